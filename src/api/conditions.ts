@@ -1,0 +1,36 @@
+export interface Condition {
+  type: string;
+  status: "True" | "False" | "Unknown";
+  reason: string;
+  message: string;
+  observedGeneration?: number;
+  lastTransitionTime: string;
+}
+
+export type Finding = Pick<Condition, "type" | "status" | "reason" | "message">;
+
+/** Kubernetes timestamps have whole seconds. */
+export function timestamp(milliseconds: number): string {
+  return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
+}
+
+export function findCondition<T extends { type: string }>(
+  conditions: readonly T[] | undefined,
+  type: string,
+): T | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+/** Stamps findings as conditions. A transition time moves only when the status does. */
+export function toConditions(
+  findings: readonly Finding[],
+  previous: readonly Condition[] | undefined,
+  observedGeneration: number | undefined,
+  now: number,
+): Condition[] {
+  return findings.map((finding) => {
+    const before = findCondition(previous, finding.type);
+    const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : timestamp(now);
+    return { ...finding, observedGeneration, lastTransitionTime };
+  });
+}

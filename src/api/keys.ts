@@ -1,0 +1,70 @@
+/** Every label, annotation and finalizer that fleetsync reads or writes. */
+
+const ocm = "apps.open-cluster-management.io/";
+const own = "fleetsync.io/";
+
+export const annotations = {
+  // On a Channel
+  reconcileRate: `${ocm}reconcile-rate`,
+  schedule: `${own}schedule`,
+  allowedNamespaces: `${own}allowed-namespaces`,
+  webhookEnabled: `${ocm}webhook-enabled`,
+  webhookSecret: `${ocm}webhook-secret`,
+
+  // On a Subscription
+  gitBranch: `${ocm}git-branch`,
+  legacyGitBranch: `${ocm}github-branch`,
+  gitPath: `${ocm}git-path`,
+  legacyGitPath: `${ocm}github-path`,
+  gitTag: `${ocm}git-tag`,
+  gitCommit: `${ocm}git-desired-commit`,
+  gitSemver: `${own}git-semver`,
+  manualRefreshTime: `${ocm}manual-refresh-time`,
+  currentNamespaceScoped: `${ocm}current-namespace-scoped`,
+  drift: `${own}drift`,
+  pruneLimit: `${own}prune-limit`,
+  approvePrune: `${own}approve-prune`,
+  dependsOn: `${own}depends-on`,
+  serviceAccount: `${own}service-account`,
+  visibleNewest: `${own}visible-newest`,
+
+  // On an applied object
+  hostingSubscription: `${ocm}hosting-subscription`,
+  reconcileOption: `${ocm}reconcile-option`,
+  doNotDelete: `${ocm}do-not-delete`,
+  clusterAdmin: `${ocm}cluster-admin`,
+  wave: `${own}wave`,
+  ignoreFields: `${own}ignore-fields`,
+  handedOff: `${own}handed-off`,
+
+  hiveReconcilePause: "hive.openshift.io/reconcile-pause",
+} as const;
+
+export const labels = {
+  pause: "subscription-pause",
+  /** On every applied object, so that one filtered watch per kind sees them all. */
+  managed: `${own}managed`,
+  app: "app",
+  partOf: "app.kubernetes.io/part-of",
+  cluster: `${ocm}cluster`,
+  hostingSubscription: `${ocm}hosting-subscription`,
+} as const;
+
+export const finalizers = {
+  prune: `${own}prune`,
+} as const;
+
+export const fieldManager = "fleetsync";
+export const systemNamespace = "fleetsync-system";
+
+export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {
+  return metadata.labels?.[labels.pause]?.toLowerCase() === "true";
+}
+
+/** The items of a comma-separated annotation. */
+export function listIn(value: string | undefined): string[] {
+  return (value ?? "")
+    .split(/[,\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+}

@@ -1,0 +1,74 @@
+import { z } from "zod";
+import type { CustomResourceDefinition } from "./builtin.ts";
+import { isRecord, type KubeObject, type Resource, type ResourceOf } from "./object.ts";
+
+export interface PrinterColumn {
+  name: string;
+  type: "string" | "date" | "boolean" | "integer";
+  jsonPath: string;
+  /** Above zero, the column shows only with `-o wide`. */
+  priority?: number;
+}
+
+export interface KindDefinition<Schema extends z.ZodObject = z.ZodObject> extends Resource {
+  /** The object's fields beside `apiVersion`, `kind` and `metadata`. */
+  readonly schema: Schema;
+  readonly shortNames?: string[];
+  readonly columns?: PrinterColumn[];
+  readonly statusSubresource?: boolean;
+}
+
+export type ObjectOf<Kind extends KindDefinition> = KubeObject & z.infer<Kind["schema"]>;
+
+export const ageColumn: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+
+/** One definition gives a kind's TypeScript type, its address for the client, and its CRD. */
+export function defineKind<Schema extends z.ZodObject>(
+  definition: KindDefinition<Schema>,
+): KindDefinition<Schema> & ResourceOf<KubeObject & z.infer<Schema>> {
+  return definition;
+}
+
+export function crdName({ plural, group }: Resource): string {
+  return `${plural}.${group}`;
+}
+
+export function crdOf(definition: KindDefinition): CustomResourceDefinition {
+  const { group, version, kind, plural, shortNames, columns } = definition;
+  const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames };
+  const served = {
+    name: version,
+    served: true,
+    storage: true,
+    additionalPrinterColumns: columns,
+    subresources: definition.statusSubresource ? { status: {} } : undefined,
+    schema: { openAPIV3Schema: structuralSchema(definition.schema) },
+  };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: crdName(definition) },
+    spec: { group, names, scope: definition.namespaced ? "Namespaced" : "Cluster", versions: [served] },
+  };
+}
+
+function structuralSchema(schema: z.ZodObject): unknown {
+  const generated = z.toJSONSchema(schema, {
+    target: "openapi-3.0",
+    io: "input",
+    override: ({ jsonSchema }) => makeStructural(jsonSchema),
+  });
+  const envelope = { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" } };
+  return { ...generated, properties: { ...envelope, ...generated.properties } };
+}
+
+/** Rewrites what zod emits into the subset of OpenAPI that the API server accepts. */
+function makeStructural(node: Record<string, unknown>): void {
+  const values = node.additionalProperties;
+  if (isRecord(values) && values.type === undefined) {
+    delete node.additionalProperties;
+    node["x-kubernetes-preserve-unknown-fields"] = true;
+  }
+  if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
+  if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+}

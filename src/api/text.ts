@@ -1,0 +1,20 @@
+/** Small helpers for messages that must stay short. */
+
+export function truncate(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 3).toWellFormed()}...`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** The first few items, and how many were left out. */
+export function firstFew(items: readonly string[], shown = 3, separator = "; "): string {
+  const head = items.slice(0, shown).join(separator);
+  return items.length > shown ? `${head}${separator}and ${items.length - shown} more` : head;
+}
+
+/** Abbreviates a commit id; any other revision is already short. */
+export function shortRevision(revision: string): string {
+  return /^[0-9a-f]{40}$/.test(revision) ? revision.slice(0, 10) : revision;
+}
