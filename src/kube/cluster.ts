@@ -1,0 +1,51 @@
+import { customResourceDefinitions } from "../api/builtin.ts";
+import { KubeClient } from "./client.ts";
+import { type Cancel, type Clock, sleep, systemClock } from "./clock.ts";
+import { Connection } from "./connection.ts";
+import { Discovery } from "./discovery.ts";
+import { EventRecorder } from "./events.ts";
+import type { ClusterAccess } from "./kubeconfig.ts";
+import type { Logger } from "./log.ts";
+import { Watches } from "./watches.ts";
+
+/** Everything that the controllers of one process share about one cluster. */
+export class Cluster {
+  readonly client: KubeClient;
+  readonly discovery: Discovery;
+  readonly watches: Watches;
+  readonly events: EventRecorder;
+  readonly clock: Clock;
+  readonly log: Logger;
+
+  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock) {
+    const connection = new Connection(access, { clock });
+    this.client = new KubeClient(connection);
+    this.discovery = new Discovery(connection, clock);
+    this.watches = new Watches(this.client, clock, log);
+    this.events = new EventRecorder(this.client, clock, log);
+    this.clock = clock;
+    this.log = log;
+  }
+
+  /** Keeps discovery current as CRDs come, change and go, and tells the listener which group changed. */
+  onKindsChanged(listener: (group: string) => void): Cancel {
+    const { informer, release } = this.watches.open(customResourceDefinitions, { metadataOnly: true });
+    const stopListening = informer.listen((_before, _after, name) => {
+      const group = name.slice(name.indexOf(".") + 1);
+      this.discovery.forget(group);
+      listener(group);
+    });
+    return () => {
+      stopListening();
+      release();
+    };
+  }
+
+  async close(): Promise<void> {
+    this.watches.stop();
+    const flushed = new AbortController();
+    await Promise.race([this.events.flush(), sleep(this.clock, 1000, flushed.signal)]);
+    flushed.abort();
+    this.client.connection.close();
+  }
+}

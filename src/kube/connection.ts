@@ -1,0 +1,225 @@
+import { setMaxListeners } from "node:events";
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { errorCode, messageOf, Problem } from "../api/problem.ts";
+import { backoffDelay, type Clock, sleep, systemClock } from "./clock.ts";
+import { Semaphore } from "./concurrency.ts";
+import { Credentials } from "./credentials.ts";
+import { ApiError, ConnectionError } from "./errors.ts";
+import type { ClusterAccess } from "./kubeconfig.ts";
+
+export interface ApiRequest {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  headers?: Record<string, string>;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+export interface ConnectionOptions {
+  /** Milliseconds that one attempt may take, from connecting to the last byte. */
+  deadline?: number;
+  clock?: Clock;
+}
+
+const requestsInFlight = 32;
+const attempts = 8;
+const throttledBackoff = { first: 250, longest: 30_000 };
+
+/** Kept-alive HTTP to one API server, with a deadline on every request and patience for throttling. */
+export class Connection {
+  readonly server: string;
+  readonly #credentials: Credentials;
+  readonly #agent: http.Agent;
+  readonly #deadline: number;
+  readonly #clock: Clock;
+  readonly #slots = new Semaphore(requestsInFlight);
+  readonly #closed = new AbortController();
+
+  constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
+    const { server, proxyUrl } = access.cluster;
+    const pooling = { keepAlive: true, keepAliveMsecs: 15_000 };
+    this.server = server;
+    this.#credentials = new Credentials(access);
+    this.#agent = proxyUrl ? new HttpsProxyAgent(proxyUrl, pooling) : new (this.#protocol().Agent)(pooling);
+    this.#deadline = options.deadline ?? 30_000;
+    this.#clock = options.clock ?? systemClock;
+    setMaxListeners(0, this.#closed.signal);
+  }
+
+  /** Sends a request and parses the answer. */
+  json<T>(request: ApiRequest): Promise<T> {
+    return this.#persist(request, () =>
+      this.#slots.run(async () => {
+        const deadline = this.#startDeadline(this.#deadline, request.signal);
+        try {
+          return (await readBody(await this.#open(request, deadline.signal))) as T;
+        } catch (error) {
+          throw this.#explain(error, deadline.signal);
+        } finally {
+          deadline.clear();
+        }
+      }),
+    );
+  }
+
+  /** Yields the lines of a long answer. It fails when the server is silent for `patience` milliseconds. */
+  async *lines(request: ApiRequest, patience: number): AsyncGenerator<string> {
+    const deadline = this.#startDeadline(patience, request.signal);
+    try {
+      const response = await this.#persist(request, () => this.#open(request, deadline.signal));
+      let partial = "";
+      for await (const chunk of response.setEncoding("utf8")) {
+        deadline.extend();
+        const lines = (chunk as string).split("\n");
+        lines[0] = partial + lines[0];
+        partial = lines.pop() as string;
+        yield* lines;
+      }
+    } catch (error) {
+      throw this.#explain(error, deadline.signal);
+    } finally {
+      deadline.clear();
+    }
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#agent.destroy();
+  }
+
+  /** Repeats a request only where the server cannot have acted on it. */
+  async #persist<T>(request: ApiRequest, attempt: () => Promise<T>): Promise<T> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof ApiError) || failures === attempts || request.signal?.aborted) throw error;
+        if (error.status === 401 && failures === 1) {
+          this.#credentials.expire();
+        } else if (error instanceof Throttled) {
+          const delay = error.retryAfter ?? backoffDelay(throttledBackoff, failures);
+          await sleep(this.#clock, Math.min(delay, throttledBackoff.longest), this.#closed.signal);
+        } else {
+          throw error;
+        }
+      }
+    }
+  }
+
+  async #open(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    const response = await this.#send(request, signal);
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    const body = await readBody(response).catch(() => undefined);
+    const retryAfter = parseRetryAfter(response.headers["retry-after"], this.#clock.now());
+    const throttled = status === 429 || (status === 503 && retryAfter !== undefined);
+    throw throttled ? new Throttled(status, body, retryAfter) : new ApiError(status, body);
+  }
+
+  async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    const authentication = await unlessAborted(this.#credentials.current(), signal);
+    const payload = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
+    const headers = {
+      "User-Agent": "fleetsync",
+      Accept: "application/json",
+      ...(payload && { "Content-Type": "application/json", "Content-Length": payload.length }),
+      ...authentication.headers,
+      ...request.headers,
+    };
+    const url = this.server + request.path + queryString(request.query);
+    const options = { ...authentication, method: request.method, headers, agent: this.#agent, signal };
+    return new Promise((resolve, reject) => {
+      let answered = false;
+      const outgoing = this.#protocol().request(url, options, (response) => {
+        answered = true;
+        resolve(response);
+      });
+      outgoing.on("error", (error) => {
+        // A pooled socket that the server had already closed says nothing about the server's health.
+        const wasStale = !answered && outgoing.reusedSocket && errorCode(error) === "ECONNRESET";
+        if (wasStale && request.method !== "POST") resolve(this.#send(request, signal));
+        else reject(error);
+      });
+      outgoing.end(payload);
+    });
+  }
+
+  #startDeadline(milliseconds: number, caller: AbortSignal | undefined): Deadline {
+    const controller = new AbortController();
+    const stop = (): void => controller.abort(new Error("the request was cancelled"));
+    const expire = (): void => controller.abort(new Error(`no answer within ${milliseconds / 1000} s`));
+    const signals = caller ? [this.#closed.signal, caller] : [this.#closed.signal];
+    for (const signal of signals) {
+      if (signal.aborted) stop();
+      signal.addEventListener("abort", stop);
+    }
+    let cancel = this.#clock.after(milliseconds, expire);
+    return {
+      signal: controller.signal,
+      extend: () => {
+        cancel();
+        cancel = this.#clock.after(milliseconds, expire);
+      },
+      clear: () => {
+        cancel();
+        for (const signal of signals) signal.removeEventListener("abort", stop);
+      },
+    };
+  }
+
+  #explain(error: unknown, deadline: AbortSignal): Error {
+    if (error instanceof ApiError || error instanceof Problem) return error;
+    const cause = deadline.aborted ? deadline.reason : error;
+    return new ConnectionError(`cannot reach the API server at ${this.server}: ${messageOf(cause)}`, { cause });
+  }
+
+  #protocol(): typeof http | typeof https {
+    return this.server.startsWith("http:") ? http : https;
+  }
+}
+
+interface Deadline {
+  readonly signal: AbortSignal;
+  extend(): void;
+  clear(): void;
+}
+
+class Throttled extends ApiError {
+  readonly retryAfter: number | undefined;
+
+  constructor(status: number, body: unknown, retryAfter: number | undefined) {
+    super(status, body);
+    this.retryAfter = retryAfter;
+  }
+}
+
+function parseRetryAfter(header: string | undefined, now: number): number | undefined {
+  if (!header) return undefined;
+  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
+  return Number.isNaN(delay) ? undefined : Math.max(delay, 0);
+}
+
+function queryString(query: ApiRequest["query"]): string {
+  const pairs = Object.entries(query ?? {}).filter(([, value]) => value !== undefined && value !== "");
+  return pairs.length > 0
+    ? `?${pairs.map(([key, value]) => `${key}=${encodeURIComponent(`${value}`)}`).join("&")}`
+    : "";
+}
+
+async function readBody(response: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response) chunks.push(chunk);
+  const text = Buffer.concat(chunks).toString();
+  const isPlainRefusal = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
+  return isPlainRefusal ? text : JSON.parse(text);
+}
+
+function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
+    promise.then(resolve, reject);
+  });
+}

@@ -1,0 +1,178 @@
+import { apiVersionOf, fullName, type KubeObject, type Named, type ResourceOf } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
+import type { KubeClient, Selection } from "./client.ts";
+import { backoffDelay, type Cancel, type Clock, sleep } from "./clock.ts";
+import { hasStatus } from "./errors.ts";
+import type { Logger } from "./log.ts";
+
+/** Told of each change. `before` is undefined for a new object and `after` for one that is gone. */
+export type Listener<Item> = (before: Item | undefined, after: Item | undefined, key: string) => void;
+
+export interface InformerOptions<T, Item> {
+  client: KubeClient;
+  clock: Clock;
+  log: Logger;
+  resource: ResourceOf<T>;
+  selection: Selection;
+  /** What to keep of each object. Memory follows this, not the objects' size. */
+  keep(object: T): Item;
+}
+
+interface Stored<Item> {
+  item: Item;
+  resourceVersion: string;
+}
+
+const reconnectBackoff = { first: 100, longest: 10_000 };
+
+/** A local copy of a collection: one paged list, then a watch that resumes, or lists again when it must. */
+export class Informer<T extends KubeObject, Item = T> {
+  readonly #options: InformerOptions<T, Item>;
+  readonly #listeners = new Set<Listener<Item>>();
+  readonly #stop = new AbortController();
+  #store = new Map<string, Stored<Item>>();
+  #resourceVersion = "";
+  #listed = false;
+  #listError: unknown;
+  #waiting: (() => void)[] = [];
+
+  constructor(options: InformerOptions<T, Item>) {
+    this.#options = options;
+    void this.#run();
+  }
+
+  /** Resolves once the collection has been listed, and rejects while it cannot be: unreadable is never empty. */
+  async ready(): Promise<void> {
+    if (!this.#listed && !this.#listError) await this.#nextAttempt();
+    if (!this.#listed) throw this.#listError;
+  }
+
+  /** Waits for the first list however long it takes, as for a kind whose CRD is yet to come. False if stopped first. */
+  async listed(): Promise<boolean> {
+    while (!this.#listed && !this.#stop.signal.aborted) await this.#nextAttempt();
+    return this.#listed;
+  }
+
+  get(target: Named | string): Item | undefined {
+    return this.#store.get(typeof target === "string" ? target : fullName(target))?.item;
+  }
+
+  items(): Item[] {
+    return Array.from(this.#store.values(), ({ item }) => item);
+  }
+
+  listen(listener: Listener<Item>): Cancel {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Takes in the answer to our own write, so that the next read sees it even if the watch lags. Listeners are not told. */
+  assume(object: T): void {
+    const resourceVersion = object.metadata.resourceVersion ?? "";
+    const key = fullName(object.metadata);
+    const seen = [this.#resourceVersion, this.#store.get(key)?.resourceVersion ?? "0"];
+    if (seen.every((version) => isNewer(resourceVersion, version))) this.#store.set(key, this.#stored(object));
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    const { clock, log, resource } = this.#options;
+    let mustList = true;
+    let failures = 0;
+    while (!signal.aborted) {
+      const startedAt = clock.now();
+      try {
+        if (mustList) await this.#list(signal);
+        mustList = false;
+        await this.#watch(signal);
+      } catch (error) {
+        if (!this.#listed) this.#listError = error;
+        this.#announceAttempt();
+        // 410: our place in history has expired. 404: the CRD went away. 504: the server is behind us, as after a restore.
+        mustList ||= hasStatus(error, 404, 410, 504);
+        const level = signal.aborted || hasStatus(error, 404, 410) ? "debug" : "warn";
+        log[level]({ kind: resource.kind, error: messageOf(error) }, "watch interrupted");
+      }
+      failures = clock.now() - startedAt > reconnectBackoff.longest ? 0 : failures + 1;
+      if (failures > 0) await sleep(clock, backoffDelay(reconnectBackoff, failures), signal);
+    }
+    this.#announceAttempt();
+  }
+
+  async #list(signal: AbortSignal): Promise<void> {
+    const { client, resource, selection } = this.#options;
+    const previousVersion = this.#resourceVersion;
+    const fresh = new Map<string, Stored<Item>>();
+    let listVersion = "";
+    for await (const page of client.pages(resource, selection, signal)) {
+      for (const object of page.items) fresh.set(fullName(object.metadata), this.#stored(object));
+      listVersion = page.resourceVersion;
+    }
+
+    const stale = this.#store;
+    if (!isNewer(previousVersion, listVersion)) {
+      // Our own writes during a long list are newer than it.
+      for (const [key, stored] of stale) if (isNewer(stored.resourceVersion, listVersion)) fresh.set(key, stored);
+    }
+    this.#store = fresh;
+    this.#resourceVersion = listVersion;
+    this.#listed = true;
+    for (const [key, { item }] of stale) if (!fresh.has(key)) this.#notify(item, undefined, key);
+    for (const [key, { item, resourceVersion }] of fresh) {
+      const before = stale.get(key);
+      if (before?.resourceVersion !== resourceVersion) this.#notify(before?.item, item, key);
+    }
+    this.#announceAttempt();
+  }
+
+  async #watch(signal: AbortSignal): Promise<void> {
+    const { client, resource, selection } = this.#options;
+    for await (const { type, object } of client.watch(resource, selection, this.#resourceVersion, signal)) {
+      this.#resourceVersion = object.metadata.resourceVersion ?? "";
+      if (type === "BOOKMARK") continue;
+      const key = fullName(object.metadata);
+      const before = this.#store.get(key);
+      if (before && isNewer(before.resourceVersion, this.#resourceVersion)) continue;
+
+      const after = type === "DELETED" ? undefined : this.#stored(object);
+      if (after) this.#store.set(key, after);
+      else this.#store.delete(key);
+      this.#notify(before?.item, after?.item, key);
+    }
+  }
+
+  #stored(object: T): Stored<Item> {
+    const { resource, keep } = this.#options;
+    // Items of built-in lists, and metadata-only answers, do not state their own type.
+    const typed = { ...object, apiVersion: apiVersionOf(resource), kind: resource.kind };
+    return { item: keep(typed), resourceVersion: object.metadata.resourceVersion ?? "" };
+  }
+
+  #notify(before: Item | undefined, after: Item | undefined, key: string): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener(before, after, key);
+      } catch (error) {
+        this.#options.log.error({ kind: this.#options.resource.kind, key, err: error }, "watch listener failed");
+      }
+    }
+  }
+
+  #nextAttempt(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  #announceAttempt(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+  }
+}
+
+/** Resource versions of one collection are integers that only grow. Anything else compares as not newer. */
+function isNewer(version: string, than: string): boolean {
+  if (!/^\d+$/.test(version) || !/^\d+$/.test(than)) return false;
+  return version.length === than.length ? version > than : version.length > than.length;
+}
