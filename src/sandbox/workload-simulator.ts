@@ -1,0 +1,119 @@
+import { timestamp } from "../api/conditions.ts";
+import { valueAt } from "../api/field-path.ts";
+import type { KubeObject, Resource } from "../api/object.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { ignoreNotFound } from "../kube/errors.ts";
+import { WorkQueue } from "../kube/work-queue.ts";
+
+/** The sandbox runs no containers. An image, or a storage class, whose name holds one of these words behaves so. */
+export const simulatedFates = { neverReady: "never-ready", failing: "failing" } as const;
+
+type Fate = "ready" | keyof typeof simulatedFates;
+type Status = Record<string, unknown>;
+
+interface Simulation {
+  resource: Resource;
+  status(object: KubeObject, fate: Fate, now: string): Status | undefined;
+}
+
+const replicasOf = (object: KubeObject): number => Number(valueAt(object, ["spec", "replicas"]) ?? 1);
+
+function condition(type: string, holds: boolean, now: string, reason = "Simulated"): Status {
+  const message = "Simulated by the fleetsync sandbox: no container runs.";
+  return { type, status: holds ? "True" : "False", reason, message, lastTransitionTime: now };
+}
+
+function namespaced(group: string, kind: string): Resource {
+  return { group, version: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
+}
+
+function replicated(object: KubeObject, fate: Fate): Status {
+  const replicas = replicasOf(object);
+  const ready = fate === "ready" ? replicas : 0;
+  const observedGeneration = object.metadata.generation;
+  return { observedGeneration, replicas, updatedReplicas: replicas, readyReplicas: ready, availableReplicas: ready };
+}
+
+const simulations: Simulation[] = [
+  {
+    resource: namespaced("apps", "Deployment"),
+    status: (object, fate, now) => ({
+      ...replicated(object, fate),
+      conditions: [
+        condition("Available", fate === "ready", now),
+        condition("Progressing", fate !== "failing", now, fate === "failing" ? "ProgressDeadlineExceeded" : undefined),
+      ],
+    }),
+  },
+  {
+    resource: namespaced("apps", "StatefulSet"),
+    status: (object, fate, now) => ({
+      ...replicated(object, fate),
+      conditions: [condition("Available", fate === "ready", now)],
+    }),
+  },
+  {
+    resource: namespaced("apps", "DaemonSet"),
+    status: (object, fate, now) => ({
+      observedGeneration: object.metadata.generation,
+      desiredNumberScheduled: 1,
+      currentNumberScheduled: 1,
+      updatedNumberScheduled: 1,
+      numberReady: fate === "ready" ? 1 : 0,
+      numberAvailable: fate === "ready" ? 1 : 0,
+      conditions: [condition("Available", fate === "ready", now)],
+    }),
+  },
+  {
+    resource: namespaced("batch", "Job"),
+    status(object, fate, now) {
+      if (valueAt(object, ["status", "startTime"]) || valueAt(object, ["spec", "suspend"])) return undefined;
+      if (fate === "neverReady") return { startTime: now, active: 1 };
+      const types = fate === "ready" ? ["SuccessCriteriaMet", "Complete"] : ["FailureTarget", "Failed"];
+      const result = fate === "ready" ? { succeeded: 1, completionTime: now } : { failed: 1 };
+      return { startTime: now, ...result, conditions: types.map((type) => condition(type, true, now)) };
+    },
+  },
+  {
+    resource: namespaced("", "PersistentVolumeClaim"),
+    status(object, fate, now) {
+      if (fate !== "ready" || valueAt(object, ["status", "phase"]) === "Bound") return undefined;
+      return { phase: "Bound", conditions: [condition("Simulated", true, now)] };
+    },
+  },
+];
+
+function fateOf(object: KubeObject): Fate {
+  const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) ?? []) as { image?: string }[];
+  const names = [...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"])].join(" ");
+  if (names.includes(simulatedFates.failing)) return "failing";
+  return names.includes(simulatedFates.neverReady) ? "neverReady" : "ready";
+}
+
+/** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
+export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
+  const { client, clock, log } = cluster;
+  const stops = simulations.map(({ resource, status }) => {
+    const { informer, release } = cluster.watches.open(resource);
+    const reconcile = async (key: string): Promise<undefined> => {
+      const object = informer.get(key) as KubeObject | undefined;
+      if (!object) return;
+      const { generation, resourceVersion } = object.metadata;
+      if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
+      const next = status(object, fateOf(object), timestamp(clock.now()));
+      if (!next) return;
+      const patch = { metadata: { resourceVersion }, status: next };
+      const options = { subresource: "status", manager: "sandbox-simulator" };
+      await client.patch(resource, object.metadata, patch, options).catch(ignoreNotFound);
+    };
+    const queue = new WorkQueue({ reconcile, concurrency: 4, clock, log });
+    informer.listen((_before, _after, key) => queue.add(key));
+    return async () => {
+      release();
+      await queue.stop();
+    };
+  });
+  return async () => {
+    await Promise.all(stops.map((stop) => stop()));
+  };
+}
