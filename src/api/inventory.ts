@@ -14,6 +14,7 @@ const entry = z.object({
   uid: z.string().optional().describe("Absent until the first write is confirmed."),
   digest: z.string().optional().describe("A hash of the declaration that was last applied."),
   fields: z.string().optional().describe("A hash of the fields we owned after that write."),
+  failure: z.string().optional().describe("How a Job that deletes itself was last seen to fail."),
   appliedAt: z.string().optional(),
   file: z.string().optional().describe("The file that declared the object."),
 });
@@ -21,6 +22,7 @@ const entry = z.object({
 const checkpoint = z.object({
   revision: z.string().optional().describe("The last revision whose objects were all applied."),
   source: z.string().optional().describe("What the owner needs to render its last good revision again."),
+  size: z.int().optional().describe("How many objects there were when pruning last finished."),
   refresh: z.string().optional().describe("The last request for a sync that was served."),
 });
 

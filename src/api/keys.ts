@@ -30,12 +30,17 @@ export const annotations = {
 
   // On an applied object
   hostingSubscription: `${ocm}hosting-subscription`,
+  owner: `${own}owner`,
   reconcileOption: `${ocm}reconcile-option`,
   doNotDelete: `${ocm}do-not-delete`,
   clusterAdmin: `${ocm}cluster-admin`,
   wave: `${own}wave`,
   ignoreFields: `${own}ignore-fields`,
+  health: `${own}health`,
   handedOff: `${own}handed-off`,
+
+  // On a SubscriptionStatus
+  heldDeletions: `${own}held-deletions`,
 
   hiveReconcilePause: "hive.openshift.io/reconcile-pause",
 } as const;

@@ -33,6 +33,9 @@ export function crdName({ plural, group }: Resource): string {
   return `${plural}.${group}`;
 }
 
+/** The API server wants this statement on any CRD in a group of the Kubernetes project. */
+const unapproved = { "api-approved.kubernetes.io": "unapproved, a stand-in that nothing acts on" };
+
 export function crdOf(definition: KindDefinition): CustomResourceDefinition {
   const { group, version, kind, plural, shortNames, columns } = definition;
   const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames };
@@ -47,9 +50,16 @@ export function crdOf(definition: KindDefinition): CustomResourceDefinition {
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: crdName(definition) },
+    metadata: { name: crdName(definition), annotations: group.endsWith(".k8s.io") ? unapproved : undefined },
     spec: { group, names, scope: definition.namespaced ? "Namespaced" : "Cluster", versions: [served] },
   };
+}
+
+/** In the schema rather than a label, so that it is lost when anyone installs another schema over ours. */
+const signature = "This definition comes from fleetsync.";
+
+export function isOurCrd(crd: CustomResourceDefinition): boolean {
+  return JSON.stringify(crd.spec.versions).includes(signature);
 }
 
 function structuralSchema(schema: z.ZodObject): unknown {
@@ -59,7 +69,8 @@ function structuralSchema(schema: z.ZodObject): unknown {
     override: ({ jsonSchema }) => makeStructural(jsonSchema),
   });
   const envelope = { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" } };
-  return { ...generated, properties: { ...envelope, ...generated.properties } };
+  const description = `${generated.description} ${signature}`;
+  return { ...generated, description, properties: { ...envelope, ...generated.properties } };
 }
 
 /** Rewrites what zod emits into the subset of OpenAPI that the API server accepts. */

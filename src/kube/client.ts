@@ -1,5 +1,5 @@
 import { fieldManager } from "../api/keys.ts";
-import type { KubeObject, Named, Resource, ResourceOf } from "../api/object.ts";
+import { type KubeObject, type Named, type Resource, type ResourceOf, typeMeta } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { ApiError, ignoreNotFound } from "./errors.ts";
@@ -72,7 +72,9 @@ export class KubeClient {
         headers: accept(selection, "PartialObjectMetadataList"),
         signal,
       });
-      yield { items: page.items ?? [], resourceVersion: page.metadata.resourceVersion };
+      // Items of built-in lists do not state their own type.
+      const items = (page.items ?? []).map((item) => ({ ...typeMeta(resource), ...item }));
+      yield { items, resourceVersion: page.metadata.resourceVersion };
       next = page.metadata.continue;
     } while (next);
   }

@@ -51,3 +51,13 @@ export function pacer(): () => Promise<void> | undefined {
     );
   };
 }
+
+/** Stops waiting when the signal aborts. The work itself goes on, for others may be waiting for it too. */
+export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

@@ -2,9 +2,10 @@ import { setMaxListeners } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { HttpsProxyAgent } from "https-proxy-agent";
+import { toJson } from "../api/json.ts";
 import { errorCode, messageOf, Problem } from "../api/problem.ts";
 import { backoffDelay, type Clock, sleep, systemClock } from "./clock.ts";
-import { Semaphore } from "./concurrency.ts";
+import { Semaphore, unlessAborted } from "./concurrency.ts";
 import { Credentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
@@ -121,7 +122,7 @@ export class Connection {
 
   async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const authentication = await unlessAborted(this.#credentials.current(), signal);
-    const payload = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
+    const payload = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
     const headers = {
       "User-Agent": "fleetsync",
       Accept: "application/json",
@@ -215,11 +216,4 @@ async function readBody(response: IncomingMessage): Promise<unknown> {
   const text = Buffer.concat(chunks).toString();
   const isPlainRefusal = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
   return isPlainRefusal ? text : JSON.parse(text);
-}
-
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-    promise.then(resolve, reject);
-  });
 }

@@ -147,7 +147,7 @@ export class Informer<T extends KubeObject, Item = T> {
 
   #stored(object: T): Stored<Item> {
     const { resource, keep } = this.#options;
-    // Items of built-in lists, and metadata-only answers, do not state their own type.
+    // A metadata-only answer does not state the type of the object.
     const typed = { ...object, apiVersion: apiVersionOf(resource), kind: resource.kind };
     return { item: keep(typed), resourceVersion: object.metadata.resourceVersion ?? "" };
   }

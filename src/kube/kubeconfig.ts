@@ -23,6 +23,8 @@ export interface ClusterAccess {
   readonly cluster: Cluster;
   readonly user: User;
   readonly namespace: string;
+  /** We run inside the cluster, and `namespace` is our own. */
+  readonly isPod?: boolean;
 }
 
 interface Kubeconfig {
@@ -104,6 +106,7 @@ function podAccess(env: NodeJS.ProcessEnv): ClusterAccess {
     cluster: { name: "in-cluster", server, caFile: join(serviceAccountFolder, "ca.crt"), skipTLSVerify: false },
     user: { name: "in-cluster", authProvider: { config: { tokenFile: join(serviceAccountFolder, "token") } } },
     namespace: readFileSync(join(serviceAccountFolder, "namespace"), "utf8").trim(),
+    isPod: true,
   };
 }
 

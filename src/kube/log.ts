@@ -2,8 +2,6 @@ import { type Logger, pino } from "pino";
 
 export type { Logger };
 
-export const logLevels = ["debug", "info", "warn", "error", "silent"] as const;
-
 /** One JSON object per line. The default destination is standard error. */
 export function createLogger(level: string, destination: string | number = 2): Logger {
   return pino(

@@ -1,0 +1,46 @@
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
+
+/** A cache that drops what was used longest ago once the weights of its values pass a budget. */
+export class RecentlyUsed<Key, Value> {
+  readonly #entries = new Map<Key, Value>();
+  readonly #weigh: (value: Value) => number;
+  #room: number;
+
+  constructor(budget: number, weigh: (value: Value) => number) {
+    this.#room = budget;
+    this.#weigh = weigh;
+  }
+
+  get(key: Key): Value | undefined {
+    const value = this.#entries.get(key);
+    if (value !== undefined) {
+      this.#entries.delete(key);
+      this.#entries.set(key, value);
+    }
+    return value;
+  }
+
+  set(key: Key, value: Value): void {
+    this.#drop(key);
+    this.#entries.set(key, value);
+    this.#room -= this.#weigh(value);
+    for (const oldest of this.#entries.keys()) {
+      if (this.#room >= 0 || oldest === key) return;
+      this.#drop(oldest);
+    }
+  }
+
+  #drop(key: Key): void {
+    const value = this.#entries.get(key);
+    if (value !== undefined) this.#room += this.#weigh(value);
+    this.#entries.delete(key);
+  }
+}

@@ -1,0 +1,17 @@
+import { createHash, randomUUID } from "node:crypto";
+
+/** `JSON.stringify`, except that integers too large for a double, which we hold as bigint, keep every digit. */
+export function toJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    const mark = randomUUID();
+    const marked = JSON.stringify(value, (_, item) => (typeof item === "bigint" ? `${mark}${item}` : item), indent);
+    return marked.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+  }
+}
+
+/** A short hash for telling whether a value has changed. */
+export function digestOf(value: unknown): string {
+  return createHash("sha256").update(toJson(value)).digest("hex").slice(0, 20);
+}

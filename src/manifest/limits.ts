@@ -1,0 +1,19 @@
+export const mebibyte = 1024 * 1024;
+
+/** Far above real use. They exist so that a mistake is refused in seconds instead of exhausting memory. */
+export const limits = {
+  fileBytes: 16 * mebibyte,
+  /** Scalars, punctuation and runs of white space in one YAML document. */
+  documentTokens: 1_500_000,
+  nesting: 200,
+  /** What the aliases of one file may expand to. */
+  aliasBytes: 8 * mebibyte,
+  /** The next three are per Subscription. */
+  objects: 100_000,
+  totalBytes: 256 * mebibyte,
+  paths: 500_000,
+} as const;
+
+export function inMebibytes(bytes: number): string {
+  return `${Math.round(bytes / mebibyte)} MiB`;
+}

@@ -1,0 +1,99 @@
+import { isRecord, type KubeObject } from "../api/object.ts";
+import { decodeText } from "./decode.ts";
+import { type Documents, parseDocuments } from "./documents.ts";
+import { inMebibytes, limits } from "./limits.ts";
+import { type Loaded, type Manifest, nothingLoaded, type Remark, SyntaxProblem, unreadable } from "./manifest.ts";
+
+const notAnObject = "skipped: not a Kubernetes object";
+const remarksPerFile = 100;
+
+export function isManifestFile(name: string): boolean {
+  return /\.(ya?ml|json)$/i.test(name);
+}
+
+export function tooLarge(file: string): Loaded {
+  const limit = inMebibytes(limits.fileBytes);
+  return unreadable({ file }, `the file is larger than ${limit}; split it, or list it in .kubernetesignore`);
+}
+
+/** The one way that bytes become objects. Bad content is reported in the result, never thrown. */
+export function loadManifests(bytes: Uint8Array, file: string): Loaded {
+  if (bytes.length > limits.fileBytes) return tooLarge(file);
+  try {
+    const text = decodeText(bytes);
+    if (!/apiVersion|kind/i.test(text)) {
+      // Not parsed, so that other tools' templates and JSON with comments need not be valid YAML.
+      const isBlank = !/^(?!---|\.\.\.)[ \t]*[^\s#]/m.test(text);
+      return isBlank ? nothingLoaded : { ...nothingLoaded, skipped: [{ origin: { file }, message: notAnObject }] };
+    }
+    const documents = parseDocuments(text);
+    return { ...collect(documents, file), size: bytes.length + documents.aliasBytes };
+  } catch (error) {
+    if (error instanceof SyntaxProblem) return unreadable({ file, line: error.line }, error.message);
+    throw error;
+  }
+}
+
+function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
+  const manifests: Manifest[] = [];
+  const errors: Remark[] = [];
+  const skipped: Remark[] = [];
+
+  const take = (value: Record<string, unknown>, line: number): void => {
+    const origin = { file, line };
+    const fault = faultOf(value);
+    if (fault) {
+      errors.push({ origin, message: fault });
+    } else if (Array.isArray(value.items)) {
+      // Items of a typed list, such as a PodList, need not repeat their type.
+      const itemType = { apiVersion: value.apiVersion, kind: String(value.kind).replace(/List$/, "") };
+      for (const item of value.items) {
+        if (!isRecord(item)) errors.push({ origin, message: "every item of a list must be an object" });
+        else take(item.kind || item.apiVersion ? item : { ...itemType, ...item }, documents.lineOf(item) ?? line);
+      }
+    } else if (value.kind !== "List" && value.items !== null) {
+      const metadata = (value.metadata ?? {}) as Partial<KubeObject["metadata"]>;
+      manifests.push({
+        object: { ...value, metadata: { ...metadata, name: metadata.name ?? "" } } as KubeObject,
+        origin,
+      });
+    }
+  };
+
+  for (const { value, line } of documents.values) {
+    if (isRecord(value) && ("apiVersion" in value || "kind" in value)) take(value, line);
+    else skipped.push({ origin: { file, line }, message: notAnObject });
+  }
+  const warnings = documents.warnings.map(({ line, message }) => ({ origin: { file, line }, message }));
+  const capped = (remarks: Remark[]): Remark[] => remarks.slice(0, remarksPerFile);
+  return { manifests, errors: capped(errors), skipped: capped(skipped), warnings: capped(warnings) };
+}
+
+function faultOf(value: Record<string, unknown>): string | undefined {
+  for (const field of ["apiVersion", "kind"]) {
+    if (typeof value[field] !== "string" || !value[field]) {
+      return `${field} is missing or not text; add it, or list the file in .kubernetesignore if it is no manifest`;
+    }
+  }
+  if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/i.test(value.apiVersion as string)) {
+    return "apiVersion must look like v1 or apps/v1";
+  }
+  if (!/^[a-z][a-z0-9-]*$/i.test(value.kind as string)) return "kind must be one word, such as ConfigMap";
+  if (value.kind === "List" && value.items !== null && !Array.isArray(value.items)) {
+    return "a List needs items, each starting with a dash";
+  }
+
+  const metadata = value.metadata ?? {};
+  if (!isRecord(metadata)) return "metadata must be a map";
+  for (const field of ["name", "namespace"]) {
+    if (typeof (metadata[field] ?? "") !== "string") return `metadata.${field} must be text; quote it`;
+  }
+  if (!metadata.name && metadata.generateName) return "metadata.generateName cannot be synced; set metadata.name";
+  for (const field of ["labels", "annotations"]) {
+    const entries = metadata[field] ?? {};
+    if (!isRecord(entries)) return `metadata.${field} must be a map of keys to text`;
+    const nested = Object.keys(entries).find((key) => typeof entries[key] !== "string");
+    if (nested) return `metadata.${field}.${nested} must be text; quote it`;
+  }
+  return undefined;
+}

@@ -1,0 +1,53 @@
+import type { KubeObject } from "../api/object.ts";
+
+/** A place in a repository. `line` is absent for a whole file, or for what a program generated. */
+export interface Origin {
+  readonly file: string;
+  readonly line?: number;
+}
+
+/** A declared object and where it was declared. Never modified, so its identity can key a cache. */
+export interface Manifest {
+  readonly object: KubeObject;
+  readonly origin: Origin;
+}
+
+export interface Remark {
+  readonly origin: Origin;
+  readonly message: string;
+}
+
+/** What reading some files gave. With any errors, `manifests` is only what could be made out. */
+export interface Loaded {
+  readonly manifests: readonly Manifest[];
+  readonly errors: readonly Remark[];
+  readonly warnings: readonly Remark[];
+  /** Content that is no Kubernetes object. */
+  readonly skipped: readonly Remark[];
+  /** Roughly the bytes that the objects take. */
+  readonly size: number;
+}
+
+export const nothingLoaded: Loaded = { manifests: [], errors: [], warnings: [], skipped: [], size: 0 };
+
+export function unreadable(origin: Origin, message: string): Loaded {
+  return { ...nothingLoaded, errors: [{ origin, message }] };
+}
+
+export function describeOrigin({ file, line }: Origin): string {
+  return line ? `${file}:${line}` : file;
+}
+
+export function describeRemark({ origin, message }: Remark): string {
+  return `${describeOrigin(origin)}: ${message}`;
+}
+
+/** Text that cannot be read as YAML or JSON. Its message never quotes the text, which may be a secret. */
+export class SyntaxProblem extends Error {
+  readonly line: number | undefined;
+
+  constructor(message: string, line?: number) {
+    super(message);
+    this.line = line;
+  }
+}

@@ -1,0 +1,56 @@
+export interface TreeEntry {
+  readonly name: string;
+  readonly type: "file" | "folder" | "symlink" | "submodule";
+  /** Equal ids of two files mean equal content, so an id can key a cache. */
+  readonly id: string;
+}
+
+/** A read-only view of files: one Git commit, or a folder on disk. */
+export interface FileTree {
+  readonly root: TreeEntry;
+  list(folder: TreeEntry): Promise<readonly TreeEntry[]>;
+  /** A file's bytes or a symlink's target. Undefined when there are more than `limit` bytes. */
+  read(entry: TreeEntry, limit: number): Promise<Uint8Array | undefined>;
+}
+
+/** An entry, with its path from the root after every symlink has been followed. */
+export interface Located {
+  readonly path: string;
+  readonly entry: TreeEntry;
+}
+
+export type Resolution = Located | { readonly failure: "missing" | "outside" | "loop" | "submodule" };
+
+const mostLinks = 40;
+
+export function childPath(folder: string, name: string): string {
+  return folder ? `${folder}/${name}` : name;
+}
+
+/** Finds a path, following symlinks as long as they stay inside the tree. */
+export async function resolvePath(tree: FileTree, path: string): Promise<Resolution> {
+  const trail: TreeEntry[] = [];
+  const ahead = path.split("/");
+  let links = 0;
+  for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+    if (name === "" || name === ".") continue;
+    if (name === "..") {
+      if (!trail.pop()) return { failure: "outside" };
+      continue;
+    }
+    const folder = trail.at(-1) ?? tree.root;
+    if (folder.type === "submodule") return { failure: "submodule" };
+    const entry = folder.type === "folder" && (await tree.list(folder)).find((child) => child.name === name);
+    if (!entry) return { failure: "missing" };
+    if (entry.type !== "symlink") {
+      trail.push(entry);
+      continue;
+    }
+    if (++links > mostLinks) return { failure: "loop" };
+    const target = await tree.read(entry, 4096);
+    const text = target && Buffer.from(target).toString();
+    if (!text || text.startsWith("/")) return { failure: "outside" };
+    ahead.unshift(...text.split("/"));
+  }
+  return { path: trail.map(({ name }) => name).join("/"), entry: trail.at(-1) ?? tree.root };
+}
