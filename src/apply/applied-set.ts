@@ -1,0 +1,103 @@
+import type { Checkpoint } from "../api/inventory.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { ServedResource } from "../kube/discovery.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import { pendingEntry } from "./converge.ts";
+import type { Inventory } from "./inventory.ts";
+import type { KindView, LiveCache } from "./live-cache.ts";
+import { kindNotServed, locate } from "./locate.ts";
+import { isSetback, type SyncResult } from "./outcome.ts";
+import type { Pass } from "./pass.ts";
+import type { Policy, PruneOrder } from "./policy.ts";
+import { prune } from "./prune.ts";
+import { Retries } from "./retries.ts";
+import { applyInOrder } from "./waves.ts";
+
+export interface SyncRequest {
+  readonly manifests: readonly Manifest[];
+  readonly policy: Policy;
+  /** Without an order nothing is deleted. */
+  readonly prune?: PruneOrder;
+  /** Stored with the inventory: `source` at once, the rest when every object has applied. */
+  readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
+  /** A value that differs from the last one means that a user asks for a sync. */
+  readonly refresh?: string;
+}
+
+/** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
+export class AppliedSet {
+  readonly inventory: Inventory;
+  readonly #cluster: Cluster;
+  readonly #live: LiveCache;
+  readonly #retries = new Retries();
+  readonly #findings: Pass["findings"] = new Map();
+  readonly #follow: Pass["follow"];
+  #lastRequest: SyncRequest | undefined;
+  #awaitsKinds = false;
+
+  constructor(cluster: Cluster, live: LiveCache, inventory: Inventory, follow: Pass["follow"]) {
+    this.#follow = follow;
+    this.#cluster = cluster;
+    this.#live = live;
+    this.inventory = inventory;
+  }
+
+  get awaitsKinds(): boolean {
+    return this.#awaitsKinds;
+  }
+
+  /**
+   * Records, applies, then prunes. With nothing changed it makes no request. It throws when aborted, when the server
+   * is unreachable or when the inventory cannot be saved; what was done by then is remembered.
+   */
+  async sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
+    const { inventory } = this;
+    const views = new Map<ServedResource, Promise<KindView>>();
+    const pass = this.#begin(request, views, signal);
+    const located = await locate(request.manifests, request.policy, this.#cluster.discovery);
+    this.#awaitsKinds = located.unplaced.some(({ setback }) => setback.reason === kindNotServed);
+
+    if (request.checkpoint) inventory.record({ source: request.checkpoint.source });
+    for (const [key, declared] of located.declared) if (!inventory.get(key)) inventory.set(pendingEntry(declared));
+    // Before any write, so that a crash leaves no object unrecorded.
+    if (inventory.hasUnsavedAdditions) await inventory.save();
+
+    try {
+      const outcomes = await applyInOrder(pass, located);
+      inventory.record({ refresh: request.refresh });
+      const allApplied = !outcomes.some(({ verdict }) => isSetback(verdict));
+      if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
+      const pruned = allApplied && request.prune ? await prune(pass, located.declared, request.prune) : undefined;
+      this.#live.release(this, [...views.keys()]);
+      return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
+    } finally {
+      await inventory.save();
+    }
+  }
+
+  #begin(request: SyncRequest, views: Map<ServedResource, Promise<KindView>>, signal: AbortSignal): Pass {
+    const { policy, manifests, refresh } = request;
+    const requested = refresh !== undefined && refresh !== this.inventory.checkpoint.refresh;
+    const last = this.#lastRequest;
+    const isNew = manifests !== last?.manifests || policy.client.impersonating !== last.policy.client.impersonating;
+    if (requested || isNew) this.#retries.forgetFailures();
+    if (requested) this.#retries.forgetFights();
+    if (isNew) this.#findings.clear();
+    this.#lastRequest = request;
+    return {
+      cluster: this.#cluster,
+      inventory: this.inventory,
+      retries: this.#retries,
+      findings: this.#findings,
+      policy,
+      requested,
+      signal,
+      follow: this.#follow,
+      view: (resource) => {
+        const view = views.get(resource) ?? this.#live.view(resource, this);
+        views.set(resource, view);
+        return view;
+      },
+    };
+  }
+}

@@ -1,0 +1,69 @@
+import { groupKind } from "../api/object.ts";
+
+/** What the pipeline knows about particular kinds. */
+
+type Kind = { group: string; kind: string };
+
+export const stages = { foundations: 0, configuration: 1, workloads: 2, admission: 3 } as const;
+
+const admission = "admissionregistration.k8s.io";
+const stageByKind: Record<string, number> = {
+  Namespace: stages.foundations,
+  "CustomResourceDefinition.apiextensions.k8s.io": stages.foundations,
+  ServiceAccount: stages.configuration,
+  ConfigMap: stages.configuration,
+  Secret: stages.configuration,
+  LimitRange: stages.configuration,
+  ResourceQuota: stages.configuration,
+  "PriorityClass.scheduling.k8s.io": stages.configuration,
+  "StorageClass.storage.k8s.io": stages.configuration,
+  "Role.rbac.authorization.k8s.io": stages.configuration,
+  "RoleBinding.rbac.authorization.k8s.io": stages.configuration,
+  "ClusterRole.rbac.authorization.k8s.io": stages.configuration,
+  "ClusterRoleBinding.rbac.authorization.k8s.io": stages.configuration,
+};
+
+/** Webhooks go last, since one whose server is not yet up would reject everything after it. */
+export function stageOf(kind: Kind): number {
+  return kind.group === admission ? stages.admission : (stageByKind[groupKind(kind)] ?? stages.workloads);
+}
+
+const clusterKinds = new Set([
+  "ClusterDeployment.hive.openshift.io",
+  "HostedCluster.hypershift.openshift.io",
+  "NodePool.hypershift.openshift.io",
+  "Cluster.cluster.x-k8s.io",
+  "ManagedCluster.cluster.open-cluster-management.io",
+  "ClusterCurator.cluster.open-cluster-management.io",
+]);
+
+/** Creating one of these provisions a cluster, and deleting one destroys it. */
+export function isClusterKind(kind: Kind): boolean {
+  return clusterKinds.has(groupKind(kind));
+}
+
+const guardedKinds = new Set([
+  "Subscription.apps.open-cluster-management.io",
+  "Namespace",
+  "CustomResourceDefinition.apiextensions.k8s.io",
+  "PersistentVolume",
+  "PersistentVolumeClaim",
+  ...clusterKinds,
+]);
+
+/** Deleting one of these takes data or other objects with it. */
+export function isGuardedKind(kind: Kind): boolean {
+  return guardedKinds.has(groupKind(kind));
+}
+
+export function isCrd(kind: Kind): boolean {
+  return groupKind(kind) === "CustomResourceDefinition.apiextensions.k8s.io";
+}
+
+export function isNamespace(kind: Kind): boolean {
+  return groupKind(kind) === "Namespace";
+}
+
+export function isSecret(kind: Kind): boolean {
+  return groupKind(kind) === "Secret";
+}

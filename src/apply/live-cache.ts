@@ -1,0 +1,108 @@
+import { customResourceDefinitions } from "../api/builtin.ts";
+import { valueAt } from "../api/field-path.ts";
+import { labels } from "../api/keys.ts";
+import { apiVersionOf, type KubeObject, type ObjectRef, parseFullName } from "../api/object.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { ServedResource } from "../kube/discovery.ts";
+import { Informer } from "../kube/informer.ts";
+import { type LiveObject, summarize } from "./live-object.ts";
+
+/** The managed objects of one kind. */
+export interface KindView {
+  /** Health needs no more than metadata, so no more is asked for. */
+  readonly metadataOnly: boolean;
+  get(ref: ObjectRef): LiveObject | undefined;
+  summarize(object: KubeObject): LiveObject;
+  /** Takes in the answer to our own write. */
+  assume(object: KubeObject): LiveObject;
+}
+
+export type LiveListener = (ref: ObjectRef, before: LiveObject | undefined, after: LiveObject | undefined) => void;
+
+interface KindWatch {
+  readonly started: Promise<{ view: KindView; informer: Informer<KubeObject, LiveObject> }>;
+  readonly users: Set<object>;
+}
+
+/** Watches every object that bears our label, with one watch per kind for as long as any owner uses that kind. */
+export class LiveCache {
+  readonly #cluster: Cluster;
+  readonly #listener: LiveListener;
+  readonly #watches = new Map<string, KindWatch>();
+
+  constructor(cluster: Cluster, listener: LiveListener) {
+    this.#cluster = cluster;
+    this.#listener = listener;
+  }
+
+  /** Throws when the kind cannot be listed. */
+  async view(resource: ServedResource, user: object): Promise<KindView> {
+    const key = watchKey(resource);
+    const watch = this.#watches.get(key) ?? { started: this.#start(resource), users: new Set() };
+    this.#watches.set(key, watch);
+    watch.users.add(user);
+    try {
+      const { view, informer } = await watch.started;
+      await informer.ready();
+      return view;
+    } catch (error) {
+      this.#stop(key, watch);
+      throw error;
+    }
+  }
+
+  /** Ends a user's interest in every kind but those given. */
+  release(user: object, except: readonly ServedResource[] = []): void {
+    const kept = new Set(except.map(watchKey));
+    for (const [key, watch] of this.#watches) {
+      if (!kept.has(key) && watch.users.delete(user) && watch.users.size === 0) this.#stop(key, watch);
+    }
+  }
+
+  #stop(key: string, watch: KindWatch): void {
+    if (this.#watches.get(key) === watch) this.#watches.delete(key);
+    watch.started.then(
+      ({ informer }) => informer.stop(),
+      () => {},
+    );
+  }
+
+  async #start(resource: ServedResource): KindWatch["started"] {
+    const { client, clock, log } = this.#cluster;
+    const { hasStatus, expectsConditions } = await this.#statusShape(resource);
+    const metadataOnly = !hasStatus;
+    const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+    const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, expectsConditions);
+    const selection = { labelSelector: labels.managed, metadataOnly };
+    const informer = new Informer({ client, clock, log, resource, selection, keep });
+    informer.listen((before, after, key) => {
+      this.#listener({ group: resource.group, kind: resource.kind, ...parseFullName(key) }, before, after);
+    });
+    const assume = (object: KubeObject): LiveObject => {
+      informer.assume(object);
+      return keep(object);
+    };
+    return { informer, view: { metadataOnly, get: (ref) => informer.get(ref), summarize: keep, assume } };
+  }
+
+  /** A custom kind's schema says whether silence means "nothing to report" or "not yet reconciled". */
+  async #statusShape(resource: ServedResource): Promise<{ hasStatus: boolean; expectsConditions: boolean }> {
+    const name = `${resource.plural}.${resource.group}`;
+    const crd = resource.group.includes(".") && (await this.#cluster.client.get(customResourceDefinitions, { name }));
+    if (!crd) return { hasStatus: resource.hasStatusSubresource, expectsConditions: false };
+    const version = (crd.spec.versions as { name: string }[]).find((served) => served.name === resource.version);
+    const conditions = valueAt(version, [
+      "schema",
+      "openAPIV3Schema",
+      "properties",
+      "status",
+      "properties",
+      "conditions",
+    ]);
+    return { hasStatus: true, expectsConditions: conditions !== undefined };
+  }
+}
+
+function watchKey(resource: ServedResource): string {
+  return `${apiVersionOf(resource)}/${resource.plural}`;
+}

@@ -1,0 +1,94 @@
+import { describeRef, type ObjectRef, refOf } from "../api/object.ts";
+import { asProblem, messageOf } from "../api/problem.ts";
+import type { Discovery, ServedResource } from "../kube/discovery.ts";
+import { describeOrigin, type Manifest } from "../manifest/manifest.ts";
+import { type Declared, declare, waveOf } from "./declaration.ts";
+import { failed, type Setback } from "./outcome.ts";
+import type { Policy } from "./policy.ts";
+
+/** A manifest that cannot be applied as things stand. */
+export interface Unplaced {
+  readonly manifest: Manifest;
+  readonly ref: ObjectRef;
+  readonly wave: number;
+  readonly setback: Setback;
+}
+
+export interface Located {
+  readonly declared: ReadonlyMap<string, Declared>;
+  readonly unplaced: readonly Unplaced[];
+}
+
+export const kindNotServed = "KindNotServed";
+
+/** An unchanged file gives the same Manifest, so its object is marked and hashed only once. */
+const declarations = new WeakMap<Manifest, { owner: string; declared: Declared }>();
+
+/**
+ * Gives each manifest its identity in this cluster. Scope comes from the server alone, so an object of a kind that
+ * is not served yet has no place, and cannot slip past the policy.
+ */
+export async function locate(
+  manifests: readonly Manifest[],
+  policy: Pick<Policy, "owner" | "place">,
+  discovery: Discovery,
+): Promise<Located> {
+  const kinds = new Map<string, ServedResource | Setback>();
+  const declared = new Map<string, Declared>();
+  const repeated = new Set<string>();
+  const unplaced: Unplaced[] = [];
+
+  for (const manifest of manifests) {
+    const { apiVersion, kind } = manifest.object;
+    const resource = kinds.get(`${apiVersion}/${kind}`) ?? (await findKind(discovery, apiVersion, kind));
+    kinds.set(`${apiVersion}/${kind}`, resource);
+
+    let result = "state" in resource ? resource : place(manifest, resource, policy);
+    if ("key" in result) {
+      const first = declared.get(result.key);
+      if (!first) {
+        declared.set(result.key, result);
+        continue;
+      }
+      repeated.add(result.key);
+      const message = `in this cluster it is ${describeRef(first.ref)}, as is ${describeOrigin(first.origin)}; remove one`;
+      result = failed("DuplicateObject", message);
+    }
+    unplaced.push({ manifest, ref: refOf(manifest.object), wave: waveOf(manifest.object) ?? 0, setback: result });
+  }
+  for (const key of repeated) declared.delete(key);
+  return { declared, unplaced };
+}
+
+async function findKind(discovery: Discovery, apiVersion: string, kind: string): Promise<ServedResource | Setback> {
+  try {
+    const remedy = "install its CRD, or correct apiVersion and kind";
+    return (
+      (await discovery.find(apiVersion, kind)) ??
+      failed(kindNotServed, `the cluster does not serve ${kind} in ${apiVersion}; ${remedy}`)
+    );
+  } catch (error) {
+    return failed("ListFailed", `cannot learn which kinds ${apiVersion} has: ${messageOf(error)}`);
+  }
+}
+
+function place(
+  manifest: Manifest,
+  resource: ServedResource,
+  policy: Pick<Policy, "owner" | "place">,
+): Declared | Setback {
+  const placement = policy.place(manifest.object, resource);
+  if ("refusal" in placement) return failed("Refused", placement.refusal);
+
+  const known = declarations.get(manifest);
+  const isCurrent = known?.declared.resource === resource && known.declared.ref.namespace === placement.namespace;
+  if (isCurrent && known.owner === policy.owner) return known.declared;
+  try {
+    const declared = declare(manifest, resource, placement.namespace, policy.owner);
+    declarations.set(manifest, { owner: policy.owner, declared });
+    return declared;
+  } catch (error) {
+    const problem = asProblem(error, "InvalidManifest");
+    return failed(problem.reason, problem.message);
+  }
+}

@@ -1,0 +1,59 @@
+import type { ObjectRef } from "../api/object.ts";
+import type { Origin } from "../manifest/manifest.ts";
+import type { Health } from "./health.ts";
+
+export type WriteState = "created" | "configured" | "adopted" | "repaired";
+
+/** What became of one declared object. */
+export type Verdict =
+  | { readonly state: WriteState | "unchanged"; readonly health: Health; readonly message?: string }
+  /** It differs from its declaration, and was deliberately left so. */
+  | { readonly state: "drifted"; readonly health: Health; readonly message: string }
+  | Setback;
+
+/** Not applied. `waiting` is expected to pass by itself. */
+export interface Setback {
+  readonly state: "waiting" | "failed";
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface Outcome {
+  readonly ref: ObjectRef;
+  readonly apiVersion: string;
+  readonly origin: Origin;
+  readonly verdict: Verdict;
+  readonly appliedAt?: string;
+}
+
+export interface PruneResult {
+  readonly deleted: readonly ObjectRef[];
+  /** Left in place for good, or for another owner to take. */
+  readonly kept: readonly { ref: ObjectRef; why: string }[];
+  readonly failed: readonly { ref: ObjectRef; message: string }[];
+  readonly held?: { refs: readonly ObjectRef[]; why: string };
+  /** The deletions went ahead only because they had been approved. */
+  readonly usedApproval?: boolean;
+  /** Some objects wait for another owner to take them. */
+  readonly handingOver?: boolean;
+}
+
+export interface SyncResult {
+  readonly outcomes: readonly Outcome[];
+  /** Absent when pruning was not asked for, or not everything had applied. */
+  readonly pruned?: PruneResult;
+  /** When to sync again, if something is left to retry. */
+  readonly retryAt?: number;
+}
+
+export function isSetback(verdict: Verdict): verdict is Setback {
+  return verdict.state === "waiting" || verdict.state === "failed";
+}
+
+export function failed(reason: string, message: string): Setback {
+  return { state: "failed", reason, message };
+}
+
+export function waiting(reason: string, message: string): Setback {
+  return { state: "waiting", reason, message };
+}

@@ -1,0 +1,71 @@
+import type { InventoryOwner } from "../api/inventory.ts";
+import { type ObjectRef, refKey } from "../api/object.ts";
+import type { Cancel } from "../kube/clock.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { AppliedSet } from "./applied-set.ts";
+import { Inventory } from "./inventory.ts";
+import { LiveCache } from "./live-cache.ts";
+import { type LiveObject, mattersToOwner } from "./live-object.ts";
+import { markOf } from "./owner.ts";
+
+interface Member {
+  readonly set: AppliedSet;
+  readonly wake: () => void;
+}
+
+/** The way that declared objects reach one cluster. It shares watches among owners, and tells each when to sync again. */
+export class Pipeline {
+  readonly #cluster: Cluster;
+  readonly #live: LiveCache;
+  readonly #members = new Map<string, Member>();
+  readonly #followers = new Map<string, Set<string>>();
+  readonly #stopWatchingKinds: Cancel;
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+    this.#live = new LiveCache(cluster, (ref, before, after) => this.#changed(ref, before, after));
+    this.#stopWatchingKinds = cluster.onKindsChanged(() => {
+      for (const { set, wake } of this.#members.values()) if (set.awaitsKinds) wake();
+    });
+  }
+
+  /** The owner's set, with its inventory loaded. `wake` is called whenever a sync could have a new result. */
+  async open(owner: InventoryOwner, wake: () => void): Promise<AppliedSet> {
+    const mark = markOf(owner);
+    const known = this.#members.get(mark)?.set;
+    if (known && !known.inventory.outdated) return known;
+
+    const inventory = await Inventory.load(this.#cluster.client, owner);
+    this.close(owner);
+    const follow = (key: string): void => {
+      this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));
+    };
+    const set = new AppliedSet(this.#cluster, this.#live, inventory, follow);
+    this.#members.set(mark, { set, wake });
+    return set;
+  }
+
+  /** Stops watching for an owner. Its objects and its stored inventory stay. */
+  close(owner: InventoryOwner): void {
+    const member = this.#members.get(markOf(owner));
+    if (member) this.#live.release(member.set);
+    this.#members.delete(markOf(owner));
+  }
+
+  stop(): void {
+    this.#stopWatchingKinds();
+    for (const { set } of this.#members.values()) this.#live.release(set);
+    this.#members.clear();
+  }
+
+  #changed(ref: ObjectRef, before: LiveObject | undefined, after: LiveObject | undefined): void {
+    const key = refKey(ref);
+    // A follower asks anew in each sync, so one notice is enough.
+    const marks = this.#followers.get(key) ?? new Set<string>();
+    this.#followers.delete(key);
+    if (mattersToOwner(before, after)) {
+      for (const mark of [before?.owner, after?.owner]) if (mark) marks.add(mark);
+    }
+    for (const mark of marks) this.#members.get(mark)?.wake();
+  }
+}

@@ -1,0 +1,28 @@
+import type { KubeObject, ObjectRef, Resource } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Declared } from "./declaration.ts";
+import type { LiveObject } from "./live-object.ts";
+import type { PruneLimit } from "./prune-guard.ts";
+
+/** What differs between the pipeline's callers. */
+export interface Policy {
+  /** The ownership mark that goes on every object. */
+  readonly owner: string;
+  /** Whose rights the reads and writes use. */
+  readonly client: KubeClient;
+  readonly drift: "repair" | "report";
+  /** The namespace that an object goes to (empty if it is cluster-scoped), or why it may not be applied. */
+  place(object: KubeObject, resource: Resource): { namespace: string } | { refusal: string };
+  /** Why an existing object that lacks our mark may not be taken. Undefined allows it. */
+  refuseTakeover(declared: Declared, live: LiveObject): Promise<string | undefined>;
+  /** Why an object that the owner once applied is now beyond its rights. Such an object is left where it is. */
+  refuseDeletion(ref: ObjectRef): string | undefined;
+}
+
+/** Permission to delete what is no longer declared. */
+export interface PruneOrder {
+  /** Absent when the caller has already decided, and no deletion is too large. */
+  readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
+  /** Who else declares each of these objects, by `refKey`. Those are left for them to take. */
+  findSuccessors(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
+}

@@ -1,0 +1,156 @@
+import { groupBy } from "../api/collections.ts";
+import type { InventoryEntry } from "../api/inventory.ts";
+import { annotations } from "../api/keys.ts";
+import { type KubeObject, type ObjectRef, refKey } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
+import { forEachConcurrently } from "../kube/concurrency.ts";
+import type { ServedResource } from "../kube/discovery.ts";
+import { ConnectionError, hasStatus } from "../kube/errors.ts";
+import { findSurvivor } from "./containers.ts";
+import { decideRemoval } from "./decide.ts";
+import { isCrd, isNamespace, stageOf } from "./kind-rules.ts";
+import type { KindView } from "./live-cache.ts";
+import type { LiveObject } from "./live-object.ts";
+import { failed, type PruneResult } from "./outcome.ts";
+import { type Pass, writeConcurrency } from "./pass.ts";
+import type { PruneOrder } from "./policy.ts";
+import { reasonToHold } from "./prune-guard.ts";
+
+interface Doomed {
+  readonly key: string;
+  readonly entry: InventoryEntry;
+  readonly resource: ServedResource;
+  readonly view: KindView;
+  readonly live: LiveObject;
+}
+
+/** Deletes what the inventory holds and `declared` does not, as far as it is still ours and the order allows. */
+export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, order: PruneOrder): Promise<PruneResult> {
+  return new Pruning(pass).run(declared, order);
+}
+
+class Pruning {
+  readonly #pass: Pass;
+  readonly #deleted: ObjectRef[] = [];
+  readonly #kept: { ref: ObjectRef; why: string }[] = [];
+  readonly #failed: { ref: ObjectRef; message: string }[] = [];
+
+  constructor(pass: Pass) {
+    this.#pass = pass;
+  }
+
+  async run(declared: ReadonlyMap<string, unknown>, order: PruneOrder): Promise<PruneResult> {
+    const { inventory } = this.#pass;
+    const result = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
+    const sizeBefore = inventory.checkpoint.size ?? inventory.size;
+    const undeclared = [...inventory.entries()].flatMap(([key, entry]) => (declared.has(key) ? [] : [entry]));
+    const ours = await this.#findOurs(undeclared);
+    // With some objects unreadable, the size of the deletion is unknown.
+    if (this.#failed.length > 0) return result;
+
+    const successors = ours.length > 0 ? await order.findSuccessors(ours.map(({ entry }) => entry)) : new Map();
+    for (const { key, entry } of ours) {
+      if (successors.has(key))
+        this.#kept.push({ ref: entry, why: `left for ${successors.get(key)}, which declares it` });
+    }
+    const doomed = ours.filter(({ key }) => !successors.has(key));
+    const handingOver = doomed.length < ours.length;
+
+    const refs = doomed.map(({ entry }) => entry);
+    const why = order.guard && reasonToHold({ refs, sizeBefore, declared: declared.size }, order.guard.limit);
+    if (why && !order.guard?.approved) return { ...result, handingOver, held: { refs, why } };
+
+    await this.#deleteInReverse(doomed);
+    if (this.#failed.length > 0) return { ...result, handingOver };
+    inventory.record({ size: declared.size });
+    return { ...result, handingOver, usedApproval: Boolean(why) };
+  }
+
+  async #findOurs(entries: readonly InventoryEntry[]): Promise<Doomed[]> {
+    const { cluster, policy, inventory, signal } = this.#pass;
+    const found = new Map<InventoryEntry, Doomed | undefined>();
+    const inspect = async (entry: InventoryEntry): Promise<void> => {
+      const key = refKey(entry);
+      const refusal = policy.refuseDeletion(entry);
+      if (refusal) {
+        this.#kept.push({ ref: entry, why: `kept: ${refusal}` });
+        return inventory.delete(key);
+      }
+      const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
+      if (!resource) return inventory.delete(key); // Its objects went with its CRD.
+      const view = await this.#pass.view(resource);
+      const live = view.get(entry) ?? (await this.#read(resource, view, entry));
+      if (this.#isDoomed(entry, live)) found.set(entry, { key, entry, resource, view, live });
+    };
+    await forEachConcurrently(entries, writeConcurrency, (entry) => this.#attempt(entry, () => inspect(entry)), signal);
+    signal.throwIfAborted();
+    return entries.flatMap((entry) => found.get(entry) ?? []);
+  }
+
+  /** An object that is not to be deleted leaves the inventory here. */
+  #isDoomed(entry: InventoryEntry, live: LiveObject | undefined): live is LiveObject {
+    const decision = decideRemoval(entry, live, this.#pass.policy.owner);
+    if (decision === "spare") this.#kept.push({ ref: entry, why: `kept, as it is marked ${annotations.doNotDelete}` });
+    if (decision !== "delete") this.#pass.inventory.delete(refKey(entry));
+    return decision === "delete";
+  }
+
+  async #deleteInReverse(doomed: readonly Doomed[]): Promise<void> {
+    const { signal } = this.#pass;
+    const rankOf = ({ entry }: Doomed): number =>
+      isContainer(entry) ? -Number.MAX_SAFE_INTEGER : (entry.wave ?? 0) * 4 + stageOf(entry);
+    const ranks = [...groupBy(doomed, rankOf)].sort(([a], [b]) => b - a);
+    for (const [, objects] of ranks) {
+      const gone = new Set(this.#deleted.map(refKey));
+      const remove = (object: Doomed): Promise<void> => this.#attempt(object.entry, () => this.#delete(object, gone));
+      await forEachConcurrently(objects, writeConcurrency, remove, signal);
+      signal.throwIfAborted();
+      // What comes later may be what the failed object needs in order to go, or may contain it.
+      if (this.#failed.length > 0) return;
+    }
+  }
+
+  async #delete({ key, entry, resource, view, live }: Doomed, gone: ReadonlySet<string>): Promise<void> {
+    const { cluster, policy, inventory } = this.#pass;
+    const survivor = isContainer(entry) && (await findSurvivor(cluster, entry, policy.owner, gone));
+    if (survivor) {
+      this.#kept.push({ ref: entry, why: `kept, as deleting it would delete ${survivor}` });
+      return inventory.delete(key);
+    }
+
+    // The version is a precondition too: the object may have been taken over or protected since we looked.
+    for (let seen: LiveObject | undefined = live, conflicts = 0; this.#isDoomed(entry, seen); conflicts++) {
+      try {
+        await policy.client.delete(resource, entry, { uid: seen.uid, resourceVersion: seen.resourceVersion });
+        this.#deleted.push(entry);
+        return inventory.delete(key);
+      } catch (error) {
+        if (!hasStatus(error, 409) || conflicts === 4) throw error;
+        seen = await this.#read(resource, view, entry);
+      }
+    }
+  }
+
+  async #read(resource: ServedResource, view: KindView, ref: ObjectRef): Promise<LiveObject | undefined> {
+    const object = await this.#pass.policy.client.get<KubeObject>(resource, ref);
+    return object && view.summarize(object);
+  }
+
+  /** A failure keeps the entry, is reported, and is retried with backoff. */
+  async #attempt(entry: InventoryEntry, work: () => Promise<void>): Promise<void> {
+    const { retries, cluster } = this.#pass;
+    let setback = retries.standingFailure(refKey(entry), "delete", cluster.clock.now());
+    try {
+      if (!setback) await work();
+    } catch (error) {
+      if (error instanceof ConnectionError) throw error;
+      setback = failed("PruneFailed", messageOf(error));
+      retries.fail(refKey(entry), "delete", setback, cluster.clock.now());
+    }
+    if (setback) this.#failed.push({ ref: entry, message: setback.message });
+  }
+}
+
+function isContainer(ref: ObjectRef): boolean {
+  return isNamespace(ref) || isCrd(ref);
+}

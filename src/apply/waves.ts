@@ -1,0 +1,95 @@
+import { groupBy } from "../api/collections.ts";
+import { valueAt } from "../api/field-path.ts";
+import { describeRef, type ObjectRef } from "../api/object.ts";
+import { forEachConcurrently } from "../kube/concurrency.ts";
+import { converge } from "./converge.ts";
+import type { Declared } from "./declaration.ts";
+import { isCrd, stages } from "./kind-rules.ts";
+import { kindNotServed, type Located, type Unplaced } from "./locate.ts";
+import { isSetback, type Outcome, type Setback, type Verdict, waiting } from "./outcome.ts";
+import { type Pass, writeConcurrency } from "./pass.ts";
+
+/** How long the server may take to serve a CRD's kind before that counts as a failure. */
+const crdPatience = 30_000;
+
+/**
+ * Converges every object: wave by wave, stage by stage, and concurrently within a stage. Nothing here blocks on
+ * health. Objects whose turn has not come are reported as waiting, and a watch event starts the next sync.
+ */
+export async function applyInOrder(pass: Pass, { declared, unplaced }: Located): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  const crds = [...declared.values()].filter(({ ref }) => isCrd(ref));
+  const waves = groupBy(declared.values(), ({ wave }) => wave);
+  const unplacedWaves = groupBy(unplaced, ({ wave }) => wave);
+  let gate: Setback | undefined;
+
+  for (const wave of ascending([...waves.keys(), ...unplacedWaves.keys()])) {
+    const first = outcomes.length;
+    const byStage = groupBy(waves.get(wave) ?? [], ({ stage }) => stage);
+    for (const stage of Object.values(stages)) {
+      await applyStage(pass, byStage.get(stage) ?? [], gate, outcomes);
+      if (stage !== stages.workloads) continue;
+      for (const item of unplacedWaves.get(wave) ?? []) {
+        const { object, origin } = item.manifest;
+        const verdict = judgeUnplaced(pass, item, crds, gate);
+        if (verdict.state === "waiting") gate ??= waiting("WaitingForCrd", `waits for ${object.kind} to be served`);
+        outcomes.push({ ref: item.ref, apiVersion: object.apiVersion, origin, verdict });
+      }
+    }
+    gate ??= gateAfter(wave, outcomes.slice(first));
+  }
+  return outcomes;
+}
+
+async function applyStage(
+  pass: Pass,
+  objects: Declared[],
+  gate: Setback | undefined,
+  outcomes: Outcome[],
+): Promise<void> {
+  const verdicts = new Map<Declared, Verdict>();
+  const applyOne = async (object: Declared): Promise<void> => {
+    // A gate holds back changes only: what is already applied is still kept from drifting.
+    const isChange = pass.inventory.get(object.key)?.digest !== object.digest;
+    verdicts.set(object, gate && isChange ? gate : await converge(pass, object));
+  };
+  await forEachConcurrently(objects, writeConcurrency, applyOne, pass.signal);
+  pass.signal.throwIfAborted();
+  for (const object of objects) {
+    const { ref, key, origin, body } = object;
+    const verdict = verdicts.get(object) as Verdict;
+    outcomes.push({ ref, apiVersion: body.apiVersion, origin, verdict, appliedAt: pass.inventory.get(key)?.appliedAt });
+  }
+}
+
+/** An unknown kind is no failure while an earlier wave, or a CRD that was just applied, may yet supply it. */
+function judgeUnplaced(pass: Pass, { ref, setback }: Unplaced, crds: Declared[], gate: Setback | undefined): Setback {
+  const now = pass.cluster.clock.now();
+  if (setback.reason === "ListFailed") pass.retries.wakeAt(now + 5000);
+  if (setback.reason !== kindNotServed) return setback;
+
+  const crd = crds.find((candidate) => defines(candidate, ref));
+  const appliedAt = crd && pass.inventory.get(crd.key)?.appliedAt;
+  if (appliedAt && now < Date.parse(appliedAt) + crdPatience) {
+    pass.retries.wakeAt(now + 250);
+    return waiting("WaitingForCrd", `waits for ${ref.kind} to be served`);
+  }
+  // Discovery can lag the CRD's event, and aggregated APIs arrive with no event at all.
+  pass.retries.wakeAt(now + 5000);
+  return gate ?? setback;
+}
+
+function defines({ body }: Declared, { group, kind }: ObjectRef): boolean {
+  return valueAt(body, ["spec", "group"]) === group && valueAt(body, ["spec", "names", "kind"]) === kind;
+}
+
+function gateAfter(wave: number, outcomes: readonly Outcome[]): Setback | undefined {
+  const behind = outcomes.find(({ verdict }) => isSetback(verdict) || verdict.health.state !== "Healthy");
+  if (!behind) return undefined;
+  const why = isSetback(behind.verdict) ? "it is not applied" : behind.verdict.health.message;
+  return waiting("WaitingForWave", `waits for ${describeRef(behind.ref)} of wave ${wave}: ${why}`);
+}
+
+function ascending(numbers: number[]): number[] {
+  return [...new Set(numbers)].sort((a, b) => a - b);
+}
