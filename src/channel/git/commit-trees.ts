@@ -1,0 +1,30 @@
+import { RecentlyUsed } from "../../api/collections.ts";
+import type { FileTree, TreeEntry } from "../../manifest/tree.ts";
+import { type GitObject, parseTree, treeOfCommit } from "./objects.ts";
+
+const cachedEntries = 50_000;
+
+/** Presents commits as file trees. Folders are parsed once, however many commits and Subscriptions share them. */
+export class CommitTrees {
+  readonly #read: (id: string) => GitObject | Promise<GitObject>;
+  readonly #folders = new RecentlyUsed<string, TreeEntry[]>(cachedEntries, (entries) => entries.length + 1);
+
+  constructor(read: (id: string) => GitObject | Promise<GitObject>) {
+    this.#read = read;
+  }
+
+  async open(commit: string): Promise<FileTree> {
+    return {
+      root: { name: "", type: "folder", id: treeOfCommit(await this.#read(commit)) },
+      list: async ({ id }) => {
+        const entries = this.#folders.get(id) ?? parseTree(await this.#read(id));
+        this.#folders.set(id, entries);
+        return entries;
+      },
+      read: async ({ id }, limit) => {
+        const { data } = await this.#read(id);
+        return data.length > limit ? undefined : data;
+      },
+    };
+  }
+}

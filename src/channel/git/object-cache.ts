@@ -1,0 +1,156 @@
+import { randomUUID } from "node:crypto";
+import { createWriteStream, rmSync } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { pacer } from "../../kube/concurrency.ts";
+import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
+import { corrupt, gitLimits, overLimit } from "./limits.ts";
+import { type GitObject, parseTree, treeOfCommit } from "./objects.ts";
+import { encodePack, PackFile } from "./pack-file.ts";
+import { PackSet } from "./pack-set.ts";
+
+const mostPacks = 32;
+const slackBytes = 64 * mebibyte;
+const commitsOffered = 8;
+
+/** One repository's fetched objects, as packs in a folder that may be lost at any time. Calls that write must not overlap. */
+export class ObjectCache {
+  readonly #folder: string;
+  #packs = new PackSet();
+  /** Commits and trees of which everything is known to be present. */
+  #whole = new Set<string>();
+  #sequence = 0;
+  #isDamaged = false;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** Takes in what an earlier run left. Anything that fails its checks is removed, to be fetched again. */
+  async load(): Promise<void> {
+    for (const name of (await readdir(this.#folder).catch(() => [])).sort()) {
+      this.#sequence = Math.max(this.#sequence, Number.parseInt(name, 10) || 0);
+      const path = join(this.#folder, name);
+      const isUsable =
+        name.endsWith(".pack") &&
+        (await this.#adopt(path, this.#packs).then(
+          () => true,
+          () => false,
+        ));
+      if (!isUsable) await rm(path, { force: true, recursive: true }).catch(() => {});
+    }
+  }
+
+  read(id: string): GitObject {
+    try {
+      return this.#packs.read(id);
+    } catch (error) {
+      this.#isDamaged ||= this.#packs.has(id);
+      throw error;
+    }
+  }
+
+  /** Needs no checking, and so no turn among the writers. */
+  isKnownWhole(commit: string): boolean {
+    return !this.#isDamaged && this.#whole.has(commit);
+  }
+
+  /** A commit counts as cached only when every one of its files is. */
+  async holds(commit: string): Promise<boolean> {
+    if (this.#isDamaged) this.close(true);
+    if (this.#whole.has(commit)) return true;
+    if (!this.#packs.has(commit)) return false;
+    const found = new Set<string>();
+    if (!(await this.#reach(commit, found, this.#whole, false))) return false;
+    for (const id of found) this.#whole.add(id);
+    return true;
+  }
+
+  /** Recent commits that a server may leave out of its next pack. */
+  async haves(): Promise<string[]> {
+    const whole: string[] = [];
+    for (const commit of this.#packs.commits.slice(-commitsOffered))
+      if (await this.holds(commit)) whole.unshift(commit);
+    return whole;
+  }
+
+  async add(commit: string, pack: AsyncIterable<Buffer>): Promise<void> {
+    await this.#adopt(await this.#store(bounded(pack)), this.#packs);
+    if (!(await this.holds(commit))) throw corrupt("the server left out part of the commit");
+  }
+
+  /** Once the packs have piled up, replaces them with one that holds just the given commits. */
+  async trim(keep: ReadonlySet<string>): Promise<void> {
+    const [first, ...later] = this.#packs.packs;
+    const growth = later.reduce((sum, { size }) => sum + size, 0);
+    if (!first || (later.length < mostPacks && growth < first.size + slackBytes)) return;
+
+    const ids = new Set<string>();
+    for (const commit of keep) if (await this.holds(commit)) await this.#reach(commit, ids, ids, true);
+    const packs = new PackSet();
+    await this.#adopt(await this.#store(encodePack([...ids], (id) => this.read(id))), packs);
+    this.close(true);
+    this.#packs = packs;
+  }
+
+  close(discard: boolean): void {
+    if (discard) for (const { path } of this.#packs.packs) rmSync(path, { force: true });
+    this.#packs.close();
+    this.#whole = new Set();
+    this.#isDamaged = false;
+  }
+
+  /** Adds what a commit reaches to `found`, without entering trees in `known`. False if anything is missing. */
+  async #reach(commit: string, found: Set<string>, known: ReadonlySet<string>, withFiles: boolean): Promise<boolean> {
+    const pace = pacer();
+    const trees = [treeOfCommit(this.read(commit))];
+    found.add(commit);
+    for (let tree = trees.pop(); tree !== undefined; tree = trees.pop()) {
+      if (known.has(tree) || found.has(tree)) continue;
+      if (!this.#packs.has(tree)) return false;
+      found.add(tree);
+      for (const { type, id } of parseTree(this.read(tree))) {
+        if (type === "folder") trees.push(id);
+        else if (type === "submodule") continue;
+        else if (!this.#packs.has(id)) return false;
+        else if (withFiles) found.add(id);
+      }
+      await pace();
+    }
+    return true;
+  }
+
+  async #store(bytes: AsyncIterable<Buffer>): Promise<string> {
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+    const path = join(this.#folder, `${String(++this.#sequence).padStart(10, "0")}-${randomUUID()}`);
+    try {
+      await pipeline(bytes, createWriteStream(path));
+      await rename(path, `${path}.pack`);
+      return `${path}.pack`;
+    } finally {
+      await rm(path, { force: true });
+    }
+  }
+
+  async #adopt(path: string, packs: PackSet): Promise<void> {
+    const pack = new PackFile(path);
+    try {
+      await packs.add(pack);
+    } catch (error) {
+      pack.close();
+      await rm(path, { force: true });
+      throw error;
+    }
+  }
+}
+
+async function* bounded(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let total = 0;
+  for await (const chunk of chunks) {
+    total += chunk.length;
+    if (total > gitLimits.packBytes)
+      throw overLimit(`the commit's pack is larger than ${inMebibytes(gitLimits.packBytes)}`);
+    yield chunk;
+  }
+}

@@ -1,0 +1,121 @@
+import { asProblem, type Problem } from "../api/problem.ts";
+import type { Cancel, Clock } from "../kube/clock.ts";
+import type { FileTree } from "../manifest/tree.ts";
+import type { Schedule } from "./schedule.ts";
+import type { Catalog, Source } from "./source.ts";
+
+/** The result of one check. `startedAt` is on the scale of `performance.now()`. */
+export type Look = { readonly startedAt: number } & (
+  | { readonly catalog: Catalog; readonly problem?: undefined }
+  | { readonly problem: Problem; readonly catalog?: undefined }
+);
+
+export interface Subscriber {
+  readonly schedule: Schedule;
+  /** A poll of this subscriber's has found something else than it last saw. */
+  onChange(): void;
+  /** The revisions that it may open again. */
+  inUse(): string[];
+}
+
+/** One subscriber's view of a shared source. The view moves only when that subscriber's schedule or `refresh` says so. */
+export interface Feed {
+  /** The view, moved forward first if it is older than `since`. */
+  refresh(since: number): Promise<Look>;
+  /** A look no older than `since`, leaving the view where it is. */
+  peek(since: number): Promise<Look>;
+  open(revision: string): Promise<FileTree>;
+  release(): void;
+}
+
+/** Checks one source on behalf of all its subscribers, so that a poll costs one check however many they are. */
+export class Poller {
+  readonly source: Source;
+  readonly #clock: Clock;
+  readonly #onIdle: () => void;
+  readonly #views = new Map<Subscriber, Look | undefined>();
+  readonly #timers = new Map<string, { cancel: Cancel; subscribers: number }>();
+  #latest: Look | undefined;
+  #checking: Promise<void> | undefined;
+
+  constructor(source: Source, clock: Clock, onIdle: () => void) {
+    this.source = source;
+    this.#clock = clock;
+    this.#onIdle = onIdle;
+    source.watch?.(() => void this.poll(({ schedule }) => schedule.eager));
+  }
+
+  subscribe(subscriber: Subscriber): Feed {
+    this.#views.set(subscriber, undefined);
+    const leaveSchedule = this.#joinSchedule(subscriber.schedule);
+    return {
+      refresh: async (since) => {
+        const view = this.#views.get(subscriber);
+        if (view && view.startedAt >= since) return view;
+        const look = await this.#lookSince(since);
+        if (this.#views.has(subscriber)) this.#views.set(subscriber, look);
+        return look;
+      },
+      peek: (since) => this.#lookSince(since),
+      open: (revision) =>
+        this.source.open(revision, () => new Set([...this.#views.keys()].flatMap((each) => each.inUse()))),
+      release: () => {
+        if (!this.#views.delete(subscriber)) return;
+        leaveSchedule();
+        if (this.#views.size === 0) this.#onIdle();
+      },
+    };
+  }
+
+  /** Checks now, and moves the views of the chosen subscribers. A burst of calls costs two checks at most. */
+  async poll(isChosen: (subscriber: Subscriber) => boolean): Promise<void> {
+    this.#publish(await this.#lookSince(performance.now()), isChosen);
+  }
+
+  async #lookSince(since: number): Promise<Look> {
+    while (!this.#latest || this.#latest.startedAt < since) {
+      this.#checking ??= this.#check();
+      await this.#checking;
+    }
+    return this.#latest;
+  }
+
+  async #check(): Promise<void> {
+    const startedAt = performance.now();
+    this.#latest = await this.source.check().then(
+      (catalog): Look => ({ startedAt, catalog }),
+      (error: unknown): Look => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
+    );
+    this.#checking = undefined;
+    this.#publish(this.#latest, ({ schedule }) => schedule.eager);
+  }
+
+  #publish(look: Look, isChosen: (subscriber: Subscriber) => boolean): void {
+    for (const [subscriber, view] of this.#views) {
+      if (!view || view.startedAt >= look.startedAt || !isChosen(subscriber)) continue;
+      this.#views.set(subscriber, look);
+      const isNews = view.catalog?.digest !== look.catalog?.digest || view.problem?.message !== look.problem?.message;
+      if (isNews) subscriber.onChange();
+    }
+  }
+
+  #joinSchedule(schedule: Schedule): Cancel {
+    const timer = this.#timers.get(schedule.key) ?? { cancel: (): void => {}, subscribers: 0 };
+    const arm = (): void => {
+      const now = this.#clock.now();
+      const next = schedule.next(now);
+      if (next === undefined) return;
+      timer.cancel = this.#clock.after(next - now, () => {
+        arm();
+        void this.poll((subscriber) => subscriber.schedule.key === schedule.key);
+      });
+    };
+    if (timer.subscribers++ === 0) arm();
+    this.#timers.set(schedule.key, timer);
+    return () => {
+      if (--timer.subscribers > 0) return;
+      timer.cancel();
+      this.#timers.delete(schedule.key);
+    };
+  }
+}

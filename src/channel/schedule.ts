@@ -1,0 +1,64 @@
+import { CronTime } from "cron";
+import { annotations } from "../api/keys.ts";
+import { messageOf, Problem } from "../api/problem.ts";
+
+export interface Schedule {
+  /** Subscriptions with equal keys share their polls. */
+  readonly key: string;
+  /** True for a plain interval, which wants news as soon as anyone has it. A cron time is an appointment. */
+  readonly eager: boolean;
+  /** When to poll next; undefined for never. */
+  next(now: number): number | undefined;
+}
+
+export const never: Schedule = { key: "never", eager: false, next: () => undefined };
+
+const minute = 60_000;
+const rates = new Map([
+  ["high", 2 * minute],
+  ["medium", 3 * minute],
+  ["low", 60 * minute],
+]);
+const units: Record<string, number> = { s: 1000, m: minute, h: 60 * minute };
+
+export function isOff(stated: Record<string, string> | undefined): boolean {
+  return stated?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";
+}
+
+/** Reads a Channel's annotations. `schedule` beats `reconcile-rate`, and an unknown rate is medium, as in OCM. */
+export function scheduleOf(stated: Record<string, string> | undefined): Schedule {
+  const explicit = stated?.[annotations.schedule]?.trim();
+  if (explicit) return parseSchedule(explicit);
+  if (isOff(stated)) return never;
+  return every(rates.get(stated?.[annotations.reconcileRate]?.trim().toLowerCase() ?? "") ?? 3 * minute);
+}
+
+function every(milliseconds: number): Schedule {
+  return { key: `every ${milliseconds}`, eager: true, next: (now) => now + milliseconds };
+}
+
+function parseSchedule(text: string): Schedule {
+  const interval = text.replace(/^@every\s+/, "");
+  if (/^(\d{1,6}[smh])+$/.test(interval)) {
+    const parts = [...interval.matchAll(/(\d+)([smh])/g)];
+    const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (units[unit as string] as number), 0);
+    if (total === 0) throw invalid(text, "the shortest interval is 1s");
+    return every(total);
+  }
+
+  const [, zone = "UTC", expression = ""] = /^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)$/s.exec(text) ?? [];
+  try {
+    const time = new CronTime(expression, zone);
+    // The library ignores the constructor's zone here.
+    const next = (now: number): number => time.getNextDateFrom(new Date(now), zone).toMillis();
+    next(0);
+    return { key: `cron ${text}`, eager: false, next };
+  } catch (error) {
+    throw invalid(text, messageOf(error).split("\n")[0]?.trim() ?? "");
+  }
+}
+
+function invalid(text: string, why: string): Problem {
+  const remedy = 'give an interval such as "30s" or a cron expression such as "0 2 * * *"';
+  return new Problem("InvalidChannel", `${annotations.schedule} "${text}" is invalid (${why}); ${remedy}`);
+}
