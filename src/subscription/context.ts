@@ -1,0 +1,15 @@
+import type { Subscription } from "../api/subscription.ts";
+import type { Pipeline } from "../apply/pipeline.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { Peers } from "./peers.ts";
+
+/** What every reconcile of a Subscription works with. */
+export interface Context {
+  readonly cluster: Cluster;
+  readonly pipeline: Pipeline;
+  readonly peers: Peers;
+  /** Asks for another reconcile. */
+  wake(key: string): void;
+  /** Tells the watch cache of our own write to a Subscription. */
+  assume(stored: Subscription): void;
+}

@@ -1,0 +1,219 @@
+import { type Channel, channels } from "../api/channel.ts";
+import { digestOf } from "../api/json.ts";
+import { annotations } from "../api/keys.ts";
+import { fullName, type KubeObject } from "../api/object.ts";
+import { asProblem } from "../api/problem.ts";
+import { type Subscription, subscriptions } from "../api/subscription.ts";
+import type { Pipeline } from "../apply/pipeline.ts";
+import type { Sources } from "../channel/sources.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { hasStatus } from "../kube/errors.ts";
+import type { SharedWatch } from "../kube/watches.ts";
+import { WorkQueue } from "../kube/work-queue.ts";
+import type { Context } from "./context.ts";
+import type { Summary } from "./findings.ts";
+import { inventoryOwner, type Member } from "./member.ts";
+import { Peers } from "./peers.ts";
+import { remove } from "./removal.ts";
+import { Reporter } from "./reporter.ts";
+import { channelOf } from "./settings.ts";
+import { Sync } from "./sync.ts";
+import { type Attempt, Tracker } from "./tracker.ts";
+import { Rights, type TrustOptions } from "./trust.ts";
+
+export interface SubscriptionOptions {
+  readonly trust: TrustOptions;
+  /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
+  serves(subscription: Subscription): boolean;
+}
+
+const concurrency = 16;
+
+/** Turns watch events and new revisions into reconciles of Subscriptions. */
+export class SubscriptionController {
+  readonly #options: SubscriptionOptions;
+  readonly #sources: Sources;
+  readonly #context: Context;
+  readonly #members = new Map<string, Member>();
+  /** Subscriptions that vanished without our finalizer. Their objects stay, and their inventories go. */
+  readonly #departed = new Map<string, Subscription>();
+  readonly #subscriptions: SharedWatch<Subscription>;
+  readonly #channels: SharedWatch<Channel>;
+  readonly #queue: WorkQueue;
+  #stopListening: (() => void)[] = [];
+
+  constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionOptions) {
+    const { clock, log, watches } = cluster;
+    this.#options = options;
+    this.#sources = sources;
+    this.#subscriptions = watches.open(subscriptions);
+    this.#channels = watches.open(channels);
+    this.#queue = new WorkQueue({ reconcile: (key, signal) => this.#reconcile(key, signal), concurrency, clock, log });
+    const { informer } = this.#subscriptions;
+    this.#context = {
+      cluster,
+      pipeline,
+      peers: new Peers(this.#members, (key) => informer.get(key)),
+      wake: (key) => this.#queue.add(key),
+      assume: (stored) => {
+        informer.assume(stored);
+        this.#observe(fullName(stored.metadata));
+      },
+    };
+  }
+
+  /** Resolves once the controller is at work. Until its CRDs exist, it waits. */
+  async start(): Promise<void> {
+    const { informer } = this.#subscriptions;
+    if (!(await informer.listed()) || !(await this.#channels.informer.listed())) return;
+    this.#stopListening = [
+      informer.listen((_before, _after, key) => this.#observe(key)),
+      this.#channels.informer.listen((before, after, name) => this.#channelChanged(before, after, name)),
+    ];
+    for (const { metadata } of informer.items()) this.#observe(fullName(metadata));
+  }
+
+  async stop(): Promise<void> {
+    for (const stop of this.#stopListening) stop();
+    await this.#queue.stop();
+    for (const { tracker } of this.#members.values()) tracker.stop();
+    this.#subscriptions.release();
+    this.#channels.release();
+  }
+
+  /** Brings a member in line with the watch cache. */
+  #observe(key: string): void {
+    const current = this.#subscriptions.informer.get(key);
+    const served = current && this.#options.serves(current) ? current : undefined;
+    const known = this.#members.get(key);
+    if (known && known.subscription.metadata.uid !== served?.metadata.uid) {
+      known.tracker.stop();
+      this.#members.delete(key);
+      if (current) this.#context.pipeline.close(inventoryOwner(current));
+      else this.#departed.set(key, known.subscription);
+      this.#queue.preempt(key);
+    }
+    if (!served) {
+      this.#wakeWaiters(key);
+      return;
+    }
+
+    const before = this.#members.get(key)?.subscription;
+    const member = this.#members.get(key) ?? this.#admit(key, served);
+    member.subscription = served;
+    if (!before || settingsDigest(before) !== settingsDigest(served)) {
+      member.rights = new Rights(served, this.#options.trust);
+      if (!served.metadata.deletionTimestamp) member.tracker.follow(served);
+      this.#queue.preempt(key);
+      this.#wakeWaiters(key);
+    } else if (approvalOf(before) !== approvalOf(served)) {
+      this.#queue.add(key);
+    } else {
+      void member.reporter.isForeign(() => member.subscription).then((isForeign) => isForeign && this.#queue.add(key));
+    }
+  }
+
+  #admit(key: string, subscription: Subscription): Member {
+    const { cluster } = this.#context;
+    let announced: Attempt | undefined;
+    const tracker = new Tracker({
+      sources: this.#sources,
+      clock: cluster.clock,
+      findChannel: (name) => this.#channels.informer.get(name),
+      isTrusted: () => member.rights.trusted,
+      enforcedRevision: () => member.enforced?.revision,
+      onAttempt: () => {
+        const isNewRevision =
+          tracker.attempt?.candidate !== undefined && tracker.attempt.candidate !== announced?.candidate;
+        announced = tracker.attempt;
+        if (isNewRevision) this.#queue.preempt(key);
+        else this.#queue.add(key);
+        this.#wakeWaiters(key);
+      },
+    });
+    const member: Member = {
+      subscription,
+      tracker,
+      reporter: new Reporter(cluster),
+      rights: new Rights(subscription, this.#options.trust),
+    };
+    this.#members.set(key, member);
+    this.#departed.delete(key);
+    return member;
+  }
+
+  #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): void {
+    if (before && after && settingsDigest(before) === settingsDigest(after)) return;
+    for (const { subscription, tracker } of this.#members.values()) {
+      if (channelOf(subscription) === name) tracker.follow(subscription);
+    }
+  }
+
+  /** Something changed about `cause` that could end another Subscription's conflict, handover or wait. */
+  #wakeWaiters(cause: string): void {
+    for (const [key, { waitsOnOthers }] of this.#members) if (waitsOnOthers && key !== cause) this.#queue.add(key);
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const member = this.#members.get(key);
+    if (!member) return this.#forget(key);
+    const { subscription, reporter, tracker } = member;
+    const { attempt } = tracker;
+    const report = (summary: Summary): Promise<boolean> => reporter.report(subscription, summary, this.#context.assume);
+
+    let summary: Summary | undefined;
+    // Set for the length of the run, so that news which arrives during it is not missed.
+    member.waitsOnOthers = true;
+    try {
+      summary = subscription.metadata.deletionTimestamp
+        ? await remove(this.#context, member, signal)
+        : await new Sync(this.#context, member, signal).run();
+    } catch (error) {
+      member.readyFor = undefined;
+      if (!signal.aborted && !hasStatus(error, 409)) {
+        const appliedRevision = subscription.status?.revision;
+        await report({
+          problem: asProblem(error, "SyncFailed"),
+          appliedRevision,
+          attemptedRevision: attempt?.revision,
+        });
+      }
+      throw error;
+    }
+    member.waitsOnOthers = summary !== undefined && dependsOnOthers(summary);
+    if (!summary) return undefined;
+
+    const wasReadyFor = member.readyFor;
+    member.readyFor = (await report(summary)) ? attempt : undefined;
+    if (member.readyFor !== wasReadyFor) this.#wakeWaiters(key);
+    return summary.result?.retryAt;
+  }
+
+  async #forget(key: string): Promise<undefined> {
+    const departed = this.#departed.get(key);
+    if (!departed) return;
+    const { pipeline } = this.#context;
+    await (await pipeline.open(inventoryOwner(departed), () => {})).inventory.discard();
+    pipeline.close(inventoryOwner(departed));
+    this.#departed.delete(key);
+  }
+}
+
+function approvalOf({ metadata }: Subscription): string | undefined {
+  return metadata.annotations?.[annotations.approvePrune];
+}
+
+/** Changes with any edit by a user but an approval, which must not move the revision that it approves. */
+function settingsDigest({ metadata }: KubeObject): string {
+  const { [annotations.approvePrune]: _approval, ...stated } = metadata.annotations ?? {};
+  return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);
+}
+
+function dependsOnOthers({ problem, result }: Summary): boolean {
+  const hasConflict = result?.outcomes.some(
+    ({ verdict }) => verdict.state === "failed" && verdict.reason === "Conflict",
+  );
+  return Boolean(
+    hasConflict || result?.pruned?.handingOver || result?.pruned?.held || problem?.reason.startsWith("Dependency"),
+  );
+}

@@ -1,0 +1,104 @@
+import type { Finding } from "../api/conditions.ts";
+import { describeRef, type ObjectRef } from "../api/object.ts";
+import type { Problem } from "../api/problem.ts";
+import { count, firstFew, shortRevision, truncate } from "../api/text.ts";
+import { isSetback, type Outcome, type SyncResult } from "../apply/outcome.ts";
+import { describeOrigin, type Remark } from "../manifest/manifest.ts";
+
+/** All that one reconcile learned. The status is derived from this and nothing else. */
+export interface Summary {
+  /** Why the newest revision is not being applied, if it is not. */
+  readonly problem?: Problem;
+  /** Absent when nothing was synced. */
+  readonly result?: SyncResult;
+  /** The revision that `result` is about. */
+  readonly enforcedRevision?: string;
+  /** The last revision whose objects all applied. */
+  readonly appliedRevision?: string;
+  readonly attemptedRevision?: string;
+  readonly remarks?: readonly Remark[];
+}
+
+/** Reasons that are nobody's fault. */
+export const expectedToPass = new Set(["DependencyNotReady", "WaitingForWave", "WaitingForCrd", "Terminating"]);
+export const suspensions = new Set(["Paused"]);
+const retried = new Set(["FetchFailed", "SyncFailed", "ListFailed", "ApplyFailed", "PruneFailed", "FieldConflict"]);
+
+const messageLength = 2000;
+
+export function describeOutcome({ origin, ref }: Outcome, message: string): string {
+  return `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}`;
+}
+
+/** A Subscription's conditions. Reconciling, Stalled and Drifted are present only while true. */
+export function findingsOf(summary: Summary, owner: { namespace?: string; name: string }): Finding[] {
+  const ready = readiness(summary, owner);
+  const findings = [ready, health(summary.result)];
+  if (ready.status === "False" && !suspensions.has(ready.reason)) {
+    const type = expectedToPass.has(ready.reason) || retried.has(ready.reason) ? "Reconciling" : "Stalled";
+    findings.push({ type, status: "True", reason: ready.reason, message: "see the Ready condition" });
+  }
+  const drifted = (summary.result?.outcomes ?? []).flatMap((outcome) =>
+    outcome.verdict.state === "drifted" ? [describeOutcome(outcome, outcome.verdict.message)] : [],
+  );
+  if (drifted.length > 0)
+    findings.push({ type: "Drifted", status: "True", reason: "NotRepaired", message: firstFew(drifted) });
+  return findings.map((finding) => ({ ...finding, message: truncate(finding.message, messageLength) }));
+}
+
+function readiness(
+  { problem, result, enforcedRevision }: Summary,
+  owner: { namespace?: string; name: string },
+): Finding {
+  const notReady = (reason: string, message: string): Finding => ({ type: "Ready", status: "False", reason, message });
+  const held = result?.pruned?.held;
+  const approval =
+    held &&
+    `${count(held.refs.length, "deletion")} held (${held.why}); to review and release: fleetsync approve -n ${owner.namespace} ${owner.name}`;
+  if (problem) return notReady(problem.reason, approval ? `${problem.message}. ${approval}` : problem.message);
+
+  const outcomes = result?.outcomes ?? [];
+  for (const state of ["failed", "waiting"]) {
+    const setbacks = outcomes.flatMap((outcome) => {
+      const { verdict } = outcome;
+      return isSetback(verdict) && verdict.state === state
+        ? [{ ...verdict, text: describeOutcome(outcome, verdict.message) }]
+        : [];
+    });
+    if (setbacks[0]) return notReady(setbacks[0].reason, firstFew(setbacks.map(({ text }) => text)));
+  }
+  const undeleted = (result?.pruned?.failed ?? []).map(
+    ({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`,
+  );
+  if (undeleted.length > 0) return notReady("PruneFailed", firstFew(undeleted));
+  if (approval) return notReady("DeletionsHeld", approval);
+  const message = `${count(outcomes.length, "object")} applied from ${shortRevision(enforcedRevision ?? "")}`;
+  return { type: "Ready", status: "True", reason: "Applied", message };
+}
+
+function health(result: SyncResult | undefined): Finding {
+  if (!result) return { type: "Healthy", status: "Unknown", reason: "NotAssessed", message: "nothing is being synced" };
+  const inState = (state: string): string[] =>
+    result.outcomes.flatMap(({ ref, verdict }) =>
+      !isSetback(verdict) && verdict.health.state === state ? [describe(ref, verdict.health.message)] : [],
+    );
+  const unapplied = result.outcomes
+    .filter(({ verdict }) => isSetback(verdict))
+    .map(({ ref }) => describe(ref, "it is not applied"));
+  const grades: [Finding["status"], string, string[]][] = [
+    ["False", "Failed", inState("Failed")],
+    ["False", "Progressing", inState("Progressing")],
+    ["Unknown", "NotApplied", unapplied],
+    ["Unknown", "NoStatus", inState("Unknown")],
+  ];
+  const [status, reason, messages] = grades.find(([, , found]) => found.length > 0) ?? [
+    "True",
+    "Healthy",
+    ["every object is healthy"],
+  ];
+  return { type: "Healthy", status, reason, message: firstFew(messages) };
+}
+
+function describe(ref: ObjectRef, message: string): string {
+  return `${describeRef(ref)}: ${message}`;
+}

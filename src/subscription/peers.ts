@@ -1,0 +1,123 @@
+import { findCondition } from "../api/conditions.ts";
+import { annotations, isPaused } from "../api/keys.ts";
+import { type ObjectRef, parseFullName, refKey } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
+import type { Subscription } from "../api/subscription.ts";
+import { isSubscriptionMark } from "../apply/owner.ts";
+import { unlessAborted } from "../kube/concurrency.ts";
+import { declares, keyOf, type Member } from "./member.ts";
+import type { Holder } from "./ownership.ts";
+import { dependenciesOf, placementProblem } from "./settings.ts";
+
+/** How long to wait for a peer that is in the middle of reading its source. */
+const patience = 2000;
+
+/** Answers one Subscription's questions about the others. */
+export class Peers {
+  readonly #members: ReadonlyMap<string, Member>;
+  readonly #find: (key: string) => Subscription | undefined;
+
+  /** `find` also knows the Subscriptions that another process serves, which are not members. */
+  constructor(members: ReadonlyMap<string, Member>, find: (key: string) => Subscription | undefined) {
+    this.#members = members;
+    this.#find = find;
+  }
+
+  /** A holder whose source cannot be read counts as still declaring the object. */
+  holderOf(mark: string | undefined, ref: ObjectRef): Holder {
+    if (!mark) return { state: "none" };
+    if (!isSubscriptionMark(mark)) return { state: "controller", mark };
+    const { namespace, name } = parseFullName(mark);
+    const subscription = this.#find(mark);
+    if (!subscription) return { state: "gone", namespace };
+    const member = this.#members.get(mark);
+    const hasLeft =
+      subscription.metadata.deletionTimestamp !== undefined || placementProblem(subscription) !== undefined;
+    const stillDeclares = !member || (!hasLeft && mayDeclare(member, ref));
+    return { state: isPaused(subscription) ? "paused" : "active", namespace, name, declares: stillDeclares };
+  }
+
+  /** Gives the holder a moment to read the commit that its rival has already read. */
+  async letCatchUp(mark: string | undefined): Promise<void> {
+    const tracker = this.#members.get(mark ?? "")?.tracker;
+    if (tracker?.isLoading) await unlessAborted(tracker.settled(), AbortSignal.timeout(patience)).catch(() => {});
+  }
+
+  /**
+   * For each object that `leaver` is about to delete, a Subscription that declares it, if there is one. Peers on the
+   * same repository are judged at the leaver's commit, so a moved file is seen in both places whichever syncs first.
+   */
+  async successors(leaver: Member, refs: readonly ObjectRef[], includePaused: boolean): Promise<Map<string, string>> {
+    const found = new Map<string, string>();
+    const isEligible = (peer: Member): boolean =>
+      peer !== leaver &&
+      !peer.subscription.metadata.deletionTimestamp &&
+      !placementProblem(peer.subscription) &&
+      (includePaused || !isPaused(peer.subscription));
+    const consult = async (peer: Member): Promise<void> => {
+      await this.letCatchUp(keyOf(peer));
+      const { attempt } = peer.tracker;
+      const newest = (await peer.tracker.preview(leaver.tracker)) ?? attempt?.candidate;
+      const candidates = newest && !newest.rendering.errors.length ? [newest] : [newest, peer.enforced];
+      let claimed = refs.filter((ref) => candidates.some((candidate) => declares(peer, candidate, ref)));
+      const { superseded } = leaver;
+      if (claimed.length > 0 && superseded && isPaused(peer.subscription)) {
+        // What both declared all along has not moved: the paused one is a standby, and the active one decides.
+        const earlier = await peer.tracker.hindsight(leaver.tracker, superseded.revision);
+        claimed = claimed.filter((ref) => !(declares(leaver, superseded, ref) && declares(peer, earlier, ref)));
+      }
+      for (const ref of claimed) found.set(refKey(ref), `Subscription ${keyOf(peer)}`);
+    };
+    await Promise.all([...this.#members.values()].filter(isEligible).map(consult));
+    return found;
+  }
+
+  /** Why a Subscription may not move to a new revision yet. Undefined if all that it depends on is Ready. */
+  dependencyProblem(member: Member): Problem | undefined {
+    const cycle = findCycle(keyOf(member), (key) => {
+      const subscription = this.#find(key);
+      return subscription ? dependenciesOf(subscription) : [];
+    });
+    if (cycle)
+      return new Problem(
+        "DependencyCycle",
+        `${annotations.dependsOn} goes in a circle (${cycle.join(" -> ")}); remove one`,
+      );
+    const lagging = dependenciesOf(member.subscription).find((key) => !this.#isReady(key));
+    if (!lagging) return undefined;
+    return new Problem(
+      "DependencyNotReady",
+      `waits for Subscription ${lagging}, which ${this.#find(lagging) ? "is not Ready" : "does not exist"}`,
+    );
+  }
+
+  /** Ready for the newest revision that it knows of, which its stored status cannot show. */
+  #isReady(key: string): boolean {
+    const member = this.#members.get(key);
+    if (member)
+      return !member.tracker.isLoading && member.readyFor !== undefined && member.readyFor === member.tracker.attempt;
+    const subscription = this.#find(key);
+    const ready = findCondition(subscription?.status?.conditions, "Ready");
+    return ready?.status === "True" && ready.observedGeneration === subscription?.metadata.generation;
+  }
+}
+
+function mayDeclare(member: Member, ref: ObjectRef): boolean {
+  const { attempt, isOutdated } = member.tracker;
+  if (isOutdated || !attempt?.candidate || attempt.problem) return true;
+  // A skipped file may be the wreck of the one that declared it, until the member itself has accepted the revision.
+  const isDoubtful = attempt.candidate !== member.enforced && attempt.candidate.rendering.skipped.length > 0;
+  return declares(member, attempt.candidate, ref) || isDoubtful;
+}
+
+/** A path from `start` back to itself, if there is one. */
+export function findCycle(start: string, next: (key: string) => readonly string[]): string[] | undefined {
+  const trails = new Map([[start, [start]]]);
+  for (const [key, trail] of trails) {
+    for (const dependency of next(key)) {
+      if (dependency === start) return [...trail, start];
+      if (!trails.has(dependency)) trails.set(dependency, [...trail, dependency]);
+    }
+  }
+  return undefined;
+}

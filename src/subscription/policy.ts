@@ -1,0 +1,30 @@
+import type { Policy } from "../apply/policy.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { keyOf, type Member } from "./member.ts";
+import { refuseClaim } from "./ownership.ts";
+import type { Peers } from "./peers.ts";
+
+/** How the pipeline is to treat one Subscription's objects. Rights are those of this moment, whatever was rendered when. */
+export function policyOf(member: Member, peers: Peers, client: KubeClient, drift: Policy["drift"]): Policy {
+  const { rights } = member;
+  const namespace = member.subscription.metadata.namespace ?? "";
+  const caughtUp = new Map<string | undefined, Promise<void>>();
+  return {
+    owner: keyOf(member),
+    client: rights.account ? client.asServiceAccount(namespace, rights.account) : client,
+    drift,
+    place: (object, resource) => rights.place(object, resource),
+    refuseDeletion: (ref) => rights.refuseDeletion(ref),
+    async refuseTakeover({ ref, option }, { owner, insists }) {
+      if (!caughtUp.has(owner)) caughtUp.set(owner, peers.letCatchUp(owner));
+      await caughtUp.get(owner);
+      const claim = {
+        namespace,
+        trusted: rights.trusted,
+        clusterScoped: !ref.namespace,
+        overrules: option !== "merge" && !insists,
+      };
+      return refuseClaim(claim, peers.holderOf(owner, ref));
+    },
+  };
+}

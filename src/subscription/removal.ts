@@ -1,0 +1,60 @@
+import { customResourceDefinitions, namespaces } from "../api/builtin.ts";
+import { crdName } from "../api/kind.ts";
+import { describeRef, type KubeObject } from "../api/object.ts";
+import { type Subscription, subscriptions } from "../api/subscription.ts";
+import { subscriptionStatuses } from "../api/subscription-status.ts";
+import type { PruneOrder } from "../apply/policy.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Context } from "./context.ts";
+import { hasFinalizer, setFinalizer } from "./finalizer.ts";
+import type { Summary } from "./findings.ts";
+import { keyOf, type Member } from "./member.ts";
+import { policyOf } from "./policy.ts";
+import { openSet } from "./sync.ts";
+
+/** Deletes what a deleted Subscription owns and lets it go. Returns a summary only if something could not be deleted. */
+export async function remove(context: Context, member: Member, signal: AbortSignal): Promise<Summary | undefined> {
+  const { cluster, peers } = context;
+  const { subscription } = member;
+  if (!hasFinalizer(subscription)) return undefined;
+  const set = await openSet(context, member);
+
+  if (!(await leavesObjects(cluster.client, subscription))) {
+    const policy = policyOf(member, peers, cluster.client, "repair");
+    const prune: PruneOrder = { findSuccessors: (refs) => peers.successors(member, refs, false) };
+    const result = await set.sync({ manifests: [], policy, prune }, signal);
+    const isStuck = (result.pruned?.failed.length ?? 0) > 0;
+    if (isStuck && !(member.rights.account && (await isNamespaceGoing(cluster.client, subscription)))) {
+      return { result, appliedRevision: set.inventory.checkpoint.revision };
+    }
+    for (const ref of result.pruned?.deleted ?? [])
+      cluster.log.info({ subscription: keyOf(member), object: describeRef(ref) }, "deleted");
+    for (const { ref, why } of result.pruned?.kept ?? [])
+      cluster.log.info({ subscription: keyOf(member), object: describeRef(ref) }, why);
+  }
+
+  await set.inventory.discard();
+  await setFinalizer(context, member.subscription, false);
+  await cluster.client.delete(subscriptionStatuses, subscription.metadata);
+  return undefined;
+}
+
+/** Removing our CRD deletes every Subscription, but is an uninstall. `--cascade=orphan` asks for the same of one. */
+async function leavesObjects(client: KubeClient, { metadata }: Subscription): Promise<boolean> {
+  if (metadata.finalizers?.includes("orphan")) return true;
+  const [crd, details] = await Promise.all([
+    client.get(customResourceDefinitions, { name: crdName(subscriptions) }),
+    client.get(subscriptionStatuses, metadata),
+  ]);
+  // The garbage collector drops the orphan finalizer within moments, but only after disowning the SubscriptionStatus.
+  return isGoing(crd) || (details !== undefined && !details.metadata.ownerReferences?.length);
+}
+
+/** The account's rights go with its namespace, and waiting for them would keep the namespace for ever. */
+async function isNamespaceGoing(client: KubeClient, { metadata }: Subscription): Promise<boolean> {
+  return isGoing(await client.get(namespaces, { name: metadata.namespace ?? "" }));
+}
+
+function isGoing(object: KubeObject | undefined): boolean {
+  return !object || object.metadata.deletionTimestamp !== undefined;
+}

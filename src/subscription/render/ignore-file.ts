@@ -1,0 +1,28 @@
+import ignore from "ignore";
+import { decodeText } from "../../manifest/decode.ts";
+import { mebibyte } from "../../manifest/limits.ts";
+import { SyntaxProblem } from "../../manifest/manifest.ts";
+import { childPath, type FileTree, resolvePath } from "../../manifest/tree.ts";
+
+export const ignoreFileName = ".kubernetesignore";
+
+/** Takes a path relative to the subscribed folder. A folder's path ends in a slash. */
+export type IsIgnored = (path: string) => boolean;
+
+/** Reads the subscribed folder's ignore file. Throws a SyntaxProblem if there is one and it cannot be read. */
+export async function readIgnoreFile(tree: FileTree, folder: string): Promise<IsIgnored> {
+  const found = await resolvePath(tree, childPath(folder, ignoreFileName));
+  if ("failure" in found && found.failure === "missing") return () => false;
+  const bytes = "entry" in found && found.entry.type === "file" ? await tree.read(found.entry, mebibyte) : undefined;
+  if (!bytes) throw new SyntaxProblem("it must be a file of the repository, of 1 MiB at most");
+
+  // OCM matches patterns against paths from the repository's root, so a pattern may start with the folder's own path.
+  const patterns = decodeText(bytes)
+    .split("\n")
+    .map((line) => {
+      const [, negation = "", rest = ""] = /^(!?)\/?(.*)$/.exec(line) ?? [];
+      return folder && rest.startsWith(`${folder}/`) ? `${negation}/${rest.slice(folder.length + 1) || "*"}` : line;
+    });
+  const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
+  return (path) => rules.ignores(path);
+}

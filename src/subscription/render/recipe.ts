@@ -1,0 +1,34 @@
+import { annotations, labels } from "../../api/keys.ts";
+import type { Subscription } from "../../api/subscription.ts";
+
+/** Everything beside the files that decides what a revision renders to. It is plain data, and is stored as JSON. */
+export interface Recipe {
+  readonly path: string;
+  /** Absent when rendering for no Subscription in particular. */
+  readonly subscription?: {
+    readonly name: string;
+    readonly namespace: string;
+    readonly labels: Record<string, string>;
+    readonly annotations: Record<string, string>;
+    readonly spec: Omit<Subscription["spec"], "placement" | "timewindow">;
+  };
+}
+
+const renderAnnotations: readonly string[] = [annotations.reconcileOption, annotations.visibleNewest];
+
+export function recipeOf({ metadata, spec }: Subscription): Recipe {
+  const stated = metadata.annotations ?? {};
+  const { placement: _placement, timewindow: _timewindow, ...renderSpec } = spec;
+  const { [labels.pause]: _pause, ...ownLabels } = metadata.labels ?? {};
+  return {
+    // The legacy name wins here, as it does when OCM walks a repository.
+    path: (stated[annotations.legacyGitPath] || stated[annotations.gitPath] || "").trim(),
+    subscription: {
+      name: metadata.name,
+      namespace: metadata.namespace ?? "",
+      labels: ownLabels,
+      annotations: Object.fromEntries(Object.entries(stated).filter(([key]) => renderAnnotations.includes(key))),
+      spec: renderSpec,
+    },
+  };
+}

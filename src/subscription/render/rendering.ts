@@ -1,0 +1,35 @@
+import { groupBy } from "../../api/collections.ts";
+import { type ObjectRef, splitApiVersion } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { firstFew } from "../../api/text.ts";
+import { describeRemark, type Loaded, type Manifest, type Remark } from "../../manifest/manifest.ts";
+
+/** What one revision gives under one recipe. */
+export class Rendering {
+  readonly manifests: readonly Manifest[];
+  readonly errors: readonly Remark[];
+  readonly warnings: readonly Remark[];
+  readonly skipped: readonly Remark[];
+  #byName: Map<string, Manifest[]> | undefined;
+
+  constructor({ manifests, errors, warnings, skipped }: Omit<Loaded, "size">) {
+    this.manifests = manifests;
+    this.errors = errors;
+    this.warnings = warnings;
+    this.skipped = skipped;
+  }
+
+  /** With a problem, nothing of this rendering may be applied. */
+  get problem(): Problem | undefined {
+    if (this.errors.length === 0) return undefined;
+    return new Problem("RenderFailed", firstFew(this.errors.map(describeRemark)));
+  }
+
+  /** The manifests of this group, kind and name. Which namespace each ends up in is for the caller to judge. */
+  named({ group, kind, name }: ObjectRef): Manifest[] {
+    this.#byName ??= groupBy(this.manifests, ({ object }) => object.metadata.name);
+    return (this.#byName.get(name) ?? []).filter(
+      ({ object }) => object.kind === kind && splitApiVersion(object.apiVersion).group === group,
+    );
+  }
+}

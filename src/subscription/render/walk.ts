@@ -1,0 +1,139 @@
+import { annotations } from "../../api/keys.ts";
+import { Problem } from "../../api/problem.ts";
+import { pacer } from "../../kube/concurrency.ts";
+import { limits } from "../../manifest/limits.ts";
+import { isManifestFile } from "../../manifest/load.ts";
+import { type Remark, SyntaxProblem } from "../../manifest/manifest.ts";
+import { childPath, type FileTree, type Located, resolvePath } from "../../manifest/tree.ts";
+import { type IsIgnored, ignoreFileName, readIgnoreFile } from "./ignore-file.ts";
+
+/** Something that gives objects: one file, or a folder that a program builds. */
+export interface Unit extends Located {
+  readonly type: "file" | "kustomization" | "chart";
+}
+
+export interface Walk {
+  readonly units: Unit[];
+  readonly errors: Remark[];
+  readonly skipped: Remark[];
+}
+
+const linkFaults = {
+  missing: "this symlink leads nowhere",
+  outside: "this symlink leads out of the repository",
+  loop: "this symlink leads in a circle",
+  submodule: "this symlink leads into a submodule",
+};
+
+const orIgnore = `or list it in ${ignoreFileName}`;
+
+/** Finds what a path holds, in lexical order. A path that is not there throws: it is not an empty one. */
+export async function walk(tree: FileTree, path: string): Promise<Walk> {
+  const start = await resolvePath(tree, path);
+  if ("failure" in start) {
+    const fault = {
+      missing: "does not exist at this revision",
+      outside: "leads out of the repository",
+      loop: "leads in a circle of symlinks",
+      submodule: "is inside a submodule, which is not read",
+    }[start.failure];
+    throw new Problem(
+      "PathNotFound",
+      `the path "${path}" ${fault}; correct ${annotations.gitPath} or restore the folder`,
+    );
+  }
+  const result: Walk = { units: [], errors: [], skipped: [] };
+  if (start.entry.type === "file")
+    return { ...result, units: [{ path: start.path || start.entry.name, entry: start.entry, type: "file" }] };
+  try {
+    const isIgnored = start.entry.type === "folder" ? await readIgnoreFile(tree, start.path) : () => false;
+    await new Walker(tree, isIgnored, result).visit(start, "", 0);
+  } catch (error) {
+    if (!(error instanceof SyntaxProblem)) throw error;
+    result.errors.push({
+      origin: { file: childPath(start.path, ignoreFileName), line: error.line },
+      message: error.message,
+    });
+  }
+  return result;
+}
+
+class Walker {
+  readonly #tree: FileTree;
+  readonly #isIgnored: IsIgnored;
+  readonly #result: Walk;
+  /** Real paths, so that what two symlinks lead to is read once, and a circle of folders ends. */
+  readonly #visited = new Set<string>();
+  readonly #pace = pacer();
+  #paths = 0;
+
+  constructor(tree: FileTree, isIgnored: IsIgnored, result: Walk) {
+    this.#tree = tree;
+    this.#isIgnored = isIgnored;
+    this.#result = result;
+  }
+
+  /** `relative` is the path from the subscribed folder, before symlinks are followed. */
+  async visit(folder: Located, relative: string, depth: number): Promise<void> {
+    if (!this.#isFirstVisit(folder)) return;
+    if (folder.entry.type === "submodule")
+      return this.#error(folder, `submodules are not read; copy its files in, ${orIgnore}`);
+    if (depth > limits.nesting) return this.#error(folder, `folders nest more than ${limits.nesting} deep`);
+
+    const entries = await this.#tree.list(folder.entry);
+    const has = (pattern: RegExp): boolean => entries.some(({ name, type }) => type !== "folder" && pattern.test(name));
+    const builtBy = has(/^Chart\.yaml$/)
+      ? "chart"
+      : has(/^(kustomization\.ya?ml|Kustomization)$/)
+        ? "kustomization"
+        : undefined;
+    if (builtBy) return void this.#result.units.push({ ...folder, type: builtBy });
+
+    this.#paths += entries.length;
+    if (this.#paths > limits.paths) {
+      throw new Problem(
+        "LimitExceeded",
+        `the path holds more than ${limits.paths} files and folders; subscribe to less`,
+      );
+    }
+    for (const entry of entries) {
+      const { name } = entry;
+      // Kubernetes mounts a ConfigMap as symlinks into hidden folders whose names start with two dots.
+      if ((folder.path === "" && name.startsWith(".git")) || name.startsWith("..")) continue;
+      const found = { path: childPath(folder.path, name), entry };
+      const childRelative = childPath(relative, name);
+      const child = entry.type === "symlink" ? await this.#follow(found, childRelative) : found;
+      if (!child) continue;
+      const isFile = child.entry.type === "file";
+      if ((isFile && !isManifestFile(name)) || this.#isIgnored(isFile ? childRelative : `${childRelative}/`)) continue;
+
+      if (depth === 0 && /^(pre|post)hook/.test(name)) {
+        this.#result.skipped.push({ origin: { file: found.path }, message: "skipped: the name is reserved for hooks" });
+      } else if (!isFile) {
+        await this.visit(child, childRelative, depth + 1);
+      } else if (this.#isFirstVisit(child)) {
+        this.#result.units.push({ path: child.path, entry: child.entry, type: "file" });
+      }
+    }
+    await this.#pace();
+  }
+
+  async #follow(link: Located, relative: string): Promise<Located | undefined> {
+    const target = await resolvePath(this.#tree, link.path);
+    if ("entry" in target) return target;
+    // Without an extension it may have been a folder of manifests, which must not pass for an empty one.
+    const couldHoldObjects = isManifestFile(link.entry.name) || !/.\.[a-z]{2,4}$/i.test(link.entry.name);
+    if (couldHoldObjects && !this.#isIgnored(relative) && !this.#isIgnored(`${relative}/`)) {
+      this.#error(link, `${linkFaults[target.failure]}; point it at something in the repository, ${orIgnore}`);
+    }
+    return undefined;
+  }
+
+  #isFirstVisit({ path }: Located): boolean {
+    return this.#visited.size < this.#visited.add(path).size;
+  }
+
+  #error({ path }: Located, message: string): void {
+    this.#result.errors.push({ origin: { file: path }, message });
+  }
+}

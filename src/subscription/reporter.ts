@@ -1,0 +1,164 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Finding, timestamp } from "../api/conditions.ts";
+import { digestOf } from "../api/json.ts";
+import { annotations, labels } from "../api/keys.ts";
+import { describeRef, fullName, typeMeta } from "../api/object.ts";
+import { type Subscription, type SubscriptionState, subscriptions } from "../api/subscription.ts";
+import { type SubscriptionStatus, subscriptionStatuses } from "../api/subscription-status.ts";
+import { firstFew, truncate } from "../api/text.ts";
+import type { SyncResult } from "../apply/outcome.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { ignoreNotFound } from "../kube/errors.ts";
+import { expectedToPass, findingsOf, type Summary, suspensions } from "./findings.ts";
+import { heldDeletionsMark } from "./held-deletions.ts";
+import { packagesOf, statusOf } from "./status.ts";
+
+/** Writes one Subscription's status, SubscriptionStatus and Events, each only when it has something new to say. */
+export class Reporter {
+  readonly #cluster: Cluster;
+  /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
+  #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
+  #detailsDigest: string | undefined;
+  #isTampered = false;
+  #writing: Promise<unknown> = Promise.resolve();
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  /** Whether a status that arrived by watch is neither our last write nor on its way to being replaced by it. */
+  async isForeign(current: () => Subscription): Promise<boolean> {
+    await this.#writing;
+    this.#isTampered = this.#last !== undefined && !isDeepStrictEqual(current().status, this.#last.stored);
+    return this.#isTampered;
+  }
+
+  /** The SubscriptionStatus as it stands. Reading it first spares an identical write after a restart. */
+  async readDetails({ metadata }: Subscription): Promise<SubscriptionStatus | undefined> {
+    const details = await this.#cluster.client.get(subscriptionStatuses, metadata);
+    this.#detailsDigest = details ? digestOfDetails(details) : "";
+    return details;
+  }
+
+  /** Returns whether the Subscription is Ready. `assume` is given the answer to a status write. */
+  async report(subscription: Subscription, summary: Summary, assume: (stored: Subscription) => void): Promise<boolean> {
+    const findings = findingsOf(summary, subscription.metadata);
+    const ready = findings[0] as Finding;
+    const previous = this.#last?.sent ?? subscription.status;
+    const status = plain(statusOf(subscription, summary, findings, previous, this.#cluster.clock.now()));
+    if (summary.result) this.#recordWrites(subscription, summary.result);
+    // Before the status, so that whoever waits for Ready finds the details in place. A failure here must not hide it.
+    const detailsError =
+      summary.result &&
+      (await this.#writeDetails(subscription, summary.result, status).catch((error: unknown) => error));
+
+    if (this.#isTampered || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
+      this.#recordReadiness(subscription, ready, previous);
+      const written = this.#writeStatus(subscription, status, assume);
+      this.#writing = written.catch(() => {});
+      await written;
+    } else {
+      this.#last ??= { sent: previous as SubscriptionState, stored: previous };
+    }
+    if (detailsError) throw detailsError;
+    return ready.status === "True";
+  }
+
+  async #writeStatus(
+    { metadata }: Subscription,
+    status: SubscriptionState,
+    assume: (stored: Subscription) => void,
+  ): Promise<void> {
+    const sent = { ...status, lastUpdateTime: timestamp(this.#cluster.clock.now()) };
+    const patch = [
+      { op: "test", path: "/metadata/uid", value: metadata.uid },
+      { op: "add", path: "/status", value: sent },
+    ];
+    const stored = await this.#cluster.client
+      .patch(subscriptions, metadata, patch, { subresource: "status" })
+      .catch(ignoreNotFound);
+    this.#last = { sent, stored: stored?.status };
+    this.#isTampered = false;
+    if (stored) assume(stored);
+  }
+
+  async #writeDetails(subscription: Subscription, { outcomes }: SyncResult, status: SubscriptionState): Promise<void> {
+    const { name, namespace, uid = "", deletionTimestamp } = subscription.metadata;
+    if (deletionTimestamp) return;
+    const hostLabel = `${namespace}.${name}`.slice(0, 63).replace(/[^a-z0-9]+$/, "");
+    const details: SubscriptionStatus = {
+      ...typeMeta(subscriptionStatuses),
+      metadata: {
+        name,
+        namespace,
+        labels: { [labels.cluster]: "local-cluster", [labels.hostingSubscription]: hostLabel },
+        annotations: heldDeletionsMark(status.heldDeletions),
+        ownerReferences: [{ ...typeMeta(subscriptions), name, uid }],
+      },
+      statuses: {
+        packages: packagesOf(subscription, outcomes),
+        subscription: {
+          phase: status.phase === "Subscribed" ? "Deployed" : "Failed",
+          message: status.reason,
+          lastUpdateTime: timestamp(this.#cluster.clock.now()),
+        },
+      },
+    };
+    if (this.#detailsDigest === undefined) await this.readDetails(subscription);
+    const digest = digestOfDetails(details);
+    if (digest === this.#detailsDigest) return;
+    await this.#cluster.client.apply(subscriptionStatuses, details, { metadataOnly: true });
+    this.#detailsDigest = digest;
+  }
+
+  #recordWrites(subscription: Subscription, { outcomes, pruned }: SyncResult): void {
+    const { events, log } = this.#cluster;
+    const key = fullName(subscription.metadata);
+    const repaired = outcomes.filter(({ verdict }) => verdict.state === "repaired").map(({ ref }) => describeRef(ref));
+    const deleted = (pruned?.deleted ?? []).map(describeRef);
+    for (const object of repaired) log.info({ subscription: key, object }, "repaired drift");
+    for (const object of deleted) log.info({ subscription: key, object }, "deleted");
+    if (repaired.length > 0) events.record(subscription, "Normal", "DriftRepaired", firstFew(repaired, 10, ", "));
+    if (deleted.length > 0) events.record(subscription, "Normal", "Pruned", firstFew(deleted, 10, ", "));
+  }
+
+  #recordReadiness(
+    subscription: Subscription,
+    { status, reason, message }: Finding,
+    previous: SubscriptionState | undefined,
+  ): void {
+    const before = previous?.conditions?.[0];
+    if (before?.reason === reason && before.message === message) return;
+    const isTrouble = status !== "True" && !expectedToPass.has(reason) && !suspensions.has(reason);
+    this.#cluster.events.record(subscription, isTrouble ? "Warning" : "Normal", reason, message);
+    this.#cluster.log[isTrouble ? "warn" : "info"](
+      { subscription: fullName(subscription.metadata), reason },
+      truncate(message, 1000),
+    );
+  }
+}
+
+/** Drops undefined fields, as the trip to the server does. */
+function plain<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value));
+}
+
+/** By position, because the server returns each map with its keys sorted. */
+function digestOfDetails({ metadata, statuses }: SubscriptionStatus): string {
+  const packages = (statuses?.packages ?? []).map((item) => [
+    item.apiVersion,
+    item.kind,
+    item.namespace,
+    item.name,
+    item.phase,
+    item.message,
+    item.lastUpdateTime,
+  ]);
+  return digestOf([
+    metadata.ownerReferences?.[0]?.uid,
+    metadata.annotations?.[annotations.heldDeletions],
+    statuses?.subscription?.phase,
+    statuses?.subscription?.message,
+    packages,
+  ]);
+}
