@@ -1,0 +1,131 @@
+# Generated from src/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: inventories.fleetsync.io
+spec:
+  group: fleetsync.io
+  names:
+    kind: Inventory
+    listKind: InventoryList
+    plural: inventories
+    singular: inventory
+  scope: Cluster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Owner namespace
+          type: string
+          jsonPath: .spec.owner.namespace
+        - name: Owner
+          type: string
+          jsonPath: .spec.owner.name
+        - name: Chunk
+          type: integer
+          jsonPath: .spec.chunk
+        - name: Revision
+          type: string
+          jsonPath: .spec.checkpoint.revision
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                format:
+                  type: integer
+                owner:
+                  type: object
+                  properties:
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    name:
+                      type: string
+                  required:
+                    - kind
+                    - namespace
+                    - name
+                chunk:
+                  type: integer
+                chunks:
+                  description: How many chunks there are. Chunk 0 only.
+                  type: integer
+                checkpoint:
+                  description: Chunk 0 only.
+                  type: object
+                  properties:
+                    revision:
+                      description: The last revision whose objects were all applied.
+                      type: string
+                    source:
+                      description: What the owner needs to render its last good revision again.
+                      type: string
+                    size:
+                      description: How many objects there were when pruning last finished.
+                      type: integer
+                    refresh:
+                      description: The last request for a sync that was served.
+                      type: string
+                entries:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      group:
+                        type: string
+                      kind:
+                        type: string
+                      namespace:
+                        type: string
+                      name:
+                        type: string
+                      version:
+                        type: string
+                        description: The version last applied. It is no part of the identity.
+                      wave:
+                        type: integer
+                      uid:
+                        description: Absent until the first write is confirmed.
+                        type: string
+                      digest:
+                        description: A hash of the declaration that was last applied.
+                        type: string
+                      fields:
+                        description: A hash of the fields we owned after that write.
+                        type: string
+                      failure:
+                        description: How a Job that deletes itself was last seen to fail.
+                        type: string
+                      appliedAt:
+                        type: string
+                      file:
+                        description: The file that declared the object.
+                        type: string
+                    required:
+                      - group
+                      - kind
+                      - namespace
+                      - name
+                      - version
+              required:
+                - format
+                - owner
+                - chunk
+                - entries
+          required:
+            - spec
+          description: One chunk of the record of what an owner has applied. Only fleetsync should write it. This definition comes from fleetsync.

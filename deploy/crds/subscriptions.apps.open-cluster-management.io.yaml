@@ -1,0 +1,405 @@
+# Generated from src/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: subscriptions.apps.open-cluster-management.io
+spec:
+  group: apps.open-cluster-management.io
+  names:
+    kind: Subscription
+    listKind: SubscriptionList
+    plural: subscriptions
+    singular: subscription
+    shortNames:
+      - appsub
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: SubscriptionState
+          type: string
+          jsonPath: .status.phase
+        - name: AppstatusReference
+          type: string
+          jsonPath: .status.appstatusReference
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Updated
+          type: date
+          jsonPath: .status.lastUpdateTime
+        - name: Local placement
+          type: boolean
+          jsonPath: .spec.placement.local
+        - name: Time window
+          type: string
+          jsonPath: .spec.timewindow.windowtype
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          priority: 1
+        - name: Healthy
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Healthy")].status
+          priority: 1
+        - name: Revision
+          type: string
+          jsonPath: .status.revision
+          priority: 1
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                channel:
+                  type: string
+                  description: The Channel to read, as namespace/name.
+                secondaryChannel:
+                  type: string
+                  description: A Channel to read when the first cannot be reached.
+                name:
+                  type: string
+                  description: Take only the chart or object of this name.
+                packageFilter:
+                  type: object
+                  properties:
+                    labelSelector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                              - key
+                              - operator
+                      x-kubernetes-map-type: atomic
+                    annotations:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    version:
+                      type: string
+                    filterRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                      x-kubernetes-map-type: atomic
+                  description: Take only what matches.
+                packageOverrides:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      packageName:
+                        type: string
+                      packageAlias:
+                        type: string
+                      packageOverrides:
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - packageName
+                  description: Changes to the object, chart or kustomization of a given name.
+                overrides:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      clusterName:
+                        type: string
+                      clusterOverrides:
+                        minItems: 1
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                    required:
+                      - clusterName
+                      - clusterOverrides
+                  description: Changes to every object, per cluster.
+                placement:
+                  type: object
+                  properties:
+                    local:
+                      type: boolean
+                      description: Apply to the cluster that holds this Subscription.
+                    clusters:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                        required:
+                          - name
+                    clusterSelector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                              - key
+                              - operator
+                      x-kubernetes-map-type: atomic
+                    placementRef:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                        fieldPath:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        resourceVersion:
+                          type: string
+                        uid:
+                          type: string
+                      x-kubernetes-map-type: atomic
+                  description: Where the objects go.
+                timewindow:
+                  type: object
+                  properties:
+                    windowtype:
+                      type: string
+                      enum:
+                        - active
+                        - blocked
+                        - Active
+                        - Blocked
+                    location:
+                      type: string
+                      description: An IANA time zone. The default is UTC.
+                    daysofweek:
+                      type: array
+                      items:
+                        type: string
+                    hours:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          start:
+                            type: string
+                          end:
+                            type: string
+                  description: When the cluster may be written to.
+                allow:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                      kinds:
+                        type: array
+                        items:
+                          type: string
+                  description: The only kinds that may be applied.
+                deny:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                      kinds:
+                        type: array
+                        items:
+                          type: string
+                  description: Kinds that are never applied.
+                hooksecretref:
+                  type: object
+                  properties:
+                    apiVersion:
+                      type: string
+                    fieldPath:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    resourceVersion:
+                      type: string
+                    uid:
+                      type: string
+                  x-kubernetes-map-type: atomic
+                watchHelmNamespaceScopedResources:
+                  type: boolean
+                  description: "Accepted and ignored: drift is always watched."
+              required:
+                - channel
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                message:
+                  type: string
+                reason:
+                  type: string
+                  description: What went wrong, if anything.
+                lastUpdateTime:
+                  type: string
+                  format: date-time
+                  description: When this status last changed.
+                appstatusReference:
+                  type: string
+                ansiblejobs:
+                  type: object
+                  properties:
+                    lastprehookjob:
+                      type: string
+                    lastposthookjob:
+                      type: string
+                    prehookjobshistory:
+                      type: array
+                      items:
+                        type: string
+                    posthookjobshistory:
+                      type: array
+                      items:
+                        type: string
+                statuses:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      packages:
+                        type: object
+                        additionalProperties:
+                          type: object
+                          properties:
+                            phase:
+                              type: string
+                            message:
+                              type: string
+                            reason:
+                              type: string
+                            lastUpdateTime:
+                              type: string
+                              format: date-time
+                            resourceStatus:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - lastUpdateTime
+                  description: A capped list of objects, failures first. The SubscriptionStatus lists more.
+                observedGeneration:
+                  type: integer
+                observedRefresh:
+                  type: string
+                  description: The value of manual-refresh-time that this status answers.
+                revision:
+                  type: string
+                  description: The last revision whose objects were all applied.
+                attemptedRevision:
+                  type: string
+                  description: The newest revision that was read, whether or not it could be applied.
+                objects:
+                  type: integer
+                  description: How many objects the enforced revision declares.
+                heldDeletions:
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                    count:
+                      type: integer
+                    objects:
+                      type: array
+                      items:
+                        type: string
+                  required:
+                    - revision
+                    - count
+                    - objects
+                  description: Deletions that wait for approval. The list is capped.
+                notices:
+                  type: array
+                  items:
+                    type: string
+                  description: Skipped files, warnings and objects left in place. The list is capped.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+          required:
+            - spec
+          description: Keeps a cluster equal to the manifests in one part of a Channel. This definition comes from fleetsync.

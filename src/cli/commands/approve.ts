@@ -1,0 +1,58 @@
+import { createInterface } from "node:readline/promises";
+import { annotations } from "../../api/keys.ts";
+import { fullName } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
+import { subscriptionStatuses } from "../../api/subscription-status.ts";
+import { count, shortRevision } from "../../api/text.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { heldDeletionsIn } from "../../subscription/held-deletions.ts";
+import { findSubscription, withCluster } from "../connect.ts";
+import type { ClusterFlags } from "../options.ts";
+import { print } from "../terminal.ts";
+
+interface Flags extends ClusterFlags {
+  revision?: string;
+  dryRun?: boolean;
+  yes?: boolean;
+}
+
+export function approveCommand(name: string, flags: Flags): Promise<void> {
+  return withCluster(flags, async (cluster, namespace) => {
+    const subscription = await findSubscription(cluster, name, namespace);
+    const held = await heldBy(cluster, subscription);
+    const key = fullName(subscription.metadata);
+    if (!held) throw new Problem("NothingHeld", `Subscription ${key} holds no deletions`);
+    const revision = shortRevision(held.revision);
+    if (flags.revision && !held.revision.startsWith(flags.revision)) {
+      throw new Problem("RevisionMoved", `the deletions that are held belong to ${revision}, not to ${flags.revision}`);
+    }
+
+    print(`Revision ${revision} of ${key} deletes ${count(held.count, "object")}:`);
+    for (const object of held.objects) print(`  ${object}`);
+    if (held.count > held.objects.length) print(`  and ${held.count - held.objects.length} more`);
+    if (flags.dryRun) return;
+    if (!flags.yes && process.stdin.isTTY && !(await confirm("Delete them? [y/N] ")))
+      return print("Nothing was released.");
+
+    const patch = { metadata: { annotations: { [annotations.approvePrune]: held.revision } } };
+    await cluster.client.patch(subscriptions, subscription.metadata, patch);
+    print(`Approved for revision ${revision}.`);
+  });
+}
+
+async function heldBy(
+  { client }: Cluster,
+  { metadata, status }: Subscription,
+): Promise<SubscriptionState["heldDeletions"]> {
+  return status?.heldDeletions ?? heldDeletionsIn(await client.get(subscriptionStatuses, metadata));
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface(process.stdin, process.stdout);
+  try {
+    return /^y(es)?$/i.test((await terminal.question(question)).trim());
+  } finally {
+    terminal.close();
+  }
+}

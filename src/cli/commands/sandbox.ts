@@ -1,0 +1,88 @@
+import { fork } from "node:child_process";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Problem } from "../../api/problem.ts";
+import { announce, findRunning, stopRunning } from "../../sandbox/registry.ts";
+import { playTour } from "../../sandbox/tour.ts";
+import { type LocalHub, startLocalHub } from "../local-hub.ts";
+import { interrupted, print, warn, withProgress } from "../terminal.ts";
+
+const executable = fileURLToPath(new URL("../../../bin/fleetsync.js", import.meta.url));
+
+export async function upCommand({ foreground }: { foreground?: boolean }): Promise<void> {
+  const running = await findRunning();
+  if (running) return print(`The sandbox is already up.\n\n${running}\n\nTo stop it: fleetsync sandbox down`);
+  if (!foreground) return detach();
+  const hub = await startLocalHub(withProgress);
+  const ending = `To stop it: ${process.send ? "" : "Ctrl-C, or "}fleetsync sandbox down`;
+  await stayUp(hub, `\n${directions(hub)}\n\n${ending}`);
+}
+
+export async function downCommand(): Promise<void> {
+  print((await stopRunning()) ? "The sandbox is stopped and its data removed." : "No sandbox is running.");
+}
+
+export async function tourCommand(): Promise<void> {
+  const hub = await startLocalHub(withProgress);
+  const suggestions = await playTour(hub, print).catch(async (error: unknown) => {
+    await hub.stop();
+    throw error;
+  });
+  if (process.stdout.isTTY)
+    return stayUp(hub, `\n${directions(hub)}\n\nThings to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
+  await hub.stop();
+  print("\nThe sandbox is stopped. On a terminal it stays up for you to explore.");
+}
+
+async function stayUp(hub: LocalHub, greeting: string): Promise<void> {
+  const registration = await announce(hub.folder, directions(hub));
+  const stopping = Promise.race([interrupted(), registration.stopRequested]);
+  print(greeting);
+  process.send?.("up");
+  await stopping;
+  if (!process.send) warn("\nStopping the sandbox.");
+  await hub.stop();
+  registration.close();
+}
+
+/** Runs `up --foreground` in a process of its own, and shows its output until it is up. */
+function detach(): Promise<void> {
+  const child = fork(executable, ["sandbox", "up", "--foreground"], {
+    detached: true,
+    stdio: ["ignore", "pipe", "pipe", "ipc"],
+  });
+  child.stdout?.pipe(process.stdout);
+  child.stderr?.pipe(process.stderr);
+  const abandon = (): void => void child.kill();
+  process.once("SIGINT", abandon).once("SIGTERM", abandon);
+  return new Promise((resolve, reject) => {
+    child.once("close", () => reject(new Problem("SandboxFailed", "the sandbox did not start")));
+    child.once("message", () => {
+      // One more turn of the event loop lets the last of its output through.
+      setImmediate(() => {
+        child.stdout?.destroy();
+        child.stderr?.destroy();
+        child.disconnect();
+        child.unref();
+        resolve();
+      });
+    });
+  });
+}
+
+function directions({ kubeconfig, tools, git, logFile }: LocalHub): string {
+  const quoted = (text: string): string =>
+    /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return [
+    "The control plane is real. Workloads are simulated: they report ready, but no container runs.",
+    "",
+    `  Kubeconfig:    ${kubeconfig}`,
+    `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (image-sets, shop)`,
+    `  Log:           ${logFile}`,
+    "",
+    "To use it from a shell:",
+    "",
+    `  export KUBECONFIG=${quoted(kubeconfig)}`,
+    `  alias kubectl=${quoted(quoted(tools.kubectl))} fleetsync=${quoted(quoted(executable))}`,
+  ].join("\n");
+}

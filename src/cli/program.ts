@@ -1,0 +1,101 @@
+import { readFileSync } from "node:fs";
+import { Command, Option } from "commander";
+import { lazily, listOption, outputOption } from "./options.ts";
+
+export function createProgram(): Command {
+  const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  const program = new Command("fleetsync")
+    .description(description)
+    .version(version)
+    .option("--kubeconfig <file>", "the kubeconfig to use (default: as kubectl)")
+    .option("--context <name>", "the kubeconfig context to use")
+    .option("-n, --namespace <name>", "the namespace to use (default: the context's)")
+    .configureHelp({ showGlobalOptions: true });
+  addOperatorCommands(program);
+  addSubscriptionCommands(program);
+  addSandboxCommands(program);
+  return program;
+}
+
+function addOperatorCommands(program: Command): void {
+  program
+    .command("install")
+    .description("install the CRDs and RBAC; a CRD that someone else installed is left alone")
+    .option("--crds-only", "leave out the namespace, account and roles")
+    .option("--print", "print the objects and change nothing")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./commands/install.ts")).installCommand));
+
+  program
+    .command("run")
+    .description("run the controllers until interrupted")
+    .addOption(listOption("--controllers <list>", "which to run: names, * for the defaults, -name to leave one out"))
+    .option("--listen <host:port>", "serve HTTP here (default: nowhere)")
+    .addOption(
+      listOption(
+        "--trusted-namespace <name>",
+        "may write anywhere (default: fleetsync-system, open-cluster-management, and the pod's own)",
+      ),
+    )
+    .addOption(
+      listOption(
+        "--tenant-cluster-kind <kind>",
+        "a cluster-scoped kind that tenants may apply (default: ClusterImageSet)",
+      ),
+    )
+    .option("--default-service-account <name>", "the account as which tenants apply when they name none")
+    .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
+    .addOption(
+      listOption("--watch-namespace <pattern>", "serve only the Subscriptions of these namespaces; * matches anything"),
+    )
+    .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
+    .addOption(
+      new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),
+    )
+    .action(lazily(async () => (await import("./commands/run.ts")).runCommand));
+}
+
+function addSubscriptionCommands(program: Command): void {
+  program
+    .command("render")
+    .description("print the objects in a file, folder or Git URL; needs no cluster")
+    .argument("<source>", "a file, a folder, a Git URL, or - for standard input")
+    .option("--ref <ref>", "the branch to read (default: a folder's working files, or the remote's HEAD)")
+    .option("--path <path>", "the folder to read, from the source's root")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./commands/render.ts")).renderCommand));
+
+  program
+    .command("status")
+    .description("show Subscriptions, or one in detail")
+    .argument("[subscription]", "a name, or namespace/name")
+    .option("-A, --all-namespaces", "list every namespace (the default without -n)")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./commands/status.ts")).statusCommand));
+
+  program
+    .command("approve")
+    .description("show a Subscription's held deletions and release them, for that revision only")
+    .argument("<subscription>", "a name, or namespace/name")
+    .option("--revision <revision>", "fail unless this is the revision that is held")
+    .option("--dry-run", "show what is held and release nothing")
+    .option("-y, --yes", "do not ask first on a terminal")
+    .action(lazily(async () => (await import("./commands/approve.ts")).approveCommand));
+}
+
+function addSandboxCommands(program: Command): void {
+  const sandbox = program.command("sandbox").description("a real local control plane, with sample repositories");
+  sandbox
+    .command("up")
+    .description("start the sandbox in the background")
+    .option("--foreground", "stay attached, and stop on Ctrl-C")
+    .action(lazily(async () => (await import("./commands/sandbox.ts")).upCommand));
+  sandbox
+    .command("down")
+    .description("stop the sandbox and remove its data")
+    .action(lazily(async () => (await import("./commands/sandbox.ts")).downCommand));
+  sandbox
+    .command("tour")
+    .description("start a sandbox and show fleetsync at work")
+    .action(lazily(async () => (await import("./commands/sandbox.ts")).tourCommand));
+}

@@ -1,0 +1,58 @@
+/** Text from a cluster or a repository must not be able to steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
+}
+
+export function print(text = ""): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+/** Aligns rows in columns, as kubectl does. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => cell.replace(/\s+/g, " ")));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
+  return cells
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("   ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+/** Names a slow step on standard error. On a terminal the seconds count up until it ends. */
+export async function withProgress<T>(title: string, work: () => Promise<T>): Promise<T> {
+  const { stderr } = process;
+  const startedAt = performance.now();
+  const elapsed = (): string => `${((performance.now() - startedAt) / 1000).toFixed(1)} s`;
+  stderr.write(`${title}... `);
+  const ticker = stderr.isTTY ? setInterval(() => stderr.write(`\r${title}... ${elapsed()}`), 100) : undefined;
+  let ending = "failed";
+  try {
+    const result = await work();
+    ending = "done";
+    return result;
+  } finally {
+    clearInterval(ticker);
+    stderr.write(`${ticker ? `\r${title}... ` : ""}${ending} in ${elapsed()}\n`);
+  }
+}
+
+/** Resolves on Ctrl-C or a termination signal. A second one ends the process at once. */
+export function interrupted(): Promise<void> {
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      for (const signal of signals) process.off(signal, stop);
+      resolve();
+    };
+    for (const signal of signals) process.on(signal, stop);
+  });
+}

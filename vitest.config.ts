@@ -1,0 +1,29 @@
+import { defineConfig } from "vitest/config";
+
+const patient = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    // Most of a cluster test is waiting, so more files than cores run at once.
+    maxWorkers: 3,
+    projects: [
+      {
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["**/*.cluster.test.ts", "test/compat/**"],
+          ...patient,
+        },
+      },
+      {
+        test: {
+          name: "cluster",
+          include: ["test/**/*.cluster.test.ts"],
+          globalSetup: "test/support/shared-plane.ts",
+          ...patient,
+        },
+      },
+      { test: { name: "compat", include: ["test/compat/**/*.test.ts"], ...patient } },
+    ],
+  },
+});
