@@ -3,8 +3,11 @@ import { channels } from "./channel.ts";
 import { clusterImageSets } from "./cluster-image-set.ts";
 import { inventories } from "./inventory.ts";
 import type { KindDefinition } from "./kind.ts";
+import { placementKinds } from "./placement/kinds.ts";
+import { registrationAgentKinds, registrationKinds } from "./registration/kinds.ts";
 import { subscriptions } from "./subscription.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
+import { workAgentKinds, workKinds } from "./work/kinds.ts";
 
 /** The kinds whose CRDs `fleetsync install` provides. */
 export const installedKinds: readonly KindDefinition[] = [
@@ -14,4 +17,10 @@ export const installedKinds: readonly KindDefinition[] = [
   inventories,
   clusterImageSets,
   applications,
+  ...registrationKinds,
+  ...placementKinds,
+  ...workKinds,
 ];
+
+/** The kinds that an agent provides on its own cluster. */
+export const agentKinds: readonly KindDefinition[] = [...registrationAgentKinds, ...workAgentKinds];

@@ -1,5 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
+import { addDailyCommands } from "./definitions/daily.ts";
+import { addFleetCommands } from "./definitions/fleet.ts";
+import { addSandboxCommands } from "./definitions/sandbox.ts";
 import { lazily, listOption, outputOption } from "./options.ts";
 
 export function createProgram(): Command {
@@ -13,6 +16,8 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true });
   addOperatorCommands(program);
   addSubscriptionCommands(program);
+  addDailyCommands(program);
+  addFleetCommands(program);
   addSandboxCommands(program);
   return program;
 }
@@ -48,6 +53,7 @@ function addOperatorCommands(program: Command): void {
     .addOption(
       listOption("--watch-namespace <pattern>", "serve only the Subscriptions of these namespaces; * matches anything"),
     )
+    .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
     .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
     .addOption(
       new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),
@@ -60,8 +66,13 @@ function addSubscriptionCommands(program: Command): void {
     .command("render")
     .description("print the objects in a file, folder or Git URL; needs no cluster")
     .argument("<source>", "a file, a folder, a Git URL, or - for standard input")
-    .option("--ref <ref>", "the branch to read (default: a folder's working files, or the remote's HEAD)")
+    .option(
+      "--ref <ref>",
+      "the branch, tag or commit to read (default: a folder's working files, or the remote's HEAD)",
+    )
     .option("--path <path>", "the folder to read, from the source's root")
+    .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
+    .option("--kube-version <version>", "the Kubernetes version that charts are rendered for")
     .addOption(outputOption())
     .action(lazily(async () => (await import("./commands/render.ts")).renderCommand));
 
@@ -81,21 +92,4 @@ function addSubscriptionCommands(program: Command): void {
     .option("--dry-run", "show what is held and release nothing")
     .option("-y, --yes", "do not ask first on a terminal")
     .action(lazily(async () => (await import("./commands/approve.ts")).approveCommand));
-}
-
-function addSandboxCommands(program: Command): void {
-  const sandbox = program.command("sandbox").description("a real local control plane, with sample repositories");
-  sandbox
-    .command("up")
-    .description("start the sandbox in the background")
-    .option("--foreground", "stay attached, and stop on Ctrl-C")
-    .action(lazily(async () => (await import("./commands/sandbox.ts")).upCommand));
-  sandbox
-    .command("down")
-    .description("stop the sandbox and remove its data")
-    .action(lazily(async () => (await import("./commands/sandbox.ts")).downCommand));
-  sandbox
-    .command("tour")
-    .description("start a sandbox and show fleetsync at work")
-    .action(lazily(async () => (await import("./commands/sandbox.ts")).tourCommand));
 }

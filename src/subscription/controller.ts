@@ -15,6 +15,7 @@ import type { Summary } from "./findings.ts";
 import { inventoryOwner, type Member } from "./member.ts";
 import { Peers } from "./peers.ts";
 import { remove } from "./removal.ts";
+import type { RenderEnvironment } from "./render/environment.ts";
 import { Reporter } from "./reporter.ts";
 import { channelOf } from "./settings.ts";
 import { Sync } from "./sync.ts";
@@ -23,6 +24,7 @@ import { Rights, type TrustOptions } from "./trust.ts";
 
 export interface SubscriptionOptions {
   readonly trust: TrustOptions;
+  readonly environment: RenderEnvironment;
   /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
   serves(subscription: Subscription): boolean;
 }
@@ -119,6 +121,7 @@ export class SubscriptionController {
     const tracker = new Tracker({
       sources: this.#sources,
       clock: cluster.clock,
+      environment: this.#options.environment,
       findChannel: (name) => this.#channels.informer.get(name),
       isTrusted: () => member.rights.trusted,
       enforcedRevision: () => member.enforced?.revision,

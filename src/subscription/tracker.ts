@@ -8,6 +8,7 @@ import { isOff, never, scheduleOf } from "../channel/schedule.ts";
 import type { Sources } from "../channel/sources.ts";
 import { backoffDelay, type Cancel, type Clock } from "../kube/clock.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
+import type { RenderEnvironment } from "./render/environment.ts";
 import { type Recipe, recipeOf } from "./render/recipe.ts";
 import { Renderer } from "./render/renderer.ts";
 import type { Rendering } from "./render/rendering.ts";
@@ -31,6 +32,7 @@ export interface Attempt {
 export interface TrackerOptions {
   readonly sources: Sources;
   readonly clock: Clock;
+  readonly environment: RenderEnvironment;
   findChannel(name: string): Channel | undefined;
   isTrusted(subscription: Subscription): boolean;
   /** The revision that the cluster is being held to, which the cache must keep. */
@@ -111,7 +113,7 @@ export class Tracker {
     try {
       const { revision, recipe } = JSON.parse(source) as { revision: string; recipe: Recipe };
       const tree = await this.#connection?.feed.open(revision);
-      const rendering = tree && (await new Renderer(recipe).render(tree));
+      const rendering = tree && (await new Renderer(recipe, this.#options.environment).render(tree));
       return rendering && !rendering.problem ? { revision, rendering, source } : undefined;
     } catch {
       return undefined;
@@ -200,7 +202,7 @@ export class Tracker {
     const known = [this.attempt?.candidate, this.#peeked].find((candidate) => candidate?.source === source);
     if (known) return known;
     if (this.#renderer?.recipe !== toJson(recipe))
-      this.#renderer = { recipe: toJson(recipe), renderer: new Renderer(recipe) };
+      this.#renderer = { recipe: toJson(recipe), renderer: new Renderer(recipe, this.#options.environment) };
     const { renderer } = this.#renderer;
     return { revision, source, rendering: await renderer.render(await feed.open(revision), signal) };
   }

@@ -8,6 +8,7 @@ import type { Source } from "../../channel/source.ts";
 import { limits } from "../../manifest/limits.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
+import { offlineEnvironment } from "../../subscription/render/environment.ts";
 import { Renderer } from "../../subscription/render/renderer.ts";
 import type { Rendering } from "../../subscription/render/rendering.ts";
 import type { OutputFormat } from "../options.ts";
@@ -17,6 +18,8 @@ import { warn } from "../terminal.ts";
 interface Flags {
   ref?: string;
   path?: string;
+  allowRemoteBases?: boolean;
+  kubeVersion?: string;
   output?: OutputFormat;
 }
 
@@ -31,24 +34,26 @@ export async function renderCommand(source: string, flags: Flags): Promise<void>
   );
 }
 
-async function render(source: string, { ref, path = "" }: Flags): Promise<Rendering> {
+async function render(source: string, flags: Flags): Promise<Rendering> {
+  const { ref, path = "" } = flags;
+  const environment = offlineEnvironment(flags);
   const isLocal = source === "-" || existsSync(source);
   if (!isLocal && !source.includes(":")) throw new Problem("PathNotFound", `${source} is no file, folder or Git URL`);
   if (isLocal && (source === "-" || !statSync(source).isDirectory())) {
     if (ref || path) throw new Problem("InvalidFlag", "--ref and --path need a folder or a Git URL as the source");
-    return new Renderer({ path: "" }).render(await singleFile(source));
+    return new Renderer({ path: "" }, environment).render(await singleFile(source));
   }
   if (isLocal && !ref) {
     // From the enclosing repository's root, since symlinks and bases may reach anywhere inside it.
     const folder = realpathSync(source);
     const root = repositoryAround(folder) ?? folder;
-    return new Renderer({ path: join(relative(root, folder), path) }).render(new FolderTree(root));
+    return new Renderer({ path: join(relative(root, folder), path) }, environment).render(new FolderTree(root));
   }
 
   const repository = await openRepository(source, isLocal);
   try {
     const revision = (await repository.check()).resolve({ branch: ref });
-    return await new Renderer({ path }).render(await repository.open(revision, () => new Set()));
+    return await new Renderer({ path }, environment).render(await repository.open(revision, () => new Set()));
   } finally {
     await repository.close(true);
   }

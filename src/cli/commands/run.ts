@@ -5,9 +5,10 @@ import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
 import { defaultTrust } from "../../subscription/trust.ts";
-import { type HubOptions, startHub } from "../hub.ts";
+import { startHub } from "../hub.ts";
 import type { ClusterFlags } from "../options.ts";
 import { interrupted } from "../terminal.ts";
+import type { HubOptions } from "../wiring/wiring.ts";
 
 export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: string }): Promise<void> {
   const absent = flags.localRoot?.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());

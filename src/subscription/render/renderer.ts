@@ -5,6 +5,8 @@ import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { loadManifests, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, type Loaded, type Manifest, type Remark, unreadable } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
+import type { RenderEnvironment } from "./environment.ts";
+import { curateImageSets } from "./image-sets.ts";
 import type { Recipe } from "./recipe.ts";
 import { Rendering } from "./rendering.ts";
 import { transform } from "./transform.ts";
@@ -13,9 +15,11 @@ import { type Unit, walk } from "./walk.ts";
 /** Turns revisions into objects under one recipe. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
   readonly #recipe: Recipe;
+  readonly environment: RenderEnvironment;
   #remembered = new Map<string, { id: string; loaded: Loaded }>();
 
-  constructor(recipe: Recipe) {
+  constructor(recipe: Recipe, environment: RenderEnvironment) {
+    this.environment = environment;
     this.#recipe = recipe;
   }
 
@@ -45,7 +49,9 @@ export class Renderer {
       checkTotals(unit, manifests.length, size);
     }
     this.#remembered = remembered;
-    return new Rendering({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped });
+    return new Rendering(
+      curateImageSets({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped }, this.#recipe),
+    );
   }
 
   async #load(tree: FileTree, { type, path, entry }: Unit): Promise<Loaded> {

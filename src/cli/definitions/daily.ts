@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addDailyCommands(_program: Command): void {}

@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { lazily } from "../options.ts";
+
+export function addSandboxCommands(program: Command): void {
+  const sandbox = program.command("sandbox").description("a real local control plane, with sample repositories");
+  sandbox
+    .command("up")
+    .description("start the sandbox in the background")
+    .option("--foreground", "stay attached, and stop on Ctrl-C")
+    .action(lazily(async () => (await import("../commands/sandbox.ts")).upCommand));
+  sandbox
+    .command("down")
+    .description("stop the sandbox and remove its data")
+    .action(lazily(async () => (await import("../commands/sandbox.ts")).downCommand));
+  sandbox
+    .command("tour")
+    .description("start a sandbox and show fleetsync at work")
+    .action(lazily(async () => (await import("../commands/sandbox.ts")).tourCommand));
+}

@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import { Sources } from "../../channel/sources.ts";
+import { cacheHome } from "../../manifest/programs.ts";
+import { SubscriptionController } from "../../subscription/controller.ts";
+import { clusterEnvironment } from "../../subscription/render/environment.ts";
+import { defaultTrust } from "../../subscription/trust.ts";
+import type { HubControllers } from "./wiring.ts";
+
+export const subscriptionControllers: HubControllers = {
+  subscription({ cluster, pipeline, options }) {
+    const sources = new Sources(cluster, {
+      cacheDir: options.cacheDir ?? join(cacheHome(), "sources"),
+      localRoots: options.localRoot ?? [],
+    });
+    const isWatched = matcher(options.watchNamespace ?? ["*"]);
+    const controller = new SubscriptionController(cluster, pipeline, sources, {
+      environment: clusterEnvironment(cluster, options),
+      serves: ({ metadata }) => isWatched(metadata.namespace ?? ""),
+      trust: {
+        trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
+        tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,
+        defaultServiceAccount: options.defaultServiceAccount,
+      },
+    });
+    return {
+      start: () => controller.start(),
+      // Sources first: a Subscription that lets go of a running source also discards its cache.
+      stop: () => Promise.all([sources.stop(), controller.stop()]).then(() => {}),
+    };
+  },
+};
+
+function matcher(patterns: readonly string[]): (name: string) => boolean {
+  const expression = new RegExp(
+    `^(${patterns.map((pattern) => pattern.replace(/[^\w*-]/g, "\\$&").replaceAll("*", ".*")).join("|")})$`,
+  );
+  return (name) => expression.test(name);
+}

@@ -1,0 +1,47 @@
+import type { Pipeline } from "../../apply/pipeline.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import type { Route } from "../http-server.ts";
+
+/** The flags of `fleetsync run`. */
+export interface HubOptions {
+  controllers?: string[];
+  listen?: string;
+  trustedNamespace?: string[];
+  tenantClusterKind?: string[];
+  defaultServiceAccount?: string;
+  localRoot?: string[];
+  watchNamespace?: string[];
+  cacheDir?: string;
+  allowRemoteBases?: boolean;
+}
+
+export interface Controller {
+  /** Resolves once the controller is at work. Until its CRDs exist it waits, and `stop` ends that wait. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** What a hub controller is made from. */
+export interface Wiring {
+  readonly cluster: Cluster;
+  readonly pipeline: Pipeline;
+  readonly options: HubOptions;
+  readonly routes: Map<string, Route>;
+}
+
+/** Hub controllers, by the name that `--controllers` knows them by. */
+export type HubControllers = Record<string, (wiring: Wiring) => Controller>;
+
+/** What an agent's controller is made from. Each is started anew whenever the agent's hub credentials change. */
+export interface AgentWiring {
+  /** The managed cluster. */
+  readonly spoke: Cluster;
+  /** The hub, as this cluster's own certificate may see it. */
+  readonly hub: Cluster;
+  readonly clusterName: string;
+  readonly agentId: string;
+  /** Milliseconds for which a work may be missing from the hub before its objects are removed. */
+  readonly evictionGrace?: number;
+}
+
+export type AgentControllers = Record<string, (wiring: AgentWiring) => Controller>;

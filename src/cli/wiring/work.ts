@@ -1,0 +1,3 @@
+import type { AgentControllers } from "./wiring.ts";
+
+export const workAgentControllers: AgentControllers = {};
