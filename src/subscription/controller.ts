@@ -189,7 +189,8 @@ export class SubscriptionController {
     const wasReadyFor = member.readyFor;
     member.readyFor = (await report(summary)) ? attempt : undefined;
     if (member.readyFor !== wasReadyFor) this.#wakeWaiters(key);
-    return summary.result?.retryAt;
+    const times = [summary.nextRunAt, summary.result?.retryAt].filter((time) => time !== undefined);
+    return times.length > 0 ? Math.min(...times) : undefined;
   }
 
   async #forget(key: string): Promise<undefined> {

@@ -17,6 +17,8 @@ export interface Summary {
   readonly appliedRevision?: string;
   readonly attemptedRevision?: string;
   readonly remarks?: readonly Remark[];
+  /** When to reconcile again even if nothing happens. */
+  readonly nextRunAt?: number;
 }
 
 /** Reasons that are nobody's fault. */
