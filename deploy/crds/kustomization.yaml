@@ -8,3 +8,4 @@ resources:
   - inventories.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml
+  - manifestworks.work.open-cluster-management.io.yaml

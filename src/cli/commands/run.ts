@@ -25,7 +25,7 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
     }
     const stopping = interrupted();
     const hub = await startHub(cluster, { ...flags, trustedNamespace });
-    log.info({ server: access.cluster.server, trustedNamespace, listening: hub.url }, "running");
+    log.info({ pid: process.pid, server: access.cluster.server, trustedNamespace, listening: hub.url }, "running");
     await stopping;
     log.info("stopping");
     await hub.stop();

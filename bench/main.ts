@@ -1,0 +1,35 @@
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { join } from "node:path";
+import { withProgress } from "../src/cli/terminal.ts";
+import { scratchFolder } from "../src/sandbox/process.ts";
+import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
+import { markdown, type Row, rounds } from "./report.ts";
+import { Rig } from "./rig.ts";
+import { benchSync } from "./sync.ts";
+
+const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = { sync: benchSync };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
+const load = loadavg()[0]?.toFixed(1);
+const tools = await ensureTools(withProgress);
+const scratch = scratchFolder();
+const rows: Row[] = [];
+for (const name of chosen) {
+  const benchmark = benchmarks[name];
+  if (!benchmark) throw new Error(`there is no benchmark "${name}"; choose from ${Object.keys(benchmarks).join(", ")}`);
+  console.error(`Benchmark: ${name}`);
+  const rig = await Rig.start(tools, join(scratch.path, name));
+  try {
+    const installer = rig.launch("install");
+    if ((await installer.daemon.exited) !== 0) throw new Error(installer.log());
+    rows.push(...(await benchmark(rig, tools)));
+  } finally {
+    await rig.stop();
+  }
+}
+await scratch.remove();
+
+console.log(
+  `\n${availableParallelism()} cores of ${cpus()[0]?.model}, load ${load} at the start, Node ${process.version}; medians of ${rounds}\n`,
+);
+console.log(markdown(rows));

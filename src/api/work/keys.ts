@@ -1,0 +1,10 @@
+export const workFinalizers = {
+  /** On a ManifestWork, until the agent has removed its objects. */
+  work: "cluster.open-cluster-management.io/manifest-work-cleanup",
+  applied: "cluster.open-cluster-management.io/applied-manifest-work-cleanup",
+} as const;
+
+export const workAnnotations = {
+  /** On an AppliedManifestWork: what the agent needs to tell, after a restart, that an object is unchanged. */
+  ledger: "fleetsync.io/ledger",
+} as const;
