@@ -8,4 +8,12 @@ resources:
   - inventories.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml
+  - managedclustersets.cluster.open-cluster-management.io.yaml
+  - managedclustersetbindings.cluster.open-cluster-management.io.yaml
+  - placements.cluster.open-cluster-management.io.yaml
+  - placementdecisions.cluster.open-cluster-management.io.yaml
+  - addonplacementscores.cluster.open-cluster-management.io.yaml
+  - placementrules.apps.open-cluster-management.io.yaml
+  - managedclusteraddons.addon.open-cluster-management.io.yaml
+  - clustermanagementaddons.addon.open-cluster-management.io.yaml
   - manifestworks.work.open-cluster-management.io.yaml

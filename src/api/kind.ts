@@ -16,6 +16,8 @@ export interface KindDefinition<Schema extends z.ZodObject = z.ZodObject> extend
   readonly shortNames?: string[];
   readonly columns?: PrinterColumn[];
   readonly statusSubresource?: boolean;
+  /** Served beside `version`, which is stored. Nothing converts between them, so `schema` is the union of all. */
+  readonly otherVersions?: Array<{ name: string; columns?: PrinterColumn[] }>;
 }
 
 export type ObjectOf<Kind extends KindDefinition> = KubeObject & z.infer<Kind["schema"]>;
@@ -29,6 +31,24 @@ export function defineKind<Schema extends z.ZodObject>(
   return definition;
 }
 
+/**
+ * A field that the API server fills in. Its type stays optional, because the objects we
+ * write leave it out, and so may a CRD that someone else installed.
+ */
+export function defaulted<Schema extends z.ZodType>(schema: Schema, value: z.input<Schema>): z.ZodOptional<Schema> {
+  return schema.optional().meta({ default: value });
+}
+
+/** Kubernetes' IntOrString. `pattern` constrains the strings only. */
+export function intOrString(pattern: string): z.ZodUnion<readonly [z.ZodInt, z.ZodString]> {
+  return z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true, pattern });
+}
+
+/** A list whose items are told apart, and merged, by `keys`. */
+export function listKeyedBy<Item extends z.ZodType>(item: Item, ...keys: string[]): z.ZodArray<Item> {
+  return z.array(item).meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys });
+}
+
 export function crdName({ plural, group }: Resource): string {
   return `${plural}.${group}`;
 }
@@ -39,19 +59,19 @@ const unapproved = { "api-approved.kubernetes.io": "unapproved, a stand-in that 
 export function crdOf(definition: KindDefinition): CustomResourceDefinition {
   const { group, version, kind, plural, shortNames, columns } = definition;
   const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames };
-  const served = {
-    name: version,
+  const versions = [{ name: version, columns }, ...(definition.otherVersions ?? [])].map((served) => ({
+    name: served.name,
     served: true,
-    storage: true,
-    additionalPrinterColumns: columns,
+    storage: served.name === version,
+    additionalPrinterColumns: served.columns ?? columns,
     subresources: definition.statusSubresource ? { status: {} } : undefined,
     schema: { openAPIV3Schema: structuralSchema(definition.schema) },
-  };
+  }));
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: { name: crdName(definition), annotations: group.endsWith(".k8s.io") ? unapproved : undefined },
-    spec: { group, names, scope: definition.namespaced ? "Namespaced" : "Cluster", versions: [served] },
+    spec: { group, names, scope: definition.namespaced ? "Namespaced" : "Cluster", versions },
   };
 }
 
