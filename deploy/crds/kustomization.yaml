@@ -8,6 +8,7 @@ resources:
   - inventories.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml
+  - managedclusters.cluster.open-cluster-management.io.yaml
   - managedclustersets.cluster.open-cluster-management.io.yaml
   - managedclustersetbindings.cluster.open-cluster-management.io.yaml
   - placements.cluster.open-cluster-management.io.yaml

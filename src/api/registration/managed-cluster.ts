@@ -1,0 +1,89 @@
+import { z } from "zod";
+import { ageColumn, defineKind, type ObjectOf } from "../kind.ts";
+import { conditions, time } from "../schema.ts";
+
+export const clusterConditions = {
+  accepted: "HubAcceptedManagedCluster",
+  joined: "ManagedClusterJoined",
+  available: "ManagedClusterConditionAvailable",
+  clockSynced: "ManagedClusterConditionClockSynced",
+  certificateRotated: "ClusterCertificateRotated",
+  deleting: "Deleting",
+} as const;
+
+export const defaultLeaseSeconds = 60;
+
+const dnsLabel = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+const labelKey = `^(${dnsLabel}(\\.${dnsLabel})*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$`;
+
+const taint = z.object({
+  key: z.string().max(316).meta({ pattern: labelKey }),
+  value: z.string().max(1024).optional(),
+  effect: z.enum(["NoSelect", "PreferNoSelect", "NoSelectIfNew"]),
+  timeAdded: time.nullable().optional().describe("Set by the hub."),
+});
+
+const quantities = z.record(z.string(), z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }));
+
+const claim = z.object({ name: z.string().min(1).max(253), value: z.string().min(1).max(1024) }).partial();
+
+const managedNamespace = z.object({
+  clusterSet: z.string(),
+  name: z.string().max(63),
+  conditions: conditions.optional(),
+});
+
+function statusOf(type: string): string {
+  return `.status.conditions[?(@.type=="${type}")].status`;
+}
+
+export const managedClusters = defineKind({
+  group: "cluster.open-cluster-management.io",
+  version: "v1",
+  kind: "ManagedCluster",
+  plural: "managedclusters",
+  namespaced: false,
+  shortNames: ["mcl", "mcls"],
+  statusSubresource: true,
+  columns: [
+    { name: "Hub Accepted", type: "boolean", jsonPath: ".spec.hubAcceptsClient" },
+    { name: "Managed Cluster URLs", type: "string", jsonPath: ".spec.managedClusterClientConfigs[*].url" },
+    { name: "Joined", type: "string", jsonPath: statusOf(clusterConditions.joined) },
+    { name: "Available", type: "string", jsonPath: statusOf(clusterConditions.available) },
+    ageColumn,
+  ],
+  schema: z
+    .object({
+      spec: z
+        .object({
+          hubAcceptsClient: z.boolean().describe("Gives the cluster a namespace on the hub, and its agent access."),
+          leaseDurationSeconds: z
+            .int()
+            .meta({ format: "int32", default: defaultLeaseSeconds })
+            .describe("How often the agent renews its lease. After five missed renewals the cluster is unreachable."),
+          managedClusterClientConfigs: z
+            .array(z.object({ url: z.string(), caBundle: z.string().meta({ format: "byte" }).optional() }))
+            .describe("Addresses of the cluster's API server, for others to use. The hub never calls them."),
+          taints: z.array(taint).describe("Keep placements that do not tolerate them from selecting the cluster."),
+        })
+        .partial(),
+      status: z
+        .object({
+          conditions,
+          version: z.object({ kubernetes: z.string().optional() }),
+          capacity: quantities.describe("The sum over all nodes."),
+          allocatable: quantities.describe("The sum over schedulable nodes."),
+          clusterClaims: z.array(claim).describe("The cluster's ClusterClaims, reserved ones first."),
+          managedNamespaces: z
+            .array(managedNamespace)
+            .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["clusterSet", "name"] })
+            .describe("Accepted and ignored."),
+        })
+        .partial(),
+    })
+    .partial()
+    .describe("A cluster that has joined this hub, or may join it."),
+});
+
+export type ManagedCluster = ObjectOf<typeof managedClusters>;
+export type Taint = z.infer<typeof taint>;
