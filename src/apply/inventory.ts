@@ -110,9 +110,10 @@ export class Inventory {
     this.#checkpoint = checkpoint;
   }
 
-  /** Writes the chunks that changed. The head goes first, so that it always counts every chunk there is. */
+  /** Writes the chunks that changed. Before a new chunk goes the head, so that it always counts every chunk there is. */
   async save(): Promise<void> {
-    if (this.#head.dirty) await this.#write(this.#head);
+    const hasNewChunk = this.#chunks.some(({ dirty, resourceVersion }) => dirty && !resourceVersion);
+    if (this.#head.dirty && hasNewChunk) await this.#write(this.#head);
     const changed = this.#chunks.filter((chunk) => chunk.dirty);
     await forEachConcurrently(changed, concurrency, (chunk) => this.#write(chunk));
     this.#hasUnsavedAdditions = false;
@@ -156,7 +157,8 @@ export class Inventory {
     const head = index === 0 ? { chunks: this.#chunks.length, checkpoint: this.#checkpoint } : {};
     const object: InventoryChunk = {
       ...typeMeta(inventories),
-      metadata: { name: this.#name(index), resourceVersion },
+      // One empty entry tells the server not to track who wrote which field, which it is slow at for long lists.
+      metadata: { name: this.#name(index), resourceVersion, managedFields: [{}] },
       spec: {
         format: inventoryFormat,
         owner: this.#owner,

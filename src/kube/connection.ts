@@ -1,7 +1,5 @@
 import { setMaxListeners } from "node:events";
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
-import { HttpsProxyAgent } from "https-proxy-agent";
+import type { IncomingMessage } from "node:http";
 import { toJson } from "../api/json.ts";
 import { errorCode, messageOf, Problem } from "../api/problem.ts";
 import { backoffDelay, type Clock, sleep, systemClock } from "./clock.ts";
@@ -9,6 +7,7 @@ import { Semaphore, unlessAborted } from "./concurrency.ts";
 import { Credentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
+import { SocketPool } from "./socket-pool.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -33,18 +32,18 @@ const throttledBackoff = { first: 250, longest: 30_000 };
 export class Connection {
   readonly server: string;
   readonly #credentials: Credentials;
-  readonly #agent: http.Agent;
+  readonly #proxyUrl: string | undefined;
   readonly #deadline: number;
   readonly #clock: Clock;
   readonly #slots = new Semaphore(requestsInFlight);
   readonly #closed = new AbortController();
+  #pool: SocketPool | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
     const { server, proxyUrl } = access.cluster;
-    const pooling = { keepAlive: true, keepAliveMsecs: 15_000 };
     this.server = server;
     this.#credentials = new Credentials(access);
-    this.#agent = proxyUrl ? new HttpsProxyAgent(proxyUrl, pooling) : new (this.#protocol().Agent)(pooling);
+    this.#proxyUrl = proxyUrl;
     this.#deadline = options.deadline ?? 30_000;
     this.#clock = options.clock ?? systemClock;
     setMaxListeners(0, this.#closed.signal);
@@ -88,7 +87,7 @@ export class Connection {
 
   close(): void {
     this.#closed.abort();
-    this.#agent.destroy();
+    this.#pool?.close();
   }
 
   /** Repeats a request only where the server cannot have acted on it. */
@@ -122,6 +121,7 @@ export class Connection {
 
   async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const authentication = await unlessAborted(this.#credentials.current(), signal);
+    signal.throwIfAborted();
     const payload = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
     const headers = {
       "User-Agent": "fleetsync",
@@ -130,11 +130,15 @@ export class Connection {
       ...authentication.headers,
       ...request.headers,
     };
-    const url = this.server + request.path + queryString(request.query);
-    const options = { ...authentication, method: request.method, headers, agent: this.#agent, signal };
+    if (!this.#pool?.serves(authentication)) {
+      this.#pool?.retire();
+      this.#pool = new SocketPool(this.server, this.#proxyUrl, authentication);
+    }
+    const outgoing = this.#pool.request(request.method, request.path + queryString(request.query), headers);
+    signal.addEventListener("abort", () => outgoing.destroy(signal.reason));
     return new Promise((resolve, reject) => {
       let answered = false;
-      const outgoing = this.#protocol().request(url, options, (response) => {
+      outgoing.on("response", (response) => {
         answered = true;
         resolve(response);
       });
@@ -176,10 +180,6 @@ export class Connection {
     const cause = deadline.aborted ? deadline.reason : error;
     return new ConnectionError(`cannot reach the API server at ${this.server}: ${messageOf(cause)}`, { cause });
   }
-
-  #protocol(): typeof http | typeof https {
-    return this.server.startsWith("http:") ? http : https;
-  }
 }
 
 interface Deadline {
@@ -212,7 +212,12 @@ function queryString(query: ApiRequest["query"]): string {
 
 async function readBody(response: IncomingMessage): Promise<unknown> {
   const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
+  await new Promise((resolve, reject) =>
+    response
+      .on("data", (chunk) => chunks.push(chunk))
+      .on("end", resolve)
+      .on("error", reject),
+  );
   const text = Buffer.concat(chunks).toString();
   const isPlainRefusal = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
   return isPlainRefusal ? text : JSON.parse(text);

@@ -107,7 +107,20 @@ export class Reporter {
     if (this.#detailsDigest === undefined) await this.readDetails(subscription);
     const digest = digestOfDetails(details);
     if (digest === this.#detailsDigest) return;
-    await this.#cluster.client.apply(subscriptionStatuses, details, { metadataOnly: true });
+    // The server reads an apply as YAML, which for a long list takes several times as long as a create or a patch.
+    const { client } = this.#cluster;
+    const marks = { [annotations.heldDeletions]: null, ...details.metadata.annotations };
+    const statuses = {
+      ...details.statuses,
+      subscription: { ...details.statuses?.subscription, message: status.reason ?? null },
+    };
+    const patch = { metadata: { ...details.metadata, annotations: marks }, statuses };
+    const options = { metadataOnly: true };
+    const exists = this.#detailsDigest !== "";
+    this.#detailsDigest = undefined;
+    const patched =
+      exists && (await client.patch(subscriptionStatuses, details.metadata, patch, options).catch(ignoreNotFound));
+    if (!patched) await client.create(subscriptionStatuses, details, options);
     this.#detailsDigest = digest;
   }
 
