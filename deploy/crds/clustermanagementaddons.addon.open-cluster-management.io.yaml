@@ -64,7 +64,7 @@ spec:
                   properties:
                     type:
                       default: Manual
-                      description: Placements keeps the add-on on exactly the clusters that the placements select.
+                      description: Placements installs the add-on on the clusters that the placements select, and removes it when they leave.
                       type: string
                       enum:
                         - Manual
@@ -445,7 +445,7 @@ spec:
                   properties:
                     type:
                       default: Manual
-                      description: Placements keeps the add-on on exactly the clusters that the placements select.
+                      description: Placements installs the add-on on the clusters that the placements select, and removes it when they leave.
                       type: string
                       enum:
                         - Manual

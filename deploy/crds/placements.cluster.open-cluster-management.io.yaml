@@ -296,7 +296,7 @@ spec:
                     - Score
                 scoreRateLimit:
                   default: 1m
-                  description: "Applies only to sortBy: Score."
+                  description: Any other value is reported as misconfigured.
                   type: string
                   pattern: ^[0-9]+[hms]$
             status:

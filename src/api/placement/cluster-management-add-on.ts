@@ -35,7 +35,7 @@ const placementName = z.object({ namespace: nonEmpty, name: nonEmpty });
 
 const installStrategy = z.object({
   type: defaulted(z.enum(["Manual", "Placements"]), "Manual").describe(
-    "Placements keeps the add-on on exactly the clusters that the placements select.",
+    "Placements installs the add-on on the clusters that the placements select, and removes it when they leave.",
   ),
   placements: listKeyedBy(
     placementName.extend({

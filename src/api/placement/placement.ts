@@ -84,7 +84,9 @@ const spec = z
       .object({ spreadConstraints: z.array(spreadConstraint).max(8).optional() })
       .describe("Not evaluated: a placement that has constraints is reported as misconfigured."),
     sortBy: defaulted(z.enum(["ClusterName", "Score"]), "ClusterName").describe("Score is reported as misconfigured."),
-    scoreRateLimit: defaulted(z.string().regex(/^[0-9]+[hms]$/), "1m").describe("Applies only to sortBy: Score."),
+    scoreRateLimit: defaulted(z.string().regex(/^[0-9]+[hms]$/), "1m").describe(
+      "Any other value is reported as misconfigured.",
+    ),
   })
   .partial();
 
@@ -129,3 +131,13 @@ export type Placement = ObjectOf<typeof placements>;
 export type PlacementSpec = Placement["spec"];
 export type ClusterSelector = z.infer<typeof clusterSelector>;
 export type Toleration = z.infer<typeof toleration>;
+
+export const placementConditions = {
+  satisfied: "PlacementSatisfied",
+  misconfigured: "PlacementMisconfigured",
+} as const;
+
+/** Such a placement's decisions and status are written by someone else. */
+export function isScheduledElsewhere({ metadata }: Placement): boolean {
+  return metadata.annotations?.[`${clusterGroup}/experimental-scheduling-disable`]?.toLowerCase() === "true";
+}

@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Finding } from "../../api/conditions.ts";
+import { type ManagedClusterSet, managedClusterSets } from "../../api/placement/cluster-set.ts";
+import { compileMembership, selectorOfSet } from "../../api/placement/membership.ts";
+import { asProblem } from "../../api/problem.ts";
+import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+
+export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): Finding {
+  const type = "ClusterSetEmpty";
+  const { name } = set.metadata;
+  try {
+    const isMember = compileMembership(name, selectorOfSet(name, set) ?? {});
+    const { length } = clusters.filter(({ metadata }) => isMember(metadata.labels));
+    return length === 0
+      ? { type, status: "True", reason: "NoClusterMatched", message: "No ManagedCluster selected" }
+      : { type, status: "False", reason: "ClustersSelected", message: `${length} ManagedClusters selected` };
+  } catch (error) {
+    const { reason, message } = asProblem(error, "InvalidSelector");
+    return { type, status: "Unknown", reason, message };
+  }
+}
+
+/** Reports how many clusters each set holds. */
+export class ClusterSetController extends LoopController {
+  readonly #sets: Informer<ManagedClusterSet>;
+  readonly #clusters: Informer<ManagedCluster>;
+
+  constructor(cluster: Cluster) {
+    super(cluster, "cluster-sets");
+    this.#sets = this.loop.subjects(managedClusterSets);
+    this.#clusters = this.loop.watch(managedClusters, (before, after) => {
+      if (before && after && isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) return [];
+      const holds = (set: ManagedClusterSet, member?: ManagedCluster): string =>
+        emptiness(set, member ? [member] : []).status;
+      return this.#sets.items().flatMap((set) => (holds(set, before) === holds(set, after) ? [] : [set.metadata.name]));
+    });
+  }
+
+  protected async reconcile(name: string): Promise<undefined> {
+    const set = this.#sets.get(name);
+    if (!set || set.metadata.deletionTimestamp) return;
+    const findings = [emptiness(set, this.#clusters.items())];
+    await updateStatus(this.cluster, { resource: managedClusterSets, cache: this.#sets }, set, { findings });
+  }
+}
