@@ -4,6 +4,7 @@ import { isRecord, type KubeObject, type ObjectRef, refKey } from "../api/object
 import { Problem } from "../api/problem.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest, Origin } from "../manifest/manifest.ts";
+import { withoutGenerated } from "./generated-values.ts";
 import { checkIgnoredFields } from "./hand-off.ts";
 import { isSecret, stageOf } from "./kind-rules.ts";
 import { markAnnotation } from "./owner.ts";
@@ -47,7 +48,8 @@ export function declare(manifest: Manifest, resource: ServedResource, namespace:
   const option = reconcileOptionOf(stated);
   if (wave === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);
   if (!option) throw invalid(`${annotations.reconcileOption} must be merge, mergeAndOwn or replace`);
-  return { key: refKey(ref), ref, resource, body, digest: digestOf(body), origin, wave, stage: stageOf(ref), option };
+  const digest = digestOf(withoutGenerated(body));
+  return { key: refKey(ref), ref, resource, body, digest, origin, wave, stage: stageOf(ref), option };
 }
 
 export function waveOf(object: KubeObject): number | undefined {
@@ -85,7 +87,7 @@ function without<T extends object>(record: T, keys: readonly string[]): T {
 }
 
 /** The server would record us as owning `stringData`, which it never stores, so a removed key would stay for ever. */
-function foldStringData({ stringData, ...secret }: KubeObject): KubeObject {
+export function foldStringData({ stringData, ...secret }: KubeObject): KubeObject {
   for (const [field, entries] of Object.entries({ data: secret.data ?? {}, stringData: stringData ?? {} })) {
     if (!isRecord(entries)) throw invalid(`${field} must be a map of keys to text`);
     const key = Object.keys(entries).find((candidate) => typeof (entries[candidate] ?? "") !== "string");

@@ -4,6 +4,7 @@ import { toJson } from "../api/json.ts";
 import { annotations, labels, listIn } from "../api/keys.ts";
 import { groupKind, isRecord, type KubeObject, refOf } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
+import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
 
 /** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
 
@@ -68,7 +69,8 @@ function isMark(key: string | undefined): boolean {
 /** Whether writing `body` over an existing object needs that object's values. */
 export function needsLiveValues(body: KubeObject): boolean {
   const declares = (path: FieldPath): boolean => valueAt(body, path) !== undefined;
-  return ignoredPaths(body.metadata.annotations).length > 0 || [...handOffPaths(body), replicasPath].some(declares);
+  const keepsSome = ignoredPaths(body.metadata.annotations).length > 0 || generatedValuesOf(body).length > 0;
+  return keepsSome || [...handOffPaths(body), replicasPath].some(declares);
 }
 
 /** What Git said of each hand-off field when we last applied, by path. */
@@ -89,7 +91,7 @@ export function withHandOffs(body: KubeObject, live: KubeObject | undefined, aut
   const previous = live ? recordedValues(live) : {};
   const isAdoption = !live?.metadata.labels?.[labels.managed] && Object.keys(previous).length === 0;
   const record: Record<string, unknown> = {};
-  let result = body;
+  let result = live ? keepGenerated(body, live) : body;
 
   for (const path of [...handOffPaths(body), replicasPath]) {
     const declared = valueAt(body, path);
