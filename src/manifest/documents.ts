@@ -88,10 +88,18 @@ const remedies: Partial<Record<YAMLError["code"], string>> = {
   MULTILINE_IMPLICIT_KEY: "check for a missing colon or wrong indentation",
   BAD_DQ_ESCAPE: "double the backslash or use single quotes",
   BAD_SCALAR_START: "quote the value",
+  TAG_RESOLVE_FAILED: "quote a value that starts with !",
+};
+
+/** The parser's own words for these quote the file. */
+const quotelessCauses: Partial<Record<YAMLError["code"], string>> = {
+  BAD_DQ_ESCAPE: "Invalid escape sequence",
+  TAG_RESOLVE_FAILED: "Invalid tag",
+  BAD_DIRECTIVE: "Invalid directive",
 };
 
 function explain({ code, message }: YAMLError): string {
   // What follows a colon in the parser's messages is a piece of the file.
-  const cause = code === "BAD_DQ_ESCAPE" ? "Invalid escape sequence" : message.split(": ")[0];
+  const cause = quotelessCauses[code] ?? message.split(": ")[0];
   return `invalid YAML: ${cause}; ${remedies[code] ?? "correct this line or the one before it"}`;
 }

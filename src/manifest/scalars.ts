@@ -23,7 +23,9 @@ export function resolvePlain(text: string): ScalarValue {
   if (text.length > 400 || !/^[-+.0-9]/.test(text)) return text;
 
   // After a leading dot, an underscore counts as a separator only between digits.
-  const digits = text.startsWith(".") ? text.replace(/(?<=\d)_(?=\d)/g, "") : text.replaceAll("_", "");
+  const joined = text.startsWith(".") ? text.replace(/(?<=\d)_(?=\d)/g, "") : text.replaceAll("_", "");
+  // Go also takes a sign that comes after the binary prefix.
+  const digits = joined.replace(/^0b([-+])/, "$10b");
   if (integer.test(digits)) {
     const magnitude = BigInt(digits.replace(/^[-+]/, "").replace(/^0(?=[0-7])/, "0o"));
     const value = digits.startsWith("-") ? -magnitude : magnitude;

@@ -104,6 +104,7 @@ export class ValueReader {
 
     const value = resolvePlain(text);
     if (place === "text") return value === null ? "" : text;
+    if (tag && typeof value === "string") throw this.#problem(node, `this is no ${tag}; remove its tag`);
     if (typeof value === "number" && !Number.isFinite(value)) {
       throw this.#problem(node, "JSON has no infinity or NaN; quote the value");
     }
