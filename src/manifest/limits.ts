@@ -12,6 +12,11 @@ export const limits = {
   objects: 100_000,
   totalBytes: 256 * mebibyte,
   paths: 500_000,
+  /** The rest are per kustomization or chart. The bytes bound what goes in, unpacked, and again what comes out. */
+  buildBytes: 64 * mebibyte,
+  buildFiles: 20_000,
+  buildSeconds: 60,
+  buildMemory: 2048 * mebibyte,
 } as const;
 
 export function inMebibytes(bytes: number): string {

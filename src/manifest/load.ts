@@ -69,7 +69,8 @@ function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
   return { manifests, errors: capped(errors), skipped: capped(skipped), warnings: capped(warnings) };
 }
 
-function faultOf(value: Record<string, unknown>): string | undefined {
+/** Why a value is no usable object. Undefined if it is one. */
+export function faultOf(value: Record<string, unknown>): string | undefined {
   for (const field of ["apiVersion", "kind"]) {
     if (typeof value[field] !== "string" || !value[field]) {
       return `${field} is missing or not text; add it, or list the file in .kubernetesignore if it is no manifest`;

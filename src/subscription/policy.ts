@@ -3,6 +3,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { keyOf, type Member } from "./member.ts";
 import { refuseClaim } from "./ownership.ts";
 import type { Peers } from "./peers.ts";
+import { refuseKind } from "./render/allowed-kinds.ts";
 
 /** How the pipeline is to treat one Subscription's objects. Rights are those of this moment, whatever was rendered when. */
 export function policyOf(member: Member, peers: Peers, client: KubeClient, drift: Policy["drift"]): Policy {
@@ -13,7 +14,10 @@ export function policyOf(member: Member, peers: Peers, client: KubeClient, drift
     owner: keyOf(member),
     client: rights.account ? client.asServiceAccount(namespace, rights.account) : client,
     drift,
-    place: (object, resource) => rights.place(object, resource),
+    place(object, resource) {
+      const refusal = refuseKind(member.subscription.spec, object);
+      return refusal ? { refusal } : rights.place(object, resource);
+    },
     refuseDeletion: (ref) => rights.refuseDeletion(ref),
     async refuseTakeover({ ref, option }, { owner, insists }) {
       if (!caughtUp.has(owner)) caughtUp.set(owner, peers.letCatchUp(owner));

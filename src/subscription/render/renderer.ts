@@ -3,39 +3,53 @@ import { Problem } from "../../api/problem.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { loadManifests, tooLarge } from "../../manifest/load.ts";
-import { describeOrigin, type Loaded, type Manifest, type Remark, unreadable } from "../../manifest/manifest.ts";
+import { describeOrigin, type Manifest, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
-import type { RenderEnvironment } from "./environment.ts";
+import type { BuildContext, InputRecord } from "./builder/inputs.ts";
+import type { Capabilities, RenderEnvironment } from "./environment.ts";
 import { curateImageSets } from "./image-sets.ts";
 import type { Recipe } from "./recipe.ts";
 import { Rendering } from "./rendering.ts";
-import { transform } from "./transform.ts";
+import { Transform, type Transformed } from "./transform.ts";
 import { type Unit, walk } from "./walk.ts";
+
+/** What a file or a build gave, and how to tell that it would give the same again. */
+interface Remembered {
+  readonly loaded: Transformed;
+  readonly fileId?: string;
+  readonly inputs?: InputRecord;
+}
 
 /** Turns revisions into objects under one recipe. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
   readonly #recipe: Recipe;
   readonly environment: RenderEnvironment;
-  #remembered = new Map<string, { id: string; loaded: Loaded }>();
+  #remembered = new Map<string, Remembered>();
 
   constructor(recipe: Recipe, environment: RenderEnvironment) {
     this.environment = environment;
     this.#recipe = recipe;
   }
 
-  /** Bad content is reported in the rendering. A missing path, a limit or a failed read throws a Problem. */
+  /** Bad content is reported in the rendering. A bad recipe, a missing path, a limit or a failed read throws a Problem. */
   async render(tree: FileTree, signal?: AbortSignal): Promise<Rendering> {
+    const transform = new Transform(this.#recipe);
     const { units, errors, skipped } = await walk(tree, this.#recipe.path);
+    const context = { tree, transform, environment: askingOnce(this.environment), signal };
     const manifests: Manifest[] = [];
     const warnings: Remark[] = [];
-    const remembered = new Map<string, { id: string; loaded: Loaded }>();
+    const remembered = new Map<string, Remembered>();
+    const packages = new Set<string>();
     const pace = pacer();
     let size = 0;
 
     for (const unit of units) {
       let result = this.#remembered.get(unit.path);
-      if (result?.id !== unit.entry.id) {
-        result = { id: unit.entry.id, loaded: transform(await this.#load(tree, unit), this.#recipe) };
+      const isCurrent = unit.type === "file" ? result?.fileId === unit.entry.id : await result?.inputs?.holds(context);
+      if (!result || !isCurrent) {
+        result = await load(unit, context);
+        // At once, so that a render which is cut short does not waste its builds.
+        if (result.inputs) this.#remembered.set(unit.path, result);
         await pace();
         signal?.throwIfAborted();
       }
@@ -45,21 +59,37 @@ export class Renderer {
       for (const error of loaded.errors) errors.push(error);
       for (const warning of loaded.warnings) warnings.push(warning);
       for (const remark of loaded.skipped) skipped.push(remark);
+      for (const name of loaded.packages ?? []) packages.add(name);
       size += loaded.size;
       checkTotals(unit, manifests.length, size);
     }
     this.#remembered = remembered;
+    if (errors.length === 0) warnings.push(...findIdleOverrides(transform, packages));
     return new Rendering(
       curateImageSets({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped }, this.#recipe),
     );
   }
+}
 
-  async #load(tree: FileTree, { type, path, entry }: Unit): Promise<Loaded> {
-    if (type !== "file")
-      return unreadable({ file: path || "." }, `a ${type} cannot be built; commit its output instead`);
-    const bytes = await tree.read(entry, limits.fileBytes);
-    return bytes ? loadManifests(bytes, path) : tooLarge(path);
-  }
+async function load(unit: Unit, context: BuildContext): Promise<Remembered> {
+  if (unit.type !== "file") return (await import("./builder/build.ts")).build(unit, context);
+  const bytes = await context.tree.read(unit.entry, limits.fileBytes);
+  const loaded = context.transform.apply(bytes ? loadManifests(bytes, unit.path) : tooLarge(unit.path));
+  return { loaded, fileId: unit.entry.id };
+}
+
+function askingOnce(environment: RenderEnvironment): RenderEnvironment {
+  let answer: Promise<Capabilities> | undefined;
+  return { ...environment, capabilities: () => (answer ??= environment.capabilities()) };
+}
+
+function findIdleOverrides({ packages }: Transform, found: ReadonlySet<string>): Remark[] {
+  return packages
+    .filter(({ name }) => !found.has(name))
+    .map(({ field, name }) => ({
+      origin: { file: field },
+      message: `no object, chart or kustomization is named "${name}"; correct packageName`,
+    }));
 }
 
 function checkTotals({ path }: Unit, objects: number, size: number): void {

@@ -1,27 +1,132 @@
-import { annotations } from "../../api/keys.ts";
+import { annotations, labels } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { compileSelector, type Matcher } from "../../api/selector.ts";
+import { faultOf } from "../../manifest/load.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
+import {
+  applyOverrides,
+  badOverride,
+  clusterOverridesOf,
+  type Override,
+  type PackageOverrides,
+  packageOverridesOf,
+} from "./overrides.ts";
 import type { Recipe } from "./recipe.ts";
 
-/** Applies a Subscription's settings to the objects of one file or build. */
-export function transform(loaded: Loaded, { subscription }: Recipe): Loaded {
-  const manifests: Manifest[] = [];
-  const errors: Remark[] = [...loaded.errors];
-  const warnings: Remark[] = [...loaded.warnings];
-  for (const { object, origin } of loaded.manifests) {
-    if (!object.metadata.name) {
-      if (subscription)
-        warnings.push({ origin, message: "metadata.name is missing, so the Subscription's name is used" });
-      else errors.push({ origin, message: "metadata.name is missing; add it" });
-    }
-    manifests.push({ object: subscription ? inherit(object, subscription) : object, origin });
-  }
-  return { ...loaded, manifests, errors, warnings };
+/** What one file or build gave, with the `packageOverrides` entries that were found to mean something in it. */
+export interface Transformed extends Loaded {
+  readonly packages?: readonly string[];
 }
 
-function inherit(object: KubeObject, subscription: NonNullable<Recipe["subscription"]>): KubeObject {
-  const metadata = { ...object.metadata, name: object.metadata.name || subscription.name };
-  const option = subscription.annotations[annotations.reconcileOption];
-  if (option) metadata.annotations = { [annotations.reconcileOption]: option, ...metadata.annotations };
-  return { ...object, metadata };
+/** A Subscription's filter, overrides and labels. The constructor throws a Problem if any of them is malformed. */
+export class Transform {
+  readonly subscription: Recipe["subscription"];
+  readonly packages: readonly PackageOverrides[];
+  readonly clusterOverrides: readonly Override[];
+  readonly matchesLabels: Matcher;
+  readonly #labels: Record<string, string>;
+
+  constructor({ subscription, path }: Recipe) {
+    const spec = subscription?.spec ?? { channel: "" };
+    // OCM would read the path from that ConfigMap. Ignoring it would sync the whole repository.
+    if (spec.packageFilter?.filterRef && !path) {
+      const message = `spec.packageFilter.filterRef is unsupported; remove it, and give its path in ${annotations.gitPath}`;
+      throw new Problem("InvalidSubscription", message);
+    }
+    this.subscription = subscription;
+    this.packages = packageOverridesOf(spec);
+    this.clusterOverrides = clusterOverridesOf(spec);
+    this.matchesLabels = compileSelector(spec.packageFilter?.labelSelector ?? {}, "spec.packageFilter.labelSelector");
+    this.#labels = subscription ? inheritedLabels(subscription) : {};
+  }
+
+  /** For the objects of a file or a kustomization. */
+  apply(loaded: Loaded): Transformed {
+    const result = this.#change(loaded, this.packages, this.clusterOverrides, (object) => this.#passesFilter(object));
+    return { ...result, packages: namedIn(loaded, this.packages) };
+  }
+
+  /** The filter chooses among charts and not within them, and overrides under `spec` have already become values. */
+  applyToChart(loaded: Loaded, chart: string): Transformed {
+    const packages = this.packages.filter(({ name }) => name !== chart);
+    const overrides = this.clusterOverrides.filter(({ path }) => path[0] !== "spec");
+    return {
+      ...this.#change(loaded, packages, overrides, () => true),
+      packages: [chart, ...namedIn(loaded, packages)],
+    };
+  }
+
+  #change(
+    loaded: Loaded,
+    packages: readonly PackageOverrides[],
+    clusterOverrides: readonly Override[],
+    isWanted: (object: KubeObject) => boolean,
+  ): Loaded {
+    const manifests: Manifest[] = [];
+    const errors: Remark[] = [...loaded.errors];
+    const warnings: Remark[] = [...loaded.warnings];
+    for (const { object, origin } of loaded.manifests) {
+      if (!isWanted(object)) continue;
+      if (!object.metadata.name) {
+        if (this.subscription)
+          warnings.push({ origin, message: "metadata.name is missing, so the Subscription's name is used" });
+        else errors.push({ origin, message: "metadata.name is missing; add it" });
+      }
+      try {
+        const own = packages.flatMap(({ name, overrides }) => (name === object.metadata.name ? overrides : []));
+        manifests.push({ object: override(this.#inherit(override(object, own)), clusterOverrides), origin });
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        errors.push({ origin, message: error.message });
+      }
+    }
+    return { ...loaded, manifests, errors, warnings };
+  }
+
+  #passesFilter({ metadata }: KubeObject): boolean {
+    const { packageFilter, name } = this.subscription?.spec ?? {};
+    if (!packageFilter) return true;
+    return (
+      (!name || name === metadata.name) &&
+      this.matchesLabels(metadata.labels ?? {}) &&
+      Object.entries(packageFilter.annotations ?? {}).every(([key, value]) => metadata.annotations?.[key] === value)
+    );
+  }
+
+  #inherit(object: KubeObject): KubeObject {
+    const { subscription } = this;
+    if (!subscription) return object;
+    const metadata = {
+      ...object.metadata,
+      name: object.metadata.name || subscription.name,
+      labels: { ...this.#labels, ...object.metadata.labels, [labels.partOf]: this.#labels[labels.app] as string },
+    };
+    const option = subscription.annotations[annotations.reconcileOption];
+    if (option) metadata.annotations = { [annotations.reconcileOption]: option, ...metadata.annotations };
+    return { ...object, metadata };
+  }
+}
+
+function override(object: KubeObject, overrides: readonly Override[]): KubeObject {
+  return overrides.reduce((before, each) => {
+    const after = applyOverrides(before, [each]);
+    const fault = faultOf(after) ?? (after.metadata?.name ? undefined : "metadata.name must stay set");
+    if (fault) throw badOverride(each.field, `after this override, ${fault}`);
+    return after;
+  }, object);
+}
+
+function namedIn({ manifests }: Loaded, packages: readonly PackageOverrides[]): string[] {
+  return packages.flatMap(({ name }) => (manifests.some(({ object }) => object.metadata.name === name) ? [name] : []));
+}
+
+/** These say something of the Subscription itself. With an apply set's, `kubectl apply --prune` would delete our objects. */
+const isPersonal = (key: string): boolean =>
+  key === labels.pause || /^(fleetsync|applyset\.kubernetes)\.io\//.test(key);
+
+function inheritedLabels(subscription: NonNullable<Recipe["subscription"]>): Record<string, string> {
+  const app = subscription.labels[labels.app] || subscription.name.slice(0, 63).replace(/[.-]+$/, "");
+  const passedOn = Object.entries(subscription.labels).filter(([key]) => !isPersonal(key));
+  return { ...Object.fromEntries(passedOn), [labels.app]: app };
 }

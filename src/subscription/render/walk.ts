@@ -18,12 +18,14 @@ export interface Walk {
   readonly skipped: Remark[];
 }
 
-const linkFaults = {
+export const linkFaults = {
   missing: "this symlink leads nowhere",
   outside: "this symlink leads out of the repository",
   loop: "this symlink leads in a circle",
   submodule: "this symlink leads into a submodule",
 };
+
+export const kustomizationNames = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 const orIgnore = `or list it in ${ignoreFileName}`;
 
@@ -81,12 +83,9 @@ class Walker {
     if (depth > limits.nesting) return this.#error(folder, `folders nest more than ${limits.nesting} deep`);
 
     const entries = await this.#tree.list(folder.entry);
-    const has = (pattern: RegExp): boolean => entries.some(({ name, type }) => type !== "folder" && pattern.test(name));
-    const builtBy = has(/^Chart\.yaml$/)
-      ? "chart"
-      : has(/^(kustomization\.ya?ml|Kustomization)$/)
-        ? "kustomization"
-        : undefined;
+    const has = (names: string[]): boolean =>
+      entries.some(({ name, type }) => type !== "folder" && names.includes(name));
+    const builtBy = has(["Chart.yaml"]) ? "chart" : has(kustomizationNames) ? "kustomization" : undefined;
     if (builtBy) return void this.#result.units.push({ ...folder, type: builtBy });
 
     this.#paths += entries.length;

@@ -1,0 +1,19 @@
+import { unreadable } from "../../../manifest/manifest.ts";
+import { buildChart } from "../helm/build.ts";
+import { buildKustomization } from "../kustomize/build.ts";
+import type { Transformed } from "../transform.ts";
+import type { Unit } from "../walk.ts";
+import { BuildError } from "./error.ts";
+import { type BuildContext, type InputRecord, Inputs } from "./inputs.ts";
+
+/** Builds a kustomization or a chart. A mistake in its files is part of the result; what may pass by itself throws. */
+export async function build(unit: Unit, context: BuildContext): Promise<{ loaded: Transformed; inputs: InputRecord }> {
+  const inputs = new Inputs(context, unit.path);
+  try {
+    const loaded = await (unit.type === "chart" ? buildChart : buildKustomization)(unit.path, inputs, context);
+    return { loaded, inputs: inputs.record };
+  } catch (error) {
+    if (!(error instanceof BuildError)) throw error;
+    return { loaded: unreadable(error.origin, error.message), inputs: inputs.record };
+  }
+}

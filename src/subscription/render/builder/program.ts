@@ -1,0 +1,115 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { Problem } from "../../../api/problem.ts";
+import { Semaphore } from "../../../kube/concurrency.ts";
+import { inMebibytes, limits } from "../../../manifest/limits.ts";
+import { findProgram } from "../../../manifest/programs.ts";
+import { BuildError } from "./error.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Invocation {
+  readonly program: "kustomize" | "helm";
+  readonly args: readonly string[];
+  readonly workspace: Workspace;
+  /** The file that messages name. */
+  readonly file: string;
+  /** Only then does the program get Git, and this machine's proxy and certificate settings. */
+  readonly online?: boolean;
+  readonly signal?: AbortSignal;
+  readonly seconds?: number;
+}
+
+export type Exit = { readonly output: string } | { readonly complaint: string };
+
+const slots = new Semaphore(Math.min(Math.max(availableParallelism(), 2), 8));
+const complaintBytes = 64 * 1024;
+const networkSettings = /^(PATH|(https?|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CAINFO)$/i;
+
+/** Runs a program within the limits of a build. A complaint is raw: it may quote anything that the program read. */
+export async function runProgram(invocation: Invocation): Promise<Exit> {
+  const { program, file, signal } = invocation;
+  const path = findProgram(program);
+  if (!path) {
+    const remedy = "install it on PATH, or in the folder that FLEETSYNC_TOOLS names";
+    throw new Problem("ToolsMissing", `${file}: building this needs the program ${program}; ${remedy}`);
+  }
+  return slots.run(() => {
+    signal?.throwIfAborted();
+    return run(path, invocation);
+  });
+}
+
+function run(path: string, invocation: Invocation): Promise<Exit> {
+  const { program, workspace, file, signal, seconds = limits.buildSeconds } = invocation;
+  const [command = path, ...args] = [...confinement(seconds), path, ...invocation.args];
+  const transient = (what: string): Problem => new Problem("FetchFailed", `${file}: ${program} ${what}`);
+  const excessive = (what: string): BuildError => new BuildError(file, `${program} ${what}; divide the build`);
+
+  return new Promise((resolve, reject) => {
+    // In a process group of its own, so that stopping it also stops a git that it started.
+    const child = spawn(command, args, {
+      cwd: workspace.root,
+      env: environmentOf(invocation),
+      stdio: ["ignore", "pipe", "pipe"],
+      detached: true,
+    });
+    let failure: unknown;
+    const stop = (reason: unknown): void => {
+      failure ??= reason;
+      try {
+        if (child.pid) process.kill(-child.pid, "SIGKILL");
+      } catch {
+        // It has ended already.
+      }
+    };
+    const abort = (): void => stop(signal?.reason);
+    const deadline = setTimeout(() => stop(transient(`did not finish in ${seconds} s`)), seconds * 1000);
+    signal?.addEventListener("abort", abort);
+
+    const output: Buffer[] = [];
+    let size = 0;
+    let complaint = "";
+    child.stdout.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= limits.buildBytes) output.push(chunk);
+      else stop(excessive(`printed more than ${inMebibytes(limits.buildBytes)}`));
+    });
+    child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
+      if (complaint.length < complaintBytes) complaint += chunk;
+    });
+    child.on("error", (error) => stop(transient(`could not be started: ${error.message}`)));
+    child.on("close", (status, killedBy) => {
+      clearTimeout(deadline);
+      signal?.removeEventListener("abort", abort);
+      if (failure) reject(failure);
+      else if (killedBy) reject(transient(`was stopped by ${killedBy}`));
+      else if (status === 0) resolve({ output: Buffer.concat(output).toString() });
+      else if (/^fatal error: .*(out of|cannot allocate) memory/m.test(complaint))
+        reject(excessive(`needs more than ${inMebibytes(limits.buildMemory)} of memory`));
+      else resolve({ complaint: complaint.replaceAll(`${workspace.root}/`, "").replaceAll(workspace.root, ".") });
+    });
+  });
+}
+
+/** Node cannot set a child's limits, but a shell can. The one on processor time ends a build that outlives us. */
+function confinement(seconds: number): string[] {
+  const script = `{ ulimit -d ${limits.buildMemory / 1024}; ulimit -t ${Math.ceil(seconds) * 4}; } 2>&-; exec "$@"`;
+  return existsSync("/bin/sh") ? ["/bin/sh", "-c", script, "sh"] : [];
+}
+
+function environmentOf({ workspace: { home }, online }: Invocation): NodeJS.ProcessEnv {
+  const inherited = online ? Object.entries(process.env).filter(([name]) => networkSettings.test(name)) : [];
+  return {
+    PATH: "/dev/null",
+    ...Object.fromEntries(inherited),
+    HOME: home,
+    TMPDIR: home,
+    TZ: "UTC",
+    KUBECONFIG: "/dev/null",
+    GOMEMLIMIT: String(limits.buildMemory / 2),
+    GIT_ALLOW_PROTOCOL: "http:https",
+    GIT_CONFIG_NOSYSTEM: "1",
+    GIT_TERMINAL_PROMPT: "0",
+  };
+}

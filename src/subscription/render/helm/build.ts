@@ -1,0 +1,121 @@
+import { setTimeout } from "node:timers/promises";
+import { withValueAt } from "../../../api/field-path.ts";
+import { digestOf, toJson } from "../../../api/json.ts";
+import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
+import { childPath } from "../../../manifest/tree.ts";
+import { leavesOf, safeComplaint } from "../builder/complaint.ts";
+import { BuildError } from "../builder/error.ts";
+import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
+import { loadOutput } from "../builder/output.ts";
+import { runProgram } from "../builder/program.ts";
+import { type Files, inWorkspace } from "../builder/workspace.ts";
+import type { Capabilities } from "../environment.ts";
+import type { Transformed } from "../transform.ts";
+import { Gathering } from "./gather.ts";
+import { markDifferences } from "./generated.ts";
+import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
+import { isChosen, type Release, releaseOf } from "./release.ts";
+
+export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
+  const { transform, environment, signal } = context;
+  const file = childPath(folder, "Chart.yaml");
+  const found = await inputs.find(file);
+  const metadata = "entry" in found && found.entry.type === "file" ? parseMap(await inputs.read(found), file) : {};
+  const { name: chart, keywords, type } = metadata;
+  if (typeof chart !== "string" || !chart) throw new BuildError(file, "the chart has no name; add one");
+  if (type === "library" || !isChosen(chart, keywords, transform)) {
+    const message = `skipped: ${type === "library" ? "a library chart" : "spec.name or spec.packageFilter leaves it out"}`;
+    return { ...nothingLoaded, skipped: [{ origin: { file }, message }], packages: [chart] };
+  }
+
+  const release = releaseOf(chart, transform);
+  const gathering = new Gathering(inputs, context);
+  const chartFiles = await gathering.chart(folder);
+  const values = toJson(release.values);
+  const capabilities =
+    gathering.reads.capabilities || values.includes("Capabilities") ? await environment.capabilities() : undefined;
+  inputs.record.capabilities = capabilities && digestOf(capabilities);
+
+  const files: Files = new Map([...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes]));
+  files.set("values.json", Buffer.from(values));
+  const outputs = await inWorkspace(files, async (workspace) => {
+    const render = async (): Promise<string> => {
+      const exit = await runProgram({
+        program: "helm",
+        args: argumentsFor(release, capabilities),
+        workspace,
+        file,
+        signal,
+      });
+      if ("complaint" in exit) throw explain(exit.complaint, folder, release, chartFiles);
+      return exit.output;
+    };
+    // Only rendering again shows what a chart leaves to chance. A third time rules out agreement by luck.
+    const first = await render();
+    if (gathering.reads.clock) await setTimeout(1000, undefined, { signal });
+    const second = await render();
+    return first === second ? [first] : [first, second, await render()];
+  });
+
+  const renders: Transformed[] = [];
+  for (const output of outputs) renders.push(transform.applyToChart(await objectsIn(output, folder, release), chart));
+  const result = renders.find(({ errors }) => errors.length > 0) ?? (renders[0] as Transformed);
+  if (result.errors.length > 0) return result;
+  const manifests = nameUpgradeTasks(
+    markDifferences(
+      renders.map((each) => each.manifests),
+      file,
+    ),
+  );
+  return { ...result, manifests, warnings: [...release.warnings, ...gathering.warnings, ...result.warnings] };
+}
+
+function argumentsFor({ name, namespace = "default" }: Release, capabilities: Capabilities | undefined): string[] {
+  const { kubeVersion, apiVersions = [] } = capabilities ?? {};
+  return [
+    "template",
+    `--namespace=${namespace}`,
+    "--values=values.json",
+    "--include-crds",
+    "--skip-tests",
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
+    "--",
+    name,
+    "./chart",
+  ];
+}
+
+async function objectsIn(output: string, folder: string, { namespace }: Release): Promise<Loaded> {
+  const documents = output
+    .split(/^---\n# Source: /m)
+    .slice(1)
+    .map((part) => {
+      const [source = ""] = part.split("\n", 1);
+      const text = part.slice(source.length);
+      // Helm lets the server name a hook. Ours need a name that lasts.
+      const isNameless = text.includes(hookAnnotation) && !/^ {2}name:/m.test(text);
+      return {
+        file: childPath(folder, source.slice(source.indexOf("/") + 1)),
+        text: isNameless ? text.replace(/^ {2}generateName: *["']?([\w.-]*\w)[.-]*["']?/m, "  name: $1") : text,
+      };
+    });
+  const loaded = await loadOutput(documents);
+  const placed = loaded.manifests.map(({ object, origin }) => ({
+    object: withValueAt(object, ["metadata", "namespace"], object.metadata.namespace || namespace),
+    origin,
+  }));
+  const isFromCrds = (file: string): boolean => /^\/?(charts\/[^/]+\/)*crds\//.test(file.slice(folder.length));
+  return { ...loaded, manifests: translateHooks(placed, isFromCrds) };
+}
+
+function explain(complaint: string, folder: string, { values }: Release, files: Files): BuildError {
+  const defaults = parseMap(files.get("values.yaml") ?? Buffer.alloc(0), childPath(folder, "values.yaml"));
+  const secrets = [...leavesOf(values), ...leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i)];
+  const [, template, line] = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/.exec(complaint) ?? [];
+  const file = childPath(folder, template ?? (complaint.includes("schema") ? "values.schema.json" : "Chart.yaml"));
+  return new BuildError(
+    { file, line: line ? Number(line) : undefined },
+    `helm failed: ${safeComplaint(complaint, secrets)}`,
+  );
+}

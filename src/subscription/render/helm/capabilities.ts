@@ -1,0 +1,43 @@
+import { apiVersionOf } from "../../../api/object.ts";
+import { messageOf, Problem } from "../../../api/problem.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import type { Capabilities } from "../environment.ts";
+
+interface Groups {
+  items?: {
+    metadata?: { name?: string };
+    versions?: { version: string; resources?: { responseKind?: { kind: string } }[] }[];
+  }[];
+}
+
+const accept = ["v2", "v2beta1"]
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
+  .concat("application/json")
+  .join(",");
+
+/** Aggregated discovery takes two requests, and goes on listing an add-on API while its server is down. */
+export async function readCapabilities({ client: { connection }, discovery }: Cluster): Promise<Capabilities> {
+  try {
+    const [{ gitVersion }, core, named] = await Promise.all([
+      connection.json<{ gitVersion: string }>({ method: "GET", path: "/version" }),
+      connection.json<Groups>({ method: "GET", path: "/api", headers: { accept } }),
+      connection.json<Groups>({ method: "GET", path: "/apis", headers: { accept } }),
+    ]);
+    const kinds = core.items && named.items ? kindsIn([...core.items, ...named.items]) : await discovery.everything();
+    const names = kinds.flatMap((each) => [apiVersionOf(each), `${apiVersionOf(each)}/${each.kind}`]);
+    return { kubeVersion: gitVersion, apiVersions: [...new Set(names)].sort() };
+  } catch (error) {
+    const message = `cannot learn the cluster's version and kinds, which a chart needs: ${messageOf(error)}`;
+    throw new Problem("FetchFailed", message, { cause: error });
+  }
+}
+
+function kindsIn(groups: NonNullable<Groups["items"]>): { group: string; version: string; kind: string }[] {
+  return groups.flatMap(({ metadata, versions = [] }) =>
+    versions.flatMap(({ version, resources = [] }) =>
+      resources.flatMap(({ responseKind }) =>
+        responseKind ? [{ group: metadata?.name ?? "", version, kind: responseKind.kind }] : [],
+      ),
+    ),
+  );
+}

@@ -1,0 +1,58 @@
+import { createHash } from "node:crypto";
+import { formatFieldPath, withValueAt } from "../../../api/field-path.ts";
+import { isRecord } from "../../../api/object.ts";
+import type { Remark } from "../../../manifest/manifest.ts";
+import { parseMap } from "../builder/inputs.ts";
+import { applyOverrides, badOverride } from "../overrides.ts";
+import type { Transform } from "../transform.ts";
+
+/** How a Subscription wants one chart rendered. */
+export interface Release {
+  readonly name: string;
+  /** Absent when rendering for no Subscription in particular. */
+  readonly namespace: string | undefined;
+  readonly values: Record<string, unknown>;
+  readonly warnings: readonly Remark[];
+}
+
+/** A label selector sees each of a chart's keywords as a label with the value "true". */
+export function isChosen(chart: string, keywords: unknown, { subscription, matchesLabels }: Transform): boolean {
+  const asLabels = Object.fromEntries((Array.isArray(keywords) ? keywords : []).map((keyword) => [keyword, "true"]));
+  return (subscription?.spec.name || chart) === chart && matchesLabels(asLabels);
+}
+
+/** Overrides are written for OCM's HelmRelease object, whose `spec` holds the values. */
+export function releaseOf(chart: string, { subscription, packages, clusterOverrides }: Transform): Release {
+  const own = packages.filter(({ name }) => name === chart);
+  const warnings: Remark[] = [];
+  let namespace = subscription?.namespace;
+  let release: { spec: unknown } = { spec: {} };
+
+  for (const override of [...own.flatMap(({ overrides }) => overrides), ...clusterOverrides]) {
+    const { field, path, value } = override;
+    if (formatFieldPath(path) === "metadata.namespace") {
+      if (typeof value !== "string" || !/^[a-z0-9][a-z0-9-]{0,62}$/.test(value))
+        throw badOverride(field, "value must be the name of a namespace");
+      namespace = value;
+    } else if (path[0] === "spec") {
+      const parsed =
+        path.length === 1 && typeof value === "string" ? parseMap(Buffer.from(value), `${field}.value`) : value;
+      // To Helm a null removes one of the chart's defaults, so it is passed on.
+      release = withValueAt(applyOverrides(release, [override]), path, parsed);
+      if (!isRecord(release.spec)) throw badOverride(field, "value must be a map of the chart's values");
+    } else if (!clusterOverrides.includes(override)) {
+      warnings.push({ origin: { file: field }, message: "ignored: a chart's values are under the path spec" });
+    }
+  }
+
+  const aliased = own.find(({ alias }) => alias);
+  if (aliased && !/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/.test(aliased.alias as string))
+    throw badOverride(aliased.field, "packageAlias must be lower-case letters, digits and dashes");
+  const name = shortened(aliased?.alias ?? chart.toLowerCase().replace(/[^a-z0-9.-]/g, "-"));
+  return { name, namespace, values: release.spec as Record<string, unknown>, warnings };
+}
+
+/** As OCM shortens it, so that an existing release keeps its objects' names. */
+function shortened(name: string): string {
+  return name.length > 31 ? `${name.slice(0, 25)}-${createHash("sha1").update(name).digest("hex").slice(0, 5)}` : name;
+}

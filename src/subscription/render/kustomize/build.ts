@@ -1,0 +1,55 @@
+import { posix } from "node:path";
+import { isRecord } from "../../../api/object.ts";
+import { Problem } from "../../../api/problem.ts";
+import { loadManifests } from "../../../manifest/load.ts";
+import { leavesOf, safeComplaint } from "../builder/complaint.ts";
+import { BuildError } from "../builder/error.ts";
+import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
+import { loadOutput } from "../builder/output.ts";
+import { runProgram } from "../builder/program.ts";
+import { inWorkspace } from "../builder/workspace.ts";
+import { badOverride, namesKustomization, type Override } from "../overrides.ts";
+import type { Transformed } from "../transform.ts";
+import { Gathering } from "./gather.ts";
+
+export async function buildKustomization(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
+  const { transform, environment, signal } = context;
+  const packages = transform.packages.filter(({ name }) => isFor(name, folder));
+  const replacedFields = Object.assign({}, ...packages.flatMap(({ overrides }) => overrides.map(fieldsOf)));
+  const gathering = new Gathering(inputs, environment.allowRemoteBases);
+  const file = await gathering.add(folder, replacedFields);
+
+  const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", `./${folder}`];
+  const exit = await inWorkspace(gathering.files, (workspace) =>
+    runProgram({ program: "kustomize", args, workspace, file, signal, online: gathering.isRemote }),
+  );
+  if ("complaint" in exit) throw explain(exit.complaint, file, gathering);
+  const result = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
+  return { ...result, packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])] };
+}
+
+function isFor(packageName: string, folder: string): boolean {
+  if (packageName === "kustomization") return true;
+  return namesKustomization(packageName) && posix.dirname(posix.join("/", packageName)) === `/${folder}`;
+}
+
+function fieldsOf({ field, value }: Override): Record<string, unknown> {
+  if (typeof value === "string") return parseMap(Buffer.from(value), `${field}.value`);
+  if (isRecord(value)) return value;
+  throw badOverride(field, "value must be a map of kustomization fields, or YAML text that holds one");
+}
+
+function explain(complaint: string, file: string, { files, resources, secrets, isRemote }: Gathering): Error {
+  const loaded = [...files].map(([path, bytes]) => ({ path, ...loadManifests(bytes, path) }));
+  // Our own loader knows the line, and quotes nothing.
+  const [fault] = loaded.flatMap(({ path, errors }) =>
+    resources.has(path) && complaint.includes(posix.basename(path)) ? errors : [],
+  );
+  if (fault) return new BuildError(fault.origin, fault.message);
+
+  const inSecrets = loaded
+    .flatMap(({ manifests }) => manifests)
+    .flatMap(({ object }) => (object.kind === "Secret" ? leavesOf([object.data, object.stringData]) : []));
+  const message = `kustomize failed: ${safeComplaint(complaint, [...secrets, ...inSecrets])}`;
+  return isRemote ? new Problem("FetchFailed", `${file}: ${message}`) : new BuildError(file, message);
+}

@@ -1,0 +1,188 @@
+import { posix } from "node:path";
+import { toJson } from "../../../api/json.ts";
+import type { KubeObject } from "../../../api/object.ts";
+import { loadManifests } from "../../../manifest/load.ts";
+import { childPath, type Located } from "../../../manifest/tree.ts";
+import { leavesOf } from "../builder/complaint.ts";
+import { BuildError, remoteRemedy } from "../builder/error.ts";
+import { type Inputs, parseMap } from "../builder/inputs.ts";
+import type { Files } from "../builder/workspace.ts";
+import { kustomizationNames } from "../walk.ts";
+import {
+  fieldsWithoutFiles,
+  foldKey,
+  isRemote,
+  kustomizationShape,
+  mapReferences,
+  pluginShapes,
+  type Shape,
+  type Use,
+} from "./references.ts";
+
+/** The kustomization in which a reference stands. */
+interface Site {
+  readonly folder: string;
+  readonly file: string;
+}
+
+const faults = {
+  missing: "does not exist; add it or correct the path",
+  outside: "leads out of the repository; copy it in",
+  loop: "leads in a circle of symlinks; correct them",
+  submodule: "is in a submodule that was not read; copy its files in",
+};
+
+const deepestPlugins = 20;
+
+/**
+ * Collects the files that a kustomization can reach. Each kustomization is written afresh with the references that
+ * were checked, so kustomize cannot read one in a way that we did not.
+ */
+export class Gathering {
+  readonly files: Files = new Map();
+  /** The files that should hold objects. */
+  readonly resources = new Set<string>();
+  readonly secrets: string[] = [];
+  isRemote = false;
+  readonly #inputs: Inputs;
+  readonly #allowsRemote: boolean;
+  readonly #visited = new Set<string>();
+
+  constructor(inputs: Inputs, allowsRemote: boolean) {
+    this.#inputs = inputs;
+    this.#allowsRemote = allowsRemote;
+  }
+
+  /** Returns the path of the folder's kustomization file. */
+  async add(folder: string, replacedFields: Record<string, unknown> = {}): Promise<string> {
+    this.#visited.add(folder);
+    const { file, content } = await this.#kustomizationIn(folder);
+    const kustomization = { ...content, ...replacedFields };
+    for (const key of Object.keys(kustomization)) {
+      if (fieldsWithoutFiles.has(foldKey(key)) || Object.hasOwn(kustomizationShape, foldKey(key))) continue;
+      if (foldKey(key).startsWith("helm"))
+        throw new BuildError(file, `${key} is unsupported; subscribe to the chart itself, or commit its output`);
+      throw new BuildError(file, `"${key}" is no field of a kustomization; correct or remove it`);
+    }
+    this.files.set(
+      file,
+      Buffer.from(toJson(await this.#follow(kustomization, kustomizationShape, "", { folder, file }))),
+    );
+    return file;
+  }
+
+  async #kustomizationIn(folder: string): Promise<{ file: string; content: Record<string, unknown> }> {
+    const found: { file: string; content: Record<string, unknown> }[] = [];
+    for (const file of kustomizationNames.map((name) => childPath(folder, name))) {
+      const target = await this.#inputs.find(file);
+      if ("failure" in target && target.failure !== "missing")
+        throw new BuildError(file, `it ${faults[target.failure]}`);
+      if ("entry" in target && target.entry.type === "file")
+        found.push({ file, content: parseMap(await this.#inputs.read(target), file) });
+    }
+    const [only, second] = found;
+    if (!only) throw new BuildError(folder, "this folder is used as a base and has no kustomization.yaml; add one");
+    if (second) throw new BuildError(second.file, `${only.file} exists too; remove one`);
+    return only;
+  }
+
+  #follow(value: Record<string, unknown>, shape: Shape, field: string, site: Site): Promise<unknown> {
+    for (const literal of leavesOf(value, /^literals$/i)) this.#noteSecrets(literal);
+    return mapReferences(value, shape, field, (reference, use, at) => this.#reference(reference, use, at, site));
+  }
+
+  async #reference(reference: string, use: Use, field: string, site: Site): Promise<string | string[]> {
+    if (use === "plugin") return this.#plugins(reference, field, site);
+    if (use === "patch" && isInline(reference)) return reference;
+    const keyLength = use === "keyedData" ? reference.indexOf("=") + 1 : 0;
+    const path = reference.slice(keyLength);
+    if (isRemote(path)) {
+      if (/^(git::)?file:/i.test(path)) throw new BuildError(site.file, `${field} ${faults.outside}`);
+      if (!this.#allowsRemote) throw new BuildError(site.file, `${field} is remote; ${remoteRemedy}`);
+      this.isRemote = true;
+      return reference;
+    }
+
+    const target = await this.#locate(path, field, site);
+    if (target.entry.type === "folder") {
+      if (use !== "resource") throw new BuildError(site.file, `${field} "${path}" is a folder; name a file`);
+      if (!this.#visited.has(target.path)) await this.add(target.path);
+      return `./${posix.relative(`/${site.folder}`, `/${target.path}`)}`;
+    }
+    const inside = posix.relative(`/${site.folder}`, posix.join("/", site.folder, path));
+    if (inside.startsWith("../")) {
+      const remedy = "move it here, or give its folder a kustomization and name that";
+      throw new BuildError(site.file, `${field} "${path}" is a file outside the kustomization's folder; ${remedy}`);
+    }
+    const copy = childPath(site.folder, inside);
+    const bytes = this.files.get(copy) ?? (await this.#inputs.read(target));
+    this.files.set(copy, bytes);
+    if (use === "resource") this.resources.add(copy);
+    if (use === "data" || use === "keyedData") this.#noteSecrets(bytes.toString());
+    // With "./" in front, no name can pass for a Git address.
+    return `${reference.slice(0, keyLength)}./${inside}`;
+  }
+
+  async #locate(path: string, field: string, { folder, file }: Site): Promise<Located> {
+    const fault = (failure: keyof typeof faults): BuildError =>
+      new BuildError(file, `${field} "${path}" ${faults[failure]}`);
+    if (isInline(path)) throw new BuildError(file, `${field} must be a path`);
+    if (path.startsWith("/")) throw fault("outside");
+    const target = await this.#inputs.find(childPath(folder, path));
+    if ("failure" in target) throw fault(target.failure);
+    if (target.entry.type === "submodule") throw fault("submodule");
+    return target;
+  }
+
+  /** Gives each configuration back inline. The files that it names are read from the kustomization's folder. */
+  async #plugins(reference: string, field: string, site: Site): Promise<string[]> {
+    const inline: string[] = [];
+    for (const config of await this.#configurations(reference, field, site, 0)) {
+      const shape = config.apiVersion === "builtin" && pluginShapes.get(config.kind);
+      if (!shape)
+        throw new BuildError(
+          site.file,
+          `${field}: ${config.kind} is a plugin, and plugins are not run; commit its output`,
+        );
+      inline.push(toJson(await this.#follow(config, shape, field, site)));
+    }
+    return inline;
+  }
+
+  async #configurations(reference: string, field: string, site: Site, depth: number): Promise<KubeObject[]> {
+    if (isInline(reference)) return objectsIn(Buffer.from(reference), `${site.file} ${field}`);
+    if (isRemote(reference)) throw new BuildError(site.file, `${field} is remote; copy it into the repository`);
+    const target = await this.#locate(reference, field, site);
+    if (target.entry.type === "file") return objectsIn(await this.#inputs.read(target), target.path);
+
+    // Anything more than a list could rewrite the configurations after they were checked.
+    const { file, content } = await this.#kustomizationIn(target.path);
+    const { apiVersion: _apiVersion, kind: _kind, metadata: _metadata, resources, ...others } = content;
+    if (!Array.isArray(resources) || Object.keys(others).length > 0 || depth > deepestPlugins)
+      throw new BuildError(
+        file,
+        "a folder of generators or transformers may only list them as resources, in no circle",
+      );
+    const configs: KubeObject[] = [];
+    for (const [index, resource] of resources.entries()) {
+      const inner = { folder: target.path, file };
+      configs.push(...(await this.#configurations(String(resource), `resources[${index}]`, inner, depth + 1)));
+    }
+    return configs;
+  }
+
+  #noteSecrets(text: string): void {
+    for (const line of text.split("\n")) this.secrets.push(line, line.slice(line.indexOf("=") + 1));
+  }
+}
+
+function isInline(reference: string): boolean {
+  return /\n|^\s*\{/.test(reference);
+}
+
+function objectsIn(bytes: Buffer, file: string): KubeObject[] {
+  const { manifests, errors, skipped } = loadManifests(bytes, file);
+  if (errors[0]) throw new BuildError(errors[0].origin, errors[0].message);
+  if (skipped[0]) throw new BuildError(skipped[0].origin, "a generator or transformer needs apiVersion and kind");
+  return manifests.map(({ object }) => object);
+}
