@@ -19,3 +19,12 @@ export const clusterImageSets = defineKind({
 });
 
 export type ClusterImageSet = ObjectOf<typeof clusterImageSets>;
+
+export const imageSetLabels = {
+  channel: "channel",
+  visible: "visible",
+  /** The release's tag, on sets whose image is named by digest. */
+  releaseTag: "releaseTag",
+  /** Why fleetsync has hidden a set that its Subscription declared. */
+  hidden: "fleetsync.io/hidden",
+} as const;

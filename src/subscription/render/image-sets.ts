@@ -1,7 +1,101 @@
-import type { Loaded } from "../../manifest/manifest.ts";
+import semver, { type Range } from "semver";
+import { imageSetLabels } from "../../api/cluster-image-set.ts";
+import { groupBy } from "../../api/collections.ts";
+import { annotations } from "../../api/keys.ts";
+import { refOf } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
+import { isImageSet, type Release, releaseOf } from "../image-sets/release.ts";
+import { channelOfFile, newestPerMinor, shownIn } from "../image-sets/visibility.ts";
 import type { Recipe } from "./recipe.ts";
 
-/** The step that sees all of a revision's ClusterImageSets together. */
-export function curateImageSets(rendered: Omit<Loaded, "size">, _recipe: Recipe): Omit<Loaded, "size"> {
-  return rendered;
+interface ImageSet {
+  readonly manifest: Manifest;
+  readonly release: Release | undefined;
+  readonly channel: string | undefined;
+  /** What it last became. The same Manifest comes out while its labels stay the same, since identity keys caches. */
+  labelled?: Manifest;
+}
+
+const known = new WeakMap<Manifest, ImageSet>();
+
+/** Filters a revision's ClusterImageSets by version, and gives them the labels that Git leaves out. */
+export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe): Omit<Loaded, "size"> {
+  const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map(read);
+  if (sets.length === 0) return rendered;
+  const range = rangeOf(recipe);
+  const newest = visibleNewestOf(recipe);
+
+  const taken = sets.filter(({ release }) => !range || !release || range.test(release.version));
+  const visible = new Set(
+    [...groupBy(taken, ({ channel }) => channel)].flatMap(([channel, members]) =>
+      newestPerMinor(
+        members.flatMap(({ release }) => release ?? []),
+        newest ?? shownIn(channel),
+      ),
+    ),
+  );
+  const warnings: Remark[] = [...rendered.warnings];
+  const results = new Map<Manifest, Manifest[]>(sets.map(({ manifest }) => [manifest, []]));
+  for (const set of taken) {
+    const { manifest, release } = set;
+    const written = manifest.object.metadata.labels?.[imageSetLabels.visible];
+    const isComputed = written === undefined || newest !== undefined;
+    if (!release && (isComputed || range)) warnings.push({ origin: manifest.origin, message: noVersion });
+    results.set(manifest, [label(set, release && isComputed ? String(visible.has(release)) : written)]);
+  }
+  return { ...rendered, warnings, manifests: rendered.manifests.flatMap((each) => results.get(each) ?? each) };
+}
+
+const noVersion =
+  "this ClusterImageSet states no version, so it is neither filtered nor ranked; " +
+  `add the label ${imageSetLabels.releaseTag}, such as 4.18.3-multi`;
+
+function read(manifest: Manifest): ImageSet {
+  const { object, origin } = manifest;
+  const set = known.get(manifest) ?? {
+    manifest,
+    release: releaseOf(object, origin.file),
+    channel: object.metadata.labels?.[imageSetLabels.channel] ?? channelOfFile(origin.file),
+  };
+  known.set(manifest, set);
+  return set;
+}
+
+function label(set: ImageSet, visible: string | undefined): Manifest {
+  const { manifest, channel } = set;
+  const fits = ({ object: { metadata } }: Manifest): boolean =>
+    metadata.labels?.[imageSetLabels.channel] === channel &&
+    metadata.labels?.[imageSetLabels.visible] === visible &&
+    metadata.labels?.[imageSetLabels.hidden] === undefined;
+  if (fits(manifest)) return manifest;
+  if (set.labelled && fits(set.labelled)) return set.labelled;
+
+  const { object } = manifest;
+  // A manifest saved from a cluster may bear our mark, which would have a declared set swept away.
+  const { [imageSetLabels.hidden]: _mark, ...labels } = object.metadata.labels ?? {};
+  if (channel !== undefined) labels[imageSetLabels.channel] = channel;
+  if (visible !== undefined) labels[imageSetLabels.visible] = visible;
+  set.labelled = { ...manifest, object: { ...object, metadata: { ...object.metadata, labels } } };
+  return set.labelled;
+}
+
+function rangeOf({ subscription }: Recipe): Range | undefined {
+  const text = subscription?.spec.packageFilter?.version?.trim();
+  if (!text) return undefined;
+  try {
+    return new semver.Range(text.replaceAll(",", " "), { includePrerelease: true });
+  } catch {
+    throw new Problem(
+      "InvalidSubscription",
+      'spec.packageFilter.version must be a semver range, such as ">=4.18 <4.21"',
+    );
+  }
+}
+
+function visibleNewestOf({ subscription }: Recipe): number | undefined {
+  const text = subscription?.annotations[annotations.visibleNewest]?.trim();
+  if (!text) return undefined;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new Problem("InvalidSubscription", `the annotation ${annotations.visibleNewest} must be a count, such as "2"`);
 }
