@@ -25,4 +25,13 @@ export interface PruneOrder {
   readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
   /** Who else declares each of these objects, by `refKey`. Those are left for them to take. */
   findSuccessors(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
+  /** Which of these objects are still needed, by `refKey`. If this throws, nothing is deleted. */
+  findReprieves?(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, Reprieve>>;
+}
+
+/** What is done to an object in place of deleting it. Afterwards it leaves the inventory. */
+export interface Reprieve {
+  readonly why: string;
+  /** False if the object turned out to be gone, or someone else's. */
+  grant(): Promise<boolean>;
 }

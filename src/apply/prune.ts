@@ -13,7 +13,7 @@ import type { KindView } from "./live-cache.ts";
 import type { LiveObject } from "./live-object.ts";
 import { failed, type PruneResult } from "./outcome.ts";
 import { type Pass, writeConcurrency } from "./pass.ts";
-import type { PruneOrder } from "./policy.ts";
+import type { PruneOrder, Reprieve } from "./policy.ts";
 import { reasonToHold } from "./prune-guard.ts";
 
 interface Doomed {
@@ -60,7 +60,10 @@ class Pruning {
     const why = order.guard && reasonToHold({ refs, sizeBefore, declared: declared.size }, order.guard.limit);
     if (why && !order.guard?.approved) return { ...result, handingOver, held: { refs, why } };
 
-    await this.#deleteInReverse(doomed);
+    // After the guard: a reprieve does not make a revision that drops everything any less of an accident.
+    const reprieves = await this.#findReprieves(doomed, order);
+    await this.#grant(doomed, reprieves);
+    if (this.#failed.length === 0) await this.#deleteInReverse(doomed.filter(({ key }) => !reprieves.has(key)));
     if (this.#failed.length > 0) return { ...result, handingOver };
     inventory.record({ size: declared.size });
     return { ...result, handingOver, usedApproval: Boolean(why) };
@@ -85,6 +88,29 @@ class Pruning {
     await forEachConcurrently(entries, writeConcurrency, (entry) => this.#attempt(entry, () => inspect(entry)), signal);
     signal.throwIfAborted();
     return entries.flatMap((entry) => found.get(entry) ?? []);
+  }
+
+  async #findReprieves(doomed: readonly Doomed[], order: PruneOrder): Promise<ReadonlyMap<string, Reprieve>> {
+    let found: ReadonlyMap<string, Reprieve> | undefined;
+    const refs = doomed.map(({ entry }) => entry);
+    if (refs[0] && order.findReprieves) {
+      await this.#attempt(refs[0], async () => {
+        found = await order.findReprieves?.(refs);
+      });
+    }
+    return found ?? new Map();
+  }
+
+  async #grant(doomed: readonly Doomed[], reprieves: ReadonlyMap<string, Reprieve>): Promise<void> {
+    const { inventory, signal } = this.#pass;
+    const grant = async ({ key, entry }: Doomed): Promise<void> => {
+      const reprieve = reprieves.get(key);
+      if (await reprieve?.grant()) this.#kept.push({ ref: entry, why: reprieve?.why ?? "" });
+      inventory.delete(key);
+    };
+    const spared = doomed.filter(({ key }) => reprieves.has(key));
+    await forEachConcurrently(spared, writeConcurrency, (each) => this.#attempt(each.entry, () => grant(each)), signal);
+    signal.throwIfAborted();
   }
 
   /** An object that is not to be deleted leaves the inventory here. */

@@ -8,6 +8,7 @@ import type { KubeClient } from "../kube/client.ts";
 import type { Context } from "./context.ts";
 import { hasFinalizer, setFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
+import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { keyOf, type Member } from "./member.ts";
 import { policyOf } from "./policy.ts";
 import { openSet } from "./sync.ts";
@@ -21,7 +22,10 @@ export async function remove(context: Context, member: Member, signal: AbortSign
 
   if (!(await leavesObjects(cluster.client, subscription))) {
     const policy = policyOf(member, peers, cluster.client, "repair");
-    const prune: PruneOrder = { findSuccessors: (refs) => peers.successors(member, refs, false) };
+    const prune: PruneOrder = {
+      findSuccessors: (refs) => peers.successors(member, refs, false),
+      findReprieves: (refs) => reprieveSetsInUse(cluster, policy, refs),
+    };
     const result = await set.sync({ manifests: [], policy, prune }, signal);
     const isStuck = (result.pruned?.failed.length ?? 0) > 0;
     if (isStuck && !(member.rights.account && (await isNamespaceGoing(cluster.client, subscription)))) {
