@@ -339,6 +339,10 @@ spec:
                 observedRefresh:
                   type: string
                   description: The value of manual-refresh-time that this status answers.
+                windowOpensAt:
+                  type: string
+                  format: date-time
+                  description: When the time window next opens, while it is shut.
                 revision:
                   type: string
                   description: The last revision whose objects were all applied.

@@ -17,13 +17,15 @@ export interface Summary {
   readonly appliedRevision?: string;
   readonly attemptedRevision?: string;
   readonly remarks?: readonly Remark[];
+  /** Present while the time window keeps anything from being written. A window that cannot be read has no message. */
+  readonly blocked?: { readonly message?: string; readonly opensAt?: number };
   /** When to reconcile again even if nothing happens. */
   readonly nextRunAt?: number;
 }
 
 /** Reasons that are nobody's fault. */
 export const expectedToPass = new Set(["DependencyNotReady", "WaitingForWave", "WaitingForCrd", "Terminating"]);
-export const suspensions = new Set(["Paused"]);
+export const suspensions = new Set(["Paused", "Blocked"]);
 const retried = new Set(["FetchFailed", "SyncFailed", "ListFailed", "ApplyFailed", "PruneFailed", "FieldConflict"]);
 
 const messageLength = 2000;
@@ -34,7 +36,12 @@ export function describeOutcome({ origin, ref }: Outcome, message: string): stri
 
 /** A Subscription's conditions. Reconciling, Stalled and Drifted are present only while true. */
 export function findingsOf(summary: Summary, owner: { namespace?: string; name: string }): Finding[] {
-  const ready = readiness(summary, owner);
+  const withWindow = (message: string): string => {
+    const window = summary.blocked?.message;
+    return window ? `${truncate(message, messageLength - window.length - 2)}; ${window}` : message;
+  };
+  const verdict = readiness(summary, owner);
+  const ready = { ...verdict, message: withWindow(verdict.message) };
   const findings = [ready, health(summary.result)];
   if (ready.status === "False" && !suspensions.has(ready.reason)) {
     const type = expectedToPass.has(ready.reason) || retried.has(ready.reason) ? "Reconciling" : "Stalled";
@@ -44,7 +51,7 @@ export function findingsOf(summary: Summary, owner: { namespace?: string; name: 
     outcome.verdict.state === "drifted" ? [describeOutcome(outcome, outcome.verdict.message)] : [],
   );
   if (drifted.length > 0)
-    findings.push({ type: "Drifted", status: "True", reason: "NotRepaired", message: firstFew(drifted) });
+    findings.push({ type: "Drifted", status: "True", reason: "NotRepaired", message: withWindow(firstFew(drifted)) });
   return findings.map((finding) => ({ ...finding, message: truncate(finding.message, messageLength) }));
 }
 

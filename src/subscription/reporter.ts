@@ -12,6 +12,7 @@ import { ignoreNotFound } from "../kube/errors.ts";
 import { expectedToPass, findingsOf, type Summary, suspensions } from "./findings.ts";
 import { heldDeletionsMark } from "./held-deletions.ts";
 import { packagesOf, statusOf } from "./status.ts";
+import { copyManager, hasLostFields, statusCopy } from "./status-copy.ts";
 
 /** Writes one Subscription's status, SubscriptionStatus and Events, each only when it has something new to say. */
 export class Reporter {
@@ -19,6 +20,7 @@ export class Reporter {
   /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
   #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
   #detailsDigest: string | undefined;
+  #copyDigest: string | undefined;
   #isTampered = false;
   #writing: Promise<unknown> = Promise.resolve();
 
@@ -60,6 +62,7 @@ export class Reporter {
     } else {
       this.#last ??= { sent: previous as SubscriptionState, stored: previous };
     }
+    if (hasLostFields(this.#last?.stored)) await this.#writeCopy(subscription, status);
     if (detailsError) throw detailsError;
     return ready.status === "True";
   }
@@ -80,6 +83,13 @@ export class Reporter {
     this.#last = { sent, stored: stored?.status };
     this.#isTampered = false;
     if (stored) assume(stored);
+  }
+
+  async #writeCopy(subscription: Subscription, status: SubscriptionState): Promise<void> {
+    const copy = statusCopy(subscription, status);
+    if (subscription.metadata.deletionTimestamp || digestOf(copy) === this.#copyDigest) return;
+    await this.#cluster.client.apply(subscriptionStatuses, copy, { manager: copyManager, metadataOnly: true });
+    this.#copyDigest = digestOf(copy);
   }
 
   async #writeDetails(subscription: Subscription, { outcomes }: SyncResult, status: SubscriptionState): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Finding, toConditions } from "../api/conditions.ts";
+import { type Finding, timestamp, toConditions } from "../api/conditions.ts";
 import { annotations } from "../api/keys.ts";
 import { describeRef, parseFullName } from "../api/object.ts";
 import type { Subscription, SubscriptionState } from "../api/subscription.ts";
@@ -27,12 +27,14 @@ export function statusOf(
 ): SubscriptionState {
   const { namespace, name, generation, annotations: stated } = subscription.metadata;
   const ready = findings[0] as Finding;
-  const { result } = summary;
+  const { result, blocked } = summary;
   const held = result?.pruned?.held;
   return {
     phase: phaseOf(ready, previous?.phase),
-    message: ready.reason === "Paused" ? "Paused" : "Active",
-    reason: ready.status === "True" || suspensions.has(ready.reason) ? undefined : ready.message,
+    message: ready.reason === "Paused" ? "Paused" : blocked ? "Blocked" : "Active",
+    // OCM's own CRD has no other field that could say when the window opens.
+    reason: ready.status === "True" || ready.reason === "Paused" ? blocked?.message : ready.message,
+    windowOpensAt: blocked?.opensAt === undefined ? undefined : timestamp(blocked.opensAt),
     appstatusReference: `kubectl get appsubstatus -n ${namespace} ${name}`,
     statuses: result ? { "/": { packages: legacyPackages(subscription, result.outcomes) } } : previous?.statuses,
     observedGeneration: generation,
@@ -51,9 +53,10 @@ export function statusOf(
 }
 
 function phaseOf({ status, reason }: Finding, previous: string | undefined): string | undefined {
-  if (suspensions.has(reason)) return previous;
+  if (reason === "Paused") return previous;
   if (reason === "NoPlacement" || reason === "UnsupportedPlacement") return "PropagationFailed";
-  return status === "True" || reason === "DeletionsHeld" || expectedToPass.has(reason) ? "Subscribed" : "Failed";
+  const isWaiting = reason === "DeletionsHeld" || suspensions.has(reason) || expectedToPass.has(reason);
+  return status === "True" || isWaiting ? "Subscribed" : "Failed";
 }
 
 function noticesOf({ result, remarks = [] }: Summary): string[] | undefined {

@@ -1,60 +1,115 @@
-import { annotations, isPaused, labels } from "../api/keys.ts";
+import { channels } from "../api/channel.ts";
+import { annotations } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
-import { subscriptions } from "../api/subscription.ts";
+import { type Subscription, subscriptions } from "../api/subscription.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
 import type { SyncResult } from "../apply/outcome.ts";
-import type { PruneOrder } from "../apply/policy.ts";
+import type { Policy, PruneOrder } from "../apply/policy.ts";
+import { isOff, scheduleOf } from "../channel/schedule.ts";
 import type { Context } from "./context.ts";
 import { setFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
+import { type Gate, gateOf } from "./gate.ts";
+import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { inventoryOwner, keyOf, type Member } from "./member.ts";
 import { importFromOcm } from "./ocm-import.ts";
 import { policyOf } from "./policy.ts";
-import { approves, placementProblem, type SyncSettings, syncSettingsOf } from "./settings.ts";
+import { approves, channelOf, placementProblem, type SyncSettings, syncSettingsOf } from "./settings.ts";
 import type { Attempt } from "./tracker.ts";
+import { type Delivery, Lookout } from "./while-shut.ts";
 import { findWreckage } from "./wreckage.ts";
+
+/** What a time window needs remembered from one reconcile to the next. */
+const lastDeliveries = new WeakMap<Member, Delivery>();
+const foundShut = new WeakSet<Member>();
 
 /** One reconcile of a Subscription that is not being deleted: gate, choose the revision, deliver it. */
 export class Sync {
   readonly #context: Context;
   readonly #member: Member;
+  readonly #closing = new AbortController();
+  /** Aborts when the reconcile is out of date, or the time window closes on it. */
   readonly #signal: AbortSignal;
 
   constructor(context: Context, member: Member, signal: AbortSignal) {
     this.#context = context;
     this.#member = member;
-    this.#signal = signal;
+    this.#signal = AbortSignal.any([signal, this.#closing.signal]);
   }
 
   /** Undefined means that there is nothing to say until the source has been read. */
   async run(): Promise<Summary | undefined> {
     const member = this.#member;
-    const { subscription, tracker } = member;
     const set = await openSet(this.#context, member);
-    const known = (): Summary => ({
-      appliedRevision: set.inventory.checkpoint.revision,
-      attemptedRevision: tracker.attempt?.revision,
-    });
+    const gate = gateOf(member.subscription, this.#context.cluster.clock.now());
+    const summary = await (gate.state === "open" ? this.#whileOpen(set, gate.until) : this.#whileStopped(set, gate));
+    return (
+      summary && {
+        appliedRevision: set.inventory.checkpoint.revision,
+        attemptedRevision: member.tracker.attempt?.revision,
+        nextRunAt: gate.until,
+        ...summary,
+      }
+    );
+  }
 
-    if (isPaused(subscription)) {
-      if (set.inventory.size > 0) await setFinalizer(this.#context, subscription, true);
-      return {
-        ...known(),
-        problem: new Problem("Paused", `nothing is written while the label ${labels.pause} is "true"`),
-      };
-    }
-    let settings: SyncSettings;
+  async #whileStopped(set: AppliedSet, gate: Exclude<Gate, { state: "open" }>): Promise<Summary | undefined> {
+    const member = this.#member;
+    const { subscription, tracker } = member;
+    if (set.inventory.size > 0) await setFinalizer(this.#context, subscription, true);
+    if (gate.state !== "shut") return { problem: gate.problem, blocked: gate.state === "invalid" ? {} : undefined };
+
+    foundShut.add(member);
+    const blocked = { message: gate.message, opensAt: gate.until };
+    const settings = readSettings(subscription);
+    const problem = settings instanceof Problem ? settings : placementProblem(subscription);
+    if (problem) return { problem, blocked };
+    const { attempt } = tracker;
+    if (tracker.isOutdated || !attempt) return undefined;
+    const lookout = new Lookout(this.#context, member, set);
+    const found = await lookout.assess(attempt, lastDeliveries.get(member), this.#signal);
+    return { ...found, attemptedRevision: attempt.revision, blocked };
+  }
+
+  async #whileOpen(set: AppliedSet, closesAt: number | undefined): Promise<Summary | undefined> {
+    const { cluster, wake } = this.#context;
+    const { clock } = cluster;
+    if (foundShut.delete(this.#member)) this.#checkSource();
+    const cancel =
+      closesAt === undefined ? undefined : clock.after(closesAt - clock.now(), () => this.#closing.abort());
     try {
-      settings = syncSettingsOf(subscription);
+      return await this.#sync(set);
     } catch (error) {
-      return { ...known(), problem: asProblem(error, "InvalidSubscription") };
+      if (!this.#closing.signal.aborted) throw error;
+      wake(keyOf(this.#member));
+      return undefined;
+    } finally {
+      cancel?.();
     }
+  }
 
+  /** A window may be shorter than the time between polls, so its opening is one. Cron times and `off` are respected. */
+  #checkSource(): void {
+    const { subscription, tracker } = this.#member;
+    const { informer, release } = this.#context.cluster.watches.open(channels);
+    const channel = informer.get(channelOf(subscription));
+    release();
+    if (tracker.isOutdated || isOff(subscription.metadata.annotations)) return;
+    try {
+      if (scheduleOf(channel?.metadata.annotations).eager) tracker.follow(subscription);
+    } catch {
+      // The tracker reports a bad schedule.
+    }
+  }
+
+  async #sync(set: AppliedSet): Promise<Summary | undefined> {
+    const { subscription, tracker } = this.#member;
+    const settings = readSettings(subscription);
+    if (settings instanceof Problem) return { problem: settings };
     const unplaced = placementProblem(subscription);
-    if (unplaced) return { ...(await this.#withdraw(set, settings)), ...known(), problem: unplaced };
+    if (unplaced) return { ...(await this.#withdraw(set, settings)), problem: unplaced };
     if (tracker.isOutdated || !tracker.attempt) return undefined;
-    const delivered = await this.#deliver(set, settings, tracker.attempt);
-    return { ...known(), ...delivered };
+    return this.#deliver(set, settings, tracker.attempt);
   }
 
   async #deliver(set: AppliedSet, settings: SyncSettings, attempt: Attempt): Promise<Summary> {
@@ -69,17 +124,19 @@ export class Sync {
 
     const { revision, source, rendering } = enforced;
     await setFinalizer(this.#context, member.subscription, true);
+    const policy = policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift);
     const result = await set.sync(
       {
         manifests: rendering.manifests,
-        policy: policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift),
+        policy,
         // Unreadable is never empty: while the newest revision is in doubt, the last good one is enforced and nothing goes.
-        prune: problem ? undefined : this.#pruneOrder(settings, revision),
+        prune: problem ? undefined : this.#pruneOrder(settings, revision, policy),
         checkpoint: { revision, source },
         refresh: member.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
       this.#signal,
     );
+    lastDeliveries.set(member, { source, result });
     await this.#spendApproval(result);
     return {
       problem,
@@ -122,15 +179,19 @@ export class Sync {
     const member = this.#member;
     const revision = set.inventory.checkpoint.revision ?? "none";
     const policy = policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift);
-    const result = await set.sync({ manifests: [], policy, prune: this.#pruneOrder(settings, revision) }, this.#signal);
+    const result = await set.sync(
+      { manifests: [], policy, prune: this.#pruneOrder(settings, revision, policy) },
+      this.#signal,
+    );
     await this.#spendApproval(result);
     return { result, enforcedRevision: revision };
   }
 
-  #pruneOrder({ pruneLimit }: SyncSettings, revision: string): PruneOrder {
+  #pruneOrder({ pruneLimit }: SyncSettings, revision: string, policy: Policy): PruneOrder {
     return {
       guard: { limit: pruneLimit, approved: approves(this.#member.subscription, revision) },
       findSuccessors: (refs) => this.#context.peers.successors(this.#member, refs, true),
+      findReprieves: (refs) => reprieveSetsInUse(this.#context.cluster, policy, refs),
     };
   }
 
@@ -139,6 +200,14 @@ export class Sync {
     if (!pruned?.usedApproval) return;
     const patch = { metadata: { annotations: { [annotations.approvePrune]: null } } };
     await this.#context.cluster.client.patch(subscriptions, this.#member.subscription.metadata, patch);
+  }
+}
+
+function readSettings(subscription: Subscription): SyncSettings | Problem {
+  try {
+    return syncSettingsOf(subscription);
+  } catch (error) {
+    return asProblem(error, "InvalidSubscription");
   }
 }
 

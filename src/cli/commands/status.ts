@@ -4,6 +4,8 @@ import { fullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { type PackageStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
 import { shortRevision, truncate } from "../../api/text.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { hasLostFields, withWholeStatus } from "../../subscription/status-copy.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObject, printObjects } from "../output.ts";
@@ -20,14 +22,25 @@ export function statusCommand(name: string | undefined, flags: Flags): Promise<v
       const subscription = await findSubscription(cluster, name, namespace);
       if (flags.output) return printObject(subscription, flags.output);
       const details = await cluster.client.get(subscriptionStatuses, subscription.metadata);
-      return print(describe(subscription, details?.statuses?.packages ?? []));
+      return print(describe(withWholeStatus(subscription, details), details?.statuses?.packages ?? []));
     }
     const scope = flags.allNamespaces ? undefined : flags.namespace;
     const found = await cluster.client.list(subscriptions, { namespace: scope });
     if (flags.output) printObjects(found, flags.output);
-    else if (found.length > 0) print(overview(found));
+    else if (found.length > 0) print(overview(await withWholeStatuses(cluster, found, scope)));
     else warn(`No Subscriptions found${scope ? ` in the namespace "${scope}"` : ""}.`);
   });
+}
+
+async function withWholeStatuses(
+  { client }: Cluster,
+  found: Subscription[],
+  namespace: string | undefined,
+): Promise<Subscription[]> {
+  if (!found.some(({ status }) => hasLostFields(status))) return found;
+  const all = await client.list(subscriptionStatuses, { namespace, metadataOnly: true }).catch(() => []);
+  const details = new Map(all.map((each) => [fullName(each.metadata), each]));
+  return found.map((subscription) => withWholeStatus(subscription, details.get(fullName(subscription.metadata))));
 }
 
 function overview(found: readonly Subscription[]): string {
@@ -42,13 +55,13 @@ function overview(found: readonly Subscription[]): string {
       healthy,
       revision,
       String(status?.objects ?? "-"),
-      truncate(message, 100),
+      truncate(message, 140),
     ];
   });
   return table([["NAMESPACE", "NAME", "READY", "HEALTHY", "REVISION", "OBJECTS", "MESSAGE"], ...rows]);
 }
 
-/** On OCM's own CRD there are no conditions, and the phase is all there is to go by. */
+/** Where OCM's controller wrote the status there are no conditions, and the phase is all there is to go by. */
 function stateOf(subscription: Subscription): { ready: string; healthy: string; message: string } {
   const { metadata, status } = subscription;
   const [ready, healthy, drifted] = ["Ready", "Healthy", "Drifted"].map((type) =>
@@ -70,7 +83,11 @@ function stateOf(subscription: Subscription): { ready: string; healthy: string; 
     };
   }
   const trouble = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
-  return { ready: ready.status, healthy: healthy?.status ?? "-", message: trouble?.message ?? "" };
+  return {
+    ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
+    healthy: healthy?.status ?? "-",
+    message: trouble?.message ?? status?.reason ?? "",
+  };
 }
 
 function describe(subscription: Subscription, packages: readonly PackageStatus[]): string {
