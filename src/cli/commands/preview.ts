@@ -1,0 +1,41 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { channels } from "../../api/channel.ts";
+import { parseFullName } from "../../api/object.ts";
+import { asProblem } from "../../api/problem.ts";
+import type { Subscription } from "../../api/subscription.ts";
+import { Sources } from "../../channel/sources.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { clusterEnvironment } from "../../subscription/render/environment.ts";
+import { channelOf } from "../../subscription/settings.ts";
+import { type Attempt, Tracker } from "../../subscription/tracker.ts";
+
+/** Reads and renders a Subscription's source from this machine, with the user's own rights to its Channel. */
+export async function preview(cluster: Cluster, subscription: Subscription): Promise<Attempt> {
+  const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-preview-"));
+  const sources = new Sources(cluster, { cacheDir, localRoots: [] });
+  let tracker: Tracker | undefined;
+  try {
+    const name = channelOf(subscription);
+    const channel = await cluster.client.get(channels, parseFullName(name));
+    tracker = new Tracker({
+      sources,
+      clock: cluster.clock,
+      environment: clusterEnvironment(cluster, {}),
+      findChannel: (wanted) => (wanted === name ? channel : undefined),
+      isTrusted: () => true,
+      enforcedRevision: () => undefined,
+      onAttempt: () => {},
+    });
+    tracker.follow(subscription);
+    await tracker.settled();
+    return tracker.attempt ?? {};
+  } catch (error) {
+    return { problem: asProblem(error, "FetchFailed") };
+  } finally {
+    await sources.stop();
+    tracker?.stop();
+    await rm(cacheDir, { recursive: true, force: true });
+  }
+}
