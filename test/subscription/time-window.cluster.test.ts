@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { startHub } from "../../src/cli/hub.ts";
-import { Cluster } from "../../src/kube/cluster.ts";
-import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
-import { createLogger } from "../../src/kube/log.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, configMapFiles, ocm, yaml } from "../support/manifests.ts";
+import { connect } from "../support/plane.ts";
 import { ShiftedClock } from "../support/shifted-clock.ts";
 import { useWorld } from "../support/world.ts";
 
@@ -15,7 +13,8 @@ const clock = new ShiftedClock();
 let stopHub: () => Promise<void>;
 
 async function start() {
-  const cluster = new Cluster(loadClusterAccess(world.api), createLogger("silent"), clock);
+  // The connection keeps the real clock, or each jump would time out the requests under way.
+  const cluster = Object.assign(connect(world.api.kubeconfig), { clock });
   const options = { controllers: ["subscription"], watchNamespace: [`${world.prefix}-*`] };
   const hub = await startHub(cluster, { ...options, cacheDir: join(world.folder, "cache") });
   stopHub = () => hub.stop().then(() => cluster.close());
@@ -114,8 +113,8 @@ test("the closing stops a sync that is under way, and the next window finishes i
   await new Promise((resolve) => clock.after(0, resolve));
   for (const release of held) release(false);
 
-  await app.notReady("Blocked");
-  expect((await app.names()).length).toBeLessThanOrEqual(17);
+  await app.status({ message: "Blocked" });
+  expect(await app.names()).toHaveLength(17);
   reopen();
   await app.ready();
   expect(await app.names()).toHaveLength(60);

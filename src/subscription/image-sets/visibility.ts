@@ -19,11 +19,11 @@ export function channelNamed(folder: string): string | undefined {
   return channelFolders.get(folder);
 }
 
-/** The nearest folder with a channel's name, or else the nearest that is neither a version nor the top of the layout. */
+/** The nearest folder with a channel's name, or else the nearest that is neither a version nor part of a layout. */
 export function channelOfFile(file: string): string | undefined {
   const folders = file.split("/").slice(0, -1).reverse();
   const isLabelValue = (name: string): boolean => /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i.test(name);
-  const nearest = folders.find((name) => !/^(v?[\d.]+|clusterImageSets)$/i.test(name) && isLabelValue(name));
+  const nearest = folders.find((name) => !/^(v?[\d.]+|clusterImageSets|templates)$/i.test(name) && isLabelValue(name));
   // A repository may keep everything under `releases`, so that name counts only when it is the nearest.
   const known = folders.find((name) => channelFolders.has(name) && (name !== "releases" || name === nearest));
   return known ? channelFolders.get(known) : nearest;

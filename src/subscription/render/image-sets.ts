@@ -26,7 +26,10 @@ export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe):
   const range = rangeOf(recipe);
   const newest = visibleNewestOf(recipe);
 
-  const taken = sets.filter(({ release }) => !range || !release || range.test(release.version));
+  // For a chart the range is about the chart's own version.
+  const taken = sets.filter(
+    ({ manifest, release }) => !range || !release || isFromChart(manifest) || range.test(release.version),
+  );
   const visible = new Set(
     [...groupBy(taken, ({ channel }) => channel)].flatMap(([channel, members]) =>
       newestPerMinor(
@@ -50,6 +53,10 @@ export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe):
 const noVersion =
   "this ClusterImageSet states no version, so it is neither filtered nor ranked; " +
   `add the label ${imageSetLabels.releaseTag}, such as 4.18.3-multi`;
+
+function isFromChart({ origin }: Manifest): boolean {
+  return /(^|\/)templates\//.test(origin.file);
+}
 
 function read(manifest: Manifest): ImageSet {
   const { object, origin } = manifest;

@@ -118,6 +118,10 @@ test("a version range filters before ranking, and leaves other kinds and sets wi
   expect(curated.warnings).toEqual([{ origin: manifests[5].origin, message: expect.stringContaining("no version") }]);
 });
 
+test("a chart's version range does not filter the sets that the chart makes", () => {
+  expect(names(curate([set("4.9.1", "chart/templates")], { version: "1.x" }).manifests)).toEqual(["4.9.1"]);
+});
+
 test("a bad range or count is refused by name", () => {
   expect(() => curate([set("4.9.1")], { version: "newest" })).toThrow("spec.packageFilter.version");
   expect(() => curate([set("4.9.1")], { newest: "-1" })).toThrow("fleetsync.io/visible-newest");
