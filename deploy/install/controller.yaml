@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: fleetsync-system
+  labels:
+    app.kubernetes.io/name: fleetsync
 ---
 apiVersion: v1
 kind: ServiceAccount

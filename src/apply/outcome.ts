@@ -29,7 +29,7 @@ export interface Outcome {
 export interface PruneResult {
   readonly deleted: readonly ObjectRef[];
   /** Left in place for good, or for another owner to take. */
-  readonly kept: readonly { ref: ObjectRef; why: string }[];
+  readonly kept: readonly { ref: ObjectRef; why: string; forGood?: boolean }[];
   readonly failed: readonly { ref: ObjectRef; message: string }[];
   readonly held?: { refs: readonly ObjectRef[]; why: string };
   /** The deletions went ahead only because they had been approved. */

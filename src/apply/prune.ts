@@ -32,7 +32,7 @@ export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, order:
 class Pruning {
   readonly #pass: Pass;
   readonly #deleted: ObjectRef[] = [];
-  readonly #kept: { ref: ObjectRef; why: string }[] = [];
+  readonly #kept: { ref: ObjectRef; why: string; forGood?: boolean }[] = [];
   readonly #failed: { ref: ObjectRef; message: string }[] = [];
 
   constructor(pass: Pass) {
@@ -76,7 +76,7 @@ class Pruning {
       const key = refKey(entry);
       const refusal = policy.refuseDeletion(entry);
       if (refusal) {
-        this.#kept.push({ ref: entry, why: `kept: ${refusal}` });
+        this.#kept.push({ ref: entry, why: `kept: ${refusal}`, forGood: true });
         return inventory.delete(key);
       }
       const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
@@ -116,7 +116,8 @@ class Pruning {
   /** An object that is not to be deleted leaves the inventory here. */
   #isDoomed(entry: InventoryEntry, live: LiveObject | undefined): live is LiveObject {
     const decision = decideRemoval(entry, live, this.#pass.policy.owner);
-    if (decision === "spare") this.#kept.push({ ref: entry, why: `kept, as it is marked ${annotations.doNotDelete}` });
+    if (decision === "spare")
+      this.#kept.push({ ref: entry, why: `kept, as it is marked ${annotations.doNotDelete}`, forGood: true });
     if (decision !== "delete") this.#pass.inventory.delete(refKey(entry));
     return decision === "delete";
   }
@@ -140,7 +141,7 @@ class Pruning {
     const { cluster, policy, inventory } = this.#pass;
     const survivor = isContainer(entry) && (await findSurvivor(cluster, entry, policy.owner, gone));
     if (survivor) {
-      this.#kept.push({ ref: entry, why: `kept, as deleting it would delete ${survivor}` });
+      this.#kept.push({ ref: entry, why: `kept, as deleting it would delete ${survivor}`, forGood: true });
       return inventory.delete(key);
     }
 

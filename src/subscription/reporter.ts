@@ -141,6 +141,10 @@ export class Reporter {
     const deleted = (pruned?.deleted ?? []).map(describeRef);
     for (const object of repaired) log.info({ subscription: key, object }, "repaired drift");
     for (const object of deleted) log.info({ subscription: key, object }, "deleted");
+    for (const { ref, why } of (pruned?.kept ?? []).filter(({ forGood }) => forGood)) {
+      log.info({ subscription: key, object: describeRef(ref) }, why);
+      events.record(subscription, "Normal", "LeftInPlace", `${describeRef(ref)}: ${why}`);
+    }
     if (repaired.length > 0) events.record(subscription, "Normal", "DriftRepaired", firstFew(repaired, 10, ", "));
     if (deleted.length > 0) events.record(subscription, "Normal", "Pruned", firstFew(deleted, 10, ", "));
   }

@@ -1,0 +1,80 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { createLogger } from "../../src/kube/log.ts";
+import { WorkQueue } from "../../src/kube/work-queue.ts";
+import { manualClock } from "../support/manual-clock.ts";
+
+function queueOf(reconcile, concurrency = 2) {
+  const clock = manualClock();
+  const options = { concurrency, clock, log: createLogger("silent"), backoff: { first: 100, longest: 400 } };
+  return { clock, queue: new WorkQueue({ ...options, reconcile: (key, signal) => reconcile(key, signal, clock) }) };
+}
+const taking = (clock, milliseconds) => new Promise((resolve) => clock.after(milliseconds, resolve));
+
+test("a burst starts one run, and adds during a run one more", async () => {
+  const starts = [];
+  const { queue, clock } = queueOf(async (_key, _signal, time) => {
+    starts.push(time.now());
+    await taking(time, 10);
+  });
+  for (let round = 0; round < 2; round++) {
+    for (let index = 0; index < 5; index++) queue.add("a");
+    await clock.advance(5);
+  }
+  await clock.advance(100);
+  expect(starts).toEqual([0, 10]);
+});
+
+test("a failing key backs off by itself, and success resets that", async () => {
+  const runs = { bad: [], good: [] };
+  const { queue, clock } = queueOf(async (key, _signal, time) => {
+    runs[key].push(time.now());
+    if (key === "bad" && runs.bad.length !== 5) throw new Error("no");
+    return time.now() + 1000;
+  });
+  queue.add("bad");
+  queue.add("good");
+  await clock.advance(2200);
+  expect(runs).toEqual({ bad: [0, 100, 300, 700, 1100, 2100, 2200], good: [0, 1000, 2000] });
+});
+
+test("pre-empting aborts the current run and starts another; stopping waits and starts none", async () => {
+  const signals = [];
+  const { queue, clock } = queueOf(
+    (_key, signal) =>
+      new Promise((resolve) => signals.push(signal) && signal.addEventListener("abort", () => resolve())),
+  );
+  queue.add("a");
+  await clock.advance(0);
+  queue.preempt("a");
+  await clock.advance(0);
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true, false]);
+  await queue.stop();
+  queue.add("a");
+  await clock.advance(0);
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
+});
+
+test("whatever the adds, concurrency is bounded, no key overlaps itself, and no add goes unanswered", async () => {
+  const adds = fc.array(fc.record({ key: fc.constantFrom("a", "b", "c", "d"), gap: fc.nat(12) }), { maxLength: 25 });
+  await fc.assert(
+    fc.asyncProperty(adds, async (events) => {
+      const [running, unanswered, faults] = [new Set(), new Set(), []];
+      const { queue, clock } = queueOf(async (key, _signal, time) => {
+        if (running.has(key) || running.size >= 2) faults.push(key);
+        running.add(key);
+        unanswered.delete(key);
+        await taking(time, 10);
+        running.delete(key);
+      });
+      for (const { key, gap } of events) {
+        unanswered.add(key);
+        queue.add(key);
+        await clock.advance(gap);
+      }
+      await clock.advance(1000);
+      expect([faults, [...unanswered]]).toEqual([[], []]);
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});

@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+
+const src = fileURLToPath(new URL("../src", import.meta.url));
+
+/** From the bottom up. A folder imports only from the rows below its own. */
+const rows = [
+  ["api"],
+  ["manifest", "kube"],
+  ["channel", "apply", "rollout"],
+  ["subscription", "clusterversion"],
+  ["controllers"],
+  ["ui", "sandbox"],
+  ["cli"],
+];
+
+const folderOf = (path) => /^(controllers\/[^/]+|[^/]+)/.exec(path)[1];
+const rowOf = (path) => rows.findIndex((row) => row.includes(path.split("/")[0]));
+
+const files = readdirSync(src, { recursive: true }).filter((file) => file.endsWith(".ts"));
+const imports = files.flatMap((file) =>
+  [...readFileSync(join(src, file), "utf8").matchAll(/(?:from |import\(?\s*)"([^"]+)"/g)].map(([, specifier]) => ({
+    file,
+    specifier,
+    target: specifier.startsWith(".") ? relative(src, join(src, dirname(file), specifier)) : undefined,
+  })),
+);
+
+test("every folder has a row", () => {
+  expect(files.filter((file) => rowOf(file) < 0)).toEqual([]);
+});
+
+test("a folder imports only from the rows below its own", () => {
+  const crossing = imports.filter(({ file, target }) => target && folderOf(target) !== folderOf(file));
+  expect(crossing.length).toBeGreaterThan(0);
+  expect(crossing.filter(({ file, target }) => rowOf(target) >= rowOf(file))).toEqual([]);
+});
+
+test("the API folder does no I/O", () => {
+  const builtIn = imports.filter(({ file, specifier }) => file.startsWith("api/") && specifier.startsWith("node:"));
+  expect(builtIn.filter(({ specifier }) => !["node:crypto", "node:util"].includes(specifier))).toEqual([]);
+});
