@@ -53,10 +53,10 @@ spec:
                   type: boolean
                   description: Gives the cluster a namespace on the hub, and its agent access.
                 leaseDurationSeconds:
-                  type: integer
-                  format: int32
                   default: 60
                   description: How often the agent renews its lease. After five missed renewals the cluster is unreachable.
+                  type: integer
+                  format: int32
                 managedClusterClientConfigs:
                   type: array
                   items:
@@ -96,6 +96,10 @@ spec:
                     required:
                       - key
                       - effect
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - key
+                    - effect
                   description: Keep placements that do not tolerate them from selecting the cluster.
             status:
               type: object

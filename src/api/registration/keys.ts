@@ -12,6 +12,8 @@ export const clusterLabels = {
   clusterId: "clusterID",
   /** On a ClusterClaim that the hub is not to see. */
   spokeOnly: `${ocm}spoke-only`,
+  /** On an add-on's Secret that an agent keeps. The value is the cluster's name. */
+  addOnCertificate: "fleetsync.io/add-on-certificate",
 } as const;
 
 export const clusterAnnotations = {
@@ -33,3 +35,9 @@ export const clusterTaints = {
 
 export const defaultClusterSet = "default";
 export const agentNamespace = "open-cluster-management-agent";
+export const agentAnnotationPrefix = `agent.${ocm}`;
+export const clusterLeaseName = "managed-cluster-lease";
+export const bootstrapAccount = "agent-registration-bootstrap";
+
+/** The admission policy lets only this manager set a taint's `timeAdded`. */
+export const hubFieldManager = "fleetsync-registration";

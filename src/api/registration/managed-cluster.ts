@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { ageColumn, defineKind, type ObjectOf } from "../kind.ts";
+import { type Condition, findCondition } from "../conditions.ts";
+import { ageColumn, defaulted, defineKind, intOrString, listKeyedBy, type ObjectOf } from "../kind.ts";
 import { conditions, time } from "../schema.ts";
 
 export const clusterConditions = {
@@ -23,7 +24,8 @@ const taint = z.object({
   timeAdded: time.nullable().optional().describe("Set by the hub."),
 });
 
-const quantities = z.record(z.string(), z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }));
+const number = "(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))";
+const quantities = z.record(z.string(), intOrString(`^${number}(([KMGTPE]i)|[numkMGTPE]|([eE]${number}))?$`));
 
 const claim = z.object({ name: z.string().min(1).max(253), value: z.string().min(1).max(1024) }).partial();
 
@@ -57,14 +59,16 @@ export const managedClusters = defineKind({
       spec: z
         .object({
           hubAcceptsClient: z.boolean().describe("Gives the cluster a namespace on the hub, and its agent access."),
-          leaseDurationSeconds: z
-            .int()
-            .meta({ format: "int32", default: defaultLeaseSeconds })
-            .describe("How often the agent renews its lease. After five missed renewals the cluster is unreachable."),
+          leaseDurationSeconds: defaulted(z.int().meta({ format: "int32" }), defaultLeaseSeconds).describe(
+            "How often the agent renews its lease. After five missed renewals the cluster is unreachable.",
+          ),
           managedClusterClientConfigs: z
             .array(z.object({ url: z.string(), caBundle: z.string().meta({ format: "byte" }).optional() }))
             .describe("Addresses of the cluster's API server, for others to use. The hub never calls them."),
-          taints: z.array(taint).describe("Keep placements that do not tolerate them from selecting the cluster."),
+          // Keyed, so that taints applied from Git and those that the hub adds do not replace each other.
+          taints: listKeyedBy(taint, "key", "effect").describe(
+            "Keep placements that do not tolerate them from selecting the cluster.",
+          ),
         })
         .partial(),
       status: z
@@ -74,10 +78,7 @@ export const managedClusters = defineKind({
           capacity: quantities.describe("The sum over all nodes."),
           allocatable: quantities.describe("The sum over schedulable nodes."),
           clusterClaims: z.array(claim).describe("The cluster's ClusterClaims, reserved ones first."),
-          managedNamespaces: z
-            .array(managedNamespace)
-            .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["clusterSet", "name"] })
-            .describe("Accepted and ignored."),
+          managedNamespaces: listKeyedBy(managedNamespace, "clusterSet", "name").describe("Accepted and ignored."),
         })
         .partial(),
     })
@@ -87,3 +88,16 @@ export const managedClusters = defineKind({
 
 export type ManagedCluster = ObjectOf<typeof managedClusters>;
 export type Taint = z.infer<typeof taint>;
+
+/** Milliseconds between two renewals of the cluster's lease. */
+export function leaseDuration({ spec }: ManagedCluster): number {
+  const seconds = spec?.leaseDurationSeconds ?? 0;
+  return (seconds > 0 ? seconds : defaultLeaseSeconds) * 1000;
+}
+
+export function clusterCondition(
+  cluster: ManagedCluster,
+  which: keyof typeof clusterConditions,
+): Condition | undefined {
+  return findCondition(cluster.status?.conditions, clusterConditions[which]);
+}

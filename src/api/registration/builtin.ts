@@ -1,0 +1,60 @@
+import type { KubeObject, Resource, ResourceOf } from "../object.ts";
+
+/** The kinds of Kubernetes itself that registration uses. */
+
+export interface SigningRequest extends KubeObject {
+  spec: {
+    request: string;
+    signerName: string;
+    usages?: string[];
+    expirationSeconds?: number;
+    /** The requester, as the API server recorded it. */
+    username?: string;
+    uid?: string;
+    groups?: string[];
+    extra?: Record<string, string[]>;
+  };
+  status?: {
+    certificate?: string;
+    conditions?: { type: string; status: string; reason?: string; message?: string }[];
+  };
+}
+
+export interface Lease extends KubeObject {
+  spec?: { holderIdentity?: string; renewTime?: string };
+}
+
+export interface Node extends KubeObject {
+  spec?: { unschedulable?: boolean };
+  status?: { capacity?: Record<string, string>; allocatable?: Record<string, string> };
+}
+
+export interface AccessReview extends KubeObject {
+  status?: { allowed?: boolean };
+}
+
+function resource(group: string, kind: string, namespaced: boolean): Resource {
+  return { group, version: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced };
+}
+
+export const rbacGroup = "rbac.authorization.k8s.io";
+
+export const signingRequests: ResourceOf<SigningRequest> = resource(
+  "certificates.k8s.io",
+  "CertificateSigningRequest",
+  false,
+);
+export const leases: ResourceOf<Lease> = resource("coordination.k8s.io", "Lease", true);
+export const nodes: ResourceOf<Node> = resource("", "Node", false);
+export const serviceAccounts: ResourceOf<KubeObject> = resource("", "ServiceAccount", true);
+export const accessReviews: ResourceOf<AccessReview> = resource("authorization.k8s.io", "SubjectAccessReview", false);
+export const clusterRoles: ResourceOf<KubeObject> = resource(rbacGroup, "ClusterRole", false);
+export const clusterRoleBindings: ResourceOf<KubeObject> = resource(rbacGroup, "ClusterRoleBinding", false);
+export const roleBindings: ResourceOf<KubeObject> = resource(rbacGroup, "RoleBinding", true);
+
+export const clientSigner = "kubernetes.io/kube-apiserver-client";
+
+/** Neither approved nor refused. */
+export function isPending({ status }: SigningRequest): boolean {
+  return !status?.conditions?.some(({ type }) => ["Approved", "Denied", "Failed"].includes(type));
+}

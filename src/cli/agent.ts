@@ -1,0 +1,84 @@
+import { type CustomResourceDefinition, namespaces } from "../api/builtin.ts";
+import { crdOf, isOurCrd } from "../api/kind.ts";
+import { agentKinds } from "../api/kinds.ts";
+import { typeMeta } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
+import { refuseClusterName } from "../api/registration/identity.ts";
+import { agentNamespace } from "../api/registration/keys.ts";
+import { ensure } from "../apply/ensure.ts";
+import { AddOnCertificates } from "../controllers/registration/agent/add-on-certificates.ts";
+import { Registrar, type Standing } from "../controllers/registration/agent/registrar.ts";
+import type { Membership } from "../controllers/registration/agent/session.ts";
+import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { type Route, serve } from "./http-server.ts";
+import { addOnAgentControllers } from "./wiring/placement.ts";
+import { workAgentControllers } from "./wiring/work.ts";
+
+export const defaultFeatureGates = { AddonManagement: true, ClusterClaim: true };
+
+export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "reportsClaims"> {
+  readonly namespace?: string;
+  readonly listen?: string;
+  /** In milliseconds. */
+  readonly evictionGrace?: number;
+  readonly featureGates?: Partial<typeof defaultFeatureGates>;
+}
+
+export interface Agent {
+  /** Where it listens, if it does. */
+  readonly url: string | undefined;
+  standing(): Standing;
+  /** The managed cluster's connection stays open. */
+  stop(): Promise<void>;
+}
+
+/** Prepares the managed cluster and starts its agent. It does not wait for the hub. */
+export async function startAgent(spoke: Cluster, options: AgentOptions): Promise<Agent> {
+  const refusal = refuseClusterName(options.clusterName);
+  if (refusal) throw new Problem("InvalidFlag", `--cluster-name: ${refusal}`);
+  const namespace = options.namespace ?? agentNamespace;
+  const gates = { ...defaultFeatureGates, ...options.featureGates };
+  await ensure(
+    spoke,
+    [{ ...typeMeta(namespaces), metadata: { name: namespace } }, ...agentKinds.map(crdOf)],
+    (live) => live.kind === namespaces.kind || !isOurCrd(live as CustomResourceDefinition),
+  );
+
+  const routes = new Map<string, Route>([["/healthz", (_request, response) => void response.end("ok\n")]]);
+  const server = options.listen ? await serve(options.listen, routes, spoke.log) : undefined;
+  const registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
+    startDuties(spoke, membership, options, gates.AddonManagement),
+  );
+  routes.set("/readyz", (_request, response) => {
+    const { ready, message } = registrar.standing;
+    response.writeHead(ready ? 200 : 503, { "Content-Type": "text/plain; charset=utf-8" }).end(`${message}\n`);
+  });
+  return {
+    url: server?.url,
+    standing: () => registrar.standing,
+    async stop() {
+      await Promise.all([server?.stop(), registrar.stop()]);
+    },
+  };
+}
+
+function startDuties(
+  spoke: Cluster,
+  membership: Membership,
+  options: AgentOptions,
+  managesAddOns: boolean,
+): () => Promise<void> {
+  const { clusterName, evictionGrace } = options;
+  const { hub, agentId } = membership;
+  const chosen = { ...workAgentControllers, ...(managesAddOns && addOnAgentControllers) };
+  const running: { stop(): Promise<void> }[] = Object.entries(chosen).map(([name, create]) => {
+    const controller = create({ spoke, hub, clusterName, agentId, evictionGrace });
+    controller.start().catch((error: unknown) => spoke.log.error({ controller: name, err: error }, "could not start"));
+    return controller;
+  });
+  if (managesAddOns) running.push(new AddOnCertificates(spoke, membership, clusterName));
+  return async () => {
+    await Promise.all(running.map((controller) => controller.stop()));
+  };
+}

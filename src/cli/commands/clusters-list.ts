@@ -1,0 +1,61 @@
+import { groupBy } from "../../api/collections.ts";
+import { clusterLabels } from "../../api/registration/keys.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import { count } from "../../api/text.ts";
+import { pendingRequests } from "../../controllers/registration/signing-requests.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import { withCluster } from "../connect.ts";
+import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { printObjects } from "../output.ts";
+import { print, table } from "../terminal.ts";
+
+export async function listCommand(flags: ClusterFlags & { selector?: string; output?: OutputFormat }): Promise<void> {
+  await withCluster(flags, async ({ client }) => {
+    const clusters = await client.list(managedClusters, { labelSelector: flags.selector });
+    if (flags.output) return printObjects(clusters, flags.output);
+    if (clusters.length === 0)
+      return print(flags.selector ? "No cluster matches." : "No clusters. To invite one: fleetsync clusters token");
+
+    // Many who may see clusters may not see signing requests.
+    const requests = await pendingRequests(client).catch((error: unknown) =>
+      hasStatus(error, 403) ? [] : Promise.reject(error),
+    );
+    const pending = groupBy(requests, ({ metadata }) => metadata.labels?.[clusterLabels.clusterName]);
+    const rows = clusters.map((cluster) => {
+      const { metadata, status } = cluster;
+      const waiting = pending.get(metadata.name)?.length;
+      return [
+        metadata.name,
+        stateOf(cluster),
+        metadata.labels?.[clusterLabels.clusterSet] ?? "",
+        status?.version?.kubernetes ?? "",
+        `${status?.capacity?.cpu ?? ""}`,
+        `${status?.capacity?.memory ?? ""}`,
+        waiting
+          ? `${count(waiting, "request")} pending; see: fleetsync clusters accept ${metadata.name} --dry-run`
+          : troubleOf(cluster),
+      ];
+    });
+    print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "NOTE"], ...rows]));
+  });
+}
+
+function stateOf(cluster: ManagedCluster): string {
+  if (cluster.metadata.deletionTimestamp) return "Deleting";
+  const accepted = clusterCondition(cluster, "accepted");
+  if (!cluster.spec?.hubAcceptsClient) return accepted ? "Denied" : "Pending";
+  if (accepted?.reason === "Error") return "Error";
+  if (!clusterCondition(cluster, "joined")) return "Accepted";
+  return { True: "Available", False: "Unavailable", Unknown: "Unreachable" }[
+    clusterCondition(cluster, "available")?.status ?? "Unknown"
+  ];
+}
+
+function troubleOf(cluster: ManagedCluster): string {
+  const inOrder = ["deleting", "accepted", "available", "certificateRotated", "clockSynced"] as const;
+  return (
+    inOrder
+      .map((which) => clusterCondition(cluster, which))
+      .find((condition) => condition && condition.status !== "True")?.message ?? ""
+  );
+}

@@ -1,0 +1,109 @@
+import { systemNamespace } from "../api/keys.ts";
+import { Problem } from "../api/problem.ts";
+import { type SigningRequest, serviceAccounts } from "../api/registration/builtin.ts";
+import { refuseClusterName } from "../api/registration/identity.ts";
+import { bootstrapAccount } from "../api/registration/keys.ts";
+import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
+import { type Endpoint, hubKubeconfig } from "../controllers/registration/agent/hub-kubeconfig.ts";
+import {
+  approveRequest,
+  type Examination,
+  examineRequest,
+  pendingRequests,
+} from "../controllers/registration/signing-requests.ts";
+import { groupVersionPath } from "../kube/client.ts";
+import { sleep } from "../kube/clock.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { ignoreNotFound } from "../kube/errors.ts";
+
+/** An administrator's part in joining a cluster: inviting its agent, and letting it in. */
+
+export interface Application {
+  readonly cluster: ManagedCluster;
+  /** Pending requests, apart from renewals, which the hub judges by itself. */
+  readonly requests: readonly (Examination & { readonly request: SigningRequest })[];
+}
+
+export async function bootstrapKubeconfig(
+  hub: Cluster,
+  endpoint: Endpoint,
+  lifetime = 3_600_000,
+): Promise<{ text: string; expires: string }> {
+  const path = `${groupVersionPath("", "v1")}/namespaces/${systemNamespace}/${serviceAccounts.plural}/${bootstrapAccount}/token`;
+  const body = {
+    apiVersion: "authentication.k8s.io/v1",
+    kind: "TokenRequest",
+    spec: { expirationSeconds: Math.round(lifetime / 1000) },
+  };
+  const answer = await hub.client.connection
+    .json<{ status: { token: string; expirationTimestamp: string } }>({ method: "POST", path, body })
+    .catch(ignoreNotFound);
+  if (!answer)
+    throw new Problem(
+      "NotInstalled",
+      `the hub lacks the ServiceAccount ${systemNamespace}/${bootstrapAccount}; run: fleetsync install`,
+    );
+  return { text: hubKubeconfig(endpoint, { token: answer.status.token }), expires: answer.status.expirationTimestamp };
+}
+
+/** Waits up to `patience` milliseconds for the cluster's agent to ask. */
+export async function findApplication({ client, clock }: Cluster, name: string, patience = 0): Promise<Application> {
+  const refusal = refuseClusterName(name);
+  if (refusal) throw new Problem("InvalidName", refusal);
+  for (const deadline = clock.now() + patience; ; await sleep(clock, 250)) {
+    const requests = (await pendingRequests(client, name))
+      .map((request) => ({ ...examineRequest(request), request }))
+      .filter((examined) => examined.refusal !== undefined || !examined.isRenewal);
+    const cluster = await client.get(managedClusters, { name });
+    const hasAsked = requests.some((examined) => examined.refusal === undefined);
+    if (cluster && (hasAsked || patience === 0)) return { cluster, requests };
+    if (clock.now() >= deadline) {
+      throw new Problem(
+        "NotFound",
+        `no agent has asked to join as "${name}"; start one with: fleetsync agent --cluster-name ${name}`,
+      );
+    }
+  }
+}
+
+/** Anyone with a bootstrap token can ask in any cluster's name, so between two requests only a person can choose. */
+export function chooseRequest({ requests }: Application, name?: string): SigningRequest | undefined {
+  const candidates = requests.filter(({ request, refusal }) =>
+    name ? request.metadata.name === name : refusal === undefined,
+  );
+  const [chosen = name ? undefined : requests[0], ...others] = candidates;
+  if (name && !chosen) throw new Problem("NotFound", `"${name}" is not a pending request of this cluster`);
+  if (chosen?.refusal !== undefined) {
+    const { name } = chosen.request.metadata;
+    throw new Problem(
+      "UnsafeRequest",
+      `${name} cannot be approved: ${chosen.refusal}; run: kubectl certificate deny ${name}`,
+    );
+  }
+  if (others.length > 0) {
+    throw new Problem(
+      "AmbiguousRequest",
+      `${candidates.length} requests are pending; find the right one in the agent's log, and pass it with --request`,
+    );
+  }
+  return chosen?.request;
+}
+
+/** Acceptance goes first: someone who may not accept the cluster must not leave it a certificate. */
+export async function admit(
+  { client }: Cluster,
+  cluster: ManagedCluster,
+  request: SigningRequest | undefined,
+): Promise<void> {
+  const { name, uid, deletionTimestamp } = cluster.metadata;
+  if (deletionTimestamp) throw new Problem("Terminating", `the ManagedCluster ${name} is being deleted`);
+  if (!cluster.spec?.hubAcceptsClient) {
+    await client.patch(
+      managedClusters,
+      { name },
+      { metadata: { uid }, spec: { hubAcceptsClient: true } },
+      { manager: "fleetsync-accept" },
+    );
+  }
+  if (request) await approveRequest(client, request, "FleetsyncAccept", "Approved with fleetsync clusters accept.");
+}

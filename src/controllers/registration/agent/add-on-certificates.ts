@@ -1,0 +1,172 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Secret, secrets } from "../../../api/builtin.ts";
+import type { Finding } from "../../../api/conditions.ts";
+import { fullName } from "../../../api/object.ts";
+import {
+  addOnNamespace,
+  type ManagedClusterAddOn,
+  managedClusterAddOns,
+} from "../../../api/placement/managed-cluster-add-on.ts";
+import { clientSigner } from "../../../api/registration/builtin.ts";
+import { defaultAddOnSubject } from "../../../api/registration/identity.ts";
+import { clusterLabels } from "../../../api/registration/keys.ts";
+import type { Cancel } from "../../../kube/clock.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { hasStatus } from "../../../kube/errors.ts";
+import type { Informer } from "../../../kube/informer.ts";
+import { WorkQueue } from "../../../kube/work-queue.ts";
+import { retryingConflicts, writeStatus } from "../status.ts";
+import { hubKubeconfig } from "./hub-kubeconfig.ts";
+import { Requester, type Wanted } from "./requester.ts";
+import type { Membership } from "./session.ts";
+import { certificateSecret, renewalTime, rotated, rotationFailed, storedCertificate } from "./stored-certificate.ts";
+
+export interface AddOnCertificate extends Wanted {
+  readonly addOn: string;
+  readonly secret: { readonly namespace: string; readonly name: string };
+}
+
+/** One for each signer that the add-on registers with. Either version's spelling is read, as one may be filled in late. */
+export function certificatesOf(addOn: ManagedClusterAddOn, clusterName: string): AddOnCertificate[] {
+  const { name } = addOn.metadata;
+  const fallback = defaultAddOnSubject(clusterName, name);
+  const certificates = (addOn.status?.registrations ?? []).map(
+    ({ signerName: stated, subject, customSigner, kubeClient }) => {
+      const signerName = stated ?? customSigner?.signerName ?? clientSigner;
+      const { user, groups } = subject ?? customSigner?.subject ?? kubeClient?.subject ?? {};
+      const units = subject?.organizationUnit ?? customSigner?.subject?.organizationUnits;
+      const secretName =
+        signerName === clientSigner
+          ? `${name}-hub-kubeconfig`
+          : `${name}-${signerName.replaceAll("/", "-")}-client-cert`;
+      return {
+        clusterName,
+        addOn: name,
+        signerName,
+        subject: { user: user || fallback.user, groups: groups?.length ? groups : fallback.groups, units },
+        secret: { namespace: addOnNamespace(addOn), name: secretName },
+      };
+    },
+  );
+  return [...new Map(certificates.map((certificate) => [certificate.secret.name, certificate])).values()];
+}
+
+const namespacePoll = 2000;
+
+/** Keeps a Secret with a current certificate for each registration of each add-on. The add-on's manager approves them. */
+export class AddOnCertificates {
+  readonly #spoke: Cluster;
+  readonly #membership: Membership;
+  readonly #clusterName: string;
+  readonly #addOns: Informer<ManagedClusterAddOn>;
+  readonly #secrets: Informer<Secret>;
+  /** By add-on, then by Secret. */
+  readonly #requesters = new Map<string, Map<string, Requester>>();
+  readonly #queue: WorkQueue;
+  readonly #cancels: Cancel[];
+  readonly #spread = Math.random();
+
+  constructor(spoke: Cluster, membership: Membership, clusterName: string) {
+    const { clock, log } = spoke;
+    const addOns = membership.hub.watches.open(managedClusterAddOns, { namespace: clusterName });
+    const kept = spoke.watches.open(secrets, { labelSelector: `${clusterLabels.addOnCertificate}=${clusterName}` });
+    this.#spoke = spoke;
+    this.#membership = membership;
+    this.#clusterName = clusterName;
+    this.#addOns = addOns.informer;
+    this.#secrets = kept.informer;
+    const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(spoke, this.#reconcile(name));
+    this.#queue = new WorkQueue({ reconcile, concurrency: 2, clock, log });
+    this.#cancels = [
+      this.#addOns.listen((before, after) => this.#queue.add((after ?? before)?.metadata.name ?? "")),
+      this.#secrets.listen((before, after) => this.#queue.add(addOnOf((after ?? before) as Secret))),
+      addOns.release,
+      kept.release,
+    ];
+    for (const { metadata } of this.#addOns.items()) this.#queue.add(metadata.name);
+  }
+
+  async stop(): Promise<void> {
+    for (const cancel of this.#cancels) cancel();
+    await this.#queue.stop();
+    for (const requesters of this.#requesters.values()) for (const requester of requesters.values()) requester.reset();
+  }
+
+  async #reconcile(name: string): Promise<number | undefined> {
+    await Promise.all([this.#addOns.ready(), this.#secrets.ready()]);
+    const addOn = this.#addOns.get({ namespace: this.#clusterName, name });
+    const certificates = addOn ? certificatesOf(addOn, this.#clusterName) : [];
+    const requesters = await this.#keepOnly(
+      name,
+      certificates.map(({ secret }) => fullName(secret)),
+    );
+    if (!addOn) return undefined;
+
+    const results = [];
+    for (const wanted of certificates)
+      results.push(await this.#keep(wanted, requesters.get(fullName(wanted.secret)) as Requester));
+    const findings = results.flatMap(({ finding }) => finding ?? []);
+    const isSettled = findings.length === results.length;
+    const finding = findings.find(({ status }) => status === "False") ?? (isSettled ? findings[0] : undefined);
+    if (finding) await writeStatus(this.#membership.hub, managedClusterAddOns, addOn, [finding]);
+    const times = results.flatMap(({ nextAt }) => nextAt ?? []);
+    return times.length > 0 ? Math.min(...times) : undefined;
+  }
+
+  /** Drops the add-on's other Secrets and requests, and gives a requester for each of these. */
+  async #keepOnly(name: string, keys: readonly string[]): Promise<Map<string, Requester>> {
+    const earlier = this.#requesters.get(name) ?? new Map<string, Requester>();
+    for (const [key, requester] of earlier) if (!keys.includes(key)) requester.reset();
+    const requesters = new Map(
+      keys.map((key) => [key, earlier.get(key) ?? new Requester(() => this.#queue.add(name))]),
+    );
+    if (keys.length > 0) this.#requesters.set(name, requesters);
+    else this.#requesters.delete(name);
+
+    for (const secret of this.#secrets.items()) {
+      const { metadata } = secret;
+      if (addOnOf(secret) !== name || keys.includes(fullName(metadata))) continue;
+      await this.#spoke.client.delete(secrets, metadata, { uid: metadata.uid });
+    }
+    return requesters;
+  }
+
+  async #keep(wanted: AddOnCertificate, requester: Requester): Promise<{ finding?: Finding; nextAt?: number }> {
+    const { client, clock } = this.#spoke;
+    const { hub } = this.#membership;
+    const endpoint = wanted.signerName === clientSigner ? this.#membership.endpoint : undefined;
+    const stored = storedCertificate(this.#secrets.get(wanted.secret));
+    const dueAt =
+      stored && isDeepStrictEqual(stored.endpoint, endpoint) ? renewalTime(stored, wanted.subject, this.#spread) : 0;
+    if (stored && dueAt > clock.now()) {
+      requester.reset();
+      return { finding: rotated(stored), nextAt: dueAt };
+    }
+
+    const progress = await requester.advance(hub, wanted);
+    if (progress.state === "pending") return {};
+    if (progress.state === "paused")
+      return { finding: progress.message ? rotationFailed(progress.message) : undefined, nextAt: progress.until };
+
+    const { certificate } = progress;
+    const labels = { [clusterLabels.addOnCertificate]: this.#clusterName, [clusterLabels.addOnName]: wanted.addOn };
+    const secret = certificateSecret(
+      { ...wanted.secret, labels },
+      certificate,
+      endpoint ? { kubeconfig: hubKubeconfig(endpoint) } : {},
+    );
+    try {
+      this.#secrets.assume(await client.apply(secrets, secret));
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+      const message = `the certificate is issued, and waits for the namespace ${wanted.secret.namespace}`;
+      return { finding: rotationFailed(message), nextAt: clock.now() + namespacePoll };
+    }
+    requester.stored(clock.now(), renewalTime(certificate, wanted.subject, this.#spread));
+    return { finding: rotated(certificate), nextAt: clock.now() };
+  }
+}
+
+function addOnOf({ metadata }: Secret): string {
+  return metadata.labels?.[clusterLabels.addOnName] ?? "";
+}

@@ -1,0 +1,26 @@
+import type { ClusterClaim } from "../../../api/registration/cluster-claim.ts";
+import { clusterLabels } from "../../../api/registration/keys.ts";
+
+export interface ClaimLimits {
+  readonly maxCustomClaims?: number;
+  readonly reservedClaimSuffixes?: readonly string[];
+}
+
+const reservedNames = [
+  "id.k8s.io",
+  ...["kubeversion", "platform", "product"].map((name) => `${name}.open-cluster-management.io`),
+];
+
+/** Every reserved claim, then the first custom ones, each group by name. */
+export function exposedClaims(
+  claims: readonly ClusterClaim[],
+  { maxCustomClaims = 20, reservedClaimSuffixes = [] }: ClaimLimits,
+): { name: string; value: string }[] {
+  const visible = claims
+    .filter(({ metadata }) => metadata.labels?.[clusterLabels.spokeOnly] === undefined)
+    .flatMap(({ metadata, spec }) => (spec?.value ? [{ name: metadata.name, value: spec.value }] : []))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const isReserved = ({ name }: { name: string }): boolean =>
+    reservedNames.includes(name) || reservedClaimSuffixes.some((suffix) => name.endsWith(suffix));
+  return [...visible.filter(isReserved), ...visible.filter((claim) => !isReserved(claim)).slice(0, maxCustomClaims)];
+}

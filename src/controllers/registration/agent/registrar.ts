@@ -1,0 +1,228 @@
+import { randomInt } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { type Secret, secrets } from "../../../api/builtin.ts";
+import { messageOf, Problem } from "../../../api/problem.ts";
+import { clientSigner } from "../../../api/registration/builtin.ts";
+import { agentSubject } from "../../../api/registration/identity.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import type { SharedWatch } from "../../../kube/watches.ts";
+import { WorkQueue } from "../../../kube/work-queue.ts";
+import type { KeyPair } from "../x509.ts";
+import { Bootstrap, type BootstrapConfig } from "./bootstrap.ts";
+import { type Endpoint, hubKubeconfig } from "./hub-kubeconfig.ts";
+import { Requester, type Wanted } from "./requester.ts";
+import { Session, type StartDuties } from "./session.ts";
+import type { RegistrationSettings } from "./settings.ts";
+import {
+  certificateSecret,
+  renewalTime,
+  rotated,
+  rotationFailed,
+  type StoredCertificate,
+  secretText,
+  storedCertificate,
+} from "./stored-certificate.ts";
+
+export const hubSecretName = "hub-kubeconfig-secret";
+
+/** A check reads one file and makes no request. */
+const checkInterval = 10_000;
+
+export interface Standing {
+  /** The hub has accepted the cluster, and the agent works under its own certificate. */
+  readonly ready: boolean;
+  readonly message: string;
+}
+
+/** Gets the agent a certificate, keeps it in a Secret, renews it, and runs a session with it. */
+export class Registrar {
+  readonly #spoke: Cluster;
+  readonly #settings: RegistrationSettings;
+  readonly #startDuties: StartDuties;
+  readonly #secret: SharedWatch<Secret>;
+  readonly #bootstrap: Bootstrap;
+  readonly #requester = new Requester(() => this.#wake());
+  readonly #queue: WorkQueue;
+  readonly #spread = Math.random();
+  #agentId = "";
+  #session: Session | undefined;
+  #wasDenied = false;
+  /** Why the agent has no valid certificate. */
+  #obstacle: string | undefined = "starting";
+
+  constructor(spoke: Cluster, settings: RegistrationSettings, startDuties: StartDuties) {
+    const { clock, log } = spoke;
+    this.#spoke = spoke;
+    this.#settings = settings;
+    this.#startDuties = startDuties;
+    this.#bootstrap = new Bootstrap(spoke, settings);
+    const backoff = { first: 250, longest: checkInterval };
+    this.#queue = new WorkQueue({
+      reconcile: (_key, signal) => this.#reconcile(signal),
+      concurrency: 1,
+      backoff,
+      clock,
+      log,
+    });
+    this.#secret = spoke.watches.open(secrets, {
+      namespace: settings.namespace,
+      fieldSelector: `metadata.name=${hubSecretName}`,
+    });
+    this.#secret.informer.listen(() => this.#wake());
+    this.#wake();
+  }
+
+  get standing(): Standing {
+    if (this.#obstacle) return { ready: false, message: this.#obstacle };
+    const ready = this.#session?.reporter.isAccepted ?? false;
+    return { ready, message: ready ? "ok" : "the hub is unreachable, or has not accepted this cluster" };
+  }
+
+  async stop(): Promise<void> {
+    this.#secret.release();
+    await Promise.all([this.#queue.stop(), this.#bootstrap.close(), this.#endSession()]);
+    this.#requester.reset();
+    await this.#bootstrap.close();
+  }
+
+  #wake(): void {
+    this.#queue.add("certificate");
+  }
+
+  async #reconcile(signal: AbortSignal): Promise<number> {
+    const { clock } = this.#spoke;
+    await this.#secret.informer.ready();
+    const secret = this.#secret.informer.get({ namespace: this.#settings.namespace, name: hubSecretName });
+    const storedId = secretText(secret, "agent-name");
+    this.#agentId = this.#settings.agentId || storedId || this.#agentId || randomId();
+    // Stored ahead of the certificate, so that a restart while waiting for approval keeps it.
+    if (!secret) await this.#store();
+
+    const config = this.#bootstrap.read();
+    const certificate = this.#ownCertificate(storedCertificate(secret), config);
+    const session = await this.#follow(certificate, signal);
+    let nextAt: number | undefined;
+    if (session && certificate && certificate.notAfter > clock.now()) {
+      this.#obstacle = undefined;
+      await this.#bootstrap.close();
+      const isLabelled =
+        storedId === this.#agentId && secretText(secret, "cluster-name") === this.#settings.clusterName;
+      if (!isLabelled) await this.#store(certificate, session.endpoint);
+      nextAt = await this.#renew(session, certificate);
+    } else {
+      nextAt = await this.#join(config).catch((error: unknown) => {
+        this.#obstacle = messageOf(error);
+        throw error;
+      });
+    }
+    return Math.min(nextAt ?? Number.POSITIVE_INFINITY, clock.now() + checkInterval);
+  }
+
+  /** The stored certificate, expired or not, if it is this agent's for this hub. */
+  #ownCertificate(
+    stored: StoredCertificate | undefined,
+    config: BootstrapConfig | Problem,
+  ): StoredCertificate | undefined {
+    if (!stored?.endpoint || stored.subject.user !== this.#wanted().subject.user) return undefined;
+    return config instanceof Problem || isDeepStrictEqual(config.endpoint, stored.endpoint) ? stored : undefined;
+  }
+
+  /** A session outlives its certificate's expiry, because repairing drift needs no hub. */
+  async #follow(certificate: StoredCertificate | undefined, signal: AbortSignal): Promise<Session | undefined> {
+    const endpoint = certificate?.endpoint;
+    const isSame = isDeepStrictEqual([endpoint, this.#agentId], [this.#session?.endpoint, this.#session?.agentId]);
+    // The hub checks rights only when a watch opens, so a denied agent must let go of those it has.
+    if (!isSame || this.#wasDenied) await this.#endSession();
+    signal.throwIfAborted();
+    if (!endpoint) return undefined;
+
+    const onDenied = (): void => {
+      this.#spoke.log.warn("the hub has denied this cluster; what is applied stays");
+      this.#wasDenied = true;
+      this.#wake();
+    };
+    const identity = { endpoint, agentId: this.#agentId, certificate };
+    this.#session ??= new Session(this.#spoke, this.#settings, identity, { startDuties: this.#startDuties, onDenied });
+    this.#session.certificate = certificate;
+    return this.#session;
+  }
+
+  async #endSession(): Promise<void> {
+    const session = this.#session;
+    this.#session = undefined;
+    this.#wasDenied = false;
+    await session?.stop();
+  }
+
+  async #join(config: BootstrapConfig | Problem): Promise<number | undefined> {
+    if (config instanceof Problem) throw config;
+    const hub = await this.#bootstrap.connect(config);
+    const progress = await this.#requester.advance(hub, this.#wanted(), () => this.#bootstrap.introduce(hub));
+    if (progress.state === "issued") return this.#adopt(progress.certificate, config.endpoint);
+    if (progress.state === "paused") {
+      this.#obstacle = progress.message ?? "about to ask for a certificate";
+      return progress.until;
+    }
+    const obstacle = `waiting for approval of ${progress.request}; on the hub, run: fleetsync clusters accept ${this.#settings.clusterName}`;
+    if (obstacle !== this.#obstacle) this.#spoke.log.info(obstacle);
+    this.#obstacle = obstacle;
+    return undefined;
+  }
+
+  async #renew({ hub, endpoint, reporter }: Session, certificate: StoredCertificate): Promise<number | undefined> {
+    const dueAt = renewalTime(certificate, this.#wanted().subject, this.#spread);
+    if (dueAt > hub.clock.now()) {
+      this.#requester.reset();
+      return dueAt;
+    }
+    try {
+      const progress = await this.#requester.advance(hub, this.#wanted());
+      if (progress.state === "pending") return certificate.notAfter;
+      if (progress.state === "paused") {
+        if (progress.message) reporter.reportRotation(rotationFailed(progress.message));
+        return progress.until;
+      }
+      const nextAt = await this.#adopt(progress.certificate, endpoint);
+      reporter.reportRotation(rotated(progress.certificate));
+      return nextAt;
+    } catch (error) {
+      reporter.reportRotation(rotationFailed(messageOf(error)));
+      throw error;
+    }
+  }
+
+  async #adopt(certificate: Omit<StoredCertificate, "endpoint">, endpoint: Endpoint): Promise<number> {
+    const { clock, log } = this.#spoke;
+    await this.#store(certificate, endpoint);
+    this.#requester.stored(clock.now(), renewalTime(certificate, this.#wanted().subject, this.#spread));
+    log.info({ user: certificate.subject.user, expires: new Date(certificate.notAfter) }, "certificate stored");
+    return clock.now();
+  }
+
+  async #store(certificate?: KeyPair, endpoint?: Endpoint): Promise<void> {
+    const { namespace, clusterName } = this.#settings;
+    const others = {
+      "cluster-name": clusterName,
+      "agent-name": this.#agentId,
+      ...(endpoint && { kubeconfig: hubKubeconfig(endpoint) }),
+    };
+    const secret = certificateSecret({ namespace, name: hubSecretName }, certificate, others);
+    const { client } = this.#spoke;
+    // Without a certificate it only creates, so that a stale cache can never cost us one.
+    this.#secret.informer.assume(await (certificate ? client.apply(secrets, secret) : client.create(secrets, secret)));
+  }
+
+  #wanted(): Wanted {
+    const { clusterName, expirationSeconds } = this.#settings;
+    return {
+      clusterName,
+      subject: agentSubject(clusterName, this.#agentId),
+      signerName: clientSigner,
+      expirationSeconds,
+    };
+  }
+}
+
+function randomId(): string {
+  return Array.from({ length: 5 }, () => randomInt(36).toString(36)).join("");
+}

@@ -1,0 +1,205 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Finding } from "../../../api/conditions.ts";
+import { Problem } from "../../../api/problem.ts";
+import { leases, type Node, nodes } from "../../../api/registration/builtin.ts";
+import { type ClusterClaim, clusterClaims } from "../../../api/registration/cluster-claim.ts";
+import { clusterLeaseName } from "../../../api/registration/keys.ts";
+import {
+  clusterCondition,
+  clusterConditions,
+  leaseDuration,
+  type ManagedCluster,
+  managedClusters,
+} from "../../../api/registration/managed-cluster.ts";
+import type { Cancel } from "../../../kube/clock.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { Informer } from "../../../kube/informer.ts";
+import { WorkQueue } from "../../../kube/work-queue.ts";
+import { retryingConflicts, writeStatus } from "../status.ts";
+import { type NodeShare, shareOf, total } from "./capacity.ts";
+import { exposedClaims } from "./claims.ts";
+import { HealthProbe } from "./health.ts";
+import type { RegistrationSettings } from "./settings.ts";
+
+const refreshInterval = 60_000;
+const probeAgainAfter = 2000;
+
+const joined: Finding = {
+  type: clusterConditions.joined,
+  status: "True",
+  reason: "ManagedClusterJoined",
+  message: "Managed cluster joined",
+};
+
+/** Renews an accepted cluster's lease and keeps its status. They run apart, so that a hung API server here cannot stop renewals. */
+export class Reporter {
+  readonly #spoke: Cluster;
+  readonly #hub: Cluster;
+  readonly #settings: RegistrationSettings;
+  readonly #own: Informer<ManagedCluster>;
+  readonly #nodes: Informer<Node, NodeShare>;
+  readonly #claims: Informer<ClusterClaim> | undefined;
+  readonly #probe: HealthProbe;
+  readonly #queue: WorkQueue;
+  readonly #cancels: Cancel[];
+  #renewal: { at: number; spread: number } | undefined;
+  /** Renewals have just begun or resumed, so an Unknown on the hub has an explanation other than our clock. */
+  #hasResumed = true;
+  #rotation: Finding | undefined;
+
+  constructor(spoke: Cluster, hub: Cluster, settings: RegistrationSettings, onDenied: () => void) {
+    const { client, clock, log } = spoke;
+    this.#spoke = spoke;
+    this.#hub = hub;
+    this.#settings = settings;
+    this.#probe = new HealthProbe(spoke);
+    this.#queue = new WorkQueue({
+      reconcile: (key) => retryingConflicts(hub, this.#reconcile(key)),
+      concurrency: 2,
+      backoff: { first: 250, longest: 10_000 },
+      clock,
+      log,
+    });
+
+    const own = hub.watches.open(managedClusters, { fieldSelector: `metadata.name=${settings.clusterName}` });
+    const claims = settings.reportsClaims ? spoke.watches.open(clusterClaims) : undefined;
+    this.#own = own.informer;
+    this.#claims = claims?.informer;
+    this.#nodes = new Informer({ client, clock, log, resource: nodes, selection: {}, keep: shareOf });
+    this.#cancels = [own.release, () => claims?.release(), () => this.#nodes.stop()];
+
+    this.#claims?.listen(() => this.#queue.add("status"));
+    this.#nodes.listen((before, after) => {
+      if (!isDeepStrictEqual(before, after)) this.#queue.add("status");
+    });
+    this.#own.listen((before, after) => {
+      if (before && after && !isDenied(before) && isDenied(after)) onDenied();
+      // The hub has missed our renewals, so availability is claimed only after another.
+      if (after && isUnknown(after) && !(before && isUnknown(before))) this.#renewal = undefined;
+      this.#queue.add("lease");
+      this.#queue.add("status");
+    });
+  }
+
+  get isAccepted(): boolean {
+    return this.#acceptedCluster() !== undefined;
+  }
+
+  reportRotation(finding: Finding): void {
+    if (isDeepStrictEqual(finding, this.#rotation)) return;
+    this.#rotation = finding;
+    this.#queue.add("status");
+  }
+
+  async stop(): Promise<void> {
+    for (const cancel of this.#cancels) cancel();
+    await this.#queue.stop();
+  }
+
+  #acceptedCluster(): ManagedCluster | undefined {
+    const cluster = this.#own.get(this.#settings.clusterName);
+    const isAccepted = cluster?.spec?.hubAcceptsClient && clusterCondition(cluster, "accepted")?.status === "True";
+    return isAccepted && !cluster.metadata.deletionTimestamp ? cluster : undefined;
+  }
+
+  async #reconcile(key: string): Promise<number | undefined> {
+    const cluster = this.#acceptedCluster();
+    if (cluster) return key === "lease" ? this.#keepLease(cluster) : this.#keepStatus();
+    this.#renewal = undefined;
+    this.#hasResumed = true;
+    return undefined;
+  }
+
+  async #keepLease(cluster: ManagedCluster): Promise<number> {
+    const { client, clock } = this.#hub;
+    const dueAt = ({ at, spread }: { at: number; spread: number }): number => at + leaseDuration(cluster) * spread;
+    if (this.#renewal && dueAt(this.#renewal) > clock.now()) return dueAt(this.#renewal);
+    try {
+      const lease = await client.get(leases, { namespace: cluster.metadata.name, name: clusterLeaseName });
+      if (!lease) throw new Problem("NoLease", "the hub has not created this cluster's lease");
+      // The API server insists on six digits of a second.
+      const renewTime = new Date(clock.now()).toISOString().replace("Z", "000Z");
+      await client.replace(leases, { ...lease, spec: { ...lease.spec, renewTime } }, { metadataOnly: true });
+    } catch (error) {
+      this.#hasResumed = true;
+      throw error;
+    }
+    if (!this.#renewal || this.#hasResumed) this.#queue.add("status");
+    this.#renewal = { at: clock.now(), spread: 1 + Math.random() / 4 };
+    return dueAt(this.#renewal);
+  }
+
+  async #keepStatus(): Promise<number | undefined> {
+    if (!this.#renewal) return undefined;
+    const { finding, version } = await this.#probe.run();
+    const [hasNodes, hasClaims] = version ? await Promise.all([isReadable(this.#nodes), isReadable(this.#claims)]) : [];
+    const cluster = this.#acceptedCluster();
+    if (!cluster || !this.#renewal) return undefined;
+
+    // A hub that goes by our wrong clock would only mark us Unknown again.
+    const isFutile =
+      isUnknown(cluster) && clusterCondition(cluster, "clockSynced")?.status === "False" && !this.#hasResumed;
+    const findings = [joined, isFutile ? undefined : finding, this.#rotation].filter((item) => item !== undefined);
+    const changes = statusChanges(cluster, {
+      version,
+      shares: hasNodes ? this.#nodes.items() : undefined,
+      claims: hasClaims ? exposedClaims(this.#claims?.items() ?? [], this.#settings) : undefined,
+    });
+    await this.#publishAddresses(await writeStatus(this.#hub, managedClusters, cluster, findings, changes));
+    if (finding) this.#hasResumed = false;
+    return this.#spoke.clock.now() + (version ? Math.min(leaseDuration(cluster), refreshInterval) : probeAgainAfter);
+  }
+
+  async #publishAddresses(cluster: ManagedCluster): Promise<void> {
+    const stated = cluster.spec?.managedClusterClientConfigs ?? [];
+    const missing =
+      this.#settings.clientConfigs?.filter(({ url }) => !stated.some((config) => config.url === url)) ?? [];
+    if (missing.length === 0) return;
+    const spec = { ...cluster.spec, managedClusterClientConfigs: [...stated, ...missing] };
+    await this.#hub.client.replace(managedClusters, { ...cluster, spec });
+  }
+}
+
+interface Facts {
+  readonly version: string | undefined;
+  readonly shares: readonly NodeShare[] | undefined;
+  readonly claims: readonly { name: string; value: string }[] | undefined;
+}
+
+/** A merge patch of the status fields that differ. What could not be read stays as it is. */
+export function statusChanges({ status = {} }: ManagedCluster, { version, shares, claims }: Facts): object {
+  const changes: Record<string, unknown> = {};
+  if (version && version !== status.version?.kubernetes) changes.version = { kubernetes: version };
+  if (claims && !isDeepStrictEqual(claims, status.clusterClaims ?? []))
+    changes.clusterClaims = claims.length > 0 ? claims : null;
+  if (!shares) return changes;
+
+  // Others add keys of their own to the capacity, such as sockets and cores.
+  const capacity = { ...status.capacity, ...total(shares.map((share) => share.capacity)) };
+  if (!isDeepStrictEqual(capacity, status.capacity ?? {})) changes.capacity = capacity;
+  const allocatable = total(shares.map((share) => share.allocatable));
+  if (!isDeepStrictEqual(allocatable, status.allocatable ?? {})) {
+    changes.allocatable = {
+      ...Object.fromEntries(Object.keys(status.allocatable ?? {}).map((key) => [key, null])),
+      ...allocatable,
+    };
+  }
+  return changes;
+}
+
+function isUnknown(cluster: ManagedCluster): boolean {
+  return clusterCondition(cluster, "available")?.status === "Unknown";
+}
+
+function isDenied(cluster: ManagedCluster): boolean {
+  return clusterCondition(cluster, "accepted")?.reason === "HubClusterAdminDenied";
+}
+
+async function isReadable(informer: { ready(): Promise<void> } | undefined): Promise<boolean> {
+  return (
+    (await informer?.ready().then(
+      () => true,
+      () => false,
+    )) ?? false
+  );
+}

@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Secret, secrets } from "../../../api/builtin.ts";
+import { type Finding, timestamp } from "../../../api/conditions.ts";
+import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
+import type { Subject } from "../../../api/registration/identity.ts";
+import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
+import { parseClusterAccess } from "../../../kube/kubeconfig.ts";
+import { type CertificateFacts, inspectKeyPair, type KeyPair } from "../x509.ts";
+import { type Endpoint, endpointOf } from "./hub-kubeconfig.ts";
+
+/** A certificate in a Secret, as the agent keeps its own and each add-on's. */
+
+export interface StoredCertificate extends KeyPair, CertificateFacts {
+  /** The hub of the kubeconfig beside it, if there is a readable one. */
+  readonly endpoint: Endpoint | undefined;
+}
+
+export function secretText(secret: Secret | undefined, key: string): string {
+  return Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
+}
+
+export function storedCertificate(secret: Secret | undefined): StoredCertificate | undefined {
+  const pair = { cert: secretText(secret, "tls.crt"), key: secretText(secret, "tls.key") };
+  const facts = inspectKeyPair(pair);
+  return facts && { ...pair, ...facts, endpoint: endpointIn(secretText(secret, "kubeconfig")) };
+}
+
+function endpointIn(kubeconfig: string): Endpoint | undefined {
+  try {
+    return endpointOf(parseClusterAccess(kubeconfig, "the stored kubeconfig"));
+  } catch {
+    return undefined;
+  }
+}
+
+export function certificateSecret(
+  metadata: ObjectMeta,
+  pair: KeyPair | undefined,
+  others: Record<string, string>,
+): Secret {
+  const texts = { ...others, ...(pair && { "tls.crt": pair.cert, "tls.key": pair.key }) };
+  const data = Object.entries(texts).map(([key, text]) => [key, Buffer.from(text).toString("base64")]);
+  return { ...typeMeta(secrets), metadata, data: Object.fromEntries(data) };
+}
+
+/** With a fifth to a quarter of its life left, as `spread` goes from 0 to 1; at once if its subject is not the wanted one. */
+export function renewalTime(
+  { subject, notBefore, notAfter }: CertificateFacts,
+  wanted: Subject,
+  spread: number,
+): number {
+  const parts = ({ user, groups, units = [] }: Subject): unknown[] => [user, new Set(groups), new Set(units)];
+  if (!isDeepStrictEqual(parts(subject), parts(wanted))) return 0;
+  return notAfter - (notAfter - notBefore) * (0.2 + 0.05 * spread);
+}
+
+const type = clusterConditions.certificateRotated;
+
+export function rotated({ notBefore, notAfter }: CertificateFacts): Finding {
+  const message = `client certificate rotated starting from ${timestamp(notBefore)} to ${timestamp(notAfter)}`;
+  return { type, status: "True", reason: "ClientCertificateUpdated", message };
+}
+
+export function rotationFailed(message: string): Finding {
+  return { type, status: "False", reason: "ClientCertificateUpdateFailed", message };
+}

@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from "node:util";
+import { timestamp } from "../../../api/conditions.ts";
+import {
+  clusterAnnotations,
+  clusterFinalizers,
+  clusterLabels,
+  clusterTaints,
+  defaultClusterSet,
+} from "../../../api/registration/keys.ts";
+import { clusterCondition, type ManagedCluster, type Taint } from "../../../api/registration/managed-cluster.ts";
+
+/** What the hub fills in on a ManagedCluster, which an admission policy cannot. */
+
+export interface Circumstances {
+  /** The taints as the hub last left them. */
+  readonly earlierTaints: readonly Taint[];
+  readonly acceptsEveryone: boolean;
+  readonly now: number;
+}
+
+/** OpenShift's own id comes first, as its tools select by that. */
+const idClaims = ["id.openshift.io", "id.k8s.io"];
+const labelValue = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+
+/** A merge patch, or undefined if nothing is missing. */
+export function defaultsPatch(
+  cluster: ManagedCluster,
+  { earlierTaints, acceptsEveryone, now }: Circumstances,
+): object | undefined {
+  const { uid, resourceVersion, finalizers: held = [], annotations } = cluster.metadata;
+  const isUndecided =
+    !annotations?.[clusterAnnotations.automaticallyAccepted] && !clusterCondition(cluster, "accepted");
+  const accepts = acceptsEveryone && isUndecided;
+  const needed = [
+    clusterFinalizers.resources,
+    ...(accepts || cluster.spec?.hubAcceptsClient ? [clusterFinalizers.access] : []),
+  ];
+  const finalizers = [...new Set([...held, ...needed])];
+  const labels = missingLabels(cluster);
+  const taints = settledTaints(cluster, earlierTaints, now);
+
+  const metadata = {
+    ...(finalizers.length !== held.length && { finalizers }),
+    ...(Object.keys(labels).length > 0 && { labels }),
+    ...(accepts && { annotations: { [clusterAnnotations.automaticallyAccepted]: timestamp(now) } }),
+  };
+  const spec = {
+    ...(!isDeepStrictEqual(taints, cluster.spec?.taints ?? []) && { taints: taints.length > 0 ? taints : null }),
+    ...(accepts && { hubAcceptsClient: true }),
+  };
+  if (Object.keys({ ...metadata, ...spec }).length === 0) return undefined;
+  return { metadata: { ...metadata, uid, resourceVersion }, spec };
+}
+
+export function missingLabels({ metadata, status }: ManagedCluster): Record<string, string> {
+  const ids = idClaims.map((claim) => status?.clusterClaims?.find(({ name }) => name === claim)?.value);
+  const candidates = {
+    [clusterLabels.clusterSet]: [defaultClusterSet],
+    [clusterLabels.name]: [metadata.name],
+    [clusterLabels.clusterId]: ids,
+  };
+  return Object.fromEntries(
+    Object.entries(candidates).flatMap(([key, values]) => {
+      const value = values.find((candidate) => labelValue.test(candidate ?? ""));
+      return value && !metadata.labels?.[key] ? [[key, value]] : [];
+    }),
+  );
+}
+
+/** The users' taints and the one that availability calls for, each with the time at which it last changed. */
+export function settledTaints(cluster: ManagedCluster, earlier: readonly Taint[], now: number): Taint[] {
+  const availability = clusterCondition(cluster, "available")?.status ?? "Unknown";
+  const key = { True: undefined, False: clusterTaints.unavailable, Unknown: clusterTaints.unreachable }[availability];
+  const isHubs = (taint: Taint): boolean => Object.values<string>(clusterTaints).includes(taint.key);
+  const taints = (cluster.spec?.taints ?? []).filter(
+    (taint) => !isHubs(taint) || (taint.key === key && taint.effect === "NoSelect"),
+  );
+  if (key && !taints.some(isHubs)) taints.push({ key, effect: "NoSelect" });
+
+  return taints.map((taint) => {
+    const namesakes = earlier.filter((other) => other.key === taint.key);
+    const same = namesakes.find(
+      ({ effect, value }) => effect === taint.effect && (value ?? "") === (taint.value ?? ""),
+    );
+    const keptOldTime = !same && namesakes.some(({ timeAdded }) => timeAdded === taint.timeAdded);
+    return { ...taint, timeAdded: (!keptOldTime && taint.timeAdded) || same?.timeAdded || timestamp(now) };
+  });
+}

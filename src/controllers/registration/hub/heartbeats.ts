@@ -1,0 +1,144 @@
+import type { Finding } from "../../../api/conditions.ts";
+import { type Lease, leases } from "../../../api/registration/builtin.ts";
+import { clusterLeaseName } from "../../../api/registration/keys.ts";
+import {
+  clusterCondition,
+  clusterConditions,
+  leaseDuration,
+  type ManagedCluster,
+  managedClusters,
+} from "../../../api/registration/managed-cluster.ts";
+import type { Cancel } from "../../../kube/clock.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { ignoreNotFound } from "../../../kube/errors.ts";
+import type { Informer } from "../../../kube/informer.ts";
+import { WorkQueue } from "../../../kube/work-queue.ts";
+import { retryingConflicts, writeStatus } from "../status.ts";
+
+/** What the hub has seen of one lease. Times are the hub's own, so an agent's clock cannot keep it fresh. */
+export interface Pulse {
+  readonly renewTime: string | undefined;
+  /** When `renewTime` last changed, or when the hub began to look. */
+  readonly seenAt: number;
+  /** How far the agent's clock was from the hub's, if a renewal has been witnessed. */
+  readonly skew?: number;
+}
+
+const missedRenewals = 5;
+
+const stopped: Finding = {
+  type: clusterConditions.available,
+  status: "Unknown",
+  reason: "ManagedClusterLeaseUpdateStopped",
+  message: "Registration agent stopped updating its lease.",
+};
+
+export function observe(pulse: Pulse | undefined, lease: Lease | undefined, now: number): Pulse {
+  const renewTime = lease?.spec?.renewTime;
+  if (!pulse) return { renewTime, seenAt: now };
+  if (!renewTime || renewTime === pulse.renewTime) return pulse;
+  return { renewTime, seenAt: now, skew: Math.abs(now - Date.parse(renewTime)) };
+}
+
+/** A lease that was never renewed counts from its creation: an old one has expired, and a repaired one gets its turn. */
+export function expiry(pulse: Pulse, lease: Lease | undefined, grace: number): number {
+  const isBlank = lease !== undefined && !lease.spec?.renewTime;
+  return (isBlank ? Date.parse(lease.metadata.creationTimestamp ?? "") : pulse.seenAt) + grace;
+}
+
+function clockFinding(isSynced: boolean): Finding {
+  const type = clusterConditions.clockSynced;
+  return isSynced
+    ? {
+        type,
+        status: "True",
+        reason: "ManagedClusterClockSynced",
+        message: "The clock of the managed cluster is synced with the hub.",
+      }
+    : {
+        type,
+        status: "False",
+        reason: "ManagedClusterClockOutOfSync",
+        message:
+          "The clock of hub and agent is out of sync. This may cause the Unknown status and affect agent functionalities.",
+      };
+}
+
+/** Marks a cluster Unknown when its agent stops renewing its lease. Each cluster has a timer; nothing scans. */
+export class Heartbeats {
+  readonly #hub: Cluster;
+  readonly #clusters: Informer<ManagedCluster>;
+  readonly #leases: Informer<Lease>;
+  readonly #pulses = new Map<string, Pulse>();
+  readonly #queue: WorkQueue;
+  readonly #cancels: Cancel[];
+
+  constructor(hub: Cluster, clusters: Informer<ManagedCluster>) {
+    const { clock, log } = hub;
+    const { informer, release } = hub.watches.open(leases, { fieldSelector: `metadata.name=${clusterLeaseName}` });
+    this.#hub = hub;
+    this.#clusters = clusters;
+    this.#leases = informer;
+    const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(hub, this.#reconcile(name));
+    this.#queue = new WorkQueue({ reconcile, concurrency: 8, clock, log });
+    this.#cancels = [
+      release,
+      clusters.listen((_before, _after, name) => this.#queue.add(name)),
+      informer.listen((before, after) => {
+        const name = (after ?? before)?.metadata.namespace ?? "";
+        this.#note(name, after);
+        this.#queue.add(name);
+      }),
+    ];
+    for (const { metadata } of clusters.items()) this.#queue.add(metadata.name);
+  }
+
+  async stop(): Promise<void> {
+    for (const cancel of this.#cancels) cancel();
+    await this.#queue.stop();
+  }
+
+  #note(name: string, lease: Lease | undefined): Pulse {
+    const pulse = observe(this.#pulses.get(name), lease, this.#hub.clock.now());
+    this.#pulses.set(name, pulse);
+    return pulse;
+  }
+
+  async #reconcile(name: string): Promise<number | undefined> {
+    const { clock } = this.#hub;
+    await this.#leases.ready();
+    const cluster = this.#clusters.get(name);
+    if (!cluster || !clusterCondition(cluster, "accepted")) {
+      this.#pulses.delete(name);
+      return undefined;
+    }
+
+    const grace = missedRenewals * leaseDuration(cluster);
+    let lease = this.#leases.get({ namespace: name, name: clusterLeaseName });
+    let pulse = this.#pulses.get(name) ?? this.#note(name, lease);
+    const isUnknown = clusterCondition(cluster, "available")?.status === "Unknown";
+    if (!isUnknown && expiry(pulse, lease, grace) <= clock.now()) {
+      lease = await this.#readAfresh(name, pulse);
+      pulse = this.#note(name, lease);
+    }
+
+    const expiresAt = expiry(pulse, lease, grace);
+    const hasExpired = expiresAt <= clock.now();
+    const findings = [
+      ...(hasExpired && !isUnknown ? [stopped] : []),
+      ...(hasExpired || pulse.skew === undefined ? [] : [clockFinding(pulse.skew < grace)]),
+    ];
+    await writeStatus(this.#hub, managedClusters, cluster, findings).catch(ignoreNotFound);
+    return hasExpired ? undefined : expiresAt;
+  }
+
+  /** A silent watch proves nothing, and while the hub's API server is down no agent can renew. */
+  async #readAfresh(name: string, pulse: Pulse): Promise<Lease | undefined> {
+    try {
+      return await this.#hub.client.get(leases, { namespace: name, name: clusterLeaseName });
+    } catch (error) {
+      this.#pulses.set(name, { ...pulse, seenAt: this.#hub.clock.now() });
+      throw error;
+    }
+  }
+}

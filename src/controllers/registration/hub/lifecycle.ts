@@ -1,0 +1,219 @@
+import { namespaces } from "../../../api/builtin.ts";
+import type { Finding } from "../../../api/conditions.ts";
+import { labels } from "../../../api/keys.ts";
+import { type KubeObject, typeMeta } from "../../../api/object.ts";
+import { messageOf } from "../../../api/problem.ts";
+import { clusterRoles, roleBindings } from "../../../api/registration/builtin.ts";
+import { refuseClusterName } from "../../../api/registration/identity.ts";
+import { clusterFinalizers, clusterLabels, hubFieldManager } from "../../../api/registration/keys.ts";
+import {
+  clusterCondition,
+  clusterConditions,
+  type ManagedCluster,
+  managedClusters,
+  type Taint,
+} from "../../../api/registration/managed-cluster.ts";
+import { manifestWorks } from "../../../api/work/manifest-work.ts";
+import type { Pipeline } from "../../../apply/pipeline.ts";
+import type { Cancel } from "../../../kube/clock.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { ApiError, ignoreNotFound } from "../../../kube/errors.ts";
+import type { Informer } from "../../../kube/informer.ts";
+import { WorkQueue } from "../../../kube/work-queue.ts";
+import { retryingConflicts, writeStatus } from "../status.ts";
+import { cleanUp, remaining } from "./cleanup.ts";
+import { defaultsPatch } from "./defaults.ts";
+import { type Granted, Grants } from "./grants.ts";
+
+/** No cluster can have this name. */
+const sharedRolesKey = "/shared-roles";
+const pollInterval = 5000;
+
+const type = clusterConditions.accepted;
+const accepted: Finding = {
+  type,
+  status: "True",
+  reason: "HubClusterAdminAccepted",
+  message: "Accepted by hub cluster admin",
+};
+const denied: Finding = {
+  type,
+  status: "False",
+  reason: "HubClusterAdminDenied",
+  message: "Denied by hub cluster admin",
+};
+
+/** Takes each ManagedCluster through acceptance, denial and deletion. */
+export class Lifecycle {
+  readonly #hub: Cluster;
+  readonly #clusters: Informer<ManagedCluster>;
+  readonly #namespaces: Informer<KubeObject>;
+  readonly #bindings: Informer<KubeObject>;
+  readonly #grants: Grants;
+  readonly #acceptsEveryone: boolean;
+  readonly #queue: WorkQueue;
+  readonly #taints = new Map<string, readonly Taint[]>();
+  readonly #cancels: Cancel[] = [];
+
+  /** `clusters` must have been listed: a cluster that is not in it loses its access. */
+  constructor(hub: Cluster, pipeline: Pipeline, clusters: Informer<ManagedCluster>, acceptsEveryone: boolean) {
+    const { client, clock, log } = hub;
+    this.#hub = hub;
+    this.#clusters = clusters;
+    this.#acceptsEveryone = acceptsEveryone;
+    this.#queue = new WorkQueue({
+      reconcile: (name, signal) => retryingConflicts(hub, this.#reconcile(name, signal)),
+      concurrency: 8,
+      clock,
+      log,
+    });
+
+    const labelled = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[clusterLabels.clusterName];
+    this.#namespaces = this.#follow(
+      namespaces,
+      undefined,
+      ({ metadata }) => clusters.get(metadata.name)?.metadata.name,
+    );
+    this.#bindings = this.#follow(roleBindings, clusterLabels.clusterName, labelled);
+    // Finds the rights of clusters that vanished, finalizers and all, while no hub was running.
+    this.#follow(clusterRoles, `${clusterLabels.clusterName},${labels.managed}`, labelled);
+    this.#grants = new Grants(client, pipeline, this.#bindings, (name) => this.#queue.add(name));
+
+    this.#cancels.push(clusters.listen((_before, _after, name) => this.#queue.add(name)));
+    this.#queue.add(sharedRolesKey);
+    for (const { metadata } of clusters.items()) this.#queue.add(metadata.name);
+  }
+
+  async stop(): Promise<void> {
+    for (const cancel of this.#cancels) cancel();
+    await this.#queue.stop();
+    this.#grants.stop();
+  }
+
+  #follow(
+    resource: typeof namespaces,
+    labelSelector: string | undefined,
+    clusterOf: (object: KubeObject) => string | undefined,
+  ): Informer<KubeObject> {
+    const { informer, release } = this.#hub.watches.open(resource, { labelSelector, metadataOnly: true });
+    const stopListening = informer.listen((before, after) => {
+      const name = clusterOf((after ?? before) as KubeObject);
+      if (name) this.#queue.add(name);
+    });
+    this.#cancels.push(stopListening, release);
+    return informer;
+  }
+
+  async #reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
+    if (name === sharedRolesKey) {
+      return this.#logged(name, await this.#grants.syncSharedRoles(() => this.#queue.add(name), signal));
+    }
+    await Promise.all([this.#namespaces.ready(), this.#bindings.ready()]);
+    const cached = this.#clusters.get(name);
+    if (!cached) return this.#forget(name, signal);
+    if (cached.metadata.deletionTimestamp) return this.#delete(cached, signal);
+
+    const cluster = await this.#fillIn(cached);
+    if (cluster.spec?.hubAcceptsClient) {
+      const { errors, retryAt } = await this.#admit(name, signal);
+      const failure: Finding = { type, status: "False", reason: "Error", message: errors.join("; ") };
+      await this.#report(cluster, errors.length > 0 ? failure : accepted);
+      return retryAt;
+    }
+    const wasAccepted = clusterCondition(cluster, "accepted") !== undefined || (await this.#grants.hasAny(name));
+    const granted = await this.#grants.set(
+      name,
+      wasAccepted && !refuseClusterName(name) ? "ownCluster" : "none",
+      signal,
+    );
+    if (wasAccepted) await this.#report(cluster, denied);
+    return this.#logged(name, granted);
+  }
+
+  async #fillIn(cluster: ManagedCluster): Promise<ManagedCluster> {
+    const { client, clock } = this.#hub;
+    const { name } = cluster.metadata;
+    const earlierTaints = this.#taints.get(name) ?? [];
+    const patch = defaultsPatch(cluster, { earlierTaints, acceptsEveryone: this.#acceptsEveryone, now: clock.now() });
+    const filled = patch ? await client.patch(managedClusters, { name }, patch, { manager: hubFieldManager }) : cluster;
+    this.#taints.set(name, filled.spec?.taints ?? []);
+    return filled;
+  }
+
+  async #admit(name: string, signal: AbortSignal): Promise<Granted> {
+    const { client, clock } = this.#hub;
+    const refusal = refuseClusterName(name);
+    if (refusal) return { errors: [refusal] };
+
+    const isTerminating = this.#namespaces.get(name)?.metadata.deletionTimestamp !== undefined;
+    // The binding outlasts the works of a dying namespace. Otherwise it goes, so that it can be created afresh.
+    if (this.#grants.holdsWorkBinding(name)) {
+      const isNeeded = isTerminating && (await remaining(client, manifestWorks, name)).length > 0;
+      if (!isNeeded) await this.#grants.releaseWorkBinding(name);
+    }
+    const retryAt = clock.now() + pollInterval;
+    if (isTerminating)
+      return { errors: [`the namespace ${name} is terminating; it is created again once it is gone`], retryAt };
+    try {
+      await this.#ensureNamespace(name);
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status === 409 || error.status >= 429) throw error;
+      return { errors: [`Namespace ${name}: ${messageOf(error)}`], retryAt };
+    }
+    return this.#grants.set(name, "full", signal);
+  }
+
+  /** Labelled but never owned, so nothing of ours can delete it. */
+  async #ensureNamespace(name: string): Promise<void> {
+    const { client } = this.#hub;
+    const existing = this.#namespaces.get(name) ?? (await client.get(namespaces, { name }));
+    const metadata = { name, labels: { [clusterLabels.clusterName]: name } };
+    if (!existing) await client.create(namespaces, { ...typeMeta(namespaces), metadata });
+    else if (existing.metadata.labels?.[clusterLabels.clusterName] !== name)
+      await client.patch(namespaces, { name }, { metadata });
+  }
+
+  async #delete(cluster: ManagedCluster, signal: AbortSignal): Promise<number | undefined> {
+    const { client, clock } = this.#hub;
+    const { name, finalizers = [], deletionTimestamp = "" } = cluster.metadata;
+    const ours: string[] = [clusterFinalizers.resources, clusterFinalizers.access];
+    const others = finalizers.filter((finalizer) => !ours.includes(finalizer));
+    if (others.length === finalizers.length) return this.#forget(name, signal);
+
+    const progress = await cleanUp(client, name);
+    const isEmpty = progress.status === "True";
+    const keepsWorks = !isEmpty && cluster.spec?.hubAcceptsClient && !refuseClusterName(name);
+    const { errors } = await this.#grants.set(name, keepsWorks ? "worksOnly" : "none", signal);
+    const failure: Finding = { ...progress, status: "False", reason: "DeletingError", message: errors.join("; ") };
+    const reported = await this.#report(cluster, errors.length > 0 ? failure : progress);
+    if (!isEmpty || errors.length > 0) {
+      // Most deletions end within moments, so the first looks come sooner.
+      const waited = clock.now() - Date.parse(deletionTimestamp);
+      return clock.now() + Math.min(Math.max(waited / 10, 250), pollInterval);
+    }
+    await this.#grants.forget(name);
+    const metadata = { resourceVersion: reported.metadata.resourceVersion, finalizers: others };
+    await client.patch(managedClusters, { name }, { metadata }, { manager: hubFieldManager }).catch(ignoreNotFound);
+    return undefined;
+  }
+
+  async #forget(name: string, signal: AbortSignal): Promise<number | undefined> {
+    const granted = await this.#grants.set(name, "none", signal);
+    if (granted.errors.length === 0) await this.#grants.forget(name);
+    this.#taints.delete(name);
+    return this.#logged(name, granted);
+  }
+
+  async #report(cluster: ManagedCluster, finding: Finding): Promise<ManagedCluster> {
+    const reported =
+      (await writeStatus(this.#hub, managedClusters, cluster, [finding]).catch(ignoreNotFound)) ?? cluster;
+    if (reported !== cluster)
+      this.#hub.log.info({ cluster: cluster.metadata.name, reason: finding.reason }, finding.message);
+    return reported;
+  }
+
+  #logged(key: string, { errors, retryAt }: Granted): number | undefined {
+    if (errors.length > 0) this.#hub.log.warn({ key, errors }, "cannot update agents' rights");
+    return retryAt;
+  }
+}
