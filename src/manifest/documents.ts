@@ -43,7 +43,11 @@ function parseParts(parts: readonly { text: string; line: number }[]): Documents
     let isFirst = true;
     for (const document of composer.compose(tokens(part.text, lines, part.line), true)) {
       const [error] = document.errors;
-      if (error) throw new Malformed(explain(error), lineAt(Math.min(error.pos[0], part.text.trimEnd().length)));
+      if (error) {
+        const offset = Math.min(error.pos[0], part.text.trimEnd().length);
+        const lineText = part.text.slice(part.text.lastIndexOf("\n", offset) + 1).split("\n", 1)[0] ?? "";
+        throw new Malformed(explain(error, lineText), lineAt(offset));
+      }
       const value = document.contents && reader.document(document.contents);
       const line = lineAt(document.contents?.range[0] ?? 0);
       if (value !== null && (isFirst || document.directives.docStart)) values.push({ value, line });
@@ -98,7 +102,17 @@ const quotelessCauses: Partial<Record<YAMLError["code"], string>> = {
   BAD_DIRECTIVE: "Invalid directive",
 };
 
-function explain({ code, message }: YAMLError): string {
+/** What pasting and merging leave behind. The parser's words for these point away from the cause. */
+const leftovers: [RegExp, string][] = [
+  [/^\s*```/, "this is a Markdown code fence; remove it"],
+  [/^(<{7}|={7}|>{7})/, "this marks a merge conflict; resolve it"],
+  [/^ *\u00a0|[:-]\u00a0/, "this line has a non-breaking space; type a plain one"],
+  [/^\s*\/\//, "neither YAML nor JSON has // comments; remove it"],
+];
+
+function explain({ code, message }: YAMLError, lineText: string): string {
+  const leftover = leftovers.find(([pattern]) => pattern.test(lineText));
+  if (leftover) return `invalid YAML: ${leftover[1]}`;
   // What follows a colon in the parser's messages is a piece of the file.
   const cause = quotelessCauses[code] ?? message.split(": ")[0];
   return `invalid YAML: ${cause}; ${remedies[code] ?? "correct this line or the one before it"}`;

@@ -72,7 +72,13 @@ test.each([
   [`${head}a: !private! x`, "a.yaml:5: invalid YAML"],
   [`${head}a: "x" private`, "a.yaml:5: invalid YAML"],
   [`${head}a: {{ private }}`, "a.yaml:5: a key must be text"],
-  [`${head}<<<<<<< private\na: 1\n=======\na: 2\n>>>>>>> main`, "a.yaml:5: invalid YAML"],
+  [`${head}<<<<<<< private\na: 1\n=======\na: 2\n>>>>>>> main`, "a.yaml:5: invalid YAML: this marks a merge conflict"],
+  [`\`\`\`yaml\n${head}\`\`\``, "a.yaml:1: invalid YAML: this is a Markdown code fence"],
+  [head.replace("kind: ", "kind:\u00a0"), "a.yaml:2: invalid YAML: this line has a non-breaking space"],
+  [
+    '// private\n{"apiVersion": "v1", "kind": "Secret"}',
+    "a.yaml:1: invalid YAML: neither YAML nor JSON has // comments",
+  ],
   [Buffer.from(`${head}a: private\xe9`, "latin1"), "a.yaml:5: this is not UTF-8"],
 ])("%j is an error that quotes no value", (content, message) => {
   expect(errorOf(content)).toContain(message);
