@@ -27,13 +27,8 @@ export class Transform {
   readonly matchesLabels: Matcher;
   readonly #labels: Record<string, string>;
 
-  constructor({ subscription, path }: Recipe) {
+  constructor({ subscription }: Recipe) {
     const spec = subscription?.spec ?? { channel: "" };
-    // OCM would read the path from that ConfigMap. Ignoring it would sync the whole repository.
-    if (spec.packageFilter?.filterRef && !path) {
-      const message = `spec.packageFilter.filterRef is unsupported; remove it, and give its path in ${annotations.gitPath}`;
-      throw new Problem("InvalidSubscription", message);
-    }
     this.subscription = subscription;
     this.packages = packageOverridesOf(spec);
     this.clusterOverrides = clusterOverridesOf(spec);

@@ -130,6 +130,13 @@ describe("nothing outside the repository is read", () => {
     }
   });
 
+  test("by a quoted merge key", async () => {
+    const server = await serve();
+    const transformers = [builtin("PatchTransformer", { "<<": { path: `${server.url}/a.yaml` } })];
+    expect(await problem(app({ transformers }))).toContain("kustomize failed");
+    expect(server.requests).toEqual([]);
+  });
+
   test("by a base's own references, or by an override", async () => {
     const server = await serve();
     const remote = { resources: [`${server.url}/a.yaml`] };

@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { fixturePath } from "../../../src/sandbox/repository.ts";
 import { eventually } from "../../support/eventually.ts";
@@ -69,6 +71,24 @@ test("a chart's password outlasts commits, a restart without the cache, and an u
 
   await setSpec(app, values({ password: "chosen" }));
   await eventually(async () => expect(decoded((await state()).secret.data.PASSWORD)).toBe("chosen"));
+});
+
+test("a Helm release is taken over in place with its password, which can then be changed by hand", async () => {
+  const namespace = await world.namespace();
+  const install = ["install", "orders", fixturePath("shop/chart"), "--no-hooks", "--namespace", namespace];
+  await promisify(execFile)(world.tools.helm, install, { env: { HOME: world.folder, KUBECONFIG: world.kubeconfig } });
+  const { metadata, data } = await world.get("Secret", "orders", namespace);
+
+  const spec = { packageOverrides: [{ packageName: "checkout", packageAlias: "orders" }] };
+  const app = await world.app(sampleChart(), { namespace, spec });
+  await app.ready();
+  const annotations = { [`${ocm}/hosting-subscription`]: `${namespace}/app` };
+  expect(await app.get("Secret", "orders")).toMatchObject({ metadata: { uid: metadata.uid, annotations }, data });
+
+  await app.kubectl("patch", "secret", "orders", "-p", '{"stringData":{"PASSWORD":"rotated"}}');
+  await app.refresh();
+  await app.ready();
+  expect(decoded((await app.get("Secret", "orders")).data.PASSWORD)).toBe("rotated");
 });
 
 test("a chart learns the cluster's version and kinds, runs an install hook once, and leaves its CRDs behind", async () => {

@@ -30,11 +30,6 @@ test("a malformed selector is an error rather than a filter that matches nothing
   await expect(render(files, { spec })).rejects.toThrow("spec.packageFilter.labelSelector");
 });
 
-test("a filterRef without a path is an error rather than the whole repository", async () => {
-  const spec = { packageFilter: { filterRef: { name: "settings" } } };
-  await expect(render(files, { spec, path: "" })).rejects.toThrow("filterRef is unsupported");
-});
-
 describe("labels", () => {
   const labelsOf = async (options) => (await objects(files, options)).map(({ metadata }) => metadata.labels);
 

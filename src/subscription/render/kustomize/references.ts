@@ -86,6 +86,8 @@ export async function mapReferences(
   if (!isRecord(value) || typeof shape === "string") return value;
   const fields: [string, unknown][] = [];
   for (const [key, child] of Object.entries(value)) {
+    // Kustomize writes a configuration out as YAML and reads it again, which could make this key a merge.
+    if (key === "<<") continue;
     const childShape = Object.hasOwn(shape, foldKey(key)) && shape[foldKey(key)];
     fields.push([
       key,
