@@ -126,8 +126,7 @@ export class Gathering {
         this.warnings.push({ origin: { file }, message });
       } else {
         this.reads.capabilities ||= bytes.includes("Capabilities") || bytes.includes("kubeVersion");
-        this.reads.clock ||=
-          bytes.includes("now") && /(\{\{-?|[(=]|\bdate\w* "[^"\n]{0,80}") *now\b/.test(bytes.toString());
+        this.reads.clock ||= bytes.includes("now") && /\{\{[^}]{0,200}\bnow\b/.test(bytes.toString());
         checked.set(name, bytes);
       }
     }
