@@ -1,8 +1,7 @@
 import { asProblem, type Problem } from "../api/problem.ts";
 import type { Cancel, Clock } from "../kube/clock.ts";
-import type { FileTree } from "../manifest/tree.ts";
 import type { Schedule } from "./schedule.ts";
-import type { Catalog, Source } from "./source.ts";
+import type { Catalog, Snapshot, Source } from "./source.ts";
 
 /** The result of one check. `startedAt` is on the scale of `performance.now()`. */
 export type Look = { readonly startedAt: number } & (
@@ -12,6 +11,8 @@ export type Look = { readonly startedAt: number } & (
 
 export interface Subscriber {
   readonly schedule: Schedule;
+  /** The Channel whose webhook moves this subscriber's view. */
+  readonly webhookOf?: string;
   /** A poll of this subscriber's has found something else than it last saw. */
   onChange(): void;
   /** The revisions that it may open again. */
@@ -24,7 +25,7 @@ export interface Feed {
   refresh(since: number): Promise<Look>;
   /** A look no older than `since`, leaving the view where it is. */
   peek(since: number): Promise<Look>;
-  open(revision: string): Promise<FileTree>;
+  open(revision: string): Promise<Snapshot>;
   release(): void;
 }
 
@@ -45,6 +46,10 @@ export class Poller {
     source.watch?.(() => void this.poll(({ schedule }) => schedule.eager));
   }
 
+  get subscribers(): Subscriber[] {
+    return [...this.#views.keys()];
+  }
+
   subscribe(subscriber: Subscriber): Feed {
     this.#views.set(subscriber, undefined);
     const leaveSchedule = this.#joinSchedule(subscriber.schedule);
@@ -57,8 +62,7 @@ export class Poller {
         return look;
       },
       peek: (since) => this.#lookSince(since),
-      open: (revision) =>
-        this.source.open(revision, () => new Set([...this.#views.keys()].flatMap((each) => each.inUse()))),
+      open: (revision) => this.source.open(revision, () => new Set(this.subscribers.flatMap((each) => each.inUse()))),
       release: () => {
         if (!this.#views.delete(subscriber)) return;
         leaveSchedule();

@@ -16,9 +16,10 @@ export const never: Schedule = { key: "never", eager: false, next: () => undefin
 const minute = 60_000;
 const rates = new Map([
   ["high", 2 * minute],
-  ["medium", 3 * minute],
   ["low", 60 * minute],
 ]);
+/** An index is a larger download than a list of refs. */
+const mediumRates = { Git: 3 * minute, HelmRepo: 15 * minute };
 const units: Record<string, number> = { s: 1000, m: minute, h: 60 * minute };
 
 export function isOff(stated: Record<string, string> | undefined): boolean {
@@ -26,11 +27,14 @@ export function isOff(stated: Record<string, string> | undefined): boolean {
 }
 
 /** Reads a Channel's annotations. `schedule` beats `reconcile-rate`, and an unknown rate is medium, as in OCM. */
-export function scheduleOf(stated: Record<string, string> | undefined): Schedule {
+export function scheduleOf(
+  stated: Record<string, string> | undefined,
+  type: keyof typeof mediumRates = "Git",
+): Schedule {
   const explicit = stated?.[annotations.schedule]?.trim();
   if (explicit) return parseSchedule(explicit);
   if (isOff(stated)) return never;
-  return every(rates.get(stated?.[annotations.reconcileRate]?.trim().toLowerCase() ?? "") ?? 3 * minute);
+  return every(rates.get(stated?.[annotations.reconcileRate]?.trim().toLowerCase() ?? "") ?? mediumRates[type]);
 }
 
 function every(milliseconds: number): Schedule {

@@ -1,8 +1,28 @@
+import { asProblem, Problem } from "../api/problem.ts";
+import type { LabelSelector } from "../api/schema.ts";
 import type { FileTree } from "../manifest/tree.ts";
 
-/** Which of a source's revisions a Subscription follows. With nothing set it is the default branch. */
+/** Which charts of a Helm repository. With nothing set it is the newest release of every one. */
+export interface ChartFilter {
+  readonly name?: string;
+  /** A semver range. */
+  readonly version?: string;
+  readonly digest?: string;
+  /** Matched against a chart's keywords, each as the label `<keyword>=true`. */
+  readonly keywords?: LabelSelector;
+}
+
+/** Which of a source's revisions a Subscription follows. Of Git's fields the first that is set counts, and with none it is the default branch. */
 export interface Selector {
+  /** In full and in lower case. */
+  readonly commit?: string;
+  readonly tag?: string;
+  /** The highest tag in this range. */
+  readonly semver?: string;
+  /** A commit, else a branch, else a tag, as on a command line. */
+  readonly ref?: string;
   readonly branch?: string;
+  readonly charts?: ChartFilter;
 }
 
 /** What a source offered at one moment. */
@@ -13,14 +33,30 @@ export interface Catalog {
   resolve(selector: Selector): string;
 }
 
+/** The files of one revision. */
+export interface Snapshot extends FileTree {
+  /** In seconds since 1970, for a commit. */
+  readonly committedAt?: number;
+}
+
+/** Names the revisions that a cache must not drop. */
+export type InUse = () => ReadonlySet<string>;
+
 /** Somewhere that files come from. Failures are thrown as Problems. */
 export interface Source {
   /** A cheap look at what is on offer, with no content fetched. */
   check(): Promise<Catalog>;
-  /** The files of one revision. `inUse` names the revisions that a cache must not drop. */
-  open(revision: string, inUse: () => ReadonlySet<string>): Promise<FileTree>;
+  open(revision: string, inUse: InUse): Promise<Snapshot>;
   /** Present on a source that can tell when it changes. */
   watch?(onChange: () => void): void;
+  /** The folders of the cache that are this source's at present. */
+  cacheFolders?(): string[];
   /** With `discard`, whatever was cached on disk goes too. */
   close(discard: boolean): Promise<void>;
+}
+
+/** A source's failure, with its name in front. */
+export function cannotRead(name: string, error: unknown): Problem {
+  const { reason, message } = asProblem(error, "FetchFailed");
+  return new Problem(reason, `cannot read ${name}: ${message}`, { cause: error });
 }

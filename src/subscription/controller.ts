@@ -17,7 +17,7 @@ import { Peers } from "./peers.ts";
 import { remove } from "./removal.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
 import { Reporter } from "./reporter.ts";
-import { channelOf } from "./settings.ts";
+import { channelOf, secondaryChannelOf } from "./settings.ts";
 import { Sync } from "./sync.ts";
 import { type Attempt, Tracker } from "./tracker.ts";
 import { Rights, type TrustOptions } from "./trust.ts";
@@ -125,6 +125,7 @@ export class SubscriptionController {
       findChannel: (name) => this.#channels.informer.get(name),
       isTrusted: () => member.rights.trusted,
       enforcedRevision: () => member.enforced?.revision,
+      onFallback: (message) => cluster.events.record(member.subscription, "Warning", "SecondaryChannel", message),
       onAttempt: () => {
         const isNewRevision =
           tracker.attempt?.candidate !== undefined && tracker.attempt.candidate !== announced?.candidate;
@@ -148,7 +149,7 @@ export class SubscriptionController {
   #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): void {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return;
     for (const { subscription, tracker } of this.#members.values()) {
-      if (channelOf(subscription) === name) tracker.follow(subscription);
+      if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) tracker.follow(subscription);
     }
   }
 

@@ -29,7 +29,12 @@ export function syncSettingsOf(subscription: Subscription): SyncSettings {
 }
 
 export function selectorOf(subscription: Subscription): Selector {
+  const commit = annotation(subscription, annotations.gitCommit)?.toLowerCase();
+  if (commit && !/^[0-9a-f]{40}$/.test(commit)) throw invalid(annotations.gitCommit, "a commit's full id of 40 digits");
   return {
+    commit,
+    tag: annotation(subscription, annotations.gitTag),
+    semver: annotation(subscription, annotations.gitSemver),
     branch: annotation(subscription, annotations.gitBranch) ?? annotation(subscription, annotations.legacyGitBranch),
   };
 }
@@ -41,6 +46,11 @@ function qualified({ metadata }: Subscription, name: string): string {
 
 export function channelOf(subscription: Subscription): string {
   return qualified(subscription, subscription.spec.channel);
+}
+
+export function secondaryChannelOf(subscription: Subscription): string | undefined {
+  const name = subscription.spec.secondaryChannel?.trim();
+  return name ? qualified(subscription, name) : undefined;
 }
 
 export function dependenciesOf(subscription: Subscription): string[] {

@@ -1,18 +1,15 @@
-import type { Channel } from "../api/channel.ts";
 import { toJson } from "../api/json.ts";
-import { isPaused } from "../api/keys.ts";
-import { asProblem, Problem } from "../api/problem.ts";
+import { asProblem, messageOf, Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
 import type { Feed, Look } from "../channel/poller.ts";
-import { isOff, never, scheduleOf } from "../channel/schedule.ts";
-import type { Sources } from "../channel/sources.ts";
 import { backoffDelay, type Cancel, type Clock } from "../kube/clock.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
+import { checkNotBehind } from "./mirror.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
-import { type Recipe, recipeOf } from "./render/recipe.ts";
+import type { Recipe } from "./render/recipe.ts";
 import { Renderer } from "./render/renderer.ts";
 import type { Rendering } from "./render/rendering.ts";
-import { channelOf, selectorOf } from "./settings.ts";
+import { type Leg, type Plan, Upstream, type UpstreamOptions } from "./upstream.ts";
 
 /** One revision, rendered. */
 export interface Candidate {
@@ -29,15 +26,14 @@ export interface Attempt {
   readonly problem?: Problem;
 }
 
-export interface TrackerOptions {
-  readonly sources: Sources;
+export interface TrackerOptions extends UpstreamOptions {
   readonly clock: Clock;
   readonly environment: RenderEnvironment;
-  findChannel(name: string): Channel | undefined;
-  isTrusted(subscription: Subscription): boolean;
   /** The revision that the cluster is being held to, which the cache must keep. */
   enforcedRevision(): string | undefined;
   onAttempt(): void;
+  /** The secondary Channel has taken the place of the primary. */
+  onFallback?(message: string): void;
 }
 
 const retryBackoff = { first: 1000, longest: 180_000 };
@@ -48,8 +44,11 @@ export class Tracker {
   /** The Subscription or its Channel has changed since `attempt`, which therefore must not be acted on. */
   isOutdated = true;
   readonly #options: TrackerOptions;
+  readonly #upstream: Upstream;
   #subscription!: Subscription;
-  #connection: { key: string; repository: string; feed: Feed } | undefined;
+  /** The revision that is being fetched or rendered. */
+  #reading: string | undefined;
+  #isOnSecondary = false;
   #renderer: { recipe: string; renderer: Renderer } | undefined;
   #look: Look | undefined;
   #peeked: Candidate | undefined;
@@ -62,6 +61,12 @@ export class Tracker {
 
   constructor(options: TrackerOptions) {
     this.#options = options;
+    this.#upstream = new Upstream(options, {
+      inUse: () =>
+        [this.#appliedRevision(), this.attempt?.revision, this.#reading].filter((each) => each !== undefined),
+      onNews: () => this.#reload(),
+      onOutdated: () => this.follow(this.#subscription),
+    });
   }
 
   get isLoading(): boolean {
@@ -88,12 +93,13 @@ export class Tracker {
    * Its own view does not move, so a pause or a schedule is respected.
    */
   async preview(other: Tracker): Promise<Candidate | undefined> {
-    const connection = this.#connection;
-    if (!connection || connection.repository !== other.#connection?.repository) return undefined;
+    const { plan, feeds } = this.#upstream;
+    const [feed] = feeds;
+    if (!plan || !feed || !this.#sharesRepositoryWith(other)) return undefined;
     try {
-      const look = await connection.feed.peek(other.#look?.startedAt ?? 0);
-      const revision = look.catalog?.resolve(selectorOf(this.#subscription));
-      if (revision) this.#peeked = await this.#render(connection.feed, revision, recipeOf(this.#subscription));
+      const look = await feed.peek(other.#look?.startedAt ?? 0);
+      const revision = look.catalog?.resolve(plan.selector);
+      if (revision) this.#peeked = await this.#render(feed, revision, plan.recipe);
       return this.#peeked;
     } catch {
       return undefined; // Its own status says what is wrong; what it declared before still counts.
@@ -102,29 +108,40 @@ export class Tracker {
 
   /** What this Subscription would have declared at an earlier revision of `other`, if the two follow one branch. */
   async hindsight(other: Tracker, revision: string): Promise<Candidate | undefined> {
+    const { plan } = this.#upstream;
     const followsSame =
-      this.#connection?.repository === other.#connection?.repository &&
-      toJson(selectorOf(this.#subscription)) === toJson(selectorOf(other.#subscription));
-    return followsSame ? this.restore(toJson({ revision, recipe: recipeOf(this.#subscription) })) : undefined;
+      this.#sharesRepositoryWith(other) && toJson(plan?.selector) === toJson(other.#upstream.plan?.selector);
+    return plan && followsSame ? this.restore(toJson({ revision, recipe: plan.recipe })) : undefined;
   }
 
   /** Renders an earlier candidate again from its `source`. Undefined if that cannot be done at present. */
   async restore(source: string): Promise<Candidate | undefined> {
-    try {
-      const { revision, recipe } = JSON.parse(source) as { revision: string; recipe: Recipe };
-      const tree = await this.#connection?.feed.open(revision);
-      const rendering = tree && (await new Renderer(recipe, this.#options.environment).render(tree));
-      return rendering && !rendering.problem ? { revision, rendering, source } : undefined;
-    } catch {
-      return undefined;
+    for (const feed of this.#upstream.feeds) {
+      try {
+        const { revision, recipe } = JSON.parse(source) as { revision: string; recipe: Recipe };
+        const rendering = await new Renderer(recipe, this.#options.environment).render(await feed.open(revision));
+        if (!rendering.problem) return { revision, rendering, source };
+      } catch {
+        // The other Channel may have it.
+      }
     }
+    return undefined;
   }
 
   stop(): void {
     this.#isDue = false;
     this.#abort.abort();
     this.#cancelRetry?.();
-    this.#disconnect();
+    this.#upstream.close();
+  }
+
+  #sharesRepositoryWith(other: Tracker): boolean {
+    return this.#upstream.plan?.primary.route.repository === other.#upstream.plan?.primary.route.repository;
+  }
+
+  /** Just after a restart only the status knows it. */
+  #appliedRevision(): string | undefined {
+    return this.#options.enforcedRevision() ?? this.#subscription.status?.revision;
   }
 
   #reload(): void {
@@ -149,52 +166,48 @@ export class Tracker {
   }
 
   async #load(signal: AbortSignal): Promise<Attempt> {
-    const subscription = this.#subscription;
+    const plan = await this.#upstream.replan(this.#subscription, signal).catch((error: unknown) => {
+      return asProblem(error, "FetchFailed");
+    });
+    if (plan instanceof Problem) return { problem: plan };
+    const attempt = await this.#read("primary", plan.primary, plan, signal);
+    signal.throwIfAborted();
+    // A primary that answers is believed, even when it says that the branch or the path is gone.
+    if (!plan.secondary || attempt.problem?.reason !== "FetchFailed") {
+      this.#upstream.leave("secondary");
+      this.#isOnSecondary = false;
+      return attempt;
+    }
+
+    const fallback = await this.#read("secondary", plan.secondary, plan, signal);
+    const failure = `${attempt.problem.message}. Secondary Channel ${plan.secondary.channel}`;
+    if (!fallback.candidate)
+      return { ...attempt, problem: new Problem("FetchFailed", `${failure}: ${messageOf(fallback.problem)}`) };
+    if (!this.#isOnSecondary) this.#options.onFallback?.(`${failure} is read instead`);
+    this.#isOnSecondary = true;
+    return fallback;
+  }
+
+  async #read(role: "primary" | "secondary", leg: Leg, plan: Plan, signal: AbortSignal): Promise<Attempt> {
+    const { selector, recipe } = plan;
     let revision: string | undefined;
     try {
-      const feed = await this.#connect(subscription, signal);
+      signal.throwIfAborted();
+      const feed = this.#upstream.join(role, leg);
       const look = await feed.refresh(this.#freshSince);
       signal.throwIfAborted();
       this.#look = look;
       if (look.problem) throw look.problem;
-      revision = look.catalog.resolve(selectorOf(subscription));
-      const candidate = await this.#render(feed, revision, recipeOf(subscription), signal);
+      revision = look.catalog.resolve(selector);
+      this.#reading = revision;
+      const applied = this.#appliedRevision();
+      if (role === "secondary" && applied && !selector.commit && !selector.tag)
+        await checkNotBehind(feed, revision, this.#upstream.feeds, applied);
+      const candidate = await this.#render(feed, revision, recipe, signal);
       return { revision, candidate, problem: candidate.rendering.problem };
     } catch (error) {
       return { revision, problem: asProblem(error, "FetchFailed") };
     }
-  }
-
-  async #connect(subscription: Subscription, signal: AbortSignal): Promise<Feed> {
-    const { sources, findChannel, isTrusted, enforcedRevision } = this.#options;
-    try {
-      const name = channelOf(subscription);
-      const channel = findChannel(name);
-      if (!channel)
-        throw new Problem("ChannelNotFound", `there is no Channel ${name}; create it, or correct spec.channel`);
-      const route = await sources.route(channel, subscription.metadata.namespace ?? "", isTrusted(subscription));
-      signal.throwIfAborted();
-      const isIdle = isPaused(subscription) || isOff(subscription.metadata.annotations);
-      const schedule = isIdle ? never : scheduleOf(channel.metadata.annotations);
-      const key = `${route.key} ${schedule.key}`;
-      if (this.#connection?.key === key) return this.#connection.feed;
-
-      const inUse = (): string[] =>
-        [enforcedRevision(), this.attempt?.revision].filter((revision) => revision !== undefined);
-      // Joined before the old feed is left, so that a source which both share stays open.
-      const feed = sources.subscribe(route, { schedule, inUse, onChange: () => this.#reload() });
-      this.#disconnect();
-      this.#connection = { key, repository: route.repository, feed };
-      return feed;
-    } catch (error) {
-      if (!signal.aborted) this.#disconnect();
-      throw error;
-    }
-  }
-
-  #disconnect(): void {
-    this.#connection?.feed.release();
-    this.#connection = undefined;
   }
 
   async #render(feed: Feed, revision: string, recipe: Recipe, signal?: AbortSignal): Promise<Candidate> {

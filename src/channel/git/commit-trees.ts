@@ -1,6 +1,7 @@
 import { RecentlyUsed } from "../../api/collections.ts";
-import type { FileTree, TreeEntry } from "../../manifest/tree.ts";
-import { type GitObject, parseTree, treeOfCommit } from "./objects.ts";
+import type { TreeEntry } from "../../manifest/tree.ts";
+import type { Snapshot } from "../source.ts";
+import { type GitObject, parseTree, timeOfCommit, treeOfCommit } from "./objects.ts";
 
 const cachedEntries = 50_000;
 
@@ -13,9 +14,11 @@ export class CommitTrees {
     this.#read = read;
   }
 
-  async open(commit: string): Promise<FileTree> {
+  async open(commit: string): Promise<Snapshot> {
+    const object = await this.#read(commit);
     return {
-      root: { name: "", type: "folder", id: treeOfCommit(await this.#read(commit)) },
+      committedAt: timeOfCommit(object),
+      root: { name: "", type: "folder", id: treeOfCommit(object) },
       list: async ({ id }) => {
         const entries = this.#folders.get(id) ?? parseTree(await this.#read(id));
         this.#folders.set(id, entries);

@@ -9,9 +9,9 @@ export const gitLimits = {
   objects: 500_000,
   refListBytes: 32 * mebibyte,
   deltaDepth: 4096,
-  /** How long a server may say nothing, and how long one request may take in all. */
-  silenceMilliseconds: 30_000,
-  requestMilliseconds: 600_000,
+  /** The next two are per Channel. */
+  submodules: 64,
+  submoduleDepth: 8,
 } as const;
 
 export function overLimit(what: string): Problem {

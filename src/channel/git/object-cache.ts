@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
-import { corrupt, gitLimits, overLimit } from "./limits.ts";
-import { type GitObject, parseTree, treeOfCommit } from "./objects.ts";
+import { bounded } from "../network/limits.ts";
+import { gitLimits, overLimit } from "./limits.ts";
+import { type GitObject, type ObjectType, parseTree, treeOfCommit } from "./objects.ts";
 import { encodePack, PackFile } from "./pack-file.ts";
 import { PackSet } from "./pack-set.ts";
 
@@ -51,6 +52,11 @@ export class ObjectCache {
     }
   }
 
+  /** Undefined for an object that is not here. */
+  typeOf(id: string): ObjectType | undefined {
+    return this.#packs.has(id) ? this.read(id).type : undefined;
+  }
+
   /** Needs no checking, and so no turn among the writers. */
   isKnownWhole(commit: string): boolean {
     return !this.#isDamaged && this.#whole.has(commit);
@@ -60,7 +66,7 @@ export class ObjectCache {
   async holds(commit: string): Promise<boolean> {
     if (this.#isDamaged) this.close(true);
     if (this.#whole.has(commit)) return true;
-    if (!this.#packs.has(commit)) return false;
+    if (this.typeOf(commit) !== "commit") return false;
     const found = new Set<string>();
     if (!(await this.#reach(commit, found, this.#whole, false))) return false;
     for (const id of found) this.#whole.add(id);
@@ -75,9 +81,9 @@ export class ObjectCache {
     return whole;
   }
 
-  async add(commit: string, pack: AsyncIterable<Buffer>): Promise<void> {
-    await this.#adopt(await this.#store(bounded(pack)), this.#packs);
-    if (!(await this.holds(commit))) throw corrupt("the server left out part of the commit");
+  async add(pack: AsyncIterable<Buffer>): Promise<void> {
+    const excess = (): Error => overLimit(`the commit's pack is larger than ${inMebibytes(gitLimits.packBytes)}`);
+    await this.#adopt(await this.#store(bounded(pack, gitLimits.packBytes, excess)), this.#packs);
   }
 
   /** Once the packs have piled up, replaces them with one that holds just the given commits. */
@@ -142,15 +148,5 @@ export class ObjectCache {
       await rm(path, { force: true });
       throw error;
     }
-  }
-}
-
-async function* bounded(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let total = 0;
-  for await (const chunk of chunks) {
-    total += chunk.length;
-    if (total > gitLimits.packBytes)
-      throw overLimit(`the commit's pack is larger than ${inMebibytes(gitLimits.packBytes)}`);
-    yield chunk;
   }
 }

@@ -19,6 +19,12 @@ export function treeOfCommit({ type, data }: GitObject): string {
   return tree;
 }
 
+/** In seconds since 1970. */
+export function timeOfCommit({ data }: GitObject): number | undefined {
+  const seconds = /^committer .*> (\d+) [+-]\d+$/m.exec(data.toString("latin1", 0, 8192))?.[1];
+  return seconds === undefined ? undefined : Number(seconds);
+}
+
 const typeByMode: Record<string, TreeEntry["type"]> = {
   "40000": "folder",
   "040000": "folder",

@@ -7,11 +7,12 @@ export const delimiter = Symbol("delimiter");
 export type Packet = Buffer | typeof flush | typeof delimiter;
 
 export function encodePackets(lines: readonly (string | typeof flush | typeof delimiter)[]): Buffer {
-  const encoded = lines.map((line) => {
-    if (typeof line !== "string") return line === flush ? "0000" : "0001";
-    return `${(Buffer.byteLength(line) + 5).toString(16).padStart(4, "0")}${line}\n`;
-  });
-  return Buffer.from(encoded.join(""));
+  return Buffer.concat(lines.map((line) => frame(typeof line === "string" ? Buffer.from(`${line}\n`) : line)));
+}
+
+export function frame(packet: Packet): Buffer {
+  if (typeof packet === "symbol") return Buffer.from(packet === flush ? "0000" : "0001");
+  return Buffer.concat([Buffer.from((packet.length + 4).toString(16).padStart(4, "0")), packet]);
 }
 
 /** Throws on bad framing, and when the server sends an error packet. */

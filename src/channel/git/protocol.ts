@@ -1,5 +1,7 @@
 import { getRemoteInfo2, type HttpClient } from "isomorphic-git";
+import { Problem } from "../../api/problem.ts";
 import { inMebibytes } from "../../manifest/limits.ts";
+import { bounded, gather } from "../network/limits.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { decodePackets, delimiter, encodePackets, flush, serverError } from "./packets.ts";
 import { isObjectId, type Refs } from "./refs.ts";
@@ -10,6 +12,8 @@ interface Server {
   readonly capabilities: Record<string, string | true>;
   /** A version 1 server lists its refs unasked. */
   readonly refs?: Refs;
+  /** What to ask such a server for, by the commit that it leads to: an annotated tag goes by its own id. */
+  readonly tips: ReadonlyMap<string, string>;
 }
 
 const refPrefixes = ["HEAD", "refs/heads/", "refs/tags/"];
@@ -37,11 +41,23 @@ export class UploadPackClient {
     }
   }
 
-  /** The bytes of a pack that holds one commit's files, less what the commits in `haves` already hold. */
-  async *fetchPack(want: string, haves: readonly string[]): AsyncGenerator<Buffer> {
+  /**
+   * Packs to take in turn until one has brought the commit. Usually there is one, which holds the commit's files
+   * less what the commits in `haves` already hold.
+   */
+  async *packsFor(commit: string, haves: readonly string[]): AsyncGenerator<AsyncIterable<Buffer>> {
     this.#server ??= await this.#greet();
-    const request =
-      this.#server.version === 2 ? fetchRequest(want, haves) : legacyFetchRequest(want, haves, this.#server);
+    const server = this.#server;
+    if (server.version === 2) return yield this.#pack(fetchRequest(commit, haves));
+    const want = server.tips.get(commit) ?? ("allow-reachable-sha1-in-want" in server.capabilities && commit);
+    if (want) return yield this.#pack(legacyFetchRequest([want], haves, 1, server));
+    // An older server gives only what its refs name, so the commit must be looked for in their history.
+    for (const depth of server.tips.size > 0 ? [50, undefined] : [])
+      yield this.#pack(legacyFetchRequest([...server.tips.values()], [], depth, server));
+    throw missingCommit(commit);
+  }
+
+  async *#pack(request: Buffer): AsyncGenerator<Buffer> {
     let isComplete = false;
     let hasData = false;
     for await (const packet of decodePackets(this.#transport.exchange(request))) {
@@ -57,9 +73,7 @@ export class UploadPackClient {
   }
 
   async #greet(): Promise<Server> {
-    const chunks: Buffer[] = [];
-    for await (const chunk of bounded(this.#transport.advertisement())) chunks.push(chunk);
-    const advertisement = Buffer.concat(chunks);
+    const advertisement = await gather(refList(this.#transport.advertisement()));
     if (advertisement.toString("latin1", advertisement.length - 4) !== "0000")
       throw corrupt("the ref list was cut short");
     if (advertisement.includes("object-format=sha256")) throw new Error("SHA-256 repositories are unsupported");
@@ -71,7 +85,8 @@ export class UploadPackClient {
     });
     const wanted = info.refs?.filter(({ ref }) => refPrefixes.some((prefix) => ref.startsWith(prefix)));
     const refs = wanted && checked(wanted.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
-    return { version: info.protocolVersion, capabilities: info.capabilities, refs };
+    const tips = new Map(wanted?.map(({ oid, peeled }) => [peeled ?? oid, oid]));
+    return { version: info.protocolVersion, capabilities: info.capabilities, refs, tips };
   }
 
   async #askForRefs(): Promise<Refs> {
@@ -79,7 +94,7 @@ export class UploadPackClient {
     const request = encodePackets(["command=ls-refs", delimiter, "peel", ...prefixes, flush]);
     const pairs: [string, string][] = [];
     let isComplete = false;
-    for await (const packet of decodePackets(bounded(this.#transport.exchange(request)))) {
+    for await (const packet of decodePackets(refList(this.#transport.exchange(request)))) {
       isComplete = packet === flush;
       if (typeof packet === "symbol") continue;
       const [oid = "", ref = "", ...attributes] = packet.toString().trimEnd().split(" ");
@@ -91,17 +106,29 @@ export class UploadPackClient {
 }
 
 function fetchRequest(want: string, haves: readonly string[]): Buffer {
-  const known = haves.flatMap((commit) => [`shallow ${commit}`, `have ${commit}`]);
+  // Oldest first: the server skips the parent of a commit that it has been told of, even of a shallow one.
+  const known = haves.toReversed().flatMap((commit) => [`shallow ${commit}`, `have ${commit}`]);
   const options = ["thin-pack", "ofs-delta", "no-progress", "deepen 1"];
   return encodePackets(["command=fetch", delimiter, ...options, `want ${want}`, ...known, "done", flush]);
 }
 
-function legacyFetchRequest(want: string, haves: readonly string[], { capabilities }: Server): Buffer {
+function legacyFetchRequest(
+  [first, ...others]: readonly string[],
+  haves: readonly string[],
+  depth: number | undefined,
+  { capabilities }: Server,
+): Buffer {
   const wishes = ["multi_ack_detailed", "side-band-64k", "thin-pack", "ofs-delta", "no-progress", "shallow"];
   const options = wishes.filter((name) => name in capabilities);
-  const depth = "shallow" in capabilities ? [...haves.map((commit) => `shallow ${commit}`), "deepen 1"] : [];
-  const known = "shallow" in capabilities ? haves.map((commit) => `have ${commit}`) : [];
-  return encodePackets([`want ${want} ${options.join(" ")}`, ...depth, flush, ...known, "done"]);
+  const wants = [`want ${first} ${options.join(" ")}`, ...others.map((id) => `want ${id}`)];
+  const isShallow = depth !== undefined && "shallow" in capabilities;
+  const bounds = isShallow ? [...haves.map((commit) => `shallow ${commit}`), `deepen ${depth}`] : [];
+  const known = isShallow ? haves.map((commit) => `have ${commit}`) : [];
+  return encodePackets([...wants, ...bounds, flush, ...known, "done"]);
+}
+
+export function missingCommit(commit: string): Problem {
+  return new Problem("RevisionNotFound", `it has no commit ${commit}; push it, or name another`);
 }
 
 function checked(pairs: [ref: string, oid: string][]): Refs {
@@ -109,14 +136,9 @@ function checked(pairs: [ref: string, oid: string][]): Refs {
   return new Map(pairs);
 }
 
-async function* bounded(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let total = 0;
-  for await (const chunk of chunks) {
-    total += chunk.length;
-    if (total > gitLimits.refListBytes)
-      throw overLimit(`the ref list is larger than ${inMebibytes(gitLimits.refListBytes)}`);
-    yield chunk;
-  }
+function refList(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const limit = gitLimits.refListBytes;
+  return bounded(chunks, limit, () => overLimit(`the ref list is larger than ${inMebibytes(limit)}`));
 }
 
 /** Hands isomorphic-git an answer that our own transport has already received in full. */

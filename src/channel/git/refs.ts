@@ -3,11 +3,13 @@ import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import type { Catalog, Selector } from "../source.ts";
+import { byVersion, compileRange } from "../version-range.ts";
 
 /** Commit ids by full ref name, with `HEAD` among them. Annotated tags are peeled. */
 export type Refs = ReadonlyMap<string, string>;
 
 const heads = "refs/heads/";
+const tags = "refs/tags/";
 
 export function isObjectId(text: string): boolean {
   return /^[0-9a-f]{40}$/.test(text);
@@ -17,13 +19,55 @@ export function catalogOf(refs: Refs): Catalog {
   return { digest: digestOf([...refs]), resolve: (selector) => resolveCommit(refs, selector) };
 }
 
-function resolveCommit(refs: Refs, { branch }: Selector): string {
-  const commit = refs.get(branch ? heads + branch.replace(heads, "") : "HEAD");
+function resolveCommit(refs: Refs, { commit, tag, semver, branch, ref }: Selector): string {
   if (commit) return commit;
+  if (tag) return tagged(refs, tag);
+  if (semver) return highestTagged(refs, semver);
+  return ref ? named(refs, ref) : branchTip(refs, branch);
+}
 
-  const branches = [...refs.keys()].filter((ref) => ref.startsWith(heads)).map((ref) => ref.slice(heads.length));
-  if (branches.length === 0) throw new Problem("RevisionNotFound", "the repository has no branches; push a commit");
-  const absence = branch ? `no branch "${branch}"` : "no default branch";
+function namesUnder(refs: Refs, prefix: string): string[] {
+  return [...refs.keys()].filter((ref) => ref.startsWith(prefix)).map((ref) => ref.slice(prefix.length));
+}
+
+function find(refs: Refs, prefix: string, name: string): string | undefined {
+  return refs.get(name.startsWith(prefix) ? name : prefix + name);
+}
+
+function absent(what: string, remedy: string): never {
+  throw new Problem("RevisionNotFound", `the repository has ${what}; ${remedy}`);
+}
+
+function branchTip(refs: Refs, branch: string | undefined): string {
+  const commit = branch ? find(refs, heads, branch) : refs.get("HEAD");
+  if (commit) return commit;
+  const branches = namesUnder(refs, heads);
+  if (branches.length === 0) return absent("no branches", "push a commit");
   const remedy = `set ${annotations.gitBranch} to one of ${firstFew(branches, 5, ", ")}`;
-  throw new Problem("RevisionNotFound", `the repository has ${absence}; ${remedy}`);
+  return absent(branch ? `no branch "${branch}"` : "no default branch", remedy);
+}
+
+function tagged(refs: Refs, tag: string): string {
+  return find(refs, tags, tag) ?? absent(`no tag "${tag}"`, `push it, or correct ${annotations.gitTag}`);
+}
+
+function highestTagged(refs: Refs, range: string): string {
+  const isWanted = compileRange(range, `the annotation ${annotations.gitSemver}`);
+  const versions = byVersion(namesUnder(refs, tags), (name) => name);
+  const highest = versions.find(({ version }) => isWanted(version));
+  if (highest) return tagged(refs, highest.item);
+  const names = versions.map(({ item }) => item);
+  const others = names.length > 0 ? ` to include one of ${firstFew(names, 5, ", ")}` : "";
+  return absent(`no tag in the range "${range}"`, `push one, or change ${annotations.gitSemver}${others}`);
+}
+
+function named(refs: Refs, ref: string): string {
+  if (isObjectId(ref.toLowerCase())) return ref.toLowerCase();
+  const known = firstFew([...namesUnder(refs, heads), ...namesUnder(refs, tags)], 5, ", ");
+  return (
+    find(refs, heads, ref) ??
+    find(refs, tags, ref) ??
+    refs.get(ref) ??
+    absent(`no branch or tag "${ref}"`, `give a commit's full id${known && `, or one of ${known}`}`)
+  );
 }

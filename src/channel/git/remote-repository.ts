@@ -1,11 +1,11 @@
 import { rm } from "node:fs/promises";
-import { asProblem, messageOf, Problem } from "../../api/problem.ts";
+import { messageOf, Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
-import type { FileTree } from "../../manifest/tree.ts";
-import type { Catalog, Source } from "../source.ts";
+import { type Catalog, cannotRead, type InUse, type Snapshot, type Source } from "../source.ts";
 import { CommitTrees } from "./commit-trees.ts";
+import { corrupt } from "./limits.ts";
 import { ObjectCache } from "./object-cache.ts";
-import { UploadPackClient } from "./protocol.ts";
+import { missingCommit, UploadPackClient } from "./protocol.ts";
 import { catalogOf } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
 
@@ -32,7 +32,7 @@ export class RemoteRepository implements Source {
     return catalogOf(await this.#server.listRefs().catch((error: unknown) => this.#fail(error)));
   }
 
-  async open(commit: string, inUse: () => ReadonlySet<string>): Promise<FileTree> {
+  async open(commit: string, inUse: InUse): Promise<Snapshot> {
     if (!this.#cache.isKnownWhole(commit)) {
       const fetch =
         this.#fetches.get(commit) ??
@@ -50,17 +50,32 @@ export class RemoteRepository implements Source {
     if (discard) await rm(this.#folder, { recursive: true, force: true });
   }
 
-  async #fetch(commit: string, inUse: () => ReadonlySet<string>): Promise<void> {
+  async #fetch(commit: string, inUse: InUse): Promise<void> {
     if (this.#isClosed) throw new Error("the Channel is no longer in use");
     if (!this.#isLoaded) await this.#cache.load();
     this.#isLoaded = true;
-    if (await this.#cache.holds(commit)) return;
+    if (await this.#holds(commit)) return;
     await this.#cache.trim(inUse());
-    await this.#cache.add(commit, this.#server.fetchPack(commit, await this.#cache.haves()));
+    try {
+      for await (const pack of this.#server.packsFor(commit, await this.#cache.haves())) {
+        await this.#cache.add(pack);
+        if (await this.#holds(commit)) return;
+      }
+    } catch (error) {
+      if (!messageOf(error).includes("not our ref")) throw error;
+      throw missingCommit(commit);
+    }
+    throw corrupt("the server left out part of the commit");
+  }
+
+  async #holds(commit: string): Promise<boolean> {
+    if (await this.#cache.holds(commit)) return true;
+    const type = this.#cache.typeOf(commit) ?? "commit";
+    if (type === "commit") return false;
+    throw new Problem("RevisionNotFound", `${commit} is the id of a ${type}; give that of a commit`);
   }
 
   #fail(error: unknown): never {
-    const { reason } = asProblem(error, "FetchFailed");
-    throw new Problem(reason, `cannot read ${this.#transport.name}: ${messageOf(error)}`, { cause: error });
+    throw cannotRead(this.#transport.name, error);
   }
 }

@@ -2,11 +2,10 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { listBranches, listTags, readCommit, readObject, resolveRef } from "isomorphic-git";
 import { messageOf, Problem } from "../../api/problem.ts";
-import type { FileTree } from "../../manifest/tree.ts";
 import { CommitTrees } from "../git/commit-trees.ts";
 import type { GitObject, ObjectType } from "../git/objects.ts";
 import { catalogOf } from "../git/refs.ts";
-import type { Catalog } from "../source.ts";
+import type { Catalog, Snapshot } from "../source.ts";
 
 /** The Git folder of a bare or working repository. Undefined for a plain folder. */
 export function gitFolderOf(path: string): string | undefined {
@@ -42,7 +41,7 @@ export class LocalRepository {
     return catalogOf(refs);
   }
 
-  open(commit: string): Promise<FileTree> {
+  open(commit: string): Promise<Snapshot> {
     return this.#trees.open(commit);
   }
 

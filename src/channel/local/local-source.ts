@@ -1,13 +1,13 @@
 import { realpathSync, statSync } from "node:fs";
-import { relative, resolve, sep } from "node:path";
+import { dirname, relative, resolve, sep } from "node:path";
 import { type FSWatcher, watch } from "chokidar";
 import { Problem } from "../../api/problem.ts";
-import type { FileTree } from "../../manifest/tree.ts";
-import type { Catalog, Source } from "../source.ts";
+import type { Catalog, Snapshot, Source } from "../source.ts";
 import { gitFolderOf, LocalRepository } from "./local-repository.ts";
 import { PlainFolder } from "./plain-folder.ts";
 
 const debounceMilliseconds = 25;
+const longestPath = 4096;
 
 /** A repository or a plain folder under a local root, watched so that it syncs as soon as it changes. */
 export class LocalSource implements Source {
@@ -26,7 +26,7 @@ export class LocalSource implements Source {
     return this.#reader().check();
   }
 
-  async open(revision: string): Promise<FileTree> {
+  async open(revision: string): Promise<Snapshot> {
     return this.#reader().open(revision);
   }
 
@@ -75,20 +75,27 @@ export class LocalSource implements Source {
 
 /** The real path, if it is under a root. Nothing is said of paths outside, not even whether they exist. */
 function confine(path: string, roots: readonly string[]): string {
-  const isUnder = (candidate: string, root: string | undefined): boolean =>
-    root !== undefined && relative(root, candidate).split(sep)[0] !== "..";
+  const isAllowed = (candidate: string): boolean =>
+    roots.map(realPathOf).some((root) => root !== undefined && relative(root, candidate).split(sep)[0] !== "..");
   const real = realPathOf(path);
-  if (real && roots.some((root) => isUnder(real, realPathOf(root)))) {
+  if (real && isAllowed(real)) {
     if (statSync(real).isDirectory()) return real;
     throw new Problem("InvalidChannel", `${path} is a file; name the folder that holds it`);
   }
-  if (!real && roots.some((root) => isUnder(resolve(path), resolve(root)))) {
+  const isRootItself = roots.some((root) => resolve(root) === resolve(path));
+  if (!real && (isRootItself || isAllowed(nearestRealPath(resolve(path))))) {
     throw new Problem("FetchFailed", `${path} does not exist`);
   }
   throw new Problem(
     "ChannelForbidden",
     `${path} is not under a local root; an administrator can allow it with --local-root`,
   );
+}
+
+function nearestRealPath(path: string): string {
+  let known = path.slice(0, longestPath);
+  while (!realPathOf(known)) known = dirname(known);
+  return realPathOf(known) ?? known;
 }
 
 function realPathOf(path: string): string | undefined {

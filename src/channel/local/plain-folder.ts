@@ -4,7 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { limits } from "../../manifest/limits.ts";
 import type { FileTree } from "../../manifest/tree.ts";
-import type { Catalog } from "../source.ts";
+import type { Catalog, Selector } from "../source.ts";
 import { FolderTree } from "./folder-tree.ts";
 
 /** An editor empties a file before it fills it, and an empty file would prune. So a folder must have been still this long. */
@@ -26,7 +26,7 @@ export class PlainFolder {
       const { revision, changedAt } = await survey(tree);
       if (Math.abs(Date.now() - changedAt) >= quietMilliseconds) {
         this.#latest = { revision, tree };
-        return { digest: revision, resolve: () => revision };
+        return { digest: revision, resolve: (selector) => this.#resolve(selector, revision) };
       }
       await setTimeout(quietMilliseconds);
     }
@@ -36,6 +36,12 @@ export class PlainFolder {
   async open(revision: string): Promise<FileTree> {
     if (this.#latest?.revision === revision) return this.#latest.tree;
     throw new Problem("FetchFailed", `${this.#path} has changed, and a plain folder keeps no history`);
+  }
+
+  /** To ignore a pin would apply files that it was meant to hold back. */
+  #resolve({ commit, tag, semver }: Selector, revision: string): string {
+    if (!(commit || tag || semver)) return revision;
+    throw new Problem("RevisionNotFound", `${this.#path} is a plain folder, with no tags or commits to choose from`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, mkdtempSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { Problem } from "../../api/problem.ts";
@@ -50,12 +50,15 @@ async function render(source: string, flags: Flags): Promise<Rendering> {
     return new Renderer({ path: join(relative(root, folder), path) }, environment).render(new FolderTree(root));
   }
 
-  const repository = await openRepository(source, isLocal);
+  const scratch = mkdtempSync(join(tmpdir(), "fleetsync-render-"));
+  let repository: Source | undefined;
   try {
-    const revision = (await repository.check()).resolve({ branch: ref });
+    repository = await openRepository(source, isLocal, join(scratch, "cache"));
+    const revision = (await repository.check()).resolve({ ref });
     return await new Renderer({ path }, environment).render(await repository.open(revision, () => new Set()));
   } finally {
-    await repository.close(true);
+    await repository?.close(false);
+    rmSync(scratch, { recursive: true, force: true });
   }
 }
 
@@ -79,17 +82,17 @@ function repositoryAround(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));
 }
 
-async function openRepository(source: string, isLocal: boolean): Promise<Source> {
-  const { parseAddress } = await import("../../channel/address.ts");
-  const address = parseAddress(isLocal ? realpathSync(source) : source);
-  if (address.type === "local") {
+async function openRepository(source: string, isLocal: boolean, cacheFolder: string): Promise<Source> {
+  const { addressIn } = await import("../../channel/address.ts");
+  const address = addressIn(isLocal ? realpathSync(source) : source);
+  if (!address) throw new Problem("PathNotFound", "the source is no file, folder, or HTTP(S) or SSH URL of Git");
+  if (address.type === "local" && isLocal) {
     const { gitFolderOf } = await import("../../channel/local/local-repository.ts");
-    if (isLocal && !gitFolderOf(address.path))
+    if (!gitFolderOf(address.path))
       throw new Problem("InvalidFlag", `--ref needs the root of a Git repository, and ${source} is not one`);
-    const { LocalSource } = await import("../../channel/local/local-source.ts");
-    return new LocalSource(address.path, [address.path]);
   }
-  const { HttpTransport } = await import("../../channel/git/http-transport.ts");
-  const { RemoteRepository } = await import("../../channel/git/remote-repository.ts");
-  return new RemoteRepository(new HttpTransport(address.url), mkdtempSync(join(tmpdir(), "fleetsync-render-")));
+  const { GitSource } = await import("../../channel/git/git-source.ts");
+  const { userAccess } = await import("../../channel/user-access.ts");
+  const localRoots = address.type === "local" ? [address.path] : [];
+  return new GitSource({ address, access: userAccess(), cacheFolder, localRoots });
 }

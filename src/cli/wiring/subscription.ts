@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { Sources } from "../../channel/sources.ts";
+import { WebhookReceiver } from "../../channel/webhook/receiver.ts";
 import { cacheHome } from "../../manifest/programs.ts";
 import { SubscriptionController } from "../../subscription/controller.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
@@ -7,7 +8,7 @@ import { defaultTrust } from "../../subscription/trust.ts";
 import type { HubControllers } from "./wiring.ts";
 
 export const subscriptionControllers: HubControllers = {
-  subscription({ cluster, pipeline, options }) {
+  subscription({ cluster, pipeline, options, routes }) {
     const sources = new Sources(cluster, {
       cacheDir: options.cacheDir ?? join(cacheHome(), "sources"),
       localRoots: options.localRoot ?? [],
@@ -22,10 +23,15 @@ export const subscriptionControllers: HubControllers = {
         defaultServiceAccount: options.defaultServiceAccount,
       },
     });
+    const webhooks = options.listen ? new WebhookReceiver(cluster, (name) => sources.notify(name)) : undefined;
+    if (webhooks) routes.set("/webhook", (request, response) => webhooks.handle(request, response));
     return {
       start: () => controller.start(),
-      // Sources first: a Subscription that lets go of a running source also discards its cache.
-      stop: () => Promise.all([sources.stop(), controller.stop()]).then(() => {}),
+      async stop() {
+        webhooks?.stop();
+        // Sources first: a Subscription that lets go of a running source also discards its cache.
+        await Promise.all([sources.stop(), controller.stop()]);
+      },
     };
   },
 };

@@ -1,0 +1,79 @@
+import { unescape as percentDecode } from "node:querystring";
+import { Problem } from "../api/problem.ts";
+import { type Address, originOf } from "./address.ts";
+
+/** Who we are to a server. */
+export interface Credentials {
+  /** The value of the HTTP header. */
+  readonly authorization?: string;
+  readonly clientCertificate?: { readonly cert: string; readonly key: string };
+  readonly sshKeys?: readonly { readonly key: string; readonly passphrase?: string }[];
+  /** An SSH agent's socket. Only a command run by its owner sets this, never a Channel. */
+  readonly sshAgent?: string;
+}
+
+/** Everything about reaching a server beside its address. It is plain data, so that it can be hashed. */
+export interface Access {
+  readonly credentials: Credentials;
+  readonly caCerts?: string;
+  readonly insecureSkipVerify?: boolean;
+  /** In OpenSSH's known_hosts format. */
+  readonly knownHosts?: string;
+  /** Where the user keeps known hosts, for messages. */
+  readonly knownHostsPlace?: string;
+}
+
+export type Values = Readonly<Record<string, string | undefined>>;
+
+/** Reads the data of a Channel's Secret and ConfigMap. No message quotes a value. */
+export function accessOf(secret: Values | undefined, settings: Values = {}, insecureSkipVerify = false): Access {
+  const knownHosts = [settings, secret].flatMap((values) => [values?.knownHosts, values?.known_hosts]);
+  return {
+    credentials: secret ? credentialsIn(secret) : {},
+    caCerts: settings.caCerts?.trim() || undefined,
+    insecureSkipVerify: insecureSkipVerify || /^(true|t|1)$/i.test(settings.insecureSkipVerify?.trim() ?? ""),
+    knownHosts: knownHosts.filter(Boolean).join("\n"),
+  };
+}
+
+function credentialsIn(secret: Values): Credentials {
+  const user = scalar(secret.user ?? secret.username);
+  const token = scalar(secret.accessToken) ?? secret.password?.replace(/\r?\n$/, "");
+  const { clientCert: cert, clientKey: key } = secret;
+  const sshKey = secret.sshKey ?? secret["ssh-privatekey"];
+  if (Boolean(cert) !== Boolean(key)) throw incomplete("both clientCert and clientKey, or neither");
+  const credentials = {
+    // Hosts that take a token ignore the user's name, but want one.
+    authorization: secret.authHeader?.trim() || (token ? basic(user ?? "git", token) : undefined),
+    clientCertificate: cert && key ? { cert, key } : undefined,
+    sshKeys: sshKey ? [{ key: sshKey, passphrase: secret.passphrase?.replace(/\r?\n$/, "") }] : undefined,
+  };
+  if (Object.values(credentials).some(Boolean)) return credentials;
+  throw incomplete("user and accessToken (or password), authHeader, sshKey, or clientCert and clientKey");
+}
+
+/** OCM reads these values as YAML, so a final newline or a pair of quotes is no part of them. */
+function scalar(text: string | undefined): string | undefined {
+  return text?.trim().replace(/^(["'])(.*)\1$/s, "$2") || undefined;
+}
+
+function incomplete(keys: string): Problem {
+  return new Problem("InvalidChannel", `the Secret in the Channel's spec.secretRef must hold ${keys}`);
+}
+
+function basic(user: string, password: string): string {
+  return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
+}
+
+/** The header for a user name and password written in a URL. */
+export function authorizationIn({ username, password }: URL): string | undefined {
+  return username || password ? basic(percentDecode(username), percentDecode(password)) : undefined;
+}
+
+/** The access to use for `target`, which the content at `home` has named. Credentials stay with their origin. */
+export function accessFor(target: Address, home: Address, access: Access): Access {
+  if (home.type === "local" || originOf(target) !== originOf(home)) return { ...access, credentials: {} };
+  const inUrl = home.type === "http" ? authorizationIn(home.url) : undefined;
+  const { credentials } = access;
+  return { ...access, credentials: { ...credentials, authorization: credentials.authorization ?? inUrl } };
+}

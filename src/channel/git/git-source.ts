@@ -1,0 +1,98 @@
+import { digestOf } from "../../api/json.ts";
+import { Problem } from "../../api/problem.ts";
+import type { FileTree } from "../../manifest/tree.ts";
+import { type Access, accessFor } from "../access.ts";
+import type { Address, RemoteAddress } from "../address.ts";
+import { LocalSource } from "../local/local-source.ts";
+import type { Catalog, InUse, Snapshot, Source } from "../source.ts";
+import { graftSubmodules } from "./graft.ts";
+import { HttpTransport } from "./http-transport.ts";
+import { gitLimits } from "./limits.ts";
+import { RemoteRepository } from "./remote-repository.ts";
+import { SshTransport } from "./ssh-transport.ts";
+
+export interface GitSourceOptions {
+  readonly address: Address;
+  readonly access: Access;
+  /** Submodules are cached beside it, in folders whose names start with its own. */
+  readonly cacheFolder: string;
+  readonly localRoots: readonly string[];
+}
+
+interface Submodule {
+  readonly repository: RemoteRepository;
+  /** Its commits, by the outer revision that has needed them. */
+  readonly commits: Map<string, Set<string>>;
+}
+
+/** What a Git Channel names: a repository or a folder, and the repositories of its submodules. */
+export class GitSource implements Source {
+  readonly #options: GitSourceOptions;
+  readonly #main: Source;
+  readonly #submodules = new Map<string, Submodule>();
+  #isClosed = false;
+
+  constructor(options: GitSourceOptions) {
+    const { address, cacheFolder, localRoots } = options;
+    this.#options = options;
+    this.#main =
+      address.type === "local" ? new LocalSource(address.path, localRoots) : this.#connect(address, cacheFolder);
+  }
+
+  check(): Promise<Catalog> {
+    return this.#main.check();
+  }
+
+  async open(revision: string, inUse: InUse): Promise<Snapshot> {
+    const snapshot = await this.#main.open(revision, inUse);
+    await this.#dropSubmodules(new Set([revision, ...inUse()]));
+    const tree = graftSubmodules(snapshot, this.#options.address, (address, commit) =>
+      this.#openSubmodule(revision, address, commit),
+    );
+    return { ...tree, committedAt: snapshot.committedAt };
+  }
+
+  watch(onChange: () => void): void {
+    this.#main.watch?.(onChange);
+  }
+
+  cacheFolders(): string[] {
+    return [this.#options.cacheFolder, ...this.#submodules.keys()];
+  }
+
+  async close(discard: boolean): Promise<void> {
+    this.#isClosed = true;
+    const all = [this.#main, ...Array.from(this.#submodules.values(), ({ repository }) => repository)];
+    await Promise.all(all.map((source) => source.close(discard)));
+  }
+
+  #connect(target: RemoteAddress, folder: string): RemoteRepository {
+    const access = accessFor(target, this.#options.address, this.#options.access);
+    const transport = target.type === "ssh" ? new SshTransport(target, access) : new HttpTransport(target.url, access);
+    return new RemoteRepository(transport, folder);
+  }
+
+  async #openSubmodule(revision: string, address: RemoteAddress, commit: string): Promise<FileTree> {
+    if (this.#isClosed) throw new Error("the Channel is no longer in use");
+    const folder = `${this.#options.cacheFolder}-${digestOf(address)}`;
+    if (!this.#submodules.has(folder) && this.#submodules.size >= gitLimits.submodules)
+      throw new Problem("LimitExceeded", `more than ${gitLimits.submodules} submodules are in use; subscribe to less`);
+    const submodule: Submodule = this.#submodules.get(folder) ?? {
+      repository: this.#connect(address, folder),
+      commits: new Map(),
+    };
+    this.#submodules.set(folder, submodule);
+    const { repository, commits } = submodule;
+    commits.set(revision, (commits.get(revision) ?? new Set<string>()).add(commit));
+    return repository.open(commit, () => new Set([...commits.values()].flatMap((ids) => [...ids])));
+  }
+
+  async #dropSubmodules(kept: ReadonlySet<string>): Promise<void> {
+    for (const [folder, { repository, commits }] of this.#submodules) {
+      for (const revision of commits.keys()) if (!kept.has(revision)) commits.delete(revision);
+      if (commits.size > 0) continue;
+      this.#submodules.delete(folder);
+      await repository.close(true);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import { Problem } from "../../api/problem.ts";
+import { compileSelector } from "../../api/selector.ts";
+import { firstFew } from "../../api/text.ts";
+import type { ChartFilter } from "../source.ts";
+import { byVersion, compileRange } from "../version-range.ts";
+import { type ChartIndex, plainDigest, type Release } from "./chart-index.ts";
+import { helmLimits } from "./limits.ts";
+
+/** The highest matching version of each chart. To match nothing is an error, for it would uninstall everything. */
+export function chooseReleases(index: ChartIndex, filter: ChartFilter): Release[] {
+  const isInRange = compileRange(filter.version ?? "*", "spec.packageFilter.version");
+  const hasKeywords = compileSelector(filter.keywords ?? {}, "spec.packageFilter.labelSelector");
+  const digest = filter.digest && plainDigest(filter.digest);
+  const chosen: Release[] = [];
+  for (const name of filter.name ? [filter.name] : index.names) {
+    const highest = byVersion(index.releases(name), ({ version }) => version).find(
+      ({ item, version }) =>
+        (digest ? item.digest === digest : true) &&
+        // A digest alone may name a pre-release.
+        (digest && !filter.version ? true : isInRange(version)) &&
+        hasKeywords(Object.fromEntries(item.keywords.map((keyword) => [keyword, "true"]))),
+    );
+    if (highest && chosen.push(highest.item) > helmLimits.charts) {
+      const remedy = "set spec.name or spec.packageFilter";
+      throw new Problem("LimitExceeded", `more than ${helmLimits.charts} charts match; ${remedy}`);
+    }
+  }
+  if (chosen.length === 0) throw new Problem("RevisionNotFound", whyNone(index, filter.name));
+  return chosen;
+}
+
+function whyNone(index: ChartIndex, name: string | undefined): string {
+  if (index.names.length === 0) return "the repository has no charts";
+  const charts = firstFew(index.names, 5, ", ");
+  if (!name) return `no chart matches spec.packageFilter; the repository has ${charts}`;
+  const versions = byVersion(index.releases(name), ({ version }) => version).map(({ item }) => item.version);
+  if (versions.length === 0) return `the repository has no chart "${name}"; set spec.name to one of ${charts}`;
+  return `no version of ${name} matches spec.packageFilter; the repository has ${firstFew(versions, 5, ", ")}`;
+}
+
+/** One chart of a revision: `name:version@digest`, with enough of the digest to tell two archives apart. */
+export function pinOf({ name, version, digest }: Release): string {
+  return `${name}:${version}${digest ? `@${digest.slice(0, 16)}` : ""}`;
+}
+
+export function revisionOf(releases: readonly Release[]): string {
+  return releases.map(pinOf).join(",");
+}
+
+export function pinsIn(revision: string): { pin: string; name: string; digest: string }[] {
+  return revision.split(",").map((pin) => ({ pin, name: pin.split(":")[0] ?? "", digest: pin.split("@")[1] ?? "" }));
+}

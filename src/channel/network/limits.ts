@@ -1,0 +1,30 @@
+/** How long a server may say nothing, and how long one request may take in all. */
+export const networkLimits = { silenceMilliseconds: 30_000, requestMilliseconds: 600_000, redirects: 5 } as const;
+
+export function silence(): Error {
+  return new Error(`no answer within ${networkLimits.silenceMilliseconds / 1000} s`);
+}
+
+export function overtime(): Error {
+  return new Error(`the answer took more than ${networkLimits.requestMilliseconds / 1000} s`);
+}
+
+/** Passes chunks on until there are more than `limit` bytes. */
+export async function* bounded(
+  chunks: AsyncIterable<Buffer>,
+  limit: number,
+  excess: () => Error,
+): AsyncGenerator<Buffer> {
+  let total = 0;
+  for await (const chunk of chunks) {
+    total += chunk.length;
+    if (total > limit) throw excess();
+    yield chunk;
+  }
+}
+
+export async function gather(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const all: Buffer[] = [];
+  for await (const chunk of chunks) all.push(chunk);
+  return Buffer.concat(all);
+}
