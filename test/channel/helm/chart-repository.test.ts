@@ -1,0 +1,166 @@
+import { writeFileSync } from "node:fs";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
+import { stringify } from "yaml";
+import { unpackChart } from "../../../src/channel/helm/archive.ts";
+import { ChartIndex } from "../../../src/channel/helm/chart-index.ts";
+import { chooseReleases } from "../../../src/channel/helm/choose.ts";
+import { helmLimits } from "../../../src/channel/helm/limits.ts";
+import { createAuthority } from "../../../src/sandbox/certificates.ts";
+import { basic, cachedFiles, filesOf, latest, lower, nothingInUse, useBench } from "../support/bench.ts";
+import { chartShelf, requiring, serve, tarball } from "../support/servers.ts";
+
+const bench = useBench();
+const type = "HelmRepo";
+
+describe("choosing charts", () => {
+  const entries = {
+    web: [
+      { version: "1.9.0", digest: "a".repeat(64), keywords: ["edge"], description: "two\ndb:\nlines" },
+      { version: "2.0.0-rc.1", digest: "b".repeat(64) },
+      { version: "1.10.0" },
+      { version: "nonsense" },
+    ],
+    db: [{ version: "v3.1.0", keywords: ["storage"] }],
+    "../up": [{ version: "1.0.0" }],
+  };
+  const { "../up": _, ...usual } = entries;
+  const layouts = [
+    stringify({ apiVersion: "v1", entries: usual, generated: "now" }, { indentSeq: false }),
+    stringify({ entries: usual }, { indent: 4 }).replaceAll("\n", "\r\n"),
+    stringify({ entries }, { collectionStyle: "flow", defaultStringType: "QUOTE_DOUBLE" }),
+    JSON.stringify({ entries }),
+  ];
+  const choose = (filter, text = layouts[0]) =>
+    chooseReleases(new ChartIndex(text), filter).map(({ name, version }) => `${name} ${version}`);
+
+  test.each([
+    [{}, ["db v3.1.0", "web 1.10.0"]],
+    [{ name: "web", version: ">=1.0, <1.10" }, ["web 1.9.0"]],
+    [{ name: "web", version: ">=2.0.0-0" }, ["web 2.0.0-rc.1"]],
+    [{ version: "3.x" }, ["db v3.1.0"]],
+    [{ digest: `sha256:${"B".repeat(64)}` }, ["web 2.0.0-rc.1"]],
+    [{ keywords: { matchLabels: { edge: "true" } } }, ["web 1.9.0"]],
+  ])("%j gives %j in every layout", (filter, expected) => {
+    for (const text of layouts) expect(choose(filter, text)).toEqual(expected);
+  });
+
+  test.each([
+    [{ name: "wbe" }, /no chart "wbe"; set spec.name to one of db, web/],
+    [{ name: "web", version: "4.x" }, /no version of web matches.* 2.0.0-rc.1, 1.10.0, 1.9.0/],
+    [{ digest: "c" }, /no chart matches/],
+    [{ version: "newest" }, /spec.packageFilter.version must be a version range/],
+  ])("%j is an error", (filter, why) => expect(() => choose(filter)).toThrow(why));
+
+  test.each([
+    ["<html>", /no entries/],
+    ["entries: {}", /has no charts/],
+    ["entries:\n  web:\n  - [", /not valid YAML/],
+  ])("the index %j is an error", (text, why) => expect(() => choose({}, text)).toThrow(why));
+
+  test("a version stays text, and another chart's part is not parsed", () => {
+    expect(choose({ name: "web" }, "entries:\n  db:\n  - [\n  web:\n  - version: 1.10\n")).toEqual(["web 1.10"]);
+  });
+});
+
+describe("archives", () => {
+  const chart = { "c/Chart.yaml": "name: c" };
+
+  test("ids follow content alone", async () => {
+    const ids = async (entries) => {
+      const { id, children } = await unpackChart("c", tarball(entries));
+      return [id, ...children.map((child) => child.id)];
+    };
+    const first = await ids({ ...chart, "c/t/a": "1" });
+    expect(await ids({ "x/t/": { type: "Directory" }, "./x/t/a": "1", "x/Chart.yaml": "name: c" })).toEqual(first);
+    expect((await ids({ ...chart, "c/t/a": "2" })).map((id, index) => id === first[index])).toEqual([
+      false,
+      true,
+      false,
+    ]);
+  });
+
+  test.each([
+    ["a path that leads up", tarball({ ...chart, "c/../../x": "" }), {}, /leads out/],
+    ["an absolute path", tarball({ ...chart, "/etc/x": "" }), {}, /leads out/],
+    ["a symlink", tarball({ ...chart, "c/l": { type: "SymbolicLink", linkpath: "/etc" } }), {}, /link or a special/],
+    ["a file as a folder", tarball({ ...chart, "c/Chart.yaml/x": "" }), {}, /one name/],
+    ["no Chart.yaml", tarball({ "c/values.yaml": "" }), {}, /no Chart.yaml/],
+    ["cut gzip", tarball(chart).subarray(0, 40), {}, /not whole gzip/],
+    [
+      "a cut tar",
+      gzipSync(gunzipSync(tarball({ ...chart, "c/a": "x".repeat(2000) })).subarray(0, 2048)),
+      {},
+      /not a whole tar/,
+    ],
+    ["no tar", gzipSync("text"), {}, /not a whole tar/],
+    ["two layers of gzip", gzipSync(tarball(chart)), {}, /compressed twice/],
+    ["too many bytes", tarball({ ...chart, "c/a": "x".repeat(9000) }), { unpackedBytes: 8000 }, /is larger than/],
+    ["too many files", tarball({ ...chart, "c/a": "", "c/b": "" }), { files: 2 }, /more than 2 files/],
+  ])("%s is refused", async (_name, archive, limits, why) => {
+    lower(helmLimits, limits);
+    await expect(unpackChart("c", archive)).rejects.toThrow(why);
+  });
+});
+
+describe("a Helm repository", () => {
+  test("gives a folder for each chart, and downloads only those that changed", async () => {
+    const shelf = chartShelf();
+    const digest = shelf.publish("web", "1.0.0", { "templates/a.yaml": "1" });
+    shelf.publish("db", "2.0.0", {}, { digest: undefined });
+    const { url, requests } = await serve(shelf.handler);
+    const source = await bench.source(`${url}/charts/`, { type });
+    expect((await source.check()).resolve({})).toBe(`db:2.0.0,web:1.0.0@${digest.slice(0, 16)}`);
+    expect(Object.keys(await latest(source))).toEqual(["db/Chart.yaml", "web/Chart.yaml", "web/templates/a.yaml"]);
+    expect(requests[1]).toMatchObject({ url: "/charts/index.yaml", headers: { "if-none-match": expect.any(String) } });
+
+    shelf.publish("web", "1.0.0", { "templates/a.yaml": "2" });
+    expect((await latest(source))["web/templates/a.yaml"]).toBe("2");
+    const downloads = requests.map((request) => request.url).filter((path) => path.endsWith(".tgz"));
+    expect(downloads).toEqual(["/charts/db-2.0.0.tgz", "/charts/web-1.0.0.tgz", "/charts/web-1.0.0.tgz"]);
+    expect(cachedFiles(source)).toHaveLength(2);
+  });
+
+  test("a revision opens after a restart: from the cache with no request, else from the server", async () => {
+    const shelf = chartShelf();
+    shelf.publish("web", "1.0.0", { a: "old" });
+    const { url, requests } = await serve(shelf.handler);
+    const source = await bench.source(url, { type });
+    const revision = (await source.check()).resolve({});
+    await source.open(revision, nothingInUse);
+    shelf.publish("web", "1.1.0", { a: "new" });
+    const reopen = async () => filesOf(await (await bench.source(url, { type })).open(revision, nothingInUse));
+    expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 2]);
+    writeFileSync(cachedFiles(source)[0], shelf.archives.get("web-1.1.0.tgz"));
+    expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 4]);
+  });
+
+  test("credentials and TLS settings apply, and credentials stay with their origin", async () => {
+    const shelf = chartShelf();
+    const elsewhere = await serve(shelf.handler);
+    shelf.publish("near", "1.0.0");
+    shelf.publish("far", "1.0.0", {}, { urls: [`${elsewhere.url}/far-1.0.0.tgz`] });
+    const authority = await createAuthority("test");
+    const { url } = await serve(requiring(basic("ann", "pw"), shelf.handler), await authority.issue("CN=charts"));
+    const secret = { user: "ann", password: "pw" };
+    for (const settings of [{ caCerts: authority.cert }, { insecureSkipVerify: "true" }])
+      expect(Object.keys(await bench.read(url, { type, secret, settings }))).toHaveLength(2);
+    expect(elsewhere.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
+    await expect(bench.read(url, { type, secret })).rejects.toThrow(/caCerts/);
+    await expect(bench.read(url, { type, insecureSkipVerify: true })).rejects.toThrow(/HTTP 401/);
+  });
+
+  test.each([
+    [{ digest: "0".repeat(64) }, {}, /chart web:1.0.0 of .*does not have the digest/],
+    [{ urls: ["absent.tgz"] }, {}, /HTTP 404/],
+    [{ urls: ["file:///srv/web.tgz", "oci://registry.example/web"] }, {}, /no HTTP\(S\) URL/],
+    [{}, { archiveBytes: 10 }, /its archive is larger/],
+    [{}, { indexBytes: 10 }, /index.yaml is larger/],
+    [{}, { charts: 0 }, /more than 0 charts match/],
+  ])("a release listed with %j under limits %j is an error", async (listed, limits, why) => {
+    const shelf = chartShelf();
+    shelf.publish("web", "1.0.0", {}, listed);
+    lower(helmLimits, limits);
+    await expect(bench.read((await serve(shelf.handler)).url, { type })).rejects.toThrow(why);
+  });
+});

@@ -1,0 +1,108 @@
+import { mkdirSync, readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { networkLimits } from "../../src/channel/network/limits.ts";
+import { never, scheduleOf } from "../../src/channel/schedule.ts";
+import { Sources } from "../../src/channel/sources.ts";
+import { createLogger } from "../../src/kube/log.ts";
+import { eventually } from "../support/eventually.ts";
+import { lower, manualClock, useBench } from "./support/bench.ts";
+import { serve } from "./support/servers.ts";
+
+const bench = useBench();
+const every = (text) => scheduleOf({ "fleetsync.io/schedule": text });
+
+function start() {
+  const clock = manualClock(Date.now());
+  const sources = new Sources({ clock, log: createLogger("silent") }, { cacheDir: bench.cacheDir, localRoots: [] });
+  onTestFinished(() => sources.stop());
+  /** Reads whenever there is news, as a Subscription does. */
+  const follow = async (url, schedule, webhookOf) => {
+    const read = async () => {
+      const { catalog, problem } = await follower.feed.refresh(0);
+      if (catalog) await follower.feed.open(catalog.resolve({}));
+      follower.seen.push(catalog?.resolve({}) ?? problem.message);
+    };
+    const route = await bench.route(url);
+    const feed = sources.subscribe(route, { schedule, webhookOf, inUse: () => [], onChange: read });
+    const follower = { feed, route, seen: [] };
+    await read();
+    return follower;
+  };
+  return { clock, sources, follow };
+}
+
+test("a poll is one ref check however many follow, and fetches only when a ref has moved", async () => {
+  const { clock, follow } = start();
+  const repository = await bench.repository({ a: "1" });
+  const counts = () => ["refs", "fetch"].map((type) => bench.git.seen(repository.name, type).length);
+  const followers = await Promise.all(Array.from({ length: 20 }, () => follow(repository.url, every("10s"))));
+  expect(counts()).toEqual([1, 1]);
+
+  const before = performance.now();
+  clock.advance(10_000);
+  await eventually(() => expect(counts()[0]).toBe(2));
+  await followers[0].feed.peek(before);
+  expect(counts()).toEqual([2, 1]);
+
+  const commit = await repository.commit({ a: "2" });
+  clock.advance(10_000);
+  await eventually(() => expect(followers.map(({ seen }) => seen)).toEqual(Array(20).fill([repository.first, commit])));
+  expect(counts()).toEqual([3, 2]);
+});
+
+test("others' polls move neither a follower that is off nor one that waits for a cron time", async () => {
+  const { clock, follow } = start();
+  const repository = await bench.repository({ a: "1" });
+  const [eager, off, yearly] = await Promise.all(
+    [every("1s"), never, every("@yearly")].map((schedule) => follow(repository.url, schedule)),
+  );
+  const commit = await repository.commit({ a: "2" });
+  clock.advance(1000);
+  await eventually(() => expect(eager.seen).toContain(commit));
+  expect([off.seen, yearly.seen]).toEqual([[repository.first], [repository.first]]);
+
+  clock.advance(367 * 86_400_000);
+  await eventually(() => expect(yearly.seen).toContain(commit));
+  expect(off.seen).toEqual([repository.first]);
+});
+
+test("a webhook moves only those who heed that Channel", async () => {
+  const { sources, follow } = start();
+  const repository = await bench.repository({ a: "1" });
+  const [heeding, other] = await Promise.all(["n/a", "n/b"].map((name) => follow(repository.url, never, name)));
+  const commit = await repository.commit({ a: "2" });
+  sources.notify("n/a");
+  await eventually(() => expect(heeding.seen).toContain(commit));
+  expect(other.seen).toEqual([repository.first]);
+});
+
+test("a hung server holds up no other Channel, and times out", async () => {
+  const { follow } = start();
+  const hung = await serve(() => {});
+  let hasEnded = false;
+  void follow(`${hung.url}/a`, never).then(() => (hasEnded = true));
+  const repository = await bench.repository({ a: "1" });
+  expect((await follow(repository.url, never)).seen).toEqual([repository.first]);
+  expect([hung.requests.length, hasEnded]).toEqual([1, false]);
+
+  lower(networkLimits, { silenceMilliseconds: 100 });
+  expect((await follow(`${hung.url}/b`, never)).seen).toEqual([`cannot read ${hung.url}/b: no answer within 0.1 s`]);
+});
+
+test("the cache loses what its last follower leaves and what earlier runs abandoned, and nothing else", async () => {
+  const { clock, follow } = start();
+  const [kept, left] = await Promise.all(
+    [1, 2].map(async () => follow((await bench.repository({ a: "1" })).url, never)),
+  );
+  const [abandoned, recent] = ["a".repeat(20), "b".repeat(20)];
+  for (const name of [abandoned, recent, "not-ours"]) mkdirSync(join(bench.cacheDir, name));
+  for (const name of [abandoned, "not-ours", kept.route.key]) utimesSync(join(bench.cacheDir, name), 1, 1);
+
+  left.feed.release();
+  await eventually(() => expect(readdirSync(bench.cacheDir)).not.toContain(left.route.key));
+  clock.advance(60_000);
+  await eventually(() => expect(readdirSync(bench.cacheDir)).not.toContain(abandoned));
+  clock.advance(3_600_000);
+  await eventually(() => expect(readdirSync(bench.cacheDir).sort()).toEqual([kept.route.key, "not-ours"]));
+});
