@@ -1,11 +1,11 @@
-import { crdName, crdOf } from "../api/kind.ts";
+import { crdName, crdOf, type KindDefinition } from "../api/kind.ts";
 import { installedKinds } from "../api/kinds.ts";
 import { toYaml } from "../manifest/print.ts";
 
-/** The contents of `deploy/crds`, by file name. */
-export function crdFiles(): Map<string, string> {
+/** The contents of a folder of CRDs, by file name: by default, of `deploy/crds`. */
+export function crdFiles(kinds: readonly KindDefinition[] = installedKinds): Map<string, string> {
   const header = "# Generated from src/api by `npm run generate`.\n";
-  const files = new Map(installedKinds.map((kind) => [`${crdName(kind)}.yaml`, header + toYaml(crdOf(kind))]));
+  const files = new Map(kinds.map((kind) => [`${crdName(kind)}.yaml`, header + toYaml(crdOf(kind))]));
   const kustomization = {
     apiVersion: "kustomize.config.k8s.io/v1beta1",
     kind: "Kustomization",

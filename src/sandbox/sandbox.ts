@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { Cluster } from "../kube/cluster.ts";
 import { loadClusterAccess } from "../kube/kubeconfig.ts";
 import { createLogger } from "../kube/log.ts";
+import { Cleanups } from "./cleanups.ts";
 import { startControlPlane } from "./control-plane.ts";
 import { type GitServer, startGitServer } from "./git-server.ts";
+import { type Member, mergeKubeconfigs, simulateNode } from "./member.ts";
 import { scratchFolder } from "./process.ts";
 import { fixturePath, Repository } from "./repository.ts";
 import { ensureTools, type Progress, type Tools } from "./tools.ts";
@@ -13,41 +15,50 @@ import { simulateWorkloads } from "./workload-simulator.ts";
 export interface Sandbox {
   readonly folder: string;
   readonly tools: Tools;
+  /** It has a context for each cluster, and the hub's is current. */
   readonly kubeconfig: string;
+  readonly members: readonly Member[];
   readonly git: GitServer;
   readonly repositories: ReadonlyMap<string, Repository>;
   stop(): Promise<void>;
 }
 
-/** A control plane with simulated workloads, and a Git server that holds the sample repositories. */
-export async function startSandbox(progress: Progress): Promise<Sandbox> {
+/** A control plane and `clusters` more, with simulated workloads, and a Git server that holds the sample repositories. */
+export async function startSandbox(progress: Progress, clusters = 0): Promise<Sandbox> {
   const tools = await ensureTools(progress);
   const scratch = scratchFolder();
   const folder = scratch.path;
-  const cleanups = [scratch.remove];
-  const stop = async (): Promise<void> => {
-    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
-  };
+  const cleanups = new Cleanups();
+  cleanups.add(scratch.remove);
 
   try {
     const git = await startGitServer(join(folder, "repos"));
-    cleanups.push(git.stop);
+    cleanups.add(git.stop);
     const repositories = new Map<string, Repository>();
     for (const name of readdirSync(fixturePath(""))) {
       repositories.set(name, await Repository.create(join(git.root, name), { from: fixturePath(name) }));
     }
 
+    const start = async (name: string, planeFolder: string, hasNode: boolean): Promise<Member> => {
+      const { kubeconfig, stop } = await startControlPlane(tools, planeFolder, name);
+      const log = createLogger("warn", join(planeFolder, "simulators.log"));
+      const simulated = new Cluster(loadClusterAccess({ kubeconfig }), log);
+      cleanups.add(stop, () => simulated.close(), simulateWorkloads(simulated));
+      if (hasNode) await simulateNode(simulated);
+      return { name, folder: planeFolder, kubeconfig };
+    };
     const title = "Starting etcd, kube-apiserver and kube-controller-manager";
-    const controlPlane = await progress(title, () => startControlPlane(tools, folder));
-    cleanups.push(controlPlane.stop);
-    const simulated = new Cluster(
-      loadClusterAccess(controlPlane),
-      createLogger("warn", join(folder, "simulators.log")),
-    );
-    cleanups.push(() => simulated.close(), simulateWorkloads(simulated));
-    return { folder, tools, kubeconfig: controlPlane.kubeconfig, git, repositories, stop };
+    const hub = await progress(title, () => start(clusters > 0 ? "hub" : "sandbox", folder, false));
+    const members: Member[] = [];
+    // One at a time: an API server takes every core it can get while it starts.
+    for (const name of Array.from({ length: clusters }, (_, index) => `cluster${index + 1}`)) {
+      members.push(await progress(`Starting ${name}`, () => start(name, join(folder, name), true)));
+    }
+    const files = [hub, ...members].map(({ kubeconfig }) => kubeconfig);
+    const kubeconfig = clusters > 0 ? mergeKubeconfigs(files, folder) : hub.kubeconfig;
+    return { folder, tools, kubeconfig, members, git, repositories, stop: cleanups.run };
   } catch (error) {
-    await stop();
+    await cleanups.run();
     throw error;
   }
 }

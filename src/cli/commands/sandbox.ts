@@ -9,11 +9,17 @@ import { interrupted, print, warn, withProgress } from "../terminal.ts";
 
 const executable = fileURLToPath(new URL("../../../bin/fleetsync.js", import.meta.url));
 
-export async function upCommand({ foreground }: { foreground?: boolean }): Promise<void> {
+export async function upCommand({ foreground, clusters }: { foreground?: boolean; clusters?: number }): Promise<void> {
   const running = await findRunning();
+  if (running && clusters !== undefined) {
+    throw new Problem(
+      "SandboxRunning",
+      "a sandbox is already up, and --clusters applies to a new one; first run: fleetsync sandbox down",
+    );
+  }
   if (running) return print(`The sandbox is already up.\n\n${running}\n\nTo stop it: fleetsync sandbox down`);
-  if (!foreground) return detach();
-  const hub = await startLocalHub(withProgress);
+  if (!foreground) return detach(clusters ?? 0);
+  const hub = await startLocalHub(withProgress, clusters);
   const ending = `To stop it: ${process.send ? "" : "Ctrl-C, or "}fleetsync sandbox down`;
   await stayUp(hub, `\n${directions(hub)}\n\n${ending}`);
 }
@@ -46,11 +52,15 @@ async function stayUp(hub: LocalHub, greeting: string): Promise<void> {
 }
 
 /** Runs `up --foreground` in a process of its own, and shows its output until it is up. */
-function detach(): Promise<void> {
-  const child = fork(executable, ["sandbox", "up", "--foreground"], {
-    detached: true,
-    stdio: ["ignore", "pipe", "pipe", "ipc"],
-  });
+function detach(clusters: number): Promise<void> {
+  const child = fork(
+    executable,
+    ["sandbox", "up", "--foreground", ...(clusters > 0 ? ["--clusters", `${clusters}`] : [])],
+    {
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe", "ipc"],
+    },
+  );
   child.stdout?.pipe(process.stdout);
   child.stderr?.pipe(process.stderr);
   const abandon = (): void => void child.kill();
@@ -70,7 +80,7 @@ function detach(): Promise<void> {
   });
 }
 
-function directions({ kubeconfig, tools, git, logFile }: LocalHub): string {
+function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalHub): string {
   const quoted = (text: string): string =>
     /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
   return [
@@ -79,6 +89,12 @@ function directions({ kubeconfig, tools, git, logFile }: LocalHub): string {
     `  Kubeconfig:    ${kubeconfig}`,
     `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (image-sets, shop)`,
     `  Log:           ${logFile}`,
+    ...(members.length > 0
+      ? [
+          `  Contexts:      hub (current), ${members.map(({ name }) => name).join(", ")}; each cluster's node is simulated`,
+          `  Agents' logs:  ${join(folder, "CLUSTER", "agent.log")}`,
+        ]
+      : []),
     "",
     "To use it from a shell:",
     "",

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { wholeNumberUpTo } from "../flag-values.ts";
 import { lazily } from "../options.ts";
 
 export function addSandboxCommands(program: Command): void {
@@ -6,6 +7,7 @@ export function addSandboxCommands(program: Command): void {
   sandbox
     .command("up")
     .description("start the sandbox in the background")
+    .option("--clusters <count>", "also start this many clusters, each joined by its agent", wholeNumberUpTo(20))
     .option("--foreground", "stay attached, and stop on Ctrl-C")
     .action(lazily(async () => (await import("../commands/sandbox.ts")).upCommand));
   sandbox

@@ -83,7 +83,11 @@ export class Heartbeats {
     this.#queue = new WorkQueue({ reconcile, concurrency: 8, clock, log });
     this.#cancels = [
       release,
-      clusters.listen((_before, _after, name) => this.#queue.add(name)),
+      clusters.listen((before, after, name) => {
+        // An agent needs time to learn that it must renew sooner.
+        if (before && after && leaseDuration(after) < leaseDuration(before)) this.#restartTimer(name);
+        this.#queue.add(name);
+      }),
       informer.listen((before, after) => {
         const name = (after ?? before)?.metadata.namespace ?? "";
         this.#note(name, after);
@@ -104,6 +108,11 @@ export class Heartbeats {
     return pulse;
   }
 
+  #restartTimer(name: string): void {
+    const pulse = this.#pulses.get(name);
+    if (pulse) this.#pulses.set(name, { ...pulse, seenAt: this.#hub.clock.now() });
+  }
+
   async #reconcile(name: string): Promise<number | undefined> {
     const { clock } = this.#hub;
     await this.#leases.ready();
@@ -118,7 +127,7 @@ export class Heartbeats {
     let pulse = this.#pulses.get(name) ?? this.#note(name, lease);
     const isUnknown = clusterCondition(cluster, "available")?.status === "Unknown";
     if (!isUnknown && expiry(pulse, lease, grace) <= clock.now()) {
-      lease = await this.#readAfresh(name, pulse);
+      lease = await this.#readAfresh(name);
       pulse = this.#note(name, lease);
     }
 
@@ -133,11 +142,11 @@ export class Heartbeats {
   }
 
   /** A silent watch proves nothing, and while the hub's API server is down no agent can renew. */
-  async #readAfresh(name: string, pulse: Pulse): Promise<Lease | undefined> {
+  async #readAfresh(name: string): Promise<Lease | undefined> {
     try {
       return await this.#hub.client.get(leases, { namespace: name, name: clusterLeaseName });
     } catch (error) {
-      this.#pulses.set(name, { ...pulse, seenAt: this.#hub.clock.now() });
+      this.#restartTimer(name);
       throw error;
     }
   }
