@@ -72,12 +72,13 @@ describe("values and names", () => {
     await expect(render(files, withValues({}, { packageAlias: "--help" }))).rejects.toThrow("packageAlias must be");
   });
 
-  test("spec.name and a selector of keywords choose among charts, and libraries give nothing", async () => {
+  test("spec.name, a version range and a selector of keywords choose among charts, and libraries give nothing", async () => {
     const several = {
       ...chart({ a: manifest("one") }, { folder: "app/one", name: "one", keywords: ["fast"] }),
-      ...chart({ a: manifest("two") }, { folder: "app/two", name: "two" }),
+      ...chart({ a: manifest("two") }, { folder: "app/two", name: "two", version: "2.1.0" }),
       ...chart({}, { folder: "app/common", name: "common", type: "library" }),
     };
+    expect(await names(several, { spec: { packageFilter: { version: ">=2, <3" } } })).toEqual(["two"]);
     expect(await names(several, { spec: { name: "two" } })).toEqual(["two"]);
     expect(
       await names(several, { spec: { packageFilter: { labelSelector: { matchLabels: { fast: "true" } } } } }),

@@ -21,9 +21,9 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   const file = childPath(folder, "Chart.yaml");
   const found = await inputs.find(file);
   const metadata = "entry" in found && found.entry.type === "file" ? parseMap(await inputs.read(found), file) : {};
-  const { name: chart, keywords, type } = metadata;
+  const { name: chart, type } = metadata;
   if (typeof chart !== "string" || !chart) throw new BuildError(file, "the chart has no name; add one");
-  if (type === "library" || !isChosen(chart, keywords, transform)) {
+  if (type === "library" || !isChosen(metadata, transform)) {
     const message = `skipped: ${type === "library" ? "a library chart" : "spec.name or spec.packageFilter leaves it out"}`;
     return { ...nothingLoaded, skipped: [{ origin: { file }, message }], packages: [chart] };
   }

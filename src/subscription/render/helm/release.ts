@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { formatFieldPath, withValueAt } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
+import { compileRange, parseVersion } from "../../../channel/version-range.ts";
 import type { Remark } from "../../../manifest/manifest.ts";
 import { parseMap } from "../builder/inputs.ts";
 import { applyOverrides, badOverride } from "../overrides.ts";
@@ -16,9 +17,13 @@ export interface Release {
 }
 
 /** A label selector sees each of a chart's keywords as a label with the value "true". */
-export function isChosen(chart: string, keywords: unknown, { subscription, matchesLabels }: Transform): boolean {
+export function isChosen(metadata: Record<string, unknown>, { subscription, matchesLabels }: Transform): boolean {
+  const { name, keywords } = metadata;
+  const range = subscription?.spec.packageFilter?.version?.trim();
+  const version = parseVersion(String(metadata.version));
+  if (range && version && !compileRange(range, "spec.packageFilter.version")(version)) return false;
   const asLabels = Object.fromEntries((Array.isArray(keywords) ? keywords : []).map((keyword) => [keyword, "true"]));
-  return (subscription?.spec.name || chart) === chart && matchesLabels(asLabels);
+  return (subscription?.spec.name || name) === name && matchesLabels(asLabels);
 }
 
 /** Overrides are written for OCM's HelmRelease object, whose `spec` holds the values. */
