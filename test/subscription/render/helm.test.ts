@@ -293,9 +293,9 @@ describe("dependencies", () => {
 
   test("a damaged or oversized archive is refused", async () => {
     const whole = packaged(db("app"));
-    for (const archive of [whole.subarray(0, 100), gzipSync(whole), gzipSync(Buffer.alloc(65 << 20), { level: 1 })])
+    for (const archive of [whole.subarray(0, 100), gzipSync(whole), gzipSync(Buffer.alloc(101 << 20), { level: 1 })])
       expect(await problem(needing("", { "charts/db.tgz": archive }))).toMatch(
-        /^app\/charts\/db.tgz: this is no packaged chart/,
+        /^app\/charts\/db.tgz: .*(not whole gzip|compressed twice|MiB)/,
       );
   });
 

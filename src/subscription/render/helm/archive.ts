@@ -1,39 +1,27 @@
-import { posix } from "node:path";
 import { promisify } from "node:util";
-import { gunzip, gzip } from "node:zlib";
-import { Header, Parser, Pax, type ReadEntry } from "tar";
-import { inMebibytes, limits } from "../../../manifest/limits.ts";
+import { gzip } from "node:zlib";
+import { Header, Pax } from "tar";
+import { messageOf } from "../../../api/problem.ts";
+import { type Unpacked, unpackChart } from "../../../channel/helm/archive.ts";
+import { childPath } from "../../../manifest/tree.ts";
 import { BuildError } from "../builder/error.ts";
 import type { Inputs } from "../builder/inputs.ts";
 import type { Files } from "../builder/workspace.ts";
 
 const blockBytes = 512;
 
-/** The regular files of a packaged chart, by their paths from its folder. */
-export async function unpackChart(archive: Buffer, file: string, inputs: Pick<Inputs, "charge">): Promise<Files> {
-  const damaged = (): BuildError =>
-    new BuildError(file, `this is no packaged chart of at most ${inMebibytes(limits.buildBytes)}; package it again`);
-  const tar = await promisify(gunzip)(archive, { maxOutputLength: limits.buildBytes }).catch(() => undefined);
-  // The parser would inflate a second layer without any limit.
-  if (tar?.toString("latin1", 257, 262) !== "ustar" || tar[0] === 0x1f) throw damaged();
-  inputs.charge(tar.length);
-
-  const files: Files = new Map();
-  const take = (entry: ReadEntry): void => {
-    const chunks: Buffer[] = [];
-    const path = posix.normalize(entry.path.replaceAll("\\", "/").split("/").slice(1).join("/"));
-    entry.on("data", (chunk) => chunks.push(chunk));
-    entry.on("end", () => entry.type === "File" && files.set(path, Buffer.concat(chunks)));
-  };
-  await new Promise((resolve, reject) => {
-    const parser = new Parser({ strict: true, brotli: false, zstd: false, onReadEntry: take });
-    parser.on("end", resolve).on("error", () => reject(damaged()));
-    parser.end(tar);
+/** The files of a packaged chart, by their paths from its folder. */
+export async function packagedFiles(archive: Buffer, file: string, inputs: Inputs): Promise<Files> {
+  const chart = await unpackChart("", archive).catch((error: unknown) => {
+    throw new BuildError(file, messageOf(error));
   });
-  for (const path of files.keys()) {
-    inputs.charge(0);
-    if (/^(\.\.)?\//.test(path)) throw damaged();
-  }
+  const files: Files = new Map();
+  const collect = ({ bytes, children = [] }: Unpacked, path: string): void => {
+    inputs.charge(bytes?.length ?? 0);
+    if (bytes) files.set(path, bytes);
+    for (const child of children) collect(child, childPath(path, child.name));
+  };
+  collect(chart, "");
   return files;
 }
 

@@ -5,7 +5,7 @@ import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import type { Files } from "../builder/workspace.ts";
 import { linkFaults } from "../walk.ts";
-import { packChart, unpackChart } from "./archive.ts";
+import { packagedFiles, packChart } from "./archive.ts";
 import { type Dependency, dependenciesOf, pullDependency } from "./dependencies.ts";
 import { refersOutside } from "./schema.ts";
 
@@ -67,7 +67,7 @@ export class Gathering {
       const file = childPath(folder, name);
       if (/^charts\/[^/]+\/Chart\.yaml$/.test(name)) names.add(parseMap(bytes, file).name);
       if (!/^charts\/[^/]+\.tgz$/.test(name)) continue;
-      const packaged = await unpackChart(bytes, file, { charge: () => this.#inputs.charge(0) });
+      const packaged = await packagedFiles(bytes, file, this.#inputs);
       names.add(parseMap(packaged.get("Chart.yaml") ?? Buffer.alloc(0), file).name);
     }
     return names;
@@ -119,7 +119,7 @@ export class Gathering {
       if (/^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/.test(name)) {
         if (depth >= deepestCharts)
           throw new BuildError(file, `charts nest more than ${deepestCharts} deep; flatten them`);
-        const packaged = await unpackChart(bytes, file, this.#inputs);
+        const packaged = await packagedFiles(bytes, file, this.#inputs);
         checked.set(name, await packChart(await this.#checked(packaged, file, depth + 1)));
       } else if (/(^|\/)values\.schema\.json$/.test(name) && refersOutside(bytes)) {
         const message = "values are not checked against this schema, as it is not self-contained JSON";
