@@ -1,0 +1,105 @@
+import { fullName, type KubeObject, typeMeta } from "../../../api/object.ts";
+import { controllerReference } from "../../../api/placement/controller-reference.ts";
+import { DecisionIndex } from "../../../api/placement/decision-index.ts";
+import { clustersOn, type PlacementDecision, placementDecisions } from "../../../api/placement/placement-decision.ts";
+import { ComputedObjects, describeSetbacks } from "../../../apply/computed-objects.ts";
+import { isProtected } from "../../../apply/live-object.ts";
+import type { Pipeline } from "../../../apply/pipeline.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { forEachConcurrently } from "../../../kube/concurrency.ts";
+import type { ControlLoop } from "../../../kube/control-loop.ts";
+import type { Informer } from "../../../kube/informer.ts";
+import type { Page } from "./pages.ts";
+import { planRewrite } from "./rewrite.ts";
+
+export interface Publication {
+  /** Why the decisions could not be made. Their clusters are then as they were. */
+  readonly refusal?: string;
+  readonly retryAt?: number;
+}
+
+/** Keeps the PlacementDecisions of every owner of one kind, and wakes an owner when one of its own changes. */
+export class DecisionPublisher {
+  readonly objects: ComputedObjects;
+  readonly index: DecisionIndex;
+  readonly #cluster: Cluster;
+  readonly #label: string;
+  readonly #cache: Informer<PlacementDecision>;
+
+  constructor(cluster: Cluster, pipeline: Pipeline, loop: ControlLoop, owner: { kind: string; label: string }) {
+    this.#cluster = cluster;
+    this.#label = owner.label;
+    this.objects = new ComputedObjects(cluster, pipeline, owner.kind, (key) => loop.add(key));
+    this.#cache = loop.watch(placementDecisions, (before, after) => this.index.ownersOf(before, after));
+    this.index = new DecisionIndex(this.#cache, owner.label);
+  }
+
+  /** Of every owner, whatever its kind. */
+  all(): PlacementDecision[] {
+    return this.#cache.items();
+  }
+
+  /** Creates pages, moves clusters between them, and only then deletes the pages that are left over. */
+  async publish(owner: KubeObject, pages: readonly Page[], signal: AbortSignal): Promise<Publication> {
+    const key = fullName(owner.metadata);
+    const declared = pages.map((page) => this.#declare(owner, page));
+    const applied = await this.objects.sync(key, declared, { prune: false }, signal);
+    const refusal = describeSetbacks(applied);
+    if (refusal) return { refusal, retryAt: applied.retryAt };
+
+    const rewritten = applied.outcomes.flatMap(({ ref, verdict }) => (verdict.state === "unchanged" ? [] : [ref.name]));
+    await this.#rewrite(owner.metadata.namespace, pages, new Set(rewritten), signal);
+
+    const { pruned, retryAt } = await this.objects.sync(key, declared, { prune: true }, signal);
+    const accounted = new Set([...pages, ...(pruned?.deleted ?? [])].map(({ name }) => name));
+    // Pages that another scheduler left behind are in no inventory, yet consumers would still read them.
+    for (const stray of pruned ? this.index.of(key) : []) {
+      const { name, uid, deletionTimestamp } = stray.metadata;
+      if (accounted.has(name) || deletionTimestamp || isProtected(stray)) continue;
+      await this.#cluster.client.delete(placementDecisions, stray.metadata, { uid });
+    }
+    return { retryAt };
+  }
+
+  #declare(owner: KubeObject, { name, labels }: Page): KubeObject {
+    return {
+      ...typeMeta(placementDecisions),
+      metadata: {
+        name,
+        namespace: owner.metadata.namespace,
+        labels: { ...labels, [this.#label]: owner.metadata.name },
+        ownerReferences: [controllerReference(owner)],
+      },
+    };
+  }
+
+  /** `justApplied` names the pages that the cache may not have caught up with. */
+  async #rewrite(
+    namespace: string | undefined,
+    pages: readonly Page[],
+    justApplied: ReadonlySet<string>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { client } = this.#cluster;
+    const versions = new Map<string, string | undefined>();
+    const current = new Map<string, string[]>();
+    const read = async ({ name }: Page): Promise<void> => {
+      const cached = justApplied.has(name) ? undefined : this.#cache.get({ namespace, name });
+      const decision = cached ?? (await client.get(placementDecisions, { namespace, name }));
+      if (!decision) throw new Error(`PlacementDecision ${fullName({ namespace, name })} was deleted meanwhile`);
+      versions.set(name, decision.metadata.resourceVersion);
+      if (decision.status?.decisions) current.set(name, clustersOn(decision));
+    };
+    await forEachConcurrently(pages, 8, read);
+
+    // One at a time, and no further after a failure: each write relies on those before it.
+    for (const { name, clusters } of planRewrite(current, pages)) {
+      signal.throwIfAborted();
+      const decisions = clusters.map((clusterName) => ({ clusterName, reason: "" }));
+      const patch = { metadata: { resourceVersion: versions.get(name) }, status: { decisions } };
+      const stored = await client.patch(placementDecisions, { namespace, name }, patch, { subresource: "status" });
+      versions.set(name, stored.metadata.resourceVersion);
+      this.#cache.assume(stored);
+    }
+  }
+}

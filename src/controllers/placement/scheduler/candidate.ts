@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from "node:util";
+import { Problem } from "../../../api/problem.ts";
+import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
+import { parseQuantity } from "./quantity.ts";
+
+/** What scheduling reads of a cluster. */
+
+export type ClusterTest = (cluster: ManagedCluster) => boolean;
+export type Allocatable = "cpu" | "memory";
+
+export function nameOf(cluster: ManagedCluster): string {
+  return cluster.metadata.name;
+}
+
+/** By code unit, so that every hub agrees whatever its locale. */
+export function compareNames(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+export function allocatable(cluster: ManagedCluster, resource: Allocatable): number | undefined {
+  return parseQuantity(cluster.status?.allocatable?.[resource]);
+}
+
+export function claimsOf(cluster: ManagedCluster): Record<string, string> {
+  return Object.fromEntries(cluster.status?.clusterClaims?.map(({ name = "", value = "" }) => [name, value]) ?? []);
+}
+
+/** True for the changes that no placement can see, such as conditions, versions and annotations. */
+export function looksTheSame(before: ManagedCluster, after: ManagedCluster): boolean {
+  const visible = ({ metadata, spec, status }: ManagedCluster): unknown[] => [
+    metadata.labels,
+    metadata.deletionTimestamp,
+    spec?.taints,
+    status?.clusterClaims,
+    status?.allocatable,
+  ];
+  return isDeepStrictEqual(visible(before), visible(after));
+}
+
+export function misconfigured(field: string, message: string): Problem {
+  return new Problem("Misconfigured", `${field}: ${message}`);
+}

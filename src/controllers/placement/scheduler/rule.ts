@@ -1,0 +1,63 @@
+import { findCondition } from "../../../api/conditions.ts";
+import type { PlacementRule } from "../../../api/placement/placement-rule.ts";
+import { clusterLabels } from "../../../api/registration/keys.ts";
+import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
+import { compileSelector } from "../../../api/selector.ts";
+import { allocatable, type ClusterTest, compareNames, misconfigured, nameOf } from "./candidate.ts";
+
+/** A PlacementRule that has been checked. */
+export interface RulePlan {
+  readonly fits: ClusterTest;
+  readonly wanted: number | undefined;
+  /** By the resource hint, lower first. Absent without a hint. */
+  readonly rankOf: ((cluster: ManagedCluster) => number) | undefined;
+}
+
+/** Throws a Problem that names the field when the rule is malformed. */
+export function planOfRule(spec: PlacementRule["spec"]): RulePlan {
+  const { clusters = [], clusterSelector = {}, clusterConditions = [], clusterReplicas: wanted, resourceHint } = spec;
+  if (wanted !== undefined && wanted < 0) throw misconfigured("spec.clusterReplicas", "it must not be negative");
+  const names = new Set(clusters.map(({ name }) => name));
+  const hasLabels = names.size === 0 && compileSelector(clusterSelector, "spec.clusterSelector");
+  const isNamed = ({ metadata }: ManagedCluster): boolean =>
+    hasLabels ? hasLabels(metadata.labels) : names.has(metadata.labels?.[clusterLabels.name] ?? metadata.name);
+  const isInCondition = (cluster: ManagedCluster): boolean =>
+    clusterConditions.every(({ type = "", status }) => {
+      const reported = findCondition(cluster.status?.conditions, type);
+      return !reported || reported.status === status;
+    });
+  return {
+    fits: (cluster) => !cluster.metadata.deletionTimestamp && isNamed(cluster) && isInCondition(cluster),
+    wanted,
+    rankOf: compileHint(resourceHint ?? {}),
+  };
+}
+
+function compileHint({ type, order }: { type?: string; order?: string }): RulePlan["rankOf"] {
+  if (order && order !== "asc" && order !== "desc")
+    throw misconfigured("spec.resourceHint.order", `"${order}" must be asc or desc`);
+  if (!type) return undefined;
+  if (type !== "cpu" && type !== "memory")
+    throw misconfigured("spec.resourceHint.type", `"${type}" must be cpu or memory`);
+  return (cluster) => (order === "asc" ? 1 : -1) * (allocatable(cluster, type) ?? 0);
+}
+
+/** In the hint's order, or else by name. Earlier picks win ties, so without a hint they always stay. */
+export function pick(plan: RulePlan, clusters: readonly ManagedCluster[], chosen: ReadonlySet<string>): string[] {
+  return clusters
+    .filter(plan.fits)
+    .map((cluster) => ({
+      name: nameOf(cluster),
+      rank: plan.rankOf?.(cluster) ?? 0,
+      isNew: !chosen.has(nameOf(cluster)),
+    }))
+    .sort((a, b) => a.rank - b.rank || Number(a.isNew) - Number(b.isNew) || compareNames(a.name, b.name))
+    .slice(0, plan.wanted)
+    .sort((a, b) => a.rank - b.rank || compareNames(a.name, b.name))
+    .map(({ name }) => name);
+}
+
+/** All that a rule sees of a cluster. */
+export function standingInRule(plan: RulePlan, cluster: ManagedCluster | undefined): number | undefined {
+  return cluster && plan.fits(cluster) ? (plan.rankOf?.(cluster) ?? 0) : undefined;
+}

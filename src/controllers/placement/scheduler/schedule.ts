@@ -1,0 +1,112 @@
+import type { Finding } from "../../../api/conditions.ts";
+import { compileMembership, type SetSelector } from "../../../api/placement/membership.ts";
+import { type PlacementSpec, placementConditions, type Toleration } from "../../../api/placement/placement.ts";
+import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
+import { allocatable, type ClusterTest, misconfigured, nameOf } from "./candidate.ts";
+import { compileGrouping, type DecisionGroup, type Grouping } from "./groups.ts";
+import { compilePredicates } from "./predicates.ts";
+import { type Circumstances, compilePrioritizers, type Prioritizer, rank } from "./prioritizers.ts";
+import { checkTolerations, toleratedUntil } from "./tolerations.ts";
+
+/** A placement that has been checked, with the sets bound to its namespace. */
+export interface Plan {
+  readonly hasBindings: boolean;
+  readonly namedSets: readonly string[];
+  readonly eligibleSets: readonly string[];
+  readonly isCandidate: ClusterTest;
+  readonly matches: ClusterTest;
+  readonly tolerations: readonly Toleration[];
+  readonly wanted: number | undefined;
+  /** Empty when every cluster that fits is wanted, as scores then change nothing. */
+  readonly prioritizers: readonly Prioritizer[];
+  readonly grouping: Grouping;
+}
+
+export interface Schedule {
+  readonly groups: readonly DecisionGroup[];
+  readonly satisfied: Finding;
+  /** When a toleration or a score runs out. Infinity if none does. */
+  readonly validUntil: number;
+}
+
+/** Throws a Problem that names the field when the placement is malformed or asks for what is not evaluated. */
+export function planOf(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelector>): Plan {
+  const { numberOfClusters: wanted, tolerations = [], clusterSets: namedSets = [] } = spec;
+  refuseUnsupported(spec);
+  if (wanted !== undefined && wanted < 0) throw misconfigured("spec.numberOfClusters", "it must not be negative");
+  checkTolerations(tolerations);
+  const prioritizers = compilePrioritizers(spec.prioritizerPolicy);
+  const eligible = [...bound].filter(([name]) => namedSets.length === 0 || namedSets.includes(name));
+  const memberships = eligible.map(([name, selector]) => compileMembership(name, selector));
+  return {
+    hasBindings: bound.size > 0,
+    namedSets,
+    eligibleSets: eligible.map(([name]) => name),
+    isCandidate: ({ metadata }) => !metadata.deletionTimestamp && memberships.some((holds) => holds(metadata.labels)),
+    matches: compilePredicates(spec.predicates),
+    tolerations,
+    wanted,
+    prioritizers: wanted === undefined ? [] : prioritizers,
+    grouping: compileGrouping(spec.decisionStrategy),
+  };
+}
+
+function refuseUnsupported({ spreadPolicy, sortBy = "ClusterName", scoreRateLimit = "1m" }: PlacementSpec): void {
+  if (spreadPolicy?.spreadConstraints?.length)
+    throw misconfigured("spec.spreadPolicy", "spread constraints are not supported; use one Placement per topology");
+  if (sortBy !== "ClusterName") throw misconfigured("spec.sortBy", "only ClusterName is supported");
+  if (scoreRateLimit !== "1m") throw misconfigured("spec.scoreRateLimit", "it is not supported; remove it");
+}
+
+export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circumstances: Circumstances): Schedule {
+  const { now, chosen } = circumstances;
+  const candidates = clusters.filter(plan.isCandidate);
+  let validUntil = Infinity;
+  let selected = candidates.filter(plan.matches).filter((cluster) => {
+    const until = toleratedUntil(cluster.spec?.taints ?? [], plan.tolerations, chosen.has(nameOf(cluster)), now);
+    if (until > now) validUntil = Math.min(validUntil, until);
+    return until > now;
+  });
+  const satisfied = satisfaction(plan, candidates.length, selected.length);
+  if (plan.wanted !== undefined && plan.wanted < selected.length) {
+    const ranking = rank(selected, plan.prioritizers, circumstances);
+    selected = ranking.ranked.slice(0, plan.wanted);
+    validUntil = Math.min(validUntil, ranking.validUntil);
+  }
+  return { groups: plan.grouping.split(selected), satisfied, validUntil };
+}
+
+/** All that a plan sees of a cluster. A change that leaves this alone cannot change the schedule. */
+export function standingOf(plan: Plan, cluster: ManagedCluster | undefined): string {
+  if (!cluster || !plan.isCandidate(cluster)) return "outside";
+  if (!plan.matches(cluster)) return "unmatched";
+  const amounts = plan.prioritizers.map((by) => by.type === "Allocatable" && allocatable(cluster, by.resource));
+  const taints = cluster.spec?.taints?.filter(({ effect }) => effect !== "PreferNoSelect") ?? [];
+  return JSON.stringify([taints, plan.grouping.claimant(cluster), amounts]);
+}
+
+export function unsatisfied(reason: string, message: string): Finding {
+  return { type: placementConditions.satisfied, status: "False", reason, message };
+}
+
+function satisfaction(plan: Plan, candidates: number, feasible: number): Finding {
+  const { hasBindings, namedSets, eligibleSets, wanted = feasible } = plan;
+  if (!hasBindings)
+    return unsatisfied(
+      "NoManagedClusterSetBindings",
+      "No valid ManagedClusterSetBindings found in placement namespace",
+    );
+  if (eligibleSets.length === 0)
+    return unsatisfied("NoIntersection", `None of ManagedClusterSets [${namedSets}] is bound to placement namespace`);
+  if (candidates === 0)
+    return unsatisfied(
+      "AllManagedClusterSetsEmpty",
+      `All ManagedClusterSets [${eligibleSets}] have no member ManagedCluster`,
+    );
+  if (feasible === 0)
+    return unsatisfied("NoManagedClusterMatched", "No ManagedCluster matches any of the cluster predicate");
+  if (feasible < wanted)
+    return unsatisfied("NotAllDecisionsScheduled", `${wanted - feasible} cluster decisions unscheduled`);
+  const type = placementConditions.satisfied;
+  return { type, status: "True", reason: "AllDecisionsScheduled", message: "All cluster decisions scheduled" };
+}

@@ -1,0 +1,32 @@
+import type { Finding } from "../../api/conditions.ts";
+import { placementConditions } from "../../api/placement/placement.ts";
+import { Problem } from "../../api/problem.ts";
+import { truncate } from "../../api/text.ts";
+
+/** What Placements and PlacementRules have in common. */
+
+/** A configuration's fault is a result to report. Any other failure is thrown, and retried. */
+export function orProblem<T>(compile: () => T): T | Problem {
+  try {
+    return compile();
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+export function configuration(problem: Problem | undefined): Finding {
+  const type = placementConditions.misconfigured;
+  if (!problem)
+    return { type, status: "False", reason: "Succeedconfigured", message: "Placement configurations check pass" };
+  const message = `${truncate(problem.message, 1000)}. The last decisions are kept.`;
+  return { type, status: "True", reason: "Misconfigured", message };
+}
+
+/** Milliseconds between two schedules of one owner, so that a burst of changes in a large fleet makes a few rewrites. */
+export function pauseFor(fleetSize: number): number {
+  return Math.floor(fleetSize / 3);
+}
+
+/** How long to wait for a watch that the server has shown to be behind. */
+export const catchUpDelay = 1000;
