@@ -1,3 +1,4 @@
+import { AddOnLeaseController } from "../../controllers/addon/lease-health.ts";
 import type { AgentControllers, Controller, HubControllers } from "./wiring.ts";
 
 export const placementControllers: HubControllers = {
@@ -5,9 +6,13 @@ export const placementControllers: HubControllers = {
     loadedOnStart(async () =>
       (await import("../../controllers/placement/index.ts")).createControllers(cluster, pipeline),
     ),
+  addon: ({ cluster, pipeline }) =>
+    loadedOnStart(async () => (await import("../../controllers/addon/index.ts")).createControllers(cluster, pipeline)),
 };
 
-export const addOnAgentControllers: AgentControllers = {};
+export const addOnAgentControllers: AgentControllers = {
+  addOnLeases: (wiring) => new AddOnLeaseController(wiring),
+};
 
 /** The agent imports this file too, and must not pay for the hub's code. */
 function loadedOnStart(load: () => Promise<Controller[]>): Controller {

@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Finding, findCondition } from "../../api/conditions.ts";
+import { fullName, parseFullName } from "../../api/object.ts";
+import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
+import { clusterConditions, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+import { featureLabelChanges } from "./feature-labels.ts";
+
+/** What to say of the add-ons of a cluster that has gone silent. Undefined while its agent can speak for them. */
+function silenceOf(cluster: ManagedCluster): Finding | undefined {
+  const available = findCondition(cluster.status?.conditions, clusterConditions.available);
+  if (available?.status !== "Unknown") return undefined;
+  return { type: "Available", status: "Unknown", reason: available.reason, message: available.message };
+}
+
+/** Carries state both ways: a cluster's Unknown to its add-ons, and the add-ons' health to the cluster's labels. */
+export class AddOnClusterStateController extends LoopController {
+  readonly #clusters: Informer<ManagedCluster>;
+  readonly #addOns: Informer<ManagedClusterAddOn>;
+  /** Add-ons' full names by cluster, so that one cluster's reconcile does not read the whole fleet's. */
+  readonly #keysByCluster = new Map<string, Set<string>>();
+  #isIndexed = false;
+
+  constructor(cluster: Cluster) {
+    super(cluster, "add-on-cluster-state");
+    const visible = (member: ManagedCluster): unknown[] => [member.metadata.labels, silenceOf(member)];
+    this.#clusters = this.loop.subjects(
+      managedClusters,
+      (before, after) => !isDeepStrictEqual(visible(before), visible(after)),
+    );
+    this.#addOns = this.loop.watch(managedClusterAddOns, (_before, after, key) => {
+      this.#index(key, after !== undefined);
+      return [parseFullName(key).namespace];
+    });
+  }
+
+  protected async reconcile(name: string): Promise<undefined> {
+    const member = this.#clusters.get(name);
+    if (!member || member.metadata.deletionTimestamp) return;
+    const silence = silenceOf(member);
+    if (silence) {
+      const target = { resource: managedClusterAddOns, cache: this.#addOns };
+      for (const addOn of this.#addOnsOf(name))
+        await updateStatus(this.cluster, target, addOn, { findings: [silence] });
+    }
+
+    const labels = featureLabelChanges(member.metadata.labels ?? {}, this.#addOnsOf(name));
+    if (Object.keys(labels).length === 0) return;
+    const patch = { metadata: { resourceVersion: member.metadata.resourceVersion, labels } };
+    const stored = await this.cluster.client.patch(managedClusters, { name }, patch).catch(ignoreNotFound);
+    if (stored) this.#clusters.assume(stored);
+  }
+
+  #addOnsOf(cluster: string): ManagedClusterAddOn[] {
+    // Changes are heard only once the loop runs, so what was listed before that is taken in here.
+    if (!this.#isIndexed) for (const { metadata } of this.#addOns.items()) this.#index(fullName(metadata), true);
+    this.#isIndexed = true;
+    return [...(this.#keysByCluster.get(cluster) ?? [])].flatMap((key) => this.#addOns.get(key) ?? []);
+  }
+
+  #index(key: string, exists: boolean): void {
+    const { namespace } = parseFullName(key);
+    const keys = this.#keysByCluster.get(namespace) ?? new Set();
+    if (exists) keys.add(key);
+    else keys.delete(key);
+    if (keys.size > 0) this.#keysByCluster.set(namespace, keys);
+    else this.#keysByCluster.delete(namespace);
+  }
+}
