@@ -1,26 +1,14 @@
 import type { Finding } from "../../api/conditions.ts";
-import type { KubeObject, ResourceOf } from "../../api/object.ts";
 import {
   addOnNamespace,
   type ManagedClusterAddOn,
   managedClusterAddOns,
 } from "../../api/placement/managed-cluster-add-on.ts";
+import { type Lease, leases } from "../../api/registration/builtin.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
-
-interface Lease extends KubeObject {
-  spec?: { renewTime?: string };
-}
-
-const leases: ResourceOf<Lease> = {
-  group: "coordination.k8s.io",
-  version: "v1",
-  kind: "Lease",
-  plural: "leases",
-  namespaced: true,
-};
 
 const leaseGrace = 300_000;
 

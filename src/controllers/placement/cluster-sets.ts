@@ -8,6 +8,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
+import { pauseFor } from "./scheduling.ts";
 
 export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): Finding {
   const type = "ClusterSetEmpty";
@@ -26,6 +27,7 @@ export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedClus
 
 /** Reports how many clusters each set holds. */
 export class ClusterSetController extends LoopController {
+  readonly #notBefore = new Map<string, number>();
   readonly #sets: Informer<ManagedClusterSet>;
   readonly #clusters: Informer<ManagedCluster>;
 
@@ -40,10 +42,15 @@ export class ClusterSetController extends LoopController {
     });
   }
 
-  protected async reconcile(name: string): Promise<undefined> {
+  protected async reconcile(name: string): Promise<number | undefined> {
     const set = this.#sets.get(name);
-    if (!set || set.metadata.deletionTimestamp) return;
-    const findings = [emptiness(set, this.#clusters.items())];
+    if (!set || set.metadata.deletionTimestamp) return void this.#notBefore.delete(name);
+    const now = this.cluster.clock.now();
+    if (now < (this.#notBefore.get(name) ?? now)) return this.#notBefore.get(name);
+    const clusters = this.#clusters.items();
+    this.#notBefore.set(name, now + pauseFor(clusters.length));
+    const findings = [emptiness(set, clusters)];
     await updateStatus(this.cluster, { resource: managedClusterSets, cache: this.#sets }, set, { findings });
+    return undefined;
   }
 }

@@ -24,7 +24,7 @@ import { clustersIn, type PagedGroups, paginateGroups } from "./decisions/pages.
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { looksTheSame } from "./scheduler/candidate.ts";
 import { type Circumstances, expiryOf } from "./scheduler/prioritizers.ts";
-import { type Plan, planOf, schedule, standingOf, unsatisfied } from "./scheduler/schedule.ts";
+import { isSureToSelect, type Plan, planOf, schedule, standingOf, unsatisfied } from "./scheduler/schedule.ts";
 import { catchUpDelay, configuration, orProblem, pauseFor } from "./scheduling.ts";
 
 /** One placement's last schedule. A change to its decisions restores this, and schedules nothing anew. */
@@ -33,6 +33,8 @@ interface Memory {
   /** Something that the schedule was made from has changed. */
   isStale: boolean;
   plan?: Plan | Problem;
+  /** Clusters that the next schedule is sure to add. */
+  readonly arriving: Set<string>;
   notBefore: number;
   validUntil: number;
   result?: PagedGroups & { satisfied: Finding; selected: ReadonlySet<string>; inputs: string };
@@ -68,11 +70,11 @@ export class PlacementController extends LoopController {
         ? []
         : this.#outdateBeside(this.#bindings.items().filter(({ spec }) => spec?.clusterSet === name)),
     );
-    this.#clusters = loop.watch(managedClusters, (before, after) =>
-      before && after && looksTheSame(before, after)
-        ? []
-        : this.#outdatePlans((plan) => standingOf(plan, before) !== standingOf(plan, after)),
-    );
+    this.#clusters = loop.watch(managedClusters, (before, after, name) => {
+      if (before && after && looksTheSame(before, after)) return [];
+      this.#noteArrival(name, after);
+      return this.#outdatePlans((plan) => standingOf(plan, before) !== standingOf(plan, after));
+    });
     this.#scores = loop.watch(addOnPlacementScores, (before, after) => this.#scoresChanged(before, after), {
       optional: true,
     });
@@ -122,6 +124,8 @@ export class PlacementController extends LoopController {
     const bindings = this.#bindings.items().filter(({ metadata }) => metadata.namespace === namespace);
     const bound = boundSets(bindings, (name) => this.#sets.get(name));
     const plan = orProblem(() => planOf(placement.spec, bound));
+    const inputs = inputsOf(generation, bound);
+    if (inputs !== memory.result?.inputs) memory.arriving.clear();
     memory.plan = plan;
     memory.validUntil = Infinity;
     if (plan instanceof Problem) return true;
@@ -137,7 +141,6 @@ export class PlacementController extends LoopController {
     const clusters = this.#clusters.items();
     const { groups, satisfied, validUntil } = schedule(plan, clusters, circumstances);
     const selected = clustersIn(groups);
-    const inputs = inputsOf(generation, bound);
 
     // Each kind has its own watch, so the caches can show a mix of old and new that never existed. That may add a
     // cluster early, but it must not remove one.
@@ -150,6 +153,7 @@ export class PlacementController extends LoopController {
     }
 
     memory.result = { ...paginateGroups(placement.metadata.name, groups), satisfied, selected, inputs };
+    for (const name of memory.arriving) if (selected.has(name)) memory.arriving.delete(name);
     memory.validUntil = validUntil;
     memory.notBefore = circumstances.now + pauseFor(clusters.length);
     return true;
@@ -172,7 +176,9 @@ export class PlacementController extends LoopController {
     const count = (clusters: Iterable<string>): void => {
       for (const name of clusters) usage.set(name, (usage.get(name) ?? 0) + 1);
     };
-    for (const [other, { result }] of this.#memories) if (other !== key) count(result?.selected ?? []);
+    for (const [other, { result, arriving }] of this.#memories) {
+      if (other !== key) count([...(result?.selected ?? []), ...arriving]);
+    }
     for (const decision of this.#decisions.all()) {
       const [owner = ""] = this.#decisions.index.ownersOf(decision);
       if (owner !== key && !this.#memories.get(owner)?.result) count(clustersOn(decision));
@@ -180,10 +186,26 @@ export class PlacementController extends LoopController {
     return usage;
   }
 
+  /** Otherwise a new cluster would look unused to whichever placement is scheduled first, and Balance would move it there. */
+  #noteArrival(name: string, cluster: ManagedCluster | undefined): void {
+    const now = this.cluster.clock.now();
+    for (const { plan, result, arriving } of this.#memories.values()) {
+      if (!plan || plan instanceof Problem || result?.selected.has(name)) continue;
+      if (cluster && isSureToSelect(plan, cluster, now)) arriving.add(name);
+      else arriving.delete(name);
+    }
+  }
+
   #memoryOf({ metadata }: Placement): Memory {
     const known = this.#memories.get(fullName(metadata));
     if (known && known.uid === metadata.uid) return known;
-    const memory = { uid: metadata.uid, isStale: true, notBefore: 0, validUntil: Infinity };
+    const memory = {
+      uid: metadata.uid,
+      isStale: true,
+      arriving: new Set<string>(),
+      notBefore: 0,
+      validUntil: Infinity,
+    };
     this.#memories.set(fullName(metadata), memory);
     return memory;
   }

@@ -1,5 +1,6 @@
-import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
+import { typeMeta } from "../../api/object.ts";
 import type { PlacementRule } from "../../api/placement/placement-rule.ts";
+import { accessReviews } from "../../api/registration/builtin.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
@@ -14,14 +15,6 @@ export interface Identity {
 
 const userAnnotation = "open-cluster-management.io/user-identity";
 const groupsAnnotation = "open-cluster-management.io/user-group";
-
-const accessReviews: ResourceOf<KubeObject & { status?: { allowed?: boolean } }> = {
-  group: "authorization.k8s.io",
-  version: "v1",
-  kind: "SubjectAccessReview",
-  plural: "subjectaccessreviews",
-  namespaced: false,
-};
 
 export function identityOf({ metadata }: PlacementRule): Identity | undefined {
   const decode = (annotation: string): string => {

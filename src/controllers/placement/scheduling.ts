@@ -3,7 +3,7 @@ import { placementConditions } from "../../api/placement/placement.ts";
 import { Problem } from "../../api/problem.ts";
 import { truncate } from "../../api/text.ts";
 
-/** What Placements and PlacementRules have in common. */
+/** What the controllers of this folder have in common. */
 
 /** A configuration's fault is a result to report. Any other failure is thrown, and retried. */
 export function orProblem<T>(compile: () => T): T | Problem {
@@ -23,7 +23,7 @@ export function configuration(problem: Problem | undefined): Finding {
   return { type, status: "True", reason: "Misconfigured", message };
 }
 
-/** Milliseconds between two schedules of one owner, so that a burst of changes in a large fleet makes a few rewrites. */
+/** Milliseconds between two passes over the fleet for one object, so that a burst of changes in a large fleet makes a few rewrites. */
 export function pauseFor(fleetSize: number): number {
   return Math.floor(fleetSize / 3);
 }

@@ -200,6 +200,19 @@ it("spreads placements that are made together", async () => {
   );
 });
 
+it("does not move to a new cluster that only looks unused", async () => {
+  const here = await corner({ a: {} });
+  await here.place({ numberOfClusters: 1 });
+  await here.decides([["a"]]);
+  await here.place({}, "all");
+  await here.decides([["a"]], "all");
+  await here.add("b");
+  await here.decides([["a", "b"]], "all");
+  await here.place({ numberOfClusters: 1, tolerations: [] });
+  await here.condition("Satisfied", { observedGeneration: 2 });
+  expect(await here.pages()).toEqual([["a"]]);
+});
+
 it("keeps the decisions of a misconfigured placement, across a restart too", async () => {
   const here = await corner({ a: {}, b: {} });
   await here.place({});

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AddOnRegistration } from "../../../api/placement/managed-cluster-add-on.ts";
+import { clientSigner } from "../../../api/registration/builtin.ts";
 import type { Version } from "./authorship.ts";
 
 type Driver = NonNullable<AddOnRegistration["kubeClient"]>["driver"];
-
-const kubeClientSigner = "kubernetes.io/kube-apiserver-client";
 
 /** The registration in both spellings. `author` decides only where it has both and they differ. */
 export function inBothSpellings(registration: AddOnRegistration, author: Version | undefined): AddOnRegistration {
@@ -24,7 +23,7 @@ export function withDriver(registration: AddOnRegistration, driver: Driver): Add
 }
 
 function toAlpha({ type, kubeClient, customSigner }: AddOnRegistration): AddOnRegistration | undefined {
-  if (type === "kubeClient") return compact({ signerName: kubeClientSigner, subject: kubeClient?.subject });
+  if (type === "kubeClient") return compact({ signerName: clientSigner, subject: kubeClient?.subject });
   if (!type || !customSigner) return undefined;
   const { organizationUnits, ...subject } = customSigner.subject ?? {};
   return compact({ signerName: customSigner.signerName, subject: { ...subject, organizationUnit: organizationUnits } });
@@ -32,8 +31,7 @@ function toAlpha({ type, kubeClient, customSigner }: AddOnRegistration): AddOnRe
 
 function toBeta(signerName: string, { subject: whole, kubeClient }: AddOnRegistration): AddOnRegistration {
   const { organizationUnit, ...subject } = whole ?? {};
-  if (signerName === kubeClientSigner)
-    return { type: "kubeClient", kubeClient: { driver: kubeClient?.driver, subject } };
+  if (signerName === clientSigner) return { type: "kubeClient", kubeClient: { driver: kubeClient?.driver, subject } };
   return {
     type: "customSigner",
     customSigner: { signerName, subject: { ...subject, organizationUnits: organizationUnit } },

@@ -76,6 +76,12 @@ export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circum
   return { groups: plan.grouping.split(selected), satisfied, validUntil };
 }
 
+/** Whether a plan is sure to select a cluster that is new to it, whatever the other clusters are. */
+export function isSureToSelect(plan: Plan, cluster: ManagedCluster, now: number): boolean {
+  if (plan.wanted !== undefined || !plan.isCandidate(cluster) || !plan.matches(cluster)) return false;
+  return toleratedUntil(cluster.spec?.taints ?? [], plan.tolerations, false, now) > now;
+}
+
 /** All that a plan sees of a cluster. A change that leaves this alone cannot change the schedule. */
 export function standingOf(plan: Plan, cluster: ManagedCluster | undefined): string {
   if (!cluster || !plan.isCandidate(cluster)) return "outside";
