@@ -56,6 +56,7 @@ export const inventories = defineKind({
 });
 
 export type InventoryChunk = ObjectOf<typeof inventories>;
-export type InventoryEntry = Readonly<z.infer<typeof entry>>;
+/** `holders` is for works alone: how many of them shared the object when it was last seen. */
+export type InventoryEntry = Readonly<z.infer<typeof entry> & { holders?: number }>;
 export type InventoryOwner = Readonly<z.infer<typeof owner>>;
 export type Checkpoint = Readonly<z.infer<typeof checkpoint>>;

@@ -2,21 +2,23 @@ import type { Checkpoint } from "../api/inventory.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-import { pendingEntry } from "./converge.ts";
+
 import type { Inventory } from "./inventory.ts";
+import { type Ledger, pendingEntry } from "./ledger.ts";
 import type { KindView, LiveCache } from "./live-cache.ts";
 import { kindNotServed, locate } from "./locate.ts";
-import { isSetback, type SyncResult } from "./outcome.ts";
+import { isSetback, type PruneResult, type SyncResult } from "./outcome.ts";
 import type { Pass } from "./pass.ts";
 import type { Policy, PruneOrder } from "./policy.ts";
 import { prune } from "./prune.ts";
 import { Retries } from "./retries.ts";
+import { pruneShared } from "./shared/prune.ts";
 import { applyInOrder } from "./waves.ts";
 
 export interface SyncRequest {
   readonly manifests: readonly Manifest[];
   readonly policy: Policy;
-  /** Without an order nothing is deleted. */
+  /** Without an order a sole owner deletes nothing. */
   readonly prune?: PruneOrder;
   /** Stored with the inventory: `source` at once, the rest when every object has applied. */
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
@@ -25,8 +27,8 @@ export interface SyncRequest {
 }
 
 /** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
-export class AppliedSet {
-  readonly inventory: Inventory;
+export class AppliedSet<Store extends Ledger = Inventory> {
+  readonly inventory: Store;
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
   readonly #retries = new Retries();
@@ -35,7 +37,7 @@ export class AppliedSet {
   #lastRequest: SyncRequest | undefined;
   #awaitsKinds = false;
 
-  constructor(cluster: Cluster, live: LiveCache, inventory: Inventory, follow: Pass["follow"]) {
+  constructor(cluster: Cluster, live: LiveCache, inventory: Store, follow: Pass["follow"]) {
     this.#follow = follow;
     this.#cluster = cluster;
     this.#live = live;
@@ -67,7 +69,9 @@ export class AppliedSet {
       inventory.record({ refresh: request.refresh });
       const allApplied = !outcomes.some(({ verdict }) => isSetback(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
-      const pruned = allApplied && request.prune ? await prune(pass, located.declared, request.prune) : undefined;
+      let pruned: PruneResult | undefined;
+      if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
+      else if (allApplied && request.prune) pruned = await prune(pass, located.declared, request.prune);
       this.#live.release(this, [...views.keys()]);
       return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
     } finally {

@@ -5,7 +5,8 @@ import { forEachConcurrently } from "../kube/concurrency.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import { isCrd, isNamespace } from "./kind-rules.ts";
 import { isProtected } from "./live-object.ts";
-import { markOn } from "./owner.ts";
+import { markOf, markOn } from "./owner.ts";
+import { holderKind, holdersOf } from "./shared/shares.ts";
 
 /**
  * Deleting a Namespace or a CRD deletes everything in it. This finds something inside that must survive: an object
@@ -38,7 +39,8 @@ function mustSurvive(object: KubeObject, ref: ObjectRef, owner: string): boolean
   // Controllers copy their objects' annotations to the dependents they make, as a Deployment does to its ReplicaSets.
   const mark = markOn(object);
   const isCopy = ownerReferences?.some(({ controller }) => controller) && mark === owner;
-  return isProtected(object) || (mark !== undefined && !isCopy);
+  const isShared = holdersOf(object).some(({ name }) => markOf({ kind: holderKind, namespace: "", name }) !== owner);
+  return isProtected(object) || isShared || (mark !== undefined && !isCopy);
 }
 
 async function kindsWithin({ client, discovery }: Cluster, container: ObjectRef): Promise<ServedResource[]> {
@@ -52,4 +54,8 @@ async function kindsWithin({ client, discovery }: Cluster, container: ObjectRef)
   const crd = isCrd(container) && (await client.get(customResourceDefinitions, container));
   const resource = crd && (await discovery.findAnyVersion(crd.spec.group, crd.spec.names.kind));
   return resource ? [resource] : [];
+}
+
+export function isContainer(ref: ObjectRef): boolean {
+  return isNamespace(ref) || isCrd(ref);
 }

@@ -10,19 +10,16 @@ import { decide, deletesItself, type Step } from "./decide.ts";
 import type { Declared } from "./declaration.ts";
 import { changedFields } from "./diff.ts";
 import { healthy } from "./health.ts";
+import { pendingEntry } from "./ledger.ts";
 import type { KindView } from "./live-cache.ts";
 import type { LiveObject } from "./live-object.ts";
-import { failed, type Verdict, type WriteState, waiting } from "./outcome.ts";
+import { failed, type Setback, type Verdict, type WriteState, waiting } from "./outcome.ts";
 import type { Pass } from "./pass.ts";
-import { explainRejection } from "./rejection.ts";
+import { explainFight, explainRejection } from "./rejection.ts";
+import { convergeShared } from "./shared/converge.ts";
 import { needsWholeObject, type Observation, writeObject } from "./write.ts";
 
 const attempts = 5;
-
-/** The entry for an object that we are about to write, or that someone else holds. */
-export function pendingEntry({ ref, resource, wave, origin }: Declared): InventoryEntry {
-  return { ...ref, version: resource.version, wave: wave || undefined, file: origin.file };
-}
 
 /**
  * Brings one object in line with its declaration. It decides from the cache and makes each write conditional on
@@ -41,7 +38,12 @@ export async function converge(pass: Pass, declared: Declared): Promise<Verdict>
   }
 
   try {
-    return await new Convergence(pass, declared, view).run();
+    const { sharing } = pass.policy;
+    const standing = (): Setback | undefined =>
+      retries.standingFailure(key, attemptOf(declared, view), cluster.clock.now());
+    return await (sharing
+      ? convergeShared(pass, sharing, declared, view, standing)
+      : new Convergence(pass, declared, view, standing).run());
   } catch (error) {
     if (error instanceof ConnectionError) throw error;
     if (hasStatus(error, 404)) cluster.discovery.forget(resource.group);
@@ -60,10 +62,12 @@ class Convergence {
   readonly #pass: Pass;
   readonly #declared: Declared;
   readonly #view: KindView;
+  readonly #standingFailure: () => Setback | undefined;
   #seen: Observation;
   #isFresh = false;
 
-  constructor(pass: Pass, declared: Declared, view: KindView) {
+  constructor(pass: Pass, declared: Declared, view: KindView, standingFailure: () => Setback | undefined) {
+    this.#standingFailure = standingFailure;
     this.#pass = pass;
     this.#declared = declared;
     this.#view = view;
@@ -74,7 +78,7 @@ class Convergence {
   }
 
   async run(): Promise<Verdict> {
-    const { policy, inventory, retries, requested, cluster } = this.#pass;
+    const { policy, inventory, requested } = this.#pass;
     const declared = this.#declared;
     for (let conflicts = 0; ; ) {
       const entry = inventory.get(declared.key);
@@ -87,8 +91,7 @@ class Convergence {
         requested,
       });
       const isSettled = step === "keep" || step === "awaitDeletion";
-      const standing =
-        !isSettled && retries.standingFailure(declared.key, attemptOf(declared, this.#view), cluster.clock.now());
+      const standing = !isSettled && this.#standingFailure();
       if (standing) return standing;
       try {
         const verdict = await this.#take(step, entry);
@@ -135,15 +138,7 @@ class Convergence {
   async #repair(): Promise<Verdict | undefined> {
     const { retries, cluster } = this.#pass;
     const { key } = this.#declared;
-    if (!retries.mayRepair(key, cluster.clock.now())) {
-      const { live } = this.#seen;
-      const rival = live?.lastEditor ? `"${live.lastEditor}"` : "something";
-      const remedy = live ? `stop it, or list the field in ${annotations.ignoreFields}` : "stop it";
-      return failed(
-        "FieldConflict",
-        `${rival} keeps ${live ? "changing" : "deleting"} it, so repairs are slowed; ${remedy}`,
-      );
-    }
+    if (!retries.mayRepair(key, cluster.clock.now())) return explainFight(this.#seen.live, annotations.ignoreFields);
     const verdict = await this.#write("repaired");
     if (verdict) retries.repaired(key, cluster.clock.now());
     return verdict;

@@ -8,6 +8,7 @@ import { withoutGenerated } from "./generated-values.ts";
 import { checkIgnoredFields } from "./hand-off.ts";
 import { isSecret, stageOf } from "./kind-rules.ts";
 import { markAnnotation } from "./owner.ts";
+import type { Handling } from "./shared/sharing.ts";
 
 export type ReconcileOption = "merge" | "mergeandown" | "replace";
 
@@ -22,6 +23,29 @@ export interface Declared {
   readonly wave: number;
   readonly stage: number;
   readonly option: ReconcileOption;
+  /** Present when its owner shares objects. */
+  readonly handling?: Handling;
+}
+
+/** What is sent for an object, whoever owns it: placed, labelled for our watches, and rid of what only a server may set. */
+export function bodyOf(
+  object: KubeObject,
+  resource: ServedResource,
+  namespace: string,
+  marks: Record<string, string> = {},
+): KubeObject {
+  const stated = { ...without(object.metadata.annotations ?? {}, reservedAnnotations), ...marks };
+  const body: KubeObject = {
+    ...object,
+    metadata: {
+      ...without(object.metadata, serverSetMetadata),
+      namespace: namespace || undefined,
+      labels: { ...object.metadata.labels, [labels.managed]: "true" },
+      annotations: Object.keys(stated).length > 0 ? stated : undefined,
+    },
+  };
+  if (resource.hasStatusSubresource) delete body.status;
+  return isSecret(resource) ? foldStringData(body) : body;
 }
 
 /** Throws a Problem when the object's own annotations or data are invalid. */
@@ -30,20 +54,7 @@ export function declare(manifest: Manifest, resource: ServedResource, namespace:
   const ref = { group: resource.group, kind: resource.kind, namespace, name: object.metadata.name };
   const stated = object.metadata.annotations ?? {};
   checkIgnoredFields(stated);
-
-  let body: KubeObject = {
-    ...object,
-    metadata: {
-      ...without(object.metadata, serverSetMetadata),
-      name: ref.name,
-      namespace: namespace || undefined,
-      labels: { ...object.metadata.labels, [labels.managed]: "true" },
-      annotations: { ...without(stated, reservedAnnotations), ...markAnnotation(owner) },
-    },
-  };
-  if (resource.hasStatusSubresource) delete body.status;
-  if (isSecret(ref)) body = foldStringData(body);
-
+  const body = bodyOf(object, resource, namespace, markAnnotation(owner));
   const wave = waveOf(object);
   const option = reconcileOptionOf(stated);
   if (wave === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);

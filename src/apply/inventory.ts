@@ -13,6 +13,7 @@ import { Problem } from "../api/problem.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { forEachConcurrently } from "../kube/concurrency.ts";
 import { hasStatus } from "../kube/errors.ts";
+import type { Ledger } from "./ledger.ts";
 
 /** Small enough that recording one change is a cheap write, whatever the owner's size. */
 const entriesPerChunk = 250;
@@ -30,7 +31,7 @@ interface Chunk {
  * The stored record of what one owner has applied. An entry stays in the chunk where it was first put, so no
  * change spans two writes and a crash between any two of them loses nothing.
  */
-export class Inventory {
+export class Inventory implements Ledger {
   readonly #client: KubeClient;
   readonly #owner: InventoryOwner;
   readonly #chunks: Chunk[] = [];

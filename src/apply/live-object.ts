@@ -4,6 +4,7 @@ import { reconcileOptionOf } from "./declaration.ts";
 import { type Health, healthOf } from "./health.ts";
 import { fingerprint, hasOurFields, lastEditor } from "./managed-fields.ts";
 import { markOn } from "./owner.ts";
+import { type Shares, sharesOf } from "./shared/shares.ts";
 
 /** All that the pipeline remembers of an object in the cluster. It holds none of the object's content. */
 export interface LiveObject {
@@ -20,6 +21,8 @@ export interface LiveObject {
   readonly fields: string;
   readonly lastEditor: string | undefined;
   readonly health: Health;
+  /** Present once any work has written or claimed the object. */
+  readonly shares: Shares | undefined;
 }
 
 export function summarize(object: KubeObject, expectsConditions: boolean): LiveObject {
@@ -35,6 +38,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     fields: fingerprint(object),
     lastEditor: lastEditor(object),
     health: healthOf(object, expectsConditions),
+    shares: sharesOf(object),
   };
 }
 

@@ -1,10 +1,12 @@
 import { describeRef, type ObjectRef, refOf } from "../api/object.ts";
 import { asProblem, messageOf } from "../api/problem.ts";
+import { firstFew } from "../api/text.ts";
 import type { Discovery, ServedResource } from "../kube/discovery.ts";
 import { describeOrigin, type Manifest } from "../manifest/manifest.ts";
 import { type Declared, declare, waveOf } from "./declaration.ts";
 import { failed, type Setback } from "./outcome.ts";
 import type { Policy } from "./policy.ts";
+import { declareShared } from "./shared/declaration.ts";
 
 /** A manifest that cannot be applied as things stand. */
 export interface Unplaced {
@@ -19,6 +21,8 @@ export interface Located {
   readonly unplaced: readonly Unplaced[];
 }
 
+type Placing = Pick<Policy, "owner" | "place" | "sharing">;
+
 export const kindNotServed = "KindNotServed";
 
 /** An unchanged file gives the same Manifest, so its object is marked and hashed only once. */
@@ -28,35 +32,41 @@ const declarations = new WeakMap<Manifest, { owner: string; declared: Declared }
  * Gives each manifest its identity in this cluster. Scope comes from the server alone, so an object of a kind that
  * is not served yet has no place, and cannot slip past the policy.
  */
-export async function locate(
-  manifests: readonly Manifest[],
-  policy: Pick<Policy, "owner" | "place">,
-  discovery: Discovery,
-): Promise<Located> {
+export async function locate(manifests: readonly Manifest[], policy: Placing, discovery: Discovery): Promise<Located> {
   const kinds = new Map<string, ServedResource | Setback>();
   const declared = new Map<string, Declared>();
-  const repeated = new Set<string>();
+  const sources = new Map<string, Manifest[]>();
   const unplaced: Unplaced[] = [];
+  const refuse = (manifest: Manifest, setback: Setback): void => {
+    const wave = policy.sharing ? 0 : (waveOf(manifest.object) ?? 0);
+    unplaced.push({ manifest, ref: refOf(manifest.object), wave, setback });
+  };
 
   for (const manifest of manifests) {
     const { apiVersion, kind } = manifest.object;
     const resource = kinds.get(`${apiVersion}/${kind}`) ?? (await findKind(discovery, apiVersion, kind));
     kinds.set(`${apiVersion}/${kind}`, resource);
-
-    let result = "state" in resource ? resource : place(manifest, resource, policy);
-    if ("key" in result) {
-      const first = declared.get(result.key);
-      if (!first) {
-        declared.set(result.key, result);
-        continue;
-      }
-      repeated.add(result.key);
-      const message = `in this cluster it is ${describeRef(first.ref)}, as is ${describeOrigin(first.origin)}; remove one`;
-      result = failed("DuplicateObject", message);
+    const result = "state" in resource ? resource : place(manifest, resource, policy);
+    if ("state" in result) refuse(manifest, result);
+    else if (sources.has(result.key)) sources.get(result.key)?.push(manifest);
+    else {
+      sources.set(result.key, [manifest]);
+      declared.set(result.key, result);
     }
-    unplaced.push({ manifest, ref: refOf(manifest.object), wave: waveOf(manifest.object) ?? 0, setback: result });
   }
-  for (const key of repeated) declared.delete(key);
+
+  for (const [key, twins] of sources) {
+    if (twins.length === 1) continue;
+    const object = describeRef((declared.get(key) as Declared).ref);
+    const places = firstFew(
+      twins.map(({ origin }) => describeOrigin(origin)),
+      3,
+      " and ",
+    );
+    for (const twin of twins)
+      refuse(twin, failed("DuplicateObject", `in this cluster, ${places} declare the same ${object}; keep one`));
+    declared.delete(key);
+  }
   return { declared, unplaced };
 }
 
@@ -72,11 +82,7 @@ async function findKind(discovery: Discovery, apiVersion: string, kind: string):
   }
 }
 
-function place(
-  manifest: Manifest,
-  resource: ServedResource,
-  policy: Pick<Policy, "owner" | "place">,
-): Declared | Setback {
+function place(manifest: Manifest, resource: ServedResource, policy: Placing): Declared | Setback {
   const placement = policy.place(manifest.object, resource);
   if ("refusal" in placement) return failed("Refused", placement.refusal);
 
@@ -84,7 +90,9 @@ function place(
   const isCurrent = known?.declared.resource === resource && known.declared.ref.namespace === placement.namespace;
   if (isCurrent && known.owner === policy.owner) return known.declared;
   try {
-    const declared = declare(manifest, resource, placement.namespace, policy.owner);
+    const declared = policy.sharing
+      ? declareShared(manifest, resource, placement.namespace, policy.sharing)
+      : declare(manifest, resource, placement.namespace, policy.owner);
     declarations.set(manifest, { owner: policy.owner, declared });
     return declared;
   } catch (error) {

@@ -1,19 +1,19 @@
-import { type FieldPath, formatFieldPath, valueAt, withValueAt } from "../api/field-path.ts";
+import { type FieldPath, formatFieldPath, valueAt } from "../api/field-path.ts";
 import { digestOf } from "../api/json.ts";
 import { annotations, fieldManager } from "../api/keys.ts";
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../api/object.ts";
 import { reconcileOptionOf } from "./declaration.ts";
+import { leaves, members, union, withoutField } from "./field-sets.ts";
 import { pathsLeftToOthers, recordedValues, replicasPath } from "./hand-off.ts";
 
 /** Reads and rewrites `managedFields`, the server's record of who set each field. */
 
-const entriesOf = (object: KubeObject): ManagedFieldsEntry[] => object.metadata.managedFields ?? [];
-const members = (path: FieldPath): FieldPath => path.map((key) => `f:${key}`);
+export const entriesOf = (object: KubeObject): ManagedFieldsEntry[] => object.metadata.managedFields ?? [];
 const owns = (entry: ManagedFieldsEntry, path: FieldPath): boolean =>
   valueAt(entry.fieldsV1, members(path)) !== undefined;
 const isOurs = (entry: ManagedFieldsEntry): boolean =>
   entry.manager === fieldManager && entry.operation === "Apply" && !entry.subresource;
-const isKubectl = (entry: ManagedFieldsEntry): boolean => entry.manager?.startsWith("kubectl") ?? false;
+export const isKubectl = (entry: ManagedFieldsEntry): boolean => entry.manager?.startsWith("kubectl") ?? false;
 
 export function hasOurFields(object: KubeObject): boolean {
   return entriesOf(object).some(isOurs);
@@ -48,7 +48,9 @@ export function fingerprint(object: KubeObject): string {
 
 /** The manager that most recently wrote to the object, apart from us and status writers. */
 export function lastEditor(object: KubeObject): string | undefined {
-  const others = entriesOf(object).filter((entry) => !isOurs(entry) && entry.subresource !== "status");
+  const others = entriesOf(object).filter(
+    (entry) => !isOurs(entry) && entry.subresource !== "status" && entry.manager !== "work-agent",
+  );
   return others.sort((a, b) => (a.time ?? "").localeCompare(b.time ?? "")).at(-1)?.manager;
 }
 
@@ -61,19 +63,30 @@ export function absorbEntries(object: KubeObject): ManagedFieldsEntry[] | undefi
   const isOcm = (entry: ManagedFieldsEntry): boolean =>
     !hasOurFields(object) && owns(entry, ["metadata", "annotations", annotations.hostingSubscription]);
   const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isOcm(entry)));
-  if (taken.length === 0) return undefined;
+  return reassign(object, taken, fieldManager);
+}
 
-  const ours = entriesOf(object).find(isOurs);
-  const fieldsV1 = taken.map((entry) => takeable(entry, object)).reduce(union, ours?.fieldsV1 ?? {});
-  const { apiVersion, time } = ours ?? (taken[0] as ManagedFieldsEntry);
+/** The `managedFields` with some entries' fields, apart from those at `except`, given to an applier. */
+export function reassign(
+  object: KubeObject,
+  taken: readonly ManagedFieldsEntry[],
+  manager: string,
+  except: readonly FieldPath[] = [],
+): ManagedFieldsEntry[] | undefined {
+  if (taken.length === 0) return undefined;
+  const own = entriesOf(object).find(
+    (entry) => entry.manager === manager && entry.operation === "Apply" && !entry.subresource,
+  );
+  const fieldsV1 = taken.map((entry) => takeable(entry, object, except)).reduce(union, own?.fieldsV1 ?? {});
+  const { apiVersion, time } = own ?? (taken[0] as ManagedFieldsEntry);
   return [
-    ...entriesOf(object).filter((entry) => entry !== ours && !taken.includes(entry)),
-    { manager: fieldManager, operation: "Apply", apiVersion, time, fieldsType: "FieldsV1", fieldsV1 },
+    ...entriesOf(object).filter((entry) => entry !== own && !taken.includes(entry)),
+    { manager, operation: "Apply", apiVersion, time, fieldsType: "FieldsV1", fieldsV1 },
   ];
 }
 
 /** An entry's fields, less the safeguards that must outlast us whoever set them. */
-function takeable(entry: ManagedFieldsEntry, object: KubeObject): FieldSet {
+export function takeable(entry: ManagedFieldsEntry, object: KubeObject, except: readonly FieldPath[] = []): FieldSet {
   const safeguards: FieldPath[] = [
     ["metadata", "finalizers"],
     ["metadata", "ownerReferences"],
@@ -81,35 +94,7 @@ function takeable(entry: ManagedFieldsEntry, object: KubeObject): FieldSet {
     ["metadata", "annotations", annotations.approvePrune],
     ["metadata", "annotations", annotations.manualRefreshTime],
     ...pathsLeftToOthers(object),
+    ...except,
   ];
   return safeguards.reduce((fields, path) => withoutField(fields, members(path)), entry.fieldsV1 ?? {});
-}
-
-/** Also drops parents that are left empty: owning a bare parent would let an apply remove all that is under it. */
-function withoutField(fields: FieldSet, path: FieldPath): FieldSet {
-  if (valueAt(fields, path) === undefined) return fields;
-  const rest = withValueAt(fields, path, undefined);
-  const parent = path.slice(0, -1);
-  const isEmptied = Object.keys(valueAt(rest, parent) as FieldSet).every((member) => member === ".");
-  return parent.length > 0 && isEmptied ? withoutField(rest, parent) : rest;
-}
-
-function union(a: FieldSet, b: FieldSet): FieldSet {
-  const merged = { ...a };
-  for (const [member, children] of Object.entries(b)) merged[member] = union(a[member] ?? {}, children);
-  return merged;
-}
-
-/** Every path in a set, sorted, apart from those at or under `excluded`. */
-function leaves(fields: FieldSet, excluded: readonly FieldPath[] = []): string[] {
-  const skip = new Set(excluded.map((path) => `\0${members(path).join("\0")}`));
-  const found: string[] = [];
-  const visit = (node: FieldSet, path: string): void => {
-    if (skip.has(path)) return;
-    const children = Object.entries(node);
-    if (path && (children.length === 0 || "." in node)) found.push(path);
-    for (const [member, child] of children) if (member !== ".") visit(child, `${path}\0${member}`);
-  };
-  visit(fields, "");
-  return found.sort();
 }

@@ -36,6 +36,8 @@ export interface PruneResult {
   readonly usedApproval?: boolean;
   /** Some objects wait for another owner to take them. */
   readonly handingOver?: boolean;
+  /** Deleted, but still held by their finalizers. Only owners that share objects wait for that. */
+  readonly lingering?: readonly ObjectRef[];
 }
 
 export interface SyncResult {

@@ -1,8 +1,11 @@
+import { type ObjectRef, refKey } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
-import type { Inventory } from "./inventory.ts";
+import { ConnectionError } from "../kube/errors.ts";
+import type { Ledger } from "./ledger.ts";
 import type { KindView } from "./live-cache.ts";
-import type { Verdict } from "./outcome.ts";
+import { failed, type Verdict } from "./outcome.ts";
 import type { Policy } from "./policy.ts";
 import type { Retries } from "./retries.ts";
 
@@ -13,7 +16,7 @@ export const writeConcurrency = 16;
 export interface Pass {
   readonly cluster: Cluster;
   readonly policy: Policy;
-  readonly inventory: Inventory;
+  readonly inventory: Ledger;
   readonly retries: Retries;
   /** A user asked for this sync. */
   readonly requested: boolean;
@@ -23,4 +26,22 @@ export interface Pass {
   view(resource: ServedResource): Promise<KindView>;
   /** Asks for another sync when anything at all happens to this object. */
   follow(key: string): void;
+}
+
+/** Runs one step of an object's removal unless it failed just now. A failure is returned as text, and retried with backoff. */
+export async function attemptRemoval(
+  { retries, cluster }: Pass,
+  ref: ObjectRef,
+  work: () => Promise<void>,
+): Promise<string | undefined> {
+  const standing = retries.standingFailure(refKey(ref), "delete", cluster.clock.now());
+  if (standing) return standing.message;
+  try {
+    await work();
+    return undefined;
+  } catch (error) {
+    if (error instanceof ConnectionError) throw error;
+    retries.fail(refKey(ref), "delete", failed("PruneFailed", messageOf(error)), cluster.clock.now());
+    return messageOf(error);
+  }
 }

@@ -4,12 +4,13 @@ import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { AppliedSet } from "./applied-set.ts";
 import { Inventory } from "./inventory.ts";
+import type { Ledger } from "./ledger.ts";
 import { LiveCache } from "./live-cache.ts";
 import { type LiveObject, mattersToOwner } from "./live-object.ts";
 import { markOf } from "./owner.ts";
 
 interface Member {
-  readonly set: AppliedSet;
+  readonly set: AppliedSet<Ledger>;
   readonly wake: () => void;
 }
 
@@ -31,16 +32,19 @@ export class Pipeline {
 
   /** The owner's set, with its inventory loaded. `wake` is called whenever a sync could have a new result. */
   async open(owner: InventoryOwner, wake: () => void): Promise<AppliedSet> {
-    const mark = markOf(owner);
-    const known = this.#members.get(mark)?.set;
-    if (known && !known.inventory.outdated) return known;
+    const known = this.#members.get(markOf(owner))?.set;
+    if (known?.inventory instanceof Inventory && !known.inventory.outdated) return known as AppliedSet;
+    return this.attach(owner, await Inventory.load(this.#cluster.client, owner), wake);
+  }
 
-    const inventory = await Inventory.load(this.#cluster.client, owner);
-    this.close(owner);
+  /** A new set for an owner that keeps its own kind of record. It replaces any set that the owner had. */
+  attach<Store extends Ledger>(owner: InventoryOwner, ledger: Store, wake: () => void): AppliedSet<Store> {
+    const mark = markOf(owner);
     const follow = (key: string): void => {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));
     };
-    const set = new AppliedSet(this.#cluster, this.#live, inventory, follow);
+    const set = new AppliedSet(this.#cluster, this.#live, ledger, follow);
+    this.close(owner);
     this.#members.set(mark, { set, wake });
     return set;
   }

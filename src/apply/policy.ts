@@ -3,6 +3,7 @@ import type { KubeClient } from "../kube/client.ts";
 import type { Declared } from "./declaration.ts";
 import type { LiveObject } from "./live-object.ts";
 import type { PruneLimit } from "./prune-guard.ts";
+import type { Sharing } from "./shared/sharing.ts";
 
 /** What differs between the pipeline's callers. */
 export interface Policy {
@@ -11,6 +12,8 @@ export interface Policy {
   /** Whose rights the reads and writes use. */
   readonly client: KubeClient;
   readonly drift: "repair" | "report";
+  /** Present for an owner that may share objects with others of its kind, in place of the rule of one owner. */
+  readonly sharing?: Sharing;
   /** The namespace that an object goes to (empty if it is cluster-scoped), or why it may not be applied. */
   place(object: KubeObject, resource: Resource): { namespace: string } | { refusal: string };
   /** Why an existing object that lacks our mark may not be taken. Undefined allows it. */

@@ -2,17 +2,16 @@ import { groupBy } from "../api/collections.ts";
 import type { InventoryEntry } from "../api/inventory.ts";
 import { annotations } from "../api/keys.ts";
 import { type KubeObject, type ObjectRef, refKey } from "../api/object.ts";
-import { messageOf } from "../api/problem.ts";
 import { forEachConcurrently } from "../kube/concurrency.ts";
 import type { ServedResource } from "../kube/discovery.ts";
-import { ConnectionError, hasStatus } from "../kube/errors.ts";
-import { findSurvivor } from "./containers.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { findSurvivor, isContainer } from "./containers.ts";
 import { decideRemoval } from "./decide.ts";
-import { isCrd, isNamespace, stageOf } from "./kind-rules.ts";
+import { stageOf } from "./kind-rules.ts";
 import type { KindView } from "./live-cache.ts";
 import type { LiveObject } from "./live-object.ts";
-import { failed, type PruneResult } from "./outcome.ts";
-import { type Pass, writeConcurrency } from "./pass.ts";
+import type { PruneResult } from "./outcome.ts";
+import { attemptRemoval, type Pass, writeConcurrency } from "./pass.ts";
 import type { PruneOrder, Reprieve } from "./policy.ts";
 import { reasonToHold } from "./prune-guard.ts";
 
@@ -163,21 +162,8 @@ class Pruning {
     return object && view.summarize(object);
   }
 
-  /** A failure keeps the entry, is reported, and is retried with backoff. */
   async #attempt(entry: InventoryEntry, work: () => Promise<void>): Promise<void> {
-    const { retries, cluster } = this.#pass;
-    let setback = retries.standingFailure(refKey(entry), "delete", cluster.clock.now());
-    try {
-      if (!setback) await work();
-    } catch (error) {
-      if (error instanceof ConnectionError) throw error;
-      setback = failed("PruneFailed", messageOf(error));
-      retries.fail(refKey(entry), "delete", setback, cluster.clock.now());
-    }
-    if (setback) this.#failed.push({ ref: entry, message: setback.message });
+    const message = await attemptRemoval(this.#pass, entry, work);
+    if (message) this.#failed.push({ ref: entry, message });
   }
-}
-
-function isContainer(ref: ObjectRef): boolean {
-  return isNamespace(ref) || isCrd(ref);
 }

@@ -4,6 +4,7 @@ import { truncate } from "../api/text.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Declared } from "./declaration.ts";
 import { isSecret } from "./kind-rules.ts";
+import type { LiveObject } from "./live-object.ts";
 import { failed, type Setback } from "./outcome.ts";
 
 const immutable = /immutable|may not change|cannot change|updates to \S+ spec for fields other than/i;
@@ -22,6 +23,16 @@ export function explainRejection(error: unknown, declared: Declared): Setback {
   }
   const reason = error instanceof ApiError && error.status === 403 ? "Forbidden" : "ApplyFailed";
   return failed(reason, truncate(withoutSecretValues(messageOf(error), declared), 600));
+}
+
+/** `setting` is where the user can leave a field to others. */
+export function explainFight(live: LiveObject | undefined, setting: string): Setback {
+  const rival = live?.lastEditor ? `"${live.lastEditor}"` : "something";
+  const remedy = live ? `stop it, or list the field in ${setting}` : "stop it";
+  return failed(
+    "FieldConflict",
+    `${rival} keeps ${live ? "changing" : "deleting"} it, so repairs are slowed; ${remedy}`,
+  );
 }
 
 /** The server and admission webhooks quote the values they dislike. */

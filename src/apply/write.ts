@@ -16,6 +16,11 @@ export interface Observation {
 /** No stored object has this version, so an apply that states it can create but never overwrite. */
 const onlyIfAbsent = { resourceVersion: "1" };
 
+/** The metadata that makes an apply fail unless the object is still as seen, or still absent. */
+export function preconditionOf(live: LiveObject | undefined): { uid?: string; resourceVersion: string } {
+  return live ? { uid: live.uid, resourceVersion: live.resourceVersion } : onlyIfAbsent;
+}
+
 /** Whether the cache's summary is too little to write over the object with. */
 export function needsWholeObject(declared: Declared, live: LiveObject): boolean {
   return !live.appliedByUs || declared.option === "replace" || needsLiveValues(declared.body);
@@ -28,7 +33,7 @@ export async function writeObject(
   { live, object }: Observation,
   options: WriteOptions,
 ): Promise<KubeObject> {
-  let precondition = live ? { uid: live.uid, resourceVersion: live.resourceVersion } : onlyIfAbsent;
+  let precondition = preconditionOf(live);
   if (object && !options.dryRun && (!hasOurFields(object) || declared.option === "replace")) {
     precondition = { ...precondition, resourceVersion: await absorbOtherManagers(client, declared, object) };
   }

@@ -16,6 +16,8 @@ export interface WriteOptions {
   subresource?: string;
   dryRun?: boolean;
   manager?: string;
+  /** For an apply. When false, a field that another manager holds is a conflict. */
+  force?: boolean;
   /** Trims the answer, not the write. */
   metadataOnly?: boolean;
 }
@@ -114,11 +116,14 @@ export class KubeClient {
     return this.#write({ method: "PUT", path, body: object }, options);
   }
 
-  /** Server-side apply. It takes the fields it names from any other manager. */
+  /** Server-side apply. By default it takes the fields it names from any other manager. */
   async apply<T extends KubeObject>(resource: ResourceOf<T>, object: T, options: WriteOptions = {}): Promise<T> {
     const path = objectPath(resource, object.metadata, options.subresource);
     const headers = { "Content-Type": "application/apply-patch+yaml" };
-    return this.#write({ method: "PATCH", path, headers, query: { force: true }, body: object }, options);
+    return this.#write(
+      { method: "PATCH", path, headers, query: { force: options.force ?? true }, body: object },
+      options,
+    );
   }
 
   /** An array is a JSON patch; anything else is a merge patch. */

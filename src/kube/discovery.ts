@@ -50,6 +50,18 @@ export class Discovery {
     return undefined;
   }
 
+  /** Finds a kind by the name that its URLs use. */
+  async findByPlural(group: string, plural: string, preferred: string): Promise<ServedResource | undefined> {
+    const findIn = async (version: string, maxAge: number): Promise<ServedResource | undefined> =>
+      [...(await this.#kinds(apiVersionOf({ group, version }), maxAge)).values()].find(
+        (kind) => kind.plural === plural,
+      );
+    let found = await findIn(preferred, Number.POSITIVE_INFINITY);
+    for (const version of found ? [] : ((await this.#groups()).get(group) ?? []))
+      found ??= await findIn(version, missLifetime);
+    return found;
+  }
+
   /** Every kind, freshly read, in its preferred version. */
   async everything(): Promise<ServedResource[]> {
     const perGroup = [...(await this.#groups())].map(async ([group, versions]) => {

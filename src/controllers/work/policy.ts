@@ -1,0 +1,61 @@
+import type { InventoryOwner } from "../../api/inventory.ts";
+import { type ObjectRef, refKey } from "../../api/object.ts";
+import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
+import type { WorkSpec } from "../../api/work/manifest-work.ts";
+import { markOf } from "../../apply/owner.ts";
+import type { Policy } from "../../apply/policy.ts";
+import { holderKind } from "../../apply/shared/shares.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { handlingFor, isOrphaned } from "./configs.ts";
+import type { Executor } from "./executor.ts";
+import { type Item, isReadOnly } from "./workload.ts";
+
+const writeVerbs = ["create", "update", "patch", "get"];
+
+export function ownerOf(recordName: string): InventoryOwner {
+  return { kind: holderKind, namespace: "", name: recordName };
+}
+
+export interface WorkTerms {
+  readonly record: AppliedManifestWork;
+  readonly spec: WorkSpec;
+  /** What the work lists now. Empty when it is being removed. */
+  readonly items: readonly Item[];
+  readonly janitor: KubeClient;
+  readonly executor?: Executor;
+}
+
+/** How the pipeline is to treat one work's objects. */
+export function policyOf({ record, spec, items, janitor, executor }: WorkTerms): Policy {
+  const { name, uid = "" } = record.metadata;
+  // A listed manifest whose kind cannot be found may state a namespace that its object does not have.
+  const listed = new Map(
+    items.flatMap((item) => [item.ref, { ...item.ref, namespace: "" }].map((ref) => [refKey(ref), item])),
+  );
+  const listing = (ref: ObjectRef): Item | undefined => listed.get(refKey(ref));
+  return {
+    owner: markOf(ownerOf(name)),
+    client: executor?.client ?? janitor,
+    drift: "repair",
+    place({ kind, metadata }, { namespaced }) {
+      if (!namespaced) return { namespace: "" };
+      return metadata.namespace
+        ? { namespace: metadata.namespace }
+        : { refusal: `${kind} is namespaced; set metadata.namespace` };
+    },
+    refuseTakeover: async () => undefined,
+    refuseDeletion: () => undefined,
+    sharing: {
+      holder: { name, uid },
+      janitor,
+      handlingOf: (ref, resource) => handlingFor(spec, ref, resource),
+      authorize: async ({ ref, resource, handling }) =>
+        executor?.require(handling?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
+      fateOf(ref, resource) {
+        const item = listing(ref);
+        if (isOrphaned(spec, ref, resource) || (item && isReadOnly(item))) return "release";
+        return item ? "retain" : "delete";
+      },
+    },
+  };
+}
