@@ -6,8 +6,9 @@ import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
 import { markdown, type Row, rounds } from "./report.ts";
 import { Rig } from "./rig.ts";
 import { benchSync } from "./sync.ts";
+import { benchWork } from "./work.ts";
 
-const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = { sync: benchSync };
+const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = { sync: benchSync, work: benchWork };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 const load = loadavg()[0]?.toFixed(1);
@@ -20,8 +21,7 @@ for (const name of chosen) {
   console.error(`Benchmark: ${name}`);
   const rig = await Rig.start(tools, join(scratch.path, name));
   try {
-    const installer = rig.launch("install");
-    if ((await installer.daemon.exited) !== 0) throw new Error(installer.log());
+    await rig.command("install");
     rows.push(...(await benchmark(rig, tools)));
   } finally {
     await rig.stop();

@@ -68,15 +68,26 @@ export class Rig {
   }
 
   /** Runs the built command in a process of its own. */
-  launch(...args: string[]): { daemon: Daemon; log(): string } {
+  #launch(...args: string[]): { daemon: Daemon; log(): string } {
     const logFile = join(this.folder, `fleetsync-${this.#counter++}.log`);
     const daemon = new Daemon(process.execPath, [executable, ...args, "--kubeconfig", this.kubeconfig], logFile);
     return { daemon, log: () => readFileSync(logFile, "utf8") };
   }
 
+  /** Runs a command to its end, and gives what it printed. */
+  async command(...args: string[]): Promise<string> {
+    const { daemon, log } = this.#launch(...args);
+    if ((await daemon.exited) !== 0) throw new Error(log());
+    return log();
+  }
+
+  /** Starts a long-running command. */
   async run(...args: string[]): Promise<Running> {
-    const { daemon, log } = this.launch(...args);
-    const pid = await until("fleetsync to start", () => /"pid":(\d+)/.exec(log())?.[1]);
+    const { daemon, log } = this.#launch(...args);
+    const pid = await until("fleetsync to start", () => {
+      if (!daemon.running) throw new Error(log());
+      return /"pid":(\d+)/.exec(log())?.[1];
+    });
     return {
       peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024,
       stop: () => daemon.stop("TERM"),

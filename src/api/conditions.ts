@@ -34,3 +34,11 @@ export function toConditions(
     return { ...finding, observedGeneration, lastTransitionTime };
   });
 }
+
+/** Sets these conditions and keeps everyone else's, in their order. */
+export function withConditions(existing: readonly Condition[], own: readonly Condition[]): Condition[] {
+  return [
+    ...existing.map((condition) => findCondition(own, condition.type) ?? condition),
+    ...own.filter(({ type }) => !findCondition(existing, type)),
+  ];
+}

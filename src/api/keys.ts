@@ -1,4 +1,4 @@
-/** Every label, annotation and finalizer that fleetsync reads or writes. */
+/** The labels, annotations and finalizers of Channels, Subscriptions and what they apply. */
 
 const ocm = "apps.open-cluster-management.io/";
 const own = "fleetsync.io/";
@@ -37,6 +37,7 @@ export const annotations = {
   wave: `${own}wave`,
   ignoreFields: `${own}ignore-fields`,
   health: `${own}health`,
+  generated: `${own}generated`,
   handedOff: `${own}handed-off`,
 
   // On a SubscriptionStatus

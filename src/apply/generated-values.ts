@@ -9,7 +9,7 @@ import { isSecret } from "./kind-rules.ts";
  * what they are. They are no part of a declaration's hash, and once the object exists its own are kept.
  */
 
-export const generatedAnnotation = "fleetsync.io/generated";
+export const generatedAnnotation = annotations.generated;
 
 const generatedValue = z.object({
   /** Map keys, list indexes, and list items by name. */

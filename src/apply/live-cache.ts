@@ -1,7 +1,7 @@
 import { customResourceDefinitions } from "../api/builtin.ts";
 import { valueAt } from "../api/field-path.ts";
 import { labels } from "../api/keys.ts";
-import { apiVersionOf, type KubeObject, type ObjectRef, parseFullName, refOf } from "../api/object.ts";
+import { apiVersionOf, type KubeObject, type ObjectRef, parseFullName } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import { Informer } from "../kube/informer.ts";
@@ -79,11 +79,8 @@ export class LiveCache {
       this.#listener({ group: resource.group, kind: resource.kind, ...parseFullName(key) }, before, after);
     });
     const assume = (object: KubeObject): LiveObject => {
-      const [before, after] = [informer.get(object.metadata), keep(object)];
       informer.assume(object);
-      // The watch will find nothing new in this write, so an owner who has just lost the object hears of it here.
-      if (before && before.owner !== after.owner) this.#listener(refOf({ ...object, ...type }), before, undefined);
-      return after;
+      return keep(object);
     };
     return { informer, view: { metadataOnly, get: (ref) => informer.get(ref), summarize: keep, assume } };
   }

@@ -54,6 +54,12 @@ function addOperatorCommands(program: Command): void {
       listOption("--watch-namespace <pattern>", "serve only the Subscriptions of these namespaces; * matches anything"),
     )
     .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
+    .addOption(
+      listOption(
+        "--cluster-auto-approval-users <list>",
+        "approve these users' requests to join, and accept every new cluster",
+      ),
+    )
     .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
     .addOption(
       new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),

@@ -1,3 +1,5 @@
+import { createInterface } from "node:readline/promises";
+
 /** Text from a cluster or a repository must not be able to steer the terminal. */
 export function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
@@ -55,4 +57,15 @@ export function interrupted(): Promise<void> {
     };
     for (const signal of signals) process.on(signal, stop);
   });
+}
+
+/** Asks a yes-or-no question. Off a terminal there is no one to ask, and running the command was the answer. */
+export async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY) return true;
+  const terminal = createInterface(process.stdin, process.stderr);
+  try {
+    return /^y(es)?$/i.test((await terminal.question(`${question} [y/N] `)).trim());
+  } finally {
+    terminal.close();
+  }
 }

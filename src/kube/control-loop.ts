@@ -58,12 +58,7 @@ export class ControlLoop {
 
   watch<T extends KubeObject>(resource: ResourceOf<T>, keysOf: KeysOf<T>, options: WatchOptions = {}): Informer<T> {
     const { informer, release } = this.#cluster.watches.open(resource, options);
-    // Another controller may `assume` its write into a shared informer, whose own `before` then shows no change.
-    const heard = new Map(informer.items().map((item) => [fullName(item.metadata), item]));
-    const stopListening = informer.listen((cached, after, changed) => {
-      const before = heard.get(changed) ?? (after ? undefined : cached);
-      if (after) heard.set(changed, after);
-      else heard.delete(changed);
+    const stopListening = informer.listen((before, after, changed) => {
       if (this.#isRunning) for (const key of keysOf(before, after, changed)) this.#queue.add(key);
     });
     this.#cleanUps.push(stopListening, release);

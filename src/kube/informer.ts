@@ -21,6 +21,12 @@ export interface InformerOptions<T, Item> {
 interface Stored<Item> {
   item: Item;
   resourceVersion: string;
+  /** Set on an assumed write: what listeners were last told, until the watch or a list confirms it. */
+  unannounced?: { before: Item | undefined };
+}
+
+function lastAnnounced<Item>(stored: Stored<Item> | undefined): Item | undefined {
+  return stored?.unannounced ? stored.unannounced.before : stored?.item;
 }
 
 const reconnectBackoff = { first: 100, longest: 10_000 };
@@ -66,12 +72,13 @@ export class Informer<T extends KubeObject, Item = T> {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Takes in the answer to our own write, so that the next read sees it even if the watch lags. Listeners are not told. */
+  /** Takes in the answer to our own write, so that the next read sees it even if the watch lags. Listeners hear of it from the watch. */
   assume(object: T): void {
     const resourceVersion = object.metadata.resourceVersion ?? "";
     const key = fullName(object.metadata);
     const seen = [this.#resourceVersion, this.#store.get(key)?.resourceVersion ?? "0"];
-    if (seen.every((version) => isNewer(resourceVersion, version))) this.#store.set(key, this.#stored(object));
+    if (!seen.every((version) => isNewer(resourceVersion, version))) return;
+    this.#store.set(key, { ...this.#stored(object), unannounced: { before: lastAnnounced(this.#store.get(key)) } });
   }
 
   stop(): void {
@@ -122,9 +129,10 @@ export class Informer<T extends KubeObject, Item = T> {
     this.#resourceVersion = listVersion;
     this.#listed = true;
     for (const [key, { item }] of stale) if (!fresh.has(key)) this.#notify(item, undefined, key);
-    for (const [key, { item, resourceVersion }] of fresh) {
+    for (const [key, { item, resourceVersion, unannounced }] of fresh) {
       const before = stale.get(key);
-      if (before?.resourceVersion !== resourceVersion) this.#notify(before?.item, item, key);
+      const isNews = before?.resourceVersion !== resourceVersion || before.unannounced;
+      if (isNews && !unannounced) this.#notify(lastAnnounced(before), item, key);
     }
     this.#announceAttempt();
   }
@@ -141,7 +149,7 @@ export class Informer<T extends KubeObject, Item = T> {
       const after = type === "DELETED" ? undefined : this.#stored(object);
       if (after) this.#store.set(key, after);
       else this.#store.delete(key);
-      this.#notify(before?.item, after?.item, key);
+      this.#notify(after ? lastAnnounced(before) : before?.item, after?.item, key);
     }
   }
 

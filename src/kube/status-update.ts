@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Condition, type Finding, findCondition, toConditions } from "../api/conditions.ts";
+import { type Condition, type Finding, toConditions, withConditions } from "../api/conditions.ts";
 import type { KubeObject, ResourceOf } from "../api/object.ts";
 import type { Cluster } from "./cluster.ts";
 import { ignoreNotFound } from "./errors.ts";
@@ -23,10 +23,7 @@ export async function updateStatus<T extends KubeObject>(
   const current = (object.status ?? {}) as { conditions?: Condition[]; [field: string]: unknown };
   const before = current.conditions ?? [];
   const stamped = toConditions(findings ?? [], before, observedGeneration, clock.now());
-  const conditions = findings && [
-    ...before.map((condition) => findCondition(stamped, condition.type) ?? condition),
-    ...stamped.filter(({ type }) => !findCondition(before, type)),
-  ];
+  const conditions = findings && withConditions(before, stamped);
   // As the server will store it, without undefined members.
   const status: Record<string, unknown> = JSON.parse(JSON.stringify({ ...fields, conditions }));
   if (Object.entries(status).every(([field, value]) => isDeepStrictEqual(current[field], value))) return;

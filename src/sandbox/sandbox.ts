@@ -7,6 +7,7 @@ import { Cleanups } from "./cleanups.ts";
 import { startControlPlane } from "./control-plane.ts";
 import { type GitServer, startGitServer } from "./git-server.ts";
 import { type Member, mergeKubeconfigs, simulateNode } from "./member.ts";
+import { loopback } from "./network.ts";
 import { scratchFolder } from "./process.ts";
 import { fixturePath, Repository } from "./repository.ts";
 import { ensureTools, type Progress, type Tools } from "./tools.ts";
@@ -26,6 +27,9 @@ export interface Sandbox {
 /** A control plane and `clusters` more, with simulated workloads, and a Git server that holds the sample repositories. */
 export async function startSandbox(progress: Progress, clusters = 0): Promise<Sandbox> {
   const tools = await ensureTools(progress);
+  // Otherwise a proxy from the environment would be asked for the sandbox's own Git server.
+  const bypass = process.env.no_proxy ? "no_proxy" : "NO_PROXY";
+  process.env[bypass] = [process.env[bypass], loopback].filter(Boolean).join(",");
   const scratch = scratchFolder();
   const folder = scratch.path;
   const cleanups = new Cleanups();

@@ -69,6 +69,20 @@ test("a dropped watch resumes without a list, and an expired one lists again and
   expect(world.api.matching(path)).toHaveLength(2);
 });
 
+test("our own write is readable at once, and listeners still hear what it changed", async () => {
+  const { open, create, path } = await watching();
+  const created = await create("a");
+  world.api.intercept = (request, response) => request.isWatch && request.path.includes(path) && refuse(response, 503);
+  const { informer } = open();
+  await informer.ready();
+  const heard = [];
+  informer.listen((before, after) => heard.push([before.data, after.data]));
+  informer.assume(await world.admin.client.patch(configMaps, created.metadata, { data: { key: "new" } }));
+  expect([informer.get(created.metadata).data, heard]).toEqual([{ key: "new" }, []]);
+  world.api.intercept = undefined;
+  await eventually(() => expect(heard).toEqual([[undefined, { key: "new" }]]));
+});
+
 test("a collection that cannot be listed is not ready, rather than empty", async () => {
   const { open, path } = await watching();
   world.api.intercept = (request, response) => request.path.includes(path) && refuse(response, 403, "not for you");

@@ -40,7 +40,10 @@ export async function agentCommand(flags: Flags): Promise<void> {
       reservedClaimSuffixes: flags.reservedClusterClaimSuffixes,
     });
     const stopping = interrupted();
-    spoke.log.info({ cluster: flags.clusterName, server: access.cluster.server, listening: agent.url }, "running");
+    spoke.log.info(
+      { pid: process.pid, cluster: flags.clusterName, server: access.cluster.server, listening: agent.url },
+      "running",
+    );
     await stopping;
     spoke.log.info("stopping");
     await agent.stop();

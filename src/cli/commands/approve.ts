@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
@@ -9,7 +8,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { heldDeletionsIn } from "../../subscription/held-deletions.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
-import { print } from "../terminal.ts";
+import { confirm, print } from "../terminal.ts";
 
 interface Flags extends ClusterFlags {
   revision?: string;
@@ -32,8 +31,7 @@ export function approveCommand(name: string, flags: Flags): Promise<void> {
     for (const object of held.objects) print(`  ${object}`);
     if (held.count > held.objects.length) print(`  and ${held.count - held.objects.length} more`);
     if (flags.dryRun) return;
-    if (!flags.yes && process.stdin.isTTY && !(await confirm("Delete them? [y/N] ")))
-      return print("Nothing was released.");
+    if (!flags.yes && !(await confirm("Delete them?"))) return print("Nothing was released.");
 
     const patch = { metadata: { annotations: { [annotations.approvePrune]: held.revision } } };
     await cluster.client.patch(subscriptions, subscription.metadata, patch);
@@ -46,13 +44,4 @@ async function heldBy(
   { metadata, status }: Subscription,
 ): Promise<SubscriptionState["heldDeletions"]> {
   return status?.heldDeletions ?? heldDeletionsIn(await client.get(subscriptionStatuses, metadata));
-}
-
-async function confirm(question: string): Promise<boolean> {
-  const terminal = createInterface(process.stdin, process.stdout);
-  try {
-    return /^y(es)?$/i.test((await terminal.question(question)).trim());
-  } finally {
-    terminal.close();
-  }
 }

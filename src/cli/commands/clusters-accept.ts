@@ -1,9 +1,8 @@
-import { createInterface } from "node:readline/promises";
 import { clusterCondition } from "../../api/registration/managed-cluster.ts";
 import { withCluster } from "../connect.ts";
 import { type Application, admit, chooseRequest, findApplication } from "../enrolment.ts";
 import type { ClusterFlags } from "../options.ts";
-import { print, table } from "../terminal.ts";
+import { confirm, print, table } from "../terminal.ts";
 
 interface Flags extends ClusterFlags {
   request?: string;
@@ -45,14 +44,4 @@ function describe({ cluster: { metadata, spec }, requests }: Application): strin
     examined.refusal === undefined ? examined.agentId : `refused: ${examined.refusal}`,
   ]);
   return `${facts}\n\n${rows.length > 0 ? table([["REQUEST", "REQUESTER", "CREATED", "AGENT"], ...rows]) : "No signing request is pending."}\n`;
-}
-
-async function confirm(question: string): Promise<boolean> {
-  if (!process.stdin.isTTY) return true;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  try {
-    return /^y(es)?$/i.test((await terminal.question(`${question} [y/N] `)).trim());
-  } finally {
-    terminal.close();
-  }
 }

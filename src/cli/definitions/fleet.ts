@@ -5,14 +5,6 @@ import { lazily, listOption, outputOption } from "../options.ts";
 export function addFleetCommands(program: Command): void {
   addAgentCommand(program);
   addClusterCommands(program);
-  program.commands
-    .find((command) => command.name() === "run")
-    ?.addOption(
-      listOption(
-        "--cluster-auto-approval-users <list>",
-        "approve these users' requests to join, and accept every new cluster",
-      ),
-    );
 }
 
 function addAgentCommand(program: Command): void {

@@ -3,6 +3,7 @@ import { Sources } from "../../channel/sources.ts";
 import { WebhookReceiver } from "../../channel/webhook/receiver.ts";
 import { cacheHome } from "../../manifest/programs.ts";
 import { SubscriptionController } from "../../subscription/controller.ts";
+import { ImageSetSweeper } from "../../subscription/image-sets/sweeper.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
 import { defaultTrust } from "../../subscription/trust.ts";
 import type { HubControllers } from "./wiring.ts";
@@ -23,14 +24,19 @@ export const subscriptionControllers: HubControllers = {
         defaultServiceAccount: options.defaultServiceAccount,
       },
     });
+    const sweeper = new ImageSetSweeper(cluster, isWatched);
     const webhooks = options.listen ? new WebhookReceiver(cluster, (name) => sources.notify(name)) : undefined;
     if (webhooks) routes.set("/webhook", (request, response) => webhooks.handle(request, response));
     return {
-      start: () => controller.start(),
+      start() {
+        // Not awaited: it waits for the ClusterImageSet CRD, without which Subscriptions work as well.
+        sweeper.start().catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
+        return controller.start();
+      },
       async stop() {
         webhooks?.stop();
         // Sources first: a Subscription that lets go of a running source also discards its cache.
-        await Promise.all([sources.stop(), controller.stop()]);
+        await Promise.all([sources.stop(), controller.stop(), sweeper.stop()]);
       },
     };
   },

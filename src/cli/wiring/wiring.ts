@@ -13,6 +13,7 @@ export interface HubOptions {
   watchNamespace?: string[];
   cacheDir?: string;
   allowRemoteBases?: boolean;
+  clusterAutoApprovalUsers?: string[];
 }
 
 export interface Controller {

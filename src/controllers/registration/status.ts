@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Condition, type Finding, findCondition, toConditions } from "../../api/conditions.ts";
+import { type Condition, type Finding, toConditions, withConditions } from "../../api/conditions.ts";
 import type { KubeObject, ResourceOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -15,10 +15,7 @@ export function mergeConditions(
 ): Condition[] {
   const short = findings.map((finding) => ({ ...finding, message: truncate(finding.message, 2000) }));
   const stamped = toConditions(short, existing, undefined, now).map(({ observedGeneration: _, ...rest }) => rest);
-  return [
-    ...existing.map((condition) => findCondition(stamped, condition.type) ?? condition),
-    ...stamped.filter(({ type }) => !findCondition(existing, type)),
-  ];
+  return withConditions(existing, stamped);
 }
 
 /** Writes nothing if nothing would change. The hub and the agent share the list, so a stale `object` throws a 409. */

@@ -15,7 +15,7 @@ type Step = (match: Match) => Match[];
 
 const longestPath = 1024;
 const mostMatches = 10_000;
-const quoted = String.raw`'[^']*'|"[^"]*"`;
+const quoted = `'[^']*'|"[^"]*"`;
 const token = new RegExp(String.raw`(\.\.?)((?:\\.|[^.[\]\s\\])*)|\[((?:${quoted}|\[[^\]]*\]|[^\]'"[])*)\]`, "y");
 const comparison = new RegExp(String.raw`^@((?:${quoted}|\\.|[^=!<>\s'"\\])*)\s*(?:(==|!=|<=|>=|<|>)\s*(.+))?$`, "s");
 

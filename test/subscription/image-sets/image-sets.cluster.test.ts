@@ -1,5 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { ImageSetSweeper } from "../../../src/subscription/image-sets/sweeper.ts";
+import { afterEach, describe, expect, test } from "vitest";
 import { refuse } from "../../support/api-proxy.ts";
 import { eventually } from "../../support/eventually.ts";
 import { crd, imageSet, yaml } from "../../support/manifests.ts";
@@ -8,12 +7,6 @@ import { useOwnWorld } from "../../support/own-plane.ts";
 const world = useOwnWorld();
 const type = "hive.openshift.io/v1 ClusterImageSet";
 
-let sweeper: ImageSetSweeper;
-beforeAll(async () => {
-  sweeper = new ImageSetSweeper(world.admin, () => true);
-  await sweeper.start();
-});
-afterAll(() => sweeper.stop());
 afterEach(async () => {
   await world.tidy();
   await world.kubectl("delete", "clusterimagesets", "--all", "--wait=false");

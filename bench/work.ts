@@ -1,0 +1,101 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { configMaps } from "../src/api/builtin.ts";
+import { findCondition } from "../src/api/conditions.ts";
+import { type KubeObject, typeMeta } from "../src/api/object.ts";
+import { type ManifestWork, manifestWorks } from "../src/api/work/manifest-work.ts";
+import type { Tools } from "../src/sandbox/tools.ts";
+import { until } from "../src/sandbox/until.ts";
+import { duration, type Row, summarize, times } from "./report.ts";
+import { Rig, seconds, smallObject } from "./rig.ts";
+
+const size = 500;
+const clusterName = "cluster1";
+
+/** One work of 500 objects, sent through a hub to a joined agent, beside a bare loop on the same managed cluster. */
+export async function benchWork(hub: Rig, tools: Tools): Promise<Row[]> {
+  const spoke = await Rig.start(tools, join(hub.folder, "spoke"));
+  const controller = await hub.run("run", "--controllers", "registration");
+  const bootstrap = join(hub.folder, "bootstrap");
+  // The log holds standard error too, where a remark may precede the kubeconfig.
+  writeFileSync(bootstrap, (await hub.command("clusters", "token")).replace(/^.*?(?=^apiVersion)/ms, ""));
+  const agent = await spoke.run("agent", "--cluster-name", clusterName, "--bootstrap-kubeconfig", bootstrap);
+  try {
+    await hub.command("clusters", "accept", clusterName, "--wait", "1m");
+    await hub.kubectl([
+      "wait",
+      `managedcluster/${clusterName}`,
+      "--for=condition=ManagedClusterJoined",
+      "--timeout=60s",
+    ]);
+    await round(hub, spoke); // Warms both API servers, so that no contestant pays for that.
+    const { floor, stored, reported, changeWrites } = await summarize(() => round(hub, spoke), ["changeWrites"]);
+    const memory = agent.peakMebibytes();
+    return [
+      { measure: "Bare apply loop, 500 objects", result: duration(floor) },
+      {
+        measure: "A work of 500 objects, from the hub accepting it to the last object stored",
+        result: `${duration(stored)}: ${times(stored / floor)} the bare loop`,
+        target: "within 1.5×",
+        met: stored / floor <= 1.5,
+      },
+      {
+        measure: "The same, until the hub shows Applied",
+        result: `${duration(reported)}: ${times(reported / floor)} the bare loop`,
+      },
+      {
+        measure: "Objects written when one of them changes",
+        result: `${changeWrites}`,
+        target: "1",
+        met: changeWrites === 1,
+      },
+      {
+        measure: "Agent's peak memory, with four such works",
+        result: `${Math.round(memory)} MiB`,
+        target: "150 MiB",
+        met: memory < 150,
+      },
+    ];
+  } finally {
+    await Promise.all([agent.stop(), controller.stop()]);
+    await spoke.stop();
+  }
+}
+
+async function round(hub: Rig, spoke: Rig): Promise<Record<"floor" | "stored" | "reported" | "changeWrites", number>> {
+  const { client } = hub.cluster;
+  const objects = (namespace?: string): KubeObject[] =>
+    Array.from({ length: size }, (_, index) => smallObject(index, "first", namespace));
+  const [bareNamespace, namespace] = [await spoke.namespace(), await spoke.namespace()];
+  const floor = await seconds(() => spoke.bareApply(bareNamespace, objects()));
+
+  const metadata = { namespace: clusterName, name: namespace };
+  const isApplied = ({ metadata: { generation }, status }: ManifestWork): boolean => {
+    const applied = findCondition(status?.conditions, "Applied");
+    return applied?.status === "True" && applied.observedGeneration === generation;
+  };
+  const work = { ...typeMeta(manifestWorks), metadata, spec: { workload: { manifests: objects(namespace) } } };
+  const at = { accepted: 0, stored: 0 };
+  await hub.secondsUntil(manifestWorks, metadata, isApplied, async () => {
+    // Objects are written in order, 16 at a time, so the last one listed is stored within one request of the end.
+    await spoke.secondsUntil(
+      configMaps,
+      { namespace, name: `c${size - 1}` },
+      () => true,
+      async () => {
+        await client.create(manifestWorks, work, { metadataOnly: true });
+        at.accepted = performance.now();
+      },
+    );
+    at.stored = performance.now();
+  });
+  const reported = (performance.now() - at.accepted) / 1000;
+
+  const before = await spoke.objectRequests();
+  await client.patch(manifestWorks, metadata, [
+    { op: "replace", path: "/spec/workload/manifests/250/data/value", value: "second" },
+  ]);
+  await until("the change", async () => isApplied((await client.get(manifestWorks, metadata)) as ManifestWork));
+  const changeWrites = (await spoke.objectRequests()).writes - before.writes;
+  return { floor, stored: (at.stored - at.accepted) / 1000, reported, changeWrites };
+}
