@@ -17,8 +17,8 @@ export async function benchWork(hub: Rig, tools: Tools): Promise<Row[]> {
   const spoke = await Rig.start(tools, join(hub.folder, "spoke"));
   const controller = await hub.run("run", "--controllers", "registration");
   const bootstrap = join(hub.folder, "bootstrap");
-  // The log holds standard error too, where a remark may precede the kubeconfig.
-  writeFileSync(bootstrap, (await hub.command("clusters", "token")).replace(/^.*?(?=^apiVersion)/ms, ""));
+  // The output holds standard error too, which ends it with a warning.
+  writeFileSync(bootstrap, (await hub.command("clusters", "token")).replace(/^Until .*$/m, ""));
   const agent = await spoke.run("agent", "--cluster-name", clusterName, "--bootstrap-kubeconfig", bootstrap);
   try {
     await hub.command("clusters", "accept", clusterName, "--wait", "1m");

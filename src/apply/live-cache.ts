@@ -74,14 +74,11 @@ export class LiveCache {
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
     const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, expectsConditions);
     const selection = { labelSelector: labels.managed, metadataOnly };
-    const informer = new Informer({ client, clock, log, resource, selection, keep });
+    const informer = new Informer({ client, clock, log, resource, selection, keep, keepsOnce: true });
     informer.listen((before, after, key) => {
       this.#listener({ group: resource.group, kind: resource.kind, ...parseFullName(key) }, before, after);
     });
-    const assume = (object: KubeObject): LiveObject => {
-      informer.assume(object);
-      return keep(object);
-    };
+    const assume = (object: KubeObject): LiveObject => informer.assume(object);
     return { informer, view: { metadataOnly, get: (ref) => informer.get(ref), summarize: keep, assume } };
   }
 

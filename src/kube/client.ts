@@ -120,10 +120,9 @@ export class KubeClient {
   async apply<T extends KubeObject>(resource: ResourceOf<T>, object: T, options: WriteOptions = {}): Promise<T> {
     const path = objectPath(resource, object.metadata, options.subresource);
     const headers = { "Content-Type": "application/apply-patch+yaml" };
-    return this.#write(
-      { method: "PATCH", path, headers, query: { force: options.force ?? true }, body: object },
-      options,
-    );
+    // An apply refuses unknown fields regardless. Validation would only parse it again, for repeated keys that ours never has.
+    const query = { force: options.force ?? true, fieldValidation: "Ignore" };
+    return this.#write({ method: "PATCH", path, headers, query, body: object }, options);
   }
 
   /** An array is a JSON patch; anything else is a merge patch. */

@@ -16,6 +16,8 @@ export interface InformerOptions<T, Item> {
   selection: Selection;
   /** What to keep of each object. Memory follows this, not the objects' size. */
   keep(object: T): Item;
+  /** Our write reaches us twice, as an answer and as an event. Where the two say the same, this spares one `keep`. */
+  keepsOnce?: boolean;
 }
 
 interface Stored<Item> {
@@ -73,12 +75,15 @@ export class Informer<T extends KubeObject, Item = T> {
   }
 
   /** Takes in the answer to our own write, so that the next read sees it even if the watch lags. Listeners hear of it from the watch. */
-  assume(object: T): void {
-    const resourceVersion = object.metadata.resourceVersion ?? "";
+  assume(object: T): Item {
     const key = fullName(object.metadata);
-    const seen = [this.#resourceVersion, this.#store.get(key)?.resourceVersion ?? "0"];
-    if (!seen.every((version) => isNewer(resourceVersion, version))) return;
-    this.#store.set(key, { ...this.#stored(object), unannounced: { before: lastAnnounced(this.#store.get(key)) } });
+    const known = this.#store.get(key);
+    const stored = this.#stored(object, known);
+    const seen = [this.#resourceVersion, known?.resourceVersion ?? "0"];
+    if (seen.every((version) => isNewer(stored.resourceVersion, version))) {
+      this.#store.set(key, { ...stored, unannounced: { before: lastAnnounced(known) } });
+    }
+    return stored.item;
   }
 
   stop(): void {
@@ -146,18 +151,20 @@ export class Informer<T extends KubeObject, Item = T> {
       const before = this.#store.get(key);
       if (before && isNewer(before.resourceVersion, this.#resourceVersion)) continue;
 
-      const after = type === "DELETED" ? undefined : this.#stored(object);
+      const after = type === "DELETED" ? undefined : this.#stored(object, before);
       if (after) this.#store.set(key, after);
       else this.#store.delete(key);
       this.#notify(after ? lastAnnounced(before) : before?.item, after?.item, key);
     }
   }
 
-  #stored(object: T): Stored<Item> {
-    const { resource, keep } = this.#options;
+  #stored(object: T, known?: Stored<Item>): Stored<Item> {
+    const { resource, keep, keepsOnce } = this.#options;
+    const { resourceVersion = "" } = object.metadata;
+    if (keepsOnce && known?.resourceVersion === resourceVersion) return { item: known.item, resourceVersion };
     // A metadata-only answer does not state the type of the object.
     const typed = { ...object, apiVersion: apiVersionOf(resource), kind: resource.kind };
-    return { item: keep(typed), resourceVersion: object.metadata.resourceVersion ?? "" };
+    return { item: keep(typed), resourceVersion };
   }
 
   #notify(before: Item | undefined, after: Item | undefined, key: string): void {

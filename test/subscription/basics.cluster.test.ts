@@ -117,6 +117,15 @@ describe("syncing", () => {
     expect((await app.status({ phase: "Failed" })).revision).toBeUndefined();
   });
 
+  test("a misspelt field is refused, in built-in and custom kinds alike", async () => {
+    const misspelt = [
+      { ...configMap("c"), dta: {} },
+      { ...channel("other", "/nowhere"), sepc: {} },
+    ];
+    const app = await world.app({ "app/all.yaml": yaml(...misspelt) });
+    expect(await app.notReady("ApplyFailed")).toMatch(/\.dta: field not declared.*\.sepc: field not declared/);
+  });
+
   test("a key removed from a Secret's stringData leaves the cluster", async () => {
     const secret = (stringData) => yaml({ apiVersion: "v1", kind: "Secret", metadata: { name: "login" }, stringData });
     const app = await world.app({ "app/s.yaml": secret({ user: "ann", password: "sesame" }) });
