@@ -24,6 +24,8 @@ export interface ConnectionOptions {
   clock?: Clock;
 }
 
+/** Beyond the 34 s after which the server gives up on a write, so that a hung webhook fails one object and not the sync. */
+const defaultDeadline = 40_000;
 const requestsInFlight = 32;
 const attempts = 8;
 const throttledBackoff = { first: 250, longest: 30_000 };
@@ -44,7 +46,7 @@ export class Connection {
     this.server = server;
     this.#credentials = new Credentials(access);
     this.#proxyUrl = proxyUrl;
-    this.#deadline = options.deadline ?? 30_000;
+    this.#deadline = options.deadline ?? defaultDeadline;
     this.#clock = options.clock ?? systemClock;
     setMaxListeners(0, this.#closed.signal);
   }

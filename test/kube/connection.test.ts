@@ -72,10 +72,10 @@ describe("requests", () => {
     const { connection, clock, seen } = await connectTo(handler);
     const failure = connection.json(get).catch((error) => error);
     await eventually(() => expect(seen.requests).toHaveLength(1));
-    await clock.advance(30_000);
+    await clock.advance(40_000);
     expect(await failure).toMatchObject({
       name: "ConnectionError",
-      message: expect.stringContaining("no answer within 30 s"),
+      message: expect.stringContaining("no answer within 40 s"),
     });
   });
 

@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, test } from "vitest";
+import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { refuse } from "../../support/api-proxy.ts";
 import { eventually } from "../../support/eventually.ts";
 import { crd, imageSet, yaml } from "../../support/manifests.ts";
