@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { toJson } from "../api/json.ts";
 import { asProblem, messageOf, Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
@@ -7,7 +8,7 @@ import { unlessAborted } from "../kube/concurrency.ts";
 import { checkNotBehind } from "./mirror.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
 import type { Recipe } from "./render/recipe.ts";
-import { Renderer } from "./render/renderer.ts";
+import { dependsOnCluster, Renderer } from "./render/renderer.ts";
 import type { Rendering } from "./render/rendering.ts";
 import { type Leg, type Plan, Upstream, type UpstreamOptions } from "./upstream.ts";
 
@@ -82,6 +83,14 @@ export class Tracker {
     this.#abort.abort();
     this.#abort = new AbortController();
     this.#reload();
+  }
+
+  /** Renders the same revision for the cluster as it is now. It checks no ref, and is free unless a chart asks about the cluster. */
+  renderAgain(): void {
+    if (this.#abort.signal.aborted) return;
+    const rendering = this.attempt?.candidate?.rendering;
+    // A render that is under way may have asked already.
+    if (this.isLoading || (rendering && dependsOnCluster(rendering))) this.#reload();
   }
 
   async settled(): Promise<void> {
@@ -213,11 +222,15 @@ export class Tracker {
   async #render(feed: Feed, revision: string, recipe: Recipe, signal?: AbortSignal): Promise<Candidate> {
     const source = toJson({ revision, recipe });
     const known = [this.attempt?.candidate, this.#peeked].find((candidate) => candidate?.source === source);
-    if (known) return known;
+    if (known && !dependsOnCluster(known.rendering)) return known;
     if (this.#renderer?.recipe !== toJson(recipe))
       this.#renderer = { recipe: toJson(recipe), renderer: new Renderer(recipe, this.#options.environment) };
     const { renderer } = this.#renderer;
-    return { revision, source, rendering: await renderer.render(await feed.open(revision), signal) };
+    const rendering = await renderer.render(await feed.open(revision), signal);
+    // To those who sync, another Candidate means that there is work to do.
+    return known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })
+      ? known
+      : { revision, source, rendering };
   }
 
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */

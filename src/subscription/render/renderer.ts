@@ -20,6 +20,13 @@ interface Remembered {
   readonly inputs?: InputRecord;
 }
 
+const clusterBound = new WeakSet<Rendering>();
+
+/** Whether a chart asked about the cluster, so that the same revision and recipe may give something else later. */
+export function dependsOnCluster(rendering: Rendering): boolean {
+  return clusterBound.has(rendering);
+}
+
 /** Turns revisions into objects under one recipe. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
   readonly #recipe: Recipe;
@@ -65,9 +72,11 @@ export class Renderer {
     }
     this.#remembered = remembered;
     if (errors.length === 0) warnings.push(...findIdleOverrides(transform, packages));
-    return new Rendering(
+    const rendering = new Rendering(
       curateImageSets({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped }, this.#recipe),
     );
+    if ([...remembered.values()].some(({ inputs }) => inputs?.capabilities)) clusterBound.add(rendering);
+    return rendering;
   }
 }
 

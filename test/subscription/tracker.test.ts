@@ -1,0 +1,61 @@
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { FolderTree } from "../../src/channel/local/folder-tree.ts";
+import { Tracker } from "../../src/subscription/tracker.ts";
+import { channel, subscription } from "../support/manifests.ts";
+import { findTools } from "../support/plane.ts";
+import { chart, folderOf, manifest } from "./render/support.ts";
+
+beforeAll(async () => {
+  await findTools();
+}, 1_200_000);
+
+/** A Tracker on a simulated feed of one revision, for a simulated cluster. */
+async function tracking(files) {
+  const { path } = folderOf(files);
+  const cluster = { apiVersions: [] };
+  const feed = {
+    refresh: vi.fn(async () => ({ startedAt: 0, catalog: { resolve: () => "first" } })),
+    open: async () => new FolderTree(path),
+    release() {},
+  };
+  const tracker = new Tracker({
+    sources: {
+      references: () => ({ release() {} }),
+      route: async () => ({ type: "Git", key: "source" }),
+      subscribe: () => feed,
+    },
+    findChannel: () => channel("source", path),
+    isTrusted: () => true,
+    environment: { allowRemoteBases: false, capabilities: async () => ({ ...cluster }) },
+    enforcedRevision: () => undefined,
+    onAttempt() {},
+  });
+  onTestFinished(() => tracker.stop());
+  const after = async (act) => {
+    act();
+    await tracker.settled();
+    return tracker.attempt;
+  };
+  const follow = () => after(() => tracker.follow(subscription("shop", "source", { path: "app" })));
+  await follow();
+  return { tracker, cluster, feed, follow, renderAgain: () => after(() => tracker.renderAgain()) };
+}
+
+test.each(["follow", "renderAgain"])("%s shows a chart the cluster's new kinds", async (action) => {
+  const guard = '{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no widgets" }}{{ end }}\n';
+  const shop = await tracking(chart({ a: guard + manifest("a") }));
+  expect(shop.tracker.attempt.problem.message).toContain("no widgets");
+
+  shop.cluster.apiVersions = ["example.com/v1"];
+  const { candidate, problem } = await shop[action]();
+  expect(problem).toBeUndefined();
+
+  shop.cluster.apiVersions = ["example.com/v1", "unrelated.example.com/v1"];
+  expect((await shop[action]()).candidate).toBe(candidate);
+});
+
+test("rendering again does nothing where no chart asks about the cluster", async () => {
+  const { feed, renderAgain } = await tracking({ "app/a.yaml": manifest("a") });
+  expect((await renderAgain()).candidate.rendering.manifests).toHaveLength(1);
+  expect(feed.refresh).toHaveBeenCalledOnce();
+});
