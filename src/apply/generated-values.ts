@@ -1,8 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { valueAt, withValueAt } from "../api/field-path.ts";
-import { annotations } from "../api/keys.ts";
+import { annotations, labels } from "../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
 import { isSecret } from "./kind-rules.ts";
+import { timestamp } from "./timestamp.ts";
 
 /**
  * Values that a chart makes up afresh on every render, such as passwords. An annotation says where they are and never
@@ -56,7 +59,10 @@ export function withoutGenerated(object: KubeObject): KubeObject {
   );
 }
 
-/** `body` with the generated values that `live` already has. The text around them still comes from `body`. */
+/**
+ * `body` with the generated values that `live` already has. The text around them still comes from `body`.
+ * Throws a Problem rather than replace a value that `live` holds but that cannot be found in it.
+ */
 export function keepGenerated(body: KubeObject, live: KubeObject): KubeObject {
   const values = generatedValuesOf(body);
   const found = values.map(({ path, spans }) => (spans ? recoverAt(body, live, path, spans) : []));
@@ -65,7 +71,17 @@ export function keepGenerated(body: KubeObject, live: KubeObject): KubeObject {
 
   return values.reduce((result, { path, spans }, index) => {
     if (!spans) return write(result, path, read(live, path) ?? read(body, path));
-    const stretches = (found[index] ?? []).map(({ fresh, kept }) => kept ?? known.get(fresh) ?? fresh);
+    const own = found[index] ?? [];
+    const mayBeLost = own.filter(({ kept }) => kept).length < countHeld(live, path);
+    const stretches = own.map(({ fresh, kept }, at) => {
+      const value = kept ?? known.get(fresh);
+      // Nothing depends on a time as it does on a password.
+      if (value || !mayBeLost || timestamp.test(fresh)) return value ?? fresh;
+      const recovered = recoverByEnd(body, live, path, spans[at] as Span, new Set(known.values()));
+      if (!recovered) throw lost(path);
+      known.set(fresh, recovered);
+      return recovered;
+    });
     const text = around(textAt(body, path) ?? "", spans)
       .map((part, at) => part + (stretches[at] ?? ""))
       .join("");
@@ -92,10 +108,7 @@ interface Stretch {
 
 function recoverAt(body: KubeObject, live: KubeObject, path: Path, spans: Span[]): Stretch[] {
   const text = textAt(body, path) ?? "";
-  const parent = path.slice(0, -1);
-  const list = read(live, parent);
-  // An argument such as --token=… may have moved within its list.
-  const siblings = Array.isArray(list) && spans[0]?.[0] ? list.map((_, index) => [...parent, index]) : [];
+  const siblings = spans[0]?.[0] ? placesIn(live, path).filter((place) => place !== path) : [];
   const attempts = [path, ...siblings].map((place) => recover(text, spans, textAt(live, place) ?? ""));
   return attempts.find((stretches) => stretches.some(({ kept }) => kept)) ?? (attempts[0] as Stretch[]);
 }
@@ -122,6 +135,62 @@ function recover(text: string, spans: Span[], liveText: string): Stretch[] {
     cursor = from + kept.length;
     return { fresh, kept: kept || undefined };
   });
+}
+
+/** A text's place, or every place in its list, since an argument such as --token=… may have moved. */
+function placesIn(object: KubeObject, path: Path): Path[] {
+  const parent = path.slice(0, -1);
+  const list = read(object, parent);
+  return Array.isArray(list) ? list.map((_, index) => [...parent, index]) : [path];
+}
+
+/** How many generated values a live text holds. One that another tool wrote may hold any number. */
+function countHeld(live: KubeObject, path: Path): number {
+  if (!textAt(live, path)) return 0;
+  const marked = generatedValuesOf(live);
+  if (marked.length === 0 && !live.metadata.labels?.[labels.managed]) return Number.POSITIVE_INFINITY;
+  return marked.find((value) => isDeepStrictEqual(value.path, path))?.spans?.length ?? 0;
+}
+
+/** For when the text before a stretch has changed: finds it by its length, its delimiters and the text after it. */
+function recoverByEnd(
+  body: KubeObject,
+  live: KubeObject,
+  path: Path,
+  [start, end]: Span,
+  taken: ReadonlySet<string>,
+): string | undefined {
+  const linesOf = (object: KubeObject): string =>
+    `\n${placesIn(object, path)
+      .map((place) => textAt(object, place) ?? "")
+      .join("\n")}\n`;
+  const [declared, liveText] = [linesOf(body), linesOf(live)];
+  const text = textAt(body, path) ?? "";
+  const opener = text[start - 1] ?? "\n";
+  const after = `${text.slice(end, end + 200).split("\n", 1)[0]}\n`;
+  const length = end - start;
+  const shape = /^[A-Za-z0-9]+$/.test(text.slice(start, end)) ? /^[A-Za-z0-9]+$/ : /^\S+$/;
+
+  for (let tail = after; tail; tail = tail.slice(0, -1)) {
+    const candidates = new Set<string>();
+    for (let at = liveText.indexOf(tail, length + 1); at >= 0; at = liveText.indexOf(tail, at + 1)) {
+      if (liveText[at - length - 1] !== opener) continue;
+      const candidate = liveText.slice(at - length, at);
+      if (shape.test(candidate) && !taken.has(candidate) && !declared.includes(candidate)) candidates.add(candidate);
+      if (candidates.size > 1) return undefined;
+    }
+    if (candidates.size === 1) return [...candidates][0];
+  }
+  return undefined;
+}
+
+function lost(path: Path): Problem {
+  const field = path.map((step) => (typeof step === "object" ? step.name : step)).join(".");
+  return new Problem(
+    "GeneratedValueLost",
+    `${field} holds a generated value that cannot be found, as the text around it has changed; ` +
+      "set the value through the chart's values, or edit the live field to read as the chart now has it",
+  );
 }
 
 /** Ever shorter endings of a text: all of it, its last two lines, its last line, its last word. */

@@ -17,6 +17,7 @@ import {
 import { isSecret } from "../../../apply/kind-rules.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
+import { steadyChecksum } from "./checksum.ts";
 import { isTask } from "./hooks.ts";
 import { differingSpans } from "./spans.ts";
 
@@ -33,16 +34,13 @@ export function markDifferences(renders: readonly (readonly Manifest[])[], chart
     const samples = renders.map((manifests) => (manifests[index] as Manifest).object);
     return { origin, ...compare(samples, origin.file) };
   });
-  // A checksum of a Secret is there to restart pods when the Secret changes, which it must go on doing.
-  const configuration = compared.flatMap(({ object, values }) =>
-    values.length > 0 && ["Secret", "ConfigMap"].includes(object.kind)
-      ? [withoutGenerated(markGenerated(object, values)).data]
-      : [],
-  );
-  const checksum = digestOf(configuration);
+  const marked = compared.map(({ origin, object, values }) => ({ origin, object: markGenerated(object, values) }));
   return compared.map(({ origin, object, values }) => {
     const checksums = values.filter(({ path }) => isChecksum(object, path));
-    const steadied = checksums.reduce((result, { path }) => write(result, path, checksum), object);
+    const steadied = checksums.reduce(
+      (result, { path }) => write(result, path, steadyChecksum(object, marked)),
+      object,
+    );
     const others = values.filter((value) => !checksums.includes(value));
     return { origin, object: markGenerated(steadied, others) };
   });

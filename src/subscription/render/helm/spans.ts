@@ -1,7 +1,7 @@
 import { pemBlock, type Span } from "../../../apply/generated-values.ts";
+import { timestamp } from "../../../apply/timestamp.ts";
 
 /** Two certificates or two times begin alike by chance, so each counts as one token. */
-const timestamp = /\d{4}-\d\d-\d\d[T _-]\d\d[:-]?\d\d[:-]?\d\d(?:\.\d+)?/;
 const token = new RegExp(`${pemBlock.source}|${timestamp.source}|[A-Za-z0-9]+=*|[^]`, "g");
 
 /** The stretches of the first text in which the others differ from it. */

@@ -1,0 +1,41 @@
+import { digestOf } from "../../../api/json.ts";
+import { isRecord, type KubeObject } from "../../../api/object.ts";
+import { generatedValuesOf, withoutGenerated } from "../../../apply/generated-values.ts";
+import type { Manifest } from "../../../manifest/manifest.ts";
+
+/**
+ * Stands in for a checksum that covers generated values, so that pods still restart when their configuration changes.
+ * Charts take checksums of whole templates, so what shares a file with the workload's configuration counts too.
+ */
+export function steadyChecksum(workload: KubeObject, marked: readonly Manifest[]): string {
+  const configuration = marked.filter(({ object }) => ["Secret", "ConfigMap"].includes(object.kind));
+  const withFileMates = (chosen: readonly Manifest[]): Manifest[] => {
+    const files = new Set(chosen.map(({ origin }) => origin.file));
+    return configuration.filter(({ origin }) => files.has(origin.file));
+  };
+  const isGenerated = ({ object }: Manifest): boolean => generatedValuesOf(object).length > 0;
+
+  const references = new Set(referencesIn(workload.spec, ""));
+  const referenced = configuration.filter(
+    ({ object: { kind, metadata } }) =>
+      metadata.namespace === workload.metadata.namespace && references.has(`${kind}/${metadata.name}`),
+  );
+  const near = withFileMates(referenced);
+  // If nothing there is generated, the checksum is of something that the pods find by other means.
+  const covered = near.some(isGenerated) ? near : withFileMates([...referenced, ...configuration.filter(isGenerated)]);
+  return digestOf(
+    covered.map(({ object }) => {
+      const { data, stringData, binaryData } = withoutGenerated(object);
+      return { data, stringData, binaryData };
+    }),
+  );
+}
+
+/** `Kind/name` of each Secret and ConfigMap that volumes, variables and the like name under `key`. */
+function referencesIn(value: unknown, key: string): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => referencesIn(item, key));
+  if (!isRecord(value)) return key === "secretName" ? [`Secret/${value}`] : [];
+  const kind = /secret/i.test(key) ? "Secret" : /configMap/i.test(key) ? "ConfigMap" : undefined;
+  const own = kind && typeof value.name === "string" ? [`${kind}/${value.name}`] : [];
+  return [...own, ...Object.entries(value).flatMap(([name, child]) => referencesIn(child, name))];
+}
