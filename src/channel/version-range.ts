@@ -1,4 +1,4 @@
-import semver, { type SemVer } from "semver";
+import semver, { type RangeOptions, type SemVer } from "semver";
 import { Problem } from "../api/problem.ts";
 
 /** Reads `1.2.3`, `v1.2.3` and `1.2`. */
@@ -7,14 +7,17 @@ export function parseVersion(text: string): SemVer | undefined {
 }
 
 /** Reads npm's ranges and Helm's, which also have commas and `!=`. A bad one throws a Problem that names `field`. */
-export function compileRange(text: string, field: string): (version: SemVer) => boolean {
+export function compileRange(text: string, field: string, options?: RangeOptions): (version: SemVer) => boolean {
   const exclusion = /!=\s*([^\s]+)/g;
   try {
     if (text.length > 256) throw new Error("too long");
     const alternatives = text.split("||").map((alternative) => {
       const terms = alternative.replaceAll(",", " ");
-      const excluded = Array.from(terms.matchAll(exclusion), ([, version]) => new semver.Range(version as string));
-      return { range: new semver.Range(terms.replace(exclusion, "")), excluded };
+      const excluded = Array.from(
+        terms.matchAll(exclusion),
+        ([, version]) => new semver.Range(version as string, options),
+      );
+      return { range: new semver.Range(terms.replace(exclusion, ""), options), excluded };
     });
     return (version) =>
       alternatives.some(({ range, excluded }) => range.test(version) && !excluded.some((each) => each.test(version)));

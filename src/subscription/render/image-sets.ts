@@ -1,9 +1,10 @@
-import semver, { type Range } from "semver";
+import type { SemVer } from "semver";
 import { imageSetLabels } from "../../api/cluster-image-set.ts";
 import { groupBy } from "../../api/collections.ts";
 import { annotations } from "../../api/keys.ts";
 import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { compileRange } from "../../channel/version-range.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
 import { isImageSet, type Release, releaseOf } from "../image-sets/release.ts";
 import { channelOfFile, newestPerMinor, shownIn } from "../image-sets/visibility.ts";
@@ -28,7 +29,7 @@ export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe):
 
   // For a chart the range is about the chart's own version.
   const taken = sets.filter(
-    ({ manifest, release }) => !range || !release || isFromChart(manifest) || range.test(release.version),
+    ({ manifest, release }) => !range || !release || isFromChart(manifest) || range(release.version),
   );
   const visible = new Set(
     [...groupBy(taken, ({ channel }) => channel)].flatMap(([channel, members]) =>
@@ -87,17 +88,9 @@ function label(set: ImageSet, visible: string | undefined): Manifest {
   return set.labelled;
 }
 
-function rangeOf({ subscription }: Recipe): Range | undefined {
+function rangeOf({ subscription }: Recipe): ((version: SemVer) => boolean) | undefined {
   const text = subscription?.spec.packageFilter?.version?.trim();
-  if (!text) return undefined;
-  try {
-    return new semver.Range(text.replaceAll(",", " "), { includePrerelease: true });
-  } catch {
-    throw new Problem(
-      "InvalidSubscription",
-      'spec.packageFilter.version must be a semver range, such as ">=4.18 <4.21"',
-    );
-  }
+  return text ? compileRange(text, "spec.packageFilter.version", { includePrerelease: true }) : undefined;
 }
 
 function visibleNewestOf({ subscription }: Recipe): number | undefined {

@@ -47,7 +47,11 @@ export function clusterOverridesOf({ overrides = [] }: Spec): Override[] {
 function parse(entries: readonly Record<string, unknown>[], list: string, ignoresPath: boolean): Override[] {
   return entries.map(({ path: text, value }, index) => {
     const field = `${list}[${index}]`;
-    if (value === undefined) throw badOverride(field, "value is missing; add it");
+    if (value === undefined)
+      throw badOverride(
+        field,
+        "value is missing; add it. If it is null, use kubectl apply --server-side, as client-side apply drops a null",
+      );
     if (ignoresPath) return { field, path: [], value };
     const path = typeof text === "string" ? parseFieldPath(text) : [""];
     if (path.some((key) => !key || /[[\]]/.test(key)) || path[0]?.startsWith("/")) {

@@ -1,5 +1,6 @@
 import { describeRef, refKey, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { firstFew } from "../../api/text.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { loadManifests, tooLarge } from "../../manifest/load.ts";
@@ -47,6 +48,7 @@ export class Renderer {
     const warnings: Remark[] = [];
     const remembered = new Map<string, Remembered>();
     const packages = new Set<string>();
+    const charts: string[] = [];
     const pace = pacer();
     let size = 0;
 
@@ -67,10 +69,12 @@ export class Renderer {
       for (const warning of loaded.warnings) warnings.push(warning);
       for (const remark of loaded.skipped) skipped.push(remark);
       for (const name of loaded.packages ?? []) packages.add(name);
+      if (unit.type === "chart" && loaded.packages?.[0]) charts.push(loaded.packages[0]);
       size += loaded.size;
       checkTotals(unit, manifests.length, size);
     }
     this.#remembered = remembered;
+    if (errors.length === 0) errors.push(...findUnknownName(transform, charts, manifests));
     if (errors.length === 0) warnings.push(...findIdleOverrides(transform, packages));
     const rendering = new Rendering(
       curateImageSets({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped }, this.#recipe),
@@ -90,6 +94,16 @@ async function load(unit: Unit, context: BuildContext): Promise<Remembered> {
 function askingOnce(environment: RenderEnvironment): RenderEnvironment {
   let answer: Promise<Capabilities> | undefined;
   return { ...environment, capabilities: () => (answer ??= environment.capabilities()) };
+}
+
+/** A mistyped name would leave out every chart, and so prune its objects. */
+function findUnknownName({ subscription }: Transform, charts: string[], manifests: readonly Manifest[]): Remark[] {
+  const { name, packageFilter } = subscription?.spec ?? {};
+  if (!name || charts.length === 0 || charts.includes(name)) return [];
+  // With a filter, the name may choose a plain object instead.
+  if (packageFilter && manifests.some(({ object }) => object.metadata.name === name)) return [];
+  const message = `no chart is named "${name}"; remove the field, or name one of these: ${firstFew(charts)}`;
+  return [{ origin: { file: "spec.name" }, message }];
 }
 
 function findIdleOverrides({ packages }: Transform, found: ReadonlySet<string>): Remark[] {

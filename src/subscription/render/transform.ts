@@ -1,9 +1,11 @@
+import { imageSetLabels } from "../../api/cluster-image-set.ts";
 import { annotations, labels } from "../../api/keys.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { compileSelector, type Matcher } from "../../api/selector.ts";
 import { faultOf } from "../../manifest/load.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
+import { isImageSet } from "../image-sets/release.ts";
 import {
   applyOverrides,
   badOverride,
@@ -16,6 +18,7 @@ import type { Recipe } from "./recipe.ts";
 
 /** What one file or build gave, with the `packageOverrides` entries that were found to mean something in it. */
 export interface Transformed extends Loaded {
+  /** For a chart, its own name comes first. */
   readonly packages?: readonly string[];
 }
 
@@ -92,10 +95,13 @@ export class Transform {
   #inherit(object: KubeObject): KubeObject {
     const { subscription } = this;
     if (!subscription) return object;
+    // On a ClusterImageSet these two decide what the console offers, which a Subscription's own labels do not mean.
+    const { [imageSetLabels.channel]: _channel, [imageSetLabels.visible]: _visible, ...forImageSets } = this.#labels;
+    const inherited = isImageSet(refOf(object)) ? forImageSets : this.#labels;
     const metadata = {
       ...object.metadata,
       name: object.metadata.name || subscription.name,
-      labels: { ...this.#labels, ...object.metadata.labels, [labels.partOf]: this.#labels[labels.app] as string },
+      labels: { ...inherited, ...object.metadata.labels, [labels.partOf]: this.#labels[labels.app] as string },
     };
     const option = subscription.annotations[annotations.reconcileOption];
     if (option) metadata.annotations = { [annotations.reconcileOption]: option, ...metadata.annotations };

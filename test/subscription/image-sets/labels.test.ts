@@ -3,7 +3,8 @@ import { describe, expect, test } from "vitest";
 import { releaseOf } from "../../../src/subscription/image-sets/release.ts";
 import { channelOfFile } from "../../../src/subscription/image-sets/visibility.ts";
 import { curateImageSets } from "../../../src/subscription/render/image-sets.ts";
-import { configMap, imageSet } from "../../support/manifests.ts";
+import { configMap, imageSet, yaml } from "../../support/manifests.ts";
+import { objects } from "../render/support.ts";
 
 const set = (tag, folder = "fast", labels = {}) => ({
   object: imageSet(tag, labels),
@@ -139,4 +140,18 @@ test("the mark of a hidden set cannot come from Git", () => {
   const labels = { channel: "fast", visible: "false" };
   const [{ object }] = curate([set("4.9.1", "fast", { ...labels, "fleetsync.io/hidden": "in-use" })]).manifests;
   expect(object.metadata.labels).toEqual(labels);
+});
+
+test("a range may leave versions out, and still takes pre-releases", () => {
+  const manifests = ["4.10.1", "4.10.2", "4.10.3-rc.0", "4.11.0-rc.1"].map((tag) => set(tag));
+  const curated = curate(manifests, { version: ">=4.10, !=4.10.2, != 4.11.x" });
+  expect(names(curated.manifests)).toEqual(["4.10.1", "4.10.3-rc.0"]);
+});
+
+test("a set inherits neither channel nor visible from its Subscription, though other kinds do", async () => {
+  const labels = { channel: "mine", visible: "false", team: "a" };
+  const files = { "fast/a.yaml": yaml(imageSet("4.10.1", {})), "fast/b.yaml": yaml(configMap("b")) };
+  const [made, other] = await objects(files, { path: "fast", labels });
+  expect(made.metadata.labels).toMatchObject({ channel: "fast", visible: "true", team: "a" });
+  expect(other.metadata.labels).toMatchObject(labels);
 });

@@ -72,6 +72,17 @@ describe("values and names", () => {
     await expect(render(files, withValues({}, { packageAlias: "--help" }))).rejects.toThrow("packageAlias must be");
   });
 
+  test("an override of a chart that is not under spec is an error", async () => {
+    const options = withValues({}, { packageOverrides: [{ path: "values", value: { d: "y" } }] });
+    await expect(render(files, options)).rejects.toThrow("packageOverrides[0]: a chart's values are under spec");
+  });
+
+  test("a spec.name that names no chart is an error, unless it filters plain objects", async () => {
+    const mixed = { ...chart({}, { folder: "app/web" }), "app/a.yaml": manifest("a") };
+    expect(await problem(mixed, { spec: { name: "wbe" } })).toMatch(/^spec.name: no chart is named "wbe".*web$/);
+    expect(await names(mixed, { spec: { name: "a", packageFilter: {} } })).toEqual(["a"]);
+  });
+
   test("spec.name, a version range and a selector of keywords choose among charts, and libraries give nothing", async () => {
     const several = {
       ...chart({ a: manifest("one") }, { folder: "app/one", name: "one", keywords: ["fast"] }),
@@ -107,6 +118,12 @@ test("a chart is rendered again only when its files, or what it asks of the clus
   expect(second.object.data.has).toBe("true");
   expect((await shop.render({ "app/README.md": "changed" })).manifests[0]).toBe(second);
   expect(objectsOf(await shop.render({ "app/templates/b.yaml": manifest("b") }))).toHaveLength(2);
+});
+
+test("a chart sees the kinds of its own crds/ before the cluster has them", async () => {
+  const templates = { a: showing({ has: '.Capabilities.APIVersions.Has "example.com/v1/Widget"' }) };
+  const made = await objects(chart(templates, { files: { "crds/widget.yaml": yaml(crd("example.com", "Widget")) } }));
+  expect(made.find(({ kind }) => kind === "ConfigMap").data).toEqual({ has: "true" });
 });
 
 describe("hooks", () => {

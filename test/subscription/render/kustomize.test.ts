@@ -241,3 +241,26 @@ describe("errors", () => {
     expect(message).not.toMatch(/hunter|aHVudGVy|104 117 110|fleetsync-build/);
   });
 });
+
+test.each([
+  "x://../../../../../outside",
+  "x://127.0.0.1/a/b",
+  "git@x:/../../../outside",
+  "https://../../../outside",
+  "http:///outside",
+  "http://127.0.0.1/a/b?ref=/../../../../outside",
+  "http://127.0.0.1/a/b//%2e%2e/outside",
+])("with the flag, %s is still refused", async (reference) => {
+  expect(await problem(app({ resources: [reference] }), { allowRemoteBases: true })).toContain(
+    "resources[0] must be an HTTP(S) URL",
+  );
+});
+
+test("with the flag, an address cannot stand for a folder that was gathered as data", async () => {
+  const address = `${(await serve()).url}/base`;
+  const data = `${address.replace("//", "/")}/kustomization.yaml`;
+  const kustomization = { resources: [`${address}/`], configMapGenerator: [{ name: "g", files: [`./${data}`] }] };
+  expect(await problem(app(kustomization, { [`app/${data}`]: "resources: []" }), { allowRemoteBases: true })).toContain(
+    "both an address and a path",
+  );
+});

@@ -14,6 +14,7 @@ import type { Transformed } from "../transform.ts";
 import { Gathering } from "./gather.ts";
 import { markDifferences } from "./generated.ts";
 import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
+import { withOwnKinds } from "./own-kinds.ts";
 import { isChosen, type Release, releaseOf } from "./release.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
@@ -35,18 +36,13 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   const capabilities =
     gathering.reads.capabilities || values.includes("Capabilities") ? await environment.capabilities() : undefined;
   inputs.record.capabilities = capabilities && digestOf(capabilities);
+  const args = argumentsFor(release, capabilities && withOwnKinds(capabilities, chartFiles));
 
   const files: Files = new Map([...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes]));
   files.set("values.json", Buffer.from(values));
   const outputs = await inWorkspace(files, async (workspace) => {
     const render = async (): Promise<string> => {
-      const exit = await runProgram({
-        program: "helm",
-        args: argumentsFor(release, capabilities),
-        workspace,
-        file,
-        signal,
-      });
+      const exit = await runProgram({ program: "helm", args, workspace, file, signal });
       if ("complaint" in exit) throw explain(exit.complaint, folder, release, chartFiles);
       return exit.output;
     };
@@ -67,7 +63,7 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
       file,
     ),
   );
-  return { ...result, manifests, warnings: [...release.warnings, ...gathering.warnings, ...result.warnings] };
+  return { ...result, manifests, warnings: [...gathering.warnings, ...result.warnings] };
 }
 
 function argumentsFor({ name, namespace = "default" }: Release, capabilities: Capabilities | undefined): string[] {

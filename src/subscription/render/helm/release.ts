@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { formatFieldPath, withValueAt } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
 import { compileRange, parseVersion } from "../../../channel/version-range.ts";
-import type { Remark } from "../../../manifest/manifest.ts";
 import { parseMap } from "../builder/inputs.ts";
 import { applyOverrides, badOverride } from "../overrides.ts";
 import type { Transform } from "../transform.ts";
@@ -13,7 +12,6 @@ export interface Release {
   /** Absent when rendering for no Subscription in particular. */
   readonly namespace: string | undefined;
   readonly values: Record<string, unknown>;
-  readonly warnings: readonly Remark[];
 }
 
 /** A label selector sees each of a chart's keywords as a label with the value "true". */
@@ -29,7 +27,6 @@ export function isChosen(metadata: Record<string, unknown>, { subscription, matc
 /** Overrides are written for OCM's HelmRelease object, whose `spec` holds the values. */
 export function releaseOf(chart: string, { subscription, packages, clusterOverrides }: Transform): Release {
   const own = packages.filter(({ name }) => name === chart);
-  const warnings: Remark[] = [];
   let namespace = subscription?.namespace;
   let release: { spec: unknown } = { spec: {} };
 
@@ -46,7 +43,7 @@ export function releaseOf(chart: string, { subscription, packages, clusterOverri
       release = withValueAt(applyOverrides(release, [override]), path, parsed);
       if (!isRecord(release.spec)) throw badOverride(field, "value must be a map of the chart's values");
     } else if (!clusterOverrides.includes(override)) {
-      warnings.push({ origin: { file: field }, message: "ignored: a chart's values are under the path spec" });
+      throw badOverride(field, "a chart's values are under spec; make the path spec, or one such as spec.replicas");
     }
   }
 
@@ -54,7 +51,7 @@ export function releaseOf(chart: string, { subscription, packages, clusterOverri
   if (aliased && !/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/.test(aliased.alias as string))
     throw badOverride(aliased.field, "packageAlias must be lower-case letters, digits and dashes");
   const name = shortened(aliased?.alias ?? chart.toLowerCase().replace(/[^a-z0-9.-]/g, "-"));
-  return { name, namespace, values: release.spec as Record<string, unknown>, warnings };
+  return { name, namespace, values: release.spec as Record<string, unknown> };
 }
 
 /** As OCM shortens it, so that an existing release keeps its objects' names. */

@@ -18,6 +18,7 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
   const replacedFields = Object.assign({}, ...packages.flatMap(({ overrides }) => overrides.map(fieldsOf)));
   const gathering = new Gathering(inputs, environment.allowRemoteBases);
   const file = await gathering.add(folder, replacedFields);
+  gathering.checkRemotes();
 
   const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", `./${folder}`];
   const exit = await inWorkspace(gathering.files, (workspace) =>

@@ -11,6 +11,7 @@ import { kustomizationNames } from "../walk.ts";
 import {
   fieldsWithoutFiles,
   foldKey,
+  isFetchable,
   isRemote,
   kustomizationShape,
   mapReferences,
@@ -43,14 +44,27 @@ export class Gathering {
   /** The files that should hold objects. */
   readonly resources = new Set<string>();
   readonly secrets: string[] = [];
-  isRemote = false;
   readonly #inputs: Inputs;
   readonly #allowsRemote: boolean;
   readonly #visited = new Set<string>();
+  /** Each remote reference, with the path that kustomize would take it for. */
+  readonly #remotes: { path: string; file: string; field: string }[] = [];
 
   constructor(inputs: Inputs, allowsRemote: boolean) {
     this.#inputs = inputs;
     this.#allowsRemote = allowsRemote;
+  }
+
+  get isRemote(): boolean {
+    return this.#remotes.length > 0;
+  }
+
+  /** For when all is gathered. Files that came as data must not pass for a base, whose references nobody checked. */
+  checkRemotes(): void {
+    for (const { path, file, field } of this.#remotes) {
+      if ([...this.files.keys()].some((name) => `${name}/`.startsWith(`${path}/`)))
+        throw new BuildError(file, `${field} is both an address and a path; start it with ./ or rename the folder`);
+    }
   }
 
   /** Returns the path of the folder's kustomization file. */
@@ -99,7 +113,9 @@ export class Gathering {
     if (isRemote(path)) {
       if (/^(git::)?file:/i.test(path)) throw new BuildError(site.file, `${field} ${faults.outside}`);
       if (!this.#allowsRemote) throw new BuildError(site.file, `${field} is remote; ${remoteRemedy}`);
-      this.isRemote = true;
+      if (!isFetchable(path))
+        throw new BuildError(site.file, `${field} must be an HTTP(S) URL with no ".." in its path; correct it`);
+      this.#remotes.push({ path: posix.join(site.folder, path).replace(/\/$/, ""), file: site.file, field });
       return reference;
     }
 

@@ -69,6 +69,13 @@ export function isRemote(reference: string): boolean {
   return /^([a-z][\w+.-]*:\/\/|git::|[a-z][\w-]*@[^/]+:|git@|github\.com[/:])/i.test(reference);
 }
 
+/** Kustomize reads any address that it cannot fetch as a local path, in which ".." would climb out of the build. */
+export function isFetchable(reference: string): boolean {
+  const address = reference.replace(/^git::/i, "").replace(/^github\.com[/:]/i, "https://github.com/");
+  const segments = address.replace(/%2e/gi, ".").split(/[/:?#]|%2f/i);
+  return /^https?:\/\/[^/\s\\][^\s\\]*$/i.test(address) && URL.canParse(address) && !segments.includes("..");
+}
+
 /** A copy of `value` in which `change` has replaced each reference. In a list, one may become several. */
 export async function mapReferences(
   value: unknown,
