@@ -28,6 +28,7 @@ spec:
             - agent
             - --cluster-name=$(CLUSTER_NAME)
             - --bootstrap-kubeconfig=/bootstrap/kubeconfig
+            - --feature-gates=AddonManagement=true
             - --listen=0.0.0.0:8080
           env:
             - name: CLUSTER_NAME

@@ -286,17 +286,17 @@ spec:
                         required:
                           - topologyKey
                           - topologyKeyType
-                  description: "Not evaluated: a placement that has constraints is reported as misconfigured."
+                  description: Has no effect.
                 sortBy:
                   default: ClusterName
-                  description: Score is reported as misconfigured.
+                  description: Has no effect.
                   type: string
                   enum:
                     - ClusterName
                     - Score
                 scoreRateLimit:
                   default: 1m
-                  description: Any other value is reported as misconfigured.
+                  description: Has no effect.
                   type: string
                   pattern: ^[0-9]+[hms]$
             status:

@@ -39,7 +39,8 @@ spec:
       message: metadata.name must be valid as a namespace; use at most 63 lower-case letters, digits and inner dashes
     - expression: >-
         !variables.isNew || !(variables.name in
-          ['work', 'registration', 'managed-clusters', 'kube-system', 'kube-node-lease', 'fleetsync-system'])
+          ['work', 'registration', 'managed-clusters', 'kube-system', 'kube-node-lease',
+          'open-cluster-management', 'open-cluster-management-hub', 'fleetsync-system'])
       message: metadata.name is reserved; choose another
     - expression: >-
         object.?spec.?managedClusterClientConfigs.orValue([]).all(c,

@@ -15,7 +15,7 @@ import { type Route, serve } from "./http-server.ts";
 import { addOnAgentControllers } from "./wiring/placement.ts";
 import { workAgentControllers } from "./wiring/work.ts";
 
-export const defaultFeatureGates = { AddonManagement: true, ClusterClaim: true };
+export const defaultFeatureGates = { AddonManagement: false, ClusterClaim: true };
 
 export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "reportsClaims"> {
   readonly namespace?: string;

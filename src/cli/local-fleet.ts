@@ -20,7 +20,11 @@ export async function joinMembers(sandbox: Sandbox, hub: Cluster, cleanups: Clea
   for (const member of sandbox.members) {
     const spoke = new Cluster(loadClusterAccess(member), createLogger("info", join(member.folder, "agent.log")));
     cleanups.add(() => spoke.close());
-    const agent = await startAgent(spoke, { clusterName: member.name, bootstrapKubeconfig: invitation });
+    const agent = await startAgent(spoke, {
+      clusterName: member.name,
+      bootstrapKubeconfig: invitation,
+      featureGates: { AddonManagement: true },
+    });
     cleanups.add(() => agent.stop());
     const application = await findApplication(hub, member.name, 60_000);
     await admit(hub, application.cluster, chooseRequest(application));

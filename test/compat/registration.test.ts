@@ -5,10 +5,12 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { mergeKubeconfigs } from "../../src/sandbox/member.ts";
 import { eventually } from "../support/eventually.ts";
 import { startFleet } from "../support/fleet.ts";
+import { configMap } from "../support/manifests.ts";
 import { startPlane } from "../support/plane.ts";
 import { originalCrds } from "../support/shared-data.ts";
 
 const group = "cluster.open-cluster-management.io";
+const workGroup = "work.open-cluster-management.io";
 
 describe.each([
   ["our CRDs", () => []],
@@ -72,9 +74,28 @@ describe.each([
       ),
     );
 
-    const definition = await sh(
-      `kubectl get crd clusterclaims.${group} --context ${isSeparate ? "spoke" : "hub"} -o json`,
-    );
-    expect(definition.includes("comes from fleetsync")).toBe(crds().length === 0);
+    // The agent has only the rights that the hub gave its certificate.
+    const onSpoke = `kubectl --context ${isSeparate ? "spoke" : "hub"}`;
+    await apply({
+      apiVersion: `${workGroup}/v1`,
+      kind: "ManifestWork",
+      metadata: { namespace: "cluster1", name: "hello" },
+      spec: { workload: { manifests: [configMap("hello", { greeting: "hi" }, { namespace: "default" })] } },
+    });
+    for (const condition of ["Applied", "Available"])
+      await sh(`kubectl -n cluster1 wait manifestwork/hello --for=condition=${condition} --timeout=30s`);
+    expect(await sh(`${onSpoke} -n default get configmap hello -o jsonpath='{.data.greeting}'`)).toBe("hi");
+    expect(await sh(`${onSpoke} get appliedmanifestworks -o name`)).toMatch(/-hello$/);
+    await sh("kubectl -n cluster1 delete manifestwork hello --timeout=30s");
+    expect(await sh(`${onSpoke} -n default get configmap hello --ignore-not-found`)).toBe("");
+    expect(await sh(`${onSpoke} get appliedmanifestworks -o name`)).toBe("");
+
+    for (const command of [
+      `${onSpoke} get crd clusterclaims.${group}`,
+      `${onSpoke} get crd appliedmanifestworks.${workGroup}`,
+      `kubectl get crd manifestworks.${workGroup}`,
+    ]) {
+      expect((await sh(`${command} -o json`)).includes("comes from fleetsync"), command).toBe(crds().length === 0);
+    }
   });
 });

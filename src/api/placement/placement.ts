@@ -82,11 +82,9 @@ const spec = z
     decisionStrategy: z.object({ groupStrategy: groupStrategy.optional() }),
     spreadPolicy: z
       .object({ spreadConstraints: z.array(spreadConstraint).max(8).optional() })
-      .describe("Not evaluated: a placement that has constraints is reported as misconfigured."),
-    sortBy: defaulted(z.enum(["ClusterName", "Score"]), "ClusterName").describe("Score is reported as misconfigured."),
-    scoreRateLimit: defaulted(z.string().regex(/^[0-9]+[hms]$/), "1m").describe(
-      "Any other value is reported as misconfigured.",
-    ),
+      .describe("Has no effect."),
+    sortBy: defaulted(z.enum(["ClusterName", "Score"]), "ClusterName").describe("Has no effect."),
+    scoreRateLimit: defaulted(z.string().regex(/^[0-9]+[hms]$/), "1m").describe("Has no effect."),
   })
   .partial();
 

@@ -35,6 +35,8 @@ export const reservedClusterNames: readonly string[] = [
   "managed-clusters",
   "kube-system",
   "kube-node-lease",
+  "open-cluster-management",
+  "open-cluster-management-hub",
   systemNamespace,
 ];
 

@@ -20,7 +20,10 @@ function addAgentCommand(program: Command): void {
       durationOfAtLeast(),
     )
     .addOption(
-      listOption("--feature-gates <list>", "NAME=true|false, for AddonManagement and ClusterClaim (default: both on)"),
+      listOption(
+        "--feature-gates <list>",
+        "NAME=true|false, for AddonManagement (default: false) and ClusterClaim (default: true)",
+      ),
     )
     .option("--agent-id <id>", "the agent's name in its certificate (default: the stored one, or a random one)")
     .option(

@@ -24,7 +24,15 @@ import { clustersIn, type PagedGroups, paginateGroups } from "./decisions/pages.
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { looksTheSame } from "./scheduler/candidate.ts";
 import { type Circumstances, expiryOf } from "./scheduler/prioritizers.ts";
-import { isSureToSelect, type Plan, planOf, schedule, standingOf, unsatisfied } from "./scheduler/schedule.ts";
+import {
+  ignoredFields,
+  isSureToSelect,
+  type Plan,
+  planOf,
+  schedule,
+  standingOf,
+  unsatisfied,
+} from "./scheduler/schedule.ts";
 import { catchUpDelay, configuration, orProblem, pauseFor } from "./scheduling.ts";
 
 /** One placement's last schedule. A change to its decisions restores this, and schedules nothing anew. */
@@ -111,7 +119,7 @@ export class PlacementController extends LoopController {
     const satisfied = result && !obstacle ? result.satisfied : unsatisfied("NotAllDecisionsScheduled", obstacle ?? "");
     await updateStatus(this.cluster, { resource: placements, cache: this.#placements }, placement, {
       fields: refusal ? undefined : result?.status,
-      findings: [configuration(problem), satisfied],
+      findings: [configuration(problem, ignoredFields(placement.spec)), satisfied],
       observedGeneration: placement.metadata.generation,
     });
     return earliest(retryAt, memory.validUntil);

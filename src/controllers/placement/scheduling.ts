@@ -15,10 +15,16 @@ export function orProblem<T>(compile: () => T): T | Problem {
   }
 }
 
-export function configuration(problem: Problem | undefined): Finding {
+export function configuration(problem: Problem | undefined, ignored: readonly string[] = []): Finding {
   const type = placementConditions.misconfigured;
+  const notes = ignored.map((field) => `; ${field} has no effect`).join("");
   if (!problem)
-    return { type, status: "False", reason: "Succeedconfigured", message: "Placement configurations check pass" };
+    return {
+      type,
+      status: "False",
+      reason: "Succeedconfigured",
+      message: `Placement configurations check pass${notes}`,
+    };
   const message = `${truncate(problem.message, 1000)}. The last decisions are kept.`;
   return { type, status: "True", reason: "Misconfigured", message };
 }

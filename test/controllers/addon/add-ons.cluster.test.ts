@@ -190,7 +190,7 @@ describe("install by placement", () => {
     await warned("Placement default/typo does not exist");
     await world.kubectl("label", "mcl", late, "tier=bronze");
     await isOn("scan", [cluster, late]);
-    await world.apply([placement("default", "typo", { sortBy: "Score" })]);
+    await world.apply([placement("default", "typo", { tolerations: [{ value: "x" }] })]);
     await warned("Placement default/typo is misconfigured");
 
     // Another add-on's removal shows that the time for this one's has passed.

@@ -226,9 +226,12 @@ it("keeps the decisions of a misconfigured placement, across a restart too", asy
   expect(await here.pages()).toEqual([["a", "b"]]);
 
   await expect(here.place({ numberOfClusters: -1 })).rejects.toThrow("spec.numberOfClusters");
-  await here.place({ numberOfClusters: 1 });
+  await here.place({ numberOfClusters: 1, sortBy: "Score" });
   await here.decides([["a"]]);
-  await here.condition("Misconfigured", { status: "False" });
+  await here.condition("Misconfigured", {
+    status: "False",
+    message: expect.stringContaining("spec.sortBy has no effect"),
+  });
 });
 
 it("keeps decisions while clusters cannot be listed, and retries failed writes", async () => {

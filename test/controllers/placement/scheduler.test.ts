@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { boundSets, builtInSets } from "../../../src/api/placement/membership.ts";
 import { parseQuantity } from "../../../src/controllers/placement/scheduler/quantity.ts";
 import { pick, planOfRule } from "../../../src/controllers/placement/scheduler/rule.ts";
-import { planOf, schedule, standingOf } from "../../../src/controllers/placement/scheduler/schedule.ts";
+import { ignoredFields, planOf, schedule, standingOf } from "../../../src/controllers/placement/scheduler/schedule.ts";
 import { binding, clusterSet, managedCluster, setLabel, withLabels } from "../../support/placement.ts";
 
 const now = Date.parse("2030-01-01T00:00:00Z");
@@ -199,11 +199,17 @@ it.each([
   ],
   [{ prioritizerPolicy: { configurations: [{ scoreCoordinate: { type: "AddOn" } }] } }, "scoreCoordinate.addOn"],
   [{ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup: 0 } } }, "clustersPerDecisionGroup"],
-  [{ spreadPolicy: { spreadConstraints: [{ topologyKey: "zone" }] } }, "spec.spreadPolicy"],
-  [{ sortBy: "Score" }, "spec.sortBy"],
-  [{ scoreRateLimit: "5m" }, "spec.scoreRateLimit"],
 ])("refuses %j by name", (spec, field) => {
   expect(() => planOf(spec, global)).toThrow(`${field}: `);
+});
+
+it.each([
+  [{ spreadPolicy: { spreadConstraints: [{ topologyKey: "zone" }] } }, ["spec.spreadPolicy"]],
+  [{ sortBy: "Score", scoreRateLimit: "5m" }, ["spec.sortBy", "spec.scoreRateLimit"]],
+  [{ spreadPolicy: {}, sortBy: "ClusterName", scoreRateLimit: "1m" }, []],
+])("accepts %j, and names what has no effect", (spec, fields) => {
+  expect(() => planOf(spec, global)).not.toThrow();
+  expect(ignoredFields(spec)).toEqual(fields);
 });
 
 describe("for any fleet", () => {

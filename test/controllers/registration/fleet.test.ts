@@ -20,7 +20,7 @@ import {
   signingRequests,
 } from "../../../src/api/registration/builtin.ts";
 import { clusterClaims } from "../../../src/api/registration/cluster-claim.ts";
-import { agentSubject } from "../../../src/api/registration/identity.ts";
+import { agentSubject, reservedClusterNames } from "../../../src/api/registration/identity.ts";
 import { clusterAnnotations, clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
 import { clusterCondition, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
@@ -194,14 +194,17 @@ describe("joining", () => {
     await approveRequest(client, await pendingRequest("proxied"), "Test", "");
     await says(member, "has not accepted");
     expect((await fleet.cluster("proxied")).status).toBeUndefined();
-    await patch("proxied", { spec: { hubAcceptsClient: true } });
+    await patch("proxied", { spec: { hubAcceptsClient: true, leaseDurationSeconds: 1 } });
     await fleet.condition("proxied", "available");
     expect(storedCertificate(await member.secret()).endpoint.proxyUrl).toBe(proxy.url);
     expect(proxy.sockets.length).toBeGreaterThan(0);
 
+    await matches(() => member.agent.standing(), { ready: true });
+    await proxy.close();
+    await matches(() => member.agent.standing(), { ready: false, message: expect.stringContaining("lease") });
+
     // With the hub out of reach, a restarted agent still starts its controllers.
     await member.stop();
-    await proxy.close();
     const running = probe(workAgentControllers);
     await member.start({ evictionGrace: 5 });
     await matches(() => running, [{ clusterName: "proxied", evictionGrace: 5 }]);
@@ -231,6 +234,20 @@ describe("joining", () => {
     await fleet.accept("after");
     await fleet.condition("after", "joined");
     expect(atob((await member.secret()).data["cluster-name"])).toBe("after");
+  });
+
+  test("a deleted cluster asks to join again when its agent restarts", async () => {
+    const member = await fleet.join("returning");
+    await fleet.kubectl("delete", "mcl", "returning");
+    await says(member, "has not accepted");
+    expect(await fleet.cluster("returning")).toBeUndefined();
+
+    await member.start();
+    await says(member, "waiting for approval");
+    expect((await fleet.cluster("returning")).spec.hubAcceptsClient).toBe(false);
+    await fleet.accept("returning");
+    await fleet.condition("returning", "available");
+    await matches(() => member.agent.standing(), { ready: true });
   });
 
   test("a denied request is reported and not repeated; finished ones do not count towards the ten", async () => {
@@ -363,7 +380,7 @@ describe("certificates", () => {
   });
 
   test("an add-on gets its Secret though its namespace comes late, and loses it with its registration", async () => {
-    await fleet.join("extended");
+    await fleet.join("extended", { featureGates: { AddonManagement: true } });
     const target = { namespace: "extended", name: "logs" };
     await fleet.apply([{ ...typeMeta(managedClusterAddOns), metadata: target, spec: { installNamespace: "late" } }]);
     const register = (registrations) =>
@@ -371,6 +388,7 @@ describe("certificates", () => {
     await register([{ signerName: "kubernetes.io/kube-apiserver-client" }]);
     const request = await pendingRequest("extended", "logs");
     expect(request.metadata.generateName).toBe("addon-extended-logs-");
+    expect((await client.get(managedClusterAddOns, target)).status.kubeClientDriver).toBe("csr");
     await fleet.kubectl("certificate", "approve", request.metadata.name);
     await eventually(async () =>
       expect(JSON.stringify(await client.get(managedClusterAddOns, target))).toContain("waits for the namespace late"),
@@ -388,11 +406,11 @@ describe("certificates", () => {
     await isGone(secret);
   });
 
-  test("the AddonManagement gate keeps the add-on controllers from starting", async () => {
+  test("the add-on controllers start only with the AddonManagement gate", async () => {
     const running = probe(addOnAgentControllers);
-    const member = await fleet.join("gated", { featureGates: { AddonManagement: false } });
+    const member = await fleet.join("gated");
     expect(running).toEqual([]);
-    await member.start({ featureGates: {} });
+    await member.start({ featureGates: { AddonManagement: true } });
     await matches(() => running, [{ clusterName: "gated" }]);
   });
 });
@@ -587,7 +605,7 @@ describe("the hub's objects", () => {
 describe("admission", () => {
   test.each([
     [cluster("a.b"), "valid as a namespace"],
-    [cluster("work"), "reserved"],
+    ...reservedClusterNames.map((name) => [cluster(name), "reserved"]),
     [cluster("plain", { managedClusterClientConfigs: [{ url: "http://plain.example" }] }), "https://"],
   ])("refuses $metadata.name", async (object, why) => {
     await expect(fleet.apply([object])).rejects.toThrow(why);

@@ -32,7 +32,6 @@ export interface Schedule {
 /** Throws a Problem that names the field when the placement is malformed or asks for what is not evaluated. */
 export function planOf(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelector>): Plan {
   const { numberOfClusters: wanted, tolerations = [], clusterSets: namedSets = [] } = spec;
-  refuseUnsupported(spec);
   if (wanted !== undefined && wanted < 0) throw misconfigured("spec.numberOfClusters", "it must not be negative");
   checkTolerations(tolerations);
   const prioritizers = compilePrioritizers(spec.prioritizerPolicy);
@@ -51,11 +50,17 @@ export function planOf(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelect
   };
 }
 
-function refuseUnsupported({ spreadPolicy, sortBy = "ClusterName", scoreRateLimit = "1m" }: PlacementSpec): void {
-  if (spreadPolicy?.spreadConstraints?.length)
-    throw misconfigured("spec.spreadPolicy", "spread constraints are not supported; use one Placement per topology");
-  if (sortBy !== "ClusterName") throw misconfigured("spec.sortBy", "only ClusterName is supported");
-  if (scoreRateLimit !== "1m") throw misconfigured("spec.scoreRateLimit", "it is not supported; remove it");
+/** The fields that are set and change nothing. OCM's scheduler passes over them too, so they are no fault. */
+export function ignoredFields({
+  spreadPolicy,
+  sortBy = "ClusterName",
+  scoreRateLimit = "1m",
+}: PlacementSpec): string[] {
+  return [
+    ...(spreadPolicy?.spreadConstraints?.length ? ["spec.spreadPolicy"] : []),
+    ...(sortBy === "ClusterName" ? [] : ["spec.sortBy"]),
+    ...(scoreRateLimit === "1m" ? [] : ["spec.scoreRateLimit"]),
+  ];
 }
 
 export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circumstances: Circumstances): Schedule {

@@ -51,6 +51,17 @@ export function certificatesOf(addOn: ManagedClusterAddOn, clusterName: string):
   return [...new Map(certificates.map((certificate) => [certificate.secret.name, certificate])).values()];
 }
 
+/** The status fields that tell the add-on's manager how its kube client authenticates. Empty when they already do. */
+function driverChanges(addOn: ManagedClusterAddOn, certificates: readonly AddOnCertificate[]): object {
+  const { kubeClientDriver, registrations = [] } = addOn.status ?? {};
+  if (kubeClientDriver === "csr" || !certificates.some(({ signerName }) => signerName === clientSigner)) return {};
+  // Left in the v1beta1 spelling, another driver would be copied back by the hub.
+  const corrected = registrations.map((item) =>
+    item.kubeClient?.driver ? { ...item, kubeClient: { ...item.kubeClient, driver: "csr" } } : item,
+  );
+  return { kubeClientDriver: "csr", ...(!isDeepStrictEqual(corrected, registrations) && { registrations: corrected }) };
+}
+
 const namespacePoll = 2000;
 
 /** Keeps a Secret with a current certificate for each registration of each add-on. The add-on's manager approves them. */
@@ -102,13 +113,16 @@ export class AddOnCertificates {
     );
     if (!addOn) return undefined;
 
+    // This comes first, as a manager may wait for it before it approves anything.
+    const { hub } = this.#membership;
+    const declared = await writeStatus(hub, managedClusterAddOns, addOn, [], driverChanges(addOn, certificates));
     const results = [];
     for (const wanted of certificates)
       results.push(await this.#keep(wanted, requesters.get(fullName(wanted.secret)) as Requester));
     const findings = results.flatMap(({ finding }) => finding ?? []);
     const isSettled = findings.length === results.length;
     const finding = findings.find(({ status }) => status === "False") ?? (isSettled ? findings[0] : undefined);
-    if (finding) await writeStatus(this.#membership.hub, managedClusterAddOns, addOn, [finding]);
+    if (finding) await writeStatus(hub, managedClusterAddOns, declared, [finding]);
     const times = results.flatMap(({ nextAt }) => nextAt ?? []);
     return times.length > 0 ? Math.min(...times) : undefined;
   }

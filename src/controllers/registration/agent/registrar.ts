@@ -4,7 +4,9 @@ import { type Secret, secrets } from "../../../api/builtin.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
 import { clientSigner } from "../../../api/registration/builtin.ts";
 import { agentSubject } from "../../../api/registration/identity.ts";
+import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { hasStatus } from "../../../kube/errors.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
 import type { KeyPair } from "../x509.ts";
@@ -29,7 +31,7 @@ export const hubSecretName = "hub-kubeconfig-secret";
 const checkInterval = 10_000;
 
 export interface Standing {
-  /** The hub has accepted the cluster, and the agent works under its own certificate. */
+  /** The hub has accepted the cluster, and the agent has lately renewed its lease there. */
   readonly ready: boolean;
   readonly message: string;
 }
@@ -47,6 +49,9 @@ export class Registrar {
   #agentId = "";
   #session: Session | undefined;
   #wasDenied = false;
+  /** What the hub knew of this cluster at start-up. It is not asked again, so a running agent never undoes a deletion. */
+  #record: "unchecked" | "present" | "absent" = "unchecked";
+  #hasExplainedRefusal = false;
   /** Why the agent has no valid certificate. */
   #obstacle: string | undefined = "starting";
 
@@ -74,8 +79,12 @@ export class Registrar {
 
   get standing(): Standing {
     if (this.#obstacle) return { ready: false, message: this.#obstacle };
-    const ready = this.#session?.reporter.isAccepted ?? false;
-    return { ready, message: ready ? "ok" : "the hub is unreachable, or has not accepted this cluster" };
+    const reporter = this.#session?.reporter;
+    if (reporter?.isInContact) return { ready: true, message: "ok" };
+    const message = reporter?.isAccepted
+      ? "the lease on the hub has not been renewed lately"
+      : "the hub is unreachable, or has not accepted this cluster";
+    return { ready: false, message };
   }
 
   async stop(): Promise<void> {
@@ -102,7 +111,7 @@ export class Registrar {
     const certificate = this.#ownCertificate(storedCertificate(secret), config);
     const session = await this.#follow(certificate, signal);
     let nextAt: number | undefined;
-    if (session && certificate && certificate.notAfter > clock.now()) {
+    if (session && certificate && certificate.notAfter > clock.now() && !(await this.#mustRejoin(session, config))) {
       this.#obstacle = undefined;
       await this.#bootstrap.close();
       const isLabelled =
@@ -147,6 +156,31 @@ export class Registrar {
     return this.#session;
   }
 
+  /** A certificate outlives its ManagedCluster, and only the bootstrap kubeconfig may create another. */
+  async #mustRejoin({ hub, reporter }: Session, config: BootstrapConfig | Problem): Promise<boolean> {
+    if (reporter.isAccepted) this.#record = "present";
+    if (this.#record !== "unchecked") return this.#record === "absent";
+    const target = { name: this.#settings.clusterName };
+    this.#obstacle = undefined;
+    try {
+      if (await hub.client.get(managedClusters, target)) this.#record = "present";
+    } catch (error) {
+      if (!hasStatus(error, 403)) return false;
+    }
+    if (this.#record === "present") return false;
+    try {
+      if (config instanceof Problem) throw config;
+      const { client } = await this.#bootstrap.connect(config);
+      this.#record = (await client.get(managedClusters, target)) ? "present" : "absent";
+    } catch (error) {
+      const remedy = "to rejoin, replace the bootstrap kubeconfig with a new one from: fleetsync clusters token";
+      if (!this.#hasExplainedRefusal)
+        hub.log.warn({ cause: messageOf(error) }, `the hub has deleted this cluster, or not accepted it; ${remedy}`);
+      this.#hasExplainedRefusal = true;
+    }
+    return this.#record === "absent";
+  }
+
   async #endSession(): Promise<void> {
     const session = this.#session;
     this.#session = undefined;
@@ -158,7 +192,13 @@ export class Registrar {
     if (config instanceof Problem) throw config;
     const hub = await this.#bootstrap.connect(config);
     const progress = await this.#requester.advance(hub, this.#wanted(), () => this.#bootstrap.introduce(hub));
-    if (progress.state === "issued") return this.#adopt(progress.certificate, config.endpoint);
+    if (progress.state === "issued") {
+      const nextAt = await this.#adopt(progress.certificate, config.endpoint);
+      // Its watches have been refused for a while, and would be slow to try again.
+      if (this.#record === "absent") await this.#endSession();
+      this.#record = "present";
+      return nextAt;
+    }
     if (progress.state === "paused") {
       this.#obstacle = progress.message ?? "about to ask for a certificate";
       return progress.until;

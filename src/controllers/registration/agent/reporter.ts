@@ -23,6 +23,8 @@ import type { RegistrationSettings } from "./settings.ts";
 
 const refreshInterval = 60_000;
 const probeAgainAfter = 2000;
+/** In lease periods. One late renewal is no outage. */
+const contactGrace = 3;
 
 const joined: Finding = {
   type: clusterConditions.joined,
@@ -74,6 +76,8 @@ export class Reporter {
     });
     this.#own.listen((before, after) => {
       if (before && after && !isDenied(before) && isDenied(after)) onDenied();
+      if (before && !after)
+        log.warn("the hub has deleted this cluster; to rejoin, restart the agent with a valid bootstrap kubeconfig");
       // The hub has missed our renewals, so availability is claimed only after another.
       if (after && isUnknown(after) && !(before && isUnknown(before))) this.#renewal = undefined;
       this.#queue.add("lease");
@@ -83,6 +87,13 @@ export class Reporter {
 
   get isAccepted(): boolean {
     return this.#acceptedCluster() !== undefined;
+  }
+
+  /** The cache outlives the hub, so only a recent renewal shows that it is there. */
+  get isInContact(): boolean {
+    const cluster = this.#acceptedCluster();
+    if (!cluster || !this.#renewal) return false;
+    return this.#hub.clock.now() < this.#renewal.at + contactGrace * leaseDuration(cluster);
   }
 
   reportRotation(finding: Finding): void {
