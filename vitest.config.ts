@@ -1,6 +1,10 @@
 import { defineConfig } from "vitest/config";
 
-const patient = { testTimeout: 120_000, hookTimeout: 120_000 };
+// The control planes and kubectl are Go programs, which spend a good part of their time collecting garbage.
+process.env.GOGC ??= "400";
+
+// Files share a worker's modules, which spares loading the whole product for each.
+const patient = { testTimeout: 120_000, hookTimeout: 120_000, isolate: false };
 
 export default defineConfig({
   test: {

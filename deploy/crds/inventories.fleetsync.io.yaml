@@ -107,6 +107,9 @@ spec:
                       fields:
                         description: A hash of the fields we owned after that write.
                         type: string
+                      essence:
+                        description: "For what must not be made twice: a hash of the declaration less its labels."
+                        type: string
                       failure:
                         description: How a Job that deletes itself was last seen to fail.
                         type: string

@@ -14,6 +14,10 @@ const entry = z.object({
   uid: z.string().optional().describe("Absent until the first write is confirmed."),
   digest: z.string().optional().describe("A hash of the declaration that was last applied."),
   fields: z.string().optional().describe("A hash of the fields we owned after that write."),
+  essence: z
+    .string()
+    .optional()
+    .describe("For what must not be made twice: a hash of the declaration less its labels."),
   failure: z.string().optional().describe("How a Job that deletes itself was last seen to fail."),
   appliedAt: z.string().optional(),
   file: z.string().optional().describe("The file that declared the object."),

@@ -24,6 +24,7 @@ export const annotations = {
   drift: `${own}drift`,
   pruneLimit: `${own}prune-limit`,
   approvePrune: `${own}approve-prune`,
+  approvedSettings: `${own}approved-settings`,
   dependsOn: `${own}depends-on`,
   serviceAccount: `${own}service-account`,
   visibleNewest: `${own}visible-newest`,

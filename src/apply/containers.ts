@@ -5,8 +5,10 @@ import { forEachConcurrently } from "../kube/concurrency.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import { isCrd, isNamespace } from "./kind-rules.ts";
 import { isProtected } from "./live-object.ts";
-import { markOf, markOn } from "./owner.ts";
-import { holderKind, holdersOf } from "./shared/shares.ts";
+import { markOn } from "./owner.ts";
+import { sharesOf } from "./shared/shares.ts";
+
+const permanentNamespaces = ["default", "kube-public", "kube-system"];
 
 /**
  * Deleting a Namespace or a CRD deletes everything in it. This finds something inside that must survive: an object
@@ -18,6 +20,7 @@ export async function findSurvivor(
   owner: string,
   goingToo: ReadonlySet<string>,
 ): Promise<string | undefined> {
+  if (isNamespace(container) && permanentNamespaces.includes(container.name)) return "part of Kubernetes itself";
   const selection = { namespace: isNamespace(container) ? container.name : undefined, metadataOnly: true };
   const survivors: string[] = [];
   await forEachConcurrently(await kindsWithin(cluster, container), 8, async (resource) => {
@@ -39,7 +42,8 @@ function mustSurvive(object: KubeObject, ref: ObjectRef, owner: string): boolean
   // Controllers copy their objects' annotations to the dependents they make, as a Deployment does to its ReplicaSets.
   const mark = markOn(object);
   const isCopy = ownerReferences?.some(({ controller }) => controller) && mark === owner;
-  const isShared = holdersOf(object).some(({ name }) => markOf({ kind: holderKind, namespace: "", name }) !== owner);
+  // Whatever a work has written and not deleted is either still wanted or orphaned on purpose.
+  const isShared = sharesOf(object) !== undefined;
   return isProtected(object) || isShared || (mark !== undefined && !isCopy);
 }
 

@@ -6,7 +6,7 @@ import type { KubeObject } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
 import { firstFew } from "../api/text.ts";
 import { ConnectionError, hasStatus } from "../kube/errors.ts";
-import { decide, deletesItself, type Step } from "./decide.ts";
+import { decide, deletesItself, essenceOf, type Step } from "./decide.ts";
 import type { Declared } from "./declaration.ts";
 import { changedFields } from "./diff.ts";
 import { healthy } from "./health.ts";
@@ -189,6 +189,7 @@ class Convergence {
       uid,
       fields,
       digest: declared.digest,
+      essence: essenceOf(declared),
       appliedAt: timestamp(cluster.clock.now()),
     });
     retries.succeed(declared.key);

@@ -1,7 +1,9 @@
-import { valueAt } from "../api/field-path.ts";
+import { valueAt, withValueAt } from "../api/field-path.ts";
 import type { InventoryEntry } from "../api/inventory.ts";
+import { digestOf } from "../api/json.ts";
 import { groupKind } from "../api/object.ts";
 import type { Declared } from "./declaration.ts";
+import { withoutGenerated } from "./generated-values.ts";
 import { isClusterKind } from "./kind-rules.ts";
 import type { LiveObject } from "./live-object.ts";
 
@@ -35,7 +37,8 @@ export function decide({ declared, entry, live, owner, drift, requested }: Situa
   const repairs = drift === "repair" || requested;
 
   if (!live) {
-    if (!wasApplied) return "create";
+    const isRelabelled = entry?.essence !== undefined && entry.essence === essenceOf(declared);
+    if (!wasApplied && !isRelabelled) return "create";
     if (requested) return "repair";
     if (deletesItself(declared)) return "leaveFinished";
     return repairs && !isClusterKind(declared.ref) ? "repair" : "reportMissing";
@@ -47,6 +50,12 @@ export function decide({ declared, entry, live, owner, drift, requested }: Situa
   if (!wasApplied) return "update";
   if (live.uid === entry.uid && live.fields === entry.fields && !lostItsMark) return "keep";
   return repairs ? "repair" : "reportChanged";
+}
+
+/** Labels are inherited from the Subscription, and editing those must not run a Job again or provision a cluster. */
+export function essenceOf(declared: Declared): string | undefined {
+  if (!deletesItself(declared) && !isClusterKind(declared.ref)) return undefined;
+  return digestOf(withValueAt(withoutGenerated(declared.body), ["metadata", "labels"], undefined));
 }
 
 export function deletesItself({ ref, body }: Declared): boolean {

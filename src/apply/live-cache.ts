@@ -27,10 +27,13 @@ interface KindWatch {
 /** Watches every object that bears our label, with one watch per kind for as long as any owner uses that kind. */
 export class LiveCache {
   readonly #cluster: Cluster;
+  readonly #onLost: (users: ReadonlySet<object>) => void;
   readonly #listener: LiveListener;
   readonly #watches = new Map<string, KindWatch>();
 
-  constructor(cluster: Cluster, listener: LiveListener) {
+  /** `onLost` is told of the users whose kind can no longer be watched. */
+  constructor(cluster: Cluster, listener: LiveListener, onLost: (users: ReadonlySet<object>) => void) {
+    this.#onLost = onLost;
     this.#cluster = cluster;
     this.#listener = listener;
   }
@@ -74,7 +77,14 @@ export class LiveCache {
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
     const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, expectsConditions);
     const selection = { labelSelector: labels.managed, metadataOnly };
-    const informer = new Informer({ client, clock, log, resource, selection, keep, keepsOnce: true });
+    const onLost = (): void => {
+      const watch = this.#watches.get(watchKey(resource));
+      this.#cluster.discovery.forget(resource.group);
+      if (!watch) return;
+      this.#stop(watchKey(resource), watch);
+      this.#onLost(watch.users);
+    };
+    const informer = new Informer({ client, clock, log, resource, selection, keep, keepsOnce: true, onLost });
     informer.listen((before, after, key) => {
       this.#listener({ group: resource.group, kind: resource.kind, ...parseFullName(key) }, before, after);
     });

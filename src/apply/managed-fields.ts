@@ -55,14 +55,15 @@ export function lastEditor(object: KubeObject): string | undefined {
 }
 
 /**
- * The `managedFields` in which kubectl's and OCM's fields have become ours, so that the next apply removes those
+ * The `managedFields` in which kubectl's, Helm's and OCM's fields have become ours, so that the next apply removes those
  * that Git does not declare. Undefined when there is nothing to take.
  */
 export function absorbEntries(object: KubeObject): ManagedFieldsEntry[] | undefined {
   // OCM's manager name varies with its build, but it is always the one that wrote the ownership mark.
-  const isOcm = (entry: ManagedFieldsEntry): boolean =>
-    !hasOurFields(object) && owns(entry, ["metadata", "annotations", annotations.hostingSubscription]);
-  const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isOcm(entry)));
+  const isPredecessor = (entry: ManagedFieldsEntry): boolean =>
+    !hasOurFields(object) &&
+    (entry.manager === "helm" || owns(entry, ["metadata", "annotations", annotations.hostingSubscription]));
+  const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isPredecessor(entry)));
   return reassign(object, taken, fieldManager);
 }
 
@@ -90,6 +91,8 @@ export function takeable(entry: ManagedFieldsEntry, object: KubeObject, except: 
   const safeguards: FieldPath[] = [
     ["metadata", "finalizers"],
     ["metadata", "ownerReferences"],
+    // Removing it would restart the pods once more.
+    ["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
     ["metadata", "annotations", annotations.doNotDelete],
     ["metadata", "annotations", annotations.approvePrune],
     ["metadata", "annotations", annotations.manualRefreshTime],

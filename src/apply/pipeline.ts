@@ -24,7 +24,13 @@ export class Pipeline {
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
-    this.#live = new LiveCache(cluster, (ref, before, after) => this.#changed(ref, before, after));
+    this.#live = new LiveCache(
+      cluster,
+      (ref, before, after) => this.#changed(ref, before, after),
+      (users) => {
+        for (const { set, wake } of this.#members.values()) if (users.has(set)) wake();
+      },
+    );
     this.#stopWatchingKinds = cluster.onKindsChanged(() => {
       for (const { set, wake } of this.#members.values()) if (set.awaitsKinds) wake();
     });

@@ -26,7 +26,7 @@ export interface Policy {
 export interface PruneOrder {
   /** Absent when the caller has already decided, and no deletion is too large. */
   readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
-  /** Who else declares each of these objects, by `refKey`. Those are left for them to take. */
+  /** Which of these objects another owner may want, by `refKey`, each with the reason. Those are left in place. */
   findSuccessors(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
   /** Which of these objects are still needed, by `refKey`. If this throws, nothing is deleted. */
   findReprieves?(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, Reprieve>>;

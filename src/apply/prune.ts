@@ -49,8 +49,7 @@ class Pruning {
 
     const successors = ours.length > 0 ? await order.findSuccessors(ours.map(({ entry }) => entry)) : new Map();
     for (const { key, entry } of ours) {
-      if (successors.has(key))
-        this.#kept.push({ ref: entry, why: `left for ${successors.get(key)}, which declares it` });
+      if (successors.has(key)) this.#kept.push({ ref: entry, why: successors.get(key) });
     }
     const doomed = ours.filter(({ key }) => !successors.has(key));
     const handingOver = doomed.length < ours.length;

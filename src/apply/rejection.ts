@@ -37,7 +37,10 @@ export function explainFight(live: LiveObject | undefined, setting: string): Set
 
 /** The server and admission webhooks quote the values they dislike. */
 function withoutSecretValues(message: string, { ref, body }: Declared): string {
-  if (!isSecret(ref) || !isRecord(body.data)) return message;
+  if (!isSecret(ref)) return message;
+  // A mis-indented value ends up in some other field, of which the server says what it got.
+  const cut = message.replace(/, got .*/s, "");
+  if (!isRecord(body.data)) return cut;
   const spellings = Object.values(body.data).flatMap((value) => {
     const text = Buffer.from(String(value ?? ""), "base64").toString();
     return [String(value ?? ""), text, text.trim(), JSON.stringify(text).slice(1, -1)];
@@ -45,5 +48,5 @@ function withoutSecretValues(message: string, { ref, body }: Declared): string {
   return spellings
     .filter((spelling) => spelling.length > 2)
     .sort((a, b) => b.length - a.length)
-    .reduce((text, spelling) => text.replaceAll(spelling, "***"), message);
+    .reduce((text, spelling) => text.replaceAll(spelling, "***"), cut);
 }

@@ -18,6 +18,8 @@ export interface InformerOptions<T, Item> {
   keep(object: T): Item;
   /** Our write reaches us twice, as an answer and as an event. Where the two say the same, this spares one `keep`. */
   keepsOnce?: boolean;
+  /** The collection was listed once, and is now gone or forbidden, so the copy can no longer be trusted. */
+  onLost?(): void;
 }
 
 interface Stored<Item> {
@@ -103,6 +105,7 @@ export class Informer<T extends KubeObject, Item = T> {
         await this.#watch(signal);
       } catch (error) {
         if (!this.#listed) this.#listError = error;
+        else if (hasStatus(error, 403, 404)) this.#options.onLost?.();
         this.#announceAttempt();
         // 410: our place in history has expired. 404: the CRD went away. 504: the server is behind us, as after a restore.
         mustList ||= hasStatus(error, 404, 410, 504);

@@ -4,6 +4,7 @@ import { annotations } from "../api/keys.ts";
 import { fullName, type KubeObject } from "../api/object.ts";
 import { asProblem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
+import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Sources } from "../channel/sources.ts";
 import type { Cluster } from "../kube/cluster.ts";
@@ -11,10 +12,11 @@ import { hasStatus } from "../kube/errors.ts";
 import type { SharedWatch } from "../kube/watches.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
 import type { Context } from "./context.ts";
+import { hasFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
 import { inventoryOwner, type Member } from "./member.ts";
 import { Peers } from "./peers.ts";
-import { remove } from "./removal.ts";
+import { remove, witnessDeletion } from "./removal.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
 import { Reporter } from "./reporter.ts";
 import { channelOf, secondaryChannelOf } from "./settings.ts";
@@ -55,7 +57,7 @@ export class SubscriptionController {
     this.#context = {
       cluster,
       pipeline,
-      peers: new Peers(this.#members, (key) => informer.get(key)),
+      peers: new Peers(cluster, this.#members, (key) => informer.get(key)),
       wake: (key) => this.#queue.add(key),
       assume: (stored) => {
         informer.assume(stored);
@@ -68,7 +70,14 @@ export class SubscriptionController {
   async start(): Promise<void> {
     const { informer } = this.#subscriptions;
     if (!(await informer.listed()) || !(await this.#channels.informer.listed())) return;
+    const details = this.#context.cluster.watches.open(subscriptionStatuses, { metadataOnly: true });
     this.#stopListening = [
+      details.release,
+      details.informer.listen((_before, after, key) => {
+        if (after) return;
+        this.#members.get(key)?.reporter.forgetDetails();
+        this.#queue.add(key);
+      }),
       informer.listen((_before, _after, key) => this.#observe(key)),
       this.#channels.informer.listen((before, after, name) => this.#channelChanged(before, after, name)),
     ];
@@ -103,12 +112,13 @@ export class SubscriptionController {
     const before = this.#members.get(key)?.subscription;
     const member = this.#members.get(key) ?? this.#admit(key, served);
     member.subscription = served;
+    witnessDeletion(member, before);
     if (!before || settingsDigest(before) !== settingsDigest(served)) {
       member.rights = new Rights(served, this.#options.trust);
       if (!served.metadata.deletionTimestamp) member.tracker.follow(served);
       this.#queue.preempt(key);
       this.#wakeWaiters(key);
-    } else if (approvalOf(before) !== approvalOf(served)) {
+    } else if (approvalIn(before) !== approvalIn(served) || (hasFinalizer(before) && !hasFinalizer(served))) {
       this.#queue.add(key);
     } else {
       void member.reporter.isForeign(() => member.subscription).then((isForeign) => isForeign && this.#queue.add(key));
@@ -204,13 +214,20 @@ export class SubscriptionController {
   }
 }
 
-function approvalOf({ metadata }: Subscription): string | undefined {
-  return metadata.annotations?.[annotations.approvePrune];
+function approvalIn({ metadata }: Subscription): string {
+  return digestOf([
+    metadata.annotations?.[annotations.approvePrune],
+    metadata.annotations?.[annotations.approvedSettings],
+  ]);
 }
 
 /** Changes with any edit by a user but an approval, which must not move the revision that it approves. */
 function settingsDigest({ metadata }: KubeObject): string {
-  const { [annotations.approvePrune]: _approval, ...stated } = metadata.annotations ?? {};
+  const {
+    [annotations.approvePrune]: _approval,
+    [annotations.approvedSettings]: _settings,
+    ...stated
+  } = metadata.annotations ?? {};
   return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);
 }
 

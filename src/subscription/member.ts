@@ -22,6 +22,8 @@ export interface Member {
   /** Its last result depends on another Subscription: a conflict, a handover or a dependency. */
   waitsOnOthers?: boolean;
   hasCheckedForOcm?: boolean;
+  /** How it was deleted, if we saw that happen. */
+  deletion?: "orphan" | "cascade";
 }
 
 export function keyOf({ subscription }: Member): string {

@@ -4,21 +4,27 @@ import { type ObjectRef, parseFullName, refKey } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
 import { isSubscriptionMark } from "../apply/owner.ts";
+import { isAllowed } from "../kube/access.ts";
+import type { Cluster } from "../kube/cluster.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
 import { declares, keyOf, type Member } from "./member.ts";
 import type { Holder } from "./ownership.ts";
 import { dependenciesOf, placementProblem } from "./settings.ts";
+import type { Candidate } from "./tracker.ts";
+import { suspectsIn } from "./wreckage.ts";
 
 /** How long to wait for a peer that is in the middle of reading its source. */
 const patience = 2000;
 
 /** Answers one Subscription's questions about the others. */
 export class Peers {
+  readonly #cluster: Cluster;
   readonly #members: ReadonlyMap<string, Member>;
   readonly #find: (key: string) => Subscription | undefined;
 
   /** `find` also knows the Subscriptions that another process serves, which are not members. */
-  constructor(members: ReadonlyMap<string, Member>, find: (key: string) => Subscription | undefined) {
+  constructor(cluster: Cluster, members: ReadonlyMap<string, Member>, find: (key: string) => Subscription | undefined) {
+    this.#cluster = cluster;
     this.#members = members;
     this.#find = find;
   }
@@ -44,7 +50,7 @@ export class Peers {
   }
 
   /**
-   * For each object that `leaver` is about to delete, a Subscription that declares it, if there is one. Peers on the
+   * For each object that `leaver` is about to delete, why it must be left for another, if it must. Peers on the
    * same repository are judged at the leaver's commit, so a moved file is seen in both places whichever syncs first.
    */
   async successors(leaver: Member, refs: readonly ObjectRef[], includePaused: boolean): Promise<Map<string, string>> {
@@ -56,20 +62,47 @@ export class Peers {
       (includePaused || !isPaused(peer.subscription));
     const consult = async (peer: Member): Promise<void> => {
       await this.letCatchUp(keyOf(peer));
-      const { attempt } = peer.tracker;
-      const newest = (await peer.tracker.preview(leaver.tracker)) ?? attempt?.candidate;
-      const candidates = newest && !newest.rendering.errors.length ? [newest] : [newest, peer.enforced];
-      let claimed = refs.filter((ref) => candidates.some((candidate) => declares(peer, candidate, ref)));
-      const { superseded } = leaver;
-      if (claimed.length > 0 && superseded && isPaused(peer.subscription)) {
-        // What both declared all along has not moved: the paused one is a standby, and the active one decides.
-        const earlier = await peer.tracker.hindsight(leaver.tracker, superseded.revision);
-        claimed = claimed.filter((ref) => !(declares(leaver, superseded, ref) && declares(peer, earlier, ref)));
+      const previewed = await peer.tracker.preview(leaver.tracker);
+      // The file may have moved into the very thing that cannot be read. A stranger's broken files hold nothing up.
+      const isClose = peer.rights.trusted || namespaceOf(peer) === namespaceOf(leaver);
+      if (includePaused && isClose && previewed?.rendering.problem) {
+        const why = `left until Subscription ${keyOf(peer)} can be rendered, since it may have moved there`;
+        for (const ref of refs)
+          if (!peer.rights.refuseDeletion(ref) && !found.has(refKey(ref))) found.set(refKey(ref), why);
       }
-      for (const ref of claimed) found.set(refKey(ref), `Subscription ${keyOf(peer)}`);
+      for (const ref of await this.#claims(peer, previewed ?? peer.tracker.attempt?.candidate, leaver, refs)) {
+        if (await this.#mayWrite(peer, ref))
+          found.set(refKey(ref), `left for Subscription ${keyOf(peer)}, which declares it`);
+      }
     };
     await Promise.all([...this.#members.values()].filter(isEligible).map(consult));
     return found;
+  }
+
+  async #claims(
+    peer: Member,
+    newest: Candidate | undefined,
+    leaver: Member,
+    refs: readonly ObjectRef[],
+  ): Promise<ObjectRef[]> {
+    const candidates = newest && !newest.rendering.problem ? [newest] : [newest, peer.enforced];
+    const claimed = refs.filter((ref) => candidates.some((candidate) => declares(peer, candidate, ref)));
+    const { superseded } = leaver;
+    if (claimed.length === 0 || !superseded || !isPaused(peer.subscription)) return claimed;
+    // What both declared all along has not moved: the paused one is a standby, and the active one decides.
+    const earlier = await peer.tracker.hindsight(leaver.tracker, superseded.revision);
+    return claimed.filter((ref) => !(declares(leaver, superseded, ref) && declares(peer, earlier, ref)));
+  }
+
+  /** With an account anything can be declared, so a claim counts only if the account could act on it. */
+  async #mayWrite(peer: Member, ref: ObjectRef): Promise<boolean> {
+    const { account } = peer.rights;
+    if (!account) return true;
+    const { client, discovery } = this.#cluster;
+    const resource = await discovery.findAnyVersion(ref.group, ref.kind);
+    return (
+      resource !== undefined && isAllowed(client.asServiceAccount(namespaceOf(peer), account), "patch", resource, ref)
+    );
   }
 
   /** Why a Subscription may not move to a new revision yet. Undefined if all that it depends on is Ready. */
@@ -102,11 +135,15 @@ export class Peers {
   }
 }
 
+function namespaceOf({ subscription }: Member): string {
+  return subscription.metadata.namespace ?? "";
+}
+
 function mayDeclare(member: Member, ref: ObjectRef): boolean {
   const { attempt, isOutdated } = member.tracker;
   if (isOutdated || !attempt?.candidate || attempt.problem) return true;
-  // A skipped file may be the wreck of the one that declared it, until the member itself has accepted the revision.
-  const isDoubtful = attempt.candidate !== member.enforced && attempt.candidate.rendering.skipped.length > 0;
+  // A suspect file may be the wreck of the one that declared it, until the member itself has accepted the revision.
+  const isDoubtful = attempt.candidate !== member.enforced && suspectsIn(attempt.candidate.rendering).length > 0;
   return declares(member, attempt.candidate, ref) || isDoubtful;
 }
 

@@ -20,7 +20,7 @@ export async function remove(context: Context, member: Member, signal: AbortSign
   if (!hasFinalizer(subscription)) return undefined;
   const set = await openSet(context, member);
 
-  if (!(await leavesObjects(cluster.client, subscription))) {
+  if (!(await leavesObjects(cluster.client, member))) {
     const policy = policyOf(member, peers, cluster.client, "repair");
     const prune: PruneOrder = {
       findSuccessors: (refs) => peers.successors(member, refs, false),
@@ -44,14 +44,25 @@ export async function remove(context: Context, member: Member, signal: AbortSign
 }
 
 /** Removing our CRD deletes every Subscription, but is an uninstall. `--cascade=orphan` asks for the same of one. */
-async function leavesObjects(client: KubeClient, { metadata }: Subscription): Promise<boolean> {
-  if (metadata.finalizers?.includes("orphan")) return true;
+async function leavesObjects(client: KubeClient, { subscription, deletion }: Member): Promise<boolean> {
+  if (deletion === "orphan") return true;
+  const { metadata } = subscription;
   const [crd, details] = await Promise.all([
     client.get(customResourceDefinitions, { name: crdName(subscriptions) }),
     client.get(subscriptionStatuses, metadata),
   ]);
+  if (isGoing(crd)) return true;
   // The garbage collector drops the orphan finalizer within moments, but only after disowning the SubscriptionStatus.
-  return isGoing(crd) || (details !== undefined && !details.metadata.ownerReferences?.length);
+  if (details) return !details.metadata.ownerReferences?.length;
+  // With no witness at all, the objects stay.
+  return deletion !== "cascade" && !(await isNamespaceGoing(client, subscription));
+}
+
+/** Notes how a Subscription is being deleted, which shows only in the first moments. */
+export function witnessDeletion(member: Member, before: Subscription | undefined): void {
+  const { deletionTimestamp, finalizers } = member.subscription.metadata;
+  if (finalizers?.includes("orphan")) member.deletion = "orphan";
+  else if (deletionTimestamp && before && !before.metadata.deletionTimestamp) member.deletion ??= "cascade";
 }
 
 /** The account's rights go with its namespace, and waiting for them would keep the namespace for ever. */

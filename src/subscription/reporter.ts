@@ -42,6 +42,12 @@ export class Reporter {
     return details;
   }
 
+  /** The SubscriptionStatus has been deleted, so the next report makes it again. */
+  forgetDetails(): void {
+    this.#detailsDigest = undefined;
+    this.#copyDigest = undefined;
+  }
+
   /** Returns whether the Subscription is Ready. `assume` is given the answer to a status write. */
   async report(subscription: Subscription, summary: Summary, assume: (stored: Subscription) => void): Promise<boolean> {
     const findings = findingsOf(summary, subscription.metadata);

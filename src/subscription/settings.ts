@@ -57,12 +57,6 @@ export function dependenciesOf(subscription: Subscription): string[] {
   return listIn(annotation(subscription, annotations.dependsOn)).map((name) => qualified(subscription, name));
 }
 
-/** An approval names one revision, in full or by seven or more of a commit's first digits. */
-export function approves(subscription: Subscription, revision: string): boolean {
-  const approved = annotation(subscription, annotations.approvePrune) ?? "";
-  return approved === revision || (/^[0-9a-f]{7,}$/.test(approved) && revision.startsWith(approved));
-}
-
 /** Why the Subscription does not deliver to this cluster. Undefined if it does. */
 export function placementProblem({ spec: { placement } }: Subscription): Problem | undefined {
   if (placement?.clusters?.length || placement?.clusterSelector || placement?.placementRef) {

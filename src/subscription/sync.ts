@@ -6,6 +6,7 @@ import type { AppliedSet } from "../apply/applied-set.ts";
 import type { SyncResult } from "../apply/outcome.ts";
 import type { Policy, PruneOrder } from "../apply/policy.ts";
 import { isOff, scheduleOf } from "../channel/schedule.ts";
+import { approves, noApproval } from "./approval.ts";
 import type { Context } from "./context.ts";
 import { setFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
@@ -14,7 +15,7 @@ import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { inventoryOwner, keyOf, type Member } from "./member.ts";
 import { importFromOcm } from "./ocm-import.ts";
 import { policyOf } from "./policy.ts";
-import { approves, channelOf, placementProblem, type SyncSettings, syncSettingsOf } from "./settings.ts";
+import { channelOf, placementProblem, type SyncSettings, syncSettingsOf } from "./settings.ts";
 import type { Attempt } from "./tracker.ts";
 import { type Delivery, Lookout } from "./while-shut.ts";
 import { findWreckage } from "./wreckage.ts";
@@ -198,7 +199,7 @@ export class Sync {
   /** An approval is removed once used, or a later change of path at the same commit would inherit it. */
   async #spendApproval({ pruned }: SyncResult): Promise<void> {
     if (!pruned?.usedApproval) return;
-    const patch = { metadata: { annotations: { [annotations.approvePrune]: null } } };
+    const patch = { metadata: { annotations: noApproval } };
     await this.#context.cluster.client.patch(subscriptions, this.#member.subscription.metadata, patch);
   }
 }

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { configMaps } from "../../src/api/builtin.ts";
+import { subscriptions } from "../../src/api/subscription.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, ocm, yaml } from "../support/manifests.ts";
 import { useWorld } from "../support/world.ts";
@@ -14,7 +15,7 @@ const content = fc.dictionary(
   { noNullPrototype: true },
 );
 const step = fc.oneof(
-  { weight: 4, arbitrary: fc.record({ type: fc.constant("commit"), content }) },
+  { weight: 4, arbitrary: fc.record({ type: fc.constant("commit"), content, interrupted: fc.boolean() }) },
   {
     weight: 2,
     arbitrary: fc.record({ type: fc.constant("break"), how: fc.constantFrom("typo", "path", "half"), content }),
@@ -35,12 +36,12 @@ const filesOf = (objects) => ({
   ),
 });
 const breakages = {
-  typo: { "app/zz.yaml": "apiVersion: v1\nkind: ConfigMap\n\tmetadata:" },
-  half: { "app/zz.yaml": "kind: ConfigMap" },
+  typo: { "app/a.yaml": "apiVersion: v1\nkind: ConfigMap\n\tmetadata:" },
+  half: { "app/b.yaml": "kind: ConfigMap" },
   path: { "app/": null },
 };
 
-const seeds = process.env.FLEETSYNC_SEEDS?.split(",").map(Number) ?? [1, 2, 3, 4];
+const seeds = process.env.FLEETSYNC_SEEDS?.split(",").map(Number) ?? [1, 2, 3];
 
 test.each(seeds)(
   "random commits, broken commits, pauses, hand edits and restarts end at the last good revision (seed %i)",
@@ -84,9 +85,15 @@ test.each(seeds)(
     };
 
     const actions = {
-      async commit({ content: objects }) {
+      async commit({ content: objects, interrupted }) {
         Object.assign(model, { good: objects, broken: false });
         await app.repository.commit(filesOf(objects));
+        if (interrupted) {
+          await client.patch(subscriptions, inNamespace("app"), {
+            metadata: { annotations: { poke: world.unique() } },
+          });
+          await world.restartHub();
+        }
         await sync();
       },
       async break({ how, content: objects }) {

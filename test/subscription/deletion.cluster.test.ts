@@ -28,6 +28,16 @@ describe("unreadable is never empty", () => {
       /app\/c1\.yaml: this file declared ConfigMap/,
       (app) => app.repository.commit({ "app/c1.yaml": "404: Not Found" }),
     ],
+    "a lost separator": [
+      "RenderFailed",
+      /declared ConfigMap \S+c1, and now lacks it.*is repeated/,
+      (app) => app.repository.commit({ "app/c1.yaml": yaml(configMap("c1")) + yaml(configMap("next")) }),
+    ],
+    "a lost name": [
+      "RenderFailed",
+      /metadata.name is missing/,
+      (app) => app.repository.commit({ "app/c1.yaml": yaml(configMap(undefined)) }),
+    ],
     "a missing path": [
       "PathNotFound",
       /"app" does not exist/,
@@ -152,6 +162,20 @@ describe("large deletions wait", () => {
     await app.ready();
     expect(await app.names()).toHaveLength(9);
     expect((await app.subscription()).metadata.annotations).not.toHaveProperty("fleetsync.io/approve-prune");
+  });
+
+  test("an approval does not pass to other deletions at the same revision", async () => {
+    const app = await world.app(
+      { ...configMapFiles(3), "empty/README.md": "nothing" },
+      { annotations: { "fleetsync.io/prune-limit": "0" } },
+    );
+    await app.ready();
+    await app.push(removed([0]));
+    await world.stopHub();
+    await world.fleetsync("approve", `${app.namespace}/app`);
+    await app.annotate(`${ocm}/git-path=empty`);
+    await world.startHub();
+    await app.status({ heldDeletions: { count: 3 } });
   });
 
   test("an emptied folder is held, and a revert ends the hold with every UID kept", async () => {
@@ -283,10 +307,28 @@ describe("deleting a Subscription", () => {
     await eventually(async () => expect(await app.details()).toBeUndefined());
   });
 
+  test("a lost finalizer or report is restored, and without a witness to the kind of deletion the objects stay", async () => {
+    const app = await world.app(configMapFiles(1));
+    await app.ready();
+    await app.kubectl("patch", "appsub/app", "--type=merge", "-p", '{"metadata":{"finalizers":null}}');
+    await app.kubectl("delete", "appsubstatus", "app", "--wait=false");
+    await eventually(async () =>
+      expect([(await app.subscription()).metadata.finalizers, await app.details()]).not.toContain(undefined),
+    );
+
+    await world.stopHub();
+    await app.kubectl("delete", "appsubstatus,appsub", "app", "--wait=false");
+    await world.startHub();
+    await eventually(async () => expect(await app.subscription()).toBeUndefined());
+    expect(await app.names()).toEqual(["c0"]);
+  });
+
   test("leaves everything with --cascade=orphan, or when the finalizer is taken off by hand", async () => {
     const [orphaned, forced] = [await world.app(configMapFiles(1)), await world.app(configMapFiles(1))];
     await Promise.all([orphaned.ready(), forced.ready()]);
     await orphaned.kubectl("delete", "appsub", "app", "--cascade=orphan", "--wait=false");
+    world.api.intercept = ({ method, path }, response) =>
+      method === "PATCH" && path.endsWith(`${forced.namespace}/subscriptions/app`) && refuse(response, 409);
     await forced.kubectl("patch", "appsub/app", "--type=merge", "-p", '{"metadata":{"finalizers":null}}');
     await forced.kubectl("delete", "appsub", "app");
     for (const app of [orphaned, forced]) {

@@ -222,6 +222,8 @@ describe("fields left to others", () => {
     await eventually(async () =>
       expect((await app.details()).statuses.packages[0].message).toContain("deleted itself"),
     );
+    await app.kubectl("label", "appsub/app", "team=new");
+    await unrelatedSync(app);
     expect(await app.names("batch/v1 Job")).toEqual([]);
   });
 });

@@ -123,6 +123,24 @@ describe("order", () => {
     await app.ready();
   });
 
+  test("a version that stops being served is reported, since its objects can no longer be watched", async () => {
+    const group = `${world.unique()}.example.com`;
+    await world.apply([crd(group, "Widget", { versions: ["v2", "v1"] })]);
+    const app = await world.app({
+      "app/w.yaml": yaml({ apiVersion: `${group}/v1`, kind: "Widget", metadata: { name: "w" } }),
+    });
+    await app.ready();
+    await world.kubectl(
+      "patch",
+      "crd",
+      `widgets.${group}`,
+      "--type=json",
+      "-p",
+      '[{"op":"replace","path":"/spec/versions/1/served","value":false}]',
+    );
+    await app.notReady("KindNotServed");
+  });
+
   test("an immutable field says what to do and deletes nothing", async () => {
     const app = await world.app({ "app/web.yaml": yaml(deployment("web")), ...configMapFiles(2) });
     await app.ready();

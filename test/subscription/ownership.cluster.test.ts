@@ -121,11 +121,11 @@ describe("a file moved between two Subscriptions in one commit keeps its object"
     await arrives();
   });
 
-  test("when the same commit breaks another of the taker's files", async () => {
-    const { giver, taker, commit, arrives } = await move(undefined, { "taker/own.yaml": "kind: [" });
+  test("when the same commit also breaks it", async () => {
+    const { giver, taker, commit, arrives } = await move(undefined, { "taker/c1.yaml": "kind: [" });
     await commit();
     await giver.refresh();
-    await taker.push({ "taker/own.yaml": yaml(configMap("own")) });
+    await taker.push({ "taker/c1.yaml": yaml(configMap("c1")) });
     await arrives();
   });
 });
@@ -141,6 +141,7 @@ describe("adoption", () => {
     );
     await kubectl("annotate", "configmap", "c0", `${ocm}/do-not-delete=true`);
     await kubectl("patch", "configmap", "c0", "--field-manager=an-operator", "-p", '{"data":{"theirs":"yes"}}');
+    await kubectl("patch", "configmap", "c0", "--field-manager=helm", "-p", '{"data":{"charted":"yes"}}');
     const { uid } = (await world.get("ConfigMap", "c0", namespace)).metadata;
 
     const app = await world.app(configMapFiles(1), { namespace });

@@ -189,6 +189,16 @@ describe("with a service account", () => {
     expect(await world.get("ConfigMap", "a", allowed)).toBeDefined();
   });
 
+  test("declaring what the account may not write does not keep it from being pruned", async () => {
+    const name = world.unique();
+    const files = { "app/binding.yaml": yaml(binding("ClusterRoleBinding", name)) };
+    const admin = await world.app({ ...files, ...configMapFiles(2) }, { trusted: true });
+    await admin.ready();
+    await (await world.app(files, { annotations: { "fleetsync.io/service-account": "nobody" } })).notReady("Forbidden");
+    await admin.push({ "app/binding.yaml": null });
+    expect(await world.get(`${rbac}/v1 ClusterRoleBinding`, name)).toBeUndefined();
+  });
+
   test("--default-service-account binds tenants and spares trusted namespaces", async () => {
     await world.restartHub({ defaultServiceAccount: "deployer" });
     const [tenant, trusted] = [
@@ -224,6 +234,7 @@ test("secret values reach no status, event, inventory or log", async () => {
   for (const text of [
     secret({ stringData: { password: 31337007 } }),
     secret({ stringData: { password: { hunter2: "nested" } } }),
+    secret({ type: { password: "hunter2-misplaced" } }),
     secret({ data: { password: "hunter2 is no base64" } }),
     secret({ type: "kubernetes.io/dockerconfigjson", stringData: { ".dockerconfigjson": "hunter2-json" } }),
     `${secret({})}stringData:\n  password: *hunter2\n`,

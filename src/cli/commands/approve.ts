@@ -1,10 +1,10 @@
-import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
 import { subscriptionStatuses } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { approvalOf } from "../../subscription/approval.ts";
 import { heldDeletionsIn } from "../../subscription/held-deletions.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
@@ -33,7 +33,7 @@ export function approveCommand(name: string, flags: Flags): Promise<void> {
     if (flags.dryRun) return;
     if (!flags.yes && !(await confirm("Delete them?"))) return print("Nothing was released.");
 
-    const patch = { metadata: { annotations: { [annotations.approvePrune]: held.revision } } };
+    const patch = { metadata: { annotations: approvalOf(subscription, held.revision) } };
     await cluster.client.patch(subscriptions, subscription.metadata, patch);
     print(`Approved for revision ${revision}.`);
   });

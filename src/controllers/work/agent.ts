@@ -7,12 +7,13 @@ import { type ManifestWork, manifestWorks, type WorkSpec } from "../../api/work/
 import { Pipeline } from "../../apply/pipeline.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { hasStatus } from "../../kube/errors.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { SharedWatch } from "../../kube/watches.ts";
 import { WorkQueue } from "../../kube/work-queue.ts";
 import { Delivery } from "./delivery.ts";
 import { policyOf } from "./policy.ts";
-import { Records } from "./records.ts";
+import { clusterNameOf, Records } from "./records.ts";
 import { StatusWriter } from "./status-writer.ts";
 
 export interface WorkAgentOptions {
@@ -128,11 +129,15 @@ export class WorkAgent {
     const wake = (): void => this.#queue.add(name);
     const work = await setFinalizer(hub.client, manifestWorks, cached, workFinalizers.work, true);
     this.#works.informer.assume(work);
-    const record = await this.#records.ensure(work);
-    await this.#records.setEvictionStart(record, null);
-
     const delivery = this.#deliveries.get(name) ?? new Delivery(spoke, work, wake);
     this.#deliveries.set(name, delivery);
+    const record = await this.#records.ensure(work).catch((error: unknown) => {
+      if (!hasStatus(error, 403, 422)) throw error;
+      delivery.last = { generation: work.metadata.generation, reports: [], trouble: error.message };
+      this.#statuses.update(work);
+      throw error;
+    });
+    await this.#records.setEvictionStart(record, null);
     const { retryAt } = await delivery.sync(work, record, await this.#records.open(record, wake), signal);
     this.#statuses.update(work);
     return retryAt;
@@ -158,9 +163,17 @@ export class WorkAgent {
   async #evict(record: AppliedManifestWork, signal: AbortSignal): Promise<number | undefined> {
     const { hub, spoke, clusterName, agentId, evictionGrace = defaultEvictionGrace } = this.#options;
     if (!record.spec || record.spec.agentID !== agentId) return undefined;
+    // Under a new name we cannot see the old name's works, which is not the same as their being gone.
+    const wasRenamed =
+      record.spec.hubHash === this.#records.hubHash && (clusterNameOf(record) ?? clusterName) !== clusterName;
+    if (wasRenamed) return undefined;
     const startedAt = record.status?.evictionStartTime ?? timestamp(spoke.clock.now());
     await this.#records.setEvictionStart(record, startedAt);
     const dueAt = Date.parse(startedAt) + evictionGrace;
+    if (!record.status?.evictionStartTime) {
+      const details = { work: record.spec.manifestWorkName, deadline: new Date(dueAt).toJSON() };
+      spoke.log.warn(details, "a work is missing from the hub; its objects go unless it returns");
+    }
     if (spoke.clock.now() < dueAt) return dueAt;
 
     // A list, since a "not found" could also come from a hub that has lost the CRD, or from a proxy.

@@ -96,7 +96,7 @@ export class Delivery {
       if (isApplied && !hasRules) reports.push({ item, setback, sighting: { exists: true } });
       else if (setback && ++failures > mostFailuresWatched)
         reports.push({ item, setback, sighting: unknown("too many manifests have failed") });
-      else reports.push(await this.#observe(item, setback, isApplied, executor));
+      else reports.push({ ...(await this.#observe(item, setback, isApplied, executor)), isFrozen: isComplete(item) });
     }
     const undeleted = (pruned?.failed ?? []).map(({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`);
     const isBlind =

@@ -1,23 +1,9 @@
-import {
-  describeRef,
-  type KubeObject,
-  type ObjectRef,
-  type Resource,
-  type ResourceOf,
-  typeMeta,
-} from "../../api/object.ts";
+import { describeRef, type ObjectRef, type Resource } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { WorkSpec } from "../../api/work/manifest-work.ts";
+import { isAllowed } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-
-const reviews: ResourceOf<KubeObject & { status?: { allowed?: boolean } }> = {
-  group: "authorization.k8s.io",
-  version: "v1",
-  kind: "SubjectAccessReview",
-  plural: "subjectaccessreviews",
-  namespaced: false,
-};
 
 /**
  * The account whose rights limit a work. Writes are made as that account, so the API server itself stops an escalation.
@@ -26,15 +12,11 @@ const reviews: ResourceOf<KubeObject & { status?: { allowed?: boolean } }> = {
  */
 export class Executor {
   readonly client: KubeClient;
-  readonly #agent: KubeClient;
-  readonly #namespace: string | undefined;
   readonly #answers = new Map<string, Promise<boolean>>();
 
   constructor({ client }: Cluster, { executor }: WorkSpec) {
     const account = executor?.subject?.serviceAccount;
     if (executor?.subject && !account) throw new Problem("InvalidWork", "spec.executor.subject needs a serviceAccount");
-    this.#agent = client;
-    this.#namespace = account?.namespace;
     this.client = account ? client.asServiceAccount(account.namespace, account.name) : client;
   }
 
@@ -55,17 +37,9 @@ export class Executor {
     }
   }
 
-  #allows(verb: string, { group, version, plural }: Resource, namespace: string, name?: string): Promise<boolean> {
-    const resourceAttributes = { verb, group, version, resource: plural, namespace, name };
-    const key = JSON.stringify(resourceAttributes);
-    const groups = ["system:authenticated", "system:serviceaccounts", `system:serviceaccounts:${this.#namespace}`];
-    const review = {
-      ...typeMeta(reviews),
-      metadata: { name: "" },
-      spec: { user: this.client.impersonating, groups, resourceAttributes },
-    };
-    const answer =
-      this.#answers.get(key) ?? this.#agent.create(reviews, review).then(({ status }) => status?.allowed === true);
+  #allows(verb: string, resource: Resource, namespace: string, name?: string): Promise<boolean> {
+    const key = JSON.stringify([verb, resource.group, resource.plural, namespace, name]);
+    const answer = this.#answers.get(key) ?? isAllowed(this.client, verb, resource, { namespace, name });
     this.#answers.set(key, answer);
     return answer;
   }

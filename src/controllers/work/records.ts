@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { typeMeta } from "../../api/object.ts";
 import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
-import { workFinalizers } from "../../api/work/keys.ts";
+import { workAnnotations, workFinalizers } from "../../api/work/keys.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -45,20 +45,25 @@ export class Records {
   }
 
   /** The work's record: created, or brought up to date with the work's labels and this agent's id. */
-  async ensure({ metadata: { name: manifestWorkName, labels = {} } }: ManifestWork): Promise<AppliedManifestWork> {
+  async ensure({
+    metadata: { name: manifestWorkName, namespace = "", labels = {} },
+  }: ManifestWork): Promise<AppliedManifestWork> {
     const { client } = this.#spoke;
     const name = this.nameFor(manifestWorkName);
     const spec = { hubHash: this.hubHash, agentID: this.agentId, manifestWorkName };
+    const annotations = { [workAnnotations.clusterName]: namespace };
     let record = this.informer.get(name);
     if (!record) {
-      const metadata = { name, labels, finalizers: [workFinalizers.applied] };
+      const metadata = { name, labels, annotations, finalizers: [workFinalizers.applied] };
       record = await client.create(appliedManifestWorks, { ...typeMeta(appliedManifestWorks), metadata, spec });
-    } else if (!isDeepStrictEqual([record.spec, record.metadata.labels ?? {}], [spec, labels])) {
+    } else if (
+      !isDeepStrictEqual([record.spec, record.metadata.labels ?? {}, clusterNameOf(record)], [spec, labels, namespace])
+    ) {
       const dropped = Object.keys(record.metadata.labels ?? {}).map((key) => [key, null]);
       record = await client.patch(
         appliedManifestWorks,
         { name },
-        { metadata: { labels: { ...Object.fromEntries(dropped), ...labels } }, spec },
+        { metadata: { labels: { ...Object.fromEntries(dropped), ...labels }, annotations }, spec },
       );
     }
     record = await setFinalizer(client, appliedManifestWorks, record, workFinalizers.applied, true);
@@ -98,4 +103,9 @@ export class Records {
     this.#sets.delete(name);
     this.#pipeline.close(ownerOf(name));
   }
+}
+
+/** Undefined on a record that OCM's agent made. */
+export function clusterNameOf({ metadata }: AppliedManifestWork): string | undefined {
+  return metadata.annotations?.[workAnnotations.clusterName];
 }

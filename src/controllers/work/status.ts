@@ -1,7 +1,7 @@
-import { type Condition, type Finding, findCondition, toConditions } from "../../api/conditions.ts";
+import { type Condition, type Finding, findCondition, toConditions, withConditions } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
-import { truncate } from "../../api/text.ts";
+import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
 import type { Setback } from "../../apply/outcome.ts";
 import type { Settings } from "./configs.ts";
@@ -22,6 +22,8 @@ export interface ItemReport {
   readonly item: Item;
   readonly setback: Setback | undefined;
   readonly sighting: Sighting;
+  /** It is complete, and was left out of this sync. */
+  readonly isFrozen?: boolean;
 }
 
 const finding = (type: string, status: Finding["status"], reason: string, message = ""): Finding => ({
@@ -44,7 +46,11 @@ export function statusOf(
   const manifests = reports.map((report) =>
     manifestStatus(report, earlier.get(identityOf(report.item.meta)), generation, now),
   );
-  const findings = [appliedFinding(reports, trouble), availableFinding(reports), ...aggregated(reports, manifests)];
+  const findings = [
+    withSkipped(appliedFinding(reports, trouble), manifests, generation),
+    availableFinding(reports),
+    ...aggregated(reports, manifests),
+  ];
   return { conditions: withOwn(work, findings, now), resourceStatus: { manifests } };
 }
 
@@ -102,6 +108,17 @@ function appliedFinding(reports: readonly ItemReport[], trouble: string | undefi
   );
 }
 
+function withSkipped(applied: Finding, manifests: readonly ManifestStatus[], generation: number | undefined): Finding {
+  const skipped = manifests.filter(
+    ({ conditions }) => findCondition(conditions, "Applied")?.observedGeneration !== generation,
+  );
+  if (skipped.length === 0) return applied;
+  return {
+    ...applied,
+    message: `${applied.message}; ${count(skipped.length, "manifest")} had completed, and took no later edit`,
+  };
+}
+
 function availableFinding(reports: readonly ItemReport[]): Finding {
   const share = (exists: boolean | undefined): string | false => {
     const amount = reports.filter(({ sighting }) => sighting.exists === exists).length;
@@ -144,12 +161,14 @@ function ownRules({ conditionRules = [] }: Settings): NonNullable<Settings["cond
 }
 
 function manifestStatus(
-  { item, setback, sighting }: ItemReport,
+  { item, setback, sighting, isFrozen }: ItemReport,
   earlier: ManifestStatus | undefined,
   generation: number | undefined,
   now: number,
 ): ManifestStatus {
   const object = sighting.exists ? sighting.object : undefined;
+  // A frozen manifest goes on naming the generation at which it was last applied.
+  const lastApply = isFrozen && findCondition(earlier?.conditions, "Applied");
   const { feedbackRules } = item.settings;
   const feedback = object && feedbackRules ? feedbackOf(object, feedbackRules) : { values: [], errors: [] };
   const findings = [
@@ -173,7 +192,10 @@ function manifestStatus(
   ];
   return {
     resourceMeta: item.meta,
-    conditions: toConditions(findings, earlier?.conditions, generation, now),
+    conditions: withConditions(
+      toConditions(findings, earlier?.conditions, generation, now),
+      lastApply ? [lastApply] : [],
+    ),
     statusFeedback: feedback.values.length > 0 ? { values: feedback.values } : {},
   };
 }

@@ -295,6 +295,18 @@ describe("feedback and conditions", () => {
     });
     await at.kubectl("delete", "job", "j", "--wait=false");
     await at.matches({ Complete: { status: "True" }, Available: { status: "False" } });
+    await at.kubectl(
+      "patch",
+      "manifestwork",
+      "w",
+      "--type=json",
+      "-p",
+      '[{"op":"add","path":"/spec/workload/manifests/0/spec/backoffLimit","value":1}]',
+    );
+    await at.matches({
+      Applied: { message: expect.stringContaining("took no later edit") },
+      manifests: [{ Applied: { observedGeneration: 1 } }],
+    });
 
     const conditionRules = [{ condition: "Done", type: "CEL", celExpressions: ["true"] }];
     const { manifests } = await at.send([configMap("c")], {

@@ -83,6 +83,18 @@ describe("orphaning", () => {
     expect(await at.names()).toEqual(["b"]);
   });
 
+  test("keeps the Namespace that an orphan is in", async () => {
+    const at = await site();
+    const name = world.unique();
+    const selectivelyOrphans = { orphaningRules: [{ resource: "configmaps", namespace: name, name: "c" }] };
+    await at.send(
+      [{ apiVersion: "v1", kind: "Namespace", metadata: { name } }, configMap("c", {}, { namespace: name })],
+      { deleteOption: { propagationPolicy: "SelectivelyOrphan", selectivelyOrphans } },
+    );
+    await at.kubectl("delete", "manifestwork", "w");
+    expect((await world.get("Namespace", name)).metadata.deletionTimestamp).toBeUndefined();
+  });
+
   test("holds even if the work is deleted before the agent has seen the option", async () => {
     const at = await site();
     await at.send([configMap("c")]);
@@ -153,6 +165,15 @@ describe("a work that vanishes", () => {
     expect(await at.names()).toEqual(["c", "witness"]);
     at.hubApi.intercept = undefined;
     await eventually(async () => expect([await at.names(), await at.record()]).toEqual([["witness"], undefined]));
+  });
+
+  test("a cluster's new name evicts nothing of its old one", async () => {
+    const [at, renamed] = [await site(), await site()];
+    await at.send([configMap("c")]);
+    await Promise.all([at.stop(), renamed.stop()]);
+    await at.start({ clusterName: renamed.namespace, evictionGrace: 0 });
+    await renamed.send([configMap("witness")], { name: "witness" });
+    expect([(await at.record()).status.evictionStartTime, await at.names()]).toEqual([undefined, ["c"]]);
   });
 
   test("moving to a hub that has the same work keeps its objects", async () => {
