@@ -1,12 +1,15 @@
 import { applications } from "./application.ts";
 import { channels } from "./channel.ts";
 import { clusterImageSets } from "./cluster-image-set.ts";
+import { curatorKinds } from "./curator/kinds.ts";
 import { inventories } from "./inventory.ts";
 import type { KindDefinition } from "./kind.ts";
 import { placementKinds } from "./placement/kinds.ts";
 import { registrationAgentKinds, registrationKinds } from "./registration/kinds.ts";
 import { subscriptions } from "./subscription.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
+import { topologyKinds } from "./topology/kinds.ts";
+import { upgradeKinds } from "./upgrade/kinds.ts";
 import { workAgentKinds, workKinds } from "./work/kinds.ts";
 
 /** The kinds whose CRDs `fleetsync install` provides. */
@@ -20,6 +23,9 @@ export const installedKinds: readonly KindDefinition[] = [
   ...registrationKinds,
   ...placementKinds,
   ...workKinds,
+  ...upgradeKinds,
+  ...curatorKinds,
+  ...topologyKinds,
 ];
 
 /** The kinds that an agent provides on its own cluster. */

@@ -2,12 +2,25 @@ import { Problem } from "../api/problem.ts";
 import { Pipeline } from "../apply/pipeline.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { type Route, serve } from "./http-server.ts";
+import { curatorControllers } from "./wiring/curator.ts";
+import { importControllers } from "./wiring/import.ts";
 import { placementControllers } from "./wiring/placement.ts";
 import { registrationControllers } from "./wiring/registration.ts";
+import { resourceSetControllers } from "./wiring/resource-set.ts";
 import { subscriptionControllers } from "./wiring/subscription.ts";
+import { topologyControllers } from "./wiring/topology.ts";
+import { upgradeControllers } from "./wiring/upgrade.ts";
 import type { Controller, HubControllers, HubOptions, Wiring } from "./wiring/wiring.ts";
 
-const controllers: HubControllers = { ...subscriptionControllers, ...registrationControllers, ...placementControllers };
+const byDefault: HubControllers = {
+  ...subscriptionControllers,
+  ...registrationControllers,
+  ...placementControllers,
+  ...upgradeControllers,
+  ...curatorControllers,
+  ...importControllers,
+};
+const controllers: HubControllers = { ...byDefault, ...topologyControllers, ...resourceSetControllers };
 
 export interface Hub {
   /** Where it listens, if it does. */
@@ -46,7 +59,9 @@ function chooseControllers(list: readonly string[]): [string, (wiring: Wiring) =
       "InvalidFlag",
       `--controllers: "${unknown}" is not one of *, ${Object.keys(controllers).join(", ")}`,
     );
-  return Object.entries(controllers).filter(
-    ([name]) => (list.includes("*") || list.includes(name)) && !list.includes(`-${name}`),
-  );
+  const isAskedFor = (name: string): boolean =>
+    list.includes(name) ||
+    (list.includes("*") && name in byDefault) ||
+    (list.includes("topology") && name in resourceSetControllers);
+  return Object.entries(controllers).filter(([name]) => isAskedFor(name) && !list.includes(`-${name}`));
 }

@@ -1,8 +1,14 @@
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
+import { addCuratorCommands } from "./definitions/curator.ts";
 import { addDailyCommands } from "./definitions/daily.ts";
 import { addFleetCommands } from "./definitions/fleet.ts";
+import { addGenerateCommands } from "./definitions/generate.ts";
+import { addOperateCommands } from "./definitions/operate.ts";
+import { addPlanCommands } from "./definitions/plan.ts";
 import { addSandboxCommands } from "./definitions/sandbox.ts";
+import { addTopologyCommands } from "./definitions/topology.ts";
+import { addUpgradeCommands } from "./definitions/upgrade.ts";
 import { lazily, listOption, outputOption } from "./options.ts";
 
 export function createProgram(): Command {
@@ -18,6 +24,12 @@ export function createProgram(): Command {
   addSubscriptionCommands(program);
   addDailyCommands(program);
   addFleetCommands(program);
+  addPlanCommands(program);
+  addUpgradeCommands(program);
+  addCuratorCommands(program);
+  addTopologyCommands(program);
+  addGenerateCommands(program);
+  addOperateCommands(program);
   addSandboxCommands(program);
   return program;
 }
@@ -60,6 +72,10 @@ function addOperatorCommands(program: Command): void {
         "approve these users' requests to join, and accept every new cluster",
       ),
     )
+    .option("--curator-image <image>", "the image of curator Jobs (default: $IMAGE_URI)")
+    .option("--allow-curator-containers", "let a ClusterCurator's overrideJob run containers of its own")
+    .option("--agent-image <image>", "the image of the agent on imported clusters (default: the curator's)")
+    .option("--hub-url <url>", "this hub's API server as imported clusters reach it (default: the kubeconfig's)")
     .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
     .addOption(
       new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),

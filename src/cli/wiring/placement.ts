@@ -1,5 +1,6 @@
 import { AddOnLeaseController } from "../../controllers/addon/lease-health.ts";
-import type { AgentControllers, Controller, HubControllers } from "./wiring.ts";
+import { loadedOnStart } from "./loaded-on-start.ts";
+import type { AgentControllers, HubControllers } from "./wiring.ts";
 
 export const placementControllers: HubControllers = {
   placement: ({ cluster, pipeline }) =>
@@ -13,18 +14,3 @@ export const placementControllers: HubControllers = {
 export const addOnAgentControllers: AgentControllers = {
   addOnLeases: (wiring) => new AddOnLeaseController(wiring),
 };
-
-/** The agent imports this file too, and must not pay for the hub's code. */
-function loadedOnStart(load: () => Promise<Controller[]>): Controller {
-  let loading: Promise<Controller[]> | undefined;
-  return {
-    async start() {
-      loading = load();
-      await Promise.all((await loading).map((controller) => controller.start()));
-    },
-    async stop() {
-      const controllers = (await loading?.catch(() => undefined)) ?? [];
-      await Promise.all(controllers.map((controller) => controller.stop()));
-    },
-  };
-}

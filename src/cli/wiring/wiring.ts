@@ -14,6 +14,10 @@ export interface HubOptions {
   cacheDir?: string;
   allowRemoteBases?: boolean;
   clusterAutoApprovalUsers?: string[];
+  curatorImage?: string;
+  allowCuratorContainers?: boolean;
+  agentImage?: string;
+  hubUrl?: string;
 }
 
 export interface Controller {

@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addCuratorCommands(_program: Command): void {}

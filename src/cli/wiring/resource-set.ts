@@ -1,0 +1,3 @@
+import type { HubControllers } from "./wiring.ts";
+
+export const resourceSetControllers: HubControllers = {};
