@@ -7,6 +7,7 @@ import type { Inventory } from "./inventory.ts";
 import { type Ledger, pendingEntry } from "./ledger.ts";
 import type { KindView, LiveCache } from "./live-cache.ts";
 import { kindNotServed, locate } from "./locate.ts";
+import { measureSync } from "./metrics.ts";
 import { isSetback, type PruneResult, type SyncResult } from "./outcome.ts";
 import type { Pass } from "./pass.ts";
 import type { Policy, PruneOrder } from "./policy.ts";
@@ -31,13 +32,15 @@ export class AppliedSet<Store extends Ledger = Inventory> {
   readonly inventory: Store;
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
+  readonly #ownerKind: string;
   readonly #retries = new Retries();
   readonly #findings: Pass["findings"] = new Map();
   readonly #follow: Pass["follow"];
   #lastRequest: SyncRequest | undefined;
   #awaitsKinds = false;
 
-  constructor(cluster: Cluster, live: LiveCache, inventory: Store, follow: Pass["follow"]) {
+  constructor(cluster: Cluster, live: LiveCache, ownerKind: string, inventory: Store, follow: Pass["follow"]) {
+    this.#ownerKind = ownerKind;
     this.#follow = follow;
     this.#cluster = cluster;
     this.#live = live;
@@ -52,7 +55,11 @@ export class AppliedSet<Store extends Ledger = Inventory> {
    * Records, applies, then prunes. With nothing changed it makes no request. It throws when aborted, when the server
    * is unreachable or when the inventory cannot be saved; what was done by then is remembered.
    */
-  async sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
+  sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
+    return measureSync(this.#cluster.metrics, this.#ownerKind, signal, () => this.#sync(request, signal));
+  }
+
+  async #sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
     const { inventory } = this;
     const views = new Map<ServedResource, Promise<KindView>>();
     const pass = this.#begin(request, views, signal);

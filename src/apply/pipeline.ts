@@ -49,7 +49,7 @@ export class Pipeline {
     const follow = (key: string): void => {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));
     };
-    const set = new AppliedSet(this.#cluster, this.#live, ledger, follow);
+    const set = new AppliedSet(this.#cluster, this.#live, owner.kind, ledger, follow);
     this.close(owner);
     this.#members.set(mark, { set, wake });
     return set;

@@ -1,5 +1,6 @@
 import { asProblem, type Problem } from "../api/problem.ts";
 import type { Cancel, Clock } from "../kube/clock.ts";
+import { type Meter, unmetered } from "./metrics.ts";
 import type { Schedule } from "./schedule.ts";
 import type { Catalog, Snapshot, Source } from "./source.ts";
 
@@ -34,12 +35,14 @@ export class Poller {
   readonly source: Source;
   readonly #clock: Clock;
   readonly #onIdle: () => void;
+  readonly #meterCheck: Meter;
   readonly #views = new Map<Subscriber, Look | undefined>();
   readonly #timers = new Map<string, { cancel: Cancel; subscribers: number }>();
   #latest: Look | undefined;
   #checking: Promise<void> | undefined;
 
-  constructor(source: Source, clock: Clock, onIdle: () => void) {
+  constructor(source: Source, clock: Clock, onIdle: () => void, meterCheck = unmetered) {
+    this.#meterCheck = meterCheck;
     this.source = source;
     this.#clock = clock;
     this.#onIdle = onIdle;
@@ -86,7 +89,7 @@ export class Poller {
 
   async #check(): Promise<void> {
     const startedAt = performance.now();
-    this.#latest = await this.source.check().then(
+    this.#latest = await this.#meterCheck(() => this.source.check()).then(
       (catalog): Look => ({ startedAt, catalog }),
       (error: unknown): Look => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
     );

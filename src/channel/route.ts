@@ -8,6 +8,7 @@ import { type Access, accessOf, type Values } from "./access.ts";
 import { type Address, hasCredentials, parseAddress, repositoryOf } from "./address.ts";
 import { GitSource } from "./git/git-source.ts";
 import { ChartRepository } from "./helm/chart-repository.ts";
+import type { Meter } from "./metrics.ts";
 import type { References } from "./references.ts";
 import type { Source } from "./source.ts";
 
@@ -24,7 +25,7 @@ export interface Route {
   readonly key: string;
   /** Equal for routes to one repository, whatever their credentials. */
   readonly repository: string;
-  connect(): Source;
+  connect(meterFetch?: Meter): Source;
 }
 
 /** Undefined for a type that cannot be read. */
@@ -51,10 +52,10 @@ export async function routeOf(
 
   const key = digestOf([type, address, access]);
   const cacheFolder = join(cacheDir, key);
-  const connect = (): Source =>
+  const connect = (meterFetch?: Meter): Source =>
     type === "HelmRepo" && address.type === "http"
-      ? new ChartRepository(address.url, access, cacheFolder)
-      : new GitSource({ address, access, cacheFolder, localRoots });
+      ? new ChartRepository(address.url, access, cacheFolder, meterFetch)
+      : new GitSource({ address, access, cacheFolder, localRoots, meterFetch });
   return { type, key, repository: repositoryOf(address), connect };
 }
 

@@ -3,11 +3,12 @@ import { messageOf } from "../api/problem.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { sweepCache, sweeping } from "./cache-sweeper.ts";
+import { sourceChecks, sourceFetches } from "./metrics.ts";
 import { type Feed, Poller, type Subscriber } from "./poller.ts";
 import { References } from "./references.ts";
 import { type Route, routeOf, type SourceOptions } from "./route.ts";
 
-type Runtime = Pick<Cluster, "clock" | "log" | "watches">;
+type Runtime = Pick<Cluster, "clock" | "log" | "watches" | "metrics">;
 
 /** The sources that Channels name, each shared by every Subscription that reaches it in the same way. */
 export class Sources {
@@ -34,8 +35,7 @@ export class Sources {
   }
 
   subscribe(route: Route, subscriber: Subscriber): Feed {
-    const poller =
-      this.#pollers.get(route.key) ?? new Poller(route.connect(), this.#cluster.clock, () => this.#retire(route.key));
+    const poller = this.#pollers.get(route.key) ?? this.#connect(route);
     this.#pollers.set(route.key, poller);
     return poller.subscribe(subscriber);
   }
@@ -51,6 +51,16 @@ export class Sources {
     this.#stopping = true;
     this.#cancelSweep();
     await Promise.all(Array.from(this.#pollers.values(), ({ source }) => source.close(false)));
+  }
+
+  #connect({ key, type, connect }: Route): Poller {
+    const { clock, metrics } = this.#cluster;
+    return new Poller(
+      connect((fetch) => metrics.time(sourceFetches, { type }, fetch)),
+      clock,
+      () => this.#retire(key),
+      (check) => metrics.time(sourceChecks, { type }, check),
+    );
   }
 
   #retire(key: string): void {

@@ -6,6 +6,7 @@ import { Discovery } from "./discovery.ts";
 import { EventRecorder } from "./events.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
 import type { Logger } from "./log.ts";
+import { Metrics } from "./metrics.ts";
 import { Watches } from "./watches.ts";
 
 /** Everything that the controllers of one process share about one cluster. */
@@ -16,15 +17,17 @@ export class Cluster {
   readonly events: EventRecorder;
   readonly clock: Clock;
   readonly log: Logger;
+  readonly metrics: Metrics;
 
-  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock) {
-    const connection = new Connection(access, { clock });
+  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock, metrics = new Metrics()) {
+    const connection = new Connection(access, { clock, metrics });
     this.client = new KubeClient(connection);
     this.discovery = new Discovery(connection, clock);
     this.watches = new Watches(this.client, clock, log);
     this.events = new EventRecorder(this.client, clock, log);
     this.clock = clock;
     this.log = log;
+    this.metrics = metrics;
   }
 
   /** Keeps discovery current as CRDs come, change and go, and tells the listener which group changed. */

@@ -7,6 +7,7 @@ import { Semaphore, unlessAborted } from "./concurrency.ts";
 import { Credentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
+import type { Metrics } from "./metrics.ts";
 import { SocketPool } from "./socket-pool.ts";
 
 export interface ApiRequest {
@@ -22,7 +23,14 @@ export interface ConnectionOptions {
   /** Milliseconds that one attempt may take, from connecting to the last byte. */
   deadline?: number;
   clock?: Clock;
+  metrics?: Metrics;
 }
+
+const apiRequests = {
+  name: "fleetsync_api_requests_total",
+  help: "Requests to API servers, by the status of the answer, or none.",
+  labels: ["method", "code"],
+} as const;
 
 /** Beyond the 34 s after which the server gives up on a write, so that a hung webhook fails one object and not the sync. */
 const defaultDeadline = 40_000;
@@ -37,6 +45,7 @@ export class Connection {
   readonly #proxyUrl: string | undefined;
   readonly #deadline: number;
   readonly #clock: Clock;
+  readonly #metrics: Metrics | undefined;
   readonly #slots = new Semaphore(requestsInFlight);
   readonly #closed = new AbortController();
   #pool: SocketPool | undefined;
@@ -48,6 +57,7 @@ export class Connection {
     this.#proxyUrl = proxyUrl;
     this.#deadline = options.deadline ?? defaultDeadline;
     this.#clock = options.clock ?? systemClock;
+    this.#metrics = options.metrics;
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -112,8 +122,13 @@ export class Connection {
   }
 
   async #open(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    const response = await this.#send(request, signal);
+    const { method } = request;
+    const response = await this.#send(request, signal).catch((error: unknown) => {
+      if (!request.signal?.aborted) this.#metrics?.count(apiRequests, { method, code: "none" });
+      throw error;
+    });
     const status = response.statusCode ?? 0;
+    this.#metrics?.count(apiRequests, { method, code: String(status) });
     if (status < 300) return response;
     const body = await readBody(response).catch(() => undefined);
     const retryAfter = parseRetryAfter(response.headers["retry-after"], this.#clock.now());

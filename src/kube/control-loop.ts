@@ -29,9 +29,11 @@ export class ControlLoop {
   #isRunning = false;
 
   constructor(cluster: Cluster, name: string, reconcile: Reconcile) {
-    const { clock, log } = cluster;
+    const { clock, log, metrics } = cluster;
     this.#cluster = cluster;
     this.#queue = new WorkQueue({
+      name,
+      metrics,
       concurrency,
       clock,
       log: log.child({ controller: name }),

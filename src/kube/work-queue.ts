@@ -1,6 +1,7 @@
 import { messageOf } from "../api/problem.ts";
 import { type Backoff, backoffDelay, type Cancel, type Clock } from "./clock.ts";
 import type { Logger } from "./log.ts";
+import { type Metrics, secondsBuckets } from "./metrics.ts";
 
 /** Brings one key up to date. It may return the time at which to run again; a throw is retried with backoff. */
 export type Reconcile = (key: string, signal: AbortSignal) => Promise<number | undefined>;
@@ -11,7 +12,23 @@ export interface WorkQueueOptions {
   clock: Clock;
   log: Logger;
   backoff?: Backoff;
+  /** Its label in the metrics. Queues of one name add up. */
+  name?: string;
+  metrics?: Metrics;
 }
+
+const depth = {
+  name: "fleetsync_queue_depth",
+  help: "Keys of a work queue that are waiting for a worker, running, or retrying after a failure.",
+  labels: ["queue", "state"],
+} as const;
+
+const runs = {
+  name: "fleetsync_reconcile_duration_seconds",
+  help: "Runs of a reconciler.",
+  labels: ["queue", "result"],
+  buckets: secondsBuckets,
+} as const;
 
 const defaultBackoff: Backoff = { first: 250, longest: 60_000 };
 
@@ -22,10 +39,19 @@ export class WorkQueue {
   readonly #running = new Map<string, { abort: AbortController; done: Promise<void>; again: boolean }>();
   readonly #timers = new Map<string, Cancel>();
   readonly #failures = new Map<string, number>();
+  readonly #name: string;
+  readonly #stopMeasuring: Cancel | undefined;
   #stopped = false;
 
   constructor(options: WorkQueueOptions) {
+    const { name: queue = "other", metrics } = options;
     this.#options = options;
+    this.#name = queue;
+    this.#stopMeasuring = metrics?.gauge(depth, () => [
+      [{ queue, state: "waiting" }, this.#waiting.size],
+      [{ queue, state: "running" }, this.#running.size],
+      [{ queue, state: "retrying" }, this.#failures.size],
+    ]);
   }
 
   add(key: string): void {
@@ -49,6 +75,7 @@ export class WorkQueue {
   /** Starts nothing more, and resolves when the current runs have wound down. */
   async stop(): Promise<void> {
     this.#stopped = true;
+    this.#stopMeasuring?.();
     this.#waiting.clear();
     for (const cancel of this.#timers.values()) cancel();
     for (const { abort } of this.#running.values()) abort.abort();
@@ -70,18 +97,23 @@ export class WorkQueue {
   }
 
   async #attempt(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const { reconcile, clock, log, backoff = defaultBackoff } = this.#options;
+    const { reconcile, clock, log, metrics, backoff = defaultBackoff } = this.#options;
+    const startedAt = performance.now();
+    let result = "success";
     try {
       const nextRunAt = await reconcile(key, signal);
       this.#failures.delete(key);
       return nextRunAt;
     } catch (error) {
+      result = signal.aborted ? "superseded" : "failure";
       if (signal.aborted) return undefined;
       const failures = (this.#failures.get(key) ?? 0) + 1;
       this.#failures.set(key, failures);
       const retryInMs = backoffDelay(backoff, failures);
       log.warn({ key, failures, retryInMs, error: messageOf(error) }, "reconcile failed");
       return clock.now() + retryInMs;
+    } finally {
+      metrics?.observe(runs, { queue: this.#name, result }, (performance.now() - startedAt) / 1000);
     }
   }
 

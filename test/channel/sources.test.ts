@@ -5,6 +5,7 @@ import { networkLimits } from "../../src/channel/network/limits.ts";
 import { never, scheduleOf } from "../../src/channel/schedule.ts";
 import { Sources } from "../../src/channel/sources.ts";
 import { createLogger } from "../../src/kube/log.ts";
+import { Metrics } from "../../src/kube/metrics.ts";
 import { eventually } from "../support/eventually.ts";
 import { lower, manualClock, useBench } from "./support/bench.ts";
 import { serve } from "./support/servers.ts";
@@ -14,7 +15,10 @@ const every = (text) => scheduleOf({ "fleetsync.io/schedule": text });
 
 function start() {
   const clock = manualClock(Date.now());
-  const sources = new Sources({ clock, log: createLogger("silent") }, { cacheDir: bench.cacheDir, localRoots: [] });
+  const sources = new Sources(
+    { clock, log: createLogger("silent"), metrics: new Metrics() },
+    { cacheDir: bench.cacheDir, localRoots: [] },
+  );
   onTestFinished(() => sources.stop());
   /** Reads whenever there is news, as a Subscription does. */
   const follow = async (url, schedule, webhookOf) => {

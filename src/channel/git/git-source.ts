@@ -4,6 +4,7 @@ import type { FileTree } from "../../manifest/tree.ts";
 import { type Access, accessFor } from "../access.ts";
 import type { Address, RemoteAddress } from "../address.ts";
 import { LocalSource } from "../local/local-source.ts";
+import type { Meter } from "../metrics.ts";
 import type { Catalog, InUse, Snapshot, Source } from "../source.ts";
 import { graftSubmodules } from "./graft.ts";
 import { HttpTransport } from "./http-transport.ts";
@@ -17,6 +18,7 @@ export interface GitSourceOptions {
   /** Submodules are cached beside it, in folders whose names start with its own. */
   readonly cacheFolder: string;
   readonly localRoots: readonly string[];
+  readonly meterFetch?: Meter;
 }
 
 interface Submodule {
@@ -69,7 +71,7 @@ export class GitSource implements Source {
   #connect(target: RemoteAddress, folder: string): RemoteRepository {
     const access = accessFor(target, this.#options.address, this.#options.access);
     const transport = target.type === "ssh" ? new SshTransport(target, access) : new HttpTransport(target.url, access);
-    return new RemoteRepository(transport, folder);
+    return new RemoteRepository(transport, folder, this.#options.meterFetch);
   }
 
   async #openSubmodule(revision: string, address: RemoteAddress, commit: string): Promise<FileTree> {

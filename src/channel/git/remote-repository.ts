@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
+import { type Meter, unmetered } from "../metrics.ts";
 import { type Catalog, cannotRead, type InUse, type Snapshot, type Source } from "../source.ts";
 import { CommitTrees } from "./commit-trees.ts";
 import { corrupt } from "./limits.ts";
@@ -14,6 +15,7 @@ export class RemoteRepository implements Source {
   readonly #transport: GitTransport;
   readonly #server: UploadPackClient;
   readonly #folder: string;
+  readonly #meterFetch: Meter;
   readonly #cache: ObjectCache;
   readonly #trees = new CommitTrees((id) => this.#cache.read(id));
   readonly #turn = new Semaphore(1);
@@ -21,7 +23,8 @@ export class RemoteRepository implements Source {
   #isLoaded = false;
   #isClosed = false;
 
-  constructor(transport: GitTransport, cacheFolder: string) {
+  constructor(transport: GitTransport, cacheFolder: string, meterFetch = unmetered) {
+    this.#meterFetch = meterFetch;
     this.#transport = transport;
     this.#server = new UploadPackClient(transport);
     this.#folder = cacheFolder;
@@ -56,6 +59,10 @@ export class RemoteRepository implements Source {
     this.#isLoaded = true;
     if (await this.#holds(commit)) return;
     await this.#cache.trim(inUse());
+    await this.#meterFetch(() => this.#download(commit));
+  }
+
+  async #download(commit: string): Promise<void> {
     try {
       for await (const pack of this.#server.packsFor(commit, await this.#cache.haves())) {
         await this.#cache.add(pack);

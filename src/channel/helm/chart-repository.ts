@@ -9,6 +9,7 @@ import { limits, mebibyte } from "../../manifest/limits.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { Access } from "../access.ts";
 import { describeAddress } from "../address.ts";
+import { type Meter, unmetered } from "../metrics.ts";
 import { bodyOf, HttpClient } from "../network/http-client.ts";
 import { bounded, gather } from "../network/limits.ts";
 import { type Catalog, cannotRead, type InUse, type Source } from "../source.ts";
@@ -31,11 +32,13 @@ export class ChartRepository implements Source {
   readonly #indexUrl: URL;
   readonly #client: HttpClient;
   readonly #folder: string;
+  readonly #meterFetch: Meter;
   readonly #turn = new Semaphore(1);
   readonly #unpacked = new RecentlyUsed<string, Unpacked>(16 * mebibyte, ({ size }) => size + 1024);
   #listing: Listing | undefined;
 
-  constructor(url: URL, access: Access, cacheFolder: string) {
+  constructor(url: URL, access: Access, cacheFolder: string, meterFetch = unmetered) {
+    this.#meterFetch = meterFetch;
     this.#name = describeAddress({ type: "http", url }).replace(/\/index\.yaml$/, "");
     this.#indexUrl = new URL(`${this.#name}/index.yaml${url.search}`);
     this.#client = new HttpClient(url, access);
@@ -95,7 +98,7 @@ export class ChartRepository implements Source {
     const kept = isIntact && (await unpackChart(name, cached).catch(() => undefined));
     if (kept) return kept;
     try {
-      const archive = await this.#download(pin, name);
+      const archive = await this.#meterFetch(() => this.#download(pin, name));
       const chart = await unpackChart(name, archive);
       const draft = join(this.#folder, randomUUID());
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });

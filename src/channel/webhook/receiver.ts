@@ -8,6 +8,7 @@ import type { SharedWatch } from "../../kube/watches.ts";
 import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
 import type { Values } from "../access.ts";
 import { addressIn } from "../address.ts";
+import { webhookDeliveries } from "../metrics.ts";
 import { References } from "../references.ts";
 import { typeOf } from "../route.ts";
 import { type Delivery, readDelivery } from "./delivery.ts";
@@ -41,6 +42,7 @@ export class WebhookReceiver {
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [status, text] = await this.#answer(request);
+    this.#cluster.metrics.count(webhookDeliveries, { code: String(status) });
     const headers = { "Content-Type": "text/plain", ...(status === 405 && { Allow: "POST" }) };
     response.writeHead(status, headers).end(`${text}\n`);
   }

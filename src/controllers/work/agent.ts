@@ -54,6 +54,8 @@ export class WorkAgent {
       agentId,
     );
     this.#queue = new WorkQueue({
+      name: "work",
+      metrics: spoke.metrics,
       reconcile: (name, signal) => this.#reconcile(name, signal),
       concurrency,
       clock: spoke.clock,

@@ -21,6 +21,8 @@ export class StatusWriter {
     this.#deliveryOf = deliveryOf;
     const backoff = { first: 250, longest: 15_000 };
     this.#queue = new WorkQueue({
+      name: "work-status",
+      metrics: hub.metrics,
       reconcile: (key) => this.#write(key),
       concurrency: 4,
       clock: hub.clock,

@@ -87,7 +87,14 @@ export class AddOnCertificates {
     this.#addOns = addOns.informer;
     this.#secrets = kept.informer;
     const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(spoke, this.#reconcile(name));
-    this.#queue = new WorkQueue({ reconcile, concurrency: 2, clock, log });
+    this.#queue = new WorkQueue({
+      name: "add-on-certificates",
+      metrics: spoke.metrics,
+      reconcile,
+      concurrency: 2,
+      clock,
+      log,
+    });
     this.#cancels = [
       this.#addOns.listen((before, after) => this.#queue.add((after ?? before)?.metadata.name ?? "")),
       this.#secrets.listen((before, after) => this.#queue.add(addOnOf((after ?? before) as Secret))),

@@ -63,6 +63,8 @@ export class Registrar {
     this.#bootstrap = new Bootstrap(spoke, settings);
     const backoff = { first: 250, longest: checkInterval };
     this.#queue = new WorkQueue({
+      name: "registrar",
+      metrics: spoke.metrics,
       reconcile: (_key, signal) => this.#reconcile(signal),
       concurrency: 1,
       backoff,

@@ -56,6 +56,8 @@ export class Reporter {
     this.#settings = settings;
     this.#probe = new HealthProbe(spoke);
     this.#queue = new WorkQueue({
+      name: "cluster-status",
+      metrics: spoke.metrics,
       reconcile: (key) => retryingConflicts(hub, this.#reconcile(key)),
       concurrency: 2,
       backoff: { first: 250, longest: 10_000 },

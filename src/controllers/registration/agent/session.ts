@@ -42,7 +42,7 @@ export class Session implements Membership {
         return { name: settings.clusterName, certData: btoa(current().cert), keyData: btoa(current().key) };
       },
     };
-    this.hub = new Cluster(access, spoke.log, spoke.clock);
+    this.hub = new Cluster(access, spoke.log, spoke.clock, spoke.metrics);
     this.reporter = new Reporter(spoke, this.hub, settings, hooks.onDenied);
     this.#stopDuties = hooks.startDuties(this);
   }

@@ -23,7 +23,14 @@ export class Approver {
     this.#trustedUsers = trustedUsers;
     this.#requests = hub.watches.open(signingRequests, { labelSelector: requestSelector() });
     const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(hub, this.#reconcile(name));
-    this.#queue = new WorkQueue({ reconcile, concurrency: 4, clock, log });
+    this.#queue = new WorkQueue({
+      name: "signing-requests",
+      metrics: hub.metrics,
+      reconcile,
+      concurrency: 4,
+      clock,
+      log,
+    });
     this.#requests.informer.listen((_before, _after, name) => this.#queue.add(name));
     for (const { metadata } of this.#requests.informer.items()) this.#queue.add(metadata.name);
   }

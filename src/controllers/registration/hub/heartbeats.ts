@@ -80,7 +80,14 @@ export class Heartbeats {
     this.#clusters = clusters;
     this.#leases = informer;
     const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(hub, this.#reconcile(name));
-    this.#queue = new WorkQueue({ reconcile, concurrency: 8, clock, log });
+    this.#queue = new WorkQueue({
+      name: "cluster-leases",
+      metrics: hub.metrics,
+      reconcile,
+      concurrency: 8,
+      clock,
+      log,
+    });
     this.#cancels = [
       release,
       clusters.listen((before, after, name) => {

@@ -62,6 +62,8 @@ export class Lifecycle {
     this.#clusters = clusters;
     this.#acceptsEveryone = acceptsEveryone;
     this.#queue = new WorkQueue({
+      name: "clusters",
+      metrics: hub.metrics,
       reconcile: (name, signal) => retryingConflicts(hub, this.#reconcile(name, signal)),
       concurrency: 8,
       clock,
