@@ -4,11 +4,8 @@ import type { KubeObject, Resource } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
+import { type Fate, fateOf } from "./fate.ts";
 
-/** The sandbox runs no containers. An image, or a storage class, whose name holds one of these words behaves so. */
-export const simulatedFates = { neverReady: "never-ready", failing: "failing" } as const;
-
-type Fate = "ready" | keyof typeof simulatedFates;
 type Status = Record<string, unknown>;
 
 interface Simulation {
@@ -83,11 +80,10 @@ const simulations: Simulation[] = [
   },
 ];
 
-function fateOf(object: KubeObject): Fate {
+/** The name of an image, or of a storage class, chooses it. */
+function workloadFate(object: KubeObject): Fate {
   const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) ?? []) as { image?: string }[];
-  const names = [...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"])].join(" ");
-  if (names.includes(simulatedFates.failing)) return "failing";
-  return names.includes(simulatedFates.neverReady) ? "neverReady" : "ready";
+  return fateOf(object, ...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"]));
 }
 
 /** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
@@ -100,7 +96,7 @@ export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
       if (!object) return;
       const { generation, resourceVersion } = object.metadata;
       if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
-      const next = status(object, fateOf(object), timestamp(clock.now()));
+      const next = status(object, workloadFate(object), timestamp(clock.now()));
       if (!next) return;
       const patch = { metadata: { resourceVersion }, status: next };
       const options = { subresource: "status", manager: "sandbox-simulator" };

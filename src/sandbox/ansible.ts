@@ -1,0 +1,46 @@
+import { type AnsibleJob, ansibleJobs } from "../api/ansible-job.ts";
+import { timestamp } from "../api/conditions.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { ControlLoop } from "../kube/control-loop.ts";
+import { updateStatus } from "../kube/status-update.ts";
+import { fateOf } from "./fate.ts";
+import { installStandIns } from "./stand-in-kinds.ts";
+
+const results = { ready: "successful", failing: "error", neverReady: "running" } as const;
+
+/**
+ * Plays the Ansible resource operator, and installs a CRD if there is none. A template's name chooses its job's fate.
+ * Returns a way to stop.
+ */
+export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<void>> {
+  await installStandIns(cluster, [ansibleJobs]);
+  const loop = new ControlLoop(cluster, "simulated-ansible", async (key): Promise<undefined> => {
+    const job = cache.get(key);
+    if (!job || job.status?.isFinished) return;
+    const fields = nextStatus(job, timestamp(cluster.clock.now()));
+    await updateStatus(cluster, { resource: ansibleJobs, cache }, job, { fields });
+  });
+  const cache = loop.subjects(ansibleJobs);
+  await loop.start();
+  return () => loop.stop();
+}
+
+/** Every job is seen running before it ends. */
+function nextStatus(job: AnsibleJob, now: string): NonNullable<AnsibleJob["status"]> {
+  const { spec, status, metadata } = job;
+  const started = status?.ansibleJobResult?.started;
+  const result = started ? results[fateOf(job, spec?.job_template_name, spec?.workflow_template_name)] : "running";
+  const isFinished = result !== "running";
+  const url = `https://awx.simulated.invalid/#/jobs/${spec?.workflow_template_name ? "workflow" : "playbook"}/${metadata.uid}`;
+  const message = "Simulated by the fleetsync sandbox: no playbook runs.";
+  return {
+    isFinished,
+    ansibleJobResult: {
+      status: result,
+      url,
+      started: started ?? now,
+      ...(isFinished && { finished: now, failed: result === "error", changed: true }),
+    },
+    conditions: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
+  };
+}
