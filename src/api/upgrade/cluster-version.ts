@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { defineKind, type ObjectOf } from "../kind.ts";
+
+const release = z.looseObject({ version: z.string(), image: z.string(), channels: z.array(z.string()).optional() });
+
+const condition = z.object({
+  type: z.string(),
+  status: z.string(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  lastTransitionTime: z.string(),
+});
+
+const historyEntry = z.looseObject({
+  state: z.string(),
+  version: z.string(),
+  image: z.string(),
+  verified: z.boolean(),
+  startedTime: z.string(),
+  completionTime: z.string().nullable(),
+});
+
+const conditionField = (type: string, field: string): string => `.status.conditions[?(@.type=="${type}")].${field}`;
+
+/** The part of OpenShift's kind that we read and write. Only the sandbox installs this definition. */
+export const clusterVersions = defineKind({
+  group: "config.openshift.io",
+  version: "v1",
+  kind: "ClusterVersion",
+  plural: "clusterversions",
+  namespaced: false,
+  statusSubresource: true,
+  columns: [
+    { name: "Version", type: "string", jsonPath: '.status.history[?(@.state=="Completed")].version' },
+    { name: "Available", type: "string", jsonPath: conditionField("Available", "status") },
+    { name: "Progressing", type: "string", jsonPath: conditionField("Progressing", "status") },
+    { name: "Status", type: "string", jsonPath: conditionField("Progressing", "message") },
+  ],
+  schema: z
+    .object({
+      spec: z.looseObject({
+        clusterID: z.string(),
+        channel: z.string().optional(),
+        upstream: z.string().optional(),
+        desiredUpdate: z
+          .looseObject({ version: z.string(), image: z.string(), force: z.boolean() })
+          .partial()
+          .optional(),
+      }),
+      status: z
+        .looseObject({
+          desired: release,
+          availableUpdates: z.array(release).nullable(),
+          conditionalUpdates: z.array(z.looseObject({ release })).optional(),
+          history: z.array(historyEntry),
+          conditions: z.array(condition),
+          observedGeneration: z.int(),
+          versionHash: z.string(),
+        })
+        .optional(),
+    })
+    .describe("A stand-in for OpenShift's ClusterVersion, served by a simulator."),
+});
+
+export type ClusterVersion = ObjectOf<typeof clusterVersions>;
+export type ClusterVersionStatus = NonNullable<ClusterVersion["status"]>;
+export type Release = z.infer<typeof release>;
+
+/** A cluster has exactly one ClusterVersion. */
+export const clusterVersionName = "version";
+
+export const openShiftClaims = { id: "id.openshift.io", version: "version.openshift.io" } as const;

@@ -1,0 +1,97 @@
+import { type KubeObject, typeMeta } from "../api/object.ts";
+import { type ClusterVersion, clusterVersionName, clusterVersions } from "../api/upgrade/cluster-version.ts";
+import type { ManifestConfig, ManifestWork, WorkSpec } from "../api/work/manifest-work.ts";
+import { agentRole, conditionPath, feedbackRule, identify, upgradeWork } from "./works.ts";
+
+/** What a cluster is asked for. Whatever is left out keeps its value there. */
+export interface VersionRequest {
+  readonly version?: string | undefined;
+  /** Without one, the cluster looks the version up among its available updates. */
+  readonly image?: string | undefined;
+  /** Overrides the cluster's own checks of the release and of the step to it. */
+  readonly force?: boolean | undefined;
+  readonly channel?: string | undefined;
+  readonly upstream?: string | undefined;
+}
+
+export const reportedConditions = ["Progressing", "Invalid", "ReleaseAccepted", "Failing", "Upgradeable"] as const;
+
+const identifier = identify(clusterVersions, clusterVersionName);
+const subject = { apiGroups: [clusterVersions.group], resources: [clusterVersions.plural] };
+const reading = { ...subject, verbs: ["get", "list", "watch"] };
+const writing = { ...subject, resourceNames: [clusterVersionName], verbs: ["patch"] };
+
+export function versionWorkName(cluster: string): string {
+  return `${cluster}-cluster-upgrade`;
+}
+
+/** The work that asks for a version, a channel or both. Declare it through the pipeline with the policy `exclusively`. */
+export function versionWork(cluster: string, request: VersionRequest): ManifestWork {
+  const { version, image = "", force = false, channel, upstream } = request;
+  // No clusterID, which is required: so the manifest can neither create the object nor change its identity.
+  const spec = {
+    ...(channel && { channel }),
+    ...(upstream && { upstream }),
+    // All three, since an image or a `force` left from an earlier update would apply to this one.
+    ...(version && { desiredUpdate: { version, image, force } }),
+  };
+  // A manager loses the fields that it stops naming. One for each set of fields never does.
+  const fieldManager = ["work-agent", ...Object.keys(spec)].join("-");
+  const role = agentRole("fleetsync:cluster-upgrade", [reading, writing]);
+  const strategy = { type: "ServerSideApply", serverSideApply: { force: true, fieldManager } } as const;
+  return upgradeWork(cluster, versionWorkName(cluster), "platform", workSpec(role, { spec }, strategy, request));
+}
+
+/** A work that only reads: `factsIn` then says where the cluster stands towards `request`. It conflicts with nothing. */
+export function probeWork(cluster: string, name: string, request: VersionRequest): ManifestWork {
+  const role = agentRole("fleetsync:cluster-version-reader", [reading]);
+  return upgradeWork(cluster, name, "probe", workSpec(role, {}, { type: "ReadOnly" }, request));
+}
+
+/** The request that `versionWork` was given. */
+export function requestIn(work: ManifestWork): VersionRequest {
+  const manifest = work.spec?.workload?.manifests?.find(({ kind }) => kind === clusterVersions.kind);
+  const { channel, upstream, desiredUpdate } = (manifest as Partial<ClusterVersion> | undefined)?.spec ?? {};
+  return { channel, upstream, ...desiredUpdate };
+}
+
+function workSpec(
+  role: KubeObject,
+  content: object,
+  updateStrategy: ManifestConfig["updateStrategy"],
+  request: VersionRequest,
+): WorkSpec {
+  const manifest = { ...typeMeta(clusterVersions), metadata: { name: clusterVersionName }, ...content };
+  return {
+    workload: { manifests: [role, manifest] },
+    manifestConfigs: [
+      { resourceIdentifier: identifier, updateStrategy, feedbackRules: [feedbackRule(paths(request))] },
+    ],
+    deleteOption: { propagationPolicy: "SelectivelyOrphan", selectivelyOrphans: { orphaningRules: [identifier] } },
+  };
+}
+
+function paths({ version, channel }: VersionRequest): Record<string, string> {
+  const conditions = reportedConditions.flatMap((type) =>
+    ["status", "reason", "message"].map((field) => [`${type}.${field}`, conditionPath(type, field)]),
+  );
+  // Users' text goes into a path only if it cannot end the quotation.
+  const isPlain = (text: string | undefined): boolean => /^[\w.+-]+$/.test(text ?? "");
+  return {
+    version: ".status.history[0].version",
+    state: ".status.history[0].state",
+    verified: ".status.history[0].verified",
+    completedVersion: '.status.history[?(@.state=="Completed")].version',
+    clusterID: ".spec.clusterID",
+    channel: ".spec.channel",
+    upstream: ".spec.upstream",
+    desiredVersion: ".spec.desiredUpdate.version",
+    firstChannel: ".status.desired.channels[0]",
+    ...Object.fromEntries(conditions),
+    ...(isPlain(channel) && { listedChannel: `.status.desired.channels[?(@=="${channel}")]` }),
+    ...(isPlain(version) && {
+      offeredImage: `.status.availableUpdates[?(@.version=="${version}")].image`,
+      conditionalImage: `.status.conditionalUpdates[?(@.release.version=="${version}")].release.image`,
+    }),
+  };
+}

@@ -1,0 +1,86 @@
+import { findCondition } from "../api/conditions.ts";
+import { type KubeObject, type Resource, typeMeta } from "../api/object.ts";
+import { clusterRoles } from "../api/registration/builtin.ts";
+import {
+  type ManifestStatus,
+  type ManifestWork,
+  manifestWorks,
+  type ResourceIdentifier,
+  type WorkSpec,
+} from "../api/work/manifest-work.ts";
+import { markOn } from "../apply/owner.ts";
+import type { Policy } from "../apply/policy.ts";
+
+/** What the works that upgrade a cluster have in common. They use nothing that OCM's own agent lacks. */
+
+/** On each of these works, so that one filtered watch sees them all. */
+export const upgradeWorkLabel = "fleetsync.io/upgrade-work";
+
+export type Purpose = "platform" | "operators" | "probe";
+export type Feedback = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export function upgradeWork(cluster: string, name: string, purpose: Purpose, spec: WorkSpec): ManifestWork {
+  const metadata = { name, namespace: cluster, labels: { [upgradeWorkLabel]: purpose } };
+  return { ...typeMeta(manifestWorks), metadata, spec };
+}
+
+/** OCM's agent gains the rules of any ClusterRole with this label, and loses them when the work takes the role away. */
+export function agentRole(name: string, rules: readonly object[]): KubeObject {
+  const labels = { "open-cluster-management.io/aggregate-to-work": "true" };
+  return { ...typeMeta(clusterRoles), metadata: { name, labels }, rules };
+}
+
+export function identify({ group, plural }: Resource, name: string, namespace?: string): ResourceIdentifier {
+  return { group, resource: plural, name, ...(namespace && { namespace }) };
+}
+
+export function feedbackRule(paths: Readonly<Record<string, string>>): {
+  type: "JSONPaths";
+  jsonPaths: { name: string; path: string }[];
+} {
+  return { type: "JSONPaths", jsonPaths: Object.entries(paths).map(([name, path]) => ({ name, path })) };
+}
+
+export function conditionPath(type: string, field: string): string {
+  return `.status.conditions[?(@.type=="${type}")].${field}`;
+}
+
+export function feedbackIn(manifest: ManifestStatus | undefined): Feedback {
+  return Object.fromEntries(
+    (manifest?.statusFeedback?.values ?? []).map(({ name, fieldValue }) => [
+      name,
+      fieldValue.string ?? fieldValue.integer ?? fieldValue.boolean,
+    ]),
+  );
+}
+
+export function textIn(feedback: Feedback, name: string): string | undefined {
+  return String(feedback[name] ?? "") || undefined;
+}
+
+/** Whether the work's status is the agent's answer to its present spec. */
+export function isAnswered(work: ManifestWork | undefined): work is ManifestWork {
+  const applied = findCondition(work?.status?.conditions, "Applied");
+  if (!work || !applied || work.metadata.deletionTimestamp) return false;
+  return (applied.observedGeneration ?? work.metadata.generation) === work.metadata.generation;
+}
+
+/** Why the agent could not write a manifest, if it could not. */
+export function refusalOf(manifest: ManifestStatus | undefined): string | undefined {
+  const applied = findCondition(manifest?.conditions, "Applied");
+  return applied?.status === "False" ? applied.message : undefined;
+}
+
+/** Who a work is for, as in `ClusterCurator east/east`. */
+export function holderOf(work: ManifestWork): string {
+  return describeHolder(markOn(work));
+}
+
+function describeHolder(mark: string | undefined): string {
+  return mark?.replace(":", " ") ?? "another program";
+}
+
+/** For the pipeline. A work's name is the same whoever asks, so the first to declare it has the cluster to itself. */
+export const exclusively: Partial<Policy> = {
+  refuseTakeover: async (_declared, live) => `the cluster is being upgraded by ${describeHolder(live.owner)}`,
+};
