@@ -49,6 +49,7 @@ export async function startSandbox(progress: Progress, clusters = 0): Promise<Sa
       const simulated = new Cluster(loadClusterAccess({ kubeconfig }), log);
       cleanups.add(stop, () => simulated.close(), simulateWorkloads(simulated));
       if (hasNode) await simulateNode(simulated);
+      if (hasNode) cleanups.add(await (await import("./openshift/index.ts")).simulateOpenShift(simulated));
       return { name, folder: planeFolder, kubeconfig };
     };
     const title = "Starting etcd, kube-apiserver and kube-controller-manager";

@@ -1,0 +1,28 @@
+import type { KubeObject } from "../../api/object.ts";
+
+/** On a ClusterVersion or an operator's Subscription: how it is to go wrong. Removing it lets the cluster recover. */
+export const fateAnnotation = "sandbox.fleetsync.io/fate";
+export const simulatedLabel = { "sandbox.fleetsync.io/simulated": "true" };
+export const asSimulator = { manager: "sandbox-simulator" };
+
+export function fateOf({ metadata }: KubeObject): string | undefined {
+  return metadata.annotations?.[fateAnnotation];
+}
+
+/** Lets each key take one step per `interval`, so that a user can watch. */
+export class Pacer {
+  readonly #interval: number;
+  readonly #due = new Map<string, number>();
+
+  constructor(interval: number) {
+    this.#interval = interval;
+  }
+
+  /** The time to wait for, or undefined if the step may be taken now. */
+  wait(key: string, now: number): number | undefined {
+    const due = this.#due.get(key) ?? now;
+    if (now < due) return due;
+    this.#due.set(key, now + this.#interval);
+    return undefined;
+  }
+}
