@@ -11,11 +11,18 @@ import { Registrar, type Standing } from "../controllers/registration/agent/regi
 import type { Membership } from "../controllers/registration/agent/session.ts";
 import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import { type Route, serve } from "./http-server.ts";
+import { serve } from "./http-server.ts";
+import { probeRoutes } from "./probes.ts";
 import { addOnAgentControllers } from "./wiring/placement.ts";
 import { workAgentControllers } from "./wiring/work.ts";
 
 export const defaultFeatureGates = { AddonManagement: false, ClusterClaim: true };
+
+const connected = {
+  name: "fleetsync_agent_connected",
+  help: "1 while the agent is accepted by its hub and renews its lease there.",
+  labels: [],
+} as const;
 
 export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "reportsClaims"> {
   readonly namespace?: string;
@@ -45,18 +52,18 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
     (live) => live.kind === namespaces.kind || !isOurCrd(live as CustomResourceDefinition),
   );
 
-  const routes = new Map<string, Route>([["/healthz", (_request, response) => void response.end("ok\n")]]);
-  const server = options.listen ? await serve(options.listen, routes, spoke.log) : undefined;
-  const registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
+  let registrar: Registrar | undefined;
+  const standing = (): Standing => registrar?.standing ?? { ready: false, message: "starting" };
+  const server = options.listen
+    ? await serve(options.listen, await probeRoutes(spoke, standing), spoke.log)
+    : undefined;
+  spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
+  registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
     startDuties(spoke, membership, options, gates.AddonManagement),
   );
-  routes.set("/readyz", (_request, response) => {
-    const { ready, message } = registrar.standing;
-    response.writeHead(ready ? 200 : 503, { "Content-Type": "text/plain; charset=utf-8" }).end(`${message}\n`);
-  });
   return {
     url: server?.url,
-    standing: () => registrar.standing,
+    standing,
     async stop() {
       await Promise.all([server?.stop(), registrar.stop()]);
     },

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { messageOf, Problem } from "../api/problem.ts";
+import { errorCode, messageOf, Problem } from "../api/problem.ts";
 import type { Logger } from "../kube/log.ts";
 
 export type Route = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
@@ -29,7 +29,9 @@ export async function serve(listen: string, routes: ReadonlyMap<string, Route>, 
     }
   });
   server.maxConnections = 256;
-  await once(server.listen(Number(port), host || "127.0.0.1"), "listening");
+  await once(server.listen(Number(port), host || "127.0.0.1"), "listening").catch((error: unknown) => {
+    throw new Problem("InvalidFlag", `cannot serve at ${listen} (${errorCode(error)}); choose another --listen`);
+  });
   const bound = server.address() as AddressInfo;
   return {
     url: `http://${bound.family === "IPv6" ? `[${bound.address}]` : bound.address}:${bound.port}`,

@@ -1,26 +1,15 @@
-import { Problem } from "../api/problem.ts";
-import { Pipeline } from "../apply/pipeline.ts";
+import { systemNamespace } from "../api/keys.ts";
+import { leaseNameOf, shardLabel } from "../api/shard.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import { type Route, serve } from "./http-server.ts";
-import { curatorControllers } from "./wiring/curator.ts";
-import { importControllers } from "./wiring/import.ts";
-import { placementControllers } from "./wiring/placement.ts";
-import { registrationControllers } from "./wiring/registration.ts";
-import { resourceSetControllers } from "./wiring/resource-set.ts";
-import { subscriptionControllers } from "./wiring/subscription.ts";
-import { topologyControllers } from "./wiring/topology.ts";
-import { upgradeControllers } from "./wiring/upgrade.ts";
-import type { Controller, HubControllers, HubOptions, Wiring } from "./wiring/wiring.ts";
+import { Leadership } from "../kube/leadership.ts";
+import { serve } from "./http-server.ts";
+import { chooseControllers } from "./hub-controllers.ts";
+import { HubWebhooks } from "./hub-webhooks.ts";
+import { probeRoutes, type Readiness } from "./probes.ts";
+import { RunningControllers } from "./running-controllers.ts";
+import type { HubOptions } from "./wiring/wiring.ts";
 
-const byDefault: HubControllers = {
-  ...subscriptionControllers,
-  ...registrationControllers,
-  ...placementControllers,
-  ...upgradeControllers,
-  ...curatorControllers,
-  ...importControllers,
-};
-const controllers: HubControllers = { ...byDefault, ...topologyControllers, ...resourceSetControllers };
+const defaultLeaseDuration = 15_000;
 
 export interface Hub {
   /** Where it listens, if it does. */
@@ -29,39 +18,47 @@ export interface Hub {
   stop(): Promise<void>;
 }
 
-/** Wires the chosen controllers to one cluster and starts them. */
+interface Service {
+  readiness(): Readiness;
+  stop(): Promise<void>;
+}
+
+/** Wires the chosen controllers to one cluster and starts them: at once, or whenever this replica leads. */
 export async function startHub(cluster: Cluster, options: HubOptions): Promise<Hub> {
-  const chosen = chooseControllers(options.controllers ?? ["*"]);
-  const routes = new Map<string, Route>([["/healthz", (_request, response) => void response.end("ok\n")]]);
-  const server = options.listen ? await serve(options.listen, routes, cluster.log) : undefined;
-  const pipeline = new Pipeline(cluster);
-  const running = chosen.map(([name, create]) => {
-    const controller = create({ cluster, pipeline, options, routes });
-    controller.start().then(
-      () => cluster.log.info({ controller: name }, "started"),
-      (error: unknown) => cluster.log.error({ controller: name, err: error }, "could not start"),
-    );
-    return controller;
-  });
+  const { listen, leaderElect, shard, leaseNamespace = systemNamespace } = options;
+  const chosen = chooseControllers(options);
+  const elects = leaderElect || shard !== undefined;
+  let service: Service | undefined;
+  const readiness = (): Readiness => service?.readiness() ?? { ready: false, message: "starting" };
+  const routes = listen ? await probeRoutes(cluster, readiness) : undefined;
+  const server = listen && routes ? await serve(listen, routes, cluster.log) : undefined;
+  const webhooks =
+    "subscription" in chosen ? new HubWebhooks(cluster, routes, elects ? leaseNamespace : undefined) : undefined;
+  const run = (on: Cluster): Service => new RunningControllers(chosen, { cluster: on, options, webhooks });
+  service = elects ? whileLeading(cluster, { ...options, leaseNamespace }, run) : run(cluster);
   return {
     url: server?.url,
     async stop() {
-      await Promise.all([server?.stop(), ...running.map((controller) => controller.stop())]);
-      pipeline.stop();
+      await Promise.all([server?.stop(), webhooks?.stop(), service.stop()]);
     },
   };
 }
 
-function chooseControllers(list: readonly string[]): [string, (wiring: Wiring) => Controller][] {
-  const unknown = list.find((item) => item !== "*" && !Object.hasOwn(controllers, item.replace(/^-/, "")));
-  if (unknown)
-    throw new Problem(
-      "InvalidFlag",
-      `--controllers: "${unknown}" is not one of *, ${Object.keys(controllers).join(", ")}`,
-    );
-  const isAskedFor = (name: string): boolean =>
-    list.includes(name) ||
-    (list.includes("*") && name in byDefault) ||
-    (list.includes("topology") && name in resourceSetControllers);
-  return Object.entries(controllers).filter(([name]) => isAskedFor(name) && !list.includes(`-${name}`));
+function whileLeading(
+  cluster: Cluster,
+  { shard, leaseNamespace, leaseDuration = defaultLeaseDuration }: HubOptions & { leaseNamespace: string },
+  run: (fenced: Cluster) => Service,
+): Service {
+  const lease = { namespace: leaseNamespace, name: leaseNameOf(shard), labels: { [shardLabel]: shard ?? "" } };
+  const leadership = new Leadership(cluster, { lease, duration: leaseDuration }, run);
+  return {
+    stop: () => leadership.stop(),
+    readiness() {
+      const { duty, election } = leadership;
+      if (duty) return duty.readiness();
+      // A standby is ready: it takes webhooks, and a rolling update must not wait for it to lead.
+      const message = election.trouble ?? `standing by; ${election.holder ?? "no one"} leads`;
+      return { ready: !election.trouble, message };
+    },
+  };
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { addCuratorCommands } from "./definitions/curator.ts";
 import { addDailyCommands } from "./definitions/daily.ts";
@@ -9,10 +8,11 @@ import { addPlanCommands } from "./definitions/plan.ts";
 import { addSandboxCommands } from "./definitions/sandbox.ts";
 import { addTopologyCommands } from "./definitions/topology.ts";
 import { addUpgradeCommands } from "./definitions/upgrade.ts";
+import { durationOfAtLeast } from "./flag-values.ts";
 import { lazily, listOption, outputOption } from "./options.ts";
+import { description, version } from "./version.ts";
 
 export function createProgram(): Command {
-  const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   const program = new Command("fleetsync")
     .description(description)
     .version(version)
@@ -47,7 +47,15 @@ function addOperatorCommands(program: Command): void {
     .command("run")
     .description("run the controllers until interrupted")
     .addOption(listOption("--controllers <list>", "which to run: names, * for the defaults, -name to leave one out"))
-    .option("--listen <host:port>", "serve HTTP here (default: nowhere)")
+    .option("--listen <host:port>", "serve /healthz, /readyz, /metrics and /webhook here (default: nowhere)")
+    .option("--leader-elect", "work only while holding a Lease, so that several replicas can run")
+    .option("--shard <name>", "serve only Subscriptions labelled fleetsync.io/shard=NAME, under a Lease of their own")
+    .option("--lease-namespace <name>", "where the replicas meet (default: the pod's own, or fleetsync-system)")
+    .option(
+      "--lease-duration <duration>",
+      "how long a silent leader is waited for (default: 15s)",
+      durationOfAtLeast("3s"),
+    )
     .addOption(
       listOption(
         "--trusted-namespace <name>",

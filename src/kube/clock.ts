@@ -23,6 +23,9 @@ export const systemClock: Clock = {
   },
 };
 
+/** For measuring lengths of time: no one can set it back. Its zero means nothing. */
+export const monotonicClock: Clock = { ...systemClock, now: () => performance.now() };
+
 /** Resolves after the delay, or as soon as the signal aborts. */
 export function sleep(clock: Clock, milliseconds: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -1,7 +1,7 @@
 import { customResourceDefinitions } from "../api/builtin.ts";
 import { KubeClient } from "./client.ts";
 import { type Cancel, type Clock, sleep, systemClock } from "./clock.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type Fence } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
 import { EventRecorder } from "./events.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
@@ -11,6 +11,7 @@ import { Watches } from "./watches.ts";
 
 /** Everything that the controllers of one process share about one cluster. */
 export class Cluster {
+  readonly access: ClusterAccess;
   readonly client: KubeClient;
   readonly discovery: Discovery;
   readonly watches: Watches;
@@ -18,9 +19,13 @@ export class Cluster {
   readonly clock: Clock;
   readonly log: Logger;
   readonly metrics: Metrics;
+  /** Present on a leader. Whatever else it connects to must be fenced by this too. */
+  readonly fence: Fence | undefined;
 
-  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock, metrics = new Metrics()) {
-    const connection = new Connection(access, { clock, metrics });
+  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock, metrics = new Metrics(), fence?: Fence) {
+    const connection = new Connection(access, { clock, metrics, fence });
+    this.access = access;
+    this.fence = fence;
     this.client = new KubeClient(connection);
     this.discovery = new Discovery(connection, clock);
     this.watches = new Watches(this.client, clock, log);
@@ -28,6 +33,11 @@ export class Cluster {
     this.clock = clock;
     this.log = log;
     this.metrics = metrics;
+  }
+
+  /** The same cluster, with a connection and watches of its own, that writes only while the fence allows. */
+  fencedBy(fence: Fence): Cluster {
+    return new Cluster(this.access, this.log, this.clock, this.metrics, fence);
   }
 
   /** Keeps discovery current as CRDs come, change and go, and tells the listener which group changed. */

@@ -19,11 +19,15 @@ export interface ApiRequest {
   signal?: AbortSignal;
 }
 
+/** Whether this process may write at this very moment. */
+export type Fence = () => boolean;
+
 export interface ConnectionOptions {
   /** Milliseconds that one attempt may take, from connecting to the last byte. */
   deadline?: number;
   clock?: Clock;
   metrics?: Metrics;
+  fence?: Fence;
 }
 
 const apiRequests = {
@@ -45,6 +49,7 @@ export class Connection {
   readonly #proxyUrl: string | undefined;
   readonly #deadline: number;
   readonly #clock: Clock;
+  readonly #fence: Fence | undefined;
   readonly #metrics: Metrics | undefined;
   readonly #slots = new Semaphore(requestsInFlight);
   readonly #closed = new AbortController();
@@ -58,6 +63,7 @@ export class Connection {
     this.#deadline = options.deadline ?? defaultDeadline;
     this.#clock = options.clock ?? systemClock;
     this.#metrics = options.metrics;
+    this.#fence = options.fence;
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -147,6 +153,8 @@ export class Connection {
       ...authentication.headers,
       ...request.headers,
     };
+    // After every wait for a slot, a token or a retry, any of which may outlast the Lease.
+    if (request.method !== "GET" && this.#fence?.() === false) throw new Error("this replica no longer leads");
     if (!this.#pool?.serves(authentication)) {
       this.#pool?.retire();
       this.#pool = new SocketPool(this.server, this.#proxyUrl, authentication);

@@ -1,4 +1,4 @@
-import { apiVersionOf, fullName, type KubeObject, type Named, type ResourceOf } from "../api/object.ts";
+import { apiVersionOf, fullName, type KubeObject, type Named, type Resource, type ResourceOf } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
 import type { KubeClient, Selection } from "./client.ts";
 import { backoffDelay, type Cancel, type Clock, sleep } from "./clock.ts";
@@ -61,6 +61,11 @@ export class Informer<T extends KubeObject, Item = T> {
   async listed(): Promise<boolean> {
     while (!this.#listed && !this.#stop.signal.aborted) await this.#nextAttempt();
     return this.#listed;
+  }
+
+  /** Undefined once the collection has been listed. Until then it holds the last failure, if there was one. */
+  get unlisted(): { resource: Resource; error: unknown } | undefined {
+    return this.#listed ? undefined : { resource: this.#options.resource, error: this.#listError };
   }
 
   get(target: Named | string): Item | undefined {

@@ -1,4 +1,4 @@
-import type { KubeObject, ResourceOf } from "../api/object.ts";
+import type { KubeObject, Resource, ResourceOf } from "../api/object.ts";
 import type { KubeClient, Selection } from "./client.ts";
 import type { Clock } from "./clock.ts";
 import { Informer } from "./informer.ts";
@@ -39,6 +39,11 @@ export class Watches {
     };
     shared.users.add(watch);
     return watch;
+  }
+
+  /** The collections that have yet to be listed, each with its last failure. */
+  unlisted(): { resource: Resource; error: unknown }[] {
+    return [...this.#open.values()].flatMap(({ informer }) => informer.unlisted ?? []);
   }
 
   stop(): void {

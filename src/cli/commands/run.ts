@@ -13,6 +13,8 @@ import type { HubOptions } from "../wiring/wiring.ts";
 export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: string }): Promise<void> {
   const absent = flags.localRoot?.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());
   if (absent) throw new Problem("InvalidFlag", `--local-root ${absent} is not a folder`);
+  if (flags.shard !== undefined && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(flags.shard))
+    throw new Problem("InvalidFlag", "--shard takes up to 63 lower-case letters, digits and inner dashes");
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);
@@ -24,7 +26,7 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
       log.warn("waiting for the Subscription CRD; run: fleetsync install");
     }
     const stopping = interrupted();
-    const hub = await startHub(cluster, { ...flags, trustedNamespace });
+    const hub = await startHub(cluster, { leaseNamespace: ownNamespace[0], ...flags, trustedNamespace });
     log.info({ pid: process.pid, server: access.cluster.server, trustedNamespace, listening: hub.url }, "running");
     await stopping;
     log.info("stopping");

@@ -13,7 +13,7 @@ function addAgentCommand(program: Command): void {
     .description("join this cluster to a hub and apply its work, until interrupted")
     .requiredOption("--cluster-name <name>", "this cluster's name on the hub")
     .requiredOption("--bootstrap-kubeconfig <file>", "how to reach the hub until it issues a certificate")
-    .option("--listen <host:port>", "serve /healthz and /readyz here (default: nowhere)")
+    .option("--listen <host:port>", "serve /healthz, /readyz and /metrics here (default: nowhere)")
     .option(
       "--eviction-grace <duration>",
       "how long a work may be missing from the hub before its objects go (default: 1h)",

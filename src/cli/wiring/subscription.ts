@@ -1,42 +1,52 @@
 import { join } from "node:path";
+import { shardOf } from "../../api/shard.ts";
+import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { Sources } from "../../channel/sources.ts";
-import { WebhookReceiver } from "../../channel/webhook/receiver.ts";
 import { cacheHome } from "../../manifest/programs.ts";
 import { SubscriptionController } from "../../subscription/controller.ts";
 import { ImageSetSweeper } from "../../subscription/image-sets/sweeper.ts";
+import { measureSubscriptions } from "../../subscription/metrics.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
 import { defaultTrust } from "../../subscription/trust.ts";
 import type { HubControllers } from "./wiring.ts";
 
 export const subscriptionControllers: HubControllers = {
-  subscription({ cluster, pipeline, options, routes }) {
+  subscription({ cluster, pipeline, options, webhooks }) {
+    const { shard } = options;
     const sources = new Sources(cluster, {
-      cacheDir: options.cacheDir ?? join(cacheHome(), "sources"),
+      // Apart from the other shards' on this machine, since a source that is let go takes its cache along.
+      cacheDir: join(options.cacheDir ?? join(cacheHome(), "sources"), shard ? `shard-${shard}` : ""),
       localRoots: options.localRoot ?? [],
     });
     const isWatched = matcher(options.watchNamespace ?? ["*"]);
+    const serves = (subscription: Subscription): boolean =>
+      isWatched(subscription.metadata.namespace ?? "") && shardOf(subscription) === shard;
     const controller = new SubscriptionController(cluster, pipeline, sources, {
       environment: clusterEnvironment(cluster, options),
-      serves: ({ metadata }) => isWatched(metadata.namespace ?? ""),
+      serves,
       trust: {
         trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
         tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,
         defaultServiceAccount: options.defaultServiceAccount,
       },
     });
-    const sweeper = new ImageSetSweeper(cluster, isWatched);
-    const webhooks = options.listen ? new WebhookReceiver(cluster, (name) => sources.notify(name)) : undefined;
-    if (webhooks) routes.set("/webhook", (request, response) => webhooks.handle(request, response));
+    const sweeper = shard === undefined ? new ImageSetSweeper(cluster, isWatched) : undefined;
+    const { informer, release } = cluster.watches.open(subscriptions);
+    const cleanUps = [
+      webhooks?.listen((channel) => sources.notify(channel)),
+      measureSubscriptions(cluster.metrics, () => informer.items().filter(serves)),
+      release,
+    ];
     return {
       start() {
         // Not awaited: it waits for the ClusterImageSet CRD, without which Subscriptions work as well.
-        sweeper.start().catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
+        sweeper?.start().catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
         return controller.start();
       },
       async stop() {
-        webhooks?.stop();
+        for (const cleanUp of cleanUps) cleanUp?.();
         // Sources first: a Subscription that lets go of a running source also discards its cache.
-        await Promise.all([sources.stop(), controller.stop(), sweeper.stop()]);
+        await Promise.all([sources.stop(), controller.stop(), sweeper?.stop()]);
       },
     };
   },

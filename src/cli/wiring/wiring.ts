@@ -1,11 +1,16 @@
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import type { Route } from "../http-server.ts";
+import type { HubWebhooks } from "../hub-webhooks.ts";
 
 /** The flags of `fleetsync run`. */
 export interface HubOptions {
   controllers?: string[];
   listen?: string;
+  leaderElect?: boolean;
+  leaseNamespace?: string;
+  /** In milliseconds. */
+  leaseDuration?: number;
+  shard?: string;
   trustedNamespace?: string[];
   tenantClusterKind?: string[];
   defaultServiceAccount?: string;
@@ -31,7 +36,7 @@ export interface Wiring {
   readonly cluster: Cluster;
   readonly pipeline: Pipeline;
   readonly options: HubOptions;
-  readonly routes: Map<string, Route>;
+  readonly webhooks?: Pick<HubWebhooks, "listen">;
 }
 
 /** Hub controllers, by the name that `--controllers` knows them by. */

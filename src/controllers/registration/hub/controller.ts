@@ -6,6 +6,7 @@ import type { SharedWatch } from "../../../kube/watches.ts";
 import { Approver } from "./approver.ts";
 import { Heartbeats } from "./heartbeats.ts";
 import { Lifecycle } from "./lifecycle.ts";
+import { measureClusters } from "./metrics.ts";
 
 export interface RegistrationOptions {
   /** With any, these users' first requests are approved, and every new cluster is accepted. */
@@ -32,6 +33,10 @@ export class RegistrationController {
     this.#clusters = this.#hub.watches.open(managedClusters);
     const { informer } = this.#clusters;
     if (!(await unlessAborted(informer.listed(), signal).catch(() => false)) || signal.aborted) return;
+    signal.addEventListener(
+      "abort",
+      measureClusters(this.#hub.metrics, () => informer.items()),
+    );
     this.#parts = [
       new Lifecycle(this.#hub, this.#pipeline, informer, this.#trustedUsers.length > 0),
       new Heartbeats(this.#hub, informer),

@@ -1,0 +1,182 @@
+import { type KubeObject, type ResourceOf, typeMeta } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
+import { leases } from "../api/registration/builtin.ts";
+import type { KubeClient } from "./client.ts";
+import { type Cancel, type Clock, sleep } from "./clock.ts";
+import { hasStatus } from "./errors.ts";
+import type { Logger } from "./log.ts";
+
+export interface ElectionLease extends KubeObject {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export const electionLeases = leases as ResourceOf<ElectionLease>;
+
+/** One unbroken spell of leadership. */
+export interface Term {
+  /** Asked before each write. It reads the clock, so it is right even when no timer has run, as after a freeze. */
+  isCurrent(): boolean;
+  /** Aborts when the term is over, for good. */
+  readonly ended: AbortSignal;
+}
+
+export interface ElectionOptions {
+  readonly client: Pick<KubeClient, "get" | "create" | "replace">;
+  /** Must be monotonic. No time that another machine wrote is ever compared with it. */
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly lease: { readonly namespace: string; readonly name: string; readonly labels?: Record<string, string> };
+  readonly identity: string;
+  /** Milliseconds for which the others wait after the last renewal that they saw. */
+  readonly duration: number;
+  onElected(term: Term): void;
+}
+
+/** The rest of the duration is for writes that were already sent. */
+const leadsFor = 2 / 3;
+const triesEvery = 2 / 15;
+
+/** Competes for a Lease until stopped. A deposed leader goes on competing. */
+export class LeaderElection {
+  /** Why the last look at the Lease failed, if it did. */
+  trouble: string | undefined = "the Lease has not been read yet";
+  readonly #options: ElectionOptions;
+  readonly #running: Promise<void>;
+  #seen: { lease: ElectionLease | undefined; at: number } | undefined;
+  /** The longest that the last holder we saw may go on leading, from `#seen.at`. */
+  #othersLeadFor = 0;
+  #term: { until: number; end: AbortController; cancelExpiry?: Cancel } | undefined;
+  #pause = new AbortController();
+  #isStopped = false;
+
+  constructor(options: ElectionOptions) {
+    this.#options = options;
+    this.#running = this.#run();
+  }
+
+  get isLeader(): boolean {
+    return this.#term !== undefined && this.#options.clock.now() < this.#term.until;
+  }
+
+  get holder(): string | undefined {
+    return this.#seen?.lease?.spec?.holderIdentity || undefined;
+  }
+
+  /** Looks now instead of at the next turn. */
+  wake(): void {
+    this.#pause.abort();
+  }
+
+  /** Frees the Lease for a successor, so call it only once the leader's work has stopped. */
+  async stop(): Promise<void> {
+    const { client, identity, log } = this.#options;
+    this.#isStopped = true;
+    this.wake();
+    await this.#running;
+    this.#endTerm();
+    const lease = this.#seen?.lease;
+    if (lease?.spec?.holderIdentity !== identity) return;
+    await client
+      .replace(electionLeases, { ...lease, spec: { ...lease.spec, holderIdentity: "" } })
+      .catch((error: unknown) => log.warn({ error: messageOf(error) }, "lease not released"));
+  }
+
+  async #run(): Promise<void> {
+    const { clock, duration, log } = this.#options;
+    while (!this.#isStopped) {
+      this.#pause = new AbortController();
+      try {
+        await this.#compete();
+        this.trouble = undefined;
+      } catch (error) {
+        const trouble = `cannot use the Lease: ${messageOf(error)}`;
+        if (trouble !== this.trouble) log.warn(trouble);
+        this.trouble = trouble;
+      }
+      await sleep(clock, duration * triesEvery, this.#pause.signal);
+    }
+  }
+
+  async #compete(): Promise<void> {
+    const { client, clock, identity, lease: target } = this.#options;
+    const lease = await client.get(electionLeases, target);
+    this.#see(lease);
+    if (lease && this.holder !== identity) this.#depose("another replica holds the Lease");
+    if (this.#isStopped || clock.now() < (this.#seen?.at ?? 0) + this.#othersLeadFor) return;
+
+    // From before the request: the others start counting when they see its result, which is later.
+    const sentAt = clock.now();
+    try {
+      const claim = this.#claim(lease);
+      this.#see(await (lease ? client.replace(electionLeases, claim) : client.create(electionLeases, claim)));
+    } catch (error) {
+      if (hasStatus(error, 409)) return;
+      throw error;
+    }
+    if (!this.#isStopped) this.#leadUntil(sentAt + this.#options.duration * leadsFor);
+  }
+
+  #see(lease: ElectionLease | undefined): void {
+    const { clock, duration, identity } = this.#options;
+    if (this.#seen && this.#seen.lease?.metadata.resourceVersion === lease?.metadata.resourceVersion) return;
+    this.#seen = { lease, at: clock.now() };
+    // A deleted Lease frees nothing: its holder may not know yet.
+    if (!lease) return;
+    const isAnothers = this.holder !== undefined && this.holder !== identity;
+    this.#othersLeadFor = isAnothers ? (lease.spec?.leaseDurationSeconds ?? duration / 1000) * 1000 : 0;
+  }
+
+  #claim(lease: ElectionLease | undefined): ElectionLease {
+    const { identity, duration, lease: target } = this.#options;
+    const now = new Date().toISOString().replace("Z", "000Z");
+    const takeover = lease?.spec?.holderIdentity !== identity && {
+      acquireTime: now,
+      leaseTransitions: (lease?.spec?.leaseTransitions ?? -1) + 1,
+    };
+    return {
+      ...typeMeta(electionLeases),
+      metadata: lease?.metadata ?? target,
+      spec: {
+        ...lease?.spec,
+        ...takeover,
+        holderIdentity: identity,
+        leaseDurationSeconds: Math.ceil(duration / 1000),
+        renewTime: now,
+      },
+    };
+  }
+
+  #leadUntil(until: number): void {
+    const { clock, log, lease, identity, onElected } = this.#options;
+    const expire = (): void => this.#depose("the Lease was not renewed in time");
+    if (!this.isLeader) expire();
+    if (until <= clock.now()) return;
+    const isNew = !this.#term;
+    const term = this.#term ?? { until, end: new AbortController(), cancelExpiry: undefined };
+    this.#term = term;
+    term.until = until;
+    term.cancelExpiry?.();
+    term.cancelExpiry = clock.after(until - clock.now(), expire);
+    if (!isNew) return;
+    log.info({ lease: lease.name, identity }, "leading");
+    onElected({ isCurrent: () => this.#term === term && this.isLeader, ended: term.end.signal });
+  }
+
+  #depose(why: string): void {
+    if (this.#term) this.#options.log.warn({ lease: this.#options.lease.name, why }, "no longer leading");
+    this.#endTerm();
+  }
+
+  #endTerm(): void {
+    const term = this.#term;
+    this.#term = undefined;
+    term?.cancelExpiry?.();
+    term?.end.abort();
+  }
+}

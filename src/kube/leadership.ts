@@ -1,0 +1,94 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { KubeClient } from "./client.ts";
+import { type Cancel, monotonicClock } from "./clock.ts";
+import type { Cluster } from "./cluster.ts";
+import { Connection } from "./connection.ts";
+import { type ElectionOptions, electionLeases, LeaderElection, type Term } from "./leader-election.ts";
+
+export interface Duty {
+  stop(): Promise<void>;
+}
+
+const leader = { name: "fleetsync_leader", help: "1 on the replica that holds the Lease.", labels: ["lease"] } as const;
+
+/** Does a duty while this process leads. Each term gets a Cluster of its own, which cannot write once the term is over. */
+export class Leadership<Work extends Duty> {
+  readonly election: LeaderElection;
+  /** Undefined on a standby. */
+  duty: Work | undefined;
+  readonly #cluster: Cluster;
+  readonly #start: (fenced: Cluster) => Work;
+  readonly #cleanUps: Cancel[];
+  #endDuty: (() => Promise<void>) | undefined;
+  #turn = Promise.resolve();
+  #isStopping = false;
+
+  constructor(
+    cluster: Cluster,
+    { lease, duration }: Pick<ElectionOptions, "lease" | "duration">,
+    start: (fenced: Cluster) => Work,
+  ) {
+    const { access, log, metrics, watches } = cluster;
+    this.#cluster = cluster;
+    this.#start = start;
+    // Its own connection, so that a renewal queues behind nothing and a hung one is soon tried again.
+    const connection = new Connection(access, { deadline: duration / 3, metrics });
+    this.election = new LeaderElection({
+      client: new KubeClient(connection),
+      clock: monotonicClock,
+      log,
+      lease,
+      duration,
+      identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
+      onElected: (term) => this.#inTurn(() => this.#begin(term)),
+    });
+    const { informer, release } = watches.open(electionLeases, {
+      namespace: lease.namespace,
+      fieldSelector: `metadata.name=${lease.name}`,
+    });
+    this.#cleanUps = [
+      informer.listen((before, after) => {
+        if (!after || before?.spec?.holderIdentity !== after.spec?.holderIdentity) this.election.wake();
+      }),
+      release,
+      metrics.gauge(leader, () => [[{ lease: lease.name }, Number(this.election.isLeader)]]),
+      () => connection.close(),
+    ];
+  }
+
+  /** Lets the duty's writes finish under the Lease, then hands it over. */
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    this.#inTurn(() => this.#end());
+    await this.#turn;
+    await this.election.stop();
+    for (const cleanUp of this.#cleanUps) cleanUp();
+  }
+
+  /** Terms never overlap, since they share the cache on disk. */
+  #inTurn(step: () => void | Promise<void>): void {
+    this.#turn = this.#turn
+      .then(step)
+      .catch((error: unknown) => this.#cluster.log.error({ err: error }, "change of leadership failed"));
+  }
+
+  #begin({ isCurrent, ended }: Term): void {
+    if (this.#isStopping || ended.aborted) return;
+    const fenced = this.#cluster.fencedBy(isCurrent);
+    ended.addEventListener("abort", () => {
+      fenced.client.connection.close();
+      this.#inTurn(() => this.#end());
+    });
+    const duty = this.#start(fenced);
+    this.duty = duty;
+    this.#endDuty = () => duty.stop().finally(() => fenced.close());
+  }
+
+  async #end(): Promise<void> {
+    const endDuty = this.#endDuty;
+    this.duty = undefined;
+    this.#endDuty = undefined;
+    await endDuty?.();
+  }
+}
