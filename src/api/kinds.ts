@@ -8,7 +8,6 @@ import { placementKinds } from "./placement/kinds.ts";
 import { registrationAgentKinds, registrationKinds } from "./registration/kinds.ts";
 import { subscriptions } from "./subscription.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
-import { topologyKinds } from "./topology/kinds.ts";
 import { upgradeKinds } from "./upgrade/kinds.ts";
 import { workAgentKinds, workKinds } from "./work/kinds.ts";
 
@@ -25,7 +24,6 @@ export const installedKinds: readonly KindDefinition[] = [
   ...workKinds,
   ...upgradeKinds,
   ...curatorKinds,
-  ...topologyKinds,
 ];
 
 /** The kinds that an agent provides on its own cluster. */

@@ -8,10 +8,12 @@ import { controllerPolicy, pruneFreely } from "./controller-policy.ts";
 import { isSetback, type SyncResult } from "./outcome.ts";
 import { markOf, markOn } from "./owner.ts";
 import type { Pipeline } from "./pipeline.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy, PruneOrder } from "./policy.ts";
 
 export interface ComputedSync {
   readonly prune: boolean;
+  /** Which undeclared objects are to stay for now, by `refKey`, each with the reason. They remain in the record. */
+  readonly findKept?: PruneOrder["findSuccessors"];
   /** Replaces parts of the controller policy. */
   readonly policy?: Partial<Policy>;
 }
@@ -36,7 +38,8 @@ export class ComputedObjects {
     const set = await this.#pipeline.open(owner, () => this.#wake(key));
     const policy = { ...controllerPolicy(owner, this.#cluster.client), ...how.policy };
     const manifests = this.#manifests(key, objects);
-    return set.sync({ manifests, policy, prune: how.prune ? pruneFreely : undefined }, signal);
+    const order = how.findKept ? { findSuccessors: how.findKept } : pruneFreely;
+    return set.sync({ manifests, policy, prune: how.prune ? order : undefined }, signal);
   }
 
   owns(key: string, object: KubeObject): boolean {

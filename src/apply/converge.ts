@@ -17,6 +17,7 @@ import { failed, type Setback, type Verdict, type WriteState, waiting } from "./
 import type { Pass } from "./pass.ts";
 import { explainFight, explainRejection } from "./rejection.ts";
 import { convergeShared } from "./shared/converge.ts";
+import { declaresTopology } from "./topology-defaults.ts";
 import { needsWholeObject, type Observation, writeObject } from "./write.ts";
 
 const attempts = 5;
@@ -194,7 +195,10 @@ class Convergence {
     });
     retries.succeed(declared.key);
     findings.delete(declared.key);
-    return { state, health };
+    // A topology controller that stores a default takes the field from us. Taking it back as it is repairs nothing.
+    const isReclaimed =
+      state === "repaired" && object && declaresTopology(object) && changedFields(object, stored).length === 0;
+    return { state: isReclaimed ? "unchanged" : state, health };
   }
 
   async #lookAgain(): Promise<void> {

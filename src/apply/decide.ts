@@ -6,6 +6,7 @@ import type { Declared } from "./declaration.ts";
 import { withoutGenerated } from "./generated-values.ts";
 import { isClusterKind } from "./kind-rules.ts";
 import type { LiveObject } from "./live-object.ts";
+import { isSubscriptionMark } from "./owner.ts";
 
 /** The pure decisions about a single object. A preview makes the same ones. */
 
@@ -71,5 +72,5 @@ export function decideRemoval(
   if (!live || live.deleting || live.owner !== owner) return "forget";
   // A different UID is still ours if we made it and stopped before recording that; a copy of our mark is not enough.
   if (live.uid !== entry.uid && !live.appliedByUs) return "forget";
-  return live.doNotDelete ? "spare" : "delete";
+  return live.doNotDelete || (live.inTopology && isSubscriptionMark(owner)) ? "spare" : "delete";
 }

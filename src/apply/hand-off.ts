@@ -5,6 +5,7 @@ import { annotations, labels, listIn } from "../api/keys.ts";
 import { groupKind, isRecord, type KubeObject, refOf } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
+import { declaresTopology, keepTopologyDefaults } from "./topology-defaults.ts";
 
 /** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
 
@@ -31,6 +32,8 @@ const byKind: Record<string, FieldPath[]> = {
 export const replicasPath: FieldPath = ["spec", "replicas"];
 
 const recordPath: FieldPath = ["metadata", "annotations", annotations.handedOff];
+
+const topologyRecord = "spec.topology";
 
 function handOffPaths(object: KubeObject): FieldPath[] {
   return [...onEveryKind, ...(byKind[groupKind(refOf(object))] ?? [])];
@@ -70,7 +73,7 @@ function isMark(key: string | undefined): boolean {
 export function needsLiveValues(body: KubeObject): boolean {
   const declares = (path: FieldPath): boolean => valueAt(body, path) !== undefined;
   const keepsSome = ignoredPaths(body.metadata.annotations).length > 0 || generatedValuesOf(body).length > 0;
-  return keepsSome || [...handOffPaths(body), replicasPath].some(declares);
+  return keepsSome || declaresTopology(body) || [...handOffPaths(body), replicasPath].some(declares);
 }
 
 /** What Git said of each hand-off field when we last applied, by path. */
@@ -93,6 +96,11 @@ export function withHandOffs(body: KubeObject, live: KubeObject | undefined, aut
   const record: Record<string, unknown> = {};
   let result = live ? keepGenerated(body, live) : body;
 
+  if (declaresTopology(body)) {
+    const { cluster, declared } = keepTopologyDefaults(result, live, previous[topologyRecord]);
+    result = cluster;
+    record[topologyRecord] = declared;
+  }
   for (const path of [...handOffPaths(body), replicasPath]) {
     const declared = valueAt(body, path);
     if (declared === undefined) continue;

@@ -1,5 +1,6 @@
 import { annotations } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
+import { isTopologyOwned } from "../api/topology/keys.ts";
 import { reconcileOptionOf } from "./declaration.ts";
 import { type Health, healthOf } from "./health.ts";
 import { fingerprint, hasOurFields, lastEditor } from "./managed-fields.ts";
@@ -18,6 +19,8 @@ export interface LiveObject {
   readonly insists: boolean;
   readonly deleting: boolean;
   readonly doNotDelete: boolean;
+  /** It is part of a Cluster API topology, whose controller decides when it goes. */
+  readonly inTopology: boolean;
   readonly fields: string;
   readonly lastEditor: string | undefined;
   readonly health: Health;
@@ -35,6 +38,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     insists: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
     doNotDelete: isProtected(object),
+    inTopology: isTopologyOwned(object),
     fields: fingerprint(object),
     lastEditor: lastEditor(object),
     health: healthOf(object, expectsConditions),

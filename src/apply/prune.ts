@@ -114,8 +114,10 @@ class Pruning {
   /** An object that is not to be deleted leaves the inventory here. */
   #isDoomed(entry: InventoryEntry, live: LiveObject | undefined): live is LiveObject {
     const decision = decideRemoval(entry, live, this.#pass.policy.owner);
-    if (decision === "spare")
-      this.#kept.push({ ref: entry, why: `kept, as it is marked ${annotations.doNotDelete}`, forGood: true });
+    if (decision === "spare") {
+      const because = live?.doNotDelete ? `it is marked ${annotations.doNotDelete}` : "a Cluster's topology owns it";
+      this.#kept.push({ ref: entry, why: `kept, as ${because}`, forGood: true });
+    }
     if (decision !== "delete") this.#pass.inventory.delete(refKey(entry));
     return decision === "delete";
   }

@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { valueAt } from "../field-path.ts";
+import type { KubeObject } from "../object.ts";
+import { withLeadingV } from "./keys.ts";
+import { invalidObject, parseSpec } from "./parse.ts";
+import { type Metadata, type Settings, settingsOf, statedSettings } from "./settings.ts";
+
+export type Dialect = "v1beta1" | "v1beta2";
+
+export const workerLists = ["machineDeployments", "machinePools"] as const;
+export type WorkerList = (typeof workerLists)[number];
+
+const variables = z.array(z.object({ name: z.string(), value: z.unknown().optional() }));
+export type Variable = z.output<typeof variables>[number];
+
+const part = statedSettings.extend({
+  replicas: z.int().min(0).optional(),
+  variables: z.object({ overrides: variables }).partial().optional(),
+});
+const workers = z.array(part.extend({ class: z.string(), name: z.string() })).optional();
+const ranges = z.object({ cidrBlocks: z.array(z.string()) }).partial();
+const network = z.object({ serviceDomain: z.string(), services: ranges, pods: ranges }).partial();
+
+const spec = z.object({
+  clusterNetwork: network.optional(),
+  topology: z.object({
+    version: z.string("expected a version such as v1.31.2"),
+    controlPlane: part.optional(),
+    workers: z.object({ machineDeployments: workers, machinePools: workers }).optional(),
+    variables: variables.optional(),
+  }),
+});
+
+/** What a Cluster asks of its control plane or of one group of workers. */
+export interface Part {
+  /** Where the Cluster says so, for messages. */
+  readonly field: string;
+  readonly metadata: Metadata;
+  readonly replicas: number | undefined;
+  readonly overrides: readonly Variable[];
+  readonly settings: Settings;
+}
+
+export interface Worker extends Part {
+  readonly list: WorkerList;
+  readonly name: string;
+  readonly className: string;
+}
+
+export interface Topology {
+  readonly cluster: KubeObject;
+  readonly name: string;
+  readonly namespace: string;
+  readonly dialect: Dialect;
+  readonly classRef: { readonly namespace: string; readonly name: string };
+  readonly version: string;
+  readonly network: z.output<typeof network> | undefined;
+  readonly variables: readonly Variable[];
+  readonly controlPlane: Part;
+  readonly workers: readonly Worker[];
+}
+
+export function hasTopology(cluster: KubeObject): boolean {
+  return Boolean(valueAt(cluster, ["spec", "topology"]));
+}
+
+/** By its shape rather than its apiVersion, which says nothing where a CRD serves both without converting. */
+export function dialectOf(cluster: KubeObject): Dialect {
+  return valueAt(cluster, ["spec", "topology", "classRef"]) ? "v1beta2" : "v1beta1";
+}
+
+/** The class that a Cluster names, however wrong the rest of it is. */
+export function classRefOf(cluster: KubeObject): Topology["classRef"] | undefined {
+  const at = (...path: string[]): unknown => valueAt(cluster, ["spec", "topology", ...path]);
+  const name = at("classRef", "name") ?? at("class");
+  const namespace = at("classRef", "namespace") || at("classNamespace") || cluster.metadata.namespace;
+  return typeof name === "string" && name ? { namespace: String(namespace ?? ""), name } : undefined;
+}
+
+/** Throws a Problem if the Cluster is malformed. */
+export function readTopology(cluster: KubeObject): Topology {
+  const { clusterNetwork, topology } = parseSpec(spec, cluster);
+  const classRef = classRefOf(cluster);
+  if (!classRef) throw invalidObject(cluster, ["spec.topology needs class, or in v1beta2 classRef.name"]);
+  return {
+    cluster,
+    name: cluster.metadata.name,
+    namespace: cluster.metadata.namespace ?? "",
+    dialect: dialectOf(cluster),
+    classRef,
+    version: withLeadingV(topology.version),
+    network: clusterNetwork,
+    variables: topology.variables ?? [],
+    controlPlane: partOf(topology.controlPlane ?? {}, "spec.topology.controlPlane"),
+    workers: workerLists.flatMap((list) =>
+      (topology.workers?.[list] ?? []).map((worker, index) => ({
+        ...partOf(worker, `spec.topology.workers.${list}[${index}]`),
+        list,
+        name: worker.name,
+        className: worker.class,
+      })),
+    ),
+  };
+}
+
+function partOf(stated: z.output<typeof part>, field: string): Part {
+  const { metadata = {}, replicas } = stated;
+  return { field, metadata, replicas, overrides: stated.variables?.overrides ?? [], settings: settingsOf(stated) };
+}

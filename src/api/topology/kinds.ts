@@ -1,3 +1,0 @@
-import type { KindDefinition } from "../kind.ts";
-
-export const topologyKinds: readonly KindDefinition[] = [];

@@ -1,0 +1,160 @@
+import { z } from "zod";
+import { anyObject, stringMap } from "../schema.ts";
+
+/** What a class sets for a control plane or a worker, and a Cluster may replace. Read in both versions' spellings. */
+
+const secondsIn: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
+
+const duration = z
+  .string()
+  .regex(/^(0|(\d+(\.\d+)?(ms|[smh]))+)$/, "expected a duration such as 300s or 5m")
+  .transform((text) =>
+    [...text.matchAll(/([\d.]+)(ms|[smh])/g)].reduce(
+      (sum, [, amount, unit = ""]) => sum + Number(amount) * (secondsIn[unit] ?? 0),
+      0,
+    ),
+  );
+
+/** As Go writes a duration, so that what we declare equals what Cluster API stores. */
+export function formatDuration(seconds: number | undefined): string | undefined {
+  if (seconds === undefined) return undefined;
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  return `${hours ? `${hours}h` : ""}${hours || minutes ? `${minutes}m` : ""}${seconds % 60}s`;
+}
+
+const seconds = z.int().min(0);
+const countOrShare = z.union([z.int(), z.string()]);
+const nodeState = { type: z.string(), status: z.string() };
+
+export const metadata = z.object({ labels: stringMap, annotations: stringMap }).partial();
+export type Metadata = z.infer<typeof metadata>;
+
+const healthCheckV1beta1 = z
+  .object({
+    enable: z.boolean(),
+    unhealthyConditions: z.array(z.object({ ...nodeState, timeout: duration })),
+    maxUnhealthy: countOrShare,
+    unhealthyRange: z.string(),
+    nodeStartupTimeout: duration,
+    remediationTemplate: anyObject,
+  })
+  .partial();
+
+const healthCheckV1beta2 = z
+  .object({
+    enabled: z.boolean(),
+    checks: z
+      .object({
+        nodeStartupTimeoutSeconds: seconds,
+        unhealthyNodeConditions: z.array(z.object({ ...nodeState, timeoutSeconds: seconds })),
+        unhealthyMachineConditions: z.array(anyObject),
+      })
+      .partial(),
+    remediation: z
+      .object({
+        maxInFlight: countOrShare,
+        templateRef: anyObject,
+        triggerIf: z.object({ unhealthyLessThanOrEqualTo: countOrShare, unhealthyInRange: z.string() }).partial(),
+      })
+      .partial(),
+  })
+  .partial();
+
+const strategy = z
+  .object({
+    type: z.string(),
+    rollingUpdate: z
+      .object({ maxUnavailable: countOrShare, maxSurge: countOrShare, deletePolicy: z.string() })
+      .partial(),
+    remediation: z.object({ maxInFlight: countOrShare }).partial(),
+  })
+  .partial();
+
+export const statedSettings = z
+  .object({
+    metadata,
+    nodeDrainTimeout: duration,
+    nodeVolumeDetachTimeout: duration,
+    nodeDeletionTimeout: duration,
+    deletion: z
+      .object({
+        order: z.string(),
+        nodeDrainTimeoutSeconds: seconds,
+        nodeVolumeDetachTimeoutSeconds: seconds,
+        nodeDeletionTimeoutSeconds: seconds,
+      })
+      .partial(),
+    machineHealthCheck: healthCheckV1beta1,
+    healthCheck: healthCheckV1beta2,
+    readinessGates: z.array(anyObject),
+    failureDomain: z.string(),
+    failureDomains: z.array(z.string()),
+    minReadySeconds: seconds,
+    strategy,
+    rollout: z.object({ strategy }).partial(),
+  })
+  .partial();
+
+type Stated = z.output<typeof statedSettings>;
+
+export interface HealthCheck {
+  readonly nodeConditions?: { type: string; status: string; timeoutSeconds: number }[];
+  readonly machineConditions?: unknown[];
+  readonly startupSeconds?: number;
+  readonly maxUnhealthy?: number | string;
+  readonly unhealthyRange?: string;
+  readonly remediationTemplate?: Record<string, unknown>;
+}
+
+/** Only what was stated is present, so that spreading a Cluster's over a class's gives those in force. */
+export interface Settings {
+  readonly drainSeconds?: number;
+  readonly detachSeconds?: number;
+  readonly deletionSeconds?: number;
+  readonly deletionOrder?: string;
+  readonly healthCheck?: HealthCheck;
+  readonly healthCheckEnabled?: boolean;
+  readonly maxInFlight?: number | string;
+  readonly readinessGates?: unknown[];
+  readonly failureDomain?: string;
+  readonly failureDomains?: string[];
+  readonly minReadySeconds?: number;
+  readonly strategy?: z.output<typeof strategy>;
+}
+
+export function settingsOf(stated: Stated): Settings {
+  const { deletion, readinessGates, failureDomain, failureDomains, minReadySeconds } = stated;
+  return onlyStated({
+    drainSeconds: deletion?.nodeDrainTimeoutSeconds ?? stated.nodeDrainTimeout,
+    detachSeconds: deletion?.nodeVolumeDetachTimeoutSeconds ?? stated.nodeVolumeDetachTimeout,
+    deletionSeconds: deletion?.nodeDeletionTimeoutSeconds ?? stated.nodeDeletionTimeout,
+    deletionOrder: deletion?.order,
+    healthCheck: healthCheckOf(stated),
+    healthCheckEnabled: stated.healthCheck?.enabled ?? stated.machineHealthCheck?.enable,
+    maxInFlight: stated.healthCheck?.remediation?.maxInFlight,
+    strategy: stated.rollout?.strategy ?? stated.strategy,
+    readinessGates,
+    failureDomain,
+    failureDomains,
+    minReadySeconds,
+  });
+}
+
+function healthCheckOf({ machineHealthCheck: older = {}, healthCheck = {} }: Stated): HealthCheck | undefined {
+  const { checks, remediation } = healthCheck;
+  const check = onlyStated({
+    nodeConditions:
+      checks?.unhealthyNodeConditions ??
+      older.unhealthyConditions?.map(({ type, status, timeout }) => ({ type, status, timeoutSeconds: timeout })),
+    machineConditions: checks?.unhealthyMachineConditions,
+    startupSeconds: checks?.nodeStartupTimeoutSeconds ?? older.nodeStartupTimeout,
+    maxUnhealthy: remediation?.triggerIf?.unhealthyLessThanOrEqualTo ?? older.maxUnhealthy,
+    unhealthyRange: remediation?.triggerIf?.unhealthyInRange ?? older.unhealthyRange,
+    remediationTemplate: remediation?.templateRef ?? older.remediationTemplate,
+  });
+  return Object.keys(check).length > 0 ? check : undefined;
+}
+
+function onlyStated<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
+}
