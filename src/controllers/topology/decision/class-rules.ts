@@ -1,0 +1,131 @@
+import type { KubeObject } from "../../../api/object.ts";
+import { messageOf } from "../../../api/problem.ts";
+import { workerLists } from "../../../api/topology/cluster.ts";
+import {
+  type ClusterClass,
+  type Patch,
+  type PatchOperation,
+  type PatchSelector,
+  readClusterClass,
+} from "../../../api/topology/cluster-class.ts";
+import { isTemplateType } from "../../../api/topology/keys.ts";
+import { invalidObject } from "../../../api/topology/parse.ts";
+import { checkTemplate } from "../template/index.ts";
+import { segmentsOf } from "./json-patch.ts";
+import { nameFrom } from "./names.ts";
+import { selects } from "./patches.ts";
+import { repeated } from "./records.ts";
+
+const checked = new WeakMap<KubeObject, ClusterClass>();
+
+/** Throws a Problem that lists what is wrong with the class. It is read once, however many Clusters use it. */
+export function validClass(object: KubeObject): ClusterClass {
+  const known = checked.get(object);
+  if (known) return known;
+  const clusterClass = readClusterClass(object);
+  const faults = [templateFaults, structureFaults, namingFaults, patchFaults].flatMap((check) => check(clusterClass));
+  if (faults.length > 0) throw invalidObject(object, faults);
+  checked.set(object, clusterClass);
+  return clusterClass;
+}
+
+function templateFaults({ templates, object }: ClusterClass): string[] {
+  return templates.flatMap((use) => [
+    ...(isTemplateType(use) ? [] : [`${use.field} must name a provider's kind that ends in Template, not ${use.kind}`]),
+    ...(use.namespace === object.metadata.namespace ? [] : [`${use.field} must be in the class's own namespace`]),
+  ]);
+}
+
+function structureFaults({ workers, variables, controlPlane }: ClusterClass): string[] {
+  const names = variables.map(({ name }) => name);
+  return [
+    ...workerLists.flatMap((list) =>
+      repeated(workers.filter((worker) => worker.list === list).map(({ name }) => name)).map(
+        (name) => `spec.workers.${list} defines the class "${name}" twice`,
+      ),
+    ),
+    ...repeated(names).map((name) => `spec.variables defines "${name}" twice`),
+    ...names
+      .filter((name) => name === "builtin" || name.includes("."))
+      .map((name) => `spec.variables: "${name}" may not be "builtin" or hold a dot`),
+    ...(controlPlane.settings.healthCheck && !controlPlane.machines
+      ? ["spec.controlPlane has a health check, which needs machineInfrastructure"]
+      : []),
+  ];
+}
+
+function namingFaults({ infrastructure, controlPlane, workers }: ClusterClass): string[] {
+  const check = (template: string | undefined, data = {}): string[] =>
+    template === undefined ? [] : faultOf(() => nameFrom(template, { cluster: { name: "cluster" }, ...data }, "bcdfg"));
+  return [
+    ...check(infrastructure.naming),
+    ...check(controlPlane.naming),
+    ...workers.flatMap(({ naming, list }) => check(naming, { [list.slice(0, -1)]: { topologyName: "workers" } })),
+  ];
+}
+
+function patchFaults(clusterClass: ClusterClass): string[] {
+  const { patches } = clusterClass;
+  const faultsOf = ({ name, external, enabledIf, definitions }: Patch): string[] => {
+    if (external) {
+      const extensions = Object.values(external).filter((value) => typeof value === "string");
+      return [`it is external (${extensions.join(", ")}), and fleetsync calls no runtime extension; write it inline`];
+    }
+    if (name === "inline") return ["that name is reserved"];
+    if (!definitions) return ["it needs definitions"];
+    return [
+      ...faultOf(() => checkTemplate(enabledIf ?? "")).map((fault) => `enabledIf: ${fault}`),
+      ...definitions.flatMap(({ selector, jsonPatches }) => [
+        ...selectorFaults(selector, clusterClass),
+        ...jsonPatches.flatMap((operation) =>
+          operationFaults(operation, clusterClass).map((fault) => `${operation.op} ${operation.path}: ${fault}`),
+        ),
+      ]),
+    ];
+  };
+  return [
+    ...repeated(patches.map(({ name }) => name)).map((name) => `spec.patches has "${name}" twice`),
+    ...patches.flatMap((patch) => faultsOf(patch).map((fault) => `patch "${patch.name}": ${fault}`)),
+  ];
+}
+
+/** Each thing that a selector asks for must find a template, since a mistyped one would silently patch nothing. */
+function selectorFaults(selector: PatchSelector, { templates }: ClusterClass): string[] {
+  const { matchResources: match, kind, apiVersion } = selector;
+  const asked = new Map<string, PatchSelector["matchResources"]>();
+  for (const flag of ["infrastructureCluster", "controlPlane"] as const)
+    if (match[flag]) asked.set(flag, { [flag]: true });
+  for (const list of ["machineDeploymentClass", "machinePoolClass"] as const) {
+    for (const name of match[list]?.names ?? []) asked.set(`${list} "${name}"`, { [list]: { names: [name] } });
+  }
+  if (asked.size === 0) return ["its selector's matchResources asks for nothing"];
+  return [...asked]
+    .filter(([, matchResources]) => !templates.some((use) => selects({ ...selector, matchResources }, use)))
+    .map(([what]) => `its selector finds no ${kind} of ${apiVersion} for ${what}`);
+}
+
+function operationFaults({ op, path, value, valueFrom = {} }: PatchOperation, { variables }: ClusterClass): string[] {
+  if (!path.startsWith("/spec/")) return ["the path must start with /spec/"];
+  if (segmentsOf(path).some((segment) => /^\d+$/.test(segment) && (op !== "add" || segment !== "0"))) {
+    return ["a list can only be added to, at 0 or -"];
+  }
+  if (op === "remove") return [];
+  const { variable, template } = valueFrom;
+  if ([value, variable, template].filter((source) => source !== undefined).length !== 1) {
+    return ["give exactly one of value, valueFrom.variable and valueFrom.template"];
+  }
+  const root = variable?.split(/[.[]/)[0];
+  if (root !== undefined && root !== "builtin" && !variables.some(({ name }) => name === root)) {
+    return [`spec.variables does not define "${root}"`];
+  }
+  return faultOf(() => checkTemplate(template ?? ""));
+}
+
+function faultOf(attempt: () => unknown): string[] {
+  try {
+    attempt();
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}

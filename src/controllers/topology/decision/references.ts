@@ -1,0 +1,61 @@
+import { type FieldPath, valueAt } from "../../../api/field-path.ts";
+import {
+  isRecord,
+  type KubeObject,
+  type ObjectRef,
+  type OwnerReference,
+  refOf,
+  splitApiVersion,
+} from "../../../api/object.ts";
+import type { Dialect } from "../../../api/topology/cluster.ts";
+
+/** Where objects point at each other, and how each API version spells that. */
+
+export interface Reference extends ObjectRef {
+  readonly version?: string;
+}
+
+export const refPaths = {
+  infrastructure: ["spec", "infrastructureRef"],
+  controlPlane: ["spec", "controlPlaneRef"],
+  controlPlaneMachines: {
+    v1beta1: ["spec", "machineTemplate", "infrastructureRef"],
+    v1beta2: ["spec", "machineTemplate", "spec", "infrastructureRef"],
+  },
+  workerBootstrap: ["spec", "template", "spec", "bootstrap", "configRef"],
+  workerInfrastructure: ["spec", "template", "spec", "infrastructureRef"],
+} as const;
+
+export const workerVersionPath: FieldPath = ["spec", "template", "spec", "version"];
+
+export function referenceAt(holder: KubeObject | undefined, path: FieldPath): Reference | undefined {
+  const stated = valueAt(holder, path);
+  if (!isRecord(stated) || typeof stated.name !== "string" || typeof stated.kind !== "string") return undefined;
+  const type = stated.apiVersion
+    ? splitApiVersion(String(stated.apiVersion))
+    : { group: String(stated.apiGroup ?? "") };
+  return { ...type, kind: stated.kind, namespace: holder?.metadata.namespace ?? "", name: stated.name };
+}
+
+export function machineTemplateOf(controlPlane: KubeObject | undefined): Reference | undefined {
+  const { v1beta1, v1beta2 } = refPaths.controlPlaneMachines;
+  return referenceAt(controlPlane, v1beta2) ?? referenceAt(controlPlane, v1beta1);
+}
+
+/** What a control plane, a worker or a MachineSet makes its machines from. */
+export function machineSourcesOf(holder: KubeObject | undefined): Reference[] {
+  const ofWorker = [refPaths.workerBootstrap, refPaths.workerInfrastructure].map((path) => referenceAt(holder, path));
+  return [machineTemplateOf(holder), ...ofWorker].filter((reference) => reference !== undefined);
+}
+
+export function referenceTo(object: KubeObject, dialect: Dialect): Record<string, string> {
+  const { group, kind, namespace, name } = refOf(object);
+  return dialect === "v1beta2"
+    ? { apiGroup: group, kind, name }
+    : { apiVersion: object.apiVersion, kind, name, namespace };
+}
+
+/** An owner that a plan has yet to create has no UID. */
+export function ownedBy({ apiVersion, kind, metadata }: KubeObject): OwnerReference[] {
+  return [{ apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" }];
+}

@@ -1,0 +1,122 @@
+import type { FieldPath } from "../../../api/field-path.ts";
+import type { KubeObject } from "../../../api/object.ts";
+import type { Worker } from "../../../api/topology/cluster.ts";
+import type { TemplateUse, WorkerClass } from "../../../api/topology/cluster-class.ts";
+import { clusterApiGroup, topologyAnnotations } from "../../../api/topology/keys.ts";
+import { currentOf, workerKinds } from "./current.ts";
+import type { Group } from "./group.ts";
+import { healthChecksFor, rolloutFields, timeoutFields } from "./machine-settings.ts";
+import type { Values } from "./patches.ts";
+import { compact, layered } from "./records.ts";
+import { ownedBy, referenceAt, referenceTo, refPaths } from "./references.ts";
+import { instanceTypeOf, type Stamp, unnamed } from "./stamp.ts";
+import type { Turn } from "./upgrade.ts";
+import { valuesFor } from "./values.ts";
+
+interface SourceRequest {
+  readonly inClass: WorkerClass;
+  readonly prefix: string;
+  readonly labels: Record<string, string>;
+  readonly live: KubeObject | undefined;
+  valuesWith(bootstrap: string, infrastructure: string): Values;
+}
+
+type Sources = [bootstrap: KubeObject, infrastructure: KubeObject];
+
+export function workerGroup(stamp: Stamp, worker: Worker, inClass: WorkerClass, { version, wait }: Turn): Group {
+  const { topology } = stamp;
+  const { cluster, namespace, dialect, name: clusterName } = topology;
+  const { list, replicas, name: topologyName } = worker;
+  const { kind, label, builtin } = workerKinds[list];
+  const isPool = list === "machinePools";
+  const live = currentOf(stamp.current, worker)?.object;
+  const prefix = `${clusterName}-${topologyName}`;
+  const name = live?.metadata.name ?? stamp.nameFor(list, prefix, inClass.naming, { [builtin]: { topologyName } });
+  const settings = { ...inClass.settings, ...worker.settings };
+
+  const labels = { ...stamp.labels, [label]: topologyName };
+  const merged = layered(inClass.metadata, worker.metadata, { labels });
+  const {
+    [topologyAnnotations.deferUpgrade]: _deferred,
+    [topologyAnnotations.holdUpgrades]: _held,
+    ...annotations
+  } = merged.annotations ?? {};
+  const metadata = compact({ labels: merged.labels, annotations });
+
+  const valuesWith = (bootstrap: string, infrastructure: string): Values => {
+    const refs = { bootstrap: { configRef: { name: bootstrap } }, infrastructureRef: { name: infrastructure } };
+    const own = { name, topologyName, class: worker.className, version, replicas, metadata, ...refs };
+    return valuesFor(topology, worker.overrides, { [builtin]: own });
+  };
+  const sources = (isPool ? poolObjects : machineTemplates)(stamp, { inClass, prefix, labels, live, valuesWith });
+
+  const { minReadySeconds, failureDomain, failureDomains, readinessGates } = settings;
+  const machineSpec = {
+    clusterName,
+    version,
+    bootstrap: { configRef: referenceTo(sources[0], dialect) },
+    infrastructureRef: referenceTo(sources[1], dialect),
+    minReadySeconds: dialect === "v1beta2" ? minReadySeconds : undefined,
+    ...timeoutFields(settings, dialect),
+    ...(isPool ? {} : { failureDomain, readinessGates }),
+  };
+  const spec = compact({
+    clusterName,
+    replicas,
+    minReadySeconds: dialect === "v1beta1" ? minReadySeconds : undefined,
+    ...(isPool ? { failureDomains } : { selector: { matchLabels: labels }, ...rolloutFields(settings, dialect) }),
+    template: { metadata, spec: machineSpec },
+  });
+  return {
+    role: list,
+    name: topologyName,
+    holder: {
+      apiVersion: `${clusterApiGroup}/${dialect}`,
+      kind,
+      metadata: { name, namespace, ...metadata, ownerReferences: ownedBy(cluster) },
+      spec,
+    },
+    sources,
+    healthChecks: isPool ? [] : healthChecksFor(stamp, name, settings, { [label]: topologyName }),
+    live,
+    wait,
+  };
+}
+
+/** The infrastructure is named first, since bootstrap data often holds that name and must rotate with it. */
+function machineTemplates(stamp: Stamp, { inClass, prefix, labels, live, valuesWith }: SourceRequest): Sources {
+  const liveAt = (path: FieldPath): KubeObject | undefined => stamp.current.find(referenceAt(live, path));
+  const liveBootstrap = liveAt(refPaths.workerBootstrap);
+  const infrastructure = stamp.nameClone({
+    use: inClass.infrastructure,
+    prefix: `${prefix}-infra`,
+    live: liveAt(refPaths.workerInfrastructure),
+    valuesWith: (name) => valuesWith(name === unnamed ? unnamed : (liveBootstrap?.metadata.name ?? unnamed), name),
+  });
+  const bootstrap = stamp.nameClone({
+    use: inClass.bootstrap,
+    prefix: `${prefix}-bootstrap`,
+    live: liveBootstrap,
+    valuesWith: (name) => valuesWith(name, infrastructure.name),
+  });
+  const values = valuesWith(bootstrap.name, infrastructure.name);
+  return [
+    stamp.clone(inClass.bootstrap, bootstrap, values, labels),
+    stamp.clone(inClass.infrastructure, infrastructure, values, labels),
+  ];
+}
+
+/** A pool has objects of its own rather than templates, and they are edited in place. */
+function poolObjects(stamp: Stamp, { inClass, prefix, labels, live, valuesWith }: SourceRequest): Sources {
+  const nameOf = (use: TemplateUse, path: FieldPath, role: string): string => {
+    const ref = referenceAt(live, path);
+    return ref?.kind === instanceTypeOf(use).kind ? ref.name : stamp.nameFor("machinePools", `${prefix}-${role}`);
+  };
+  const bootstrap = nameOf(inClass.bootstrap, refPaths.workerBootstrap, "bootstrap");
+  const infrastructure = nameOf(inClass.infrastructure, refPaths.workerInfrastructure, "infra");
+  const make = (use: TemplateUse, name: string): KubeObject => {
+    const object = stamp.instance(use, name, valuesWith(bootstrap, infrastructure), { labels });
+    return { ...object, metadata: { ...object.metadata, ownerReferences: ownedBy(stamp.topology.cluster) } };
+  };
+  return [make(inClass.bootstrap, bootstrap), make(inClass.infrastructure, infrastructure)];
+}

@@ -1,0 +1,50 @@
+import { groupKind, type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
+import { topologyLabels } from "../../../api/topology/keys.ts";
+import type { Reference } from "../decision/references.ts";
+import type { KindChoice, ObjectSource } from "./observe.ts";
+
+/** What a plan reads from. */
+export interface PlanSource extends ObjectSource {
+  /** Every object of a kind, or failing the right to that, those of these namespaces. */
+  all(type: KindChoice, namespaces: readonly string[]): Promise<KubeObject[]>;
+  /** An object as it would be stored, as far as that can be known. */
+  withServerDefaults(object: KubeObject): Promise<KubeObject>;
+}
+
+/** Objects from files. They hide their namesakes in `beneath`, as `removed` does. */
+export class ListedObjects implements PlanSource {
+  readonly #objects = new Map<string, KubeObject | undefined>();
+  readonly #beneath: PlanSource | undefined;
+
+  constructor(objects: readonly KubeObject[], beneath?: PlanSource, removed: readonly ObjectRef[] = []) {
+    for (const ref of removed) this.#objects.set(refKey(ref), undefined);
+    for (const object of objects) this.#objects.set(refKey(refOf(object)), object);
+    this.#beneath = beneath;
+  }
+
+  async get(ref: Reference): Promise<KubeObject | undefined> {
+    return this.#objects.has(refKey(ref)) ? this.#objects.get(refKey(ref)) : this.#beneath?.get(ref);
+  }
+
+  async members(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]> {
+    return this.#over(await this.#beneath?.members(type, namespace, clusterName), type).filter(
+      ({ metadata }) =>
+        metadata.namespace === namespace && metadata.labels?.[topologyLabels.clusterName] === clusterName,
+    );
+  }
+
+  async all(type: KindChoice, namespaces: readonly string[]): Promise<KubeObject[]> {
+    return this.#over(await this.#beneath?.all(type, namespaces), type);
+  }
+
+  async withServerDefaults(object: KubeObject): Promise<KubeObject> {
+    return this.#beneath?.withServerDefaults(object) ?? object;
+  }
+
+  #over(others: readonly KubeObject[] | undefined, type: KindChoice): KubeObject[] {
+    const own = [...this.#objects.values()].flatMap((object) =>
+      object && groupKind(refOf(object)) === groupKind(type) ? [object] : [],
+    );
+    return [...(others ?? []).filter((object) => !this.#objects.has(refKey(refOf(object)))), ...own];
+  }
+}

@@ -1,0 +1,61 @@
+import { groupKind, type KubeObject } from "../../../api/object.ts";
+import { readTopology } from "../../../api/topology/cluster.ts";
+import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
+import { clusterApiGroup } from "../../../api/topology/keys.ts";
+import { validClass } from "../decision/class-rules.ts";
+import { shimRefOf } from "../decision/current.ts";
+import type { Observed } from "../decision/decide.ts";
+import { machineSourcesOf, type Reference, referenceAt, refPaths } from "../decision/references.ts";
+import { instanceTypeOf, templateRefOf, typeOf } from "../decision/stamp.ts";
+
+/** A kind, and the version to read it in if that is served. */
+export interface KindChoice {
+  readonly group: string;
+  readonly kind: string;
+  readonly version?: string;
+}
+
+/** Files, an API server or a watch cache. A kind that is not served has no objects; any other failure throws. */
+export interface ObjectSource {
+  get(ref: Reference): Promise<KubeObject | undefined>;
+  /** The objects that are labelled with a Cluster's name. */
+  members(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]>;
+}
+
+export const clusterType: KindChoice = { group: clusterApiGroup, kind: "Cluster" };
+export const classType: KindChoice = { group: clusterApiGroup, kind: "ClusterClass" };
+
+const memberKinds = ["MachineDeployment", "MachinePool", "MachineHealthCheck", "MachineSet", "Machine"];
+
+/** Reads all that the decision about one Cluster needs. Throws a Problem if it or its class is malformed. */
+export async function observe(source: ObjectSource, cluster: KubeObject): Promise<Observed> {
+  const topology = readTopology(cluster);
+  const { namespace, name, dialect } = topology;
+  const clusterClass = await source.get({ ...classType, version: dialect, ...topology.classRef });
+  if (!clusterClass) return { cluster, clusterClass, objects: [] };
+  const { templates, infrastructure, controlPlane } = validClass(clusterClass);
+
+  // In the class's versions, so that like is compared with like.
+  const types = templates.flatMap((use) => [typeOf(use), instanceTypeOf(use)]);
+  const fetch = async (ref: Reference): Promise<KubeObject[]> => {
+    const version = types.find((type) => groupKind(type) === groupKind(ref))?.version ?? ref.version;
+    const object = await source.get({ ...ref, version });
+    return object ? [object] : [];
+  };
+  const referredTo = (path: readonly string[], use: TemplateUse): Promise<KubeObject[]> => {
+    const ref = referenceAt(cluster, path);
+    return ref ? fetch(ref) : source.members(instanceTypeOf(use), namespace, name);
+  };
+  const holders = await all([
+    referredTo(refPaths.infrastructure, infrastructure.template),
+    referredTo(refPaths.controlPlane, controlPlane.template),
+    ...memberKinds.map((kind) => source.members({ group: clusterApiGroup, kind, version: dialect }, namespace, name)),
+  ]);
+  const sources = holders.filter(({ kind }) => kind !== "MachineSet").flatMap(machineSourcesOf);
+  const rest = await all([...templates.map(templateRefOf), ...sources, shimRefOf(topology)].map(fetch));
+  return { cluster, clusterClass, objects: [...holders, ...rest] };
+}
+
+async function all(reads: Array<Promise<KubeObject[]>>): Promise<KubeObject[]> {
+  return (await Promise.all(reads)).flat();
+}
