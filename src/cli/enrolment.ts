@@ -1,6 +1,6 @@
 import { systemNamespace } from "../api/keys.ts";
 import { Problem } from "../api/problem.ts";
-import { type SigningRequest, serviceAccounts } from "../api/registration/builtin.ts";
+import type { SigningRequest } from "../api/registration/builtin.ts";
 import { refuseClusterName } from "../api/registration/identity.ts";
 import { bootstrapAccount } from "../api/registration/keys.ts";
 import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
@@ -11,7 +11,7 @@ import {
   examineRequest,
   pendingRequests,
 } from "../controllers/registration/signing-requests.ts";
-import { groupVersionPath } from "../kube/client.ts";
+import { requestToken } from "../kube/account-token.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
@@ -29,21 +29,14 @@ export async function bootstrapKubeconfig(
   endpoint: Endpoint,
   lifetime = 3_600_000,
 ): Promise<{ text: string; expires: string }> {
-  const path = `${groupVersionPath("", "v1")}/namespaces/${systemNamespace}/${serviceAccounts.plural}/${bootstrapAccount}/token`;
-  const body = {
-    apiVersion: "authentication.k8s.io/v1",
-    kind: "TokenRequest",
-    spec: { expirationSeconds: Math.round(lifetime / 1000) },
-  };
-  const answer = await hub.client.connection
-    .json<{ status: { token: string; expirationTimestamp: string } }>({ method: "POST", path, body })
-    .catch(ignoreNotFound);
+  const account = { namespace: systemNamespace, name: bootstrapAccount };
+  const answer = await requestToken(hub.client, account, lifetime).catch(ignoreNotFound);
   if (!answer)
     throw new Problem(
       "NotInstalled",
       `the hub lacks the ServiceAccount ${systemNamespace}/${bootstrapAccount}; run: fleetsync install`,
     );
-  return { text: hubKubeconfig(endpoint, { token: answer.status.token }), expires: answer.status.expirationTimestamp };
+  return { text: hubKubeconfig(endpoint, { token: answer.token }), expires: answer.expirationTimestamp };
 }
 
 /** Waits up to `patience` milliseconds for the cluster's agent to ask. */

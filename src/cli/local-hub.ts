@@ -4,6 +4,7 @@ import { Cluster } from "../kube/cluster.ts";
 import { loadClusterAccess } from "../kube/kubeconfig.ts";
 import { createLogger } from "../kube/log.ts";
 import { Cleanups } from "../sandbox/cleanups.ts";
+import { sandboxImage } from "../sandbox/runner/workloads.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
 import type { Progress } from "../sandbox/tools.ts";
 import { startHub } from "./hub.ts";
@@ -23,8 +24,12 @@ export async function startLocalHub(progress: Progress, clusters = 0): Promise<L
   cleanups.add(sandbox.stop, () => cluster.close());
   try {
     const hub = await progress("Installing and starting fleetsync", async () => {
-      await install(cluster);
-      return startHub(cluster, { cacheDir: join(sandbox.folder, "cache"), localRoot: [sandbox.git.root] });
+      await Promise.all([install(cluster), sandbox.simulateOperators()]);
+      return startHub(cluster, {
+        cacheDir: join(sandbox.folder, "cache"),
+        localRoot: [sandbox.git.root],
+        curatorImage: sandboxImage,
+      });
     });
     cleanups.add(() => hub.stop());
     if (clusters > 0)

@@ -2,7 +2,7 @@ import { type AnsibleJob, ansibleJobs } from "../api/ansible-job.ts";
 import { timestamp } from "../api/conditions.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
-import { updateStatus } from "../kube/status-update.ts";
+import { type StatusUpdate, updateStatus } from "../kube/status-update.ts";
 import { fateOf } from "./fate.ts";
 import { installStandIns } from "./stand-in-kinds.ts";
 
@@ -17,8 +17,7 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
   const loop = new ControlLoop(cluster, "simulated-ansible", async (key): Promise<undefined> => {
     const job = cache.get(key);
     if (!job || job.status?.isFinished) return;
-    const fields = nextStatus(job, timestamp(cluster.clock.now()));
-    await updateStatus(cluster, { resource: ansibleJobs, cache }, job, { fields });
+    await updateStatus(cluster, { resource: ansibleJobs, cache }, job, nextStatus(job, timestamp(cluster.clock.now())));
   });
   const cache = loop.subjects(ansibleJobs);
   await loop.start();
@@ -26,21 +25,17 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
 }
 
 /** Every job is seen running before it ends. */
-function nextStatus(job: AnsibleJob, now: string): NonNullable<AnsibleJob["status"]> {
+function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   const { spec, status, metadata } = job;
   const started = status?.ansibleJobResult?.started;
   const result = started ? results[fateOf(job, spec?.job_template_name, spec?.workflow_template_name)] : "running";
   const isFinished = result !== "running";
   const url = `https://awx.simulated.invalid/#/jobs/${spec?.workflow_template_name ? "workflow" : "playbook"}/${metadata.uid}`;
   const message = "Simulated by the fleetsync sandbox: no playbook runs.";
+  const ending = isFinished && { finished: now, failed: result === "error", changed: true };
   return {
-    isFinished,
-    ansibleJobResult: {
-      status: result,
-      url,
-      started: started ?? now,
-      ...(isFinished && { finished: now, failed: result === "error", changed: true }),
-    },
-    conditions: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
+    fields: { isFinished, ansibleJobResult: { status: result, url, started: started ?? now, ...ending } },
+    // The operator's condition speaks of its own work, so it is no different for a playbook that failed.
+    findings: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
   };
 }

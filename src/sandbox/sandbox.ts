@@ -1,17 +1,15 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { Cluster } from "../kube/cluster.ts";
-import { loadClusterAccess } from "../kube/kubeconfig.ts";
-import { createLogger } from "../kube/log.ts";
+import { simulateAnsible } from "./ansible.ts";
 import { Cleanups } from "./cleanups.ts";
-import { startControlPlane } from "./control-plane.ts";
 import { type GitServer, startGitServer } from "./git-server.ts";
-import { type Member, mergeKubeconfigs, simulateNode } from "./member.ts";
+import { type Member, mergeKubeconfigs, startCluster } from "./member.ts";
 import { loopback } from "./network.ts";
 import { scratchFolder } from "./process.ts";
+import { LocalCloud } from "./provisioning/cloud.ts";
+import { simulateProvisioning } from "./provisioning/index.ts";
 import { fixturePath, Repository } from "./repository.ts";
 import { ensureTools, type Progress, type Tools } from "./tools.ts";
-import { simulateWorkloads } from "./workload-simulator.ts";
 
 export interface Sandbox {
   readonly folder: string;
@@ -21,6 +19,8 @@ export interface Sandbox {
   readonly members: readonly Member[];
   readonly git: GitServer;
   readonly repositories: ReadonlyMap<string, Repository>;
+  /** Plays Hive, HyperShift and the Ansible operator on the hub. */
+  simulateOperators(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -43,25 +43,25 @@ export async function startSandbox(progress: Progress, clusters = 0): Promise<Sa
       repositories.set(name, await Repository.create(join(git.root, name), { from: fixturePath(name) }));
     }
 
-    const start = async (name: string, planeFolder: string, hasNode: boolean): Promise<Member> => {
-      const { kubeconfig, stop } = await startControlPlane(tools, planeFolder, name);
-      const log = createLogger("warn", join(planeFolder, "simulators.log"));
-      const simulated = new Cluster(loadClusterAccess({ kubeconfig }), log);
-      cleanups.add(stop, () => simulated.close(), simulateWorkloads(simulated));
-      if (hasNode) await simulateNode(simulated);
-      if (hasNode) cleanups.add(await (await import("./openshift/index.ts")).simulateOpenShift(simulated));
-      return { name, folder: planeFolder, kubeconfig };
-    };
     const title = "Starting etcd, kube-apiserver and kube-controller-manager";
-    const hub = await progress(title, () => start(clusters > 0 ? "hub" : "sandbox", folder, false));
+    const hub = await progress(title, () => startCluster(tools, folder, clusters > 0 ? "hub" : "sandbox"));
+    cleanups.add(hub.stop);
     const members: Member[] = [];
     // One at a time: an API server takes every core it can get while it starts.
     for (const name of Array.from({ length: clusters }, (_, index) => `cluster${index + 1}`)) {
-      members.push(await progress(`Starting ${name}`, () => start(name, join(folder, name), true)));
+      const member = await progress(`Starting ${name}`, () => startCluster(tools, join(folder, name), name, {}));
+      cleanups.add(member.stop);
+      members.push(member);
     }
+    const simulateOperators = async (): Promise<void> => {
+      const cloud = new LocalCloud(tools, join(folder, "provisioned"));
+      cleanups.add(
+        ...(await Promise.all([simulateAnsible(hub.simulated), simulateProvisioning(hub.simulated, cloud)])),
+      );
+    };
     const files = [hub, ...members].map(({ kubeconfig }) => kubeconfig);
     const kubeconfig = clusters > 0 ? mergeKubeconfigs(files, folder) : hub.kubeconfig;
-    return { folder, tools, kubeconfig, members, git, repositories, stop: cleanups.run };
+    return { folder, tools, kubeconfig, members, git, repositories, simulateOperators, stop: cleanups.run };
   } catch (error) {
     await cleanups.run();
     throw error;

@@ -5,6 +5,7 @@ import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
 import { type Fate, fateOf } from "./fate.ts";
+import { isRunLocally } from "./runner/workloads.ts";
 
 type Status = Record<string, unknown>;
 
@@ -93,7 +94,7 @@ export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
     const { informer, release } = cluster.watches.open(resource);
     const reconcile = async (key: string): Promise<undefined> => {
       const object = informer.get(key) as KubeObject | undefined;
-      if (!object) return;
+      if (!object || isRunLocally(object)) return;
       const { generation, resourceVersion } = object.metadata;
       if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
       const next = status(object, workloadFate(object), timestamp(clock.now()));

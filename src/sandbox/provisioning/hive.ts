@@ -1,0 +1,153 @@
+import { clusterImageSets } from "../../api/cluster-image-set.ts";
+import { type Finding, findCondition, timestamp } from "../../api/conditions.ts";
+import { annotations } from "../../api/keys.ts";
+import { fullName, type KubeObject } from "../../api/object.ts";
+import {
+  type ClusterDeployment,
+  clusterDeployments,
+  type MachinePool,
+  machinePools,
+} from "../../api/provisioning/hive.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+import { fateOf } from "../fate.ts";
+import type { Cloud } from "./cloud.ts";
+import { Installer, manager, simulated } from "./installer.ts";
+import { versionOfImage, versionOfSet } from "./release.ts";
+
+function isPaused({ metadata }: ClusterDeployment): boolean {
+  return metadata.annotations?.[annotations.hiveReconcilePause] === "true";
+}
+
+/** Plays Hive's part for ClusterDeployments. */
+export class SimulatedHive extends Installer<ClusterDeployment> {
+  readonly #imageSets: Informer<KubeObject>;
+
+  constructor(cluster: Cluster, cloud: Cloud) {
+    super(cluster, cloud, clusterDeployments, "hive.openshift.io/deprovision");
+    this.#imageSets = this.loop.watch(clusterImageSets, (_before, _after, name) =>
+      this.cache
+        .items()
+        .filter(({ spec }) => spec?.provisioning?.imageSetRef?.name === name)
+        .map(({ metadata }) => fullName(metadata)),
+    );
+  }
+
+  protected pausedUntil(deployment: ClusterDeployment): number {
+    return isPaused(deployment) ? Number.POSITIVE_INFINITY : 0;
+  }
+
+  protected destroying(fails: boolean): Finding[] {
+    const reason = fails ? "DeprovisionFailed" : "Deprovisioning";
+    return [simulated("Provisioned", false, reason), simulated("DeprovisionLaunchError", fails, reason)];
+  }
+
+  protected async advance(deployment: ClusterDeployment): Promise<undefined> {
+    const { metadata, spec = {}, status = {} } = deployment;
+    const now = timestamp(this.cluster.clock.now());
+    if (spec.installed) return this.#reportInstalled(deployment, now);
+
+    const { releaseImage, imageSetRef } = spec.provisioning ?? {};
+    const set = this.#imageSets.get(imageSetRef?.name ?? "");
+    if (!releaseImage && !set) {
+      const message = `ClusterImageSet ${imageSetRef?.name ?? "(none is named)"} was not found`;
+      return this.report(deployment, {
+        findings: [simulated("RequirementsMet", false, "ClusterImageSetNotFound", message)],
+      });
+    }
+    if (spec.installAttemptsLimit === 0) return this.report(deployment, { findings: stopped });
+
+    const version = set && !releaseImage ? versionOfSet(set) : versionOfImage(releaseImage);
+    const infraID = `${metadata.name}-${metadata.uid?.slice(0, 5)}`;
+    const provision = `${metadata.name}-0-${metadata.uid?.slice(0, 5)}`;
+    if (!status.provisionRef) {
+      const fields = { provisionRef: { name: provision }, installVersion: version, installStartedTimestamp: now };
+      return this.report(deployment, { fields, findings: provisioning });
+    }
+
+    const fate = fateOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
+    if (fate === "neverReady") return undefined;
+    const secretName = `${provision}-admin-kubeconfig`;
+    const failure = fate === "failing" ? "The installer failed" : await this.provide(deployment, version, secretName);
+    if (failure) {
+      const findings = [simulated("ProvisionFailed", true, "UnknownError", failure), ...stopped];
+      return this.report(deployment, { fields: { installRestarts: spec.installAttemptsLimit ?? 1 }, findings });
+    }
+    const clusterMetadata = { clusterID: metadata.uid, infraID, adminKubeconfigSecretRef: { name: secretName } };
+    const patch = { metadata: { uid: metadata.uid }, spec: { installed: true, clusterMetadata } };
+    this.cache.assume(await this.cluster.client.patch(clusterDeployments, metadata, patch, { manager }));
+    return undefined;
+  }
+
+  #reportInstalled(deployment: ClusterDeployment, now: string): Promise<undefined> {
+    const domain = `${deployment.metadata.name}.simulated.invalid`;
+    const fields = {
+      installedTimestamp: deployment.status?.installedTimestamp ?? now,
+      powerState: "Running",
+      apiURL: `https://api.${domain}:6443`,
+      webConsoleURL: `https://console.apps.${domain}`,
+    };
+    const findings = [
+      simulated("ProvisionFailed", false, "ProvisionSucceeded"),
+      simulated("ProvisionStopped", false, "ProvisionNotStopped"),
+      simulated("Provisioned", true, "Provisioned"),
+      simulated("Ready", true, "Running"),
+    ];
+    return this.report(deployment, { fields, findings });
+  }
+}
+
+const provisioning = [
+  simulated("RequirementsMet", true, "AllRequirementsMet"),
+  simulated("ProvisionStopped", false, "ProvisionNotStopped"),
+  simulated("Provisioned", false, "Provisioning"),
+];
+
+const stopped = [
+  simulated("ProvisionStopped", true, "InstallAttemptsLimitReached", "No install attempts are left"),
+  simulated("Provisioned", false, "ProvisionStopped"),
+];
+
+/** Brings the MachinePools of installed clusters to their size. */
+export class SimulatedMachinePools extends LoopController {
+  readonly #pools: Informer<MachinePool>;
+  readonly #deployments: Informer<ClusterDeployment>;
+
+  constructor(cluster: Cluster) {
+    super(cluster, "simulated-machinepools");
+    this.#pools = this.loop.subjects(machinePools);
+    this.#deployments = this.loop.watch(clusterDeployments, (_before, _after, key) =>
+      this.#pools.items().flatMap((pool) => (deploymentOf(pool) === key ? fullName(pool.metadata) : [])),
+    );
+  }
+
+  protected async reconcile(key: string): Promise<undefined> {
+    const pool = this.#pools.get(key);
+    const deployment = pool && this.#deployments.get(deploymentOf(pool));
+    if (!pool || !deployment || isPaused(deployment)) return;
+    if (findCondition(deployment.status?.conditions, "Provisioned")?.status !== "True") return;
+
+    const { autoscaling, replicas: fixed = 1 } = pool.spec ?? {};
+    const replicas = autoscaling?.minReplicas ?? fixed;
+    const fate = fateOf(pool, pool.metadata.name);
+    const machineSet = {
+      name: `${pool.metadata.name}-simulated`,
+      replicas,
+      minReplicas: replicas,
+      maxReplicas: autoscaling?.maxReplicas ?? replicas,
+      readyReplicas: fate === "ready" ? replicas : (pool.status?.machineSets?.[0]?.readyReplicas ?? 0),
+      ...(fate === "failing" && {
+        errorReason: "InsufficientResources",
+        errorMessage: "No machine started (simulated)",
+      }),
+    };
+    const fields = { replicas, machineSets: [machineSet] };
+    await updateStatus(this.cluster, { resource: machinePools, cache: this.#pools }, pool, { fields });
+  }
+}
+
+function deploymentOf({ metadata, spec }: MachinePool): string {
+  return `${metadata.namespace}/${spec?.clusterDeploymentRef?.name}`;
+}

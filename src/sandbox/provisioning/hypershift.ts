@@ -1,0 +1,129 @@
+import { type Finding, findCondition, timestamp } from "../../api/conditions.ts";
+import { fullName } from "../../api/object.ts";
+import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../api/provisioning/hypershift.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+import { type Fate, fateOf } from "../fate.ts";
+import { releaseOf } from "../openshift/releases.ts";
+import type { Cloud } from "./cloud.ts";
+import { Installer, simulated } from "./installer.ts";
+import { versionOfImage } from "./release.ts";
+
+function pausedUntil({ spec }: HostedCluster | NodePool): number {
+  return spec?.pausedUntil === "true" ? Number.POSITIVE_INFINITY : Date.parse(spec?.pausedUntil ?? "") || 0;
+}
+
+/** Plays HyperShift's part for HostedClusters. An install is the first entry of the history, and an upgrade any other. */
+export class SimulatedHyperShift extends Installer<HostedCluster> {
+  constructor(cluster: Cluster, cloud: Cloud) {
+    super(cluster, cloud, hostedClusters, "hypershift.openshift.io/finalizer");
+  }
+
+  protected pausedUntil(hosted: HostedCluster): number {
+    return pausedUntil(hosted);
+  }
+
+  protected destroying(fails: boolean): Finding[] {
+    return [simulated("CloudResourcesDestroyed", false, fails ? "DestroyFailed" : "RemainingCloudResources")];
+  }
+
+  protected async advance(hosted: HostedCluster): Promise<undefined> {
+    const { metadata, spec, status } = hosted;
+    const image = spec?.release?.image ?? "";
+    const version = versionOfImage(image);
+    const now = timestamp(this.cluster.clock.now());
+    const past = status?.version?.history ?? [];
+    const isNew = past[0]?.image !== image;
+    const started = { state: "Partial", image, version, startedTime: now, completionTime: null, verified: false };
+    const [current = started, ...earlier] = isNew ? [started, ...past] : past;
+
+    let fate: Fate = isNew
+      ? "neverReady"
+      : current.state === "Completed"
+        ? "ready"
+        : fateOf(hosted, metadata.name, image);
+    let { kubeconfig } = status ?? {};
+    let failure: string | undefined;
+    if (fate === "ready" && !kubeconfig) {
+      const name = `${metadata.name}-admin-kubeconfig`;
+      failure = await this.provide(hosted, version, name);
+      if (failure) fate = "failing";
+      else kubeconfig = { name };
+    }
+
+    const entry =
+      fate === "ready" ? { ...current, state: "Completed", completionTime: current.completionTime ?? now } : current;
+    const observedGeneration = metadata.generation;
+    const desired = { ...releaseOf(version), image };
+    const versionStatus = { desired, observedGeneration, availableUpdates: null, history: [entry, ...earlier] };
+    const findings = hostedFindings(version, fate, kubeconfig !== undefined, failure);
+    return this.report(hosted, { fields: { kubeconfig, version: versionStatus }, findings, observedGeneration });
+  }
+}
+
+function hostedFindings(version: string, fate: Fate, isUp: boolean, failure = "The rollout failed"): Finding[] {
+  const isDone = fate === "ready";
+  const fails = fate === "failing";
+  const progress = isDone ? `Cluster version is ${version}` : `Working towards ${version}`;
+  return [
+    simulated("Available", isUp, isUp ? "AsExpected" : "WaitingForAvailable"),
+    simulated("Progressing", !isDone, isDone ? "AsExpected" : "Progressing", progress),
+    simulated("Degraded", fails, fails ? "UnavailableReplicas" : "AsExpected", fails ? failure : undefined),
+    simulated("ClusterVersionAvailable", isUp, "FromClusterVersion", isDone ? `Done applying ${version}` : progress),
+    simulated("ClusterVersionProgressing", !isDone, "FromClusterVersion", progress),
+    simulated("ClusterVersionSucceeding", !fails, "FromClusterVersion", fails ? failure : progress),
+  ];
+}
+
+/** Brings the NodePools of available clusters to their size and release. */
+export class SimulatedNodePools extends LoopController {
+  readonly #pools: Informer<NodePool>;
+  readonly #clusters: Informer<HostedCluster>;
+
+  constructor(cluster: Cluster) {
+    super(cluster, "simulated-nodepools");
+    this.#pools = this.loop.subjects(nodePools);
+    this.#clusters = this.loop.watch(hostedClusters, (_before, _after, key) =>
+      this.#pools.items().flatMap((pool) => (clusterOf(pool) === key ? fullName(pool.metadata) : [])),
+    );
+  }
+
+  protected async reconcile(key: string): Promise<number | undefined> {
+    const pool = this.#pools.get(key);
+    if (!pool) return undefined;
+    const hosted = this.#clusters.get(clusterOf(pool));
+    if (!hosted || hosted.metadata.deletionTimestamp) {
+      // Pools go with the cluster that they served.
+      if (!hosted && pool.status?.version)
+        await this.cluster.client.delete(nodePools, pool.metadata, { uid: pool.metadata.uid });
+      return undefined;
+    }
+    const resumeAt = pausedUntil(pool);
+    if (resumeAt > this.cluster.clock.now()) return Number.isFinite(resumeAt) ? resumeAt : undefined;
+    if (findCondition(hosted.status?.conditions, "Available")?.status !== "True") return undefined;
+
+    const { metadata, spec = {}, status = {} } = pool;
+    const wanted = {
+      version: versionOfImage(spec.release?.image),
+      replicas: spec.autoScaling?.min ?? spec.replicas ?? 0,
+    };
+    const isThere = status.version === wanted.version && status.replicas === wanted.replicas;
+    const hasBegun = findCondition(status.conditions, "Ready")?.status === "False";
+    const fate = isThere ? "ready" : hasBegun ? fateOf(pool, metadata.name, spec.release?.image) : "neverReady";
+    const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[fate];
+    const findings = [
+      simulated("Ready", fate === "ready", reason),
+      simulated("AllMachinesReady", fate === "ready", reason),
+      simulated("UpdatingVersion", fate !== "ready" && status.version !== wanted.version, reason),
+    ];
+    const update = { fields: fate === "ready" ? wanted : {}, findings, observedGeneration: metadata.generation };
+    await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, update);
+    return undefined;
+  }
+}
+
+function clusterOf({ metadata, spec }: NodePool): string {
+  return `${metadata.namespace}/${spec?.clusterName}`;
+}
