@@ -3,6 +3,8 @@ kind: Deployment
 metadata:
   name: fleetsync-agent
   namespace: open-cluster-management-agent
+  labels:
+    app.kubernetes.io/name: fleetsync-agent
 spec:
   replicas: 1
   # Agents elect no leader, so two must never run at once.
@@ -17,6 +19,8 @@ spec:
         app.kubernetes.io/name: fleetsync-agent
     spec:
       serviceAccountName: fleetsync-agent
+      # The longest that a write may take.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -39,19 +43,29 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 2
+            failureThreshold: 60
           livenessProbe:
             httpGet:
               path: /healthz
               port: http
-            initialDelaySeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet:
               path: /readyz
               port: http
+            timeoutSeconds: 5
           resources:
             requests:
               cpu: 20m
               memory: 150Mi
+            limits:
+              memory: 1Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -11,8 +11,9 @@ metadata:
   name: fleetsync
   namespace: fleetsync-system
 ---
-# Broad on purpose: a trusted Subscription may declare any kind, RBAC included, and the API server
-# lets no one grant rights that they lack. docs/trust.md says how tenants are kept from borrowing it.
+# The one broad grant. A trusted Subscription may declare any kind, RBAC included, and the API server
+# lets no one grant rights that they lack. docs/trust.md says how tenants are kept from borrowing it,
+# and docs/install.md how to run on the controllers' own roles without it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,0 +1,13 @@
+# The hub without its CRDs. Where OCM's or Hive's are installed, apply this after `fleetsync install`, which keeps them.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - roles/hub.yaml
+  - roles/subscription.yaml
+  - roles/registration.yaml
+  - roles/placement.yaml
+  - roles/addon.yaml
+  - deployment.yaml
+  - service.yaml
+configurations:
+  - image-fields.yaml
