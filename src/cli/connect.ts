@@ -17,7 +17,6 @@ export async function withCluster(
   try {
     await work(cluster, flags.namespace ?? access.namespace);
   } catch (error) {
-    if (hasStatus(error, 401)) throw new Problem("Unauthorized", "the API server refused the kubeconfig's credentials");
     if (hasStatus(error, 404) && !error.details.name) {
       throw new Problem("NotInstalled", "the cluster lacks fleetsync's CRDs; run: fleetsync install");
     }

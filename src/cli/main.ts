@@ -1,6 +1,4 @@
-import { messageOf } from "../api/problem.ts";
 import { createProgram } from "./program.ts";
-import { printable } from "./terminal.ts";
 
 // A reader such as `head` may leave early, which is no failure of ours.
 process.stdout.on("error", () => process.exit());
@@ -8,7 +6,8 @@ process.stdout.on("error", () => process.exit());
 try {
   await createProgram().parseAsync();
 } catch (error) {
+  const [{ describeFailure }, { printable }] = await Promise.all([import("./failure.ts"), import("./terminal.ts")]);
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
-  console.error(isBug ? error : `fleetsync: ${printable(messageOf(error))}`);
+  console.error(isBug ? error : `fleetsync: ${printable(describeFailure(error))}`);
   process.exitCode = 1;
 }

@@ -8,6 +8,7 @@ import { addPlanCommands } from "./definitions/plan.ts";
 import { addSandboxCommands } from "./definitions/sandbox.ts";
 import { addTopologyCommands } from "./definitions/topology.ts";
 import { addUpgradeCommands } from "./definitions/upgrade.ts";
+import { addExamples } from "./examples.ts";
 import { durationOfAtLeast } from "./flag-values.ts";
 import { lazily, listOption, outputOption } from "./options.ts";
 import { description, version } from "./version.ts";
@@ -31,6 +32,7 @@ export function createProgram(): Command {
   addGenerateCommands(program);
   addOperateCommands(program);
   addSandboxCommands(program);
+  addExamples(program);
   return program;
 }
 

@@ -9,6 +9,17 @@ export function print(text = ""): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
+const colourCodes = { red: 31, green: 32, yellow: 33, cyan: 36, gray: 90 } as const;
+
+export type Colour = keyof typeof colourCodes;
+
+/** Plain unless standard output is a terminal that has colours, and `NO_COLOR` is unset or empty. */
+export function printInColour(colour: Colour, text: string): void {
+  const { stdout, env } = process;
+  if (env.NO_COLOR || !stdout.isTTY || env.TERM === "dumb") print(text);
+  else stdout.write(`\x1b[${colourCodes[colour]}m${printable(text)}\x1b[39m\n`);
+}
+
 export function warn(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }

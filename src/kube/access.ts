@@ -10,13 +10,23 @@ const selfReviews: ResourceOf<KubeObject & { status?: { allowed?: boolean } }> =
 };
 
 /** Asks the server whether the client's user has a right. Without a name, it asks about the whole namespace. */
-export async function isAllowed(
+export function isAllowed(
   client: KubeClient,
   verb: string,
   resource: Resource,
   { namespace, name }: Partial<Named>,
 ): Promise<boolean> {
-  const resourceAttributes = { verb, group: resource.group, resource: resource.plural, namespace, name };
+  return mayI(client, { verb, group: resource.group, resource: resource.plural, namespace, name });
+}
+
+export interface Attributes extends Partial<Named> {
+  readonly verb: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly subresource?: string;
+}
+
+export async function mayI(client: KubeClient, resourceAttributes: Attributes): Promise<boolean> {
   const review = { ...typeMeta(selfReviews), metadata: { name: "" }, spec: { resourceAttributes } };
   return (await client.create(selfReviews, review)).status?.allowed === true;
 }

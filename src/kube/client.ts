@@ -142,8 +142,9 @@ export class KubeClient {
     resource: Resource,
     target: Named,
     preconditions: { uid?: string; resourceVersion?: string } = {},
+    propagationPolicy: "Background" | "Orphan" = "Background",
   ): Promise<void> {
-    const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: "Background", preconditions };
+    const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy, preconditions };
     await this.#json({ method: "DELETE", path: objectPath(resource, target), body }).catch(ignoreNotFound);
   }
 

@@ -245,5 +245,10 @@ async function readBody(response: IncomingMessage): Promise<unknown> {
   );
   const text = Buffer.concat(chunks).toString();
   const isPlainRefusal = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
-  return isPlainRefusal ? text : JSON.parse(text);
+  if (isPlainRefusal) return text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error("the answer is not JSON");
+  }
 }

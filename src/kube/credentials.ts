@@ -57,7 +57,7 @@ export class Credentials {
       if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
       return authentication;
     } catch (error) {
-      const message = `cannot get credentials for the kubeconfig user "${user.name}": ${messageOf(error).trim()}`;
+      const message = `cannot get credentials for the kubeconfig user "${user.name}": ${messageOf(error).replace(/\s+/g, " ").trim()}`;
       throw new Problem("InvalidKubeconfig", message, { cause: error });
     }
   }

@@ -15,7 +15,7 @@ export class ApiError extends Error {
 
   constructor(status: number, body: unknown) {
     const answer = isRecord(body) ? body : {};
-    const fallback = `the API server answered ${status}${typeof body === "string" ? `: ${truncate(body.trim(), 200)}` : ""}`;
+    const fallback = `the API server answered ${status}${typeof body === "string" ? `: ${truncate(body.replace(/\s+/g, " ").trim(), 200)}` : ""}`;
     super(typeof answer.message === "string" ? answer.message : fallback);
     this.name = "ApiError";
     this.status = status;

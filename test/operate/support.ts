@@ -15,10 +15,16 @@ export async function scrape(url) {
   return Object.fromEntries(lines.map((line) => [line.replace(/ \S+$/, ""), Number(line.split(" ").at(-1))]));
 }
 
+/** For processes that several tests share. */
+export function untilTheEnd() {
+  const stops = [];
+  return Object.assign((stop) => stops.push(stop), { end: () => Promise.all(stops.map((stop) => stop())) });
+}
+
 /** Runs `fleetsync run` or `fleetsync agent` until the test ends, and resolves once it says that it is running. */
-export async function startProcess(args, logFile, env = {}) {
+export async function startProcess(args, logFile, { env, until = onTestFinished } = {}) {
   const daemon = new Daemon(process.execPath, [executable, ...args], logFile, { ...process.env, ...env });
-  onTestFinished(() => daemon.stop());
+  until(() => daemon.stop());
   const log = () => (existsSync(logFile) ? readFileSync(logFile, "utf8") : "");
   const { pid, listening } = await eventually(() => {
     expect(log()).toContain('"msg":"running"');

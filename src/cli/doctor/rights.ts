@@ -1,0 +1,85 @@
+import { valueAt } from "../../api/field-path.ts";
+import { systemNamespace } from "../../api/keys.ts";
+import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { accessReviews } from "../../api/registration/builtin.ts";
+import { firstFew } from "../../api/text.ts";
+import { type Attributes, mayI } from "../../kube/access.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { appLabel, deployments, hubApp } from "../hub-presence.ts";
+import { hubRoles } from "../installation.ts";
+import { type Check, type Diagnosis, ok, problem, warning } from "./diagnosis.ts";
+
+interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+  resourceNames?: string[];
+}
+
+interface Subject {
+  readonly name: string;
+  readonly namespace: string;
+  readonly fix: string;
+  may(attributes: Attributes): Promise<boolean>;
+}
+
+/** Of the hub's account if the hub runs in the cluster, else of the user, whose rights `fleetsync run` would have. */
+export const checkRights: Check = async ({ client }) => {
+  const [hub] = await client.list(deployments, { labelSelector: `${appLabel}=${hubApp}` });
+  const subject = hub ? accountOf(client, hub) : oneself(client);
+  if (await subject.may({ verb: "*", group: "*", resource: "*" })) return [ok(`${subject.name} may do anything`)];
+
+  const found: Diagnosis[] = [];
+  for (const role of hubRoles().filter(({ rules }) => rules)) {
+    const wanted = (role.rules as Rule[]).flatMap((rule) =>
+      attributesOf(rule, role.metadata.namespace && subject.namespace),
+    );
+    const denied = new Set<Attributes>();
+    await forEachConcurrently(wanted, 16, async (each) => void ((await subject.may(each)) || denied.add(each)));
+    const lacking = firstFew(wanted.filter((each) => denied.has(each)).map(describe), 3, ", ");
+    if (lacking) found.push(problem(`${subject.name} lacks rights of ${role.metadata.name}: ${lacking}`, subject.fix));
+  }
+  const narrow = warning(
+    `${subject.name} lacks the broad grant, so Subscriptions can apply only the kinds granted one by one`,
+    "if that is not intended, bind the ClusterRole fleetsync:controller, as fleetsync install does",
+  );
+  return [...found, narrow];
+};
+
+function oneself(client: KubeClient): Subject {
+  return {
+    name: "the kubeconfig's user",
+    namespace: systemNamespace,
+    fix: "run the hub in the cluster, from deploy/hub, or have that role bound to this user",
+    may: (attributes) => mayI(client, attributes),
+  };
+}
+
+function accountOf(client: KubeClient, hub: KubeObject): Subject {
+  const { namespace = "" } = hub.metadata;
+  const user = `system:serviceaccount:${namespace}:${valueAt(hub, ["spec", "template", "spec", "serviceAccountName"]) ?? "default"}`;
+  const groups = ["system:authenticated", "system:serviceaccounts", `system:serviceaccounts:${namespace}`];
+  return {
+    name: user,
+    namespace,
+    fix: "apply deploy/hub again, or leave that controller out with --controllers",
+    async may(resourceAttributes) {
+      const review = { ...typeMeta(accessReviews), metadata: { name: "" }, spec: { user, groups, resourceAttributes } };
+      return (await client.create(accessReviews, review)).status?.allowed === true;
+    },
+  };
+}
+
+function attributesOf({ apiGroups, resources, verbs, resourceNames }: Rule, namespace?: string): Attributes[] {
+  return apiGroups.flatMap((group) =>
+    resources.flatMap((path) => {
+      const [resource = "", subresource] = path.split("/");
+      return verbs.map((verb) => ({ verb, group, resource, subresource, namespace, name: resourceNames?.[0] }));
+    }),
+  );
+}
+
+function describe({ verb, resource, subresource }: Attributes): string {
+  return `${verb} ${subresource ? `${resource}/${subresource}` : resource}`;
+}

@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+
+/** What `--help` shows under each command: a purpose, and the command line that serves it. The empty key is the program. */
+export const examples: Record<string, Record<string, string>> = {
+  "": {
+    "Try it on a real local control plane": "fleetsync sandbox tour",
+    "Install into the current cluster, and run the controllers": "fleetsync install && fleetsync run",
+    "See what needs attention": "fleetsync status && fleetsync doctor",
+  },
+  install: {
+    "Install, or upgrade to this release": "fleetsync install",
+    "Keep the CRDs in Git instead": "fleetsync install --crds-only --print > crds.yaml",
+  },
+  uninstall: {
+    "See what would go": "fleetsync uninstall --crds --dry-run",
+    "Remove a managed cluster's agent": "fleetsync uninstall --agent --context east",
+  },
+  run: {
+    "Run one of several replicas": "fleetsync run --leader-elect --listen 0.0.0.0:8080",
+    "Serve the Subscriptions labelled fleetsync.io/shard=blue": "fleetsync run --shard blue",
+    "Leave registration to OCM": "fleetsync run --controllers '*,-registration'",
+  },
+  doctor: { "Check the hub": "fleetsync doctor", "For a script": "fleetsync doctor -o json" },
+  completion: {
+    "In ~/.bashrc": "source <(fleetsync completion bash)",
+    "In ~/.zshrc, after compinit": "source <(fleetsync completion zsh)",
+    "Once, for fish": "fleetsync completion fish > ~/.config/fish/completions/fleetsync.fish",
+  },
+  render: {
+    "Check a folder before committing": "fleetsync render apps/shop",
+    "See a tag of a repository": "fleetsync render https://git.example.com/platform.git --ref v1.4.0 --path apps/shop",
+  },
+  status: {
+    "List every Subscription": "fleetsync status",
+    "See one's objects and errors": "fleetsync status team/shop",
+  },
+  approve: {
+    "Review what is held": "fleetsync approve team/shop --dry-run",
+    "Release it from a script": "fleetsync approve team/shop --revision 3f2a9c1d07 --yes",
+  },
+  sync: { "Sync now, and fail if that fails": "fleetsync sync team/shop --wait" },
+  pause: { "Freeze a namespace's Subscriptions": "fleetsync pause -n team --all --wait" },
+  resume: { "Resume by label, everywhere": "fleetsync resume -A -l tier=web" },
+  "imagesets list": { "See what the console offers": "fleetsync imagesets list --visible" },
+  "imagesets add": { "Offer a release that Git lacks": "fleetsync imagesets add 4.18.3 --arch aarch64" },
+  "imagesets switch": { "See what moving to stable would change": "fleetsync imagesets switch stable --dry-run" },
+  agent: {
+    "Join a cluster to a hub":
+      "fleetsync agent --context east --cluster-name east --bootstrap-kubeconfig bootstrap.yaml",
+  },
+  "clusters list": { "List the production clusters": "fleetsync clusters list -l environment=production" },
+  "clusters token": { "Invite a cluster": "fleetsync clusters token --ttl 30m > bootstrap.yaml" },
+  "clusters accept": { "Accept one as soon as it asks": "fleetsync clusters accept east --wait 5m" },
+  "sandbox up": { "Start a hub with two clusters": "fleetsync sandbox up --clusters 2" },
+  "sandbox down": { "Stop it and remove its data": "fleetsync sandbox down" },
+  "sandbox tour": { "Watch a commit reach a cluster": "fleetsync sandbox tour" },
+};
+
+/** A command that only groups others shows the first example of each. */
+export function addExamples(command: Command, path = ""): void {
+  const pathOf = (child: Command): string => `${path} ${child.name()}`.trim();
+  const shown = examples[path]
+    ? Object.entries(examples[path])
+    : command.commands.flatMap((child) => Object.entries(examples[pathOf(child)] ?? {}).slice(0, 1));
+  const text = shown.map(([purpose, line]) => `  # ${purpose}\n  ${line}`).join("\n\n");
+  if (text) command.addHelpText("after", `\nExamples:\n${text}`);
+  for (const child of command.commands) addExamples(child, pathOf(child));
+}

@@ -1,0 +1,12 @@
+import { messageOf } from "../api/problem.ts";
+import { ConnectionError, hasStatus } from "../kube/errors.ts";
+
+/** What to tell the user of a command that failed. */
+export function describeFailure(error: unknown): string {
+  const oneLine = messageOf(error).replace(/\s+/g, " ").trim();
+  if (hasStatus(error, 401)) return "the API server refused the kubeconfig's credentials; log in again";
+  if (hasStatus(error, 403) && / cannot \S+ (resource|path) /.test(oneLine))
+    return `${oneLine}; ask the cluster's administrator for that right`;
+  if (error instanceof ConnectionError) return `${oneLine}; check the network, --kubeconfig and --context`;
+  return messageOf(error);
+}

@@ -1,0 +1,69 @@
+import { namespaces, secrets } from "../../api/builtin.ts";
+import { agentKinds } from "../../api/kinds.ts";
+import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { count } from "../../api/text.ts";
+import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
+import { workAnnotations, workFinalizers } from "../../api/work/keys.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import { agentApp, deployments } from "../hub-presence.ts";
+import { deployedObjects } from "../installation.ts";
+import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+
+export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
+  const { client } = cluster;
+  const { length } = await ourRecords(cluster);
+  const release = { title: `Let go of the objects of ${count(length, "work")}`, run: () => releaseAll(cluster) };
+  const crds: Step[] = [];
+  for (const kind of withCrds ? agentKinds : []) {
+    const others = (await listAll(client, kind)).filter((object) => !isOurRecord(object));
+    if (others.length === 0 && (await isOurs(client, kind))) crds.push(deleteCrd(cluster, kind));
+  }
+  const declared = deployedObjects("agent")
+    .filter(({ kind }) => kind !== namespaces.kind && kind !== deployments.kind)
+    .map((object) => ({
+      ...object,
+      metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
+    }));
+  const stopping = await stopDeployments(cluster, namespace, agentApp);
+  // In a namespace that shows no sign of our agent, a Secret of this name is OCM's.
+  const credentials = { ...typeMeta(secrets), metadata: { namespace, name: "hub-kubeconfig-secret" } };
+  return [
+    ...stopping,
+    ...(length > 0 ? [release] : []),
+    ...crds,
+    ...(await deleteEach(cluster, stopping.length > 0 ? [credentials, ...declared] : declared)),
+  ];
+}
+
+function isOurRecord({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[workAnnotations.clusterName] !== undefined;
+}
+
+async function ourRecords({ client }: Cluster): Promise<AppliedManifestWork[]> {
+  return ((await client.list(appliedManifestWorks).catch(ignoreNotFound)) ?? []).filter(isOurRecord);
+}
+
+/** Applied objects name their record as an owner, so the garbage collector would delete them with it. */
+async function releaseAll(cluster: Cluster): Promise<void> {
+  const { client, discovery } = cluster;
+  const records = await ourRecords(cluster);
+  await forEachConcurrently(records, 8, async ({ metadata, status }) => {
+    for (const { group = "", version, resource: plural, namespace, name } of status?.appliedResources ?? []) {
+      const resource = await discovery.findByPlural(group, plural, version);
+      if (resource)
+        await removeFrom(client, resource, { namespace, name }, "ownerReferences", ({ uid }) => uid === metadata.uid);
+    }
+    await removeFrom(client, appliedManifestWorks, metadata, "finalizers", (name) => name === workFinalizers.applied);
+    // For any object that the record does not list.
+    await client.delete(appliedManifestWorks, metadata, { uid: metadata.uid }, "Orphan");
+  });
+  const released = new Set(records.map(({ metadata }) => metadata.uid));
+  await until(cluster, "the garbage collector to remove the AppliedManifestWorks", async () => {
+    const left = await ourRecords(cluster);
+    if (left.every(({ metadata }) => released.has(metadata.uid))) return left.length === 0;
+    throw new Problem("StillRunning", "a running agent has taken its works up again; stop it first");
+  });
+}

@@ -1,0 +1,107 @@
+import { configMaps, namespaces } from "../../api/builtin.ts";
+import { inventories } from "../../api/inventory.ts";
+import { crdName } from "../../api/kind.ts";
+import { installedKinds } from "../../api/kinds.ts";
+import { type KubeObject, type Resource, refOf, typeMeta } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { roleBindings } from "../../api/registration/builtin.ts";
+import { clusterFinalizers, clusterLabels } from "../../api/registration/keys.ts";
+import { managedClusters } from "../../api/registration/managed-cluster.ts";
+import { shardLabel } from "../../api/shard.ts";
+import { count } from "../../api/text.ts";
+import { workFinalizers } from "../../api/work/keys.ts";
+import { manifestWorks } from "../../api/work/manifest-work.ts";
+import { isCrd } from "../../apply/kind-rules.ts";
+import { markOn } from "../../apply/owner.ts";
+import { relayName } from "../../channel/webhook/relay.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { electionLeases } from "../../kube/leader-election.ts";
+import { deployments, heldLeases, hubApp } from "../hub-presence.ts";
+import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../installation.ts";
+import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+
+/** Deleting these stops nothing that runs, here or on a managed cluster. */
+const paperwork = new Set(["Channel", "Subscription", "SubscriptionStatus", "SubscriptionReport", inventories.kind]);
+
+export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
+  const { client } = cluster;
+  const crds = withCrds ? await crdSteps(cluster) : [];
+  // They confine the agents, and the users of whatever kinds remain.
+  const keepsPolicies = !withCrds || crds.some(({ run }) => !run);
+  const declared = [...installation(false), ...hubRoles(), ...deployedObjects("hub/controllers")]
+    .filter((object) => !isCrd(refOf(object)) && ![namespaces.kind, deployments.kind].includes(object.kind))
+    .filter((object) => !(keepsPolicies && isAdmissionRule(object)) && !isSharedWithOcm(object))
+    .map((object) => ({
+      ...object,
+      metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
+    }));
+  const leases = await client.list(electionLeases, { namespace, labelSelector: shardLabel });
+  const relay = { ...typeMeta(configMaps), metadata: { namespace, name: relayName } };
+  const isHeld = (await heldLeases(client)).length > 0;
+  return [
+    ...(await stopDeployments(cluster, namespace, hubApp)),
+    ...(isHeld ? [{ title: "Wait until no hub holds a Lease", run: () => untilLeaderless(cluster) }] : []),
+    ...(await finalizerSteps(cluster)),
+    ...crds,
+    ...(await deleteEach(cluster, [...leases, relay, ...declared])),
+  ];
+}
+
+function isSharedWithOcm({ metadata }: KubeObject): boolean {
+  return metadata.name.startsWith("open-cluster-management:");
+}
+
+/** A killed leader leaves its name in the Lease, so only a renewal shows that a hub is alive. */
+async function untilLeaderless(cluster: Cluster): Promise<void> {
+  const { client, clock } = cluster;
+  const startedAt = clock.now();
+  const before = new Set((await heldLeases(client)).map(({ metadata }) => metadata.resourceVersion));
+  await until(cluster, "the hub to stop", async () => {
+    const held = await heldLeases(client);
+    const renewed = held.find(({ metadata }) => !before.has(metadata.resourceVersion));
+    if (renewed) throw new Problem("StillRunning", `${renewed.spec?.holderIdentity} still runs a hub; stop it first`);
+    return held.every(({ spec }) => clock.now() - startedAt > (spec?.leaseDurationSeconds ?? 0) * 1000);
+  });
+}
+
+async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
+  // Beside OCM's hub, the finalizers that bear its names are its own. An agent that still runs puts its own back.
+  const isOurFleet = await isOurs(client, managedClusters);
+  const borrowed: string[] = isOurFleet ? [...Object.values(clusterFinalizers), workFinalizers.work] : [];
+  const isUnwanted = (name: string): boolean => name.startsWith("fleetsync.io/") || borrowed.includes(name);
+  const holders = async (resource: Resource): Promise<KubeObject[]> => {
+    const all = await listAll(client, resource, resource === roleBindings ? clusterLabels.clusterName : undefined);
+    return all.filter(({ metadata }) => metadata.finalizers?.some(isUnwanted));
+  };
+  const steps: Step[] = [];
+  for (const resource of [...installedKinds, roleBindings]) {
+    const { length } = await holders(resource);
+    const release = ({ metadata }: KubeObject): Promise<void> =>
+      removeFrom(client, resource, metadata, "finalizers", isUnwanted);
+    if (length === 0) continue;
+    steps.push({
+      title: `Remove the finalizers of ${count(length, resource.kind)}`,
+      async run() {
+        await forEachConcurrently(await holders(resource), 8, release);
+        if (resource !== manifestWorks && (await holders(resource)).length > 0)
+          throw new Problem("StillRunning", `a running hub has put ${resource.kind} finalizers back; stop it first`);
+      },
+    });
+  }
+  return steps;
+}
+
+/** A CRD takes its objects along, and the garbage collector or an agent whatever those stand for. */
+async function crdSteps(cluster: Cluster): Promise<Step[]> {
+  const { client } = cluster;
+  const steps: Step[] = [];
+  for (const kind of installedKinds) {
+    if (!(await isOurs(client, kind))) continue;
+    const objects = paperwork.has(kind.kind) ? [] : await listAll(client, kind);
+    const { length } = objects.filter((object) => !markOn(object)?.startsWith("BuiltInSet:"));
+    const kept = { title: `Keep CRD ${crdName(kind)}, which has ${count(length, "object")}` };
+    steps.push(length === 0 ? deleteCrd(cluster, kind) : kept);
+  }
+  return steps;
+}

@@ -1,0 +1,102 @@
+import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
+import { crdName, isOurCrd } from "../../api/kind.ts";
+import { describeRef, type KubeObject, type Resource, refOf } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { sleep } from "../../kube/clock.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { hasStatus, ignoreNotFound } from "../../kube/errors.ts";
+import { appLabel, deployments } from "../hub-presence.ts";
+
+/** What uninstalling a hub and an agent have in common. */
+
+/** Steps are worked out first, so that they can be shown. Each may be repeated. One without `run` only informs. */
+export interface Step {
+  readonly title: string;
+  run?(): Promise<void>;
+}
+
+const pods: Resource = { group: "", version: "v1", kind: "Pod", plural: "pods", namespaced: true };
+const patience = 120_000;
+
+export async function until({ clock }: Cluster, what: string, isDone: () => Promise<boolean>): Promise<void> {
+  const deadline = clock.now() + patience;
+  while (!(await isDone())) {
+    if (clock.now() > deadline) throw new Problem("TimedOut", `gave up waiting for ${what}; run this again`);
+    await sleep(clock, 250);
+  }
+}
+
+/** A kind that is not installed has no objects. */
+export async function listAll(client: KubeClient, resource: Resource, labelSelector?: string): Promise<KubeObject[]> {
+  return (await client.list<KubeObject>(resource, { labelSelector, metadataOnly: true }).catch(ignoreNotFound)) ?? [];
+}
+
+export async function isOurs(client: KubeClient, resource: Resource): Promise<boolean> {
+  const crd: CustomResourceDefinition | undefined = await client.get(customResourceDefinitions, {
+    name: crdName(resource),
+  });
+  return crd !== undefined && isOurCrd(crd);
+}
+
+export async function stopDeployments(cluster: Cluster, namespace: string, app: string): Promise<Step[]> {
+  const { client } = cluster;
+  const selection = { namespace, labelSelector: `${appLabel}=${app}` };
+  return (await client.list(deployments, selection)).map(({ metadata, spec }) => ({
+    title: `Delete Deployment ${namespace}/${metadata.name}`,
+    async run() {
+      await client.delete(deployments, metadata);
+      const { matchLabels = {} } = (spec as { selector: { matchLabels?: object } }).selector;
+      const labelSelector = Object.entries({ ...matchLabels, [appLabel]: app })
+        .map((pair) => pair.join("="))
+        .join();
+      const areGone = async (): Promise<boolean> =>
+        (await client.list(pods, { namespace, labelSelector })).length === 0;
+      await until(cluster, `the pods of ${metadata.name} to end`, areGone);
+    },
+  }));
+}
+
+/** Deletes those of the objects that exist. */
+export async function deleteEach({ client, discovery }: Cluster, objects: readonly KubeObject[]): Promise<Step[]> {
+  const steps: Step[] = [];
+  for (const object of objects) {
+    const resource = await discovery.find(object.apiVersion, object.kind);
+    if (resource && (await client.get(resource, object.metadata)))
+      steps.push({
+        title: `Delete ${describeRef(refOf(object))}`,
+        run: () => client.delete(resource, object.metadata),
+      });
+  }
+  return steps;
+}
+
+export function deleteCrd(cluster: Cluster, resource: Resource): Step {
+  const target = { name: crdName(resource) };
+  return {
+    title: `Delete CRD ${target.name}`,
+    run: () => cluster.client.delete(customResourceDefinitions, target),
+  };
+}
+
+/** Takes items out of a list in an object's metadata, whoever else is editing it. */
+export async function removeFrom<Field extends "finalizers" | "ownerReferences">(
+  client: KubeClient,
+  resource: Resource,
+  target: { namespace?: string; name: string },
+  field: Field,
+  isUnwanted: (item: NonNullable<KubeObject["metadata"][Field]>[number]) => boolean,
+): Promise<void> {
+  for (let conflicts = 0; ; conflicts++) {
+    const metadata = (await client.get<KubeObject>(resource, target))?.metadata;
+    const items: NonNullable<KubeObject["metadata"][Field]>[number][] = metadata?.[field] ?? [];
+    if (!items.some(isUnwanted)) return;
+    const patch = { resourceVersion: metadata?.resourceVersion, [field]: items.filter((item) => !isUnwanted(item)) };
+    try {
+      await client.patch(resource, target, { metadata: patch }, { metadataOnly: true });
+      return;
+    } catch (error) {
+      if (!hasStatus(error, 404, 409) || conflicts === 10) throw error;
+    }
+  }
+}

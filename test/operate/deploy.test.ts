@@ -1,0 +1,308 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
+import { startHub } from "../../src/cli/hub.ts";
+import { hubControllers } from "../../src/cli/hub-controllers.ts";
+import { deployedFiles, hubRoles } from "../../src/cli/installation.ts";
+import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
+import { createLogger } from "../../src/kube/log.ts";
+import { kubectlFor } from "../../src/sandbox/kubectl.ts";
+import { freePorts } from "../../src/sandbox/network.ts";
+import { scratchFolder } from "../../src/sandbox/process.ts";
+import { Repository } from "../../src/sandbox/repository.ts";
+import { executable, fleetsync } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
+import { startGitHost } from "../support/git-host.ts";
+import { channel, configMap, deployment, subscription, yaml } from "../support/manifests.ts";
+import { connect, startPlane } from "../support/plane.ts";
+import { probe, scrape, startProcess, untilTheEnd } from "./support.ts";
+
+// One story on one control plane, which is both the hub and its managed cluster: deploy, use, examine, uninstall.
+
+const deploy = fileURLToPath(new URL("../../deploy", import.meta.url));
+const scratch = scratchFolder();
+const system = "fleetsync-system";
+const agentSpace = "open-cluster-management-agent";
+const image = "registry.example.com/fleetsync:1.2.3";
+const running = untilTheEnd();
+let plane, git, run, hub, agent, repository;
+
+const kubectl = (line) => run(line.split(" "));
+const apply = (...objects) => run(["apply", "-f", "-"], yaml(...objects));
+const get = async (what) => JSON.parse(await kubectl(`get ${what} -o json`));
+const cli = (line) => fleetsync(line.split(" "), { env: { KUBECONFIG: plane.kubeconfig } });
+const doctor = async () => JSON.parse((await cli("doctor -o json")).stdout);
+
+function write(path, text) {
+  mkdirSync(dirname(join(scratch.path, path)), { recursive: true });
+  writeFileSync(join(scratch.path, path), text);
+  return join(scratch.path, path);
+}
+
+async function applyOverlay(base, extra = {}) {
+  const [newName, newTag] = image.split(":");
+  const resources = [relative(join(scratch.path, base), join(deploy, base))];
+  const file = write(
+    `${base}/kustomization.yaml`,
+    JSON.stringify({ resources, images: [{ name: "fleetsync", newName, newTag }], ...extra }),
+  );
+  await run(["apply", "--warnings-as-errors", "-k", dirname(file)]);
+}
+
+async function kubeconfigOf(namespace, account) {
+  const { server, caData } = loadClusterAccess(plane).cluster;
+  const config = {
+    "current-context": "pod",
+    contexts: [{ name: "pod", context: { cluster: "pod", user: "pod" } }],
+    clusters: [{ name: "pod", cluster: { server, "certificate-authority-data": caData } }],
+    users: [{ name: "pod", user: { token: await kubectl(`-n ${namespace} create token ${account}`) } }],
+  };
+  return write(`accounts/${account}`, JSON.stringify(config));
+}
+
+/** Does a kubelet's part: the stored command line under the account's token. Only the address and the mounts move. */
+async function startPod(namespace, name, replica = name) {
+  const { spec } = (await get(`-n ${namespace} deployment ${name}`)).spec.template;
+  const [container] = spec.containers;
+  const env = { KUBECONFIG: await kubeconfigOf(namespace, spec.serviceAccountName) };
+  for (const { name, value, valueFrom } of container.env) {
+    const from = valueFrom?.configMapKeyRef;
+    env[name] = from ? (await get(`-n ${namespace} configmap ${from.name}`)).data[from.key] : value;
+  }
+  for (const { name, mountPath } of container.volumeMounts) {
+    const { secret } = spec.volumes.find((volume) => volume.name === name);
+    const data = secret ? (await get(`-n ${namespace} secret ${secret.secretName}`)).data : { ".keep": "" };
+    for (const [key, value] of Object.entries(data)) write(join(replica, mountPath, key), atob(value));
+  }
+  const [port] = await freePorts(1);
+  const args = container.args.map((arg) =>
+    arg
+      .replace(/\$\((\w+)\)/g, (_, variable) => env[variable])
+      .replace(`0.0.0.0:${container.ports[0].containerPort}`, `127.0.0.1:${port}`)
+      .replace("=/", `=${join(scratch.path, replica)}/`),
+  );
+  const pod = await startProcess(args, join(scratch.path, `${replica}.log`), { env, until: running });
+  const passes = (which) =>
+    eventually(async () => expect(await probe(pod.url, container[which].httpGet.path)).toMatchObject({ status: 200 }));
+  await passes("startupProbe");
+  await passes("livenessProbe");
+  return { ...pod, container, ready: () => passes("readinessProbe") };
+}
+
+beforeAll(async () => {
+  plane = await startPlane({ bare: true });
+  run = kubectlFor(plane.tools.kubectl, plane.kubeconfig);
+  git = await startGitHost(join(scratch.path, "repos"));
+  repository = await Repository.create(join(git.root, "shop"));
+  await repository.commit({ "app/settings.yaml": yaml(configMap("settings")) });
+});
+
+afterAll(async () => {
+  await running.end();
+  await git?.stop();
+  await plane?.stop();
+  await scratch.remove();
+});
+
+test("the bases list every file beside them, and every controller has a role", () => {
+  const listed = (path) => parse(readFileSync(join(deploy, path, "kustomization.yaml"), "utf8")).resources;
+  expect(listed("install"), "run: npm run generate").toEqual(deployedFiles("install"));
+  const roleFiles = deployedFiles("hub/controllers/roles").map((file) => `roles/${file}`);
+  expect(listed("hub/controllers")).toEqual(expect.arrayContaining(roleFiles));
+  const roles = Object.keys(hubControllers).map((name) => `fleetsync:hub:${name}`);
+  expect(hubRoles().map(({ metadata }) => metadata.name)).toEqual(expect.arrayContaining(roles));
+});
+
+test("with nothing installed, commands say so in a line", async () => {
+  expect(await cli("status")).toMatchObject({
+    status: 1,
+    stderr: "fleetsync: the cluster lacks fleetsync's CRDs; run: fleetsync install\n",
+  });
+  const { status, stdout } = await cli("doctor");
+  expect([status, stdout]).toEqual([
+    1,
+    expect.stringMatching(/^problem +CRDs +missing: .*\n +fix: fleetsync install\n/),
+  ]);
+});
+
+test("deploy/hub passes the restricted pod standard, and its command line serves without the broad grant", async () => {
+  for (const namespace of [system, agentSpace]) {
+    await kubectl(`create namespace ${namespace} --save-config`);
+    await kubectl(`label namespace ${namespace} pod-security.kubernetes.io/warn=restricted`);
+  }
+  await applyOverlay("hub");
+  await kubectl("delete clusterrolebinding fleetsync:controller");
+  await kubectl("create clusterrole applies-config --verb=* --resource=configmaps");
+  await kubectl("label clusterrole applies-config fleetsync.io/aggregate-to-hub=true");
+  const asHub = `--as=system:serviceaccount:${system}:fleetsync`;
+  await eventually(() => kubectl(`auth can-i delete configmaps ${asHub}`));
+  await kubectl("wait --for=condition=Established crd --all");
+
+  hub = await startPod(system, "fleetsync");
+  expect([hub.container.image, hub.container.env[0].value]).toEqual([image, image]);
+  await hub.ready();
+  await apply(channel("source", `${git.url}/shop`), subscription("shop", "source", { path: "app" }));
+  await kubectl("wait appsub/shop --for=condition=Ready --timeout=45s");
+});
+
+test("deploy/agent's command line joins that hub and applies a work", async () => {
+  write("agent/bootstrap", (await cli("clusters token")).stdout);
+  await applyOverlay("agent", {
+    namespace: agentSpace,
+    configMapGenerator: [{ name: "fleetsync-agent", literals: ["cluster-name=east"] }],
+    secretGenerator: [{ name: "bootstrap-hub-kubeconfig", files: ["kubeconfig=bootstrap"] }],
+  });
+  agent = await startPod(agentSpace, "fleetsync-agent");
+  expect((await probe(agent.url, "/readyz")).status).toBe(503);
+  expect(await cli("clusters accept east --wait 45s")).toMatchObject({ status: 0 });
+  await agent.ready();
+  await apply({
+    apiVersion: "work.open-cluster-management.io/v1",
+    kind: "ManifestWork",
+    metadata: { name: "sent", namespace: "east" },
+    spec: { workload: { manifests: [configMap("sent", {}, { namespace: "default" })] } },
+  });
+  await kubectl("-n east wait manifestwork/sent --for=condition=Applied --timeout=45s");
+
+  const [ofHub, ofAgent] = await Promise.all([scrape(hub.url), scrape(agent.url)]);
+  expect(ofHub['fleetsync_clusters{accepted="True",available="True"}']).toBe(1);
+  expect(ofAgent).toMatchObject({
+    fleetsync_agent_connected: 1,
+    'fleetsync_queue_depth{queue="work",state="retrying"}': 0,
+  });
+  expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
+});
+
+test("each controller starts on its own role alone", async () => {
+  const grant = (account, role) => ({
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRoleBinding",
+    metadata: { name: `${account}-${role}` },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: `fleetsync:hub:${role}` },
+    subjects: [{ kind: "User", name: account }],
+  });
+  const names = Object.keys(hubControllers);
+  await apply(...names.flatMap((name) => [grant(`only-${name}`, name), grant(`only-${name}`, "common")]));
+  const admin = parse(readFileSync(plane.kubeconfig, "utf8"));
+  await Promise.all(
+    names.map(async (name) => {
+      const users = [{ ...admin.users[0], user: { ...admin.users[0].user, as: `only-${name}` } }];
+      const log = write(`logs/${name}`, "");
+      const cluster = connect(
+        write(`accounts/only-${name}`, JSON.stringify({ ...admin, users })),
+        createLogger("warn", log),
+      );
+      const others = names.filter((other) => other !== name).map((other) => `-${other}`);
+      const options = { watchNamespace: ["none"], listen: "127.0.0.1:0", cacheDir: join(scratch.path, "cache") };
+      const alone = await startHub(cluster, { ...options, controllers: [name, ...others] });
+      onTestFinished(() => alone.stop().then(() => cluster.close()));
+      await eventually(async () => expect(await probe(alone.url, "/readyz")).toMatchObject({ status: 200 }));
+      expect(readFileSync(log, "utf8")).not.toContain("forbidden");
+    }),
+  );
+});
+
+test("doctor finds a sound hub sound, in colour only on a terminal without NO_COLOR", async () => {
+  const found = await doctor();
+  expect(found.filter(({ state }) => state !== "ok")).toMatchObject([
+    { check: "Rights", state: "warning", message: expect.stringContaining("lacks the broad grant") },
+  ]);
+  await applyOverlay("hub");
+  const onTerminal = async (NO_COLOR) => {
+    const env = {
+      ...process.env,
+      NO_COLOR,
+      TERM: "xterm",
+      KUBECONFIG: plane.kubeconfig,
+      NODE: process.execPath,
+      executable,
+    };
+    return (await promisify(execFile)("script", ["-qec", '"$NODE" "$executable" doctor', "/dev/null"], { env })).stdout;
+  };
+  const [plain, coloured] = await Promise.all([onTerminal("1"), onTerminal("")]);
+  expect(plain).toMatch(/^(ok .*\r\n){7}$/);
+  expect(coloured).toContain("\x1b[32mok ");
+});
+
+test("doctor names each fault and its fix", async () => {
+  const metadata = { namespace: "default" };
+  const stale = {
+    apiVersion: "cluster.open-cluster-management.io/v1",
+    kind: "ManagedCluster",
+    metadata: { name: "west" },
+  };
+  await apply(
+    channel("keyless", `${git.url}/shop`, { secretRef: { name: "absent" } }),
+    channel("gone", `${git.url}/gone`),
+    subscription("of-gone", "gone"),
+    subscription("of-nothing", "nothing"),
+    subscription("unserved", "source", { labels: { "fleetsync.io/shard": "blue" } }),
+    deployment("multicluster-operators-hub-subscription", { metadata }),
+    { ...stale, spec: { hubAcceptsClient: true } },
+  );
+  const joined = {
+    type: "ManagedClusterJoined",
+    status: "True",
+    reason: "R",
+    message: "",
+    lastTransitionTime: "2026-01-01T00:00:00Z",
+  };
+  await kubectl(
+    `patch mcl west --subresource=status --type=merge -p ${JSON.stringify({ status: { conditions: [joined] } })}`,
+  );
+  await kubectl("wait appsub/of-gone --for=condition=Ready=False --timeout=45s");
+  const dropField =
+    '[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/gates"}]';
+  await kubectl(`patch crd channels.apps.open-cluster-management.io --type=json -p ${dropField}`);
+  await kubectl("delete clusterrolebinding/fleetsync:controller clusterrole/fleetsync:hub:placement");
+
+  const expected = [
+    /^CRDs: from another release: channels\.\S+ -> fleetsync install/,
+    /^Rights: system:serviceaccount:\S+ lacks rights of fleetsync:hub:placement: .* -> apply deploy\/hub/,
+    /^Hub: nothing runs shard blue, so nothing serves default\/unserved -> .*--shard blue/,
+    /^Channels: default\/gone: the hub cannot read .* -> .*fleetsync sync --wait default\/of-gone/,
+    /^Channels: default\/keyless: spec.secretRef .*"absent".* -> kubectl -n default edit/,
+    /^Channels: there is no Channel default\/nothing, .* -> create it/,
+    /^Agents: the agent of west has been silent.* -> .*logs deployment\/fleetsync-agent/,
+    /^OCM: .*multicluster-operators-hub-subscription .* -> .*--controllers='\*,-subscription'/,
+  ];
+  await eventually(async () => {
+    const problems = (await doctor()).filter(({ state }) => state === "problem");
+    expect(problems.map(({ check, message, fix }) => `${check}: ${message} -> ${fix}`)).toEqual(
+      expected.map((pattern) => expect.stringMatching(pattern)),
+    );
+  });
+});
+
+test("uninstall refuses a running hub, and then leaves the workloads and no finalizer", async () => {
+  const workloads = () => kubectl("get configmap settings sent -o jsonpath={.items[*].metadata.uid}");
+  const before = await workloads();
+  expect((await cli("uninstall --crds --dry-run")).stdout).toContain(`Delete Deployment ${system}/fleetsync\n`);
+  await get(`-n ${system} deployment fleetsync`);
+  expect(await cli("uninstall")).toMatchObject({ status: 1, stderr: expect.stringContaining("still runs a hub") });
+  expect((await get("appsub shop")).metadata.finalizers).toEqual(["fleetsync.io/prune"]);
+
+  expect(await Promise.all([hub.stop("TERM"), agent.stop("TERM")])).toEqual([0, 0]);
+  expect(await cli("uninstall --agent --crds")).toMatchObject({ status: 0 });
+  const { status, stdout } = await cli("uninstall --crds");
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringContaining("Keep CRD manifestworks.work.open-cluster-management.io, which has 1 object"),
+  ]);
+
+  // These would wait for ever on a finalizer.
+  await kubectl("delete --timeout=45s manifestworks,managedclusters --all -A");
+  await kubectl("delete --timeout=45s -n east rolebindings --all");
+  expect(await cli("uninstall --crds")).toMatchObject({ status: 0 });
+  await eventually(async () => expect(await kubectl("get crds,validatingadmissionpolicies -o name")).toBe(""));
+  expect(await kubectl("get clusterroles,serviceaccounts,deployments,services,leases -A -o name")).not.toContain(
+    "fleetsync",
+  );
+  expect((await cli("uninstall --crds")).stdout).toBe("Nothing to remove.\n");
+  expect(await workloads()).toBe(before);
+  expect((await get("configmap sent")).metadata.ownerReferences).toBeUndefined();
+});
