@@ -4,6 +4,7 @@ import { Cluster } from "../kube/cluster.ts";
 import { loadClusterAccess } from "../kube/kubeconfig.ts";
 import { createLogger } from "../kube/log.ts";
 import { Cleanups } from "../sandbox/cleanups.ts";
+import { standInForClusterApi } from "../sandbox/cluster-api/index.ts";
 import { sandboxImage } from "../sandbox/runner/workloads.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
 import type { Progress } from "../sandbox/tools.ts";
@@ -26,12 +27,13 @@ export async function startLocalHub(progress: Progress, clusters = 0): Promise<L
     const hub = await progress("Installing and starting fleetsync", async () => {
       await Promise.all([install(cluster), sandbox.simulateOperators()]);
       return startHub(cluster, {
+        controllers: ["*", "topology"],
         cacheDir: join(sandbox.folder, "cache"),
         localRoot: [sandbox.git.root],
         curatorImage: sandboxImage,
       });
     });
-    cleanups.add(() => hub.stop());
+    cleanups.add(() => hub.stop(), standInForClusterApi(cluster, sandbox.members));
     if (clusters > 0)
       await progress(`Joining ${count(clusters, "cluster")}`, () => joinMembers(sandbox, cluster, cleanups));
     return { ...sandbox, logFile, stop: cleanups.run };

@@ -38,6 +38,11 @@ export const topologyManagers = {
   ours: "fleetsync-topology",
 } as const;
 
+/** On a Cluster, and on all that its topology makes. */
+export function memberLabels(clusterName: string): Record<string, string> {
+  return { [topologyLabels.clusterName]: clusterName, [topologyLabels.owned]: "" };
+}
+
 export function isClusterApi(object: KubeObject, kind: string): boolean {
   return object.kind === kind && splitApiVersion(object.apiVersion).group === clusterApiGroup;
 }

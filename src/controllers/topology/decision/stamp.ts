@@ -4,7 +4,7 @@ import { describeRef, groupKind, type KubeObject, refOf, splitApiVersion } from 
 import { Problem } from "../../../api/problem.ts";
 import type { Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, TemplateUse } from "../../../api/topology/cluster-class.ts";
-import { topologyAnnotations, topologyLabels } from "../../../api/topology/keys.ts";
+import { memberLabels, topologyAnnotations } from "../../../api/topology/keys.ts";
 import type { Metadata } from "../../../api/topology/settings.ts";
 import type { Current } from "./current.ts";
 import { contentDigest, nameFrom, suffixed, suffixOf } from "./names.ts";
@@ -53,7 +53,7 @@ export class Stamp {
     this.topology = topology;
     this.clusterClass = clusterClass;
     this.current = current;
-    this.labels = { [topologyLabels.clusterName]: topology.name, [topologyLabels.owned]: "" };
+    this.labels = memberLabels(topology.name);
     this.#earlier = earlier;
   }
 

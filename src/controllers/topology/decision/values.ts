@@ -3,9 +3,10 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { type Topology, type Variable, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, VariableDefinition } from "../../../api/topology/cluster-class.ts";
+import { memberLabels } from "../../../api/topology/keys.ts";
 import { uncheckedRules, type VariableSchema, violations, withDefaults } from "../variables/schema.ts";
 import type { Values } from "./patches.ts";
-import { authoredMetadata, compact, repeated } from "./records.ts";
+import { authoredMetadata, compact, layered, repeated } from "./records.ts";
 
 const schemaOf = (definition: VariableDefinition): VariableSchema =>
   definition.schema.openAPIV3Schema as VariableSchema;
@@ -76,7 +77,8 @@ export function valuesFor(topology: Topology, overrides: readonly Variable[] = [
     name,
     namespace,
     uid: cluster.metadata.uid,
-    metadata: authoredMetadata(cluster),
+    // With the labels that the first pass adds, or the second would see other values.
+    metadata: layered(authoredMetadata(cluster), { labels: memberLabels(name) }),
     topology: { version, class: classRef.name, classNamespace: classRef.namespace, classRef },
     network: { serviceDomain: network?.serviceDomain, services, pods, ipFamily },
   };
