@@ -28,6 +28,14 @@ export const annotations = {
   dependsOn: `${own}depends-on`,
   serviceAccount: `${own}service-account`,
   visibleNewest: `${own}visible-newest`,
+  substitute: `${own}substitute`,
+  rolloutStages: `${own}rollout-stages`,
+  rolloutCanary: `${own}rollout-canary`,
+  rolloutConcurrency: `${own}rollout-concurrency`,
+  rolloutSoak: `${own}rollout-soak`,
+  rolloutDeadline: `${own}rollout-deadline`,
+  rolloutMaxFailures: `${own}rollout-max-failures`,
+  rolloutOnFailure: `${own}rollout-on-failure`,
 
   // On an applied object
   hostingSubscription: `${ocm}hosting-subscription`,
@@ -40,6 +48,13 @@ export const annotations = {
   health: `${own}health`,
   generated: `${own}generated`,
   handedOff: `${own}handed-off`,
+  digest: `${own}digest`,
+
+  // On a ManifestWork, a hook's AnsibleJob and a SubscriptionReport
+  shipment: `${own}shipment`,
+  hookType: `${ocm}hook-type`,
+  hookTemplate: `${ocm}hook-template`,
+  clusters: `${own}clusters`,
 
   // On a SubscriptionStatus
   heldDeletions: `${own}held-deletions`,
@@ -51,6 +66,8 @@ export const labels = {
   pause: "subscription-pause",
   /** On every applied object, so that one filtered watch per kind sees them all. */
   managed: `${own}managed`,
+  /** On the ManifestWorks that carry Subscriptions' objects. */
+  shipment: `${own}shipment`,
   app: "app",
   partOf: "app.kubernetes.io/part-of",
   cluster: `${ocm}cluster`,
@@ -66,6 +83,11 @@ export const systemNamespace = "fleetsync-system";
 
 export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {
   return metadata.labels?.[labels.pause]?.toLowerCase() === "true";
+}
+
+/** The value of the label `hosting-subscription`. It may be cut short, so it finds candidates and identifies nothing. */
+export function hostingLabelOf({ namespace, name }: { namespace?: string; name: string }): string {
+  return `${namespace}.${name}`.slice(0, 63).replace(/[^a-z0-9]+$/, "");
 }
 
 /** The items of a comma-separated annotation. */

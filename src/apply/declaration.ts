@@ -27,10 +27,12 @@ export interface Declared {
   readonly handling?: Handling;
 }
 
+type KindShape = Pick<ServedResource, "group" | "kind" | "hasStatusSubresource">;
+
 /** What is sent for an object, whoever owns it: placed, labelled for our watches, and rid of what only a server may set. */
 export function bodyOf(
   object: KubeObject,
-  resource: ServedResource,
+  resource: KindShape,
   namespace: string,
   marks: Record<string, string> = {},
 ): KubeObject {
@@ -48,17 +50,21 @@ export function bodyOf(
   return isSecret(resource) ? foldStringData(body) : body;
 }
 
-/** Throws a Problem when the object's own annotations or data are invalid. */
+/** A sole owner's body. Throws a Problem when the object's own annotations or data are invalid. */
+export function checkedBodyOf(object: KubeObject, resource: KindShape, namespace: string, owner: string): KubeObject {
+  const stated = object.metadata.annotations ?? {};
+  checkIgnoredFields(stated);
+  if (waveOf(object) === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);
+  if (!reconcileOptionOf(stated)) throw invalid(`${annotations.reconcileOption} must be merge, mergeAndOwn or replace`);
+  return bodyOf(object, resource, namespace, markAnnotation(owner));
+}
+
 export function declare(manifest: Manifest, resource: ServedResource, namespace: string, owner: string): Declared {
   const { object, origin } = manifest;
   const ref = { group: resource.group, kind: resource.kind, namespace, name: object.metadata.name };
-  const stated = object.metadata.annotations ?? {};
-  checkIgnoredFields(stated);
-  const body = bodyOf(object, resource, namespace, markAnnotation(owner));
-  const wave = waveOf(object);
-  const option = reconcileOptionOf(stated);
-  if (wave === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);
-  if (!option) throw invalid(`${annotations.reconcileOption} must be merge, mergeAndOwn or replace`);
+  const body = checkedBodyOf(object, resource, namespace, owner);
+  const wave = waveOf(object) ?? 0;
+  const option = reconcileOptionOf(object.metadata.annotations) ?? "merge";
   const digest = digestOf(withoutGenerated(body));
   return { key: refKey(ref), ref, resource, body, digest, origin, wave, stage: stageOf(ref), option };
 }

@@ -39,7 +39,7 @@ function handOffPaths(object: KubeObject): FieldPath[] {
   return [...onEveryKind, ...(byKind[groupKind(refOf(object))] ?? [])];
 }
 
-function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {
+export function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {
   return listIn(stated?.[annotations.ignoreFields]).map(parseFieldPath);
 }
 

@@ -37,6 +37,14 @@ export function healthOf(object: KubeObject, expectsConditions: boolean): Health
   return byStandardConditions(status);
 }
 
+/** A custom kind's schema says whether silence means "nothing to report" or "not yet reconciled". */
+export function expectsConditions(crd: KubeObject, version: string): boolean {
+  const versions = valueAt(crd, ["spec", "versions"]);
+  const served = Array.isArray(versions) ? versions.find((each) => each?.name === version) : undefined;
+  const status = valueAt(served, ["schema", "openAPIV3Schema", "properties", "status"]);
+  return valueAt(status, ["properties", "conditions"]) !== undefined;
+}
+
 class StatusView {
   readonly #object: KubeObject;
 

@@ -1,10 +1,10 @@
 import { customResourceDefinitions } from "../api/builtin.ts";
-import { valueAt } from "../api/field-path.ts";
 import { labels } from "../api/keys.ts";
 import { apiVersionOf, type KubeObject, type ObjectRef, parseFullName } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import { Informer } from "../kube/informer.ts";
+import { expectsConditions } from "./health.ts";
 import { type LiveObject, summarize } from "./live-object.ts";
 
 /** The managed objects of one kind. */
@@ -72,10 +72,10 @@ export class LiveCache {
 
   async #start(resource: ServedResource): KindWatch["started"] {
     const { client, clock, log } = this.#cluster;
-    const { hasStatus, expectsConditions } = await this.#statusShape(resource);
-    const metadataOnly = !hasStatus;
+    const shape = await this.#statusShape(resource);
+    const metadataOnly = !shape.hasStatus;
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
-    const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, expectsConditions);
+    const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, shape.expectsConditions);
     const selection = { labelSelector: labels.managed, metadataOnly };
     const onLost = (): void => {
       const watch = this.#watches.get(watchKey(resource));
@@ -92,21 +92,11 @@ export class LiveCache {
     return { informer, view: { metadataOnly, get: (ref) => informer.get(ref), summarize: keep, assume } };
   }
 
-  /** A custom kind's schema says whether silence means "nothing to report" or "not yet reconciled". */
   async #statusShape(resource: ServedResource): Promise<{ hasStatus: boolean; expectsConditions: boolean }> {
     const name = `${resource.plural}.${resource.group}`;
     const crd = resource.group.includes(".") && (await this.#cluster.client.get(customResourceDefinitions, { name }));
     if (!crd) return { hasStatus: resource.hasStatusSubresource, expectsConditions: false };
-    const version = (crd.spec.versions as { name: string }[]).find((served) => served.name === resource.version);
-    const conditions = valueAt(version, [
-      "schema",
-      "openAPIV3Schema",
-      "properties",
-      "status",
-      "properties",
-      "conditions",
-    ]);
-    return { hasStatus: true, expectsConditions: conditions !== undefined };
+    return { hasStatus: true, expectsConditions: expectsConditions(crd, resource.version) };
   }
 }
 

@@ -1,0 +1,105 @@
+import { generatedValuesOf, keepGenerated } from "../generated-values.ts";
+import type { Change, Comparison } from "./comparison.ts";
+import type { Consignment } from "./consignment.ts";
+import { type Layout, overflowOf, stow } from "./packing.ts";
+import { type Parcel, unwrap } from "./parcel.ts";
+import { isApplied, type Part, troubleIn } from "./part.ts";
+
+export interface Orders {
+  /** The keys of wanted objects that may not be shipped. They hold back later waves and all removals. */
+  readonly withheld: ReadonlySet<string>;
+  /** The keys of leftovers that may go, once everything wanted has come as far as `removeWhen`. */
+  readonly removable: ReadonlySet<string>;
+  readonly removeWhen: "applied" | "healthy";
+}
+
+/**
+ * The next writes to one cluster's works: the new content of each part that changes, where none means deleting it.
+ * An agent applies a whole work at once and deletes what leaves it, so waves, pruning and moves are successive updates.
+ * Throws a Problem if a generated value would be lost.
+ */
+export function advance(parts: readonly Part[], consignment: Consignment, found: Comparison, orders: Orders): Layout {
+  const staying = parts.filter(({ isDeleting }) => !isDeleting);
+  if (found.isMoving) return finishMoves(staying);
+  const due = dueChanges(consignment, found, orders).filter(
+    // An agent that is deleting an object would take it with the old work.
+    ({ wanted }) => !parts.some(({ isDeleting, parcels }) => isDeleting && parcels.has(wanted.key)),
+  );
+  if (due.length > 0 || found.changesExecutor) {
+    const nextIndex = Math.max(-1, ...parts.map(indexOf)) + 1;
+    return ship(staying, due, nextIndex, found.changesExecutor);
+  }
+  return mayRemove(consignment, found, orders) ? remove(staying, orders.removable) : new Map();
+}
+
+export const indexOf = ({ label }: Part): number => label?.index ?? 0;
+
+/** Those of the first wave that is not yet healthy as wanted, and of the waves before. */
+function dueChanges({ refusals }: Consignment, { changes, troubles }: Comparison, { withheld }: Orders): Change[] {
+  const unfinished = [...changes.map(({ wanted }) => wanted), ...troubles, ...refusals];
+  // A Namespace that is only implied is no wave of its own, which would cost every first delivery a second round.
+  const front = unfinished.reduce((least, { wave }) => (isRealWave(wave) ? Math.min(least, wave) : least), Infinity);
+  return changes.filter(({ wanted }) => wanted.wave <= front && !withheld.has(wanted.key));
+}
+
+const isRealWave = (wave: number): boolean => wave > Number.MIN_SAFE_INTEGER;
+
+function ship(parts: readonly Part[], due: readonly Change[], nextIndex: number, rewritesAll: boolean): Layout {
+  const replacements = new Map(due.flatMap((each) => (each.shipped ? [[each.shipped.key, merged(each)]] : [])));
+  const layout: Layout = new Map();
+  const changed = new Set<number>();
+  const moving: Parcel[] = [];
+  for (const part of parts) {
+    const shipped = [...part.parcels.values()];
+    const next = shipped.map((parcel) => replacements.get(parcel.key) ?? parcel);
+    for (const parcel of overflowOf(next)) moving.push(shipped[next.indexOf(parcel)] as Parcel);
+    layout.set(indexOf(part), next);
+    if (rewritesAll || shipped.some(({ key }) => replacements.has(key))) changed.add(indexOf(part));
+  }
+  if (moving.length > 0) {
+    // Copied as they are, so that two works hold them and agree, until the old one can let go.
+    const copies: Layout = new Map();
+    stow(copies, moving, nextIndex, ({ key, bytes }) => Math.max(bytes, replacements.get(key)?.bytes ?? 0));
+    return copies;
+  }
+  const added = due.flatMap(({ wanted, shipped }) => (shipped ? [] : [wanted])).sort((a, b) => a.wave - b.wave);
+  for (const index of stow(layout, added, nextIndex)) changed.add(index);
+  return new Map([...layout].filter(([index]) => changed.has(index)));
+}
+
+function merged({ wanted, shipped }: Change): Parcel {
+  if (!shipped || generatedValuesOf(wanted.body).length === 0) return wanted;
+  return unwrap(keepGenerated(wanted.body, shipped.body), wanted.kind);
+}
+
+/** An object leaves its old part only when a later part has applied it. */
+function finishMoves(parts: readonly Part[]): Layout {
+  return without(parts, (part, key) =>
+    parts.some((later) => indexOf(later) > indexOf(part) && later.parcels.has(key) && hasArrived(part, later, key)),
+  );
+}
+
+/** What the old part could not apply either is not in the cluster through it, and the fix may be what waits. */
+function hasArrived(from: Part, to: Part, key: string): boolean {
+  const [before, after] = [troubleIn(from, key), troubleIn(to, key)];
+  return isApplied(after) || (before?.state === "Rejected" && after?.state === "Rejected");
+}
+
+function mayRemove({ refusals }: Consignment, { changes, troubles }: Comparison, { removeWhen }: Orders): boolean {
+  const isFarEnough = removeWhen === "applied" ? troubles.every(isApplied) : troubles.length === 0;
+  return refusals.length === 0 && changes.length === 0 && isFarEnough;
+}
+
+/** Only from a work that the agent has answered: an orphaning rule counts only once it has been applied. */
+function remove(parts: readonly Part[], removable: ReadonlySet<string>): Layout {
+  return without(parts, (part, key) => removable.has(key) && (part.troubles !== undefined || !part.hasAgent));
+}
+
+function without(parts: readonly Part[], leaves: (part: Part, key: string) => boolean): Layout {
+  const layout: Layout = new Map();
+  for (const part of parts) {
+    const rest = [...part.parcels.values()].filter(({ key }) => !leaves(part, key));
+    if (rest.length < part.parcels.size) layout.set(indexOf(part), rest);
+  }
+  return layout;
+}

@@ -1,0 +1,65 @@
+import type { ObjectRef } from "../../api/object.ts";
+import type { Consignment } from "./consignment.ts";
+import type { Parcel } from "./parcel.ts";
+import { type Part, type Trouble, troubleIn } from "./part.ts";
+
+export interface Change {
+  readonly wanted: Parcel;
+  /** Absent for an object that no work carries yet. */
+  readonly shipped: Parcel | undefined;
+}
+
+export interface ObjectTrouble extends Trouble {
+  readonly key: string;
+  readonly ref: ObjectRef;
+  readonly wave: number;
+}
+
+/** How one cluster's works differ from what they should carry. Syncing and planning both start from this. */
+export interface Comparison {
+  readonly changes: readonly Change[];
+  /** Shipped, and no longer wanted. */
+  readonly leftovers: readonly Parcel[];
+  /** Of the objects that are shipped as wanted. */
+  readonly troubles: readonly ObjectTrouble[];
+  /** How many declared objects the works carry. */
+  readonly size: number;
+  /** An object is in two works, on its way from one to the other. */
+  readonly isMoving: boolean;
+  readonly changesExecutor: boolean;
+}
+
+export function compare(parts: readonly Part[], consignment: Consignment): Comparison {
+  const shipped = new Map<string, { parcel: Parcel; part: Part }>();
+  const leftovers = new Map<string, Parcel>();
+  let [carried, size] = [0, 0];
+  const staying = parts.filter(({ isDeleting }) => !isDeleting);
+  for (const part of staying) {
+    for (const parcel of part.parcels.values()) {
+      const key = consignment.counterpartOf(parcel)?.key;
+      if (!parcel.isImplied && !shipped.has(key ?? "") && !leftovers.has(parcel.key)) size++;
+      if (key) shipped.set(key, { parcel, part });
+      else leftovers.set(parcel.key, parcel);
+      carried++;
+    }
+  }
+
+  const changes: Change[] = [];
+  const troubles: ObjectTrouble[] = [];
+  for (const [key, wanted] of consignment.parcels) {
+    const found = shipped.get(key);
+    if (found?.parcel.digest !== wanted.digest || found.part.isEdited) changes.push({ wanted, shipped: found?.parcel });
+    else {
+      const trouble = troubleIn(found.part, key);
+      if (trouble) troubles.push({ ...trouble, key, ref: wanted.ref, wave: wanted.wave });
+    }
+  }
+  return {
+    changes,
+    leftovers: [...leftovers.values()],
+    troubles,
+    size,
+    isMoving: carried > shipped.size + leftovers.size,
+    changesExecutor: staying.some(({ executor }) => executor?.name !== consignment.executor?.name),
+  };
+}

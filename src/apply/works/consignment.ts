@@ -1,0 +1,98 @@
+import { digestOf } from "../../api/json.ts";
+import { groupKind, type KubeObject, type ObjectRef, refKey, refOf, splitApiVersion } from "../../api/object.ts";
+import { asProblem, Problem } from "../../api/problem.ts";
+import { describeOrigin, type Manifest, type Origin } from "../../manifest/manifest.ts";
+import { checkedBodyOf, waveOf } from "../declaration.ts";
+import { partLimits } from "./packing.ts";
+import { impliedNamespace, type Parcel, wrap } from "./parcel.ts";
+import type { RemoteKind, RemoteKinds } from "./remote-kind.ts";
+
+/** The account on the managed cluster whose rights limit a work. */
+export interface Executor {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Terms {
+  /** The ownership mark that goes on every object. */
+  readonly owner: string;
+  readonly executor: Executor | undefined;
+  readonly kinds: RemoteKinds;
+  /** As a policy's, but the scope of a kind may be unknown. */
+  place(object: KubeObject, namespaced: boolean | undefined): { namespace: string } | { refusal: string };
+}
+
+export interface Refusal {
+  readonly ref: ObjectRef;
+  readonly origin: Origin | undefined;
+  readonly wave: number;
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** All that one owner wants on one managed cluster. Clusters that are to get the same share one. */
+export class Consignment {
+  readonly parcels = new Map<string, Parcel>();
+  readonly refusals: Refusal[] = [];
+  readonly executor: Executor | undefined;
+  readonly digest: string;
+  /** How many objects are declared. */
+  readonly size: number;
+  readonly #origins = new Map<string, Origin>();
+  /** The parcels that may turn out to have no namespace, by the key that they would have then. */
+  readonly #unscoped = new Map<string, Parcel>();
+
+  constructor(manifests: readonly Manifest[], terms: Terms, wrapped: WeakMap<Manifest, Parcel | Problem>) {
+    for (const manifest of manifests) {
+      const parcel = wrapped.get(manifest) ?? parcelOf(manifest, terms);
+      wrapped.set(manifest, parcel);
+      this.#add(manifest, parcel);
+    }
+    this.size = this.parcels.size;
+    // An account could not be expected to have the right to create them.
+    const homes = terms.executor ? [] : new Set(Array.from(this.parcels.values(), ({ ref }) => ref.namespace));
+    for (const home of [...homes].filter(Boolean).map(impliedNamespace))
+      if (!this.parcels.has(home.key)) this.parcels.set(home.key, home);
+    this.executor = terms.executor;
+    this.digest = digestOf([Array.from(this.parcels.values(), ({ digest }) => digest), terms.executor]);
+  }
+
+  /** The parcel for the same object as a shipped one, even if the hub has since learned or lost the kind's scope. */
+  counterpartOf({ key, ref, kind }: Parcel): Parcel | undefined {
+    const exact = this.parcels.get(key);
+    if (exact || kind.namespaced) return exact;
+    const likely = this.#unscoped.get(refKey({ ...ref, namespace: "" }));
+    return likely?.kind.namespaced === kind.namespaced ? undefined : likely;
+  }
+
+  originOf(key: string): Origin | undefined {
+    return this.#origins.get(key);
+  }
+
+  #add({ object, origin }: Manifest, parcel: Parcel | Problem): void {
+    const refuse = ({ reason, message }: Problem): void =>
+      void this.refusals.push({ ref: refOf(object), origin, wave: waveOf(object) ?? 0, reason, message });
+    if (parcel instanceof Problem) return refuse(parcel);
+    const twin = this.#origins.get(parcel.key);
+    if (twin) return refuse(new Problem("DuplicateObject", `${describeOrigin(twin)} declares it too; keep one`));
+    this.parcels.set(parcel.key, parcel);
+    this.#origins.set(parcel.key, origin);
+    if (!parcel.kind.namespaced) this.#unscoped.set(refKey({ ...parcel.ref, namespace: "" }), parcel);
+  }
+}
+
+function parcelOf(manifest: Manifest, { kinds, place, owner }: Terms): Parcel | Problem {
+  const { object } = manifest;
+  const kind = kinds.get(groupKind(refOf(object))) as RemoteKind;
+  const placement = place(object, kind.namespaced);
+  if ("refusal" in placement) return new Problem("Refused", placement.refusal);
+  try {
+    const resource = { ...splitApiVersion(object.apiVersion), kind: object.kind, hasStatusSubresource: kind.hasStatus };
+    const parcel = wrap(checkedBodyOf(object, resource, placement.namespace, owner), kind);
+    if (parcel.bytes <= partLimits.mostBytes) return parcel;
+    const message = `at ${parcel.bytes} bytes it is over the ${partLimits.mostBytes} that a ManifestWork can carry; make it smaller`;
+    return new Problem("LimitExceeded", message);
+  } catch (error) {
+    return asProblem(error, "InvalidManifest");
+  }
+}

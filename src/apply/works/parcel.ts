@@ -1,0 +1,54 @@
+import { withValueAt } from "../../api/field-path.ts";
+import { digestOf, toJson } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
+import { type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
+import { waveOf } from "../declaration.ts";
+import { withoutGenerated } from "../generated-values.ts";
+import { isProtected } from "../live-object.ts";
+import type { RemoteKind } from "./remote-kind.ts";
+
+/** One object as a ManifestWork carries it. */
+export interface Parcel {
+  readonly key: string;
+  readonly ref: ObjectRef;
+  readonly kind: RemoteKind;
+  readonly body: KubeObject;
+  /** Also on the object, so that feedback says which declaration it is about. */
+  readonly digest: string;
+  readonly bytes: number;
+  readonly wave: number;
+  /** A Namespace that nothing declares. It is made if absent, and never deleted. */
+  readonly isImplied: boolean;
+  /** Taking it out of its work leaves it in the cluster. */
+  readonly isOrphaned: boolean;
+}
+
+export const digestPath = ["metadata", "annotations", annotations.digest];
+const implied = "implied";
+
+export function wrap(body: KubeObject, kind: RemoteKind): Parcel {
+  return unwrap(withValueAt(body, digestPath, digestOf([withoutGenerated(body), kind])), kind);
+}
+
+export function unwrap(body: KubeObject, kind: RemoteKind): Parcel {
+  const ref = refOf(body);
+  const digest = body.metadata.annotations?.[annotations.digest] ?? "";
+  const isImplied = digest === implied;
+  return {
+    key: refKey(ref),
+    ref,
+    kind,
+    body,
+    digest,
+    bytes: Buffer.byteLength(toJson(body)),
+    wave: isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0),
+    isImplied,
+    isOrphaned: isImplied || isProtected(body),
+  };
+}
+
+export function impliedNamespace(name: string): Parcel {
+  const kind = { plurals: ["namespaces"], namespaced: false, hasStatus: false, expectsConditions: false };
+  const metadata = { name, annotations: { [annotations.digest]: implied } };
+  return unwrap({ apiVersion: "v1", kind: "Namespace", metadata }, kind);
+}

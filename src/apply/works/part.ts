@@ -1,0 +1,162 @@
+import { z } from "zod";
+import { findCondition } from "../../api/conditions.ts";
+import { valueAt } from "../../api/field-path.ts";
+import { annotations, fieldManager } from "../../api/keys.ts";
+import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
+import { truncate } from "../../api/text.ts";
+import { workFinalizers } from "../../api/work/keys.ts";
+import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.ts";
+import type { Health } from "../health.ts";
+import type { Executor } from "./consignment.ts";
+import { healthFrom } from "./feedback.ts";
+import { type Parcel, unwrap } from "./parcel.ts";
+import { remoteKind } from "./remote-kind.ts";
+
+/** Raised whenever an older release could misread what a newer one stores. */
+export const shipmentFormat = 1;
+
+/** What the write that last touched a work was working towards. The newest among a cluster's works counts. */
+const stamp = z.object({
+  at: z.number(),
+  revision: z.string(),
+  consignment: z.string(),
+  rollout: z.string(),
+  startedAt: z.number(),
+  /** How many objects there were when pruning last finished. */
+  size: z.number(),
+});
+
+const label = z.object({
+  format: z.literal(shipmentFormat),
+  owner: z.string(),
+  index: z.int(),
+  kinds: z.record(z.string(), remoteKind),
+  stamp,
+});
+
+export type Stamp = z.infer<typeof stamp>;
+export type ShippingLabel = z.infer<typeof label>;
+
+/** What keeps one object from being applied and healthy. */
+export interface Trouble {
+  readonly state: "Pending" | "Rejected" | Exclude<Health["state"], "Healthy">;
+  readonly message: string;
+}
+
+/** One of the ManifestWorks that together carry an owner's objects to one cluster. */
+export interface Part {
+  readonly cluster: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly generation: number | undefined;
+  readonly owner: string;
+  /** Absent if the annotation is damaged, or is of a later format. Such a work is left alone. */
+  readonly label: Pick<ShippingLabel, "index" | "stamp"> | undefined;
+  readonly parcels: ReadonlyMap<string, Parcel>;
+  readonly executor: Executor | undefined;
+  readonly isDeleting: boolean;
+  /** Someone else has written its content. */
+  readonly isEdited: boolean;
+  readonly hasAgent: boolean;
+  /** By parcel key. Undefined until the agent has answered this generation. */
+  readonly troubles: ReadonlyMap<string, Trouble> | undefined;
+}
+
+/** `share` lets works with the same objects, as most in a fleet are, hold one copy of each. */
+export function readPart(work: ManifestWork, earlier: Part | undefined, share: (parcel: Parcel) => Parcel): Part {
+  const { name, namespace = "", uid = "", resourceVersion = "", generation, ...metadata } = work.metadata;
+  const stated = parseLabel(metadata.annotations?.[annotations.shipment]);
+  const isEdited = (metadata.managedFields ?? []).some(
+    ({ manager, fieldsV1 }) =>
+      manager !== fieldManager && contentFields.some((path) => valueAt(fieldsV1, path) !== undefined),
+  );
+  const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.label && stated;
+  const parcels = isSameSpec ? earlier.parcels : parcelsIn(work, stated, isEdited ? (parcel) => parcel : share);
+  return {
+    cluster: namespace,
+    name,
+    uid,
+    resourceVersion,
+    generation,
+    owner: stated?.owner ?? metadata.annotations?.[annotations.hostingSubscription] ?? "",
+    label: stated && { index: stated.index, stamp: stated.stamp },
+    parcels,
+    executor: work.spec?.executor?.subject?.serviceAccount,
+    isDeleting: metadata.deletionTimestamp !== undefined,
+    isEdited,
+    hasAgent: metadata.finalizers?.includes(workFinalizers.work) ?? false,
+    troubles: troublesIn(work, parcels),
+  };
+}
+
+const contentFields = [
+  ["f:spec", "f:workload", "f:manifests"],
+  ["f:spec", "f:manifestConfigs"],
+];
+
+function parseLabel(text: string | undefined): ShippingLabel | undefined {
+  try {
+    return label.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+function parcelsIn(
+  { spec }: ManifestWork,
+  stated: ShippingLabel | undefined,
+  share: (parcel: Parcel) => Parcel,
+): Map<string, Parcel> {
+  const unknown = { plurals: [], hasStatus: false, expectsConditions: false };
+  const bodies = (spec?.workload?.manifests ?? []) as KubeObject[];
+  const parcels = bodies.map((body) => share(unwrap(body, stated?.kinds[groupKind(refOf(body))] ?? unknown)));
+  return new Map(parcels.map((parcel) => [parcel.key, parcel]));
+}
+
+function troublesIn({ metadata, status }: ManifestWork, parcels: Part["parcels"]): Part["troubles"] {
+  const applied = findCondition(status?.conditions, "Applied");
+  if (!applied || applied.observedGeneration !== metadata.generation) return undefined;
+  const answers = new Map(status?.resourceStatus?.manifests?.map((each) => [each.resourceMeta.ordinal, each]));
+  const troubles = new Map<string, Trouble>();
+  for (const [ordinal, parcel] of [...parcels.values()].entries()) {
+    const trouble = troubleOf(parcel, answers.get(ordinal));
+    if (trouble) troubles.set(parcel.key, trouble);
+  }
+  // As when the work as a whole is refused, or an object that left it cannot be deleted.
+  const [first] = parcels.keys();
+  if (first && applied.status === "False" && ![...troubles.values()].some(({ state }) => state === "Rejected"))
+    troubles.set(first, { state: "Rejected", message: truncate(applied.message, 500) });
+  return troubles;
+}
+
+export const unanswered: Trouble = { state: "Pending", message: "the agent has not yet applied it" };
+
+function troubleOf(parcel: Parcel, answer: ManifestStatus | undefined): Trouble | undefined {
+  const applied = findCondition(answer?.conditions, "Applied");
+  if (!answer || !applied) return unanswered;
+  if (applied.status !== "True")
+    return { state: "Rejected", message: truncate(applied.message.replace(/^Failed to apply manifest: /, ""), 500) };
+  const { resource } = answer.resourceMeta;
+  if (resource && !parcel.kind.plurals.includes(resource)) {
+    const message = `the hub does not know that its kind is served as "${resource}"; add the CRD to this Subscription or to the hub`;
+    return { state: "Rejected", message };
+  }
+  const { state, message } = healthFrom(parcel, answer.statusFeedback?.values ?? []);
+  return state === "Healthy" ? undefined : { state, message };
+}
+
+export function troubleIn({ troubles }: Part, key: string): Trouble | undefined {
+  return troubles ? troubles.get(key) : unanswered;
+}
+
+export function isApplied(trouble: Trouble | undefined): boolean {
+  return trouble?.state !== "Pending" && trouble?.state !== "Rejected";
+}
+
+export function newestStamp(parts: readonly Part[]): Stamp | undefined {
+  return parts.reduce<Stamp | undefined>(
+    (newest, { label: each }) => (each && each.stamp.at > (newest?.at ?? -1) ? each.stamp : newest),
+    undefined,
+  );
+}

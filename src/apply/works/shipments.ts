@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from "node:util";
+import { RecentlyUsed } from "../../api/collections.ts";
+import { digestOf } from "../../api/json.ts";
+import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
+import { groupKind, parseFullName, typeMeta } from "../../api/object.ts";
+import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { Informer } from "../../kube/informer.ts";
+import { generatedValuesOf } from "../generated-values.ts";
+import { preconditionOf } from "../write.ts";
+import { indexOf } from "./advance.ts";
+import type { Executor } from "./consignment.ts";
+import type { Layout } from "./packing.ts";
+import type { Parcel } from "./parcel.ts";
+import { type Part, readPart, type ShippingLabel, type Stamp, shipmentFormat } from "./part.ts";
+import { specOf } from "./work-spec.ts";
+
+/** One owner's works, by cluster. A cluster's list is in order of index, and is replaced whenever any of them changes. */
+export type Shipped = ReadonlyMap<string, readonly Part[]>;
+
+export interface Address {
+  readonly owner: string;
+  readonly cluster: string;
+}
+
+const sharedParcelBytes = 32 * 2 ** 20;
+
+/** The ManifestWorks that carry Subscriptions' objects. Each names its owner, so they are their own inventory. */
+export class Shipments {
+  readonly #hub: Cluster;
+  readonly #informer: Informer<ManifestWork, Part>;
+  readonly #byOwner = new Map<string, Map<string, readonly Part[]>>();
+  readonly #owners = new Map<string, Set<string>>();
+  readonly #shared = new RecentlyUsed<string, Parcel>(sharedParcelBytes, ({ bytes }) => bytes);
+
+  constructor(hub: Cluster, onChange: (owner: string) => void) {
+    const { client, clock, log } = hub;
+    this.#hub = hub;
+    const keep = (work: ManifestWork): Part =>
+      readPart(work, this.#informer.get(work.metadata), (parcel) => this.#share(parcel));
+    const selection = { labelSelector: labels.shipment };
+    this.#informer = new Informer({ client, clock, log, resource: manifestWorks, selection, keep, keepsOnce: true });
+    this.#informer.listen((before, after) => {
+      if (before && before.owner !== after?.owner) this.#index(before, undefined);
+      if (after) this.#index(after, after);
+      for (const part of [before, after]) if (part) onChange(part.owner);
+    });
+  }
+
+  /** Throws while the works cannot be listed. */
+  async of(owner: string): Promise<Shipped> {
+    await this.#informer.ready();
+    return new Map(this.#byOwner.get(owner));
+  }
+
+  /** Other owners' works for the same cluster. */
+  beside({ owner, cluster }: Address): Part[] {
+    const others = [...(this.#owners.get(cluster) ?? [])].filter((each) => each !== owner);
+    return others.flatMap((other) => this.#byOwner.get(other)?.get(cluster) ?? []);
+  }
+
+  /** Each write is conditional on the work being as it was seen. If it is not, this throws a 409. */
+  async write(
+    address: Address,
+    parts: readonly Part[],
+    layout: Layout,
+    executor: Executor | undefined,
+    stamp: Stamp,
+  ): Promise<void> {
+    for (const [index, parcels] of layout) {
+      const part = parts.find((each) => indexOf(each) === index);
+      if (part && parcels.length === 0) {
+        await this.delete(part);
+        continue;
+      }
+      const work = workOf(address, index, parcels, executor, stamp);
+      const body = { ...work, metadata: { ...work.metadata, ...preconditionOf(part) } };
+      const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
+      this.#index(stored, this.#informer.get({ namespace: stored.cluster, name: stored.name }));
+    }
+  }
+
+  async delete({ cluster, name, uid, resourceVersion }: Part): Promise<void> {
+    await this.#hub.client.delete(manifestWorks, { namespace: cluster, name }, { uid, resourceVersion });
+  }
+
+  stop(): void {
+    this.#informer.stop();
+  }
+
+  /** Generated values are no part of the digest, and may differ from cluster to cluster. */
+  #share(parcel: Parcel): Parcel {
+    if (generatedValuesOf(parcel.body).length > 0) return parcel;
+    const key = `${parcel.key} ${parcel.digest} ${parcel.bytes}`;
+    const known = this.#shared.get(key);
+    if (known && isDeepStrictEqual(known.body, parcel.body)) return known;
+    if (!known) this.#shared.set(key, parcel);
+    return parcel;
+  }
+
+  #index({ owner, cluster, name }: Part, current: Part | undefined): void {
+    const byCluster = this.#byOwner.get(owner) ?? new Map<string, readonly Part[]>();
+    const owners = this.#owners.get(cluster) ?? new Set<string>();
+    const before = byCluster.get(cluster) ?? [];
+    if (current && before.includes(current)) return;
+    const parts = [...before.filter((part) => part.name !== name), ...(current ? [current] : [])];
+    if (parts.length > 0) {
+      byCluster.set(cluster, parts.sort((a, b) => indexOf(a) - indexOf(b)));
+      this.#byOwner.set(owner, byCluster);
+      this.#owners.set(cluster, owners.add(owner));
+      return;
+    }
+    if (byCluster.delete(cluster) && byCluster.size === 0) this.#byOwner.delete(owner);
+    if (owners.delete(owner) && owners.size === 0) this.#owners.delete(cluster);
+  }
+}
+
+function workOf(
+  { owner, cluster }: Address,
+  index: number,
+  parcels: readonly Parcel[],
+  executor: Executor | undefined,
+  stamp: Stamp,
+): ManifestWork {
+  const kinds = Object.fromEntries(parcels.map(({ ref, kind }) => [groupKind(ref), kind]));
+  const label: ShippingLabel = { format: shipmentFormat, owner, index, kinds, stamp };
+  // Made unique by a hash, since `a-b/c` and `a/b-c` read alike.
+  const readable = owner.replace(/[/.]/g, "-").slice(0, 100);
+  return {
+    ...typeMeta(manifestWorks),
+    metadata: {
+      name: `${readable}-${digestOf(owner).slice(0, 8)}-${index}`,
+      namespace: cluster,
+      labels: { [labels.shipment]: "true", [labels.hostingSubscription]: hostingLabelOf(parseFullName(owner)) },
+      annotations: { [annotations.hostingSubscription]: owner, [annotations.shipment]: JSON.stringify(label) },
+    },
+    spec: specOf(parcels, executor),
+  };
+}
