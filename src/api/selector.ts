@@ -30,3 +30,20 @@ export function compileSelector(selector: LabelSelector, field: string): Matcher
   });
   return (labels) => tests.every((matches) => matches(labels));
 }
+
+const requirement = /^(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w\s.,-]*)\))?$/;
+
+/** Reads kubectl's spelling, such as `env=test,region in (eu,us),!edge`. Undefined if the text is not that. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  if (text.length > 4096) return undefined;
+  const matchExpressions: NonNullable<LabelSelector["matchExpressions"]> = [];
+  for (const term of text.replace(/\s+/g, " ").split(/,(?![^(]*\))/)) {
+    const [, not, key, equality, value = "", membership, list = ""] = requirement.exec(term.trim()) ?? [];
+    if (!key || (not && (equality || membership))) return undefined;
+    const values = equality ? [value] : list.split(",").map((item) => item.trim());
+    const isNegated = equality === "!=" || membership === "notin";
+    if (equality || membership) matchExpressions.push({ key, operator: isNegated ? "NotIn" : "In", values });
+    else matchExpressions.push({ key, operator: not ? "DoesNotExist" : "Exists" });
+  }
+  return { matchExpressions };
+}

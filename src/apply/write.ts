@@ -17,7 +17,10 @@ export interface Observation {
 const onlyIfAbsent = { resourceVersion: "1" };
 
 /** The metadata that makes an apply fail unless the object is still as seen, or still absent. */
-export function preconditionOf(live: Pick<LiveObject, "uid" | "resourceVersion"> | undefined): { uid?: string; resourceVersion: string } {
+export function preconditionOf(live: Pick<LiveObject, "uid" | "resourceVersion"> | undefined): {
+  uid?: string;
+  resourceVersion: string;
+} {
   return live ? { uid: live.uid, resourceVersion: live.resourceVersion } : onlyIfAbsent;
 }
 

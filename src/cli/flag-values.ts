@@ -1,20 +1,15 @@
 import { InvalidArgumentError } from "commander";
+import { parseDuration } from "../api/duration.ts";
 
 /** Parsers for the values of flags. Commander names the flag in front of their messages. */
 
-const millisecondsIn: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-/** Reads `90s` or `1h30m` as milliseconds. */
+/** Gives milliseconds. */
 export function durationOfAtLeast(least = "0s"): (text: string) => number {
-  const parse = (text: string): number => {
-    const parts = [...text.matchAll(/(\d{1,9}(?:\.\d+)?)(ms|[smhd])/g)];
-    if (!text || parts.map(([part]) => part).join("") !== text)
-      throw new InvalidArgumentError("Give a duration such as 90s, 30m or 1h30m.");
-    return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (millisecondsIn[unit] ?? 0), 0);
-  };
   return (text) => {
-    if (parse(text) < parse(least)) throw new InvalidArgumentError(`Give at least ${least}.`);
-    return parse(text);
+    const duration = parseDuration(text);
+    if (duration === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 30m or 1h30m.");
+    if (duration < (parseDuration(least) ?? 0)) throw new InvalidArgumentError(`Give at least ${least}.`);
+    return duration;
   };
 }
 

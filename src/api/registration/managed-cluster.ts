@@ -101,3 +101,7 @@ export function clusterCondition(
 ): Condition | undefined {
   return findCondition(cluster.status?.conditions, clusterConditions[which]);
 }
+
+export function claimsOf({ status }: ManagedCluster): Record<string, string> {
+  return Object.fromEntries(status?.clusterClaims?.map(({ name = "", value = "" }) => [name, value]) ?? []);
+}

@@ -24,7 +24,7 @@ export interface Terms {
 
 export interface Refusal {
   readonly ref: ObjectRef;
-  readonly origin: Origin | undefined;
+  readonly origin: Origin;
   readonly wave: number;
   readonly reason: string;
   readonly message: string;
@@ -46,7 +46,8 @@ export class Consignment {
     for (const manifest of manifests) {
       const parcel = wrapped.get(manifest) ?? parcelOf(manifest, terms);
       wrapped.set(manifest, parcel);
-      this.#add(manifest, parcel);
+      const problem = parcel instanceof Problem ? parcel : this.#add(parcel, manifest.origin);
+      if (problem) this.refusals.push(refusalOf(manifest, problem));
     }
     this.size = this.parcels.size;
     // An account could not be expected to have the right to create them.
@@ -69,16 +70,18 @@ export class Consignment {
     return this.#origins.get(key);
   }
 
-  #add({ object, origin }: Manifest, parcel: Parcel | Problem): void {
-    const refuse = ({ reason, message }: Problem): void =>
-      void this.refusals.push({ ref: refOf(object), origin, wave: waveOf(object) ?? 0, reason, message });
-    if (parcel instanceof Problem) return refuse(parcel);
+  #add(parcel: Parcel, origin: Origin): Problem | undefined {
     const twin = this.#origins.get(parcel.key);
-    if (twin) return refuse(new Problem("DuplicateObject", `${describeOrigin(twin)} declares it too; keep one`));
+    if (twin) return new Problem("DuplicateObject", `${describeOrigin(twin)} declares it too; keep one`);
     this.parcels.set(parcel.key, parcel);
     this.#origins.set(parcel.key, origin);
     if (!parcel.kind.namespaced) this.#unscoped.set(refKey({ ...parcel.ref, namespace: "" }), parcel);
+    return undefined;
   }
+}
+
+function refusalOf({ object, origin }: Manifest, { reason, message }: Problem): Refusal {
+  return { ref: refOf(object), origin, wave: waveOf(object) ?? 0, reason, message };
 }
 
 function parcelOf(manifest: Manifest, { kinds, place, owner }: Terms): Parcel | Problem {

@@ -22,6 +22,8 @@ const stamp = z.object({
   consignment: z.string(),
   rollout: z.string(),
   startedAt: z.number(),
+  /** Something had failed there before that start. */
+  wasFailing: z.boolean(),
   /** How many objects there were when pruning last finished. */
   size: z.number(),
 });

@@ -105,7 +105,10 @@ export class Shipments {
     if (current && before.includes(current)) return;
     const parts = [...before.filter((part) => part.name !== name), ...(current ? [current] : [])];
     if (parts.length > 0) {
-      byCluster.set(cluster, parts.sort((a, b) => indexOf(a) - indexOf(b)));
+      byCluster.set(
+        cluster,
+        parts.sort((a, b) => indexOf(a) - indexOf(b)),
+      );
       this.#byOwner.set(owner, byCluster);
       this.#owners.set(cluster, owners.add(owner));
       return;

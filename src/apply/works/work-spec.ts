@@ -37,7 +37,10 @@ function ownStrategy({ isImplied, ref, body }: Parcel): Strategy | undefined {
   if (isImplied) return { type: "CreateOnly" };
   const jsonPaths = ignoredPaths(body.metadata.annotations).map((path) => `.${formatFieldPath(path)}`);
   if (jsonPaths.length === 0 || isCrd(ref)) return undefined;
-  return { ...serverSide, serverSideApply: { force: true, ignoreFields: [{ condition: "OnSpokePresent", jsonPaths }] } };
+  return {
+    ...serverSide,
+    serverSideApply: { force: true, ignoreFields: [{ condition: "OnSpokePresent", jsonPaths }] },
+  };
 }
 
 function kindConfigs(parcel: Parcel): ManifestConfig[] {

@@ -1,10 +1,11 @@
 import { typeMeta } from "../../api/object.ts";
 import type { PlacementRule } from "../../api/placement/placement-rule.ts";
+import { misconfigured } from "../../api/placement/predicates.ts";
 import { accessReviews } from "../../api/registration/builtin.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { misconfigured, nameOf } from "./scheduler/candidate.ts";
+import { nameOf } from "./scheduler/candidate.ts";
 
 /** A PlacementRule that names its author may pick only the clusters which that user may get. */
 

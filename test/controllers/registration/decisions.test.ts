@@ -207,7 +207,7 @@ test("durations are read whole or refused", () => {
 
 test("the admission policy and the code reserve the same names", () => {
   const policy = readFileSync(new URL("../../../deploy/install/cluster-admission.yaml", import.meta.url), "utf8");
-  expect(policy).toContain(`['${reservedClusterNames.join("', '")}']`);
+  expect(policy.replace(/\s+/g, " ")).toContain(`['${reservedClusterNames.join("', '")}']`);
   for (const name of [...reservedClusterNames, "a.b", "a".repeat(64), ""])
     expect(refuseClusterName(name)).toBeDefined();
 });

@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { Problem } from "../../../api/problem.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { parseQuantity } from "./quantity.ts";
 
 /** What scheduling reads of a cluster. */
 
-export type ClusterTest = (cluster: ManagedCluster) => boolean;
 export type Allocatable = "cpu" | "memory";
 
 export function nameOf(cluster: ManagedCluster): string {
@@ -21,10 +19,6 @@ export function allocatable(cluster: ManagedCluster, resource: Allocatable): num
   return parseQuantity(cluster.status?.allocatable?.[resource]);
 }
 
-export function claimsOf(cluster: ManagedCluster): Record<string, string> {
-  return Object.fromEntries(cluster.status?.clusterClaims?.map(({ name = "", value = "" }) => [name, value]) ?? []);
-}
-
 /** True for the changes that no placement can see, such as conditions, versions and annotations. */
 export function looksTheSame(before: ManagedCluster, after: ManagedCluster): boolean {
   const visible = ({ metadata, spec, status }: ManagedCluster): unknown[] => [
@@ -35,8 +29,4 @@ export function looksTheSame(before: ManagedCluster, after: ManagedCluster): boo
     status?.allocatable,
   ];
   return isDeepStrictEqual(visible(before), visible(after));
-}
-
-export function misconfigured(field: string, message: string): Problem {
-  return new Problem("Misconfigured", `${field}: ${message}`);
 }

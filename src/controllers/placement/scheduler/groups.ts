@@ -1,8 +1,8 @@
 import { groupBy } from "../../../api/collections.ts";
 import type { PlacementSpec } from "../../../api/placement/placement.ts";
+import { compileClusterSelector, misconfigured } from "../../../api/placement/predicates.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
-import { misconfigured, nameOf } from "./candidate.ts";
-import { compileClusterSelector } from "./predicates.ts";
+import { nameOf } from "./candidate.ts";
 
 /** Its index is its place in the list. `name` is empty for clusters that no named group claimed. */
 export interface DecisionGroup {

@@ -1,7 +1,8 @@
 import type { PlacementSpec } from "../../../api/placement/placement.ts";
 import type { AddOnPlacementScore } from "../../../api/placement/placement-score.ts";
+import { misconfigured } from "../../../api/placement/predicates.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
-import { type Allocatable, allocatable, compareNames, misconfigured, nameOf } from "./candidate.ts";
+import { type Allocatable, allocatable, compareNames, nameOf } from "./candidate.ts";
 
 export type Criterion =
   | { readonly type: "Steady" }

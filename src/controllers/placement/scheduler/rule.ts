@@ -1,9 +1,8 @@
 import { findCondition } from "../../../api/conditions.ts";
 import type { PlacementRule } from "../../../api/placement/placement-rule.ts";
-import { clusterLabels } from "../../../api/registration/keys.ts";
+import { type ClusterTest, compileChoice, misconfigured } from "../../../api/placement/predicates.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
-import { compileSelector } from "../../../api/selector.ts";
-import { allocatable, type ClusterTest, compareNames, misconfigured, nameOf } from "./candidate.ts";
+import { allocatable, compareNames, nameOf } from "./candidate.ts";
 
 /** A PlacementRule that has been checked. */
 export interface RulePlan {
@@ -15,12 +14,9 @@ export interface RulePlan {
 
 /** Throws a Problem that names the field when the rule is malformed. */
 export function planOfRule(spec: PlacementRule["spec"]): RulePlan {
-  const { clusters = [], clusterSelector = {}, clusterConditions = [], clusterReplicas: wanted, resourceHint } = spec;
+  const { clusterConditions = [], clusterReplicas: wanted, resourceHint } = spec;
   if (wanted !== undefined && wanted < 0) throw misconfigured("spec.clusterReplicas", "it must not be negative");
-  const names = new Set(clusters.map(({ name }) => name));
-  const hasLabels = names.size === 0 && compileSelector(clusterSelector, "spec.clusterSelector");
-  const isNamed = ({ metadata }: ManagedCluster): boolean =>
-    hasLabels ? hasLabels(metadata.labels) : names.has(metadata.labels?.[clusterLabels.name] ?? metadata.name);
+  const isNamed = compileChoice(spec, "spec");
   const isInCondition = (cluster: ManagedCluster): boolean =>
     clusterConditions.every(({ type = "", status }) => {
       const reported = findCondition(cluster.status?.conditions, type);

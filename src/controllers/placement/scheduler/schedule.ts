@@ -1,10 +1,10 @@
 import type { Finding } from "../../../api/conditions.ts";
 import { compileMembership, type SetSelector } from "../../../api/placement/membership.ts";
 import { type PlacementSpec, placementConditions, type Toleration } from "../../../api/placement/placement.ts";
+import { type ClusterTest, compilePredicates, misconfigured } from "../../../api/placement/predicates.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
-import { allocatable, type ClusterTest, misconfigured, nameOf } from "./candidate.ts";
+import { allocatable, nameOf } from "./candidate.ts";
 import { compileGrouping, type DecisionGroup, type Grouping } from "./groups.ts";
-import { compilePredicates } from "./predicates.ts";
 import { type Circumstances, compilePrioritizers, type Prioritizer, rank } from "./prioritizers.ts";
 import { checkTolerations, toleratedUntil } from "./tolerations.ts";
 

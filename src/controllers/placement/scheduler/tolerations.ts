@@ -1,6 +1,6 @@
 import type { Toleration } from "../../../api/placement/placement.ts";
+import { misconfigured } from "../../../api/placement/predicates.ts";
 import type { Taint } from "../../../api/registration/managed-cluster.ts";
-import { misconfigured } from "./candidate.ts";
 
 export function checkTolerations(tolerations: readonly Toleration[]): void {
   for (const [index, { key, operator, value }] of tolerations.entries()) {
