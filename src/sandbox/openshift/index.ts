@@ -4,8 +4,10 @@ import { crdOf } from "../../api/kind.ts";
 import { typeMeta } from "../../api/object.ts";
 import { clusterClaims } from "../../api/registration/cluster-claim.ts";
 import { clusterVersionName, clusterVersions } from "../../api/upgrade/cluster-version.ts";
+import { clusterServiceVersions, installPlans, operatorSubscriptions } from "../../api/upgrade/olm.ts";
 import { ensure } from "../../apply/ensure.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { installOperator, OlmSimulator } from "./olm-simulator.ts";
 import { firstVersion } from "./releases.ts";
 import { asSimulator, simulatedLabel } from "./simulation.ts";
 import { VersionSimulator } from "./version-simulator.ts";
@@ -15,15 +17,24 @@ export interface OpenShiftOptions {
   readonly version?: string;
   /** Milliseconds between two steps of an update. */
   readonly stepInterval?: number;
+  /** Installed operators, as `namespace/name`. Each is two upgrades behind, and needs approval for them. */
+  readonly operators?: readonly string[];
 }
+
+const sampleOperators = [
+  "openshift-local-storage/local-storage-operator",
+  "openshift-operators/gitops-operator",
+  "openshift-operators/pipelines-operator",
+];
 
 /** Makes a cluster look like OpenShift to an upgrade. CRDs that it already has are kept. Returns a way to stop. */
 export async function simulateOpenShift(
   cluster: Cluster,
-  { version = firstVersion, stepInterval = 1000 }: OpenShiftOptions = {},
+  { version = firstVersion, stepInterval = 1000, operators = sampleOperators }: OpenShiftOptions = {},
 ): Promise<() => Promise<void>> {
   const { client } = cluster;
-  await ensure(cluster, [clusterVersions, clusterClaims].map(crdOf), () => true);
+  const kinds = [clusterVersions, clusterClaims, operatorSubscriptions, installPlans, clusterServiceVersions];
+  await ensure(cluster, kinds.map(crdOf), () => true);
   const object =
     (await client.get(clusterVersions, { name: clusterVersionName })) ??
     (await client.create(
@@ -37,6 +48,10 @@ export async function simulateOpenShift(
     ));
   const versions = new VersionSimulator(cluster, version, stepInterval);
   await versions.step(object);
-  await versions.start();
-  return () => versions.stop();
+  await Promise.all(operators.map((key) => installOperator(client, key)));
+  const simulators = [versions, new OlmSimulator(cluster, stepInterval)];
+  await Promise.all(simulators.map((simulator) => simulator.start()));
+  return async () => {
+    await Promise.all(simulators.map((simulator) => simulator.stop()));
+  };
 }
