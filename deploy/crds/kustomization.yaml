@@ -18,3 +18,4 @@ resources:
   - managedclusteraddons.addon.open-cluster-management.io.yaml
   - clustermanagementaddons.addon.open-cluster-management.io.yaml
   - manifestworks.work.open-cluster-management.io.yaml
+  - managedclustersupgrades.cluster.open-cluster-management-extension.io.yaml

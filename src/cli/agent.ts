@@ -14,6 +14,7 @@ import type { Cluster } from "../kube/cluster.ts";
 import { serve } from "./http-server.ts";
 import { probeRoutes } from "./probes.ts";
 import { addOnAgentControllers } from "./wiring/placement.ts";
+import { upgradeAgentControllers } from "./wiring/upgrade.ts";
 import { workAgentControllers } from "./wiring/work.ts";
 
 export const defaultFeatureGates = { AddonManagement: false, ClusterClaim: true };
@@ -78,7 +79,7 @@ function startDuties(
 ): () => Promise<void> {
   const { clusterName, evictionGrace } = options;
   const { hub, agentId } = membership;
-  const chosen = { ...workAgentControllers, ...(managesAddOns && addOnAgentControllers) };
+  const chosen = { ...workAgentControllers, ...upgradeAgentControllers, ...(managesAddOns && addOnAgentControllers) };
   const running: { stop(): Promise<void> }[] = Object.entries(chosen).map(([name, create]) => {
     const controller = create({ spoke, hub, clusterName, agentId, evictionGrace });
     controller.start().catch((error: unknown) => spoke.log.error({ controller: name, err: error }, "could not start"));

@@ -16,6 +16,9 @@ import type { Policy } from "../apply/policy.ts";
 /** On each of these works, so that one filtered watch sees them all. */
 export const upgradeWorkLabel = "fleetsync.io/upgrade-work";
 
+/** The works that change a cluster, whoever they are for. */
+export const upgradingWorks = { labelSelector: `${upgradeWorkLabel} in (platform,operators)` };
+
 export type Purpose = "platform" | "operators" | "probe";
 export type Feedback = Readonly<Record<string, string | number | boolean | undefined>>;
 

@@ -7,6 +7,7 @@ resources:
   - roles/registration.yaml
   - roles/placement.yaml
   - roles/addon.yaml
+  - roles/upgrade.yaml
   - deployment.yaml
   - service.yaml
 configurations:

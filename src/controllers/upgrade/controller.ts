@@ -1,0 +1,153 @@
+import { isDeepStrictEqual } from "node:util";
+import { fullName } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import {
+  hasEnded,
+  type ManagedClustersUpgrade,
+  managedClustersUpgrades,
+} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
+import { ComputedObjects } from "../../apply/computed-objects.ts";
+import { isSetback } from "../../apply/outcome.ts";
+import { markOn } from "../../apply/owner.ts";
+import type { Pipeline } from "../../apply/pipeline.ts";
+import { exclusively, upgradingWorks } from "../../clusterversion/works.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { earliest, LoopController } from "../../kube/control-loop.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { decide, holderName } from "./decide.ts";
+import { runningPhase } from "./member.ts";
+import { newsOf } from "./news.ts";
+import { rivalsOf } from "./rivals.ts";
+import { clusterIdOf, isLeaving, isUnreachable } from "./selection.ts";
+import { type Settings, settingsOf } from "./settings.ts";
+import { refusedStatus, statusOf, type UpgradeStatus } from "./status.ts";
+import { RunStore } from "./store.ts";
+
+/** Runs ManagedClustersUpgrades. A cluster's start is stored before its work is made, so no restart exceeds a limit. */
+export class UpgradeController extends LoopController {
+  readonly #objects: ComputedObjects;
+  readonly #store: RunStore;
+  readonly #upgrades: Informer<ManagedClustersUpgrade>;
+  readonly #clusters: Informer<ManagedCluster>;
+  readonly #works: Informer<ManifestWork>;
+  /** The clusters that each upgrade is running, from the moment of the decision. */
+  readonly #claims = new Map<string, { holder: string; clusters: string[] }>();
+  readonly #undelivered = new Map<string, Map<string, string>>();
+
+  constructor(cluster: Cluster, pipeline: Pipeline) {
+    super(cluster, "upgrade");
+    const { loop } = this;
+    this.#objects = new ComputedObjects(cluster, pipeline, managedClustersUpgrades.kind, (key) => loop.add(key));
+    this.#upgrades = loop.subjects(managedClustersUpgrades);
+    this.#store = new RunStore(cluster.client, this.#upgrades);
+    // Upgrades that share a cluster report on each other.
+    loop.watch(managedClustersUpgrades, () => this.#unfinished());
+    this.#clusters = loop.watch(managedClusters, (before, after) =>
+      before && after && isDeepStrictEqual(essenceOf(before), essenceOf(after)) ? [] : this.#unfinished(),
+    );
+    this.#works = loop.watch(
+      manifestWorks,
+      (before, after) => [...upgradeOf(after ?? before), ...(before && after ? [] : this.#unfinished())],
+      upgradingWorks,
+    );
+  }
+
+  protected override async started(): Promise<void> {
+    for (const key of this.#works.items().flatMap(upgradeOf)) this.loop.add(key);
+    await this.#objects.wakeRecorded();
+  }
+
+  protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const upgrade = this.#upgrades.get(key);
+    if (!upgrade || upgrade.metadata.deletionTimestamp || hasEnded(upgrade)) return this.#windUp(key, signal);
+    const now = this.cluster.clock.now();
+    let settings: Settings;
+    try {
+      settings = settingsOf(upgrade);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      // Unreadable is never empty: the works stay as they are.
+      await this.#report(key, upgrade, refusedStatus(upgrade, error.message, now));
+      return undefined;
+    }
+
+    const snapshot = {
+      upgrade,
+      settings,
+      clusters: this.#clusters.items(),
+      works: this.#works.items(),
+      claims: this.#claimsOfOthers(key),
+      undelivered: this.#undelivered.get(key) ?? new Map<string, string>(),
+      now,
+    };
+    const decision = decide(snapshot);
+    const running = decision.members.filter(runningPhase).map(({ name }) => name);
+    this.#claims.set(key, { holder: holderName(upgrade), clusters: running });
+    const status = statusOf(snapshot, decision, rivalsOf(upgrade, this.#upgrades.items()));
+    await this.#report(key, await this.#store.saveRecord(upgrade, decision.record), status);
+    return earliest(decision.wakeAt, await this.#deliver(key, decision.works, signal));
+  }
+
+  async #report(key: string, upgrade: ManagedClustersUpgrade, status: UpgradeStatus): Promise<void> {
+    const stored = await this.#store.saveStatus(key, upgrade, status);
+    if (stored === upgrade) return;
+    for (const { type, reason, message } of newsOf(upgrade, stored))
+      this.cluster.events.record(upgrade, type, reason, message);
+  }
+
+  /** Returns when to try again, if anything is left over. */
+  async #deliver(key: string, works: readonly ManifestWork[], signal: AbortSignal): Promise<number | undefined> {
+    await this.#withdraw(key, works);
+    const result = await this.#objects.sync(key, [...works], { prune: true, policy: exclusively }, signal);
+    const undelivered = new Map<string, string>();
+    for (const { ref, verdict } of result.outcomes) {
+      if (isSetback(verdict) && verdict.state === "failed")
+        undelivered.set(ref.namespace, `ManifestWork ${ref.name} was not written: ${verdict.message}`);
+    }
+    if (!isDeepStrictEqual(undelivered, this.#undelivered.get(key) ?? new Map())) this.loop.add(key);
+    this.#undelivered.set(key, undelivered);
+    return result.retryAt;
+  }
+
+  /** The pipeline prunes last, and only if all else has applied. A finished cluster's work must go first, and regardless. */
+  async #withdraw(key: string, wanted: readonly ManifestWork[]): Promise<void> {
+    const names = new Set(wanted.map(({ metadata }) => fullName(metadata)));
+    const finished = this.#works
+      .items()
+      .filter((work) => this.#objects.owns(key, work) && !work.metadata.deletionTimestamp)
+      .filter(({ metadata }) => !names.has(fullName(metadata)));
+    await forEachConcurrently(finished, 8, ({ metadata }) =>
+      this.cluster.client.delete(manifestWorks, metadata, { uid: metadata.uid }),
+    );
+  }
+
+  async #windUp(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const retryAt = await this.#deliver(key, [], signal);
+    if (retryAt !== undefined) return retryAt;
+    if (this.#claims.delete(key)) for (const other of this.#unfinished()) this.loop.add(other);
+    this.#undelivered.delete(key);
+    this.#store.forget(key);
+    return this.#upgrades.get(key) ? undefined : this.#objects.forget(key);
+  }
+
+  #claimsOfOthers(key: string): Map<string, string> {
+    const others = [...this.#claims].filter(([other]) => other !== key);
+    return new Map(others.flatMap(([, { holder, clusters }]) => clusters.map((name) => [name, holder] as const)));
+  }
+
+  #unfinished(): string[] {
+    return this.#upgrades.items().flatMap((upgrade) => (hasEnded(upgrade) ? [] : [fullName(upgrade.metadata)]));
+  }
+}
+
+function essenceOf(cluster: ManagedCluster): unknown {
+  return [cluster.metadata.labels, isLeaving(cluster), isUnreachable(cluster), clusterIdOf(cluster)];
+}
+
+function upgradeOf(work: ManifestWork | undefined): string[] {
+  const [kind, key] = (work && markOn(work))?.split(":") ?? [];
+  return kind === managedClustersUpgrades.kind && key ? [key] : [];
+}

@@ -1,0 +1,119 @@
+import semver from "semver";
+import { fullName } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { truncate } from "../../api/text.ts";
+import {
+  type ManagedClustersUpgrade,
+  upgradeAnnotations,
+  upgradeDefaults,
+} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import type { VersionRequest } from "../../clusterversion/request.ts";
+import { type Chooser, compileChoice } from "./selection.ts";
+
+/** OLM Subscriptions, as `namespace/name`. */
+export interface OperatorChoice {
+  /** Undefined means all. */
+  readonly include: readonly string[] | undefined;
+  readonly exclude: readonly string[];
+}
+
+/** A spec with its defaults filled in and its values checked. Times are in milliseconds. */
+export interface Settings {
+  readonly clusters: Chooser | undefined;
+  readonly canaries: Chooser | undefined;
+  readonly platform: VersionRequest | undefined;
+  readonly operators: OperatorChoice | undefined;
+  readonly maxConcurrency: number;
+  readonly timeouts: { readonly platform: number; readonly operators: number };
+  readonly settle: number;
+}
+
+type Spec = NonNullable<ManagedClustersUpgrade["spec"]>;
+
+const defaultSettle = "20s";
+const mostListedOperators = 200;
+
+/** Throws a Problem that names the first bad field. */
+export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Settings {
+  const strategy = { ...upgradeDefaults, ...spec.upgradeStrategy };
+  const field = "spec.upgradeStrategy";
+  if (strategy.maxConcurrency < 1) throw invalid(`${field}.maxConcurrency`, strategy.maxConcurrency, "at least 1");
+  const platform = platformOf(spec);
+  const operators = operatorsOf(spec);
+  if (!platform && !operators) {
+    const remedy = "set spec.clusterVersion, spec.ocpOperators.approveAllUpgrades or spec.ocpOperators.include";
+    throw new Problem("InvalidSpec", `there is nothing to upgrade; ${remedy}`);
+  }
+  const { operatorsSettle } = upgradeAnnotations;
+  return {
+    clusters: compileChoice(spec, "spec"),
+    canaries: compileChoice(strategy.canaryClusters ?? {}, `${field}.canaryClusters`),
+    platform,
+    operators,
+    maxConcurrency: strategy.maxConcurrency,
+    timeouts: {
+      platform: durationOf(strategy.clusterUpgradeTimeout, `${field}.clusterUpgradeTimeout`),
+      operators: durationOf(strategy.operatorsUpgradeTimeout, `${field}.operatorsUpgradeTimeout`),
+    },
+    settle: durationOf(metadata.annotations?.[operatorsSettle] ?? defaultSettle, `the annotation ${operatorsSettle}`),
+  };
+}
+
+function platformOf({ clusterVersion }: Spec): VersionRequest | undefined {
+  if (!clusterVersion) return undefined;
+  const { version, channel, upstream, image } = clusterVersion;
+  const field = "spec.clusterVersion";
+  if (!/^\d\S*$/.test(version) || !semver.valid(version))
+    throw invalid(`${field}.version`, version, "a full version, such as 4.10.8");
+  if (/\s/.test(channel)) throw invalid(`${field}.channel`, channel, "a channel's name, such as stable-4.10");
+  if (upstream && !/^https?:\/\/\S+$/.test(upstream)) throw invalid(`${field}.upstream`, upstream, "an HTTP(S) URL");
+  if (image && /\s/.test(image)) throw invalid(`${field}.image`, image, "an image reference");
+  return { version, channel, upstream, image };
+}
+
+function operatorsOf({ ocpOperators = {} }: Spec): OperatorChoice | undefined {
+  const listed = (list: "include" | "exclude"): string[] => {
+    const entries = ocpOperators[list] ?? [];
+    const field = `spec.ocpOperators.${list}`;
+    if (entries.length > mostListedOperators)
+      throw new Problem(
+        "InvalidSpec",
+        `${field} has ${entries.length} entries, over the limit of ${mostListedOperators}`,
+      );
+    for (const [index, entry] of entries.entries()) {
+      const bad = (["name", "namespace"] as const).find((key) => !/^[a-z0-9][-a-z0-9.]{0,252}$/.test(entry[key]));
+      if (bad) throw invalid(`${field}[${index}].${bad}`, entry[bad], `the exact ${bad} of an OLM Subscription`);
+    }
+    return [...new Set(entries.map(fullName))].sort();
+  };
+  const [include, exclude] = [listed("include"), listed("exclude")];
+  if (include.length > 0) return { include, exclude };
+  return ocpOperators.approveAllUpgrades ? { include: undefined, exclude } : undefined;
+}
+
+const millisecondsIn: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+const longestDuration = 365 * 24 * 3_600_000;
+
+/** Reads a duration as Go writes them. */
+function durationOf(text: string, field: string): number {
+  const parts = [...text.slice(0, 64).matchAll(/(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|[smh])/g)];
+  const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (millisecondsIn[unit] ?? 0), 0);
+  if (parts.map(([part]) => part).join("") !== text || total <= 0 || total > longestDuration)
+    throw invalid(field, text, "a duration above zero and up to a year, such as 90s, 20m or 1h30m");
+  return Math.ceil(total);
+}
+
+export function formatDuration(milliseconds: number): string {
+  const parts = {
+    h: Math.floor(milliseconds / 36e5),
+    m: Math.floor(milliseconds / 6e4) % 60,
+    s: (milliseconds % 6e4) / 1e3,
+  };
+  return Object.entries(parts)
+    .map(([unit, amount]) => (amount ? `${amount}${unit}` : ""))
+    .join("");
+}
+
+function invalid(field: string, value: string | number, expected: string): Problem {
+  return new Problem("InvalidSpec", `${field} is ${truncate(JSON.stringify(value), 100)}, and must be ${expected}`);
+}

@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  type ManagedClustersUpgrade,
+  managedClustersUpgrades,
+  upgradeAnnotations,
+} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Informer } from "../../kube/informer.ts";
+import type { UpgradeRecord } from "./record.ts";
+import type { UpgradeStatus } from "./status.ts";
+
+/** Writes a run's state. Each write is conditional, so nothing is done on a decision made from a stale copy. */
+export class RunStore {
+  readonly #client: KubeClient;
+  readonly #cache: Informer<ManagedClustersUpgrade>;
+  /** What the server made of our last write. On the original CRD that is less than we sent. */
+  readonly #stored = new Map<string, { sent: unknown; kept: unknown }>();
+
+  constructor(client: KubeClient, cache: Informer<ManagedClustersUpgrade>) {
+    this.#client = client;
+    this.#cache = cache;
+  }
+
+  async saveRecord(upgrade: ManagedClustersUpgrade, record: UpgradeRecord): Promise<ManagedClustersUpgrade> {
+    const { annotations, resourceVersion } = upgrade.metadata;
+    const text = JSON.stringify(record);
+    const stored = annotations?.[upgradeAnnotations.record];
+    if (stored === text) return upgrade;
+    const patch = { metadata: { resourceVersion, annotations: { [upgradeAnnotations.record]: text } } };
+    return this.#cache.assume(await this.#client.patch(managedClustersUpgrades, upgrade.metadata, patch, { manager }));
+  }
+
+  async saveStatus(
+    key: string,
+    upgrade: ManagedClustersUpgrade,
+    status: UpgradeStatus,
+  ): Promise<ManagedClustersUpgrade> {
+    const sent: UpgradeStatus = JSON.parse(JSON.stringify(status));
+    if (
+      isDeepStrictEqual(sent, upgrade.status) ||
+      isDeepStrictEqual(this.#stored.get(key), { sent, kept: upgrade.status })
+    )
+      return upgrade;
+    const { resourceVersion } = upgrade.metadata;
+    const patch = { metadata: { resourceVersion }, status: { clusters: null, canaryClusters: null, ...sent } };
+    const stored = await this.#client.patch(managedClustersUpgrades, upgrade.metadata, patch, {
+      manager,
+      subresource: "status",
+    });
+    this.#stored.set(key, { sent, kept: stored.status });
+    return this.#cache.assume(stored);
+  }
+
+  forget(key: string): void {
+    this.#stored.delete(key);
+  }
+}
+
+/** Not the pipeline's, so that a Subscription that applied the upgrade sees no drift. */
+const manager = "fleetsync-upgrade";
