@@ -1,0 +1,63 @@
+import { readFile, stat } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { formatFieldPath } from "../../api/field-path.ts";
+import { isRecord, parseFullName } from "../../api/object.ts";
+import { messageOf, Problem } from "../../api/problem.ts";
+import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { limits } from "../../manifest/limits.ts";
+import { loadManifests, tooLarge } from "../../manifest/load.ts";
+import { describeRemark, type Manifest } from "../../manifest/manifest.ts";
+
+export async function findUpgrade(
+  { client }: Cluster,
+  name: string,
+  namespace: string,
+): Promise<ManagedClustersUpgrade> {
+  const target = parseFullName(name, namespace);
+  const upgrade = await client.get(managedClustersUpgrades, target);
+  if (upgrade) return upgrade;
+  throw new Problem(
+    "NotFound",
+    `there is no ManagedClustersUpgrade "${target.name}" in the namespace "${target.namespace}"; see: fleetsync upgrade status`,
+  );
+}
+
+/** The upgrades in a file, each as a run that has not begun. */
+export async function readUpgrades(file: string, namespace: string): Promise<ManagedClustersUpgrade[]> {
+  const { manifests, errors } = await load(file).catch((error: unknown) => {
+    throw new Problem("Unreadable", `cannot read ${file}: ${messageOf(error)}`);
+  });
+  if (errors[0]) throw new Problem("InvalidManifest", describeRemark(errors[0]));
+  const upgrades = manifests.filter(({ object }) => object.kind === managedClustersUpgrades.kind);
+  if (upgrades.length === 0) throw new Problem("NotFound", `${file} holds no ManagedClustersUpgrade`);
+  return upgrades.map((manifest) => checked(manifest, namespace));
+}
+
+async function load(file: string): Promise<ReturnType<typeof loadManifests>> {
+  if (file === "-") return loadManifests(await buffer(process.stdin), "standard input");
+  return (await stat(file)).size > limits.fileBytes ? tooLarge(file) : loadManifests(await readFile(file), file);
+}
+
+function checked({ object, origin }: Manifest, namespace: string): ManagedClustersUpgrade {
+  const refuse = (path: readonly PropertyKey[], why: string): Problem =>
+    new Problem("InvalidManifest", describeRemark({ origin, message: `${formatFieldPath(path.map(String))}: ${why}` }));
+  const { data, error } = managedClustersUpgrades.schema.safeParse({ spec: object.spec });
+  if (error?.issues[0]) throw refuse(error.issues[0].path, error.issues[0].message);
+  // A mistyped `canaryClusters` must not pass for an upgrade without canaries.
+  const unknown = unknownField({ spec: object.spec }, data);
+  if (unknown) throw refuse(unknown, "there is no such field");
+  const { name, labels, annotations } = object.metadata;
+  const metadata = { name, namespace: object.metadata.namespace ?? namespace, labels, annotations };
+  return { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: data?.spec };
+}
+
+function unknownField(given: unknown, known: unknown): string[] | undefined {
+  if (!isRecord(given) && !Array.isArray(given)) return undefined;
+  for (const [key, value] of Object.entries(given)) {
+    const kept = (known as Record<string, unknown>)[key];
+    const below = kept === undefined && value !== undefined ? [] : unknownField(value, kept);
+    if (below) return [key, ...below];
+  }
+  return undefined;
+}
