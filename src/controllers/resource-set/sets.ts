@@ -1,0 +1,108 @@
+import type { Finding } from "../../api/conditions.ts";
+import { fullName, type KubeObject, parseFullName } from "../../api/object.ts";
+import { asProblem } from "../../api/problem.ts";
+import type { ResourceSet } from "../../api/resource-set/kinds.ts";
+import { count, firstFew, truncate } from "../../api/text.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+import { referenceTo } from "./binding.ts";
+import { isActive, isPaused, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
+import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
+import { sourceResources } from "./sources.ts";
+
+const finding = (reason: string, message: string): Finding => ({
+  type: "ResourcesApplied",
+  status: reason === "Applied" ? "True" : "False",
+  reason,
+  message: truncate(message, 2000),
+});
+
+/** Runs the deliveries, sums them up in each set's condition, and makes a set an owner of its sources. Keys are sets. */
+export class ResourceSetController extends LoopController {
+  readonly #kinds: Kinds;
+  readonly #sets: Informer<ResourceSet>;
+  readonly #delivery: DeliveryController;
+
+  constructor(hub: Cluster, kinds: Kinds) {
+    super(hub, "resource-set");
+    this.#kinds = kinds;
+    this.#delivery = new DeliveryController(hub, kinds, (key) => this.loop.add(key));
+    this.#sets = this.loop.subjects(kinds.sets);
+    const keysOf = (key: string, concerns: (set: ResourceSet) => unknown = () => true): string[] => {
+      const { namespace } = parseFullName(key);
+      const sets = this.#sets.items().filter((set) => set.metadata.namespace === namespace && concerns(set));
+      return sets.map(({ metadata }) => fullName(metadata));
+    };
+    this.loop.watch(kinds.clusters, (before, after, key) =>
+      before && after && relevantOf(before) === relevantOf(after) ? [] : keysOf(key),
+    );
+    for (const kind of ["ConfigMap", "Secret"] as const) {
+      const usersOf = (key: string): string[] =>
+        keysOf(key, (set) => set.spec?.resources?.some((ref) => isSameSource(ref, { kind, ...parseFullName(key) })));
+      this.loop.watch(sourceResources[kind], (_before, _after, key) => usersOf(key), { metadataOnly: true });
+    }
+  }
+
+  override async start(): Promise<void> {
+    await Promise.all([super.start(), this.#delivery.start()]);
+  }
+
+  override async stop(): Promise<void> {
+    await Promise.all([super.stop(), this.#delivery.stop()]);
+  }
+
+  protected async reconcile(key: string): Promise<undefined> {
+    const set = this.#sets.get(key);
+    if (!set || !isActive(set)) return;
+    const listed = await this.#delivery.list(set);
+    const found = this.#judge(set, listed);
+    const { sets } = this.#kinds;
+    const { generation } = set.metadata;
+    // Conditions of v1beta1 have no generation, so writing one would never settle.
+    const observedGeneration = sets.version === "v1beta1" ? undefined : generation;
+    const update = found && { fields: { observedGeneration: generation }, findings: [found], observedGeneration };
+    if (update) await updateStatus(this.cluster, { resource: sets, cache: this.#sets }, set, update);
+    for (const { ref, source } of listed) if (source.state === "read") await this.#own(set, ref);
+  }
+
+  /** Undefined while a Cluster has yet to be tried and no other has failed. */
+  #judge(set: ResourceSet, listed: readonly Listed[]): Finding | undefined {
+    try {
+      selectorOf(set);
+    } catch (error) {
+      const { reason, message } = asProblem(error, "InvalidSelector");
+      return finding(reason, message);
+    }
+    const refusal = refusalOf(listed);
+    if (refusal) return finding("WrongSecretType", refusal);
+
+    const isTarget = (cluster: KubeObject): boolean => selects(set, cluster) && !isPaused(cluster);
+    const results = this.#delivery.clusters
+      .items()
+      .filter(isTarget)
+      .map((cluster) => ({ name: cluster.metadata.name, faults: this.#delivery.faultsOf(set, cluster) }));
+    const failed = results.flatMap(({ name, faults }) =>
+      faults?.length ? [`Cluster ${name}: ${firstFew([...new Set(faults)])}`] : [],
+    );
+    if (failed.length > 0) return finding("NotApplied", firstFew(failed.sort()));
+    if (results.some(({ faults }) => !faults)) return undefined;
+    return finding("Applied", `applied to ${count(results.length, "Cluster")}`);
+  }
+
+  /** `clusterctl move` finds a set's sources by this reference. */
+  async #own(set: ResourceSet, ref: Listed["ref"]): Promise<void> {
+    const metadata = this.#delivery.sources.metadataOf(set.metadata.namespace ?? "", ref);
+    if (!metadata || metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid)) return;
+    // `kubectl delete --cascade=orphan` removes the reference, which the cache may show before it shows the deletion.
+    const live = await this.cluster.client.get(this.#kinds.sets, set.metadata);
+    if (live?.metadata.uid !== set.metadata.uid || live?.metadata.deletionTimestamp) return;
+    const ownerReferences = [...(metadata.ownerReferences ?? []), referenceTo(set)];
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion, ownerReferences } };
+    await this.cluster.client
+      .patch(sourceResources[ref.kind], metadata, patch, { metadataOnly: true })
+      .catch(ignoreNotFound);
+  }
+}

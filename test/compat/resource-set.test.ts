@@ -1,0 +1,36 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { cniBundle, siteOn } from "../controllers/resource-set/support.ts";
+import { configMap } from "../support/manifests.ts";
+import { useOwnWorld } from "../support/own-plane.ts";
+import { startPlane } from "../support/plane.ts";
+import { sharedData } from "../support/shared-data.ts";
+
+const names = [
+  "cluster.x-k8s.io_clusters",
+  "addons.cluster.x-k8s.io_clusterresourcesets",
+  "addons.cluster.x-k8s.io_clusterresourcesetbindings",
+];
+const crds = names.map((name) => sharedData(`crds/capi/${name}.yaml`));
+const world = useOwnWorld(() => ({ crds }), { controllers: ["resource-set"] });
+
+let workload;
+beforeAll(async () => {
+  workload = await startPlane({ bare: true, name: "workload" });
+});
+afterAll(() => workload?.stop());
+
+test("a set is delivered on Cluster API's own v1beta1 CRDs, and what they prune is not written again", async () => {
+  const site = await siteOn(world, workload, "v1beta1");
+  const cni = configMap("cni", { "cni.yaml": cniBundle(site.namespace) });
+  await site.apply(cni, site.set("cni", [cni]), site.cluster(), site.kubeconfig());
+  await site.condition("cni", "Applied", "1 Cluster");
+  expect((await site.delivered("daemonset", "cni")).metadata.name).toBe("cni");
+  expect((await site.binding()).spec.bindings).toMatchObject([{ resources: [{ name: "cni", applied: true }] }]);
+
+  await world.stopHub();
+  world.api.reset();
+  await world.startHub();
+  await site.apply(site.set("later", []));
+  await site.condition("later", "Applied", "1 Cluster");
+  expect(world.api.writes(site.namespace).filter(({ path }) => !path.includes("/later"))).toEqual([]);
+});
