@@ -19,3 +19,4 @@ resources:
   - clustermanagementaddons.addon.open-cluster-management.io.yaml
   - manifestworks.work.open-cluster-management.io.yaml
   - managedclustersupgrades.cluster.open-cluster-management-extension.io.yaml
+  - clustercurators.cluster.open-cluster-management.io.yaml

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { curatorAnnotations } from "../api/curator/cluster-curator.ts";
 import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../api/field-path.ts";
 import { toJson } from "../api/json.ts";
 import { annotations, labels, listIn } from "../api/keys.ts";
@@ -15,8 +16,18 @@ const onEveryKind: FieldPath[] = [
 ];
 
 const byKind: Record<string, FieldPath[]> = {
-  "ClusterCurator.cluster.open-cluster-management.io": [["spec", "desiredCuration"], ["operation"]],
-  "ClusterDeployment.hive.openshift.io": [["spec", "installAttemptsLimit"]],
+  "ClusterCurator.cluster.open-cluster-management.io": [
+    ["spec", "desiredCuration"],
+    ["operation"],
+    // These come along when a live curator is saved to Git.
+    ["spec", "curatorJob"],
+    ["status"],
+    ["metadata", "annotations", curatorAnnotations.run],
+  ],
+  "ClusterDeployment.hive.openshift.io": [
+    ["spec", "installAttemptsLimit"],
+    ["spec", "installed"],
+  ],
   "HostedCluster.hypershift.openshift.io": [
     ["spec", "pausedUntil"],
     ["spec", "release", "image"],

@@ -1,3 +1,4 @@
 import type { KindDefinition } from "../kind.ts";
+import { clusterCurators } from "./cluster-curator.ts";
 
-export const curatorKinds: readonly KindDefinition[] = [];
+export const curatorKinds: readonly KindDefinition[] = [clusterCurators];

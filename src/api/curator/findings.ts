@@ -1,0 +1,40 @@
+import type { Finding } from "../conditions.ts";
+import { truncate } from "../text.ts";
+
+/** A curator's conditions are False while something runs and True once it has ended. Only the reason says how. */
+
+export const curatorReasons = {
+  /** Also while running, as the tools that read these conditions expect. */
+  fine: "Job_has_finished",
+  failed: "Job_failed",
+  waiting: "Job_waiting",
+  ansibleUrl: "ansiblejob_url",
+} as const;
+
+function finding(type: string, status: Finding["status"], reason: string, message: string): Finding {
+  return { type, status, reason, message: truncate(message, 2048) };
+}
+
+export function waiting(type: string, message: string): Finding {
+  return finding(type, "False", curatorReasons.waiting, message);
+}
+
+export function running(type: string, message: string): Finding {
+  return finding(type, "False", curatorReasons.fine, message);
+}
+
+export function succeeded(type: string, message = "Completed executing init container"): Finding {
+  return finding(type, "True", curatorReasons.fine, message);
+}
+
+export function failed(type: string, message: string): Finding {
+  return finding(type, "True", curatorReasons.failed, message);
+}
+
+export type State = "Waiting" | "Running" | "Succeeded" | "Failed";
+
+export function stateOf({ status, reason }: Finding): State {
+  if (reason === curatorReasons.failed) return "Failed";
+  if (status === "True") return "Succeeded";
+  return reason === curatorReasons.waiting ? "Waiting" : "Running";
+}

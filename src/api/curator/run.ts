@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { type ClusterCurator, curations, curatorAnnotations } from "./cluster-curator.ts";
+import { stepNames } from "./steps.ts";
+
+const upgradeRequest = z.object({
+  desiredUpdate: z.string(),
+  intermediateUpdate: z.string(),
+  channel: z.string(),
+  upstream: z.string(),
+  upgradeType: z.string(),
+  nodePoolNames: z.array(z.string()),
+});
+
+/**
+ * One request, from its arrival to its end, however many Jobs that takes. It is kept in an annotation, which
+ * anyone's CRD will store. Whoever may edit the curator may edit this, so no right follows from it alone.
+ */
+const run = z.object({
+  format: z.literal(1),
+  /** The curator's, so that a record which was saved to Git with its object means nothing. */
+  uid: z.string(),
+  /** The names of the run's AnsibleJobs follow from it. */
+  id: z.string(),
+  curation: z.enum(curations),
+  posthookOnly: z.boolean().optional(),
+  state: z.enum(["Waiting", "Running", "Succeeded", "Failed"]),
+  /** When the wait or the latest Job began. */
+  since: z.iso.datetime(),
+  clusterType: z.enum(["hive", "hosted", "imported"]).optional(),
+  steps: z.array(z.object({ name: z.string(), action: z.enum(stepNames).optional() })),
+  job: z.object({ name: z.string(), attempt: z.int(), created: z.boolean() }).optional(),
+  /** `operation.retryPosthook` as it was at the start. The end removes it. */
+  operation: z.string().optional(),
+  /** What this run upgrades to. Edits while it runs are for the next. */
+  upgrade: upgradeRequest.optional(),
+  /** The last upgrade that ended while `desiredCuration` went on asking for one. */
+  settled: upgradeRequest.extend({ failed: z.boolean() }).optional(),
+});
+
+export type Run = z.infer<typeof run>;
+export type UpgradeRequest = z.infer<typeof upgradeRequest>;
+export type ClusterType = NonNullable<Run["clusterType"]>;
+
+export function runOf({ metadata }: ClusterCurator): Run | undefined {
+  try {
+    const recorded = run.parse(JSON.parse(metadata.annotations?.[curatorAnnotations.run] ?? ""));
+    return recorded.uid === metadata.uid ? recorded : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function upgradeRequestOf({ spec }: ClusterCurator): UpgradeRequest {
+  const stated = spec?.upgrade ?? {};
+  const { desiredUpdate = "", intermediateUpdate = "", channel = "", upstream = "", upgradeType = "" } = stated;
+  return {
+    desiredUpdate,
+    intermediateUpdate,
+    channel,
+    upstream,
+    upgradeType,
+    nodePoolNames: stated.nodePoolNames ?? [],
+  };
+}

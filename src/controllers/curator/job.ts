@@ -1,0 +1,80 @@
+import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
+import { unfinished } from "../../api/curator/progress.ts";
+import { stepSummaries } from "../../api/curator/steps.ts";
+import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
+import { controllerReference } from "../../api/placement/controller-reference.ts";
+import { accountOf } from "./access.ts";
+import type { Flow, FlowStep } from "./override-job.ts";
+
+export interface Job extends KubeObject {
+  status?: { conditions?: Array<{ type: string; status: string; reason?: string; message?: string }> };
+}
+
+export const jobs: ResourceOf<Job> = { group: "batch", version: "v1", kind: "Job", plural: "jobs", namespaced: true };
+
+export const jobLabel = { key: "open-cluster-management", value: "curator-job" } as const;
+
+/** Tell a step which Job it belongs to and what its container is called. */
+export const stepVariables = { job: "CURATOR_JOB", container: "CURATOR_CONTAINER" } as const;
+
+/** The Job for the steps that are still to do. */
+export function jobFor(curator: ClusterCurator, name: string, flow: Flow, image: string): Job {
+  const { name: cluster, namespace, labels = {} } = curator.metadata;
+  const steps = unfinished(curator, flow.steps);
+  const toContainer = (step: FlowStep): object =>
+    step.action
+      ? {
+          name: step.name,
+          image,
+          command: ["fleetsync", "curate", step.action, cluster],
+          env: [
+            { name: stepVariables.job, value: name },
+            { name: stepVariables.container, value: step.name },
+          ],
+          resources: { requests: { cpu: "10m", memory: "100Mi" } },
+          ...step.container,
+          securityContext: {
+            runAsNonRoot: true,
+            allowPrivilegeEscalation: false,
+            readOnlyRootFilesystem: true,
+            capabilities: { drop: ["ALL"] },
+          },
+          terminationMessagePolicy: "FallbackToLogsOnError",
+        }
+      : { ...step.container };
+  const summaries = steps.flatMap(({ name: step, action }) => (action ? [[step, stepSummaries[action]]] : []));
+  return {
+    ...typeMeta(jobs),
+    metadata: {
+      name,
+      namespace,
+      labels: { ...withoutMarks(flow.metadata?.labels), [jobLabel.key]: jobLabel.value },
+      annotations: { ...withoutMarks(flow.metadata?.annotations), ...Object.fromEntries(summaries) },
+      ownerReferences: [controllerReference(curator)],
+    },
+    spec: {
+      ttlSecondsAfterFinished: 3600,
+      ...flow.jobSpec,
+      // The controller resumes a killed Job itself, and a step that has failed must not run again.
+      backoffLimit: 0,
+      template: {
+        metadata: {
+          labels: withoutMarks({ ...labels, ...flow.podMetadata?.labels }),
+          annotations: flow.podMetadata?.annotations,
+        },
+        spec: {
+          ...flow.podSpec,
+          serviceAccountName: accountOf(curator),
+          restartPolicy: "Never",
+          securityContext: { seccompProfile: { type: "RuntimeDefault" } },
+          initContainers: steps.map(toContainer),
+          containers: [toContainer({ name: "done", action: "done" })],
+        },
+      },
+    },
+  };
+}
+
+function withoutMarks(entries: Record<string, string> = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => !key.startsWith("fleetsync.io/")));
+}

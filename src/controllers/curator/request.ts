@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from "node:util";
+import { findCondition } from "../../api/conditions.ts";
+import { type ClusterCurator, jobCondition } from "../../api/curator/cluster-curator.ts";
+import { stateOf } from "../../api/curator/findings.ts";
+import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
+
+export type Request = Pick<Run, "curation" | "posthookOnly" | "upgrade">;
+
+/** What a curator with no Job at work asks for. A curation comes before a retry, and runs those hooks itself. */
+export function requestOf(curator: ClusterCurator): Request | undefined {
+  const curation = curator.spec?.desiredCuration;
+  const upgrade = upgradeRequestOf(curator);
+  if (curation && curation !== "upgrade") return { curation };
+  if (curation && isUpgradeDue(upgrade, settledUpgrade(curator))) return { curation, upgrade };
+
+  const retry = curator.operation?.retryPosthook;
+  if (retry === "upgradePosthook") return { curation: "upgrade", posthookOnly: true, upgrade };
+  return retry && { curation: "install", posthookOnly: true };
+}
+
+/** After a success, leaving a value out asks for nothing new. After a failure, any change is another try. */
+function isUpgradeDue(asked: UpgradeRequest, settled: Run["settled"]): boolean {
+  if (!settled) return true;
+  const differs = (field: keyof UpgradeRequest): boolean => !isDeepStrictEqual(asked[field], settled[field]);
+  const isNew = (field: keyof UpgradeRequest): boolean => differs(field) && (settled.failed || asked[field] !== "");
+  return (
+    (["desiredUpdate", "channel", "upstream", "intermediateUpdate"] as const).some(isNew) ||
+    differs("upgradeType") ||
+    differs("nodePoolNames")
+  );
+}
+
+/** Without a record of ours, the message that OCM's controller left says what was done. */
+export function settledUpgrade(curator: ClusterCurator): Run["settled"] {
+  if (curator.spec?.desiredCuration !== "upgrade") return undefined;
+  const run = runOf(curator);
+  if (run) return run.settled;
+
+  const overall = findCondition(curator.status?.conditions, jobCondition);
+  const values = /DesiredCuration: upgrade Version \(([^)]*)\)/.exec(overall?.message ?? "")?.[1];
+  if (overall?.status !== "True" || values === undefined) return undefined;
+  const [desiredUpdate = "", channel = "", upstream = "", upgradeType = "", pools = ""] = values.split(";");
+  return {
+    desiredUpdate,
+    intermediateUpdate: upgradeRequestOf(curator).intermediateUpdate,
+    channel,
+    upstream,
+    upgradeType,
+    nodePoolNames: pools.split(",").filter(Boolean),
+    failed: stateOf(overall) === "Failed",
+  };
+}
+
+export function describeUpgrade(asked: UpgradeRequest): string {
+  const { desiredUpdate, channel, upstream, upgradeType, nodePoolNames } = asked;
+  return `Version (${[desiredUpdate, channel, upstream, upgradeType, nodePoolNames.join(",")].join(";")})`;
+}

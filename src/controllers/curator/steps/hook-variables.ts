@@ -1,0 +1,91 @@
+import { parse } from "yaml";
+import { secrets } from "../../../api/builtin.ts";
+import { isRecord } from "../../../api/object.ts";
+import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
+import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
+import { type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { decodeText } from "../../../manifest/decode.ts";
+import { claimOf, poolsOf } from "../survey.ts";
+import { listMachinePools } from "./scale.ts";
+import { type StepContext, stepFailure } from "./step.ts";
+
+/** What every hook is told about its cluster. A source that does not exist is left out. */
+export async function gatherVariables(step: StepContext): Promise<Record<string, unknown>> {
+  const { client, target } = step;
+  const type = await step.clusterType();
+  const deployment = type === "hive" ? await client.get(clusterDeployments, target) : undefined;
+  const hosted = type === "hosted" ? await client.get(hostedClusters, target) : undefined;
+  const pools = hosted
+    ? poolsOf(await client.list(nodePools, { namespace: target.namespace }), target.name)
+    : deployment
+      ? await listMachinePools(step)
+      : [];
+  const workers = pools.find(({ metadata }) => metadata.name === `${target.name}-worker`) ?? pools[0];
+  const name = installConfigName(target.name, deployment);
+  const encoded = (await client.get(secrets, { namespace: target.namespace, name }))?.data?.["install-config.yaml"];
+  const managed = step.curation === "upgrade" ? await client.get(managedClusters, target) : undefined;
+
+  const variables = {
+    cluster_deployment: (deployment ?? hosted)?.spec,
+    machine_pool: workers?.spec,
+    install_config: encoded && readInstallConfig(Buffer.from(encoded, "base64"), name),
+    cluster_info: managed && clusterInfo(managed),
+  };
+  return Object.fromEntries(
+    Object.entries(variables).flatMap(([key, value]) => (value ? [[key, withoutCredentials(value)]] : [])),
+  );
+}
+
+export function installConfigName(cluster: string, deployment: ClusterDeployment | undefined): string {
+  return deployment?.spec?.provisioning?.installConfigSecretRef?.name || `${cluster}-install-config`;
+}
+
+/** Scalars stay strings, which is how existing playbooks get them. */
+export function readInstallConfig(bytes: Uint8Array, secret: string): Record<string, unknown> {
+  const config = parseSecretMap(bytes, `install-config.yaml in the Secret ${secret}`);
+  const shared = ["networking", "compute", "controlPlane", "platform"];
+  return Object.fromEntries(Object.entries(config).filter(([key]) => shared.includes(key)));
+}
+
+/** A parser's message quotes the text, so only the line is passed on. */
+export function parseSecretMap(bytes: Uint8Array, where: string): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = parse(decodeText(bytes), { schema: "failsafe", merge: true, uniqueKeys: false, logLevel: "error" });
+  } catch (error) {
+    const line = (error as { linePos?: Array<{ line: number }> }).linePos?.[0]?.line;
+    throw stepFailure(`${where} is not valid YAML${line ? `, at line ${line}` : ""}`);
+  }
+  if (isRecord(value)) return value;
+  throw stepFailure(`${where} must be a YAML map`);
+}
+
+const credential =
+  /user(name)?$|pass(word|wd|phrase)|secret|token|credential|(private|api|access|ssh|account)[-_]?key/i;
+
+/** Drops every field that is named like a credential, and the user and password in URLs. References to Secrets stay. */
+export function withoutCredentials(value: unknown): unknown {
+  if (typeof value === "string") return value.replace(/(:\/\/)[^/\s]*@/g, "$1");
+  if (Array.isArray(value)) return value.map(withoutCredentials);
+  if (!isRecord(value)) return value;
+  const isReference = (child: unknown): boolean => isRecord(child) && Object.keys(child).join() === "name";
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(([key, child]) => !credential.test(key) || isReference(child))
+      .map(([key, child]) => [key, withoutCredentials(child)]),
+  );
+}
+
+function clusterInfo(managed: ManagedCluster): Record<string, unknown> {
+  const { metadata, spec, status } = managed;
+  const version = claimOf(managed, "version.openshift.io");
+  return {
+    clusterName: metadata.name,
+    apiServer: spec?.managedClusterClientConfigs?.[0]?.url,
+    kubeVendor: metadata.labels?.vendor ?? claimOf(managed, "product.open-cluster-management.io"),
+    cloudVendor: metadata.labels?.cloud ?? claimOf(managed, "platform.open-cluster-management.io"),
+    kubeVersion: status?.version?.kubernetes,
+    clusterID: metadata.labels?.clusterID ?? claimOf(managed, "id.openshift.io"),
+    distributionInfo: version && { version },
+  };
+}

@@ -1,0 +1,91 @@
+import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
+import { type Finding, findCondition } from "../../../api/conditions.ts";
+import { defaultTowerSecret, type Hook, sectionOf } from "../../../api/curator/cluster-curator.ts";
+import { curatorReasons, running, succeeded } from "../../../api/curator/findings.ts";
+import { digestOf } from "../../../api/json.ts";
+import { typeMeta } from "../../../api/object.ts";
+import { controllerReference } from "../../../api/placement/controller-reference.ts";
+import { hasStatus } from "../../../kube/errors.ts";
+import { curatorManager } from "../changes.ts";
+import { gatherVariables } from "./hook-variables.ts";
+import { type Action, type StepContext, stepFailure, type Verdict } from "./step.ts";
+
+type Phase = "prehook" | "posthook";
+
+const current = "current-ansiblejob";
+
+export function runHooks(phase: Phase): Action {
+  return async (step) => {
+    const hooks = sectionOf(step.curator, step.curation)[phase] ?? [];
+    for (const [index, hook] of hooks.entries()) {
+      // The same in every Job of a run, and when other hooks are added to the list, so that no hook is launched twice.
+      const repeats = hooks.slice(0, index).filter(({ name }) => name === hook.name).length;
+      const name = `${phase}job-${digestOf([step.runId, phase, hook.name, repeats]).slice(0, 8)}`;
+      await runHook(step, phase, hook, name);
+    }
+  };
+}
+
+async function runHook(step: StepContext, phase: Phase, hook: Hook, name: string): Promise<void> {
+  const where = { namespace: step.target.namespace, name };
+  const recorded = findCondition(step.curator.status?.conditions, name);
+  if (recorded?.status === "True") return step.say(`"${hook.name}" has already succeeded, as AnsibleJob ${name}`);
+
+  const link = (status: Finding["status"], url = ""): Finding => ({
+    type: name,
+    status,
+    reason: curatorReasons.ansibleUrl,
+    message: url,
+  });
+  if (!recorded) {
+    await launch(step, phase, hook, name);
+    await step.report(running(current, name), link("False"));
+  }
+  const launchedAt = findCondition(step.curator.status?.conditions, name)?.lastTransitionTime;
+  const launched = await step.watch(ansibleJobs, where);
+  const judge = (): Verdict => {
+    const job = launched.get(where);
+    if (!job) return { state: "failed", why: `AnsibleJob ${where.namespace}/${name} was deleted before it had ended` };
+    const outcome = ansibleOutcome(job);
+    const url = job.status?.ansibleJobResult?.url;
+    if (outcome.state === "succeeded")
+      return { state: "done", findings: [succeeded(current, name), link("True", url)] };
+    const findings = [link("False", url)];
+    if (outcome.state === "failed") return { state: "failed", why: outcome.message, findings };
+    const why = `AnsibleJob ${name} ("${hook.name}") ${job.status ? "is running" : "has not been taken up"}`;
+    return { state: "waiting", why, limit: step.limits.hook, findings };
+  };
+  await step.until(`Timed out waiting for a ${phase}`, judge, launchedAt ? Date.parse(launchedAt) : undefined);
+}
+
+async function launch(step: StepContext, phase: Phase, hook: Hook, name: string): Promise<void> {
+  const { client, curator, target } = step;
+  const template =
+    hook.type === "Workflow"
+      ? { workflow_template_name: hook.name }
+      : { job_template_name: hook.name, job_tags: hook.job_tags, skip_tags: hook.skip_tags };
+  const job: AnsibleJob = {
+    ...typeMeta(ansibleJobs),
+    metadata: {
+      name,
+      namespace: target.namespace,
+      annotations: { jobtype: phase },
+      // On OpenShift, blocking the owner's deletion would need one more right.
+      ownerReferences: [Object.assign(controllerReference(curator), { blockOwnerDeletion: false })],
+    },
+    spec: {
+      ...template,
+      tower_auth_secret: sectionOf(curator, step.curation).towerAuthSecret || defaultTowerSecret,
+      inventory: curator.spec?.inventory || undefined,
+      extra_vars: { ...hook.extra_vars, ...(await gatherVariables(step)) },
+    },
+  };
+  try {
+    await client.create(ansibleJobs, job, curatorManager);
+    step.say(`Launched "${hook.name}" as AnsibleJob ${name}`);
+  } catch (error) {
+    if (hasStatus(error, 404))
+      throw stepFailure("the hub does not serve AnsibleJob; install the Ansible resource operator");
+    if (!hasStatus(error, 409)) throw error;
+  }
+}

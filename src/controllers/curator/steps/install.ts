@@ -1,0 +1,153 @@
+import { findCondition } from "../../../api/conditions.ts";
+import { running, succeeded } from "../../../api/curator/findings.ts";
+import { annotations } from "../../../api/keys.ts";
+import { fullName, type ResourceOf } from "../../../api/object.ts";
+import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
+import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../../api/provisioning/hypershift.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { curatorManager } from "../changes.ts";
+import type { Limits } from "../limits.ts";
+import { hasCondition, poolsOf } from "../survey.ts";
+import { type Action, byType, done, type StepContext, type Verdict } from "./step.ts";
+
+const timedOut = "Timed out waiting for job";
+
+function gone(kind: string): Verdict {
+  return { state: "failed", why: `the ${kind} was deleted` };
+}
+
+/** A failed attempt is no failure: Hive tries again until it says that it has stopped. */
+export function judgeHiveInstall(deployment: ClusterDeployment | undefined, limits: Limits): Verdict {
+  if (!deployment || deployment.metadata.deletionTimestamp) return gone("ClusterDeployment");
+  const { spec, status } = deployment;
+  const type = "hive-provisioning-job";
+  const job = status?.provisionRef?.name && `${status.provisionRef.name}-provision`;
+  if (spec?.installed || status?.webConsoleURL) return { state: "done", findings: job ? [succeeded(type, job)] : [] };
+
+  const attempts = status?.installRestarts ?? 0;
+  const stopped = findCondition(status?.conditions, "ProvisionStopped");
+  // Left from when the limit was 0, until Hive has looked again.
+  const isStale = stopped?.reason === "InstallAttemptsLimitReached" && !job && attempts === 0;
+  if (stopped?.status === "True" && !isStale) {
+    const failure = findCondition(status?.conditions, "ProvisionFailed");
+    const causes = [stopped.message ?? stopped.reason, failure?.status === "True" && failure.message];
+    return { state: "failed", why: `Failure detected: ${causes.filter(Boolean).join(": ")}` };
+  }
+  if (job || attempts > 0) {
+    const findings = job ? [running(type, job)] : [];
+    return { state: "waiting", why: "Hive is installing the cluster", limit: limits.provision, findings };
+  }
+  // What is required may still be on its way from Git.
+  const requirements = findCondition(status?.conditions, "RequirementsMet");
+  const notice = requirements?.status === "False" ? `Requirements not met - ${requirements.message}` : undefined;
+  return { state: "waiting", why: notice ?? "Hive has not begun", limit: limits.jobMonitor, notice };
+}
+
+/** Why a hosted cluster is not ready. Undefined if it is. */
+export function hostedShortfall(hosted: HostedCluster): string | undefined {
+  const wanted = {
+    Available: "True",
+    Degraded: "False",
+    ClusterVersionAvailable: "True",
+    ClusterVersionProgressing: "False",
+  };
+  const [type] = Object.entries(wanted).find(([each, value]) => !hasCondition(hosted, each, value)) ?? [];
+  if (!type) return undefined;
+  const condition = findCondition(hosted.status?.conditions, type);
+  if (!condition) return `${type} is not reported`;
+  return `${type} is ${condition.status}${condition.message ? `: ${condition.message}` : ""}`;
+}
+
+/** HyperShift never gives up, so what it objects to is shown while the wait goes on. */
+export function hostedObjection({ status }: HostedCluster): string | undefined {
+  const objection = status?.conditions?.find(
+    ({ type, status: value }) => value === "False" && /^(Valid[A-Z]|SupportedHostedCluster$)/.test(type),
+  );
+  return objection && `${objection.type} is False - ${objection.message}`;
+}
+
+export function judgeHostedInstall(hosted: HostedCluster | undefined, limits: Limits): Verdict {
+  if (!hosted || hosted.metadata.deletionTimestamp) return gone("HostedCluster");
+  const [type, job] = ["hypershift-provisioning-job", `${hosted.metadata.name}-provision`];
+  const why = hostedShortfall(hosted);
+  if (!why) return { state: "done", findings: [succeeded(type, job)] };
+  const hasBegun = (hosted.status?.conditions?.length ?? 0) > 0;
+  return {
+    state: "waiting",
+    why: hasBegun ? why : "HyperShift has not begun",
+    limit: hasBegun ? limits.provision : limits.jobMonitor,
+    notice: hostedObjection(hosted),
+    findings: [running(type, job)],
+  };
+}
+
+export function judgeImport(managed: ManagedCluster | undefined, name: string, limits: Limits): Verdict {
+  const wait = (why: string): Verdict => ({ state: "waiting", why, limit: limits.jobMonitor });
+  if (!managed) return wait(`there is no ManagedCluster ${name}`);
+  const isDenied =
+    hasCondition(managed, "HubDeniedManagedCluster") ||
+    (clusterCondition(managed, "accepted")?.reason === "HubClusterAdminDenied" && !managed.spec?.hubAcceptsClient);
+  if (isDenied) return { state: "failed", why: "ManagedCluster join denied" };
+  const available = clusterCondition(managed, "available");
+  if (available?.status === "True") return done;
+  if (!managed.spec?.hubAcceptsClient) return wait("the ManagedCluster lacks spec.hubAcceptsClient: true");
+  const imported = findCondition(managed.status?.conditions, "ManagedClusterImportSucceeded");
+  return wait((imported?.status === "False" ? imported : available)?.message ?? "the cluster's agent has not reported");
+}
+
+export async function unpauseDeployment(step: StepContext, { metadata, spec }: ClusterDeployment): Promise<void> {
+  const isPaused = metadata.annotations?.[annotations.hiveReconcilePause]?.toLowerCase() === "true";
+  const hasNoAttempts = spec?.installAttemptsLimit === 0 && !metadata.deletionTimestamp;
+  if (!isPaused && !hasNoAttempts) return;
+  const patch = {
+    metadata: { uid: metadata.uid, ...(isPaused && { annotations: { [annotations.hiveReconcilePause]: null } }) },
+    ...(hasNoAttempts && { spec: { installAttemptsLimit: 1 } }),
+  };
+  await step.client.patch(clusterDeployments, metadata, patch, curatorManager);
+  step.say(`Unpaused ClusterDeployment ${fullName(metadata)}`);
+}
+
+/** A pause that ends on a date is someone's plan, and stays. */
+export async function unpauseHosted<T extends HostedCluster | NodePool>(
+  step: StepContext,
+  resource: ResourceOf<T>,
+  { metadata, spec }: T,
+): Promise<void> {
+  if (spec?.pausedUntil !== "true") return;
+  const patch = { metadata: { uid: metadata.uid }, spec: { pausedUntil: null } };
+  await step.client.patch(resource, metadata, patch, curatorManager);
+  step.say(`Unpaused ${resource.kind} ${fullName(metadata)}`);
+}
+
+function followHive(activates: boolean): Action {
+  return async (step) => {
+    const deployment = activates && (await step.client.get(clusterDeployments, step.target));
+    if (deployment) await unpauseDeployment(step, deployment);
+    const deployments = await step.watch(clusterDeployments, step.target);
+    await step.until(timedOut, () => judgeHiveInstall(deployments.get(step.target), step.limits));
+  };
+}
+
+function followHosted(activates: boolean): Action {
+  return async (step) => {
+    const { target } = step;
+    const hosted = activates && (await step.client.get(hostedClusters, target));
+    if (hosted) await unpauseHosted(step, hostedClusters, hosted);
+    const clusters = await step.watch(hostedClusters, target);
+    const pools = activates ? await step.watch(nodePools, { namespace: target.namespace }) : undefined;
+    await step.until(timedOut, async () => {
+      // In the loop, because a pool may come from Git later than its cluster.
+      for (const pool of poolsOf(pools?.items() ?? [], target.name)) await unpauseHosted(step, nodePools, pool);
+      return judgeHostedInstall(clusters.get(target), step.limits);
+    });
+  };
+}
+
+export const activateAndMonitor = byType({ hive: followHive(true), hosted: followHosted(true) });
+export const monitorInstall = byType({ hive: followHive(false), hosted: followHosted(false) });
+
+export const monitorImport: Action = async (step) => {
+  const { name } = step.target;
+  const clusters = await step.watch(managedClusters, { name });
+  await step.until("Time out waiting for cluster to import", () => judgeImport(clusters.get(name), name, step.limits));
+};

@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { type ClusterCurator, clusterCurators } from "../../../api/curator/cluster-curator.ts";
+import { failed, running, succeeded } from "../../../api/curator/findings.ts";
+import { unfinished } from "../../../api/curator/progress.ts";
+import { type Run, runOf } from "../../../api/curator/run.ts";
+import { conditionTypeOf, type StepName } from "../../../api/curator/steps.ts";
+import { fullName, typeMeta } from "../../../api/object.ts";
+import { messageOf, Problem } from "../../../api/problem.ts";
+import { backoffDelay, sleep } from "../../../kube/clock.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import { ApiError, ConnectionError, hasStatus } from "../../../kube/errors.ts";
+import { longestOf } from "../limits.ts";
+import { startGrace } from "../supervise.ts";
+import { actions } from "./actions.ts";
+import { type Assignment, Execution, superseded } from "./execution.ts";
+
+export interface StepOrder extends Pick<Assignment, "target" | "say"> {
+  readonly action: StepName;
+  /** Absent for a step that is started by hand. */
+  readonly job?: string | undefined;
+  readonly container?: string | undefined;
+  /** Stops the step without a word, as a killed process would. */
+  readonly signal?: AbortSignal;
+}
+
+/** Runs one step and records how it went on the curator. Throws if it failed. */
+export async function runStep(cluster: Cluster, order: StepOrder): Promise<void> {
+  const { action, target, job, say, container = action, signal = new AbortController().signal } = order;
+  const { client, clock } = cluster;
+  const patiently = <T>(deadline: number, work: () => Promise<T>): Promise<T> =>
+    retrying(cluster, { deadline, say, signal }, work);
+
+  const found = await patiently(clock.now() + startGrace, () => client.get(clusterCurators, target));
+  const curator: ClusterCurator = found ?? { ...typeMeta(clusterCurators), metadata: target };
+  const run = runFor(curator, job);
+  const type = conditionTypeOf(container);
+  const runId = run?.id ?? randomBytes(6).toString("hex");
+  const step = new Execution(cluster, curator, { target, type, runId, run, say, signal });
+
+  // A user's own containers report nothing, but this one would not have started had they failed.
+  const toDo = unfinished(curator, run?.steps ?? []);
+  const position = action === "done" ? toDo.length : toDo.findIndex(({ name }) => name === container);
+  if (run && position < 0) return say(`${container} has already succeeded`);
+  const before = toDo.slice(0, position).flatMap(({ name, action: ours }) => (ours ? [] : [succeeded(name)]));
+  if (action === "done") return patiently(clock.now() + startGrace, () => step.report(...before));
+
+  try {
+    await patiently(clock.now() + longestOf(step.limits), async () => {
+      await step.report(...before, running(type, `Executing init container ${container}`));
+      await actions[action](step).finally(() => step.releaseWatches());
+      await step.report(succeeded(type));
+    });
+    say(`${container} has succeeded`);
+  } catch (error) {
+    const isOver = signal.aborted || (error instanceof Problem && error.reason === superseded);
+    if (!isOver) {
+      await patiently(clock.now() + startGrace, () => step.report(failed(type, messageOf(error)))).catch(
+        (unreported: unknown) => say(`The failure could not be recorded: ${messageOf(unreported)}`),
+      );
+    }
+    throw error;
+  }
+}
+
+function runFor(curator: ClusterCurator, job: string | undefined): Run | undefined {
+  const run = runOf(curator);
+  const holder = run?.state === "Running" ? run.job?.name : undefined;
+  const name = `ClusterCurator ${fullName(curator.metadata)}`;
+  if (!job && holder) throw new Problem("Busy", `the Job ${holder} is at work on ${name}; wait until it has ended`);
+  if (job && (job !== holder || job !== curator.spec?.curatorJob))
+    throw new Problem(superseded, `${job} is not the Job of ${name}`);
+  return job ? run : undefined;
+}
+
+const backoff = { first: 100, longest: 10_000 };
+/** A new account's rights can take a moment to reach every API server. */
+const refusalsToBear = 5;
+
+/** An hour's installation must not fail because the API server restarted. */
+async function retrying<T>(
+  { clock }: Cluster,
+  { deadline, say, signal }: Pick<Assignment, "say" | "signal"> & { deadline: number },
+  work: () => Promise<T>,
+): Promise<T> {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await work();
+    } catch (error) {
+      const passes =
+        error instanceof ConnectionError ||
+        (error instanceof ApiError && error.status >= 500) ||
+        hasStatus(error, 409, 429) ||
+        (hasStatus(error, 403) && failures <= refusalsToBear);
+      if (!passes || clock.now() >= deadline) throw error;
+      say(`Trying again: ${messageOf(error)}`);
+      await sleep(clock, backoffDelay(backoff, failures), signal);
+      signal.throwIfAborted();
+    }
+  }
+}

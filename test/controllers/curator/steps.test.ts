@@ -1,0 +1,176 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { upgradeRequestOf } from "../../../src/api/curator/run.ts";
+import { hopOf, planHop } from "../../../src/controllers/curator/hops.ts";
+import { limitsOf } from "../../../src/controllers/curator/limits.ts";
+import { readInstallConfig, withoutCredentials } from "../../../src/controllers/curator/steps/hook-variables.ts";
+import { judgeHostedUpgrade } from "../../../src/controllers/curator/steps/hosted-upgrade-rules.ts";
+import { judgeHiveInstall, judgeHostedInstall, judgeImport } from "../../../src/controllers/curator/steps/install.ts";
+import { secretsFrom } from "../../../src/controllers/curator/steps/providers.ts";
+import { judgeScale, machinePoolSize, nodePoolSize } from "../../../src/controllers/curator/steps/scale.ts";
+
+const limits = limitsOf({ metadata: {} }, "install");
+const conditions = (statuses, reason) => Object.entries(statuses).map(([type, status]) => ({ type, status, reason }));
+const object = (status, spec) => ({ metadata: { name: "c" }, spec, status });
+const asking = (upgrade) => upgradeRequestOf({ spec: { upgrade } });
+/** A wait is told by its limit in minutes. */
+const summary = ({ state, limit }) => (limit ? limit.milliseconds / 60_000 : state);
+
+const stopped = conditions({ ProvisionStopped: "True" }, "InstallAttemptsLimitReached");
+test.each([
+  [{}, 5],
+  [{ conditions: conditions({ RequirementsMet: "False" }) }, 5],
+  [{ conditions: stopped }, 5],
+  [{ provisionRef: { name: "p" } }, 120],
+  [{ installRestarts: 1, conditions: conditions({ ProvisionFailed: "True" }) }, 120],
+  [{ installRestarts: 1, conditions: stopped }, "failed"],
+  [{ webConsoleURL: "https://c" }, "done"],
+])("a Hive install with %j: %s", (status, expected) => {
+  expect(summary(judgeHiveInstall(object(status), limits))).toBe(expected);
+});
+
+const ready = {
+  Available: "True",
+  Degraded: "False",
+  ClusterVersionAvailable: "True",
+  ClusterVersionProgressing: "False",
+};
+test.each([
+  [{}, 5],
+  [{ Available: "True" }, 120],
+  [{ ...ready, Degraded: "True" }, 120],
+  [ready, "done"],
+])("a hosted install with %j: %s", (statuses, expected) => {
+  expect(summary(judgeHostedInstall(object({ conditions: conditions(statuses) }), limits))).toBe(expected);
+});
+
+test.each([
+  [{ ManagedClusterConditionAvailable: "False" }, 5],
+  [{ ManagedClusterConditionAvailable: "True" }, "done"],
+  [{ HubAcceptedManagedCluster: "False" }, "failed"],
+])("an import with %j: %s", (statuses, expected) => {
+  const managed = object({ conditions: conditions(statuses, "HubClusterAdminDenied") });
+  expect(summary(judgeImport(managed, "c", limits))).toBe(expected);
+});
+
+test.each([
+  [{ state: "Completed", version: "4.19.1" }, "4.19.10", 120],
+  [{ state: "Completed", version: "4.19.100" }, "4.19.10", 120],
+  [{ state: "Partial", version: "4.19.10" }, "4.19.10", 120],
+  [{ state: "Completed", version: "4.19.10" }, "4.19.1", 120],
+  [{ state: "Completed", version: "4.19.10" }, "4.19.10", "done"],
+])("a ready hosted cluster at %j with a pool at %s, going to 4.19.10: %s", (latest, version, expected) => {
+  const hosted = object({ conditions: conditions(ready), version: { history: [latest] } });
+  expect(summary(judgeHostedUpgrade(asking({ desiredUpdate: "4.19.10" }), hosted, [object({ version })], limits))).toBe(
+    expected,
+  );
+});
+
+test.each([
+  [machinePoolSize(object({ replicas: 3, machineSets: [{ readyReplicas: 2 }] }, { replicas: 3 })), 5],
+  [machinePoolSize(object({ replicas: 4, machineSets: [{ readyReplicas: 3 }] }, { replicas: 3 })), 5],
+  [machinePoolSize(object({ replicas: 4 }, { autoscaling: { minReplicas: 2, maxReplicas: 6 } })), "done"],
+  [nodePoolSize(object({ replicas: 1 }, { autoScaling: { min: 2, max: 6 } })), 5],
+  [nodePoolSize(object({}, { replicas: 0 })), "done"],
+])("scaling %j: %s", (pool, expected) => expect(summary(judgeScale([pool], limits))).toBe(expected));
+
+describe("a hop from 4.16.5", () => {
+  const facts = { latest: { version: "4.16.5" }, completedVersion: "4.16.5", channel: "stable-4.16" };
+  const straying = { "cluster.open-cluster-management.io/upgrade-allow-not-recommended-versions": "true" };
+  const next = { desiredUpdate: "4.16.6" };
+  const forced = { version: "4.16.6", image: "quay.io/openshift-release-dev/ocp-release:4.16.6-multi", force: true };
+  test.each([
+    [next, { offeredImage: "i" }, {}, { version: "4.16.6", image: "i" }],
+    [next, {}, {}, "refused"],
+    [next, { conditionalImage: "i" }, {}, "refused"],
+    [next, { conditionalImage: "i" }, straying, { version: "4.16.6", image: "i" }],
+    [next, {}, straying, forced],
+    [{ desiredUpdate: "4.16.4" }, {}, straying, "refused"],
+    [{ desiredUpdate: "4.16.5" }, {}, {}, {}],
+    [{ channel: "fast-4.16" }, {}, straying, { channel: "fast-4.16" }],
+    [{ channel: "fast-9.9" }, { isInChannel: false }, {}, "refused"],
+    [{ ...next, channel: "fast-4.16" }, {}, {}, "channel"],
+  ])("to %j with %j and %j", (upgrade, more, annotations, expected) => {
+    const plan = planHop({ metadata: { annotations } }, hopOf("only", "c", "r", asking(upgrade)), {
+      ...facts,
+      ...more,
+    });
+    expect(plan.stage === "version" ? plan.request : plan.stage).toEqual(expected);
+  });
+});
+
+describe("a hook's variables", () => {
+  test("hold no credential at any depth", () => {
+    const key = fc.constantFrom(
+      "username",
+      "user",
+      "password",
+      "bmcPassword",
+      "apiKey",
+      "token",
+      "clientSecret",
+      "sshKey",
+    );
+    const wrap = (inner, layer) => (layer ? { kept: 1, nested: inner } : [inner]);
+    fc.assert(
+      fc.property(key, fc.array(fc.boolean()), (name, layers) => {
+        const value = layers.reduce(wrap, { [name]: "hush", region: "east", url: "https://me:hush@host/path" });
+        const text = JSON.stringify(withoutCredentials(value));
+        expect(text).not.toContain("hush");
+        expect(text).toContain('"region":"east","url":"https://host/path"');
+      }),
+      { seed: 8 },
+    );
+  });
+
+  test("keep references to Secrets", () => {
+    expect(withoutCredentials({ pullSecretRef: { name: "p" } })).toEqual({ pullSecretRef: { name: "p" } });
+  });
+
+  test("come from an install-config in any encoding, and a broken one is not quoted", () => {
+    const text = "\ufeffsshKey: k\r\nnetworking:\r\n  mtu: 1400\r\n";
+    expect(readInstallConfig(Buffer.from(text, "utf16le"), "s")).toEqual({ networking: { mtu: "1400" } });
+    expect(() => readInstallConfig(Buffer.from("a: b\nhush: c: d"), "s")).toThrow(
+      /^install-config.yaml in the Secret s is not valid YAML, at line 2$/,
+    );
+  });
+});
+
+describe("a provider's Secret", () => {
+  function outputs(provider, data) {
+    const encoded = Object.fromEntries(Object.entries(data).map(([key, text]) => [key, btoa(text)]));
+    const made = secretsFrom(provider, { metadata: { name: "p" }, data: encoded }, { name: "c", namespace: "c" });
+    const decoded = (each) => Object.fromEntries(Object.entries(each.data).map(([key, text]) => [key, atob(text)]));
+    return Object.fromEntries(made.map((each) => [each.metadata.name, decoded(each)]));
+  }
+  test.each([
+    [
+      "gcp",
+      { metadata: 'gcServiceAccountKey: {"a": "b"}\nsshPrivatekey: k' },
+      { "c-creds": { "osServiceAccount.json": '{"a":"b"}' }, "c-ssh-private-key": { "ssh-privatekey": "k" } },
+    ],
+    [
+      "azure",
+      { metadata: "clientId: a\nclientSecret: b\ntenantId: c" },
+      {
+        "c-creds": {
+          "osServicePrincipal.json": '{"clientId":"a","clientSecret":"b","tenantId":"c","subscriptionId":""}',
+        },
+      },
+    ],
+    [
+      "vmware",
+      { username: "u", password: "p", cacertificate: "ca" },
+      { "c-creds": { username: "u", password: "p" }, "c-vsphere-certs": { ".cacert": "ca" } },
+    ],
+    [
+      "ansible",
+      { metadata: "ansibleHost: h\nansibleToken: t\npullSecret: x" },
+      { toweraccess: { host: "h", token: "t" } },
+    ],
+  ])("for %s", (provider, data, expected) => expect(outputs(provider, data)).toEqual(expected));
+
+  test("of another provider is refused", () => {
+    expect(() => outputs("aws", { metadata: "clientId: a" })).toThrow("lacks awsAccessKeyID, awsSecretAccessKeyID");
+  });
+});
