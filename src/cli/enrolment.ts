@@ -4,17 +4,13 @@ import type { SigningRequest } from "../api/registration/builtin.ts";
 import { refuseClusterName } from "../api/registration/identity.ts";
 import { bootstrapAccount } from "../api/registration/keys.ts";
 import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
-import { type Endpoint, hubKubeconfig } from "../controllers/registration/agent/hub-kubeconfig.ts";
-import {
-  approveRequest,
-  type Examination,
-  examineRequest,
-  pendingRequests,
-} from "../controllers/registration/signing-requests.ts";
+import { type Endpoint, endpointOf, hubKubeconfig } from "../controllers/registration/agent/hub-kubeconfig.ts";
 import { requestToken } from "../kube/account-token.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
+import type { ClusterAccess } from "../kube/kubeconfig.ts";
+import { approveRequest, type Examination, examineRequest, pendingRequests } from "../kube/signing-requests.ts";
 
 /** An administrator's part in joining a cluster: inviting its agent, and letting it in. */
 
@@ -22,6 +18,21 @@ export interface Application {
   readonly cluster: ManagedCluster;
   /** Pending requests, apart from renewals, which the hub judges by itself. */
   readonly requests: readonly (Examination & { readonly request: SigningRequest })[];
+}
+
+/** The hub of `access`, at `address` if agents reach it elsewhere than we do. */
+export function endpointForAgents(access: ClusterAccess, address?: string): Endpoint {
+  const own = endpointOf(access);
+  const server = address ?? own.server;
+  if (!server.startsWith("https:") || (access.cluster.skipTLSVerify && !own.caData)) {
+    throw new Problem(
+      "InvalidKubeconfig",
+      "agents must verify the hub; use a kubeconfig with its https address and certificate authority",
+    );
+  }
+  // Agents take a renamed entry for another hub, so the name must not depend on whose kubeconfig this is.
+  const tlsServerName = address ? undefined : own.tlsServerName;
+  return { name: "hub", server, caData: own.caData, proxyUrl: undefined, tlsServerName };
 }
 
 export async function bootstrapKubeconfig(

@@ -9,7 +9,7 @@ import { addSandboxCommands } from "./definitions/sandbox.ts";
 import { addTopologyCommands } from "./definitions/topology.ts";
 import { addUpgradeCommands } from "./definitions/upgrade.ts";
 import { addExamples } from "./examples.ts";
-import { durationOfAtLeast } from "./flag-values.ts";
+import { durationOfAtLeast, httpsUrl } from "./flag-values.ts";
 import { lazily, listOption, outputOption } from "./options.ts";
 import { description, version } from "./version.ts";
 
@@ -85,7 +85,11 @@ function addOperatorCommands(program: Command): void {
     .option("--curator-image <image>", "the image of curator Jobs (default: $IMAGE_URI)")
     .option("--allow-curator-containers", "let a ClusterCurator's overrideJob run containers of its own")
     .option("--agent-image <image>", "the image of the agent on imported clusters (default: the curator's)")
-    .option("--hub-url <url>", "this hub's API server as imported clusters reach it (default: the kubeconfig's)")
+    .option(
+      "--hub-url <url>",
+      "this hub's API server as imported clusters reach it (default: the kubeconfig's)",
+      httpsUrl,
+    )
     .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
     .addOption(
       new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),

@@ -85,10 +85,12 @@ function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalH
     /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
   return [
     "The control plane is real. Workloads are simulated: they report ready, but no container runs.",
+    "So are Hive, HyperShift and Ansible. Curator Jobs and imported agents run as local processes.",
     "",
     `  Kubeconfig:    ${kubeconfig}`,
     `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (image-sets, shop)`,
     `  Log:           ${logFile}`,
+    `  Pods' logs:    ${join(folder, "pods")}`,
     ...(members.length > 0
       ? [
           `  Contexts:      hub (current), ${members.map(({ name }) => name).join(", ")}; each cluster's node is simulated`,

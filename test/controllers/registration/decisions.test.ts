@@ -15,7 +15,7 @@ import { renewalTime } from "../../../src/controllers/registration/agent/stored-
 import { nextWave } from "../../../src/controllers/registration/hub/cleanup.ts";
 import { defaultsPatch, missingLabels, settledTaints } from "../../../src/controllers/registration/hub/defaults.ts";
 import { expiry, observe } from "../../../src/controllers/registration/hub/heartbeats.ts";
-import { examineRequest } from "../../../src/controllers/registration/signing-requests.ts";
+import { examineRequest } from "../../../src/kube/signing-requests.ts";
 import { signingRequest } from "./requests.ts";
 
 const seeded = { seed: 5, numRuns: 200 };

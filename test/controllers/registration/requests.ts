@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import * as x509 from "@peculiar/x509";
 import { clientSigner } from "../../../src/api/registration/builtin.ts";
 import { clusterLabels } from "../../../src/api/registration/keys.ts";
-import { createRequest } from "../../../src/controllers/registration/x509.ts";
+import { createRequest } from "../../../src/kube/x509.ts";
 
 export async function signingRequest(name, cluster, subject, { labels, ...spec } = {}) {
   const { request } = await createRequest(subject);

@@ -9,7 +9,7 @@ import type { Cluster } from "../../../kube/cluster.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
-import type { KeyPair } from "../x509.ts";
+import type { KeyPair } from "../../../kube/x509.ts";
 import { Bootstrap, type BootstrapConfig } from "./bootstrap.ts";
 import { type Endpoint, hubKubeconfig } from "./hub-kubeconfig.ts";
 import { Requester, type Wanted } from "./requester.ts";

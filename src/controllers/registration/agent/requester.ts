@@ -5,9 +5,9 @@ import type { Subject } from "../../../api/registration/identity.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
 import { backoffDelay } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { pendingRequests } from "../../../kube/signing-requests.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
-import { pendingRequests } from "../signing-requests.ts";
-import { type CertificateFacts, createRequest, inspectKeyPair, type KeyPair } from "../x509.ts";
+import { type CertificateFacts, createRequest, inspectKeyPair, type KeyPair } from "../../../kube/x509.ts";
 
 export interface Wanted {
   readonly clusterName: string;

@@ -1,9 +1,9 @@
 import { typeMeta } from "../../../api/object.ts";
 import { accessReviews, isPending, type SigningRequest, signingRequests } from "../../../api/registration/builtin.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { approveRequest, examineRequest, requestSelector } from "../../../kube/signing-requests.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
-import { approveRequest, examineRequest, requestSelector } from "../signing-requests.ts";
 import { retryingConflicts } from "../status.ts";
 import { renewalRight } from "./access.ts";
 

@@ -1,7 +1,7 @@
-import { clientSigner, isPending, type SigningRequest, signingRequests } from "../../api/registration/builtin.ts";
-import { allClustersGroup, clusterGroup } from "../../api/registration/identity.ts";
-import { clusterLabels } from "../../api/registration/keys.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import { clientSigner, isPending, type SigningRequest, signingRequests } from "../api/registration/builtin.ts";
+import { allClustersGroup, clusterGroup } from "../api/registration/identity.ts";
+import { clusterLabels } from "../api/registration/keys.ts";
+import type { KubeClient } from "./client.ts";
 import { requestedSubject } from "./x509.ts";
 
 export type Examination =

@@ -1,0 +1,11 @@
+/** How a ManagedCluster's import is steered, and how it shows. */
+
+export const importAnnotations = {
+  /** The one namespace whose objects may stand for the cluster. */
+  from: "fleetsync.io/import-from",
+  /** The UID of the object that the cluster was imported from. Any other value asks for an import. */
+  imported: "fleetsync.io/imported",
+} as const;
+
+export const importUnderWay = "pending";
+export const importCondition = "Imported";

@@ -1,0 +1,210 @@
+import { type Secret, secrets } from "../../api/builtin.ts";
+import type { Finding } from "../../api/conditions.ts";
+import { fullName } from "../../api/object.ts";
+import { asProblem, Problem } from "../../api/problem.ts";
+import { importAnnotations, importUnderWay } from "../../api/provisioning/import.ts";
+import { signingRequests } from "../../api/registration/builtin.ts";
+import { refuseClusterName } from "../../api/registration/identity.ts";
+import { clusterLabels } from "../../api/registration/keys.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import type { Pipeline } from "../../apply/pipeline.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import { ConnectionError, hasStatus } from "../../kube/errors.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { requestSelector } from "../../kube/signing-requests.ts";
+import { updateStatus } from "../../kube/status-update.ts";
+import { type Decision, decideImport, decideWithoutTrust, notImported } from "./decide.ts";
+import { Invitations } from "./invitation.ts";
+import { type Source, Sources } from "./sources.ts";
+import { Target } from "./target.ts";
+import { howToAllow, ImportTrust } from "./trust.ts";
+
+export interface ImportOptions {
+  readonly trustedNamespaces: readonly string[];
+  /** Throws a Problem that names the flag, if one is lacking. Only a hub that has something to import needs them. */
+  agentSettings(): AgentSettings;
+}
+
+export interface AgentSettings {
+  readonly image: string;
+  /** The hub's API server, as agents reach it. */
+  readonly server: string;
+  bootstrapKubeconfig(token: string): string;
+}
+
+/** Secrets are not watched, so that the hub holds no cluster's credentials for longer than its import. */
+const secretCheck = { whileAbsent: 10_000, whileImporting: 60_000 };
+
+/** Installs the agent on provisioned clusters, and lets it in. Afterwards the hub never calls the cluster again. */
+export class ImportController extends LoopController {
+  readonly #options: ImportOptions;
+  readonly #clusters: Informer<ManagedCluster>;
+  readonly #sources: Sources;
+  readonly #trust: ImportTrust;
+  readonly #invitations: Invitations;
+  readonly #targets = new Map<string, Target>();
+  /** The clusters that may have an account or an inventory to remove. */
+  readonly #open = new Set<string>();
+  /** A new connection's first events must not cut short the wait after a failure. */
+  readonly #failing = new Set<string>();
+
+  constructor(hub: Cluster, pipeline: Pipeline, options: ImportOptions) {
+    super(hub, "import");
+    this.#options = options;
+    this.#clusters = this.loop.subjects(managedClusters);
+    this.#sources = new Sources(hub, (name) => this.loop.add(name));
+    this.#trust = new ImportTrust(hub.client, options.trustedNamespaces);
+    this.#invitations = new Invitations(hub, pipeline, (name) => {
+      this.#open.add(name);
+      this.loop.add(name);
+    });
+    this.loop.watch(
+      signingRequests,
+      (before, after) => {
+        const name = (after ?? before)?.metadata.labels?.[clusterLabels.clusterName] ?? "";
+        return this.#open.has(name) ? [name] : [];
+      },
+      { labelSelector: requestSelector() },
+    );
+  }
+
+  override async stop(): Promise<void> {
+    // Closing a connection ends the wait for a cluster that does not answer.
+    const disconnect = (): Promise<unknown> =>
+      Promise.all([...this.#targets.keys()].map((name) => this.#disconnect(name)));
+    await Promise.all([super.stop(), disconnect()]);
+    await Promise.all([disconnect(), this.#sources.stop()]);
+  }
+
+  protected override started(): Promise<void> {
+    return this.#invitations.wakeRecorded();
+  }
+
+  protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
+    const cluster = this.#clusters.get(name);
+    const decision: Decision = cluster ? await this.#decide(cluster) : { action: "rest" };
+    if (!cluster || decision.action === "rest") {
+      this.#failing.delete(name);
+      await this.#close(name, signal);
+      if (decision.action === "rest" && decision.finding) await this.#report(name, decision.finding);
+      return undefined;
+    }
+    try {
+      const nextAt = await this.#import(cluster, decision.source, decision.secret, signal);
+      return this.#failing.delete(name) ? this.cluster.clock.now() : nextAt;
+    } catch (error) {
+      if (signal.aborted || hasStatus(error, 409)) throw error;
+      this.#failing.add(name);
+      await this.#disconnect(name);
+      const { reason, message } = asProblem(error, error instanceof ConnectionError ? "Unreachable" : "ImportFailed");
+      await this.#report(name, notImported(reason, message));
+      throw error;
+    }
+  }
+
+  async #decide(cluster: ManagedCluster): Promise<Decision> {
+    const { name } = cluster.metadata;
+    if (refuseClusterName(name)) return { action: "rest" };
+    await this.#sources.ready();
+    const sources = this.#sources.named(name);
+    const settled = decideWithoutTrust(cluster, sources);
+    if (settled) return settled;
+    const allowed: Source[] = [];
+    for (const source of sources) if (await this.#trust.allowsSource(cluster, source)) allowed.push(source);
+    return decideImport(cluster, sources, allowed);
+  }
+
+  async #import(
+    cluster: ManagedCluster,
+    source: Source,
+    secretName: string,
+    signal: AbortSignal,
+  ): Promise<number | undefined> {
+    const { client, clock } = this.cluster;
+    const { name } = cluster.metadata;
+    const settings = this.#options.agentSettings();
+    const wanted = { namespace: source.namespace, name: secretName };
+    const secret = await client.get(secrets, wanted);
+    if (!secret) {
+      await this.#close(name, signal);
+      await this.#report(
+        name,
+        notImported("WaitingForProvisioning", `The Secret ${fullName(wanted)} does not exist yet.`),
+      );
+      return clock.now() + secretCheck.whileAbsent;
+    }
+    if (!this.#trust.allowsSecret(cluster, secret)) {
+      throw new Problem(
+        "NotAllowed",
+        `a tenant's Subscription wrote the Secret ${fullName(wanted)}; ${howToAllow(name)}`,
+      );
+    }
+
+    const target = await this.#connect(name, secret, settings.image, signal);
+    const agent = await target.inspect(settings.server);
+    this.#open.add(name);
+    // The conditions alone could be those of an earlier cluster of this name.
+    const hasJoined = (["joined", "available"] as const).every(
+      (which) => clusterCondition(cluster, which)?.status === "True",
+    );
+    if (agent.hasCertificate && hasJoined) {
+      await target.apply(undefined, signal);
+      await this.#close(name, signal);
+      return this.#record(cluster, source.uid);
+    }
+
+    await this.#record(cluster, importUnderWay);
+    const invitation = await this.#invitations.issue(name, signal);
+    if (!invitation) return clock.now() + 1000;
+    const unhealthy = await target.apply(settings.bootstrapKubeconfig(invitation.token), signal);
+    await this.#invitations.answer(name, invitation, agent.agentId);
+    const awaited = agent.agentId ? `to join ${settings.server}` : "to start";
+    await this.#report(
+      name,
+      notImported("Importing", `Waiting for the agent ${awaited}${unhealthy ? `; ${unhealthy}` : "."}`),
+    );
+    return clock.now() + secretCheck.whileImporting;
+  }
+
+  async #connect(name: string, secret: Secret, image: string, signal: AbortSignal): Promise<Target> {
+    const known = this.#targets.get(name);
+    if (known && known.version === secret.metadata.resourceVersion) return known;
+    await this.#disconnect(name);
+    signal.throwIfAborted();
+    const target = new Target(this.cluster, name, secret, image, () => {
+      if (!this.#failing.has(name)) this.loop.add(name);
+    });
+    this.#targets.set(name, target);
+    return target;
+  }
+
+  async #disconnect(name: string): Promise<void> {
+    const target = this.#targets.get(name);
+    this.#targets.delete(name);
+    await target?.close();
+  }
+
+  async #close(name: string, signal: AbortSignal): Promise<void> {
+    await this.#disconnect(name);
+    if (!this.#open.has(name)) return;
+    await Target.forget(this.cluster, name);
+    await this.#invitations.withdraw(name, signal);
+    this.#open.delete(name);
+  }
+
+  /** In an annotation and not in the status, which the cluster's agent may write. */
+  async #record({ metadata }: ManagedCluster, value: string): Promise<undefined> {
+    if (metadata.annotations?.[importAnnotations.imported] === value) return;
+    const patch = { metadata: { uid: metadata.uid, annotations: { [importAnnotations.imported]: value } } };
+    this.#clusters.assume(
+      await this.cluster.client.patch(managedClusters, metadata, patch, { manager: "fleetsync-import" }),
+    );
+  }
+
+  async #report(name: string, finding: Finding): Promise<void> {
+    const cluster = this.#clusters.get(name);
+    const kind = { resource: managedClusters, cache: this.#clusters };
+    if (cluster) await updateStatus(this.cluster, kind, cluster, { findings: [finding] });
+  }
+}

@@ -1,0 +1,150 @@
+import { systemNamespace } from "../../api/keys.ts";
+import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import {
+  clusterRoleBindings,
+  clusterRoles,
+  isPending,
+  rbacGroup,
+  type SigningRequest,
+  serviceAccounts,
+  signingRequests,
+} from "../../api/registration/builtin.ts";
+import { managedClusters } from "../../api/registration/managed-cluster.ts";
+import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
+import type { Pipeline } from "../../apply/pipeline.ts";
+import { requestToken } from "../../kube/account-token.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { approveRequest, examineRequest, requestSelector } from "../../kube/signing-requests.ts";
+
+export interface Invitation {
+  readonly token: string;
+  readonly accountUid: string;
+  readonly renewAt: number;
+}
+
+export type Verdict =
+  { readonly action: "wait" | "reissue" } | { readonly action: "approve" | "stop"; readonly request: SigningRequest };
+
+const tokenLifetime = 3_600_000;
+
+/** In our own namespace, where no one else can get its tokens. deploy/install/import.yaml relies on the name. */
+function accountOf(cluster: string): { namespace: string; name: string } {
+  return { namespace: systemNamespace, name: `import-${cluster}` };
+}
+
+/**
+ * Judges the requests that one account has made. It earns one certificate, for the agent that the hub has seen on the
+ * cluster. A second request means a restarted agent or a leaked token, and a new account is right for both.
+ */
+export function judgeRequests(requests: readonly SigningRequest[], agentId: string | undefined): Verdict {
+  const denied = requests.find(({ status }) => status?.conditions?.some(({ type }) => type === "Denied"));
+  if (denied) return { action: "stop", request: denied };
+  const request = requests.find(isPending);
+  if (!request) return { action: "wait" };
+  if (requests.length > 1) return { action: "reissue" };
+  const examination = examineRequest(request);
+  const isAgents = examination.refusal === undefined && examination.agentId === agentId;
+  return isAgents ? { action: "approve", request } : { action: "wait" };
+}
+
+/** The hub's side of imports: for each, an account with which that cluster alone may ask to join. */
+export class Invitations {
+  readonly #hub: Cluster;
+  readonly #objects: ComputedObjects;
+  readonly #issued = new Map<string, Invitation>();
+
+  constructor(hub: Cluster, pipeline: Pipeline, wake: (cluster: string) => void) {
+    this.#hub = hub;
+    this.#objects = new ComputedObjects(hub, pipeline, "Import", wake);
+  }
+
+  /** Undefined while a deleted account is yet to come back. */
+  async issue(cluster: string, signal: AbortSignal): Promise<Invitation | undefined> {
+    const { client, clock } = this.#hub;
+    const setbacks = describeSetbacks(
+      await this.#objects.sync(cluster, accessObjects(cluster), { prune: true }, signal),
+    );
+    if (setbacks) throw new Problem("HubRefused", setbacks);
+    const accountUid = (await client.get(serviceAccounts, accountOf(cluster)))?.metadata.uid;
+    if (!accountUid) return undefined;
+    const known = this.#issued.get(cluster);
+    if (known?.accountUid === accountUid && known.renewAt > clock.now()) return known;
+
+    const { token } = await requestToken(client, accountOf(cluster), tokenLifetime);
+    this.#issued.set(cluster, { token, accountUid, renewAt: clock.now() + tokenLifetime / 2 });
+    return this.#issued.get(cluster);
+  }
+
+  /** Reads the requests afresh, so that no lagging cache can hide an approval. */
+  async answer(cluster: string, { accountUid }: Invitation, agentId: string | undefined): Promise<void> {
+    const { client, log } = this.#hub;
+    const account = accountOf(cluster);
+    const user = `system:serviceaccount:${account.namespace}:${account.name}`;
+    const listed = await client.list(signingRequests, { labelSelector: requestSelector(cluster) });
+    const requests = listed.filter(({ spec }) => spec.username === user);
+    // The agent would wait on an earlier account's request for ever.
+    for (const { metadata } of requests.filter((request) => request.spec.uid !== accountUid && isPending(request))) {
+      await client.delete(signingRequests, metadata, { uid: metadata.uid });
+    }
+
+    const verdict = judgeRequests(
+      requests.filter(({ spec }) => spec.uid === accountUid),
+      agentId,
+    );
+    if (verdict.action === "approve") {
+      await approveRequest(client, verdict.request, "FleetsyncImport", "The hub installed this agent itself.");
+      log.info({ cluster, request: verdict.request.metadata.name }, "signing request approved");
+    } else if (verdict.action === "reissue") {
+      log.warn({ cluster }, "an import's token was used for a second request, and is being replaced");
+      await client.delete(serviceAccounts, account, { uid: accountUid });
+    } else if (verdict.action === "stop") {
+      const { name } = verdict.request.metadata;
+      throw new Problem(
+        "RequestDenied",
+        `the agent's request was denied; to try again, run: kubectl delete csr ${name}`,
+      );
+    }
+  }
+
+  /** Deleting the account ends every token that it had. */
+  async withdraw(cluster: string, signal: AbortSignal): Promise<void> {
+    this.#issued.delete(cluster);
+    const setbacks = describeSetbacks(await this.#objects.sync(cluster, [], { prune: true }, signal));
+    if (setbacks) throw new Problem("HubRefused", setbacks);
+    await this.#objects.forget(cluster);
+  }
+
+  /** Wakes the clusters whose imports an earlier process left open. */
+  wakeRecorded(): Promise<void> {
+    return this.#objects.wakeRecorded();
+  }
+}
+
+function accessObjects(cluster: string): KubeObject[] {
+  const account = accountOf(cluster);
+  const metadata = { name: `fleetsync:import:${cluster}` };
+  const rules = [
+    {
+      apiGroups: [signingRequests.group],
+      resources: [signingRequests.plural],
+      verbs: ["create", "get", "list", "watch"],
+    },
+    {
+      apiGroups: [managedClusters.group],
+      resources: [managedClusters.plural],
+      resourceNames: [cluster],
+      verbs: ["get"],
+    },
+  ];
+  return [
+    { ...typeMeta(serviceAccounts), metadata: account, automountServiceAccountToken: false },
+    { ...typeMeta(clusterRoles), metadata, rules },
+    {
+      ...typeMeta(clusterRoleBindings),
+      metadata,
+      roleRef: { apiGroup: rbacGroup, kind: clusterRoles.kind, name: metadata.name },
+      subjects: [{ kind: serviceAccounts.kind, ...account }],
+    },
+  ];
+}

@@ -1,0 +1,124 @@
+import { annotations } from "../../api/keys.ts";
+import { type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
+import { type ClusterDeployment, clusterDeployments } from "../../api/provisioning/hive.ts";
+import { type HostedCluster, hostedClusters } from "../../api/provisioning/hypershift.ts";
+import type { Cancel } from "../../kube/clock.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { Informer } from "../../kube/informer.ts";
+import { WorkQueue } from "../../kube/work-queue.ts";
+
+/** An installer's object for a cluster. It has the cluster's name. */
+export interface Source extends ObjectRef {
+  readonly uid: string;
+  /** The admin kubeconfig's Secret, in the same namespace. Absent until the cluster has been provisioned. */
+  readonly secret: string | undefined;
+  /** The Subscription that it says it comes from. */
+  readonly subscription: string | undefined;
+}
+
+interface SourceKind {
+  readonly group: string;
+  readonly kind: string;
+  readonly version?: string;
+  readonly metadataOnly?: boolean;
+  secretOf(object: KubeObject): string | undefined;
+}
+
+const sourceKinds: SourceKind[] = [
+  {
+    ...clusterDeployments,
+    secretOf: ({ spec }: ClusterDeployment) =>
+      spec?.installed ? spec.clusterMetadata?.adminKubeconfigSecretRef?.name : undefined,
+  },
+  { ...hostedClusters, secretOf: ({ status }: HostedCluster) => status?.kubeconfig?.name },
+  {
+    group: "cluster.x-k8s.io",
+    kind: "Cluster",
+    metadataOnly: true,
+    secretOf: ({ metadata }) => `${metadata.name}-kubeconfig`,
+  },
+];
+
+/** Watches each installer's kind for as long as the hub serves it, so a hub that has none makes no requests. */
+export class Sources {
+  readonly #hub: Cluster;
+  readonly #wake: (name: string) => void;
+  readonly #queue: WorkQueue;
+  readonly #watches = new Map<string, { version: string; informer: Informer<KubeObject, Source | undefined> }>();
+  readonly #byName = new Map<string, Map<string, Source>>();
+  readonly #stopListening: Cancel;
+  #first: Promise<unknown> | undefined;
+  #isWanted = false;
+
+  constructor(hub: Cluster, wake: (name: string) => void) {
+    const { clock, log } = hub;
+    this.#hub = hub;
+    this.#wake = wake;
+    this.#queue = new WorkQueue({ reconcile: (group) => this.#follow(group), concurrency: 1, clock, log });
+    // Until a cluster needs them, no kind is looked for.
+    this.#stopListening = hub.onKindsChanged((group) => this.#isWanted && this.#queue.add(group));
+  }
+
+  /** Throws while a kind is unreadable, since the one object that counts might be of that kind. */
+  async ready(): Promise<void> {
+    this.#isWanted = true;
+    this.#first ??= Promise.all(sourceKinds.map(({ group }) => this.#follow(group)));
+    await this.#first.catch((error: unknown) => {
+      this.#first = undefined;
+      throw error;
+    });
+    await Promise.all([...this.#watches.values()].map(({ informer }) => informer.ready()));
+  }
+
+  /** In every namespace, apart from those being deleted. */
+  named(name: string): Source[] {
+    return [...(this.#byName.get(name)?.values() ?? [])];
+  }
+
+  async stop(): Promise<void> {
+    this.#stopListening();
+    await this.#queue.stop();
+    for (const { informer } of this.#watches.values()) informer.stop();
+  }
+
+  async #follow(group: string): Promise<undefined> {
+    const { client, clock, log, discovery } = this.#hub;
+    const kind = sourceKinds.find((candidate) => candidate.group === group);
+    if (!kind) return;
+    const resource = await discovery.findAnyVersion(group, kind.kind, kind.version);
+    const known = this.#watches.get(group);
+    if (known?.version === resource?.version) return;
+    known?.informer.stop();
+    for (const source of known?.informer.items() ?? []) this.#changed(source, undefined);
+    this.#watches.delete(group);
+    if (!resource) return;
+
+    const selection = { metadataOnly: kind.metadataOnly };
+    const keep = (object: KubeObject): Source | undefined => sourceOf(object, kind);
+    const informer = new Informer({ client, clock, log, resource, selection, keep });
+    informer.listen((before, after) => this.#changed(before, after));
+    this.#watches.set(group, { version: resource.version, informer });
+  }
+
+  #changed(before: Source | undefined, after: Source | undefined): void {
+    const source = after ?? before;
+    if (!source) return;
+    const sources = this.#byName.get(source.name) ?? new Map<string, Source>();
+    if (after) sources.set(refKey(source), after);
+    else sources.delete(refKey(source));
+    if (sources.size > 0) this.#byName.set(source.name, sources);
+    else this.#byName.delete(source.name);
+    this.#wake(source.name);
+  }
+}
+
+function sourceOf(object: KubeObject, kind: SourceKind): Source | undefined {
+  const { uid = "", deletionTimestamp, annotations: stated } = object.metadata;
+  if (deletionTimestamp) return undefined;
+  return {
+    ...refOf(object),
+    uid,
+    secret: kind.secretOf(object),
+    subscription: stated?.[annotations.hostingSubscription],
+  };
+}
