@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["**/*.cluster.test.ts", "test/compat/**"],
+          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**"],
           ...patient,
         },
       },
@@ -27,6 +27,7 @@ export default defineConfig({
           ...patient,
         },
       },
+      { test: { name: "package", include: ["test/package/**/*.test.ts"], ...patient } },
       { test: { name: "compat", include: ["test/compat/**/*.test.ts"], ...patient } },
     ],
   },

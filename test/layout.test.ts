@@ -12,7 +12,7 @@ const rows = [
   ["channel", "apply", "rollout"],
   ["subscription", "clusterversion"],
   ["controllers"],
-  ["ui", "sandbox"],
+  ["ui", "sandbox", "library"],
   ["cli"],
 ];
 

@@ -1,0 +1,115 @@
+import { createReadStream, existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { Problem } from "../api/problem.ts";
+import { firstFew } from "../api/text.ts";
+import { FolderTree } from "../channel/local/folder-tree.ts";
+import type { Source } from "../channel/source.ts";
+import { limits } from "../manifest/limits.ts";
+import { describeRemark, type Manifest, type Remark } from "../manifest/manifest.ts";
+import type { FileTree } from "../manifest/tree.ts";
+import { offlineEnvironment } from "../subscription/render/environment.ts";
+import { Renderer } from "../subscription/render/renderer.ts";
+import type { Rendering } from "../subscription/render/rendering.ts";
+
+export interface RenderOptions {
+  /** The branch, tag or commit to read. The default is a folder's working files, or the remote's HEAD. */
+  readonly ref?: string;
+  /** The folder to read, from the source's root. */
+  readonly path?: string;
+  readonly allowRemoteBases?: boolean;
+  /** The Kubernetes version that charts are rendered for. */
+  readonly kubeVersion?: string;
+}
+
+export interface Rendered {
+  readonly manifests: readonly Manifest[];
+  readonly warnings: readonly Remark[];
+  /** Content that is no Kubernetes object. */
+  readonly skipped: readonly Remark[];
+}
+
+/** Thrown instead of returning part of the objects, which a caller could take for all of them. */
+export class RenderError extends Problem {
+  readonly errors: readonly Remark[];
+  readonly warnings: readonly Remark[];
+  readonly skipped: readonly Remark[];
+
+  constructor({ errors, warnings, skipped }: Pick<RenderError, "errors" | "warnings" | "skipped">) {
+    super("RenderFailed", firstFew(errors.map(describeRemark)));
+    this.errors = errors;
+    this.warnings = warnings;
+    this.skipped = skipped;
+  }
+}
+
+/** The objects in a file, a folder, a Git URL, or `-` for standard input. It needs no cluster. */
+export async function render(source: string, options: RenderOptions = {}): Promise<Rendered> {
+  const rendering = await read(source, options);
+  if (rendering.errors.length > 0) throw new RenderError(rendering);
+  const { manifests, warnings, skipped } = rendering;
+  return { manifests, warnings, skipped };
+}
+
+async function read(source: string, options: RenderOptions): Promise<Rendering> {
+  const { ref, path = "" } = options;
+  const environment = offlineEnvironment(options);
+  const isLocal = source === "-" || existsSync(source);
+  if (!isLocal && !source.includes(":")) throw new Problem("PathNotFound", `${source} is no file, folder or Git URL`);
+  if (isLocal && (source === "-" || !statSync(source).isDirectory())) {
+    if (ref || path) throw new Problem("InvalidFlag", "--ref and --path need a folder or a Git URL as the source");
+    return new Renderer({ path: "" }, environment).render(await singleFile(source));
+  }
+  if (isLocal && !ref) {
+    // From the enclosing repository's root, since symlinks and bases may reach anywhere inside it.
+    const folder = realpathSync(source);
+    const root = repositoryAround(folder) ?? folder;
+    return new Renderer({ path: join(relative(root, folder), path) }, environment).render(new FolderTree(root));
+  }
+
+  const scratch = mkdtempSync(join(tmpdir(), "fleetsync-render-"));
+  let repository: Source | undefined;
+  try {
+    repository = await openRepository(source, isLocal, join(scratch, "cache"));
+    const revision = (await repository.check()).resolve({ ref });
+    return await new Renderer({ path }, environment).render(await repository.open(revision, () => new Set()));
+  } finally {
+    await repository?.close(false);
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+async function singleFile(source: string): Promise<FileTree> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of source === "-" ? process.stdin : createReadStream(source)) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > limits.fileBytes) break;
+  }
+  return {
+    root: { name: source === "-" ? "standard input" : source, type: "file", id: source },
+    list: async () => [],
+    read: async () => Buffer.concat(chunks),
+  };
+}
+
+function repositoryAround(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));
+}
+
+async function openRepository(source: string, isLocal: boolean, cacheFolder: string): Promise<Source> {
+  const { addressIn } = await import("../channel/address.ts");
+  const address = addressIn(isLocal ? realpathSync(source) : source);
+  if (!address) throw new Problem("PathNotFound", "the source is no file, folder, or HTTP(S) or SSH URL of Git");
+  if (address.type === "local" && isLocal) {
+    const { gitFolderOf } = await import("../channel/local/local-repository.ts");
+    if (!gitFolderOf(address.path))
+      throw new Problem("InvalidFlag", `--ref needs the root of a Git repository, and ${source} is not one`);
+  }
+  const { GitSource } = await import("../channel/git/git-source.ts");
+  const { userAccess } = await import("../channel/user-access.ts");
+  const localRoots = address.type === "local" ? [address.path] : [];
+  return new GitSource({ address, access: userAccess(), cacheFolder, localRoots });
+}
