@@ -47,7 +47,7 @@ export class Rights {
     this.trusted = options.trustedNamespaces.includes(this.#namespace);
     this.account =
       stated[annotations.serviceAccount]?.trim() || (this.trusted ? undefined : options.defaultServiceAccount);
-    this.#staysInNamespace = this.#isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
+    this.#staysInNamespace = this.isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
   }
 
   place(object: KubeObject, kind: Kind): { namespace: string } | { refusal: string } {
@@ -59,19 +59,19 @@ export class Rights {
 
   /** Rights can shrink after an object was applied, as when the account is taken off the Subscription. */
   refuseDeletion(ref: ObjectRef): string | undefined {
-    if (this.#isConfined && ref.namespace && ref.namespace !== this.#namespace)
+    if (this.isConfined && ref.namespace && ref.namespace !== this.#namespace)
       return "it is outside this Subscription's namespace";
     return this.#refuseKind({ ...ref, namespaced: ref.namespace !== "" });
   }
 
-  get #isConfined(): boolean {
+  get isConfined(): boolean {
     return !this.trusted && !this.account;
   }
 
   #refuseKind(kind: Kind): string | undefined {
     if (kind.group === "fleetsync.io" && kind.kind === "Inventory")
       return "only fleetsync itself writes inventories; remove it";
-    if (!this.#isConfined) return undefined;
+    if (!this.isConfined) return undefined;
     const remedy = `name an account that may apply it in the Subscription's annotation ${annotations.serviceAccount}`;
     if (lendingGroups.has(kind.group) || lendingKinds.has(groupKind(kind))) {
       return `${kind.kind} could grant rights, and "${this.#namespace}" is not a trusted namespace; ${remedy}`;
