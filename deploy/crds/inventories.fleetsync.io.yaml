@@ -68,6 +68,21 @@ spec:
                   description: Chunk 0 only.
                   type: object
                   properties:
+                    trust:
+                      description: How the controller's flags bear on this owner, for previews to judge alike.
+                      type: object
+                      properties:
+                        trusted:
+                          type: boolean
+                        clusterKinds:
+                          type: array
+                          items:
+                            type: string
+                        defaultAccount:
+                          type: string
+                      required:
+                        - trusted
+                        - clusterKinds
                     fleet:
                       description: Present while an owner delivers to managed clusters.
                       type: object

@@ -5,9 +5,8 @@ import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
 import type { SyncResult } from "../apply/outcome.ts";
-import type { Policy, PruneOrder } from "../apply/policy.ts";
 import { isOff, scheduleOf } from "../channel/schedule.ts";
-import { approves, noApproval } from "./approval.ts";
+import { noApproval } from "./approval.ts";
 import type { Context } from "./context.ts";
 import { setFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
@@ -15,10 +14,9 @@ import type { Request } from "./fleet/delivery.ts";
 import type { FleetOutcome } from "./fleet/outcome.ts";
 import { rolloutSettingsOf } from "./fleet/rollout-settings.ts";
 import { type Gate, gateOf } from "./gate.ts";
-import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { inventoryOwner, keyOf, type Member } from "./member.ts";
 import { importFromOcm } from "./ocm-import.ts";
-import { policyOf } from "./policy.ts";
+import { policyOf, pruneOrderOf } from "./policy.ts";
 import { isHookFolder } from "./render/walk.ts";
 import { channelOf, destinationOf, noPlacement, type SyncSettings, syncSettingsOf } from "./settings.ts";
 import type { Attempt } from "./tracker.ts";
@@ -156,6 +154,7 @@ export class Sync {
 
     const { revision, source, rendering } = enforced;
     await setFinalizer(this.#context, member.subscription, true);
+    set.inventory.record({ trust: member.rights.basis });
     const remarks = [...rendering.warnings, ...rendering.skipped];
     const summary = { problem, attemptedRevision, enforcedRevision: revision, remarks };
     // Unreadable is never empty: while the newest revision is in doubt, the last good one is enforced and nothing goes.
@@ -170,7 +169,7 @@ export class Sync {
       {
         manifests: rendering.manifests,
         policy,
-        prune: mayPrune ? this.#pruneOrder(settings, revision, policy) : undefined,
+        prune: mayPrune ? pruneOrderOf(this.#context, this.#member, policy, settings, revision) : undefined,
         checkpoint: { revision, source },
         refresh: member.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
@@ -215,15 +214,10 @@ export class Sync {
   async #withdraw(set: AppliedSet, settings: SyncSettings, revision: string): Promise<SyncResult | undefined> {
     if (set.inventory.size === 0) return undefined;
     const policy = policyOf(this.#member, this.#context.peers, this.#context.cluster.client, settings.drift);
-    return set.sync({ manifests: [], policy, prune: this.#pruneOrder(settings, revision, policy) }, this.#signal);
-  }
-
-  #pruneOrder({ pruneLimit }: SyncSettings, revision: string, policy: Policy): PruneOrder {
-    return {
-      guard: { limit: pruneLimit, approved: approves(this.#member.subscription, revision) },
-      findSuccessors: (refs) => this.#context.peers.successors(this.#member, refs, true),
-      findReprieves: (refs) => reprieveSetsInUse(this.#context.cluster, policy, refs),
-    };
+    return set.sync(
+      { manifests: [], policy, prune: pruneOrderOf(this.#context, this.#member, policy, settings, revision) },
+      this.#signal,
+    );
   }
 
   /** An approval is removed once used, or a later change of path at the same commit would inherit it. */

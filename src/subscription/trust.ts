@@ -1,3 +1,4 @@
+import type { Checkpoint } from "../api/inventory.ts";
 import { annotations, systemNamespace } from "../api/keys.ts";
 import { groupKind, type KubeObject, type ObjectRef } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
@@ -14,6 +15,17 @@ export const defaultTrust: TrustOptions = {
   trustedNamespaces: [systemNamespace, "open-cluster-management"],
   tenantClusterKinds: ["ClusterImageSet.hive.openshift.io"],
 };
+
+/** The flags under which a Subscription of this namespace last synced. */
+export function trustIn({ trust }: Checkpoint, namespace: string): TrustOptions {
+  if (!trust) return defaultTrust;
+  const { trusted, clusterKinds, defaultAccount } = trust;
+  return {
+    trustedNamespaces: trusted ? [namespace] : [],
+    tenantClusterKinds: clusterKinds,
+    defaultServiceAccount: defaultAccount,
+  };
+}
 
 /** Through these, a tenant could have us, or another controller, use rights that the tenant lacks. */
 const lendingGroups = new Set([
@@ -36,6 +48,8 @@ export class Rights {
   readonly trusted: boolean;
   /** With an account, the API server decides in place of our own limits. */
   readonly account: string | undefined;
+  /** What these rights took from the controller's flags. */
+  readonly basis: NonNullable<Checkpoint["trust"]>;
   readonly #namespace: string;
   readonly #clusterKinds: readonly string[];
   readonly #staysInNamespace: boolean;
@@ -47,6 +61,12 @@ export class Rights {
     this.trusted = options.trustedNamespaces.includes(this.#namespace);
     this.account =
       stated[annotations.serviceAccount]?.trim() || (this.trusted ? undefined : options.defaultServiceAccount);
+    const { defaultServiceAccount: defaultAccount } = options;
+    this.basis = {
+      trusted: this.trusted,
+      clusterKinds: [...this.#clusterKinds],
+      ...(defaultAccount && { defaultAccount }),
+    };
     this.#staysInNamespace = this.isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
   }
 

@@ -1,4 +1,4 @@
-import { describeRef, type ObjectRef } from "../../api/object.ts";
+import type { ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { type PruneLimit, reasonToHold } from "../../apply/prune-guard.ts";
@@ -106,10 +106,7 @@ function gapOf(
   for (const { wanted, shipped } of found.changes) {
     const rival = wanted.isImplied || shipped?.isImplied === false ? undefined : rivalFor(wanted.key);
     if (rival && !rival.isDeleting && neighbours.stillDeclares(rival.owner, wanted.ref))
-      conflicts.set(
-        wanted.key,
-        `${describeRef(wanted.ref)}: it belongs to Subscription ${rival.owner}; remove it from one of the two`,
-      );
+      conflicts.set(wanted.key, `it belongs to Subscription ${rival.owner}; remove it from one of the two`);
   }
 
   const deletions: Parcel[] = [];

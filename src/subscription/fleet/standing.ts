@@ -1,6 +1,7 @@
 import { describeRef } from "../../api/object.ts";
 import type { Standing } from "../../api/subscription-report.ts";
 import type { ObjectTrouble } from "../../apply/works/comparison.ts";
+import type { Parcel } from "../../apply/works/parcel.ts";
 import { isApplied, type Part } from "../../apply/works/part.ts";
 import { describeOrigin } from "../../manifest/manifest.ts";
 import { type Gap, hasWork, type Site } from "./sites.ts";
@@ -47,13 +48,15 @@ function failureIn(gap: Gap): { reason: string; message: string } | undefined {
     const { reason, origin, ref, message } = refusal;
     return { reason, message: `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}` };
   }
-  const [conflict] = gap.conflicts.values();
-  if (conflict) return { reason: "Conflict", message: conflict };
+  for (const [key, message] of gap.conflicts) {
+    const { ref } = gap.consignment.parcels.get(key) as Parcel;
+    return { reason: "Conflict", message: describeTrouble({ key, ref, state: "Rejected", message }, gap) };
+  }
   const rejected = gap.found.troubles.find(({ state }) => state === "Rejected");
   return rejected && { reason: "ApplyFailed", message: describeTrouble(rejected, gap) };
 }
 
-function describeTrouble({ key, ref, state, message }: ObjectTrouble, { consignment }: Gap): string {
+function describeTrouble({ key, ref, state, message }: Omit<ObjectTrouble, "wave">, { consignment }: Gap): string {
   if (state === "Pending") return "its agent has not yet applied this revision";
   const origin = consignment.originOf(key);
   return `${origin ? `${describeOrigin(origin)}: ` : ""}${describeRef(ref)}: ${message}`;
