@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { getRemoteInfo2, type HttpClient } from "isomorphic-git";
 import { Problem } from "../../api/problem.ts";
 import { inMebibytes } from "../../manifest/limits.ts";
@@ -78,11 +79,7 @@ export class UploadPackClient {
       throw corrupt("the ref list was cut short");
     if (advertisement.includes("object-format=sha256")) throw new Error("SHA-256 repositories are unsupported");
 
-    const info = await getRemoteInfo2({
-      http: replaying(advertisement),
-      url: "http://git.invalid/",
-      protocolVersion: 2,
-    });
+    const info = await parseGreeting(advertisement);
     const wanted = info.refs?.filter(({ ref }) => refPrefixes.some((prefix) => ref.startsWith(prefix)));
     const refs = wanted && checked(wanted.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
     const tips = new Map(wanted?.map(({ oid, peeled }) => [peeled ?? oid, oid]));
@@ -139,6 +136,16 @@ function checked(pairs: [ref: string, oid: string][]): Refs {
 function refList(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   const limit = gitLimits.refListBytes;
   return bounded(chunks, limit, () => overLimit(`the ref list is larger than ${inMebibytes(limit)}`));
+}
+
+/** isomorphic-git checks no framing, and its errors on bad input mean nothing to a user. */
+async function parseGreeting(advertisement: Buffer): ReturnType<typeof getRemoteInfo2> {
+  for await (const _packet of decodePackets(Readable.from([advertisement])));
+  try {
+    return await getRemoteInfo2({ http: replaying(advertisement), url: "http://git.invalid/", protocolVersion: 2 });
+  } catch {
+    throw corrupt("the ref list is malformed");
+  }
 }
 
 /** Hands isomorphic-git an answer that our own transport has already received in full. */
