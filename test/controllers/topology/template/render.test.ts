@@ -54,6 +54,7 @@ test.each([
   ["a width for each item", '{{ printf "%999999d" (until 9999) }}', "steps"],
   ["a huge replacement", '{{ $s := repeat 99999 "a" }}{{ replace "a" $s $s }}', "longer than"],
   ["a quadratic search", "{{ uniq (until 99999) }}", "steps"],
+  ["a long text sought in a longer", '{{ contains (repeat 99999 "a") (repeat 999999 "a") }}', "steps"],
   ["a huge pattern", `{{ regexMatch "${"a{1000}".repeat(30)}" "" }}`, "repeats too much"],
 ])("%s is refused", (_, source, message) => {
   expect(() => renderTemplate(source, {})).toThrow(message);

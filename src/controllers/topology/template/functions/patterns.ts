@@ -5,6 +5,8 @@ import { define, type Functions, type TemplateFunction } from "./define.ts";
 
 /** Paid for whether or not it is cached, so that the outcome never depends on earlier templates. */
 function compile(source: string, text: string, budget: Budget): RE2JS {
+  // Ignoring case visits every character of a range, which beyond ASCII may be a hundred thousand.
+  if (/\(\?[msU]*i/.test(source)) budget.spend(20_000 * (source.match(/-(\\x\{|[^\0-\x7f])/g)?.length ?? 0));
   const pattern = compilePattern(source);
   budget.spend(100 + 10 * source.length + pattern.programSize() * (4 + (text.length >> 3)));
   return pattern;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { quote, show } from "../format.ts";
-import { checkLength, Fault } from "../limits.ts";
+import { type Budget, checkLength, Fault } from "../limits.ts";
 import { compareText, isNil, type Value } from "../values.ts";
 import { define, type Functions, type TemplateFunction } from "./define.ts";
 
@@ -11,6 +11,17 @@ const transform = (change: (text: string) => string): TemplateFunction => define
 /** Go counts and cuts strings in bytes. */
 function cut(text: string, start: number, end?: number): string {
   return Buffer.from(text).subarray(start, end).toString();
+}
+
+/** For a function that looks for its first argument in its last, which at worst takes the product of their lengths. */
+function searching(definition: TemplateFunction): TemplateFunction {
+  return {
+    parameters: ["budget", ...definition.parameters],
+    run(budget: Budget, ...args: Value[]) {
+      budget.spend(Math.floor((String(args[0]).length * String(args.at(-1)).length) / 1024));
+      return definition.run(...(args as never));
+    },
+  };
 }
 
 function join(parts: readonly string[], separator: string): string {
@@ -95,11 +106,13 @@ export const textFunctions: Functions = {
   trimSuffix: define(["string", "string"], (suffix, text) =>
     text.endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text,
   ),
-  contains: define(["string", "string"], (part, text) => text.includes(part)),
+  contains: searching(define(["string", "string"], (part, text) => text.includes(part))),
   hasPrefix: define(["string", "string"], (prefix, text) => text.startsWith(prefix)),
   hasSuffix: define(["string", "string"], (suffix, text) => text.endsWith(suffix)),
-  replace: define(["string", "string", "string"], (old, fresh, text) =>
-    join(old === "" ? ["", ...text, ""] : text.split(old), fresh),
+  replace: searching(
+    define(["string", "string", "string"], (old, fresh, text) =>
+      join(old === "" ? ["", ...text, ""] : text.split(old), fresh),
+    ),
   ),
   repeat: define(["int", "string"], repeat),
   indent: define(["int", "string"], indent),
@@ -116,9 +129,11 @@ export const textFunctions: Functions = {
   }),
   plural: define(["string", "string", "int"], (one, many, amount) => (amount === 1 ? one : many)),
   join: define(["string", "any"], (separator, value) => join(toStrings(value), separator)),
-  splitList: define(["string", "string"], split),
-  split: define(["string", "string"], (separator, text) => numbered(split(separator, text))),
-  splitn: define(["string", "int", "string"], (separator, most, text) => numbered(split(separator, text, most))),
+  splitList: searching(define(["string", "string"], split)),
+  split: searching(define(["string", "string"], (separator, text) => numbered(split(separator, text)))),
+  splitn: searching(
+    define(["string", "int", "string"], (separator, most, text) => numbered(split(separator, text, most))),
+  ),
   sortAlpha: define(["any"], (value) => (Array.isArray(value) ? toStrings(value).sort(compareText) : [show(value)])),
   base: transform((path) => (path === "" ? "." : posix.basename(path) || "/")),
   dir: transform((path) => clean(path.slice(0, path.lastIndexOf("/") + 1))),
