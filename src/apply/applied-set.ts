@@ -25,8 +25,6 @@ export interface SyncRequest {
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
   /** A value that differs from the last one means that a user asks for a sync. */
   readonly refresh?: string;
-  /** For a preview, in which nothing comes to be healthy: every wave goes at once. */
-  readonly skipsWaves?: boolean;
 }
 
 /** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
@@ -74,7 +72,7 @@ export class AppliedSet<Store extends Ledger = Inventory> {
     if (inventory.hasUnsavedAdditions) await inventory.save();
 
     try {
-      const outcomes = await applyInOrder(pass, located, request.skipsWaves);
+      const outcomes = await applyInOrder(pass, located);
       inventory.record({ refresh: request.refresh });
       const allApplied = !outcomes.some(({ verdict }) => isSetback(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);

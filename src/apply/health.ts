@@ -159,8 +159,7 @@ const judges: Record<string, (status: StatusView, object: KubeObject) => Health>
   "Subscription.apps.open-cluster-management.io": (status, object) => {
     if (isPaused(object)) return healthy;
     if (!status.field("phase") && !status.condition("Ready")) return unobserved;
-    if (String(status.field("phase")).endsWith("Failed"))
-      return broken(truncate(String(status.field("reason") ?? "it failed"), 300));
+    if (status.field("phase") === "Failed") return broken(truncate(String(status.field("reason") ?? "it failed"), 300));
     return byStandardConditions(status);
   },
 };

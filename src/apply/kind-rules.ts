@@ -1,4 +1,3 @@
-import { valueAt } from "../api/field-path.ts";
 import { groupKind } from "../api/object.ts";
 
 /** What the pipeline knows about particular kinds. */
@@ -67,8 +66,4 @@ export function isNamespace(kind: Kind): boolean {
 
 export function isSecret(kind: Kind): boolean {
   return groupKind(kind) === "Secret";
-}
-
-export function definesKind(crd: unknown, { group, kind }: Kind): boolean {
-  return valueAt(crd, ["spec", "group"]) === group && valueAt(crd, ["spec", "names", "kind"]) === kind;
 }

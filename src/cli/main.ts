@@ -9,6 +9,5 @@ try {
   const [{ describeFailure }, { printable }] = await Promise.all([import("./failure.ts"), import("./terminal.ts")]);
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
   console.error(isBug ? error : `fleetsync: ${printable(describeFailure(error))}`);
-  // A command may have chosen another code for its failures.
-  process.exitCode ||= 1;
+  process.exitCode = 1;
 }

@@ -1,4 +1,5 @@
 import type { Finding } from "../../api/conditions.ts";
+import { describeRef, type KubeObject, refOf } from "../../api/object.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { Decision } from "./decision/decide.ts";
 import type { Group } from "./decision/group.ts";
@@ -19,15 +20,18 @@ export function describeWait({ name, wait, live }: Group): string {
   return `${name} waits to be ${live && wait?.cause !== "CreatePending" ? "upgraded" : "created"}: ${wait?.why}`;
 }
 
-/** For a decision that has been applied in full. A deferral is reported last, since it alone is meant to last. */
-export function findingOf({ groups }: Decision): Finding {
+/** For a decision that has been applied in full. `strays` are due to go, but were never ours to delete. */
+export function findingOf({ groups }: Decision, strays: readonly KubeObject[] = []): Finding {
   const waiting = groups.filter(({ wait }) => wait);
+  // A deferral is reported last, since it alone is meant to last.
   const first = waiting.find(({ wait }) => wait?.cause !== "UpgradeDeferred") ?? waiting[0];
   if (first) return notReconciled(`${subjects[first.role]}${first.wait?.cause}`, firstFew(waiting.map(describeWait)));
+  const left = firstFew(strays.map((object) => describeRef(refOf(object))));
+  const remark = left && `; delete what is no longer needed and fleetsync never applied: ${left}`;
   return {
     type: conditionType,
     status: "True",
     reason: "ReconcileSucceeded",
-    message: "every object matches the class",
+    message: `every object matches the class${remark}`,
   };
 }

@@ -15,6 +15,7 @@ import { updateStatus } from "../../kube/status-update.ts";
 import { conditionType, findingOf, notReconciled } from "./condition.ts";
 import { type Decision, decideTopology, isPausedCluster } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
+import { Settling } from "./settling.ts";
 import { clusterType, observe } from "./sources/observe.ts";
 import { type KindWatch, WatchedObjects } from "./sources/watched-objects.ts";
 import { admitsClasses, traceOfClusterApi, validatingWebhooks } from "./standing-back.ts";
@@ -28,6 +29,7 @@ export class TopologyController extends LoopController {
   readonly #objects: ComputedObjects;
   readonly #watched: WatchedObjects;
   readonly #webhooks: Informer<KubeObject & { webhooks?: { name: string }[] }>;
+  readonly #settling = new Settling();
   readonly #leftToClusterApi = new Set<string>();
 
   constructor(cluster: Cluster, pipeline: Pipeline) {
@@ -60,18 +62,23 @@ export class TopologyController extends LoopController {
     const stated = clusters?.cache.get(key);
     if (!clusters || !stated) {
       this.#leftToClusterApi.delete(key);
+      this.#settling.forget(key);
+      this.#watched.forget(key);
       return this.#objects.forget(key);
     }
     if (!hasTopology(stated) || stated.metadata.deletionTimestamp) return void this.#objects.release(key);
 
     const decision = await this.#decide(key, clusters, stated);
     if (!decision) return void this.#objects.release(key);
+    const settledAt = this.#settling.until(key, decision, this.cluster.clock.now());
+    if (settledAt) return settledAt;
     const { result, isComplete } = await deliver(this.cluster, this.#objects, decision, signal);
     this.#announce(stated, result);
     const stored = isComplete ? await completeCluster(this.cluster, clusters, stated, decision, result) : stated;
+    const strays = decision.deleted.filter((object) => !this.#objects.owns(key, object));
     const setbacks = describeSetbacks(result);
     if (setbacks || isComplete)
-      await this.#report(clusters, stored, setbacks ? notReconciled(failed, setbacks) : findingOf(decision));
+      await this.#report(clusters, stored, setbacks ? notReconciled(failed, setbacks) : findingOf(decision, strays));
     return result.retryAt;
   }
 

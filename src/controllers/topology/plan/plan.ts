@@ -1,14 +1,17 @@
 import { valueAt, withValueAt } from "../../../api/field-path.ts";
+import { labels } from "../../../api/keys.ts";
 import {
   fullName,
   groupKind,
   type KubeObject,
   type ObjectRef,
+  parseFullName,
   refKey,
   refOf,
   splitApiVersion,
 } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
+import { subscriptions } from "../../../api/subscription.ts";
 import { classRefOf, hasTopology } from "../../../api/topology/cluster.ts";
 import { readClusterClass } from "../../../api/topology/cluster-class.ts";
 import { isClusterApi, isTemplateType, isTopologyOwned, topologyAnnotations } from "../../../api/topology/keys.ts";
@@ -16,6 +19,7 @@ import { invalidObject } from "../../../api/topology/parse.ts";
 import { withHandOffs } from "../../../apply/hand-off.ts";
 import { isSubscriptionMark, markOn } from "../../../apply/owner.ts";
 import { forEachConcurrently } from "../../../kube/concurrency.ts";
+import { hasStatus } from "../../../kube/errors.ts";
 import { validClass } from "../decision/class-rules.ts";
 import { type Decision, decideTopology } from "../decision/decide.ts";
 import { mergePatched } from "../decision/records.ts";
@@ -94,18 +98,40 @@ function liveTwin(live: PlanSource, object: KubeObject): Promise<KubeObject | un
 }
 
 /** A class or a template replaces the live one whole, so that a field left out counts as removed. */
-async function asStored(live: PlanSource, object: KubeObject, synced = false): Promise<KubeObject> {
-  if (isTemplateType(object) && !isTopologyOwned(object)) return live.withServerDefaults(object);
-  const twin = isClusterApi(object, "Cluster") && (await liveTwin(live, object));
-  if (!twin) return object;
-  const path = ["spec", "topology"];
-  let cluster = mergePatched(twin, object) as KubeObject;
-  const owner = markOn(twin);
-  if (synced || (owner && isSubscriptionMark(owner))) {
-    cluster = withValueAt(cluster, path, valueAt(withHandOffs(object, twin, false), path));
+async function asStored(live: PlanSource, stated: KubeObject, synced = false): Promise<KubeObject> {
+  const isTemplate = isTemplateType(stated) && !isTopologyOwned(stated);
+  if (!isTemplate && !isClusterApi(stated, "Cluster")) return stated;
+  const twin = await liveTwin(live, stated);
+  const owner = twin && markOn(twin);
+  const subscription = owner && isSubscriptionMark(owner) ? owner : undefined;
+  if (isTemplate) {
+    return live.withServerDefaults(
+      twin && subscription ? await withInheritedLabels(live, stated, twin, subscription) : stated,
+    );
   }
-  if (hasTopology(twin) && !hasTopology(cluster)) throw invalidObject(object, ["spec.topology cannot be removed"]);
+  if (!twin) return stated;
+
+  const path = ["spec", "topology"];
+  let cluster = mergePatched(twin, stated) as KubeObject;
+  if (synced || subscription) cluster = withValueAt(cluster, path, valueAt(withHandOffs(stated, twin, false), path));
+  if (hasTopology(twin) && !hasTopology(cluster)) throw invalidObject(stated, ["spec.topology cannot be removed"]);
   return cluster;
+}
+
+/** A file lacks the labels that its Subscription adds, and will add again. */
+async function withInheritedLabels(
+  live: PlanSource,
+  stated: KubeObject,
+  twin: KubeObject,
+  owner: string,
+): Promise<KubeObject> {
+  const subscription = await live.get({ ...subscriptions, ...parseFullName(owner) }).catch((error: unknown) => {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  });
+  const keys = [labels.app, labels.partOf, ...Object.keys(subscription?.metadata.labels ?? {})];
+  const inherited = Object.entries(twin.metadata.labels ?? {}).filter(([key]) => keys.includes(key));
+  return withValueAt(stated, ["metadata", "labels"], { ...Object.fromEntries(inherited), ...stated.metadata.labels });
 }
 
 function usesAny(clusterClass: KubeObject, keys: ReadonlySet<string>): boolean {

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../api/collections.ts";
 import { groupKind, type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
 import { topologyLabels } from "../../../api/topology/keys.ts";
 import type { Reference } from "../decision/references.ts";
@@ -14,11 +15,18 @@ export interface PlanSource extends ObjectSource {
 /** Objects from files. They hide their namesakes in `beneath`, as `removed` does. */
 export class ListedObjects implements PlanSource {
   readonly #objects = new Map<string, KubeObject | undefined>();
+  readonly #byKind: Map<string, KubeObject[]>;
+  readonly #byCluster: Map<string, KubeObject[]>;
   readonly #beneath: PlanSource | undefined;
 
   constructor(objects: readonly KubeObject[], beneath?: PlanSource, removed: readonly ObjectRef[] = []) {
     for (const ref of removed) this.#objects.set(refKey(ref), undefined);
     for (const object of objects) this.#objects.set(refKey(refOf(object)), object);
+    const present = [...this.#objects.values()].filter((object) => object !== undefined);
+    this.#byKind = groupBy(present, (object) => groupKind(refOf(object)));
+    this.#byCluster = groupBy(present, (object) =>
+      refKey({ ...refOf(object), name: object.metadata.labels?.[topologyLabels.clusterName] ?? "" }),
+    );
     this.#beneath = beneath;
   }
 
@@ -26,25 +34,22 @@ export class ListedObjects implements PlanSource {
     return this.#objects.has(refKey(ref)) ? this.#objects.get(refKey(ref)) : this.#beneath?.get(ref);
   }
 
-  async members(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]> {
-    return this.#over(await this.#beneath?.members(type, namespace, clusterName), type).filter(
-      ({ metadata }) =>
-        metadata.namespace === namespace && metadata.labels?.[topologyLabels.clusterName] === clusterName,
+  async members(type: KindChoice, namespace: string, name: string): Promise<KubeObject[]> {
+    return this.#over(
+      await this.#beneath?.members(type, namespace, name),
+      this.#byCluster.get(refKey({ ...type, namespace, name })),
     );
   }
 
   async all(type: KindChoice, namespaces: readonly string[]): Promise<KubeObject[]> {
-    return this.#over(await this.#beneath?.all(type, namespaces), type);
+    return this.#over(await this.#beneath?.all(type, namespaces), this.#byKind.get(groupKind(type)));
   }
 
   async withServerDefaults(object: KubeObject): Promise<KubeObject> {
     return this.#beneath?.withServerDefaults(object) ?? object;
   }
 
-  #over(others: readonly KubeObject[] | undefined, type: KindChoice): KubeObject[] {
-    const own = [...this.#objects.values()].flatMap((object) =>
-      object && groupKind(refOf(object)) === groupKind(type) ? [object] : [],
-    );
-    return [...(others ?? []).filter((object) => !this.#objects.has(refKey(refOf(object)))), ...own];
+  #over(others: readonly KubeObject[] = [], own: readonly KubeObject[] = []): KubeObject[] {
+    return [...others.filter((object) => !this.#objects.has(refKey(refOf(object)))), ...own];
   }
 }

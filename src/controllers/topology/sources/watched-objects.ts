@@ -71,6 +71,12 @@ export class WatchedObjects {
     };
   }
 
+  forget(reader: string): void {
+    for (const [subject, readers] of this.#readers) {
+      if (readers.delete(reader) && readers.size === 0) this.#readers.delete(subject);
+    }
+  }
+
   /** Undefined if the kind is not served. Throws if it cannot be listed. */
   async watch({ group, kind, version }: KindChoice): Promise<KindWatch | undefined> {
     const choice = `${groupKind({ group, kind })} ${version}`;
