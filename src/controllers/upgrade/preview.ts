@@ -18,14 +18,15 @@ export function outlookOf(
   answer: Answer | undefined,
 ): Outlook {
   const facts = typeof answer === "object" ? answer : undefined;
-  const from =
-    facts?.latest.version ?? claimOf(cluster, openShiftClaims.version) ?? cluster.metadata.labels?.openshiftVersion;
+  const hasAccepted = facts?.latest.version === request?.version;
+  const reported = hasAccepted ? facts?.completedVersion : facts?.latest.version;
+  const from = reported ?? claimOf(cluster, openShiftClaims.version) ?? cluster.metadata.labels?.openshiftVersion;
   const warnings = [
     isUnreachable(cluster) && "the cluster is unreachable",
     typeof answer === "string" && answer,
     ...(request?.version ? stepWarnings(from, request.version, facts) : []),
-    facts && request && from !== request.version && offerWarning(facts, request),
-    facts && !facts.latest.isCompleted && from !== request?.version && `it has not finished updating to ${from}`,
+    facts && request && !hasAccepted && offerWarning(facts, request),
+    facts && !facts.latest.isCompleted && `it has not finished updating to ${facts.latest.version}`,
     facts?.conditions.Failing.status === "True" && `it is failing: ${facts.conditions.Failing.message}`,
   ];
   return { from, warnings: warnings.filter((warning) => typeof warning === "string") };
