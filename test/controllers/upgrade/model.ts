@@ -33,6 +33,7 @@ export class ModelCluster {
   /** False is OCM's own agent. */
   listsOperators = true;
   approvals = [];
+  #served = new Map();
 
   constructor(name, { labels, operators = [], fate } = {}) {
     this.managed = { kind: "ManagedCluster", metadata: { name, labels: { name, ...labels } } };
@@ -88,6 +89,9 @@ export class ModelCluster {
   }
 
   serve(work, now) {
+    const situation = JSON.stringify([work.spec, [...this.objects.values()]]);
+    if (work.status && this.#served.get(work.metadata.name) === situation) return;
+    this.#served.set(work.metadata.name, situation);
     const reports = work.spec.workload.manifests.map((manifest, ordinal) => {
       const ref = refOf(manifest);
       const settings = settingsFor(work.spec, ref, { ...ref, plural: plural(ref.kind) });
