@@ -68,6 +68,105 @@ spec:
                   description: Chunk 0 only.
                   type: object
                   properties:
+                    trust:
+                      description: How the controller's flags bear on this owner, for previews to judge alike.
+                      type: object
+                      properties:
+                        trusted:
+                          type: boolean
+                        clusterKinds:
+                          type: array
+                          items:
+                            type: string
+                        defaultAccount:
+                          type: string
+                      required:
+                        - trusted
+                        - clusterKinds
+                    fleet:
+                      description: Present while an owner delivers to managed clusters.
+                      type: object
+                      properties:
+                        rollout:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: The works of a cluster that has started bear this.
+                            run:
+                              type: string
+                              description: Like the id, but an approval does not change it.
+                            origin:
+                              type: string
+                              description: A hash of the revision and the settings.
+                            content:
+                              type: string
+                              description: A hash of what they render to.
+                            refresh:
+                              description: The last request for a sync that was served.
+                              type: string
+                            phase:
+                              type: string
+                              enum:
+                                - Progressing
+                                - Halted
+                                - RolledBack
+                                - Complete
+                            cause:
+                              description: Why it halted.
+                              type: string
+                            approved:
+                              description: Its held deletions were released.
+                              type: boolean
+                            healthySince:
+                              type: object
+                              additionalProperties:
+                                type: integer
+                              description: By stage, in milliseconds since 1970.
+                          required:
+                            - id
+                            - run
+                            - origin
+                            - content
+                            - phase
+                            - healthySince
+                        good:
+                          description: The source of the last revision whose rollout completed.
+                          type: string
+                        served:
+                          description: How many clusters had works when none was leaving.
+                          type: integer
+                        hooks:
+                          type: object
+                          properties:
+                            run:
+                              type: string
+                              description: The delivery that these hooks belong to.
+                            clusters:
+                              type: string
+                              description: A hash of the clusters that they were told of.
+                            suffix:
+                              type: string
+                              description: What their jobs' names end in.
+                            finished:
+                              type: integer
+                              description: How many have succeeded, counting prehooks and then posthooks.
+                            prehooks:
+                              type: array
+                              items:
+                                type: string
+                              description: The last few jobs, oldest first.
+                            posthooks:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                            - run
+                            - clusters
+                            - suffix
+                            - finished
+                            - prehooks
+                            - posthooks
                     revision:
                       description: The last revision whose objects were all applied.
                       type: string

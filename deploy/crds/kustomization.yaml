@@ -5,6 +5,7 @@ resources:
   - channels.apps.open-cluster-management.io.yaml
   - subscriptions.apps.open-cluster-management.io.yaml
   - subscriptionstatuses.apps.open-cluster-management.io.yaml
+  - subscriptionreports.apps.open-cluster-management.io.yaml
   - inventories.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml

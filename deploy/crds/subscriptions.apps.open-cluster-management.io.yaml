@@ -368,6 +368,87 @@ spec:
                     - count
                     - objects
                   description: Deletions that wait for approval. The list is capped.
+                clusters:
+                  type: object
+                  properties:
+                    total:
+                      type: integer
+                    synced:
+                      type: integer
+                    healthy:
+                      type: integer
+                    updating:
+                      type: integer
+                    waiting:
+                      type: integer
+                    failed:
+                      type: integer
+                    unreachable:
+                      type: integer
+                    leaving:
+                      type: integer
+                  required:
+                    - total
+                    - synced
+                    - healthy
+                    - updating
+                    - waiting
+                    - failed
+                    - unreachable
+                    - leaving
+                  description: Managed clusters by how they stand. The SubscriptionReport names them.
+                rollout:
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                    phase:
+                      type: string
+                      description: Progressing, Soaking, Halted, RolledBack or Complete.
+                    stage:
+                      description: The first stage that has not passed.
+                      type: string
+                    message:
+                      type: string
+                    stages:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          clusters:
+                            type: integer
+                          done:
+                            type: integer
+                        required:
+                          - name
+                          - clusters
+                          - done
+                      description: "Capped: of many stages, those around the present one."
+                  required:
+                    - revision
+                    - phase
+                    - stages
+                  description: Present with any rollout annotation.
+                history:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                      content:
+                        type: string
+                        description: A hash of its objects.
+                      since:
+                        type: string
+                        format: date-time
+                    required:
+                      - revision
+                      - content
+                      - since
+                  description: The last few revisions that were applied and healthy, newest first.
                 notices:
                   type: array
                   items:

@@ -23,7 +23,40 @@ const entry = z.object({
   file: z.string().optional().describe("The file that declared the object."),
 });
 
+const hooks = z.object({
+  run: z.string().describe("The delivery that these hooks belong to."),
+  clusters: z.string().describe("A hash of the clusters that they were told of."),
+  suffix: z.string().describe("What their jobs' names end in."),
+  finished: z.int().describe("How many have succeeded, counting prehooks and then posthooks."),
+  prehooks: z.array(z.string()).describe("The last few jobs, oldest first."),
+  posthooks: z.array(z.string()),
+});
+
+const rollout = z.object({
+  id: z.string().describe("The works of a cluster that has started bear this."),
+  run: z.string().describe("Like the id, but an approval does not change it."),
+  origin: z.string().describe("A hash of the revision and the settings."),
+  content: z.string().describe("A hash of what they render to."),
+  refresh: z.string().optional().describe("The last request for a sync that was served."),
+  phase: z.enum(["Progressing", "Halted", "RolledBack", "Complete"]),
+  cause: z.string().optional().describe("Why it halted."),
+  approved: z.boolean().optional().describe("Its held deletions were released."),
+  healthySince: z.record(z.string(), z.int()).describe("By stage, in milliseconds since 1970."),
+});
+
+const fleet = z.object({
+  rollout: rollout.optional(),
+  good: z.string().optional().describe("The source of the last revision whose rollout completed."),
+  served: z.int().optional().describe("How many clusters had works when none was leaving."),
+  hooks: hooks.optional(),
+});
+
 const checkpoint = z.object({
+  trust: z
+    .object({ trusted: z.boolean(), clusterKinds: z.array(z.string()), defaultAccount: z.string().optional() })
+    .optional()
+    .describe("How the controller's flags bear on this owner, for previews to judge alike."),
+  fleet: fleet.optional().describe("Present while an owner delivers to managed clusters."),
   revision: z.string().optional().describe("The last revision whose objects were all applied."),
   source: z.string().optional().describe("What the owner needs to render its last good revision again."),
   size: z.int().optional().describe("How many objects there were when pruning last finished."),
@@ -63,4 +96,7 @@ export type InventoryChunk = ObjectOf<typeof inventories>;
 /** `holders` is for works alone: how many of them shared the object when it was last seen. */
 export type InventoryEntry = Readonly<z.infer<typeof entry> & { holders?: number }>;
 export type InventoryOwner = Readonly<z.infer<typeof owner>>;
+export type FleetRecord = Readonly<z.infer<typeof fleet>>;
+export type RolloutRecord = Readonly<z.infer<typeof rollout>>;
+export type HookRecord = Readonly<z.infer<typeof hooks>>;
 export type Checkpoint = Readonly<z.infer<typeof checkpoint>>;

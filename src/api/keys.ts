@@ -28,6 +28,8 @@ export const annotations = {
   dependsOn: `${own}depends-on`,
   serviceAccount: `${own}service-account`,
   visibleNewest: `${own}visible-newest`,
+  /** What `fleetsync rollback` replaced. */
+  pinnedOver: `${own}pinned-over`,
   substitute: `${own}substitute`,
   rolloutStages: `${own}rollout-stages`,
   rolloutCanary: `${own}rollout-canary`,

@@ -7,6 +7,7 @@ import type { KindDefinition } from "./kind.ts";
 import { placementKinds } from "./placement/kinds.ts";
 import { registrationAgentKinds, registrationKinds } from "./registration/kinds.ts";
 import { subscriptions } from "./subscription.ts";
+import { subscriptionReports } from "./subscription-report.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
 import { upgradeKinds } from "./upgrade/kinds.ts";
 import { workAgentKinds, workKinds } from "./work/kinds.ts";
@@ -16,6 +17,7 @@ export const installedKinds: readonly KindDefinition[] = [
   channels,
   subscriptions,
   subscriptionStatuses,
+  subscriptionReports,
   inventories,
   clusterImageSets,
   applications,

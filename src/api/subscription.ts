@@ -84,6 +84,32 @@ const status = z
     heldDeletions: z
       .object({ revision: z.string(), count: z.int(), objects: z.array(z.string()) })
       .describe("Deletions that wait for approval. The list is capped."),
+    clusters: z
+      .object({
+        total: z.int(),
+        synced: z.int(),
+        healthy: z.int(),
+        updating: z.int(),
+        waiting: z.int(),
+        failed: z.int(),
+        unreachable: z.int(),
+        leaving: z.int(),
+      })
+      .describe("Managed clusters by how they stand. The SubscriptionReport names them."),
+    rollout: z
+      .object({
+        revision: z.string(),
+        phase: z.string().describe("Progressing, Soaking, Halted, RolledBack or Complete."),
+        stage: z.string().optional().describe("The first stage that has not passed."),
+        message: z.string().optional(),
+        stages: z
+          .array(z.object({ name: z.string(), clusters: z.int(), done: z.int() }))
+          .describe("Capped: of many stages, those around the present one."),
+      })
+      .describe("Present with any rollout annotation."),
+    history: z
+      .array(z.object({ revision: z.string(), content: z.string().describe("A hash of its objects."), since: time }))
+      .describe("The last few revisions that were applied and healthy, newest first."),
     notices: z.array(z.string()).describe("Skipped files, warnings and objects left in place. The list is capped."),
     conditions,
   })

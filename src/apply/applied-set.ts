@@ -25,6 +25,8 @@ export interface SyncRequest {
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
   /** A value that differs from the last one means that a user asks for a sync. */
   readonly refresh?: string;
+  /** For a preview, in which nothing comes to be healthy: every wave goes at once. */
+  readonly skipsWaves?: boolean;
 }
 
 /** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
@@ -72,7 +74,7 @@ export class AppliedSet<Store extends Ledger = Inventory> {
     if (inventory.hasUnsavedAdditions) await inventory.save();
 
     try {
-      const outcomes = await applyInOrder(pass, located);
+      const outcomes = await applyInOrder(pass, located, request.skipsWaves);
       inventory.record({ refresh: request.refresh });
       const allApplied = !outcomes.some(({ verdict }) => isSetback(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);

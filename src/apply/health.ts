@@ -159,7 +159,8 @@ const judges: Record<string, (status: StatusView, object: KubeObject) => Health>
   "Subscription.apps.open-cluster-management.io": (status, object) => {
     if (isPaused(object)) return healthy;
     if (!status.field("phase") && !status.condition("Ready")) return unobserved;
-    if (status.field("phase") === "Failed") return broken(truncate(String(status.field("reason") ?? "it failed"), 300));
+    if (String(status.field("phase")).endsWith("Failed"))
+      return broken(truncate(String(status.field("reason") ?? "it failed"), 300));
     return byStandardConditions(status);
   },
 };

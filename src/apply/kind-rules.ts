@@ -1,3 +1,4 @@
+import { valueAt } from "../api/field-path.ts";
 import { groupKind } from "../api/object.ts";
 
 /** What the pipeline knows about particular kinds. */
@@ -66,4 +67,8 @@ export function isNamespace(kind: Kind): boolean {
 
 export function isSecret(kind: Kind): boolean {
   return groupKind(kind) === "Secret";
+}
+
+export function definesKind(crd: unknown, { group, kind }: Kind): boolean {
+  return valueAt(crd, ["spec", "group"]) === group && valueAt(crd, ["spec", "names", "kind"]) === kind;
 }

@@ -1,10 +1,9 @@
 import { groupBy } from "../api/collections.ts";
-import { valueAt } from "../api/field-path.ts";
-import { describeRef, type ObjectRef } from "../api/object.ts";
+import { describeRef } from "../api/object.ts";
 import { forEachConcurrently } from "../kube/concurrency.ts";
 import { converge } from "./converge.ts";
 import type { Declared } from "./declaration.ts";
-import { isCrd, stages } from "./kind-rules.ts";
+import { definesKind, isCrd, stages } from "./kind-rules.ts";
 import { kindNotServed, type Located, type Unplaced } from "./locate.ts";
 import { isSetback, type Outcome, type Setback, type Verdict, waiting } from "./outcome.ts";
 import { type Pass, writeConcurrency } from "./pass.ts";
@@ -16,7 +15,11 @@ const crdPatience = 30_000;
  * Converges every object: wave by wave, stage by stage, and concurrently within a stage. Nothing here blocks on
  * health. Objects whose turn has not come are reported as waiting, and a watch event starts the next sync.
  */
-export async function applyInOrder(pass: Pass, { declared, unplaced }: Located): Promise<Outcome[]> {
+export async function applyInOrder(
+  pass: Pass,
+  { declared, unplaced }: Located,
+  skipsWaves = false,
+): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   const crds = [...declared.values()].filter(({ ref }) => isCrd(ref));
   const waves = groupBy(declared.values(), ({ wave }) => wave);
@@ -36,7 +39,7 @@ export async function applyInOrder(pass: Pass, { declared, unplaced }: Located):
         outcomes.push({ ref: item.ref, apiVersion: object.apiVersion, origin, verdict });
       }
     }
-    gate ??= gateAfter(wave, outcomes.slice(first));
+    gate = skipsWaves ? undefined : (gate ?? gateAfter(wave, outcomes.slice(first)));
   }
   return outcomes;
 }
@@ -68,7 +71,7 @@ function judgeUnplaced(pass: Pass, { ref, setback }: Unplaced, crds: Declared[],
   if (setback.reason === "ListFailed") pass.retries.wakeAt(now + 5000);
   if (setback.reason !== kindNotServed) return setback;
 
-  const crd = crds.find((candidate) => defines(candidate, ref));
+  const crd = crds.find(({ body }) => definesKind(body, ref));
   const appliedAt = crd && pass.inventory.get(crd.key)?.appliedAt;
   if (appliedAt && now < Date.parse(appliedAt) + crdPatience) {
     pass.retries.wakeAt(now + 250);
@@ -77,10 +80,6 @@ function judgeUnplaced(pass: Pass, { ref, setback }: Unplaced, crds: Declared[],
   // Discovery can lag the CRD's event, and aggregated APIs arrive with no event at all.
   pass.retries.wakeAt(now + 5000);
   return gate ?? setback;
-}
-
-function defines({ body }: Declared, { group, kind }: ObjectRef): boolean {
-  return valueAt(body, ["spec", "group"]) === group && valueAt(body, ["spec", "names", "kind"]) === kind;
 }
 
 function gateAfter(wave: number, outcomes: readonly Outcome[]): Setback | undefined {

@@ -33,6 +33,15 @@ export const examples: Record<string, Record<string, string>> = {
   status: {
     "List every Subscription": "fleetsync status",
     "See one's objects and errors": "fleetsync status team/shop",
+    "Follow a rollout": "fleetsync status team/shop --watch",
+  },
+  plan: {
+    "See what uncommitted work would do": "fleetsync plan --dir .",
+    "Write a comment for a pull request": "fleetsync plan --ref raise-limits --base main -o markdown",
+  },
+  rollback: {
+    "Go back to the previous good revision": "fleetsync rollback team/shop",
+    "Follow the branch again, once it is mended": "fleetsync rollback team/shop --unpin",
   },
   approve: {
     "Review what is held": "fleetsync approve team/shop --dry-run",

@@ -9,5 +9,6 @@ try {
   const [{ describeFailure }, { printable }] = await Promise.all([import("./failure.ts"), import("./terminal.ts")]);
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
   console.error(isBug ? error : `fleetsync: ${printable(describeFailure(error))}`);
-  process.exitCode = 1;
+  // A command may have chosen another code for its failures.
+  process.exitCode ||= 1;
 }

@@ -117,6 +117,8 @@ function addSubscriptionCommands(program: Command): void {
     .description("show Subscriptions, or one in detail")
     .argument("[subscription]", "a name, or namespace/name")
     .option("-A, --all-namespaces", "list every namespace (the default without -n)")
+    .option("--clusters", "list the managed clusters of every Subscription, and not only of those in trouble")
+    .option("-w, --watch", "keep showing it as it changes, until interrupted")
     .addOption(outputOption())
     .action(lazily(async () => (await import("./commands/status.ts")).statusCommand));
 

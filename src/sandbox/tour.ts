@@ -15,7 +15,7 @@ export async function playTour(sandbox: Sandbox, say: (text: string) => void): P
   const repository = sandbox.repositories.get("image-sets") as Repository;
   const show: Kubectl = async (args, input) => {
     const output = await kubectl(args, input);
-    say(`\n   $ kubectl ${args.join(" ")}\n${output.replace(/^/gm, "   ")}`);
+    say(transcript(["kubectl", ...args], output));
     return output;
   };
   const showSets = (): Promise<string> => show(["get", "clusterimagesets", "-L", "channel,visible"]);
@@ -60,7 +60,11 @@ export async function playTour(sandbox: Sandbox, say: (text: string) => void): P
   ].join("\n");
 }
 
-function channel(name: string, pathname: string): object {
+export function transcript(command: readonly string[], output: string): string {
+  return `\n   $ ${command.join(" ")}\n${output.trimEnd().replace(/^/gm, "   ")}`;
+}
+
+export function channel(name: string, pathname: string): object {
   return {
     apiVersion,
     kind: "Channel",

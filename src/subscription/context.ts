@@ -1,6 +1,8 @@
 import type { Subscription } from "../api/subscription.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Cluster } from "../kube/cluster.ts";
+import type { FleetDelivery } from "./fleet/delivery.ts";
+import type { Member } from "./member.ts";
 import type { Peers } from "./peers.ts";
 
 /** What every reconcile of a Subscription works with. */
@@ -8,6 +10,8 @@ export interface Context {
   readonly cluster: Cluster;
   readonly pipeline: Pipeline;
   readonly peers: Peers;
+  /** The member's delivery to managed clusters, made on first use. */
+  fleetOf(member: Member): Promise<FleetDelivery>;
   /** Asks for another reconcile. */
   wake(key: string): void;
   /** Tells the watch cache of our own write to a Subscription. */

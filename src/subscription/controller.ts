@@ -14,6 +14,8 @@ import { WorkQueue } from "../kube/work-queue.ts";
 import type { Context } from "./context.ts";
 import { hasFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
+import type { FleetDelivery } from "./fleet/delivery.ts";
+import type { Fleet } from "./fleet/fleet.ts";
 import { inventoryOwner, type Member } from "./member.ts";
 import { Peers } from "./peers.ts";
 import { remove, witnessDeletion } from "./removal.ts";
@@ -45,6 +47,7 @@ export class SubscriptionController {
   readonly #channels: SharedWatch<Channel>;
   readonly #queue: WorkQueue;
   #stopListening: (() => void)[] = [];
+  #fleet: Fleet | undefined;
 
   constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionOptions) {
     const { clock, log, watches } = cluster;
@@ -58,6 +61,7 @@ export class SubscriptionController {
       cluster,
       pipeline,
       peers: new Peers(cluster, this.#members, (key) => informer.get(key)),
+      fleetOf: (member) => this.#fleetOf(member),
       wake: (key) => this.#queue.add(key),
       assume: (stored) => {
         informer.assume(stored);
@@ -73,6 +77,7 @@ export class SubscriptionController {
     const details = this.#context.cluster.watches.open(subscriptionStatuses, { metadataOnly: true });
     this.#stopListening = [
       details.release,
+      this.#context.cluster.onKindsChanged(() => this.#kindsChanged()),
       details.informer.listen((_before, after, key) => {
         if (after) return;
         this.#members.get(key)?.reporter.forgetDetails();
@@ -87,7 +92,8 @@ export class SubscriptionController {
   async stop(): Promise<void> {
     for (const stop of this.#stopListening) stop();
     await this.#queue.stop();
-    for (const { tracker } of this.#members.values()) tracker.stop();
+    for (const member of this.#members.values()) retire(member);
+    this.#fleet?.stop();
     this.#subscriptions.release();
     this.#channels.release();
   }
@@ -98,7 +104,7 @@ export class SubscriptionController {
     const served = current && this.#options.serves(current) ? current : undefined;
     const known = this.#members.get(key);
     if (known && known.subscription.metadata.uid !== served?.metadata.uid) {
-      known.tracker.stop();
+      retire(known);
       this.#members.delete(key);
       if (current) this.#context.pipeline.close(inventoryOwner(current));
       else this.#departed.set(key, known.subscription);
@@ -156,6 +162,29 @@ export class SubscriptionController {
     return member;
   }
 
+  /** Loaded here, so that a hub which serves only its own cluster does not pay for the code. */
+  async #fleetOf(member: Member): Promise<FleetDelivery> {
+    const [{ Fleet }, { FleetDelivery }] = await Promise.all([
+      import("./fleet/fleet.ts"),
+      import("./fleet/delivery.ts"),
+    ]);
+    this.#fleet ??= new Fleet(
+      this.#context.cluster,
+      (key) => this.#queue.add(key),
+      (key) => this.#wakeWaiters(key),
+    );
+    member.fleet ??= new FleetDelivery(this.#context, member, this.#fleet);
+    return member.fleet;
+  }
+
+  /** A chart may ask which kinds there are, and delivery to managed clusters goes by the hub's. */
+  #kindsChanged(): void {
+    for (const [key, { tracker, fleet }] of this.#members) {
+      tracker.renderAgain();
+      if (fleet?.surveyor.forgetKinds()) this.#queue.add(key);
+    }
+  }
+
   #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): void {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return;
     for (const { subscription, tracker } of this.#members.values()) {
@@ -184,6 +213,7 @@ export class SubscriptionController {
         : await new Sync(this.#context, member, signal).run();
     } catch (error) {
       member.readyFor = undefined;
+      if (!signal.aborted) member.fleet?.suspend();
       if (!signal.aborted && !hasStatus(error, 409)) {
         const appliedRevision = subscription.status?.revision;
         await report({
@@ -200,7 +230,9 @@ export class SubscriptionController {
     const wasReadyFor = member.readyFor;
     member.readyFor = (await report(summary)) ? attempt : undefined;
     if (member.readyFor !== wasReadyFor) this.#wakeWaiters(key);
-    const times = [summary.nextRunAt, summary.result?.retryAt].filter((time) => time !== undefined);
+    const times = [summary.nextRunAt, summary.result?.retryAt, summary.fleet?.wakeAt].filter(
+      (time) => time !== undefined,
+    );
     return times.length > 0 ? Math.min(...times) : undefined;
   }
 
@@ -212,6 +244,11 @@ export class SubscriptionController {
     pipeline.close(inventoryOwner(departed));
     this.#departed.delete(key);
   }
+}
+
+function retire({ tracker, fleet }: Member): void {
+  tracker.stop();
+  fleet?.stop();
 }
 
 function approvalIn({ metadata }: Subscription): string {
@@ -231,7 +268,8 @@ function settingsDigest({ metadata }: KubeObject): string {
   return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);
 }
 
-function dependsOnOthers({ problem, result }: Summary): boolean {
+function dependsOnOthers({ problem, result, fleet }: Summary): boolean {
+  if (fleet?.waitsOnOthers) return true;
   const hasConflict = result?.outcomes.some(
     ({ verdict }) => verdict.state === "failed" && verdict.reason === "Conflict",
   );

@@ -4,6 +4,8 @@ import type { Problem } from "../api/problem.ts";
 import { count, firstFew, shortRevision, truncate } from "../api/text.ts";
 import { isSetback, type Outcome, type SyncResult } from "../apply/outcome.ts";
 import { describeOrigin, type Remark } from "../manifest/manifest.ts";
+import { fleetHealth, fleetSetback, fleetSuccess } from "./fleet/findings.ts";
+import type { FleetOutcome, Held } from "./fleet/outcome.ts";
 
 /** All that one reconcile learned. The status is derived from this and nothing else. */
 export interface Summary {
@@ -11,7 +13,11 @@ export interface Summary {
   readonly problem?: Problem;
   /** Absent when nothing was synced. */
   readonly result?: SyncResult;
-  /** The revision that `result` is about. */
+  /** Absent when no managed cluster was looked at. */
+  readonly fleet?: FleetOutcome;
+  /** Gives a hash of the objects that `result` is about. */
+  readonly contentOf?: () => string;
+  /** The revision that `result` and `fleet` are about. */
   readonly enforcedRevision?: string;
   /** The last revision whose objects all applied. */
   readonly appliedRevision?: string;
@@ -24,9 +30,26 @@ export interface Summary {
 }
 
 /** Reasons that are nobody's fault. */
-export const expectedToPass = new Set(["DependencyNotReady", "WaitingForWave", "WaitingForCrd", "Terminating"]);
+export const expectedToPass = new Set([
+  "DependencyNotReady",
+  "WaitingForWave",
+  "WaitingForCrd",
+  "Terminating",
+  "RollingOut",
+  "PrehookRunning",
+  "PosthookRunning",
+]);
 export const suspensions = new Set(["Paused", "Blocked"]);
-const retried = new Set(["FetchFailed", "SyncFailed", "ListFailed", "ApplyFailed", "PruneFailed", "FieldConflict"]);
+const retried = new Set([
+  "FetchFailed",
+  "SyncFailed",
+  "ListFailed",
+  "ApplyFailed",
+  "PruneFailed",
+  "FieldConflict",
+  "PropagationFailed",
+  "ClustersUnreachable",
+]);
 
 const messageLength = 2000;
 
@@ -42,7 +65,7 @@ export function findingsOf(summary: Summary, owner: { namespace?: string; name: 
   };
   const verdict = readiness(summary, owner);
   const ready = { ...verdict, message: withWindow(verdict.message) };
-  const findings = [ready, health(summary.result)];
+  const findings = [ready, summary.fleet?.objects ? fleetHealth(summary.fleet) : health(summary.result)];
   if (ready.status === "False" && !suspensions.has(ready.reason)) {
     const type = expectedToPass.has(ready.reason) || retried.has(ready.reason) ? "Reconciling" : "Stalled";
     findings.push({ type, status: "True", reason: ready.reason, message: "see the Ready condition" });
@@ -55,16 +78,25 @@ export function findingsOf(summary: Summary, owner: { namespace?: string; name: 
   return findings.map((finding) => ({ ...finding, message: truncate(finding.message, messageLength) }));
 }
 
-function readiness(
-  { problem, result, enforcedRevision }: Summary,
-  owner: { namespace?: string; name: string },
-): Finding {
+/** What waits for approval, here and on managed clusters. */
+export function heldIn({ result, fleet }: Summary): Held | undefined {
+  const here = result?.pruned?.held;
+  if (!here) return fleet?.held;
+  const objects = [...here.refs.map(describeRef), ...(fleet?.held?.objects ?? [])];
+  return { why: here.why, count: here.refs.length + (fleet?.held?.count ?? 0), objects };
+}
+
+function readiness(summary: Summary, owner: { namespace?: string; name: string }): Finding {
+  const { problem, result, enforcedRevision = "" } = summary;
+  const fleet = summary.fleet?.objects && summary.fleet;
   const notReady = (reason: string, message: string): Finding => ({ type: "Ready", status: "False", reason, message });
-  const held = result?.pruned?.held;
+  const held = heldIn(summary);
   const approval =
     held &&
-    `${count(held.refs.length, "deletion")} held (${held.why}); to review and release: fleetsync approve -n ${owner.namespace} ${owner.name}`;
-  if (problem) return notReady(problem.reason, approval ? `${problem.message}. ${approval}` : problem.message);
+    `${count(held.count, "deletion")} held (${held.why}); to review and release: fleetsync approve -n ${owner.namespace} ${owner.name}`;
+  const cause = problem ?? (fleet && fleetSetback(fleet, enforcedRevision));
+  const isOnlyHeld = approval && cause?.reason === "NoClusters";
+  if (cause && !isOnlyHeld) return notReady(cause.reason, approval ? `${cause.message}. ${approval}` : cause.message);
 
   const outcomes = result?.outcomes ?? [];
   for (const state of ["failed", "waiting"]) {
@@ -81,7 +113,10 @@ function readiness(
   );
   if (undeleted.length > 0) return notReady("PruneFailed", firstFew(undeleted));
   if (approval) return notReady("DeletionsHeld", approval);
-  const message = `${count(outcomes.length, "object")} applied from ${shortRevision(enforcedRevision ?? "")}`;
+  if (fleet?.posthook) return notReady(fleet.posthook.reason, fleet.posthook.message);
+  const message = fleet
+    ? fleetSuccess(fleet, enforcedRevision)
+    : `${count(outcomes.length, "object")} applied from ${shortRevision(enforcedRevision)}`;
   return { type: "Ready", status: "True", reason: "Applied", message };
 }
 

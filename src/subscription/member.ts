@@ -1,6 +1,7 @@
 import type { InventoryOwner } from "../api/inventory.ts";
 import { fullName, type ObjectRef } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
+import type { FleetDelivery } from "./fleet/delivery.ts";
 import type { Reporter } from "./reporter.ts";
 import type { Attempt, Candidate, Tracker } from "./tracker.ts";
 import type { Rights } from "./trust.ts";
@@ -22,6 +23,10 @@ export interface Member {
   /** Its last result depends on another Subscription: a conflict, a handover or a dependency. */
   waitsOnOthers?: boolean;
   hasCheckedForOcm?: boolean;
+  /** Present from when it first has to do with managed clusters. */
+  fleet?: FleetDelivery;
+  /** The managed clusters that it was last found to choose. */
+  clusters?: ReadonlySet<string>;
   /** How it was deleted, if we saw that happen. */
   deletion?: "orphan" | "cascade";
 }

@@ -9,7 +9,7 @@ import type { Cluster } from "../kube/cluster.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
 import { declares, keyOf, type Member } from "./member.ts";
 import type { Holder } from "./ownership.ts";
-import { dependenciesOf, placementProblem } from "./settings.ts";
+import { dependenciesOf, destinationOf } from "./settings.ts";
 import type { Candidate } from "./tracker.ts";
 import { suspectsIn } from "./wreckage.ts";
 
@@ -37,9 +37,7 @@ export class Peers {
     const subscription = this.#find(mark);
     if (!subscription) return { state: "gone", namespace };
     const member = this.#members.get(mark);
-    const hasLeft =
-      subscription.metadata.deletionTimestamp !== undefined || placementProblem(subscription) !== undefined;
-    const stillDeclares = !member || (!hasLeft && mayDeclare(member, ref));
+    const stillDeclares = !member || (deliversTo("here", member) && mayDeclare(member, ref));
     return { state: isPaused(subscription) ? "paused" : "active", namespace, name, declares: stillDeclares };
   }
 
@@ -56,27 +54,55 @@ export class Peers {
   async successors(leaver: Member, refs: readonly ObjectRef[], includePaused: boolean): Promise<Map<string, string>> {
     const found = new Map<string, string>();
     const isEligible = (peer: Member): boolean =>
-      peer !== leaver &&
-      !peer.subscription.metadata.deletionTimestamp &&
-      !placementProblem(peer.subscription) &&
-      (includePaused || !isPaused(peer.subscription));
+      peer !== leaver && deliversTo("here", peer) && (includePaused || !isPaused(peer.subscription));
     const consult = async (peer: Member): Promise<void> => {
-      await this.letCatchUp(keyOf(peer));
-      const previewed = await peer.tracker.preview(leaver.tracker);
-      // The file may have moved into the very thing that cannot be read. A stranger's broken files hold nothing up.
-      const isClose = peer.rights.trusted || namespaceOf(peer) === namespaceOf(leaver);
-      if (includePaused && isClose && previewed?.rendering.problem) {
-        const why = `left until Subscription ${keyOf(peer)} can be rendered, since it may have moved there`;
-        for (const ref of refs)
-          if (!peer.rights.refuseDeletion(ref) && !found.has(refKey(ref))) found.set(refKey(ref), why);
-      }
-      for (const ref of await this.#claims(peer, previewed ?? peer.tracker.attempt?.candidate, leaver, refs)) {
-        if (await this.#mayWrite(peer, ref))
-          found.set(refKey(ref), `left for Subscription ${keyOf(peer)}, which declares it`);
-      }
+      const { claimed, doubted } = await this.#interest(peer, leaver, refs);
+      for (const ref of includePaused ? doubted : [])
+        if (!found.has(refKey(ref))) found.set(refKey(ref), whyDoubted(peer));
+      for (const ref of claimed) if (await this.#mayWrite(peer, ref)) found.set(refKey(ref), whyClaimed(peer));
     };
     await Promise.all([...this.#members.values()].filter(isEligible).map(consult));
     return found;
+  }
+
+  /** As `successors`, for managed clusters: gives a function that answers for one object on one cluster. */
+  async heirsOnFleet(
+    leaver: Member,
+    refs: readonly ObjectRef[],
+  ): Promise<(cluster: string, key: string) => string | undefined> {
+    const peers = [...this.#members.values()].filter((peer) => peer !== leaver && deliversTo("fleet", peer));
+    const consult = async (peer: Member): Promise<{ peer: Member; reasons: Map<string, string> }> => {
+      const { claimed, doubted } = await this.#interest(peer, leaver, refs);
+      // The hub cannot ask what an account may do there, so a stranger's claim counts only in its own namespace.
+      const credible = claimed.filter((ref) => isClose(peer, leaver) || ref.namespace === namespaceOf(peer));
+      const reasons = new Map(doubted.map((ref) => [refKey(ref), whyDoubted(peer)]));
+      for (const ref of credible) reasons.set(refKey(ref), whyClaimed(peer));
+      return { peer, reasons };
+    };
+    const heirs = (await Promise.all(peers.map(consult))).filter(({ reasons }) => reasons.size > 0);
+    return (cluster, key) =>
+      heirs.find(({ peer, reasons }) => reasons.has(key) && peer.clusters?.has(cluster) !== false)?.reasons.get(key);
+  }
+
+  /** Whether the owner of a work that carries this object means to keep it. */
+  declaresOnFleet(owner: string, ref: ObjectRef): boolean {
+    const member = this.#members.get(owner);
+    return !member || (deliversTo("fleet", member) && mayDeclare(member, ref));
+  }
+
+  async #interest(
+    peer: Member,
+    leaver: Member,
+    refs: readonly ObjectRef[],
+  ): Promise<{ claimed: ObjectRef[]; doubted: ObjectRef[] }> {
+    await this.letCatchUp(keyOf(peer));
+    const previewed = await peer.tracker.preview(leaver.tracker);
+    // The file may have moved into the very thing that cannot be read. A stranger's broken files hold nothing up.
+    const isInDoubt = isClose(peer, leaver) && previewed?.rendering.problem;
+    return {
+      claimed: await this.#claims(peer, previewed ?? peer.tracker.attempt?.candidate, leaver, refs),
+      doubted: isInDoubt ? refs.filter((ref) => !peer.rights.refuseDeletion(ref)) : [],
+    };
   }
 
   async #claims(
@@ -133,6 +159,18 @@ export class Peers {
     const ready = findCondition(subscription?.status?.conditions, "Ready");
     return ready?.status === "True" && ready.observedGeneration === subscription?.metadata.generation;
   }
+}
+
+const whyClaimed = (peer: Member): string => `left for Subscription ${keyOf(peer)}, which declares it`;
+const whyDoubted = (peer: Member): string =>
+  `left until Subscription ${keyOf(peer)} can be rendered, since it may have moved there`;
+
+function deliversTo(destination: "here" | "fleet", { subscription }: Member): boolean {
+  return !subscription.metadata.deletionTimestamp && [destination, "both"].includes(destinationOf(subscription));
+}
+
+function isClose(peer: Member, leaver: Member): boolean {
+  return peer.rights.trusted || namespaceOf(peer) === namespaceOf(leaver);
 }
 
 function namespaceOf({ subscription }: Member): string {

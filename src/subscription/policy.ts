@@ -1,9 +1,13 @@
-import type { Policy } from "../apply/policy.ts";
+import type { Policy, PruneOrder } from "../apply/policy.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { approves } from "./approval.ts";
+import type { Context } from "./context.ts";
+import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { keyOf, type Member } from "./member.ts";
 import { refuseClaim } from "./ownership.ts";
 import type { Peers } from "./peers.ts";
 import { refuseKind } from "./render/allowed-kinds.ts";
+import type { SyncSettings } from "./settings.ts";
 
 /** How the pipeline is to treat one Subscription's objects. Rights are those of this moment, whatever was rendered when. */
 export function policyOf(member: Member, peers: Peers, client: KubeClient, drift: Policy["drift"]): Policy {
@@ -30,5 +34,19 @@ export function policyOf(member: Member, peers: Peers, client: KubeClient, drift
       };
       return refuseClaim(claim, peers.holderOf(owner, ref));
     },
+  };
+}
+
+export function pruneOrderOf(
+  { cluster, peers }: Pick<Context, "cluster" | "peers">,
+  member: Member,
+  policy: Policy,
+  { pruneLimit }: SyncSettings,
+  revision: string,
+): PruneOrder {
+  return {
+    guard: { limit: pruneLimit, approved: approves(member.subscription, revision) },
+    findSuccessors: (refs) => peers.successors(member, refs, true),
+    findReprieves: (refs) => reprieveSetsInUse(cluster, policy, refs),
   };
 }

@@ -1,8 +1,10 @@
 import { customResourceDefinitions, namespaces } from "../api/builtin.ts";
 import { crdName } from "../api/kind.ts";
 import { describeRef, type KubeObject } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
+import { firstFew } from "../api/text.ts";
 import type { PruneOrder } from "../apply/policy.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Context } from "./context.ts";
@@ -21,6 +23,11 @@ export async function remove(context: Context, member: Member, signal: AbortSign
   const set = await openSet(context, member);
 
   if (!(await leavesObjects(cluster.client, member))) {
+    const stuck = set.inventory.checkpoint.fleet ? await (await context.fleetOf(member)).recallAll(signal) : [];
+    if (stuck.length > 0) {
+      const message = `the works of ${firstFew(stuck, 3, ", ")} cannot be deleted yet, or their agents have not confirmed what must stay`;
+      return { problem: new Problem("PruneFailed", message), nextRunAt: cluster.clock.now() + 2000 };
+    }
     const policy = policyOf(member, peers, cluster.client, "repair");
     const prune: PruneOrder = {
       findSuccessors: (refs) => peers.successors(member, refs, false),

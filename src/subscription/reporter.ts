@@ -1,22 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Finding, timestamp } from "../api/conditions.ts";
 import { digestOf } from "../api/json.ts";
-import { annotations, labels } from "../api/keys.ts";
+import { annotations, hostingLabelOf, labels } from "../api/keys.ts";
 import { describeRef, fullName, typeMeta } from "../api/object.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../api/subscription.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../api/subscription-status.ts";
 import { firstFew, truncate } from "../api/text.ts";
-import type { SyncResult } from "../apply/outcome.ts";
+import type { Outcome, SyncResult } from "../apply/outcome.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import { expectedToPass, findingsOf, type Summary, suspensions } from "./findings.ts";
+import { ReportWriter } from "./fleet/report.ts";
 import { heldDeletionsMark } from "./held-deletions.ts";
 import { packagesOf, statusOf } from "./status.ts";
-import { copyManager, hasLostFields, statusCopy } from "./status-copy.ts";
+import { copyIn, copyManager, hasLostFields, statusCopy } from "./status-copy.ts";
 
 /** Writes one Subscription's status, SubscriptionStatus and Events, each only when it has something new to say. */
 export class Reporter {
   readonly #cluster: Cluster;
+  readonly #fleetReport: ReportWriter;
   /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
   #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
   #detailsDigest: string | undefined;
@@ -26,6 +28,7 @@ export class Reporter {
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
+    this.#fleetReport = new ReportWriter(cluster.client);
   }
 
   /** Whether a status that arrived by watch is neither our last write nor on its way to being replaced by it. */
@@ -52,13 +55,11 @@ export class Reporter {
   async report(subscription: Subscription, summary: Summary, assume: (stored: Subscription) => void): Promise<boolean> {
     const findings = findingsOf(summary, subscription.metadata);
     const ready = findings[0] as Finding;
-    const previous = this.#last?.sent ?? subscription.status;
+    const previous = this.#last?.sent ?? (await this.#storedStatus(subscription));
     const status = plain(statusOf(subscription, summary, findings, previous, this.#cluster.clock.now()));
     if (summary.result) this.#recordWrites(subscription, summary.result);
     // Before the status, so that whoever waits for Ready finds the details in place. A failure here must not hide it.
-    const detailsError =
-      summary.result &&
-      (await this.#writeDetails(subscription, summary.result, status).catch((error: unknown) => error));
+    const detailsError = await this.#writeReports(subscription, summary, status).catch((error: unknown) => error);
 
     if (this.#isTampered || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
       this.#recordReadiness(subscription, ready, previous);
@@ -66,11 +67,28 @@ export class Reporter {
       this.#writing = written.catch(() => {});
       await written;
     } else {
-      this.#last ??= { sent: previous as SubscriptionState, stored: previous };
+      this.#last ??= { sent: previous as SubscriptionState, stored: subscription.status };
     }
     if (hasLostFields(this.#last?.stored)) await this.#writeCopy(subscription, status);
     if (detailsError) throw detailsError;
     return ready.status === "True";
+  }
+
+  /** On OCM's own CRD the history is in the copy alone, and must outlast a restart. */
+  async #storedStatus({ status, metadata }: Subscription): Promise<SubscriptionState | undefined> {
+    if (!hasLostFields(status)) return status;
+    const copy = copyIn(await this.#cluster.client.get(subscriptionStatuses, metadata), metadata.uid);
+    return { ...status, history: copy?.history };
+  }
+
+  async #writeReports(
+    subscription: Subscription,
+    { result, fleet }: Summary,
+    status: SubscriptionState,
+  ): Promise<void> {
+    if (subscription.metadata.deletionTimestamp) return;
+    if (result || fleet) await this.#writeDetails(subscription, result?.outcomes ?? [], status);
+    if (fleet) await this.#fleetReport.write(subscription, fleet);
   }
 
   async #writeStatus(
@@ -98,23 +116,28 @@ export class Reporter {
     this.#copyDigest = digestOf(copy);
   }
 
-  async #writeDetails(subscription: Subscription, { outcomes }: SyncResult, status: SubscriptionState): Promise<void> {
-    const { name, namespace, uid = "", deletionTimestamp } = subscription.metadata;
-    if (deletionTimestamp) return;
-    const hostLabel = `${namespace}.${name}`.slice(0, 63).replace(/[^a-z0-9]+$/, "");
+  async #writeDetails(
+    subscription: Subscription,
+    outcomes: readonly Outcome[],
+    status: SubscriptionState,
+  ): Promise<void> {
+    const { name, namespace, uid = "" } = subscription.metadata;
     const details: SubscriptionStatus = {
       ...typeMeta(subscriptionStatuses),
       metadata: {
         name,
         namespace,
-        labels: { [labels.cluster]: "local-cluster", [labels.hostingSubscription]: hostLabel },
+        labels: {
+          [labels.cluster]: "local-cluster",
+          [labels.hostingSubscription]: hostingLabelOf(subscription.metadata),
+        },
         annotations: heldDeletionsMark(status.heldDeletions),
         ownerReferences: [{ ...typeMeta(subscriptions), name, uid }],
       },
       statuses: {
         packages: packagesOf(subscription, outcomes),
         subscription: {
-          phase: status.phase === "Subscribed" ? "Deployed" : "Failed",
+          phase: status.phase?.endsWith("Failed") ? "Failed" : "Deployed",
           message: status.reason,
           lastUpdateTime: timestamp(this.#cluster.clock.now()),
         },

@@ -13,24 +13,27 @@ export interface SyncSettings {
   readonly pruneLimit: PruneLimit | undefined;
 }
 
-const annotation = ({ metadata }: Subscription, key: string): string | undefined =>
+export const annotation = ({ metadata }: Subscription, key: string): string | undefined =>
   metadata.annotations?.[key]?.trim() || undefined;
 
 export function syncSettingsOf(subscription: Subscription): SyncSettings {
   const drift = annotation(subscription, annotations.drift)?.toLowerCase() ?? "repair";
-  if (drift !== "repair" && drift !== "report") throw invalid(annotations.drift, "repair or report");
+  if (drift !== "repair" && drift !== "report") throw invalidAnnotation(annotations.drift, "repair or report");
   const limit = annotation(subscription, annotations.pruneLimit);
   const pruneLimit = limit === undefined ? undefined : parsePruneLimit(limit);
-  if (limit && !pruneLimit) throw invalid(annotations.pruneLimit, 'a count such as "25" or a percentage such as "30%"');
+  if (limit && !pruneLimit)
+    throw invalidAnnotation(annotations.pruneLimit, 'a count such as "25" or a percentage such as "30%"');
   if (!reconcileOptionOf(subscription.metadata.annotations)) {
-    throw invalid(annotations.reconcileOption, "merge, mergeAndOwn or replace");
+    throw invalidAnnotation(annotations.reconcileOption, "merge, mergeAndOwn or replace");
   }
+  checkDestination(subscription, drift);
   return { drift, pruneLimit };
 }
 
 export function selectorOf(subscription: Subscription): Selector {
   const commit = annotation(subscription, annotations.gitCommit)?.toLowerCase();
-  if (commit && !/^[0-9a-f]{40}$/.test(commit)) throw invalid(annotations.gitCommit, "a commit's full id of 40 digits");
+  if (commit && !/^[0-9a-f]{40}$/.test(commit))
+    throw invalidAnnotation(annotations.gitCommit, "a commit's full id of 40 digits");
   return {
     commit,
     tag: annotation(subscription, annotations.gitTag),
@@ -57,17 +60,40 @@ export function dependenciesOf(subscription: Subscription): string[] {
   return listIn(annotation(subscription, annotations.dependsOn)).map((name) => qualified(subscription, name));
 }
 
-/** Why the Subscription does not deliver to this cluster. Undefined if it does. */
-export function placementProblem({ spec: { placement } }: Subscription): Problem | undefined {
-  if (placement?.clusters?.length || placement?.clusterSelector || placement?.placementRef) {
-    const message =
-      "delivery to managed clusters is unsupported; set only spec.placement.local: true to apply to this cluster";
-    return new Problem("UnsupportedPlacement", message);
-  }
-  if (placement?.local) return undefined;
-  return new Problem("NoPlacement", "no cluster is chosen; set spec.placement.local: true to apply to this one");
+/** Where a Subscription delivers. `both` is a mistake, since either reading of it could delete something. */
+export function destinationOf({ spec: { placement } }: Subscription): "here" | "fleet" | "nowhere" | "both" {
+  const isRemote = Boolean(placement?.clusters?.length || placement?.clusterSelector || placement?.placementRef);
+  if (placement?.local) return isRemote ? "both" : "here";
+  return isRemote ? "fleet" : "nowhere";
 }
 
-function invalid(key: string, expected: string): Problem {
+export const noPlacement = new Problem(
+  "NoPlacement",
+  "no cluster is chosen; in spec.placement set local: true, or one of clusters, clusterSelector and placementRef",
+);
+
+export function substitutes(subscription: Subscription): boolean {
+  const stated = annotation(subscription, annotations.substitute)?.toLowerCase() ?? "false";
+  if (stated !== "true" && stated !== "false") throw invalidAnnotation(annotations.substitute, '"true" or "false"');
+  return stated === "true";
+}
+
+function checkDestination(subscription: Subscription, drift: string): void {
+  const destination = destinationOf(subscription);
+  if (destination === "both") {
+    const message =
+      "spec.placement has local: true and also chooses managed clusters; keep one, or use two Subscriptions";
+    throw new Problem("InvalidPlacement", message);
+  }
+  if (substitutes(subscription) && destination === "here")
+    throw invalidAnnotation(
+      annotations.substitute,
+      "left off with local placement, which has no cluster to take values from",
+    );
+  if (drift === "report" && destination === "fleet")
+    throw invalidAnnotation(annotations.drift, "repair on managed clusters, whose agents always repair drift");
+}
+
+export function invalidAnnotation(key: string, expected: string): Problem {
   return new Problem("InvalidSubscription", `the annotation ${key} must be ${expected}`);
 }

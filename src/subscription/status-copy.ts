@@ -28,19 +28,26 @@ export function statusCopy({ metadata }: Subscription, status: SubscriptionState
   };
 }
 
+export function copyIn(
+  details: SubscriptionStatus | undefined,
+  ownerUid: string | undefined,
+): SubscriptionState | undefined {
+  const text = details?.metadata.annotations?.[annotation];
+  try {
+    return text && details?.metadata.ownerReferences?.some(({ uid }) => uid === ownerUid)
+      ? JSON.parse(text)
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The Subscription with the status that it would have on our CRD. */
 export function withWholeStatus(subscription: Subscription, details: SubscriptionStatus | undefined): Subscription {
   const { metadata, status } = subscription;
-  const text = details?.metadata.annotations?.[annotation];
-  const isOwn = details?.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid);
-  if (!text || !isOwn || !hasLostFields(status)) return subscription;
-  try {
-    const copy: SubscriptionState = JSON.parse(text);
-    // The copy is written second. While it lags it answers nothing.
-    const isCurrent =
-      copy.phase === status?.phase && copy.message === status?.message && copy.reason === status?.reason;
-    return isCurrent ? { ...subscription, status: { ...status, ...copy } } : subscription;
-  } catch {
-    return subscription;
-  }
+  const copy = hasLostFields(status) ? copyIn(details, metadata.uid) : undefined;
+  // The copy is written second. While it lags it answers nothing.
+  const isCurrent =
+    copy && copy.phase === status?.phase && copy.message === status?.message && copy.reason === status?.reason;
+  return isCurrent ? { ...subscription, status: { ...status, ...copy } } : subscription;
 }

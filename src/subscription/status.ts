@@ -6,7 +6,10 @@ import type { PackageStatus } from "../api/subscription-status.ts";
 import { truncate } from "../api/text.ts";
 import { isSetback, type Outcome } from "../apply/outcome.ts";
 import { describeOrigin, describeRemark } from "../manifest/manifest.ts";
-import { expectedToPass, type Summary, suspensions } from "./findings.ts";
+import { expectedToPass, heldIn, type Summary, suspensions } from "./findings.ts";
+import { tallyOf } from "./fleet/findings.ts";
+import { type History, withGoodRevision } from "./history.ts";
+import { destinationOf } from "./settings.ts";
 
 /** Statuses are reports, not records: their size must not follow the number of objects. */
 export const statusCaps = {
@@ -28,39 +31,78 @@ export function statusOf(
   const { namespace, name, generation, annotations: stated } = subscription.metadata;
   const ready = findings[0] as Finding;
   const { result, blocked } = summary;
-  const held = result?.pruned?.held;
+  const held = heldIn(summary);
+  const isFleet = destinationOf(subscription) === "fleet";
   return {
-    phase: phaseOf(ready, previous?.phase),
+    phase: phaseOf(ready, previous?.phase, isFleet),
     message: ready.reason === "Paused" ? "Paused" : blocked ? "Blocked" : "Active",
     // OCM's own CRD has no other field that could say when the window opens.
     reason: ready.status === "True" || ready.reason === "Paused" ? blocked?.message : ready.message,
     windowOpensAt: blocked?.opensAt === undefined ? undefined : timestamp(blocked.opensAt),
     appstatusReference: `kubectl get appsubstatus -n ${namespace} ${name}`,
-    statuses: result ? { "/": { packages: legacyPackages(subscription, result.outcomes) } } : previous?.statuses,
+    statuses: isFleet
+      ? undefined
+      : result
+        ? { "/": { packages: legacyPackages(subscription, result.outcomes) } }
+        : previous?.statuses,
     observedGeneration: generation,
     observedRefresh: stated?.[annotations.manualRefreshTime],
     revision: summary.appliedRevision,
     attemptedRevision: summary.attemptedRevision,
-    objects: result ? result.outcomes.length : previous?.objects,
+    objects: summary.fleet?.objects?.length ?? result?.outcomes.length ?? previous?.objects,
+    ...(isFleet && fleetFields(summary, previous)),
+    history: historyOf(summary, findings, previous?.history, now),
     heldDeletions: held && {
       revision: summary.enforcedRevision ?? "",
-      count: held.refs.length,
-      objects: held.refs.slice(0, statusCaps.heldDeletions).map(describeRef),
+      count: held.count,
+      objects: held.objects.slice(0, statusCaps.heldDeletions),
     },
     notices: noticesOf(summary),
     conditions: toConditions(findings, previous?.conditions, generation, now),
   };
 }
 
-function phaseOf({ status, reason }: Finding, previous: string | undefined): string | undefined {
+function phaseOf({ status, reason }: Finding, previous: string | undefined, isFleet: boolean): string | undefined {
   if (reason === "Paused") return previous;
-  if (reason === "NoPlacement" || reason === "UnsupportedPlacement") return "PropagationFailed";
+  if (reason === "NoPlacement" || reason === "InvalidPlacement") return "PropagationFailed";
   const isWaiting = reason === "DeletionsHeld" || suspensions.has(reason) || expectedToPass.has(reason);
-  return status === "True" || isWaiting ? "Subscribed" : "Failed";
+  const isWell = status === "True" || isWaiting;
+  if (isFleet) return isWell || reason === "ClustersUnreachable" ? "Propagated" : "PropagationFailed";
+  return isWell ? "Subscribed" : "Failed";
 }
 
-function noticesOf({ result, remarks = [] }: Summary): string[] | undefined {
-  const kept = (result?.pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`);
+/** Where the clusters were not looked at, what was last known of them stands. */
+function fleetFields({ fleet, blocked }: Summary, previous: SubscriptionState | undefined): SubscriptionState {
+  if (!fleet) return { clusters: previous?.clusters, rollout: previous?.rollout, ansiblejobs: previous?.ansiblejobs };
+  const { hooks } = fleet;
+  return {
+    clusters: tallyOf(fleet.lines),
+    rollout: blocked ? previous?.rollout : fleet.rollout,
+    ansiblejobs: hooks && {
+      lastprehookjob: hooks.prehooks.at(-1),
+      lastposthookjob: hooks.posthooks.at(-1),
+      prehookjobshistory: hooks.prehooks,
+      posthookjobshistory: hooks.posthooks,
+    },
+  };
+}
+
+function historyOf(
+  summary: Summary,
+  findings: readonly Finding[],
+  history: History | undefined,
+  now: number,
+): History | undefined {
+  const { fleet, enforcedRevision } = summary;
+  const proven = fleet?.proven;
+  const isGood = findings.slice(0, 2).every(({ status }) => status === "True");
+  const contentOf = proven ? () => proven : isGood && summary.contentOf;
+  return contentOf && enforcedRevision ? withGoodRevision(history ?? [], enforcedRevision, contentOf, now) : history;
+}
+
+function noticesOf({ result, fleet, remarks = [] }: Summary): string[] | undefined {
+  const here = (result?.pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`);
+  const kept = [...here, ...(fleet?.notices ?? [])];
   const all = [...kept, ...remarks.slice(0, statusCaps.notices).map(describeRemark)];
   const shown = all.slice(0, statusCaps.notices).map((notice) => truncate(notice, 400));
   const omitted = kept.length + remarks.length - shown.length;

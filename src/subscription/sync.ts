@@ -1,24 +1,27 @@
 import { channels } from "../api/channel.ts";
+import { digestOf } from "../api/json.ts";
 import { annotations } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
 import type { SyncResult } from "../apply/outcome.ts";
-import type { Policy, PruneOrder } from "../apply/policy.ts";
 import { isOff, scheduleOf } from "../channel/schedule.ts";
-import { approves, noApproval } from "./approval.ts";
+import { noApproval } from "./approval.ts";
 import type { Context } from "./context.ts";
 import { setFinalizer } from "./finalizer.ts";
 import type { Summary } from "./findings.ts";
+import type { Request } from "./fleet/delivery.ts";
+import type { FleetOutcome } from "./fleet/outcome.ts";
+import { rolloutSettingsOf } from "./fleet/rollout-settings.ts";
 import { type Gate, gateOf } from "./gate.ts";
-import { reprieveSetsInUse } from "./image-sets/hiding.ts";
 import { inventoryOwner, keyOf, type Member } from "./member.ts";
 import { importFromOcm } from "./ocm-import.ts";
-import { policyOf } from "./policy.ts";
-import { channelOf, placementProblem, type SyncSettings, syncSettingsOf } from "./settings.ts";
+import { policyOf, pruneOrderOf } from "./policy.ts";
+import { isHookFolder } from "./render/walk.ts";
+import { channelOf, destinationOf, noPlacement, type SyncSettings, syncSettingsOf } from "./settings.ts";
 import type { Attempt } from "./tracker.ts";
 import { type Delivery, Lookout } from "./while-shut.ts";
-import { findWreckage } from "./wreckage.ts";
+import { findDamage } from "./wreckage.ts";
 
 /** What a time window needs remembered from one reconcile to the next. */
 const lastDeliveries = new WeakMap<Member, Delivery>();
@@ -57,16 +60,24 @@ export class Sync {
   async #whileStopped(set: AppliedSet, gate: Exclude<Gate, { state: "open" }>): Promise<Summary | undefined> {
     const member = this.#member;
     const { subscription, tracker } = member;
-    if (set.inventory.size > 0) await setFinalizer(this.#context, subscription, true);
+    const { fleet: record } = set.inventory.checkpoint;
+    member.fleet?.suspend();
+    if (set.inventory.size > 0 || record) await setFinalizer(this.#context, subscription, true);
     if (gate.state !== "shut") return { problem: gate.problem, blocked: gate.state === "invalid" ? {} : undefined };
 
     foundShut.add(member);
     const blocked = { message: gate.message, opensAt: gate.until };
     const settings = readSettings(subscription);
-    const problem = settings instanceof Problem ? settings : placementProblem(subscription);
-    if (problem) return { problem, blocked };
+    if (settings instanceof Problem) return { problem: settings, blocked };
+    if (destinationOf(subscription) === "nowhere") return { problem: noPlacement, blocked };
     const { attempt } = tracker;
     if (tracker.isOutdated || !attempt) return undefined;
+    if (destinationOf(subscription) === "fleet") {
+      const { candidate, problem, revision } = attempt;
+      if (problem || !candidate) return { problem, blocked };
+      const fleet = await (await this.#context.fleetOf(member)).look(candidate, settings, record ?? {}, this.#signal);
+      return { fleet, enforcedRevision: revision, blocked };
+    }
     const lookout = new Lookout(this.#context, member, set);
     const found = await lookout.assess(attempt, lastDeliveries.get(member), this.#signal);
     return { ...found, attemptedRevision: attempt.revision, blocked };
@@ -107,54 +118,80 @@ export class Sync {
     const { subscription, tracker } = this.#member;
     const settings = readSettings(subscription);
     if (settings instanceof Problem) return { problem: settings };
-    const unplaced = placementProblem(subscription);
-    if (unplaced) return { ...(await this.#withdraw(set, settings)), problem: unplaced };
-    if (tracker.isOutdated || !tracker.attempt) return undefined;
-    return this.#deliver(set, settings, tracker.attempt);
+    const destination = destinationOf(subscription);
+    const { attempt } = tracker;
+    if (destination !== "nowhere" && (tracker.isOutdated || !attempt)) return undefined;
+
+    const served =
+      attempt && destination !== "nowhere" ? await this.#deliver(set, settings, attempt) : { problem: noPlacement };
+    // Where it no longer delivers it declares nothing, which is a large deletion like any other.
+    const revision = served.enforcedRevision ?? set.inventory.checkpoint.revision ?? "none";
+    const mayPrune = served.problem === undefined || served.problem === noPlacement;
+    const summary: Summary = {
+      enforcedRevision: revision,
+      result: destination === "here" || !mayPrune ? undefined : await this.#withdraw(set, settings, revision),
+      fleet:
+        destination === "fleet" || !set.inventory.checkpoint.fleet
+          ? undefined
+          : await this.#toFleet(set, { settings, revision, mayPrune }),
+      ...served,
+    };
+    await this.#spendApproval(summary);
+    return summary;
   }
 
   async #deliver(set: AppliedSet, settings: SyncSettings, attempt: Attempt): Promise<Summary> {
     const member = this.#member;
-    const problem = attempt.problem ?? this.#accept(set, attempt);
+    const isLocal = destinationOf(member.subscription) === "here";
+    const problem = attempt.problem ?? (await this.#accept(set, attempt, isLocal));
     const { enforced } = member;
     const attemptedRevision = attempt.revision;
-    if (!enforced) {
+    // One that was rendered for the other destination has that one's overrides.
+    if (!enforced || isLocal !== (enforced.recipe.cluster === undefined)) {
       this.#restoreLastGood(set, attempt);
       return { problem, attemptedRevision };
     }
 
     const { revision, source, rendering } = enforced;
     await setFinalizer(this.#context, member.subscription, true);
+    set.inventory.record({ trust: member.rights.basis });
+    const remarks = [...rendering.warnings, ...rendering.skipped];
+    const summary = { problem, attemptedRevision, enforcedRevision: revision, remarks };
+    // Unreadable is never empty: while the newest revision is in doubt, the last good one is enforced and nothing goes.
+    const mayPrune = !problem;
+    if (!isLocal) {
+      const fleet = await this.#toFleet(set, { settings, revision, mayPrune, candidate: enforced });
+      return { ...summary, fleet, remarks: remarks.filter((remark) => !isHookFolder(remark)) };
+    }
+
     const policy = policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift);
     const result = await set.sync(
       {
         manifests: rendering.manifests,
         policy,
-        // Unreadable is never empty: while the newest revision is in doubt, the last good one is enforced and nothing goes.
-        prune: problem ? undefined : this.#pruneOrder(settings, revision, policy),
+        prune: mayPrune ? pruneOrderOf(this.#context, this.#member, policy, settings, revision) : undefined,
         checkpoint: { revision, source },
         refresh: member.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
       this.#signal,
     );
     lastDeliveries.set(member, { source, result });
-    await this.#spendApproval(result);
-    return {
-      problem,
-      result,
-      attemptedRevision,
-      enforcedRevision: revision,
-      remarks: [...rendering.warnings, ...rendering.skipped],
-    };
+    const contentOf = (): string => digestOf(Array.from(set.inventory.entries(), ([, { digest }]) => digest).sort());
+    return { ...summary, result, contentOf };
+  }
+
+  async #toFleet({ inventory }: AppliedSet, request: Omit<Request, "inventory" | "signal">): Promise<FleetOutcome> {
+    return (await this.#context.fleetOf(this.#member)).deliver({ ...request, inventory, signal: this.#signal });
   }
 
   /** Makes a readable candidate the enforced one, or says why not. */
-  #accept({ inventory }: AppliedSet, { candidate }: Attempt): Problem | undefined {
+  async #accept({ inventory }: AppliedSet, { candidate }: Attempt, isLocal: boolean): Promise<Problem | undefined> {
     const member = this.#member;
     if (!candidate || candidate === member.enforced) return undefined;
     const isNew = candidate.source !== inventory.checkpoint.source;
+    const fleet = isLocal ? undefined : await this.#context.fleetOf(member);
     const problem =
-      findWreckage(candidate.rendering, inventory) ??
+      (await findDamage(member, candidate, inventory, fleet?.surveyor)) ??
       (isNew ? this.#context.peers.dependencyProblem(member) : undefined);
     if (problem) return problem;
     member.superseded = member.enforced;
@@ -174,31 +211,18 @@ export class Sync {
     });
   }
 
-  /** Losing its placement leaves a Subscription with nothing to declare here, which is a large deletion like any other. */
-  async #withdraw(set: AppliedSet, settings: SyncSettings): Promise<Summary> {
-    if (set.inventory.size === 0) return {};
-    const member = this.#member;
-    const revision = set.inventory.checkpoint.revision ?? "none";
-    const policy = policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift);
-    const result = await set.sync(
-      { manifests: [], policy, prune: this.#pruneOrder(settings, revision, policy) },
+  async #withdraw(set: AppliedSet, settings: SyncSettings, revision: string): Promise<SyncResult | undefined> {
+    if (set.inventory.size === 0) return undefined;
+    const policy = policyOf(this.#member, this.#context.peers, this.#context.cluster.client, settings.drift);
+    return set.sync(
+      { manifests: [], policy, prune: pruneOrderOf(this.#context, this.#member, policy, settings, revision) },
       this.#signal,
     );
-    await this.#spendApproval(result);
-    return { result, enforcedRevision: revision };
-  }
-
-  #pruneOrder({ pruneLimit }: SyncSettings, revision: string, policy: Policy): PruneOrder {
-    return {
-      guard: { limit: pruneLimit, approved: approves(this.#member.subscription, revision) },
-      findSuccessors: (refs) => this.#context.peers.successors(this.#member, refs, true),
-      findReprieves: (refs) => reprieveSetsInUse(this.#context.cluster, policy, refs),
-    };
   }
 
   /** An approval is removed once used, or a later change of path at the same commit would inherit it. */
-  async #spendApproval({ pruned }: SyncResult): Promise<void> {
-    if (!pruned?.usedApproval) return;
+  async #spendApproval({ result, fleet }: Summary): Promise<void> {
+    if (!result?.pruned?.usedApproval && !fleet?.usedApproval) return;
     const patch = { metadata: { annotations: noApproval } };
     await this.#context.cluster.client.patch(subscriptions, this.#member.subscription.metadata, patch);
   }
@@ -206,6 +230,7 @@ export class Sync {
 
 function readSettings(subscription: Subscription): SyncSettings | Problem {
   try {
+    rolloutSettingsOf(subscription);
     return syncSettingsOf(subscription);
   } catch (error) {
     return asProblem(error, "InvalidSubscription");

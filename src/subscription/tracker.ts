@@ -5,6 +5,7 @@ import type { Subscription } from "../api/subscription.ts";
 import type { Feed, Look } from "../channel/poller.ts";
 import { backoffDelay, type Cancel, type Clock } from "../kube/clock.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
+import type { FileTree } from "../manifest/tree.ts";
 import { checkNotBehind } from "./mirror.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
 import type { Recipe } from "./render/recipe.ts";
@@ -15,6 +16,7 @@ import { type Leg, type Plan, Upstream, type UpstreamOptions } from "./upstream.
 /** One revision, rendered. */
 export interface Candidate {
   readonly revision: string;
+  readonly recipe: Recipe;
   readonly rendering: Rendering;
   /** The revision and the recipe as text: enough to render the same again. */
   readonly source: string;
@@ -128,13 +130,24 @@ export class Tracker {
     for (const feed of this.#upstream.feeds) {
       try {
         const { revision, recipe } = JSON.parse(source) as { revision: string; recipe: Recipe };
-        const rendering = await new Renderer(recipe, this.#options.environment).render(await feed.open(revision));
-        if (!rendering.problem) return { revision, rendering, source };
+        const rendering = await this.rendererFor(recipe).render(await feed.open(revision));
+        if (!rendering.problem) return { revision, recipe, rendering, source };
       } catch {
         // The other Channel may have it.
       }
     }
     return undefined;
+  }
+
+  /** The files of a revision that this tracker has read. */
+  async open(revision: string): Promise<FileTree> {
+    const [feed] = this.#upstream.feeds;
+    if (!feed) throw new Problem("FetchFailed", "the Channel cannot be read at present");
+    return feed.open(revision);
+  }
+
+  rendererFor(recipe: Recipe): Renderer {
+    return new Renderer(recipe, this.#options.environment);
   }
 
   stop(): void {
@@ -224,13 +237,13 @@ export class Tracker {
     const known = [this.attempt?.candidate, this.#peeked].find((candidate) => candidate?.source === source);
     if (known && !dependsOnCluster(known.rendering)) return known;
     if (this.#renderer?.recipe !== toJson(recipe))
-      this.#renderer = { recipe: toJson(recipe), renderer: new Renderer(recipe, this.#options.environment) };
+      this.#renderer = { recipe: toJson(recipe), renderer: this.rendererFor(recipe) };
     const { renderer } = this.#renderer;
     const rendering = await renderer.render(await feed.open(revision), signal);
     // To those who sync, another Candidate means that there is work to do.
     return known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })
       ? known
-      : { revision, source, rendering };
+      : { revision, recipe, source, rendering };
   }
 
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */

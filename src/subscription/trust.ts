@@ -1,3 +1,4 @@
+import type { Checkpoint } from "../api/inventory.ts";
 import { annotations, systemNamespace } from "../api/keys.ts";
 import { groupKind, type KubeObject, type ObjectRef } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
@@ -14,6 +15,17 @@ export const defaultTrust: TrustOptions = {
   trustedNamespaces: [systemNamespace, "open-cluster-management"],
   tenantClusterKinds: ["ClusterImageSet.hive.openshift.io"],
 };
+
+/** The flags under which a Subscription of this namespace last synced. */
+export function trustIn({ trust }: Checkpoint, namespace: string): TrustOptions {
+  if (!trust) return defaultTrust;
+  const { trusted, clusterKinds, defaultAccount } = trust;
+  return {
+    trustedNamespaces: trusted ? [namespace] : [],
+    tenantClusterKinds: clusterKinds,
+    defaultServiceAccount: defaultAccount,
+  };
+}
 
 /** Through these, a tenant could have us, or another controller, use rights that the tenant lacks. */
 const lendingGroups = new Set([
@@ -36,6 +48,8 @@ export class Rights {
   readonly trusted: boolean;
   /** With an account, the API server decides in place of our own limits. */
   readonly account: string | undefined;
+  /** What these rights took from the controller's flags. */
+  readonly basis: NonNullable<Checkpoint["trust"]>;
   readonly #namespace: string;
   readonly #clusterKinds: readonly string[];
   readonly #staysInNamespace: boolean;
@@ -47,7 +61,13 @@ export class Rights {
     this.trusted = options.trustedNamespaces.includes(this.#namespace);
     this.account =
       stated[annotations.serviceAccount]?.trim() || (this.trusted ? undefined : options.defaultServiceAccount);
-    this.#staysInNamespace = this.#isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
+    const { defaultServiceAccount: defaultAccount } = options;
+    this.basis = {
+      trusted: this.trusted,
+      clusterKinds: [...this.#clusterKinds],
+      ...(defaultAccount && { defaultAccount }),
+    };
+    this.#staysInNamespace = this.isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
   }
 
   place(object: KubeObject, kind: Kind): { namespace: string } | { refusal: string } {
@@ -59,19 +79,19 @@ export class Rights {
 
   /** Rights can shrink after an object was applied, as when the account is taken off the Subscription. */
   refuseDeletion(ref: ObjectRef): string | undefined {
-    if (this.#isConfined && ref.namespace && ref.namespace !== this.#namespace)
+    if (this.isConfined && ref.namespace && ref.namespace !== this.#namespace)
       return "it is outside this Subscription's namespace";
     return this.#refuseKind({ ...ref, namespaced: ref.namespace !== "" });
   }
 
-  get #isConfined(): boolean {
+  get isConfined(): boolean {
     return !this.trusted && !this.account;
   }
 
   #refuseKind(kind: Kind): string | undefined {
     if (kind.group === "fleetsync.io" && kind.kind === "Inventory")
       return "only fleetsync itself writes inventories; remove it";
-    if (!this.#isConfined) return undefined;
+    if (!this.isConfined) return undefined;
     const remedy = `name an account that may apply it in the Subscription's annotation ${annotations.serviceAccount}`;
     if (lendingGroups.has(kind.group) || lendingKinds.has(groupKind(kind))) {
       return `${kind.kind} could grant rights, and "${this.#namespace}" is not a trusted namespace; ${remedy}`;

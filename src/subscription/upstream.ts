@@ -11,7 +11,7 @@ import { type Aim, aimOf } from "./aim.ts";
 import { channelOf, secondaryChannelOf } from "./settings.ts";
 
 export interface UpstreamOptions {
-  readonly sources: Sources;
+  readonly sources: Pick<Sources, "references" | "route" | "subscribe">;
   findChannel(name: string): Channel | undefined;
   isTrusted(subscription: Subscription): boolean;
 }

@@ -1,8 +1,12 @@
-import { describeRef } from "../api/object.ts";
+import { describeRef, type ObjectRef, refOf } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import type { Inventory } from "../apply/inventory.ts";
 import { describeOrigin, type Remark } from "../manifest/manifest.ts";
+import type { Surveyor } from "./fleet/surveyor.ts";
+import type { Member } from "./member.ts";
 import type { Rendering } from "./render/rendering.ts";
+import { isHookFolder } from "./render/walk.ts";
+import type { Candidate } from "./tracker.ts";
 
 /** What was read although it looks like a slip: content that is no object, a repeated key, a missing name. */
 export function suspectsIn({ skipped, warnings }: Rendering): Remark[] {
@@ -10,14 +14,17 @@ export function suspectsIn({ skipped, warnings }: Rendering): Remark[] {
 }
 
 /** A file that has lost an object and has something suspect in it was damaged rather than edited, as by a lost `---`. */
-export function findWreckage(rendering: Rendering, inventory: Pick<Inventory, "entries">): Problem | undefined {
+export function findWreckage(
+  rendering: Rendering,
+  declared: Iterable<ObjectRef & { file?: string }>,
+): Problem | undefined {
   const suspects = new Map(
     suspectsIn(rendering)
       .reverse()
       .map((remark) => [remark.origin.file, remark]),
   );
   if (suspects.size === 0) return undefined;
-  for (const [, entry] of inventory.entries()) {
+  for (const entry of declared) {
     const suspect = entry.file !== undefined && suspects.get(entry.file);
     if (!suspect || rendering.named(entry).length > 0) continue;
     return new Problem(
@@ -27,4 +34,31 @@ export function findWreckage(rendering: Rendering, inventory: Pick<Inventory, "e
     );
   }
   return undefined;
+}
+
+/** Why a candidate that rendered must still not be applied. `surveyor` is for a Subscription to managed clusters. */
+export async function findDamage(
+  member: Member,
+  candidate: Candidate,
+  inventory: Inventory,
+  surveyor: Surveyor | undefined,
+): Promise<Problem | undefined> {
+  try {
+    await surveyor?.hooksOf(candidate);
+  } catch (error) {
+    if (error instanceof Problem && error.reason !== "FetchFailed") return error;
+    throw error;
+  }
+  const { rendering } = candidate;
+  if (suspectsIn(rendering).every(isHookFolder)) return undefined;
+  if (!surveyor)
+    return findWreckage(
+      rendering,
+      Array.from(inventory.entries(), ([, entry]) => entry),
+    );
+  // Works do not say which file declared an object, but the revision before does.
+  const { source } = inventory.checkpoint;
+  const before = member.enforced ?? (source ? await member.tracker.restore(source) : undefined);
+  const declared = before?.rendering.manifests.map(({ object, origin }) => ({ ...refOf(object), file: origin.file }));
+  return findWreckage(rendering, declared ?? []);
 }

@@ -67,7 +67,8 @@ function ship(parts: readonly Part[], due: readonly Change[], nextIndex: number,
   return new Map([...layout].filter(([index]) => changed.has(index)));
 }
 
-function merged({ wanted, shipped }: Change): Parcel {
+/** The wanted parcel with the generated values that the cluster already has. */
+export function merged({ wanted, shipped }: Change): Parcel {
   if (!shipped || generatedValuesOf(wanted.body).length === 0) return wanted;
   return unwrap(keepGenerated(wanted.body, shipped.body), wanted.kind);
 }

@@ -4,7 +4,7 @@ import { valueAt } from "../../api/field-path.ts";
 import { groupKind, type KubeObject, refOf, splitApiVersion } from "../../api/object.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { expectsConditions } from "../health.ts";
-import { isCrd } from "../kind-rules.ts";
+import { definesKind, isCrd } from "../kind-rules.ts";
 
 /** What the hub knows of a kind on a managed cluster, whose API server it cannot ask. */
 export const remoteKind = z.object({
@@ -31,9 +31,7 @@ export async function learnKinds(
   for (const { apiVersion, kind } of objects) {
     const { group, version } = splitApiVersion(apiVersion);
     if (kinds.has(groupKind({ group, kind }))) continue;
-    const own = crds.find(
-      (crd) => valueAt(crd, ["spec", "group"]) === group && valueAt(crd, ["spec", "names", "kind"]) === kind,
-    );
+    const own = crds.find((crd) => definesKind(crd, { group, kind }));
     const known = own ? fromCrd(own, version) : await fromHub(hub, group, version, kind);
     kinds.set(groupKind({ group, kind }), known ?? guessed(kind));
   }

@@ -1,7 +1,8 @@
-import { fork } from "node:child_process";
+import { execFile, fork } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Problem } from "../../api/problem.ts";
+import { type Fleetsync, playFleetTour } from "../../sandbox/fleet-tour.ts";
 import { announce, findRunning, stopRunning } from "../../sandbox/registry.ts";
 import { playTour } from "../../sandbox/tour.ts";
 import { type LocalHub, startLocalHub } from "../local-hub.ts";
@@ -28,12 +29,21 @@ export async function downCommand(): Promise<void> {
   print((await stopRunning()) ? "The sandbox is stopped and its data removed." : "No sandbox is running.");
 }
 
-export async function tourCommand(): Promise<void> {
-  const hub = await startLocalHub(withProgress);
-  const suggestions = await playTour(hub, print).catch(async (error: unknown) => {
-    await hub.stop();
-    throw error;
-  });
+export async function tourCommand({ fleet }: { fleet?: boolean }): Promise<void> {
+  const hub = await startLocalHub(withProgress, fleet ? 3 : 0);
+  const fleetsync: Fleetsync = (args) =>
+    new Promise((resolve) => {
+      const command = [executable, "--kubeconfig", hub.kubeconfig, ...args];
+      execFile(process.execPath, command, (_error, output, complaints) => resolve(output + complaints));
+    });
+  const suggestions = await (fleet ? playFleetTour(hub, fleetsync, print) : playTour(hub, print)).catch(
+    async (error: unknown) => {
+      await hub.stop();
+      throw error;
+    },
+  );
+  if (!fleet)
+    print("\nFor a staged rollout to three clusters: npm start -- --fleet, or fleetsync sandbox tour --fleet");
   if (process.stdout.isTTY)
     return stayUp(hub, `\n${directions(hub)}\n\nThings to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
   await hub.stop();

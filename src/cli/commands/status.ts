@@ -1,35 +1,89 @@
-import { findCondition } from "../../api/conditions.ts";
-import { isPaused } from "../../api/keys.ts";
+import { timestamp } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
-import { type PackageStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
-import { shortRevision, truncate } from "../../api/text.ts";
+import { standingsIn, subscriptionReports } from "../../api/subscription-report.ts";
+import { subscriptionStatuses } from "../../api/subscription-status.ts";
+import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import { hasLostFields, withWholeStatus } from "../../subscription/status-copy.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObject, printObjects } from "../output.ts";
-import { print, table, warn } from "../terminal.ts";
+import { interrupted, print, warn } from "../terminal.ts";
+import { listCurations } from "./curations.ts";
+import { clusterTable, describe, overview } from "./status-text.ts";
 
 interface Flags extends ClusterFlags {
   allNamespaces?: boolean;
+  clusters?: boolean;
+  watch?: boolean;
   output?: OutputFormat;
 }
 
+const pollInterval = 1000;
+
 export function statusCommand(name: string | undefined, flags: Flags): Promise<void> {
+  if (flags.watch && flags.output)
+    throw new Problem("InvalidFlag", "--watch prints text; for objects use: kubectl get appsub --watch -o json");
   return withCluster(flags, async (cluster, namespace) => {
-    if (name) {
-      const subscription = await findSubscription(cluster, name, namespace);
-      if (flags.output) return printObject(subscription, flags.output);
-      const details = await cluster.client.get(subscriptionStatuses, subscription.metadata);
-      return print(describe(withWholeStatus(subscription, details), details?.statuses?.packages ?? []));
-    }
     const scope = flags.allNamespaces ? undefined : flags.namespace;
-    const found = await cluster.client.list(subscriptions, { namespace: scope });
-    if (flags.output) printObjects(found, flags.output);
-    else if (found.length > 0) print(overview(await withWholeStatuses(cluster, found, scope)));
+    if (flags.output && name) return printObject(await findSubscription(cluster, name, namespace), flags.output);
+    if (flags.output) return printObjects(await cluster.client.list(subscriptions, { namespace: scope }), flags.output);
+    const view = (): Promise<string> => (name ? viewOfOne(cluster, name, namespace) : viewOfAll(cluster, scope, flags));
+    if (flags.watch) return follow(cluster, view);
+    const text = await view();
+    if (text) print(text);
     else warn(`No Subscriptions found${scope ? ` in the namespace "${scope}"` : ""}.`);
   });
+}
+
+async function viewOfOne(cluster: Cluster, name: string, namespace: string): Promise<string> {
+  const { client } = cluster;
+  const stored = await findSubscription(cluster, name, namespace);
+  const details = await client.get(subscriptionStatuses, stored.metadata);
+  const subscription = withWholeStatus(stored, details);
+  const report =
+    subscription.status?.clusters && (await client.get(subscriptionReports, stored.metadata).catch(unlessHidden));
+  return describe(subscription, details?.statuses?.packages ?? [], standingsIn(report));
+}
+
+async function viewOfAll(cluster: Cluster, namespace: string | undefined, flags: Flags): Promise<string> {
+  const { client } = cluster;
+  const found = await withWholeStatuses(cluster, await client.list(subscriptions, { namespace }), namespace);
+  const hasFleets = found.some(({ status }) => status?.clusters);
+  const reports = hasFleets
+    ? await client.list(subscriptionReports, { namespace, metadataOnly: true }).catch(unlessHidden)
+    : [];
+  const fleets = (reports ?? []).flatMap((report) => {
+    const clusters = standingsIn(report);
+    const isShown = flags.clusters || clusters.some(({ sync, health }) => sync !== "Synced" || health !== "Healthy");
+    return isShown && clusters.length > 0 ? [`${fullName(report.metadata)}:\n${clusterTable(clusters)}`] : [];
+  });
+  return [found.length > 0 && overview(found), ...fleets, await listCurations(cluster, namespace)]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function unlessHidden(error: unknown): undefined {
+  if (!hasStatus(error, 403, 404)) throw error;
+}
+
+/** Polls, since one view is made of several kinds. On a terminal each view replaces the last. */
+async function follow({ clock }: Cluster, view: () => Promise<string>): Promise<void> {
+  const stop = new AbortController();
+  void interrupted().then(() => stop.abort());
+  for (let shown: string | undefined; !stop.signal.aborted; await sleep(clock, pollInterval, stop.signal)) {
+    const text = await view().catch((error: unknown) => {
+      if (!(error instanceof ConnectionError) || shown === undefined) throw error;
+      return error.message;
+    });
+    if (text === shown) continue;
+    shown = text;
+    if (process.stdout.isTTY) process.stdout.write("\x1b[H\x1b[2J");
+    print(`${timestamp(clock.now())}\n${text || "No Subscriptions found."}\n`);
+  }
 }
 
 async function withWholeStatuses(
@@ -41,93 +95,4 @@ async function withWholeStatuses(
   const all = await client.list(subscriptionStatuses, { namespace, metadataOnly: true }).catch(() => []);
   const details = new Map(all.map((each) => [fullName(each.metadata), each]));
   return found.map((subscription) => withWholeStatus(subscription, details.get(fullName(subscription.metadata))));
-}
-
-function overview(found: readonly Subscription[]): string {
-  const rows = found.map((subscription) => {
-    const { metadata, status } = subscription;
-    const { ready, healthy, message } = stateOf(subscription);
-    const revision = shortRevision(status?.revision ?? "-");
-    return [
-      metadata.namespace ?? "",
-      metadata.name,
-      ready,
-      healthy,
-      revision,
-      String(status?.objects ?? "-"),
-      truncate(message, 140),
-    ];
-  });
-  return table([["NAMESPACE", "NAME", "READY", "HEALTHY", "REVISION", "OBJECTS", "MESSAGE"], ...rows]);
-}
-
-/** Where OCM's controller wrote the status there are no conditions, and the phase is all there is to go by. */
-function stateOf(subscription: Subscription): { ready: string; healthy: string; message: string } {
-  const { metadata, status } = subscription;
-  const [ready, healthy, drifted] = ["Ready", "Healthy", "Drifted"].map((type) =>
-    findCondition(status?.conditions, type),
-  );
-  if (isPaused(subscription)) return { ready: "Paused", healthy: "-", message: "" };
-  if (!ready && status?.phase) {
-    return {
-      ready: status.phase === "Subscribed" && !status.reason ? "True" : "False",
-      healthy: "-",
-      message: status.reason ?? "",
-    };
-  }
-  if (!ready || ready.observedGeneration !== metadata.generation) {
-    return {
-      ready: "Unknown",
-      healthy: "-",
-      message: "not synced yet; if this lasts, check that fleetsync is running",
-    };
-  }
-  const trouble = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
-  return {
-    ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
-    healthy: healthy?.status ?? "-",
-    message: trouble?.message ?? status?.reason ?? "",
-  };
-}
-
-function describe(subscription: Subscription, packages: readonly PackageStatus[]): string {
-  const { metadata, spec, status = {} } = subscription;
-  const { ready, message } = stateOf(subscription);
-  const conditions = (status.conditions ?? []).filter(({ type }) => type !== "Reconciling" && type !== "Stalled");
-  const facts = [
-    ["Subscription:", fullName(metadata)],
-    ["Channel:", spec.channel],
-    ["Revision:", status.revision ?? "-"],
-    ...(status.attemptedRevision && status.attemptedRevision !== status.revision
-      ? [["Attempted:", status.attemptedRevision]]
-      : []),
-    ["Updated:", status.lastUpdateTime ?? "-"],
-    ...(conditions.length > 0 && ready !== "Unknown"
-      ? conditions.map((condition) => [
-          `${condition.type}:`,
-          `${condition.status} (${condition.reason}) ${condition.message}`,
-        ])
-      : [["Ready:", `${ready} ${message}`]]),
-  ];
-  const objects = packages.map((item) => [
-    item.kind ?? "",
-    item.namespace ?? "",
-    item.name ?? "",
-    item.phase ?? "Waiting",
-    item.message ?? "",
-  ]);
-  const unlisted = (status.objects ?? 0) - objects.length;
-  return [
-    table(facts),
-    section("Held deletions:", status.heldDeletions?.objects),
-    section("Notices:", status.notices),
-    objects.length > 0 && table([["KIND", "NAMESPACE", "NAME", "PHASE", "MESSAGE"], ...objects]),
-    unlisted > 0 && `and ${unlisted} more objects`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
-}
-
-function section(title: string, lines: readonly string[] = []): string | false {
-  return lines.length > 0 && [title, ...lines].join("\n  ");
 }

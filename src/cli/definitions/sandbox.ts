@@ -17,5 +17,6 @@ export function addSandboxCommands(program: Command): void {
   sandbox
     .command("tour")
     .description("start a sandbox and show fleetsync at work")
+    .option("--fleet", "with three managed clusters: a plan, a staged rollout and a rollback")
     .action(lazily(async () => (await import("../commands/sandbox.ts")).tourCommand));
 }

@@ -1,7 +1,7 @@
 import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
 import { isRecord } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import type { Recipe } from "./recipe.ts";
+import { anyCluster, type Recipe } from "./recipe.ts";
 
 /** One change that a Subscription asks for. A null value removes the field. */
 export interface Override {
@@ -20,8 +20,6 @@ export interface PackageOverrides {
 
 type Spec = NonNullable<Recipe["subscription"]>["spec"];
 
-const thisCluster = ["/", "local-cluster"];
-
 export function badOverride(field: string, message: string): Problem {
   return new Problem("InvalidSubscription", `${field}: ${message}`);
 }
@@ -38,9 +36,9 @@ export function packageOverridesOf({ packageOverrides = [] }: Spec): PackageOver
   });
 }
 
-/** Only the first entry that names this cluster counts. */
-export function clusterOverridesOf({ overrides = [] }: Spec): Override[] {
-  const index = overrides.findIndex(({ clusterName }) => thisCluster.includes(clusterName));
+/** Only the first entry that names the cluster counts. */
+export function clusterOverridesOf({ overrides = [] }: Spec, cluster = "local-cluster"): Override[] {
+  const index = overrides.findIndex(({ clusterName }) => clusterName === anyCluster || clusterName === cluster);
   return parse(overrides[index]?.clusterOverrides ?? [], `spec.overrides[${index}].clusterOverrides`, false);
 }
 

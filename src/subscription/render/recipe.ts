@@ -1,9 +1,13 @@
 import { annotations, labels } from "../../api/keys.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { destinationOf } from "../settings.ts";
 
 /** Everything beside the files that decides what a revision renders to. It is plain data, and is stored as JSON. */
 export interface Recipe {
   readonly path: string;
+  /** The managed cluster whose overrides apply, or `anyCluster`. Absent when rendering for this cluster. */
+  readonly cluster?: string;
+  readonly kubeVersion?: string;
   /** Absent when rendering for no Subscription in particular. */
   readonly subscription?: {
     readonly name: string;
@@ -14,15 +18,19 @@ export interface Recipe {
   };
 }
 
+export const anyCluster = "/";
+
 const renderAnnotations: readonly string[] = [annotations.reconcileOption, annotations.visibleNewest];
 
-export function recipeOf({ metadata, spec }: Subscription): Recipe {
+export function recipeOf(subscription: Subscription): Recipe {
+  const { metadata, spec } = subscription;
   const stated = metadata.annotations ?? {};
   const { placement: _placement, timewindow: _timewindow, ...renderSpec } = spec;
   const { [labels.pause]: _pause, ...ownLabels } = metadata.labels ?? {};
   return {
     // The legacy name wins here, as it does when OCM walks a repository.
     path: (stated[annotations.legacyGitPath] || stated[annotations.gitPath] || "").trim(),
+    cluster: destinationOf(subscription) === "fleet" ? anyCluster : undefined,
     subscription: {
       name: metadata.name,
       namespace: metadata.namespace ?? "",

@@ -7,7 +7,7 @@ import { loadManifests, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, type Manifest, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
-import type { Capabilities, RenderEnvironment } from "./environment.ts";
+import { type Capabilities, offlineEnvironment, type RenderEnvironment } from "./environment.ts";
 import { curateImageSets } from "./image-sets.ts";
 import type { Recipe } from "./recipe.ts";
 import { Rendering } from "./rendering.ts";
@@ -35,7 +35,9 @@ export class Renderer {
   #remembered = new Map<string, Remembered>();
 
   constructor(recipe: Recipe, environment: RenderEnvironment) {
-    this.environment = environment;
+    const { cluster, kubeVersion } = recipe;
+    // Of a managed cluster the hub knows the version, and not the kinds.
+    this.environment = cluster ? offlineEnvironment({ ...environment, kubeVersion }) : environment;
     this.#recipe = recipe;
   }
 

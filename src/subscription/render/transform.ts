@@ -30,11 +30,11 @@ export class Transform {
   readonly matchesLabels: Matcher;
   readonly #labels: Record<string, string>;
 
-  constructor({ subscription }: Recipe) {
+  constructor({ subscription, cluster }: Recipe) {
     const spec = subscription?.spec ?? { channel: "" };
     this.subscription = subscription;
     this.packages = packageOverridesOf(spec);
-    this.clusterOverrides = clusterOverridesOf(spec);
+    this.clusterOverrides = clusterOverridesOf(spec, cluster);
     this.matchesLabels = compileSelector(spec.packageFilter?.labelSelector ?? {}, "spec.packageFilter.labelSelector");
     this.#labels = subscription ? inheritedLabels(subscription) : {};
   }

@@ -27,6 +27,12 @@ export const linkFaults = {
 
 export const kustomizationNames = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+const reservedForHooks = "skipped: the name is reserved for hooks";
+
+export function isHookFolder({ origin, message }: Remark): boolean {
+  return message === reservedForHooks && /(^|\/)(pre|post)hook$/.test(origin.file);
+}
+
 const orIgnore = `or list it in ${ignoreFileName}`;
 
 /** Finds what a path holds, in lexical order. A path that is not there throws: it is not an empty one. */
@@ -107,7 +113,7 @@ class Walker {
       if ((isFile && !isManifestFile(name)) || this.#isIgnored(isFile ? childRelative : `${childRelative}/`)) continue;
 
       if (depth === 0 && /^(pre|post)hook/.test(name)) {
-        this.#result.skipped.push({ origin: { file: found.path }, message: "skipped: the name is reserved for hooks" });
+        this.#result.skipped.push({ origin: { file: found.path }, message: reservedForHooks });
       } else if (!isFile) {
         await this.visit(child, childRelative, depth + 1);
       } else if (this.#isFirstVisit(child)) {

@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { annotations } from "./keys.ts";
+import { ageColumn, defineKind, type ObjectOf, type PrinterColumn } from "./kind.ts";
+import { objectReference } from "./schema.ts";
+
+const tallies = ["deployed", "inProgress", "failed", "propagationFailed", "clusters"] as const;
+
+export const subscriptionReports = defineKind({
+  group: "apps.open-cluster-management.io",
+  version: "v1alpha1",
+  kind: "SubscriptionReport",
+  plural: "subscriptionreports",
+  shortNames: ["appsubreport"],
+  namespaced: true,
+  columns: [
+    { name: "ReportType", type: "string", jsonPath: ".reportType" },
+    ...tallies.map(
+      (name): PrinterColumn => ({
+        name: name.replace(/^./, (first) => first.toUpperCase()),
+        type: "string",
+        jsonPath: `.summary.${name}`,
+      }),
+    ),
+    ageColumn,
+  ],
+  schema: z
+    .object({
+      reportType: z.enum(["Application", "Cluster"]),
+      summary: z
+        .object({
+          deployed: z.string(),
+          inProgress: z.string(),
+          failed: z.string(),
+          propagationFailed: z.string(),
+          clusters: z.string(),
+        })
+        .partial()
+        .optional(),
+      results: z
+        .array(
+          z
+            .object({
+              source: z.string(),
+              result: z.enum(["deployed", "failed", "propagationFailed"]),
+              timestamp: z.object({
+                seconds: z.int().meta({ format: "int64" }),
+                nanos: z.int().meta({ format: "int32" }),
+              }),
+            })
+            .partial(),
+        )
+        .optional(),
+      resources: z.array(objectReference).optional(),
+    })
+    .describe("How the Subscription of the same name stands on each managed cluster."),
+});
+
+export type SubscriptionReport = ObjectOf<typeof subscriptionReports>;
+
+export const syncStates = ["Failed", "Updating", "Waiting", "Leaving", "Unreachable", "Synced"] as const;
+
+/** How a Subscription stands on one cluster. */
+const standing = z.object({
+  sync: z.enum(syncStates),
+  health: z.enum(["Healthy", "Progressing", "Failed", "Unknown"]),
+  /** What the cluster was last sent. */
+  revision: z.string().optional(),
+  stage: z.string().optional(),
+  message: z.string().optional(),
+});
+
+export type Standing = z.infer<typeof standing>;
+export type ClusterStanding = Standing & { name: string };
+
+/** An annotation, so that OCM's own CRD keeps it. Clusters that stand alike share an entry. */
+const standings = z.array(standing.extend({ clusters: z.array(z.string()) }));
+
+export type Standings = z.infer<typeof standings>;
+
+/** In order of name. */
+export function standingsIn(report: Pick<SubscriptionReport, "metadata"> | undefined): ClusterStanding[] {
+  try {
+    return standings
+      .parse(JSON.parse(report?.metadata.annotations?.[annotations.clusters] ?? "[]"))
+      .flatMap(({ clusters, ...alike }) => clusters.map((name) => ({ name, ...alike })))
+      .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,118 @@
+import { groupBy } from "../../api/collections.ts";
+import { describeRef } from "../../api/object.ts";
+import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { toYaml } from "../../manifest/print.ts";
+import {
+  actions,
+  type ClusterGroup,
+  type FieldDiff,
+  type Plan,
+  type PlannedChange,
+} from "../../subscription/plan/plan.ts";
+import type { Colour } from "../terminal.ts";
+
+/** A line that starts with its sign, so that it reads as a diff with or without colour. */
+export interface PlanLine {
+  readonly text: string;
+  readonly colour?: Colour;
+}
+
+const looks: Record<PlannedChange["action"], { sign: string; colour: Colour; summary: string }> = {
+  create: { sign: "+", colour: "green", summary: "to create" },
+  change: { sign: "~", colour: "yellow", summary: "to change" },
+  delete: { sign: "-", colour: "red", summary: "to delete" },
+  hold: { sign: "!", colour: "cyan", summary: "held for approval" },
+  keep: { sign: "=", colour: "gray", summary: "kept" },
+  fail: { sign: "x", colour: "red", summary: "failing" },
+};
+
+const mostValueLines = 40;
+
+export function headingOf({ subscription, from, to }: Plan): string {
+  return `${subscription}: ${shortRevision(from ?? "nothing")} -> ${shortRevision(to ?? "unknown")}`;
+}
+
+export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan): PlanLine[] {
+  const isIdle = ({ changes, error: own, note }: ClusterGroup): boolean => changes.length === 0 && !own && !note;
+  const steps = [
+    ...hooks.filter(({ type }) => type === "prehook").map(({ name }) => `prehook ${name}`),
+    ...stages.map(({ name, clusters }) => `stage ${name}: ${nameClusters(clusters)}`),
+    ...hooks.filter(({ type }) => type === "posthook").map(({ name }) => `posthook ${name}`),
+  ];
+  return [
+    ...(error ? [{ text: `x nothing would be applied: ${error}`, colour: "red" as const }] : []),
+    ...groups.filter((group) => !isIdle(group)).flatMap(groupLines),
+    ...groups
+      .filter(isIdle)
+      .map(({ clusters }): PlanLine => ({ text: `No change on ${nameClusters(clusters)}.`, colour: "gray" })),
+    ...(steps.length > 0
+      ? [{ text: "In this order:" }, ...steps.map((step, index) => ({ text: `  ${index + 1}. ${step}` }))]
+      : []),
+    ...notes.map((note): PlanLine => ({ text: `Note: ${note}`, colour: "gray" })),
+  ];
+}
+
+/** Each object counts once for every cluster. */
+export function summaryOf(plans: readonly Plan[]): string {
+  const groups = plans.flatMap((plan) => plan.groups);
+  const weighted = groups.flatMap(({ clusters, changes }) =>
+    changes.map(({ action }) => ({ action, weight: clusters.length })),
+  );
+  const byAction = groupBy(weighted, ({ action }) => action);
+  const errors = [...plans, ...groups].filter(({ error }) => error).length;
+  const parts = actions.flatMap((action) => {
+    const total = byAction.get(action)?.reduce((sum, { weight }) => sum + weight, 0);
+    return total ? [`${total} ${looks[action].summary}`] : [];
+  });
+  if (errors > 0) parts.push(count(errors, "error"));
+  return parts.length > 0 ? `Plan: ${parts.join(", ")}.` : "No changes.";
+}
+
+function nameClusters(clusters: readonly string[]): string {
+  return clusters.length > 6
+    ? `${count(clusters.length, "cluster")} (${firstFew(clusters, 6, ", ")})`
+    : clusters.join(", ");
+}
+
+function groupLines({ clusters, changes, error, note }: ClusterGroup): PlanLine[] {
+  return [
+    { text: `On ${nameClusters(clusters)}${note ? ` (${note})` : ""}${changes.length > 0 || error ? ":" : "."}` },
+    ...(error ? [{ text: `x ${error}`, colour: "red" as const }] : []),
+    ...changes.flatMap(changeLines),
+  ];
+}
+
+function changeLines({ action, object, file, wave, fields = [], message }: PlannedChange): PlanLine[] {
+  const { sign, colour } = looks[action];
+  const place = [file, wave === undefined ? undefined : `wave ${wave}`].filter(Boolean).join(", ");
+  const text = `${sign} ${action} ${describeRef(object)}${place ? ` (${place})` : ""}${message ? `: ${message}` : ""}`;
+  return [{ text, colour }, ...fields.flatMap(fieldLines)];
+}
+
+function fieldLines({ path, before, after }: FieldDiff): PlanLine[] {
+  const [was, is] = withoutCommonEnds(valueLines(before), valueLines(after));
+  const side = (sign: string, colour: Colour, lines: string[]): PlanLine[] => {
+    const shown =
+      lines.length > mostValueLines
+        ? [...lines.slice(0, mostValueLines), `and ${lines.length - mostValueLines} more lines`]
+        : lines;
+    return shown.map((line) => ({ text: `${sign}       ${truncate(line, 400)}`, colour }));
+  };
+  return [{ text: `      ${path}` }, ...side("-", "red", was), ...side("+", "green", is)];
+}
+
+function valueLines(value: unknown): string[] {
+  if (value === undefined) return [];
+  if (value === "***") return [value];
+  return (typeof value === "string" && value.includes("\n") ? value : toYaml(value).trimEnd()).split("\n");
+}
+
+/** Of a long text, only the stretch that differs. */
+function withoutCommonEnds(was: string[], is: string[]): [string[], string[]] {
+  const shortest = Math.min(was.length, is.length);
+  if (Math.max(was.length, is.length) < 2) return [was, is];
+  let [head, tail] = [0, 0];
+  while (head < shortest && was[head] === is[head]) head++;
+  while (head + tail < shortest && was.at(-1 - tail) === is.at(-1 - tail)) tail++;
+  return [was.slice(head, was.length - tail), is.slice(head, is.length - tail)];
+}

@@ -1,0 +1,144 @@
+import { groupBy } from "../../api/collections.ts";
+import { findCondition } from "../../api/conditions.ts";
+import { annotations, isPaused } from "../../api/keys.ts";
+import { fullName } from "../../api/object.ts";
+import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
+import { type ClusterStanding, syncStates } from "../../api/subscription-report.ts";
+import type { PackageStatus } from "../../api/subscription-status.ts";
+import { firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { table } from "../terminal.ts";
+
+export function overview(found: readonly Subscription[]): string {
+  const hasFleets = found.some(({ status }) => status?.clusters);
+  const rows = found.map((subscription) => {
+    const { metadata, status } = subscription;
+    const { ready, healthy, message } = stateOf(subscription);
+    const revision = shortRevision(status?.revision ?? "-");
+    return [
+      metadata.namespace ?? "",
+      metadata.name,
+      ready,
+      healthy,
+      revision,
+      String(status?.objects ?? "-"),
+      ...(hasFleets ? [status?.clusters ? `${status.clusters.healthy}/${status.clusters.total}` : "-"] : []),
+      truncate(message, 140),
+    ];
+  });
+  return table([
+    ["NAMESPACE", "NAME", "READY", "HEALTHY", "REVISION", "OBJECTS", ...(hasFleets ? ["CLUSTERS"] : []), "MESSAGE"],
+    ...rows,
+  ]);
+}
+
+/** Where OCM's controller wrote the status there are no conditions, and the phase is all there is to go by. */
+function stateOf(subscription: Subscription): { ready: string; healthy: string; message: string } {
+  const { metadata, status } = subscription;
+  const [ready, healthy, drifted] = ["Ready", "Healthy", "Drifted"].map((type) =>
+    findCondition(status?.conditions, type),
+  );
+  if (isPaused(subscription)) return { ready: "Paused", healthy: "-", message: "" };
+  if (!ready && status?.phase) {
+    return {
+      ready: ["Subscribed", "Propagated"].includes(status.phase) && !status.reason ? "True" : "False",
+      healthy: "-",
+      message: status.reason ?? "",
+    };
+  }
+  if (!ready || ready.observedGeneration !== metadata.generation) {
+    return {
+      ready: "Unknown",
+      healthy: "-",
+      message: "not synced yet; if this lasts, check that fleetsync is running",
+    };
+  }
+  const trouble = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
+  return {
+    ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
+    healthy: healthy?.status ?? "-",
+    message: trouble?.message ?? status?.reason ?? "",
+  };
+}
+
+export function describe(
+  subscription: Subscription,
+  packages: readonly PackageStatus[],
+  clusters: readonly ClusterStanding[],
+): string {
+  const { metadata, spec, status = {} } = subscription;
+  const { ready, message } = stateOf(subscription);
+  const conditions = (status.conditions ?? []).filter(({ type }) => type !== "Reconciling" && type !== "Stalled");
+  const facts = [
+    ["Subscription:", fullName(metadata)],
+    ["Channel:", spec.channel],
+    ["Revision:", status.revision ?? "-"],
+    ...(status.attemptedRevision && status.attemptedRevision !== status.revision
+      ? [["Attempted:", status.attemptedRevision]]
+      : []),
+    ...(metadata.annotations?.[annotations.pinnedOver] === undefined
+      ? []
+      : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
+    ...rolloutFacts(status),
+    ["Updated:", status.lastUpdateTime ?? "-"],
+    ...(conditions.length > 0 && ready !== "Unknown"
+      ? conditions.map((condition) => [
+          `${condition.type}:`,
+          `${condition.status} (${condition.reason}) ${condition.message}`,
+        ])
+      : [["Ready:", `${ready} ${message}`]]),
+  ];
+  const objects = packages.map((item) => [
+    item.kind ?? "",
+    item.namespace ?? "",
+    item.name ?? "",
+    item.phase ?? "Waiting",
+    item.message ?? "",
+  ]);
+  const unlisted = status.clusters ? 0 : (status.objects ?? 0) - objects.length;
+  return [
+    table(facts),
+    section("Held deletions:", status.heldDeletions?.objects),
+    section("Notices:", status.notices),
+    clusters.length > 0 && clusterTable(clusters),
+    objects.length > 0 && table([["KIND", "NAMESPACE", "NAME", "PHASE", "MESSAGE"], ...objects]),
+    unlisted > 0 && `and ${unlisted} more objects`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function section(title: string, lines: readonly string[] = []): string | false {
+  return lines.length > 0 && [title, ...lines].join("\n  ");
+}
+
+function rolloutFacts({ rollout }: SubscriptionState): string[][] {
+  if (!rollout) return [];
+  const { phase, revision, stage, stages } = rollout;
+  const progress = stages.map(({ name, done, clusters }) => `${name === stage ? "> " : ""}${name} ${done}/${clusters}`);
+  return [["Rollout:", `${phase} (${shortRevision(revision)}): ${progress.join(", ")}`]];
+}
+
+const mostRows = 30;
+
+/** A row for each cluster; in a large fleet, for each way of standing, the worst first. */
+export function clusterTable(clusters: readonly ClusterStanding[]): string {
+  const isLarge = clusters.length > mostRows;
+  const ordered = isLarge ? syncStates.flatMap((state) => clusters.filter(({ sync }) => sync === state)) : clusters;
+  const groups = groupBy(ordered, ({ name, ...standing }) => (isLarge ? JSON.stringify(standing) : name));
+  const rows = Array.from(groups.values(), (group) => {
+    const { revision = "-", sync, health, stage = "-", message = "" } = group[0] as ClusterStanding;
+    return [
+      firstFew(
+        group.map(({ name }) => name),
+        2,
+        ", ",
+      ),
+      shortRevision(revision),
+      sync,
+      health,
+      stage,
+      message,
+    ];
+  });
+  return table([["CLUSTER", "REVISION", "SYNC", "HEALTH", "STAGE", "MESSAGE"], ...rows]);
+}

@@ -1,0 +1,120 @@
+import type { FleetRecord } from "../../api/inventory.ts";
+import { Problem } from "../../api/problem.ts";
+import { count, shortRevision } from "../../api/text.ts";
+import type { Inventory } from "../../apply/inventory.ts";
+import { writeConcurrency } from "../../apply/pass.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import type { Context } from "../context.ts";
+import { keyOf, type Member } from "../member.ts";
+import type { SyncSettings } from "../settings.ts";
+import type { Candidate } from "../tracker.ts";
+import { Courier } from "./courier.ts";
+import { Departures } from "./departures.ts";
+import type { Fleet } from "./fleet.ts";
+import { HookRunner } from "./hooks.ts";
+import { type FleetOutcome, otherLines } from "./outcome.ts";
+import { Round } from "./round.ts";
+import { hasWork } from "./sites.ts";
+import { lineOf } from "./standing.ts";
+import { Surveyor } from "./surveyor.ts";
+
+export interface Request {
+  readonly inventory: Inventory;
+  readonly settings: SyncSettings;
+  /** The revision that an approval must name. */
+  readonly revision: string;
+  /** Absent when the Subscription no longer delivers to managed clusters. */
+  readonly candidate?: Candidate;
+  /** False while the newest revision is in doubt. */
+  readonly mayPrune: boolean;
+  readonly signal: AbortSignal;
+}
+
+/** What this process remembers of one Subscription's managed clusters. All of it can be rebuilt after a restart. */
+export class FleetDelivery {
+  readonly surveyor: Surveyor;
+  readonly courier: Courier;
+  readonly hooks: HookRunner;
+  readonly departures = new Departures();
+  readonly #context: Context;
+  readonly #member: Member;
+  readonly #fleet: Fleet;
+  #activeSince: number | undefined;
+  #good: Candidate | undefined;
+
+  constructor(context: Context, member: Member, fleet: Fleet) {
+    const { cluster, peers } = context;
+    this.#context = context;
+    this.#member = member;
+    this.#fleet = fleet;
+    this.surveyor = new Surveyor(cluster, fleet, peers, member);
+    this.courier = new Courier(fleet.shipments, keyOf(member), cluster.clock);
+    this.hooks = new HookRunner(cluster, () => context.wake(keyOf(member)));
+  }
+
+  /** Since when nothing has kept this process from writing. */
+  get activeSince(): number {
+    this.#activeSince ??= this.#context.cluster.clock.now();
+    return this.#activeSince;
+  }
+
+  deliver(request: Request): Promise<FleetOutcome> {
+    return new Round(this.#context, this.#member, this, request).run();
+  }
+
+  /** A pause, a shut window or an outage: the time until the next delivery counts against no deadline. */
+  suspend(): void {
+    this.#activeSince = undefined;
+  }
+
+  /** How things stand while the time window is shut. */
+  async look(
+    candidate: Candidate,
+    { pruneLimit }: SyncSettings,
+    record: FleetRecord,
+    signal: AbortSignal,
+  ): Promise<FleetOutcome> {
+    const ground = await this.surveyor.ground();
+    const { sites, revision } = await this.surveyor.prospect(candidate, ground, pruneLimit, signal);
+    const behind =
+      sites.filter(({ gap }) => gap && (hasWork(gap, false) || gap.hold)).length + ground.selection.leaving.length;
+    const backlog = `${shortRevision(revision)} waits with changes for ${count(behind, "cluster")}`;
+    return {
+      lines: [
+        ...sites.map((site) => lineOf(site, { revision, stage: undefined, isApproved: false, isUnderWay: false })),
+        ...otherLines(ground.selection, ground.shipped, this.#member.subscription.metadata.namespace ?? ""),
+      ],
+      obstacle: behind > 0 ? new Problem("Blocked", backlog) : undefined,
+      objects: candidate.rendering.manifests.map(({ object }) => object),
+      hooks: record.hooks,
+      notices: [],
+    };
+  }
+
+  /** The candidate whose rollout last completed. Undefined if it cannot be read at present. */
+  async goodCandidate(source: string): Promise<Candidate | undefined> {
+    if (this.#good?.source !== source) this.#good = await this.#member.tracker.restore(source);
+    return this.#good;
+  }
+
+  prove(candidate: Candidate): void {
+    this.#good = candidate;
+  }
+
+  /** For a Subscription that is being deleted. Returns the clusters whose works could not be deleted yet. */
+  async recallAll(signal: AbortSignal): Promise<string[]> {
+    const stuck: string[] = [];
+    const shipped = [...(await this.#fleet.shippedBy(keyOf(this.#member)))];
+    const recall = async ([cluster, parts]: (typeof shipped)[number]): Promise<void> => {
+      if (!(await this.courier.recall(cluster, parts))) stuck.push(cluster);
+    };
+    await forEachConcurrently(shipped, writeConcurrency, recall, signal);
+    signal.throwIfAborted();
+    return stuck;
+  }
+
+  stop(): void {
+    this.hooks.stop();
+    this.#fleet.forget(keyOf(this.#member));
+  }
+}

@@ -1,0 +1,104 @@
+import { digestOf } from "../../api/json.ts";
+import type { PruneLimit } from "../../apply/prune-guard.ts";
+import type { Shipped } from "../../apply/works/shipments.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { keyOf, type Member } from "../member.ts";
+import type { Peers } from "../peers.ts";
+import type { Candidate } from "../tracker.ts";
+import type { Rights } from "../trust.ts";
+import type { Fleet } from "./fleet.ts";
+import { type Hook, readHooks } from "./hook-jobs.ts";
+import { type Selection, select } from "./selection.ts";
+import { type Neighbours, type Site, surveySites } from "./sites.ts";
+import { contentOf, TargetMaker } from "./targets.ts";
+import { Variants } from "./variants.ts";
+
+/** The clusters that a Subscription concerns, and its works on them. */
+export interface Ground {
+  readonly selection: Selection;
+  readonly shipped: Shipped;
+}
+
+/** How the fleet differs from one candidate. */
+export interface Prospect {
+  readonly revision: string;
+  readonly sites: readonly Site[];
+  readonly hooks: readonly Hook[];
+  /** Hashes of the revision with its settings, and of what they render to. */
+  readonly origin: string;
+  readonly content: string;
+}
+
+/** Reads how one Subscription stands on the managed clusters, and writes nothing. Syncs and plans both begin here. */
+export class Surveyor {
+  readonly #hub: Cluster;
+  readonly #fleet: Fleet;
+  readonly #peers: Peers;
+  readonly #member: Member;
+  readonly #variants: Variants;
+  readonly #hooks = new WeakMap<Candidate, Hook[]>();
+  readonly #seenChosen = new Map<string, string | undefined>();
+  #maker: { rights: Rights; maker: TargetMaker } | undefined;
+
+  constructor(hub: Cluster, fleet: Fleet, peers: Peers, member: Member) {
+    this.#hub = hub;
+    this.#fleet = fleet;
+    this.#peers = peers;
+    this.#member = member;
+    this.#variants = new Variants(member.tracker);
+  }
+
+  async ground(): Promise<Ground> {
+    const member = this.#member;
+    const shipped = await this.#fleet.shippedBy(keyOf(member));
+    const seen = await this.#fleet.view.read(member.subscription, member.rights.trusted);
+    const served = [...shipped].flatMap(([name, parts]) => (parts.some(({ isDeleting }) => !isDeleting) ? [name] : []));
+    const selection = select({ ...seen, served, seenChosen: this.#seenChosen, now: this.#hub.clock.now() });
+    member.clusters = new Set(selection.selected.map(({ metadata }) => metadata.name));
+    return { selection, shipped };
+  }
+
+  /** Throws a Problem if they cannot be read. */
+  async hooksOf(candidate: Candidate, signal?: AbortSignal): Promise<Hook[]> {
+    const hooks = this.#hooks.get(candidate) ?? (await readHooks(this.#member.tracker, candidate, signal));
+    this.#hooks.set(candidate, hooks);
+    return hooks;
+  }
+
+  async prospect(
+    candidate: Candidate,
+    ground: Ground,
+    pruneLimit: PruneLimit | undefined,
+    signal?: AbortSignal,
+  ): Promise<Prospect> {
+    const { rights } = this.#member;
+    // Rights are made anew with every edit of the Subscription.
+    if (this.#maker?.rights !== rights) this.#maker = { rights, maker: new TargetMaker(this.#hub, this.#member) };
+    const { maker } = this.#maker;
+    const hooks = await this.hooksOf(candidate, signal);
+    const targets = await maker.of(candidate, this.#variants, ground.selection.selected, signal);
+    return {
+      revision: candidate.revision,
+      sites: await surveySites({ ...ground, targets, neighbours: this.#neighbours(), pruneLimit }),
+      hooks,
+      origin: digestOf([candidate.source, maker.settings]),
+      content: digestOf([targets.content, contentOf(hooks)]),
+    };
+  }
+
+  /** Call when the hub's kinds have changed. Returns whether some had been guessed at, and are worth another look. */
+  forgetKinds(): boolean {
+    const hasGuessed = this.#maker?.maker.hasGuessed ?? false;
+    if (hasGuessed) this.#maker = undefined;
+    return hasGuessed;
+  }
+
+  #neighbours(): Neighbours {
+    const member = this.#member;
+    return {
+      worksOn: (cluster) => this.#fleet.shipments.beside({ owner: keyOf(member), cluster }),
+      stillDeclares: (owner, ref) => this.#peers.declaresOnFleet(owner, ref),
+      findHeirs: (refs) => this.#peers.heirsOnFleet(member, refs),
+    };
+  }
+}

@@ -1,0 +1,79 @@
+import { isDeepStrictEqual } from "node:util";
+import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
+import { annotations, labels } from "../../api/keys.ts";
+import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
+import { changedFields } from "../../apply/diff.ts";
+import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/generated-values.ts";
+import { isSecret } from "../../apply/kind-rules.ts";
+import type { FieldDiff } from "./plan.ts";
+
+const masked = "***";
+const bookkeeping = [
+  ...[annotations.digest, annotations.handedOff, annotations.generated].map((key) => ["metadata", "annotations", key]),
+  ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
+  ["metadata", "labels", labels.managed],
+];
+
+/** What a reader would call the differences. A Secret's values and generated passwords never appear in them. */
+export function fieldDiffs(before: KubeObject, after: KubeObject): FieldDiff[] {
+  return changedFields(presentable(before), presentable(after))
+    .flatMap(({ path, ...sides }) => refine({ ...sides, path: formatFieldPath(path) }))
+    .flatMap((diff) => (isSecret(refOf(after)) && /^(data|stringData)\b/.test(diff.path) ? mask(diff) : diff));
+}
+
+function presentable(object: KubeObject): KubeObject {
+  const hidden = isSecret(refOf(object))
+    ? object
+    : generatedValuesOf(object).reduce((result, { path }) => write(result, path, hiddenText(result, path)), object);
+  return bookkeeping.reduce((result, path) => withValueAt(result, path, undefined), hidden);
+}
+
+/** The text around a generated value may change, and that much is shown. */
+function hiddenText(object: KubeObject, path: Path): string {
+  const spans = generatedValuesOf(object).find((value) => isDeepStrictEqual(value.path, path))?.spans;
+  return spans ? around(textAt(object, path) ?? "", spans).join(masked) : masked;
+}
+
+/** Goes into lists, by the items' names where they have them, so that one changed image is one line. */
+function refine({ path, before, after }: FieldDiff): FieldDiff[] {
+  if (isDeepStrictEqual(before, after)) return [];
+  const whole = [{ path, before, after }];
+  const pairs =
+    Array.isArray(before) && Array.isArray(after)
+      ? pairItems(before, after)
+      : isRecord(before) && isRecord(after)
+        ? pairFields(before, after)
+        : undefined;
+  const parts = pairs?.flatMap(([step, was, is]) => refine({ path: path + step, before: was, after: is }));
+  // With no parts, only the order has changed.
+  return parts?.length ? parts : whole;
+}
+
+type Pair = [step: string, before: unknown, after: unknown];
+
+function pairFields(before: Record<string, unknown>, after: Record<string, unknown>): Pair[] {
+  return Object.keys({ ...before, ...after }).map((key) => [`.${formatFieldPath([key])}`, before[key], after[key]]);
+}
+
+function pairItems(before: unknown[], after: unknown[]): Pair[] | undefined {
+  const [was, is] = [byName(before), byName(after)];
+  if (was && is)
+    return [...new Set([...was.keys(), ...is.keys()])].map((name) => [`[${name}]`, was.get(name), is.get(name)]);
+  return before.length === after.length ? before.map((item, index) => [`[${index}]`, item, after[index]]) : undefined;
+}
+
+function byName(items: unknown[]): Map<string, unknown> | undefined {
+  const named = new Map(
+    items.flatMap((item) => (isRecord(item) && typeof item.name === "string" ? [[item.name, item]] : [])),
+  );
+  return named.size === items.length ? named : undefined;
+}
+
+function mask(diff: FieldDiff): FieldDiff[] {
+  const { path, before, after } = diff;
+  if (isRecord(before) || isRecord(after))
+    return pairFields(isRecord(before) ? before : {}, isRecord(after) ? after : {}).flatMap(([step, was, is]) =>
+      mask({ path: path + step, before: was, after: is }),
+    );
+  return [{ path, before: before === undefined ? undefined : masked, after: after === undefined ? undefined : masked }];
+}

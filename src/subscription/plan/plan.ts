@@ -1,0 +1,64 @@
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
+
+/** One field. A side that is absent had, or will have, no such field. */
+export interface FieldDiff {
+  readonly path: string;
+  readonly before?: unknown;
+  readonly after?: unknown;
+}
+
+export const actions = ["create", "change", "delete", "hold", "keep", "fail"] as const;
+
+export interface PlannedChange {
+  /** `hold` is a deletion that waits for approval, and `keep` one that is not made. */
+  readonly action: (typeof actions)[number];
+  readonly object: ObjectRef;
+  readonly file?: string;
+  readonly wave?: number;
+  readonly fields?: readonly FieldDiff[];
+  readonly message?: string;
+}
+
+/** Clusters to which the same would happen. */
+export interface ClusterGroup {
+  readonly clusters: readonly string[];
+  readonly changes: readonly PlannedChange[];
+  /** Why nothing would reach these clusters. */
+  readonly error?: string;
+  readonly note?: string;
+}
+
+export interface Plan {
+  /** As `namespace/name`. */
+  readonly subscription: string;
+  readonly from: string | undefined;
+  readonly to: string | undefined;
+  /** Why nothing of the revision would be applied. */
+  readonly error?: string;
+  readonly groups: readonly ClusterGroup[];
+  readonly stages?: readonly { readonly name: string; readonly clusters: readonly string[] }[];
+  readonly hooks?: readonly { readonly type: string; readonly name: string }[];
+  readonly notes: readonly string[];
+}
+
+/** Stands for the cluster that holds the Subscription. */
+export const thisCluster = "this cluster";
+
+/** What would be written to this cluster, whole and unmasked, for working out what follows from it. */
+export interface LocalWrites {
+  readonly changed: readonly KubeObject[];
+  readonly removed: readonly ObjectRef[];
+}
+
+export function hasErrors({ error, groups }: Plan): boolean {
+  return Boolean(error) || groups.some((group) => group.error || group.changes.some(({ action }) => action === "fail"));
+}
+
+export function hasChanges({ groups }: Plan): boolean {
+  return groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"));
+}
+
+/** An inventory's entries have more fields than the identity. */
+export function identityOf({ group, kind, namespace, name }: ObjectRef): ObjectRef {
+  return { group, kind, namespace, name };
+}

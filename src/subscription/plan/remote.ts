@@ -1,0 +1,126 @@
+import { groupBy } from "../../api/collections.ts";
+import type { FleetRecord } from "../../api/inventory.ts";
+import { digestOf } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
+import { messageOf, Problem } from "../../api/problem.ts";
+import type { Subscription } from "../../api/subscription.ts";
+import { merged } from "../../apply/works/advance.ts";
+import type { Change } from "../../apply/works/comparison.ts";
+import type { Parcel } from "../../apply/works/parcel.ts";
+import { describeOrigin } from "../../manifest/manifest.ts";
+import { approves } from "../approval.ts";
+import { reasonToHoldClusters } from "../fleet/departures.ts";
+import { otherLines } from "../fleet/outcome.ts";
+import { renew } from "../fleet/rollout.ts";
+import { rolloutSettingsOf } from "../fleet/rollout-settings.ts";
+import type { Gap, Site } from "../fleet/sites.ts";
+import { stagesOf } from "../fleet/stages.ts";
+import type { Ground, Prospect } from "../fleet/surveyor.ts";
+import { fieldDiffs } from "./field-diffs.ts";
+import type { ClusterGroup, Plan, PlannedChange } from "./plan.ts";
+
+type Effect = Omit<ClusterGroup, "clusters"> & { cluster: string };
+
+/** Puts into words what the survey of a real sync found. `prospect` is absent when no managed cluster is chosen. */
+export function planRemote(
+  subscription: Subscription,
+  record: FleetRecord,
+  ground: Ground,
+  prospect: Prospect | undefined,
+): Pick<Plan, "groups" | "stages" | "hooks" | "notes" | "error"> {
+  const { selection, shipped } = ground;
+  const rollout = prospect && renew(record.rollout, { ...prospect, refresh: record.rollout?.refresh }, 0);
+  const isApproved = prospect !== undefined && approves(subscription, prospect.revision);
+  const loss = isApproved ? undefined : reasonToHoldClusters(selection.leaving.length, record.served ?? 0);
+  const effects: Effect[] = [
+    ...(prospect?.sites ?? []).map((site) => effectOn(site, isApproved || rollout?.approved === true)),
+    ...selection.leaving.map((cluster) => ({
+      cluster,
+      note: "no longer chosen",
+      changes: (shipped.get(cluster) ?? []).flatMap(({ parcels }) =>
+        [...parcels.values()].flatMap((parcel) => removalOf(parcel, loss)),
+      ),
+    })),
+    ...otherLines(selection, shipped, subscription.metadata.namespace ?? "").flatMap(({ name, sync, message }) =>
+      sync === "Leaving" ? [] : [{ cluster: name, changes: [], [sync === "Failed" ? "error" : "note"]: message }],
+    ),
+  ];
+  const alike = groupBy(effects, ({ cluster: _cluster, ...effect }) => digestOf(effect));
+  const groups = Array.from(alike.values(), (members) => {
+    const { cluster: _cluster, ...effect } = members[0] as Effect;
+    return { clusters: members.map(({ cluster }) => cluster), ...effect };
+  });
+
+  const settings = prospect && rolloutSettingsOf(subscription);
+  const stages = settings && rollout?.phase !== "Complete" ? stagesOf(selection, settings) : undefined;
+  const isStuck = rollout?.phase === "Halted" || rollout?.phase === "RolledBack";
+  const hooks = rollout?.run === record.rollout?.run ? [] : (prospect?.hooks ?? []);
+  return {
+    groups,
+    error: stages instanceof Problem ? stages.message : undefined,
+    stages: stages instanceof Problem ? undefined : stages?.map(({ name, clusters }) => ({ name, clusters })),
+    hooks: hooks.length > 0 ? hooks.map(({ type, object }) => ({ type, name: object.metadata.name })) : undefined,
+    notes: [
+      ...(selection.fault ? [selection.fault] : []),
+      ...(isStuck
+        ? [`these objects have been tried, and go no further until a sync is asked for: the rollout ${rollout.cause}`]
+        : []),
+    ],
+  };
+}
+
+function effectOn({ name: cluster, gap, problem, isAway }: Site, isApproved: boolean): Effect {
+  if (problem) return { cluster, changes: [], error: problem.message };
+  const note = isAway ? "unreachable, and catches up on returning" : undefined;
+  if (!gap)
+    return { cluster, changes: [], note: note ?? "not in the placement's decisions at present, and left as it is" };
+  const { consignment, found, deletions, released, awaited, hold } = gap;
+  const writes = [
+    ...found.changes.flatMap((change) => writeOf(change, gap)),
+    ...consignment.refusals.map(
+      ({ ref, origin, message }): PlannedChange => ({
+        action: "fail",
+        object: ref,
+        file: describeOrigin(origin),
+        message,
+      }),
+    ),
+  ];
+  // Nothing is pruned until everything has applied.
+  const removals = writes.some(({ action }) => action === "fail")
+    ? []
+    : [
+        ...deletions.flatMap((parcel) => removalOf(parcel, isApproved ? undefined : hold)),
+        ...released.flatMap((parcel) =>
+          parcel.isOrphaned ? removalOf(parcel, undefined) : [kept(parcel, "another Subscription has it")],
+        ),
+        ...Array.from(awaited, ([parcel, why]) => kept(parcel, why)),
+      ];
+  return { cluster, changes: [...writes, ...removals], note };
+}
+
+function writeOf(change: Change, { consignment, conflicts }: Gap): PlannedChange[] {
+  const { wanted, shipped } = change;
+  if (wanted.isImplied) return shipped && !shipped.isImplied ? [kept(shipped, "other objects are still in it")] : [];
+  const origin = consignment.originOf(wanted.key);
+  const common = { object: wanted.ref, file: origin && describeOrigin(origin), wave: wanted.wave || undefined };
+  const conflict = conflicts.get(wanted.key);
+  if (conflict) return [{ ...common, action: "fail", message: conflict }];
+  if (!shipped) return [{ ...common, action: "create" }];
+  try {
+    const fields = fieldDiffs(shipped.body, merged(change).body);
+    return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
+  } catch (error) {
+    return [{ ...common, action: "fail", message: messageOf(error) }];
+  }
+}
+
+function removalOf(parcel: Parcel, hold: string | undefined): PlannedChange[] {
+  if (parcel.isImplied) return [];
+  if (parcel.isOrphaned) return [kept(parcel, `kept, as it is marked ${annotations.doNotDelete}`)];
+  return [{ action: hold ? "hold" : "delete", object: parcel.ref, message: hold }];
+}
+
+function kept({ ref }: Parcel, message: string): PlannedChange {
+  return { action: "keep", object: ref, message };
+}
