@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { Model, ModelCluster, to } from "./model.ts";
 
 const size = 1000;
-const maxConcurrency = 80;
+const maxConcurrency = 150;
 const fates = ["failing", "slow", "refused", "unreachable"];
 
 /** Runs to the end. With `isKilled`, two passes in five stop after one of their first two writes. */
