@@ -11,7 +11,7 @@ import { clusterRoles, rbacGroup, serviceAccounts } from "../../api/registration
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import { versionWorkName } from "../../clusterversion/request.ts";
-import { hopKinds, probeName } from "./hops.ts";
+import { acknowledgementName, hopKinds, probeName } from "./hops.ts";
 import { providerOutputs } from "./steps/providers.ts";
 
 /** What the controller has checked for itself before it grants anything. */
@@ -66,7 +66,9 @@ function grantsFor(action: StepName, name: string, run: Run, { installConfig, pr
   }
   if (action.includes("upgrade")) {
     const more = action === "upgrade-cluster" ? ["patch"] : [];
-    const probes = hopKinds.map((kind) => probeName({ cluster: name, runId: run.id, kind }));
+    const probes = hopKinds
+      .map((kind) => ({ cluster: name, runId: run.id, kind }))
+      .flatMap((hop) => [probeName(hop), acknowledgementName(hop)]);
     return isHosted
       ? [...cluster(...more), pools(...more)]
       : [{ resource: manifestWorks, verbs: read, names: [versionWorkName(name), ...probes] }];

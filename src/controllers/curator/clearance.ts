@@ -4,6 +4,8 @@ import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { clusterDeployments } from "../../api/provisioning/hive.ts";
 import { hostedClusters } from "../../api/provisioning/hypershift.ts";
+import { importAnnotations } from "../../api/provisioning/import.ts";
+import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { type Clearance, detaches, readsProvider } from "./access.ts";
@@ -32,17 +34,22 @@ export async function clear(
 async function refuseDetachment(
   client: KubeClient,
   { metadata }: ClusterCurator,
-  { hosted, managed }: Survey,
+  found: Survey,
 ): Promise<string | undefined> {
   const { name, namespace } = metadata;
+  const { hosted, managed } = found;
   if (!managed || hasOwnNamespace(metadata)) return undefined;
+  const { [importAnnotations.from]: from, [importAnnotations.imported]: source } = managed.metadata.annotations ?? {};
+  if (from === undefined ? hosted && source === hosted.metadata.uid : from.trim() === namespace) return undefined;
+  const refuse = (doubt: string): string =>
+    `the ManagedCluster ${name} ${doubt}, so nothing was deleted; if it is this cluster's, annotate it with ${importAnnotations.from}=${namespace}`;
+  if (from !== undefined || source !== undefined) return refuse("was not imported from this HostedCluster");
+
   const namesakes = await client.list(hostedClusters, { fieldSelector: `metadata.name=${name}` }).catch(ignoreNotFound);
   const rival =
     namesakes?.find((each) => each.metadata.namespace !== namespace) ??
     (await client.get(clusterDeployments, { namespace: name, name }));
-  const [ours, theirs] = [hosted?.spec?.clusterID, claimOf(managed, "id.openshift.io")];
-  const doubt = rival
-    ? `may belong to the ${rival.kind} ${fullName(rival.metadata)}`
-    : ours && theirs && ours !== theirs && "has another cluster ID";
-  return doubt ? `the ManagedCluster ${name} ${doubt}, so nothing was deleted` : undefined;
+  if (rival) return refuse(`may belong to the ${rival.kind} ${fullName(rival.metadata)}`);
+  const [ours, theirs] = [hosted?.spec?.clusterID, claimOf(managed, openShiftClaims.id)];
+  return ours && theirs && ours !== theirs ? refuse("has another cluster ID") : undefined;
 }

@@ -3,6 +3,7 @@ import { type ClusterCurator, type Curation, sectionOf } from "../../api/curator
 import type { ClusterType, UpgradeRequest } from "../../api/curator/run.ts";
 import type { StepName } from "../../api/curator/steps.ts";
 import { fullName } from "../../api/object.ts";
+import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import { type Flow, readOverrideJob } from "./override-job.ts";
 import type { Request } from "./request.ts";
 import { chosenPools } from "./steps/hosted-upgrade-rules.ts";
@@ -79,7 +80,7 @@ function refuse(why: string): Admission {
 }
 
 function versionOf(type: ClusterType | undefined, { hosted, managed }: Survey): string | undefined {
-  return type === "hosted" && hosted ? completedVersion(hosted) : claimOf(managed, "version.openshift.io");
+  return type === "hosted" && hosted ? completedVersion(hosted) : claimOf(managed, openShiftClaims.version);
 }
 
 function refuseUpgrade(asked: UpgradeRequest, isHosted: boolean, current: string | undefined): string | undefined {

@@ -1,5 +1,5 @@
 import semver from "semver";
-import { configMaps } from "../../api/builtin.ts";
+import { configMaps, namespaces } from "../../api/builtin.ts";
 import { findCondition } from "../../api/conditions.ts";
 import { type ClusterCurator, curatorAnnotations } from "../../api/curator/cluster-curator.ts";
 import type { Run, UpgradeRequest } from "../../api/curator/run.ts";
@@ -32,19 +32,27 @@ export interface Hop {
   readonly cluster: string;
   readonly runId: string;
   readonly wanted: VersionRequest;
+  /** No one channel need offer both hops, so unless the user names one that does, they go ahead regardless. */
+  readonly needsOffer: boolean;
 }
+
+type HopName = Pick<Hop, "cluster" | "runId" | "kind">;
 
 export function hopOf(kind: HopKind, cluster: string, runId: string, asked: UpgradeRequest): Hop {
   const version = (kind === "intermediate" ? asked.intermediateUpdate : asked.desiredUpdate) || undefined;
   const target = semver.parse(version);
   const afterTwoHops = kind === "final" && target ? `stable-${target.major}.${target.minor}` : undefined;
   const wanted = { version, channel: asked.channel || afterTwoHops, upstream: asked.upstream || undefined };
-  return { kind, cluster, runId, wanted };
+  return { kind, cluster, runId, wanted, needsOffer: kind === "only" || asked.channel !== "" };
 }
 
 /** New for each hop, so that no answer to an earlier question is taken for this one's. */
-export function probeName({ cluster, runId, kind }: Omit<Hop, "wanted">): string {
+export function probeName({ cluster, runId, kind }: HopName): string {
   return `${cluster}-curator-${runId}-${kind}`;
+}
+
+export function acknowledgementName(hop: HopName): string {
+  return `${probeName(hop)}-ack`;
 }
 
 const hopAnnotation = "fleetsync.io/curation-hop";
@@ -69,7 +77,7 @@ export function planHop(
   const { version, ...source } = hop.wanted;
   const { channel, upstream } = source;
   const isNewChannel = channel !== undefined && channel !== facts.channel;
-  if (hop.kind === "only" && isNewChannel && facts.isInChannel === false)
+  if (hop.needsOffer && isNewChannel && facts.isInChannel === false)
     return { stage: "refused", why: `Provided channel is not valid: the cluster's release is not in ${channel}` };
   if (!version || hasReached(hop, facts.latest.version)) return { stage: "version", request: source };
 
@@ -79,15 +87,14 @@ export function planHop(
       stage: "refused",
       why: `Provided version is not valid: the cluster cannot go from ${current} to ${version}`,
     };
-  const mayStray =
-    hop.kind !== "only" || curator.metadata.annotations?.[curatorAnnotations.allowNotRecommended] === "true";
+  const mayStray = !hop.needsOffer || curator.metadata.annotations?.[curatorAnnotations.allowNotRecommended] === "true";
   const image = facts.offeredImage ?? (mayStray ? facts.conditionalImage : undefined);
   if (image) return { stage: "version", request: { ...hop.wanted, image } };
   if (mayStray) return { stage: "version", request: { ...hop.wanted, image: releaseImage(version), force: true } };
 
-  // The version may be on offer only in the new channel.
+  // The version may be on offer only in the new channel, or once the cluster has looked for updates after its first hop.
   const isMoving = isNewChannel || (upstream !== undefined && upstream !== facts.upstream) || stageOf(hop, work);
-  if (isMoving) return { stage: "channel", request: source };
+  if (isMoving || hop.kind === "final") return { stage: "channel", request: source };
   const why = facts.conditionalImage
     ? `${version} is not recommended for this cluster; to go ahead, set the annotation ${curatorAnnotations.allowNotRecommended}: "true"`
     : `${version} is not among the cluster's available updates`;
@@ -144,9 +151,17 @@ function acknowledgementWork(hop: Hop): ManifestWork | undefined {
   const resourceIdentifier = identify(configMaps, metadata.name, metadata.namespace);
   // A manager for each key, so that the second hop does not take the first one's away.
   const serverSideApply = { force: true, fieldManager: `work-agent-ack-${minor}` };
-  return upgradeWork(hop.cluster, `${probeName(hop)}-ack`, "platform", {
-    workload: { manifests: [{ ...typeMeta(configMaps), metadata, data: { [key]: "true" } }] },
-    manifestConfigs: [{ resourceIdentifier, updateStrategy: { type: "ServerSideApply", serverSideApply } }],
+  return upgradeWork(hop.cluster, acknowledgementName(hop), "platform", {
+    workload: {
+      manifests: [
+        { ...typeMeta(namespaces), metadata: { name: metadata.namespace } },
+        { ...typeMeta(configMaps), metadata, data: { [key]: "true" } },
+      ],
+    },
+    manifestConfigs: [
+      { resourceIdentifier: identify(namespaces, metadata.namespace), updateStrategy: { type: "CreateOnly" } },
+      { resourceIdentifier, updateStrategy: { type: "ServerSideApply", serverSideApply } },
+    ],
     deleteOption: { propagationPolicy: "Orphan" },
   });
 }

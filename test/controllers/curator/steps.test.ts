@@ -97,6 +97,15 @@ describe("a hop from 4.16.5", () => {
     });
     expect(plan.stage === "version" ? plan.request : plan.stage).toEqual(expected);
   });
+
+  test("that is one of two is forced only if no channel is named", () => {
+    const plan = (upgrade) => planHop({ metadata: {} }, hopOf("final", "c", "r", asking(upgrade)), facts);
+    expect(plan(next).request).toEqual({ ...forced, channel: "stable-4.16" });
+    expect(plan({ ...next, channel: "stable-4.16" })).toEqual({
+      stage: "channel",
+      request: { channel: "stable-4.16" },
+    });
+  });
 });
 
 describe("a hook's variables", () => {
@@ -121,6 +130,14 @@ describe("a hook's variables", () => {
       }),
       { seed: 8 },
     );
+  });
+
+  test("hold no credential from the installer's environment", () => {
+    const variables = [
+      { name: "AWS_SECRET_ACCESS_KEY", value: "hush" },
+      { name: "REGION", value: "east" },
+    ];
+    expect(withoutCredentials(variables)).toEqual([{ name: "AWS_SECRET_ACCESS_KEY" }, variables[1]]);
   });
 
   test("keep references to Secrets", () => {

@@ -18,6 +18,8 @@ export interface Assignment {
   readonly target: Named & { readonly namespace: string };
   /** The type of the step's condition. */
   readonly type: string;
+  /** The condition's message while there is nothing else to say. */
+  readonly executing: string;
   readonly runId: string;
   /** Absent for a step that was started by hand. */
   readonly run: Run | undefined;
@@ -106,7 +108,7 @@ export class Execution implements StepContext {
 
   async until(timedOut: string, judge: () => Verdict | Promise<Verdict>, since?: number): Promise<void> {
     const { clock } = this.#cluster;
-    const { signal, type } = this.#assignment;
+    const { signal, type, executing } = this.#assignment;
     const curators = this.curator.metadata.uid ? await this.watch(clusterCurators, this.target) : undefined;
     const stop = (): void => this.#change.abort();
     signal.addEventListener("abort", stop);
@@ -119,7 +121,7 @@ export class Execution implements StepContext {
         this.#adopt(curators.get(this.target));
       }
       const verdict = await judge();
-      const notice = verdict.state === "waiting" && verdict.notice ? [running(type, verdict.notice)] : [];
+      const notice = verdict.state === "waiting" ? [running(type, verdict.notice ?? executing)] : [];
       await this.report(...(verdict.findings ?? []), ...notice);
       if (verdict.state === "done") return;
       if (verdict.state === "failed") throw stepFailure(verdict.why);

@@ -4,6 +4,7 @@ import { isRecord } from "../../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
 import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { openShiftClaims } from "../../../api/upgrade/cluster-version.ts";
 import { decodeText } from "../../../manifest/decode.ts";
 import { claimOf, poolsOf } from "../survey.ts";
 import { listMachinePools } from "./scale.ts";
@@ -68,6 +69,8 @@ export function withoutCredentials(value: unknown): unknown {
   if (typeof value === "string") return value.replace(/(:\/\/)[^/\s]*@/g, "$1");
   if (Array.isArray(value)) return value.map(withoutCredentials);
   if (!isRecord(value)) return value;
+  // An environment variable, as in Hive's installerEnv.
+  if (typeof value.name === "string" && "value" in value && credential.test(value.name)) return { name: value.name };
   const isReference = (child: unknown): boolean => isRecord(child) && Object.keys(child).join() === "name";
   return Object.fromEntries(
     Object.entries(value)
@@ -78,14 +81,14 @@ export function withoutCredentials(value: unknown): unknown {
 
 function clusterInfo(managed: ManagedCluster): Record<string, unknown> {
   const { metadata, spec, status } = managed;
-  const version = claimOf(managed, "version.openshift.io");
+  const version = claimOf(managed, openShiftClaims.version);
   return {
     clusterName: metadata.name,
     apiServer: spec?.managedClusterClientConfigs?.[0]?.url,
     kubeVendor: metadata.labels?.vendor ?? claimOf(managed, "product.open-cluster-management.io"),
     cloudVendor: metadata.labels?.cloud ?? claimOf(managed, "platform.open-cluster-management.io"),
     kubeVersion: status?.version?.kubernetes,
-    clusterID: metadata.labels?.clusterID ?? claimOf(managed, "id.openshift.io"),
+    clusterID: metadata.labels?.clusterID ?? claimOf(managed, openShiftClaims.id),
     distributionInfo: version && { version },
   };
 }

@@ -4,6 +4,7 @@ import { annotations } from "../../../api/keys.ts";
 import { fullName, type ResourceOf } from "../../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../../api/provisioning/hypershift.ts";
+import { importCondition } from "../../../api/provisioning/import.ts";
 import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { curatorManager } from "../changes.ts";
 import type { Limits } from "../limits.ts";
@@ -91,7 +92,7 @@ export function judgeImport(managed: ManagedCluster | undefined, name: string, l
   const available = clusterCondition(managed, "available");
   if (available?.status === "True") return done;
   if (!managed.spec?.hubAcceptsClient) return wait("the ManagedCluster lacks spec.hubAcceptsClient: true");
-  const imported = findCondition(managed.status?.conditions, "ManagedClusterImportSucceeded");
+  const imported = findCondition(managed.status?.conditions, importCondition);
   return wait((imported?.status === "False" ? imported : available)?.message ?? "the cluster's agent has not reported");
 }
 

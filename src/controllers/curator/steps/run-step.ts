@@ -35,7 +35,8 @@ export async function runStep(cluster: Cluster, order: StepOrder): Promise<void>
   const run = runFor(curator, job);
   const type = conditionTypeOf(container);
   const runId = run?.id ?? randomBytes(6).toString("hex");
-  const step = new Execution(cluster, curator, { target, type, runId, run, say, signal });
+  const executing = `Executing init container ${container}`;
+  const step = new Execution(cluster, curator, { target, type, executing, runId, run, say, signal });
 
   // A user's own containers report nothing, but this one would not have started had they failed.
   const toDo = unfinished(curator, run?.steps ?? []);
@@ -46,7 +47,7 @@ export async function runStep(cluster: Cluster, order: StepOrder): Promise<void>
 
   try {
     await patiently(clock.now() + longestOf(step.limits), async () => {
-      await step.report(...before, running(type, `Executing init container ${container}`));
+      await step.report(...before, running(type, executing));
       await actions[action](step).finally(() => step.releaseWatches());
       await step.report(succeeded(type));
     });

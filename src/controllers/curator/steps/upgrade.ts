@@ -5,8 +5,17 @@ import { type ManifestWork, manifestWorks } from "../../../api/work/manifest-wor
 import { factsIn } from "../../../clusterversion/facts.ts";
 import { judgeVersion } from "../../../clusterversion/progress.ts";
 import { requestIn, versionWorkName } from "../../../clusterversion/request.ts";
-import { holderOf, isAnswered } from "../../../clusterversion/works.ts";
-import { type Hop, type HopKind, hasReached, hopOf, planHop, probeName, stageOf } from "../hops.ts";
+import { holderOf, isAnswered, refusalOf } from "../../../clusterversion/works.ts";
+import {
+  acknowledgementName,
+  type Hop,
+  type HopKind,
+  hasReached,
+  hopOf,
+  planHop,
+  probeName,
+  stageOf,
+} from "../hops.ts";
 import type { Limit, Limits } from "../limits.ts";
 import { type Action, done, type StepContext, stepFailure, type Verdict } from "./step.ts";
 
@@ -14,11 +23,17 @@ const toAnswer: Limit = { milliseconds: 5 * 60_000, text: "5 minutes" };
 
 interface Works {
   readonly probe: ManifestWork | undefined;
+  readonly acknowledgement: ManifestWork | undefined;
   readonly version: ManifestWork | undefined;
 }
 
 /** Done once the controller has sent the request. This reaches the same refusals as it does, and reports them. */
-export function judgeAsking(curator: ClusterCurator, hop: Hop, { probe, version }: Works, limits: Limits): Verdict {
+export function judgeAsking(
+  curator: ClusterCurator,
+  hop: Hop,
+  { probe, acknowledgement, version }: Works,
+  limits: Limits,
+): Verdict {
   if (stageOf(hop, version) === "version") return done;
   const briefly = limits.upgrade.milliseconds < toAnswer.milliseconds ? limits.upgrade : toAnswer;
   const wait = (why: string, limit: Limit): Verdict => ({ state: "waiting", why, limit, notice: `Waiting - ${why}` });
@@ -32,10 +47,12 @@ export function judgeAsking(curator: ClusterCurator, hop: Hop, { probe, version 
   const holder = version && !version.metadata.deletionTimestamp && holderOf(version);
   if (holder && holder !== `${curator.kind} ${fullName(curator.metadata)}`)
     return wait(`the cluster is being upgraded by ${holder}`, limits.upgrade);
+  const refusal = acknowledgement?.status?.resourceStatus?.manifests?.map(refusalOf).find(Boolean);
+  if (refusal) return wait(`the removed APIs could not be acknowledged: ${refusal}`, briefly);
   const plan = planHop(curator, hop, facts, version);
   if (plan.stage === "refused") return { state: "failed", why: plan.why };
   return plan.stage === "channel"
-    ? wait(`the new channel does not offer ${hop.wanted.version}`, briefly)
+    ? wait(`the channel does not offer ${hop.wanted.version}`, briefly)
     : wait("the hub has not sent the request", limits.upgrade);
 }
 
@@ -67,9 +84,15 @@ export function askForHop(kind: HopKind): Action {
   return async (step) => {
     const hop = hopOf(kind, step.target.name, step.runId, step.upgrade);
     const probe = await follow(step, probeName(hop));
+    const acknowledgement = await follow(step, acknowledgementName(hop));
     const version = await follow(step, versionWorkName(hop.cluster));
     await step.until("Timed out asking for the upgrade", () =>
-      judgeAsking(step.curator, hop, { probe: probe(), version: version() }, step.limits),
+      judgeAsking(
+        step.curator,
+        hop,
+        { probe: probe(), acknowledgement: acknowledgement(), version: version() },
+        step.limits,
+      ),
     );
   };
 }
