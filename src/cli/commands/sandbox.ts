@@ -98,7 +98,7 @@ function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalH
     "So are Hive, HyperShift and Ansible. Curator Jobs and imported agents run as local processes.",
     "",
     `  Kubeconfig:    ${kubeconfig}`,
-    `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (image-sets, shop)`,
+    `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (clusters, image-sets, shop)`,
     `  Log:           ${logFile}`,
     `  Pods' logs:    ${join(folder, "pods")}`,
     ...(members.length > 0

@@ -1,0 +1,264 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { configMaps, namespaces } from "../../../src/api/builtin.ts";
+import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
+import { clusterDeployments, machinePools } from "../../../src/api/provisioning/hive.ts";
+import { hostedClusters, nodePools } from "../../../src/api/provisioning/hypershift.ts";
+import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
+import { clusterVersions } from "../../../src/api/upgrade/cluster-version.ts";
+import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
+import { fixturePath } from "../../../src/sandbox/repository.ts";
+import { eventually } from "../../support/eventually.ts";
+import { channel, configMap, subscription, yaml } from "../../support/manifests.ts";
+import { clusterDeployment, fateAnnotation } from "../../support/provisioning.ts";
+import { App } from "../../support/world.ts";
+import { curator, hooks, paused } from "./harness.ts";
+
+/** The sample clusters, from the commit that adds them to the one that removes them. Each test builds on the last. */
+export function gitScenarios(world, { installWith }) {
+  describe("clusters in Git", () => {
+    let [fleet, east, west, edits] = [undefined, undefined, undefined, 0];
+    const spoke = (name) => world.cloud.find(name).simulated.client;
+    const read = (file) => readFileSync(join(fleet.repository.path, file), "utf8");
+    const curate = (name, spec, more = {}) => {
+      const file = `fleet/${name}/curator.yaml`;
+      const [object, ...others] = read(file)
+        .split("---\n")
+        .map((text) => parse(text))
+        .reverse();
+      return fleet.repository.commit({
+        [file]: yaml(...others, { ...object, spec: { ...object.spec, ...spec } }),
+        ...more,
+      });
+    };
+    const synced = async (commit) => fleet.status({ revision: await commit });
+    /** A new label on the Subscription is inherited, so every object is applied again. */
+    async function applyEverythingAgain() {
+      await fleet.kubectl("label", "--overwrite", "appsub", fleet.name, `app=edit${++edits}`);
+      await synced(
+        fleet.repository.commit({ "fleet/unrelated.yaml": yaml(configMap("unrelated", { edits: `${edits}` })) }),
+      );
+      await eventually(async () => expect((await east.get()).metadata.labels.app).toBe(`edit${edits}`));
+      await fleet.ready();
+    }
+
+    beforeAll(async () => {
+      const repository = await world.repository({}, { from: fixturePath("clusters") });
+      const polled = { annotations: { "fleetsync.io/schedule": "1s" } };
+      fleet = new App(world, "fleetsync-system", "fleet", repository);
+      await fleet.apply(
+        channel("clusters", repository.url, polled),
+        subscription("fleet", "clusters", { path: "fleet" }),
+      );
+      await fleet.ready();
+      [east, west] = [world.curation("east"), world.curation("west", "clusters")];
+    });
+
+    test("one commit installs and imports each once, across another commit and a restart", async () => {
+      await world.runJobs(installWith);
+      const finishInstalls = world.holdInstalls();
+      cpSync(join(fleet.repository.path, "examples"), join(fleet.repository.path, "fleet"), { recursive: true });
+      await fleet.repository.commit({}, "Add east and west");
+      await east.shows("hive-provisioning-job", {});
+      await west.shows("hypershift-provisioning-job", {});
+      await world.restartHub();
+      await applyEverythingAgain();
+      finishInstalls();
+      for (const each of [east, west]) await each.shows("monitor-import", {});
+      for (const name of ["east", "west"]) {
+        const imported = async () => (await east.get(managedClusters, name)).status.conditions;
+        await eventually(
+          async () =>
+            expect(await imported()).toContainEqual(expect.objectContaining({ type: "Imported", status: "True" })),
+          90_000,
+        );
+      }
+
+      const steps = ["prehook-ansiblejob", "activate-and-monitor", "monitor-import", "posthook-ansiblejob"];
+      for (const each of [east, west])
+        expect((await each.ends("Succeeded")).steps).toEqual(steps.map((step) => `${step} Succeeded`));
+      await world.runJobs("in-process");
+      await world.restartHub();
+      await applyEverythingAgain();
+
+      expect(await east.templates()).toEqual([
+        "Open a change ticket",
+        "Register in the inventory",
+        "Reserve addresses",
+      ]);
+      expect(await west.templates()).toEqual(["Register in the inventory", "Reserve addresses", "Reserve addresses"]);
+      expect((await west.hooks())[0].spec.extra_vars).toMatchObject({
+        cluster_deployment: { platform: { type: "KubeVirt" } },
+        machine_pool: { replicas: 2 },
+      });
+      for (const each of [east, west]) {
+        expect(await each.jobs()).toHaveLength(1);
+        expect((await each.get()).spec.desiredCuration).toBeUndefined();
+      }
+      const deployment = await east.get(clusterDeployments);
+      expect(deployment.metadata.annotations).not.toMatchObject(paused);
+      expect(deployment.spec.installed).toBe(true);
+      expect((await west.get(hostedClusters)).spec.pausedUntil).toBeUndefined();
+      expect((await west.get(nodePools, "west-workers")).spec.pausedUntil).toBeUndefined();
+    }, 300_000);
+
+    test("the new clusters receive their Subscriptions", async () => {
+      for (const name of ["east", "west"])
+        await eventually(async () =>
+          expect(await spoke(name).get(configMaps, { namespace: "default", name: "welcome" })).toBeDefined(),
+        );
+    });
+
+    test("a failed prehook leaves its cluster paused, and Git does not try again", async () => {
+      const spec = { desiredCuration: "install", install: { prehook: hooks("failing", "second") } };
+      const objects = [clusterDeployment("north", { annotations: paused }), curator("north", spec)];
+      await synced(fleet.repository.commit({ "fleet/north.yaml": yaml(...objects) }));
+      const north = world.curation("north");
+      await north.ends("Failed", "exited with an error");
+      await applyEverythingAgain();
+
+      const { metadata, status } = await north.get(clusterDeployments);
+      expect([metadata.annotations, status]).toMatchObject([paused, undefined]);
+      expect(await north.templates()).toEqual(["failing"]);
+      expect((await north.get()).spec.desiredCuration).toBeUndefined();
+      const { stdout } = await world.fleetsync("curations", "north");
+      expect(stdout).toMatch(
+        /north\/north +install +Failed.*\n +prehook-ansiblejob +Failed.*exited with an error\n +activate-and-monitor +Skipped/,
+      );
+    });
+
+    test("a scale and a retried posthook each run once", async () => {
+      const scaled = (name, from, to) => ({
+        [`fleet/${name}/cluster.yaml`]: read(`fleet/${name}/cluster.yaml`).replace(
+          `replicas: ${from}`,
+          `replicas: ${to}`,
+        ),
+      });
+      const spec = { desiredCuration: "scale", scale: { posthook: hooks("scaled") } };
+      await curate("east", spec, scaled("east", 3, 5));
+      await curate("west", spec, scaled("west", 2, 4));
+      await Promise.all([east.ends("Succeeded", "scale"), west.ends("Succeeded", "scale")]);
+      await eventually(async () => expect((await east.get(machinePools, "east-worker")).status.replicas).toBe(5));
+
+      const file = "fleet/east/curator.yaml";
+      await fleet.repository.commit({ [file]: `${read(file)}operation: {retryPosthook: installPosthook}\n` });
+      await east.ends("Succeeded", "install");
+      await applyEverythingAgain();
+      expect((await east.get()).operation).toBeUndefined();
+      expect([(await east.jobs()).length, (await west.jobs()).length]).toEqual([3, 2]);
+    });
+
+    test("Git does not revert a hosted upgrade", async () => {
+      await curate("west", { desiredCuration: "upgrade", upgrade: { desiredUpdate: "4.19.11", channel: "fast-4.19" } });
+      await west.ends("Succeeded", "Version (4.19.11;fast-4.19;;;)");
+      await applyEverythingAgain();
+      const release = { image: "quay.io/openshift-release-dev/ocp-release:4.19.11-multi" };
+      expect((await west.get(hostedClusters)).spec).toMatchObject({ release, channel: "fast-4.19" });
+      expect(await west.get(nodePools, "west-workers")).toMatchObject({
+        spec: { release },
+        status: { version: "4.19.11" },
+      });
+      expect(await west.jobs()).toHaveLength(3);
+    });
+
+    const version = () => spoke("east").get(clusterVersions, { name: "version" });
+
+    test("a Hive cluster is upgraded to a version on offer, and shows its trouble meanwhile", async () => {
+      await curate("east", { desiredCuration: "upgrade", upgrade: { desiredUpdate: "4.10.99" } });
+      await east.ends("Failed", "Provided version is not valid");
+
+      const setFate = (fate) =>
+        spoke("east").patch(
+          clusterVersions,
+          { name: "version" },
+          { metadata: { annotations: { [fateAnnotation]: fate } } },
+        );
+      await setFate("failing");
+      const upgrade = { desiredUpdate: "4.11.5", channel: "stable-4.11", prehook: hooks("drain") };
+      await curate("east", { upgrade });
+      await east.shows("monitor-upgrade", {
+        status: "False",
+        message: expect.stringContaining("etcd is not available"),
+      });
+      await world.restartHub();
+      await setFate(null);
+      await east.ends("Succeeded", "Version (4.11.5;stable-4.11;;;)");
+      await applyEverythingAgain();
+
+      expect(await version()).toMatchObject({
+        spec: { channel: "stable-4.11", desiredUpdate: { version: "4.11.5" } },
+        status: { history: [{ version: "4.11.5", state: "Completed", verified: true }, { version: "4.10.8" }] },
+      });
+      const drains = (await east.hooks()).filter(({ spec }) => spec.job_template_name === "drain");
+      expect(drains.map(({ spec }) => spec.extra_vars.cluster_info)).toMatchObject([
+        { clusterName: "east", distributionInfo: { version: "4.10.8" } },
+      ]);
+      const ours = { namespace: "east", labelSelector: "fleetsync.io/upgrade-work" };
+      await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
+    });
+
+    test("it goes two minor versions in two hops", async () => {
+      await synced(curate("east", { desiredCuration: undefined, upgrade: undefined }));
+      await curate("east", {
+        desiredCuration: "upgrade",
+        upgrade: { intermediateUpdate: "4.12.3", desiredUpdate: "4.13.1" },
+      });
+      await east.ends("Succeeded");
+      const { spec, status } = await version();
+      expect(spec.channel).toBe("stable-4.13");
+      expect(status.history.slice(0, 2)).toMatchObject(
+        ["4.13.1", "4.12.3"].map((each) => ({ version: each, state: "Completed" })),
+      );
+      expect((await spoke("east").get(configMaps, { namespace: "openshift-config", name: "admin-acks" })).data).toEqual(
+        {
+          "ack-4.11-kube-1.25-api-removals-in-4.12": "true",
+          "ack-4.12-kube-1.26-api-removals-in-4.13": "true",
+        },
+      );
+    });
+
+    test("removing a cluster's folder is held for approval", async () => {
+      await fleet.push({ "fleet/east": null });
+      const { stdout } = await world.fleetsync("approve", "fleetsync-system/fleet", "--dry-run");
+      for (const kind of [clusterDeployments, managedClusters, clusterCurators]) {
+        expect(stdout).toContain(kind.kind);
+        expect((await east.get(kind)).metadata.deletionTimestamp).toBeUndefined();
+      }
+      await fleet.repository.git("revert", "--no-edit", "HEAD");
+      await fleet.refresh();
+    });
+
+    test("Git does not rebuild a destroyed cluster", async () => {
+      const spec = { desiredCuration: "destroy", destroy: { posthook: hooks("released") } };
+      await curate("east", spec);
+      await curate("west", spec);
+      await Promise.all([east.ends("Succeeded", "destroy"), west.ends("Succeeded", "destroy")]);
+      await world.restartHub();
+      await applyEverythingAgain();
+      const remains = [
+        east.get(clusterDeployments),
+        west.get(hostedClusters),
+        west.get(nodePools, "west-workers"),
+        west.get(managedClusters),
+      ];
+      expect(await Promise.all(remains)).toEqual([undefined, undefined, undefined, undefined]);
+      expect(await east.get(managedClusters)).toBeDefined();
+    });
+
+    test("nor does it refill a deleted namespace with a cluster", async () => {
+      const north = world.curation("north");
+      await north.patch({ spec: { desiredCuration: "destroy" } });
+      await eventually(async () => expect((await north.get()).spec.desiredCuration).toBeUndefined());
+      const objects = read("fleet/north.yaml").replace(
+        "desiredCuration: install",
+        "desiredCuration: delete-cluster-namespace",
+      );
+      await fleet.repository.commit({ "fleet/north.yaml": objects });
+      await eventually(async () => expect(await north.get(namespaces)).toBeUndefined());
+      await applyEverythingAgain();
+      expect(await north.get(namespaces)).toBeUndefined();
+    });
+  });
+}
