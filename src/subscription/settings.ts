@@ -69,7 +69,7 @@ export function destinationOf({ spec: { placement } }: Subscription): "here" | "
 
 export const noPlacement = new Problem(
   "NoPlacement",
-  "no cluster is chosen; in spec.placement set local: true, or one of clusters, clusterSelector and placementRef",
+  "no cluster is chosen; set spec.placement.local: true, or its clusters, clusterSelector or placementRef",
 );
 
 export function substitutes(subscription: Subscription): boolean {

@@ -110,7 +110,7 @@ function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalH
     "",
     "To use it from a shell:",
     "",
-    `  export KUBECONFIG=${quoted(kubeconfig)}`,
+    `  export KUBECONFIG=${quoted(kubeconfig)} REPOS=${quoted(git.root)} GIT=${git.url}`,
     `  alias kubectl=${quoted(quoted(tools.kubectl))} fleetsync=${quoted(quoted(executable))}`,
   ].join("\n");
 }

@@ -179,7 +179,8 @@ export class Course {
     const { id, approved: isApproved = false, phase } = this.record;
     const { gap } = site;
     const mustStamp = this.#starting.has(site.name);
-    if (!gap || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap, isApproved))) return [];
+    if (!gap || site.isKept || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap, isApproved)))
+      return [];
     const errand: Errand = {
       rollout: id,
       revision: prospect.revision,
@@ -194,6 +195,6 @@ export class Course {
   }
 }
 
-function isServable({ isAway, gap, problem }: Site): boolean {
-  return !isAway && gap !== undefined && !problem;
+function isServable({ isAway, isKept, gap, problem }: Site): boolean {
+  return !isAway && !isKept && gap !== undefined && !problem;
 }

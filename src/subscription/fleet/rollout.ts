@@ -28,8 +28,8 @@ export function hasStarted({ stamp, gap }: Site, { id }: RolloutRecord): boolean
 }
 
 /** Everything wanted is there, applied and healthy, by the agent's word on this very content. */
-export function isDone({ gap, isAway }: Site, { approved = false }: RolloutRecord): boolean {
-  if (!gap || isAway) return false;
+export function isDone({ gap, isAway, isKept }: Site, { approved = false }: RolloutRecord): boolean {
+  if (!gap || isAway || isKept) return false;
   return !hasWork(gap, approved) && gap.found.troubles.length + gap.consignment.refusals.length === 0;
 }
 
@@ -52,7 +52,7 @@ export function progressOf(site: Site, stage: string, { record, settings, active
   };
   // A cluster that falls silent after receiving a revision may have been broken by it.
   if (site.isAway) return started ? running : { state: "away" };
-  if (!gap || site.problem) return { state: "away" };
+  if (!gap || site.problem || site.isKept) return { state: "away" };
   if (isDone(site, record)) return { state: "succeeded", at: record.healthySince[stage] ?? now };
   if (!started) return { state: "waiting" };
   // What had failed before may be what this revision mends, and gets until the deadline to recover.

@@ -15,11 +15,13 @@ export interface Site {
   readonly name: string;
   readonly cluster: ManagedCluster;
   readonly isAway: boolean;
+  /** It is not in the decisions at present, so its works are left as they are. */
+  readonly isKept: boolean;
   readonly parts: readonly Part[];
   readonly stamp: Stamp | undefined;
   /** Why nothing can be sent to this cluster. */
   readonly problem?: Problem;
-  /** Absent with a problem, and for a cluster that is only kept. */
+  /** Absent when nothing can be made for it. */
   readonly gap?: Gap;
 }
 
@@ -59,10 +61,18 @@ const noParts: readonly Part[] = [];
 
 export async function surveySites(survey: Survey): Promise<Site[]> {
   const { selection, targets, shipped, neighbours } = survey;
+  const kept = new Set(selection.kept);
   const compared = [...selection.selected, ...selection.kept].map((cluster) => {
     const { name } = cluster.metadata;
     const parts = shipped.get(name) ?? noParts;
-    const site = { name, cluster, isAway: isAway(cluster), parts, stamp: newestStamp(parts) };
+    const site = {
+      name,
+      cluster,
+      isAway: isAway(cluster),
+      isKept: kept.has(cluster),
+      parts,
+      stamp: newestStamp(parts),
+    };
     const target = unreadable(parts) ?? targets.byCluster.get(name);
     if (!target || target instanceof Problem) return { site: { ...site, problem: target } };
     return { site, consignment: target, found: compareOnce(parts, target) };

@@ -31,7 +31,8 @@ export function lineOf(site: Site, { revision, stage, isApproved, isUnderWay }: 
   } as const;
   if (site.isAway) return { ...line, sync: "Unreachable", message: "it catches up when it returns" };
   if (problem) return { ...line, sync: "Failed", reason: problem.reason, message: problem.message };
-  if (!gap) return { ...line, sync: "Waiting", message: "the placement has not decided on it; its objects stay" };
+  if (!gap || site.isKept)
+    return { ...line, sync: "Waiting", message: "the placement has not decided on it; its objects stay" };
   const failure = failureIn(gap);
   if (failure) return { ...line, sync: "Failed", ...failure };
   if (!isCurrent && !isUnderWay) return { ...line, sync: "Waiting" };

@@ -75,8 +75,9 @@ export class Surveyor {
     // Rights are made anew with every edit of the Subscription.
     if (this.#maker?.rights !== rights) this.#maker = { rights, maker: new TargetMaker(this.#hub, this.#member) };
     const { maker } = this.#maker;
+    const { selected, kept } = ground.selection;
     const hooks = await this.hooksOf(candidate, signal);
-    const targets = await maker.of(candidate, this.#variants, ground.selection.selected, signal);
+    const targets = await maker.of(candidate, this.#variants, [...selected, ...kept], signal);
     return {
       revision: candidate.revision,
       sites: await surveySites({ ...ground, targets, neighbours: this.#neighbours(), pruneLimit }),

@@ -69,11 +69,9 @@ export function planRemote(
   };
 }
 
-function effectOn({ name: cluster, gap, problem, isAway }: Site, isApproved: boolean): Effect {
-  if (problem) return { cluster, changes: [], error: problem.message };
-  const note = isAway ? "unreachable, and catches up on returning" : undefined;
-  if (!gap)
-    return { cluster, changes: [], note: note ?? "not in the placement's decisions at present, and left as it is" };
+function effectOn({ name: cluster, gap, problem, isAway, isKept }: Site, isApproved: boolean): Effect {
+  if (problem || !gap) return { cluster, changes: [], error: problem?.message };
+  const note = isAway ? "unreachable; on its return" : isKept ? "once the placement decides on it" : undefined;
   const { consignment, found, deletions, released, awaited, hold } = gap;
   const writes = [
     ...found.changes.flatMap((change) => writeOf(change, gap)),

@@ -1,0 +1,187 @@
+import { readFileSync } from "node:fs";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { advance } from "../../src/apply/works/advance.ts";
+import { compare } from "../../src/apply/works/comparison.ts";
+import { Consignment } from "../../src/apply/works/consignment.ts";
+import { healthFrom } from "../../src/apply/works/feedback.ts";
+import { bytesIn, partLimits } from "../../src/apply/works/packing.ts";
+import { readPart } from "../../src/apply/works/part.ts";
+import { specOf } from "../../src/apply/works/work-spec.ts";
+import { feedbackOf } from "../../src/controllers/work/feedback.ts";
+import { configMap, crd, deployment, ocm } from "../support/manifests.ts";
+
+const known = (plural, namespaced, hasStatus) => ({
+  plurals: [plural],
+  namespaced,
+  hasStatus,
+  expectsConditions: false,
+});
+const kinds = new Map([
+  ["ConfigMap", known("configmaps", true, false)],
+  ["Deployment.apps", known("deployments", true, true)],
+  ["CustomResourceDefinition.apiextensions.k8s.io", known("customresourcedefinitions", false, true)],
+  ["Widget.example.com", { ...known("widgets", true, true), expectsConditions: true }],
+]);
+const terms = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
+const consign = (...objects) =>
+  new Consignment(
+    objects.map((object) => ({ object, origin: { file: "f.yaml" } })),
+    terms,
+    new WeakMap(),
+  );
+const parcelOf = (object) => [...consign(object).parcels.values()][0];
+
+test("however content grows and agents lag, works stay within the limit, keep waves and never drop a wanted object", () => {
+  const item = fc.record({
+    name: fc.constantFrom(..."abcdefgh"),
+    kilobytes: fc.constantFrom(1, 90, 150, 300, 470),
+    wave: fc.nat(1),
+  });
+  const revisions = fc.array(fc.uniqueArray(item, { selector: ({ name }) => name, minLength: 1 }), {
+    minLength: 2,
+    maxLength: 4,
+  });
+  const [manifests, wrapped] = [new Map(), new WeakMap()];
+  const manifestOf = ({ name, kilobytes, wave }) => {
+    const key = `${name} ${kilobytes} ${wave}`;
+    const annotations = { "fleetsync.io/wave": String(wave) };
+    if (!manifests.has(key))
+      manifests.set(key, {
+        object: configMap(name, { text: "x".repeat(kilobytes * 1000) }, { annotations }),
+        origin: { file: key },
+      });
+    return manifests.get(key);
+  };
+  let moves = 0;
+  fc.assert(
+    fc.property(revisions, fc.infiniteStream(fc.nat(9)), (history, dice) => {
+      const roll = () => dice.next().value;
+      /** By index: what the hub holds, and what the agent has applied. */
+      const [works, applied] = [new Map(), new Map()];
+      const present = () => new Set([...applied.values()].flat().map(({ key }) => key));
+      const parts = () =>
+        [...works]
+          .sort(([a], [b]) => a - b)
+          .map(([index, parcels]) => ({
+            label: { index },
+            parcels: new Map(parcels.map((parcel) => [parcel.key, parcel])),
+            hasAgent: true,
+            troubles: applied.get(index) === parcels ? new Map() : undefined,
+          }));
+
+      for (const objects of history) {
+        const wanted = new Consignment(objects.map(manifestOf), terms, wrapped);
+        const mustStay = [...present()].filter((key) => wanted.parcels.has(key));
+        for (let round = 0; ; round++) {
+          expect(round).toBeLessThan(400);
+          const found = compare(parts(), wanted);
+          moves += Number(found.isMoving);
+          const removable = new Set(found.leftovers.map(({ key }) => key));
+          const layout = advance(parts(), wanted, found, { withheld: new Set(), removable, removeWhen: "applied" });
+          const isSettled = [...works.keys(), ...applied.keys()].every(
+            (index) => works.get(index) === applied.get(index),
+          );
+          if (layout.size === 0 && isSettled) break;
+          const isFirstWaveDone = ![...found.changes.map((change) => change.wanted), ...found.troubles].some(
+            ({ wave }) => wave === 0,
+          );
+          const isEarly = (parcel) => parcel.wave === 1 && found.changes.some((change) => change.wanted === parcel);
+          if (!isFirstWaveDone) expect([...layout.values()].flat().filter(isEarly)).toEqual([]);
+          for (const [index, parcels] of layout) {
+            expect(bytesIn(parcels)).toBeLessThanOrEqual(partLimits.mostBytes);
+            if (parcels.length > 0) works.set(index, parcels);
+            else works.delete(index);
+            if (roll() === 9) break; // The hub is killed between two writes.
+          }
+          for (const index of new Set([...works.keys(), ...applied.keys()])) {
+            if (roll() > 5) continue;
+            if (works.has(index)) applied.set(index, works.get(index));
+            else applied.delete(index);
+            expect(mustStay.filter((key) => !present().has(key))).toEqual([]);
+          }
+        }
+        const digests = (parcels) => parcels.map(({ key, digest }) => `${key} ${digest}`).sort();
+        expect(digests([...applied.values()].flat())).toEqual(digests([...wanted.parcels.values()]));
+      }
+    }),
+    { seed: 6, numRuns: 200 },
+  );
+  expect(moves).toBeGreaterThan(0);
+});
+
+test("a work says in OCM's own terms what the annotations say", () => {
+  const annotations = { [`${ocm}/do-not-delete`]: "true", "fleetsync.io/ignore-fields": "spec.replicas" };
+  const parcels = [
+    ...consign(deployment("web", { metadata: { annotations } }), crd("example.com", "Widget")).parcels.values(),
+  ];
+  const { manifestConfigs, deleteOption } = specOf(parcels, undefined);
+  const strategies = manifestConfigs.map(
+    ({ resourceIdentifier: id, updateStrategy }) => `${id.resource}/${id.name} ${updateStrategy.type}`,
+  );
+  expect(strategies).toEqual([
+    "deployments/web ServerSideApply",
+    "namespaces/team CreateOnly",
+    "deployments/* ServerSideApply",
+    "customresourcedefinitions/* Update",
+    "namespaces/* ServerSideApply",
+  ]);
+  expect(manifestConfigs[0].updateStrategy.serverSideApply.ignoreFields).toEqual([
+    { condition: "OnSpokePresent", jsonPaths: [".spec.replicas"] },
+  ]);
+  expect(deleteOption.selectivelyOrphans.orphaningRules).toEqual([
+    { group: "apps", resource: "deployments", namespace: "team", name: "web" },
+    { group: "", resource: "namespaces", namespace: "", name: "team" },
+  ]);
+});
+
+test("an object that no work could carry is refused by name, and the rest go", () => {
+  const { refusals, size } = consign(configMap("huge", { text: "x".repeat(500_000) }), configMap("small"));
+  expect(refusals).toMatchObject([{ ref: { name: "huge" }, reason: "LimitExceeded" }]);
+  expect(size).toBe(1);
+});
+
+describe("health from feedback", () => {
+  const web = parcelOf(deployment("web", { replicas: 2 }));
+  const widget = parcelOf({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w" } });
+  const ready = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };
+  const stalled = {
+    ...ready,
+    conditions: [{ type: "Progressing", status: "False", reason: "ProgressDeadlineExceeded" }],
+  };
+  const conditions = (type, status, observedGeneration = 2) => ({ conditions: [{ type, status, observedGeneration }] });
+
+  test.each([
+    ["a ready Deployment", web, web, ready, "Healthy"],
+    ["the ready Deployment of the revision before", web, parcelOf(deployment("web")), ready, "Progressing"],
+    ["a status of the generation before", web, web, { ...ready, observedGeneration: 1 }, "Progressing"],
+    ["old replicas", web, web, { ...ready, replicas: 3 }, "Progressing"],
+    ["a passed deadline", web, web, stalled, "Failed"],
+    ["a custom object with no status", widget, widget, undefined, "Unknown"],
+    ["one that is Ready", widget, widget, conditions("Ready", "True"), "Healthy"],
+    ["one that was Ready a generation ago", widget, widget, conditions("Ready", "True", 1), "Progressing"],
+    ["one that is Degraded", widget, widget, conditions("Degraded", "True"), "Failed"],
+    ["one with only conditions of its own", widget, widget, conditions("Polished", "True"), "Healthy"],
+  ])("%s", (_title, wanted, live, status, expected) => {
+    const object = { ...live.body, metadata: { ...live.body.metadata, generation: 2 }, status };
+    const { values } = feedbackOf(object, specOf([wanted], undefined).manifestConfigs[0].feedbackRules);
+    expect(healthFrom(wanted, values).state).toBe(expected);
+  });
+});
+
+describe("a stored work of format 1", () => {
+  const work = parse(readFileSync(new URL("shipment-format-1.yaml", import.meta.url), "utf8"));
+  const read = (stored) => readPart(stored, undefined, (parcel) => parcel);
+
+  test("opens, and needs no write", () => {
+    const part = read(work);
+    expect(part).toMatchObject({ owner: "team/app", label: { index: 0, stamp: { revision: "1.0", size: 1 } } });
+    expect(compare([part], consign(configMap("settings")))).toMatchObject({ changes: [], leftovers: [], size: 1 });
+  });
+
+  test("is not misread once a later release has written it", () => {
+    const later = JSON.parse(JSON.stringify(work).replace('\\"format\\":1', '\\"format\\":2'));
+    expect(read(later)).toMatchObject({ owner: "team/app", label: undefined });
+  });
+});
