@@ -90,7 +90,7 @@ function detach(clusters: number): Promise<void> {
   });
 }
 
-function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalHub): string {
+function directions({ kubeconfig, tools, git, repositories, logFile, folder, members }: LocalHub): string {
   const quoted = (text: string): string =>
     /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
   return [
@@ -98,7 +98,7 @@ function directions({ kubeconfig, tools, git, logFile, folder, members }: LocalH
     "So are Hive, HyperShift and Ansible. Curator Jobs and imported agents run as local processes.",
     "",
     `  Kubeconfig:    ${kubeconfig}`,
-    `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (clusters, image-sets, shop)`,
+    `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (${[...repositories.keys()].join(", ")})`,
     `  Log:           ${logFile}`,
     `  Pods' logs:    ${join(folder, "pods")}`,
     ...(members.length > 0

@@ -3,6 +3,7 @@ import { jobs } from "../../../src/controllers/curator/job.ts";
 import { runStep } from "../../../src/controllers/curator/steps/run-step.ts";
 import { requestToken } from "../../../src/kube/account-token.ts";
 import { Cluster } from "../../../src/kube/cluster.ts";
+import { ConnectionError } from "../../../src/kube/errors.ts";
 import { loadClusterAccess } from "../../../src/kube/kubeconfig.ts";
 import { createLogger } from "../../../src/kube/log.ts";
 import { ShiftedClock } from "../../support/shifted-clock.ts";
@@ -23,7 +24,12 @@ export function runJobsInProcess(admin, kubeconfig) {
     const cluster = new Cluster(access, createLogger("silent"), clock);
     const { connection } = cluster.client;
     const send = connection.json.bind(connection);
-    connection.json = (request) => send({ ...request, query: { ...request.query, fieldValidation: "Strict" } });
+    connection.json = async (request) => {
+      const answer = await send({ ...request, query: { ...request.query, fieldValidation: "Strict" } });
+      if (!runner.loseAnswerTo?.(request)) return answer;
+      runner.loseAnswerTo = undefined;
+      throw new ConnectionError("the connection was reset");
+    };
     try {
       for (const { command, env, image } of [...initContainers, ...containers]) {
         if (image.includes("failing")) throw new Error("exit status 1");
@@ -69,6 +75,8 @@ export function runJobsInProcess(admin, kubeconfig) {
 
   const runner = {
     output: [],
+    /** Chooses one request that the server carries out, and whose answer never comes. */
+    loseAnswerTo: undefined,
     kill: (job) => running.get(job).stop.abort(),
     /** Moves one Job's clock. */
     skipAhead: (job, minutes) => running.get(job).clock.set(new Date(Date.now() + minutes * 60_000).toISOString()),

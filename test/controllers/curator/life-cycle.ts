@@ -116,8 +116,11 @@ export function lifeCycleScenarios(world) {
     });
 
     test("resumes when its Job is killed or deleted, and launches no hook twice", async () => {
+      world.runner.loseAnswerTo = ({ method }) => method === "POST";
       const two = await hive("two", install({ prehook: hooks("first", "never-ready") }));
       const endHook = await two.hook("never-ready");
+      expect(world.runner.output).toContain("Trying again: the connection was reset");
+      expect(await two.templates()).toEqual(["first", "never-ready"]);
       const first = (await two.hooks()).find(({ spec }) => spec.job_template_name === "first");
       await two.client.delete(ansibleJobs, first.metadata);
 
@@ -149,7 +152,11 @@ export function lifeCycleScenarios(world) {
       expect(await three.templates()).toEqual(["after"]);
     });
 
-    test("gives up on a hook and on an import at their deadlines", async () => {
+    test("gives up on a cluster, a hook and an import at their deadlines", async () => {
+      const annotations = { "fleetsync.io/provision-timeout": "0.01" };
+      await world.apply([curator("nobody", install({}), { namespace: "default", annotations })]);
+      await world.curation("nobody", "default").ends("Failed", "Timed out after 0.01 minutes");
+
       const four = await hive("four", install({ prehook: hooks("never-ready") }));
       await four.hook("never-ready");
       world.runner.skipAhead((await four.get()).spec.curatorJob, 61);

@@ -8,6 +8,7 @@ import { judgeHostedUpgrade } from "../../../src/controllers/curator/steps/hoste
 import { judgeHiveInstall, judgeHostedInstall, judgeImport } from "../../../src/controllers/curator/steps/install.ts";
 import { secretsFrom } from "../../../src/controllers/curator/steps/providers.ts";
 import { judgeScale, machinePoolSize, nodePoolSize } from "../../../src/controllers/curator/steps/scale.ts";
+import { judgeAsking } from "../../../src/controllers/curator/steps/upgrade.ts";
 
 const limits = limitsOf({ metadata: {} }, "install");
 const conditions = (statuses, reason) => Object.entries(statuses).map(([type, status]) => ({ type, status, reason }));
@@ -96,6 +97,18 @@ describe("a hop from 4.16.5", () => {
       ...more,
     });
     expect(plan.stage === "version" ? plan.request : plan.stage).toEqual(expected);
+  });
+
+  test("waits for a fleet upgrade that has the cluster", () => {
+    const values = [{ name: "version", fieldValue: { string: "4.16.5" } }];
+    const manifests = [{ resourceMeta: { kind: "ClusterVersion" }, statusFeedback: { values } }];
+    const probe = object({ conditions: conditions({ Applied: "True" }), resourceStatus: { manifests } });
+    const version = { metadata: { annotations: { "fleetsync.io/owner": "ManagedClustersUpgrade:ops/all" } } };
+    const curator = { kind: "ClusterCurator", metadata: { name: "c", namespace: "c" } };
+    expect(judgeAsking(curator, hopOf("only", "c", "r", asking(next)), { probe, version }, limits)).toMatchObject({
+      state: "waiting",
+      why: "the cluster is being upgraded by ManagedClustersUpgrade ops/all",
+    });
   });
 
   test("that is one of two is forced only if no channel is named", () => {
