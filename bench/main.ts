@@ -3,14 +3,25 @@ import { join } from "node:path";
 import { withProgress } from "../src/cli/terminal.ts";
 import { scratchFolder } from "../src/sandbox/process.ts";
 import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
+import { benchFleet } from "./fleet.ts";
+import { benchMany } from "./many.ts";
 import { markdown, type Row, rounds } from "./report.ts";
 import { Rig } from "./rig.ts";
+import { benchStartUp } from "./start-up.ts";
 import { benchSync } from "./sync.ts";
 import { benchWork } from "./work.ts";
 
-const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = { sync: benchSync, work: benchWork };
+const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
+  "start-up": benchStartUp,
+  sync: benchSync,
+  many: benchMany,
+  fleet: (rig) => benchFleet(rig, 1000),
+  work: benchWork,
+  "large-fleet": (rig) => benchFleet(rig, 3500),
+};
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
+const chosen =
+  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks).filter((name) => name !== "large-fleet");
 const load = loadavg()[0]?.toFixed(1);
 const tools = await ensureTools(withProgress);
 const scratch = scratchFolder();

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { namespaces } from "../src/api/builtin.ts";
 import { type KubeObject, type ResourceOf, typeMeta } from "../src/api/object.ts";
+import type { Selection } from "../src/kube/client.ts";
 import { Cluster } from "../src/kube/cluster.ts";
 import { forEachConcurrently } from "../src/kube/concurrency.ts";
 import { loadClusterAccess } from "../src/kube/kubeconfig.ts";
@@ -16,7 +17,7 @@ import type { Tools } from "../src/sandbox/tools.ts";
 import { until } from "../src/sandbox/until.ts";
 
 /** npm runs scripts from the package's root. */
-const executable = join(process.cwd(), "bin", "fleetsync.js");
+export const executable = join(process.cwd(), "bin", "fleetsync.js");
 
 export async function seconds(work: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();
@@ -34,7 +35,13 @@ export function smallObject(index: number, value = "first", namespace?: string):
   };
 }
 
+export function smallObjects(count: number, namespace?: string): KubeObject[] {
+  return Array.from({ length: count }, (_, index) => smallObject(index, "first", namespace));
+}
+
 export interface Running {
+  /** Where it listens, if it does. */
+  readonly url: string | undefined;
   peakMebibytes(): number;
   stop(): Promise<unknown>;
 }
@@ -47,13 +54,17 @@ export class Rig {
   readonly folder: string;
   readonly stop: () => Promise<void>;
   #counter = 0;
+  #bareAgent: https.Agent | undefined;
 
   private constructor(tools: Tools, folder: string, kubeconfig: string, stopPlane: () => Promise<void>) {
     this.folder = folder;
     this.kubeconfig = kubeconfig;
     this.cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
     this.kubectl = kubectlFor(tools.kubectl, kubeconfig);
-    this.stop = () => this.cluster.close().then(stopPlane);
+    this.stop = () => {
+      this.#bareAgent?.destroy();
+      return this.cluster.close().then(stopPlane);
+    };
   }
 
   static async start(tools: Tools, folder: string): Promise<Rig> {
@@ -89,53 +100,73 @@ export class Rig {
       return /"pid":(\d+)/.exec(log())?.[1];
     });
     return {
+      url: /"listening":"(.*?)"/.exec(log())?.[1],
       peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024,
       stop: () => daemon.stop("TERM"),
     };
   }
 
+  /** A hub with every default controller and an empty cache, for the Subscriptions of one namespace. */
+  hub(namespace: string): Promise<Running> {
+    const cache = join(this.folder, `cache-${this.#counter++}`);
+    const flags = ["--watch-namespace", namespace, "--trusted-namespace", namespace, "--listen", "127.0.0.1:0"];
+    return this.run("run", ...flags, "--cache-dir", cache);
+  }
+
   /** The floor: server-side apply over 16 kept-alive connections, with none of our code in the way. */
-  async bareApply(namespace: string, objects: readonly KubeObject[]): Promise<void> {
+  async bareApply(objects: readonly KubeObject[]): Promise<void> {
     const { cluster, user } = loadClusterAccess(this);
     const [ca, cert, key] = [cluster.caData, user.certData, user.keyData].map((data) => atob(data ?? ""));
-    const agent = new https.Agent({ keepAlive: true, ca, cert, key });
-    const options = { method: "PATCH", agent, headers: { "Content-Type": "application/apply-patch+yaml" } };
+    this.#bareAgent ??= new https.Agent({ keepAlive: true, ca, cert, key });
+    const headers = { "Content-Type": "application/apply-patch+yaml" };
+    const options = { method: "PATCH", agent: this.#bareAgent, headers };
     await forEachConcurrently(objects, 16, async (object) => {
-      const url = `${cluster.server}/api/v1/namespaces/${namespace}/configmaps/${object.metadata.name}?fieldManager=bare&force=true`;
+      const { apiVersion, kind, metadata } = object;
+      const collection = `${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}/namespaces/${metadata.namespace}/${kind.toLowerCase()}s`;
+      const url = `${cluster.server}/${collection}/${metadata.name}?fieldManager=bare&force=true`;
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         https.request(url, options, resolve).on("error", reject).end(JSON.stringify(object));
       });
       const body = await text(response);
       if ((response.statusCode ?? 0) >= 300) throw new Error(body);
     });
-    agent.destroy();
   }
 
-  /** Times from the start of `action` until a watch shows the object as wanted. */
+  /** Times from the start of `action` until a watch has shown one object, or `count` of a selection, as wanted. */
   async secondsUntil<T extends KubeObject>(
     resource: ResourceOf<T>,
-    { namespace, name }: { namespace: string; name: string },
+    { name, count = 1, ...selection }: Selection & { name?: string; count?: number },
     isWanted: (object: T) => boolean,
     action: () => Promise<unknown>,
   ): Promise<number> {
-    const { informer, release } = this.cluster.watches.open(resource, {
-      namespace,
-      fieldSelector: `metadata.name=${name}`,
-    });
+    const fieldSelector = name && `metadata.name=${name}`;
+    const { informer, release } = this.cluster.watches.open(resource, { ...selection, fieldSelector });
     await informer.ready();
+    const found = new Set<string>();
+    let stopListening = (): void => {};
     const seen = new Promise<void>((resolve, reject) => {
-      informer.listen((_before, after) => after && isWanted(after) && resolve());
-      setTimeout(() => reject(new Error(`${resource.kind} ${name} never became as wanted`)), 120_000).unref();
+      stopListening = informer.listen(
+        (_before, after, key) => after && isWanted(after) && found.add(key).size === count && resolve(),
+      );
+      setTimeout(
+        () => reject(new Error(`${found.size} of ${count} ${resource.plural} became as wanted`)),
+        600_000,
+      ).unref();
     });
-    return seconds(() => Promise.all([action(), seen])).finally(release);
+    return seconds(() => Promise.all([action(), seen])).finally(() => {
+      stopListening();
+      release();
+    });
   }
 
-  /** The API server's own count of requests for ConfigMaps, watches aside. */
-  async objectRequests(): Promise<{ all: number; writes: number }> {
+  /** The API server's own count of requests for the resources that a pattern matches, watches aside. */
+  async objectRequests(resources = "configmaps"): Promise<{ all: number; writes: number }> {
+    const pattern = new RegExp(
+      `^apiserver_request_total\\{.*,resource="(?:${resources})".*,verb="(\\w+)".*\\} (\\S+)$`,
+    );
     const counts = { all: 0, writes: 0 };
     for await (const line of this.cluster.client.connection.lines({ method: "GET", path: "/metrics" }, 30_000)) {
-      const [, verb, amount] =
-        /^apiserver_request_total\{.*,resource="configmaps".*,verb="(\w+)".*\} (\S+)$/.exec(line) ?? [];
+      const [, verb, amount] = pattern.exec(line) ?? [];
       if (!verb || verb === "WATCH") continue;
       counts.all += Number(amount);
       if (verb !== "GET" && verb !== "LIST") counts.writes += Number(amount);

@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { configMaps } from "../src/api/builtin.ts";
 import { findCondition } from "../src/api/conditions.ts";
-import { type KubeObject, typeMeta } from "../src/api/object.ts";
+import { typeMeta } from "../src/api/object.ts";
 import { type ManifestWork, manifestWorks } from "../src/api/work/manifest-work.ts";
 import type { Tools } from "../src/sandbox/tools.ts";
 import { until } from "../src/sandbox/until.ts";
 import { duration, type Row, summarize, times } from "./report.ts";
-import { Rig, seconds, smallObject } from "./rig.ts";
+import { Rig, seconds, smallObjects } from "./rig.ts";
 
 const size = 500;
 const clusterName = "cluster1";
@@ -64,17 +64,19 @@ export async function benchWork(hub: Rig, tools: Tools): Promise<Row[]> {
 
 async function round(hub: Rig, spoke: Rig): Promise<Record<"floor" | "stored" | "reported" | "changeWrites", number>> {
   const { client } = hub.cluster;
-  const objects = (namespace?: string): KubeObject[] =>
-    Array.from({ length: size }, (_, index) => smallObject(index, "first", namespace));
   const [bareNamespace, namespace] = [await spoke.namespace(), await spoke.namespace()];
-  const floor = await seconds(() => spoke.bareApply(bareNamespace, objects()));
+  const floor = await seconds(() => spoke.bareApply(smallObjects(size, bareNamespace)));
 
   const metadata = { namespace: clusterName, name: namespace };
   const isApplied = ({ metadata: { generation }, status }: ManifestWork): boolean => {
     const applied = findCondition(status?.conditions, "Applied");
     return applied?.status === "True" && applied.observedGeneration === generation;
   };
-  const work = { ...typeMeta(manifestWorks), metadata, spec: { workload: { manifests: objects(namespace) } } };
+  const work = {
+    ...typeMeta(manifestWorks),
+    metadata,
+    spec: { workload: { manifests: smallObjects(size, namespace) } },
+  };
   const at = { accepted: 0, stored: 0 };
   await hub.secondsUntil(manifestWorks, metadata, isApplied, async () => {
     // Objects are written in order, 16 at a time, so the last one listed is stored within one request of the end.
