@@ -60,6 +60,20 @@ export const examples: Record<string, Record<string, string>> = {
   "clusters list": { "List the production clusters": "fleetsync clusters list -l environment=production" },
   "clusters token": { "Invite a cluster": "fleetsync clusters token --ttl 30m > bootstrap.yaml" },
   "clusters accept": { "Accept one as soon as it asks": "fleetsync clusters accept east --wait 5m" },
+  "upgrade plan": {
+    "Check an upgrade before applying it": "fleetsync upgrade plan -f upgrade.yaml --strict",
+  },
+  "upgrade status": { "Follow one to its end": "fleetsync upgrade status fleet/spring --watch" },
+  curations: { "See how a cluster's installation is going": "fleetsync curations east" },
+  curate: { "Run one step by hand": "fleetsync curate monitor-import east -n east" },
+  "topology plan": {
+    "See what an edited class would change": "fleetsync topology plan -f class.yaml -o out",
+    "The same, with no cluster": "fleetsync topology plan -f class.yaml --offline --live current",
+  },
+  "generate yaml": {
+    "Fill in a template": "CLUSTER_NAME=east fleetsync generate yaml --from template.yaml",
+    "See which variables it needs": "fleetsync generate yaml --from template.yaml --list-variables",
+  },
   "sandbox up": { "Start a hub with two clusters": "fleetsync sandbox up --clusters 2" },
   "sandbox down": { "Stop it and remove its data": "fleetsync sandbox down" },
   "sandbox tour": { "Watch a commit reach a cluster": "fleetsync sandbox tour" },

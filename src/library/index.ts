@@ -3,6 +3,7 @@
 export type { Channel } from "../api/channel.ts";
 export type { ClusterImageSet } from "../api/cluster-image-set.ts";
 export type { Condition } from "../api/conditions.ts";
+export type { ClusterCurator } from "../api/curator/cluster-curator.ts";
 export type { KubeObject, ObjectMeta, ObjectRef } from "../api/object.ts";
 export type { ClusterManagementAddOn } from "../api/placement/cluster-management-add-on.ts";
 export type { ManagedClusterSet, ManagedClusterSetBinding } from "../api/placement/cluster-set.ts";
@@ -15,8 +16,19 @@ export { Problem } from "../api/problem.ts";
 export type { ClusterClaim } from "../api/registration/cluster-claim.ts";
 export type { ManagedCluster } from "../api/registration/managed-cluster.ts";
 export type { Subscription } from "../api/subscription.ts";
+export type { SubscriptionReport } from "../api/subscription-report.ts";
 export type { SubscriptionStatus } from "../api/subscription-status.ts";
+export type { ManagedClustersUpgrade } from "../api/upgrade/managed-clusters-upgrade.ts";
 export type { AppliedManifestWork } from "../api/work/applied-manifest-work.ts";
 export type { ManifestWork } from "../api/work/manifest-work.ts";
 export type { Manifest, Origin, Remark } from "../manifest/manifest.ts";
+export {
+  type ClusterGroup,
+  type FieldDiff,
+  hasChanges,
+  hasErrors,
+  type Plan,
+  type PlannedChange,
+} from "../subscription/plan/plan.ts";
+export { type PlanOptions, plan } from "./plan.ts";
 export { RenderError, type Rendered, type RenderOptions, render } from "./render.ts";

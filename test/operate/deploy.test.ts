@@ -5,11 +5,12 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { Pipeline } from "../../src/apply/pipeline.ts";
 import { startHub } from "../../src/cli/hub.ts";
 import { hubControllers } from "../../src/cli/hub-controllers.ts";
 import { deployedFiles, hubRoles } from "../../src/cli/installation.ts";
+import { Invitations } from "../../src/controllers/import/invitation.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
-import { createLogger } from "../../src/kube/log.ts";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { freePorts } from "../../src/sandbox/network.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
@@ -19,6 +20,7 @@ import { eventually } from "../support/eventually.ts";
 import { startGitHost } from "../support/git-host.ts";
 import { channel, configMap, deployment, subscription, yaml } from "../support/manifests.ts";
 import { connect, startPlane } from "../support/plane.ts";
+import { grant, joinedStatus, workForAll } from "./manifests.ts";
 import { probe, scrape, startProcess, untilTheEnd } from "./support.ts";
 
 // One story on one control plane, which is both the hub and its managed cluster: deploy, use, examine, uninstall.
@@ -129,18 +131,62 @@ test("with nothing installed, commands say so in a line", async () => {
   ]);
 });
 
-test("deploy/hub passes the restricted pod standard, and its command line serves without the broad grant", async () => {
+test("deploy/hub applies, and passes the restricted pod standard", async () => {
   for (const namespace of [system, agentSpace]) {
     await kubectl(`create namespace ${namespace} --save-config`);
     await kubectl(`label namespace ${namespace} pod-security.kubernetes.io/warn=restricted`);
   }
   await applyOverlay("hub");
+  await kubectl("wait --for=condition=Established crd --all");
+});
+
+test("each controller works on its own role alone", async () => {
+  const names = Object.keys(hubControllers);
+  await apply(...names.flatMap((name) => [grant(name, name), grant(name, "common")]));
+  const admin = parse(readFileSync(plane.kubeconfig, "utf8"));
+  const hubs = await Promise.all(
+    names.map(async (name) => {
+      const users = [{ ...admin.users[0], user: { ...admin.users[0].user, as: `only-${name}` } }];
+      const cluster = connect(write(`accounts/only-${name}`, JSON.stringify({ ...admin, users })));
+      const controllers = [name, ...names.filter((other) => other !== name).map((other) => `-${other}`)];
+      const options = { listen: "127.0.0.1:0", cacheDir: join(scratch.path, "cache"), curatorImage: image };
+      const { url, stop } = await startHub(cluster, { ...options, controllers });
+      onTestFinished(() => stop().then(() => cluster.close()));
+      await eventually(async () => expect(await probe(url, "/readyz")).toMatchObject({ status: 200 }));
+      return { name, url, cluster };
+    }),
+  );
+
+  const { objects, results } = workForAll(`${git.url}/shop`);
+  await apply(...objects.slice(0, 1));
+  await eventually(() => kubectl("-n lone get lease managed-cluster-lease"));
+  await kubectl(`patch mcl lone --subresource=status --type=merge -p ${JSON.stringify(joinedStatus("True"))}`);
+  await apply(...objects.slice(1));
+  await eventually(async () => {
+    const made = await kubectl("-n lone get managedclusteraddons,manifestworks -o name");
+    const curated = await kubectl("-n lone get clustercurator lone -o jsonpath={..message}");
+    for (const pattern of results) expect(`${made}\n${curated}`).toMatch(pattern);
+  });
+  // A whole import would need a second cluster. This is its part on the hub.
+  const { cluster } = hubs.find(({ name }) => name === "import");
+  const invitations = new Invitations(cluster, new Pipeline(cluster), () => {});
+  expect(await invitations.issue("lone", AbortSignal.timeout(45_000))).toHaveProperty("token");
+  await invitations.withdraw("lone", AbortSignal.timeout(45_000));
+  await run(["delete", "--timeout=45s", "-f", "-"], yaml(...objects.toReversed()));
+
+  for (const { name, url } of hubs)
+    expect(
+      Object.keys(await scrape(url)).filter((series) => series.includes('code="403"')),
+      name,
+    ).toEqual([]);
+});
+
+test("deploy/hub's command line serves, even without the broad grant", async () => {
   await kubectl("delete clusterrolebinding fleetsync:controller");
   await kubectl("create clusterrole applies-config --verb=* --resource=configmaps");
   await kubectl("label clusterrole applies-config fleetsync.io/aggregate-to-hub=true");
   const asHub = `--as=system:serviceaccount:${system}:fleetsync`;
   await eventually(() => kubectl(`auth can-i delete configmaps ${asHub}`));
-  await kubectl("wait --for=condition=Established crd --all");
 
   hub = await startPod(system, "fleetsync");
   expect([hub.container.image, hub.container.env[0].value]).toEqual([image, image]);
@@ -175,35 +221,6 @@ test("deploy/agent's command line joins that hub and applies a work", async () =
     'fleetsync_queue_depth{queue="work",state="retrying"}': 0,
   });
   expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
-});
-
-test("each controller starts on its own role alone", async () => {
-  const grant = (account, role) => ({
-    apiVersion: "rbac.authorization.k8s.io/v1",
-    kind: "ClusterRoleBinding",
-    metadata: { name: `${account}-${role}` },
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: `fleetsync:hub:${role}` },
-    subjects: [{ kind: "User", name: account }],
-  });
-  const names = Object.keys(hubControllers);
-  await apply(...names.flatMap((name) => [grant(`only-${name}`, name), grant(`only-${name}`, "common")]));
-  const admin = parse(readFileSync(plane.kubeconfig, "utf8"));
-  await Promise.all(
-    names.map(async (name) => {
-      const users = [{ ...admin.users[0], user: { ...admin.users[0].user, as: `only-${name}` } }];
-      const log = write(`logs/${name}`, "");
-      const cluster = connect(
-        write(`accounts/only-${name}`, JSON.stringify({ ...admin, users })),
-        createLogger("warn", log),
-      );
-      const others = names.filter((other) => other !== name).map((other) => `-${other}`);
-      const options = { watchNamespace: ["none"], listen: "127.0.0.1:0", cacheDir: join(scratch.path, "cache") };
-      const alone = await startHub(cluster, { ...options, controllers: [name, ...others] });
-      onTestFinished(() => alone.stop().then(() => cluster.close()));
-      await eventually(async () => expect(await probe(alone.url, "/readyz")).toMatchObject({ status: 200 }));
-      expect(readFileSync(log, "utf8")).not.toContain("forbidden");
-    }),
-  );
 });
 
 test("doctor finds a sound hub sound, in colour only on a terminal without NO_COLOR", async () => {
@@ -244,16 +261,7 @@ test("doctor names each fault and its fix", async () => {
     deployment("multicluster-operators-hub-subscription", { metadata }),
     { ...stale, spec: { hubAcceptsClient: true } },
   );
-  const joined = {
-    type: "ManagedClusterJoined",
-    status: "True",
-    reason: "R",
-    message: "",
-    lastTransitionTime: "2026-01-01T00:00:00Z",
-  };
-  await kubectl(
-    `patch mcl west --subresource=status --type=merge -p ${JSON.stringify({ status: { conditions: [joined] } })}`,
-  );
+  await kubectl(`patch mcl west --subresource=status --type=merge -p ${JSON.stringify(joinedStatus("Unknown"))}`);
   await kubectl("wait appsub/of-gone --for=condition=Ready=False --timeout=45s");
   const dropField =
     '[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/gates"}]';

@@ -3,10 +3,10 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
-import { channel, subscription, yaml } from "../support/manifests.ts";
+import { channel, configMap, subscription, yaml } from "../support/manifests.ts";
 import { findTools } from "../support/plane.ts";
 
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
@@ -65,6 +65,9 @@ describe.each([
       FLEETSYNC_TOOLS: dirname(tools.etcd),
     });
 
+  let kubeconfig;
+
+  afterAll(() => kubeconfig && fleetsync("sandbox", "down"));
   beforeAll(async () => {
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module", private: true }));
@@ -78,9 +81,8 @@ describe.each([
   });
 
   test("it starts the sandbox and syncs", async () => {
-    onTestFinished(() => fleetsync("sandbox", "down"));
     const greeting = await fleetsync("sandbox", "up");
-    const [, kubeconfig] = /export KUBECONFIG=(\S+)/.exec(greeting);
+    [, kubeconfig] = /export KUBECONFIG=(\S+)/.exec(greeting);
     const [, git] = /served at (\S+)\/NAME/.exec(greeting);
     const kubectl = kubectlFor(tools.kubectl, kubeconfig);
     await kubectl(
@@ -104,7 +106,11 @@ describe.each([
       ...types,
       "consumer.ts",
     ]);
-    const { kinds, failedIn } = JSON.parse(await run(project, "node", ["consumer.js", shop]));
+    cpSync(shop, join(project, "shop"), { recursive: true });
+    writeFileSync(join(project, "shop/app/extra.yaml"), yaml(configMap("extra")));
+    const output = await run(project, "node", ["consumer.js", "shop", kubeconfig]);
+    const { kinds, failedIn, changes, planned } = JSON.parse(output);
+    expect([changes, planned]).toEqual([[true], ["create extra"]]);
     expect(kinds).toContain("Deployment");
     expect(failedIn).toBe("a.yaml");
   });

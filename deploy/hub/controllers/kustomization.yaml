@@ -8,6 +8,10 @@ resources:
   - roles/placement.yaml
   - roles/addon.yaml
   - roles/upgrade.yaml
+  - roles/curator.yaml
+  - roles/import.yaml
+  - roles/topology.yaml
+  - roles/resource-set.yaml
   - deployment.yaml
   - service.yaml
 configurations:
