@@ -1,5 +1,5 @@
 // Replaces the compiled entry point with a bundle of the command definitions and `render`. Node takes longer to find
-// and load their 280 modules than to render a file. Every command works the same without this step.
+// and load their modules than to render a file. Every command works the same without this step.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -7,7 +7,7 @@ import { build } from "rolldown";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const packages = ["commander", "ignore", "semver", "yaml", "zod"];
+const packages = ["commander", "ignore", "semver", "yaml"];
 
 /** The other commands stay as compiled. They share no state with the bundle, which ends once it has called one. */
 function resolveId(specifier, importer, { kind }) {

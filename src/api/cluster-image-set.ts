@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { imageSetKind } from "./image-set-keys.ts";
 import { defineKind, type ObjectOf } from "./kind.ts";
 
 export const clusterImageSets = defineKind({
-  group: "hive.openshift.io",
+  ...imageSetKind,
   version: "v1",
-  kind: "ClusterImageSet",
   plural: "clusterimagesets",
   shortNames: ["imgset"],
   namespaced: false,
@@ -19,12 +19,3 @@ export const clusterImageSets = defineKind({
 });
 
 export type ClusterImageSet = ObjectOf<typeof clusterImageSets>;
-
-export const imageSetLabels = {
-  channel: "channel",
-  visible: "visible",
-  /** The release's tag, on sets whose image is named by digest. */
-  releaseTag: "releaseTag",
-  /** Why fleetsync has hidden a set that its Subscription declared. */
-  hidden: "fleetsync.io/hidden",
-} as const;

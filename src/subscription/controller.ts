@@ -1,7 +1,7 @@
 import { type Channel, channels } from "../api/channel.ts";
 import { digestOf } from "../api/json.ts";
 import { annotations } from "../api/keys.ts";
-import { fullName, type KubeObject } from "../api/object.ts";
+import { fullName, type KubeObject, parseFullName } from "../api/object.ts";
 import { asProblem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
@@ -17,13 +17,16 @@ import type { Summary } from "./findings.ts";
 import type { FleetDelivery } from "./fleet/delivery.ts";
 import type { Fleet } from "./fleet/fleet.ts";
 import { inventoryOwner, type Member } from "./member.ts";
+import { identityOf } from "./metrics.ts";
+import { Neighbours } from "./neighbours.ts";
+import { recordReconcile, recordStep } from "./ocm-metrics.ts";
 import { Peers } from "./peers.ts";
 import { remove, witnessDeletion } from "./removal.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
 import { Reporter } from "./reporter.ts";
 import { channelOf, secondaryChannelOf } from "./settings.ts";
 import { Sync } from "./sync.ts";
-import { type Attempt, Tracker } from "./tracker.ts";
+import { type Attempt, Tracker, type TrackerOptions } from "./tracker.ts";
 import { Rights, type TrustOptions } from "./trust.ts";
 
 export interface SubscriptionOptions {
@@ -31,6 +34,8 @@ export interface SubscriptionOptions {
   readonly environment: RenderEnvironment;
   /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
   serves(subscription: Subscription): boolean;
+  /** Which ones another shard of this hub reconciles. */
+  isNeighbour(subscription: Subscription): boolean;
 }
 
 const concurrency = 16;
@@ -46,21 +51,37 @@ export class SubscriptionController {
   readonly #subscriptions: SharedWatch<Subscription>;
   readonly #channels: SharedWatch<Channel>;
   readonly #queue: WorkQueue;
+  readonly #neighbours: Neighbours;
   #stopListening: (() => void)[] = [];
   #fleet: Fleet | undefined;
 
   constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionOptions) {
-    const { clock, log, watches } = cluster;
+    const { clock, log, metrics, watches } = cluster;
     this.#options = options;
     this.#sources = sources;
     this.#subscriptions = watches.open(subscriptions);
     this.#channels = watches.open(channels);
-    this.#queue = new WorkQueue({ reconcile: (key, signal) => this.#reconcile(key, signal), concurrency, clock, log });
+    this.#queue = new WorkQueue({
+      name: "subscription",
+      metrics,
+      reconcile: (key, signal) => this.#reconcile(key, signal),
+      concurrency,
+      clock,
+      log,
+    });
     const { informer } = this.#subscriptions;
+    this.#neighbours = new Neighbours(cluster, {
+      subscriptions: informer,
+      channels: this.#channels.informer,
+      isNeighbour: options.isNeighbour,
+      track: (each) => this.#track(each, { onAttempt: () => this.#wakeWaiters(fullName(each.metadata)) }),
+      isAnyoneWaiting: () => [...this.#members.values()].some(({ waitsOnOthers }) => waitsOnOthers),
+      assume: (fresh) => this.#context.assume(fresh),
+    });
     this.#context = {
       cluster,
       pipeline,
-      peers: new Peers(cluster, this.#members, (key) => informer.get(key)),
+      peers: new Peers(cluster, this.#members, (key) => informer.get(key), this.#neighbours),
       fleetOf: (member) => this.#fleetOf(member),
       wake: (key) => this.#queue.add(key),
       assume: (stored) => {
@@ -93,6 +114,7 @@ export class SubscriptionController {
     for (const stop of this.#stopListening) stop();
     await this.#queue.stop();
     for (const member of this.#members.values()) retire(member);
+    this.#neighbours.stop();
     this.#fleet?.stop();
     this.#subscriptions.release();
     this.#channels.release();
@@ -103,6 +125,7 @@ export class SubscriptionController {
     const current = this.#subscriptions.informer.get(key);
     const served = current && this.#options.serves(current) ? current : undefined;
     const known = this.#members.get(key);
+    this.#neighbours.observe(key, (before, after) => settingsDigest(before) === settingsDigest(after));
     if (known && known.subscription.metadata.uid !== served?.metadata.uid) {
       retire(known);
       this.#members.delete(key);
@@ -132,8 +155,27 @@ export class SubscriptionController {
   }
 
   #admit(key: string, subscription: Subscription): Member {
-    const { cluster } = this.#context;
+    const { events, metrics } = this.#context.cluster;
     let announced: Attempt | undefined;
+    const member = this.#track(subscription, {
+      onFallback: (message) => events.record(member.subscription, "Warning", "SecondaryChannel", message),
+      onPull: (hasFailed, startedAt) => recordStep(metrics, subscription, "pull", hasFailed, startedAt),
+      onAttempt: () => {
+        const { attempt } = member.tracker;
+        const isNewRevision = attempt?.candidate !== undefined && attempt.candidate !== announced?.candidate;
+        announced = attempt;
+        if (isNewRevision) this.#queue.preempt(key);
+        else this.#queue.add(key);
+        this.#wakeWaiters(key);
+      },
+    });
+    this.#members.set(key, member);
+    this.#departed.delete(key);
+    return member;
+  }
+
+  #track(subscription: Subscription, listeners: Pick<TrackerOptions, "onAttempt" | "onFallback" | "onPull">): Member {
+    const { cluster } = this.#context;
     const tracker = new Tracker({
       sources: this.#sources,
       clock: cluster.clock,
@@ -141,15 +183,7 @@ export class SubscriptionController {
       findChannel: (name) => this.#channels.informer.get(name),
       isTrusted: () => member.rights.trusted,
       enforcedRevision: () => member.enforced?.revision,
-      onFallback: (message) => cluster.events.record(member.subscription, "Warning", "SecondaryChannel", message),
-      onAttempt: () => {
-        const isNewRevision =
-          tracker.attempt?.candidate !== undefined && tracker.attempt.candidate !== announced?.candidate;
-        announced = tracker.attempt;
-        if (isNewRevision) this.#queue.preempt(key);
-        else this.#queue.add(key);
-        this.#wakeWaiters(key);
-      },
+      ...listeners,
     });
     const member: Member = {
       subscription,
@@ -157,8 +191,6 @@ export class SubscriptionController {
       reporter: new Reporter(cluster),
       rights: new Rights(subscription, this.#options.trust),
     };
-    this.#members.set(key, member);
-    this.#departed.delete(key);
     return member;
   }
 
@@ -187,7 +219,7 @@ export class SubscriptionController {
 
   #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): void {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return;
-    for (const { subscription, tracker } of this.#members.values()) {
+    for (const { subscription, tracker } of [...this.#members.values(), ...this.#neighbours.members]) {
       if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) tracker.follow(subscription);
     }
   }
@@ -204,6 +236,8 @@ export class SubscriptionController {
     const { attempt } = tracker;
     const report = (summary: Summary): Promise<boolean> => reporter.report(subscription, summary, this.#context.assume);
 
+    const { metrics } = this.#context.cluster;
+    const startedAt = performance.now();
     let summary: Summary | undefined;
     // Set for the length of the run, so that news which arrives during it is not missed.
     member.waitsOnOthers = true;
@@ -215,6 +249,7 @@ export class SubscriptionController {
       member.readyFor = undefined;
       if (!signal.aborted) member.fleet?.suspend();
       if (!signal.aborted && !hasStatus(error, 409)) {
+        recordReconcile(metrics, subscription, undefined, startedAt);
         const appliedRevision = subscription.status?.revision;
         await report({
           problem: asProblem(error, "SyncFailed"),
@@ -227,6 +262,7 @@ export class SubscriptionController {
     member.waitsOnOthers = summary !== undefined && dependsOnOthers(summary);
     if (!summary) return undefined;
 
+    recordReconcile(metrics, subscription, summary, startedAt);
     const wasReadyFor = member.readyFor;
     member.readyFor = (await report(summary)) ? attempt : undefined;
     if (member.readyFor !== wasReadyFor) this.#wakeWaiters(key);
@@ -237,6 +273,7 @@ export class SubscriptionController {
   }
 
   async #forget(key: string): Promise<undefined> {
+    this.#context.cluster.metrics.forget(identityOf({ metadata: parseFullName(key) }));
     const departed = this.#departed.get(key);
     if (!departed) return;
     const { pipeline } = this.#context;

@@ -1,10 +1,11 @@
 import { findCondition } from "../api/conditions.ts";
+import type { Named } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Labels, Metrics, Sample } from "../kube/metrics.ts";
 
 /** OCM's names for them. */
-const identity = ["subscription_namespace", "subscription_name"] as const;
+export const identity = ["subscription_namespace", "subscription_name"] as const;
 
 const states = {
   name: "fleetsync_subscriptions",
@@ -23,6 +24,20 @@ const heldDeletions = {
   help: "Deletions that wait for approval.",
   labels: identity,
 } as const;
+
+const rollouts = {
+  name: "fleetsync_rollout",
+  help: "1 while a Subscription's rollout is not complete.",
+  labels: [...identity, "phase"],
+} as const;
+
+const deliveries = {
+  name: "fleetsync_deliveries",
+  help: "Pairs of a Subscription and a managed cluster, by how they stand.",
+  labels: ["state"],
+} as const;
+
+const deliveryStates = ["synced", "updating", "waiting", "failed", "unreachable", "leaving"] as const;
 
 const troubleIn = [
   { trouble: "NotReady", type: "Ready", status: "False" },
@@ -47,6 +62,16 @@ export function measureSubscriptions(metrics: Metrics, served: () => Subscriptio
         return held ? [[identityOf(each), held.count] as const] : [];
       }),
     ),
+    metrics.gauge(rollouts, () =>
+      served().flatMap((each) => {
+        const phase = each.status?.rollout?.phase ?? "Complete";
+        return phase === "Complete" ? [] : [[{ ...identityOf(each), phase }, 1] as const];
+      }),
+    ),
+    metrics.gauge(deliveries, () => {
+      const tallies = served().flatMap(({ status }) => status?.clusters ?? []);
+      return deliveryStates.map((state) => [{ state }, tallies.reduce((sum, tally) => sum + tally[state], 0)]);
+    }),
   ];
   return () => {
     for (const cancel of cancels) cancel();
@@ -61,6 +86,6 @@ function troublesOf(subscription: Subscription): Sample<(typeof troubles.labels)
   });
 }
 
-function identityOf({ metadata }: Subscription): Labels<(typeof identity)[number]> {
+export function identityOf({ metadata }: { metadata: Named }): Labels<(typeof identity)[number]> {
   return { subscription_namespace: metadata.namespace ?? "", subscription_name: metadata.name };
 }

@@ -8,6 +8,7 @@ import { isAllowed } from "../kube/access.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
 import { declares, keyOf, type Member } from "./member.ts";
+import type { Neighbours } from "./neighbours.ts";
 import type { Holder } from "./ownership.ts";
 import { dependenciesOf, destinationOf } from "./settings.ts";
 import type { Candidate } from "./tracker.ts";
@@ -21,9 +22,16 @@ export class Peers {
   readonly #cluster: Cluster;
   readonly #members: ReadonlyMap<string, Member>;
   readonly #find: (key: string) => Subscription | undefined;
+  readonly #neighbours: Neighbours | undefined;
 
   /** `find` also knows the Subscriptions that another process serves, which are not members. */
-  constructor(cluster: Cluster, members: ReadonlyMap<string, Member>, find: (key: string) => Subscription | undefined) {
+  constructor(
+    cluster: Cluster,
+    members: ReadonlyMap<string, Member>,
+    find: (key: string) => Subscription | undefined,
+    neighbours?: Neighbours,
+  ) {
+    this.#neighbours = neighbours;
     this.#cluster = cluster;
     this.#members = members;
     this.#find = find;
@@ -36,14 +44,14 @@ export class Peers {
     const { namespace, name } = parseFullName(mark);
     const subscription = this.#find(mark);
     if (!subscription) return { state: "gone", namespace };
-    const member = this.#members.get(mark);
+    const member = this.#peer(mark);
     const stillDeclares = !member || (deliversTo("here", member) && mayDeclare(member, ref));
     return { state: isPaused(subscription) ? "paused" : "active", namespace, name, declares: stillDeclares };
   }
 
   /** Gives the holder a moment to read the commit that its rival has already read. */
   async letCatchUp(mark: string | undefined): Promise<void> {
-    const tracker = this.#members.get(mark ?? "")?.tracker;
+    const tracker = this.#peer(mark ?? "")?.tracker;
     if (tracker?.isLoading) await unlessAborted(tracker.settled(), AbortSignal.timeout(patience)).catch(() => {});
   }
 
@@ -61,7 +69,7 @@ export class Peers {
         if (!found.has(refKey(ref))) found.set(refKey(ref), whyDoubted(peer));
       for (const ref of claimed) if (await this.#mayWrite(peer, ref)) found.set(refKey(ref), whyClaimed(peer));
     };
-    await Promise.all([...this.#members.values()].filter(isEligible).map(consult));
+    await Promise.all((await this.#around(leaver)).filter(isEligible).map(consult));
     return found;
   }
 
@@ -70,13 +78,14 @@ export class Peers {
     leaver: Member,
     refs: readonly ObjectRef[],
   ): Promise<(cluster: string, key: string) => string | undefined> {
-    const peers = [...this.#members.values()].filter((peer) => peer !== leaver && deliversTo("fleet", peer));
+    const peers = (await this.#around(leaver)).filter((peer) => peer !== leaver && deliversTo("fleet", peer));
     const consult = async (peer: Member): Promise<{ peer: Member; reasons: Map<string, string> }> => {
       const { claimed, doubted } = await this.#interest(peer, leaver, refs);
       // The hub cannot ask what an account may do there, so a stranger's claim counts only in its own namespace.
       const credible = claimed.filter((ref) => isClose(peer, leaver) || ref.namespace === namespaceOf(peer));
       const reasons = new Map(doubted.map((ref) => [refKey(ref), whyDoubted(peer)]));
       for (const ref of credible) reasons.set(refKey(ref), whyClaimed(peer));
+      if (reasons.size > 0 && !this.#members.has(keyOf(peer))) peer.clusters = await this.#neighbours?.clustersOf(peer);
       return { peer, reasons };
     };
     const heirs = (await Promise.all(peers.map(consult))).filter(({ reasons }) => reasons.size > 0);
@@ -86,8 +95,17 @@ export class Peers {
 
   /** Whether the owner of a work that carries this object means to keep it. */
   declaresOnFleet(owner: string, ref: ObjectRef): boolean {
-    const member = this.#members.get(owner);
+    const member = this.#peer(owner);
     return !member || (deliversTo("fleet", member) && mayDeclare(member, ref));
+  }
+
+  #peer(key: string): Member | undefined {
+    return this.#members.get(key) ?? this.#neighbours?.meet(key);
+  }
+
+  async #around(leaver: Member): Promise<Member[]> {
+    const neighbours = (await this.#neighbours?.around(leaver)) ?? [];
+    return [...this.#members.values(), ...neighbours];
   }
 
   async #interest(

@@ -35,6 +35,8 @@ export interface TrackerOptions extends UpstreamOptions {
   /** The revision that the cluster is being held to, which the cache must keep. */
   enforcedRevision(): string | undefined;
   onAttempt(): void;
+  /** A Git source has been read, or could not be. `startedAt` is on the scale of `performance.now()`. */
+  onPull?(hasFailed: boolean, startedAt: number): void;
   /** The secondary Channel has taken the place of the primary. */
   onFallback?(message: string): void;
 }
@@ -176,8 +178,10 @@ export class Tracker {
     while (this.#isDue) {
       this.#isDue = false;
       const { signal } = this.#abort;
+      const startedAt = performance.now();
       const attempt = await unlessAborted(this.#load(signal), signal).catch(() => undefined);
       if (!attempt || signal.aborted) continue;
+      if (this.#upstream.plan?.primary.route.type === "Git") this.#options.onPull?.(!attempt.candidate, startedAt);
       this.attempt = attempt;
       this.isOutdated = false;
       this.#planRetry(attempt.problem);

@@ -18,7 +18,7 @@ import { Repository } from "../../src/sandbox/repository.ts";
 import { executable, fleetsync } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { startGitHost } from "../support/git-host.ts";
-import { channel, configMap, deployment, subscription, yaml } from "../support/manifests.ts";
+import { channel, configMap, deployment, ocm, subscription, yaml } from "../support/manifests.ts";
 import { connect, startPlane } from "../support/plane.ts";
 import { grant, joinedStatus, workForAll } from "./manifests.ts";
 import { probe, scrape, startProcess, untilTheEnd } from "./support.ts";
@@ -167,6 +167,14 @@ test("each controller works on its own role alone", async () => {
     const curated = await kubectl("-n lone get clustercurator lone -o jsonpath={..message}");
     for (const pattern of results) expect(`${made}\n${curated}`).toMatch(pattern);
   });
+  const identity = 'subscription_namespace="default",subscription_name="remote"';
+  await eventually(async () =>
+    expect(await scrape(hubs.find(({ name }) => name === "subscription").url)).toMatchObject({
+      [`fleetsync_rollout{${identity},phase="Progressing"}`]: 1,
+      [`propagation_successful_time_count{${identity}}`]: expect.any(Number),
+      'fleetsync_deliveries{state="updating"}': 1,
+    }),
+  );
   // A whole import would need a second cluster. This is its part on the hub.
   const { cluster } = hubs.find(({ name }) => name === "import");
   const invitations = new Invitations(cluster, new Pipeline(cluster), () => {});
@@ -215,12 +223,53 @@ test("deploy/agent's command line joins that hub and applies a work", async () =
   await kubectl("-n east wait manifestwork/sent --for=condition=Applied --timeout=45s");
 
   const [ofHub, ofAgent] = await Promise.all([scrape(hub.url), scrape(agent.url)]);
+  const exported = (await probe(hub.url, "/metrics")).text + (await probe(agent.url, "/metrics")).text;
+  const alerted = readFileSync(join(deploy, "monitoring/alerts.yaml"), "utf8").match(/\bfleetsync_\w+/g);
+  expect(alerted.filter((name) => !exported.includes(`# TYPE ${name.replace(/_count$/, "")} `))).toEqual([]);
   expect(ofHub['fleetsync_clusters{accepted="True",available="True"}']).toBe(1);
   expect(ofAgent).toMatchObject({
     fleetsync_agent_connected: 1,
     'fleetsync_queue_depth{queue="work",state="retrying"}': 0,
   });
   expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
+});
+
+test("on a managed cluster too, a file that moves between shards keeps its object", async () => {
+  const cluster = connect(await kubeconfigOf(system, "fleetsync"));
+  const blue = await startHub(cluster, { shard: "blue", cacheDir: join(scratch.path, "cache") });
+  onTestFinished(() => blue.stop().then(() => cluster.close()));
+  const file = (name) => yaml(configMap(name));
+  await repository.commit({ "from/a.yaml": file("a"), "from/moved.yaml": file("moved"), "to/b.yaml": file("b") });
+  const spec = { placement: { clusters: [{ name: "east" }] } };
+  const pair = [
+    subscription("from", "default/source", { path: "from", namespace: system, spec }),
+    subscription("to", "default/source", {
+      path: "to",
+      namespace: system,
+      spec,
+      labels: { "fleetsync.io/shard": "blue" },
+    }),
+  ];
+  const moved = () => kubectl(`-n ${system} get configmap moved -o jsonpath={.metadata.uid}`);
+  const refresh = (name) => kubectl(`-n ${system} annotate appsub ${name} ${ocm}/manual-refresh-time=1`);
+  await apply(...pair);
+  await kubectl(`-n ${system} wait appsub/from appsub/to --for=condition=Ready --timeout=45s`);
+  const uid = await moved();
+
+  const commit = await repository.commit({ "from/moved.yaml": null, "to/moved.yaml": file("moved") });
+  await refresh("from");
+  await kubectl(`-n ${system} wait appsub/from --for=jsonpath={.status.attemptedRevision}=${commit} --timeout=45s`);
+  await refresh("to");
+  await eventually(async () => {
+    const { items } = await get("-n east manifestworks");
+    const carriers = items.filter((work) =>
+      work.spec.workload.manifests.some((each) => each.metadata.name === "moved"),
+    );
+    expect(carriers.map(({ metadata }) => metadata.name)).toEqual([expect.stringContaining("-to-")]);
+  });
+  await kubectl(`-n ${system} wait appsub/from appsub/to --for=condition=Ready --timeout=45s`);
+  expect(await moved()).toBe(uid);
+  await kubectl(`-n ${system} delete appsub from to --timeout=45s`);
 });
 
 test("doctor finds a sound hub sound, in colour only on a terminal without NO_COLOR", async () => {

@@ -40,7 +40,11 @@ export function workForAll(repository) {
         installStrategy: { type: "Placements", placements: [{ namespace: "default", name: "all" }] },
       }),
       channel("remote", repository),
-      subscription("remote", "remote", { path: "app", spec: { placement } }),
+      subscription("remote", "remote", {
+        path: "app",
+        annotations: { "fleetsync.io/rollout-concurrency": "1" },
+        spec: { placement },
+      }),
       object(
         "cluster.open-cluster-management-extension.io/v1beta1",
         "ManagedClustersUpgrade",
@@ -57,6 +61,11 @@ export function workForAll(repository) {
       }),
     ],
     // The simulator ends a Job at once, without running it.
-    results: [/managedclusteraddon.*\/logs/, /manifestwork.*remote/, /manifestwork.*(upgrade|version)/, /the Job ended/],
+    results: [
+      /managedclusteraddon.*\/logs/,
+      /manifestwork.*remote/,
+      /manifestwork.*(upgrade|version)/,
+      /the Job ended/,
+    ],
   };
 }

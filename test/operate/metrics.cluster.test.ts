@@ -17,6 +17,9 @@ test("the metrics follow a Subscription through a sync, drift, a held deletion, 
     [writes("created")]: 3,
     [writes("repaired")]: 0,
     [fetches]: 1,
+    'fleetsync_queue_depth{queue="subscription",state="waiting"}': 0,
+    [`git_successful_pull_time_count{${identity}}`]: 1,
+    [`local_deployment_successful_time_count{${identity}}`]: expect.any(Number),
   });
 
   await app.kubectl("patch", "configmap", "c0", "-p", '{"data":{"key":"edited"}}');
@@ -34,6 +37,8 @@ test("the metrics follow a Subscription through a sync, drift, a held deletion, 
   await app.refresh();
   const failures = 'fleetsync_source_check_duration_seconds_count{type="Git",result="failure"}';
   expect((await scrape(world.hub.url))[failures]).toBeGreaterThan(0);
+
+  await shows({ [`git_failed_pull_time_count{${identity}}`]: expect.any(Number) });
 
   await app.kubectl("delete", "appsub", "app");
   await shows({ [writes("deleted")]: 3 });

@@ -1,55 +1,20 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { configMaps } from "../../src/api/builtin.ts";
-import { startHub } from "../../src/cli/hub.ts";
-import { refuse, startApiProxy } from "../support/api-proxy.ts";
+import { refuse } from "../support/api-proxy.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, ocm, yaml } from "../support/manifests.ts";
 import { connect } from "../support/plane.ts";
-import { useWorld } from "../support/world.ts";
+import { useReplicas } from "./replicas.ts";
 import { deliverPush, probe, scrape, startProcess } from "./support.ts";
 
-// The world's own hub runs nothing: each test starts its replicas.
-const world = useWorld({ controllers: [] });
+const { world, proxy, ground, replica } = useReplicas();
 const file = (value) => ({ "app/a.yaml": yaml(configMap("a", { value })) });
 const webhookOnly = { annotations: { [`${ocm}/webhook-enabled`]: "true", [`${ocm}/reconcile-rate`]: "off" } };
 const leaseIn = (namespace, name = "fleetsync") => world.get("coordination.k8s.io/v1 Lease", name, namespace);
 const says = (replica, text) =>
   eventually(async () => expect(await probe(replica.url, "/readyz")).toEqual({ status: 200, text }));
 const standsBy = (replica) => says(replica, expect.stringMatching(/^standing by; \S+_\w+ leads$/));
-
-async function proxy() {
-  const api = await startApiProxy(world.kubeconfig, join(world.folder, world.unique("kubeconfig")));
-  onTestFinished(api.stop);
-  return api;
-}
-
-/** A namespace in which the Leases and the Subscriptions live. It goes last, when no hub is left to wait for. */
-async function ground() {
-  const namespace = world.unique("ground");
-  await world.kubectl("create", "namespace", namespace);
-  return namespace;
-}
-
-async function replica(namespace, options = {}) {
-  const api = await proxy();
-  const cluster = connect(api.kubeconfig);
-  const hub = await startHub(cluster, {
-    controllers: ["subscription"],
-    watchNamespace: [namespace],
-    cacheDir: join(world.folder, world.unique("cache")),
-    listen: "127.0.0.1:0",
-    leaderElect: true,
-    leaseNamespace: namespace,
-    // No test waits this long, so a successor proves a hand-over.
-    leaseDuration: 600_000,
-    ...options,
-  });
-  let stopping;
-  const stop = () => (stopping ??= hub.stop().then(() => cluster.close()));
-  onTestFinished(stop);
-  return { api, url: hub.url, stop };
-}
 
 test("a standby writes nothing, passes webhooks on, and takes over when the leader stops", async () => {
   const namespace = await ground();

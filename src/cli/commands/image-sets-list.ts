@@ -1,4 +1,5 @@
-import { type ClusterImageSet, clusterImageSets, imageSetLabels } from "../../api/cluster-image-set.ts";
+import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
+import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { markOn } from "../../apply/owner.ts";
 import {

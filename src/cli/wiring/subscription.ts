@@ -24,6 +24,7 @@ export const subscriptionControllers: HubControllers = {
     const controller = new SubscriptionController(cluster, pipeline, sources, {
       environment: clusterEnvironment(cluster, options),
       serves,
+      isNeighbour: (each) => isWatched(each.metadata.namespace ?? "") && shardOf(each) !== shard,
       trust: {
         trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
         tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,

@@ -1,6 +1,6 @@
 import semver, { type SemVer } from "semver";
-import { clusterImageSets, imageSetLabels } from "../../api/cluster-image-set.ts";
 import { valueAt } from "../../api/field-path.ts";
+import { imageSetKind, imageSetLabels } from "../../api/image-set-keys.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
 
 /** Which OpenShift release a ClusterImageSet stands for. */
@@ -29,7 +29,7 @@ export function architectureNamed(text: string): string | undefined {
 }
 
 export function isImageSet({ group, kind }: ObjectRef): boolean {
-  return kind === clusterImageSets.kind && group === clusterImageSets.group;
+  return kind === imageSetKind.kind && group === imageSetKind.group;
 }
 
 /** The image's tag decides. An image named by digest has none, which leaves the label, the name and the file. */

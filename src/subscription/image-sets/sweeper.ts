@@ -1,4 +1,5 @@
-import { type ClusterImageSet, clusterImageSets, imageSetLabels } from "../../api/cluster-image-set.ts";
+import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
+import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
 import { type KubeObject, parseFullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
@@ -28,13 +29,20 @@ export class ImageSetSweeper {
   #stopListening: Cancel[] = [];
 
   constructor(cluster: Cluster, servesNamespace: (namespace: string) => boolean) {
-    const { watches, clock, log } = cluster;
+    const { watches, clock, log, metrics } = cluster;
     this.#cluster = cluster;
     this.#servesNamespace = servesNamespace;
     const labelSelector = `${imageSetLabels.hidden}=${inUse}`;
     this.#hidden = watches.open(clusterImageSets, { labelSelector, metadataOnly: true });
     this.#subscriptions = watches.open(subscriptions);
-    this.#queue = new WorkQueue({ reconcile: (_key, signal) => this.#sweep(signal), concurrency: 1, clock, log });
+    this.#queue = new WorkQueue({
+      name: "image-sets",
+      metrics,
+      reconcile: (_key, signal) => this.#sweep(signal),
+      concurrency: 1,
+      clock,
+      log,
+    });
   }
 
   /** Until its CRDs exist, it waits. */

@@ -1,4 +1,5 @@
-import { type ClusterImageSet, imageSetLabels } from "../../api/cluster-image-set.ts";
+import type { ClusterImageSet } from "../../api/cluster-image-set.ts";
+import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations, isPaused, labels } from "../../api/keys.ts";
 import { fullName, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";

@@ -1,6 +1,6 @@
 import type { SemVer } from "semver";
-import { imageSetLabels } from "../../api/cluster-image-set.ts";
 import { groupBy } from "../../api/collections.ts";
+import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
 import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";

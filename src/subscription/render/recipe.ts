@@ -1,4 +1,5 @@
 import { annotations, labels } from "../../api/keys.ts";
+import { shardLabel } from "../../api/shard.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { destinationOf } from "../settings.ts";
 
@@ -26,7 +27,7 @@ export function recipeOf(subscription: Subscription): Recipe {
   const { metadata, spec } = subscription;
   const stated = metadata.annotations ?? {};
   const { placement: _placement, timewindow: _timewindow, ...renderSpec } = spec;
-  const { [labels.pause]: _pause, ...ownLabels } = metadata.labels ?? {};
+  const { [labels.pause]: _pause, [shardLabel]: _shard, ...ownLabels } = metadata.labels ?? {};
   return {
     // The legacy name wins here, as it does when OCM walks a repository.
     path: (stated[annotations.legacyGitPath] || stated[annotations.gitPath] || "").trim(),

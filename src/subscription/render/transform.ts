@@ -1,4 +1,4 @@
-import { imageSetLabels } from "../../api/cluster-image-set.ts";
+import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
