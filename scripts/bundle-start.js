@@ -23,6 +23,7 @@ await build({
   input: "src/cli/main.ts",
   platform: "node",
   plugins: [{ name: "leave-commands", resolveId }],
+  treeshake: { moduleSideEffects: false },
   makeAbsoluteExternalsRelative: false,
   output: { dir: "dist/cli", chunkFileNames: "bundle.[name].js", comments: false },
 });

@@ -6,4 +6,5 @@ resources:
   - cluster-admission.yaml
   - cluster-set-bindings.yaml
   - controller.yaml
+  - import.yaml
   - manifest-works.yaml

@@ -80,6 +80,14 @@ describe.each([
       expect(await fleetsync("render", shop, "--path", path)).toContain("kind: Deployment");
   });
 
+  test("its help, and its rendering of plain files, load no other package, which would slow their start", async () => {
+    const alone = at(`${name}-alone`);
+    for (const part of ["bin", "dist", "package.json"])
+      cpSync(join(project, "node_modules/fleetsync", part), join(alone, part), { recursive: true });
+    expect(await run(alone, "bin/fleetsync.js", ["--help"])).toContain("Examples:");
+    expect(await run(alone, "bin/fleetsync.js", ["render", join(shop, "app")])).toContain("kind: Deployment");
+  });
+
   test("it starts the sandbox and syncs", async () => {
     const greeting = await fleetsync("sandbox", "up");
     [, kubeconfig] = /export KUBECONFIG=(\S+)/.exec(greeting);
