@@ -4,7 +4,7 @@ import { digestOf } from "../api/json.ts";
 import { groupKind } from "../api/object.ts";
 import type { Declared } from "./declaration.ts";
 import { withoutGenerated } from "./generated-values.ts";
-import { isClusterKind } from "./kind-rules.ts";
+import { actsOnCreation } from "./kind-rules.ts";
 import type { LiveObject } from "./live-object.ts";
 import { isSubscriptionMark } from "./owner.ts";
 
@@ -42,7 +42,7 @@ export function decide({ declared, entry, live, owner, drift, requested }: Situa
     if (!wasApplied && !isRelabelled) return "create";
     if (requested) return "repair";
     if (deletesItself(declared)) return "leaveFinished";
-    return repairs && !isClusterKind(declared.ref) ? "repair" : "reportMissing";
+    return repairs && !actsOnCreation(declared.ref) ? "repair" : "reportMissing";
   }
 
   const lostItsMark = live.owner === undefined && live.uid === entry?.uid;
@@ -55,7 +55,7 @@ export function decide({ declared, entry, live, owner, drift, requested }: Situa
 
 /** Labels are inherited from the Subscription, and editing those must not run a Job again or provision a cluster. */
 export function essenceOf(declared: Declared): string | undefined {
-  if (!deletesItself(declared) && !isClusterKind(declared.ref)) return undefined;
+  if (!deletesItself(declared) && !actsOnCreation(declared.ref)) return undefined;
   return digestOf(withValueAt(withoutGenerated(declared.body), ["metadata", "labels"], undefined));
 }
 

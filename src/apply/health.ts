@@ -156,6 +156,13 @@ const judges: Record<string, (status: StatusView, object: KubeObject) => Health>
     if (status.condition("NamesAccepted")?.status === "False") return broken(status.explain("NamesAccepted"));
     return status.holds("Established") ? healthy : progressing("it is not yet served");
   },
+  "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io": (status) => {
+    const selected = status.condition("Selected");
+    if (!selected || status.isStale(selected.observedGeneration)) return unobserved;
+    if (status.holds("Complete")) return healthy;
+    if (status.holds("Failed")) return broken(status.explain("Failed"));
+    return progressing(status.explain(status.holds("Selected") ? "InProgress" : "Selected"));
+  },
   "Subscription.apps.open-cluster-management.io": (status, object) => {
     if (isPaused(object)) return healthy;
     if (!status.field("phase") && !status.condition("Ready")) return unobserved;

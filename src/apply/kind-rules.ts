@@ -29,6 +29,7 @@ export function stageOf(kind: Kind): number {
   return kind.group === admission ? stages.admission : (stageByKind[groupKind(kind)] ?? stages.workloads);
 }
 
+/** Deleting one of these destroys a cluster. */
 const clusterKinds = new Set([
   "ClusterDeployment.hive.openshift.io",
   "HostedCluster.hypershift.openshift.io",
@@ -38,9 +39,11 @@ const clusterKinds = new Set([
   "ClusterCurator.cluster.open-cluster-management.io",
 ]);
 
-/** Creating one of these provisions a cluster, and deleting one destroys it. */
-export function isClusterKind(kind: Kind): boolean {
-  return clusterKinds.has(groupKind(kind));
+const kindsThatAct = new Set([...clusterKinds, "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io"]);
+
+/** Creating one of these provisions a cluster or upgrades a fleet, which is never done as a mere repair. */
+export function actsOnCreation(kind: Kind): boolean {
+  return kindsThatAct.has(groupKind(kind));
 }
 
 const guardedKinds = new Set([

@@ -9,6 +9,10 @@ const declared = { digest: "d", ref: { group: "", kind: "ConfigMap" }, body: {} 
 const entry = { uid: "u", digest: "d", fields: "f" };
 const live = { uid: "u", owner, fields: "f", appliedByUs: true, deleting: false, doNotDelete: false };
 const cluster = { ...declared, ref: { group: "hive.openshift.io", kind: "ClusterDeployment" } };
+const upgrade = {
+  ...declared,
+  ref: { group: "cluster.open-cluster-management-extension.io", kind: "ManagedClustersUpgrade" },
+};
 
 describe("what to do about a declared object", () => {
   test.each([
@@ -31,6 +35,7 @@ describe("what to do about a declared object", () => {
       { declared: { ...cluster, digest: "new" }, live: undefined },
       "create",
     ],
+    ["a deleted upgrade", { declared: upgrade, live: undefined }, "reportMissing"],
     ["stripped of its mark", { live: { ...live, owner: undefined } }, "repair"],
     ["replaced by someone's own", { live: { ...live, uid: "other", owner: undefined } }, "take"],
     ["marked by another", { live: { ...live, owner: "ns/other" } }, "take"],

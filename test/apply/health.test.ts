@@ -16,6 +16,8 @@ const object = (type, status, spec = {}) => {
   return { apiVersion, kind, metadata: { name: "x", generation: 2 }, spec: { replicas: 2, ...spec }, status };
 };
 
+const upgrade = "cluster.open-cluster-management-extension.io/v1beta1 ManagedClustersUpgrade";
+
 const cases = [
   ["apps/v1 Deployment", rolledOut, "Healthy"],
   ["apps/v1 Deployment", {}, "Progressing", { replicas: 0 }],
@@ -43,6 +45,12 @@ const cases = [
   ["PersistentVolumeClaim", { phase: "Bound" }, "Healthy"],
   ["apiextensions.k8s.io/v1 CustomResourceDefinition", { conditions: [is("Established")] }, "Healthy"],
   ["apiextensions.k8s.io/v1 CustomResourceDefinition", { conditions: [is("NamesAccepted", "False")] }, "Failed"],
+  [upgrade, undefined, "Progressing"],
+  [upgrade, { conditions: [is("Selected", "False"), is("Complete", "False")] }, "Progressing"],
+  [upgrade, { conditions: [is("Selected"), is("InProgress"), is("Complete", "False")] }, "Progressing"],
+  [upgrade, { conditions: [is("Selected"), is("Complete")] }, "Healthy"],
+  [upgrade, { conditions: [is("Selected", "True", { observedGeneration: 1 }), is("Complete")] }, "Progressing"],
+  [upgrade, { conditions: [is("Selected"), is("Complete", "False"), is("Failed")] }, "Failed"],
   ["example.com/v1 Thing", undefined, "Unknown"],
   ["example.com/v1 Thing", { conditions: [is("Ready")] }, "Healthy"],
   ["example.com/v1 Thing", { conditions: [is("Ready", "True", { observedGeneration: 1 })] }, "Progressing"],
