@@ -23,6 +23,8 @@ export interface ClusterAccess {
   readonly cluster: Cluster;
   readonly user: User;
   readonly namespace: string;
+  /** The kubeconfig's name for this pair. */
+  readonly context?: string;
   /** We run inside the cluster, and `namespace` is our own. */
   readonly isPod?: boolean;
 }
@@ -67,7 +69,7 @@ function select(configs: Kubeconfig[], requested: string | undefined, origin: st
     throw invalid(`${origin}: the server of cluster "${cluster.name}" must be an https:// URL`);
   }
   const user = configs.flatMap((config) => config.users).find((candidate) => candidate.name === context.user);
-  return { cluster, user: user ?? { name: "anonymous" }, namespace: context.namespace ?? "default" };
+  return { cluster, user: user ?? { name: "anonymous" }, namespace: context.namespace ?? "default", context: name };
 }
 
 function readKubeconfig(file: string): Kubeconfig {

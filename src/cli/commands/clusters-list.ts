@@ -1,6 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
-import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import { managedClusters } from "../../api/registration/managed-cluster.ts";
+import { stateOf, troubleOf } from "../../api/registration/state.ts";
 import { count } from "../../api/text.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { pendingRequests } from "../../kube/signing-requests.ts";
@@ -38,24 +39,4 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
     });
     print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "NOTE"], ...rows]));
   });
-}
-
-function stateOf(cluster: ManagedCluster): string {
-  if (cluster.metadata.deletionTimestamp) return "Deleting";
-  const accepted = clusterCondition(cluster, "accepted");
-  if (!cluster.spec?.hubAcceptsClient) return accepted ? "Denied" : "Pending";
-  if (accepted?.reason === "Error") return "Error";
-  if (!clusterCondition(cluster, "joined")) return "Accepted";
-  return { True: "Available", False: "Unavailable", Unknown: "Unreachable" }[
-    clusterCondition(cluster, "available")?.status ?? "Unknown"
-  ];
-}
-
-function troubleOf(cluster: ManagedCluster): string {
-  const inOrder = ["deleting", "accepted", "available", "certificateRotated", "clockSynced"] as const;
-  return (
-    inOrder
-      .map((which) => clusterCondition(cluster, which))
-      .find((condition) => condition && condition.status !== "True")?.message ?? ""
-  );
 }

@@ -5,6 +5,7 @@ import { markOn } from "../../apply/owner.ts";
 import {
   architectureNamed,
   architectureNames,
+  byVersion,
   type Release,
   releaseOf,
 } from "../../subscription/image-sets/release.ts";
@@ -53,11 +54,6 @@ export async function listCommand(flags: Flags): Promise<void> {
     if (found.length === 0) return warn("No ClusterImageSets found.");
     print(table([["NAME", "VERSION", "ARCH", "CHANNEL", "VISIBLE", "SUBSCRIPTION", "RELEASE"], ...found.map(row)]));
   });
-}
-
-/** Sets with no version go last. The sort is stable, so equal versions stay in the server's order, by name. */
-function byVersion({ release: a }: Listed, { release: b }: Listed): number {
-  return a && b ? a.version.compare(b.version) : Number(!a) - Number(!b);
 }
 
 function row({ set, release }: Listed): string[] {

@@ -1,11 +1,11 @@
 import { groupBy } from "../../api/collections.ts";
-import { findCondition } from "../../api/conditions.ts";
-import { annotations, isPaused } from "../../api/keys.ts";
+import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ClusterStanding, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import { firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { stateOf } from "../../subscription/state.ts";
 import { table } from "../terminal.ts";
 
 export function overview(found: readonly Subscription[]): string {
@@ -29,35 +29,6 @@ export function overview(found: readonly Subscription[]): string {
     ["NAMESPACE", "NAME", "READY", "HEALTHY", "REVISION", "OBJECTS", ...(hasFleets ? ["CLUSTERS"] : []), "MESSAGE"],
     ...rows,
   ]);
-}
-
-/** Where OCM's controller wrote the status there are no conditions, and the phase is all there is to go by. */
-function stateOf(subscription: Subscription): { ready: string; healthy: string; message: string } {
-  const { metadata, status } = subscription;
-  const [ready, healthy, drifted] = ["Ready", "Healthy", "Drifted"].map((type) =>
-    findCondition(status?.conditions, type),
-  );
-  if (isPaused(subscription)) return { ready: "Paused", healthy: "-", message: "" };
-  if (!ready && status?.phase) {
-    return {
-      ready: ["Subscribed", "Propagated"].includes(status.phase) && !status.reason ? "True" : "False",
-      healthy: "-",
-      message: status.reason ?? "",
-    };
-  }
-  if (!ready || ready.observedGeneration !== metadata.generation) {
-    return {
-      ready: "Unknown",
-      healthy: "-",
-      message: "not synced yet; if this lasts, check that fleetsync is running",
-    };
-  }
-  const trouble = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
-  return {
-    ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
-    healthy: healthy?.status ?? "-",
-    message: trouble?.message ?? status?.reason ?? "",
-  };
 }
 
 export function describe(

@@ -51,3 +51,8 @@ export function parseRelease(text: string): Release | undefined {
   const version = semver.parse(text.slice(0, suffix?.index).replace(/^\D*/, ""));
   return version ? { version, architecture: architectures.get(suffix?.[1] ?? "") } : undefined;
 }
+
+/** Sets with no version go last. The sort is stable, so equal versions stay in the server's order, by name. */
+export function byVersion({ release: a }: { release?: Release }, { release: b }: { release?: Release }): number {
+  return a && b ? a.version.compare(b.version) : Number(!a) - Number(!b);
+}

@@ -1,0 +1,21 @@
+import { clusterCondition, type ManagedCluster } from "./managed-cluster.ts";
+
+export function stateOf(cluster: ManagedCluster): string {
+  if (cluster.metadata.deletionTimestamp) return "Deleting";
+  const accepted = clusterCondition(cluster, "accepted");
+  if (!cluster.spec?.hubAcceptsClient) return accepted ? "Denied" : "Pending";
+  if (accepted?.reason === "Error") return "Error";
+  if (!clusterCondition(cluster, "joined")) return "Accepted";
+  return { True: "Available", False: "Unavailable", Unknown: "Unreachable" }[
+    clusterCondition(cluster, "available")?.status ?? "Unknown"
+  ];
+}
+
+export function troubleOf(cluster: ManagedCluster): string {
+  const inOrder = ["deleting", "accepted", "available", "certificateRotated", "clockSynced"] as const;
+  return (
+    inOrder
+      .map((which) => clusterCondition(cluster, which))
+      .find((condition) => condition && condition.status !== "True")?.message ?? ""
+  );
+}
