@@ -17,8 +17,14 @@ export interface ControlPlane {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
   readonly server: string;
+  /** The URL of its etcd. */
+  readonly etcd: string;
+  /** Kills the API server, and resolves once a new one serves the same data at the same address. */
+  restartApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
+
+type Flags = Record<string, string | number | boolean>;
 
 const controllers = [
   "csrsigning",
@@ -31,7 +37,12 @@ const controllers = [
 ];
 
 /** Starts a real etcd, API server and controller manager on free loopback ports, keeping their files in `folder`. */
-export async function startControlPlane(tools: Tools, folder: string, name = "sandbox"): Promise<ControlPlane> {
+export async function startControlPlane(
+  tools: Tools,
+  folder: string,
+  name = "sandbox",
+  apiServerFlags: Flags = {},
+): Promise<ControlPlane> {
   mkdirSync(folder, { recursive: true });
   const [etcdUrl, peerUrl, server] = (await freePorts(3)).map(
     (port, index) => `${index === 2 ? "https" : "http"}://${loopback}:${port}`,
@@ -39,23 +50,15 @@ export async function startControlPlane(tools: Tools, folder: string, name = "sa
   const files = await writeCredentials(folder, name, server);
 
   const daemons = new Map<string, Daemon>();
-  const start = (program: keyof Tools, flags: Record<string, string | number | boolean>): void => {
+  const start = (program: keyof Tools, flags: Flags): void => {
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     daemons.set(program, new Daemon(tools[program], args, join(folder, `${program}.log`)));
   };
   const stop = async (): Promise<void> => {
     await Promise.all(Array.from(daemons.values(), (daemon) => daemon.stop()));
   };
-
-  try {
-    start("etcd", {
-      "data-dir": join(folder, "etcd"),
-      "listen-client-urls": etcdUrl,
-      "advertise-client-urls": etcdUrl,
-      "listen-peer-urls": peerUrl,
-      "initial-advertise-peer-urls": peerUrl,
-      "initial-cluster": `default=${peerUrl}`,
-    });
+  const startApiServer = async (): Promise<void> => {
+    await daemons.get("kube-apiserver")?.stop();
     start("kube-apiserver", {
       "etcd-servers": etcdUrl,
       "bind-address": loopback,
@@ -70,8 +73,21 @@ export async function startControlPlane(tools: Tools, folder: string, name = "sa
       "service-account-issuer": server,
       "service-account-key-file": files.accountKey,
       "service-account-signing-key-file": files.accountKey,
+      ...apiServerFlags,
     });
     await untilServing(files.kubeconfig, daemons);
+  };
+
+  try {
+    start("etcd", {
+      "data-dir": join(folder, "etcd"),
+      "listen-client-urls": etcdUrl,
+      "advertise-client-urls": etcdUrl,
+      "listen-peer-urls": peerUrl,
+      "initial-advertise-peer-urls": peerUrl,
+      "initial-cluster": `default=${peerUrl}`,
+    });
+    await startApiServer();
     start("kube-controller-manager", {
       kubeconfig: files.kubeconfig,
       controllers: controllers.join(","),
@@ -86,7 +102,7 @@ export async function startControlPlane(tools: Tools, folder: string, name = "sa
     await stop();
     throw error;
   }
-  return { kubeconfig: files.kubeconfig, server, stop };
+  return { kubeconfig: files.kubeconfig, server, etcd: etcdUrl, restartApiServer: startApiServer, stop };
 }
 
 async function untilServing(kubeconfig: string, daemons: ReadonlyMap<string, Daemon>): Promise<void> {

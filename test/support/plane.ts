@@ -18,10 +18,10 @@ export const connect = (kubeconfig, log = createLogger("silent")) =>
   new Cluster(loadClusterAccess({ kubeconfig }), log);
 
 /** A control plane of its own. `crds` are files to apply before `fleetsync install`, which `bare` leaves out. */
-export async function startPlane({ crds = [], bare = false, name = "test" } = {}) {
+export async function startPlane({ crds = [], bare = false, name = "test", apiServerFlags } = {}) {
   const tools = await findTools();
   const scratch = scratchFolder();
-  const { kubeconfig, stop } = await startControlPlane(tools, scratch.path, name);
+  const { kubeconfig, stop, ...controls } = await startControlPlane(tools, scratch.path, name, apiServerFlags);
   const cluster = connect(kubeconfig);
   if (crds.length > 0) {
     const files = crds.flatMap((file) => ["-f", file]);
@@ -31,6 +31,7 @@ export async function startPlane({ crds = [], bare = false, name = "test" } = {}
   if (!bare) await install(cluster);
   const stopSimulating = simulateWorkloads(cluster);
   return {
+    ...controls,
     kubeconfig,
     tools,
     async stop() {
