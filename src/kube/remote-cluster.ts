@@ -37,10 +37,10 @@ const refusals = new Map([
   ["certificate-authority", readsFile("certificate-authority-data")],
 ]);
 
-/** The cluster that a Secret's kubeconfig leads to, with the clock and the log of `local`. The caller closes it. */
+/** The cluster that a Secret's kubeconfig leads to, with the clock, log and fence of `local`. The caller closes it. */
 export function remoteCluster(local: Cluster, secret: Secret, key?: string): Cluster {
   const access = remoteAccess(secret, key);
-  return new Cluster(access, local.log.child({ server: access.cluster.server }), local.clock);
+  return new Cluster(access, local.log.child({ server: access.cluster.server }), local.clock, undefined, local.fence);
 }
 
 /** Throws a Problem that names the Secret and the field, and quotes no credential. */

@@ -1,6 +1,10 @@
-import { expect, test } from "vitest";
+import { createServer } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
-import { remoteAccess } from "../../src/kube/remote-cluster.ts";
+import { Cluster } from "../../src/kube/cluster.ts";
+import { createLogger } from "../../src/kube/log.ts";
+import { remoteAccess, remoteCluster } from "../../src/kube/remote-cluster.ts";
+import { listenOnLoopback } from "../../src/sandbox/network.ts";
 
 const server = "https://api.east.invalid:6443";
 const secret = (text, key = "kubeconfig") => ({
@@ -50,4 +54,19 @@ test.each([
 test("a Secret without a kubeconfig is named, and not quoted", () => {
   expect(() => remoteAccess(secret("token: [hunter2"))).toThrow(/^the Secret east\/admin does not hold a [\w ]+$/);
   expect(() => remoteAccess(secret(config(), "other"))).toThrow("has no key kubeconfig or value");
+});
+
+test("a deposed leader writes nothing to a remote cluster", async () => {
+  let connections = 0;
+  const listener = createServer((socket) => socket.destroy(void connections++));
+  onTestFinished(() => void listener.close());
+  const given = secret(config({ cluster: { server: `https://127.0.0.1:${await listenOnLoopback(listener)}` } }));
+  let leads = true;
+  const hub = new Cluster(remoteAccess(given), createLogger("silent")).fencedBy(() => leads);
+  const { connection } = remoteCluster(hub, given).client;
+  const write = () => connection.json({ method: "POST", path: "/x", body: {} });
+  await expect(write()).rejects.toThrow("cannot reach");
+  leads = false;
+  await expect(write()).rejects.toThrow("no longer leads");
+  expect(connections).toBe(1);
 });
