@@ -52,7 +52,9 @@ export class Connection {
   readonly #fence: Fence | undefined;
   readonly #metrics: Metrics | undefined;
   readonly #slots = new Semaphore(requestsInFlight);
-  readonly #closed = new AbortController();
+  readonly #closed = sharedController();
+  /** Aborts, and is replaced, when the sockets that are open can no longer be trusted. */
+  #suspicion = sharedController();
   #pool: SocketPool | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
@@ -64,7 +66,6 @@ export class Connection {
     this.#clock = options.clock ?? systemClock;
     this.#metrics = options.metrics;
     this.#fence = options.fence;
-    setMaxListeners(0, this.#closed.signal);
   }
 
   /** Sends a request and parses the answer. */
@@ -85,7 +86,7 @@ export class Connection {
 
   /** Yields the lines of a long answer. It fails when the server is silent for `patience` milliseconds. */
   async *lines(request: ApiRequest, patience: number): AsyncGenerator<string> {
-    const deadline = this.#startDeadline(patience, request.signal);
+    const deadline = this.#startDeadline(patience, request.signal, this.#suspicion.signal);
     try {
       const response = await this.#persist(request, () => this.#open(request, deadline.signal));
       let partial = "";
@@ -177,11 +178,18 @@ export class Connection {
     });
   }
 
-  #startDeadline(milliseconds: number, caller: AbortSignal | undefined): Deadline {
+  #startDeadline(milliseconds: number, ...others: (AbortSignal | undefined)[]): Deadline {
     const controller = new AbortController();
-    const stop = (): void => controller.abort(new Error("the request was cancelled"));
-    const expire = (): void => controller.abort(new Error(`no answer within ${milliseconds / 1000} s`));
-    const signals = caller ? [this.#closed.signal, caller] : [this.#closed.signal];
+    const suspicion = this.#suspicion;
+    const stop = (): void => {
+      const isSuspect = others.includes(suspicion.signal) && suspicion.signal.aborted;
+      controller.abort(isSuspect ? suspicion.signal.reason : new Error("the request was cancelled"));
+    };
+    const expire = (): void => {
+      controller.abort(new Error(`no answer within ${milliseconds / 1000} s`));
+      if (suspicion === this.#suspicion) this.#reconnect();
+    };
+    const signals = [this.#closed.signal, ...others].filter((signal) => signal !== undefined);
     for (const signal of signals) {
       if (signal.aborted) stop();
       signal.addEventListener("abort", stop);
@@ -200,11 +208,25 @@ export class Connection {
     };
   }
 
+  /** What silences one socket has usually silenced them all, and each would take a whole deadline to show it. */
+  #reconnect(): void {
+    this.#pool?.retire();
+    this.#pool = undefined;
+    this.#suspicion.abort(new Error("reconnecting, since another request got no answer"));
+    this.#suspicion = sharedController();
+  }
+
   #explain(error: unknown, deadline: AbortSignal): Error {
     if (error instanceof ApiError || error instanceof Problem) return error;
     const cause = deadline.aborted ? deadline.reason : error;
     return new ConnectionError(`cannot reach the API server at ${this.server}: ${messageOf(cause)}`, { cause });
   }
+}
+
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
 }
 
 interface Deadline {

@@ -92,6 +92,37 @@ describe("requests", () => {
     expect((await failure).message).toContain("no answer within 5 s");
   });
 
+  test("one that gets no answer ends the watches and the idle sockets, which have probably stalled too", async () => {
+    const sockets = new Set();
+    const stalled = new Set();
+    const { connection, clock, seen } = await connectTo((response, _count, { socket, url }) => {
+      sockets.add(socket);
+      if (url === "/x" && !stalled.has(socket)) response.end("{}");
+    });
+    const watch = () => connection.lines({ method: "GET", path: "/watch" }, 200_000).next();
+    const watching = watch().catch((error) => error.message);
+    await Promise.all([1, 2, 3].map(() => connection.json(get)));
+    await eventually(() => expect(sockets.size).toBe(4));
+    for (const socket of sockets) stalled.add(socket);
+
+    const ask = async (count) => {
+      const failure = connection.json(get).catch((error) => error.message);
+      await eventually(() => expect(seen.requests).toHaveLength(count));
+      await clock.advance(20_000);
+      return { failure };
+    };
+    const [first, second] = [await ask(5), await ask(6)];
+    expect(await first.failure).toContain("no answer within 40 s");
+    expect(await watching).toContain("another request got no answer");
+    expect(await connection.json(get)).toEqual({});
+
+    // The second was sent on the old sockets, so it says nothing of the new ones.
+    watch().catch(() => {});
+    await clock.advance(20_000);
+    expect(await second.failure).toContain("no answer within 40 s");
+    expect(clock.pending()).toEqual([180_000]);
+  });
+
   test("only a 404 reads as absence", async () => {
     const { connection } = await connectTo((response, count) => refuse(response, count === 1 ? 404 : 500));
     const read = () => new KubeClient(connection).get(configMaps, { namespace: "n", name: "c" });
