@@ -1,4 +1,6 @@
 import { findCondition } from "../api/conditions.ts";
+import { jobCondition } from "../api/curator/cluster-curator.ts";
+import { curatorReasons } from "../api/curator/findings.ts";
 import { valueAt } from "../api/field-path.ts";
 import { annotations, isPaused } from "../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../api/object.ts";
@@ -155,6 +157,15 @@ const judges: Record<string, (status: StatusView, object: KubeObject) => Health>
   "CustomResourceDefinition.apiextensions.k8s.io": (status) => {
     if (status.condition("NamesAccepted")?.status === "False") return broken(status.explain("NamesAccepted"));
     return status.holds("Established") ? healthy : progressing("it is not yet served");
+  },
+  "ClusterCurator.cluster.open-cluster-management.io": (status) => {
+    const [asked, latest] = [status.spec("desiredCuration"), status.condition(jobCondition)];
+    if (!latest) return asked ? unobserved : healthy;
+    const message = truncate(String(latest.message ?? ""), 300);
+    if (!status.holds(jobCondition)) return progressing(message);
+    // A failure stays in the status until the next curation, but withdrawing an upgrade settles it.
+    const isWithdrawn = message.includes("DesiredCuration: upgrade") && asked !== "upgrade";
+    return latest.reason === curatorReasons.failed && !isWithdrawn ? broken(message) : healthy;
   },
   "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io": (status) => {
     const selected = status.condition("Selected");

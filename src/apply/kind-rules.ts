@@ -5,8 +5,9 @@ import { groupKind } from "../api/object.ts";
 
 type Kind = { group: string; kind: string };
 
-export const stages = { foundations: 0, configuration: 1, workloads: 2, admission: 3 } as const;
+export const stages = { foundations: 0, configuration: 1, workloads: 2, admission: 3, curations: 4 } as const;
 
+const curatorKind = "ClusterCurator.cluster.open-cluster-management.io";
 const admission = "admissionregistration.k8s.io";
 const stageByKind: Record<string, number> = {
   Namespace: stages.foundations,
@@ -22,9 +23,11 @@ const stageByKind: Record<string, number> = {
   "RoleBinding.rbac.authorization.k8s.io": stages.configuration,
   "ClusterRole.rbac.authorization.k8s.io": stages.configuration,
   "ClusterRoleBinding.rbac.authorization.k8s.io": stages.configuration,
+  // A curation starts at once, and must find its cluster and pools as the same commit declares them.
+  [curatorKind]: stages.curations,
 };
 
-/** Webhooks go last, since one whose server is not yet up would reject everything after it. */
+/** Webhooks go late, since one whose server is not yet up would reject everything after it. */
 export function stageOf(kind: Kind): number {
   return kind.group === admission ? stages.admission : (stageByKind[groupKind(kind)] ?? stages.workloads);
 }
@@ -36,7 +39,7 @@ const clusterKinds = new Set([
   "NodePool.hypershift.openshift.io",
   "Cluster.cluster.x-k8s.io",
   "ManagedCluster.cluster.open-cluster-management.io",
-  "ClusterCurator.cluster.open-cluster-management.io",
+  curatorKind,
 ]);
 
 const kindsThatAct = new Set([...clusterKinds, "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io"]);
@@ -58,6 +61,11 @@ const guardedKinds = new Set([
 /** Deleting one of these takes data or other objects with it. */
 export function isGuardedKind(kind: Kind): boolean {
   return guardedKinds.has(groupKind(kind));
+}
+
+/** A curation may need what a later wave brings, such as its cluster or a mended Secret, so no wave waits for one. */
+export function holdsLaterWaves(kind: Kind): boolean {
+  return groupKind(kind) !== curatorKind;
 }
 
 export function isCrd(kind: Kind): boolean {

@@ -7,7 +7,7 @@ import type { ServedResource } from "../kube/discovery.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { findSurvivor, isContainer } from "./containers.ts";
 import { decideRemoval } from "./decide.ts";
-import { stageOf } from "./kind-rules.ts";
+import { stageOf, stages } from "./kind-rules.ts";
 import type { KindView } from "./live-cache.ts";
 import type { LiveObject } from "./live-object.ts";
 import type { PruneResult } from "./outcome.ts";
@@ -125,7 +125,7 @@ class Pruning {
   async #deleteInReverse(doomed: readonly Doomed[]): Promise<void> {
     const { signal } = this.#pass;
     const rankOf = ({ entry }: Doomed): number =>
-      isContainer(entry) ? -Number.MAX_SAFE_INTEGER : (entry.wave ?? 0) * 4 + stageOf(entry);
+      isContainer(entry) ? -Number.MAX_SAFE_INTEGER : (entry.wave ?? 0) * Object.keys(stages).length + stageOf(entry);
     const ranks = [...groupBy(doomed, rankOf)].sort(([a], [b]) => b - a);
     for (const [, objects] of ranks) {
       const gone = new Set(this.#deleted.map(refKey));

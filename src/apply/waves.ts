@@ -3,7 +3,7 @@ import { describeRef } from "../api/object.ts";
 import { forEachConcurrently } from "../kube/concurrency.ts";
 import { converge } from "./converge.ts";
 import type { Declared } from "./declaration.ts";
-import { definesKind, isCrd, stages } from "./kind-rules.ts";
+import { definesKind, holdsLaterWaves, isCrd, stages } from "./kind-rules.ts";
 import { kindNotServed, type Located, type Unplaced } from "./locate.ts";
 import { isSetback, type Outcome, type Setback, type Verdict, waiting } from "./outcome.ts";
 import { type Pass, writeConcurrency } from "./pass.ts";
@@ -83,7 +83,9 @@ function judgeUnplaced(pass: Pass, { ref, setback }: Unplaced, crds: Declared[],
 }
 
 function gateAfter(wave: number, outcomes: readonly Outcome[]): Setback | undefined {
-  const behind = outcomes.find(({ verdict }) => isSetback(verdict) || verdict.health.state !== "Healthy");
+  const behind = outcomes.find(
+    ({ ref, verdict }) => isSetback(verdict) || (verdict.health.state !== "Healthy" && holdsLaterWaves(ref)),
+  );
   if (!behind) return undefined;
   const why = isSetback(behind.verdict) ? "it is not applied" : behind.verdict.health.message;
   return waiting("WaitingForWave", `waits for ${describeRef(behind.ref)} of wave ${wave}: ${why}`);

@@ -18,6 +18,11 @@ const object = (type, status, spec = {}) => {
 
 const upgrade = "cluster.open-cluster-management-extension.io/v1beta1 ManagedClustersUpgrade";
 
+const curator = "cluster.open-cluster-management.io/v1beta1 ClusterCurator";
+const curation = (name, status, reason) => ({
+  conditions: [is("clustercurator-job", status, { reason, message: `j DesiredCuration: ${name}` })],
+});
+
 const cases = [
   ["apps/v1 Deployment", rolledOut, "Healthy"],
   ["apps/v1 Deployment", {}, "Progressing", { replicas: 0 }],
@@ -51,6 +56,14 @@ const cases = [
   [upgrade, { conditions: [is("Selected"), is("Complete")] }, "Healthy"],
   [upgrade, { conditions: [is("Selected", "True", { observedGeneration: 1 }), is("Complete")] }, "Progressing"],
   [upgrade, { conditions: [is("Selected"), is("Complete", "False"), is("Failed")] }, "Failed"],
+  [curator, undefined, "Healthy"],
+  [curator, undefined, "Progressing", { desiredCuration: "install" }],
+  [curator, curation("install", "False", "Job_waiting"), "Progressing"],
+  [curator, curation("install", "False", "Job_has_finished"), "Progressing"],
+  [curator, curation("install", "True", "Job_has_finished"), "Healthy"],
+  [curator, curation("install", "True", "Job_failed"), "Failed"],
+  [curator, curation("upgrade", "True", "Job_failed"), "Failed", { desiredCuration: "upgrade" }],
+  [curator, curation("upgrade", "True", "Job_failed"), "Healthy"],
   ["example.com/v1 Thing", undefined, "Unknown"],
   ["example.com/v1 Thing", { conditions: [is("Ready")] }, "Healthy"],
   ["example.com/v1 Thing", { conditions: [is("Ready", "True", { observedGeneration: 1 })] }, "Progressing"],
