@@ -107,7 +107,9 @@ export class CuratorController extends LoopController {
   async #follow(key: string, curator: ClusterCurator, run: Run, signal: AbortSignal): Promise<number | undefined> {
     const { client, clock, log } = this.cluster;
     const where = { namespace: curator.metadata.namespace, name: run.job?.name ?? "" };
-    const job = run.job && (this.#jobs.get(where) ?? (await client.get(jobs, where)));
+    const named = run.job && (this.#jobs.get(where) ?? (await client.get(jobs, where)));
+    // The record can be edited to name any Job, and the hub deletes those that it replaces.
+    const job = named?.metadata.ownerReferences?.some(({ uid }) => uid === curator.metadata.uid) ? named : undefined;
     const order = supervise(curator, run, job, clock.now());
     try {
       if (order.action === "create") return await this.#create(key, curator, run, signal);
