@@ -1,6 +1,6 @@
 import semver from "semver";
 import { type ClusterCurator, type Curation, sectionOf } from "../../api/curator/cluster-curator.ts";
-import type { ClusterType, UpgradeRequest } from "../../api/curator/run.ts";
+import { type ClusterType, runOf, type UpgradeRequest } from "../../api/curator/run.ts";
 import type { StepName } from "../../api/curator/steps.ts";
 import { fullName } from "../../api/object.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
@@ -63,6 +63,8 @@ export function admit(curator: ClusterCurator, request: Request, found: Survey):
     return section.overrideJob ? start : refuse(`${absence}; to detach the cluster, delete its ManagedCluster`);
   }
   if (curation === "upgrade" ? !clusterType : !isProvisioned) return { verdict: "wait", why: absence };
+  if (curation === "install" && isReverted(curator, found))
+    return { verdict: "skip", why: "the cluster is already installed; to run the hooks anyway, ask once more" };
   if (section.overrideJob || !upgrade) return start;
   const vendor = found.managed?.metadata.labels?.vendor ?? "auto-detect";
   if (clusterType === "imported" && !/^(OpenShift|auto-detect)/.test(vendor))
@@ -77,6 +79,12 @@ export function admit(curator: ClusterCurator, request: Request, found: Survey):
 
 function refuse(why: string): Admission {
   return { verdict: "refuse", why };
+}
+
+/** Reverting the commit that asked for an upgrade or a scale brings back the `install` that it replaced. */
+function isReverted(curator: ClusterCurator, { deployment, hosted }: Survey): boolean {
+  const isInstalled = deployment ? deployment.spec?.installed : hosted && completedVersion(hosted);
+  return Boolean(isInstalled) && (runOf(curator)?.curation ?? "install") !== "install";
 }
 
 function versionOf(type: ClusterType | undefined, { hosted, managed }: Survey): string | undefined {

@@ -1,9 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
 import { failed, running, succeeded } from "../../../src/api/curator/findings.ts";
 import { progressOf } from "../../../src/api/curator/progress.ts";
 import { runOf, upgradeRequestOf } from "../../../src/api/curator/run.ts";
+import { clusterDeployments, machinePools } from "../../../src/api/provisioning/hive.ts";
+import { hostedClusters, nodePools } from "../../../src/api/provisioning/hypershift.ts";
 import { withHandOffs } from "../../../src/apply/hand-off.ts";
+import { stageOf } from "../../../src/apply/kind-rules.ts";
 import { runFor, toEnd, toRest } from "../../../src/controllers/curator/changes.ts";
 import { admit, flowOf } from "../../../src/controllers/curator/flow.ts";
 import { jobFor } from "../../../src/controllers/curator/job.ts";
@@ -173,6 +177,18 @@ describe("admission", () => {
     expect(`${verdict} ${why}`).toContain(expected);
   });
 
+  const hive = (installed) => ({ pools: [], deployment: { spec: { installed } } });
+  test.each([
+    ["upgrade", hive(true), "skip"],
+    ["scale", hosted("4.16.5"), "skip"],
+    ["destroy", hive(false), "start"],
+    ["install", hive(true), "start"],
+    [undefined, hive(true), "start"],
+  ])("of an install after %s (case %#)", (curation, found, verdict) => {
+    const object = curator({ desiredCuration: "install" }, { run: curation && { curation, state: "Succeeded" } });
+    expect(admit(object, requestOf(object), found).verdict).toBe(verdict);
+  });
+
   test("an imported cluster is not destroyed, and a namesake in another namespace is not upgraded", () => {
     expect(admit(curator({}), { curation: "destroy" }, imported).verdict).toBe("refuse");
     const foreign = upgrading({ desiredUpdate: "4.16.6" }, { namespace: "tenant" });
@@ -239,6 +255,11 @@ test("a curator that was saved to Git with its lock, record and status does not 
   const sent = withHandOffs(saved, live, false);
   expect([sent.spec, sent.status, runOf(sent).state]).toEqual([{}, live.status, "Succeeded"]);
   expect(runOf({ ...saved, metadata: { ...saved.metadata, uid: "new" } })).toBeUndefined();
+});
+
+test("a commit's curator is applied after the cluster and the pools that it will look at", () => {
+  for (const kind of [clusterDeployments, machinePools, hostedClusters, nodePools])
+    expect(stageOf(kind)).toBeLessThan(stageOf(clusterCurators));
 });
 
 test("limits fall back when they are not above zero, and a mistyped one is refused", () => {
