@@ -1,14 +1,23 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { ansibleOutcome } from "../../../src/api/ansible-job.ts";
 import { upgradeRequestOf } from "../../../src/api/curator/run.ts";
-import { hopOf, planHop } from "../../../src/controllers/curator/hops.ts";
+import { hostedClusters } from "../../../src/api/provisioning/hypershift.ts";
+import { versionWork } from "../../../src/clusterversion/request.ts";
+import { hopOf, planHop, probeName } from "../../../src/controllers/curator/hops.ts";
 import { limitsOf } from "../../../src/controllers/curator/limits.ts";
+import { judgeRemoval } from "../../../src/controllers/curator/steps/destroy.ts";
 import { readInstallConfig, withoutCredentials } from "../../../src/controllers/curator/steps/hook-variables.ts";
 import { judgeHostedUpgrade } from "../../../src/controllers/curator/steps/hosted-upgrade-rules.ts";
-import { judgeHiveInstall, judgeHostedInstall, judgeImport } from "../../../src/controllers/curator/steps/install.ts";
+import {
+  judgeHiveInstall,
+  judgeHostedInstall,
+  judgeImport,
+  unpauseHosted,
+} from "../../../src/controllers/curator/steps/install.ts";
 import { secretsFrom } from "../../../src/controllers/curator/steps/providers.ts";
 import { judgeScale, machinePoolSize, nodePoolSize } from "../../../src/controllers/curator/steps/scale.ts";
-import { judgeAsking } from "../../../src/controllers/curator/steps/upgrade.ts";
+import { judgeAsking, judgeHop } from "../../../src/controllers/curator/steps/upgrade.ts";
 
 const limits = limitsOf({ metadata: {} }, "install");
 const conditions = (statuses, reason) => Object.entries(statuses).map(([type, status]) => ({ type, status, reason }));
@@ -43,6 +52,38 @@ test.each([
   [ready, "done"],
 ])("a hosted install with %j: %s", (statuses, expected) => {
   expect(summary(judgeHostedInstall(object({ conditions: conditions(statuses) }), limits))).toBe(expected);
+});
+
+test.each([
+  [undefined, []],
+  ["2030-01-01T00:00:00Z", []],
+  ["true", [{ pausedUntil: null }]],
+])("unpausing a HostedCluster that is paused until %s sends %j", async (pausedUntil, expected) => {
+  const sent = [];
+  const step = { client: { patch: (_kind, _target, { spec }) => sent.push(spec) }, say() {} };
+  await unpauseHosted(step, hostedClusters, object({}, { pausedUntil }));
+  expect(sent).toEqual(expected);
+});
+
+test.each([
+  [
+    "that still looks ready",
+    { metadata: { deletionTimestamp: "now" }, status: { conditions: conditions(ready) } },
+    120,
+  ],
+  ["that is gone", undefined, "done"],
+])("the removal of a cluster %s", (_what, cluster, expected) => {
+  expect(summary(judgeRemoval(cluster, { type: "t", job: "j" }, limits))).toBe(expected);
+});
+
+test.each([
+  ["successful", "succeeded"],
+  ["running", "running"],
+  ["error", "failed"],
+  ["failed", "failed"],
+  ["canceled", "failed"],
+])("a hook whose result is %s has %s", (status, expected) => {
+  expect(ansibleOutcome(object({ ansibleJobResult: { status } })).state).toBe(expected);
 });
 
 test.each([
@@ -111,6 +152,23 @@ describe("a hop from 4.16.5", () => {
     });
   });
 
+  test.each([
+    ["4.16.60", "Completed", 120],
+    ["4.16.6", "Partial", 120],
+    ["4.16.6", "Completed", "done"],
+  ])("to 4.16.6, with %s %s: %s", (version, state, expected) => {
+    const hop = hopOf("only", "c", "r", asking(next));
+    const reported = { version, state, completedVersion: version, desiredVersion: "4.16.6" };
+    const values = Object.entries(reported).map(([name, string]) => ({ name, fieldValue: { string } }));
+    const manifests = [{ resourceMeta: { kind: "ClusterVersion" }, statusFeedback: { values } }];
+    const work = {
+      ...versionWork("c", hop.wanted),
+      metadata: { annotations: { "fleetsync.io/curation-hop": `${probeName(hop)}/version` } },
+      status: { conditions: conditions({ Applied: "True" }), resourceStatus: { manifests } },
+    };
+    expect(summary(judgeHop(hop, work, limits))).toBe(expected);
+  });
+
   test("that is one of two is forced only if no channel is named", () => {
     const plan = (upgrade) => planHop({ metadata: {} }, hopOf("final", "c", "r", asking(upgrade)), facts);
     expect(plan(next).request).toEqual({ ...forced, channel: "stable-4.16" });
@@ -132,6 +190,10 @@ describe("a hook's variables", () => {
       "token",
       "clientSecret",
       "sshKey",
+      "psk",
+      "PROXY_PASS",
+      "client-key",
+      "auth",
     );
     const wrap = (inner, layer) => (layer ? { kept: 1, nested: inner } : [inner]);
     fc.assert(
@@ -151,6 +213,11 @@ describe("a hook's variables", () => {
       { name: "REGION", value: "east" },
     ];
     expect(withoutCredentials(variables)).toEqual([{ name: "AWS_SECRET_ACCESS_KEY" }, variables[1]]);
+  });
+
+  test("hold no signature of a link", () => {
+    const link = (secret) => `https://host/os.img?sha256=abc&X-Amz-Signature=${secret}&access_token=${secret}`;
+    expect(withoutCredentials({ clusterOSImage: link("hush") })).toEqual({ clusterOSImage: link("") });
   });
 
   test("keep references to Secrets", () => {

@@ -62,11 +62,21 @@ export function parseSecretMap(bytes: Uint8Array, where: string): Record<string,
 }
 
 const credential =
-  /user(name)?$|pass(word|wd|phrase)|secret|token|credential|(private|api|access|ssh|account)[-_]?key/i;
+  /(user(name)?|pass|pwd|psk|auths?|authorization)$|pass(word|wd|phrase)|secret|token|credential|(private|api|access|ssh|account|client|shared)[-_]?key/i;
 
-/** Drops every field that is named like a credential, and the user and password in URLs. References to Secrets stay. */
+/** The user and password, and the parameters that sign a link to an image. */
+function withoutUrlCredentials(text: string): string {
+  if (!text.includes("://")) return text;
+  return text
+    .replace(/(:\/\/)[^/\s]*@/g, "$1")
+    .replace(/([?&][\w.-]+)=[^&#\s]*/g, (whole, name: string) =>
+      credential.test(name) || /sig(nature)?$/i.test(name) ? `${name}=` : whole,
+    );
+}
+
+/** Drops every field that is named like a credential, and those in URLs. References to Secrets stay. */
 export function withoutCredentials(value: unknown): unknown {
-  if (typeof value === "string") return value.replace(/(:\/\/)[^/\s]*@/g, "$1");
+  if (typeof value === "string") return withoutUrlCredentials(value);
   if (Array.isArray(value)) return value.map(withoutCredentials);
   if (!isRecord(value)) return value;
   // An environment variable, as in Hive's installerEnv.
