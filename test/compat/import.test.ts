@@ -14,7 +14,7 @@ test("a Hive and a hosted cluster are imported on the original CRDs", async () =
   const crds = originalCrds(/hive|hostedclusters|nodepools|_managedclusters\./);
   const fleet = await startFleet({ crds, controllers: ["registration", "import"], agentImage: sandboxImage });
   onTestFinished(() => fleet.stop());
-  const provisioning = await startProvisioning(fleet.plane);
+  const provisioning = await startProvisioning(fleet.plane, { apiServers: ["east", "west"] });
   onTestFinished(provisioning.stop);
 
   await fleet.apply([namespace("east"), clusterDeployment("east"), managedCluster("east")]);

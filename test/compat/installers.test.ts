@@ -8,7 +8,7 @@ let fleet = null;
 let provisioning = null;
 beforeAll(async () => {
   fleet = await startFleet({ crds: originalCrds(/hive|hostedclusters|nodepools|ansiblejobs/) });
-  provisioning = await startProvisioning(fleet.plane, { apiServers: false });
+  provisioning = await startProvisioning(fleet.plane);
 });
 afterAll(async () => {
   await provisioning?.stop();

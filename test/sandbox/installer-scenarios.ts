@@ -36,19 +36,19 @@ export function installerScenarios(hub) {
   test("Hive waits while paused and for its image set, then installs, scales and destroys", async () => {
     const provisioning = { imageSetRef: { name: "img4.20.1-multi" } };
     const objects = [
-      clusterDeployment("east", { annotations: { [pause]: "true" }, provisioning }),
-      machinePool("east"),
+      clusterDeployment("paper", { annotations: { [pause]: "true" }, provisioning }),
+      machinePool("paper"),
     ];
-    const [east, pool] = [handle(clusterDeployments, objects[0]), handle(machinePools, objects[1])];
+    const [paper, pool] = [handle(clusterDeployments, objects[0]), handle(machinePools, objects[1])];
     const later = clusterDeployment("later");
-    await hub().apply([namespace("east"), namespace("later"), ...objects, later]);
+    await hub().apply([namespace("paper"), namespace("later"), ...objects, later]);
     await handle(clusterDeployments, later).has("Provisioned", { status: "True" });
-    expect((await east.get()).status).toBeUndefined();
+    expect((await paper.get()).status).toBeUndefined();
 
-    await east.annotate(pause, null);
-    await east.has("RequirementsMet", { status: "False", reason: "ClusterImageSetNotFound" });
+    await paper.annotate(pause, null);
+    await paper.has("RequirementsMet", { status: "False", reason: "ClusterImageSetNotFound" });
     await hub().apply([imageSet("img4.20.1-multi")]);
-    await east.shows({ installVersion: "4.20.1", webConsoleURL: expect.stringContaining("east") });
+    await paper.shows({ installVersion: "4.20.1", webConsoleURL: expect.stringContaining("paper") });
     await pool.shows({ machineSets: [{ readyReplicas: 3 }] });
 
     await pool.patch({ metadata: { annotations: { [fateAnnotation]: "failing" } }, spec: { replicas: 5 } });
@@ -56,11 +56,11 @@ export function installerScenarios(hub) {
     await pool.annotate(fateAnnotation, null);
     await pool.shows({ machineSets: [{ readyReplicas: 5 }] });
 
-    await east.annotate(fateAnnotation, "failing");
-    await east.delete();
-    await east.has("DeprovisionLaunchError", { status: "True" });
-    await east.annotate(fateAnnotation, null);
-    await east.goes();
+    await paper.annotate(fateAnnotation, "failing");
+    await paper.delete();
+    await paper.has("DeprovisionLaunchError", { status: "True" });
+    await paper.annotate(fateAnnotation, null);
+    await paper.goes();
   });
 
   test("Hive stops when it has no attempts, or when the install fails", async () => {

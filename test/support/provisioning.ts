@@ -4,7 +4,7 @@ import { createLogger } from "../../src/kube/log.ts";
 import { simulateAnsible } from "../../src/sandbox/ansible.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
-import { LocalCloud, paperCloud } from "../../src/sandbox/provisioning/cloud.ts";
+import { LocalCloud } from "../../src/sandbox/provisioning/cloud.ts";
 import { simulateProvisioning } from "../../src/sandbox/provisioning/index.ts";
 import { runOwnWorkloads } from "../../src/sandbox/runner/runner.ts";
 import { connect } from "./plane.ts";
@@ -12,15 +12,23 @@ import { connect } from "./plane.ts";
 export { fateAnnotation } from "../../src/sandbox/fate.ts";
 export { sandboxImage } from "../../src/sandbox/runner/workloads.ts";
 
+/** Clusters of other names exist only in their objects' status, which spares a control plane for each. */
+export function cloudOf(tools, folder, names) {
+  const cloud = new LocalCloud(tools, join(folder, "provisioned"));
+  const provide = cloud.provide.bind(cloud);
+  cloud.provide = async (order) => (names.includes(order.name) ? provide(order) : undefined);
+  return cloud;
+}
+
 /**
  * Hive, HyperShift, Ansible and the runner on a plane that no other file shares. Give the hub
  * `curatorImage: sandboxImage`, and the controllers "registration" and "import" for clusters to join.
- * With `apiServers: false` a cluster has no API server and no kubeconfig Secret, so it is never imported.
+ * Only the clusters named in `apiServers` get an API server and a kubeconfig Secret, and so can be imported.
  */
-export async function startProvisioning({ kubeconfig, tools }, { apiServers = true } = {}) {
+export async function startProvisioning({ kubeconfig, tools }, { apiServers = [] } = {}) {
   const scratch = scratchFolder();
   const cluster = connect(kubeconfig, createLogger(process.env.FLEETSYNC_TEST_LOG ?? "silent"));
-  const cloud = apiServers ? new LocalCloud(tools, join(scratch.path, "provisioned")) : paperCloud;
+  const cloud = cloudOf(tools, scratch.path, apiServers);
   const cleanups = new Cleanups();
   cleanups.add(scratch.remove, () => cluster.close(), runOwnWorkloads(cluster, join(scratch.path, "pods")));
   cleanups.add(...(await Promise.all([simulateAnsible(cluster), simulateProvisioning(cluster, cloud)])));

@@ -21,14 +21,6 @@ export interface Cloud {
   stop(): Promise<void>;
 }
 
-/** Clusters that exist only in their objects' status. */
-export const paperCloud: Cloud = {
-  provide: async () => undefined,
-  destroy: async () => {},
-  find: () => undefined,
-  stop: async () => {},
-};
-
 /** Each takes about 250 MB, and a commit could ask for any number. */
 const mostClusters = 8;
 

@@ -11,13 +11,12 @@ import { jobs } from "../../../src/controllers/curator/job.ts";
 import { loadClusterAccess } from "../../../src/kube/kubeconfig.ts";
 import { simulateAnsible } from "../../../src/sandbox/ansible.ts";
 import { Cleanups } from "../../../src/sandbox/cleanups.ts";
-import { LocalCloud } from "../../../src/sandbox/provisioning/cloud.ts";
 import { simulateProvisioning } from "../../../src/sandbox/provisioning/index.ts";
 import { runOwnWorkloads } from "../../../src/sandbox/runner/runner.ts";
 import { eventually } from "../../support/eventually.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
 import { connect } from "../../support/plane.ts";
-import { fateAnnotation, managedCluster, sandboxImage } from "../../support/provisioning.ts";
+import { cloudOf, fateAnnotation, managedCluster, sandboxImage } from "../../support/provisioning.ts";
 import { runJobsInProcess } from "./job-runner.ts";
 
 export const paused = { "hive.openshift.io/reconcile-pause": "true" };
@@ -62,10 +61,9 @@ export function useCuratorWorld(crds = () => []) {
 
   beforeAll(async () => {
     const cluster = connect(world.kubeconfig);
-    world.cloud = new LocalCloud(world.tools, join(world.folder, "provisioned"));
+    world.cloud = cloudOf(world.tools, world.folder, ["east", "west"]);
     const provide = world.cloud.provide.bind(world.cloud);
-    world.cloud.provide = async (order) =>
-      ["east", "west"].includes(order.name) ? (await Promise.all([provide(order), gate]))[0] : undefined;
+    world.cloud.provide = async (order) => (await Promise.all([provide(order), gate]))[0];
     cleanups.add(() => cluster.close());
     cleanups.add(...(await Promise.all([simulateAnsible(cluster), simulateProvisioning(cluster, world.cloud)])));
     cleanups.add(() => stopRunner());

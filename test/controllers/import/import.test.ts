@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { secrets } from "../../../src/api/builtin.ts";
 import { findCondition } from "../../../src/api/conditions.ts";
 import { inventories } from "../../../src/api/inventory.ts";
@@ -13,6 +13,8 @@ import { managedClusters } from "../../../src/api/registration/managed-cluster.t
 import { createRequest } from "../../../src/kube/x509.ts";
 import { listenOnLoopback, loopback } from "../../../src/sandbox/network.ts";
 import { Repository } from "../../../src/sandbox/repository.ts";
+import { installerScenarios } from "../../sandbox/installer-scenarios.ts";
+import { runnerScenarios } from "../../sandbox/runner-scenarios.ts";
 import { eventually } from "../../support/eventually.ts";
 import { startFleet } from "../../support/fleet.ts";
 import { channel, crd, subscription, yaml } from "../../support/manifests.ts";
@@ -37,7 +39,7 @@ beforeAll(async () => {
   // The hub starts before Hive's and HyperShift's kinds exist.
   await restart();
   await fleet.apply([managedCluster("early"), namespace("clusters"), namespace("tenant")]);
-  provisioning = await startProvisioning(fleet.plane);
+  provisioning = await startProvisioning(fleet.plane, { apiServers: ["east"] });
   await fleet.apply([crd("cluster.x-k8s.io", "Cluster", { versions: ["v1beta2"] })]);
   await fleet.kubectl("wait", "--for=condition=Established", "crd/clusters.cluster.x-k8s.io");
 });
@@ -217,4 +219,15 @@ test("a token is good for one request of its own cluster's agent, and ends with 
   await restart();
   await eventually(async () => expect(await accountOf("slow")).toBeUndefined());
   expect(await importOf("early")).toBeUndefined();
+});
+
+// These share this file's control plane, and need no hub.
+describe("the sandbox", () => {
+  beforeAll(() => fleet.stopHub());
+  installerScenarios(() => fleet);
+  describe("runner", () =>
+    runnerScenarios(
+      () => fleet,
+      () => provisioning,
+    ));
 });

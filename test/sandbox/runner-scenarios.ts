@@ -1,26 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { invocationOf } from "../../src/sandbox/runner/invocation.ts";
+import { expect, test } from "vitest";
 import { jobs, pods } from "../../src/sandbox/runner/workloads.ts";
 import { eventually } from "../support/eventually.ts";
-import { startFleet } from "../support/fleet.ts";
-import { namespace, sandboxImage, startProvisioning } from "../support/provisioning.ts";
-import { installerScenarios } from "./installer-scenarios.ts";
+import { namespace, sandboxImage } from "../support/provisioning.ts";
 
-let fleet = null;
-let provisioning = null;
-beforeAll(async () => {
-  fleet = await startFleet({ controllers: [] });
-  provisioning = await startProvisioning(fleet.plane, { apiServers: false });
-});
-afterAll(async () => {
-  await provisioning?.stop();
-  await fleet?.stop();
-});
-
-installerScenarios(() => fleet);
-
-describe("the runner", () => {
+/** What the sandbox's runner does with Jobs. `provisioning()` gives what `startProvisioning` returned. */
+export function runnerScenarios(hub, provisioning) {
   const own = (name, ...args) => ({ name, image: sandboxImage, args });
   const agent = (cluster) => ({
     ...own("agent", "agent", `--cluster-name=${cluster}`, "--bootstrap-kubeconfig=/bootstrap/kubeconfig"),
@@ -32,11 +17,11 @@ describe("the runner", () => {
     const metadata = { namespace: name, name: "task" };
     const template = { spec: { serviceAccountName: "task", restartPolicy: "Never", volumes, ...pod } };
     const job = { apiVersion: "batch/v1", kind: "Job", metadata, spec: { backoffLimit: 0, template, ...spec } };
-    await fleet.apply([namespace(name), { apiVersion: "v1", kind: "ServiceAccount", metadata }, ...others, job]);
+    await hub().apply([namespace(name), { apiVersion: "v1", kind: "ServiceAccount", metadata }, ...others, job]);
     return (type, reason, counts) =>
       eventually(async () => {
-        const { status } = await fleet.admin.client.get(jobs, metadata);
-        expect(status, provisioning.logs(name)).toMatchObject({ conditions: [{}, { type, reason }], ...counts });
+        const { status } = await hub().admin.client.get(jobs, metadata);
+        expect(status, provisioning().logs(name)).toMatchObject({ conditions: [{}, { type, reason }], ...counts });
       });
   }
 
@@ -44,7 +29,7 @@ describe("the runner", () => {
     const initContainers = [own("first", "agent", "--help"), { name: "second", image: "example/tool" }];
     const ends = await launch("ordered", { initContainers, containers: [{ name: "third", image: "example/tool" }] });
     await ends("Complete", "CompletionsReached", { succeeded: 1 });
-    expect(provisioning.logs("ordered")).toMatch(
+    expect(provisioning().logs("ordered")).toMatch(
       /first.log\nUsage: fleetsync agent.*second.log\nSimulated.*third.log/s,
     );
   });
@@ -53,7 +38,7 @@ describe("the runner", () => {
     const pod = { initContainers: [agent("limited")], containers: [{ name: "never", image: "example/tool" }] };
     const ends = await launch("limited", pod, { backoffLimit: 1 });
     await ends("Failed", "BackoffLimitExceeded", { failed: 2 });
-    const logs = provisioning.logs("limited");
+    const logs = provisioning().logs("limited");
     expect(logs.match(/User "system:serviceaccount:limited:task" cannot/g)).toHaveLength(2);
     expect(logs).not.toContain("never.log");
   });
@@ -62,7 +47,7 @@ describe("the runner", () => {
     const containers = [own("shell", "install"), { name: "slow", image: "never-ready" }];
     const ends = await launch("late", { containers }, { activeDeadlineSeconds: 2 });
     await ends("Failed", "DeadlineExceeded");
-    expect(provisioning.logs("late")).toContain('it runs only "fleetsync curate" and "fleetsync agent"');
+    expect(provisioning().logs("late")).toContain('it runs only "fleetsync curate" and "fleetsync agent"');
   });
 
   test("ends the process of a deleted pod, and of a deleted Job", async () => {
@@ -79,43 +64,21 @@ describe("the runner", () => {
     const processes = (pod = "") =>
       execFileSync("ps", ["-eww", "-o", "args"], { encoding: "utf8" })
         .split("\n")
-        .filter((line) => line.includes(`${provisioning.folder}/pods/lasting/${pod}`));
+        .filter((line) => line.includes(`${provisioning().folder}/pods/lasting/${pod}`));
     const running = () =>
       eventually(async () => {
-        const [pod] = await fleet.admin.client.list(pods, { namespace: "lasting" });
+        const [pod] = await hub().admin.client.list(pods, { namespace: "lasting" });
         expect(processes(pod.metadata.name)).not.toEqual([]);
         return pod.metadata;
       });
 
     await launch("lasting", { containers: [agent("lasting")] }, { backoffLimit: 1 }, [binding, secret]);
     const first = await running();
-    expect(provisioning.logs("lasting")).toMatch(/does not mount the Secret lasting\/bootstrap.*would run a command/);
-    await fleet.admin.client.delete(pods, first);
+    expect(provisioning().logs("lasting")).toMatch(/does not mount the Secret lasting\/bootstrap.*would run a command/);
+    await hub().admin.client.delete(pods, first);
     await running();
     expect(processes(first.name)).toEqual([]);
-    await fleet.kubectl("delete", "job", "task", "-n", "lasting");
+    await hub().kubectl("delete", "job", "task", "-n", "lasting");
     await eventually(() => expect(processes()).toEqual([]));
   });
-
-  test.each([
-    [{ command: ["sh", "-c", "true"] }, "it runs only"],
-    [{ args: ["sandbox", "down"] }, "it runs only"],
-    [{ args: ["curate", "--kubeconfig", "other"] }, "remove --kubeconfig"],
-    [{ args: ["curate", "$(FLAG)"] }, "remove --kubeconfig"],
-    [{ args: ["agent", "--bootstrap-kubeconfig", "/elsewhere/kubeconfig"] }, "a key of a mounted Secret"],
-  ])("refuses %j", (container, message) => {
-    expect(() => invocationOf(container, { volumes }, { FLAG: "--kubeconfig=other" })).toThrow(message);
-  });
-
-  test("passes on no port and none of Node's variables", () => {
-    const container = {
-      command: ["/bin/fleetsync"],
-      args: ["agent", "--listen", ":80", "--cluster-name=$(CLUSTER_NAME)"],
-    };
-    expect(invocationOf(container, {}, { CLUSTER_NAME: "east", NODE_OPTIONS: "--no-warnings" })).toEqual({
-      args: ["agent", "--cluster-name=east"],
-      env: { CLUSTER_NAME: "east" },
-      withheld: ["NODE_OPTIONS"],
-    });
-  });
-});
+}
