@@ -21,6 +21,11 @@ export function findCondition<T extends { type: string }>(
   return conditions?.find((condition) => condition.type === type);
 }
 
+/** The JSONPath of one field of a condition. */
+export function conditionPath(type: string, field: string): string {
+  return `.status.conditions[?(@.type=="${type}")].${field}`;
+}
+
 /** Stamps findings as conditions. A transition time moves only when the status does. */
 export function toConditions(
   findings: readonly Finding[],

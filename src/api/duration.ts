@@ -6,3 +6,14 @@ export function parseDuration(text: string): number | undefined {
   if (!text || parts.map(([part]) => part).join("") !== text) return undefined;
   return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (millisecondsIn[unit] ?? 0), 0);
 }
+
+export function formatDuration(milliseconds: number): string {
+  const parts = {
+    h: Math.floor(milliseconds / 36e5),
+    m: Math.floor(milliseconds / 6e4) % 60,
+    s: (milliseconds % 6e4) / 1e3,
+  };
+  return Object.entries(parts)
+    .map(([unit, amount]) => (amount ? `${amount}${unit}` : ""))
+    .join("");
+}

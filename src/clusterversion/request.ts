@@ -1,7 +1,8 @@
+import { conditionPath } from "../api/conditions.ts";
 import { type KubeObject, typeMeta } from "../api/object.ts";
 import { type ClusterVersion, clusterVersionName, clusterVersions } from "../api/upgrade/cluster-version.ts";
 import type { ManifestConfig, ManifestWork, WorkSpec } from "../api/work/manifest-work.ts";
-import { agentRole, conditionPath, feedbackRule, identify, upgradeWork } from "./works.ts";
+import { agentRole, feedbackRule, identify, upgradeWork } from "./works.ts";
 
 /** What a cluster is asked for. Whatever is left out keeps its value there. */
 export interface VersionRequest {

@@ -44,10 +44,6 @@ export function feedbackRule(paths: Readonly<Record<string, string>>): {
   return { type: "JSONPaths", jsonPaths: Object.entries(paths).map(([name, path]) => ({ name, path })) };
 }
 
-export function conditionPath(type: string, field: string): string {
-  return `.status.conditions[?(@.type=="${type}")].${field}`;
-}
-
 export function feedbackIn(manifest: ManifestStatus | undefined): Feedback {
   return Object.fromEntries(
     (manifest?.statusFeedback?.values ?? []).map(({ name, fieldValue }) => [

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "../conditions.ts";
 import { defineKind, type ObjectOf } from "../kind.ts";
 
 const release = z.looseObject({ version: z.string(), image: z.string(), channels: z.array(z.string()).optional() });
@@ -20,8 +21,6 @@ const historyEntry = z.looseObject({
   completionTime: z.string().nullable(),
 });
 
-const conditionField = (type: string, field: string): string => `.status.conditions[?(@.type=="${type}")].${field}`;
-
 /** The part of OpenShift's kind that we read and write. Only the sandbox installs this definition. */
 export const clusterVersions = defineKind({
   group: "config.openshift.io",
@@ -32,9 +31,9 @@ export const clusterVersions = defineKind({
   statusSubresource: true,
   columns: [
     { name: "Version", type: "string", jsonPath: '.status.history[?(@.state=="Completed")].version' },
-    { name: "Available", type: "string", jsonPath: conditionField("Available", "status") },
-    { name: "Progressing", type: "string", jsonPath: conditionField("Progressing", "status") },
-    { name: "Status", type: "string", jsonPath: conditionField("Progressing", "message") },
+    { name: "Available", type: "string", jsonPath: conditionPath("Available", "status") },
+    { name: "Progressing", type: "string", jsonPath: conditionPath("Progressing", "status") },
+    { name: "Status", type: "string", jsonPath: conditionPath("Progressing", "message") },
   ],
   schema: z
     .object({

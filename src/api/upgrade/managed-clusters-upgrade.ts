@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { findCondition } from "../conditions.ts";
+import { conditionPath, findCondition } from "../conditions.ts";
 import { ageColumn, defaulted, defineKind, type ObjectOf } from "../kind.ts";
 import { conditions, labelSelector, time } from "../schema.ts";
 
@@ -72,8 +72,6 @@ const clusterStatus = z.object({
   deadline: time.optional().describe("When the phase under way fails."),
 });
 
-const conditionField = (type: string, field: string): string => `.status.conditions[?(@.type=="${type}")].${field}`;
-
 export const managedClustersUpgrades = defineKind({
   group: "cluster.open-cluster-management-extension.io",
   version: "v1beta1",
@@ -84,11 +82,11 @@ export const managedClustersUpgrades = defineKind({
   statusSubresource: true,
   columns: [
     { name: "Version", type: "string", jsonPath: ".spec.clusterVersion.version" },
-    { name: "In Progress", type: "string", jsonPath: conditionField("InProgress", "status") },
-    { name: "Complete", type: "string", jsonPath: conditionField("Complete", "status") },
-    { name: "Failed", type: "string", jsonPath: conditionField("Failed", "status") },
+    { name: "In Progress", type: "string", jsonPath: conditionPath("InProgress", "status") },
+    { name: "Complete", type: "string", jsonPath: conditionPath("Complete", "status") },
+    { name: "Failed", type: "string", jsonPath: conditionPath("Failed", "status") },
     ageColumn,
-    { name: "Message", type: "string", jsonPath: conditionField("InProgress", "message"), priority: 1 },
+    { name: "Message", type: "string", jsonPath: conditionPath("InProgress", "message"), priority: 1 },
   ],
   schema: z
     .object({

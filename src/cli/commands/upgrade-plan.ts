@@ -1,3 +1,4 @@
+import { formatDuration } from "../../api/duration.ts";
 import { toJson } from "../../api/json.ts";
 import { isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
@@ -16,7 +17,7 @@ import { outlookOf } from "../../controllers/upgrade/preview.ts";
 import { type Answer, probeClusters } from "../../controllers/upgrade/probes.ts";
 import { rivalsOf } from "../../controllers/upgrade/rivals.ts";
 import { isUnreachable } from "../../controllers/upgrade/selection.ts";
-import { formatDuration, type Settings, settingsOf } from "../../controllers/upgrade/settings.ts";
+import { type Settings, settingsOf } from "../../controllers/upgrade/settings.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { toYaml } from "../../manifest/print.ts";

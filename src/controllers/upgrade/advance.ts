@@ -1,3 +1,4 @@
+import { formatDuration } from "../../api/duration.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { truncate } from "../../api/text.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
@@ -17,7 +18,7 @@ import { judgeOperators } from "./operators/judge.ts";
 import { operatorsWork } from "./operators/work.ts";
 import type { UpgradeRecord } from "./record.ts";
 import { isUnreachable } from "./selection.ts";
-import { formatDuration, type OperatorChoice, type Settings } from "./settings.ts";
+import type { OperatorChoice, Settings } from "./settings.ts";
 
 /** How one cluster moves through its phases. */
 

@@ -1,10 +1,9 @@
 import semver from "semver";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
-import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import type { VersionFacts } from "../../clusterversion/facts.ts";
 import type { VersionRequest } from "../../clusterversion/request.ts";
 import type { Answer } from "./probes.ts";
-import { claimOf, isUnreachable } from "./selection.ts";
+import { isUnreachable, knownVersionOf } from "./selection.ts";
 
 export interface Outlook {
   readonly from: string | undefined;
@@ -20,7 +19,7 @@ export function outlookOf(
   const facts = typeof answer === "object" ? answer : undefined;
   const hasAccepted = facts?.latest.version === request?.version;
   const reported = hasAccepted ? facts?.completedVersion : facts?.latest.version;
-  const from = reported ?? claimOf(cluster, openShiftClaims.version) ?? cluster.metadata.labels?.openshiftVersion;
+  const from = reported ?? knownVersionOf(cluster);
   const warnings = [
     isUnreachable(cluster) && "the cluster is unreachable",
     typeof answer === "string" && answer,

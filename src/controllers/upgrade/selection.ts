@@ -1,6 +1,6 @@
 import { groupBy } from "../../api/collections.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
-import { clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { claimsOf, clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { compileSelector } from "../../api/selector.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import type { ClusterChoice } from "../../api/upgrade/managed-clusters-upgrade.ts";
@@ -17,7 +17,7 @@ export type Chooser = (fleet: readonly ManagedCluster[]) => Chosen;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Undefined if the choice names no way of choosing. Throws a Problem for a malformed selector. */
-export function compileChoice({ clusters = [], clusterSelector }: ClusterChoice, field: string): Chooser | undefined {
+export function compileChooser({ clusters = [], clusterSelector }: ClusterChoice, field: string): Chooser | undefined {
   if (clusters.length > 0)
     return (fleet) =>
       chooseNamed(
@@ -52,10 +52,11 @@ export function isUnreachable(cluster: ManagedCluster): boolean {
   );
 }
 
-export function claimOf({ status }: ManagedCluster, claim: string): string | undefined {
-  return status?.clusterClaims?.find(({ name }) => name === claim)?.value;
+/** The hub's last word on a cluster's version. */
+export function knownVersionOf(cluster: ManagedCluster): string | undefined {
+  return claimsOf(cluster)[openShiftClaims.version] ?? cluster.metadata.labels?.openshiftVersion;
 }
 
 export function clusterIdOf(cluster: ManagedCluster): string | undefined {
-  return cluster.metadata.labels?.[clusterLabels.clusterId] ?? claimOf(cluster, openShiftClaims.id);
+  return cluster.metadata.labels?.[clusterLabels.clusterId] ?? claimsOf(cluster)[openShiftClaims.id];
 }

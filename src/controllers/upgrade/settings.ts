@@ -1,4 +1,5 @@
 import semver from "semver";
+import { parseDuration } from "../../api/duration.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { truncate } from "../../api/text.ts";
@@ -8,7 +9,7 @@ import {
   upgradeDefaults,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { VersionRequest } from "../../clusterversion/request.ts";
-import { type Chooser, compileChoice } from "./selection.ts";
+import { type Chooser, compileChooser } from "./selection.ts";
 
 /** OLM Subscriptions, as `namespace/name`. */
 export interface OperatorChoice {
@@ -46,8 +47,8 @@ export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Set
   }
   const { operatorsSettle } = upgradeAnnotations;
   return {
-    clusters: compileChoice(spec, "spec"),
-    canaries: compileChoice(strategy.canaryClusters ?? {}, `${field}.canaryClusters`),
+    clusters: compileChooser(spec, "spec"),
+    canaries: compileChooser(strategy.canaryClusters ?? {}, `${field}.canaryClusters`),
     platform,
     operators,
     maxConcurrency: strategy.maxConcurrency,
@@ -91,27 +92,13 @@ function operatorsOf({ ocpOperators = {} }: Spec): OperatorChoice | undefined {
   return ocpOperators.approveAllUpgrades ? { include: undefined, exclude } : undefined;
 }
 
-const millisecondsIn: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
 const longestDuration = 365 * 24 * 3_600_000;
 
-/** Reads a duration as Go writes them. */
 function durationOf(text: string, field: string): number {
-  const parts = [...text.slice(0, 64).matchAll(/(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|[smh])/g)];
-  const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (millisecondsIn[unit] ?? 0), 0);
-  if (parts.map(([part]) => part).join("") !== text || total <= 0 || total > longestDuration)
+  const duration = parseDuration(text);
+  if (!duration || duration > longestDuration)
     throw invalid(field, text, "a duration above zero and up to a year, such as 90s, 20m or 1h30m");
-  return Math.ceil(total);
-}
-
-export function formatDuration(milliseconds: number): string {
-  const parts = {
-    h: Math.floor(milliseconds / 36e5),
-    m: Math.floor(milliseconds / 6e4) % 60,
-    s: (milliseconds % 6e4) / 1e3,
-  };
-  return Object.entries(parts)
-    .map(([unit, amount]) => (amount ? `${amount}${unit}` : ""))
-    .join("");
+  return Math.ceil(duration);
 }
 
 function invalid(field: string, value: string | number, expected: string): Problem {

@@ -28,7 +28,7 @@ describe("settings", () => {
   test.each([
     [strategy({ maxConcurrency: 0 }), "spec.upgradeStrategy.maxConcurrency is 0"],
     [strategy({ maxConcurrency: -3 }), "spec.upgradeStrategy.maxConcurrency is -3"],
-    ...["3", "1d", "-1h", "0s", "", "1h ", "99999h"].map((text) => [
+    ...["3", "1w", "-1h", "0s", "", "1h ", "99999h"].map((text) => [
       strategy({ clusterUpgradeTimeout: text }),
       `clusterUpgradeTimeout is "${text}"`,
     ]),

@@ -1,8 +1,9 @@
 import { configMaps } from "../../../api/builtin.ts";
+import { conditionPath } from "../../../api/conditions.ts";
 import { type KubeObject, parseFullName, type Resource, typeMeta } from "../../../api/object.ts";
 import { clusterServiceVersions, installPlans, operatorSubscriptions } from "../../../api/upgrade/olm.ts";
 import type { ManifestConfig, ManifestWork, ResourceIdentifier } from "../../../api/work/manifest-work.ts";
-import { agentRole, conditionPath, feedbackRule, identify, upgradeWork } from "../../../clusterversion/works.ts";
+import { agentRole, feedbackRule, identify, upgradeWork } from "../../../clusterversion/works.ts";
 import { listing, listingPaths } from "./listing.ts";
 
 /** The hub decides each approval. The work reads the objects that it needs for that, and patches the plans that it names. */
