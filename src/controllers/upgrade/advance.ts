@@ -94,11 +94,14 @@ function followPlatform(member: Member, around: Surroundings): Member {
 function followOperators(member: Member, around: Surroundings): Member {
   const { settings, now } = around;
   const { progress } = judgeOperators(settings.operators as OperatorChoice, around.workOf(member.name, "operators"));
-  const isQuiet = progress.state === "Completed";
+  const cluster = around.fleet.get(member.name);
+  // Nothing is heard of a further hop from a cluster that is out of touch.
+  const isQuiet = progress.state === "Completed" && cluster !== undefined && !isUnreachable(cluster);
   const quietSince = isQuiet ? (member.timer?.quietSince ?? new Date(now).toISOString()) : undefined;
   const timed = { ...member, timer: member.timer && { ...member.timer, quietSince } };
   // Between two hops an operator looks finished.
-  const isSettling = now < (settledAt(timed, settings) ?? now) && !isOverdue(timed, around);
+  const hasSettled = isQuiet && (now >= (settledAt(timed, settings) ?? now) || isOverdue(timed, around));
+  const isSettling = progress.state === "Completed" && !hasSettled;
   const settling = { state: "Partial", message: `${progress.message}; watching for further upgrades` } as const;
   return conclude(timed, "operators", isSettling ? settling : progress, around);
 }

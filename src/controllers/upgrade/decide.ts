@@ -1,3 +1,4 @@
+import semver from "semver";
 import { isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
@@ -21,7 +22,7 @@ import {
 import { operatorsWorkName } from "./operators/work.ts";
 import { awaitingOthers, recordOf, type Timer, type UpgradeRecord } from "./record.ts";
 import { type Roster, rosterOf } from "./roster.ts";
-import { isLeaving, isUnreachable } from "./selection.ts";
+import { isLeaving, isUnreachable, knownVersionOf } from "./selection.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Snapshot {
@@ -131,14 +132,24 @@ function survey({ upgrade, settings, clusters, works, claims, undelivered, now }
 
 function wait(member: Member, holder: string | undefined, around: Surroundings): Member {
   const phase = nextPhase(member, around.settings) as Phase;
-  if (!around.fleet.has(member.name))
-    return end(member, phase, { state: "Failed", message: "the cluster was removed from the hub" });
+  const cluster = around.fleet.get(member.name);
+  if (!cluster) return end(member, phase, { state: "Failed", message: "the cluster was removed from the hub" });
+  const downgrade = phase === "platform" && refuseDowngrade(cluster, around.settings);
+  if (downgrade) return end(member, phase, { state: "Failed", message: downgrade });
   const timer = holder && member.timer?.for === awaitingOthers ? member.timer : undefined;
   const message = holder && `the cluster is being upgraded by ${holder}`;
   const waiting = { ...member, timer, [phase]: { state: "NotStart", message } };
   return isOverdue(waiting, around)
     ? end(member, phase, { state: "Failed", message: `timed out: ${message}` })
     : waiting;
+}
+
+/** An old upgrade runs again when a hub is rebuilt from Git, and a cluster takes any version that is in its history. */
+function refuseDowngrade(cluster: ManagedCluster, { platform }: Settings): string | undefined {
+  const known = knownVersionOf(cluster);
+  if (!known || !platform?.version || platform.image) return undefined;
+  if (!semver.valid(known) || semver.lte(known, platform.version)) return undefined;
+  return `the cluster is at ${known}, so it was not asked; to go back to ${platform.version}, set spec.clusterVersion.image`;
 }
 
 /** Within a stage, clusters that could only sit in their slot go last. */

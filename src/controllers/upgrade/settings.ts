@@ -33,6 +33,8 @@ type Spec = NonNullable<ManagedClustersUpgrade["spec"]>;
 
 const defaultSettle = "20s";
 const mostListedOperators = 200;
+/** Each has a timer in the record, and an object's annotations may not exceed 256 KiB. */
+const mostAtOnce = 500;
 
 /** Throws a Problem that names the first bad field. */
 export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Settings {
@@ -45,13 +47,17 @@ export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Set
     const remedy = "set spec.clusterVersion, spec.ocpOperators.approveAllUpgrades or spec.ocpOperators.include";
     throw new Problem("InvalidSpec", `there is nothing to upgrade; ${remedy}`);
   }
+  const canaries = strategy.canaryClusters && compileChooser(strategy.canaryClusters, `${field}.canaryClusters`);
+  // This is what the server leaves of a mistyped selector, and it must not pass for an upgrade without canaries.
+  if (strategy.canaryClusters && !canaries)
+    throw new Problem("InvalidSpec", `${field}.canaryClusters is empty; set clusters or clusterSelector, or remove it`);
   const { operatorsSettle } = upgradeAnnotations;
   return {
     clusters: compileChooser(spec, "spec"),
-    canaries: compileChooser(strategy.canaryClusters ?? {}, `${field}.canaryClusters`),
+    canaries,
     platform,
     operators,
-    maxConcurrency: strategy.maxConcurrency,
+    maxConcurrency: Math.min(strategy.maxConcurrency, mostAtOnce),
     timeouts: {
       platform: durationOf(strategy.clusterUpgradeTimeout, `${field}.clusterUpgradeTimeout`),
       operators: durationOf(strategy.operatorsUpgradeTimeout, `${field}.operatorsUpgradeTimeout`),

@@ -119,6 +119,14 @@ test.each([
   ]);
 });
 
+test("the last word of a cluster that falls out of touch is not taken for success", () => {
+  const { run, cluster, message } = model(all, ["ns/one"]);
+  run.until(() => message().includes("watching for further upgrades"));
+  cluster.isReachable = false;
+  cluster.managed.status = { conditions: [{ type: "ManagedClusterConditionAvailable", status: "Unknown" }] };
+  expect([run.finish().phase, message()]).toEqual(["Failed", expect.stringContaining("the cluster is unreachable")]);
+});
+
 test("an included operator that a cluster lacks is named, and is no failure", () => {
   const { run, message } = model({ include: operators("ns/one", "ns/none") }, ["ns/one"]);
   expect([run.finish().phase, message()]).toEqual(["Complete", "1 operator up to date; not installed: ns/none"]);

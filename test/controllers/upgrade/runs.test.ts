@@ -25,6 +25,15 @@ describe("settings", () => {
     });
   });
 
+  test("however high the limit, the record fits in an annotation", () => {
+    const names = Array.from({ length: 2000 }, (_, index) => `${index}`.padStart(63, "c"));
+    const run = model(strategy({ maxConcurrency: 5000 }), names);
+    run.reconcile();
+    expect(run.started).toHaveLength(500);
+    // For one write it holds the clusters that have just finished as well.
+    expect(2 * JSON.stringify(run.decision.record).length).toBeLessThan(256 * 1024);
+  });
+
   test.each([
     [strategy({ maxConcurrency: 0 }), "spec.upgradeStrategy.maxConcurrency is 0"],
     [strategy({ maxConcurrency: -3 }), "spec.upgradeStrategy.maxConcurrency is -3"],
@@ -37,6 +46,8 @@ describe("settings", () => {
       { clusterVersion: to(version) },
       "spec.clusterVersion.version",
     ]),
+    [strategy({ canaryClusters: {} }), "spec.upgradeStrategy.canaryClusters is empty"],
+    [strategy(canary()), "spec.upgradeStrategy.canaryClusters is empty"],
     [{ clusterVersion: { ...to("4.9.22"), upstream: "graph" } }, "spec.clusterVersion.upstream"],
     [{ clusterSelector: { matchExpressions: [{ key: "a", operator: "Is" }] } }, "spec.clusterSelector"],
     [{ ocpOperators: { exclude: operators("a/b", "a/*") } }, "spec.ocpOperators.exclude[1].name"],
@@ -185,6 +196,30 @@ describe("progress", () => {
     };
     expect(run.finish().started).toEqual(["b", "a"]);
     expect(run.condition("Failed").message).toContain("a: timed out after 30s: the cluster is unreachable");
+  });
+
+  test.each([
+    [undefined, "Failed", ["b", "c"]],
+    ["registry.example/release:4.9.22", "Complete", ["a", "b", "c"]],
+  ])("with the image %s, a run that meets a cluster of a later version is %s", (image, phase, started) => {
+    const at = (openshiftVersion) => ({ labels: { openshiftVersion } });
+    const fleet = { a: at("4.9.100"), b: at("4.9.22"), c: at("unknown") };
+    const run = model({ clusterVersion: { ...to("4.9.22"), image } }, fleet).finish();
+    expect([run.phase, run.started]).toEqual([phase, started]);
+    if (!image) expect(run.condition("Failed").message).toContain("a: the cluster is at 4.9.100, so it was not asked");
+  });
+
+  test("the agent is given ClusterVersion alone, and the work orphans it by its exact name", () => {
+    const { workload, deleteOption } = model({}, ["a"]).run(1).works.get("a/a-cluster-upgrade").spec;
+    const subject = { apiGroups: ["config.openshift.io"], resources: ["clusterversions"] };
+    expect(workload.manifests.map(({ kind }) => kind)).toEqual(["ClusterRole", "ClusterVersion"]);
+    expect(workload.manifests[0].rules).toEqual([
+      { ...subject, verbs: ["get", "list", "watch"] },
+      { ...subject, resourceNames: ["version"], verbs: ["patch"] },
+    ]);
+    expect(deleteOption.selectivelyOrphans.orphaningRules).toEqual([
+      { group: "config.openshift.io", resource: "clusterversions", name: "version" },
+    ]);
   });
 
   test("a cluster that is removed fails at once", () => {
