@@ -2,11 +2,24 @@ import { createHash } from "node:crypto";
 import semver from "semver";
 import type { Release } from "../../api/upgrade/cluster-version.ts";
 
-/** The simulated update graph. Its images exist nowhere. */
+/** The simulated update graph, oldest first. Its images exist nowhere. */
 
 export const firstVersion = "4.9.21";
-const recommended = ["4.9.21", "4.9.22", "4.9.24", "4.10.8", "4.10.20", "4.11.5", "4.11.9", "4.12.3", "4.12.7"];
-const notRecommended = ["4.9.23", "4.10.3"];
+const recommended = [
+  ["4.9.21", "4.9.22", "4.9.24", "4.10.8", "4.10.20", "4.11.5", "4.11.9", "4.12.3", "4.12.7"],
+  ["4.13.9", "4.14.9", "4.15.9", "4.16.9", "4.17.9", "4.18.9"],
+  ["4.19.8", "4.19.9", "4.19.10", "4.19.11", "4.20.0", "4.20.1", "4.20.2", "4.20.3", "4.21.0"],
+].flatMap((versions) => versions.map(nodeOf));
+const notRecommended = ["4.9.23", "4.10.3"].map(nodeOf);
+
+interface Node {
+  readonly version: semver.SemVer;
+  readonly release: Release;
+}
+
+function nodeOf(version: string): Node {
+  return { version: new semver.SemVer(version), release: releaseOf(version) };
+}
 
 export function releaseOf(version: string): Release {
   const { major, minor } = new semver.SemVer(version);
@@ -19,8 +32,8 @@ export function releaseOf(version: string): Release {
 
 /** The version that an image holds: one of the graph's, or the one in its tag. */
 export function versionIn(image: string): string | undefined {
-  const known = [...recommended, ...notRecommended].find((version) => releaseOf(version).image === image);
-  return known ?? /:(\d+\.\d+\.\d+)[^:/]*$/.exec(image)?.[1];
+  const known = [...recommended, ...notRecommended].find(({ release }) => release.image === image);
+  return known?.release.version ?? /:(\d+\.\d+\.\d+)[^:/]*$/.exec(image)?.[1];
 }
 
 export interface Offers {
@@ -28,11 +41,12 @@ export interface Offers {
   readonly conditional: Release[];
 }
 
-/** Later releases in the channel, up to the next minor. Undefined if `version` is not in the channel. */
+/** Later releases in the channel, up to the next minor, newest first. Undefined if `version` is not in the channel. */
 export function offersFrom(version: string, channel: string): Offers | undefined {
-  const isInChannel = (each: string): boolean => releaseOf(each).channels?.includes(channel) ?? false;
-  const isStep = (to: string): boolean =>
-    semver.gt(to, version) && semver.minor(to) <= semver.minor(version) + 1 && isInChannel(to);
-  const among = (versions: string[]): Release[] => versions.filter(isStep).sort(semver.rcompare).map(releaseOf);
-  return isInChannel(version) ? { available: among(recommended), conditional: among(notRecommended) } : undefined;
+  const from = nodeOf(version);
+  const isInChannel = ({ release }: Node): boolean => release.channels?.includes(channel) ?? false;
+  const isStep = (to: Node): boolean =>
+    to.version.compare(from.version) > 0 && to.version.minor <= from.version.minor + 1 && isInChannel(to);
+  const among = (nodes: Node[]): Release[] => nodes.flatMap((to) => (isStep(to) ? [to.release] : [])).reverse();
+  return isInChannel(from) ? { available: among(recommended), conditional: among(notRecommended) } : undefined;
 }

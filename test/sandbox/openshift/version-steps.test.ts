@@ -1,7 +1,10 @@
+import { readdirSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { expect, test } from "vitest";
+import { offersFrom } from "../../../src/sandbox/openshift/releases.ts";
 import { fateAnnotation } from "../../../src/sandbox/openshift/simulation.ts";
 import { nextVersionStatus } from "../../../src/sandbox/openshift/version-steps.ts";
+import { fixturePath } from "../../../src/sandbox/repository.ts";
 
 /** Steps until nothing changes. The clock moves on, which alone must be no change. */
 function settle(desiredUpdate, { fate, status, channel = "stable-4.10" } = {}) {
@@ -93,4 +96,11 @@ test("a retargeted update stays Partial, with a completion time", () => {
     null,
     expect.any(String),
   ]);
+});
+
+test("a cluster of any sample image set is offered an update", () => {
+  const files = readdirSync(fixturePath("image-sets"), { recursive: true });
+  const versions = files.flatMap((file) => /\d+\.\d+\.\d+/.exec(file)?.[0] ?? []);
+  expect(versions).toContain("4.19.11");
+  expect(versions.filter((version) => offersFrom(version, "stable-4.20").available.length === 0)).toEqual([]);
 });
