@@ -40,18 +40,29 @@ function startController() {
   controller = new Daemon(process.execPath, args, join(fleet.folder, "upgrade.log"));
 }
 
-beforeAll(async () => {
+async function startHub() {
   fleet = await startFleet({ controllers: ["registration", "subscription"], localRoot: [repositories.path] });
   await fleet.apply(hubRoles().filter(({ kind }) => kind === "ClusterRole"));
   account = await accountWith(fleet, "upgrader", "fleetsync:hub:common", "fleetsync:hub:upgrade");
   startController();
-  for (const name of names) {
-    const plane = name === "cluster1" ? fleet.plane : await startPlane({ bare: true, name });
-    const simulated = connect(plane.kubeconfig);
-    if (plane !== fleet.plane) stops.unshift(plane.stop);
-    stops.unshift(await simulateOpenShift(simulated, { stepInterval: 20 }), () => simulated.close());
-    members[name] = await fleet.join(name, { plane });
-  }
+  return fleet.plane;
+}
+
+async function startSpoke(name) {
+  const plane = await startPlane({ bare: true, name });
+  stops.unshift(plane.stop);
+  return plane;
+}
+
+beforeAll(async () => {
+  const planes = await Promise.all([startHub(), ...names.slice(1).map(startSpoke)]);
+  await Promise.all(
+    names.map(async (name, index) => {
+      const simulated = connect(planes[index].kubeconfig);
+      stops.unshift(await simulateOpenShift(simulated, { stepInterval: 20 }), () => simulated.close());
+      members[name] = await fleet.join(name, { plane: planes[index] });
+    }),
+  );
 });
 
 afterAll(async () => {
