@@ -180,10 +180,11 @@ export class Model {
     if (writes > 2) this.#deliver(this.decision.works);
   }
 
-  /** Lets a second pass on the clusters. `only` spares a large fleet's idle ones. */
-  passTime(only = this.clusters.keys()) {
+  /** Lets a second pass on the clusters. `only` spares a large fleet's idle ones, and more `steps` hurry the rest. */
+  passTime(only = this.clusters.keys(), steps = 1) {
     this.now += 1000;
-    for (const name of only) this.clusters.get(name)?.step(timestamp(this.now));
+    for (const name of only)
+      for (let left = steps; left > 0; left--) this.clusters.get(name)?.step(timestamp(this.now));
     for (const work of this.#own()) {
       const cluster = this.clusters.get(work.metadata.namespace);
       if (cluster?.isReachable) cluster.serve(work, this.now);

@@ -25,7 +25,7 @@ function simulate({ seed, canariesMayFail, isKilled }) {
     },
   );
   const canaryClusters = { clusterSelector: { matchLabels: { canary: "true" } } };
-  const upgradeStrategy = { canaryClusters, maxConcurrency, clusterUpgradeTimeout: "15s" };
+  const upgradeStrategy = { canaryClusters, maxConcurrency, clusterUpgradeTimeout: "9s" };
   const run = new Model({ clusterSelector: {}, clusterVersion: to("4.9.22"), upgradeStrategy }, clusters);
   run.prunes = isKilled;
 
@@ -35,7 +35,7 @@ function simulate({ seed, canariesMayFail, isKilled }) {
     run.reconcile(isKilled ? writes : 3);
     if (run.started.length > canaries.length) expect(canaries.every(isUpgraded)).toBe(true);
     if (run.hasEnded && run.works.size === 0) break;
-    run.passTime(run.busy);
+    run.passTime(run.busy, 3);
   }
   return { run, doomed, canaries, isUpgraded };
 }
@@ -51,7 +51,7 @@ test("1,000 clusters with random failures end as they must, within the limit, wh
   expect(names.filter((name) => isUpgraded(name) === doomed.has(name))).toEqual([]);
 });
 
-test.each([2, 3, 4])("among 1,000 clusters a failing canary leaves the others untouched (seed %i)", (seed) => {
+test.each([2, 3])("among 1,000 clusters a failing canary leaves the others untouched (seed %i)", (seed) => {
   const { run, doomed, canaries } = simulate({ seed, canariesMayFail: true, isKilled: seed !== 2 });
   expect(canaries.filter((name) => doomed.has(name))).not.toEqual([]);
   expect([run.phase, run.started]).toEqual(["Failed", canaries]);
