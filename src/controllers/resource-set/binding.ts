@@ -4,7 +4,7 @@ import { clusterUidAnnotation } from "../../api/resource-set/keys.ts";
 import type { Binding, BindingEntry, ResourceSet, SourceRecord, SourceRef } from "../../api/resource-set/kinds.ts";
 import { isSameSource } from "./decide.ts";
 
-export function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
+function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
 }
 

@@ -5,10 +5,8 @@ import type { ResourceSet } from "../../api/resource-set/kinds.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
-import { ignoreNotFound } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
-import { referenceTo } from "./binding.ts";
 import { isActive, isPaused, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
 import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
@@ -20,7 +18,7 @@ const finding = (reason: string, message: string): Finding => ({
   message: truncate(message, 2000),
 });
 
-/** Runs the deliveries, sums them up in each set's condition, and makes a set an owner of its sources. Keys are sets. */
+/** Runs the deliveries, and sums them up in each set's condition. Keys are sets. */
 export class ResourceSetController extends LoopController {
   readonly #kinds: Kinds;
   readonly #sets: Informer<ResourceSet>;
@@ -65,7 +63,6 @@ export class ResourceSetController extends LoopController {
     const observedGeneration = sets.version === "v1beta1" ? undefined : generation;
     const update = found && { fields: { observedGeneration: generation }, findings: [found], observedGeneration };
     if (update) await updateStatus(this.cluster, { resource: sets, cache: this.#sets }, set, update);
-    for (const { ref, source } of listed) if (source.state === "read") await this.#own(set, ref);
   }
 
   /** Undefined while a Cluster has yet to be tried and no other has failed. */
@@ -90,19 +87,5 @@ export class ResourceSetController extends LoopController {
     if (failed.length > 0) return finding("NotApplied", firstFew(failed.sort()));
     if (results.some(({ faults }) => !faults)) return undefined;
     return finding("Applied", `applied to ${count(results.length, "Cluster")}`);
-  }
-
-  /** `clusterctl move` finds a set's sources by this reference. */
-  async #own(set: ResourceSet, ref: Listed["ref"]): Promise<void> {
-    const metadata = this.#delivery.sources.metadataOf(set.metadata.namespace ?? "", ref);
-    if (!metadata || metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid)) return;
-    // `kubectl delete --cascade=orphan` removes the reference, which the cache may show before it shows the deletion.
-    const live = await this.cluster.client.get(this.#kinds.sets, set.metadata);
-    if (live?.metadata.uid !== set.metadata.uid || live?.metadata.deletionTimestamp) return;
-    const ownerReferences = [...(metadata.ownerReferences ?? []), referenceTo(set)];
-    const patch = { metadata: { resourceVersion: metadata.resourceVersion, ownerReferences } };
-    await this.cluster.client
-      .patch(sourceResources[ref.kind], metadata, patch, { metadataOnly: true })
-      .catch(ignoreNotFound);
   }
 }

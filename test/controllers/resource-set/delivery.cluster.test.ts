@@ -70,6 +70,7 @@ test("a network plugin reaches the selected cluster once, and outlives its set",
   expect((await site.delivered("configmap", "cni")).data).toEqual({ mtu: "1440" });
   await expect(site.delivered("daemonset", "cni")).rejects.toThrow("NotFound");
 
+  expect((await world.get("ConfigMap", "cni", site.namespace)).metadata.ownerReferences).toBeUndefined();
   await site.kubectl("delete", "clusterresourceset", "cni");
   await eventually(async () => expect(await site.binding()).toBeUndefined());
   expect((await site.delivered("configmap", "late")).data).toEqual({ key: "value" });
@@ -92,11 +93,6 @@ test("Reconcile follows a source, keeps others' fields, and neither deletes nor 
   const { data, metadata } = await site.delivered("configmap", "a");
   expect([data, metadata.labels.theirs]).toEqual([{ kept: "2" }, "yes"]);
   expect((await site.delivered("configmap", "b")).data).toEqual({ key: "value" });
-  await eventually(async () =>
-    expect((await world.get("Secret", "settings", site.namespace)).metadata.ownerReferences).toMatchObject([
-      { name: "s" },
-    ]),
-  );
 
   // A new hub finds it all done, and writes nothing here before it has served a later set.
   await world.stopHub();
@@ -158,7 +154,6 @@ test("nothing goes out for a Secret of another type, an empty selector, a set of
   await site.apply(site.kubeconfig());
   await site.condition("z", "Applied", "1 Cluster");
   expect(await site.remote("get", "configmaps", "-n", site.namespace, "-o", "name")).toBe("configmap/allowed");
-  expect((await world.get("Secret", "opaque", site.namespace)).metadata.ownerReferences).toBeUndefined();
 });
 
 test("a Cluster made anew under its old name is served anew, and its binding goes with it", async () => {
