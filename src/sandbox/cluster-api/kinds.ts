@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { ageColumn, type KindDefinition, type PrinterColumn } from "../../api/kind.ts";
 import type { KubeObject, ResourceOf } from "../../api/object.ts";
+import { resourceSetBindings, resourceSets } from "../../api/resource-set/kinds.ts";
 import { anyObject } from "../../api/schema.ts";
 import { clusterApiGroup } from "../../api/topology/keys.ts";
 
-/** Stand-ins for Cluster API's kinds, and a provider that makes nothing. They take any spec, in either version. */
+/** Stand-ins for Cluster API's kinds, and a provider that makes nothing. All but the resource sets take any spec, in either version. */
 
 const schema = z
   .object({ spec: anyObject.optional(), status: anyObject.optional() })
@@ -56,5 +57,6 @@ export const clusterApiStandIns: readonly KindDefinition[] = [
   ...["Cluster", "ClusterTemplate", "MachineTemplate", "MachinePool", "MachinePoolTemplate"].map((kind) =>
     standIn("infrastructure", `Simulated${kind}`),
   ),
-  ...["ClusterResourceSet", "ClusterResourceSetBinding"].map((kind) => standIn("addons", kind)),
+  resourceSets,
+  resourceSetBindings,
 ];
