@@ -1,4 +1,5 @@
-import { type KubeObject, splitApiVersion } from "../object.ts";
+import { valueAt } from "../field-path.ts";
+import { type KubeObject, type OwnerReference, splitApiVersion } from "../object.ts";
 
 /** The names that Cluster API gives to things. Its CRDs come with it, and fleetsync installs none. */
 
@@ -45,6 +46,16 @@ export function memberLabels(clusterName: string): Record<string, string> {
 
 export function isClusterApi(object: KubeObject, kind: string): boolean {
   return object.kind === kind && splitApiVersion(object.apiVersion).group === clusterApiGroup;
+}
+
+export function isPausedInClusterApi(object: KubeObject): boolean {
+  const isAnnotated = object.metadata.annotations?.[topologyAnnotations.paused] !== undefined;
+  return isAnnotated || valueAt(object, ["spec", "paused"]) === true;
+}
+
+/** An owner that a plan has yet to create has no UID. */
+export function ownedBy({ apiVersion, kind, metadata }: KubeObject): OwnerReference[] {
+  return [{ apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" }];
 }
 
 /** Whether a topology controller made this object. The Cluster bears the same label, but is its author's. */

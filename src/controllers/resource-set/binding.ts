@@ -2,11 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { KubeObject, OwnerReference } from "../../api/object.ts";
 import { clusterUidAnnotation } from "../../api/resource-set/keys.ts";
 import type { Binding, BindingEntry, ResourceSet, SourceRecord, SourceRef } from "../../api/resource-set/kinds.ts";
+import { ownedBy } from "../../api/topology/keys.ts";
 import { isSameSource } from "./decide.ts";
-
-function referenceTo({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
-  return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
-}
 
 const refersToSet = (name: string) => (owner: OwnerReference) =>
   owner.kind === "ClusterResourceSet" && owner.name === name;
@@ -49,7 +46,7 @@ export class BindingDraft {
     const { name } = set.metadata;
     const entry = this.#entryOf(set) ?? { clusterResourceSetName: name };
     if (!this.#entries.includes(entry)) this.#entries.push(entry);
-    if (!this.#owners.some(refersToSet(name))) this.#owners = [...this.#owners, referenceTo(set)];
+    if (!this.#owners.some(refersToSet(name))) this.#owners = [...this.#owners, ...ownedBy(set)];
     const known = this.recordOf(set, record);
     if (known) Object.assign(known, record);
     else entry.resources = [...(entry.resources ?? []), record];

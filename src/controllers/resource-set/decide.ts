@@ -1,24 +1,19 @@
-import { valueAt } from "../../api/field-path.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { clusterApiFinalizer, sourceSecretType } from "../../api/resource-set/keys.ts";
 import type { ResourceSet, SourceRecord, SourceRef } from "../../api/resource-set/kinds.ts";
 import { compileSelector, type Matcher } from "../../api/selector.ts";
+import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import { type Content, describeSource, type Source } from "./sources.ts";
 
 /** The pure decisions: which sets go to which Clusters, and which of their sources are due. */
-
-export function isPaused(object: KubeObject): boolean {
-  const annotated = object.metadata.annotations?.["cluster.x-k8s.io/paused"] !== undefined;
-  return annotated || valueAt(object, ["spec", "paused"]) === true;
-}
 
 export function isServedByClusterApi({ metadata }: ResourceSet): boolean {
   return metadata.finalizers?.includes(clusterApiFinalizer) ?? false;
 }
 
 export function isActive(set: ResourceSet): boolean {
-  return !set.metadata.deletionTimestamp && !isPaused(set) && !isServedByClusterApi(set);
+  return !set.metadata.deletionTimestamp && !isPausedInClusterApi(set) && !isServedByClusterApi(set);
 }
 
 /** Throws a Problem. An empty selector would otherwise reach every Cluster by accident. */

@@ -4,12 +4,13 @@ import { fullName, type KubeObject, parseFullName, type ResourceOf, typeMeta } f
 import { messageOf } from "../../api/problem.ts";
 import { kubeconfigSecretName } from "../../api/resource-set/keys.ts";
 import type { Binding, ResourceSet, SourceRef } from "../../api/resource-set/kinds.ts";
+import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import { backoffDelay } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { BindingDraft } from "./binding.ts";
-import { decide, isActive, isPaused, isSameSource, type Listed, refusalOf, selects, sourceRefsOf } from "./decide.ts";
+import { decide, isActive, isSameSource, type Listed, refusalOf, selects, sourceRefsOf } from "./decide.ts";
 import { type Content, describeSource, Sources } from "./sources.ts";
 import { Workload } from "./workload.ts";
 
@@ -86,7 +87,7 @@ export class DeliveryController extends LoopController {
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
     const cluster = this.clusters.get(key);
     const stored = this.#bindings.get(key);
-    if (!cluster || cluster.metadata.deletionTimestamp || isPaused(cluster)) {
+    if (!cluster || cluster.metadata.deletionTimestamp || isPausedInClusterApi(cluster)) {
       this.#failed.delete(key);
       this.#results.delete(key);
       return cluster || !stored ? undefined : this.#removeOrphan(stored);
@@ -208,5 +209,5 @@ export class DeliveryController extends LoopController {
 /** What of a Cluster matters to its sets. */
 export function relevantOf(cluster: KubeObject): string {
   const { uid, labels, deletionTimestamp } = cluster.metadata;
-  return JSON.stringify([uid, labels, deletionTimestamp, isPaused(cluster)]);
+  return JSON.stringify([uid, labels, deletionTimestamp, isPausedInClusterApi(cluster)]);
 }

@@ -2,13 +2,14 @@ import { type CustomResourceDefinition, customResourceDefinitions } from "../../
 import { crdName } from "../../api/kind.ts";
 import type { Resource } from "../../api/object.ts";
 import { resourceSetBindings, resourceSets } from "../../api/resource-set/kinds.ts";
+import { clusterApiGroup } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { ResourceSetController } from "./sets.ts";
 
 const clusters: Resource = {
-  group: "cluster.x-k8s.io",
+  group: clusterApiGroup,
   version: "v1beta2",
   kind: "Cluster",
   plural: "clusters",

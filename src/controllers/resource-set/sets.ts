@@ -3,11 +3,12 @@ import { fullName, type KubeObject, parseFullName } from "../../api/object.ts";
 import { asProblem } from "../../api/problem.ts";
 import type { ResourceSet } from "../../api/resource-set/kinds.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
+import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
-import { isActive, isPaused, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
+import { isActive, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
 import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
 
@@ -76,7 +77,7 @@ export class ResourceSetController extends LoopController {
     const refusal = refusalOf(listed);
     if (refusal) return finding("WrongSecretType", refusal);
 
-    const isTarget = (cluster: KubeObject): boolean => selects(set, cluster) && !isPaused(cluster);
+    const isTarget = (cluster: KubeObject): boolean => selects(set, cluster) && !isPausedInClusterApi(cluster);
     const results = this.#delivery.clusters
       .items()
       .filter(isTarget)

@@ -4,6 +4,7 @@ import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { dialectOf, hasTopology } from "../../api/topology/cluster.ts";
+import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
 import type { SyncResult } from "../../apply/outcome.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -13,7 +14,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
 import { conditionType, findingOf, notReconciled } from "./condition.ts";
-import { type Decision, decideTopology, isPausedCluster } from "./decision/decide.ts";
+import { type Decision, decideTopology } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
 import { Settling } from "./settling.ts";
 import { clusterType, observe } from "./sources/observe.ts";
@@ -91,7 +92,7 @@ export class TopologyController extends LoopController {
       const observed = await observe(this.#watched.readBy(key), stated);
       if (this.#standsBack(stated, traceOfClusterApi(observed.objects, observed.clusterClass))) return undefined;
       this.#leftToClusterApi.delete(key);
-      if (!isPausedCluster(stated)) return decideTopology(observed);
+      if (!isPausedInClusterApi(stated)) return decideTopology(observed);
       await this.#report(clusters, stated, notReconciled("Paused", "the Cluster is paused"));
     } catch (error) {
       if (!(error instanceof Problem) && !hasStatus(error, 403)) throw error;

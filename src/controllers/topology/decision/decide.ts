@@ -3,7 +3,7 @@ import { describeRef, fullName, type KubeObject, type ObjectRef, refKey, refOf }
 import { Problem } from "../../../api/problem.ts";
 import { readTopology, type Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, WorkerClass } from "../../../api/topology/cluster-class.ts";
-import { clusterSecretType, topologyAnnotations } from "../../../api/topology/keys.ts";
+import { clusterSecretType, ownedBy } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
 import { validClass } from "./class-rules.ts";
 import { clusterFaults, compatibilityFaults, workerClassOf } from "./cluster-rules.ts";
@@ -11,7 +11,7 @@ import { controlPlaneGroup } from "./control-plane.ts";
 import { type Current, findCurrent, shimRefOf } from "./current.ts";
 import type { Group } from "./group.ts";
 import { repeated } from "./records.ts";
-import { machineSourcesOf, ownedBy, referenceAt, referenceTo, refPaths } from "./references.ts";
+import { machineSourcesOf, referenceAt, referenceTo, refPaths } from "./references.ts";
 import { Stamp } from "./stamp.ts";
 import { takeTurns, versionFaults } from "./upgrade.ts";
 import { valuesFor, withStoredDefaults } from "./values.ts";
@@ -45,11 +45,6 @@ export interface Decision {
 }
 
 const keyOf = (object: KubeObject): string => refKey(refOf(object));
-
-export function isPausedCluster(cluster: KubeObject): boolean {
-  const isAnnotated = cluster.metadata.annotations?.[topologyAnnotations.paused] !== undefined;
-  return isAnnotated || valueAt(cluster, ["spec", "paused"]) === true;
-}
 
 /**
  * One pass over a Cluster, for the controller and the plan alike. It throws a Problem if nothing may be done.

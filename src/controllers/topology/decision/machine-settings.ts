@@ -1,9 +1,8 @@
 import type { KubeObject } from "../../../api/object.ts";
 import type { Dialect } from "../../../api/topology/cluster.ts";
-import { clusterApiGroup, topologyLabels } from "../../../api/topology/keys.ts";
+import { clusterApiGroup, ownedBy, topologyLabels } from "../../../api/topology/keys.ts";
 import { formatDuration, type HealthCheck, type Settings } from "../../../api/topology/settings.ts";
 import { compact } from "./records.ts";
-import { ownedBy } from "./references.ts";
 import type { Stamp } from "./stamp.ts";
 
 /** Settings, written as each API version spells them. */

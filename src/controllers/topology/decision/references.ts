@@ -1,12 +1,5 @@
 import { type FieldPath, valueAt } from "../../../api/field-path.ts";
-import {
-  isRecord,
-  type KubeObject,
-  type ObjectRef,
-  type OwnerReference,
-  refOf,
-  splitApiVersion,
-} from "../../../api/object.ts";
+import { isRecord, type KubeObject, type ObjectRef, refOf, splitApiVersion } from "../../../api/object.ts";
 import type { Dialect } from "../../../api/topology/cluster.ts";
 
 /** Where objects point at each other, and how each API version spells that. */
@@ -53,9 +46,4 @@ export function referenceTo(object: KubeObject, dialect: Dialect): Record<string
   return dialect === "v1beta2"
     ? { apiGroup: group, kind, name }
     : { apiVersion: object.apiVersion, kind, name, namespace };
-}
-
-/** An owner that a plan has yet to create has no UID. */
-export function ownedBy({ apiVersion, kind, metadata }: KubeObject): OwnerReference[] {
-  return [{ apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" }];
 }

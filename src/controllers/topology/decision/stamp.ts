@@ -4,14 +4,14 @@ import { describeRef, groupKind, type KubeObject, refOf, splitApiVersion } from 
 import { Problem } from "../../../api/problem.ts";
 import type { Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, TemplateUse } from "../../../api/topology/cluster-class.ts";
-import { memberLabels, topologyAnnotations } from "../../../api/topology/keys.ts";
+import { memberLabels, ownedBy, topologyAnnotations } from "../../../api/topology/keys.ts";
 import type { Metadata } from "../../../api/topology/settings.ts";
 import type { Current } from "./current.ts";
 import { contentDigest, nameFrom, suffixed, suffixOf } from "./names.ts";
 import { applyPatches, type Values } from "./patches.ts";
 import { predict } from "./predict.ts";
 import { authoredMetadata, layered } from "./records.ts";
-import { ownedBy, type Reference } from "./references.ts";
+import type { Reference } from "./references.ts";
 
 export function typeOf({ apiVersion, kind }: TemplateUse): { group: string; version: string; kind: string } {
   return { ...splitApiVersion(apiVersion), kind };

@@ -1,9 +1,10 @@
 import { type FieldPath, formatFieldPath } from "../../../api/field-path.ts";
 import { type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
 import { firstFew } from "../../../api/text.ts";
+import { isPausedInClusterApi } from "../../../api/topology/keys.ts";
 import { changedFields, type FieldChange } from "../../../apply/diff.ts";
 import { describeWait } from "../condition.ts";
-import { type Decision, isPausedCluster } from "../decision/decide.ts";
+import type { Decision } from "../decision/decide.ts";
 import type { Group } from "../decision/group.ts";
 import { comparable, predict } from "../decision/predict.ts";
 import { machineSourcesOf } from "../decision/references.ts";
@@ -133,7 +134,7 @@ function notesOn({ topology, clusterClass, groups, lingering, deleted, current }
     ),
   );
   return [
-    ...(isPausedCluster(topology.cluster)
+    ...(isPausedInClusterApi(topology.cluster)
       ? ["the Cluster is paused, so none of this happens until it is resumed"]
       : []),
     ...dropped.map(({ name }) => `${name} is no longer in the topology, and its machines go with it`),
