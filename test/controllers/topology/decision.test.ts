@@ -278,6 +278,11 @@ describe("refusals name the field and the fault", () => {
       "is not part of a topology",
     ],
     [
+      "a renamed copy that still has the original's references",
+      (f) => Object.assign(f.cluster.metadata, { name: "copy" }),
+      "belongs to the Cluster cluster2",
+    ],
+    [
       "two deployments for one entry",
       (f) =>
         Object.assign(one(f.live, "MachineDeployment", "cluster2-dotnet").metadata.labels, {

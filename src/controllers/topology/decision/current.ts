@@ -76,10 +76,19 @@ export function findCurrent(topology: Topology, clusterClass: ClusterClass, obje
   });
 
   const sources = [controlPlane, ...workers.map(({ object }) => object)].flatMap(machineSourcesOf).map(find);
-  const foreign = [infrastructure, controlPlane, ...sources].find((object) => object && !isTopologyOwned(object));
+  const parts = [infrastructure, controlPlane, ...sources].filter((object) => object !== undefined);
+  const foreign = parts.find((object) => !isTopologyOwned(object));
   if (foreign) {
     throw unclear(
       `${describeRef(refOf(foreign))} is not part of a topology; to hand it over, label it ${topologyLabels.owned}=`,
+    );
+  }
+  // A copy of a live Cluster has the original's references, and would take its control plane and replace its machines.
+  for (const part of parts) {
+    const owner = part.metadata.labels?.[topologyLabels.clusterName] ?? topology.name;
+    if (owner === topology.name) continue;
+    throw unclear(
+      `${describeRef(refOf(part))} belongs to the Cluster ${owner}; if this is a copy, remove spec.infrastructureRef and spec.controlPlaneRef`,
     );
   }
   const healthChecks = members("MachineHealthCheck").filter(isTopologyOwned);
