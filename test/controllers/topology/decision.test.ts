@@ -145,6 +145,15 @@ describe("the objects of a new Cluster", () => {
     expect(Math.max(...desired.map(({ metadata }) => metadata.name.length))).toBe(63);
   });
 
+  test("two Clusters share no name, though theirs and their workers' run together alike", () => {
+    const [first, second] = ["a b-c", "a-b c"].map((pair) => {
+      const fixture = sample("cluster1");
+      [fixture.cluster.metadata.name, fixture.workers[0].name] = pair.split(" ");
+      return names(decide(fixture).desired);
+    });
+    expect(first.filter((name) => second.includes(name))).toEqual([]);
+  });
+
   test("a blank endpoint is left to the provider", () => {
     const fixture = sample();
     fixture.template("SimulatedClusterTemplate", "hybrid").spec.template.spec.controlPlaneEndpoint = {
@@ -304,6 +313,16 @@ describe("a running cluster", () => {
     fixture.clusterClass = structuredClone(fixture.clusterClass);
     fixture.clusterClass.spec.variables[1].schema.openAPIV3Schema.default = "huge";
     expect(machineSpec(decide(fixture), "cluster2-general-infra").size).toBe("medium");
+  });
+
+  test("keeps its machines when a provider's new default appears in a template and its clones alike", () => {
+    const fixture = running();
+    const before = names(fixture.live);
+    for (const { kind, spec } of [...fixture.templates, ...fixture.live])
+      if (kind === "SimulatedMachineTemplate") spec.template.spec.tenancy = "shared";
+    expect(names(pass(fixture).desired)).toEqual(before);
+    delete fixture.template("SimulatedMachineTemplate", "windows").spec.template.spec.tenancy;
+    expect(pass(fixture).deleted).toHaveLength(1);
   });
 
   test("finds its control plane again after losing its references", () => {

@@ -79,13 +79,17 @@ export class Stamp {
   nameClone({ use, prefix, live, valuesWith }: CloneRequest): { name: string; digest: string | undefined } {
     const { spec } = this.#patched(use, valuesWith(unnamed));
     const digest = contentDigest([groupKind(typeOf(use)), spec]);
-    const renamed = { name: suffixed(prefix, suffixOf([this.topology.namespace, prefix, digest])), digest };
+    const { namespace, name: clusterName } = this.topology;
+    const renamed = { name: suffixed(prefix, suffixOf([namespace, clusterName, prefix, digest])), digest };
     if (!live || live.metadata.deletionTimestamp || groupKind(refOf(live)) !== groupKind(typeOf(use))) return renamed;
 
     const { name, annotations } = live.metadata;
     const recorded = annotations?.[topologyAnnotations.contentDigest];
-    if (recorded) return recorded === digest ? { name, digest } : renamed;
-    const after = predict(live, this.#patched(use, valuesWith(name)), this.#earlier(live));
+    if (recorded === digest) return { name, digest };
+    const wanted = this.#patched(use, valuesWith(name));
+    // A provider's new default or API version changes the template and its clone alike, which is no edit.
+    if (recorded) return contentDigest(wanted.spec) === contentDigest(live.spec) ? { name, digest } : renamed;
+    const after = predict(live, wanted, this.#earlier(live));
     return isDeepStrictEqual(after.spec, live.spec) ? { name, digest: undefined } : renamed;
   }
 
