@@ -1,9 +1,10 @@
+import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
 import { type Condition, type Finding, findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
-import { dialectOf, hasTopology } from "../../api/topology/cluster.ts";
+import { dialectOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
 import type { SyncResult } from "../../apply/outcome.ts";
@@ -18,6 +19,7 @@ import { type Decision, decideTopology } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
 import { Settling } from "./settling.ts";
 import { clusterType, observe } from "./sources/observe.ts";
+import { permittedObjects, providerGroupOf } from "./sources/permitted-objects.ts";
 import { type KindWatch, WatchedObjects } from "./sources/watched-objects.ts";
 import { admitsClasses, traceOfClusterApi, validatingWebhooks } from "./standing-back.ts";
 
@@ -30,6 +32,7 @@ export class TopologyController extends LoopController {
   readonly #objects: ComputedObjects;
   readonly #watched: WatchedObjects;
   readonly #webhooks: Informer<KubeObject & { webhooks?: { name: string }[] }>;
+  readonly #crds: Informer<CustomResourceDefinition>;
   readonly #settling = new Settling();
   readonly #leftToClusterApi = new Set<string>();
 
@@ -40,6 +43,11 @@ export class TopologyController extends LoopController {
     this.#watched = new WatchedObjects(cluster, wake, () => wake(everyCluster));
     this.#webhooks = this.loop.watch(validatingWebhooks, (before, after) =>
       admitsClasses(before) === admitsClasses(after) ? [] : [everyCluster],
+    );
+    this.#crds = this.loop.watch(
+      customResourceDefinitions,
+      (before, after) => (providerGroupOf(before) === providerGroupOf(after) ? [] : [everyCluster]),
+      { metadataOnly: true },
     );
   }
 
@@ -89,7 +97,8 @@ export class TopologyController extends LoopController {
     if (this.#standsBack(stated, isAdmitted ? "its webhook admits classes" : traceOfClusterApi([stated])))
       return undefined;
     try {
-      const observed = await observe(this.#watched.readBy(key), stated);
+      const source = permittedObjects(this.#watched.readBy(key), readTopology(stated), () => this.#crds.items());
+      const observed = await observe(source, stated);
       if (this.#standsBack(stated, traceOfClusterApi(observed.objects, observed.clusterClass))) return undefined;
       this.#leftToClusterApi.delete(key);
       if (!isPausedInClusterApi(stated)) return decideTopology(observed);

@@ -215,6 +215,30 @@ describe.concurrent("the topology controller", () => {
     expect(owners).not.toContain(false);
   });
 
+  test("a Cluster gets neither another namespace's class unasked, nor a kind that is no provider's", async () => {
+    const [lender, at] = [await place(), await place("cluster1")];
+    const { clusterClass, templates, template } = lender.fixture;
+    const group = `${at.namespace}.example.com`;
+    const definition = crd(group, "FlowTemplate");
+    await world.apply([definition, crd(group, "Flow")]);
+    await world.kubectl("wait", "--for=condition=Established", "crd", definition.metadata.name);
+    const flow = { apiVersion: `${group}/v1`, kind: "FlowTemplate" };
+    Object.assign(template("SimulatedClusterTemplate", "hybrid"), flow);
+    Object.assign(clusterClass.spec.infrastructure.ref, flow);
+    clusterClass.spec.patches = [];
+    at.fixture.topology.classNamespace = lender.namespace;
+    await world.apply([clusterClass, ...templates, at.fixture.cluster]);
+    await at.condition({ message: expect.stringContaining(`does not list "${at.namespace}"`) });
+
+    await lender.kubectl("annotate", "clusterclass", "hybrid", `fleetsync.io/allowed-namespaces=${at.namespace}`);
+    await at.condition({ message: expect.stringContaining("is no provider's kind") });
+    expect(await at.names()).toEqual([]);
+
+    await world.kubectl("label", "crd", definition.metadata.name, `${core}=v1`);
+    await at.condition({ status: "True" });
+    expect((await at.cluster()).spec.infrastructureRef.kind).toBe("Flow");
+  });
+
   test("it leaves alone a Cluster that Cluster API has written to, whose objects no Subscription prunes", async () => {
     const at = await place();
     const { clusterClass, templates, cluster } = at.fixture;
