@@ -11,7 +11,7 @@ import type { ClusterFlags } from "../options.ts";
 import { print, printInColour } from "../terminal.ts";
 import { markdownOf, type Section } from "./plan-markdown.ts";
 import { headingOf, linesOf, summaryOf } from "./plan-text.ts";
-import { effectLines, type TopologyEffect, topologyEffects } from "./topology-effects.ts";
+import { effectLines, type TopologyEffect, topologyEffects, withoutObjects } from "./topology-effects.ts";
 
 interface Flags extends ClusterFlags, Omit<PlanOptions, "subscription" | "namespace"> {
   output?: "json" | "yaml" | "markdown";
@@ -37,7 +37,7 @@ export function planCommand(name: string | undefined, flags: Flags): Promise<voi
         lines: topology.flatMap((effect) => effectLines(effect)).map((text) => ({ text })),
       });
 
-    const result = { plans, topology };
+    const result = { plans, topology: topology.map(withoutObjects) };
     if (flags.output === "json") process.stdout.write(`${toJson(result, 2)}\n`);
     else if (flags.output === "yaml") process.stdout.write(toYaml(result));
     else if (flags.output === "markdown") print(markdownOf(summaryOf(plans), sections));

@@ -7,6 +7,11 @@ import type { Cluster } from "../../kube/cluster.ts";
 export { effectLines } from "./topology-text.ts";
 export type { TopologyEffect };
 
+/** For a program to read. The fields say what changes, and the whole objects would show all the rest too. */
+export function withoutObjects(effect: TopologyEffect): TopologyEffect {
+  return { ...effect, changes: effect.changes.map(({ before: _before, after: _after, ...change }) => change) };
+}
+
 /** Whether an object can change what a topology makes. */
 export function shapesTopology(object: KubeObject): boolean {
   return isClusterApi(object, "Cluster") || isClusterApi(object, "ClusterClass") || isTemplateType(object);

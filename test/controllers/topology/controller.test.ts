@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
+import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
 import { clusterApiStandIns } from "../../../src/sandbox/cluster-api/kinds.ts";
 import { simulateClusterApi } from "../../../src/sandbox/cluster-api/simulator.ts";
 import { installStandIns } from "../../../src/sandbox/stand-in-kinds.ts";
@@ -86,6 +86,22 @@ describe.concurrent("the topology controller", () => {
     const preview = await plan(join(app.repository.path, "app"));
     expect(rows(preview, "created")).toHaveLength(7);
     expect(rows(preview, "modified").join()).not.toContain("Template");
+    const proposal = ["plan", "app", "-n", at.namespace, "--dir", app.repository.path];
+    const { status, stdout } = await world.fleetsync(...proposal, "-o", "json");
+    expect(status).toBe(1);
+    const { topology } = JSON.parse(stdout);
+    expect(topology.flatMap(effectLines)).toEqual(
+      preview
+        .slice(preview.indexOf("Changes for"))
+        .trimEnd()
+        .split(/\n\n(?=Changes for)|\n/),
+    );
+    expect(new Set(topology.flatMap(({ changes }) => changes.flatMap(Object.keys)))).toEqual(
+      new Set(["action", "ref", "replaces", "fields"]),
+    );
+    expect((await world.fleetsync(...proposal)).stdout).toMatch(
+      /^Cluster topologies\n.*cluster1.*diskGiB: 40 -> 80.*Replaces the machines of general/ms,
+    );
     await app.push({});
     const expected = [...created.filter((row) => !rows(preview, "deleted").includes(row)), ...rows(preview, "created")];
     await eventually(async () => expect(await at.names()).toEqual(expected.sort()));
