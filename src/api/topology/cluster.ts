@@ -2,7 +2,7 @@ import { z } from "zod";
 import { valueAt } from "../field-path.ts";
 import type { KubeObject } from "../object.ts";
 import { withLeadingV } from "./keys.ts";
-import { invalidObject, parseSpec } from "./parse.ts";
+import { droppedFields, invalidObject, parseSpec } from "./parse.ts";
 import { type Metadata, type Settings, settingsOf, statedSettings } from "./settings.ts";
 
 export type Dialect = "v1beta1" | "v1beta2";
@@ -101,6 +101,14 @@ export function readTopology(cluster: KubeObject): Topology {
       })),
     ),
   };
+}
+
+/** The fields of a topology that mean nothing here. A mistyped list of workers reads as no workers. */
+export function unknownFields({ cluster }: Topology): string[] {
+  const path = ["spec", "topology"];
+  const readElsewhere = ["class", "classNamespace", "classRef", "rolloutAfter"].map((key) => `spec.topology.${key}`);
+  const dropped = droppedFields(valueAt(cluster, path), parseSpec(spec, cluster).topology, path.join("."));
+  return dropped.filter((field) => !readElsewhere.includes(field));
 }
 
 function partOf(stated: z.output<typeof part>, field: string): Part {

@@ -19,6 +19,17 @@ export function parseSpec<Schema extends z.ZodType>(schema: Schema, object: Kube
   throw invalidObject(object, faults);
 }
 
+/** The fields of `stated` that parsing left out. */
+export function droppedFields(stated: unknown, parsed: unknown, field: string): string[] {
+  if (Array.isArray(stated) && Array.isArray(parsed))
+    return stated.flatMap((item, index) => droppedFields(item, parsed[index], `${field}[${index}]`));
+  if (!isRecord(stated) || !isRecord(parsed)) return [];
+  return Object.entries(stated).flatMap(([key, member]) => {
+    if (Object.hasOwn(parsed, key)) return droppedFields(member, parsed[key], `${field}.${key}`);
+    return (member ?? null) === null ? [] : [`${field}.${key}`];
+  });
+}
+
 /** As the API server drops them. Values and schemas are the user's own, where a null may be meant. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);

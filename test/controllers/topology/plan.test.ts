@@ -108,6 +108,17 @@ test("a dropped worker goes with its health check and its templates", async () =
   expect(effect.notes).toEqual(["general is no longer in the topology, and its machines go with it"]);
 });
 
+test("a mistyped field of a topology is named", async () => {
+  const { notes } = await planEdit(running(), ({ topology, workers }) => {
+    Object.assign(topology, { worker: {}, rolloutAfter: "2030-01-01T00:00:00Z" });
+    workers[1].replica = 5;
+  });
+  expect(notes.map((note) => note.split(" ")[0])).toEqual([
+    "spec.topology.workers.machineDeployments[1].replica",
+    "spec.topology.worker",
+  ]);
+});
+
 test("a commit that touches no class, template or Cluster never uses the connection", async () => {
   const pods = { apiVersion: "v1", kind: "PodTemplate", metadata: { name: "p" } };
   expect(await topologyEffects(undefined, [configMap("a"), pods])).toEqual([]);

@@ -1,6 +1,7 @@
 import { type FieldPath, formatFieldPath } from "../../../api/field-path.ts";
 import { type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
 import { firstFew } from "../../../api/text.ts";
+import { unknownFields } from "../../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../../api/topology/keys.ts";
 import { changedFields, type FieldChange } from "../../../apply/diff.ts";
 import { describeWait } from "../condition.ts";
@@ -137,6 +138,7 @@ function notesOn({ topology, clusterClass, groups, lingering, deleted, current }
     ...(isPausedInClusterApi(topology.cluster)
       ? ["the Cluster is paused, so none of this happens until it is resumed"]
       : []),
+    ...unknownFields(topology).map((field) => `${field} is no field that fleetsync knows, and is ignored`),
     ...dropped.map(({ name }) => `${name} is no longer in the topology, and its machines go with it`),
     ...groups.filter(({ wait }) => wait).map(describeWait),
     ...lingering.map(({ kind, metadata }) => `${kind} ${metadata.name} stays until no MachineSet refers to it`),
