@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { contentUrl } from "../../src/cli/commands/generate-source.ts";
+import { contentUrl, readSource } from "../../src/cli/commands/generate-source.ts";
 import { fleetsync } from "../support/cli.ts";
 
 const home = mkdtempSync(join(tmpdir(), "fleetsync-generate-"));
@@ -48,9 +48,7 @@ test("an error names the place and quotes no value", async () => {
   const broken = await generate([], { env: { T_KEY: "hunter2: {" }, input: "a: 1\nb: ${T_KEY}\n" });
   expect(broken.stderr).toMatch(/^fleetsync: standard input:2: after substitution, /);
   expect(broken.stderr).not.toContain("hunter2");
-  expect((await generate(["--config", "absent.yaml"], { input: "" })).stderr).toContain(
-    "absent.yaml: there is no such file",
-  );
+  await expect(readSource(join(home, "absent.yaml"))).rejects.toThrow("absent.yaml: there is no such file");
 });
 
 test("a URL is followed through redirects, and a failure does not show its credentials", async () => {

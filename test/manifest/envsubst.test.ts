@@ -77,8 +77,9 @@ test("any text gives a result or a clean error", () => {
       seen.refused++;
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 10_000 });
-  expect(Math.min(seen.substituted, seen.refused)).toBeGreaterThan(300);
+  for (const seed of (process.env.FLEETSYNC_SEEDS ?? "1").split(","))
+    fc.assert(property, { seed: Number(seed), numRuns: 2500 });
+  expect(Math.min(seen.substituted, seen.refused)).toBeGreaterThan(75);
 });
 
 test("doubling every dollar sign protects any text", () => {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
 import { clusterApiStandIns } from "../../../src/sandbox/cluster-api/kinds.ts";
@@ -9,7 +9,7 @@ import { eventually } from "../../support/eventually.ts";
 import { channel, crd, subscription, yaml } from "../../support/manifests.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
 import { App } from "../../support/world.ts";
-import { one, sample, sampleFolder } from "./support.ts";
+import { load, one, sample, sampleFolder } from "./support.ts";
 
 /** The hub starts before Cluster API's kinds exist. What its other controllers would do is simulated. */
 const world = useOwnWorld(undefined, { controllers: ["subscription", "topology"] });
@@ -72,8 +72,13 @@ describe.concurrent("the topology controller", () => {
     const files = Object.fromEntries(
       ["class", "templates", "clusters"].map((name) => [`app/${name}.yaml`, read(`${name}.yaml`)]),
     );
-    const plan = async (folder) => (await world.fleetsync("topology", "plan", "-n", at.namespace, "-f", folder)).stdout;
-    const created = rows(await plan(sampleFolder), "created").filter((row) => !row.startsWith("Secret"));
+    const effectsOf = (folder) =>
+      topologyEffects(
+        world.admin,
+        Object.keys(files).flatMap((file) => load(join(folder, basename(file)), at.namespace)),
+      );
+    const first = (await effectsOf(sampleFolder)).flatMap(effectLines).join("\n");
+    const created = rows(first, "created").filter((row) => !row.startsWith("Secret"));
     const app = await at.subscribe(files);
     for (const name of ["cluster1", "cluster2", "cluster3"]) await at.condition({ status: "True" }, name);
     expect(await at.names()).toEqual(created.sort());
@@ -83,7 +88,8 @@ describe.concurrent("the topology controller", () => {
       "app/class.yaml": read("class.yaml").replace("value: 40", "value: 80"),
       "app/templates.yaml": read("templates.yaml").replace(", monitoring: true", ""),
     });
-    const preview = await plan(join(app.repository.path, "app"));
+    const edited = join(app.repository.path, "app");
+    const { stdout: preview } = await world.fleetsync("topology", "plan", "-n", at.namespace, "-f", edited);
     expect(rows(preview, "created")).toHaveLength(7);
     expect(rows(preview, "modified").join()).not.toContain("Template");
     const proposal = ["plan", "app", "-n", at.namespace, "--dir", app.repository.path];
@@ -108,7 +114,7 @@ describe.concurrent("the topology controller", () => {
     expect(
       (await at.owned()).filter(({ kind }) => kind === "MachineDeployment").map(({ metadata }) => metadata.generation),
     ).toEqual([2, 2, 2, 2]);
-    expect((await plan(join(app.repository.path, "app"))).match(/^No changes detected/gm)).toHaveLength(3);
+    expect(await effectsOf(edited)).toEqual([]);
   });
 
   test("what it stores in a synced Cluster is no drift and outlasts commits, while a hand edit is repaired", async () => {

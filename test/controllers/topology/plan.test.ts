@@ -1,8 +1,9 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
+import { planCommand } from "../../../src/cli/commands/topology-plan.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
 import { one, planEdit, rowsOf, running, sample, sampleFolder } from "./support.ts";
@@ -168,13 +169,16 @@ describe("the command", () => {
     mkdirSync(join(folder, "bad"));
     writeFileSync(join(folder, "bad/a.yaml"), "kind: Cluster\napiVersion: [\n");
     const { cluster } = sample();
-    for (const [args, input, message] of [
-      [["-f", "absent.yaml"], "", "cannot read absent.yaml"],
-      [["-f", "bad"], "", "bad/a.yaml:2"],
-      [["-f", "-"], yaml(cluster, cluster), "declare the same Cluster default/cluster2"],
-      [["-f", sampleFolder, "-c", "other"], "", 'the Cluster "other" is not affected'],
+    writeFileSync(join(folder, "twice.yaml"), yaml(cluster, cluster));
+    for (const [path, message] of [
+      ["absent.yaml", "absent.yaml: there is no such file"],
+      ["bad", "bad/a.yaml:2"],
+      ["twice.yaml", "declare the same Cluster default/cluster2"],
+      [sampleFolder, 'the Cluster "other" is not affected'],
     ]) {
-      expect(await plan(args, input)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
+      await expect(planCommand({ file: [resolve(folder, path)], cluster: "other", offline: true })).rejects.toThrow(
+        message,
+      );
     }
   });
 });

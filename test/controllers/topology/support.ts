@@ -14,9 +14,15 @@ export const load = (file, namespace = "default") =>
     metadata: { namespace, ...object.metadata },
   }));
 
+const parsed = new Map();
+
 /** The sample class with one of its Clusters, to be edited at will. `cluster2` has Linux and Windows workers. */
 export function sample(name = "cluster2", namespace = "default") {
-  const read = (file) => load(join(sampleFolder, file), namespace);
+  const read = (file) => {
+    const key = `${namespace} ${file}`;
+    if (!parsed.has(key)) parsed.set(key, load(join(sampleFolder, file), namespace));
+    return structuredClone(parsed.get(key));
+  };
   const [clusterClass] = read("class.yaml");
   const templates = read("templates.yaml");
   const cluster = read("clusters.yaml").find(({ metadata }) => metadata.name === name);

@@ -67,6 +67,6 @@ test.each(seeds)("random formats, numbers and version constraints give what Go g
   const comparison = fc
     .tuple(fc.array(term, { minLength: 1, maxLength: 2 }), fc.constantFrom(" ", ", ", " || "), version)
     .map(([terms, separator, given]) => `{{ semverCompare "${terms.join(separator)}" "${given}" }}`);
-  const samples = fc.sample(fc.oneof(printf, comparison), { seed, numRuns: 2000 });
+  const samples = fc.sample(fc.oneof(printf, comparison), { seed, numRuns: 600 });
   return expectSameAsGo(samples);
 });

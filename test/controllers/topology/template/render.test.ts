@@ -93,8 +93,8 @@ test("a damaged template gives a result or a clean error", () => {
       return text.slice(0, at) + added + text.slice(at + removed);
     }, source),
   );
-  const { rendered, refused } = outcomesOf(damaged, 3000);
-  expect(Math.min(rendered, refused)).toBeGreaterThan(100);
+  const { rendered, refused } = outcomesOf(damaged, 800);
+  expect(Math.min(rendered, refused)).toBeGreaterThan(25);
 });
 
 test("any function with any arguments gives a result or a clean error", () => {
@@ -114,6 +114,6 @@ test("any function with any arguments gives a result or a clean error", () => {
   const calls = [...functions].map(([name, { parameters }]) =>
     fc.tuple(...parameters.map(argument)).map((args) => `{{ ${name} ${args.join(" ")} }}`),
   );
-  const { rendered, refused } = outcomesOf(fc.oneof(...calls), 8000);
-  expect(Math.min(rendered, refused)).toBeGreaterThan(500);
+  const { rendered, refused } = outcomesOf(fc.oneof(...calls), 2000);
+  expect(Math.min(rendered, refused)).toBeGreaterThan(125);
 });

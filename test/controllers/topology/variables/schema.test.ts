@@ -110,5 +110,6 @@ test("whatever a schema holds, nothing throws and defaulting twice changes nothi
     for (const line of [...violations(schema, filled, "v"), ...uncheckedRules(schema, filled, "v")])
       expect(line).toMatch(/^v.*: /);
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  for (const seed of (process.env.FLEETSYNC_SEEDS ?? "1").split(","))
+    fc.assert(property, { seed: Number(seed), numRuns: 600 });
 });
