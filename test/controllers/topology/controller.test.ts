@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
 import { clusterApiStandIns } from "../../../src/sandbox/cluster-api/kinds.ts";
 import { simulateClusterApi } from "../../../src/sandbox/cluster-api/simulator.ts";
 import { installStandIns } from "../../../src/sandbox/stand-in-kinds.ts";
-import { eventually } from "../../support/eventually.ts";
 import { channel, crd, subscription, yaml } from "../../support/manifests.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
 import { App } from "../../support/world.ts";
@@ -14,6 +13,8 @@ import { load, one, sample, sampleFolder } from "./support.ts";
 /** The hub starts before Cluster API's kinds exist. What its other controllers would do is simulated. */
 const world = useOwnWorld(undefined, { controllers: ["subscription", "topology"] });
 const core = "cluster.x-k8s.io/v1beta1";
+/** Each look lists a dozen kinds, which at the usual pace would starve the controller. */
+const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 400 });
 let stopSimulating;
 beforeAll(async () => {
   await installStandIns(world.admin, clusterApiStandIns);
