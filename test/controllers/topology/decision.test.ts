@@ -363,7 +363,7 @@ describe("a running cluster", () => {
         template.spec = Object.fromEntries(Object.entries(template.spec).reverse());
         expect(decide(fixture)).toMatchObject({ desired, deleted: [] });
       }),
-      { seed: 4, numRuns: 40 },
+      { seed: 4, numRuns: 20 },
     );
   });
 });

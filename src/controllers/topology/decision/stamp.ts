@@ -80,7 +80,11 @@ export class Stamp {
     const { spec } = this.#patched(use, valuesWith(unnamed));
     const digest = contentDigest([groupKind(typeOf(use)), spec]);
     const { namespace, name: clusterName } = this.topology;
-    const renamed = { name: suffixed(prefix, suffixOf([namespace, clusterName, prefix, digest])), digest };
+    // A clone that has kept its name through a new digest may bear the very name that this content gives.
+    const [first, second] = [[], ["again"]].map((salt) =>
+      suffixed(prefix, suffixOf([namespace, clusterName, prefix, digest, ...salt])),
+    ) as [string, string];
+    const renamed = { name: first === live?.metadata.name ? second : first, digest };
     if (!live || live.metadata.deletionTimestamp || groupKind(refOf(live)) !== groupKind(typeOf(use))) return renamed;
 
     const { name, annotations } = live.metadata;
