@@ -76,17 +76,17 @@ export function findCurrent(topology: Topology, clusterClass: ClusterClass, obje
   });
 
   const sources = [controlPlane, ...workers.map(({ object }) => object)].flatMap(machineSourcesOf).map(find);
-  const parts = [infrastructure, controlPlane, ...sources].filter((object) => object !== undefined);
-  const foreign = parts.find((object) => !isTopologyOwned(object));
+  const foreign = [infrastructure, controlPlane, ...sources].find((object) => object && !isTopologyOwned(object));
   if (foreign) {
     throw unclear(
       `${describeRef(refOf(foreign))} is not part of a topology; to hand it over, label it ${topologyLabels.owned}=`,
     );
   }
   // A copy of a live Cluster has the original's references, and would take its control plane and replace its machines.
-  for (const part of parts) {
+  for (const part of [infrastructure, controlPlane].filter((object) => object !== undefined)) {
     const owner = part.metadata.labels?.[topologyLabels.clusterName] ?? topology.name;
-    if (owner === topology.name) continue;
+    const isHeld = part.metadata.ownerReferences?.some(({ name }) => name === owner || name === `${owner}-shim`);
+    if (owner === topology.name || !isHeld) continue;
     throw unclear(
       `${describeRef(refOf(part))} belongs to the Cluster ${owner}; if this is a copy, remove spec.infrastructureRef and spec.controlPlaneRef`,
     );
