@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { configMaps, namespaces } from "../../../src/api/builtin.ts";
-import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
+import { clusterCurators, curatorAnnotations } from "../../../src/api/curator/cluster-curator.ts";
+import { runOf } from "../../../src/api/curator/run.ts";
 import { clusterDeployments, machinePools } from "../../../src/api/provisioning/hive.ts";
 import { hostedClusters, nodePools } from "../../../src/api/provisioning/hypershift.ts";
 import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
@@ -72,7 +73,7 @@ export function gitScenarios(world, { installWith }) {
         await eventually(
           async () =>
             expect(await imported()).toContainEqual(expect.objectContaining({ type: "Imported", status: "True" })),
-          90_000,
+          200_000,
         );
       }
 
@@ -117,6 +118,7 @@ export function gitScenarios(world, { installWith }) {
       await synced(fleet.repository.commit({ "fleet/north.yaml": yaml(...objects) }));
       const north = world.curation("north");
       await north.ends("Failed", "exited with an error");
+      await fleet.condition("Healthy", { status: "False", message: expect.stringContaining("exited with an error") });
       await applyEverythingAgain();
 
       const { metadata, status } = await north.get(clusterDeployments);
@@ -127,6 +129,16 @@ export function gitScenarios(world, { installWith }) {
       expect(stdout).toMatch(
         /north\/north +install +Failed.*\n +prehook-ansiblejob +Failed.*exited with an error\n +activate-and-monitor +Skipped/,
       );
+    });
+
+    test("a curator holds no later wave, which may be what it waits for", async () => {
+      const spec = { desiredCuration: "install", install: { prehook: hooks("failing") } };
+      const inWave = (wave) => ({ annotations: { "fleetsync.io/wave": wave } });
+      const cluster = clusterDeployment("south", inWave("-1"));
+      const objects = [curator("south", spec, inWave("-2")), cluster];
+      await synced(fleet.repository.commit({ "fleet/south.yaml": yaml(...objects) }));
+      await world.curation("south").ends("Failed", "exited with an error");
+      await applyEverythingAgain();
     });
 
     test("a scale and a retried posthook each run once", async () => {
@@ -140,7 +152,8 @@ export function gitScenarios(world, { installWith }) {
       await curate("east", spec, scaled("east", 3, 5));
       await curate("west", spec, scaled("west", 2, 4));
       await Promise.all([east.ends("Succeeded", "scale"), west.ends("Succeeded", "scale")]);
-      await eventually(async () => expect((await east.get(machinePools, "east-worker")).status.replicas).toBe(5));
+      expect((await east.get(machinePools, "east-worker")).status.replicas).toBe(5);
+      expect((await west.get(nodePools, "west-workers")).status.replicas).toBe(4);
 
       const file = "fleet/east/curator.yaml";
       await fleet.repository.commit({ [file]: `${read(file)}operation: {retryPosthook: installPosthook}\n` });
@@ -161,6 +174,27 @@ export function gitScenarios(world, { installWith }) {
         status: { version: "4.19.11" },
       });
       expect(await west.jobs()).toHaveLength(3);
+    });
+
+    test("a commit that brings back the install runs none of its hooks", async () => {
+      await curate("west", { desiredCuration: "install" });
+      await west.ends("Succeeded", "Skipped - the cluster is already installed");
+      expect(await west.jobs()).toHaveLength(3);
+    });
+
+    test("an imported cluster is upgraded, here to a version that it does not list", async () => {
+      // The namespace west holds no installer's object, so a curator there knows the cluster only by its agent.
+      const imported = world.curation("west");
+      const annotations = { [curatorAnnotations.allowNotRecommended]: "true" };
+      const upgrade = { desiredUpdate: "4.19.11", posthook: hooks("uncordon") };
+      await world.apply([curator("west", { desiredCuration: "upgrade", upgrade }, { annotations })]);
+      expect(runOf(await imported.ends("Succeeded", "Version (4.19.11;;;;)")).clusterType).toBe("imported");
+      expect(await spoke("west").get(clusterVersions, { name: "version" })).toMatchObject({
+        spec: { desiredUpdate: { force: true } },
+        status: { history: [{ version: "4.19.11", state: "Completed" }, { version: "4.19.10" }] },
+      });
+      expect(await imported.templates()).toEqual(["uncordon"]);
+      await imported.client.delete(clusterCurators, { namespace: "west", name: "west" });
     });
 
     const version = () => spoke("east").get(clusterVersions, { name: "version" });

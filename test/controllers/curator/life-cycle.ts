@@ -16,6 +16,7 @@ import {
   fateAnnotation,
   hostedCluster,
   machinePool,
+  managedCluster,
   namespace,
   nodePool,
 } from "../../support/provisioning.ts";
@@ -186,6 +187,29 @@ export function lifeCycleScenarios(world) {
     });
   });
 
+  test("an edited record does not get someone else's Job deleted", async () => {
+    const where = { namespace: "default" };
+    await world.apply([curator("editor", {}, where)]);
+    await world.kubectl("-n", "default", "create", "job", "bystander", "--image=example/never-ready");
+    const editor = world.curation("editor", "default");
+    const run = {
+      format: 1,
+      uid: (await editor.get()).metadata.uid,
+      id: "edited",
+      curation: "install",
+      state: "Running",
+      since: "2026-01-01T00:00:00Z",
+      steps: [{ name: "monitor", action: "monitor" }],
+      job: { name: "bystander", attempt: 1, created: true },
+    };
+    await editor.patch({ metadata: { annotations: { "fleetsync.io/curation": JSON.stringify(run) } } });
+    await editor.ends("Failed", "no longer asked for");
+    // The next request is taken up only once the hub has finished with the last.
+    await editor.patch({ spec: { desiredCuration: "destroy" } });
+    await editor.ends("Succeeded", "Skipped");
+    expect((await editor.get(jobs, "bystander")).metadata.deletionTimestamp).toBeUndefined();
+  });
+
   describe("an overrideJob", () => {
     test("copies a provider's Secret only to a namespace that it allows", async () => {
       const metadata =
@@ -275,6 +299,27 @@ export function lifeCycleScenarios(world) {
       await eventually(async () => expect((await ten.get(namespaces))?.status.phase).not.toBe("Active"));
       expect(await ten.get(managedClusters)).toBeUndefined();
       await goes(() => ten.get(clusterRoles, "fleetsync:curator:ten:ten"));
+    });
+
+    test("keeps its rights when a neighbour's ends, and gives up on a cluster that does not detach", async () => {
+      const where = { namespace: "pair" };
+      const names = ["quick", "stuck"];
+      const held = managedCluster("stuck", { importFrom: "pair", accepted: false });
+      held.metadata.finalizers = ["example.com/held"];
+      const spec = { desiredCuration: "destroy", destroy: { prehook: hooks("never-ready") } };
+      const clusters = names.map((name) => hostedCluster(name, where));
+      await world.apply([namespace("pair"), held, ...clusters, ...names.map((name) => curator(name, spec, where))]);
+      const [quick, stuck] = names.map((name) => world.curation(name, "pair"));
+      const [endQuick, endStuck] = [await quick.hook("never-ready"), await stuck.hook("never-ready")];
+      await endQuick("ready");
+      await quick.ends("Succeeded");
+      await goes(() => quick.get(serviceAccounts, "fleetsync-curator-quick"));
+
+      await endStuck("ready");
+      await eventually(async () => expect((await stuck.get(managedClusters)).metadata.deletionTimestamp).toBeDefined());
+      world.runner.skipAhead((await stuck.get()).spec.curatorJob, 5.1);
+      await stuck.ends("Failed", "Timed out waiting for the cluster to detach after 5 minutes");
+      expect((await stuck.get(hostedClusters)).metadata.deletionTimestamp).toBeUndefined();
     });
 
     test("spares a shared namespace, a cloud's cluster, and a namesake's ManagedCluster", async () => {
