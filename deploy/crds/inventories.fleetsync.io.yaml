@@ -116,8 +116,10 @@ spec:
                               description: Why it halted.
                               type: string
                             approved:
-                              description: Its held deletions were released.
-                              type: boolean
+                              description: A hash of each set of held deletions that was released.
+                              type: array
+                              items:
+                                type: string
                             healthySince:
                               type: object
                               additionalProperties:
@@ -136,6 +138,19 @@ spec:
                         served:
                           description: How many clusters had works when none was leaving.
                           type: integer
+                        departed:
+                          description: Those that lost their works lately, and when the last did.
+                          type: object
+                          properties:
+                            clusters:
+                              type: array
+                              items:
+                                type: string
+                            at:
+                              type: integer
+                          required:
+                            - clusters
+                            - at
                         hooks:
                           type: object
                           properties:

@@ -40,7 +40,7 @@ const rollout = z.object({
   refresh: z.string().optional().describe("The last request for a sync that was served."),
   phase: z.enum(["Progressing", "Halted", "RolledBack", "Complete"]),
   cause: z.string().optional().describe("Why it halted."),
-  approved: z.boolean().optional().describe("Its held deletions were released."),
+  approved: z.array(z.string()).optional().describe("A hash of each set of held deletions that was released."),
   healthySince: z.record(z.string(), z.int()).describe("By stage, in milliseconds since 1970."),
 });
 
@@ -48,6 +48,7 @@ const fleet = z.object({
   rollout: rollout.optional(),
   good: z.string().optional().describe("The source of the last revision whose rollout completed."),
   served: z.int().optional().describe("How many clusters had works when none was leaving."),
+  departed: z.object({ clusters: z.array(z.string()), at: z.int() }).optional().describe("Those that lost their works lately, and when the last did."),
   hooks: hooks.optional(),
 });
 

@@ -51,6 +51,7 @@ export const annotations = {
   generated: `${own}generated`,
   handedOff: `${own}handed-off`,
   digest: `${own}digest`,
+  shelters: `${own}shelters`,
 
   // On a ManifestWork, a hook's AnsibleJob and a SubscriptionReport
   shipment: `${own}shipment`,

@@ -17,7 +17,7 @@ export function withGoodRevision(history: History, revision: string, contentOf: 
   return [{ revision, content, since }, ...history.slice(same + 1)].slice(0, longest);
 }
 
-/** The newest good revision other than the one that the Subscription follows now. */
+/** The newest good revision before the one that the Subscription follows now. */
 export function previousGood({ history = [], attemptedRevision }: SubscriptionState): History[number] | undefined {
-  return history.find(({ revision }) => revision !== attemptedRevision);
+  return history[history.findIndex(({ revision }) => revision === attemptedRevision) + 1];
 }

@@ -25,8 +25,6 @@ export interface Member {
   hasCheckedForOcm?: boolean;
   /** Present from when it first has to do with managed clusters. */
   fleet?: FleetDelivery;
-  /** The managed clusters that it was last found to choose. */
-  clusters?: ReadonlySet<string>;
   /** How it was deleted, if we saw that happen. */
   deletion?: "orphan" | "cascade";
 }

@@ -4,7 +4,6 @@ import { fullName } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import { shardOf } from "../api/shard.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
-import { standingsIn, subscriptionReports } from "../api/subscription-report.ts";
 import { addressIn, repositoryOf } from "../channel/address.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
@@ -83,13 +82,6 @@ export class Neighbours {
     await Promise.all(keys.map((key) => this.#followed.get(key)?.firstRead));
     const wasOneEdited = keys.some((key, index) => this.#followed.get(key)?.member !== members[index]);
     return wasOneEdited ? this.around(leaver) : members;
-  }
-
-  /** The managed clusters that its own shard last reported for it. Undefined if that is not known. */
-  async clustersOf({ subscription }: Member): Promise<ReadonlySet<string> | undefined> {
-    const standings = standingsIn(await this.#cluster.client.get(subscriptionReports, subscription.metadata));
-    const names = standings.filter(({ sync }) => sync !== "Leaving").map(({ name }) => name);
-    return standings.length > 0 ? new Set(names) : undefined;
   }
 
   /** Call on every change of a Subscription. */

@@ -73,30 +73,28 @@ export class Peers {
     return found;
   }
 
-  /** As `successors`, for managed clusters: gives a function that answers for one object on one cluster. */
-  async heirsOnFleet(
-    leaver: Member,
-    refs: readonly ObjectRef[],
-  ): Promise<(cluster: string, key: string) => string | undefined> {
-    const peers = (await this.#around(leaver)).filter((peer) => peer !== leaver && deliversTo("fleet", peer));
+  /** As `successors`, for managed clusters: the peers that may want some of these objects, with the reason by `refKey`. */
+  async heirsOnFleet(leaver: Member, refs: readonly ObjectRef[]): Promise<{ peer: Member; reasons: Map<string, string> }[]> {
+    // A deletion of the Subscription itself must not wait for a peer that may never act.
+    const isDeleted = leaver.subscription.metadata.deletionTimestamp !== undefined;
+    const isEligible = (peer: Member): boolean =>
+      peer !== leaver && deliversTo("fleet", peer) && !(isDeleted && isPaused(peer.subscription));
     const consult = async (peer: Member): Promise<{ peer: Member; reasons: Map<string, string> }> => {
       const { claimed, doubted } = await this.#interest(peer, leaver, refs);
       // The hub cannot ask what an account may do there, so a stranger's claim counts only in its own namespace.
       const credible = claimed.filter((ref) => isClose(peer, leaver) || ref.namespace === namespaceOf(peer));
-      const reasons = new Map(doubted.map((ref) => [refKey(ref), whyDoubted(peer)]));
+      const reasons = new Map(isDeleted ? [] : doubted.map((ref) => [refKey(ref), whyDoubted(peer)]));
       for (const ref of credible) reasons.set(refKey(ref), whyClaimed(peer));
-      if (reasons.size > 0 && !this.#members.has(keyOf(peer))) peer.clusters = await this.#neighbours?.clustersOf(peer);
       return { peer, reasons };
     };
-    const heirs = (await Promise.all(peers.map(consult))).filter(({ reasons }) => reasons.size > 0);
-    return (cluster, key) =>
-      heirs.find(({ peer, reasons }) => reasons.has(key) && peer.clusters?.has(cluster) !== false)?.reasons.get(key);
+    const found = await Promise.all((await this.#around(leaver)).filter(isEligible).map(consult));
+    return found.filter(({ reasons }) => reasons.size > 0);
   }
 
-  /** Whether the owner of a work that carries this object means to keep it. */
-  declaresOnFleet(owner: string, ref: ObjectRef): boolean {
-    const member = this.#peer(owner);
-    return !member || (deliversTo("fleet", member) && mayDeclare(member, ref));
+  /** Undefined for an owner whose wishes cannot be known here, and whose works must therefore be respected. */
+  ownerOnFleet(owner: string): { peer: Member; declares(ref: ObjectRef): boolean } | undefined {
+    const peer = this.#peer(owner);
+    return peer && { peer, declares: (ref) => deliversTo("fleet", peer) && mayDeclare(peer, ref) };
   }
 
   #peer(key: string): Member | undefined {

@@ -25,7 +25,7 @@ export async function remove(context: Context, member: Member, signal: AbortSign
   if (!(await leavesObjects(cluster.client, member))) {
     const stuck = set.inventory.checkpoint.fleet ? await (await context.fleetOf(member)).recallAll(signal) : [];
     if (stuck.length > 0) {
-      const message = `the works of ${firstFew(stuck, 3, ", ")} cannot be deleted yet, or their agents have not confirmed what must stay`;
+      const message = `some works cannot be deleted yet: ${firstFew(stuck)}`;
       return { problem: new Problem("PruneFailed", message), nextRunAt: cluster.clock.now() + 2000 };
     }
     const policy = policyOf(member, peers, cluster.client, "repair");

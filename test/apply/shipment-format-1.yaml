@@ -9,7 +9,7 @@ metadata:
     apps.open-cluster-management.io/hosting-subscription: team.app
   annotations:
     apps.open-cluster-management.io/hosting-subscription: team/app
-    fleetsync.io/shipment: '{"format":1,"owner":"team/app","index":0,"kinds":{"ConfigMap":{"plurals":["configmaps"],"namespaced":true,"hasStatus":false,"expectsConditions":false},"Namespace":{"plurals":["namespaces"],"namespaced":false,"hasStatus":false,"expectsConditions":false}},"stamp":{"at":1767268800000,"revision":"1.0","consignment":"83a08ee0801c030023c9","rollout":"5d1f0c2a9be34477a6c1","startedAt":1767268800000,"wasFailing":false,"size":1}}'
+    fleetsync.io/shipment: '{"format":1,"owner":"team/app","index":0,"kinds":{"ConfigMap":{"plurals":["configmaps"],"namespaced":true,"hasStatus":false,"expectsConditions":false},"Namespace":{"plurals":["namespaces"],"namespaced":false,"hasStatus":false,"expectsConditions":false}},"seal":"bbe54b1dc9ca1ada9e93","stamp":{"at":1767268800000,"revision":"1.0","consignment":"83a08ee0801c030023c9","rollout":"5d1f0c2a9be34477a6c1","startedAt":1767268800000,"wasFailing":false,"size":1}}'
 spec:
   workload:
     manifests:

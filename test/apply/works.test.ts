@@ -20,6 +20,7 @@ const known = (plural, namespaced, hasStatus) => ({
 });
 const kinds = new Map([
   ["ConfigMap", known("configmaps", true, false)],
+  ["Namespace", known("namespaces", false, true)],
   ["Deployment.apps", known("deployments", true, true)],
   ["CustomResourceDefinition.apiextensions.k8s.io", known("customresourcedefinitions", false, true)],
   ["Widget.example.com", { ...known("widgets", true, true), expectsConditions: true }],
@@ -136,6 +137,28 @@ test("a work says in OCM's own terms what the annotations say", () => {
   ]);
 });
 
+test("a Namespace or CRD that holds a protected object is orphaned too", () => {
+  const metadata = { name: "w", annotations: { [`${ocm}/do-not-delete`]: "true" } };
+  const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata };
+  const { parcels } = consign(namespace("team"), namespace("other"), crd("example.com", "Widget"), crd("example.com", "Gadget"), widget);
+  const { orphaningRules } = specOf([...parcels.values()], undefined).deleteOption.selectivelyOrphans;
+  expect(orphaningRules.map(({ name }) => name)).toEqual(["team", "widgets.example.com", "w"]);
+});
+
+test("a rejected copy does not let the old work go, and takes the fix", () => {
+  const [bad, wanted] = [consign(configMap("c", { v: "bad" })), consign(configMap("c", { v: "good" }))];
+  const [parcel] = bad.parcels.values();
+  const parts = [0, 1].map((index) => ({
+    label: { index },
+    parcels: new Map([[parcel.key, parcel]]),
+    troubles: new Map([[parcel.key, { state: "Rejected" }]]),
+  }));
+  const step = (target) => advance(parts, target, compare(parts, target), { withheld: new Set(), removable: new Set() });
+  expect(step(bad).size).toBe(0);
+  expect([...step(wanted)]).toMatchObject([[1, [{ body: { data: { v: "good" } } }]]]);
+});
+
 test("an object that no work could carry is refused by name, and the rest go", () => {
   const { refusals, size } = consign(configMap("huge", { text: "x".repeat(500_000) }), configMap("small"));
   expect(refusals).toMatchObject([{ ref: { name: "huge" }, reason: "LimitExceeded" }]);
@@ -178,6 +201,15 @@ describe("a stored work of format 1", () => {
     const part = read(work);
     expect(part).toMatchObject({ owner: "team/app", label: { index: 0, stamp: { revision: "1.0", size: 1 } } });
     expect(compare([part], consign(configMap("settings")))).toMatchObject({ changes: [], leftovers: [], size: 1 });
+  });
+
+  test("counts as edited only if another writer has changed it, and as unreadable if that broke it", () => {
+    const managedFields = [{ manager: "restore", fieldsV1: { "f:spec": { "f:workload": { "f:manifests": {} } } } }];
+    const { manifests } = work.spec.workload;
+    const written = (list) => read({ ...work, metadata: { ...work.metadata, managedFields }, spec: { workload: { manifests: list } } });
+    expect(written(manifests).isEdited).toBe(false);
+    expect(written(manifests.slice(1)).isEdited).toBe(true);
+    expect(written([{ kind: "Broken" }])).toMatchObject({ owner: "team/app", label: undefined });
   });
 
   test("is not misread once a later release has written it", () => {

@@ -20,7 +20,7 @@ export interface Orders {
  */
 export function advance(parts: readonly Part[], consignment: Consignment, found: Comparison, orders: Orders): Layout {
   const staying = parts.filter(({ isDeleting }) => !isDeleting);
-  if (found.isMoving) return finishMoves(staying);
+  if (found.isMoving) return finishMoves(staying, found);
   const due = dueChanges(consignment, found, orders).filter(
     // An agent that is deleting an object would take it with the old work.
     ({ wanted }) => !parts.some(({ isDeleting, parcels }) => isDeleting && parcels.has(wanted.key)),
@@ -39,7 +39,9 @@ function dueChanges({ refusals }: Consignment, { changes, troubles }: Comparison
   const unfinished = [...changes.map(({ wanted }) => wanted), ...troubles, ...refusals];
   // A Namespace that is only implied is no wave of its own, which would cost every first delivery a second round.
   const front = unfinished.reduce((least, { wave }) => (isRealWave(wave) ? Math.min(least, wave) : least), Infinity);
-  return changes.filter(({ wanted }) => wanted.wave <= front && !withheld.has(wanted.key));
+  // An edited work is put back whole.
+  const isDue = ({ wanted, shipped }: Change): boolean => wanted.wave <= front || wanted.digest === shipped?.digest;
+  return changes.filter((change) => isDue(change) && !withheld.has(change.wanted.key));
 }
 
 const isRealWave = (wave: number): boolean => wave > Number.MIN_SAFE_INTEGER;
@@ -74,16 +76,22 @@ export function merged({ wanted, shipped }: Change): Parcel {
 }
 
 /** An object leaves its old part only when a later part has applied it. */
-function finishMoves(parts: readonly Part[]): Layout {
-  return without(parts, (part, key) =>
-    parts.some((later) => indexOf(later) > indexOf(part) && later.parcels.has(key) && hasArrived(part, later, key)),
-  );
-}
+function finishMoves(parts: readonly Part[], { changes, leftovers }: Comparison): Layout {
+  const isCopy = (part: Part, key: string): boolean => parts.some((old) => indexOf(old) < indexOf(part) && old.parcels.has(key));
+  const isStuck = (part: Part, key: string): boolean => isCopy(part, key) && troubleIn(part, key)?.state === "Rejected";
+  const hasArrived = (part: Part, key: string): boolean =>
+    parts.some((later) => indexOf(later) > indexOf(part) && later.parcels.has(key) && isApplied(troubleIn(later, key)));
+  const isGivenUp = (part: Part, key: string): boolean => isStuck(part, key) && leftovers.some((each) => each.key === key);
+  const layout = without(parts, (part, key) => hasArrived(part, key) || isGivenUp(part, key));
+  if (layout.size > 0) return layout;
 
-/** What the old part could not apply either is not in the cluster through it, and the fix may be what waits. */
-function hasArrived(from: Part, to: Part, key: string): boolean {
-  const [before, after] = [troubleIn(from, key), troubleIn(to, key)];
-  return isApplied(after) || (before?.state === "Rejected" && after?.state === "Rejected");
+  // A rejected object may be live all the same, in an older version. What mends it goes into the copy.
+  for (const part of parts) {
+    const fixes = new Map(changes.flatMap((each) => (each.shipped && isStuck(part, each.shipped.key) ? [[each.shipped.key, merged(each)]] : [])));
+    const next = Array.from(part.parcels.values(), (parcel) => fixes.get(parcel.key) ?? parcel);
+    if (fixes.size > 0 && overflowOf(next).length === 0) layout.set(indexOf(part), next);
+  }
+  return layout;
 }
 
 function mayRemove({ refusals }: Consignment, { changes, troubles }: Comparison, { removeWhen }: Orders): boolean {

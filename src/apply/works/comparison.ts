@@ -60,6 +60,6 @@ export function compare(parts: readonly Part[], consignment: Consignment): Compa
     troubles,
     size,
     isMoving: carried > shipped.size + leftovers.size,
-    changesExecutor: staying.some(({ executor }) => executor?.name !== consignment.executor?.name),
+    changesExecutor: staying.some(({ executor, parcels }) => executor?.name !== consignment.executorFor(parcels.values(), staying)?.name),
   };
 }

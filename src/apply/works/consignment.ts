@@ -3,8 +3,12 @@ import { groupKind, type KubeObject, type ObjectRef, refKey, refOf, splitApiVers
 import { asProblem, Problem } from "../../api/problem.ts";
 import { describeOrigin, type Manifest, type Origin } from "../../manifest/manifest.ts";
 import { checkedBodyOf, waveOf } from "../declaration.ts";
+import { withValueAt } from "../../api/field-path.ts";
+import { isContainer } from "../containers.ts";
+import { definesKind, isCrd, isNamespace } from "../kind-rules.ts";
 import { partLimits } from "./packing.ts";
-import { impliedNamespace, type Parcel, wrap } from "./parcel.ts";
+import { impliedNamespace, type Parcel, shelterPath, wrap } from "./parcel.ts";
+import type { Part } from "./part.ts";
 import type { RemoteKind, RemoteKinds } from "./remote-kind.ts";
 
 /** The account on the managed cluster whose rights limit a work. */
@@ -50,6 +54,7 @@ export class Consignment {
       if (problem) this.refusals.push(refusalOf(manifest, problem));
     }
     this.size = this.parcels.size;
+    this.#shelter();
     // An account could not be expected to have the right to create them.
     const homes = terms.executor ? [] : new Set(Array.from(this.parcels.values(), ({ ref }) => ref.namespace));
     for (const home of [...homes].filter(Boolean).map(impliedNamespace))
@@ -66,8 +71,29 @@ export class Consignment {
     return likely?.kind.namespaced === kind.namespaced ? undefined : likely;
   }
 
+  /**
+   * Whose rights a work with these parcels must have. What was shipped under an account was never checked here, so a
+   * work that still carries any such object keeps an account.
+   */
+  executorFor(parcels: Iterable<Parcel>, parts: readonly Pick<Part, "executor">[]): Executor | undefined {
+    const former = parts.find(({ executor }) => executor)?.executor;
+    if (this.executor || !former) return this.executor;
+    return [...parcels].some((parcel) => !parcel.isImplied && !this.counterpartOf(parcel)) ? former : undefined;
+  }
+
   originOf(key: string): Origin | undefined {
     return this.#origins.get(key);
+  }
+
+  /** OCM's agent would delete a Namespace or a CRD, and with it an object that must stay. */
+  #shelter(): void {
+    const parcels = [...this.parcels.values()];
+    const kept = parcels.filter(({ isOrphaned }) => isOrphaned);
+    for (const { key, ref, body, kind, isOrphaned } of kept.length > 0 ? parcels : []) {
+      const holds = (other: Parcel): boolean =>
+        isNamespace(ref) ? other.ref.namespace === ref.name : isCrd(ref) && definesKind(body, other.ref);
+      if (!isOrphaned && isContainer(ref) && kept.some(holds)) this.parcels.set(key, wrap(withValueAt(body, shelterPath, "true"), kind));
+    }
   }
 
   #add(parcel: Parcel, origin: Origin): Problem | undefined {

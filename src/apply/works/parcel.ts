@@ -1,7 +1,7 @@
-import { withValueAt } from "../../api/field-path.ts";
+import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { digestOf, toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import { type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
+import { isRecord, type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { waveOf } from "../declaration.ts";
 import { withoutGenerated } from "../generated-values.ts";
 import { isProtected } from "../live-object.ts";
@@ -24,6 +24,7 @@ export interface Parcel {
 }
 
 export const digestPath = ["metadata", "annotations", annotations.digest];
+export const shelterPath = ["metadata", "annotations", annotations.shelters];
 const implied = "implied";
 
 export function wrap(body: KubeObject, kind: RemoteKind): Parcel {
@@ -43,7 +44,7 @@ export function unwrap(body: KubeObject, kind: RemoteKind): Parcel {
     bytes: Buffer.byteLength(toJson(body)),
     wave: isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0),
     isImplied,
-    isOrphaned: isImplied || isProtected(body),
+    isOrphaned: isImplied || isProtected(body) || valueAt(body, shelterPath) !== undefined,
   };
 }
 
@@ -51,4 +52,18 @@ export function impliedNamespace(name: string): Parcel {
   const kind = { plurals: ["namespaces"], namespaced: false, hasStatus: false, expectsConditions: false };
   const metadata = { name, annotations: { [annotations.digest]: implied } };
   return unwrap({ apiVersion: "v1", kind: "Namespace", metadata }, kind);
+}
+
+const contents = new WeakMap<Parcel, string>();
+
+/** A hash of the very bodies, which is the same once the server has sorted their keys. */
+export function sealOf(parcels: readonly Parcel[]): string {
+  const sorted = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(sorted);
+    if (!isRecord(value)) return value;
+    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+    return keys.sort().map((key) => [key, sorted(value[key])]);
+  };
+  for (const parcel of parcels) if (!contents.has(parcel)) contents.set(parcel, digestOf(sorted(parcel.body)));
+  return digestOf(parcels.map((parcel) => contents.get(parcel)));
 }

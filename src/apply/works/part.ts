@@ -9,7 +9,7 @@ import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.
 import type { Health } from "../health.ts";
 import type { Executor } from "./consignment.ts";
 import { healthFrom } from "./feedback.ts";
-import { type Parcel, unwrap } from "./parcel.ts";
+import { type Parcel, sealOf, unwrap } from "./parcel.ts";
 import { remoteKind } from "./remote-kind.ts";
 
 /** Raised whenever an older release could misread what a newer one stores. */
@@ -33,6 +33,8 @@ const label = z.object({
   owner: z.string(),
   index: z.int(),
   kinds: z.record(z.string(), remoteKind),
+  /** A hash of the manifests as they were written. */
+  seal: z.string(),
   stamp,
 });
 
@@ -69,33 +71,40 @@ export interface Part {
 export function readPart(work: ManifestWork, earlier: Part | undefined, share: (parcel: Parcel) => Parcel): Part {
   const { name, namespace = "", uid = "", resourceVersion = "", generation, ...metadata } = work.metadata;
   const stated = parseLabel(metadata.annotations?.[annotations.shipment]);
-  const isEdited = (metadata.managedFields ?? []).some(
-    ({ manager, fieldsV1 }) =>
-      manager !== fieldManager && contentFields.some((path) => valueAt(fieldsV1, path) !== undefined),
-  );
-  const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.label && stated;
-  const parcels = isSameSpec ? earlier.parcels : parcelsIn(work, stated, isEdited ? (parcel) => parcel : share);
-  return {
+  const unreadable: Part = {
     cluster: namespace,
     name,
     uid,
     resourceVersion,
     generation,
     owner: stated?.owner ?? metadata.annotations?.[annotations.hostingSubscription] ?? "",
-    label: stated && { index: stated.index, stamp: stated.stamp },
-    parcels,
+    label: undefined,
+    parcels: new Map(),
     executor: work.spec?.executor?.subject?.serviceAccount,
     isDeleting: metadata.deletionTimestamp !== undefined,
-    isEdited,
+    isEdited: false,
     hasAgent: metadata.finalizers?.includes(workFinalizers.work) ?? false,
-    troubles: troublesIn(work, parcels),
+    troubles: undefined,
   };
+  if (!stated) return unreadable;
+  try {
+    const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.label;
+    const parcels = isSameSpec ? earlier.parcels : parcelsIn(work, stated, share);
+    // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
+    const isEdited = hasOtherWriter(work) && sealOf([...parcels.values()]) !== stated.seal;
+    const { index, stamp } = stated;
+    return { ...unreadable, label: { index, stamp }, parcels, isEdited, troubles: troublesIn(work, parcels) };
+  } catch {
+    // An agent can write to its own works, and what it writes must not stop the other clusters'.
+    return unreadable;
+  }
 }
 
-const contentFields = [
-  ["f:spec", "f:workload", "f:manifests"],
-  ["f:spec", "f:manifestConfigs"],
-];
+function hasOtherWriter({ metadata }: ManifestWork): boolean {
+  return (metadata.managedFields ?? []).some(
+    ({ manager, fieldsV1 }) => manager !== fieldManager && valueAt(fieldsV1, ["f:spec", "f:workload", "f:manifests"]),
+  );
+}
 
 function parseLabel(text: string | undefined): ShippingLabel | undefined {
   try {
@@ -107,12 +116,12 @@ function parseLabel(text: string | undefined): ShippingLabel | undefined {
 
 function parcelsIn(
   { spec }: ManifestWork,
-  stated: ShippingLabel | undefined,
+  stated: ShippingLabel,
   share: (parcel: Parcel) => Parcel,
 ): Map<string, Parcel> {
   const unknown = { plurals: [], hasStatus: false, expectsConditions: false };
   const bodies = (spec?.workload?.manifests ?? []) as KubeObject[];
-  const parcels = bodies.map((body) => share(unwrap(body, stated?.kinds[groupKind(refOf(body))] ?? unknown)));
+  const parcels = bodies.map((body) => share(unwrap(body, stated.kinds[groupKind(refOf(body))] ?? unknown)));
   return new Map(parcels.map((parcel) => [parcel.key, parcel]));
 }
 

@@ -9,10 +9,10 @@ import { Informer } from "../../kube/informer.ts";
 import { generatedValuesOf } from "../generated-values.ts";
 import { preconditionOf } from "../write.ts";
 import { indexOf } from "./advance.ts";
-import type { Executor } from "./consignment.ts";
+import type { Consignment, Executor } from "./consignment.ts";
 import type { Layout } from "./packing.ts";
-import type { Parcel } from "./parcel.ts";
-import { type Part, readPart, type ShippingLabel, type Stamp, shipmentFormat } from "./part.ts";
+import { type Parcel, sealOf } from "./parcel.ts";
+import { type Part, readPart, type ShippingLabel, type Stamp, shipmentFormat, troubleIn } from "./part.ts";
 import { specOf } from "./work-spec.ts";
 
 /** One owner's works, by cluster. A cluster's list is in order of index, and is replaced whenever any of them changes. */
@@ -31,6 +31,7 @@ export class Shipments {
   readonly #informer: Informer<ManifestWork, Part>;
   readonly #byOwner = new Map<string, Map<string, readonly Part[]>>();
   readonly #owners = new Map<string, Set<string>>();
+  readonly #turns = new Map<string, Promise<unknown>>();
   readonly #shared = new RecentlyUsed<string, Parcel>(sharedParcelBytes, ({ bytes }) => bytes);
 
   constructor(hub: Cluster, onChange: (owner: string) => void) {
@@ -59,12 +60,27 @@ export class Shipments {
     return others.flatMap((other) => this.#byOwner.get(other)?.get(cluster) ?? []);
   }
 
+  /** Owners take turns at a cluster, so that two cannot both be the first to ship one object. */
+  async inTurn<T>(cluster: string, work: () => Promise<T>): Promise<T> {
+    const turn = (this.#turns.get(cluster) ?? Promise.resolve()).then(work);
+    const over = turn.catch(() => {});
+    this.#turns.set(cluster, over);
+    return turn.finally(() => this.#turns.get(cluster) === over && this.#turns.delete(cluster));
+  }
+
+  /** Another owner's work that has a claim on this object. One whose account is refused it has none. */
+  rivalFor(address: Address, key: string): Part | undefined {
+    return this.beside(address).find(
+      (part) => !part.isDeleting && part.parcels.get(key)?.isImplied === false && !(part.executor && troubleIn(part, key)?.state === "Rejected"),
+    );
+  }
+
   /** Each write is conditional on the work being as it was seen. If it is not, this throws a 409. */
   async write(
     address: Address,
     parts: readonly Part[],
     layout: Layout,
-    executor: Executor | undefined,
+    consignment: Consignment,
     stamp: Stamp,
   ): Promise<void> {
     for (const [index, parcels] of layout) {
@@ -73,7 +89,7 @@ export class Shipments {
         await this.delete(part);
         continue;
       }
-      const work = workOf(address, index, parcels, executor, stamp);
+      const work = workOf(address, index, parcels, consignment.executorFor(parcels, parts), stamp);
       const body = { ...work, metadata: { ...work.metadata, ...preconditionOf(part) } };
       const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
       this.#index(stored, this.#informer.get({ namespace: stored.cluster, name: stored.name }));
@@ -93,7 +109,7 @@ export class Shipments {
     if (generatedValuesOf(parcel.body).length > 0) return parcel;
     const key = `${parcel.key} ${parcel.digest} ${parcel.bytes}`;
     const known = this.#shared.get(key);
-    if (known && isDeepStrictEqual(known.body, parcel.body)) return known;
+    if (known && isDeepStrictEqual(known, parcel)) return known;
     if (!known) this.#shared.set(key, parcel);
     return parcel;
   }
@@ -126,7 +142,7 @@ function workOf(
   stamp: Stamp,
 ): ManifestWork {
   const kinds = Object.fromEntries(parcels.map(({ ref, kind }) => [groupKind(ref), kind]));
-  const label: ShippingLabel = { format: shipmentFormat, owner, index, kinds, stamp };
+  const label: ShippingLabel = { format: shipmentFormat, owner, index, kinds, seal: sealOf(parcels), stamp };
   // Made unique by a hash, since `a-b/c` and `a/b-c` read alike.
   const readable = owner.replace(/[/.]/g, "-").slice(0, 100);
   return {

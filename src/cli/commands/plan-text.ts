@@ -64,6 +64,8 @@ export function summaryOf(plans: readonly Plan[]): string {
     const total = byAction.get(action)?.reduce((sum, { weight }) => sum + weight, 0);
     return total ? [`${total} ${looks[action].summary}`] : [];
   });
+  const hooks = plans.flatMap((plan) => plan.hooks ?? []).length;
+  if (hooks > 0) parts.push(`${count(hooks, "hook")} to run`);
   if (errors > 0) parts.push(count(errors, "error"));
   return parts.length > 0 ? `Plan: ${parts.join(", ")}.` : "No changes.";
 }

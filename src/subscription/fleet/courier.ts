@@ -4,7 +4,7 @@ import type { Layout } from "../../apply/works/packing.ts";
 import type { Part, Stamp } from "../../apply/works/part.ts";
 import type { Shipments } from "../../apply/works/shipments.ts";
 import { backoffDelay, type Clock } from "../../kube/clock.ts";
-import { ConnectionError, hasStatus } from "../../kube/errors.ts";
+import { ApiError, ConnectionError, hasStatus } from "../../kube/errors.ts";
 import { type Gap, isFailing, removableIn, type Site } from "./sites.ts";
 
 export interface Errand {
@@ -14,7 +14,6 @@ export interface Errand {
   /** Its start must be recorded even if nothing can be shipped yet, since its deadline counts from then. */
   readonly mustStamp: boolean;
   readonly mayPrune: boolean;
-  readonly isApproved: boolean;
   readonly removeWhen: "applied" | "healthy";
 }
 
@@ -55,21 +54,20 @@ export class Courier {
   ship(site: Site, gap: Gap, errand: Errand): Promise<boolean> {
     return this.#attempt(site.name, async () => {
       const { consignment, found } = gap;
-      const removable = new Set(errand.mayPrune ? removableIn(gap, errand.isApproved).map(({ key }) => key) : []);
+      const removable = new Set(errand.mayPrune ? removableIn(gap).map(({ key }) => key) : []);
       const orders = { withheld: new Set(gap.conflicts.keys()), removable, removeWhen: errand.removeWhen };
       const layout = advance(site.parts, consignment, found, orders);
       const first = site.parts.find(({ isDeleting }) => !isDeleting);
       if (errand.mustStamp && layout.size === 0 && first) layout.set(indexOf(first), [...first.parcels.values()]);
       if (layout.size === 0) return false;
       const address = { owner: this.#owner, cluster: site.name };
-      await this.#shipments.write(
-        address,
-        site.parts,
-        layout,
-        consignment.executor,
-        this.#stamp(site, gap, errand, layout),
-      );
-      return true;
+      const shipments = this.#shipments;
+      return shipments.inTurn(site.name, async () => {
+        // Someone else got there since the survey. That is a conflict like any other, and is looked at again.
+        if (gap.unclaimed.some((key) => shipments.rivalFor(address, key))) throw new ApiError(409, {});
+        await shipments.write(address, site.parts, layout, consignment, this.#stamp(site, gap, errand, layout));
+        return true;
+      });
     });
   }
 

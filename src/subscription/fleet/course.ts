@@ -38,6 +38,8 @@ const stagesShown = 20;
 export class Course {
   readonly record: RolloutRecord;
   readonly errands: { site: Site; gap: Gap; errand: Errand }[];
+  /** Deletions cannot be made at present, and would otherwise pass every stage untried. */
+  readonly isStalled: boolean;
   readonly #situation: Situation;
   readonly #stages: readonly Stage[] | Problem;
   readonly #stageOf: ReadonlyMap<string, string>;
@@ -51,10 +53,9 @@ export class Course {
     const stages = this.#stages instanceof Problem ? undefined : this.#stages;
     this.#stageOf = new Map(stages?.flatMap(({ name, clusters }) => clusters.map((cluster) => [cluster, name])));
     const sites = this.#sites();
-    // Deletions that cannot be made at present would otherwise pass every stage untried.
-    const isStalled =
-      !mayPrune && sites.some(({ gap }) => gap && removableIn(gap, record.approved ?? false).length > 0);
-    const isMoving = record.phase === "Progressing" && mayProceed && !isStalled;
+    this.isStalled =
+      !mayPrune && sites.some(({ gap }) => gap && removableIn(gap).length > 0);
+    const isMoving = record.phase === "Progressing" && mayProceed && !this.isStalled;
     // Decisions that are being rewritten may lack the canaries.
     const isStaged = settings && stages && (selection.isComplete || !settings.byGroups);
     const stepped = isMoving && isStaged ? stepOf({ ...situation, settings, stages, sites }) : undefined;
@@ -63,8 +64,8 @@ export class Course {
 
     const isFinished = settings
       ? stepped?.step.phase === "complete"
-      : sites.every((site) => isDone(site, record) || !isServable(site));
-    if (isMoving && isFinished && sites.some((site) => isDone(site, record)))
+      : this.isHealthy;
+    if (isMoving && isFinished && sites.some((site) => isDone(site)))
       this.record = { ...record, phase: "Complete", healthySince: {} };
     else if (stepped?.step.phase === "halted") this.record = this.#halt(stepped.step);
     else this.record = { ...record, healthySince: stepped?.healthySince ?? record.healthySince };
@@ -79,6 +80,15 @@ export class Course {
     const isThrough =
       this.record.phase === "Complete" || (!this.#situation.settings && this.record.phase === "Progressing");
     return isThrough && states.length > 0 && states.every((sync) => sync === "Synced");
+  }
+
+  /** The rollout has completed with nothing held, so this is a revision to go back to. */
+  get isProven(): boolean {
+    return this.record.phase === "Complete" && !this.#situation.prospect.sites.some(({ gap }) => gap?.hold);
+  }
+
+  get isHealthy(): boolean {
+    return this.#sites().every((site) => isDone(site) || !isServable(site));
   }
 
   get obstacle(): Problem | undefined {
@@ -101,7 +111,7 @@ export class Course {
 
   lines(): Line[] {
     return this.#sites().map((site) =>
-      this.#lineOf(site, this.record, this.#situation.mayProceed && this.#isDue(site)),
+      this.#lineOf(site, this.#situation.mayProceed && this.#isDue(site)),
     );
   }
 
@@ -111,7 +121,7 @@ export class Course {
     const { phase, cause } = this.record;
     const all = this.#stages instanceof Problem ? [] : this.#stages;
     const done = new Set(
-      phase === "RolledBack" ? [] : prospect.sites.filter((site) => isDone(site, this.record)).map(({ name }) => name),
+      phase === "RolledBack" ? [] : prospect.sites.filter((site) => isDone(site)).map(({ name }) => name),
     );
     const stage = phase === "Progressing" ? this.#step?.stage : undefined;
     const first = Math.max(0, Math.min((stage ? all.indexOf(stage) : 0) - 2, all.length - stagesShown));
@@ -148,16 +158,16 @@ export class Course {
     });
   }
 
-  #lineOf(site: Site, { approved = false }: RolloutRecord, isUnderWay: boolean): Line {
+  #lineOf(site: Site, isUnderWay: boolean): Line {
     const { revision } = this.#situation.prospect;
-    return lineOf(site, { revision, stage: this.#stageOf.get(site.name), isApproved: approved, isUnderWay });
+    return lineOf(site, { revision, stage: this.#stageOf.get(site.name), isUnderWay });
   }
 
   #halt({ stage, failed }: Step): RolloutRecord {
     const { record, settings, canRollBack, prospect } = this.#situation;
     const sites = prospect.sites.filter(({ name }) => failed.includes(name) && this.#stageOf.get(name) === stage?.name);
     const why = (site: Site): string =>
-      site.isAway ? "it stopped answering" : (this.#lineOf(site, record, true).message ?? "it did not finish in time");
+      site.isAway ? "it stopped answering" : (this.#lineOf(site, true).message ?? "it did not finish in time");
     const cause = truncate(
       `failed in stage ${stage?.name}: ${firstFew(sites.map((site) => `${site.name}: ${why(site)}`))}`,
       1200,
@@ -176,10 +186,10 @@ export class Course {
 
   #errandTo(site: Site): Course["errands"] {
     const { settings, prospect, mayPrune } = this.#situation;
-    const { id, approved: isApproved = false, phase } = this.record;
+    const { id, phase } = this.record;
     const { gap } = site;
     const mustStamp = this.#starting.has(site.name);
-    if (!gap || site.isKept || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap, isApproved)))
+    if (!gap || site.isKept || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap)))
       return [];
     const errand: Errand = {
       rollout: id,
@@ -187,7 +197,6 @@ export class Course {
       hasStarted: hasStarted(site, this.record),
       mustStamp,
       mayPrune,
-      isApproved,
       // What a failed revision deleted would have to be made anew by the rollback.
       removeWhen: settings && (phase === "Progressing" || phase === "Halted") ? "healthy" : "applied",
     };

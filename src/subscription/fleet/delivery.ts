@@ -9,10 +9,11 @@ import { keyOf, type Member } from "../member.ts";
 import type { SyncSettings } from "../settings.ts";
 import type { Candidate } from "../tracker.ts";
 import { Courier } from "./courier.ts";
-import { Departures } from "./departures.ts";
+import { Settling } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import { HookRunner } from "./hooks.ts";
 import { type FleetOutcome, otherLines } from "./outcome.ts";
+import { rolloutSettingsOf } from "./rollout-settings.ts";
 import { Round } from "./round.ts";
 import { hasWork } from "./sites.ts";
 import { lineOf } from "./standing.ts";
@@ -35,7 +36,7 @@ export class FleetDelivery {
   readonly surveyor: Surveyor;
   readonly courier: Courier;
   readonly hooks: HookRunner;
-  readonly departures = new Departures();
+  readonly settling = new Settling();
   readonly #context: Context;
   readonly #member: Member;
   readonly #fleet: Fleet;
@@ -75,16 +76,19 @@ export class FleetDelivery {
     signal: AbortSignal,
   ): Promise<FleetOutcome> {
     const ground = await this.surveyor.ground();
-    const { sites, revision } = await this.surveyor.prospect(candidate, ground, pruneLimit, signal);
+    const { sites, revision, hooks } = await this.surveyor.prospect(candidate, ground, pruneLimit, signal);
     const behind =
-      sites.filter(({ gap }) => gap && (hasWork(gap, false) || gap.hold)).length + ground.selection.leaving.length;
+      sites.filter(({ gap }) => gap && (hasWork(gap) || gap.hold)).length + ground.selection.leaving.length;
+    const isStaged = rolloutSettingsOf(this.#member.subscription) !== undefined;
+    const isUnfinished = (isStaged && record.rollout?.phase !== "Complete") || (record.hooks?.finished ?? 0) < hooks.length;
+    const unfinished = `the rollout of ${shortRevision(revision)} ${record.rollout?.cause ?? "or its hooks have not finished"}`;
     const backlog = `${shortRevision(revision)} waits with changes for ${count(behind, "cluster")}`;
     return {
       lines: [
-        ...sites.map((site) => lineOf(site, { revision, stage: undefined, isApproved: false, isUnderWay: false })),
+        ...sites.map((site) => lineOf(site, { revision, stage: undefined, isUnderWay: false })),
         ...otherLines(ground.selection, ground.shipped, this.#member.subscription.metadata.namespace ?? ""),
       ],
-      obstacle: behind > 0 ? new Problem("Blocked", backlog) : undefined,
+      obstacle: behind > 0 || isUnfinished ? new Problem("Blocked", behind > 0 ? backlog : unfinished) : undefined,
       objects: candidate.rendering.manifests.map(({ object }) => object),
       hooks: record.hooks,
       notices: [],
@@ -101,16 +105,18 @@ export class FleetDelivery {
     this.#good = candidate;
   }
 
-  /** For a Subscription that is being deleted. Returns the clusters whose works could not be deleted yet. */
+  /** For a Subscription that is being deleted. Returns why some clusters' works could not be deleted yet. */
   async recallAll(signal: AbortSignal): Promise<string[]> {
-    const stuck: string[] = [];
-    const shipped = [...(await this.#fleet.shippedBy(keyOf(this.#member)))];
-    const recall = async ([cluster, parts]: (typeof shipped)[number]): Promise<void> => {
-      if (!(await this.courier.recall(cluster, parts))) stuck.push(cluster);
+    const shipped = await this.#fleet.shippedBy(keyOf(this.#member));
+    const clusters = [...shipped.keys()];
+    const stuck = await this.surveyor.awaitedOn(clusters, shipped);
+    const recall = async (cluster: string): Promise<void> => {
+      if (stuck.has(cluster) || (await this.courier.recall(cluster, shipped.get(cluster) ?? []))) return;
+      stuck.set(cluster, this.courier.problemOf(cluster)?.message ?? "its agent has not confirmed what must stay");
     };
-    await forEachConcurrently(shipped, writeConcurrency, recall, signal);
+    await forEachConcurrently(clusters, writeConcurrency, recall, signal);
     signal.throwIfAborted();
-    return stuck;
+    return Array.from(stuck, ([cluster, why]) => `${cluster}: ${why}`);
   }
 
   stop(): void {

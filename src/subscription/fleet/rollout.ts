@@ -18,9 +18,10 @@ export function renew(record: RolloutRecord | undefined, intent: Intent, now: nu
 }
 
 /** Released deletions go through the stages like any other change. An approval does not end a halt. */
-export function approve(record: RolloutRecord): RolloutRecord {
-  if (record.phase === "Halted" || record.phase === "RolledBack") return { ...record, approved: true };
-  return { ...record, approved: true, id: digestOf([record.id, "approved"]), phase: "Progressing", healthySince: {} };
+export function approve(record: RolloutRecord, holds: readonly string[]): RolloutRecord {
+  const approved = [...new Set([...(record.approved ?? []), ...holds])];
+  if (record.phase === "Halted" || record.phase === "RolledBack") return { ...record, approved };
+  return { ...record, approved, id: digestOf([record.id, approved]), phase: "Progressing", healthySince: {} };
 }
 
 export function hasStarted({ stamp, gap }: Site, { id }: RolloutRecord): boolean {
@@ -28,9 +29,9 @@ export function hasStarted({ stamp, gap }: Site, { id }: RolloutRecord): boolean
 }
 
 /** Everything wanted is there, applied and healthy, by the agent's word on this very content. */
-export function isDone({ gap, isAway, isKept }: Site, { approved = false }: RolloutRecord): boolean {
+export function isDone({ gap, isAway, isKept }: Site): boolean {
   if (!gap || isAway || isKept) return false;
-  return !hasWork(gap, approved) && gap.found.troubles.length + gap.consignment.refusals.length === 0;
+  return !hasWork(gap) && gap.found.troubles.length + gap.consignment.refusals.length === 0;
 }
 
 export interface Staging {
@@ -52,12 +53,14 @@ export function progressOf(site: Site, stage: string, { record, settings, active
   };
   // A cluster that falls silent after receiving a revision may have been broken by it.
   if (site.isAway) return started ? running : { state: "away" };
+  const isRefused = gap ? gap.conflicts.size + gap.consignment.refusals.length > 0 : site.problem?.reason !== "SubstitutionFailed";
+  if (isRefused && !site.isKept) return { state: "failed" };
   if (!gap || site.problem || site.isKept) return { state: "away" };
-  if (isDone(site, record)) return { state: "succeeded", at: record.healthySince[stage] ?? now };
+  if (isDone(site)) return { state: "succeeded", at: record.healthySince[stage] ?? now };
   if (!started) return { state: "waiting" };
   // What had failed before may be what this revision mends, and gets until the deadline to recover.
   const hasBroken = !stamp?.wasFailing && gap.found.troubles.some(({ state }) => state === "Failed");
-  return hasBroken || gap.conflicts.size + gap.consignment.refusals.length > 0 ? { state: "failed" } : running;
+  return hasBroken ? { state: "failed" } : running;
 }
 
 /** For a rollout that is progressing: which clusters start, and since when each stage has been healthy. */

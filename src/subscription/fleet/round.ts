@@ -10,13 +10,19 @@ import type { Member } from "../member.ts";
 import type { Candidate } from "../tracker.ts";
 import { Course } from "./course.ts";
 import type { FleetDelivery, Request } from "./delivery.ts";
-import type { Verdict } from "./departures.ts";
+import { forgottenAt, reasonToHoldClusters, recount, withDeparted } from "./departures.ts";
 import type { Hook } from "./hook-jobs.ts";
 import { type FleetOutcome, heldIn, noticesIn, otherLines } from "./outcome.ts";
 import { approve, renew } from "./rollout.ts";
 import { rolloutSettingsOf } from "./rollout-settings.ts";
-import type { Site } from "./sites.ts";
+import { holdIdOf, type Site, withApprovals } from "./sites.ts";
 import type { Ground, Prospect } from "./surveyor.ts";
+
+interface Parting {
+  readonly hold?: string;
+  readonly awaited?: ReadonlyMap<string, string>;
+  readonly wakeAt?: number;
+}
 
 /** One reconcile of a Subscription's managed clusters: survey, record the decision, then write works. */
 export class Round {
@@ -37,27 +43,27 @@ export class Round {
     const { candidate, inventory } = this.#request;
     const ground = await this.#delivery.surveyor.ground();
     const { selection, shipped } = ground;
-    const departure = this.#judgeDepartures(ground);
+    const staying = [...selection.selected, ...selection.kept].map(({ metadata }) => metadata.name).filter((name) => shipped.has(name));
+    const now = this.#context.cluster.clock.now();
+    if (selection.isComplete) this.#update(recount(this.#record, selection.leaving, new Set(staying), now));
     const { sites = [], mayDepart = true, ...served } = candidate ? await this.#serve(candidate, ground) : {};
-    if (mayDepart) await this.#recall(departure, ground);
+    const parting = await this.#part(ground, mayDepart);
     if (!candidate && selection.leaving.length === 0) inventory.record({ fleet: undefined });
     await inventory.save();
 
-    const unreleased = this.#record.rollout?.approved ? [] : sites;
-    const times = [served.wakeAt, departure.wakeAt, selection.wakeAt, this.#delivery.courier.nextRetry()];
-    const wakeAt = Math.min(...times.filter((time) => time !== undefined));
+    const { departed } = this.#record;
+    const times = [served.wakeAt, parting.wakeAt, selection.wakeAt, departed && forgottenAt(departed), this.#delivery.courier.nextRetry()];
+    const wakeAt = Math.min(...times.filter((time) => time !== undefined && time > now) as number[]);
+    const awaited = Array.from(parting.awaited ?? [], ([cluster, why]) => `${cluster} keeps its objects for now: ${why}`);
     return {
       ...served,
-      lines: [
-        ...(served.lines ?? []),
-        ...otherLines(selection, shipped, this.#member.subscription.metadata.namespace ?? ""),
-      ],
+      lines: [...(served.lines ?? []), ...otherLines(selection, shipped, this.#member.subscription.metadata.namespace ?? "")],
       obstacle: served.obstacle ?? placementFault(selection.fault),
-      held: heldIn(unreleased, { clusters: selection.leaving, why: departure.hold }, shipped),
+      held: heldIn(sites, { clusters: selection.leaving, why: parting.hold }, shipped),
       hooks: this.#record.hooks,
-      notices: noticesIn(sites),
+      notices: [...noticesIn(sites), ...awaited, ...(served.notices ?? [])],
       usedApproval: this.#usedApproval,
-      waitsOnOthers: sites.some(({ gap }) => gap && (gap.conflicts.size + gap.awaited.size > 0 || gap.hold)),
+      waitsOnOthers: awaited.length > 0 || sites.some(({ gap }) => gap && (gap.conflicts.size + gap.awaited.size > 0 || gap.hold)),
       wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined,
     };
   }
@@ -77,14 +83,16 @@ export class Round {
       clock.now(),
     );
     const isRolledBack = renewed.phase === "RolledBack";
-    const prospect = isRolledBack ? await this.#fallback(ground) : newest;
-    this.#update({ rollout: this.#withApproval(renewed, prospect) });
+    const found = isRolledBack ? await this.#fallback(ground) : newest;
+    const record = this.#withApproval(renewed, found);
+    const prospect = { ...found, sites: withApprovals(found.sites, record.approved) };
+    this.#update({ rollout: record });
     inventory.record({ source: candidate.source });
 
     const prehook = isRolledBack ? undefined : await this.#runHooks("prehook", newest, ground);
     if (prehook) this.#delivery.suspend();
     const course = new Course({
-      record: this.#record.rollout as RolloutRecord,
+      record,
       settings: rolloutSettingsOf(subscription),
       selection: ground.selection,
       prospect,
@@ -96,7 +104,8 @@ export class Round {
       activeSince: this.#delivery.activeSince,
       now: clock.now(),
     });
-    const isProven = course.record.phase === "Complete";
+    if (course.isStalled) this.#delivery.suspend();
+    const { isProven } = course;
     this.#update({ rollout: course.record, ...(isProven && { good: candidate.source }) });
     if (isProven) this.#delivery.prove(candidate);
     if (course.isApplied) inventory.record({ revision: candidate.revision });
@@ -109,10 +118,11 @@ export class Round {
       sites: prospect.sites,
       lines: course.lines(),
       obstacle: prehook ?? course.obstacle,
-      posthook: isProven && course.isApplied && !prehook ? await this.#runHooks("posthook", newest, ground) : undefined,
+      posthook: isProven && !prehook ? await this.#runPosthooks(course, newest, ground) : undefined,
       rollout: course.status(),
       objects: candidate.rendering.manifests.map(({ object }) => object),
       proven: isProven ? newest.content : undefined,
+      notices: newest.guessedKinds.map((kind) => `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`),
       wakeAt: course.wakeAt,
       mayDepart: !prehook,
     };
@@ -128,31 +138,17 @@ export class Round {
     throw new Problem("FetchFailed", "the rollout failed, and the last good revision cannot be read to roll back to");
   }
 
-  /** An approval moves into the record, where it lasts through every stage and covers this content alone. */
+  /** An approval moves into the record, where it lasts through every stage and covers these very deletions. */
   #withApproval(record: RolloutRecord, { sites }: Prospect): RolloutRecord {
-    if (!sites.some(({ gap }) => gap?.hold) || !this.#isApproved()) return record;
+    const holds = sites.flatMap(({ gap }) => (gap?.hold ? [holdIdOf(gap)] : []));
+    if (holds.length === 0) return { ...record, approved: sites.every(({ gap }) => gap) ? undefined : record.approved };
+    if (!this.#isApproved()) return record;
     this.#usedApproval = true;
-    return record.approved ? record : approve(record);
+    return holds.every((id) => record.approved?.includes(id)) ? record : approve(record, holds);
   }
 
   #isApproved(): boolean {
     return this.#request.mayPrune && approves(this.#member.subscription, this.#request.revision);
-  }
-
-  #judgeDepartures({ selection, shipped }: Ground): Verdict {
-    const { departures } = this.#delivery;
-    const wanted = new Set([...selection.selected, ...selection.kept].map(({ metadata }) => metadata.name));
-    const verdict = departures.judge(
-      selection.leaving,
-      wanted,
-      this.#record.served ?? 0,
-      this.#context.cluster.clock.now(),
-    );
-    if (departures.isCalm && selection.isComplete)
-      this.#update({ served: [...shipped.keys()].filter((name) => wanted.has(name)).length });
-    if (!this.#request.mayPrune) return { due: [] };
-    if (!verdict.hold || !this.#isApproved()) return verdict;
-    return { due: selection.leaving, isReleased: true };
   }
 
   async #ship(course: Course): Promise<void> {
@@ -165,19 +161,39 @@ export class Round {
     signal.throwIfAborted();
   }
 
-  async #recall({ due, isReleased }: Verdict, { shipped }: Ground): Promise<void> {
-    const { courier, departures } = this.#delivery;
-    const { cluster } = this.#context;
+  /** Takes the works off the clusters that are leaving, as far as that is allowed. */
+  async #part({ selection: { leaving }, shipped }: Ground, mayDepart: boolean): Promise<Parting> {
+    const { courier, settling, surveyor } = this.#delivery;
+    const { clock, events } = this.#context.cluster;
+    const dueAt = settling.dueAt(leaving, clock.now());
+    if (leaving.length === 0 || !this.#request.mayPrune) return {};
+    const hold = reasonToHoldClusters(leaving, this.#record);
+    if (hold && !this.#isApproved()) return { hold };
+    if (!mayDepart || (!hold && clock.now() < dueAt)) return { wakeAt: dueAt };
+
+    const awaited = await surveyor.awaitedOn(leaving, shipped);
+    const due = leaving.filter((name) => !awaited.has(name));
+    // Stored first, so that no restart takes a second half for the first.
+    if (!hold && due.length > 0) this.#update(withDeparted(this.#record, due, clock.now()));
+    await this.#request.inventory.save();
     const gone: string[] = [];
     const recall = async (name: string): Promise<void> => {
-      if (!(await courier.recall(name, shipped.get(name) ?? []))) return;
-      gone.push(name);
-      if (!isReleased) departures.record(name, cluster.clock.now());
+      if (await courier.recall(name, shipped.get(name) ?? [])) gone.push(name);
     };
     await forEachConcurrently(due, writeConcurrency, recall, this.#request.signal);
-    if (gone.length > 0)
-      cluster.events.record(this.#member.subscription, "Normal", "ClustersLeft", firstFew(gone, 10, ", "));
-    this.#usedApproval ||= Boolean(isReleased) && gone.length === due.length;
+    if (gone.length > 0) events.record(this.#member.subscription, "Normal", "ClustersLeft", firstFew(gone, 10, ", "));
+    if (hold && gone.length === leaving.length) {
+      this.#usedApproval = true;
+      this.#update({ departed: undefined });
+    }
+    return { awaited };
+  }
+
+  /** Those that have run are not waited for again when a cluster later falls ill. */
+  async #runPosthooks(course: Course, prospect: Prospect, ground: Ground): Promise<Problem | undefined> {
+    if (course.isApplied && course.isHealthy) return this.#runHooks("posthook", prospect, ground);
+    const isPending = (this.#record.hooks?.finished ?? 0) < prospect.hooks.length;
+    return isPending ? new Problem("PosthookRunning", "the posthooks wait until every cluster is healthy") : undefined;
   }
 
   async #runHooks(

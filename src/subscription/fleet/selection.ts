@@ -81,7 +81,9 @@ export function select(situation: Situation): Selection {
   for (const name of seenChosen.keys()) if (!clusters.has(name)) seenChosen.delete(name);
   for (const cluster of selected) if (!isAway(cluster)) seenChosen.set(cluster.metadata.name, availableSince(cluster));
 
-  const others = [...served]
+  // Even before it has works, an unreachable canary must hold its place in the stages.
+  const expected = [...clusters.values()].filter((each) => choice.scheduling?.takesAll && isAway(each) && choice.scheduling.fits(each) && isInReach(each));
+  const others = [...new Set([...served, ...expected.map(({ metadata }) => metadata.name)])]
     .sort()
     .flatMap(present)
     .filter((cluster) => !choice.chosen.has(cluster.metadata.name) || !isInReach(cluster));

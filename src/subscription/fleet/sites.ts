@@ -5,8 +5,10 @@ import { type PruneLimit, reasonToHold } from "../../apply/prune-guard.ts";
 import { type Comparison, compare } from "../../apply/works/comparison.ts";
 import type { Consignment } from "../../apply/works/consignment.ts";
 import type { Parcel } from "../../apply/works/parcel.ts";
-import { isApplied, newestStamp, type Part, type Stamp, troubleIn } from "../../apply/works/part.ts";
+import { newestStamp, type Part, type Stamp } from "../../apply/works/part.ts";
 import type { Shipped } from "../../apply/works/shipments.ts";
+import { digestOf } from "../../api/json.ts";
+import type { HeirOf, Others } from "./others.ts";
 import { isAway, type Selection } from "./selection.ts";
 import type { Targets } from "./targets.ts";
 
@@ -30,6 +32,8 @@ export interface Gap {
   readonly found: Comparison;
   /** Wanted objects that another Subscription keeps there, by key, each with the message. */
   readonly conflicts: ReadonlyMap<string, string>;
+  /** Of the objects that are new to these works, those that no other work carried. */
+  readonly unclaimed: readonly string[];
   /** The leftovers that would really be deleted. */
   readonly deletions: readonly Parcel[];
   /** Why those need approval. */
@@ -41,26 +45,18 @@ export interface Gap {
   readonly sizeBefore: number;
 }
 
-/** What one Subscription needs to know of the others. */
-export interface Neighbours {
-  worksOn(cluster: string): readonly Part[];
-  stillDeclares(owner: string, ref: ObjectRef): boolean;
-  /** Gives a function that says why an object on a cluster must be left for another, if it must. */
-  findHeirs(refs: readonly ObjectRef[]): Promise<(cluster: string, key: string) => string | undefined>;
-}
-
 export interface Survey {
   readonly selection: Selection;
   readonly targets: Targets;
   readonly shipped: Shipped;
-  readonly neighbours: Neighbours;
+  readonly others: Others;
   readonly pruneLimit: PruneLimit | undefined;
 }
 
 const noParts: readonly Part[] = [];
 
 export async function surveySites(survey: Survey): Promise<Site[]> {
-  const { selection, targets, shipped, neighbours } = survey;
+  const { selection, targets, shipped, others } = survey;
   const kept = new Set(selection.kept);
   const compared = [...selection.selected, ...selection.kept].map((cluster) => {
     const { name } = cluster.metadata;
@@ -78,10 +74,16 @@ export async function surveySites(survey: Survey): Promise<Site[]> {
     return { site, consignment: target, found: compareOnce(parts, target) };
   });
   const leftovers = new Map(compared.flatMap(({ found }) => found?.leftovers ?? []).map(({ key, ref }) => [key, ref]));
-  const heirOf = leftovers.size > 0 ? await neighbours.findHeirs([...leftovers.values()]) : () => undefined;
+  const heirOf = await others.heirs([...leftovers.values()]);
+  const rivals = compared.flatMap(({ site, found }) => newcomersIn(found).flatMap(({ key }) => others.rivalFor(site.name, key) ?? []));
+  const insists = await others.insistence(rivals);
   return compared.map(({ site, consignment, found }) =>
-    found ? { ...site, gap: gapOf(site, consignment, found, survey, heirOf) } : site,
+    found ? { ...site, gap: gapOf(site, consignment, found, { ...survey, heirOf, insists }) } : site,
   );
+}
+
+function newcomersIn(found: Comparison | undefined): Parcel[] {
+  return (found?.changes ?? []).flatMap(({ wanted, shipped }) => (wanted.isImplied || shipped?.isImplied === false ? [] : [wanted]));
 }
 
 function unreadable(parts: readonly Part[]): Problem | undefined {
@@ -105,28 +107,22 @@ function gapOf(
   { name, stamp }: Site,
   consignment: Consignment,
   found: Comparison,
-  { neighbours, pruneLimit }: Survey,
-  heirOf: (cluster: string, key: string) => string | undefined,
+  { others, pruneLimit, heirOf, insists }: Survey & { heirOf: HeirOf; insists(work: Part, ref: ObjectRef): boolean },
 ): Gap {
-  const others = found.changes.length + found.leftovers.length > 0 ? neighbours.worksOn(name) : [];
-  const rivalFor = (key: string): Part | undefined =>
-    others.find(({ parcels }) => parcels.get(key)?.isImplied === false);
-
   const conflicts = new Map<string, string>();
-  for (const { wanted, shipped } of found.changes) {
-    const rival = wanted.isImplied || shipped?.isImplied === false ? undefined : rivalFor(wanted.key);
-    if (rival && !rival.isDeleting && neighbours.stillDeclares(rival.owner, wanted.ref))
-      conflicts.set(wanted.key, `it belongs to Subscription ${rival.owner}; remove it from one of the two`);
+  const unclaimed: string[] = [];
+  for (const { key, ref } of newcomersIn(found)) {
+    const rival = others.rivalFor(name, key);
+    if (!rival) unclaimed.push(key);
+    else if (insists(rival, ref)) conflicts.set(key, `it belongs to Subscription ${rival.owner}; remove it from one of the two`);
   }
 
   const deletions: Parcel[] = [];
   const released: Parcel[] = [];
   const awaited = new Map<Parcel, string>();
   for (const parcel of found.leftovers) {
-    const rival = rivalFor(parcel.key);
-    const isTaken = rival && !rival.isDeleting && isApplied(troubleIn(rival, parcel.key));
     const heir = heirOf(name, parcel.key);
-    if (parcel.isOrphaned || isTaken) released.push(parcel);
+    if (parcel.isOrphaned || others.isTaken(name, parcel.key)) released.push(parcel);
     else if (heir) awaited.set(parcel, heir);
     else deletions.push(parcel);
   }
@@ -135,18 +131,29 @@ function gapOf(
     { refs: deletions.map(({ ref }) => ref), sizeBefore, declared: consignment.size },
     pruneLimit,
   );
-  return { consignment, found, conflicts, deletions, hold, released, awaited, sizeBefore };
+  return { consignment, found, conflicts, unclaimed, deletions, hold, released, awaited, sizeBefore };
+}
+
+/** What an approval of these deletions is remembered by. */
+export function holdIdOf({ deletions }: Gap): string {
+  return digestOf(deletions.map(({ key }) => key).sort());
+}
+
+/** The sites, less the holds that have been approved. */
+export function withApprovals(sites: readonly Site[], approved: readonly string[] = []): Site[] {
+  const ids = new Set(approved);
+  return sites.map((site) => (site.gap?.hold && ids.has(holdIdOf(site.gap)) ? { ...site, gap: { ...site.gap, hold: undefined } } : site));
 }
 
 /** The leftovers that may leave the works. */
-export function removableIn({ deletions, hold, released }: Gap, isApproved: boolean): Parcel[] {
-  return hold && !isApproved ? [...released] : [...released, ...deletions];
+export function removableIn(gap: Gap): Parcel[] {
+  return gap.hold ? [...gap.released] : [...gap.released, ...gap.deletions];
 }
 
 /** Whether the works are yet to be changed. */
-export function hasWork(gap: Gap, isApproved: boolean): boolean {
+export function hasWork(gap: Gap): boolean {
   const { changes, isMoving, changesExecutor } = gap.found;
-  return changes.length > 0 || isMoving || changesExecutor || removableIn(gap, isApproved).length > 0;
+  return changes.length > 0 || isMoving || changesExecutor || removableIn(gap).length > 0;
 }
 
 export function isFailing({ parts }: Site): boolean {

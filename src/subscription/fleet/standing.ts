@@ -15,14 +15,13 @@ export interface Line extends Standing {
 export interface Circumstances {
   readonly revision: string;
   readonly stage: string | undefined;
-  readonly isApproved: boolean;
   /** Its turn has come. */
   readonly isUnderWay: boolean;
 }
 
-export function lineOf(site: Site, { revision, stage, isApproved, isUnderWay }: Circumstances): Line {
+export function lineOf(site: Site, { revision, stage, isUnderWay }: Circumstances): Line {
   const { name, gap, problem, stamp } = site;
-  const isCurrent = gap !== undefined && !hasWork(gap, isApproved);
+  const isCurrent = gap !== undefined && !hasWork(gap);
   const line = {
     name,
     stage,

@@ -8,8 +8,11 @@ import type { Candidate } from "../tracker.ts";
 import type { Rights } from "../trust.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hook-jobs.ts";
+import { describeRef } from "../../api/object.ts";
+import type { Parcel } from "../../apply/works/parcel.ts";
+import { Others } from "./others.ts";
 import { type Selection, select } from "./selection.ts";
-import { type Neighbours, type Site, surveySites } from "./sites.ts";
+import { type Site, surveySites } from "./sites.ts";
 import { contentOf, TargetMaker } from "./targets.ts";
 import { Variants } from "./variants.ts";
 
@@ -24,6 +27,7 @@ export interface Prospect {
   readonly revision: string;
   readonly sites: readonly Site[];
   readonly hooks: readonly Hook[];
+  readonly guessedKinds: readonly string[];
   /** Hashes of the revision with its settings, and of what they render to. */
   readonly origin: string;
   readonly content: string;
@@ -33,7 +37,7 @@ export interface Prospect {
 export class Surveyor {
   readonly #hub: Cluster;
   readonly #fleet: Fleet;
-  readonly #peers: Peers;
+  readonly #others: Others;
   readonly #member: Member;
   readonly #variants: Variants;
   readonly #hooks = new WeakMap<Candidate, Hook[]>();
@@ -43,7 +47,7 @@ export class Surveyor {
   constructor(hub: Cluster, fleet: Fleet, peers: Peers, member: Member) {
     this.#hub = hub;
     this.#fleet = fleet;
-    this.#peers = peers;
+    this.#others = new Others(fleet, peers, member);
     this.#member = member;
     this.#variants = new Variants(member.tracker);
   }
@@ -54,7 +58,6 @@ export class Surveyor {
     const seen = await this.#fleet.view.read(member.subscription, member.rights.trusted);
     const served = [...shipped].flatMap(([name, parts]) => (parts.some(({ isDeleting }) => !isDeleting) ? [name] : []));
     const selection = select({ ...seen, served, seenChosen: this.#seenChosen, now: this.#hub.clock.now() });
-    member.clusters = new Set(selection.selected.map(({ metadata }) => metadata.name));
     return { selection, shipped };
   }
 
@@ -80,10 +83,11 @@ export class Surveyor {
     const targets = await maker.of(candidate, this.#variants, [...selected, ...kept], signal);
     return {
       revision: candidate.revision,
-      sites: await surveySites({ ...ground, targets, neighbours: this.#neighbours(), pruneLimit }),
+      sites: await surveySites({ ...ground, targets, others: this.#others, pruneLimit }),
       hooks,
-      origin: digestOf([candidate.source, maker.settings]),
-      content: digestOf([targets.content, contentOf(hooks)]),
+      guessedKinds: targets.guessedKinds,
+      origin: digestOf([candidate.source, maker.settings, targets.base]),
+      content: digestOf([targets.content, contentOf(hooks), candidate.recipe.subscription?.spec.overrides]),
     };
   }
 
@@ -94,12 +98,16 @@ export class Surveyor {
     return hasGuessed;
   }
 
-  #neighbours(): Neighbours {
-    const member = this.#member;
-    return {
-      worksOn: (cluster) => this.#fleet.shipments.beside({ owner: keyOf(member), cluster }),
-      stillDeclares: (owner, ref) => this.#peers.declaresOnFleet(owner, ref),
-      findHeirs: (refs) => this.#peers.heirsOnFleet(member, refs),
-    };
+  /** Of the given clusters, those whose works carry an object that another Subscription is about to take, and why. */
+  async awaitedOn(clusters: readonly string[], shipped: Shipped): Promise<Map<string, string>> {
+    const parcelsOn = (cluster: string): Parcel[] =>
+      (shipped.get(cluster) ?? []).flatMap(({ parcels }) => [...parcels.values()]).filter(({ isOrphaned }) => !isOrphaned);
+    const heirOf = await this.#others.heirs([...new Map(clusters.flatMap(parcelsOn).map(({ key, ref }) => [key, ref])).values()]);
+    return new Map(
+      clusters.flatMap((cluster) => {
+        const parcel = parcelsOn(cluster).find(({ key }) => heirOf(cluster, key) && !this.#others.isTaken(cluster, key));
+        return parcel ? [[cluster, `${describeRef(parcel.ref)}: ${heirOf(cluster, parcel.key)}`]] : [];
+      }),
+    );
   }
 }

@@ -26,6 +26,9 @@ export interface Targets {
   readonly byCluster: ReadonlyMap<string, Consignment | Problem>;
   /** Equal for two candidates that render to the same. */
   readonly content: string;
+  /** Likewise, but for no cluster in particular, so that clusters coming and going do not change it. */
+  readonly base: string;
+  readonly guessedKinds: readonly string[];
 }
 
 /** What is remembered of one rendering. */
@@ -74,7 +77,8 @@ export class TargetMaker {
     signal?: AbortSignal,
   ): Promise<Targets> {
     const byCluster = new Map<string, Consignment | Problem>();
-    const inUse = new Map([[await this.#prepare(candidate.rendering), new Map<string, Consignment>()]]);
+    const base = await this.#prepare(candidate.rendering);
+    const inUse = new Map([[base, new Map<string, Consignment>()]]);
     const pace = pacer();
     for (const cluster of clusters) {
       const rendering = await variants.for(candidate, cluster, signal);
@@ -92,7 +96,7 @@ export class TargetMaker {
     }
     for (const [prepared, used] of inUse) prepared.byValues = used;
     const contents = new Set(Array.from(inUse.keys(), ({ content }) => content));
-    return { revision: candidate.revision, byCluster, content: digestOf([[...contents].sort(), this.settings]) };
+    return { revision: candidate.revision, byCluster, content: digestOf([[...contents].sort(), this.settings]), base: base.content, guessedKinds: [...base.terms.kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : [])) };
   }
 
   async #prepare(rendering: Rendering): Promise<Prepared> {

@@ -14,7 +14,7 @@ const renderersKept = 64;
 export class Variants {
   readonly #tracker: Tracker;
   readonly #renderers = new RecentlyUsed<string, Renderer>(renderersKept, () => 1);
-  readonly #known = new WeakMap<Candidate, Map<string, Rendering | Problem>>();
+  readonly #known = new WeakMap<Candidate, { renderings: Map<string, Rendering | Problem>; overrides: Map<string, string> }>();
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
@@ -22,19 +22,17 @@ export class Variants {
 
   /** Throws if the revision cannot be read. What is wrong with its content for this cluster is returned. */
   async for(candidate: Candidate, cluster: ManagedCluster, signal?: AbortSignal): Promise<Rendering | Problem> {
-    const known = this.#known.get(candidate) ?? new Map<string, Rendering | Problem>();
+    const known = this.#known.get(candidate) ?? { renderings: new Map(), overrides: overridesIn(candidate.recipe) };
     this.#known.set(candidate, known);
     const { name } = cluster.metadata;
-    const entries = candidate.recipe.subscription?.spec.overrides ?? [];
-    const overridesOf = (target: string): string =>
-      toJson(entries.find(({ clusterName }) => [anyCluster, target].includes(clusterName))?.clusterOverrides ?? []);
+    const overridesOf = (target: string): string | undefined => known.overrides.get(target) ?? known.overrides.get(anyCluster);
     const kubeVersion = dependsOnCluster(candidate.rendering) ? versionOf(cluster) : undefined;
     if (!kubeVersion && overridesOf(name) === overridesOf(anyCluster)) return candidate.rendering;
 
     const input = `${kubeVersion} ${overridesOf(name)}`;
     const rendering =
-      known.get(input) ?? (await this.#render(candidate, { ...candidate.recipe, cluster: name, kubeVersion }, signal));
-    known.set(input, rendering);
+      known.renderings.get(input) ?? (await this.#render(candidate, { ...candidate.recipe, cluster: name, kubeVersion }, signal));
+    known.renderings.set(input, rendering);
     return rendering;
   }
 
@@ -50,6 +48,14 @@ export class Variants {
       return problem;
     }
   }
+}
+
+/** As text, by cluster. Only the first entry that names a cluster, or all of them, counts. */
+function overridesIn({ subscription }: Recipe): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const { clusterName, clusterOverrides } of subscription?.spec.overrides ?? [])
+    if (!found.has(anyCluster) && !found.has(clusterName)) found.set(clusterName, toJson(clusterOverrides));
+  return found;
 }
 
 /** The cluster itself reports this, and it goes on Helm's command line. */

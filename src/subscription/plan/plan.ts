@@ -54,8 +54,8 @@ export function hasErrors({ error, groups }: Plan): boolean {
   return Boolean(error) || groups.some((group) => group.error || group.changes.some(({ action }) => action === "fail"));
 }
 
-export function hasChanges({ groups }: Plan): boolean {
-  return groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"));
+export function hasChanges({ groups, hooks }: Plan): boolean {
+  return hooks !== undefined || groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"));
 }
 
 /** An inventory's entries have more fields than the identity. */

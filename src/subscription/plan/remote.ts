@@ -13,7 +13,7 @@ import { reasonToHoldClusters } from "../fleet/departures.ts";
 import { otherLines } from "../fleet/outcome.ts";
 import { renew } from "../fleet/rollout.ts";
 import { rolloutSettingsOf } from "../fleet/rollout-settings.ts";
-import type { Gap, Site } from "../fleet/sites.ts";
+import { type Gap, type Site, withApprovals } from "../fleet/sites.ts";
 import { stagesOf } from "../fleet/stages.ts";
 import type { Ground, Prospect } from "../fleet/surveyor.ts";
 import { fieldDiffs } from "./field-diffs.ts";
@@ -31,12 +31,12 @@ export function planRemote(
   const { selection, shipped } = ground;
   const rollout = prospect && renew(record.rollout, { ...prospect, refresh: record.rollout?.refresh }, 0);
   const isApproved = prospect !== undefined && approves(subscription, prospect.revision);
-  const loss = isApproved ? undefined : reasonToHoldClusters(selection.leaving.length, record.served ?? 0);
+  const loss = isApproved ? undefined : reasonToHoldClusters(selection.leaving, record);
   const effects: Effect[] = [
-    ...(prospect?.sites ?? []).map((site) => effectOn(site, isApproved || rollout?.approved === true)),
+    ...withApprovals(prospect?.sites ?? [], rollout?.approved).map((site) => effectOn(site, isApproved)),
     ...selection.leaving.map((cluster) => ({
       cluster,
-      note: "no longer chosen",
+      note: "no longer chosen; what another Subscription declares there stays",
       changes: (shipped.get(cluster) ?? []).flatMap(({ parcels }) =>
         [...parcels.values()].flatMap((parcel) => removalOf(parcel, loss)),
       ),
@@ -115,7 +115,7 @@ function writeOf(change: Change, { consignment, conflicts }: Gap): PlannedChange
 
 function removalOf(parcel: Parcel, hold: string | undefined): PlannedChange[] {
   if (parcel.isImplied) return [];
-  if (parcel.isOrphaned) return [kept(parcel, `kept, as it is marked ${annotations.doNotDelete}`)];
+  if (parcel.isOrphaned) return [kept(parcel, `kept, as it is or holds an object marked ${annotations.doNotDelete}`)];
   return [{ action: hold ? "hold" : "delete", object: parcel.ref, message: hold }];
 }
 

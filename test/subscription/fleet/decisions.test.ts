@@ -5,13 +5,14 @@ import { Problem } from "../../../src/api/problem.ts";
 import { compileSelector, parseSelector } from "../../../src/api/selector.ts";
 import { standingsIn } from "../../../src/api/subscription-report.ts";
 import { placementChoice } from "../../../src/subscription/fleet/choices.ts";
-import { Departures, settleTime } from "../../../src/subscription/fleet/departures.ts";
+import { reasonToHoldClusters, recount, Settling, settleTime, withDeparted } from "../../../src/subscription/fleet/departures.ts";
 import { reportOf } from "../../../src/subscription/fleet/report.ts";
 import { progressOf, renew } from "../../../src/subscription/fleet/rollout.ts";
 import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout-settings.ts";
 import { select } from "../../../src/subscription/fleet/selection.ts";
 import { stagesOf } from "../../../src/subscription/fleet/stages.ts";
 import { substitute } from "../../../src/subscription/fleet/substitute.ts";
+import { previousGood } from "../../../src/subscription/history.ts";
 import { fieldDiffs } from "../../../src/subscription/plan/field-diffs.ts";
 import { configMap, deployment, subscription } from "../../support/manifests.ts";
 
@@ -71,32 +72,43 @@ describe("a cluster that has works and is not in the decisions", () => {
 });
 
 describe("departures", () => {
-  test("one waits for others to follow, and then goes", () => {
-    const departures = new Departures();
-    expect(departures.judge(["a"], new Set(), 3, now)).toEqual({ due: [], wakeAt: now + settleTime });
-    expect(departures.judge(["a"], new Set(), 3, now + settleTime).due).toEqual(["a"]);
+  test("each change among the leaving starts the wait afresh", () => {
+    const settling = new Settling();
+    const times = [[["a"], 0], [["a"], 1000], [["a", "b"], 2000]].map(([leaving, later]) => settling.dueAt(leaving, now + later));
+    expect(times).toEqual([now + settleTime, now + settleTime, now + 2000 + settleTime]);
   });
 
-  test("at any pace within a minute, no more than half go unasked", () => {
+  test("when clusters leave less than a minute apart, no more than half go unasked, however long the rest are held", () => {
     fc.assert(
-      fc.property(fc.array(fc.nat(6000), { minLength: 1, maxLength: 10 }), (pauses) => {
-        const departures = new Departures();
-        let [time, gone, leaving] = [now, 0, []];
-        for (const [index, pause] of pauses.entries()) {
-          leaving.push(`c${index}`);
-          for (const step of [0, pause]) {
-            time += step;
-            const { due } = departures.judge(leaving, new Set(), pauses.length, time);
-            for (const name of due) departures.record(name, time);
-            gone += due.length;
-            leaving = leaving.filter((name) => !due.includes(name));
-          }
+      fc.property(fc.array(fc.nat(59_000), { minLength: 1, maxLength: 10 }), (pauses) => {
+        const staying = new Set(pauses.map((_, index) => `c${index}`));
+        let [time, gone, leaving, record] = [now, 0, [], recount({}, [], staying, now)];
+        const reconcile = () => {
+          record = { ...record, ...recount(record, leaving, staying, time) };
+          if (leaving.length === 0 || reasonToHoldClusters(leaving, record)) return;
+          record = { ...record, ...withDeparted(record, leaving, time) };
+          gone += leaving.splice(0).length;
+        };
+        for (const [index, pause] of [...pauses, 3_600_000].entries()) {
+          time += pause;
+          reconcile();
+          if (staying.delete(`c${index}`)) leaving.push(`c${index}`);
+          reconcile();
         }
-        expect(gone * 2).toBeLessThanOrEqual(pauses.length);
+        expect(gone).toBe(Math.floor(pauses.length / 2));
       }),
       { seed: 6 },
     );
   });
+});
+
+test.each([
+  ["bad", "c"],
+  ["c", "b"],
+  ["b", "a"],
+  ["a", undefined],
+])("with the history c, b, a, a rollback from %s goes to %s", (attemptedRevision, expected) => {
+  expect(previousGood({ history: [..."cba"].map((revision) => ({ revision })), attemptedRevision })?.revision).toBe(expected);
 });
 
 describe("stages", () => {
@@ -166,6 +178,7 @@ describe("a cluster's progress", () => {
     ["broken before it", { gap: failing, stamp: { ...stamp, wasFailing: true } }, "running"],
     ["silent before its turn", { gap: gap({ changes: [{}] }), isAway: true }, "away"],
     ["silent since it was last healthy on this one", { gap: gap(), stamp, isAway: true }, "running"],
+    ["with an override that cannot be rendered", { problem: new Problem("RenderFailed", "") }, "failed"],
     ["lacking a value", { problem: new Problem("SubstitutionFailed", "") }, "away"],
   ])("%s", (_title, site, state) => {
     expect(progressOf(site, "all", { record, settings: settings({ soak: "0s" }), activeSince: 0, now }).state).toBe(

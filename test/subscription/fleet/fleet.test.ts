@@ -157,6 +157,7 @@ describe("a rollout", () => {
       annotations: own({ "rollout-stages": "groups", "rollout-concurrency": "1", substitute: "true" }),
     });
     await subject.ready();
+    const first = (await subject.status()).revision;
     await label("east", "fate=failing");
     await subject.push(web("example/${cluster.labels.fate:-fine}"));
     expect(await subject.notReady("RolloutHalted")).toContain("stage group-1: east");
@@ -169,7 +170,17 @@ describe("a rollout", () => {
     const revision = await subject.repository.commit(web("example/mended"));
     await subject.refresh();
     await subject.ready(revision);
-    expect((await subject.fleetsync("rollback", "app")).stdout).toContain("is pinned");
+    const override = (clusterName) => ({ clusterName, clusterOverrides: [{ path: "spec.replicas", value: 2 }] });
+    const setOverrides = (...clusters) =>
+      subject.kubectl("patch", "appsub", "app", "--type=merge", "-p", JSON.stringify({ spec: { overrides: clusters.map(override) } }));
+    await setOverrides("north");
+    await subject.status({ observedGeneration: 2, rollout: { phase: "Complete" }, clusters: { healthy: 3 } });
+    await subject.annotate("fleetsync.io/rollout-soak=1h");
+    await setOverrides("north", "east");
+    await subject.status({ observedGeneration: 3, rollout: { phase: "Soaking", stage: "first" } });
+    await subject.annotate("fleetsync.io/rollout-soak-");
+    await subject.status({ rollout: { phase: "Complete" } });
+    expect((await subject.fleetsync("rollback", "app", "--to", first)).stdout).toContain("is pinned");
     await eventually(async () => expect(await imageOn(subject, "north")).toBe("example/app"));
   });
 });
@@ -349,11 +360,33 @@ describe("delivery", () => {
     await subject.gone("east", "ConfigMap", "c0");
     await label("north", `${key}-`);
     expect(await subject.notReady("DeletionsHeld")).toContain("2 of 3 clusters is more than half");
+    await world.restartHub();
+    expect((await subject.refresh()).heldDeletions.count).toBe(1);
     expect(await subject.on("north", "ConfigMap", "c0")).toBeDefined();
     await subject.fleetsync("approve", "app");
     await subject.gone("north", "ConfigMap", "c0");
     await subject.ready();
     expect(await subject.on("west", "ConfigMap", "c0")).toBeDefined();
+  });
+
+  test("keeps the objects of a cluster that passes from one Subscription to another, and plans for each alone", async () => {
+    const key = world.unique("stage");
+    await Promise.all([label("east", `${key}=test`), label("north", `${key}=test`), label("west", `${key}=live`)]);
+    const at = (stage) => ({ clusterSelector: { matchLabels: { [key]: stage } } });
+    const subject = await app({ ...configMapFiles(2), ...configMapFiles(2, "live") }, { trusted: true, to: at("test") });
+    const live = await app({}, { sibling: subject, name: "live", path: "live", to: at("live") });
+    await Promise.all([subject.ready(), live.ready()]);
+    subject.repository.write({ "app/c1.yaml": null });
+    expect((await subject.fleetsync("plan", "app", "--dir", subject.repository.path)).stdout).toContain("2 to delete");
+
+    const { uid } = (await subject.on("east", "ConfigMap", "c0")).metadata;
+    await live.pause();
+    await label("east", `${key}=live`);
+    await subject.status({ notices: [expect.stringContaining("east keeps its objects for now")] });
+    await live.pause(false);
+    await eventually(async () => expect(await subject.works("east")).toEqual([]));
+    await live.status({ clusters: { healthy: 2 } });
+    expect((await subject.on("east", "ConfigMap", "c0")).metadata.uid).toBe(uid);
   });
 
   test("confines a tenant to bound clusters, its namespace and its account's rights", async () => {
@@ -380,6 +413,10 @@ describe("delivery", () => {
     await subject.annotate("fleetsync.io/service-account=deployer");
     await subject.push({ "app/more.yaml": null });
     expect(await subject.notReady("ApplyFailed")).toContain(`${subject.namespace}:deployer may not`);
+    await subject.annotate("fleetsync.io/service-account-");
+    await subject.push({ "app/c.yaml": yaml(configMap("c", { key: "confined again" })) });
+    await eventually(async () => expect(JSON.stringify(await subject.works("east"))).toContain("confined again"));
+    expect((await subject.works("east"))[0].spec.executor.subject.serviceAccount.name).toBe("deployer");
     expect(await subject.on("east", "ConfigMap", "c", "kube-system")).toBeUndefined();
   });
 
