@@ -48,7 +48,10 @@ const fleet = z.object({
   rollout: rollout.optional(),
   good: z.string().optional().describe("The source of the last revision whose rollout completed."),
   served: z.int().optional().describe("How many clusters had works when none was leaving."),
-  departed: z.object({ clusters: z.array(z.string()), at: z.int() }).optional().describe("Those that lost their works lately, and when the last did."),
+  departed: z
+    .object({ clusters: z.array(z.string()), at: z.int() })
+    .optional()
+    .describe("Those that lost their works lately, and when the last did."),
   hooks: hooks.optional(),
 });
 

@@ -51,12 +51,15 @@ async function applyStage(
   outcomes: Outcome[],
 ): Promise<void> {
   const verdicts = new Map<Declared, Verdict>();
+  const isChange = (object: Declared): boolean => pass.inventory.get(object.key)?.digest !== object.digest;
+  const byNeed = groupBy(objects, isChange);
   const applyOne = async (object: Declared): Promise<void> => {
     // A gate holds back changes only: what is already applied is still kept from drifting.
-    const isChange = pass.inventory.get(object.key)?.digest !== object.digest;
-    verdicts.set(object, gate && isChange ? gate : await converge(pass, object));
+    verdicts.set(object, gate && isChange(object) ? gate : await converge(pass, object));
   };
-  await forEachConcurrently(objects, writeConcurrency, applyOne, pass.signal);
+  // Changes first, so that they do not wait for a look at everything else.
+  for (const need of [true, false])
+    await forEachConcurrently(byNeed.get(need) ?? [], writeConcurrency, applyOne, pass.signal);
   pass.signal.throwIfAborted();
   for (const object of objects) {
     const { ref, key, origin, body } = object;

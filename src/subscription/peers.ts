@@ -74,7 +74,10 @@ export class Peers {
   }
 
   /** As `successors`, for managed clusters: the peers that may want some of these objects, with the reason by `refKey`. */
-  async heirsOnFleet(leaver: Member, refs: readonly ObjectRef[]): Promise<{ peer: Member; reasons: Map<string, string> }[]> {
+  async heirsOnFleet(
+    leaver: Member,
+    refs: readonly ObjectRef[],
+  ): Promise<{ peer: Member; reasons: Map<string, string> }[]> {
     // A deletion of the Subscription itself must not wait for a peer that may never act.
     const isDeleted = leaver.subscription.metadata.deletionTimestamp !== undefined;
     const isEligible = (peer: Member): boolean =>

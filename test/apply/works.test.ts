@@ -141,7 +141,13 @@ test("a Namespace or CRD that holds a protected object is orphaned too", () => {
   const metadata = { name: "w", annotations: { [`${ocm}/do-not-delete`]: "true" } };
   const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
   const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata };
-  const { parcels } = consign(namespace("team"), namespace("other"), crd("example.com", "Widget"), crd("example.com", "Gadget"), widget);
+  const { parcels } = consign(
+    namespace("team"),
+    namespace("other"),
+    crd("example.com", "Widget"),
+    crd("example.com", "Gadget"),
+    widget,
+  );
   const { orphaningRules } = specOf([...parcels.values()], undefined).deleteOption.selectivelyOrphans;
   expect(orphaningRules.map(({ name }) => name)).toEqual(["team", "widgets.example.com", "w"]);
 });
@@ -154,7 +160,8 @@ test("a rejected copy does not let the old work go, and takes the fix", () => {
     parcels: new Map([[parcel.key, parcel]]),
     troubles: new Map([[parcel.key, { state: "Rejected" }]]),
   }));
-  const step = (target) => advance(parts, target, compare(parts, target), { withheld: new Set(), removable: new Set() });
+  const step = (target) =>
+    advance(parts, target, compare(parts, target), { withheld: new Set(), removable: new Set() });
   expect(step(bad).size).toBe(0);
   expect([...step(wanted)]).toMatchObject([[1, [{ body: { data: { v: "good" } } }]]]);
 });
@@ -206,7 +213,8 @@ describe("a stored work of format 1", () => {
   test("counts as edited only if another writer has changed it, and as unreadable if that broke it", () => {
     const managedFields = [{ manager: "restore", fieldsV1: { "f:spec": { "f:workload": { "f:manifests": {} } } } }];
     const { manifests } = work.spec.workload;
-    const written = (list) => read({ ...work, metadata: { ...work.metadata, managedFields }, spec: { workload: { manifests: list } } });
+    const written = (list) =>
+      read({ ...work, metadata: { ...work.metadata, managedFields }, spec: { workload: { manifests: list } } });
     expect(written(manifests).isEdited).toBe(false);
     expect(written(manifests.slice(1)).isEdited).toBe(true);
     expect(written([{ kind: "Broken" }])).toMatchObject({ owner: "team/app", label: undefined });

@@ -77,17 +77,23 @@ export function merged({ wanted, shipped }: Change): Parcel {
 
 /** An object leaves its old part only when a later part has applied it. */
 function finishMoves(parts: readonly Part[], { changes, leftovers }: Comparison): Layout {
-  const isCopy = (part: Part, key: string): boolean => parts.some((old) => indexOf(old) < indexOf(part) && old.parcels.has(key));
+  const isCopy = (part: Part, key: string): boolean =>
+    parts.some((old) => indexOf(old) < indexOf(part) && old.parcels.has(key));
   const isStuck = (part: Part, key: string): boolean => isCopy(part, key) && troubleIn(part, key)?.state === "Rejected";
   const hasArrived = (part: Part, key: string): boolean =>
     parts.some((later) => indexOf(later) > indexOf(part) && later.parcels.has(key) && isApplied(troubleIn(later, key)));
-  const isGivenUp = (part: Part, key: string): boolean => isStuck(part, key) && leftovers.some((each) => each.key === key);
+  const isGivenUp = (part: Part, key: string): boolean =>
+    isStuck(part, key) && leftovers.some((each) => each.key === key);
   const layout = without(parts, (part, key) => hasArrived(part, key) || isGivenUp(part, key));
   if (layout.size > 0) return layout;
 
   // A rejected object may be live all the same, in an older version. What mends it goes into the copy.
   for (const part of parts) {
-    const fixes = new Map(changes.flatMap((each) => (each.shipped && isStuck(part, each.shipped.key) ? [[each.shipped.key, merged(each)]] : [])));
+    const fixes = new Map(
+      changes.flatMap((each) =>
+        each.shipped && isStuck(part, each.shipped.key) ? [[each.shipped.key, merged(each)]] : [],
+      ),
+    );
     const next = Array.from(part.parcels.values(), (parcel) => fixes.get(parcel.key) ?? parcel);
     if (fixes.size > 0 && overflowOf(next).length === 0) layout.set(indexOf(part), next);
   }

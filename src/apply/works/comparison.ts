@@ -60,6 +60,8 @@ export function compare(parts: readonly Part[], consignment: Consignment): Compa
     troubles,
     size,
     isMoving: carried > shipped.size + leftovers.size,
-    changesExecutor: staying.some(({ executor, parcels }) => executor?.name !== consignment.executorFor(parcels.values(), staying)?.name),
+    changesExecutor: staying.some(
+      ({ executor, parcels }) => executor?.name !== consignment.executorFor(parcels.values(), staying)?.name,
+    ),
   };
 }

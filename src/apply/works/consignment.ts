@@ -1,10 +1,10 @@
+import { withValueAt } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
 import { groupKind, type KubeObject, type ObjectRef, refKey, refOf, splitApiVersion } from "../../api/object.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
 import { describeOrigin, type Manifest, type Origin } from "../../manifest/manifest.ts";
-import { checkedBodyOf, waveOf } from "../declaration.ts";
-import { withValueAt } from "../../api/field-path.ts";
 import { isContainer } from "../containers.ts";
+import { checkedBodyOf, waveOf } from "../declaration.ts";
 import { definesKind, isCrd, isNamespace } from "../kind-rules.ts";
 import { partLimits } from "./packing.ts";
 import { impliedNamespace, type Parcel, shelterPath, wrap } from "./parcel.ts";
@@ -92,7 +92,8 @@ export class Consignment {
     for (const { key, ref, body, kind, isOrphaned } of kept.length > 0 ? parcels : []) {
       const holds = (other: Parcel): boolean =>
         isNamespace(ref) ? other.ref.namespace === ref.name : isCrd(ref) && definesKind(body, other.ref);
-      if (!isOrphaned && isContainer(ref) && kept.some(holds)) this.parcels.set(key, wrap(withValueAt(body, shelterPath, "true"), kind));
+      if (!isOrphaned && isContainer(ref) && kept.some(holds))
+        this.parcels.set(key, wrap(withValueAt(body, shelterPath, "true"), kind));
     }
   }
 

@@ -71,7 +71,10 @@ export class Shipments {
   /** Another owner's work that has a claim on this object. One whose account is refused it has none. */
   rivalFor(address: Address, key: string): Part | undefined {
     return this.beside(address).find(
-      (part) => !part.isDeleting && part.parcels.get(key)?.isImplied === false && !(part.executor && troubleIn(part, key)?.state === "Rejected"),
+      (part) =>
+        !part.isDeleting &&
+        part.parcels.get(key)?.isImplied === false &&
+        !(part.executor && troubleIn(part, key)?.state === "Rejected"),
     );
   }
 

@@ -14,16 +14,18 @@ export class CommitTrees {
     this.#read = read;
   }
 
+  async list(tree: string): Promise<TreeEntry[]> {
+    const entries = this.#folders.get(tree) ?? parseTree(await this.#read(tree));
+    this.#folders.set(tree, entries);
+    return entries;
+  }
+
   async open(commit: string): Promise<Snapshot> {
     const object = await this.#read(commit);
     return {
       committedAt: timeOfCommit(object),
       root: { name: "", type: "folder", id: treeOfCommit(object) },
-      list: async ({ id }) => {
-        const entries = this.#folders.get(id) ?? parseTree(await this.#read(id));
-        this.#folders.set(id, entries);
-        return entries;
-      },
+      list: ({ id }) => this.list(id),
       read: async ({ id }, limit) => {
         const { data } = await this.#read(id);
         return data.length > limit ? undefined : data;

@@ -6,8 +6,9 @@ import { pipeline } from "node:stream/promises";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
 import { bounded } from "../network/limits.ts";
+import { CommitTrees } from "./commit-trees.ts";
 import { gitLimits, overLimit } from "./limits.ts";
-import { type GitObject, type ObjectType, parseTree, treeOfCommit } from "./objects.ts";
+import { type GitObject, type ObjectType, treeOfCommit } from "./objects.ts";
 import { encodePack, PackFile } from "./pack-file.ts";
 import { PackSet } from "./pack-set.ts";
 
@@ -18,6 +19,7 @@ const commitsOffered = 8;
 /** One repository's fetched objects, as packs in a folder that may be lost at any time. Calls that write must not overlap. */
 export class ObjectCache {
   readonly #folder: string;
+  readonly trees = new CommitTrees((id) => this.read(id));
   #packs = new PackSet();
   /** Commits and trees of which everything is known to be present. */
   #whole = new Set<string>();
@@ -116,7 +118,7 @@ export class ObjectCache {
       if (known.has(tree) || found.has(tree)) continue;
       if (!this.#packs.has(tree)) return false;
       found.add(tree);
-      for (const { type, id } of parseTree(this.read(tree))) {
+      for (const { type, id } of await this.trees.list(tree)) {
         if (type === "folder") trees.push(id);
         else if (type === "submodule") continue;
         else if (!this.#packs.has(id)) return false;

@@ -3,7 +3,6 @@ import { messageOf, Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { type Catalog, cannotRead, type InUse, type Snapshot, type Source } from "../source.ts";
-import { CommitTrees } from "./commit-trees.ts";
 import { corrupt } from "./limits.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { missingCommit, UploadPackClient } from "./protocol.ts";
@@ -17,7 +16,6 @@ export class RemoteRepository implements Source {
   readonly #folder: string;
   readonly #meterFetch: Meter;
   readonly #cache: ObjectCache;
-  readonly #trees = new CommitTrees((id) => this.#cache.read(id));
   readonly #turn = new Semaphore(1);
   readonly #fetches = new Map<string, Promise<void>>();
   #isLoaded = false;
@@ -43,7 +41,7 @@ export class RemoteRepository implements Source {
       this.#fetches.set(commit, fetch);
       await fetch.catch((error: unknown) => this.#fail(error));
     }
-    return this.#trees.open(commit);
+    return this.#cache.trees.open(commit);
   }
 
   async close(discard: boolean): Promise<void> {

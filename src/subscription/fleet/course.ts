@@ -53,8 +53,7 @@ export class Course {
     const stages = this.#stages instanceof Problem ? undefined : this.#stages;
     this.#stageOf = new Map(stages?.flatMap(({ name, clusters }) => clusters.map((cluster) => [cluster, name])));
     const sites = this.#sites();
-    this.isStalled =
-      !mayPrune && sites.some(({ gap }) => gap && removableIn(gap).length > 0);
+    this.isStalled = !mayPrune && sites.some(({ gap }) => gap && removableIn(gap).length > 0);
     const isMoving = record.phase === "Progressing" && mayProceed && !this.isStalled;
     // Decisions that are being rewritten may lack the canaries.
     const isStaged = settings && stages && (selection.isComplete || !settings.byGroups);
@@ -62,9 +61,7 @@ export class Course {
     this.#step = stepped?.step;
     this.#starting = new Set(stepped?.step.start);
 
-    const isFinished = settings
-      ? stepped?.step.phase === "complete"
-      : this.isHealthy;
+    const isFinished = settings ? stepped?.step.phase === "complete" : this.isHealthy;
     if (isMoving && isFinished && sites.some((site) => isDone(site)))
       this.record = { ...record, phase: "Complete", healthySince: {} };
     else if (stepped?.step.phase === "halted") this.record = this.#halt(stepped.step);
@@ -110,9 +107,7 @@ export class Course {
   }
 
   lines(): Line[] {
-    return this.#sites().map((site) =>
-      this.#lineOf(site, this.#situation.mayProceed && this.#isDue(site)),
-    );
+    return this.#sites().map((site) => this.#lineOf(site, this.#situation.mayProceed && this.#isDue(site)));
   }
 
   status(): SubscriptionState["rollout"] {
@@ -189,8 +184,7 @@ export class Course {
     const { id, phase } = this.record;
     const { gap } = site;
     const mustStamp = this.#starting.has(site.name);
-    if (!gap || site.isKept || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap)))
-      return [];
+    if (!gap || site.isKept || !this.#isDue(site) || !(mustStamp || site.problem || hasWork(gap))) return [];
     const errand: Errand = {
       rollout: id,
       revision: prospect.revision,

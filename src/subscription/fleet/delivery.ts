@@ -80,7 +80,8 @@ export class FleetDelivery {
     const behind =
       sites.filter(({ gap }) => gap && (hasWork(gap) || gap.hold)).length + ground.selection.leaving.length;
     const isStaged = rolloutSettingsOf(this.#member.subscription) !== undefined;
-    const isUnfinished = (isStaged && record.rollout?.phase !== "Complete") || (record.hooks?.finished ?? 0) < hooks.length;
+    const isUnfinished =
+      (isStaged && record.rollout?.phase !== "Complete") || (record.hooks?.finished ?? 0) < hooks.length;
     const unfinished = `the rollout of ${shortRevision(revision)} ${record.rollout?.cause ?? "or its hooks have not finished"}`;
     const backlog = `${shortRevision(revision)} waits with changes for ${count(behind, "cluster")}`;
     return {

@@ -17,7 +17,12 @@ export function reasonToHoldClusters(leaving: readonly string[], { served = 0, d
 }
 
 /** `staying` are the clusters that have works and are wanted. While any is leaving, time forgets nothing. */
-export function recount({ served, departed }: Tally, leaving: readonly string[], staying: ReadonlySet<string>, now: number): Tally {
+export function recount(
+  { served, departed }: Tally,
+  leaving: readonly string[],
+  staying: ReadonlySet<string>,
+  now: number,
+): Tally {
   const clusters = departed?.clusters.filter((name) => !staying.has(name)) ?? [];
   const isRemembered = departed && clusters.length > 0 && (leaving.length > 0 || now < forgottenAt(departed));
   if (isRemembered) return { served, departed: { ...departed, clusters } };

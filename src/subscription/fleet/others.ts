@@ -43,7 +43,9 @@ export class Others {
 
   async heirs(refs: readonly ObjectRef[]): Promise<HeirOf> {
     const found = refs.length > 0 ? await this.#peers.heirsOnFleet(this.#member, refs) : [];
-    const heirs = await Promise.all(found.map(async ({ peer, reasons }) => ({ reasons, has: await this.#clustersOf(peer, false) })));
+    const heirs = await Promise.all(
+      found.map(async ({ peer, reasons }) => ({ reasons, has: await this.#clustersOf(peer, false) })),
+    );
     return (cluster, key) => heirs.find(({ reasons, has }) => reasons.has(key) && has(cluster))?.reasons.get(key);
   }
 

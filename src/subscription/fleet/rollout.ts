@@ -53,7 +53,9 @@ export function progressOf(site: Site, stage: string, { record, settings, active
   };
   // A cluster that falls silent after receiving a revision may have been broken by it.
   if (site.isAway) return started ? running : { state: "away" };
-  const isRefused = gap ? gap.conflicts.size + gap.consignment.refusals.length > 0 : site.problem?.reason !== "SubstitutionFailed";
+  const isRefused = gap
+    ? gap.conflicts.size + gap.consignment.refusals.length > 0
+    : site.problem?.reason !== "SubstitutionFailed";
   if (isRefused && !site.isKept) return { state: "failed" };
   if (!gap || site.problem || site.isKept) return { state: "away" };
   if (isDone(site)) return { state: "succeeded", at: record.healthySince[stage] ?? now };

@@ -43,7 +43,9 @@ export class Round {
     const { candidate, inventory } = this.#request;
     const ground = await this.#delivery.surveyor.ground();
     const { selection, shipped } = ground;
-    const staying = [...selection.selected, ...selection.kept].map(({ metadata }) => metadata.name).filter((name) => shipped.has(name));
+    const staying = [...selection.selected, ...selection.kept]
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => shipped.has(name));
     const now = this.#context.cluster.clock.now();
     if (selection.isComplete) this.#update(recount(this.#record, selection.leaving, new Set(staying), now));
     const { sites = [], mayDepart = true, ...served } = candidate ? await this.#serve(candidate, ground) : {};
@@ -52,18 +54,31 @@ export class Round {
     await inventory.save();
 
     const { departed } = this.#record;
-    const times = [served.wakeAt, parting.wakeAt, selection.wakeAt, departed && forgottenAt(departed), this.#delivery.courier.nextRetry()];
-    const wakeAt = Math.min(...times.filter((time) => time !== undefined && time > now) as number[]);
-    const awaited = Array.from(parting.awaited ?? [], ([cluster, why]) => `${cluster} keeps its objects for now: ${why}`);
+    const times = [
+      served.wakeAt,
+      parting.wakeAt,
+      selection.wakeAt,
+      departed && forgottenAt(departed),
+      this.#delivery.courier.nextRetry(),
+    ];
+    const wakeAt = Math.min(...(times.filter((time) => time !== undefined && time > now) as number[]));
+    const awaited = Array.from(
+      parting.awaited ?? [],
+      ([cluster, why]) => `${cluster} keeps its objects for now: ${why}`,
+    );
     return {
       ...served,
-      lines: [...(served.lines ?? []), ...otherLines(selection, shipped, this.#member.subscription.metadata.namespace ?? "")],
+      lines: [
+        ...(served.lines ?? []),
+        ...otherLines(selection, shipped, this.#member.subscription.metadata.namespace ?? ""),
+      ],
       obstacle: served.obstacle ?? placementFault(selection.fault),
       held: heldIn(sites, { clusters: selection.leaving, why: parting.hold }, shipped),
       hooks: this.#record.hooks,
       notices: [...noticesIn(sites), ...awaited, ...(served.notices ?? [])],
       usedApproval: this.#usedApproval,
-      waitsOnOthers: awaited.length > 0 || sites.some(({ gap }) => gap && (gap.conflicts.size + gap.awaited.size > 0 || gap.hold)),
+      waitsOnOthers:
+        awaited.length > 0 || sites.some(({ gap }) => gap && (gap.conflicts.size + gap.awaited.size > 0 || gap.hold)),
       wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined,
     };
   }
@@ -122,7 +137,9 @@ export class Round {
       rollout: course.status(),
       objects: candidate.rendering.manifests.map(({ object }) => object),
       proven: isProven ? newest.content : undefined,
-      notices: newest.guessedKinds.map((kind) => `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`),
+      notices: newest.guessedKinds.map(
+        (kind) => `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`,
+      ),
       wakeAt: course.wakeAt,
       mayDepart: !prehook,
     };

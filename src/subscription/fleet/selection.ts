@@ -82,7 +82,9 @@ export function select(situation: Situation): Selection {
   for (const cluster of selected) if (!isAway(cluster)) seenChosen.set(cluster.metadata.name, availableSince(cluster));
 
   // Even before it has works, an unreachable canary must hold its place in the stages.
-  const expected = [...clusters.values()].filter((each) => choice.scheduling?.takesAll && isAway(each) && choice.scheduling.fits(each) && isInReach(each));
+  const expected = [...clusters.values()].filter(
+    (each) => choice.scheduling?.takesAll && isAway(each) && choice.scheduling.fits(each) && isInReach(each),
+  );
   const others = [...new Set([...served, ...expected.map(({ metadata }) => metadata.name)])]
     .sort()
     .flatMap(present)

@@ -1,3 +1,4 @@
+import { digestOf } from "../../api/json.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
@@ -7,7 +8,6 @@ import type { Consignment } from "../../apply/works/consignment.ts";
 import type { Parcel } from "../../apply/works/parcel.ts";
 import { newestStamp, type Part, type Stamp } from "../../apply/works/part.ts";
 import type { Shipped } from "../../apply/works/shipments.ts";
-import { digestOf } from "../../api/json.ts";
 import type { HeirOf, Others } from "./others.ts";
 import { isAway, type Selection } from "./selection.ts";
 import type { Targets } from "./targets.ts";
@@ -75,7 +75,9 @@ export async function surveySites(survey: Survey): Promise<Site[]> {
   });
   const leftovers = new Map(compared.flatMap(({ found }) => found?.leftovers ?? []).map(({ key, ref }) => [key, ref]));
   const heirOf = await others.heirs([...leftovers.values()]);
-  const rivals = compared.flatMap(({ site, found }) => newcomersIn(found).flatMap(({ key }) => others.rivalFor(site.name, key) ?? []));
+  const rivals = compared.flatMap(({ site, found }) =>
+    newcomersIn(found).flatMap(({ key }) => others.rivalFor(site.name, key) ?? []),
+  );
   const insists = await others.insistence(rivals);
   return compared.map(({ site, consignment, found }) =>
     found ? { ...site, gap: gapOf(site, consignment, found, { ...survey, heirOf, insists }) } : site,
@@ -83,7 +85,9 @@ export async function surveySites(survey: Survey): Promise<Site[]> {
 }
 
 function newcomersIn(found: Comparison | undefined): Parcel[] {
-  return (found?.changes ?? []).flatMap(({ wanted, shipped }) => (wanted.isImplied || shipped?.isImplied === false ? [] : [wanted]));
+  return (found?.changes ?? []).flatMap(({ wanted, shipped }) =>
+    wanted.isImplied || shipped?.isImplied === false ? [] : [wanted],
+  );
 }
 
 function unreadable(parts: readonly Part[]): Problem | undefined {
@@ -114,7 +118,8 @@ function gapOf(
   for (const { key, ref } of newcomersIn(found)) {
     const rival = others.rivalFor(name, key);
     if (!rival) unclaimed.push(key);
-    else if (insists(rival, ref)) conflicts.set(key, `it belongs to Subscription ${rival.owner}; remove it from one of the two`);
+    else if (insists(rival, ref))
+      conflicts.set(key, `it belongs to Subscription ${rival.owner}; remove it from one of the two`);
   }
 
   const deletions: Parcel[] = [];
@@ -142,7 +147,9 @@ export function holdIdOf({ deletions }: Gap): string {
 /** The sites, less the holds that have been approved. */
 export function withApprovals(sites: readonly Site[], approved: readonly string[] = []): Site[] {
   const ids = new Set(approved);
-  return sites.map((site) => (site.gap?.hold && ids.has(holdIdOf(site.gap)) ? { ...site, gap: { ...site.gap, hold: undefined } } : site));
+  return sites.map((site) =>
+    site.gap?.hold && ids.has(holdIdOf(site.gap)) ? { ...site, gap: { ...site.gap, hold: undefined } } : site,
+  );
 }
 
 /** The leftovers that may leave the works. */

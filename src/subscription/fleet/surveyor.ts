@@ -1,5 +1,7 @@
 import { digestOf } from "../../api/json.ts";
+import { describeRef } from "../../api/object.ts";
 import type { PruneLimit } from "../../apply/prune-guard.ts";
+import type { Parcel } from "../../apply/works/parcel.ts";
 import type { Shipped } from "../../apply/works/shipments.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { keyOf, type Member } from "../member.ts";
@@ -8,8 +10,6 @@ import type { Candidate } from "../tracker.ts";
 import type { Rights } from "../trust.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hook-jobs.ts";
-import { describeRef } from "../../api/object.ts";
-import type { Parcel } from "../../apply/works/parcel.ts";
 import { Others } from "./others.ts";
 import { type Selection, select } from "./selection.ts";
 import { type Site, surveySites } from "./sites.ts";
@@ -101,11 +101,17 @@ export class Surveyor {
   /** Of the given clusters, those whose works carry an object that another Subscription is about to take, and why. */
   async awaitedOn(clusters: readonly string[], shipped: Shipped): Promise<Map<string, string>> {
     const parcelsOn = (cluster: string): Parcel[] =>
-      (shipped.get(cluster) ?? []).flatMap(({ parcels }) => [...parcels.values()]).filter(({ isOrphaned }) => !isOrphaned);
-    const heirOf = await this.#others.heirs([...new Map(clusters.flatMap(parcelsOn).map(({ key, ref }) => [key, ref])).values()]);
+      (shipped.get(cluster) ?? [])
+        .flatMap(({ parcels }) => [...parcels.values()])
+        .filter(({ isOrphaned }) => !isOrphaned);
+    const heirOf = await this.#others.heirs([
+      ...new Map(clusters.flatMap(parcelsOn).map(({ key, ref }) => [key, ref])).values(),
+    ]);
     return new Map(
       clusters.flatMap((cluster) => {
-        const parcel = parcelsOn(cluster).find(({ key }) => heirOf(cluster, key) && !this.#others.isTaken(cluster, key));
+        const parcel = parcelsOn(cluster).find(
+          ({ key }) => heirOf(cluster, key) && !this.#others.isTaken(cluster, key),
+        );
         return parcel ? [[cluster, `${describeRef(parcel.ref)}: ${heirOf(cluster, parcel.key)}`]] : [];
       }),
     );

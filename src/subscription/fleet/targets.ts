@@ -96,7 +96,13 @@ export class TargetMaker {
     }
     for (const [prepared, used] of inUse) prepared.byValues = used;
     const contents = new Set(Array.from(inUse.keys(), ({ content }) => content));
-    return { revision: candidate.revision, byCluster, content: digestOf([[...contents].sort(), this.settings]), base: base.content, guessedKinds: [...base.terms.kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : [])) };
+    return {
+      revision: candidate.revision,
+      byCluster,
+      content: digestOf([[...contents].sort(), this.settings]),
+      base: base.content,
+      guessedKinds: [...base.terms.kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : [])),
+    };
   }
 
   async #prepare(rendering: Rendering): Promise<Prepared> {

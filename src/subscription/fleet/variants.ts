@@ -14,7 +14,10 @@ const renderersKept = 64;
 export class Variants {
   readonly #tracker: Tracker;
   readonly #renderers = new RecentlyUsed<string, Renderer>(renderersKept, () => 1);
-  readonly #known = new WeakMap<Candidate, { renderings: Map<string, Rendering | Problem>; overrides: Map<string, string> }>();
+  readonly #known = new WeakMap<
+    Candidate,
+    { renderings: Map<string, Rendering | Problem>; overrides: Map<string, string> }
+  >();
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
@@ -25,13 +28,15 @@ export class Variants {
     const known = this.#known.get(candidate) ?? { renderings: new Map(), overrides: overridesIn(candidate.recipe) };
     this.#known.set(candidate, known);
     const { name } = cluster.metadata;
-    const overridesOf = (target: string): string | undefined => known.overrides.get(target) ?? known.overrides.get(anyCluster);
+    const overridesOf = (target: string): string | undefined =>
+      known.overrides.get(target) ?? known.overrides.get(anyCluster);
     const kubeVersion = dependsOnCluster(candidate.rendering) ? versionOf(cluster) : undefined;
     if (!kubeVersion && overridesOf(name) === overridesOf(anyCluster)) return candidate.rendering;
 
     const input = `${kubeVersion} ${overridesOf(name)}`;
     const rendering =
-      known.renderings.get(input) ?? (await this.#render(candidate, { ...candidate.recipe, cluster: name, kubeVersion }, signal));
+      known.renderings.get(input) ??
+      (await this.#render(candidate, { ...candidate.recipe, cluster: name, kubeVersion }, signal));
     known.renderings.set(input, rendering);
     return rendering;
   }

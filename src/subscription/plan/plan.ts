@@ -55,7 +55,10 @@ export function hasErrors({ error, groups }: Plan): boolean {
 }
 
 export function hasChanges({ groups, hooks }: Plan): boolean {
-  return hooks !== undefined || groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"));
+  return (
+    hooks !== undefined ||
+    groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"))
+  );
 }
 
 /** An inventory's entries have more fields than the identity. */

@@ -1,3 +1,4 @@
+import { groupBy } from "../../api/collections.ts";
 import { describeRef, refKey, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
@@ -131,7 +132,10 @@ function checkTotals({ path }: Unit, objects: number, size: number): void {
 function findRepeats(manifests: readonly Manifest[]): Remark[] {
   const firsts = new Map<string, Manifest>();
   const repeats: Remark[] = [];
-  for (const manifest of manifests) {
+  const namesakes = [...groupBy(manifests, ({ object }) => object.metadata.name).values()].filter(
+    ({ length }) => length > 1,
+  );
+  for (const manifest of namesakes.flat()) {
     const ref = refOf(manifest.object);
     const first = firsts.get(refKey(ref));
     if (!first) firsts.set(refKey(ref), manifest);

@@ -5,7 +5,13 @@ import { Problem } from "../../../src/api/problem.ts";
 import { compileSelector, parseSelector } from "../../../src/api/selector.ts";
 import { standingsIn } from "../../../src/api/subscription-report.ts";
 import { placementChoice } from "../../../src/subscription/fleet/choices.ts";
-import { reasonToHoldClusters, recount, Settling, settleTime, withDeparted } from "../../../src/subscription/fleet/departures.ts";
+import {
+  reasonToHoldClusters,
+  recount,
+  Settling,
+  settleTime,
+  withDeparted,
+} from "../../../src/subscription/fleet/departures.ts";
 import { reportOf } from "../../../src/subscription/fleet/report.ts";
 import { progressOf, renew } from "../../../src/subscription/fleet/rollout.ts";
 import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout-settings.ts";
@@ -74,7 +80,11 @@ describe("a cluster that has works and is not in the decisions", () => {
 describe("departures", () => {
   test("each change among the leaving starts the wait afresh", () => {
     const settling = new Settling();
-    const times = [[["a"], 0], [["a"], 1000], [["a", "b"], 2000]].map(([leaving, later]) => settling.dueAt(leaving, now + later));
+    const times = [
+      [["a"], 0],
+      [["a"], 1000],
+      [["a", "b"], 2000],
+    ].map(([leaving, later]) => settling.dueAt(leaving, now + later));
     expect(times).toEqual([now + settleTime, now + settleTime, now + 2000 + settleTime]);
   });
 
@@ -108,7 +118,9 @@ test.each([
   ["b", "a"],
   ["a", undefined],
 ])("with the history c, b, a, a rollback from %s goes to %s", (attemptedRevision, expected) => {
-  expect(previousGood({ history: [..."cba"].map((revision) => ({ revision })), attemptedRevision })?.revision).toBe(expected);
+  expect(previousGood({ history: [..."cba"].map((revision) => ({ revision })), attemptedRevision })?.revision).toBe(
+    expected,
+  );
 });
 
 describe("stages", () => {

@@ -172,7 +172,14 @@ describe("a rollout", () => {
     await subject.ready(revision);
     const override = (clusterName) => ({ clusterName, clusterOverrides: [{ path: "spec.replicas", value: 2 }] });
     const setOverrides = (...clusters) =>
-      subject.kubectl("patch", "appsub", "app", "--type=merge", "-p", JSON.stringify({ spec: { overrides: clusters.map(override) } }));
+      subject.kubectl(
+        "patch",
+        "appsub",
+        "app",
+        "--type=merge",
+        "-p",
+        JSON.stringify({ spec: { overrides: clusters.map(override) } }),
+      );
     await setOverrides("north");
     await subject.status({ observedGeneration: 2, rollout: { phase: "Complete" }, clusters: { healthy: 3 } });
     await subject.annotate("fleetsync.io/rollout-soak=1h");
@@ -373,7 +380,10 @@ describe("delivery", () => {
     const key = world.unique("stage");
     await Promise.all([label("east", `${key}=test`), label("north", `${key}=test`), label("west", `${key}=live`)]);
     const at = (stage) => ({ clusterSelector: { matchLabels: { [key]: stage } } });
-    const subject = await app({ ...configMapFiles(2), ...configMapFiles(2, "live") }, { trusted: true, to: at("test") });
+    const subject = await app(
+      { ...configMapFiles(2), ...configMapFiles(2, "live") },
+      { trusted: true, to: at("test") },
+    );
     const live = await app({}, { sibling: subject, name: "live", path: "live", to: at("live") });
     await Promise.all([subject.ready(), live.ready()]);
     subject.repository.write({ "app/c1.yaml": null });
