@@ -1,3 +1,4 @@
+import { conditionPath } from "../../api/conditions.ts";
 import { type FieldPath, formatFieldPath, withValueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
 import { groupKind, type KubeObject } from "../../api/object.ts";
@@ -21,7 +22,7 @@ const conditions = (types: string[], ...keys: string[]): Probe[] =>
   types.flatMap((type) =>
     keys.map((key) => ({
       name: `${type}.${key}`,
-      path: `.status.conditions[?(@.type=="${type}")].${key}`,
+      path: conditionPath(type, key),
       condition: [type, key] as const,
     })),
   );
@@ -56,6 +57,12 @@ const byKind: Record<string, Probe[]> = {
   Pod: [...status("phase"), ...conditions(["Ready"], "status", "reason")],
   PersistentVolumeClaim: status("phase"),
   "CustomResourceDefinition.apiextensions.k8s.io": conditions(["NamesAccepted", "Established"], "status", "reason"),
+  "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io": conditions(
+    ["Selected", "InProgress", "Complete", "Failed"],
+    "status",
+    "observedGeneration",
+    "reason",
+  ),
   Namespace: [],
   Service: [],
 };

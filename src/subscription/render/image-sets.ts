@@ -22,9 +22,7 @@ const known = new WeakMap<Manifest, ImageSet>();
 
 /** Filters a revision's ClusterImageSets by version, and gives them the labels that Git leaves out. */
 export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe): Omit<Loaded, "size"> {
-  const sets = rendered.manifests
-    .filter(({ object }) => isImageSet(refOf(object)))
-    .map(read);
+  const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map(read);
   if (sets.length === 0) return rendered;
   const range = rangeOf(recipe);
   const newest = visibleNewestOf(recipe);
