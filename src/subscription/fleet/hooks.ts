@@ -100,8 +100,8 @@ export class HookRunner {
     const known = jobs.get(job.metadata);
     if (known) return known;
     const list = `${hook.type}s` as const;
-    if (!record[list].includes(name))
-      await run.save({ ...record, [list]: [...record[list], name].slice(-jobsRemembered) });
+    // Even if the record names the job: that may be only in memory, from a save that failed.
+    await run.save({ ...record, [list]: [...new Set([...record[list], name])].slice(-jobsRemembered) });
     const { client } = this.#hub;
     const author = run.account ? client.asServiceAccount(namespace, run.account) : client;
     return jobs.assume(
