@@ -38,9 +38,30 @@ export class RecentlyUsed<Key, Value> {
     }
   }
 
+  clear(): void {
+    for (const key of this.#entries.keys()) this.#drop(key);
+  }
+
   #drop(key: Key): void {
     const value = this.#entries.get(key);
     if (value !== undefined) this.#room += this.#weigh(value);
     this.#entries.delete(key);
+  }
+}
+
+/** Finds a value again for as long as something else holds it. */
+export class WeakValues<Key, Value extends object> {
+  readonly #entries = new Map<Key, WeakRef<Value>>();
+  readonly #collected = new FinalizationRegistry<Key>((key) => {
+    if (!this.get(key)) this.#entries.delete(key);
+  });
+
+  get(key: Key): Value | undefined {
+    return this.#entries.get(key)?.deref();
+  }
+
+  set(key: Key, value: Value): void {
+    this.#entries.set(key, new WeakRef(value));
+    this.#collected.register(value, key);
   }
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { RecentlyUsed } from "../../api/collections.ts";
+import { WeakValues } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
 import { groupKind, parseFullName, typeMeta } from "../../api/object.ts";
@@ -23,8 +23,6 @@ export interface Address {
   readonly cluster: string;
 }
 
-const sharedParcelBytes = 32 * 2 ** 20;
-
 /** The ManifestWorks that carry Subscriptions' objects. Each names its owner, so they are their own inventory. */
 export class Shipments {
   readonly #hub: Cluster;
@@ -32,7 +30,7 @@ export class Shipments {
   readonly #byOwner = new Map<string, Map<string, readonly Part[]>>();
   readonly #owners = new Map<string, Set<string>>();
   readonly #turns = new Map<string, Promise<unknown>>();
-  readonly #shared = new RecentlyUsed<string, Parcel>(sharedParcelBytes, ({ bytes }) => bytes);
+  readonly #shared = new WeakValues<string, Parcel>();
 
   constructor(hub: Cluster, onChange: (owner: string) => void) {
     const { client, clock, log } = hub;

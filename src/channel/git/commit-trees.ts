@@ -4,11 +4,14 @@ import type { Snapshot } from "../source.ts";
 import { type GitObject, parseTree, timeOfCommit, treeOfCommit } from "./objects.ts";
 
 const cachedEntries = 50_000;
+/** Each commit leaves old versions of folders behind, which would otherwise fill the cache of even a small repository. */
+const commitsBetweenClearings = 16;
 
 /** Presents commits as file trees. Folders are parsed once, however many commits and Subscriptions share them. */
 export class CommitTrees {
   readonly #read: (id: string) => GitObject | Promise<GitObject>;
   readonly #folders = new RecentlyUsed<string, TreeEntry[]>(cachedEntries, (entries) => entries.length + 1);
+  readonly #opened = new Set<string>();
 
   constructor(read: (id: string) => GitObject | Promise<GitObject>) {
     this.#read = read;
@@ -22,6 +25,10 @@ export class CommitTrees {
 
   async open(commit: string): Promise<Snapshot> {
     const object = await this.#read(commit);
+    if (this.#opened.add(commit).size > commitsBetweenClearings) {
+      this.#opened.clear();
+      this.#folders.clear();
+    }
     return {
       committedAt: timeOfCommit(object),
       root: { name: "", type: "folder", id: treeOfCommit(object) },
