@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**"],
+          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**", "test/chaos/**"],
           ...patient,
         },
       },
@@ -28,6 +28,8 @@ export default defineConfig({
         },
       },
       { test: { name: "package", include: ["test/package/**/*.test.ts"], ...patient } },
+      { test: { name: "chaos", include: ["test/chaos/**/*.test.ts"], exclude: ["**/soak.test.ts"], ...patient } },
+      { test: { name: "soak", include: ["test/chaos/soak.test.ts"], ...patient } },
       { test: { name: "compat", include: ["test/compat/**/*.test.ts"], ...patient } },
     ],
   },

@@ -1,0 +1,105 @@
+import { eventually } from "../support/eventually.ts";
+
+const tracked = ["v1 ConfigMap", "apps/v1 Deployment", "v1 Namespace", "v1 Secret"];
+const housekeeping = ["events/.*", "masterleases/.*", "leases/kube-system/.*", "certificatesigningrequests/.*"];
+
+/** What must hold whatever the fault, judged from what the witnesses saw. */
+export class Audit {
+  #rig;
+  #gone = new Map();
+  #uids = new Map();
+  #hooks = new Set();
+  #orders = [];
+
+  constructor(rig) {
+    this.#rig = rig;
+    for (const site of rig.sites) {
+      site.witness.permit(...housekeeping);
+      this.#gone.set(site, []);
+    }
+  }
+
+  /** Keys that match may be deleted from now on, and are orphans if they remain. No other deletion is right. */
+  expectGone(sites, ...patterns) {
+    for (const site of sites) {
+      site.witness.permit(...patterns);
+      this.#gone.get(site).push(...patterns.map((pattern) => new RegExp(`^${pattern}$`)));
+    }
+  }
+
+  expectHooks(...templates) {
+    for (const template of templates) this.#hooks.add(template);
+  }
+
+  /** Each step is the start of a key on the hub, and words in the value. Their first sightings must come in this order. */
+  expectOrder(...steps) {
+    this.#orders.push(steps);
+  }
+
+  /** Call it at rest. Clearing up may take `patience` milliseconds more. */
+  async violations(patience) {
+    let orphans = [];
+    await eventually(
+      async () => {
+        orphans = await this.#orphans();
+        if (orphans.length > 0) throw new Error("not yet");
+      },
+      patience,
+      250,
+    ).catch((error) => orphans.length > 0 || Promise.reject(error));
+    const { sites, programs } = this.#rig;
+    await Promise.all(sites.map(({ witness }) => witness.catchUp()));
+    return [
+      ...orphans,
+      ...sites.flatMap(({ name, witness }) => witness.takeWrongDeletions().map((key) => `deleted on ${name}: ${key}`)),
+      ...(await this.#replacements()),
+      ...this.#miscountedHooks(),
+      ...this.#disorders(),
+      ...programs.filter(({ running }) => !running).map(({ name }) => `${name} has exited`),
+    ];
+  }
+
+  async #orphans() {
+    const orphans = [];
+    for (const [{ name, witness }, patterns] of this.#gone) {
+      const left = (await witness.keys()).filter((key) => patterns.some((pattern) => pattern.test(key)));
+      orphans.push(...left.map((key) => `orphan on ${name}: ${key}`));
+    }
+    return orphans;
+  }
+
+  async #replacements() {
+    const replaced = [];
+    for (const { name, admin } of this.#rig.sites) {
+      for (const [apiVersion, kind] of tracked.map((type) => type.split(" "))) {
+        for (const { metadata } of await admin.client.list(await admin.discovery.find(apiVersion, kind))) {
+          const key = `${name}: ${kind} ${metadata.name} in ${metadata.namespace}`;
+          if ((this.#uids.get(key) ?? metadata.uid) !== metadata.uid) replaced.push(`new UID on ${key}`);
+          this.#uids.set(key, metadata.uid);
+        }
+      }
+    }
+    return replaced;
+  }
+
+  #miscountedHooks() {
+    const launched = this.#rig.hub.witness.writes
+      .filter(({ key, isNew }) => isNew && key.startsWith("tower.ansible.com/"))
+      .map(({ text }) => JSON.parse(text).spec.job_template_name);
+    return [...new Set([...this.#hooks, ...launched])].flatMap((template) => {
+      const runs = launched.filter((each) => each === template).length;
+      return runs === Number(this.#hooks.has(template)) ? [] : [`the hook ${template} ran ${runs} times`];
+    });
+  }
+
+  #disorders() {
+    const { writes } = this.#rig.hub.witness;
+    const sighting = ([start, ...words]) =>
+      writes.find(({ key, text }) => key.startsWith(start) && words.every((word) => text.includes(word)))?.revision;
+    return this.#orders.splice(0).flatMap((steps) => {
+      const revisions = steps.map(sighting);
+      const misplaced = steps.filter((_, index) => !(revisions[index] >= (revisions[index - 1] ?? 0)));
+      return misplaced.map((step) => `early or missing: ${step.join(" ")}`);
+    });
+  }
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { configMaps } from "../../src/api/builtin.ts";
+import { configMap } from "../support/manifests.ts";
+import { activities } from "./activities.ts";
+import { Audit } from "./audit.ts";
+import { faults } from "./faults.ts";
+import { trendsOf } from "./growth.ts";
+import { home, patiently, Rig } from "./rig.ts";
+
+const shortRun = ["leader-killed", "agent-killed", "server-errors", "pack-cut"];
+const { FLEETSYNC_FAULTS: asked, FLEETSYNC_SEEDS: seeds = "1" } = process.env;
+const chosen = asked === "all" ? Object.keys(faults) : (asked?.split(",") ?? shortRun);
+const unknown = chosen.find((name) => !Object.hasOwn(faults, name));
+if (unknown !== undefined)
+  throw new Error(`FLEETSYNC_FAULTS: "${unknown}" is none of ${Object.keys(faults).join(", ")}`);
+
+const rounds = seeds.split(",").flatMap((seed) => chosen.map((fault) => [fault, seed]));
+const logFolder = "build/chaos-logs";
+const longest = 900_000;
+/** About as many writes as one turn of every activity makes, so that a fault can land on any step. */
+const writesPerRound = 200;
+
+function seeded(seed) {
+  let draws = 0;
+  return () => createHash("sha256").update(`${seed} ${draws++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+const rig = new Rig();
+let audit;
+let turns;
+let isAtRest = true;
+
+beforeAll(async () => {
+  await rig.start();
+  audit = new Audit(rig);
+  turns = Object.values(activities).map((activity) => activity(rig, audit));
+}, longest);
+afterAll(rig.stop);
+
+beforeEach(({ skip, onTestFailed }) => {
+  if (!isAtRest) skip("an earlier round did not converge");
+  onTestFailed(() => {
+    rig.keepLogs(logFolder);
+    console.error(`The logs are in ${logFolder}`);
+  });
+});
+
+test.each(rounds)("%s, seed %s", { timeout: longest }, async (fault, seed) => {
+  const random = seeded(`${fault} ${seed}`);
+  const { writes } = rig.hub.witness;
+  const moment = writes.length + 1 + random() * writesPerRound;
+  let isOver = false;
+  const strike = async () => {
+    await patiently(() => expect(writes.length).toBeGreaterThan(moment));
+    await faults[fault](rig, random);
+  };
+  // No activity rests before the fault is over, so it finds every one of them under way.
+  const keepBusy = async (activity) => {
+    while (!isOver) await activity.next();
+  };
+  isAtRest = false;
+  await Promise.all([strike().finally(() => (isOver = true)), ...turns.map(keepBusy)]);
+  isAtRest = true;
+  expect(await audit.violations(120_000)).toEqual([]);
+});
+
+test("the audit notices each kind of damage", async () => {
+  const { client } = rig.hub.admin;
+  const kept = { namespace: home, name: "sync-kept-0" };
+  await client.delete(configMaps, kept);
+  await patiently(async () => expect(await client.get(configMaps, kept)).toBeDefined());
+  await rig.apply(configMap("sync-t0-0", {}, { namespace: home }), {
+    apiVersion: "tower.ansible.com/v1alpha1",
+    kind: "AnsibleJob",
+    metadata: { namespace: home, name: "again" },
+    spec: { job_template_name: "before-rollout-1." },
+  });
+  audit.expectHooks("forgotten");
+  audit.expectOrder(["tower.ansible.com/", "after-rollout-1."], ["tower.ansible.com/", "before-rollout-1."]);
+  await rig.agents[0].stop();
+  expect(await audit.violations(3000)).toEqual([
+    `orphan on west: configmaps/${home}/sync-t0-0`,
+    `deleted on west: configmaps/${home}/sync-kept-0`,
+    `new UID on west: ConfigMap sync-kept-0 in ${home}`,
+    "the hook before-rollout-1. ran 2 times",
+    "the hook forgotten ran 0 times",
+    "early or missing: tower.ansible.com/ before-rollout-1.",
+    "east has exited",
+  ]);
+});
+
+test("the soak's judge tells a leak from warming up and from packs that are merged", () => {
+  const growing = (sampleAt) =>
+    trendsOf(Array.from({ length: 120 }, (_, index) => sampleAt(index))).flatMap((each) =>
+      each.grows ? each.measure : [],
+    );
+  expect(growing((index) => ({ rss: Math.min(index, 25) * 4e6, cache: (index % 7) * 1e5 }))).toEqual([]);
+  const leaking = (index) => ({ rss: index * 3e5, heap: index * 5e4, sockets: index / 10, cache: index * 2000 });
+  expect(growing(leaking)).toEqual(["RSS, MiB", "heap, MiB", "sockets", "cache, KiB"]);
+});

@@ -1,0 +1,171 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { expect } from "vitest";
+import { patiently } from "./rig.ts";
+
+/** A fault strikes, makes sure that it was felt, and ends. It repairs nothing, beyond restarting what it killed. */
+
+const pick = (random, choices) => choices[Math.floor(random() * choices.length)];
+
+/** Lasts two to four seconds, and until `hits` says that the fault was met so many times. */
+async function lasting(random, hits, least) {
+  await delay(2000 + random() * 2000);
+  await patiently(() => expect(hits(), "the fault was never met").toBeGreaterThanOrEqual(least));
+}
+
+async function killAndRestart(programs) {
+  await Promise.all(programs.map((program) => program.stop("KILL")));
+  await Promise.all(programs.map((program) => program.start()));
+}
+
+/** Spoils a third of all requests. `meanwhile` runs every half second. */
+async function spoilRequests({ sites }, random, mishapOf, meanwhile = () => {}) {
+  let hits = 0;
+  const mishap = () => {
+    if (random() > 1 / 3) return undefined;
+    hits++;
+    return mishapOf();
+  };
+  for (const { proxy } of sites) proxy.mishap = mishap;
+  const timer = setInterval(meanwhile, 500);
+  await lasting(random, () => hits, 40).finally(() => clearInterval(timer));
+  for (const { proxy } of sites) proxy.mishap = undefined;
+}
+
+/** Passes on the start of each pack, and then calls `end` in place of the rest. */
+async function spoilPacks({ git }, random, end, least) {
+  let hits = 0;
+  git.intercept = ({ type }, response) => {
+    if (type !== "fetch") return;
+    const [write, finish] = [response.write.bind(response), response.end.bind(response)];
+    const chunks = [];
+    response.write = (chunk) => chunks.push(chunk) > 0;
+    response.end = () => {
+      const whole = Buffer.concat(chunks);
+      const start = whole.indexOf("PACK");
+      if (start < 0) return finish(whole);
+      hits++;
+      write(whole.subarray(0, start + random() * (whole.length - start - 40)), () => end(response, finish));
+    };
+  };
+  await lasting(random, () => hits, least);
+  git.intercept = undefined;
+}
+
+/** Overwrites a byte in every sixteen, in place, so that files which are open change too. */
+function corrupt({ caches }, random) {
+  let damaged = 0;
+  for (const cache of caches) {
+    mkdirSync(cache, { recursive: true });
+    for (const name of readdirSync(cache, { recursive: true }).filter((each) => each.endsWith(".pack"))) {
+      try {
+        const bytes = readFileSync(join(cache, name)).map((byte) => (random() < 1 / 16 ? ~byte : byte));
+        writeFileSync(join(cache, name), bytes, { flag: "r+" });
+        damaged++;
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+      }
+    }
+  }
+  return damaged;
+}
+
+const remove = (path) => rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+
+function fetchesFromNow({ git }) {
+  git.requests.length = 0;
+  return () => git.requests.filter(({ type }) => type === "fetch").length;
+}
+
+export const faults = {
+  "hub-killed": (rig) => killAndRestart(rig.replicas),
+
+  "agent-killed": (rig) => killAndRestart(rig.agents),
+
+  async "leader-killed"(rig) {
+    const leader = await rig.leader();
+    await leader.stop("KILL");
+    await rig.leader(rig.replicas.filter((replica) => replica !== leader));
+    await leader.start();
+  },
+
+  async "leader-frozen"(rig, random) {
+    const leader = await rig.leader();
+    leader.signal("SIGSTOP");
+    await rig.leader(rig.replicas.filter((replica) => replica !== leader));
+    await delay(random() * 3000);
+    leader.signal("SIGCONT");
+    await patiently(async () => expect(await leader.metric("fleetsync_leader")).toBe(0));
+  },
+
+  "api-restart": ({ sites }) => Promise.all(sites.map((site) => site.restartApiServer())),
+
+  async compaction({ sites, hub }) {
+    const expiries = hub.proxy.expiries;
+    for (const { proxy } of sites) {
+      // Writes go on while watches are kept out, so that history moves past them.
+      proxy.mishap = ({ url }) => url.includes("watch=true") && {};
+      proxy.drop();
+    }
+    await delay(1000);
+    await Promise.all(sites.map(({ witness }) => witness.compact()));
+    for (const { proxy } of sites) proxy.mishap = undefined;
+    await patiently(() => expect(hub.proxy.expiries, "no watch expired").toBeGreaterThan(expiries));
+  },
+
+  throttling: (rig, random) =>
+    spoilRequests(rig, random, () => ({ code: 429, headers: pick(random, [{}, { "Retry-After": "1" }]) })),
+
+  "server-errors": (rig, random) =>
+    spoilRequests(rig, random, () => ({ code: pick(random, [500, 502, 503, 504]), afterActing: random() < 0.5 })),
+
+  "dropped-connections": (rig, random) =>
+    spoilRequests(
+      rig,
+      random,
+      () => ({ afterActing: random() < 0.5 }),
+      () => pick(random, rig.sites).proxy.drop(() => random() < 0.2),
+    ),
+
+  async "stalled-connections"({ sites }) {
+    for (const { proxy } of sites) expect(proxy.stall()).toBeGreaterThan(0);
+  },
+
+  async "git-hangs"(rig, random) {
+    await spoilPacks(rig, random, () => {}, 1);
+    let hits = 0;
+    rig.git.intercept = () => ++hits;
+    await lasting(random, () => hits, 1);
+    rig.git.intercept = undefined;
+  },
+
+  "pack-cut": (rig, random) =>
+    spoilPacks(rig, random, (response, finish) => (random() < 0.5 ? response.destroy() : finish()), 4),
+
+  async "cache-corrupt"(rig, random) {
+    await patiently(() => expect(corrupt(rig, random)).toBeGreaterThan(0));
+    await lasting(random, fetchesFromNow(rig), 2);
+    // Damage is also met at start-up.
+    await Promise.all(rig.replicas.map((replica) => replica.stop("KILL")));
+    corrupt(rig, random);
+    await Promise.all(rig.replicas.map((replica) => replica.start()));
+  },
+
+  async "cache-deleted"(rig, random) {
+    const timer = setInterval(() => rig.caches.forEach(remove), 300);
+    await lasting(random, fetchesFromNow(rig), 3).finally(() => clearInterval(timer));
+  },
+
+  /** A file takes the folder's place, since permissions do not stop root. */
+  async "cache-unwritable"(rig, random) {
+    for (const cache of rig.caches) {
+      await patiently(() => {
+        remove(cache);
+        writeFileSync(cache, "");
+      });
+    }
+    await lasting(random, fetchesFromNow(rig), 3);
+    rig.caches.forEach(remove);
+  },
+};
