@@ -1,7 +1,5 @@
 import { type Channel, channels } from "../api/channel.ts";
-import { digestOf } from "../api/json.ts";
-import { annotations } from "../api/keys.ts";
-import { fullName, type KubeObject, parseFullName } from "../api/object.ts";
+import { fullName, parseFullName } from "../api/object.ts";
 import { asProblem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
@@ -12,8 +10,9 @@ import { hasStatus } from "../kube/errors.ts";
 import type { SharedWatch } from "../kube/watches.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
 import type { Context } from "./context.ts";
+import { approvalIn, settingsDigest } from "./edits.ts";
 import { hasFinalizer } from "./finalizer.ts";
-import type { Summary } from "./findings.ts";
+import { dependsOnOthers, type Summary } from "./findings.ts";
 import type { FleetDelivery } from "./fleet/delivery.ts";
 import type { Fleet } from "./fleet/fleet.ts";
 import { inventoryOwner, type Member } from "./member.ts";
@@ -286,31 +285,4 @@ export class SubscriptionController {
 function retire({ tracker, fleet }: Member): void {
   tracker.stop();
   fleet?.stop();
-}
-
-function approvalIn({ metadata }: Subscription): string {
-  return digestOf([
-    metadata.annotations?.[annotations.approvePrune],
-    metadata.annotations?.[annotations.approvedSettings],
-  ]);
-}
-
-/** Changes with any edit by a user but an approval, which must not move the revision that it approves. */
-function settingsDigest({ metadata }: KubeObject): string {
-  const {
-    [annotations.approvePrune]: _approval,
-    [annotations.approvedSettings]: _settings,
-    ...stated
-  } = metadata.annotations ?? {};
-  return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);
-}
-
-function dependsOnOthers({ problem, result, fleet }: Summary): boolean {
-  if (fleet?.waitsOnOthers) return true;
-  const hasConflict = result?.outcomes.some(
-    ({ verdict }) => verdict.state === "failed" && verdict.reason === "Conflict",
-  );
-  return Boolean(
-    hasConflict || result?.pruned?.handingOver || result?.pruned?.held || problem?.reason.startsWith("Dependency"),
-  );
 }

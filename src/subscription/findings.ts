@@ -146,3 +146,14 @@ function health(result: SyncResult | undefined): Finding {
 function describe(ref: ObjectRef, message: string): string {
   return `${describeRef(ref)}: ${message}`;
 }
+
+/** Whether another Subscription's next step could change the result. */
+export function dependsOnOthers({ problem, result, fleet }: Summary): boolean {
+  if (fleet?.waitsOnOthers) return true;
+  const hasConflict = result?.outcomes.some(
+    ({ verdict }) => verdict.state === "failed" && verdict.reason === "Conflict",
+  );
+  return Boolean(
+    hasConflict || result?.pruned?.handingOver || result?.pruned?.held || problem?.reason.startsWith("Dependency"),
+  );
+}

@@ -1,4 +1,5 @@
 import { conditionPath } from "../../api/conditions.ts";
+import { jobCondition } from "../../api/curator/cluster-curator.ts";
 import { type FieldPath, formatFieldPath, withValueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
 import { groupKind, type KubeObject } from "../../api/object.ts";
@@ -63,6 +64,10 @@ const byKind: Record<string, Probe[]> = {
     "observedGeneration",
     "reason",
   ),
+  "ClusterCurator.cluster.open-cluster-management.io": [
+    field("spec", "desiredCuration"),
+    ...conditions([jobCondition], "status", "reason", "message"),
+  ],
   Namespace: [],
   Service: [],
 };

@@ -4,6 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import { kubeconfigSecretName } from "../../api/resource-set/keys.ts";
 import type { ResourceSet, SourceRef } from "../../api/resource-set/kinds.ts";
 import { firstFew } from "../../api/text.ts";
+import { MemoryLedger } from "../../apply/ledger.ts";
 import { isSetback, type Outcome, type Setback } from "../../apply/outcome.ts";
 import { markOf } from "../../apply/owner.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
@@ -13,7 +14,6 @@ import { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { remoteAccess } from "../../kube/remote-cluster.ts";
 import { describeOrigin, type Manifest } from "../../manifest/manifest.ts";
-import { PassingLedger } from "./passing-ledger.ts";
 
 const services: Resource = { group: "", version: "v1", kind: "Service", plural: "services", namespaced: true };
 const ownerKind = "ClusterResourceSet";
@@ -72,7 +72,7 @@ export class Workload {
       },
       refuseDeletion: () => "a ClusterResourceSet deletes nothing",
     };
-    const applied = this.#pipeline.attach(owner, new PassingLedger(), () => {});
+    const applied = this.#pipeline.attach(owner, new MemoryLedger(), () => {});
     for (let turn = 1; ; turn++) {
       const { outcomes } = await applied.sync({ manifests, policy }, signal);
       const awaitsCrd = outcomes.some(({ verdict }) => isSetback(verdict) && verdict.reason === "WaitingForCrd");

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Checkpoint, InventoryEntry } from "../../api/inventory.ts";
+import type { InventoryEntry } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
 import { groupKind, refKey } from "../../api/object.ts";
 import {
@@ -8,7 +8,7 @@ import {
   appliedManifestWorks,
 } from "../../api/work/applied-manifest-work.ts";
 import { workAnnotations } from "../../api/work/keys.ts";
-import type { Ledger } from "../../apply/ledger.ts";
+import { MemoryLedger } from "../../apply/ledger.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 
 /** By a hash of the identity: the digest, the hash of our fields, and the number of holders. */
@@ -21,17 +21,15 @@ const mostNotes = 3000;
 const noteKey = (key: string): string => digestOf(key).slice(0, 12);
 
 /** An AppliedManifestWork as the pipeline's ledger. Its list is OCM's, so either agent can take over from the other. */
-export class RecordLedger implements Ledger {
-  readonly checkpoint: Checkpoint = {};
+export class RecordLedger extends MemoryLedger {
   readonly #cluster: Cluster;
   readonly #record: AppliedManifestWork;
-  readonly #entries = new Map<string, InventoryEntry>();
   readonly #plurals = new Map<string, string>();
   #saved: { resources: readonly AppliedResource[]; notes: string | undefined };
   #isDirty = false;
-  hasUnsavedAdditions = false;
 
   private constructor(cluster: Cluster, record: AppliedManifestWork) {
+    super();
     this.#cluster = cluster;
     this.#record = record;
     this.#saved = {
@@ -49,37 +47,25 @@ export class RecordLedger implements Ledger {
       const ref = { group, kind: resource.kind, namespace: resource.namespaced ? namespace : "", name };
       const [digest, fields, holders] = notes[noteKey(refKey(ref))] ?? [];
       ledger.#plurals.set(groupKind(ref), plural);
-      ledger.#entries.set(refKey(ref), { ...ref, version, uid, digest, fields, holders });
+      ledger.set({ ...ref, version, uid, digest, fields, holders });
     }
+    ledger.#isDirty = false;
+    ledger.hasUnsavedAdditions = false;
     return ledger;
   }
 
-  get size(): number {
-    return this.#entries.size;
-  }
-
-  get(key: string): InventoryEntry | undefined {
-    return this.#entries.get(key);
-  }
-
-  entries(): Iterable<[string, InventoryEntry]> {
-    return this.#entries;
-  }
-
-  set(entry: InventoryEntry): void {
-    this.hasUnsavedAdditions ||= !this.#entries.has(refKey(entry));
-    this.#entries.set(refKey(entry), entry);
+  override set(entry: InventoryEntry): void {
+    this.hasUnsavedAdditions ||= !this.get(refKey(entry));
+    super.set(entry);
     this.#isDirty = true;
   }
 
-  delete(key: string): void {
-    this.#isDirty = this.#entries.delete(key) || this.#isDirty;
+  override delete(key: string): void {
+    this.#isDirty ||= this.get(key) !== undefined;
+    super.delete(key);
   }
 
-  /** A work has no revisions to remember. */
-  record(): void {}
-
-  async save(): Promise<void> {
+  override async save(): Promise<void> {
     if (!this.#isDirty) return;
     const { client } = this.#cluster;
     const { metadata } = this.#record;
@@ -100,7 +86,7 @@ export class RecordLedger implements Ledger {
 
   async #resources(): Promise<AppliedResource[]> {
     const resources: AppliedResource[] = [];
-    for (const { group, kind, version, namespace, name, uid } of this.#entries.values()) {
+    for (const [, { group, kind, version, namespace, name, uid }] of this.entries()) {
       const plural =
         this.#plurals.get(groupKind({ group, kind })) ??
         (await this.#cluster.discovery.findAnyVersion(group, kind, version))?.plural;
@@ -112,7 +98,7 @@ export class RecordLedger implements Ledger {
   }
 
   #notes(): string | undefined {
-    const noted = [...this.#entries].filter(([, { digest }]) => digest).slice(0, mostNotes);
+    const noted = [...this.entries()].filter(([, { digest }]) => digest).slice(0, mostNotes);
     const objects = noted.map(([key, { digest, fields = "", holders = 0 }]) => [
       noteKey(key),
       [digest, fields, holders],

@@ -1,9 +1,9 @@
-import { isIP } from "node:net";
 import semver from "semver";
 import { groupKind, type KubeObject, refOf } from "../../../api/object.ts";
 import { type Part, type Topology, type Worker, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, PartClass, TemplateUse, WorkerClass } from "../../../api/topology/cluster-class.ts";
 import { topologyAnnotations } from "../../../api/topology/keys.ts";
+import { isCidr } from "../variables/formats.ts";
 import { type Current, currentOf } from "./current.ts";
 import { isSubdomain } from "./names.ts";
 import { layered, repeated } from "./records.ts";
@@ -101,9 +101,4 @@ const nameRule = "must be at most 63 lower-case letters, digits, dashes and dots
 /** It becomes both a label's value and a part of other names. */
 function isUsableName(name: string): boolean {
   return name.length <= 63 && isSubdomain(name);
-}
-
-function isCidr(block: string): boolean {
-  const [, address = "", bits] = /^(.+)\/(\d{1,3})$/.exec(block) ?? [];
-  return isIP(address) !== 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128);
 }

@@ -9,7 +9,7 @@ function isDate(text: string): boolean {
   return !Number.isNaN(time) && new Date(time).toISOString().startsWith(text);
 }
 
-function isCidr(text: string): boolean {
+export function isCidr(text: string): boolean {
   const [, address = "", bits] = /^([^/]+)\/(\d{1,3})$/.exec(text) ?? [];
   return isIP(address) > 0 && Number(bits) <= (isIPv4(address) ? 32 : 128);
 }
