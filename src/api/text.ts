@@ -18,3 +18,8 @@ export function firstFew(items: readonly string[], shown = 3, separator = "; "):
 export function shortRevision(revision: string): string {
   return /^[0-9a-f]{40}$/.test(revision) ? revision.slice(0, 10) : revision;
 }
+
+/** The text as one word of a POSIX shell's command line. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

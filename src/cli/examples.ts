@@ -21,6 +21,7 @@ export const examples: Record<string, Record<string, string>> = {
     "Leave registration to OCM": "fleetsync run --controllers '*,-registration'",
   },
   doctor: { "Check the hub": "fleetsync doctor", "For a script": "fleetsync doctor -o json" },
+  ui: { "See the whole fleet": "fleetsync ui", "See one team's part": "fleetsync ui -n team --port 9000" },
   completion: {
     "In ~/.bashrc": "source <(fleetsync completion bash)",
     "In ~/.zshrc, after compinit": "source <(fleetsync completion zsh)",

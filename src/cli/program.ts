@@ -7,6 +7,7 @@ import { addOperateCommands } from "./definitions/operate.ts";
 import { addPlanCommands } from "./definitions/plan.ts";
 import { addSandboxCommands } from "./definitions/sandbox.ts";
 import { addTopologyCommands } from "./definitions/topology.ts";
+import { addUiCommand } from "./definitions/ui.ts";
 import { addUpgradeCommands } from "./definitions/upgrade.ts";
 import { addExamples } from "./examples.ts";
 import { durationOfAtLeast, httpsUrl } from "./flag-values.ts";
@@ -31,6 +32,7 @@ export function createProgram(): Command {
   addTopologyCommands(program);
   addGenerateCommands(program);
   addOperateCommands(program);
+  addUiCommand(program);
   addSandboxCommands(program);
   addExamples(program);
   return program;

@@ -92,6 +92,9 @@ describe.each([
     const greeting = await fleetsync("sandbox", "up");
     [, kubeconfig] = /export KUBECONFIG=(\S+)/.exec(greeting);
     const [, git] = /served at (\S+)\/NAME/.exec(greeting);
+    const [, dashboard] = /Dashboard: +(\S+)/.exec(greeting);
+    for (const file of ["", "page.js", "page.css", "icon.svg"])
+      expect((await fetch(dashboard + file)).status).toBe(200);
     const kubectl = kubectlFor(tools.kubectl, kubeconfig);
     await kubectl(
       ["apply", "-f", "-"],

@@ -46,6 +46,7 @@ test("up returns with a working cluster, and down removes it", async () => {
     status: 0,
     stderr: "No Subscriptions found.\n",
   });
+  expect(await (await fetch(/Dashboard: +(\S+)/.exec(stdout)[1])).text()).toContain("<title>fleetsync</title>");
   expect((await fleetsync(["sandbox", "up"], { env })).stdout).toContain("already up");
   expect((await fleetsync(["sandbox", "down"], { env })).stdout).toContain("stopped");
   await leavesNothing();

@@ -2,9 +2,14 @@ import { execFile, fork } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Problem } from "../../api/problem.ts";
+import { shellWord } from "../../api/text.ts";
+import { Cluster } from "../../kube/cluster.ts";
+import { loadClusterAccess } from "../../kube/kubeconfig.ts";
+import { createLogger } from "../../kube/log.ts";
 import { type Fleetsync, playFleetTour } from "../../sandbox/fleet-tour.ts";
 import { announce, findRunning, stopRunning } from "../../sandbox/registry.ts";
 import { playTour } from "../../sandbox/tour.ts";
+import { startDashboard } from "../../ui/dashboard.ts";
 import { type LocalHub, startLocalHub } from "../local-hub.ts";
 import { interrupted, print, warn, withProgress } from "../terminal.ts";
 
@@ -22,7 +27,7 @@ export async function upCommand({ foreground, clusters }: { foreground?: boolean
   if (!foreground) return detach(clusters ?? 0);
   const hub = await startLocalHub(withProgress, clusters);
   const ending = `To stop it: ${process.send ? "" : "Ctrl-C, or "}fleetsync sandbox down`;
-  await stayUp(hub, `\n${directions(hub)}\n\n${ending}`);
+  await stayUp(hub, ending);
 }
 
 export async function downCommand(): Promise<void> {
@@ -44,19 +49,24 @@ export async function tourCommand({ fleet }: { fleet?: boolean }): Promise<void>
   );
   if (!fleet)
     print("\nFor a staged rollout to three clusters: npm start -- --fleet, or fleetsync sandbox tour --fleet");
-  if (process.stdout.isTTY)
-    return stayUp(hub, `\n${directions(hub)}\n\nThings to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
+  if (process.stdout.isTTY) return stayUp(hub, `Things to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
   await hub.stop();
   print("\nThe sandbox is stopped. On a terminal it stays up for you to explore.");
 }
 
-async function stayUp(hub: LocalHub, greeting: string): Promise<void> {
-  const registration = await announce(hub.folder, directions(hub));
+async function stayUp(hub: LocalHub, ending: string): Promise<void> {
+  const { kubeconfig } = hub;
+  const cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
+  const dashboard = await startDashboard(cluster, { kubeconfig });
+  const greeting = directions(hub, dashboard.url);
+  const registration = await announce(hub.folder, greeting);
   const stopping = Promise.race([interrupted(), registration.stopRequested]);
-  print(greeting);
+  print(`\n${greeting}\n\n${ending}`);
   process.send?.("up");
   await stopping;
   if (!process.send) warn("\nStopping the sandbox.");
+  await dashboard.stop();
+  await cluster.close();
   await hub.stop();
   registration.close();
 }
@@ -90,13 +100,15 @@ function detach(clusters: number): Promise<void> {
   });
 }
 
-function directions({ kubeconfig, tools, git, repositories, logFile, folder, members }: LocalHub): string {
-  const quoted = (text: string): string =>
-    /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+function directions(
+  { kubeconfig, tools, git, repositories, logFile, folder, members }: LocalHub,
+  dashboard: string,
+): string {
   return [
     "The control plane is real. Workloads are simulated: they report ready, but no container runs.",
     "So are Hive, HyperShift and Ansible. Curator Jobs and imported agents run as local processes.",
     "",
+    `  Dashboard:     ${dashboard}`,
     `  Kubeconfig:    ${kubeconfig}`,
     `  Repositories:  ${join(git.root, "NAME")}, served at ${git.url}/NAME (${[...repositories.keys()].join(", ")})`,
     `  Log:           ${logFile}`,
@@ -110,7 +122,7 @@ function directions({ kubeconfig, tools, git, repositories, logFile, folder, mem
     "",
     "To use it from a shell:",
     "",
-    `  export KUBECONFIG=${quoted(kubeconfig)} REPOS=${quoted(git.root)} GIT=${git.url}`,
-    `  alias kubectl=${quoted(quoted(tools.kubectl))} fleetsync=${quoted(quoted(executable))}`,
+    `  export KUBECONFIG=${shellWord(kubeconfig)} REPOS=${shellWord(git.root)} GIT=${git.url}`,
+    `  alias kubectl=${shellWord(shellWord(tools.kubectl))} fleetsync=${shellWord(shellWord(executable))}`,
   ].join("\n");
 }

@@ -1,0 +1,65 @@
+import { type Named, parseFullName } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
+import { subscriptions } from "../api/subscription.ts";
+import { subscriptionReports } from "../api/subscription-report.ts";
+import { subscriptionStatuses } from "../api/subscription-status.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { destinationOf } from "../subscription/settings.ts";
+import { Feed, mostViewers } from "./feed.ts";
+import type { Details } from "./model.ts";
+import { answer, type Listening, servePage } from "./server.ts";
+import { detailsOf } from "./views/details.ts";
+import { suggestWith } from "./views/remedies.ts";
+import { snapshotOf } from "./views/snapshot.ts";
+import { withCopies } from "./views/subscriptions.ts";
+
+export interface DashboardOptions {
+  /** The default is any free one. */
+  readonly port?: number;
+  /** The default is all of them. */
+  readonly namespace?: string;
+  /** The file that suggested commands must name to reach this cluster. */
+  readonly kubeconfig?: string;
+  /** Milliseconds between two checks that the API server answers. */
+  readonly pulse?: number;
+}
+
+export async function startDashboard(cluster: Cluster, options: DashboardOptions = {}): Promise<Listening> {
+  const { port = 0, namespace, kubeconfig, pulse = 5000 } = options;
+  const suggest = suggestWith({ kubeconfig, context: cluster.access.context });
+  const feed = new Feed(cluster, { namespace, pulse, describe: (observed) => snapshotOf(observed, suggest) });
+  const server = await servePage(port, {
+    "/events": (response) =>
+      feed.isFull ? answer(response, 503, `${mostViewers} pages are open already`) : feed.add(response),
+    "/details": async (response, query) => {
+      const key = query.get("subscription") ?? "";
+      const target = parseFullName(key);
+      const isShown = /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(key) && (!namespace || namespace === target.namespace);
+      const details = isShown && (await readDetails(cluster.client, target));
+      if (details) answer(response, 200, JSON.stringify(details), "application/json");
+      else answer(response, 404, "there is no such Subscription");
+    },
+  });
+  return {
+    url: server.url,
+    stop() {
+      feed.stop();
+      return server.stop();
+    },
+  };
+}
+
+async function readDetails(client: KubeClient, target: Named): Promise<Details | undefined> {
+  const stored = await client.get(subscriptions, target);
+  if (!stored) return undefined;
+  let objectsError: string | undefined;
+  const note = (error: unknown): undefined => {
+    objectsError = messageOf(error);
+  };
+  const [listed, report] = await Promise.all([
+    client.get(subscriptionStatuses, target).catch(note),
+    destinationOf(stored) === "fleet" ? client.get(subscriptionReports, target).catch(note) : undefined,
+  ]);
+  return { ...detailsOf(withCopies(stored, listed), listed, report), objectsError };
+}

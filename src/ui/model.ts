@@ -1,0 +1,140 @@
+/** All that the server tells the page. Nothing of a Kubernetes object gets there unless it has a field here. */
+
+export type Tone = "bad" | "warn" | "busy" | "idle" | "good";
+
+export interface State {
+  readonly label: string;
+  readonly tone: Tone;
+}
+
+export interface Remedy {
+  readonly purpose: string;
+  readonly command: string;
+}
+
+export interface Concern {
+  readonly id: string;
+  /** `moving` needs no one. */
+  readonly urgency: "failing" | "decision" | "notice" | "moving";
+  readonly kind: "Subscription" | "Cluster" | "Curation" | "Upgrade";
+  readonly subject: string;
+  readonly title: string;
+  readonly message: string;
+  readonly since?: string;
+  readonly progress?: { readonly done: number; readonly total: number };
+  readonly remedies: readonly Remedy[];
+}
+
+export interface Step extends State {
+  readonly name: string;
+  readonly message?: string;
+  readonly since?: string;
+}
+
+/** Clusters on which a Subscription stands alike. */
+export interface Standing extends State {
+  readonly sync: string;
+  readonly health: string;
+  readonly revision?: string;
+  readonly stage?: string;
+  readonly message?: string;
+  /** Positions in `Fleet.clusters`. */
+  readonly clusters: readonly number[];
+}
+
+export interface SubscriptionView extends State {
+  readonly key: string;
+  readonly message: string;
+  readonly revision?: string;
+  readonly attemptedRevision?: string;
+  readonly objects?: number;
+  readonly updated?: string;
+  readonly standings: readonly Standing[];
+  /** Changes whenever its details may have. */
+  readonly version: string;
+}
+
+export interface ClusterView extends State {
+  readonly name: string;
+  /** The cluster that holds the Subscriptions. */
+  readonly isHub?: boolean;
+  readonly set?: string;
+  readonly version?: string;
+  readonly message?: string;
+}
+
+export interface Fleet {
+  readonly clusters: readonly ClusterView[];
+  readonly subscriptions: readonly SubscriptionView[];
+}
+
+export interface ObjectView extends State {
+  readonly kind: string;
+  readonly name: string;
+  readonly message?: string;
+}
+
+/** Asked for one Subscription at a time, since its lists are long. */
+export interface Details {
+  readonly conditions: readonly Step[];
+  readonly rollout?: State & { readonly revision: string; readonly message?: string; readonly stages: readonly Step[] };
+  readonly held?: { readonly revision: string; readonly count: number; readonly objects: readonly string[] };
+  readonly history: readonly { readonly revision: string; readonly since: string }[];
+  readonly notices: readonly string[];
+  readonly objects: readonly ObjectView[];
+  /** Why the objects could not be read. */
+  readonly objectsError?: string;
+}
+
+export interface ImageSetView {
+  readonly name: string;
+  readonly channel?: string;
+  readonly version?: string;
+  readonly architecture?: string;
+  readonly isVisible: boolean;
+  readonly hiddenBecause?: string;
+  readonly owner?: string;
+}
+
+export interface Operation extends State {
+  readonly kind: "Curation" | "Upgrade";
+  readonly key: string;
+  readonly title: string;
+  readonly message: string;
+  readonly since?: string;
+  readonly steps: readonly Step[];
+  readonly clusters: readonly (Step & { readonly stage: string })[];
+  readonly remedies: readonly Remedy[];
+}
+
+/** A kind that cannot be read, so that the page must not show it as empty. */
+export interface Gap {
+  readonly kind: string;
+  readonly why: "absent" | "forbidden" | "failed";
+}
+
+export interface Origin {
+  readonly context: string;
+  readonly namespace?: string;
+  readonly isLoading: boolean;
+  /** Present while the API server does not answer. */
+  readonly outage?: string;
+  readonly gaps: readonly Gap[];
+}
+
+/** The first event of a stream has every section, and each later one those that changed. */
+export interface Snapshot {
+  readonly origin: Origin;
+  readonly concerns: readonly Concern[];
+  readonly fleet: Fleet;
+  readonly imageSets: readonly ImageSetView[];
+  readonly operations: readonly Operation[];
+}
+
+const tones: readonly Tone[] = ["bad", "warn", "busy", "idle", "good"];
+
+export function worstFirst(a: { tone: Tone }, b: { tone: Tone }): number {
+  return tones.indexOf(a.tone) - tones.indexOf(b.tone);
+}
+
+export const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;

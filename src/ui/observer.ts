@@ -1,0 +1,116 @@
+import { type ClusterImageSet, clusterImageSets } from "../api/cluster-image-set.ts";
+import { type ClusterCurator, clusterCurators } from "../api/curator/cluster-curator.ts";
+import type { KubeObject, ResourceOf } from "../api/object.ts";
+import { messageOf } from "../api/problem.ts";
+import { type SigningRequest, signingRequests } from "../api/registration/builtin.ts";
+import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
+import { type Subscription, subscriptions } from "../api/subscription.ts";
+import { type SubscriptionReport, subscriptionReports } from "../api/subscription-report.ts";
+import { type SubscriptionStatus, subscriptionStatuses } from "../api/subscription-status.ts";
+import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../api/upgrade/managed-clusters-upgrade.ts";
+import type { Selection } from "../kube/client.ts";
+import { sleep } from "../kube/clock.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { requestSelector } from "../kube/signing-requests.ts";
+import type { Origin } from "./model.ts";
+import { Source } from "./source.ts";
+
+interface Kinds {
+  subscriptions: Subscription;
+  statuses: SubscriptionStatus;
+  reports: SubscriptionReport;
+  clusters: ManagedCluster;
+  requests: SigningRequest;
+  imageSets: ClusterImageSet;
+  curators: ClusterCurator;
+  upgrades: ManagedClustersUpgrade;
+}
+
+/** Of `statuses` and `reports` there is only the metadata. */
+export type Observed = { readonly [Name in keyof Kinds]: readonly Kinds[Name][] };
+
+const patience = 10_000;
+
+/** Watches all that the dashboard shows, and whether the API server still answers. */
+export class Observer {
+  readonly #cluster: Cluster;
+  readonly #namespace: string | undefined;
+  readonly #sources: { readonly [Name in keyof Kinds]: Source<Kinds[Name]> };
+  readonly #stop = new AbortController();
+  #outage: string | undefined;
+
+  constructor(cluster: Cluster, namespace: string | undefined, pulse: number, onChange: () => void) {
+    this.#cluster = cluster;
+    this.#namespace = namespace;
+    const watch = <T extends KubeObject>(resource: ResourceOf<T>, selection: Selection = {}): Source<T> =>
+      new Source(cluster, resource, { namespace, ...selection }, onChange);
+    this.#sources = {
+      subscriptions: watch(subscriptions),
+      statuses: watch(subscriptionStatuses, { metadataOnly: true }),
+      reports: watch(subscriptionReports, { metadataOnly: true }),
+      clusters: watch(managedClusters),
+      requests: watch(signingRequests, { labelSelector: requestSelector() }),
+      imageSets: watch(clusterImageSets),
+      curators: watch(clusterCurators),
+      upgrades: watch(managedClustersUpgrades),
+    };
+    void this.#takePulse(pulse, onChange);
+  }
+
+  get origin(): Origin {
+    const { context, cluster } = this.#cluster.access;
+    const sources = Object.values(this.#sources);
+    return {
+      context: context ?? cluster.name,
+      namespace: this.#namespace,
+      isLoading: sources.some(({ isLoading }) => isLoading),
+      outage: this.#outage,
+      gaps: sources.flatMap(({ gap }) => gap ?? []),
+    };
+  }
+
+  get observed(): Observed {
+    const { subscriptions, statuses, reports, clusters, requests, imageSets, curators, upgrades } = this.#sources;
+    return {
+      subscriptions: subscriptions.items(),
+      statuses: statuses.items(),
+      reports: reports.items(),
+      clusters: clusters.items(),
+      requests: requests.items(),
+      imageSets: imageSets.items(),
+      curators: curators.items(),
+      upgrades: upgrades.items(),
+    };
+  }
+
+  stop(): void {
+    this.#stop.abort();
+    for (const source of Object.values(this.#sources)) source.stop();
+  }
+
+  /** A watch on a dead connection looks like a quiet cluster for minutes, so the server is asked. */
+  async #takePulse(interval: number, onChange: () => void): Promise<void> {
+    const { signal } = this.#stop;
+    for (; !signal.aborted; await sleep(this.#cluster.clock, interval, signal)) {
+      const outage = await this.#probe();
+      if (signal.aborted) return;
+      const hasRecovered = this.#outage && !outage;
+      for (const source of Object.values(this.#sources)) if (hasRecovered || source.isLost) source.restart();
+      if (outage !== this.#outage) onChange();
+      this.#outage = outage;
+    }
+  }
+
+  async #probe(): Promise<string | undefined> {
+    const signal = AbortSignal.timeout(patience);
+    try {
+      await this.#cluster.client.connection.json({ method: "GET", path: "/version", signal });
+      return undefined;
+    } catch (error) {
+      if (hasStatus(error, 403, 404)) return undefined;
+      if (hasStatus(error, 401)) return "the API server refused the kubeconfig's credentials; log in again";
+      return signal.aborted ? `the API server gave no answer within ${patience / 1000} s` : messageOf(error);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import { type Snapshot, worstFirst } from "../../model.ts";
+import { type Child, h } from "../dom.ts";
+import {
+  age,
+  badge,
+  filterBox,
+  heading,
+  message,
+  nothing,
+  number,
+  paged,
+  revision,
+  standingsBar,
+  subscriptionLink,
+  table,
+} from "../parts.ts";
+import { matches } from "../state.ts";
+
+export function subscriptionList({ fleet }: Snapshot): Child {
+  const found = fleet.subscriptions.filter(({ key, label }) => matches(key, label)).sort(worstFirst);
+  const list = paged("subscriptions", found, 100, (shown) =>
+    table(
+      ["Subscription", "State", "Revision", "Clusters", "Message", "Changed"],
+      shown.map((each) => {
+        const clusters = each.standings.reduce((sum, standing) => sum + standing.clusters.length, 0);
+        return [
+          each.key,
+          subscriptionLink(each.key),
+          badge(each),
+          revision(each.revision),
+          h("span", { class: "spread" }, standingsBar(each.standings), number(clusters)),
+          h("p", { class: "message short" }, message(each.message)),
+          age(each.updated),
+        ];
+      }),
+    ),
+  );
+  return [
+    heading("Subscriptions", filterBox("Filter by name or state")),
+    h("div", { class: "panel" }, found.length > 0 ? list : nothing("No Subscriptions to show")),
+  ];
+}
+
+export function clusterList({ fleet }: Snapshot): Child {
+  const found = fleet.clusters
+    .filter(({ isHub, name, label, set, version }) => !isHub && matches(name, label, set, version))
+    .sort(worstFirst);
+  const list = paged("clusters", found, 100, (shown) =>
+    table(
+      ["Cluster", "State", "Set", "Kubernetes", "Note"],
+      shown.map((each) => [
+        each.name,
+        h("a", { href: `#/grid/${each.name}` }, each.name),
+        badge(each),
+        each.set,
+        each.version,
+        h("p", { class: "message short" }, each.message),
+      ]),
+    ),
+  );
+  return [
+    heading("Clusters", filterBox("Filter by name, state, set or version")),
+    h("div", { class: "panel" }, found.length > 0 ? list : nothing("No managed clusters to show")),
+  ];
+}

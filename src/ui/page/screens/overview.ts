@@ -1,0 +1,192 @@
+import { count } from "../../../api/text.ts";
+import { type Concern, type Snapshot, type State, type Tone, worstFirst } from "../../model.ts";
+import { type Child, h } from "../dom.ts";
+import {
+  age,
+  badge,
+  bar,
+  mark,
+  message,
+  nothing,
+  number,
+  paged,
+  panel,
+  remedies,
+  sharesOf,
+  standingsBar,
+  subscriptionLink,
+  tally,
+} from "../parts.ts";
+import { state } from "../state.ts";
+
+const sections = [
+  ["failing", "Failing"],
+  ["decision", "Waiting for you"],
+  ["notice", "Worth knowing"],
+] as const;
+
+const tones: Record<Concern["urgency"], Tone> = { failing: "bad", decision: "warn", notice: "idle", moving: "busy" };
+
+export function needsSomeone({ urgency }: Concern): boolean {
+  return urgency === "failing" || urgency === "decision";
+}
+
+export function overview(snapshot: Snapshot): Child {
+  const { concerns, fleet, operations } = snapshot;
+  const having = (wanted: Concern["urgency"]): Concern[] => concerns.filter(({ urgency }) => urgency === wanted);
+  const lists = sections.map(([urgency, title]) => {
+    const found = having(urgency);
+    const list = (shown: readonly Concern[]): Element => h("ul", { class: "rows" }, shown.map(concernRow));
+    return (
+      found.length > 0 &&
+      h("div", { key: urgency }, panel([title, tally(found.length)], paged(urgency, found, 6, list)))
+    );
+  });
+  const moving = having("moving");
+  const side = [
+    moving.length > 0 &&
+      panel(
+        ["Under way", tally(moving.length)],
+        paged("moving", moving, 4, (shown) => h("ul", { class: "rows" }, shown.map(movingRow))),
+      ),
+    fleet.subscriptions.length > 0 && subscriptionsPanel(snapshot, moving.length > 0 ? 3 : 8),
+  ];
+  const isEmpty = fleet.subscriptions.length + fleet.clusters.length + operations.length === 0;
+  return [
+    h(
+      "div",
+      { class: "summary" },
+      headline(snapshot),
+      h(
+        "div",
+        { class: "figures" },
+        figure("#/subscriptions", "Subscriptions", "healthy", fleet.subscriptions),
+        figure(
+          "#/clusters",
+          "Clusters",
+          "available",
+          fleet.clusters.filter(({ isHub, label }) => !isHub && label !== "Not listed"),
+        ),
+        figure("#/operations", "Operations", "done", operations),
+      ),
+    ),
+    isEmpty && snapshot.origin.gaps.length === 0 && welcome(),
+    lists.some(Boolean)
+      ? h("div", { class: "columns" }, h("div", { class: "stack" }, lists), h("div", { class: "stack" }, side))
+      : h("div", { class: "stack" }, side),
+  ];
+}
+
+function headline({ concerns, origin }: Snapshot): Element {
+  const pressing = concerns.filter(needsSomeone);
+  const failing = pressing.filter(({ urgency }) => urgency === "failing").length;
+  const waiting = pressing.length - failing;
+  const say = (tone: Tone, title: string, text: string): Element =>
+    h("div", { class: "headline" }, mark(tone), h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, text)));
+  if (pressing.length > 0) {
+    const parts = [
+      failing > 0 && `${number(failing)} failing`,
+      waiting > 0 && `${number(waiting)} waiting for a decision`,
+    ];
+    const title = `${count(pressing.length, "thing")} ${pressing.length === 1 ? "needs" : "need"} you`;
+    return say(failing > 0 ? "bad" : "warn", title, parts.filter(Boolean).join(", "));
+  }
+  // What cannot be seen is not known to be well.
+  if (origin.outage || state.isCutOff) return say("idle", "Out of touch", "Nothing was known to need you before.");
+  if (origin.gaps.some(({ kind, why }) => why !== "absent" || kind === "Subscription"))
+    return say("idle", "Nothing in sight needs you", "Not everything can be read.");
+  return say("good", "Nothing needs you", "Nothing is failing, and nothing waits for a decision.");
+}
+
+function figure(href: string, title: string, good: string, items: readonly State[]): Child {
+  const well = items.filter(({ tone }) => tone === "good").length;
+  return (
+    items.length > 0 &&
+    h(
+      "a",
+      { class: "figure", href },
+      h("span", {}, title),
+      h("span", {}, h("strong", {}, number(well)), ` of ${number(items.length)} ${good}`),
+      bar(sharesOf(items)),
+    )
+  );
+}
+
+function subjectOf({ kind, subject }: Concern): Element {
+  if (kind === "Subscription") return subscriptionLink(subject);
+  const isOne = !subject.includes(" ");
+  return h("a", { href: `#/${kind === "Cluster" ? "clusters" : "operations"}/${isOne ? subject : ""}` }, subject);
+}
+
+export function concernRow(concern: Concern): Element {
+  const { id, urgency, title, since } = concern;
+  return h(
+    "li",
+    { class: "concern", key: id },
+    mark(tones[urgency]),
+    h(
+      "div",
+      {},
+      h(
+        "div",
+        { class: "line" },
+        h("h3", {}, title),
+        subjectOf(concern),
+
+        age(since),
+      ),
+      h("p", { class: "message" }, message(concern.message)),
+      remedies(concern.remedies),
+    ),
+  );
+}
+
+function movingRow(concern: Concern): Element {
+  const { done = 0, total = 0 } = concern.progress ?? {};
+  return h(
+    "li",
+    { class: "moving", key: concern.id },
+    h(
+      "div",
+      { class: "line" },
+      subjectOf(concern),
+      total > 0 && h("span", { class: "end" }, `${number(done)} of ${number(total)}`),
+    ),
+    total > 0 &&
+      bar([
+        { label: "done", tone: "busy", amount: done },
+        { label: "to go", tone: "idle", amount: total - done },
+      ]),
+    h("p", { class: "message", title: concern.message }, h("strong", {}, `${concern.title}. `), concern.message),
+  );
+}
+
+function subscriptionsPanel({ fleet: { subscriptions } }: Snapshot, room: number): Element {
+  const shown = subscriptions.toSorted(worstFirst).slice(0, room);
+  const rows = shown.map((each) =>
+    h(
+      "li",
+      { class: "brief", key: each.key },
+      h("div", { class: "line" }, subscriptionLink(each.key), badge(each)),
+      standingsBar(each.standings),
+    ),
+  );
+  return panel(
+    ["Subscriptions", tally(subscriptions.length)],
+    h("ul", { class: "rows" }, rows),
+    subscriptions.length > shown.length && h("a", { class: "more", href: "#/subscriptions" }, "See all"),
+  );
+}
+
+function welcome(): Element {
+  return h(
+    "div",
+    { class: "panel" },
+    nothing(
+      "No Subscriptions or clusters yet",
+      "Apply a Channel and a Subscription, or invite a cluster with ",
+      h("code", {}, "fleetsync clusters token"),
+      ". They appear here as they arrive.",
+    ),
+  );
+}

@@ -1,0 +1,68 @@
+import type { KubeObject, ResourceOf } from "../api/object.ts";
+import type { Selection } from "../kube/client.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { Informer } from "../kube/informer.ts";
+import type { Gap } from "./model.ts";
+
+/** One watched kind, which may be absent or forbidden, now or later. */
+export class Source<T extends KubeObject> {
+  readonly #kind: string;
+  readonly #open: () => Informer<T>;
+  #informer: Informer<T>;
+  /** What the previous informer held, until this one has listed or been refused. */
+  #earlier: T[] | undefined;
+  #isLost = false;
+
+  constructor({ client, clock, log }: Cluster, resource: ResourceOf<T>, selection: Selection, onChange: () => void) {
+    this.#kind = resource.kind;
+    const onLost = (): void => {
+      this.#isLost = true;
+    };
+    this.#open = () => {
+      const informer = new Informer<T>({ client, clock, log, resource, selection, keep: trimmed, onLost });
+      informer.listen(onChange);
+      informer.ready().catch(onChange);
+      void informer.listed().then(onChange);
+      return informer;
+    };
+    this.#informer = this.#open();
+  }
+
+  get isLoading(): boolean {
+    const { unlisted } = this.#informer;
+    return unlisted !== undefined && !unlisted.error && !this.#earlier;
+  }
+
+  /** The watch was refused after a list, so the copy no longer follows the cluster. */
+  get isLost(): boolean {
+    return this.#isLost;
+  }
+
+  get gap(): Gap | undefined {
+    const error = this.#informer.unlisted?.error;
+    if (!error) return undefined;
+    return { kind: this.#kind, why: hasStatus(error, 404) ? "absent" : hasStatus(error, 403) ? "forbidden" : "failed" };
+  }
+
+  items(): T[] {
+    const { unlisted } = this.#informer;
+    if (!unlisted) return this.#informer.items();
+    return hasStatus(unlisted.error, 403, 404) ? [] : (this.#earlier ?? []);
+  }
+
+  restart(): void {
+    this.#earlier = this.items();
+    this.#isLost = false;
+    this.#informer.stop();
+    this.#informer = this.#open();
+  }
+
+  stop(): void {
+    this.#informer.stop();
+  }
+}
+
+function trimmed<T extends KubeObject>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}

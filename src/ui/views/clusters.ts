@@ -1,0 +1,74 @@
+import { groupBy } from "../../api/collections.ts";
+import { isPending, type SigningRequest } from "../../api/registration/builtin.ts";
+import { clusterLabels } from "../../api/registration/keys.ts";
+import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { stateOf, troubleOf } from "../../api/registration/state.ts";
+import { count, firstFew } from "../../api/text.ts";
+import type { ClusterView, Concern, Tone } from "../model.ts";
+import type { Suggest } from "./remedies.ts";
+
+const tones: Record<string, Tone> = {
+  Available: "good",
+  Accepted: "busy",
+  Deleting: "busy",
+  Denied: "idle",
+  Pending: "warn",
+};
+
+export function clusterView(cluster: ManagedCluster): ClusterView {
+  const label = stateOf(cluster);
+  return {
+    name: cluster.metadata.name,
+    label,
+    tone: tones[label] ?? "bad",
+    set: cluster.metadata.labels?.[clusterLabels.clusterSet],
+    version: cluster.status?.version?.kubernetes,
+    message: troubleOf(cluster) || undefined,
+  };
+}
+
+export function clusterConcerns(
+  clusters: readonly ClusterView[],
+  requests: readonly SigningRequest[],
+  suggest: Suggest,
+): Concern[] {
+  const asking = groupBy(requests.filter(isPending), ({ metadata }) => metadata.labels?.[clusterLabels.clusterName]);
+  const applicants = clusters.filter(
+    ({ name, label }) => label === "Pending" || (asking.has(name) && label !== "Denied"),
+  );
+  const decisions = applicants.map(({ name, label }): Concern => {
+    const pending = asking.get(name) ?? [];
+    return {
+      id: `Cluster ${name}`,
+      urgency: "decision",
+      kind: "Cluster",
+      subject: name,
+      title: label === "Pending" ? "Waiting to be accepted" : "Asking for a certificate",
+      message:
+        pending.length > 0 ? `${count(pending.length, "signing request")} pending` : "it gets no work until then",
+      since: pending[0]?.metadata.creationTimestamp,
+      remedies: suggest("Review and accept")`fleetsync clusters accept ${name}`,
+    };
+  });
+
+  // One outage takes many clusters, and is one thing to deal with.
+  const troubled = clusters.filter(({ tone, message }) => tone === "bad" || (tone === "good" && message));
+  const outages = Array.from(
+    groupBy(troubled, ({ label }) => label),
+    ([label, group]): Concern => {
+      const { name, tone, message = "" } = group[0] as ClusterView;
+      const names = group.map((each) => each.name);
+      return {
+        id: `Clusters ${label}`,
+        urgency: tone === "bad" ? "failing" : "notice",
+        kind: "Cluster",
+        subject: group.length > 1 ? count(group.length, "cluster") : name,
+        title: tone === "bad" ? label : "Degraded",
+        message: [group.length > 1 && firstFew(names, 6, ", "), message].filter(Boolean).join(": "),
+        remedies:
+          tone === "bad" ? suggest("Find the cause")`fleetsync doctor` : suggest("See each")`fleetsync clusters list`,
+      };
+    },
+  );
+  return [...outages, ...decisions];
+}

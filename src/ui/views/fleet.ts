@@ -1,0 +1,96 @@
+import { groupBy } from "../../api/collections.ts";
+import { fullName } from "../../api/object.ts";
+import type { Subscription } from "../../api/subscription.ts";
+import { type Standing as Reported, type SubscriptionReport, standingsIn } from "../../api/subscription-report.ts";
+import type { SubscriptionStatus } from "../../api/subscription-status.ts";
+import { destinationOf } from "../../subscription/settings.ts";
+import { stateOf } from "../../subscription/state.ts";
+import type { ClusterView, Fleet, Standing, State, SubscriptionView } from "../model.ts";
+import { verdictOn } from "./subscriptions.ts";
+
+/** A Subscription with the metadata of the two objects that report on it. */
+export interface Subscribed {
+  readonly subscription: Subscription;
+  readonly details: SubscriptionStatus | undefined;
+  readonly report: SubscriptionReport | undefined;
+}
+
+/** No ManagedCluster can have this name. */
+const hub: ClusterView = { name: "This cluster", isHub: true, label: "Holds the Subscriptions", tone: "good" };
+
+export function fleetOf(subscribed: readonly Subscribed[], known: readonly ClusterView[]): Fleet {
+  const clusters = [...known];
+  const positions = new Map(clusters.map(({ name }, position) => [name, position]));
+  const positionOf = (cluster: ClusterView): number => {
+    if (!positions.has(cluster.name)) positions.set(cluster.name, clusters.push(cluster) - 1);
+    return positions.get(cluster.name) as number;
+  };
+
+  const subscriptions = subscribed.map(({ subscription, details, report }): SubscriptionView => {
+    const { status = {} } = subscription;
+    const { label, tone, message } = verdictOn(subscription);
+    const local = (): Standing => ({
+      ...localStanding(subscription),
+      label,
+      tone,
+      message,
+      clusters: [positionOf(hub)],
+    });
+    // A tenant may read its report and not the clusters that it names.
+    const remote = alikeIn(report).map(({ names, ...standing }) => ({
+      ...standing,
+      clusters: names.map((name) => positionOf({ name, label: "Not listed", tone: "idle" })),
+    }));
+    return {
+      key: fullName(subscription.metadata),
+      label,
+      tone,
+      message,
+      revision: status.revision,
+      attemptedRevision: status.attemptedRevision,
+      objects: status.objects,
+      updated: status.lastUpdateTime,
+      standings: destinationOf(subscription) === "here" ? [local(), ...remote] : remote,
+      version: [subscription, details, report].map((each) => each?.metadata.resourceVersion).join(),
+    };
+  });
+  return { clusters, subscriptions };
+}
+
+function localStanding(subscription: Subscription): Pick<Standing, "sync" | "health" | "revision"> {
+  const { ready, healthy } = stateOf(subscription);
+  return {
+    sync: ready === "True" ? "Synced" : ready === "False" ? "Not synced" : ready,
+    health: healthy === "True" ? "Healthy" : healthy === "False" ? "Not healthy" : "Unknown",
+    revision: subscription.status?.revision,
+  };
+}
+
+type Alike = Reported & State & { readonly names: readonly string[] };
+
+/** A change to one report must not cost the parsing of all. */
+const parsed = new WeakMap<SubscriptionReport, Alike[]>();
+
+function alikeIn(report: SubscriptionReport | undefined): Alike[] {
+  if (!report) return [];
+  const alike =
+    parsed.get(report) ??
+    Array.from(
+      groupBy(standingsIn(report), ({ name: _name, ...standing }) => JSON.stringify(standing)),
+      ([json, group]) => {
+        const standing: Reported = JSON.parse(json);
+        return { ...standing, ...stateOfStanding(standing), names: group.map(({ name }) => name) };
+      },
+    );
+  parsed.set(report, alike);
+  return alike;
+}
+
+function stateOfStanding({ sync, health }: Reported): State {
+  if (sync === "Failed") return { label: "Sync failed", tone: "bad" };
+  if (health === "Failed") return { label: "Unhealthy", tone: "bad" };
+  if (sync === "Unreachable") return { label: sync, tone: "warn" };
+  if (sync !== "Synced") return { label: sync, tone: sync === "Waiting" ? "idle" : "busy" };
+  if (health === "Progressing") return { label: health, tone: "busy" };
+  return { label: health === "Healthy" ? health : sync, tone: "good" };
+}
