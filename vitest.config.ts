@@ -27,7 +27,7 @@ export default defineConfig({
           ...patient,
         },
       },
-      { test: { name: "package", include: ["test/package/**/*.test.ts"], ...patient } },
+      { test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 600_000 } },
       { test: { name: "chaos", include: ["test/chaos/**/*.test.ts"], exclude: ["**/soak.test.ts"], ...patient } },
       { test: { name: "soak", include: ["test/chaos/soak.test.ts"], ...patient } },
       { test: { name: "compat", include: ["test/compat/**/*.test.ts"], ...patient } },

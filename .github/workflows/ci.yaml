@@ -34,3 +34,5 @@ jobs:
           path: ~/.cache/fleetsync/tools
           key: tools-${{ runner.os }}-${{ hashFiles('src/sandbox/tools.ts', 'src/sandbox/releases.ts') }}
       - run: .ci/run
+      # Apart from .ci/run, since its two installs take minutes.
+      - run: npm run test:package

@@ -67,12 +67,12 @@ describe.each([
 
   let kubeconfig;
 
-  afterAll(() => kubeconfig && fleetsync("sandbox", "down"));
+  afterAll(() => existsSync(shop) && fleetsync("sandbox", "down"));
   beforeAll(async () => {
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module", private: true }));
     await run(project, "npm", [...installing, await locate()]);
-  }, 300_000);
+  });
 
   test("it knows its version, and renders plain files, a kustomization and a chart", async () => {
     expect(await fleetsync("--version")).toBe(JSON.parse(readFileSync(join(checkout, "package.json"), "utf8")).version);
