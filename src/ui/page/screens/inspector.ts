@@ -23,7 +23,7 @@ export function inspector(row: Line, column: Line): Element {
       h("span", {}, subscription && subscriptionLink(subscription.key), " on ", h("strong", {}, cluster?.name)),
       standing && [revision(standing.revision), h("span", { class: "quiet" }, facts?.filter(Boolean).join(" · "))],
     ),
-    h("p", { class: "message" }, message(standing?.message ?? cluster?.message)),
+    h("p", { class: "message short" }, message(standing?.message ?? cluster?.message)),
   );
 }
 
