@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**", "test/chaos/**"],
+          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**", "test/chaos/**", "test/guides/**"],
           ...patient,
         },
       },
@@ -30,6 +30,7 @@ export default defineConfig({
       { test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 600_000 } },
       { test: { name: "chaos", include: ["test/chaos/**/*.test.ts"], exclude: ["**/soak.test.ts"], ...patient } },
       { test: { name: "soak", include: ["test/chaos/soak.test.ts"], ...patient } },
+      { test: { name: "guides", include: ["test/guides/**/*.test.ts"], ...patient } },
       { test: { name: "compat", include: ["test/compat/**/*.test.ts"], ...patient } },
     ],
   },
