@@ -178,7 +178,10 @@ test("each controller works on its own role alone", async () => {
   // A whole import would need a second cluster. This is its part on the hub.
   const { cluster } = hubs.find(({ name }) => name === "import");
   const invitations = new Invitations(cluster, new Pipeline(cluster), () => {});
-  expect(await invitations.issue("lone", AbortSignal.timeout(45_000))).toHaveProperty("token");
+  // Tried again, as the controller would: without the verb bind, a binding that overtakes its role is refused.
+  await eventually(async () =>
+    expect(await invitations.issue("lone", AbortSignal.timeout(45_000))).toHaveProperty("token"),
+  );
   await invitations.withdraw("lone", AbortSignal.timeout(45_000));
   await run(["delete", "--timeout=45s", "-f", "-"], yaml(...objects.toReversed()));
 
