@@ -60,7 +60,7 @@ test.each([
   ],
   ["has drifted", { status: { conditions: drifted } }, [["notice", "Drifted", retry]]],
   ["is paused", { metadata: { labels: { [labels.pause]: "true" } } }, [["notice", "Paused", "fleetsync resume a/b"]]],
-  ["has an old status", { metadata: { generation: 2 } }, [["notice", "Not synced", "fleetsync doctor"]]],
+  ["has an old status", { metadata: { generation: 2 } }, [["decision", "Not synced", "fleetsync doctor"]]],
   [
     "is pinned",
     { metadata: { annotations: { [annotations.pinnedOver]: "" } } },

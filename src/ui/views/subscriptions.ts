@@ -81,7 +81,7 @@ export function subscriptionConcerns(subscription: Subscription, suggest: Sugges
   if (tone !== "good" && label !== "Window shut" && cause?.reason !== "DeletionsHeld") {
     concerns.push({
       ...about("state"),
-      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : "notice",
+      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : label === "Not synced" ? "decision" : "notice",
       title: label,
       message: verdict.message,
       since: cause?.lastTransitionTime,
