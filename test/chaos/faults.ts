@@ -159,13 +159,15 @@ export const faults = {
 
   /** A file takes the folder's place, since permissions do not stop root. */
   async "cache-unwritable"(rig, random) {
+    const complaints = () => rig.replicas.flatMap((each) => each.log()).filter(({ msg }) => msg.includes("ENOTDIR"));
+    const earlier = complaints().length;
     for (const cache of rig.caches) {
       await patiently(() => {
         remove(cache);
         writeFileSync(cache, "");
       });
     }
-    await lasting(random, fetchesFromNow(rig), 3);
+    await lasting(random, () => complaints().length - earlier, 2);
     rig.caches.forEach(remove);
   },
 };

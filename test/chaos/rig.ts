@@ -9,7 +9,6 @@ import { simulateAnsible } from "../../src/sandbox/ansible.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { simulateOpenShift } from "../../src/sandbox/openshift/index.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
-import { paperCloud } from "../../src/sandbox/provisioning/cloud.ts";
 import { simulateProvisioning } from "../../src/sandbox/provisioning/index.ts";
 import { Repository } from "../../src/sandbox/repository.ts";
 import { runOwnWorkloads } from "../../src/sandbox/runner/runner.ts";
@@ -26,6 +25,9 @@ export const home = "fleetsync-system";
 
 /** The API server's cache would hide a compaction. It cannot be turned off for custom resources. */
 const apiServerFlags = { "watch-cache-sizes": "configmaps#0,deployments.apps#0,jobs.batch#0" };
+
+/** Its clusters have no API server. */
+const paperCloud = { provide: async () => {}, destroy: async () => {}, find: () => {}, stop: async () => {} };
 
 /** Waits out any fault. */
 export const patiently = (check) => eventually(check, 360_000, 200);
