@@ -2,6 +2,7 @@ import { type InventoryOwner, inventories } from "../api/inventory.ts";
 import { describeRef, fullName, type KubeObject, parseFullName } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
 import { firstFew } from "../api/text.ts";
+import { backoffDelay, sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import { controllerPolicy, pruneFreely } from "./controller-policy.ts";
@@ -9,6 +10,8 @@ import { isSetback, type SyncResult } from "./outcome.ts";
 import { markOf, markOn } from "./owner.ts";
 import type { Pipeline } from "./pipeline.ts";
 import type { Policy, PruneOrder } from "./policy.ts";
+
+const lookAgain = { first: 1000, longest: 600_000 };
 
 export interface ComputedSync {
   readonly prune: boolean;
@@ -60,8 +63,8 @@ export class ComputedObjects {
   }
 
   /** Wakes every owner that has a record, so that those deleted while nothing ran are forgotten too. */
-  async wakeRecorded(): Promise<void> {
-    const { client, log } = this.#cluster;
+  async wakeRecorded(failures = 0): Promise<void> {
+    const { client, clock, log } = this.#cluster;
     try {
       for (const { metadata } of await client.list(inventories, { metadataOnly: true })) {
         if (!metadata.name.startsWith(`${this.#kind.toLowerCase()}-`)) continue;
@@ -70,6 +73,10 @@ export class ComputedObjects {
       }
     } catch (error) {
       log.warn({ kind: this.#kind, error: messageOf(error) }, "inventories of deleted owners were not looked for");
+      const { closed } = client.connection;
+      void sleep(clock, backoffDelay(lookAgain, failures + 1), closed).then(() =>
+        closed.aborted ? undefined : this.wakeRecorded(failures + 1),
+      );
     }
   }
 

@@ -28,3 +28,13 @@ export function argumentsOf(deployment: KubeObject): string[] {
   const containers = valueAt(deployment, ["spec", "template", "spec", "containers"]) as { args?: string[] }[];
   return containers[0]?.args ?? [];
 }
+
+/** Whether a hub's Deployment runs a controller. Without a Deployment, whether `fleetsync run` would. */
+export function runs(hub: KubeObject | undefined, controller: string): boolean {
+  const line = hub ? argumentsOf(hub).join(" ") : "";
+  if (/--shard[= ]/.test(line)) return controller === "subscription";
+  const stated = [...line.matchAll(/--controllers[= ](\S+)/g)].flatMap(([, list = ""]) => list.split(","));
+  const list = stated.length > 0 ? stated : ["*"];
+  const group = controller === "topology" || controller === "resource-set" ? "topology" : "*";
+  return (list.includes(group) || list.includes(controller)) && !list.includes(`-${controller}`);
+}

@@ -104,6 +104,11 @@ export class Connection {
     }
   }
 
+  /** Aborts when the connection is closed. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
   close(): void {
     this.#closed.abort();
     this.#pool?.close();

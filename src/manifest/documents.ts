@@ -17,14 +17,25 @@ class Malformed extends SyntaxProblem {}
 
 /** Parses YAML or JSON text to the values that kubectl would get. Throws a SyntaxProblem. */
 export function parseDocuments(text: string): Documents {
+  return finish(parseInSteps(text));
+}
+
+/** A computation that can be paused after each document. */
+export type Steps<T> = Generator<undefined, T>;
+
+export function finish<T>(steps: Steps<T>): T {
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
+export function* parseInSteps(text: string): Steps<Documents> {
   try {
-    return parseParts([{ text, line: 1 }]);
+    return yield* parseParts([{ text, line: 1 }]);
   } catch (error) {
     if (!(error instanceof Malformed)) throw error;
     const parts = splitJsonStream(text) ?? [{ text: toStrictYaml(text), line: 1 }];
     if (parts[0]?.text === text) throw error;
     try {
-      return parseParts(parts);
+      return yield* parseParts(parts);
     } catch (second) {
       // After an unclosed quote the rewritten text fails far away; the first error is nearer the mistake.
       throw second instanceof Malformed && parts.length === 1 ? error : second;
@@ -32,7 +43,7 @@ export function parseDocuments(text: string): Documents {
   }
 }
 
-function parseParts(parts: readonly { text: string; line: number }[]): Documents {
+function* parseParts(parts: readonly { text: string; line: number }[]): Steps<Documents> {
   let lineAt = (_offset: number): number => 1;
   const reader = new ValueReader((offset) => lineAt(offset));
   const values: Documents["values"] = [];
@@ -54,6 +65,7 @@ function parseParts(parts: readonly { text: string; line: number }[]): Documents
       else if (value !== null)
         reader.warnings.push({ line, message: 'ignored, as kubectl does: put "---" after "..."' });
       isFirst = false;
+      yield;
     }
   }
   return {

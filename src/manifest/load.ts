@@ -1,6 +1,6 @@
 import { isRecord, type KubeObject } from "../api/object.ts";
 import { decodeText } from "./decode.ts";
-import { type Documents, parseDocuments } from "./documents.ts";
+import { type Documents, finish, parseInSteps, type Steps } from "./documents.ts";
 import { inMebibytes, limits } from "./limits.ts";
 import { type Loaded, type Manifest, nothingLoaded, type Remark, SyntaxProblem, unreadable } from "./manifest.ts";
 
@@ -18,6 +18,23 @@ export function tooLarge(file: string): Loaded {
 
 /** The one way that bytes become objects. Bad content is reported in the result, never thrown. */
 export function loadManifests(bytes: Uint8Array, file: string): Loaded {
+  return finish(loadInSteps(bytes, file));
+}
+
+/** The same for a controller: `pace` is awaited between documents, so that a large file starves no lease. */
+export async function loadPaced(
+  bytes: Uint8Array,
+  file: string,
+  pace: () => Promise<void> | undefined,
+): Promise<Loaded> {
+  const steps = loadInSteps(bytes, file);
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    await pace();
+  }
+}
+
+function* loadInSteps(bytes: Uint8Array, file: string): Steps<Loaded> {
   if (bytes.length > limits.fileBytes) return tooLarge(file);
   try {
     const text = decodeText(bytes);
@@ -26,7 +43,7 @@ export function loadManifests(bytes: Uint8Array, file: string): Loaded {
       const isBlank = !/^(?!---|\.\.\.)[ \t]*[^\s#]/m.test(text);
       return isBlank ? nothingLoaded : { ...nothingLoaded, skipped: [{ origin: { file }, message: notAnObject }] };
     }
-    const documents = parseDocuments(text);
+    const documents = yield* parseInSteps(text);
     return { ...collect(documents, file), size: bytes.length + documents.aliasBytes };
   } catch (error) {
     if (error instanceof SyntaxProblem) return unreadable({ file, line: error.line }, error.message);

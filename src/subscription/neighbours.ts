@@ -73,15 +73,17 @@ export class Neighbours {
   async around(leaver: Member): Promise<Member[]> {
     await this.#checkStillOurs(leaver.subscription);
     const repository = this.#repositoryOf(leaver.subscription);
-    const keys = this.#options.subscriptions
-      .items()
-      .filter(this.#options.isNeighbour)
-      .filter((each) => mayBeWanting(each) || this.#repositoryOf(each) === repository)
-      .map(({ metadata }) => fullName(metadata));
+    const findKeys = (): string[] =>
+      this.#options.subscriptions
+        .items()
+        .filter(this.#options.isNeighbour)
+        .filter((each) => mayBeWanting(each) || this.#repositoryOf(each) === repository)
+        .map(({ metadata }) => fullName(metadata));
+    const keys = findKeys();
     const members = keys.flatMap((key) => this.meet(key) ?? []);
     await Promise.all(keys.map((key) => this.#followed.get(key)?.firstRead));
     const wasOneEdited = keys.some((key, index) => this.#followed.get(key)?.member !== members[index]);
-    return wasOneEdited ? this.around(leaver) : members;
+    return wasOneEdited || findKeys().some((key) => !keys.includes(key)) ? this.around(leaver) : members;
   }
 
   /** Call on every change of a Subscription. */

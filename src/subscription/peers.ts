@@ -115,9 +115,10 @@ export class Peers {
     refs: readonly ObjectRef[],
   ): Promise<{ claimed: ObjectRef[]; doubted: ObjectRef[] }> {
     await this.letCatchUp(keyOf(peer));
-    const previewed = await peer.tracker.preview(leaver.tracker);
+    const preview = await peer.tracker.preview(leaver.tracker);
+    const previewed = preview === "unknown" ? undefined : preview;
     // The file may have moved into the very thing that cannot be read. A stranger's broken files hold nothing up.
-    const isInDoubt = isClose(peer, leaver) && previewed?.rendering.problem;
+    const isInDoubt = isClose(peer, leaver) && (preview === "unknown" || previewed?.rendering.problem);
     return {
       claimed: await this.#claims(peer, previewed ?? peer.tracker.attempt?.candidate, leaver, refs),
       doubted: isInDoubt ? refs.filter((ref) => !peer.rights.refuseDeletion(ref)) : [],

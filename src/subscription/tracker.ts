@@ -103,19 +103,20 @@ export class Tracker {
 
   /**
    * What this Subscription will declare once it has caught up with `other`, if the two read one repository.
-   * Its own view does not move, so a pause or a schedule is respected.
+   * Its own view does not move, so a pause or a schedule is respected. `unknown` means that it could not fetch.
    */
-  async preview(other: Tracker): Promise<Candidate | undefined> {
+  async preview(other: Tracker): Promise<Candidate | "unknown" | undefined> {
     const { plan, feeds } = this.#upstream;
     const [feed] = feeds;
     if (!plan || !feed || !this.#sharesRepositoryWith(other)) return undefined;
     try {
       const look = await feed.peek(other.#look?.startedAt ?? 0);
-      const revision = look.catalog?.resolve(plan.selector);
-      if (revision) this.#peeked = await this.#render(feed, revision, plan.recipe);
+      if (look.problem) throw look.problem;
+      this.#peeked = await this.#render(feed, look.catalog.resolve(plan.selector), plan.recipe);
       return this.#peeked;
-    } catch {
-      return undefined; // Its own status says what is wrong; what it declared before still counts.
+    } catch (error) {
+      // Its own status says what is wrong; what it declared before still counts.
+      return asProblem(error, "FetchFailed").reason === "FetchFailed" ? "unknown" : undefined;
     }
   }
 

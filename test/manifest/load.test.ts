@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { limits } from "../../src/manifest/limits.ts";
-import { loadManifests } from "../../src/manifest/load.ts";
+import { loadManifests, loadPaced } from "../../src/manifest/load.ts";
 import { describeRemark } from "../../src/manifest/manifest.ts";
 import { toYaml } from "../../src/manifest/print.ts";
 
@@ -105,4 +105,11 @@ describe("limits", () => {
     const properties = Array.from({ length: 10_000 }, (_, index) => `  key${index}: ${"words ".repeat(20)}`);
     expect(Object.keys(load(`${head}data:\n${properties.join("\n")}`).manifests[0].object.data)).toHaveLength(10_000);
   });
+});
+
+test("a paced load gives way after each document, and reads the same", async () => {
+  const bytes = Buffer.from("---\napiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n".repeat(50));
+  let pauses = 0;
+  expect(await loadPaced(bytes, "many.yaml", () => void pauses++)).toEqual(loadManifests(bytes, "many.yaml"));
+  expect(pauses).toBe(50);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { eventually } from "../support/eventually.ts";
-import { configMap, configMapFiles, imageSet, ocm, yaml } from "../support/manifests.ts";
+import { channel, configMap, configMapFiles, imageSet, ocm, yaml } from "../support/manifests.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld();
@@ -203,4 +203,26 @@ describe("adoption", () => {
     const adopted = await app.get("ConfigMap", "c0");
     expect([adopted.metadata.uid, adopted.data]).toEqual([uid, { key: "value" }]);
   });
+});
+
+test("a moved file's object waits for a new owner that cannot fetch", async () => {
+  const app = await world.app({ ...configMapFiles(2), "other/own.yaml": yaml(configMap("own")) });
+  const login = {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "login" },
+    stringData: { user: "u", accessToken: "t" },
+  };
+  await app.apply(login, channel("private", app.repository.url, { secretRef: { name: "login" } }));
+  const other = await app.sibling("other", { path: "other", spec: { channel: "private" } });
+  await Promise.all([app.ready(), other.ready()]);
+  const { uid } = (await app.get("ConfigMap", "c0")).metadata;
+
+  world.git.intercept = (_seen, response, { headers }) => headers.authorization && response.writeHead(503).end();
+  const { notices } = await app.push({ "app/c0.yaml": null, "other/c0.yaml": yaml(configMap("c0")) });
+  expect(notices).toEqual([expect.stringContaining("may have moved there")]);
+  world.git.intercept = undefined;
+  await other.refresh();
+  await other.status({ objects: 2 });
+  expect((await app.get("ConfigMap", "c0")).metadata.uid).toBe(uid);
 });

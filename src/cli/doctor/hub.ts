@@ -1,11 +1,11 @@
 import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
-import { fullName, type KubeObject } from "../../api/object.ts";
+import { fullName } from "../../api/object.ts";
 import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ElectionLease } from "../../kube/leader-election.ts";
-import { appLabel, argumentsOf, deployments, heldLeases, hubApp } from "../hub-presence.ts";
+import { appLabel, deployments, heldLeases, hubApp, runs } from "../hub-presence.ts";
 import { type Check, type Diagnosis, ok, orElse, problem, warning } from "./diagnosis.ts";
 
 /** The Lease's times are another machine's. */
@@ -61,11 +61,3 @@ export const checkRivals: Check = async ({ client }) => {
   });
   return orElse(found, "none of OCM's controllers competes with ours");
 };
-
-function runs(hub: KubeObject, controller: string): boolean {
-  const line = argumentsOf(hub).join(" ");
-  if (/--shard[= ]/.test(line)) return controller === "subscription";
-  const stated = [...line.matchAll(/--controllers[= ](\S+)/g)].flatMap(([, list = ""]) => list.split(","));
-  const list = stated.length > 0 ? stated : ["*"];
-  return (list.includes("*") || list.includes(controller)) && !list.includes(`-${controller}`);
-}

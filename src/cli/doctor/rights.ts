@@ -6,7 +6,7 @@ import { firstFew } from "../../api/text.ts";
 import { type Attributes, mayI } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { appLabel, deployments, hubApp } from "../hub-presence.ts";
+import { appLabel, deployments, hubApp, runs } from "../hub-presence.ts";
 import { hubRoles } from "../installation.ts";
 import { type Check, type Diagnosis, ok, problem, warning } from "./diagnosis.ts";
 
@@ -26,12 +26,17 @@ interface Subject {
 
 /** Of the hub's account if the hub runs in the cluster, else of the user, whose rights `fleetsync run` would have. */
 export const checkRights: Check = async ({ client }) => {
-  const [hub] = await client.list(deployments, { labelSelector: `${appLabel}=${hubApp}` });
+  const hubs = await client.list(deployments, { labelSelector: `${appLabel}=${hubApp}` });
+  const [hub] = hubs;
   const subject = hub ? accountOf(client, hub) : oneself(client);
   if (await subject.may({ verb: "*", group: "*", resource: "*" })) return [ok(`${subject.name} may do anything`)];
 
+  const isNeeded = ({ metadata }: KubeObject): boolean => {
+    const controller = /^fleetsync:hub:(?!common$)(.+)$/.exec(metadata.name)?.[1];
+    return !controller || (hub ? hubs : [undefined]).some((each) => runs(each, controller));
+  };
   const found: Diagnosis[] = [];
-  for (const role of hubRoles().filter(({ rules }) => rules)) {
+  for (const role of hubRoles().filter((each) => each.rules && isNeeded(each))) {
     const wanted = (role.rules as Rule[]).flatMap((rule) =>
       attributesOf(rule, role.metadata.namespace && subject.namespace),
     );

@@ -67,7 +67,9 @@ async function untilLeaderless(cluster: Cluster): Promise<void> {
 
 async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
   // Beside OCM's hub, the finalizers that bear its names are its own. An agent that still runs puts its own back.
-  const isOurFleet = await isOurs(client, managedClusters);
+  const hasRegistered = ({ metadata }: KubeObject): boolean => metadata.name.startsWith("managedcluster-");
+  const isOurFleet =
+    (await isOurs(client, managedClusters)) || (await listAll(client, inventories)).some(hasRegistered);
   const borrowed: string[] = isOurFleet ? [...Object.values(clusterFinalizers), workFinalizers.work] : [];
   const isUnwanted = (name: string): boolean => name.startsWith("fleetsync.io/") || borrowed.includes(name);
   const holders = async (resource: Resource): Promise<KubeObject[]> => {

@@ -4,7 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, limits } from "../../manifest/limits.ts";
-import { loadManifests, tooLarge } from "../../manifest/load.ts";
+import { loadPaced, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, type Manifest, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
@@ -90,7 +90,7 @@ export class Renderer {
 async function load(unit: Unit, context: BuildContext): Promise<Remembered> {
   if (unit.type !== "file") return (await import("./builder/build.ts")).build(unit, context);
   const bytes = await context.tree.read(unit.entry, limits.fileBytes);
-  const loaded = context.transform.apply(bytes ? loadManifests(bytes, unit.path) : tooLarge(unit.path));
+  const loaded = context.transform.apply(bytes ? await loadPaced(bytes, unit.path, pacer()) : tooLarge(unit.path));
   return { loaded, fileId: unit.entry.id };
 }
 

@@ -47,4 +47,4 @@ rules:
     verbs: [get, list, watch, create, patch, delete, execute-as]
   - apiGroups: [tower.ansible.com]
     resources: [ansiblejobs]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch]

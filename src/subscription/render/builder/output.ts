@@ -1,5 +1,5 @@
 import { pacer } from "../../../kube/concurrency.ts";
-import { loadManifests } from "../../../manifest/load.ts";
+import { loadPaced } from "../../../manifest/load.ts";
 import type { Loaded, Manifest, Remark } from "../../../manifest/manifest.ts";
 
 /** Reads what a program printed. Origins have no line, since lines of the output are in no file. */
@@ -10,7 +10,7 @@ export async function loadOutput(documents: Iterable<{ text: string; file: strin
   const pace = pacer();
   let size = 0;
   for (const { text, file } of documents) {
-    const loaded = loadManifests(Buffer.from(text), file);
+    const loaded = await loadPaced(Buffer.from(text), file, pace);
     const origin = { file };
     for (const { object } of loaded.manifests) manifests.push({ object, origin });
     for (const { message } of loaded.errors) errors.push({ origin, message: `in its output, ${message}` });

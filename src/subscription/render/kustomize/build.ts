@@ -1,7 +1,9 @@
 import { posix } from "node:path";
 import { isRecord } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
-import { loadManifests } from "../../../manifest/load.ts";
+import { pacer } from "../../../kube/concurrency.ts";
+import { loadPaced } from "../../../manifest/load.ts";
+import type { Loaded } from "../../../manifest/manifest.ts";
 import { leavesOf, safeComplaint } from "../builder/complaint.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
@@ -24,7 +26,7 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
   const exit = await inWorkspace(gathering.files, (workspace) =>
     runProgram({ program: "kustomize", args, workspace, file, signal, online: gathering.isRemote }),
   );
-  if ("complaint" in exit) throw explain(exit.complaint, file, gathering);
+  if ("complaint" in exit) throw await explain(exit.complaint, file, gathering);
   const result = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
   return { ...result, packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])] };
 }
@@ -40,8 +42,14 @@ function fieldsOf({ field, value }: Override): Record<string, unknown> {
   throw badOverride(field, "value must be a map of kustomization fields, or YAML text that holds one");
 }
 
-function explain(complaint: string, file: string, { files, resources, secrets, isRemote }: Gathering): Error {
-  const loaded = [...files].map(([path, bytes]) => ({ path, ...loadManifests(bytes, path) }));
+async function explain(
+  complaint: string,
+  file: string,
+  { files, resources, secrets, isRemote }: Gathering,
+): Promise<Error> {
+  const pace = pacer();
+  const loaded: (Loaded & { path: string })[] = [];
+  for (const [path, bytes] of files) loaded.push({ path, ...(await loadPaced(bytes, path, pace)) });
   // Our own loader knows the line, and quotes nothing.
   const [fault] = loaded.flatMap(({ path, errors }) =>
     resources.has(path) && complaint.includes(posix.basename(path)) ? errors : [],
