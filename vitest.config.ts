@@ -15,7 +15,13 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["**/*.cluster.test.ts", "test/compat/**", "test/package/**", "test/chaos/**", "test/guides/**"],
+          exclude: [
+            "**/*.{cluster,flow}.test.ts",
+            "test/compat/**",
+            "test/package/**",
+            "test/chaos/**",
+            "test/guides/**",
+          ],
           ...patient,
         },
       },
@@ -27,6 +33,7 @@ export default defineConfig({
           ...patient,
         },
       },
+      { test: { name: "flows", include: ["test/**/*.flow.test.ts"], ...patient } },
       { test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 300_000, hookTimeout: 600_000 } },
       { test: { name: "chaos", include: ["test/chaos/**/*.test.ts"], exclude: ["**/soak.test.ts"], ...patient } },
       { test: { name: "soak", include: ["test/chaos/soak.test.ts"], ...patient } },

@@ -186,12 +186,12 @@ export function gitScenarios(world, { installWith }) {
       // The namespace west holds no installer's object, so a curator there knows the cluster only by its agent.
       const imported = world.curation("west");
       const annotations = { [curatorAnnotations.allowNotRecommended]: "true" };
-      const upgrade = { desiredUpdate: "4.19.11", posthook: hooks("uncordon") };
+      const upgrade = { desiredUpdate: "4.19.99", posthook: hooks("uncordon") };
       await world.apply([curator("west", { desiredCuration: "upgrade", upgrade }, { annotations })]);
-      expect(runOf(await imported.ends("Succeeded", "Version (4.19.11;;;;)")).clusterType).toBe("imported");
+      expect(runOf(await imported.ends("Succeeded", "Version (4.19.99;;;;)")).clusterType).toBe("imported");
       expect(await spoke("west").get(clusterVersions, { name: "version" })).toMatchObject({
         spec: { desiredUpdate: { force: true } },
-        status: { history: [{ version: "4.19.11", state: "Completed" }, { version: "4.19.10" }] },
+        status: { history: [{ version: "4.19.99", state: "Completed" }, { version: "4.19.10" }] },
       });
       expect(await imported.templates()).toEqual(["uncordon"]);
       await imported.client.delete(clusterCurators, { namespace: "west", name: "west" });
