@@ -18,7 +18,9 @@ export class CommitTrees {
   }
 
   async list(tree: string): Promise<TreeEntry[]> {
-    const entries = this.#folders.get(tree) ?? parseTree(await this.#read(tree));
+    const object = this.#folders.get(tree) ? undefined : await this.#read(tree);
+    // Looked up again, since others who asked at the same moment may have parsed it by now.
+    const entries = this.#folders.get(tree) ?? parseTree(object as GitObject);
     this.#folders.set(tree, entries);
     return entries;
   }

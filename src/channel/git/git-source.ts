@@ -47,7 +47,7 @@ export class GitSource implements Source {
 
   async open(revision: string, inUse: InUse): Promise<Snapshot> {
     const snapshot = await this.#main.open(revision, inUse);
-    await this.#dropSubmodules(new Set([revision, ...inUse()]));
+    if (this.#submodules.size > 0) await this.#dropSubmodules(new Set([revision, ...inUse()]));
     const tree = graftSubmodules(snapshot, this.#options.address, (address, commit) =>
       this.#openSubmodule(revision, address, commit),
     );

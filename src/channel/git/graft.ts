@@ -24,7 +24,23 @@ interface Position {
   readonly entry: TreeEntry;
 }
 
-type Grafted = TreeEntry & { readonly position?: Position };
+/** Without a module an entry is of the outer repository, and so the same for everyone who reads that commit. */
+type Grafted = TreeEntry & { readonly position?: Omit<Position, "module"> & { readonly module?: Module } };
+
+/** A thousand Subscriptions list the root at once, and must not each get a copy. */
+const outerListings = new WeakMap<readonly TreeEntry[], { path: string; entries: Grafted[] }>();
+
+function graft(listing: readonly TreeEntry[], path: string, module: Module | undefined): Grafted[] {
+  const known = module ? undefined : outerListings.get(listing);
+  if (known?.path === path) return known.entries;
+  const entries = listing.map((entry): Grafted => {
+    if (!module && entry.type === "file") return entry;
+    const type = entry.type === "submodule" ? "folder" : entry.type;
+    return { ...entry, type, position: { module, path: childPath(path, entry.name), entry } };
+  });
+  if (!module) outerListings.set(listing, { path, entries });
+  return entries;
+}
 
 /** Shows submodules as folders. One is fetched when it is first listed, and if that fails, so does the listing. */
 export function graftSubmodules(tree: FileTree, address: Address, open: OpenSubmodule): FileTree {
@@ -32,7 +48,7 @@ export function graftSubmodules(tree: FileTree, address: Address, open: OpenSubm
   const entered = new Map<string, Promise<Position>>();
 
   const positionOf = (entry: Grafted): Position | Promise<Position> => {
-    const { position = { module: top, path: "", entry } } = entry;
+    const position = { path: "", entry, ...entry.position, module: entry.position?.module ?? top };
     if (position.entry.type !== "submodule") return position;
     const path = childPath(position.module.path, position.path);
     const inside = entered.get(path) ?? enter(position, path, open);
@@ -44,11 +60,7 @@ export function graftSubmodules(tree: FileTree, address: Address, open: OpenSubm
     root: tree.root,
     async list(folder) {
       const { module, path, entry: own } = await positionOf(folder);
-      return (await module.tree.list(own)).map((entry): Grafted => {
-        if (module === top && entry.type === "file") return entry;
-        const type = entry.type === "submodule" ? "folder" : entry.type;
-        return { ...entry, type, position: { module, path: childPath(path, entry.name), entry } };
-      });
+      return graft(await module.tree.list(own), path, module === top ? undefined : module);
     },
     read: (entry: Grafted, limit) => (entry.position?.module ?? top).tree.read(entry.position?.entry ?? entry, limit),
   };
