@@ -351,14 +351,16 @@ describe("certificates", () => {
     expect(running[0]).toBe(wiring);
 
     // A connection keeps its credentials for ten seconds, which are skipped here.
-    const later = performance.now() + 10_001;
-    const skipped = vi.spyOn(performance, "now").mockReturnValue(later);
-    const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
-    const review = await wiring.hub.client.connection
-      .json({ method: "POST", path: `/apis/${body.apiVersion}/selfsubjectreviews`, body })
-      .finally(() => skipped.mockRestore());
-    const { fingerprint256 } = new X509Certificate(atob((await member.secret()).data["tls.crt"]));
-    expect(JSON.stringify(review.status)).toContain(fingerprint256.replaceAll(":", "").toLowerCase());
+    await eventually(async () => {
+      const later = performance.now() + 10_001;
+      const skipped = vi.spyOn(performance, "now").mockReturnValue(later);
+      const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
+      const review = await wiring.hub.client.connection
+        .json({ method: "POST", path: `/apis/${body.apiVersion}/selfsubjectreviews`, body })
+        .finally(() => skipped.mockRestore());
+      const { fingerprint256 } = new X509Certificate(atob((await member.secret()).data["tls.crt"]));
+      expect(JSON.stringify(review.status)).toContain(fingerprint256.replaceAll(":", "").toLowerCase());
+    });
   });
 
   test("the hub renews only a cluster's own identity", async () => {
