@@ -7,7 +7,7 @@ export interface Condition {
   lastTransitionTime: string;
 }
 
-export type Finding = Pick<Condition, "type" | "status" | "reason" | "message">;
+export type ConditionUpdate = Pick<Condition, "type" | "status" | "reason" | "message">;
 
 /** Kubernetes timestamps have whole seconds. */
 export function timestamp(milliseconds: number): string {
@@ -28,7 +28,7 @@ export function conditionPath(type: string, field: string): string {
 
 /** Stamps findings as conditions. A transition time moves only when the status does. */
 export function toConditions(
-  findings: readonly Finding[],
+  findings: readonly ConditionUpdate[],
   previous: readonly Condition[] | undefined,
   observedGeneration: number | undefined,
   now: number,

@@ -1,8 +1,10 @@
+import type { Reason } from "./reasons.ts";
+
 /** An expected failure: something a user can read and fix. `reason` becomes a condition's reason. */
 export class Problem extends Error {
-  readonly reason: string;
+  readonly reason: Reason;
 
-  constructor(reason: string, message: string, options?: ErrorOptions) {
+  constructor(reason: Reason, message: string, options?: ErrorOptions) {
     super(message, options);
     this.name = "Problem";
     this.reason = reason;
@@ -15,7 +17,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export function asProblem(error: unknown, reason: string): Problem {
+export function asProblem(error: unknown, reason: Reason): Problem {
   return error instanceof Problem ? error : new Problem(reason, messageOf(error), { cause: error });
 }
 

@@ -60,7 +60,7 @@ export type SubscriptionReport = ObjectOf<typeof subscriptionReports>;
 export const syncStates = ["Failed", "Updating", "Waiting", "Leaving", "Unreachable", "Synced"] as const;
 
 /** How a Subscription stands on one cluster. */
-const standing = z.object({
+const clusterSummary = z.object({
   sync: z.enum(syncStates),
   health: z.enum(["Healthy", "Progressing", "Failed", "Unknown"]),
   /** What the cluster was last sent. */
@@ -69,18 +69,18 @@ const standing = z.object({
   message: z.string().optional(),
 });
 
-export type Standing = z.infer<typeof standing>;
-export type ClusterStanding = Standing & { name: string };
+export type ClusterSummary = z.infer<typeof clusterSummary>;
+export type ReportedCluster = ClusterSummary & { name: string };
 
 /** An annotation, so that OCM's own CRD keeps it. Clusters that stand alike share an entry. */
-const standings = z.array(standing.extend({ clusters: z.array(z.string()) }));
+const clusterGroups = z.array(clusterSummary.extend({ clusters: z.array(z.string()) }));
 
-export type Standings = z.infer<typeof standings>;
+export type ClusterGroups = z.infer<typeof clusterGroups>;
 
 /** In order of name. */
-export function standingsIn(report: Pick<SubscriptionReport, "metadata"> | undefined): ClusterStanding[] {
+export function clustersInReport(report: Pick<SubscriptionReport, "metadata"> | undefined): ReportedCluster[] {
   try {
-    return standings
+    return clusterGroups
       .parse(JSON.parse(report?.metadata.annotations?.[annotations.clusters] ?? "[]"))
       .flatMap(({ clusters, ...alike }) => clusters.map((name) => ({ name, ...alike })))
       .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));

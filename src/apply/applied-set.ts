@@ -3,24 +3,24 @@ import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 
-import type { Inventory } from "./inventory.ts";
-import { type Ledger, pendingEntry } from "./ledger.ts";
-import type { KindView, LiveCache } from "./live-cache.ts";
-import { kindNotServed, locate } from "./locate.ts";
-import { measureSync } from "./metrics.ts";
-import { isSetback, type PruneResult, type SyncResult } from "./outcome.ts";
-import type { Pass } from "./pass.ts";
-import type { Policy, PruneOrder } from "./policy.ts";
-import { prune } from "./prune.ts";
-import { Retries } from "./retries.ts";
+import type { Inventory } from "./inventory/inventory.ts";
+import { type InventoryStore, pendingEntry } from "./inventory/store.ts";
+import type { KindView, LiveCache } from "./live/live-cache.ts";
+import type { Policy, PruneOptions } from "./policy.ts";
+import { isFailure, type PruneResult, type SyncResult } from "./result.ts";
 import { pruneShared } from "./shared/prune.ts";
-import { applyInOrder } from "./waves.ts";
+import { applyInOrder } from "./sync/apply-in-order.ts";
+import { kindNotServed, locate } from "./sync/locate.ts";
+import { measureSync } from "./sync/metrics.ts";
+import type { Pass } from "./sync/pass.ts";
+import { prune } from "./sync/prune.ts";
+import { Retries } from "./sync/retries.ts";
 
 export interface SyncRequest {
   readonly manifests: readonly Manifest[];
   readonly policy: Policy;
   /** Without an order a sole owner deletes nothing. */
-  readonly prune?: PruneOrder;
+  readonly prune?: PruneOptions;
   /** Stored with the inventory: `source` at once, the rest when every object has applied. */
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
   /** A value that differs from the last one means that a user asks for a sync. */
@@ -30,13 +30,13 @@ export interface SyncRequest {
 }
 
 /** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
-export class AppliedSet<Store extends Ledger = Inventory> {
+export class AppliedSet<Store extends InventoryStore = Inventory> {
   readonly inventory: Store;
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
   readonly #ownerKind: string;
   readonly #retries = new Retries();
-  readonly #findings: Pass["findings"] = new Map();
+  readonly #findings: Pass["driftChecks"] = new Map();
   readonly #follow: Pass["follow"];
   #lastRequest: SyncRequest | undefined;
   #awaitsKinds = false;
@@ -66,7 +66,7 @@ export class AppliedSet<Store extends Ledger = Inventory> {
     const views = new Map<ServedResource, Promise<KindView>>();
     const pass = this.#begin(request, views, signal);
     const located = await locate(request.manifests, request.policy, this.#cluster.discovery);
-    this.#awaitsKinds = located.unplaced.some(({ setback }) => setback.reason === kindNotServed);
+    this.#awaitsKinds = located.unplaced.some(({ failure: setback }) => setback.reason === kindNotServed);
 
     if (request.checkpoint) inventory.record({ source: request.checkpoint.source });
     for (const [key, declared] of located.declared) if (!inventory.get(key)) inventory.set(pendingEntry(declared));
@@ -76,7 +76,7 @@ export class AppliedSet<Store extends Ledger = Inventory> {
     try {
       const outcomes = await applyInOrder(pass, located, request.skipsWaves);
       inventory.record({ refresh: request.refresh });
-      const allApplied = !outcomes.some(({ verdict }) => isSetback(verdict));
+      const allApplied = !outcomes.some(({ verdict }) => isFailure(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
       let pruned: PruneResult | undefined;
       if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
@@ -101,7 +101,7 @@ export class AppliedSet<Store extends Ledger = Inventory> {
       cluster: this.#cluster,
       inventory: this.inventory,
       retries: this.#retries,
-      findings: this.#findings,
+      driftChecks: this.#findings,
       policy,
       requested,
       signal,

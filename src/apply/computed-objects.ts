@@ -5,18 +5,18 @@ import { firstFew } from "../api/text.ts";
 import { backoffDelay, sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-import { controllerPolicy, pruneFreely } from "./controller-policy.ts";
-import { isSetback, type SyncResult } from "./outcome.ts";
-import { markOf, markOn } from "./owner.ts";
 import type { Pipeline } from "./pipeline.ts";
-import type { Policy, PruneOrder } from "./policy.ts";
+import type { Policy, PruneOptions } from "./policy.ts";
+import { controllerPolicy, pruneFreely } from "./policy.ts";
+import { isFailure, type SyncResult } from "./result.ts";
+import { markOf, markOn } from "./rules/ownership.ts";
 
 const lookAgain = { first: 1000, longest: 600_000 };
 
 export interface ComputedSync {
   readonly prune: boolean;
   /** Which undeclared objects are to stay for now, by `refKey`, each with the reason. They remain in the record. */
-  readonly findKept?: PruneOrder["findSuccessors"];
+  readonly findKept?: PruneOptions["findNextOwners"];
   /** Replaces parts of the controller policy. */
   readonly policy?: Partial<Policy>;
 }
@@ -41,7 +41,7 @@ export class ComputedObjects {
     const set = await this.#pipeline.open(owner, () => this.#wake(key));
     const policy = { ...controllerPolicy(owner, this.#cluster.client), ...how.policy };
     const manifests = this.#manifests(key, objects);
-    const order = how.findKept ? { findSuccessors: how.findKept } : pruneFreely;
+    const order = how.findKept ? { findNextOwners: how.findKept } : pruneFreely;
     return set.sync({ manifests, policy, prune: how.prune ? order : undefined }, signal);
   }
 
@@ -100,10 +100,10 @@ export class ComputedObjects {
 }
 
 /** What a sync could not apply or delete, in one line. Undefined if there was nothing. */
-export function describeSetbacks({ outcomes, pruned }: SyncResult): string | undefined {
-  const setbacks = [
-    ...outcomes.flatMap(({ ref, verdict }) => (isSetback(verdict) ? [{ ref, message: verdict.message }] : [])),
+export function describeFailures({ outcomes, pruned }: SyncResult): string | undefined {
+  const failures = [
+    ...outcomes.flatMap(({ ref, verdict }) => (isFailure(verdict) ? [{ ref, message: verdict.message }] : [])),
     ...(pruned?.failed ?? []),
   ];
-  return firstFew(setbacks.map(({ ref, message }) => `${describeRef(ref)}: ${message}`)) || undefined;
+  return firstFew(failures.map(({ ref, message }) => `${describeRef(ref)}: ${message}`)) || undefined;
 }

@@ -4,7 +4,7 @@ import { describeRef, type KubeObject, type ObjectRef, refOf } from "../api/obje
 import { Problem } from "../api/problem.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import { isCrd, stageOf } from "./kind-rules.ts";
+import { isCrd, stageOf } from "./rules/kinds.ts";
 
 export interface Ensured {
   readonly ref: ObjectRef;

@@ -3,14 +3,14 @@ import { type ObjectRef, refKey } from "../api/object.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { AppliedSet } from "./applied-set.ts";
-import { Inventory } from "./inventory.ts";
-import type { Ledger } from "./ledger.ts";
-import { LiveCache } from "./live-cache.ts";
-import { type LiveObject, mattersToOwner } from "./live-object.ts";
-import { markOf } from "./owner.ts";
+import { Inventory } from "./inventory/inventory.ts";
+import type { InventoryStore } from "./inventory/store.ts";
+import { LiveCache } from "./live/live-cache.ts";
+import { type LiveObject, mattersToOwner } from "./live/live-object.ts";
+import { markOf } from "./rules/ownership.ts";
 
 interface Member {
-  readonly set: AppliedSet<Ledger>;
+  readonly set: AppliedSet<InventoryStore>;
   readonly wake: () => void;
 }
 
@@ -44,7 +44,7 @@ export class Pipeline {
   }
 
   /** A new set for an owner that keeps its own kind of record. It replaces any set that the owner had. */
-  attach<Store extends Ledger>(owner: InventoryOwner, ledger: Store, wake: () => void): AppliedSet<Store> {
+  attach<Store extends InventoryStore>(owner: InventoryOwner, ledger: Store, wake: () => void): AppliedSet<Store> {
     const mark = markOf(owner);
     const follow = (key: string): void => {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));

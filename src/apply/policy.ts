@@ -1,8 +1,10 @@
+import type { InventoryOwner } from "../api/inventory.ts";
 import type { KubeObject, ObjectRef, Resource } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
-import type { Declared } from "./declaration.ts";
-import type { LiveObject } from "./live-object.ts";
-import type { PruneLimit } from "./prune-guard.ts";
+import type { LiveObject } from "./live/live-object.ts";
+import type { Declared } from "./rules/declaration.ts";
+import { markOf } from "./rules/ownership.ts";
+import type { PruneLimit } from "./rules/removal.ts";
 import type { Sharing } from "./shared/sharing.ts";
 
 /** What differs between the pipeline's callers. */
@@ -23,18 +25,33 @@ export interface Policy {
 }
 
 /** Permission to delete what is no longer declared. */
-export interface PruneOrder {
+export interface PruneOptions {
   /** Absent when the caller has already decided, and no deletion is too large. */
   readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
   /** Which of these objects another owner may want, by `refKey`, each with the reason. Those are left in place. */
-  findSuccessors(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
+  findNextOwners(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
   /** Which of these objects are still needed, by `refKey`. If this throws, nothing is deleted. */
-  findReprieves?(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, Reprieve>>;
+  findExemptions?(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, PruneExemption>>;
 }
 
 /** What is done to an object in place of deleting it. Afterwards it leaves the inventory. */
-export interface Reprieve {
+export interface PruneExemption {
   readonly why: string;
   /** False if the object turned out to be gone, or someone else's. */
   grant(): Promise<boolean>;
 }
+
+/** For objects that a controller of ours computes: they go where they say, adopt what is unowned, and heal. */
+export function controllerPolicy(owner: InventoryOwner, client: KubeClient): Policy {
+  return {
+    owner: markOf(owner),
+    client,
+    drift: "repair",
+    place: ({ metadata }, { namespaced }) => ({ namespace: namespaced ? metadata.namespace || owner.namespace : "" }),
+    refuseTakeover: async (_declared, live) => live.owner && `it belongs to ${live.owner}`,
+    refuseDeletion: () => undefined,
+  };
+}
+
+/** A controller's deletions follow from API objects that it has read in full, so none is held for approval. */
+export const pruneFreely: PruneOptions = { findNextOwners: async () => new Map() };

@@ -5,7 +5,7 @@ import type { Schedule } from "./schedule.ts";
 import type { Catalog, Snapshot, Source } from "./source.ts";
 
 /** The result of one check. `startedAt` is on the scale of `performance.now()`. */
-export type Look = { readonly startedAt: number } & (
+export type PollResult = { readonly startedAt: number } & (
   | { readonly catalog: Catalog; readonly problem?: undefined }
   | { readonly problem: Problem; readonly catalog?: undefined }
 );
@@ -23,9 +23,9 @@ export interface Subscriber {
 /** One subscriber's view of a shared source. The view moves only when that subscriber's schedule or `refresh` says so. */
 export interface Feed {
   /** The view, moved forward first if it is older than `since`. */
-  refresh(since: number): Promise<Look>;
+  refresh(since: number): Promise<PollResult>;
   /** A look no older than `since`, leaving the view where it is. */
-  peek(since: number): Promise<Look>;
+  peek(since: number): Promise<PollResult>;
   open(revision: string): Promise<Snapshot>;
   release(): void;
 }
@@ -36,9 +36,9 @@ export class Poller {
   readonly #clock: Clock;
   readonly #onIdle: () => void;
   readonly #meterCheck: Meter;
-  readonly #views = new Map<Subscriber, Look | undefined>();
+  readonly #views = new Map<Subscriber, PollResult | undefined>();
   readonly #timers = new Map<string, { cancel: Cancel; subscribers: number }>();
-  #latest: Look | undefined;
+  #latest: PollResult | undefined;
   #checking: Promise<void> | undefined;
 
   constructor(source: Source, clock: Clock, onIdle: () => void, meterCheck = unmetered) {
@@ -79,7 +79,7 @@ export class Poller {
     this.#publish(await this.#lookSince(performance.now()), isChosen);
   }
 
-  async #lookSince(since: number): Promise<Look> {
+  async #lookSince(since: number): Promise<PollResult> {
     while (!this.#latest || this.#latest.startedAt < since) {
       this.#checking ??= this.#check();
       await this.#checking;
@@ -90,14 +90,14 @@ export class Poller {
   async #check(): Promise<void> {
     const startedAt = performance.now();
     this.#latest = await this.#meterCheck(() => this.source.check()).then(
-      (catalog): Look => ({ startedAt, catalog }),
-      (error: unknown): Look => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
+      (catalog): PollResult => ({ startedAt, catalog }),
+      (error: unknown): PollResult => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
     );
     this.#checking = undefined;
     this.#publish(this.#latest, ({ schedule }) => schedule.eager);
   }
 
-  #publish(look: Look, isChosen: (subscriber: Subscriber) => boolean): void {
+  #publish(look: PollResult, isChosen: (subscriber: Subscriber) => boolean): void {
     for (const [subscriber, view] of this.#views) {
       if (!view || view.startedAt >= look.startedAt || !isChosen(subscriber)) continue;
       this.#views.set(subscriber, look);

@@ -4,7 +4,7 @@ import { crdOf, isOurCrd } from "../api/kind.ts";
 import { installedKinds } from "../api/kinds.ts";
 import { type KubeObject, refOf } from "../api/object.ts";
 import { type Ensured, ensure } from "../apply/ensure.ts";
-import { isCrd } from "../apply/kind-rules.ts";
+import { isCrd } from "../apply/rules/kinds.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { loadManifests } from "../manifest/load.ts";
 import { describeRemark } from "../manifest/manifest.ts";

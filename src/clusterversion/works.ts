@@ -8,8 +8,8 @@ import {
   type ResourceIdentifier,
   type WorkSpec,
 } from "../api/work/manifest-work.ts";
-import { markOn } from "../apply/owner.ts";
 import type { Policy } from "../apply/policy.ts";
+import { markOn } from "../apply/rules/ownership.ts";
 
 /** What the works that upgrade a cluster have in common. They use nothing that OCM's own agent lacks. */
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Condition, type Finding, toConditions, withConditions } from "../api/conditions.ts";
+import { type Condition, type ConditionUpdate, toConditions, withConditions } from "../api/conditions.ts";
 import type { KubeObject, ResourceOf } from "../api/object.ts";
 import type { Cluster } from "./cluster.ts";
 import { ignoreNotFound } from "./errors.ts";
@@ -9,7 +9,7 @@ export interface StatusUpdate {
   /** Top-level fields of the status. Those left out stay as they are. */
   readonly fields?: Record<string, unknown>;
   /** Conditions of other types stay as they are. */
-  readonly findings?: readonly Finding[];
+  readonly findings?: readonly ConditionUpdate[];
   readonly observedGeneration?: number;
 }
 

@@ -3,7 +3,7 @@ import { timestamp } from "../api/conditions.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
 import { type StatusUpdate, updateStatus } from "../kube/status-update.ts";
-import { fateOf } from "./fate.ts";
+import { deletionPolicyOf } from "./fate.ts";
 import { installStandIns } from "./stand-in-kinds.ts";
 
 const results = { ready: "successful", failing: "error", neverReady: "running" } as const;
@@ -28,7 +28,9 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
 function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   const { spec, status, metadata } = job;
   const started = status?.ansibleJobResult?.started;
-  const result = started ? results[fateOf(job, spec?.job_template_name, spec?.workflow_template_name)] : "running";
+  const result = started
+    ? results[deletionPolicyOf(job, spec?.job_template_name, spec?.workflow_template_name)]
+    : "running";
   const isFinished = result !== "running";
   const url = `https://awx.simulated.invalid/#/jobs/${spec?.workflow_template_name ? "workflow" : "playbook"}/${metadata.uid}`;
   const message = "Simulated by the fleetsync sandbox: no playbook runs.";

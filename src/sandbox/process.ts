@@ -69,14 +69,14 @@ export interface ScratchFolder {
 export function scratchFolder(): ScratchFolder {
   const path = mkdtempSync(join(tmpdir(), "fleetsync-"));
   const script = 'read -r _; [ -d "$1" ] && sleep 1 && rm -rf "$1"';
-  const janitor = spawn("sh", ["-c", script, "sh", path], { stdio: ["pipe", "ignore", "ignore"], detached: true });
-  janitor.unref();
-  (janitor.stdin as Socket).unref();
+  const deleteClient = spawn("sh", ["-c", script, "sh", path], { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  deleteClient.unref();
+  (deleteClient.stdin as Socket).unref();
   return {
     path,
     async remove() {
       await rm(path, { recursive: true, force: true, maxRetries: 3 });
-      janitor.stdin.end();
+      deleteClient.stdin.end();
     },
   };
 }

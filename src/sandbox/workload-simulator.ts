@@ -4,7 +4,7 @@ import type { KubeObject, Resource } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
-import { type Fate, fateOf } from "./fate.ts";
+import { deletionPolicyOf, type Fate } from "./fate.ts";
 import { isRunLocally } from "./runner/workloads.ts";
 
 type Status = Record<string, unknown>;
@@ -84,7 +84,11 @@ const simulations: Simulation[] = [
 /** The name of an image, or of a storage class, chooses it. */
 function workloadFate(object: KubeObject): Fate {
   const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) ?? []) as { image?: string }[];
-  return fateOf(object, ...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"]));
+  return deletionPolicyOf(
+    object,
+    ...containers.map(({ image }) => image),
+    valueAt(object, ["spec", "storageClassName"]),
+  );
 }
 
 /** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */

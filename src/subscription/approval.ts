@@ -1,11 +1,11 @@
 import { digestOf } from "../api/json.ts";
 import { annotations } from "../api/keys.ts";
 import type { Subscription } from "../api/subscription.ts";
-import { recipeOf } from "./render/recipe.ts";
+import { renderSpecOf } from "./render/render-spec.ts";
 
 /** Another path, filter or placement would delete other objects at the same revision. */
 function settingsMark(subscription: Subscription, revision: string): string {
-  return `${revision} ${digestOf([recipeOf(subscription), subscription.spec.placement])}`;
+  return `${revision} ${digestOf([renderSpecOf(subscription), subscription.spec.placement])}`;
 }
 
 /** The annotations that release a revision's deletions, for as long as the Subscription's settings stay as they are. */

@@ -1,9 +1,9 @@
 import type { Subscription } from "../api/subscription.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type { FleetDelivery } from "./fleet/delivery.ts";
-import type { Member } from "./member.ts";
-import type { Peers } from "./peers.ts";
+import type { FleetDelivery } from "./fleet/destination.ts";
+import type { Peers } from "./ownership/peers.ts";
+import type { Member } from "./runtime.ts";
 
 /** What every reconcile of a Subscription works with. */
 export interface Context {

@@ -10,23 +10,22 @@ import { hasStatus } from "../kube/errors.ts";
 import type { SharedWatch } from "../kube/watches.ts";
 import { WorkQueue } from "../kube/work-queue.ts";
 import type { Context } from "./context.ts";
-import { approvalIn, settingsDigest } from "./edits.ts";
 import { hasFinalizer } from "./finalizer.ts";
-import { dependsOnOthers, type Summary } from "./findings.ts";
-import type { FleetDelivery } from "./fleet/delivery.ts";
+import type { FleetDelivery } from "./fleet/destination.ts";
 import type { Fleet } from "./fleet/fleet.ts";
-import { inventoryOwner, type Member } from "./member.ts";
-import { identityOf } from "./metrics.ts";
-import { Neighbours } from "./neighbours.ts";
-import { recordReconcile, recordStep } from "./ocm-metrics.ts";
-import { Peers } from "./peers.ts";
+import { recordReconcile, recordStep } from "./ocm/metrics.ts";
+import { Neighbours } from "./ownership/other-shards.ts";
+import { Peers } from "./ownership/peers.ts";
+import { Rights, type TrustOptions } from "./ownership/trust.ts";
+import { Sync } from "./reconcile.ts";
 import { remove, witnessDeletion } from "./removal.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
-import { Reporter } from "./reporter.ts";
-import { channelOf, secondaryChannelOf } from "./settings.ts";
-import { Sync } from "./sync.ts";
-import { type Attempt, Tracker, type TrackerOptions } from "./tracker.ts";
-import { Rights, type TrustOptions } from "./trust.ts";
+import { inventoryOwner, type Member } from "./runtime.ts";
+import { approvalIn, channelOf, secondaryChannelOf, settingsDigest } from "./settings.ts";
+import { type ReadResult, Tracker, type TrackerOptions } from "./source/tracker.ts";
+import { dependsOnOthers, type Summary } from "./status/conditions.ts";
+import { identityOf } from "./status/metrics.ts";
+import { Reporter } from "./status/reporter.ts";
 
 export interface SubscriptionOptions {
   readonly trust: TrustOptions;
@@ -155,7 +154,7 @@ export class SubscriptionController {
 
   #admit(key: string, subscription: Subscription): Member {
     const { events, metrics } = this.#context.cluster;
-    let announced: Attempt | undefined;
+    let announced: ReadResult | undefined;
     const member = this.#track(subscription, {
       onFallback: (message) => events.record(member.subscription, "Warning", "SecondaryChannel", message),
       onPull: (hasFailed, startedAt) => recordStep(metrics, subscription, "pull", hasFailed, startedAt),
@@ -197,7 +196,7 @@ export class SubscriptionController {
   async #fleetOf(member: Member): Promise<FleetDelivery> {
     const [{ Fleet }, { FleetDelivery }] = await Promise.all([
       import("./fleet/fleet.ts"),
-      import("./fleet/delivery.ts"),
+      import("./fleet/destination.ts"),
     ]);
     this.#fleet ??= new Fleet(
       this.#context.cluster,

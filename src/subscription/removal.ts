@@ -5,15 +5,15 @@ import { Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
 import { firstFew } from "../api/text.ts";
-import type { PruneOrder } from "../apply/policy.ts";
+import type { PruneOptions } from "../apply/policy.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Context } from "./context.ts";
 import { hasFinalizer, setFinalizer } from "./finalizer.ts";
-import type { Summary } from "./findings.ts";
-import { reprieveSetsInUse } from "./image-sets/hiding.ts";
-import { keyOf, type Member } from "./member.ts";
-import { policyOf } from "./policy.ts";
-import { openSet } from "./sync.ts";
+import { exemptSetsInUse } from "./image-sets/hiding.ts";
+import { policyOf } from "./local/policy.ts";
+import { openSet } from "./reconcile.ts";
+import { keyOf, type Member } from "./runtime.ts";
+import type { Summary } from "./status/conditions.ts";
 
 /** Deletes what a deleted Subscription owns and lets it go. Returns a summary only if something could not be deleted. */
 export async function remove(context: Context, member: Member, signal: AbortSignal): Promise<Summary | undefined> {
@@ -29,9 +29,9 @@ export async function remove(context: Context, member: Member, signal: AbortSign
       return { problem: new Problem("PruneFailed", message), nextRunAt: cluster.clock.now() + 2000 };
     }
     const policy = policyOf(member, peers, cluster.client, "repair");
-    const prune: PruneOrder = {
-      findSuccessors: (refs) => peers.successors(member, refs, false),
-      findReprieves: (refs) => reprieveSetsInUse(cluster, policy, refs),
+    const prune: PruneOptions = {
+      findNextOwners: (refs) => peers.successors(member, refs, false),
+      findExemptions: (refs) => exemptSetsInUse(cluster, policy, refs),
     };
     const result = await set.sync({ manifests: [], policy, prune }, signal);
     const isStuck = (result.pruned?.failed.length ?? 0) > 0;

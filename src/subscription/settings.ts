@@ -1,9 +1,11 @@
+import { digestOf } from "../api/json.ts";
 import { annotations, listIn } from "../api/keys.ts";
+import type { KubeObject } from "../api/object.ts";
 import { fullName, parseFullName } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
-import { reconcileOptionOf } from "../apply/declaration.ts";
-import { type PruneLimit, parsePruneLimit } from "../apply/prune-guard.ts";
+import { reconcileOptionOf } from "../apply/rules/declaration.ts";
+import { type PruneLimit, parsePruneLimit } from "../apply/rules/removal.ts";
 import type { Selector } from "../channel/source.ts";
 
 /** Reads a Subscription's annotations. A bad value is an error, never a default: these settings guard deletions. */
@@ -96,4 +98,21 @@ function checkDestination(subscription: Subscription, drift: string): void {
 
 export function invalidAnnotation(key: string, expected: string): Problem {
   return new Problem("InvalidSubscription", `the annotation ${key} must be ${expected}`);
+}
+
+export function approvalIn({ metadata }: Subscription): string {
+  return digestOf([
+    metadata.annotations?.[annotations.approvePrune],
+    metadata.annotations?.[annotations.approvedSettings],
+  ]);
+}
+
+/** Changes with any edit by a user but an approval, which must not move the revision that it approves. */
+export function settingsDigest({ metadata }: KubeObject): string {
+  const {
+    [annotations.approvePrune]: _approval,
+    [annotations.approvedSettings]: _settings,
+    ...stated
+  } = metadata.annotations ?? {};
+  return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);
 }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decide, decideRemoval } from "../../src/apply/decide.ts";
-import { parsePruneLimit, reasonToHold } from "../../src/apply/prune-guard.ts";
-import { refuseClaim } from "../../src/subscription/ownership.ts";
+import { decide, decideRemoval } from "../../src/apply/rules/convergence.ts";
+import { refuseClaim } from "../../src/apply/rules/ownership.ts";
+import { parsePruneLimit, reasonToHold } from "../../src/apply/rules/removal.ts";
 
 const owner = "ns/app";
 const declared = { digest: "d", ref: { group: "", kind: "ConfigMap" }, body: {} };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkIgnoredFields, withHandOffs } from "../../src/apply/hand-off.ts";
+import { checkIgnoredFields, withHandOffs } from "../../src/apply/rules/hand-off.ts";
 
 const curator = (desiredCuration, metadata = {}) => ({
   apiVersion: "cluster.open-cluster-management.io/v1beta1",

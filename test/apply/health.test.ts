@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { healthOf } from "../../src/apply/health.ts";
+import { healthOf } from "../../src/apply/rules/health.ts";
 
 const is = (type, status = "True", rest = {}) => ({ type, status, ...rest });
 const rolledOut = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };

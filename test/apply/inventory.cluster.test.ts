@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { refKey } from "../../src/api/object.ts";
-import { Inventory } from "../../src/apply/inventory.ts";
+import { Inventory } from "../../src/apply/inventory/inventory.ts";
 import { loadManifests } from "../../src/manifest/load.ts";
 import { connect } from "../support/plane.ts";
 import { useWorld } from "../support/world.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withHandOffs } from "../../src/apply/hand-off.ts";
+import { withHandOffs } from "../../src/apply/rules/hand-off.ts";
 
 const listed = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
 const cluster = (values, version = "1.33.0") => ({

@@ -2,12 +2,12 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { advance } from "../../src/apply/works/advance.ts";
 import { compare } from "../../src/apply/works/comparison.ts";
-import { Consignment } from "../../src/apply/works/consignment.ts";
+import { DesiredObjects } from "../../src/apply/works/desired-objects.ts";
 import { healthFrom } from "../../src/apply/works/feedback.ts";
+import { advance } from "../../src/apply/works/next-works.ts";
 import { bytesIn, partLimits } from "../../src/apply/works/packing.ts";
-import { readPart } from "../../src/apply/works/part.ts";
+import { readWork } from "../../src/apply/works/work.ts";
 import { specOf } from "../../src/apply/works/work-spec.ts";
 import { feedbackOf } from "../../src/controllers/work/feedback.ts";
 import { configMap, crd, deployment, ocm } from "../support/manifests.ts";
@@ -27,7 +27,7 @@ const kinds = new Map([
 ]);
 const terms = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
 const consign = (...objects) =>
-  new Consignment(
+  new DesiredObjects(
     objects.map((object) => ({ object, origin: { file: "f.yaml" } })),
     terms,
     new WeakMap(),
@@ -73,7 +73,7 @@ test("however content grows and agents lag, works stay within the limit, keep wa
           }));
 
       for (const objects of history) {
-        const wanted = new Consignment(objects.map(manifestOf), terms, wrapped);
+        const wanted = new DesiredObjects(objects.map(manifestOf), terms, wrapped);
         const mustStay = [...present()].filter((key) => wanted.parcels.has(key));
         for (let round = 0; ; round++) {
           expect(round).toBeLessThan(400);
@@ -202,7 +202,7 @@ describe("health from feedback", () => {
 
 describe("a stored work of format 1", () => {
   const work = parse(readFileSync(new URL("shipment-format-1.yaml", import.meta.url), "utf8"));
-  const read = (stored) => readPart(stored, undefined, (parcel) => parcel);
+  const read = (stored) => readWork(stored, undefined, (parcel) => parcel);
 
   test("opens, and needs no write", () => {
     const part = read(work);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkNotBehind } from "../../src/subscription/mirror.ts";
+import { checkNotBehind } from "../../src/subscription/source/mirror.ts";
 
 /** A simulated feed that can open the given commits, each with its date. */
 const feedOf = (dates) => ({

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { gateOf } from "../../src/subscription/gate.ts";
-import { WeeklyWindow } from "../../src/subscription/time-window.ts";
+import { gateOf } from "../../src/subscription/schedule/gate.ts";
+import { WeeklyWindow } from "../../src/subscription/schedule/time-window.ts";
 
 const days = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 const hours = (...ranges) => ranges.map((range) => ({ start: range.split("-")[0], end: range.split("-")[1] }));

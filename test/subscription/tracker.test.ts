@@ -1,6 +1,6 @@
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { FolderTree } from "../../src/channel/local/folder-tree.ts";
-import { Tracker } from "../../src/subscription/tracker.ts";
+import { Tracker } from "../../src/subscription/source/tracker.ts";
 import { channel, subscription } from "../support/manifests.ts";
 import { findTools } from "../support/plane.ts";
 import { chart, folderOf, manifest } from "./render/support.ts";

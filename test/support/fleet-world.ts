@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import { standingsIn, subscriptionReports } from "../../src/api/subscription-report.ts";
+import { clustersInReport, subscriptionReports } from "../../src/api/subscription-report.ts";
 import { manifestWorks } from "../../src/api/work/manifest-work.ts";
 import { eventually } from "./eventually.ts";
 import { startFleet } from "./fleet.ts";
@@ -60,7 +60,7 @@ export function useFleetWorld(names, fleetOptions = () => ({})) {
     report = () => world.admin.client.get(subscriptionReports, { namespace: this.namespace, name: this.name });
     standing = (cluster, expected) =>
       eventually(async () => {
-        const found = standingsIn(await this.report()).find(({ name }) => name === cluster);
+        const found = clustersInReport(await this.report()).find(({ name }) => name === cluster);
         expect(found).toMatchObject(expected);
         return found;
       });

@@ -1,4 +1,4 @@
-import type { Finding } from "../conditions.ts";
+import type { ConditionUpdate } from "../conditions.ts";
 import { truncate } from "../text.ts";
 
 /** A curator's conditions are False while something runs and True once it has ended. Only the reason says how. */
@@ -11,29 +11,29 @@ export const curatorReasons = {
   ansibleUrl: "ansiblejob_url",
 } as const;
 
-function finding(type: string, status: Finding["status"], reason: string, message: string): Finding {
+function finding(type: string, status: ConditionUpdate["status"], reason: string, message: string): ConditionUpdate {
   return { type, status, reason, message: truncate(message, 2048) };
 }
 
-export function waiting(type: string, message: string): Finding {
+export function waiting(type: string, message: string): ConditionUpdate {
   return finding(type, "False", curatorReasons.waiting, message);
 }
 
-export function running(type: string, message: string): Finding {
+export function running(type: string, message: string): ConditionUpdate {
   return finding(type, "False", curatorReasons.fine, message);
 }
 
-export function succeeded(type: string, message = "Completed executing init container"): Finding {
+export function succeeded(type: string, message = "Completed executing init container"): ConditionUpdate {
   return finding(type, "True", curatorReasons.fine, message);
 }
 
-export function failed(type: string, message: string): Finding {
+export function failed(type: string, message: string): ConditionUpdate {
   return finding(type, "True", curatorReasons.failed, message);
 }
 
 export type State = "Waiting" | "Running" | "Succeeded" | "Failed";
 
-export function stateOf({ status, reason }: Finding): State {
+export function stateOf({ status, reason }: ConditionUpdate): State {
   if (reason === curatorReasons.failed) return "Failed";
   if (status === "True") return "Succeeded";
   return reason === curatorReasons.waiting ? "Waiting" : "Running";

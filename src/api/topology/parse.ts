@@ -4,7 +4,10 @@ import { Problem } from "../problem.ts";
 import { firstFew } from "../text.ts";
 
 export function invalidObject(object: KubeObject, faults: readonly string[]): Problem {
-  return new Problem(`Invalid${object.kind}`, `${object.kind} ${fullName(object.metadata)}: ${firstFew(faults, 10)}`);
+  return new Problem(
+    object.kind === "ClusterClass" ? "InvalidClusterClass" : "InvalidCluster",
+    `${object.kind} ${fullName(object.metadata)}: ${firstFew(faults, 10)}`,
+  );
 }
 
 /** Throws a Problem that names each field at fault. */

@@ -1,16 +1,16 @@
 import { timestamp } from "../../api/conditions.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { type ApiError, hasStatus } from "../../kube/errors.ts";
-import type { Declared } from "../declaration.ts";
-import { pendingEntry } from "../ledger.ts";
-import type { KindView } from "../live-cache.ts";
-import type { LiveObject } from "../live-object.ts";
-import { type Setback, type Verdict, waiting } from "../outcome.ts";
-import type { Pass } from "../pass.ts";
-import { explainFight } from "../rejection.ts";
-import type { Observation } from "../write.ts";
+import { pendingEntry } from "../inventory/store.ts";
+import type { KindView } from "../live/live-cache.ts";
+import type { LiveObject } from "../live/live-object.ts";
+import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
+import type { Declared } from "../rules/declaration.ts";
+import type { Pass } from "../sync/pass.ts";
+import { explainFight } from "../sync/rejection.ts";
+import type { Observation } from "../sync/write.ts";
 import { decideShared } from "./decide.ts";
-import type { Handling, Sharing } from "./sharing.ts";
+import type { Sharing, UpdateStrategy } from "./sharing.ts";
 import { applyShared, needsWholeObject, setHeld } from "./write.ts";
 
 const attempts = 5;
@@ -22,12 +22,12 @@ export async function convergeShared(
   sharing: Sharing,
   declared: Declared,
   view: KindView,
-  standingFailure: () => Setback | undefined,
+  standingFailure: () => ApplyFailure | undefined,
 ): Promise<Verdict> {
   const { policy, inventory, retries, cluster } = pass;
   const { key, ref, resource, digest } = declared;
   const { holder } = sharing;
-  const handling = declared.handling as Handling;
+  const handling = declared.handling as UpdateStrategy;
   // No mark says whom to tell of a change, so each holder follows its objects.
   pass.follow(key);
   let seen: Observation = { live: view.get(ref) };

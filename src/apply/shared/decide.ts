@@ -1,11 +1,11 @@
 import type { InventoryEntry } from "../../api/inventory.ts";
-import type { LiveObject } from "../live-object.ts";
-import type { Holder } from "./shares.ts";
-import type { Handling } from "./sharing.ts";
+import type { LiveObject } from "../live/live-object.ts";
+import type { Holder } from "./holders.ts";
+import type { UpdateStrategy } from "./sharing.ts";
 
 export interface SharedSituation {
   readonly digest: string;
-  readonly handling: Handling;
+  readonly handling: UpdateStrategy;
   readonly holder: Holder;
   readonly entry: InventoryEntry | undefined;
   readonly live: LiveObject | undefined;

@@ -3,10 +3,10 @@ import type { InventoryEntry } from "../../api/inventory.ts";
 import { type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import { findSurvivor, isContainer } from "../containers.ts";
-import { stageOf } from "../kind-rules.ts";
-import type { PruneResult } from "../outcome.ts";
-import { attemptRemoval, type Pass, writeConcurrency } from "../pass.ts";
+import type { PruneResult } from "../result.ts";
+import { stageOf } from "../rules/kinds.ts";
+import { findSurvivor, isContainer } from "../sync/containers.ts";
+import { attemptRemoval, type Pass, writeConcurrency } from "../sync/pass.ts";
 import { decideParting } from "./decide.ts";
 import type { Sharing } from "./sharing.ts";
 import { setHeld } from "./write.ts";
@@ -20,7 +20,7 @@ export async function pruneShared(
   sharing: Sharing,
 ): Promise<PruneResult> {
   const { cluster, policy, inventory, retries, signal } = pass;
-  const { holder, janitor } = sharing;
+  const { holder, deleteClient } = sharing;
   const deleted: ObjectRef[] = [];
   const lingering: ObjectRef[] = [];
   const kept: { ref: ObjectRef; why: string }[] = [];
@@ -30,13 +30,13 @@ export async function pruneShared(
     const key = refKey(entry);
     const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
     if (!resource) return inventory.delete(key); // Its objects went with its CRD.
-    const fate = sharing.fateOf(entry, resource);
+    const fate = sharing.deletionPolicyOf(entry, resource);
     if (fate === "retain") return;
     const view = await pass.view(resource);
     pass.follow(key);
 
     for (let conflicts = 0; ; ) {
-      const object = await janitor.get<KubeObject>(resource, entry);
+      const object = await deleteClient.get<KubeObject>(resource, entry);
       const step = decideParting(entry, object && view.summarize(object), holder, fate);
       if (!object || step === "forget") return inventory.delete(key);
       if (step === "await") {
@@ -50,12 +50,12 @@ export async function pruneShared(
         (await findSurvivor(cluster, entry, policy.owner, new Set(deleted.map(refKey))));
       try {
         if (step === "release" || survivor) {
-          await setHeld(janitor, resource, object, holder, { held: false, watched: false });
+          await setHeld(deleteClient, resource, object, holder, { held: false, watched: false });
           if (survivor) kept.push({ ref: entry, why: `kept, as deleting it would delete ${survivor}` });
           return inventory.delete(key);
         }
         const { uid, resourceVersion } = object.metadata;
-        await janitor.delete(resource, entry, { uid, resourceVersion });
+        await deleteClient.delete(resource, entry, { uid, resourceVersion });
         deleted.push(entry);
       } catch (error) {
         if (!hasStatus(error, 409)) throw error;

@@ -1,10 +1,10 @@
 import type { KubeObject, ObjectRef, Resource } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Declared } from "../declaration.ts";
-import type { Holder } from "./shares.ts";
+import type { Declared } from "../rules/declaration.ts";
+import type { Holder } from "./holders.ts";
 
 /** How one object of a sharing owner is written. */
-export interface Handling {
+export interface UpdateStrategy {
   /** `replace` also removes content added with kubectl. `createOnly` never changes the content of an existing object. */
   readonly mode: "replace" | "apply" | "createOnly";
   readonly manager: string;
@@ -27,11 +27,11 @@ export interface Handling {
 export interface Sharing {
   readonly holder: Holder;
   /** Whose rights deletions use. They must not depend on an account that may itself have been deleted. */
-  readonly janitor: KubeClient;
+  readonly deleteClient: KubeClient;
   /** Throws a Problem when the object's settings are invalid. */
-  handlingOf(ref: ObjectRef, resource: Resource): Handling;
+  strategyOf(ref: ObjectRef, resource: Resource): UpdateStrategy;
   /** Throws a Problem when the object may not be written. */
   authorize(declared: Declared): Promise<void>;
   /** For an object in the ledger that this sync did not declare: leave it be, let go of it, or delete it if no one else holds it. */
-  fateOf(ref: ObjectRef, resource: Resource): "retain" | "release" | "delete";
+  deletionPolicyOf(ref: ObjectRef, resource: Resource): "retain" | "release" | "delete";
 }

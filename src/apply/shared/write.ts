@@ -2,14 +2,14 @@ import { valueAt } from "../../api/field-path.ts";
 import { labels } from "../../api/keys.ts";
 import type { KubeObject, ManagedFieldsEntry, Resource } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Declared } from "../declaration.ts";
-import type { LiveObject } from "../live-object.ts";
-import { entriesOf, reassign } from "../managed-fields.ts";
-import { type Observation, preconditionOf } from "../write.ts";
-import { type Holder, isHandEdit, metadataPath, referenceTo } from "./shares.ts";
-import type { Handling } from "./sharing.ts";
+import { entriesOf, reassign } from "../fields/managed-fields.ts";
+import type { LiveObject } from "../live/live-object.ts";
+import type { Declared } from "../rules/declaration.ts";
+import { type Observation, preconditionOf } from "../sync/write.ts";
+import { type Holder, isHandEdit, metadataPath, referenceTo } from "./holders.ts";
+import type { UpdateStrategy } from "./sharing.ts";
 
-export function needsWholeObject({ mode, manager, leftToOthers }: Handling, { shares }: LiveObject): boolean {
+export function needsWholeObject({ mode, manager, leftToOthers }: UpdateStrategy, { shares }: LiveObject): boolean {
   return leftToOthers !== undefined || (mode === "replace" && (!shares?.fields[manager] || shares.hasHandEdits));
 }
 
@@ -17,7 +17,7 @@ export function needsWholeObject({ mode, manager, leftToOthers }: Handling, { sh
 export async function applyShared(
   client: KubeClient,
   { resource, ref, body }: Declared,
-  handling: Handling,
+  handling: UpdateStrategy,
   holder: Holder,
   { live, object }: Observation,
   metadataOnly: boolean,

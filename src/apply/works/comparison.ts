@@ -1,15 +1,15 @@
 import type { ObjectRef } from "../../api/object.ts";
-import type { Consignment } from "./consignment.ts";
-import type { Parcel } from "./parcel.ts";
-import { type Part, type Trouble, troubleIn } from "./part.ts";
+import type { DesiredObjects } from "./desired-objects.ts";
+import { type ObjectStatus, troubleIn, type Work } from "./work.ts";
+import type { WorkManifest } from "./work-manifest.ts";
 
 export interface Change {
-  readonly wanted: Parcel;
+  readonly wanted: WorkManifest;
   /** Absent for an object that no work carries yet. */
-  readonly shipped: Parcel | undefined;
+  readonly shipped: WorkManifest | undefined;
 }
 
-export interface ObjectTrouble extends Trouble {
+export interface ObjectTrouble extends ObjectStatus {
   readonly key: string;
   readonly ref: ObjectRef;
   readonly wave: number;
@@ -19,7 +19,7 @@ export interface ObjectTrouble extends Trouble {
 export interface Comparison {
   readonly changes: readonly Change[];
   /** Shipped, and no longer wanted. */
-  readonly leftovers: readonly Parcel[];
+  readonly leftovers: readonly WorkManifest[];
   /** Of the objects that are shipped as wanted. */
   readonly troubles: readonly ObjectTrouble[];
   /** How many declared objects the works carry. */
@@ -29,9 +29,9 @@ export interface Comparison {
   readonly changesExecutor: boolean;
 }
 
-export function compare(parts: readonly Part[], consignment: Consignment): Comparison {
-  const shipped = new Map<string, { parcel: Parcel; part: Part }>();
-  const leftovers = new Map<string, Parcel>();
+export function compare(parts: readonly Work[], consignment: DesiredObjects): Comparison {
+  const shipped = new Map<string, { parcel: WorkManifest; part: Work }>();
+  const leftovers = new Map<string, WorkManifest>();
   let [carried, size] = [0, 0];
   const staying = parts.filter(({ isDeleting }) => !isDeleting);
   for (const part of staying) {

@@ -4,8 +4,8 @@ import { type FieldPath, formatFieldPath, withValueAt } from "../../api/field-pa
 import { annotations } from "../../api/keys.ts";
 import { groupKind, type KubeObject } from "../../api/object.ts";
 import type { FeedbackValue } from "../../api/work/manifest-work.ts";
-import { type Health, healthOf, healthy } from "../health.ts";
-import { digestPath, type Parcel } from "./parcel.ts";
+import { type Health, healthOf, healthy } from "../rules/health.ts";
+import { digestPath, type WorkManifest } from "./work-manifest.ts";
 
 /** Health on a managed cluster: the agent sends back the fields that `healthOf` reads, and the hub judges them. */
 
@@ -72,12 +72,12 @@ const byKind: Record<string, Probe[]> = {
   Service: [],
 };
 
-function probesFor({ ref, kind }: Parcel): Probe[] {
+function probesFor({ ref, kind }: WorkManifest): Probe[] {
   const own = kind.hasStatus ? (byKind[groupKind(ref)] ?? standard) : [];
   return own.length > 0 ? [...everyKind, ...own] : [];
 }
 
-export function feedbackPathsFor(parcel: Parcel): { name: string; path: string }[] {
+export function feedbackPathsFor(parcel: WorkManifest): { name: string; path: string }[] {
   return probesFor(parcel).map(({ name, path }) => ({ name, path }));
 }
 
@@ -85,7 +85,7 @@ export function feedbackPathsFor(parcel: Parcel): { name: string; path: string }
  * An agent may read feedback apart from applying, so a work can be applied while its feedback is still of the object
  * before. The digest comes from the same read as the rest, and tells the two apart.
  */
-export function healthFrom(parcel: Parcel, values: readonly FeedbackValue[]): Health {
+export function healthFrom(parcel: WorkManifest, values: readonly FeedbackValue[]): Health {
   const probes = probesFor(parcel);
   const { apiVersion, kind, metadata } = parcel.body;
   if (probes.length === 0 || metadata.annotations?.[annotations.health] === "ignore") return healthy;

@@ -3,8 +3,8 @@ import { customResourceDefinitions } from "../../api/builtin.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { groupKind, type KubeObject, refOf, splitApiVersion } from "../../api/object.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { expectsConditions } from "../health.ts";
-import { definesKind, isCrd } from "../kind-rules.ts";
+import { expectsConditions } from "../rules/health.ts";
+import { definesKind, isCrd } from "../rules/kinds.ts";
 
 /** What the hub knows of a kind on a managed cluster, whose API server it cannot ask. */
 export const remoteKind = z.object({

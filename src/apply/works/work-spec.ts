@@ -1,18 +1,18 @@
 import { formatFieldPath } from "../../api/field-path.ts";
 import { groupKind } from "../../api/object.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
-import { ignoredPaths } from "../hand-off.ts";
-import { isCrd } from "../kind-rules.ts";
-import type { Executor } from "./consignment.ts";
+import { ignoredPaths } from "../rules/hand-off.ts";
+import { isCrd } from "../rules/kinds.ts";
+import type { Executor } from "./desired-objects.ts";
 import { feedbackPathsFor } from "./feedback.ts";
-import type { Parcel } from "./parcel.ts";
+import type { WorkManifest } from "./work-manifest.ts";
 
 type Strategy = NonNullable<ManifestConfig["updateStrategy"]>;
 
 const serverSide: Strategy = { type: "ServerSideApply", serverSideApply: { force: true } };
 
 /** Says in plain ManifestWork what our annotations say, so that an agent that knows none of them does the same. */
-export function specOf(parcels: readonly Parcel[], executor: Executor | undefined): WorkSpec {
+export function specOf(parcels: readonly WorkManifest[], executor: Executor | undefined): WorkSpec {
   const oneOfEachKind = new Map(parcels.map((parcel) => [groupKind(parcel.ref), parcel]));
   const orphaningRules = parcels.filter(({ isOrphaned }) => isOrphaned).flatMap(identifiersOf);
   return {
@@ -27,13 +27,13 @@ export function specOf(parcels: readonly Parcel[], executor: Executor | undefine
   };
 }
 
-function ownConfigs(parcel: Parcel): ManifestConfig[] {
+function ownConfigs(parcel: WorkManifest): ManifestConfig[] {
   const updateStrategy = ownStrategy(parcel);
   if (!updateStrategy) return [];
   return identifiersOf(parcel).map((resourceIdentifier) => ({ resourceIdentifier, updateStrategy }));
 }
 
-function ownStrategy({ isImplied, ref, body }: Parcel): Strategy | undefined {
+function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefined {
   if (isImplied) return { type: "CreateOnly" };
   const jsonPaths = ignoredPaths(body.metadata.annotations).map((path) => `.${formatFieldPath(path)}`);
   if (jsonPaths.length === 0 || isCrd(ref)) return undefined;
@@ -43,7 +43,7 @@ function ownStrategy({ isImplied, ref, body }: Parcel): Strategy | undefined {
   };
 }
 
-function kindConfigs(parcel: Parcel): ManifestConfig[] {
+function kindConfigs(parcel: WorkManifest): ManifestConfig[] {
   const jsonPaths = feedbackPathsFor(parcel);
   return parcel.kind.plurals.map((resource) => ({
     resourceIdentifier: { group: parcel.ref.group, resource, namespace: "*", name: "*" },
@@ -54,7 +54,7 @@ function kindConfigs(parcel: Parcel): ManifestConfig[] {
   }));
 }
 
-function identifiersOf({ ref: { group, namespace, name }, kind }: Parcel): ResourceIdentifier[] {
+function identifiersOf({ ref: { group, namespace, name }, kind }: WorkManifest): ResourceIdentifier[] {
   const homes = kind.namespaced === undefined ? [namespace, ""] : [namespace];
   return kind.plurals.flatMap((resource) => homes.map((home) => ({ group, resource, namespace: home, name })));
 }

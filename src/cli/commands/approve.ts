@@ -5,7 +5,7 @@ import { subscriptionStatuses } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { approvalOf } from "../../subscription/approval.ts";
-import { heldDeletionsIn } from "../../subscription/held-deletions.ts";
+import { heldDeletionsIn } from "../../subscription/ocm/status-copy.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { confirm, print } from "../terminal.ts";

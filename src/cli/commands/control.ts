@@ -5,7 +5,7 @@ import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { count } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { gateOf } from "../../subscription/gate.ts";
+import { gateOf } from "../../subscription/schedule/gate.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { print, warn } from "../terminal.ts";

@@ -3,7 +3,7 @@ import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
 import { typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { markOn } from "../../apply/owner.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import { architectureNames, parseRelease } from "../../subscription/image-sets/release.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";

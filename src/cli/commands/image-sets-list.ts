@@ -1,7 +1,7 @@
 import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { Problem } from "../../api/problem.ts";
-import { markOn } from "../../apply/owner.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import {
   architectureNamed,
   architectureNames,

@@ -4,14 +4,14 @@ import { fullName, refOf } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { count, firstFew } from "../../api/text.ts";
-import { markOn } from "../../apply/owner.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently, unlessAborted } from "../../kube/concurrency.ts";
-import { gateOf } from "../../subscription/gate.ts";
 import { hide } from "../../subscription/image-sets/hiding.ts";
 import { isImageSet } from "../../subscription/image-sets/release.ts";
 import { leftBehind, planSwitch, type SwitchPlan } from "../../subscription/image-sets/switch-plan.ts";
-import { recipeOf } from "../../subscription/render/recipe.ts";
+import { renderSpecOf } from "../../subscription/render/render-spec.ts";
+import { gateOf } from "../../subscription/schedule/gate.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { interrupted, print, warn } from "../terminal.ts";
@@ -80,7 +80,7 @@ async function handOver(cluster: Cluster, plan: SwitchPlan, deadline: number): P
       warn(error.message);
     });
     if (setsOf(started, await listSets(cluster)).length === 0)
-      throw new Problem("NoImageSets", `${recipeOf(started).path} brings no ClusterImageSets`);
+      throw new Problem("NoImageSets", `${renderSpecOf(started).path} brings no ClusterImageSets`);
   } catch (error) {
     const ending = await goBack(cluster, plan, paused, started).then(
       () => "the switch was undone",
@@ -115,7 +115,7 @@ async function goBack(
 
 async function rehearse(cluster: Cluster, plan: SwitchPlan, sets: readonly ClusterImageSet[]): Promise<void> {
   const { target, isNew, others } = plan;
-  const { path } = recipeOf(target);
+  const { path } = renderSpecOf(target);
   const { candidate, problem } = await (await import("./preview.ts")).preview(cluster, target);
   if (problem && (candidate || problem.reason === "PathNotFound"))
     throw new Problem(problem.reason, `the switch would fail: ${problem.message}`);

@@ -9,10 +9,10 @@ import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
 import { channelOf } from "../../subscription/settings.ts";
-import { type Attempt, Tracker } from "../../subscription/tracker.ts";
+import { type ReadResult, Tracker } from "../../subscription/source/tracker.ts";
 
 /** Reads and renders a Subscription's source from this machine, with the user's own rights to its Channel. */
-export async function preview(cluster: Cluster, subscription: Subscription): Promise<Attempt> {
+export async function preview(cluster: Cluster, subscription: Subscription): Promise<ReadResult> {
   const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-preview-"));
   const sources = new Sources(cluster, { cacheDir, localRoots: [] });
   let tracker: Tracker | undefined;

@@ -4,7 +4,7 @@ import { subscriptions } from "../../api/subscription.ts";
 import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
-import { defaultTrust } from "../../subscription/trust.ts";
+import { defaultTrust } from "../../subscription/ownership/trust.ts";
 import { startHub } from "../hub.ts";
 import type { ClusterFlags } from "../options.ts";
 import { interrupted } from "../terminal.ts";

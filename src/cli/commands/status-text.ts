@@ -2,10 +2,10 @@ import { groupBy } from "../../api/collections.ts";
 import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
-import { type ClusterStanding, syncStates } from "../../api/subscription-report.ts";
+import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import { firstFew, shortRevision, truncate } from "../../api/text.ts";
-import { stateOf } from "../../subscription/state.ts";
+import { stateOf } from "../../subscription/status/display.ts";
 import { table } from "../terminal.ts";
 
 export function overview(found: readonly Subscription[]): string {
@@ -34,7 +34,7 @@ export function overview(found: readonly Subscription[]): string {
 export function describe(
   subscription: Subscription,
   packages: readonly PackageStatus[],
-  clusters: readonly ClusterStanding[],
+  clusters: readonly ReportedCluster[],
 ): string {
   const { metadata, spec, status = {} } = subscription;
   const { ready, message } = stateOf(subscription);
@@ -92,12 +92,12 @@ function rolloutFacts({ rollout }: SubscriptionState): string[][] {
 const mostRows = 30;
 
 /** A row for each cluster; in a large fleet, for each way of standing, the worst first. */
-export function clusterTable(clusters: readonly ClusterStanding[]): string {
+export function clusterTable(clusters: readonly ReportedCluster[]): string {
   const isLarge = clusters.length > mostRows;
   const ordered = isLarge ? syncStates.flatMap((state) => clusters.filter(({ sync }) => sync === state)) : clusters;
   const groups = groupBy(ordered, ({ name, ...standing }) => (isLarge ? JSON.stringify(standing) : name));
   const rows = Array.from(groups.values(), (group) => {
-    const { revision = "-", sync, health, stage = "-", message = "" } = group[0] as ClusterStanding;
+    const { revision = "-", sync, health, stage = "-", message = "" } = group[0] as ReportedCluster;
     return [
       firstFew(
         group.map(({ name }) => name),

@@ -2,12 +2,12 @@ import { timestamp } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
-import { standingsIn, subscriptionReports } from "../../api/subscription-report.ts";
+import { clustersInReport, subscriptionReports } from "../../api/subscription-report.ts";
 import { subscriptionStatuses } from "../../api/subscription-status.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
-import { hasLostFields, withWholeStatus } from "../../subscription/status-copy.ts";
+import { hasLostFields, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObject, printObjects } from "../output.ts";
@@ -46,7 +46,7 @@ async function viewOfOne(cluster: Cluster, name: string, namespace: string): Pro
   const subscription = withWholeStatus(stored, details);
   const report =
     subscription.status?.clusters && (await client.get(subscriptionReports, stored.metadata).catch(unlessHidden));
-  return describe(subscription, details?.statuses?.packages ?? [], standingsIn(report));
+  return describe(subscription, details?.statuses?.packages ?? [], clustersInReport(report));
 }
 
 async function viewOfAll(cluster: Cluster, namespace: string | undefined, flags: Flags): Promise<string> {
@@ -57,7 +57,7 @@ async function viewOfAll(cluster: Cluster, namespace: string | undefined, flags:
     ? await client.list(subscriptionReports, { namespace, metadataOnly: true }).catch(unlessHidden)
     : [];
   const fleets = (reports ?? []).flatMap((report) => {
-    const clusters = standingsIn(report);
+    const clusters = clustersInReport(report);
     const isShown = flags.clusters || clusters.some(({ sync, health }) => sync !== "Synced" || health !== "Healthy");
     return isShown && clusters.length > 0 ? [`${fullName(report.metadata)}:\n${clusterTable(clusters)}`] : [];
   });

@@ -7,8 +7,8 @@ import { subscriptionStatuses } from "../../api/subscription-status.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ConnectionError } from "../../kube/errors.ts";
-import { expectedToPass } from "../../subscription/findings.ts";
-import { hasLostFields, withWholeStatus } from "../../subscription/status-copy.ts";
+import { hasLostFields, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
+import { expectedToPass } from "../../subscription/status/conditions.ts";
 
 /** What commands ask of a Subscription, and how they wait for the controller's answer. */
 
@@ -62,7 +62,7 @@ export const untilResumed: Judge = (current) => {
   if (!ready || !isAnswer || ready.reason === "Paused") return unanswered;
   if (ready.status === "True") return { done: ready.message };
   if (expectedToPass.has(ready.reason) && status?.message !== "Blocked") return { waiting: ready.message };
-  throw new Problem(ready.reason, `${ready.reason}: ${ready.message}`);
+  throw new Problem("NotReady", `${ready.reason}: ${ready.message}`);
 };
 
 /** Polls, which needs no right beyond `get`. Returns what the judge says when it is done. */

@@ -2,7 +2,7 @@ import { formatFieldPath } from "../../api/field-path.ts";
 import { toJson } from "../../api/json.ts";
 import { fullName } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
-import type { FieldChange } from "../../apply/diff.ts";
+import type { FieldChange } from "../../apply/fields/diff.ts";
 import type { ObjectChange, TopologyEffect } from "../../controllers/topology/plan/effect.ts";
 import { table } from "../terminal.ts";
 

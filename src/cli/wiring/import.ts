@@ -2,7 +2,7 @@ import { Problem } from "../../api/problem.ts";
 import type { AgentSettings } from "../../controllers/import/controller.ts";
 import { hubKubeconfig } from "../../controllers/registration/agent/hub-kubeconfig.ts";
 import type { ClusterAccess } from "../../kube/kubeconfig.ts";
-import { defaultTrust } from "../../subscription/trust.ts";
+import { defaultTrust } from "../../subscription/ownership/trust.ts";
 import { endpointForAgents } from "../enrolment.ts";
 import { loadedOnStart } from "./loaded-on-start.ts";
 import type { HubControllers, HubOptions } from "./wiring.ts";

@@ -5,9 +5,9 @@ import { Sources } from "../../channel/sources.ts";
 import { cacheHome } from "../../manifest/programs.ts";
 import { SubscriptionController } from "../../subscription/controller.ts";
 import { ImageSetSweeper } from "../../subscription/image-sets/sweeper.ts";
-import { measureSubscriptions } from "../../subscription/metrics.ts";
+import { defaultTrust } from "../../subscription/ownership/trust.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
-import { defaultTrust } from "../../subscription/trust.ts";
+import { measureSubscriptions } from "../../subscription/status/metrics.ts";
 import type { HubControllers } from "./wiring.ts";
 
 export const subscriptionControllers: HubControllers = {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Finding, findCondition } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
 import { clusterConditions, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
@@ -11,7 +11,7 @@ import { updateStatus } from "../../kube/status-update.ts";
 import { featureLabelChanges } from "./feature-labels.ts";
 
 /** What to say of the add-ons of a cluster that has gone silent. Undefined while its agent can speak for them. */
-function silenceOf(cluster: ManagedCluster): Finding | undefined {
+function silenceOf(cluster: ManagedCluster): ConditionUpdate | undefined {
   const available = findCondition(cluster.status?.conditions, clusterConditions.available);
   if (available?.status !== "Unknown") return undefined;
   return { type: "Available", status: "Unknown", reason: available.reason, message: available.message };

@@ -8,7 +8,7 @@ import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placem
 import { type Placement, placements } from "../../api/placement/placement.ts";
 import { decisionLabels, placementDecisions } from "../../api/placement/placement-decision.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
-import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Policy } from "../../apply/policy.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -99,7 +99,7 @@ export class AddOnInstallController extends LoopController {
     this.#warn(definition, memory, [
       ...faults.map((fault) => `${fault}, so no add-on is removed`),
       ...unevaluatedFields(definition),
-      describeSetbacks({ ...result, outcomes: setbacks }),
+      describeFailures({ ...result, outcomes: setbacks }),
     ]);
     return earliest(result.retryAt, ...(isComplete ? new Set(lingering.map(dueAt)) : []));
   }

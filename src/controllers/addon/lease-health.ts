@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import {
   addOnNamespace,
   type ManagedClusterAddOn,
@@ -12,7 +12,7 @@ import { updateStatus } from "../../kube/status-update.ts";
 
 const leaseGrace = 300_000;
 
-export function availability(name: string, lease: Lease | undefined, now: number): Finding {
+export function availability(name: string, lease: Lease | undefined, now: number): ConditionUpdate {
   const type = "Available";
   if (!lease) {
     const message = `The status of ${name} add-on is unknown.`;

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { type Condition, type Finding, timestamp, toConditions, withConditions } from "../../api/conditions.ts";
+import { type Condition, type ConditionUpdate, timestamp, toConditions, withConditions } from "../../api/conditions.ts";
 import {
   type ClusterCurator,
   clusterCurators,
@@ -23,7 +23,7 @@ export interface Change {
   /** Null removes a field. */
   readonly spec?: { curatorJob?: string | null; desiredCuration?: string | null };
   readonly operation?: null | undefined;
-  readonly findings: readonly Finding[];
+  readonly findings: readonly ConditionUpdate[];
   /** Drops the conditions of the run before. */
   readonly afresh?: boolean;
 }
@@ -127,7 +127,7 @@ export function toEnd(curator: ClusterCurator, run: Run, { failure, note }: Endi
 }
 
 /** Nothing may read as running once the run has ended. */
-function stillOpen(conditions: readonly Condition[], hasFailed: boolean): Finding[] {
+function stillOpen(conditions: readonly Condition[], hasFailed: boolean): ConditionUpdate[] {
   return conditions
     .filter(({ type, status }) => status === "False" && type !== jobCondition)
     .map(({ type, reason, message }) =>

@@ -1,6 +1,6 @@
 import { clusterCurators } from "../../api/curator/cluster-curator.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Policy } from "../../apply/policy.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -37,7 +37,7 @@ export class Holdings {
   async hold(key: string, objects: KubeObject[], prune: boolean, signal: AbortSignal): Promise<Held> {
     this.#holders.add(key);
     const result = await this.#objects.sync(key, objects, { prune, policy }, signal);
-    return { setbacks: describeSetbacks(result), retryAt: result.retryAt };
+    return { setbacks: describeFailures(result), retryAt: result.retryAt };
   }
 
   /** Throws, to be tried again, unless everything has gone. */

@@ -1,5 +1,5 @@
 import { type Secret, secrets } from "../../api/builtin.ts";
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
 import { importAnnotations, importUnderWay } from "../../api/provisioning/import.ts";
@@ -202,7 +202,7 @@ export class ImportController extends LoopController {
     );
   }
 
-  async #report(name: string, finding: Finding): Promise<void> {
+  async #report(name: string, finding: ConditionUpdate): Promise<void> {
     const cluster = this.#clusters.get(name);
     const kind = { resource: managedClusters, cache: this.#clusters };
     if (cluster) await updateStatus(this.cluster, kind, cluster, { findings: [finding] });

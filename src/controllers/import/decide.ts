@@ -1,4 +1,4 @@
-import { type Finding, findCondition } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { describeRef } from "../../api/object.ts";
 import { importAnnotations, importCondition, importUnderWay } from "../../api/provisioning/import.ts";
 import { clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
@@ -9,13 +9,13 @@ import { howToAllow } from "./trust.ts";
 export type Decision =
   | { readonly action: "import"; readonly source: Source; readonly secret: string }
   /** Nothing is under way. Without a finding, the condition stays as it is. */
-  | { readonly action: "rest"; readonly finding?: Finding };
+  | { readonly action: "rest"; readonly finding?: ConditionUpdate };
 
-export function notImported(reason: string, message: string): Finding {
+export function notImported(reason: string, message: string): ConditionUpdate {
   return { type: importCondition, status: "False", reason, message: truncate(message, 2000) };
 }
 
-export function imported(source: Source): Finding {
+export function imported(source: Source): ConditionUpdate {
   const message = `The agent was installed through ${describeRef(source)}, and has joined.`;
   return { type: importCondition, status: "True", reason: "Imported", message };
 }

@@ -11,7 +11,7 @@ import {
   signingRequests,
 } from "../../api/registration/builtin.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
-import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import { requestToken } from "../../kube/account-token.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -62,7 +62,7 @@ export class Invitations {
   /** Undefined while a deleted account is yet to come back. */
   async issue(cluster: string, signal: AbortSignal): Promise<Invitation | undefined> {
     const { client, clock } = this.#hub;
-    const setbacks = describeSetbacks(
+    const setbacks = describeFailures(
       await this.#objects.sync(cluster, accessObjects(cluster), { prune: true }, signal),
     );
     if (setbacks) throw new Problem("HubRefused", setbacks);
@@ -110,7 +110,7 @@ export class Invitations {
   /** Deleting the account ends every token that it had. */
   async withdraw(cluster: string, signal: AbortSignal): Promise<void> {
     this.#issued.delete(cluster);
-    const setbacks = describeSetbacks(await this.#objects.sync(cluster, [], { prune: true }, signal));
+    const setbacks = describeFailures(await this.#objects.sync(cluster, [], { prune: true }, signal));
     if (setbacks) throw new Problem("HubRefused", setbacks);
     await this.#objects.forget(cluster);
   }

@@ -5,13 +5,13 @@ import { describeRef, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { agentNamespace } from "../../api/registration/keys.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
-import { describeSetbacks } from "../../apply/computed-objects.ts";
-import { controllerPolicy, pruneFreely } from "../../apply/controller-policy.ts";
+import { describeFailures } from "../../apply/computed-objects.ts";
 import { ensure } from "../../apply/ensure.ts";
-import { Inventory } from "../../apply/inventory.ts";
-import { isNamespace } from "../../apply/kind-rules.ts";
-import { isSetback } from "../../apply/outcome.ts";
+import { Inventory } from "../../apply/inventory/inventory.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
+import { controllerPolicy, pruneFreely } from "../../apply/policy.ts";
+import { isFailure } from "../../apply/result.ts";
+import { isNamespace } from "../../apply/rules/kinds.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { remoteCluster } from "../../kube/remote-cluster.ts";
@@ -98,10 +98,10 @@ export class Target {
     }
     const policy = controllerPolicy(owner, this.#remote.client);
     const result = await this.#set.sync({ manifests: this.#declared.manifests, policy, prune: pruneFreely }, signal);
-    const setbacks = describeSetbacks(result);
+    const setbacks = describeFailures(result);
     if (setbacks) throw new Problem("ApplyFailed", setbacks);
     for (const { ref, verdict } of result.outcomes) {
-      if (!isSetback(verdict) && verdict.health.message) return `${describeRef(ref)}: ${verdict.health.message}`;
+      if (!isFailure(verdict) && verdict.health.message) return `${describeRef(ref)}: ${verdict.health.message}`;
     }
     return undefined;
   }

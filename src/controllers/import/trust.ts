@@ -2,7 +2,7 @@ import { annotations } from "../../api/keys.ts";
 import { type KubeObject, parseFullName, refKey } from "../../api/object.ts";
 import { importAnnotations } from "../../api/provisioning/import.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
-import { Inventory } from "../../apply/inventory.ts";
+import { Inventory } from "../../apply/inventory/inventory.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Source } from "./sources.ts";
 

@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import {
   type ManagedClusterSet,
@@ -12,8 +12,8 @@ import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
 
-const bound: Finding = { type: "Bound", status: "True", reason: "ClusterSetBound", message: "" };
-const unbound: Finding = { type: "Bound", status: "False", reason: "ClusterSetNotFound", message: "" };
+const bound: ConditionUpdate = { type: "Bound", status: "True", reason: "ClusterSetBound", message: "" };
+const unbound: ConditionUpdate = { type: "Bound", status: "False", reason: "ClusterSetNotFound", message: "" };
 
 /** Reports whether each binding's set exists. */
 export class BindingController extends LoopController {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { typeMeta } from "../../api/object.ts";
 import { type ManagedClusterSet, managedClusterSets } from "../../api/placement/cluster-set.ts";
 import { builtInSets, isKeptByHub } from "../../api/placement/membership.ts";
-import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
@@ -35,7 +35,7 @@ export class BuiltInSetController extends LoopController {
 
     const set = { ...typeMeta(managedClusterSets), metadata: { name }, spec: { clusterSelector } };
     const result = await this.#objects.sync(name, [set], { prune: false }, signal);
-    const problem = describeSetbacks(result);
+    const problem = describeFailures(result);
     if (problem) this.cluster.log.warn({ problem }, "built-in cluster set not restored");
     return result.retryAt;
   }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { type ManagedClusterSet, managedClusterSets } from "../../api/placement/cluster-set.ts";
 import { compileMembership, selectorOfSet } from "../../api/placement/membership.ts";
 import { asProblem } from "../../api/problem.ts";
@@ -10,7 +10,7 @@ import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
 import { pauseFor } from "./scheduling.ts";
 
-export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): Finding {
+export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
   const type = "ClusterSetEmpty";
   const { name } = set.metadata;
   try {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { digestOf } from "../../api/json.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import {
@@ -45,7 +45,7 @@ interface Memory {
   readonly arriving: Set<string>;
   notBefore: number;
   validUntil: number;
-  result?: PagedGroups & { satisfied: Finding; selected: ReadonlySet<string>; inputs: string };
+  result?: PagedGroups & { satisfied: ConditionUpdate; selected: ReadonlySet<string>; inputs: string };
 }
 
 /** Schedules Placements and keeps their decisions. */

@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { placementConditions } from "../../api/placement/placement.ts";
 import { Problem } from "../../api/problem.ts";
 import { truncate } from "../../api/text.ts";
@@ -15,7 +15,7 @@ export function orProblem<T>(compile: () => T): T | Problem {
   }
 }
 
-export function configuration(problem: Problem | undefined, ignored: readonly string[] = []): Finding {
+export function configuration(problem: Problem | undefined, ignored: readonly string[] = []): ConditionUpdate {
   const type = placementConditions.misconfigured;
   const notes = ignored.map((field) => `; ${field} has no effect`).join("");
   if (!problem)

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Condition, type Finding, toConditions, withConditions } from "../../api/conditions.ts";
+import { type Condition, type ConditionUpdate, toConditions, withConditions } from "../../api/conditions.ts";
 import type { KubeObject, ResourceOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -10,7 +10,7 @@ type Conditioned = KubeObject & { status?: { conditions?: Condition[] } };
 /** Sets these conditions and keeps everyone else's, in their order. */
 export function mergeConditions(
   existing: readonly Condition[],
-  findings: readonly Finding[],
+  findings: readonly ConditionUpdate[],
   now: number,
 ): Condition[] {
   const short = findings.map((finding) => ({ ...finding, message: truncate(finding.message, 2000) }));
@@ -23,7 +23,7 @@ export async function writeStatus<T extends Conditioned>(
   { client, clock }: Cluster,
   resource: ResourceOf<T>,
   object: T,
-  findings: readonly Finding[],
+  findings: readonly ConditionUpdate[],
   changedFields: object = {},
 ): Promise<T> {
   const before = object.status?.conditions ?? [];

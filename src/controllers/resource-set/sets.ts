@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName, type KubeObject, parseFullName } from "../../api/object.ts";
 import { asProblem } from "../../api/problem.ts";
 import type { ResourceSet } from "../../api/resource-set/kinds.ts";
@@ -12,7 +12,7 @@ import { isActive, isSameSource, type Listed, refusalOf, selectorOf, selects } f
 import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
 
-const finding = (reason: string, message: string): Finding => ({
+const finding = (reason: string, message: string): ConditionUpdate => ({
   type: "ResourcesApplied",
   status: reason === "Applied" ? "True" : "False",
   reason,
@@ -67,7 +67,7 @@ export class ResourceSetController extends LoopController {
   }
 
   /** Undefined while a Cluster has yet to be tried and no other has failed. */
-  #judge(set: ResourceSet, listed: readonly Listed[]): Finding | undefined {
+  #judge(set: ResourceSet, listed: readonly Listed[]): ConditionUpdate | undefined {
     try {
       selectorOf(set);
     } catch (error) {

@@ -4,11 +4,11 @@ import { Problem } from "../../api/problem.ts";
 import { kubeconfigSecretName } from "../../api/resource-set/keys.ts";
 import type { ResourceSet, SourceRef } from "../../api/resource-set/kinds.ts";
 import { firstFew } from "../../api/text.ts";
-import { MemoryLedger } from "../../apply/ledger.ts";
-import { isSetback, type Outcome, type Setback } from "../../apply/outcome.ts";
-import { markOf } from "../../apply/owner.ts";
+import { MemoryInventory } from "../../apply/inventory/store.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
 import type { Policy } from "../../apply/policy.ts";
+import { type ApplyFailure, isFailure, type Outcome } from "../../apply/result.ts";
+import { markOf } from "../../apply/rules/ownership.ts";
 import { sleep } from "../../kube/clock.ts";
 import { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
@@ -72,10 +72,10 @@ export class Workload {
       },
       refuseDeletion: () => "a ClusterResourceSet deletes nothing",
     };
-    const applied = this.#pipeline.attach(owner, new MemoryLedger(), () => {});
+    const applied = this.#pipeline.attach(owner, new MemoryInventory(), () => {});
     for (let turn = 1; ; turn++) {
       const { outcomes } = await applied.sync({ manifests, policy }, signal);
-      const awaitsCrd = outcomes.some(({ verdict }) => isSetback(verdict) && verdict.reason === "WaitingForCrd");
+      const awaitsCrd = outcomes.some(({ verdict }) => isFailure(verdict) && verdict.reason === "WaitingForCrd");
       if (!awaitsCrd || turn === crdWait.turns) return describeSetbacks(outcomes, source);
       await sleep(this.#remote.clock, crdWait.milliseconds, signal);
     }
@@ -108,12 +108,12 @@ function withoutRepeats(manifests: readonly Manifest[]): Manifest[] {
 
 function describeSetbacks(outcomes: readonly Outcome[], source: SourceRef): string | undefined {
   // The server quotes the values that it dislikes, and whatever comes from a Secret may be one.
-  const why = ({ reason, message }: Setback): string =>
+  const why = ({ reason, message }: ApplyFailure): string =>
     source.kind === "Secret" && (reason === "ApplyFailed" || reason === "Forbidden")
       ? `refused (${reason}); the answer may quote the Secret, so get it with kubectl apply --dry-run=server`
       : message;
   const lines = outcomes.flatMap(({ ref, origin, verdict }) =>
-    isSetback(verdict) ? [`${describeOrigin(origin)}: ${describeRef(ref)}: ${why(verdict)}`] : [],
+    isFailure(verdict) ? [`${describeOrigin(origin)}: ${describeRef(ref)}: ${why(verdict)}`] : [],
   );
   return firstFew(lines) || undefined;
 }

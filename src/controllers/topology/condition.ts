@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { describeRef, type KubeObject, refOf } from "../../api/object.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { Decision } from "./decision/decide.ts";
@@ -12,7 +12,7 @@ const subjects = {
   machinePools: "MachinePools",
 };
 
-export function notReconciled(reason: string, message: string): Finding {
+export function notReconciled(reason: string, message: string): ConditionUpdate {
   return { type: conditionType, status: "False", reason, message: truncate(message, 2000) };
 }
 
@@ -21,7 +21,7 @@ export function describeWait({ name, wait, live }: Group): string {
 }
 
 /** For a decision that has been applied in full. `strays` are due to go, but were never ours to delete. */
-export function findingOf({ groups }: Decision, strays: readonly KubeObject[] = []): Finding {
+export function findingOf({ groups }: Decision, strays: readonly KubeObject[] = []): ConditionUpdate {
   const waiting = groups.filter(({ wait }) => wait);
   // A deferral is reported last, since it alone is meant to last.
   const first = waiting.find(({ wait }) => wait?.cause !== "UpgradeDeferred") ?? waiting[0];

@@ -1,14 +1,14 @@
 import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
-import { type Condition, type Finding, findCondition } from "../../api/conditions.ts";
+import { type Condition, type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { dialectOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
-import { ComputedObjects, describeSetbacks } from "../../apply/computed-objects.ts";
-import type { SyncResult } from "../../apply/outcome.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
+import type { SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
@@ -85,7 +85,7 @@ export class TopologyController extends LoopController {
     this.#announce(stated, result);
     const stored = isComplete ? await completeCluster(this.cluster, clusters, stated, decision, result) : stated;
     const strays = decision.deleted.filter((object) => !this.#objects.owns(key, object));
-    const setbacks = describeSetbacks(result);
+    const setbacks = describeFailures(result);
     if (setbacks || isComplete)
       await this.#report(clusters, stored, setbacks ? notReconciled(failed, setbacks) : findingOf(decision, strays));
     return result.retryAt;
@@ -140,7 +140,7 @@ export class TopologyController extends LoopController {
     }
   }
 
-  async #report(clusters: KindWatch, stated: KubeObject, finding: Finding): Promise<void> {
+  async #report(clusters: KindWatch, stated: KubeObject, finding: ConditionUpdate): Promise<void> {
     const before = findCondition(valueAt(stated, ["status", "conditions"]) as Condition[] | undefined, conditionType);
     // A v1beta1 condition has no such field, and one that the server drops would be written for ever.
     const observedGeneration = dialectOf(stated) === "v1beta2" ? stated.metadata.generation : undefined;

@@ -3,8 +3,8 @@ import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { fullName, groupKind, type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { clusterApiGroup, isTopologyOwned, topologyManagers } from "../../api/topology/keys.ts";
 import type { ComputedObjects, ComputedSync } from "../../apply/computed-objects.ts";
-import { isSetback, type SyncResult } from "../../apply/outcome.ts";
 import type { Policy } from "../../apply/policy.ts";
+import { isFailure, type SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { type Decision, decideTopology } from "./decision/decide.ts";
 import { refPaths } from "./decision/references.ts";
@@ -30,7 +30,7 @@ export async function deliver(
   const newSources = groups.flatMap(({ sources, wait }) => (wait ? [] : sources.filter(isNew)));
   if (newSources.length > 0) {
     const result = await sync(newSources, { prune: false });
-    if (result.outcomes.some(({ verdict }) => isSetback(verdict))) return { result, isComplete: false };
+    if (result.outcomes.some(({ verdict }) => isFailure(verdict))) return { result, isComplete: false };
   }
   const result = await sync(desired, { prune: true, findKept: (refs) => findKept(cluster, decision, refs) });
   return { result, isComplete: true };
@@ -84,7 +84,7 @@ export async function completeCluster(
   { outcomes }: SyncResult,
 ): Promise<KubeObject> {
   const exists = (object: KubeObject): boolean =>
-    outcomes.some(({ ref, verdict }) => refKey(ref) === refKey(refOf(object)) && !isSetback(verdict));
+    outcomes.some(({ ref, verdict }) => refKey(ref) === refKey(refOf(object)) && !isFailure(verdict));
   const paths = [
     ["metadata", "labels"],
     ["spec", "topology"],

@@ -9,9 +9,9 @@ import {
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
 import { ComputedObjects } from "../../apply/computed-objects.ts";
-import { isSetback } from "../../apply/outcome.ts";
-import { markOn } from "../../apply/owner.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
+import { isFailure } from "../../apply/result.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import { exclusively, upgradingWorks } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
@@ -104,7 +104,7 @@ export class UpgradeController extends LoopController {
     const result = await this.#objects.sync(key, [...works], { prune: true, policy: exclusively }, signal);
     const undelivered = new Map<string, string>();
     for (const { ref, verdict } of result.outcomes) {
-      if (isSetback(verdict) && verdict.state === "failed")
+      if (isFailure(verdict) && verdict.state === "failed")
         undelivered.set(ref.namespace, `ManifestWork ${ref.name} was not written: ${verdict.message}`);
     }
     if (!isDeepStrictEqual(undelivered, this.#undelivered.get(key) ?? new Map())) this.loop.add(key);

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { findCondition } from "../../api/conditions.ts";
 import { messageOf } from "../../api/problem.ts";
 import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
-import { markOn } from "../../apply/owner.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import { clusterVersionStatusIn, factsIn, type VersionFacts } from "../../clusterversion/facts.ts";
 import { probeWork, type VersionRequest } from "../../clusterversion/request.ts";
 import { upgradeWorkLabel } from "../../clusterversion/works.ts";

@@ -1,5 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
-import { type Finding, findCondition, timestamp, toConditions } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition, timestamp, toConditions } from "../../api/conditions.ts";
 import { isPaused, labels } from "../../api/keys.ts";
 import { count, firstFew } from "../../api/text.ts";
 import {
@@ -34,7 +34,7 @@ const ownTypes = [
   "Paused",
 ];
 
-function finding(type: string, holds: boolean, reason: string, message: string): Finding {
+function finding(type: string, holds: boolean, reason: string, message: string): ConditionUpdate {
   return { type, status: holds ? "True" : "False", reason, message };
 }
 
@@ -66,14 +66,14 @@ export function refusedStatus(upgrade: ManagedClustersUpgrade, why: string, now:
 
 function stamp(
   { metadata, status }: ManagedClustersUpgrade,
-  findings: Finding[],
+  findings: ConditionUpdate[],
   now: number,
 ): NonNullable<UpgradeStatus["conditions"]> {
   const others = (status?.conditions ?? []).filter(({ type }) => !ownTypes.includes(type));
   return [...toConditions(findings, status?.conditions, metadata.generation, now), ...others];
 }
 
-function refusalFindings(why: string): Finding[] {
+function refusalFindings(why: string): ConditionUpdate[] {
   return [
     finding("Selected", false, reasons.notSelected, why),
     finding("InProgress", false, reasons.refused, why),
@@ -82,7 +82,10 @@ function refusalFindings(why: string): Finding[] {
   ];
 }
 
-function progressFindings({ settings, undelivered }: Snapshot, { members, missing, hasEnded }: Decision): Finding[] {
+function progressFindings(
+  { settings, undelivered }: Snapshot,
+  { members, missing, hasEnded }: Decision,
+): ConditionUpdate[] {
   const canaries = members.filter(({ isCanary }) => isCanary);
   const failed = members.filter(failedPhase);
   const failedCanaries = canaries.filter(failedPhase);
@@ -117,7 +120,7 @@ function obstacleFindings(
   { upgrade, settings }: Snapshot,
   { members, held, hasEnded }: Decision,
   rivals: ReadonlyMap<string, string>,
-): Finding[] {
+): ConditionUpdate[] {
   if (hasEnded) return [];
   const contested = members.filter((member) => ["waiting", "running"].includes(standingOf(member, settings)));
   const conflicts = [

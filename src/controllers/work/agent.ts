@@ -195,7 +195,7 @@ export class WorkAgent {
     const { name } = record.metadata;
     const set = await this.#records.open(record, () => this.#queue.add(name));
     const { pruned, retryAt } = await set.sync(
-      { manifests: [], policy: policyOf({ record, spec, items: [], janitor: client }) },
+      { manifests: [], policy: policyOf({ record, spec, items: [], deleteClient: client }) },
       signal,
     );
     const work = record.spec?.manifestWorkName;

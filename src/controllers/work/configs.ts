@@ -1,7 +1,7 @@
 import type { ObjectRef, Resource } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
-import type { Handling } from "../../apply/shared/sharing.ts";
+import type { UpdateStrategy } from "../../apply/shared/sharing.ts";
 import { compileIgnoreFields } from "./ignore-fields.ts";
 
 /** Which of a work's settings apply to which of its manifests. */
@@ -30,7 +30,7 @@ export function isOrphaned({ deleteOption }: WorkSpec, ref: ObjectRef, resource:
 }
 
 /** Throws a Problem for a setting that the agent cannot honour, so that it is never silently ignored. */
-export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): Handling {
+export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): UpdateStrategy {
   const settings = settingsFor(spec, ref, resource);
   const refusal = refuseCel(settings);
   if (refusal) throw new Problem("UnsupportedSetting", refusal);

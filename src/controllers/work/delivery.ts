@@ -4,8 +4,8 @@ import { firstFew } from "../../api/text.ts";
 import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
-import type { Ledger } from "../../apply/ledger.ts";
-import { failed, isSetback, type Setback } from "../../apply/outcome.ts";
+import type { InventoryStore } from "../../apply/inventory/store.ts";
+import { type ApplyFailure, failed, isFailure } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { refuseCel } from "./configs.ts";
@@ -47,7 +47,7 @@ export class Delivery {
   async sync(
     work: ManifestWork,
     record: AppliedManifestWork,
-    set: AppliedSet<Ledger>,
+    set: AppliedSet<InventoryStore>,
     signal: AbortSignal,
   ): Promise<Delivered> {
     const { generation } = work.metadata;
@@ -68,7 +68,7 @@ export class Delivery {
   async #deliver(
     work: ManifestWork,
     record: AppliedManifestWork,
-    set: AppliedSet<Ledger>,
+    set: AppliedSet<InventoryStore>,
     signal: AbortSignal,
   ): Promise<Omit<Delivered, "generation">> {
     const { client, discovery, clock } = this.#spoke;
@@ -82,7 +82,7 @@ export class Delivery {
     if (toApply.length !== this.#toApply.length || toApply.some((manifest, index) => manifest !== this.#toApply[index]))
       this.#toApply = toApply;
 
-    const policy = policyOf({ record, spec, items, janitor: client, executor });
+    const policy = policyOf({ record, spec, items, deleteClient: client, executor });
     const { outcomes, pruned, retryAt } = await set.sync({ manifests: this.#toApply, policy }, signal);
     const verdicts = new Map(outcomes.map(({ origin, verdict }) => [origin, verdict]));
 
@@ -90,7 +90,7 @@ export class Delivery {
     let failures = 0;
     for (const item of items) {
       const verdict = verdicts.get(item.manifest.origin);
-      const setback = verdict && isSetback(verdict) ? verdict : undefined;
+      const setback = verdict && isFailure(verdict) ? verdict : undefined;
       const isApplied = verdict !== undefined && !setback;
       const hasRules = item.settings.feedbackRules || item.settings.conditionRules;
       if (isApplied && !hasRules) reports.push({ item, setback, sighting: { exists: true } });
@@ -113,7 +113,7 @@ export class Delivery {
   /** Reading is limited by the executor as writing is, or feedback would be a way round it. */
   async #observe(
     item: Item,
-    setback: Setback | undefined,
+    setback: ApplyFailure | undefined,
     isApplied: boolean,
     executor: Executor,
   ): Promise<ItemReport> {

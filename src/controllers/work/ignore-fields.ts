@@ -2,7 +2,7 @@ import { toJson } from "../../api/json.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import type { ManifestConfig } from "../../api/work/manifest-work.ts";
-import type { Handling } from "../../apply/shared/sharing.ts";
+import type { UpdateStrategy } from "../../apply/shared/sharing.ts";
 import { compileJsonPath, compileJsonPointer, type JsonPath, type Location } from "./json-path.ts";
 
 type Rules = NonNullable<NonNullable<NonNullable<ManifestConfig["updateStrategy"]>["serverSideApply"]>["ignoreFields"]>;
@@ -10,7 +10,7 @@ type Rules = NonNullable<NonNullable<NonNullable<ManifestConfig["updateStrategy"
 export const ignoreFieldsInvalid = "AppliedManifestSSAIgnoreFieldError";
 
 /** `OnSpokePresent` fields keep their live values, rather than being left out, which would make the server drop them. */
-export function compileIgnoreFields(rules: Rules | undefined): Handling["leftToOthers"] {
+export function compileIgnoreFields(rules: Rules | undefined): UpdateStrategy["leftToOthers"] {
   if (!rules?.length) return undefined;
   let paths: JsonPath[];
   try {

@@ -2,9 +2,9 @@ import type { InventoryOwner } from "../../api/inventory.ts";
 import { type ObjectRef, refKey } from "../../api/object.ts";
 import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
 import type { WorkSpec } from "../../api/work/manifest-work.ts";
-import { markOf } from "../../apply/owner.ts";
 import type { Policy } from "../../apply/policy.ts";
-import { holderKind } from "../../apply/shared/shares.ts";
+import { markOf } from "../../apply/rules/ownership.ts";
+import { holderKind } from "../../apply/shared/holders.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { handlingFor, isOrphaned } from "./configs.ts";
 import type { Executor } from "./executor.ts";
@@ -21,12 +21,12 @@ export interface WorkTerms {
   readonly spec: WorkSpec;
   /** What the work lists now. Empty when it is being removed. */
   readonly items: readonly Item[];
-  readonly janitor: KubeClient;
+  readonly deleteClient: KubeClient;
   readonly executor?: Executor;
 }
 
 /** How the pipeline is to treat one work's objects. */
-export function policyOf({ record, spec, items, janitor, executor }: WorkTerms): Policy {
+export function policyOf({ record, spec, items, deleteClient, executor }: WorkTerms): Policy {
   const { name, uid = "" } = record.metadata;
   // A listed manifest whose kind cannot be found may state a namespace that its object does not have.
   const listed = new Map(
@@ -35,7 +35,7 @@ export function policyOf({ record, spec, items, janitor, executor }: WorkTerms):
   const listing = (ref: ObjectRef): Item | undefined => listed.get(refKey(ref));
   return {
     owner: markOf(ownerOf(name)),
-    client: executor?.client ?? janitor,
+    client: executor?.client ?? deleteClient,
     drift: "repair",
     place({ kind, metadata }, { namespaced }) {
       if (!namespaced) return { namespace: "" };
@@ -47,11 +47,11 @@ export function policyOf({ record, spec, items, janitor, executor }: WorkTerms):
     refuseDeletion: () => undefined,
     sharing: {
       holder: { name, uid },
-      janitor,
-      handlingOf: (ref, resource) => handlingFor(spec, ref, resource),
+      deleteClient,
+      strategyOf: (ref, resource) => handlingFor(spec, ref, resource),
       authorize: async ({ ref, resource, handling }) =>
         executor?.require(handling?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
-      fateOf(ref, resource) {
+      deletionPolicyOf(ref, resource) {
         const item = listing(ref);
         if (isOrphaned(spec, ref, resource) || (item && isReadOnly(item))) return "release";
         return item ? "retain" : "delete";

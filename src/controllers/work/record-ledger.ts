@@ -8,7 +8,7 @@ import {
   appliedManifestWorks,
 } from "../../api/work/applied-manifest-work.ts";
 import { workAnnotations } from "../../api/work/keys.ts";
-import { MemoryLedger } from "../../apply/ledger.ts";
+import { MemoryInventory } from "../../apply/inventory/store.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 
 /** By a hash of the identity: the digest, the hash of our fields, and the number of holders. */
@@ -21,7 +21,7 @@ const mostNotes = 3000;
 const noteKey = (key: string): string => digestOf(key).slice(0, 12);
 
 /** An AppliedManifestWork as the pipeline's ledger. Its list is OCM's, so either agent can take over from the other. */
-export class RecordLedger extends MemoryLedger {
+export class RecordLedger extends MemoryInventory {
   readonly #cluster: Cluster;
   readonly #record: AppliedManifestWork;
   readonly #plurals = new Map<string, string>();

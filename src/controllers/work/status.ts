@@ -1,9 +1,15 @@
-import { type Condition, type Finding, findCondition, toConditions, withConditions } from "../../api/conditions.ts";
+import {
+  type Condition,
+  type ConditionUpdate,
+  findCondition,
+  toConditions,
+  withConditions,
+} from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
-import type { Setback } from "../../apply/outcome.ts";
+import type { ApplyFailure } from "../../apply/result.ts";
 import type { Settings } from "./configs.ts";
 import { feedbackOf } from "./feedback.ts";
 import { ignoreFieldsInvalid } from "./ignore-fields.ts";
@@ -20,13 +26,13 @@ export type Sighting =
 
 export interface ItemReport {
   readonly item: Item;
-  readonly setback: Setback | undefined;
+  readonly setback: ApplyFailure | undefined;
   readonly sighting: Sighting;
   /** It is complete, and was left out of this sync. */
   readonly isFrozen?: boolean;
 }
 
-const finding = (type: string, status: Finding["status"], reason: string, message = ""): Finding => ({
+const finding = (type: string, status: ConditionUpdate["status"], reason: string, message = ""): ConditionUpdate => ({
   type,
   status,
   reason,
@@ -88,7 +94,7 @@ function earlierStatuses(work: ManifestWork): Map<string, ManifestStatus> {
   );
 }
 
-function withOwn({ metadata, status }: ManifestWork, findings: readonly Finding[], now: number): Condition[] {
+function withOwn({ metadata, status }: ManifestWork, findings: readonly ConditionUpdate[], now: number): Condition[] {
   const isForeign = ({ type, reason }: Condition): boolean =>
     reason !== "ConditionRulesAggregated" && !findings.some((own) => own.type === type);
   return [
@@ -97,7 +103,7 @@ function withOwn({ metadata, status }: ManifestWork, findings: readonly Finding[
   ];
 }
 
-function appliedFinding(reports: readonly ItemReport[], trouble: string | undefined): Finding {
+function appliedFinding(reports: readonly ItemReport[], trouble: string | undefined): ConditionUpdate {
   if (!trouble && !reports.some(({ setback }) => setback))
     return finding("Applied", "True", "AppliedManifestWorkComplete", "Apply manifest work complete");
   return finding(
@@ -108,7 +114,11 @@ function appliedFinding(reports: readonly ItemReport[], trouble: string | undefi
   );
 }
 
-function withSkipped(applied: Finding, manifests: readonly ManifestStatus[], generation: number | undefined): Finding {
+function withSkipped(
+  applied: ConditionUpdate,
+  manifests: readonly ManifestStatus[],
+  generation: number | undefined,
+): ConditionUpdate {
   const skipped = manifests.filter(
     ({ conditions }) => findCondition(conditions, "Applied")?.observedGeneration !== generation,
   );
@@ -119,7 +129,7 @@ function withSkipped(applied: Finding, manifests: readonly ManifestStatus[], gen
   };
 }
 
-function availableFinding(reports: readonly ItemReport[]): Finding {
+function availableFinding(reports: readonly ItemReport[]): ConditionUpdate {
   const share = (exists: boolean | undefined): string | false => {
     const amount = reports.filter(({ sighting }) => sighting.exists === exists).length;
     return amount > 0 && `${amount} of ${reports.length} resources`;
@@ -133,7 +143,7 @@ function availableFinding(reports: readonly ItemReport[]): Finding {
 }
 
 /** A rule's condition holds for the work when it holds for every manifest that has the rule. */
-function aggregated(reports: readonly ItemReport[], manifests: readonly ManifestStatus[]): Finding[] {
+function aggregated(reports: readonly ItemReport[], manifests: readonly ManifestStatus[]): ConditionUpdate[] {
   const verdicts = new Map<string, boolean>();
   for (const [index, { item }] of reports.entries()) {
     for (const { condition } of ownRules(item.settings)) {
@@ -205,7 +215,7 @@ function judgeRule(
   item: Item,
   object: KubeObject | undefined,
   earlier: ManifestStatus | undefined,
-): Finding {
+): ConditionUpdate {
   const kind = groupKind(refOf(item.manifest.object));
   if (type === "CEL") return finding(condition, "Unknown", "ConditionRuleInvalid", "this agent does not evaluate CEL");
   if (condition !== complete || (kind !== "Job.batch" && kind !== "Pod")) {

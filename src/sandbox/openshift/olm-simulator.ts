@@ -1,7 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import { type KubeObject, parseFullName, type Resource, typeMeta } from "../../api/object.ts";
 import { clusterServiceVersions, installPlans, operatorSubscriptions } from "../../api/upgrade/olm.ts";
-import { ensureNamespace } from "../../apply/write.ts";
+import { ensureNamespace } from "../../apply/sync/write.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";

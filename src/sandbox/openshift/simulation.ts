@@ -5,7 +5,7 @@ export const fateAnnotation = "sandbox.fleetsync.io/fate";
 export const simulatedLabel = { "sandbox.fleetsync.io/simulated": "true" };
 export const asSimulator = { manager: "sandbox-simulator" };
 
-export function fateOf({ metadata }: KubeObject): string | undefined {
+export function deletionPolicyOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[fateAnnotation];
 }
 

@@ -3,7 +3,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { digestOf } from "../../api/json.ts";
 import type { ClusterVersion, ClusterVersionStatus, Release } from "../../api/upgrade/cluster-version.ts";
 import { offersFrom, releaseOf, versionIn } from "./releases.ts";
-import { fateOf } from "./simulation.ts";
+import { deletionPolicyOf } from "./simulation.ts";
 
 type History = ClusterVersionStatus["history"];
 type Said = { status: string; reason?: string; message?: string };
@@ -27,7 +27,7 @@ export function nextVersionStatus(object: ClusterVersion, installed: string, now
     RetrievedUpdates: offers
       ? { status: "True" }
       : { status: "False", reason: channel ? "VersionNotFound" : "NoChannel" },
-    Upgradeable: fateOf(object) === "not-upgradeable" ? adminAck : undefined,
+    Upgradeable: deletionPolicyOf(object) === "not-upgradeable" ? adminAck : undefined,
     ReleaseAccepted: { status: "True", reason: "PayloadLoaded", message: `Payload loaded version="${latest.version}"` },
     ...conditions,
     ...accepted.conditions,
@@ -84,13 +84,13 @@ function accept(object: ClusterVersion, history: History, now: string): { histor
 }
 
 function refusal(object: ClusterVersion, from: string, to: string, image: string): [string, string] | undefined {
-  if (fateOf(object) === "refused") return ["RetrievePayload", "The release could not be retrieved"];
+  if (deletionPolicyOf(object) === "refused") return ["RetrievePayload", "The release could not be retrieved"];
   if ((versionIn(image) ?? to) !== to) return ["VerifyPayloadVersion", "The image holds another version"];
   if (object.spec.desiredUpdate?.force) return undefined;
   const minors = semver.minor(to) - semver.minor(from);
   if (semver.lt(to, from)) return ["PreconditionChecks", `The release is older than ${from}`];
   if (minors > 1) return ["PreconditionChecks", `The release is more than one minor version after ${from}`];
-  if (minors > 0 && fateOf(object) === "not-upgradeable")
+  if (minors > 0 && deletionPolicyOf(object) === "not-upgradeable")
     return ["PreconditionChecks", "The cluster is not Upgradeable"];
   return undefined;
 }
@@ -99,7 +99,7 @@ function refusal(object: ClusterVersion, from: string, to: string, image: string
 function roll(object: ClusterVersion, history: History, now: string): { history: History; conditions: Conditions } {
   const [latest, ...older] = history as [History[number], ...History];
   const { version } = latest;
-  const fate = fateOf(object);
+  const fate = deletionPolicyOf(object);
   const completed = history.find(({ state }) => state === "Completed")?.version;
   const saying = (Progressing: Said, Failing: Said = { status: "False" }) => ({
     history,

@@ -1,5 +1,5 @@
 import { clusterImageSets } from "../../api/cluster-image-set.ts";
-import { type Finding, findCondition, timestamp } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition, timestamp } from "../../api/conditions.ts";
 import { annotations } from "../../api/keys.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import {
@@ -12,7 +12,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
-import { fateOf } from "../fate.ts";
+import { deletionPolicyOf } from "../fate.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, manager, simulated } from "./installer.ts";
 import { versionOfImage, versionOfSet } from "./release.ts";
@@ -39,7 +39,7 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
     return isPaused(deployment) ? Number.POSITIVE_INFINITY : 0;
   }
 
-  protected destroying(fails: boolean): Finding[] {
+  protected destroying(fails: boolean): ConditionUpdate[] {
     const reason = fails ? "DeprovisionFailed" : "Deprovisioning";
     return [simulated("Provisioned", false, reason), simulated("DeprovisionLaunchError", fails, reason)];
   }
@@ -67,7 +67,7 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
       return this.report(deployment, { fields, findings: provisioning });
     }
 
-    const fate = fateOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
+    const fate = deletionPolicyOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
     if (fate === "neverReady") return undefined;
     const secretName = `${provision}-admin-kubeconfig`;
     const failure = fate === "failing" ? "The installer failed" : await this.provide(deployment, version, secretName);
@@ -131,7 +131,7 @@ export class SimulatedMachinePools extends LoopController {
 
     const { autoscaling, replicas: fixed = 1 } = pool.spec ?? {};
     const replicas = autoscaling?.minReplicas ?? fixed;
-    const fate = fateOf(pool, pool.metadata.name);
+    const fate = deletionPolicyOf(pool, pool.metadata.name);
     const machineSet = {
       name: `${pool.metadata.name}-simulated`,
       replicas,

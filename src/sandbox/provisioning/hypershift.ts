@@ -1,11 +1,11 @@
-import { type Finding, findCondition, timestamp } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition, timestamp } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../api/provisioning/hypershift.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status-update.ts";
-import { type Fate, fateOf } from "../fate.ts";
+import { deletionPolicyOf, type Fate } from "../fate.ts";
 import { releaseOf } from "../openshift/releases.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, simulated } from "./installer.ts";
@@ -25,7 +25,7 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
     return pausedUntil(hosted);
   }
 
-  protected destroying(fails: boolean): Finding[] {
+  protected destroying(fails: boolean): ConditionUpdate[] {
     return [simulated("CloudResourcesDestroyed", false, fails ? "DestroyFailed" : "RemainingCloudResources")];
   }
 
@@ -43,7 +43,7 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
       ? "neverReady"
       : current.state === "Completed"
         ? "ready"
-        : fateOf(hosted, metadata.name, image);
+        : deletionPolicyOf(hosted, metadata.name, image);
     let { kubeconfig } = status ?? {};
     let failure: string | undefined;
     if (fate === "ready" && !kubeconfig) {
@@ -63,7 +63,7 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
   }
 }
 
-function hostedFindings(version: string, fate: Fate, isUp: boolean, failure = "The rollout failed"): Finding[] {
+function hostedFindings(version: string, fate: Fate, isUp: boolean, failure = "The rollout failed"): ConditionUpdate[] {
   const isDone = fate === "ready";
   const fails = fate === "failing";
   const progress = isDone ? `Cluster version is ${version}` : `Working towards ${version}`;
@@ -111,7 +111,11 @@ export class SimulatedNodePools extends LoopController {
     };
     const isThere = status.version === wanted.version && status.replicas === wanted.replicas;
     const hasBegun = findCondition(status.conditions, "Ready")?.status === "False";
-    const fate = isThere ? "ready" : hasBegun ? fateOf(pool, metadata.name, spec.release?.image) : "neverReady";
+    const fate = isThere
+      ? "ready"
+      : hasBegun
+        ? deletionPolicyOf(pool, metadata.name, spec.release?.image)
+        : "neverReady";
     const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[fate];
     const findings = [
       simulated("Ready", fate === "ready", reason),

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { secrets } from "../../api/builtin.ts";
-import { type Condition, type Finding, toConditions, withConditions } from "../../api/conditions.ts";
+import { type Condition, type ConditionUpdate, toConditions, withConditions } from "../../api/conditions.ts";
 import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -8,12 +8,12 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
 import type { StatusUpdate } from "../../kube/status-update.ts";
-import { fateOf } from "../fate.ts";
+import { deletionPolicyOf } from "../fate.ts";
 import type { Cloud } from "./cloud.ts";
 
 export const manager = "sandbox-simulator";
 
-export function simulated(type: string, holds: boolean, reason: string, message = reason): Finding {
+export function simulated(type: string, holds: boolean, reason: string, message = reason): ConditionUpdate {
   return { type, status: holds ? "True" : "False", reason, message: `${message} (simulated)` };
 }
 
@@ -37,7 +37,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
   protected abstract pausedUntil(object: T): number;
   /** Takes one step. The status that it writes brings the next. */
   protected abstract advance(object: T): Promise<number | undefined>;
-  protected abstract destroying(fails: boolean): Finding[];
+  protected abstract destroying(fails: boolean): ConditionUpdate[];
 
   protected async reconcile(key: string): Promise<number | undefined> {
     const { client, clock } = this.cluster;
@@ -52,7 +52,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
       const held = await setFinalizer(client, this.#resource, object, this.#finalizer, true);
       return held === object ? this.advance(object) : undefined;
     }
-    const fate = fateOf(object);
+    const fate = deletionPolicyOf(object);
     if (fate !== "ready") return this.report(object, { findings: this.destroying(fate === "failing") });
     await this.#destroy(key);
     await setFinalizer(client, this.#resource, object, this.#finalizer, false);

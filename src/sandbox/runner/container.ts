@@ -7,7 +7,7 @@ import { messageOf } from "../../api/problem.ts";
 import { type Cancel, sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { remoteAccess } from "../../kube/remote-cluster.ts";
-import { fateOf } from "../fate.ts";
+import { deletionPolicyOf } from "../fate.ts";
 import { Daemon } from "../process.ts";
 import { type Invocation, invocationOf } from "./invocation.ts";
 import { type Container, type Pod, sandboxImage } from "./workloads.ts";
@@ -55,7 +55,7 @@ export async function runContainer(container: Container, surroundings: Surroundi
 }
 
 async function simulate({ image }: Container, { cluster, pod, signal }: Surroundings): Promise<number> {
-  const fate = fateOf(pod, image);
+  const fate = deletionPolicyOf(pod, image);
   if (fate !== "neverReady") return fate === "failing" ? 1 : 0;
   await sleep(cluster.clock, Number.POSITIVE_INFINITY, signal);
   return killed;

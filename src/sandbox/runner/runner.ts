@@ -1,4 +1,4 @@
-import { type Finding, timestamp } from "../../api/conditions.ts";
+import { type ConditionUpdate, timestamp } from "../../api/conditions.ts";
 import type { ResourceOf } from "../../api/object.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
@@ -67,7 +67,7 @@ abstract class WorkloadRunner extends LoopController {
   protected async report(
     workload: Workload,
     fields: Record<string, unknown>,
-    findings?: Finding[],
+    findings?: ConditionUpdate[],
   ): Promise<undefined> {
     await updateStatus(this.cluster, this.#kind, workload, { fields, findings });
   }
@@ -87,7 +87,7 @@ class JobRunner extends WorkloadRunner {
     const deadline = Date.parse(startTime) + activeDeadlineSeconds * 1000;
     const failed = (job.status?.failed ?? 0) + 1;
     const end = (types: string[], reason: string, message: string, counts: object): Promise<undefined> => {
-      const findings = types.map((type): Finding => ({ type, status: "True", reason, message }));
+      const findings = types.map((type): ConditionUpdate => ({ type, status: "True", reason, message }));
       return this.report(job, { startTime, active: 0, ...counts }, findings);
     };
     const fail = (reason: string, message: string): Promise<undefined> =>

@@ -1,11 +1,11 @@
 import { groupBy } from "../../api/collections.ts";
-import type { Finding } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import type { SubscriptionState } from "../../api/subscription.ts";
 import { count, firstFew, shortRevision } from "../../api/text.ts";
-import type { FleetOutcome } from "./outcome.ts";
-import type { Line } from "./standing.ts";
+import type { Line } from "./cluster-status.ts";
+import type { FleetOutcome } from "./result.ts";
 
-type Cause = Pick<Finding, "reason" | "message">;
+type Cause = Pick<ConditionUpdate, "reason" | "message">;
 
 /** Why the clusters are not all as they should be, held deletions and posthooks aside. */
 export function fleetSetback({ obstacle, lines, rollout }: FleetOutcome, revision: string): Cause | undefined {
@@ -30,9 +30,9 @@ export function fleetSuccess({ lines, objects = [] }: FleetOutcome, revision: st
   return `${count(objects.length, "object")} applied from ${shortRevision(revision)} on ${count(synced, "cluster")}${absent}`;
 }
 
-export function fleetHealth({ lines: all }: FleetOutcome): Finding {
+export function fleetHealth({ lines: all }: FleetOutcome): ConditionUpdate {
   const lines = all.filter(({ sync }) => sync !== "Leaving");
-  const grades: [Finding["status"], string, Line[]][] = [
+  const grades: [ConditionUpdate["status"], string, Line[]][] = [
     ["False", "Failed", lines.filter(({ health }) => health === "Failed")],
     ["False", "Progressing", lines.filter(({ health }) => health === "Progressing")],
     ["Unknown", "NotApplied", lines.filter(({ health, sync }) => health === "Unknown" && sync !== "Unreachable")],

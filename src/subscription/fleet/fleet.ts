@@ -1,13 +1,13 @@
 import { messageOf, Problem } from "../../api/problem.ts";
-import { Shipments, type Shipped } from "../../apply/works/shipments.ts";
+import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { FleetView } from "./view.ts";
+import { FleetView } from "./placement/view.ts";
 
 /** What all Subscriptions share of the managed clusters. A hub with no such Subscription never makes one. */
 export class Fleet {
   readonly view: FleetView;
-  readonly shipments: Shipments;
+  readonly shipments: WorkCache;
   readonly #hub: Cluster;
   readonly #wake: (key: string) => void;
   /** How many clusters each interested Subscription has. */
@@ -21,14 +21,14 @@ export class Fleet {
       wake(key);
       wakeOthers(key);
     };
-    this.shipments = new Shipments(hub, (owner) => this.#wakeSoon(owner));
+    this.shipments = new WorkCache(hub, (owner) => this.#wakeSoon(owner));
     this.view = new FleetView(hub, (namespace) => {
       for (const key of this.#sizes.keys()) if (!namespace || key.startsWith(`${namespace}/`)) this.#wakeSoon(key);
     });
   }
 
   /** Also asks that the owner be woken when its works, the clusters or its placement change. */
-  async shippedBy(owner: string): Promise<Shipped> {
+  async shippedBy(owner: string): Promise<WorksByCluster> {
     this.#sizes.set(owner, 0);
     try {
       const shipped = await this.shipments.of(owner);

@@ -1,8 +1,8 @@
 import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { type ObjectRef, refKey, typeMeta } from "../../api/object.ts";
-import { markOn } from "../../apply/owner.ts";
-import type { Policy, Reprieve } from "../../apply/policy.ts";
+import type { Policy, PruneExemption } from "../../apply/policy.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
@@ -37,11 +37,11 @@ export async function hide(client: KubeClient, name: string, owner: string, beca
 }
 
 /** Of the objects that are about to be pruned, the ClusterImageSets to hide instead. */
-export async function reprieveSetsInUse(
+export async function exemptSetsInUse(
   cluster: Cluster,
   { client, owner }: Policy,
   refs: readonly ObjectRef[],
-): Promise<Map<string, Reprieve>> {
+): Promise<Map<string, PruneExemption>> {
   const sets = refs.filter(isImageSet);
   const used = sets.length > 0 ? await findSetsInUse(cluster) : new Map<string, string>();
   return new Map(

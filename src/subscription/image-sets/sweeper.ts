@@ -3,13 +3,13 @@ import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
 import { type KubeObject, parseFullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
-import { isProtected } from "../../apply/live-object.ts";
+import { isProtected } from "../../apply/live/live-object.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { SharedWatch } from "../../kube/watches.ts";
 import { WorkQueue } from "../../kube/work-queue.ts";
-import { gateOf } from "../gate.ts";
+import { gateOf } from "../schedule/gate.ts";
 import type { HiddenBecause } from "./hiding.ts";
 import { findReferrers, findSetsInUse } from "./references.ts";
 

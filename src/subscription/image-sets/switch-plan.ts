@@ -5,8 +5,8 @@ import { fullName, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
-import { markOn } from "../../apply/owner.ts";
-import { recipeOf } from "../render/recipe.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
+import { renderSpecOf } from "../render/render-spec.ts";
 import { channelOf } from "../settings.ts";
 import { channelNamed } from "./visibility.ts";
 
@@ -75,7 +75,7 @@ export function leftBehind({ others }: SwitchPlan, sets: readonly ClusterImageSe
 }
 
 function feedOf(subscription: Subscription): Feed {
-  const steps = recipeOf(subscription)
+  const steps = renderSpecOf(subscription)
     .path.split("/")
     .filter((step) => step && step !== ".");
   // The top of the usual layout can be subscribed to as well: its ignore file picks a channel.

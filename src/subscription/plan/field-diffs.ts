@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
-import { changedFields } from "../../apply/diff.ts";
-import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/generated-values.ts";
-import { isSecret } from "../../apply/kind-rules.ts";
+import { changedFields } from "../../apply/fields/diff.ts";
+import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/rules/generated-values.ts";
+import { isSecret } from "../../apply/rules/kinds.ts";
 import type { FieldDiff } from "./plan.ts";
 
 const masked = "***";

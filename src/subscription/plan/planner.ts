@@ -5,31 +5,31 @@ import { type Channel, channels } from "../../api/channel.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
-import { Inventory } from "../../apply/inventory.ts";
+import { DryRunClient } from "../../apply/dry-run.ts";
+import { Inventory } from "../../apply/inventory/inventory.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
-import { RehearsalClient } from "../../apply/rehearsal.ts";
 import type { Selector } from "../../channel/source.ts";
 import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
-import { aimOf } from "../aim.ts";
 import { Fleet } from "../fleet/fleet.ts";
-import { Surveyor } from "../fleet/surveyor.ts";
-import { gateOf } from "../gate.ts";
-import { inventoryOwner, keyOf, type Member } from "../member.ts";
-import { Peers } from "../peers.ts";
+import { Surveyor } from "../fleet/observe.ts";
+import { planRemote } from "../fleet/preview.ts";
+import { rehearse } from "../local/preview.ts";
+import { Peers } from "../ownership/peers.ts";
+import { Rights, trustIn } from "../ownership/trust.ts";
+import { findDamage } from "../render/damaged-files.ts";
 import { clusterEnvironment } from "../render/environment.ts";
 import { isHookFolder } from "../render/walk.ts";
-import { Reporter } from "../reporter.ts";
+import { inventoryOwner, keyOf, type Member } from "../runtime.ts";
+import { gateOf } from "../schedule/gate.ts";
 import { channelOf, destinationOf, noPlacement, syncSettingsOf } from "../settings.ts";
-import { type Candidate, Tracker } from "../tracker.ts";
-import { Rights, trustIn } from "../trust.ts";
-import type { UpstreamOptions } from "../upstream.ts";
-import { findDamage } from "../wreckage.ts";
-import { rehearse } from "./local.ts";
+import { sourceSpecOf } from "../source/source-spec.ts";
+import { type RenderedRevision, Tracker } from "../source/tracker.ts";
+import type { UpstreamOptions } from "../source/upstream.ts";
+import { Reporter } from "../status/reporter.ts";
 import { type LocalWrites, type Plan, thisCluster } from "./plan.ts";
 import { proposing, repositoryIn } from "./proposal.ts";
-import { planRemote } from "./remote.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
 
 export interface PlanOptions extends Scope {
@@ -112,17 +112,14 @@ class Planner {
 
   async #selectorsOf(planned: readonly Subscription[]): Promise<Selector[]> {
     const references = this.#sources.references(() => {});
-    const aims = await Promise.allSettled(planned.map((each) => aimOf(each, "Git", references)));
+    const aims = await Promise.allSettled(planned.map((each) => sourceSpecOf(each, "Git", references)));
     references.release();
     return aims.flatMap((aim) => (aim.status === "fulfilled" ? [aim.value.selector] : []));
   }
 
   async #admit(subscription: Subscription, sources: UpstreamOptions["sources"]): Promise<void> {
     const cluster = this.#cluster;
-    const inventory = await Inventory.load(
-      new RehearsalClient(cluster.client.connection),
-      inventoryOwner(subscription),
-    );
+    const inventory = await Inventory.load(new DryRunClient(cluster.client.connection), inventoryOwner(subscription));
     const rights = new Rights(subscription, trustIn(inventory.checkpoint, subscription.metadata.namespace ?? ""));
     const tracker = new Tracker({
       sources,
@@ -156,7 +153,7 @@ class Planner {
   async #effects(
     member: Member,
     inventory: Inventory,
-    candidate: Candidate,
+    candidate: RenderedRevision,
   ): Promise<Omit<Plan, "subscription" | "from" | "to">> {
     const { subscription } = member;
     const { pruneLimit } = syncSettingsOf(subscription);

@@ -8,7 +8,7 @@ import { FolderTree } from "../../channel/local/folder-tree.ts";
 import type { Route } from "../../channel/route.ts";
 import type { Selector, Source } from "../../channel/source.ts";
 import type { Sources } from "../../channel/sources.ts";
-import type { UpstreamOptions } from "../upstream.ts";
+import type { UpstreamOptions } from "../source/upstream.ts";
 
 /** What to plan for. With neither field, it is what each Subscription follows. */
 export interface Proposal {

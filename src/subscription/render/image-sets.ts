@@ -8,7 +8,7 @@ import { compileRange } from "../../channel/version-range.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
 import { isImageSet, type Release, releaseOf } from "../image-sets/release.ts";
 import { channelOfFile, newestPerMinor, shownIn } from "../image-sets/visibility.ts";
-import type { Recipe } from "./recipe.ts";
+import type { RenderSpec } from "./render-spec.ts";
 
 interface ImageSet {
   readonly manifest: Manifest;
@@ -21,7 +21,7 @@ interface ImageSet {
 const known = new WeakMap<Manifest, ImageSet>();
 
 /** Filters a revision's ClusterImageSets by version, and gives them the labels that Git leaves out. */
-export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: Recipe): Omit<Loaded, "size"> {
+export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: RenderSpec): Omit<Loaded, "size"> {
   const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map(read);
   if (sets.length === 0) return rendered;
   const range = rangeOf(recipe);
@@ -88,12 +88,12 @@ function label(set: ImageSet, visible: string | undefined): Manifest {
   return set.labelled;
 }
 
-function rangeOf({ subscription }: Recipe): ((version: SemVer) => boolean) | undefined {
+function rangeOf({ subscription }: RenderSpec): ((version: SemVer) => boolean) | undefined {
   const text = subscription?.spec.packageFilter?.version?.trim();
   return text ? compileRange(text, "spec.packageFilter.version", { includePrerelease: true }) : undefined;
 }
 
-function visibleNewestOf({ subscription }: Recipe): number | undefined {
+function visibleNewestOf({ subscription }: RenderSpec): number | undefined {
   const text = subscription?.annotations[annotations.visibleNewest]?.trim();
   if (!text) return undefined;
   if (/^\d{1,9}$/.test(text)) return Number(text);

@@ -1,7 +1,7 @@
 import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
 import { isRecord } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { anyCluster, type Recipe } from "./recipe.ts";
+import { anyCluster, type RenderSpec } from "./render-spec.ts";
 
 /** One change that a Subscription asks for. A null value removes the field. */
 export interface Override {
@@ -18,7 +18,7 @@ export interface PackageOverrides {
   readonly overrides: readonly Override[];
 }
 
-type Spec = NonNullable<Recipe["subscription"]>["spec"];
+type Spec = NonNullable<RenderSpec["subscription"]>["spec"];
 
 export function badOverride(field: string, message: string): Problem {
   return new Problem("InvalidSubscription", `${field}: ${message}`);

@@ -10,7 +10,7 @@ import type { FileTree } from "../../manifest/tree.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
 import { type Capabilities, offlineEnvironment, type RenderEnvironment } from "./environment.ts";
 import { curateImageSets } from "./image-sets.ts";
-import type { Recipe } from "./recipe.ts";
+import type { RenderSpec } from "./render-spec.ts";
 import { Rendering } from "./rendering.ts";
 import { Transform, type Transformed } from "./transform.ts";
 import { type Unit, walk } from "./walk.ts";
@@ -31,11 +31,11 @@ export function dependsOnCluster(rendering: Rendering): boolean {
 
 /** Turns revisions into objects under one recipe. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
-  readonly #recipe: Recipe;
+  readonly #recipe: RenderSpec;
   readonly environment: RenderEnvironment;
   #remembered = new Map<string, Remembered>();
 
-  constructor(recipe: Recipe, environment: RenderEnvironment) {
+  constructor(recipe: RenderSpec, environment: RenderEnvironment) {
     const { cluster, kubeVersion } = recipe;
     // Of a managed cluster the hub knows the version, and not the kinds.
     this.environment = cluster ? offlineEnvironment({ ...environment, kubeVersion }) : environment;

@@ -14,7 +14,7 @@ import {
   type PackageOverrides,
   packageOverridesOf,
 } from "./overrides.ts";
-import type { Recipe } from "./recipe.ts";
+import type { RenderSpec } from "./render-spec.ts";
 
 /** What one file or build gave, with the `packageOverrides` entries that were found to mean something in it. */
 export interface Transformed extends Loaded {
@@ -24,13 +24,13 @@ export interface Transformed extends Loaded {
 
 /** A Subscription's filter, overrides and labels. The constructor throws a Problem if any of them is malformed. */
 export class Transform {
-  readonly subscription: Recipe["subscription"];
+  readonly subscription: RenderSpec["subscription"];
   readonly packages: readonly PackageOverrides[];
   readonly clusterOverrides: readonly Override[];
   readonly matchesLabels: Matcher;
   readonly #labels: Record<string, string>;
 
-  constructor({ subscription, cluster }: Recipe) {
+  constructor({ subscription, cluster }: RenderSpec) {
     const spec = subscription?.spec ?? { channel: "" };
     this.subscription = subscription;
     this.packages = packageOverridesOf(spec);
@@ -126,7 +126,7 @@ function namedIn({ manifests }: Loaded, packages: readonly PackageOverrides[]): 
 const isPersonal = (key: string): boolean =>
   key === labels.pause || /^(fleetsync|applyset\.kubernetes)\.io\//.test(key);
 
-function inheritedLabels(subscription: NonNullable<Recipe["subscription"]>): Record<string, string> {
+function inheritedLabels(subscription: NonNullable<RenderSpec["subscription"]>): Record<string, string> {
   const app = subscription.labels[labels.app] || subscription.name.slice(0, 63).replace(/[.-]+$/, "");
   const passedOn = Object.entries(subscription.labels).filter(([key]) => !isPersonal(key));
   return { ...Object.fromEntries(passedOn), [labels.app]: app };

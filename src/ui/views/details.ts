@@ -3,7 +3,7 @@ import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import type { SubscriptionReport } from "../../api/subscription-report.ts";
 import type { PackageStatus, SubscriptionStatus } from "../../api/subscription-status.ts";
-import { suspensions } from "../../subscription/findings.ts";
+import { suspensions } from "../../subscription/status/conditions.ts";
 import type { Details, ObjectView, Step, Tone } from "../model.ts";
 import { toneOfReason } from "./subscriptions.ts";
 

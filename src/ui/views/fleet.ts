@@ -1,10 +1,14 @@
 import { groupBy } from "../../api/collections.ts";
 import { fullName } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
-import { type Standing as Reported, type SubscriptionReport, standingsIn } from "../../api/subscription-report.ts";
+import {
+  clustersInReport,
+  type ClusterSummary as Reported,
+  type SubscriptionReport,
+} from "../../api/subscription-report.ts";
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { destinationOf } from "../../subscription/settings.ts";
-import { stateOf } from "../../subscription/state.ts";
+import { stateOf } from "../../subscription/status/display.ts";
 import type { ClusterView, Fleet, Standing, State, SubscriptionView } from "../model.ts";
 import { verdictOn } from "./subscriptions.ts";
 
@@ -76,7 +80,7 @@ function alikeIn(report: SubscriptionReport | undefined): Alike[] {
   const alike =
     parsed.get(report) ??
     Array.from(
-      groupBy(standingsIn(report), ({ name: _name, ...standing }) => JSON.stringify(standing)),
+      groupBy(clustersInReport(report), ({ name: _name, ...standing }) => JSON.stringify(standing)),
       ([json, group]) => {
         const standing: Reported = JSON.parse(json);
         return { ...standing, ...stateOfStanding(standing), names: group.map(({ name }) => name) };

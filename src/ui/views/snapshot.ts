@@ -1,7 +1,7 @@
 import type { ClusterImageSet } from "../../api/cluster-image-set.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
-import { markOn } from "../../apply/owner.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import { byVersion, releaseOf } from "../../subscription/image-sets/release.ts";
 import { type ImageSetView, inNaturalOrder, type Snapshot, worstFirst } from "../model.ts";
 import type { Observed } from "../observer.ts";

@@ -4,11 +4,10 @@ import { fullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
-import { expectedToPass } from "../../subscription/findings.ts";
-import { heldDeletionsIn } from "../../subscription/held-deletions.ts";
-import { previousGood } from "../../subscription/history.ts";
-import { stateOf } from "../../subscription/state.ts";
-import { hasLostFields, withWholeStatus } from "../../subscription/status-copy.ts";
+import { hasLostFields, heldDeletionsIn, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
+import { expectedToPass } from "../../subscription/status/conditions.ts";
+import { stateOf } from "../../subscription/status/display.ts";
+import { previousGood } from "../../subscription/status/history.ts";
 import type { Concern, Remedy, State, Tone } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 

@@ -3,8 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Problem } from "../../../src/api/problem.ts";
 import { compileSelector, parseSelector } from "../../../src/api/selector.ts";
-import { standingsIn } from "../../../src/api/subscription-report.ts";
-import { placementChoice } from "../../../src/subscription/fleet/choices.ts";
+import { clustersInReport } from "../../../src/api/subscription-report.ts";
 import {
   reasonToHoldClusters,
   recount,
@@ -12,14 +11,15 @@ import {
   settleTime,
   withDeparted,
 } from "../../../src/subscription/fleet/departures.ts";
-import { reportOf } from "../../../src/subscription/fleet/report.ts";
-import { progressOf, renew } from "../../../src/subscription/fleet/rollout.ts";
-import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout-settings.ts";
-import { select } from "../../../src/subscription/fleet/selection.ts";
-import { stagesOf } from "../../../src/subscription/fleet/stages.ts";
-import { substitute } from "../../../src/subscription/fleet/substitute.ts";
-import { previousGood } from "../../../src/subscription/history.ts";
+import { placementChoice } from "../../../src/subscription/fleet/placement/choices.ts";
+import { select } from "../../../src/subscription/fleet/placement/selection.ts";
+import { progressOf, renew } from "../../../src/subscription/fleet/rollout/progress.ts";
+import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout/settings.ts";
+import { stagesOf } from "../../../src/subscription/fleet/rollout/stages.ts";
+import { substitute } from "../../../src/subscription/fleet/targets/substitute.ts";
 import { fieldDiffs } from "../../../src/subscription/plan/field-diffs.ts";
+import { previousGood } from "../../../src/subscription/status/history.ts";
+import { reportOf } from "../../../src/subscription/status/subscription-report.ts";
 import { configMap, deployment, subscription } from "../../support/manifests.ts";
 
 const ocm = "cluster.open-cluster-management.io";
@@ -262,8 +262,8 @@ test("a report on 5,000 clusters that each say something else fits in an annotat
   }));
   const report = reportOf(subscription("app", "source"), { lines });
   expect(JSON.stringify(report.metadata.annotations).length).toBeLessThan(256 * 1024);
-  expect(standingsIn(report)).toHaveLength(5000);
-  expect(standingsIn(report).at(-1).message).toMatch(/^4999 /);
+  expect(clustersInReport(report)).toHaveLength(5000);
+  expect(clustersInReport(report).at(-1).message).toMatch(/^4999 /);
 });
 
 test("a plan shows neither a new Secret's keys' values nor a generated password", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ApiError } from "../../../src/kube/errors.ts";
-import { HookRunner } from "../../../src/subscription/fleet/hooks.ts";
+import { HookRunner } from "../../../src/subscription/fleet/hooks/runner.ts";
 
 test("a hook is not launched while its record cannot be stored, since a successor would launch it again", async () => {
   const launched = [];

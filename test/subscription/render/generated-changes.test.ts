@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { keepGenerated, withoutGenerated } from "../../../src/apply/generated-values.ts";
+import { keepGenerated, withoutGenerated } from "../../../src/apply/rules/generated-values.ts";
 import { markDifferences } from "../../../src/subscription/render/helm/generated.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
 import { findTools } from "../../support/plane.ts";

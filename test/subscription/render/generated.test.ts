@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keepGenerated, markGenerated, withoutGenerated } from "../../../src/apply/generated-values.ts";
+import { keepGenerated, markGenerated, withoutGenerated } from "../../../src/apply/rules/generated-values.ts";
 import { markDifferences } from "../../../src/subscription/render/helm/generated.ts";
 import { configMap, ocm } from "../../support/manifests.ts";
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
-import { keepGenerated, withoutGenerated } from "../../../src/apply/generated-values.ts";
+import { keepGenerated, withoutGenerated } from "../../../src/apply/rules/generated-values.ts";
 import { configMap, crd, ocm, yaml } from "../../support/manifests.ts";
 import { findTools } from "../../support/plane.ts";
 import {

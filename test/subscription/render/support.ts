@@ -6,7 +6,7 @@ import { expect, onTestFinished } from "vitest";
 import { FolderTree } from "../../../src/channel/local/folder-tree.ts";
 import { Repository } from "../../../src/sandbox/repository.ts";
 import { offlineEnvironment } from "../../../src/subscription/render/environment.ts";
-import { recipeOf } from "../../../src/subscription/render/recipe.ts";
+import { renderSpecOf } from "../../../src/subscription/render/render-spec.ts";
 import { Renderer } from "../../../src/subscription/render/renderer.ts";
 import { configMap, subscription, yaml } from "../../support/manifests.ts";
 
@@ -37,7 +37,7 @@ export function folderOf(files) {
 export function project(files, { path = "app", spec, labels, name = "shop", environment, ...flags } = {}) {
   const folder = folderOf(files);
   const recipe =
-    spec || labels ? recipeOf(subscription(name, "source", { path, namespace: "team", spec, labels })) : { path };
+    spec || labels ? renderSpecOf(subscription(name, "source", { path, namespace: "team", spec, labels })) : { path };
   const renderer = new Renderer(recipe, environment ?? offlineEnvironment(flags));
   return {
     ...folder,

@@ -1,4 +1,4 @@
-import { type Finding, findCondition } from "../../../api/conditions.ts";
+import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
 import { type ClusterCurator, type Curation, clusterCurators } from "../../../api/curator/cluster-curator.ts";
 import { running } from "../../../api/curator/findings.ts";
 import { type ClusterType, type Run, type UpgradeRequest, upgradeRequestOf } from "../../../api/curator/run.ts";
@@ -77,7 +77,7 @@ export class Execution implements StepContext {
     this.#lastSaid = text;
   }
 
-  async report(...findings: Finding[]): Promise<void> {
+  async report(...findings: ConditionUpdate[]): Promise<void> {
     while (this.curator.metadata.uid) {
       try {
         this.curator = await write(this.#cluster, this.curator, { findings });

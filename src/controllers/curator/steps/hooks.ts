@@ -1,5 +1,5 @@
 import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
-import { type Finding, findCondition } from "../../../api/conditions.ts";
+import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
 import { defaultTowerSecret, type Hook, sectionOf } from "../../../api/curator/cluster-curator.ts";
 import { curatorReasons, running, succeeded } from "../../../api/curator/findings.ts";
 import { digestOf } from "../../../api/json.ts";
@@ -31,7 +31,7 @@ async function runHook(step: StepContext, phase: Phase, hook: Hook, name: string
   const recorded = findCondition(step.curator.status?.conditions, name);
   if (recorded?.status === "True") return step.say(`"${hook.name}" has already succeeded, as AnsibleJob ${name}`);
 
-  const link = (status: Finding["status"], url = ""): Finding => ({
+  const link = (status: ConditionUpdate["status"], url = ""): ConditionUpdate => ({
     type: name,
     status,
     reason: curatorReasons.ansibleUrl,

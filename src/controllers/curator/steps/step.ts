@@ -1,4 +1,4 @@
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import type { ClusterCurator, Curation } from "../../../api/curator/cluster-curator.ts";
 import type { ClusterType, UpgradeRequest } from "../../../api/curator/run.ts";
 import type { KubeObject, Named, ResourceOf } from "../../../api/object.ts";
@@ -8,8 +8,8 @@ import type { Informer } from "../../../kube/informer.ts";
 import type { Limit, Limits } from "../limits.ts";
 
 export type Verdict =
-  | { readonly state: "done"; readonly findings?: readonly Finding[] }
-  | { readonly state: "failed"; readonly why: string; readonly findings?: readonly Finding[] }
+  | { readonly state: "done"; readonly findings?: readonly ConditionUpdate[] }
+  | { readonly state: "failed"; readonly why: string; readonly findings?: readonly ConditionUpdate[] }
   | {
       readonly state: "waiting";
       /** What is missing, for the log and for a time-out's message. */
@@ -17,7 +17,7 @@ export type Verdict =
       readonly limit: Limit;
       /** Worth showing in the step's condition. */
       readonly notice?: string | undefined;
-      readonly findings?: readonly Finding[];
+      readonly findings?: readonly ConditionUpdate[];
     };
 
 export const done: Verdict = { state: "done" };
@@ -35,7 +35,7 @@ export interface StepContext {
   readonly limits: Limits;
   clusterType(): Promise<ClusterType | undefined>;
   say(text: string): void;
-  report(...findings: Finding[]): Promise<void>;
+  report(...findings: ConditionUpdate[]): Promise<void>;
   /** Follows one object, or without a name a whole namespace, until the step ends. */
   watch<T extends KubeObject>(resource: ResourceOf<T>, where: Partial<Named>): Promise<Informer<T>>;
   /** Judges after each change to what is watched. Limits count from `since`, or else from the step's first start. */

@@ -2,8 +2,8 @@ import { fullName, type KubeObject, typeMeta } from "../../../api/object.ts";
 import { controllerReference } from "../../../api/placement/controller-reference.ts";
 import { DecisionIndex } from "../../../api/placement/decision-index.ts";
 import { clustersOn, type PlacementDecision, placementDecisions } from "../../../api/placement/placement-decision.ts";
-import { ComputedObjects, describeSetbacks } from "../../../apply/computed-objects.ts";
-import { isProtected } from "../../../apply/live-object.ts";
+import { ComputedObjects, describeFailures } from "../../../apply/computed-objects.ts";
+import { isProtected } from "../../../apply/live/live-object.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { forEachConcurrently } from "../../../kube/concurrency.ts";
@@ -44,7 +44,7 @@ export class DecisionPublisher {
     const key = fullName(owner.metadata);
     const declared = pages.map((page) => this.#declare(owner, page));
     const applied = await this.objects.sync(key, declared, { prune: false }, signal);
-    const refusal = describeSetbacks(applied);
+    const refusal = describeFailures(applied);
     if (refusal) return { refusal, retryAt: applied.retryAt };
 
     const rewritten = applied.outcomes.flatMap(({ ref, verdict }) => (verdict.state === "unchanged" ? [] : [ref.name]));

@@ -1,4 +1,4 @@
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { compileMembership, type SetSelector } from "../../../api/placement/membership.ts";
 import { type PlacementSpec, placementConditions, type Toleration } from "../../../api/placement/placement.ts";
 import { type ClusterTest, compilePredicates, misconfigured } from "../../../api/placement/predicates.ts";
@@ -24,7 +24,7 @@ export interface Plan {
 
 export interface Schedule {
   readonly groups: readonly DecisionGroup[];
-  readonly satisfied: Finding;
+  readonly satisfied: ConditionUpdate;
   /** When a toleration or a score runs out. Infinity if none does. */
   readonly validUntil: number;
 }
@@ -96,11 +96,11 @@ export function standingOf(plan: Plan, cluster: ManagedCluster | undefined): str
   return JSON.stringify([taints, plan.grouping.claimant(cluster), amounts]);
 }
 
-export function unsatisfied(reason: string, message: string): Finding {
+export function unsatisfied(reason: string, message: string): ConditionUpdate {
   return { type: placementConditions.satisfied, status: "False", reason, message };
 }
 
-function satisfaction(plan: Plan, candidates: number, feasible: number): Finding {
+function satisfaction(plan: Plan, candidates: number, feasible: number): ConditionUpdate {
   const { hasBindings, namedSets, eligibleSets, wanted = feasible } = plan;
   if (!hasBindings)
     return unsatisfied(

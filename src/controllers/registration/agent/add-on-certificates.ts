@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Secret, secrets } from "../../../api/builtin.ts";
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { fullName } from "../../../api/object.ts";
 import {
   addOnNamespace,
@@ -152,7 +152,7 @@ export class AddOnCertificates {
     return requesters;
   }
 
-  async #keep(wanted: AddOnCertificate, requester: Requester): Promise<{ finding?: Finding; nextAt?: number }> {
+  async #keep(wanted: AddOnCertificate, requester: Requester): Promise<{ finding?: ConditionUpdate; nextAt?: number }> {
     const { client, clock } = this.#spoke;
     const { hub } = this.#membership;
     const endpoint = wanted.signerName === clientSigner ? this.#membership.endpoint : undefined;

@@ -1,4 +1,4 @@
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { messageOf } from "../../../api/problem.ts";
 import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
@@ -6,7 +6,7 @@ import { ApiError, hasStatus } from "../../../kube/errors.ts";
 
 export interface Health {
   /** Absent while a failure is too young to report. */
-  readonly finding?: Finding;
+  readonly finding?: ConditionUpdate;
   /** Present when the API server is well. */
   readonly version?: string;
 }
@@ -37,7 +37,7 @@ export class HealthProbe {
         path: "/version",
       });
       this.#failingSince = undefined;
-      const finding: Finding = {
+      const finding: ConditionUpdate = {
         type,
         status: "True",
         reason: "ManagedClusterAvailable",

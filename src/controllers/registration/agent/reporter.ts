@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { Problem } from "../../../api/problem.ts";
 import { leases, type Node, nodes } from "../../../api/registration/builtin.ts";
 import { type ClusterClaim, clusterClaims } from "../../../api/registration/cluster-claim.ts";
@@ -26,7 +26,7 @@ const probeAgainAfter = 2000;
 /** In lease periods. One late renewal is no outage. */
 const contactGrace = 3;
 
-const joined: Finding = {
+const joined: ConditionUpdate = {
   type: clusterConditions.joined,
   status: "True",
   reason: "ManagedClusterJoined",
@@ -47,7 +47,7 @@ export class Reporter {
   #renewal: { at: number; spread: number } | undefined;
   /** Renewals have just begun or resumed, so an Unknown on the hub has an explanation other than our clock. */
   #hasResumed = true;
-  #rotation: Finding | undefined;
+  #rotation: ConditionUpdate | undefined;
 
   constructor(spoke: Cluster, hub: Cluster, settings: RegistrationSettings, onDenied: () => void) {
     const { client, clock, log } = spoke;
@@ -98,7 +98,7 @@ export class Reporter {
     return this.#hub.clock.now() < this.#renewal.at + contactGrace * leaseDuration(cluster);
   }
 
-  reportRotation(finding: Finding): void {
+  reportRotation(finding: ConditionUpdate): void {
     if (isDeepStrictEqual(finding, this.#rotation)) return;
     this.#rotation = finding;
     this.#queue.add("status");

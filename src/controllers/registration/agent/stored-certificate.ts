@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Secret, secrets } from "../../../api/builtin.ts";
-import { type Finding, timestamp } from "../../../api/conditions.ts";
+import { type ConditionUpdate, timestamp } from "../../../api/conditions.ts";
 import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
 import type { Subject } from "../../../api/registration/identity.ts";
 import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
@@ -56,11 +56,11 @@ export function renewalTime(
 
 const type = clusterConditions.certificateRotated;
 
-export function rotated({ notBefore, notAfter }: CertificateFacts): Finding {
+export function rotated({ notBefore, notAfter }: CertificateFacts): ConditionUpdate {
   const message = `client certificate rotated starting from ${timestamp(notBefore)} to ${timestamp(notAfter)}`;
   return { type, status: "True", reason: "ClientCertificateUpdated", message };
 }
 
-export function rotationFailed(message: string): Finding {
+export function rotationFailed(message: string): ConditionUpdate {
   return { type, status: "False", reason: "ClientCertificateUpdateFailed", message };
 }

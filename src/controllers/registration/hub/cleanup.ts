@@ -1,4 +1,4 @@
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import type { KubeObject, Resource } from "../../../api/object.ts";
 import { managedClusterAddOns } from "../../../api/placement/managed-cluster-add-on.ts";
 import { messageOf } from "../../../api/problem.ts";
@@ -30,7 +30,7 @@ export async function remaining(client: KubeClient, resource: Resource, namespac
 }
 
 /** Starts the deletions that are due, and gives the Deleting condition, which is True once nothing remains. */
-export async function cleanUp(client: KubeClient, namespace: string): Promise<Finding> {
+export async function cleanUp(client: KubeClient, namespace: string): Promise<ConditionUpdate> {
   try {
     for (const resource of [managedClusterAddOns, manifestWorks]) {
       const objects = await remaining(client, resource, namespace);

@@ -3,9 +3,9 @@ import { describeRef, type KubeObject, type Named } from "../../../api/object.ts
 import { roleBindings } from "../../../api/registration/builtin.ts";
 import { clusterFinalizers } from "../../../api/registration/keys.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
-import { controllerPolicy, pruneFreely } from "../../../apply/controller-policy.ts";
-import type { SyncResult } from "../../../apply/outcome.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";
+import { controllerPolicy, pruneFreely } from "../../../apply/policy.ts";
+import type { SyncResult } from "../../../apply/result.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { ignoreNotFound } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";

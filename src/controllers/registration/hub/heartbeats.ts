@@ -1,4 +1,4 @@
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { type Lease, leases } from "../../../api/registration/builtin.ts";
 import { clusterLeaseName } from "../../../api/registration/keys.ts";
 import {
@@ -26,7 +26,7 @@ export interface Pulse {
 
 const missedRenewals = 5;
 
-const stopped: Finding = {
+const stopped: ConditionUpdate = {
   type: clusterConditions.available,
   status: "Unknown",
   reason: "ManagedClusterLeaseUpdateStopped",
@@ -46,7 +46,7 @@ export function expiry(pulse: Pulse, lease: Lease | undefined, grace: number): n
   return (isBlank ? Date.parse(lease.metadata.creationTimestamp ?? "") : pulse.seenAt) + grace;
 }
 
-function clockFinding(isSynced: boolean): Finding {
+function clockFinding(isSynced: boolean): ConditionUpdate {
   const type = clusterConditions.clockSynced;
   return isSynced
     ? {

@@ -1,5 +1,5 @@
 import { namespaces } from "../../../api/builtin.ts";
-import type { Finding } from "../../../api/conditions.ts";
+import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { labels } from "../../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
@@ -30,13 +30,13 @@ const sharedRolesKey = "/shared-roles";
 const pollInterval = 5000;
 
 const type = clusterConditions.accepted;
-const accepted: Finding = {
+const accepted: ConditionUpdate = {
   type,
   status: "True",
   reason: "HubClusterAdminAccepted",
   message: "Accepted by hub cluster admin",
 };
-const denied: Finding = {
+const denied: ConditionUpdate = {
   type,
   status: "False",
   reason: "HubClusterAdminDenied",
@@ -118,7 +118,7 @@ export class Lifecycle {
     const cluster = await this.#fillIn(cached);
     if (cluster.spec?.hubAcceptsClient) {
       const { errors, retryAt } = await this.#admit(name, signal);
-      const failure: Finding = { type, status: "False", reason: "Error", message: errors.join("; ") };
+      const failure: ConditionUpdate = { type, status: "False", reason: "Error", message: errors.join("; ") };
       await this.#report(cluster, errors.length > 0 ? failure : accepted);
       return retryAt;
     }
@@ -186,7 +186,12 @@ export class Lifecycle {
     const isEmpty = progress.status === "True";
     const keepsWorks = !isEmpty && cluster.spec?.hubAcceptsClient && !refuseClusterName(name);
     const { errors } = await this.#grants.set(name, keepsWorks ? "worksOnly" : "none", signal);
-    const failure: Finding = { ...progress, status: "False", reason: "DeletingError", message: errors.join("; ") };
+    const failure: ConditionUpdate = {
+      ...progress,
+      status: "False",
+      reason: "DeletingError",
+      message: errors.join("; "),
+    };
     const reported = await this.#report(cluster, errors.length > 0 ? failure : progress);
     if (!isEmpty || errors.length > 0) {
       // Most deletions end within moments, so the first looks come sooner.
@@ -206,7 +211,7 @@ export class Lifecycle {
     return this.#logged(name, granted);
   }
 
-  async #report(cluster: ManagedCluster, finding: Finding): Promise<ManagedCluster> {
+  async #report(cluster: ManagedCluster, finding: ConditionUpdate): Promise<ManagedCluster> {
     const reported =
       (await writeStatus(this.#hub, managedClusters, cluster, [finding]).catch(ignoreNotFound)) ?? cluster;
     if (reported !== cluster)

@@ -3,7 +3,7 @@ import { fieldManager } from "../../../api/keys.ts";
 import { type FieldSet, isRecord, type KubeObject, refOf } from "../../../api/object.ts";
 import { covers } from "../../../api/topology/covers.ts";
 import { clusterApiGroup, topologyManagers } from "../../../api/topology/keys.ts";
-import { union } from "../../../apply/field-sets.ts";
+import { union } from "../../../apply/fields/field-sets.ts";
 import { authoredMetadata } from "./records.ts";
 
 /**

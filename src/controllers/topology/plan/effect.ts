@@ -3,7 +3,7 @@ import { type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/obj
 import { firstFew } from "../../../api/text.ts";
 import { unknownFields } from "../../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../../api/topology/keys.ts";
-import { changedFields, type FieldChange } from "../../../apply/diff.ts";
+import { changedFields, type FieldChange } from "../../../apply/fields/diff.ts";
 import { describeWait } from "../condition.ts";
 import type { Decision } from "../decision/decide.ts";
 import type { Group } from "../decision/group.ts";

@@ -1,6 +1,6 @@
 import { digestOf } from "../../../api/json.ts";
 import { isRecord, type KubeObject } from "../../../api/object.ts";
-import { generatedValuesOf, withoutGenerated } from "../../../apply/generated-values.ts";
+import { generatedValuesOf, withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 
 /**

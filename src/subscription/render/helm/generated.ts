@@ -3,7 +3,7 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
 import { isRecord, type KubeObject, refOf } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
-import { foldStringData } from "../../../apply/declaration.ts";
+import { foldStringData } from "../../../apply/rules/declaration.ts";
 import {
   around,
   type GeneratedValue,
@@ -13,8 +13,8 @@ import {
   textAt,
   withoutGenerated,
   write,
-} from "../../../apply/generated-values.ts";
-import { isSecret } from "../../../apply/kind-rules.ts";
+} from "../../../apply/rules/generated-values.ts";
+import { isSecret } from "../../../apply/rules/kinds.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
 import { steadyChecksum } from "./checksum.ts";

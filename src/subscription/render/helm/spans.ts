@@ -1,8 +1,8 @@
-import { pemBlock, type Span } from "../../../apply/generated-values.ts";
-import { timestamp } from "../../../apply/timestamp.ts";
+import { pemBlock, type Span } from "../../../apply/rules/generated-values.ts";
+import { timePattern } from "../../../apply/rules/time-pattern.ts";
 
 /** Two certificates or two times begin alike by chance, so each counts as one token. */
-const token = new RegExp(`${pemBlock.source}|${timestamp.source}|[A-Za-z0-9]+=*|[^]`, "g");
+const token = new RegExp(`${pemBlock.source}|${timePattern.source}|[A-Za-z0-9]+=*|[^]`, "g");
 
 /** The stretches of the first text in which the others differ from it. */
 export function differingSpans(texts: readonly string[]): Span[] {

@@ -1,0 +1,70 @@
+import { inventories } from "../api/inventory.ts";
+import { type KubeObject, type Named, type ObjectRef, type Resource, type ResourceOf, refKey } from "../api/object.ts";
+import { type JsonPatch, KubeClient, type WriteOptions } from "../kube/client.ts";
+import type { Connection } from "../kube/connection.ts";
+import { hasStatus } from "../kube/errors.ts";
+
+/** What one object was, and what the writes of a rehearsal would make of it. */
+export interface DryRunWrite {
+  readonly ref: ObjectRef;
+  readonly before: KubeObject | undefined;
+  readonly after: KubeObject;
+}
+
+/** Lets the pipeline run for real against a server that stores nothing: each write is a dry run, or is not sent. */
+export class DryRunClient extends KubeClient {
+  /** By `refKey`. */
+  readonly effects: Map<string, DryRunWrite>;
+
+  constructor(connection: Connection, impersonating?: string, effects = new Map<string, DryRunWrite>()) {
+    super(connection, impersonating);
+    this.effects = effects;
+  }
+
+  override asServiceAccount(namespace: string, name: string): KubeClient {
+    return new DryRunClient(this.connection, super.asServiceAccount(namespace, name).impersonating, this.effects);
+  }
+
+  override apply<T extends KubeObject>(resource: ResourceOf<T>, object: T, options: WriteOptions = {}): Promise<T> {
+    const dryRun = (): Promise<T> =>
+      super.apply(resource, object, { ...options, dryRun: true, metadataOnly: false }).catch((error: unknown) => {
+        // The sync would have made the namespace first.
+        if (hasStatus(error, 404) && error.details.kind === "namespaces") return object;
+        throw error;
+      });
+    return options.dryRun ? dryRun() : this.#record(resource, object.metadata, dryRun);
+  }
+
+  override patch<T = KubeObject>(
+    resource: ResourceOf<T>,
+    target: Named,
+    patch: JsonPatch | object,
+    options: WriteOptions = {},
+  ): Promise<T> {
+    return this.#record(resource, target, () =>
+      super.patch(resource, target, patch, { ...options, dryRun: true, metadataOnly: false }),
+    );
+  }
+
+  override async create<T extends KubeObject>(
+    resource: ResourceOf<T>,
+    object: T,
+    options: WriteOptions = {},
+  ): Promise<T> {
+    return resource === inventories ? object : super.create(resource, object, { ...options, dryRun: true });
+  }
+
+  override async replace<T extends KubeObject>(_resource: ResourceOf<T>, object: T): Promise<T> {
+    return object;
+  }
+
+  override async delete(): Promise<void> {}
+
+  async #record<T>(resource: Resource, target: Named, write: () => Promise<T>): Promise<T> {
+    const ref = { group: resource.group, kind: resource.kind, namespace: target.namespace ?? "", name: target.name };
+    const before = await this.get<KubeObject>(resource, target);
+    const after = await write();
+    this.effects.set(refKey(ref), { ref, before, after: after as KubeObject });
+    return after;
+  }
+}

@@ -1,0 +1,103 @@
+import { type FieldPath, formatFieldPath, valueAt } from "../../api/field-path.ts";
+import { digestOf } from "../../api/json.ts";
+import { annotations, fieldManager } from "../../api/keys.ts";
+import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
+import { reconcileOptionOf } from "../rules/declaration.ts";
+import { pathsLeftToOthers, recordedValues, replicasPath } from "../rules/hand-off.ts";
+import { leaves, members, union, withoutField } from "./field-sets.ts";
+
+/** Reads and rewrites `managedFields`, the server's record of who set each field. */
+
+export const entriesOf = (object: KubeObject): ManagedFieldsEntry[] => object.metadata.managedFields ?? [];
+const owns = (entry: ManagedFieldsEntry, path: FieldPath): boolean =>
+  valueAt(entry.fieldsV1, members(path)) !== undefined;
+const isOurs = (entry: ManagedFieldsEntry): boolean =>
+  entry.manager === fieldManager && entry.operation === "Apply" && !entry.subresource;
+export const isKubectl = (entry: ManagedFieldsEntry): boolean => entry.manager?.startsWith("kubectl") ?? false;
+
+export function hasOurFields(object: KubeObject): boolean {
+  return entriesOf(object).some(isOurs);
+}
+
+/** Autoscalers write through the scale subresource. So does `kubectl scale`, but that is a hand edit. */
+export function isAutoscaled(object: KubeObject): boolean {
+  return entriesOf(object).some(
+    (entry) => entry.subresource === "scale" && !isKubectl(entry) && owns(entry, replicasPath),
+  );
+}
+
+/**
+ * A hash of the fields we own. When anyone changes or removes one of them it leaves our entry, so the hash
+ * shows drift from metadata alone, and is blind to defaults and to other managers' fields.
+ */
+export function fingerprint(object: KubeObject): string {
+  const ours = entriesOf(object).find(isOurs);
+  const leftToOthers = pathsLeftToOthers(object);
+  const declaresReplicas = formatFieldPath(replicasPath) in recordedValues(object);
+  const ignoresReplicas = leftToOthers.some((path) => path.every((key, index) => key === replicasPath[index]));
+  const lostReplicas =
+    declaresReplicas && !ignoresReplicas && !(ours && owns(ours, replicasPath)) && !isAutoscaled(object);
+  const handEdits =
+    reconcileOptionOf(object.metadata.annotations) === "replace"
+      ? entriesOf(object).flatMap((entry) =>
+          isKubectl(entry) && !entry.subresource ? leaves(takeable(entry, object)) : [],
+        )
+      : [];
+  return digestOf([leaves(ours?.fieldsV1 ?? {}, [...leftToOthers, replicasPath]), lostReplicas, handEdits]);
+}
+
+/** The manager that most recently wrote to the object, apart from us and status writers. */
+export function lastEditor(object: KubeObject): string | undefined {
+  const others = entriesOf(object).filter(
+    (entry) => !isOurs(entry) && entry.subresource !== "status" && entry.manager !== "work-agent",
+  );
+  return others.sort((a, b) => (a.time ?? "").localeCompare(b.time ?? "")).at(-1)?.manager;
+}
+
+/**
+ * The `managedFields` in which kubectl's, Helm's and OCM's fields have become ours, so that the next apply removes those
+ * that Git does not declare. Undefined when there is nothing to take.
+ */
+export function absorbEntries(object: KubeObject): ManagedFieldsEntry[] | undefined {
+  // OCM's manager name varies with its build, but it is always the one that wrote the ownership mark.
+  const isPredecessor = (entry: ManagedFieldsEntry): boolean =>
+    !hasOurFields(object) &&
+    (entry.manager === "helm" || owns(entry, ["metadata", "annotations", annotations.hostingSubscription]));
+  const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isPredecessor(entry)));
+  return reassign(object, taken, fieldManager);
+}
+
+/** The `managedFields` with some entries' fields, apart from those at `except`, given to an applier. */
+export function reassign(
+  object: KubeObject,
+  taken: readonly ManagedFieldsEntry[],
+  manager: string,
+  except: readonly FieldPath[] = [],
+): ManagedFieldsEntry[] | undefined {
+  if (taken.length === 0) return undefined;
+  const own = entriesOf(object).find(
+    (entry) => entry.manager === manager && entry.operation === "Apply" && !entry.subresource,
+  );
+  const fieldsV1 = taken.map((entry) => takeable(entry, object, except)).reduce(union, own?.fieldsV1 ?? {});
+  const { apiVersion, time } = own ?? (taken[0] as ManagedFieldsEntry);
+  return [
+    ...entriesOf(object).filter((entry) => entry !== own && !taken.includes(entry)),
+    { manager, operation: "Apply", apiVersion, time, fieldsType: "FieldsV1", fieldsV1 },
+  ];
+}
+
+/** An entry's fields, less the safeguards that must outlast us whoever set them. */
+export function takeable(entry: ManagedFieldsEntry, object: KubeObject, except: readonly FieldPath[] = []): FieldSet {
+  const safeguards: FieldPath[] = [
+    ["metadata", "finalizers"],
+    ["metadata", "ownerReferences"],
+    // Removing it would restart the pods once more.
+    ["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
+    ["metadata", "annotations", annotations.doNotDelete],
+    ["metadata", "annotations", annotations.approvePrune],
+    ["metadata", "annotations", annotations.manualRefreshTime],
+    ...pathsLeftToOthers(object),
+    ...except,
+  ];
+  return safeguards.reduce((fields, path) => withoutField(fields, members(path)), entry.fieldsV1 ?? {});
+}

@@ -1,0 +1,62 @@
+import { annotations } from "../../api/keys.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { isTopologyOwned } from "../../api/topology/keys.ts";
+import { fingerprint, hasOurFields, lastEditor } from "../fields/managed-fields.ts";
+import { reconcileOptionOf } from "../rules/declaration.ts";
+import { type Health, healthOf } from "../rules/health.ts";
+import { markOn } from "../rules/ownership.ts";
+import { type SharedState, sharedStateOf } from "../shared/holders.ts";
+
+/** All that the pipeline remembers of an object in the cluster. It holds none of the object's content. */
+export interface LiveObject {
+  readonly uid: string;
+  readonly resourceVersion: string;
+  /** The ownership mark. */
+  readonly owner: string | undefined;
+  /** We have applied this very object, as opposed to someone having copied our mark onto it. */
+  readonly appliedByUs: boolean;
+  /** Its owner takes objects from others, so taking this one would start a fight. */
+  readonly insists: boolean;
+  readonly deleting: boolean;
+  readonly doNotDelete: boolean;
+  /** It is part of a Cluster API topology, whose controller decides when it goes. */
+  readonly inTopology: boolean;
+  readonly fields: string;
+  readonly lastEditor: string | undefined;
+  readonly health: Health;
+  /** Present once any work has written or claimed the object. */
+  readonly shares: SharedState | undefined;
+}
+
+export function summarize(object: KubeObject, expectsConditions: boolean): LiveObject {
+  const { uid = "", resourceVersion = "", deletionTimestamp, annotations: marks } = object.metadata;
+  return {
+    uid,
+    resourceVersion,
+    owner: markOn(object),
+    appliedByUs: hasOurFields(object),
+    insists: reconcileOptionOf(marks) !== "merge",
+    deleting: deletionTimestamp !== undefined,
+    doNotDelete: isProtected(object),
+    inTopology: isTopologyOwned(object),
+    fields: fingerprint(object),
+    lastEditor: lastEditor(object),
+    health: healthOf(object, expectsConditions),
+    shares: sharedStateOf(object),
+  };
+}
+
+export function isProtected(object: KubeObject): boolean {
+  return object.metadata.annotations?.[annotations.doNotDelete]?.toLowerCase() === "true";
+}
+
+/** Whether a change could alter what the object's owner decides or reports. */
+export function mattersToOwner(before: LiveObject | undefined, after: LiveObject | undefined): boolean {
+  if (!before || !after) return true;
+  const watched = ["uid", "owner", "deleting", "doNotDelete", "fields"] as const;
+  return (
+    watched.some((field) => before[field] !== after[field]) ||
+    before.health.state !== after.health.state ||
+    before.health.message !== after.health.message
+  );
+}

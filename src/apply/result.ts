@@ -1,0 +1,62 @@
+import type { ObjectRef } from "../api/object.ts";
+import type { Reason } from "../api/reasons.ts";
+import type { Origin } from "../manifest/manifest.ts";
+import type { Health } from "./rules/health.ts";
+
+export type WriteState = "created" | "configured" | "adopted" | "repaired";
+
+/** What became of one declared object. */
+export type Verdict =
+  | { readonly state: WriteState | "unchanged"; readonly health: Health; readonly message?: string }
+  /** It differs from its declaration, and was deliberately left so. */
+  | { readonly state: "drifted"; readonly health: Health; readonly message: string }
+  | ApplyFailure;
+
+/** Not applied. `waiting` is expected to pass by itself. */
+export interface ApplyFailure {
+  readonly state: "waiting" | "failed";
+  readonly reason: Reason;
+  readonly message: string;
+}
+
+export interface Outcome {
+  readonly ref: ObjectRef;
+  readonly apiVersion: string;
+  readonly origin: Origin;
+  readonly verdict: Verdict;
+  readonly appliedAt?: string;
+}
+
+export interface PruneResult {
+  readonly deleted: readonly ObjectRef[];
+  /** Left in place for good, or for another owner to take. */
+  readonly kept: readonly { ref: ObjectRef; why: string; forGood?: boolean }[];
+  readonly failed: readonly { ref: ObjectRef; message: string }[];
+  readonly held?: { refs: readonly ObjectRef[]; why: string };
+  /** The deletions went ahead only because they had been approved. */
+  readonly usedApproval?: boolean;
+  /** Some objects wait for another owner to take them. */
+  readonly handingOver?: boolean;
+  /** Deleted, but still held by their finalizers. Only owners that share objects wait for that. */
+  readonly lingering?: readonly ObjectRef[];
+}
+
+export interface SyncResult {
+  readonly outcomes: readonly Outcome[];
+  /** Absent when pruning was not asked for, or not everything had applied. */
+  readonly pruned?: PruneResult;
+  /** When to sync again, if something is left to retry. */
+  readonly retryAt?: number;
+}
+
+export function isFailure(verdict: Verdict): verdict is ApplyFailure {
+  return verdict.state === "waiting" || verdict.state === "failed";
+}
+
+export function failed(reason: Reason, message: string): ApplyFailure {
+  return { state: "failed", reason, message };
+}
+
+export function waiting(reason: Reason, message: string): ApplyFailure {
+  return { state: "waiting", reason, message };
+}

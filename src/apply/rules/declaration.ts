@@ -1,0 +1,120 @@
+import { digestOf } from "../../api/json.ts";
+import { annotations, labels } from "../../api/keys.ts";
+import { isRecord, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import type { ServedResource } from "../../kube/discovery.ts";
+import type { Manifest, Origin } from "../../manifest/manifest.ts";
+import type { UpdateStrategy } from "../shared/sharing.ts";
+import { withoutGenerated } from "./generated-values.ts";
+import { checkIgnoredFields } from "./hand-off.ts";
+import { isSecret, stageOf } from "./kinds.ts";
+import { markAnnotation } from "./ownership.ts";
+
+export type ReconcileOption = "merge" | "mergeandown" | "replace";
+
+/** A manifest made ready for one cluster: placed, marked as ours and hashed. */
+export interface Declared {
+  readonly key: string;
+  readonly ref: ObjectRef;
+  readonly resource: ServedResource;
+  readonly body: KubeObject;
+  readonly digest: string;
+  readonly origin: Origin;
+  readonly wave: number;
+  readonly stage: number;
+  readonly option: ReconcileOption;
+  /** Present when its owner shares objects. */
+  readonly handling?: UpdateStrategy;
+}
+
+type KindShape = Pick<ServedResource, "group" | "kind" | "hasStatusSubresource">;
+
+/** What is sent for an object, whoever owns it: placed, labelled for our watches, and rid of what only a server may set. */
+export function bodyOf(
+  object: KubeObject,
+  resource: KindShape,
+  namespace: string,
+  marks: Record<string, string> = {},
+): KubeObject {
+  const stated = { ...without(object.metadata.annotations ?? {}, reservedAnnotations), ...marks };
+  const body: KubeObject = {
+    ...object,
+    metadata: {
+      ...without(object.metadata, serverSetMetadata),
+      namespace: namespace || undefined,
+      labels: { ...object.metadata.labels, [labels.managed]: "true" },
+      annotations: Object.keys(stated).length > 0 ? stated : undefined,
+    },
+  };
+  if (resource.hasStatusSubresource) delete body.status;
+  return isSecret(resource) ? foldStringData(body) : body;
+}
+
+/** A sole owner's body. Throws a Problem when the object's own annotations or data are invalid. */
+export function checkedBodyOf(object: KubeObject, resource: KindShape, namespace: string, owner: string): KubeObject {
+  const stated = object.metadata.annotations ?? {};
+  checkIgnoredFields(stated);
+  if (waveOf(object) === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);
+  if (!reconcileOptionOf(stated)) throw invalid(`${annotations.reconcileOption} must be merge, mergeAndOwn or replace`);
+  return bodyOf(object, resource, namespace, markAnnotation(owner));
+}
+
+export function declare(manifest: Manifest, resource: ServedResource, namespace: string, owner: string): Declared {
+  const { object, origin } = manifest;
+  const ref = { group: resource.group, kind: resource.kind, namespace, name: object.metadata.name };
+  const body = checkedBodyOf(object, resource, namespace, owner);
+  const wave = waveOf(object) ?? 0;
+  const option = reconcileOptionOf(object.metadata.annotations) ?? "merge";
+  const digest = digestOf(withoutGenerated(body));
+  return { key: refKey(ref), ref, resource, body, digest, origin, wave, stage: stageOf(ref), option };
+}
+
+export function waveOf(object: KubeObject): number | undefined {
+  const text = object.metadata.annotations?.[annotations.wave]?.trim() ?? "0";
+  return /^[-+]?\d{1,9}$/.test(text) ? Number(text) : undefined;
+}
+
+export function reconcileOptionOf(stated: Record<string, string> | undefined): ReconcileOption | undefined {
+  const text = stated?.[annotations.reconcileOption]?.toLowerCase() || "merge";
+  return text === "merge" || text === "mergeandown" || text === "replace" ? text : undefined;
+}
+
+/** Left in manifests that were saved from a cluster. The server would take them as preconditions, or refuse them. */
+const serverSetMetadata = [
+  "uid",
+  "resourceVersion",
+  "generation",
+  "creationTimestamp",
+  "deletionTimestamp",
+  "deletionGracePeriodSeconds",
+  "managedFields",
+  "selfLink",
+];
+
+/** Marks that only a controller may write. OCM takes privilege from `cluster-admin`, so no manifest passes it on. */
+const reservedAnnotations = [
+  annotations.owner,
+  annotations.hostingSubscription,
+  annotations.handedOff,
+  annotations.clusterAdmin,
+];
+
+function without<T extends object>(record: T, keys: readonly string[]): T {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key))) as T;
+}
+
+/** The server would record us as owning `stringData`, which it never stores, so a removed key would stay for ever. */
+export function foldStringData({ stringData, ...secret }: KubeObject): KubeObject {
+  for (const [field, entries] of Object.entries({ data: secret.data ?? {}, stringData: stringData ?? {} })) {
+    if (!isRecord(entries)) throw invalid(`${field} must be a map of keys to text`);
+    const key = Object.keys(entries).find((candidate) => typeof (entries[candidate] ?? "") !== "string");
+    if (key) throw invalid(`${field}.${key} must be text; quote it`);
+  }
+  if (!stringData) return secret as KubeObject;
+  const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text ?? "").toString("base64")]);
+  return { ...(secret as KubeObject), data: { ...(secret.data as object), ...Object.fromEntries(encoded) } };
+}
+
+function invalid(message: string): Problem {
+  return new Problem("InvalidManifest", message);
+}

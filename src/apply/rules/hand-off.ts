@@ -1,0 +1,128 @@
+import { isDeepStrictEqual } from "node:util";
+import { curatorAnnotations } from "../../api/curator/cluster-curator.ts";
+import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
+import { toJson } from "../../api/json.ts";
+import { annotations, labels, listIn } from "../../api/keys.ts";
+import { groupKind, isRecord, type KubeObject, refOf } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
+import { declaresTopology, keepTopologyDefaults } from "./topology-defaults.ts";
+
+/** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
+
+const onEveryKind: FieldPath[] = [
+  ["metadata", "labels", labels.pause],
+  ["metadata", "annotations", annotations.hiveReconcilePause],
+];
+
+const byKind: Record<string, FieldPath[]> = {
+  "ClusterCurator.cluster.open-cluster-management.io": [
+    ["spec", "desiredCuration"],
+    ["operation"],
+    // These come along when a live curator is saved to Git.
+    ["spec", "curatorJob"],
+    ["status"],
+    ["metadata", "annotations", curatorAnnotations.run],
+  ],
+  "ClusterDeployment.hive.openshift.io": [
+    ["spec", "installAttemptsLimit"],
+    ["spec", "installed"],
+  ],
+  "HostedCluster.hypershift.openshift.io": [
+    ["spec", "pausedUntil"],
+    ["spec", "release", "image"],
+    ["spec", "channel"],
+  ],
+  "NodePool.hypershift.openshift.io": [
+    ["spec", "pausedUntil"],
+    ["spec", "release", "image"],
+  ],
+};
+
+/** Handed off only while an autoscaler holds it. */
+export const replicasPath: FieldPath = ["spec", "replicas"];
+
+const recordPath: FieldPath = ["metadata", "annotations", annotations.handedOff];
+
+const topologyRecord = "spec.topology";
+
+function handOffPaths(object: KubeObject): FieldPath[] {
+  return [...onEveryKind, ...(byKind[groupKind(refOf(object))] ?? [])];
+}
+
+export function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {
+  return listIn(stated?.[annotations.ignoreFields]).map(parseFieldPath);
+}
+
+/** Changes to these are never drift. */
+export function pathsLeftToOthers(object: KubeObject): FieldPath[] {
+  return [...handOffPaths(object), ...ignoredPaths(object.metadata.annotations)];
+}
+
+export function checkIgnoredFields(stated: Record<string, string>): void {
+  for (const path of ignoredPaths(stated)) {
+    const [first, second] = path;
+    const isMalformed = path.some((key) => !key || /[[\]*]/.test(key)) || first?.startsWith("/");
+    const isSingleLabel = path.length === 3 && (second === "labels" || second === "annotations");
+    const isOurs =
+      first === "metadata" ? !isSingleLabel || isMark(path[2]) : first === "kind" || first === "apiVersion";
+    if (isMalformed || isOurs) {
+      throw new Problem(
+        "InvalidManifest",
+        `${annotations.ignoreFields} cannot take "${formatFieldPath(path)}"; give dotted paths such as spec.replicas, ` +
+          "without list indexes, and within metadata only single labels or annotations of your own",
+      );
+    }
+  }
+}
+
+function isMark(key: string | undefined): boolean {
+  return key === annotations.hostingSubscription || (key ?? "").startsWith("fleetsync.io/");
+}
+
+/** Whether writing `body` over an existing object needs that object's values. */
+export function needsLiveValues(body: KubeObject): boolean {
+  const declares = (path: FieldPath): boolean => valueAt(body, path) !== undefined;
+  const keepsSome = ignoredPaths(body.metadata.annotations).length > 0 || generatedValuesOf(body).length > 0;
+  return keepsSome || declaresTopology(body) || [...handOffPaths(body), replicasPath].some(declares);
+}
+
+/** What Git said of each hand-off field when we last applied, by path. */
+export function recordedValues(live: KubeObject): Record<string, unknown> {
+  try {
+    const record: unknown = JSON.parse(live.metadata.annotations?.[annotations.handedOff] ?? "{}");
+    return isRecord(record) ? record : {};
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * The body to send. A hand-off field takes Git's value at creation and when that value changes; otherwise the live
+ * value is sent back, since leaving the field out would make the server drop it.
+ */
+export function withHandOffs(body: KubeObject, live: KubeObject | undefined, autoscaled: boolean): KubeObject {
+  const previous = live ? recordedValues(live) : {};
+  const isAdoption = !live?.metadata.labels?.[labels.managed] && Object.keys(previous).length === 0;
+  const record: Record<string, unknown> = {};
+  let result = live ? keepGenerated(body, live) : body;
+
+  if (declaresTopology(body)) {
+    const { cluster, declared } = keepTopologyDefaults(result, live, previous[topologyRecord]);
+    result = cluster;
+    record[topologyRecord] = declared;
+  }
+  for (const path of [...handOffPaths(body), replicasPath]) {
+    const declared = valueAt(body, path);
+    if (declared === undefined) continue;
+    const name = formatFieldPath(path);
+    record[name] = declared;
+    const gitChanged = !isAdoption && !isDeepStrictEqual(previous[name], declared);
+    if (live && !gitChanged && (path !== replicasPath || autoscaled))
+      result = withValueAt(result, path, valueAt(live, path));
+  }
+  for (const path of live ? ignoredPaths(body.metadata.annotations) : []) {
+    result = withValueAt(result, path, valueAt(live, path));
+  }
+  return Object.keys(record).length > 0 ? withValueAt(result, recordPath, toJson(record)) : result;
+}

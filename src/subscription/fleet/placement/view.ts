@@ -1,0 +1,120 @@
+import { digestOf } from "../../../api/json.ts";
+import { fullName, type KubeObject, type ResourceOf } from "../../../api/object.ts";
+import { managedClusterSetBindings, managedClusterSets } from "../../../api/placement/cluster-set.ts";
+import { DecisionIndex } from "../../../api/placement/decision-index.ts";
+import { boundSets, compileMembership } from "../../../api/placement/membership.ts";
+import { placements } from "../../../api/placement/placement.ts";
+import { decisionLabels, placementDecisions } from "../../../api/placement/placement-decision.ts";
+import { placementRules } from "../../../api/placement/placement-rule.ts";
+import type { ClusterTest } from "../../../api/placement/predicates.ts";
+import { messageOf, Problem } from "../../../api/problem.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import type { Subscription } from "../../../api/subscription.ts";
+import type { Cluster } from "../../../kube/cluster.ts";
+import type { Informer } from "../../../kube/informer.ts";
+import { destinationOf } from "../../settings.ts";
+import { directChoice, placementChoice, ruleChoice } from "./choices.ts";
+import type { Choice, Situation } from "./selection.ts";
+
+/** The clusters and what chooses among them. Each kind is watched from when a Subscription first needs it. */
+export class FleetView {
+  readonly #hub: Cluster;
+  readonly #onChange: (namespace: string | undefined) => void;
+  readonly #informers = new Map<string, Informer<KubeObject>>();
+  readonly #releases: (() => void)[] = [];
+
+  /** `onChange` is given the namespace that a change concerns, or undefined for all. */
+  constructor(hub: Cluster, onChange: (namespace: string | undefined) => void) {
+    this.#hub = hub;
+    this.#onChange = onChange;
+  }
+
+  /** Throws a Problem if the placement is malformed, or something that it rests on cannot be listed. */
+  async read(
+    subscription: Subscription,
+    isTrusted: boolean,
+  ): Promise<Pick<Situation, "clusters" | "choice" | "isInReach">> {
+    const all = (await this.#watch(managedClusters)).items();
+    return {
+      clusters: new Map(all.map((cluster) => [cluster.metadata.name, cluster])),
+      choice: await this.#choice(subscription, all),
+      isInReach: isTrusted ? () => true : await this.#inBoundSets(subscription.metadata.namespace ?? ""),
+    };
+  }
+
+  stop(): void {
+    for (const release of this.#releases.splice(0)) release();
+  }
+
+  async #choice(subscription: Subscription, all: readonly ManagedCluster[]): Promise<Choice> {
+    if (destinationOf(subscription) !== "fleet") return { chosen: new Set(), isExplicit: true, isComplete: true };
+    const { namespace = "" } = subscription.metadata;
+    const reference = subscription.spec.placement?.placementRef;
+    if (!reference) return directChoice(subscription, all);
+    const kind = reference.kind || placementRules.kind;
+    if (!reference.name || (kind !== placementRules.kind && kind !== placements.kind))
+      throw new Problem(
+        "InvalidPlacement",
+        "spec.placement.placementRef needs a name, and the kind Placement or PlacementRule",
+      );
+
+    const key = fullName({ namespace, name: reference.name });
+    const pages = await this.#watch(placementDecisions);
+    if (kind === placementRules.kind) {
+      const rule = (await this.#watch(placementRules)).get(key);
+      return ruleChoice(key, rule, new DecisionIndex(pages, decisionLabels.placementRule).of(key));
+    }
+    const placement = (await this.#watch(placements)).get(key);
+    const decisions = new DecisionIndex(pages, decisionLabels.placement).of(key);
+    return placementChoice(
+      { key, placement, decisions },
+      await this.#inBoundSets(namespace, placement?.spec.clusterSets),
+    );
+  }
+
+  async #inBoundSets(namespace: string, only: readonly string[] = []): Promise<ClusterTest> {
+    const sets = await this.#watch(managedClusterSets);
+    const bindings = (await this.#watch(managedClusterSetBindings)).items();
+    const own = bindings.filter(({ metadata }) => metadata.namespace === namespace);
+    const tests = [...boundSets(own, (name) => sets.get(name))]
+      .filter(([name]) => only.length === 0 || only.includes(name))
+      .map(([name, selector]) => compileMembership(name, selector));
+    return ({ metadata }) => tests.some((holds) => holds(metadata.labels));
+  }
+
+  async #watch<T extends KubeObject>(resource: ResourceOf<T>): Promise<Informer<T>> {
+    const informer = this.#informers.get(resource.kind) ?? this.#open(resource);
+    try {
+      await informer.ready();
+    } catch (error) {
+      throw new Problem("ListFailed", `cannot list ${resource.plural}: ${messageOf(error)}`, { cause: error });
+    }
+    return informer as unknown as Informer<T>;
+  }
+
+  #open(resource: ResourceOf<KubeObject>): Informer<KubeObject> {
+    const { informer, release } = this.#hub.watches.open(resource);
+    const stopListening = informer.listen((before, after) => {
+      const isCluster = resource.kind === managedClusters.kind;
+      if (isCluster && before && after && visibleOf(before) === visibleOf(after)) return;
+      this.#onChange((after ?? before)?.metadata.namespace);
+    });
+    this.#informers.set(resource.kind, informer);
+    this.#releases.push(stopListening, release);
+    return informer;
+  }
+}
+
+/** What delivery reads of a cluster. */
+function visibleOf(cluster: ManagedCluster): string {
+  const { metadata, spec, status } = cluster;
+  const conditions = [clusterCondition(cluster, "available")?.status, clusterCondition(cluster, "accepted")?.status];
+  return digestOf([
+    metadata.labels,
+    metadata.deletionTimestamp,
+    spec?.taints,
+    status?.clusterClaims,
+    status?.version,
+    conditions,
+  ]);
+}

@@ -1,0 +1,57 @@
+import { toJson } from "../../../api/json.ts";
+import { isRecord } from "../../../api/object.ts";
+import { Problem } from "../../../api/problem.ts";
+import { claimsOf, type ManagedCluster } from "../../../api/registration/managed-cluster.ts";
+import { generatedValuesOf, textAt } from "../../../apply/rules/generated-values.ts";
+import { faultOf } from "../../../manifest/load.ts";
+import { describeOrigin, type Manifest } from "../../../manifest/manifest.ts";
+
+/** Fills `${cluster.…}` into text that is already parsed, so a value can never become structure. Any other `${…}` stays. */
+
+const opening = "${cluster.";
+const reference = /(\$?)\$\{cluster\.([^{}\n]{0,1024})(\}?)/g;
+const variable = /^(?:name|(labels|claims)\.([\w./-]+))(?::-(.*))?$/;
+
+const mentions = new WeakMap<Manifest, boolean>();
+
+export function hasReferences(manifest: Manifest): boolean {
+  const found = mentions.get(manifest) ?? toJson(manifest.object).includes(opening);
+  mentions.set(manifest, found);
+  return found;
+}
+
+/** Throws a Problem that names the file when a reference is malformed, or the cluster has no value for it. */
+export function substitute(manifest: Manifest, cluster: ManagedCluster): Manifest {
+  const { object, origin } = manifest;
+  const fail = (message: string): Problem => new Problem("SubstitutionFailed", `${describeOrigin(origin)}: ${message}`);
+  if (generatedValuesOf(object).some(({ path, spans }) => spans && textAt(object, path)?.includes(opening)))
+    throw fail("one text holds both a generated value and a reference to the cluster; put them in separate fields");
+
+  const fill = (value: unknown): unknown => {
+    if (typeof value === "string") return fillText(value, cluster, fail);
+    if (Array.isArray(value)) return value.map(fill);
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item)]));
+  };
+  const filled = fill(object) as Manifest["object"];
+  const fault = faultOf(filled) ?? (filled.metadata.name ? undefined : "metadata.name is empty");
+  if (fault) throw fail(`with this cluster's values, ${fault}`);
+  return { object: filled, origin };
+}
+
+export function fillText(text: string, cluster: ManagedCluster, fail: (message: string) => Error): string {
+  return text.replace(reference, (whole, doubled: string, inside: string, closing: string) => {
+    if (doubled) return whole.slice(1);
+    const [matched, source, key = "", fallback] = variable.exec(inside) ?? [];
+    // The text is not quoted, as it may be a Secret's.
+    if (!matched || !closing)
+      throw fail(`${opening}…} must go on with name, labels.KEY or claims.KEY; write $${opening} to keep it as text`);
+    if (!source) return cluster.metadata.name;
+    const values = source === "labels" ? (cluster.metadata.labels ?? {}) : claimsOf(cluster);
+    const value = Object.hasOwn(values, key) ? values[key] : fallback;
+    if (value !== undefined) return value;
+    throw fail(
+      `the cluster has no ${source.slice(0, -1)} "${key}"; set it, or give a default: ${opening}${source}.${key}:-VALUE}`,
+    );
+  });
+}

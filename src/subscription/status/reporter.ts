@@ -1,0 +1,219 @@
+import { isDeepStrictEqual } from "node:util";
+import { type ConditionUpdate, timestamp } from "../../api/conditions.ts";
+import { digestOf } from "../../api/json.ts";
+import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
+import { describeRef, fullName, typeMeta } from "../../api/object.ts";
+import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
+import { type SubscriptionStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
+import { firstFew, truncate } from "../../api/text.ts";
+import type { Outcome, SyncResult } from "../../apply/result.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import { copyIn, copyManager, hasLostFields, heldDeletionsMark, statusCopy } from "../ocm/status-copy.ts";
+import { expectedToPass, findingsOf, type Summary, suspensions } from "./conditions.ts";
+import { packagesOf, statusOf } from "./status.ts";
+import { ReportWriter } from "./subscription-report.ts";
+
+/** Writes one Subscription's status, SubscriptionStatus and Events, each only when it has something new to say. */
+export class Reporter {
+  readonly #cluster: Cluster;
+  readonly #fleetReport: ReportWriter;
+  /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
+  #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
+  #detailsDigest: string | undefined;
+  #copyDigest: string | undefined;
+  #isTampered = false;
+  #writing: Promise<unknown> = Promise.resolve();
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+    this.#fleetReport = new ReportWriter(cluster.client);
+  }
+
+  /** Whether a status that arrived by watch is neither our last write nor on its way to being replaced by it. */
+  async isForeign(current: () => Subscription): Promise<boolean> {
+    await this.#writing;
+    this.#isTampered = this.#last !== undefined && !isDeepStrictEqual(current().status, this.#last.stored);
+    return this.#isTampered;
+  }
+
+  /** The SubscriptionStatus as it stands. Reading it first spares an identical write after a restart. */
+  async readDetails({ metadata }: Subscription): Promise<SubscriptionStatus | undefined> {
+    const details = await this.#cluster.client.get(subscriptionStatuses, metadata);
+    this.#detailsDigest = details ? digestOfDetails(details) : "";
+    return details;
+  }
+
+  /** The SubscriptionStatus has been deleted, so the next report makes it again. */
+  forgetDetails(): void {
+    this.#detailsDigest = undefined;
+    this.#copyDigest = undefined;
+  }
+
+  /** Returns whether the Subscription is Ready. `assume` is given the answer to a status write. */
+  async report(subscription: Subscription, summary: Summary, assume: (stored: Subscription) => void): Promise<boolean> {
+    const findings = findingsOf(summary, subscription.metadata);
+    const ready = findings[0] as ConditionUpdate;
+    const previous = this.#last?.sent ?? (await this.#storedStatus(subscription));
+    const status = plain(statusOf(subscription, summary, findings, previous, this.#cluster.clock.now()));
+    if (summary.result) this.#recordWrites(subscription, summary.result);
+    // Before the status, so that whoever waits for Ready finds the details in place. A failure here must not hide it.
+    const detailsError = await this.#writeReports(subscription, summary, status).catch((error: unknown) => error);
+
+    if (this.#isTampered || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
+      this.#recordReadiness(subscription, ready, previous);
+      const written = this.#writeStatus(subscription, status, assume);
+      this.#writing = written.catch(() => {});
+      await written;
+    } else {
+      this.#last ??= { sent: previous as SubscriptionState, stored: subscription.status };
+    }
+    if (hasLostFields(this.#last?.stored)) await this.#writeCopy(subscription, status);
+    if (detailsError) throw detailsError;
+    return ready.status === "True";
+  }
+
+  /** On OCM's own CRD the history is in the copy alone, and must outlast a restart. */
+  async #storedStatus({ status, metadata }: Subscription): Promise<SubscriptionState | undefined> {
+    if (!hasLostFields(status)) return status;
+    const copy = copyIn(await this.#cluster.client.get(subscriptionStatuses, metadata), metadata.uid);
+    return { ...status, history: copy?.history };
+  }
+
+  async #writeReports(
+    subscription: Subscription,
+    { result, fleet }: Summary,
+    status: SubscriptionState,
+  ): Promise<void> {
+    if (subscription.metadata.deletionTimestamp) return;
+    if (result || fleet) await this.#writeDetails(subscription, result?.outcomes ?? [], status);
+    if (fleet) await this.#fleetReport.write(subscription, fleet);
+  }
+
+  async #writeStatus(
+    { metadata }: Subscription,
+    status: SubscriptionState,
+    assume: (stored: Subscription) => void,
+  ): Promise<void> {
+    const sent = { ...status, lastUpdateTime: timestamp(this.#cluster.clock.now()) };
+    const patch = [
+      { op: "test", path: "/metadata/uid", value: metadata.uid },
+      { op: "add", path: "/status", value: sent },
+    ];
+    const stored = await this.#cluster.client
+      .patch(subscriptions, metadata, patch, { subresource: "status" })
+      .catch(ignoreNotFound);
+    this.#last = { sent, stored: stored?.status };
+    this.#isTampered = false;
+    if (stored) assume(stored);
+  }
+
+  async #writeCopy(subscription: Subscription, status: SubscriptionState): Promise<void> {
+    const copy = statusCopy(subscription, status);
+    if (subscription.metadata.deletionTimestamp || digestOf(copy) === this.#copyDigest) return;
+    await this.#cluster.client.apply(subscriptionStatuses, copy, { manager: copyManager, metadataOnly: true });
+    this.#copyDigest = digestOf(copy);
+  }
+
+  async #writeDetails(
+    subscription: Subscription,
+    outcomes: readonly Outcome[],
+    status: SubscriptionState,
+  ): Promise<void> {
+    const { name, namespace, uid = "" } = subscription.metadata;
+    const details: SubscriptionStatus = {
+      ...typeMeta(subscriptionStatuses),
+      metadata: {
+        name,
+        namespace,
+        labels: {
+          [labels.cluster]: "local-cluster",
+          [labels.hostingSubscription]: hostingLabelOf(subscription.metadata),
+        },
+        annotations: heldDeletionsMark(status.heldDeletions),
+        ownerReferences: [{ ...typeMeta(subscriptions), name, uid }],
+      },
+      statuses: {
+        packages: packagesOf(subscription, outcomes),
+        subscription: {
+          phase: status.phase?.endsWith("Failed") ? "Failed" : "Deployed",
+          message: status.reason,
+          lastUpdateTime: timestamp(this.#cluster.clock.now()),
+        },
+      },
+    };
+    if (this.#detailsDigest === undefined) await this.readDetails(subscription);
+    const digest = digestOfDetails(details);
+    if (digest === this.#detailsDigest) return;
+    // The server reads an apply as YAML, which for a long list takes several times as long as a create or a patch.
+    const { client } = this.#cluster;
+    const marks = { [annotations.heldDeletions]: null, ...details.metadata.annotations };
+    const statuses = {
+      ...details.statuses,
+      subscription: { ...details.statuses?.subscription, message: status.reason ?? null },
+    };
+    const patch = { metadata: { ...details.metadata, annotations: marks }, statuses };
+    const options = { metadataOnly: true };
+    const exists = this.#detailsDigest !== "";
+    this.#detailsDigest = undefined;
+    const patched =
+      exists && (await client.patch(subscriptionStatuses, details.metadata, patch, options).catch(ignoreNotFound));
+    if (!patched) await client.create(subscriptionStatuses, details, options);
+    this.#detailsDigest = digest;
+  }
+
+  #recordWrites(subscription: Subscription, { outcomes, pruned }: SyncResult): void {
+    const { events, log } = this.#cluster;
+    const key = fullName(subscription.metadata);
+    const repaired = outcomes.filter(({ verdict }) => verdict.state === "repaired").map(({ ref }) => describeRef(ref));
+    const deleted = (pruned?.deleted ?? []).map(describeRef);
+    for (const object of repaired) log.info({ subscription: key, object }, "repaired drift");
+    for (const object of deleted) log.info({ subscription: key, object }, "deleted");
+    for (const { ref, why } of (pruned?.kept ?? []).filter(({ forGood }) => forGood)) {
+      log.info({ subscription: key, object: describeRef(ref) }, why);
+      events.record(subscription, "Normal", "LeftInPlace", `${describeRef(ref)}: ${why}`);
+    }
+    if (repaired.length > 0) events.record(subscription, "Normal", "DriftRepaired", firstFew(repaired, 10, ", "));
+    if (deleted.length > 0) events.record(subscription, "Normal", "Pruned", firstFew(deleted, 10, ", "));
+  }
+
+  #recordReadiness(
+    subscription: Subscription,
+    { status, reason, message }: ConditionUpdate,
+    previous: SubscriptionState | undefined,
+  ): void {
+    const before = previous?.conditions?.[0];
+    if (before?.reason === reason && before.message === message) return;
+    const isTrouble = status !== "True" && !expectedToPass.has(reason) && !suspensions.has(reason);
+    this.#cluster.events.record(subscription, isTrouble ? "Warning" : "Normal", reason, message);
+    this.#cluster.log[isTrouble ? "warn" : "info"](
+      { subscription: fullName(subscription.metadata), reason },
+      truncate(message, 1000),
+    );
+  }
+}
+
+/** Drops undefined fields, as the trip to the server does. */
+function plain<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value));
+}
+
+/** By position, because the server returns each map with its keys sorted. */
+function digestOfDetails({ metadata, statuses }: SubscriptionStatus): string {
+  const packages = (statuses?.packages ?? []).map((item) => [
+    item.apiVersion,
+    item.kind,
+    item.namespace,
+    item.name,
+    item.phase,
+    item.message,
+    item.lastUpdateTime,
+  ]);
+  return digestOf([
+    metadata.ownerReferences?.[0]?.uid,
+    metadata.annotations?.[annotations.heldDeletions],
+    statuses?.subscription?.phase,
+    statuses?.subscription?.message,
+    packages,
+  ]);
+}
