@@ -1,4 +1,4 @@
-// Replaces the compiled entry point with a bundle of the command definitions and `render`. Node takes longer to find
+// Replaces the compiled entry point with a bundle of the commands' flags and `render`. Node takes longer to find
 // and load their modules than to render a file. Every command works the same without this step.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
@@ -15,8 +15,8 @@ function resolveId(specifier, importer, { kind }) {
   if (!specifier.startsWith(".")) return packages.includes(specifier.split("/")[0]) ? undefined : false;
   const from = relative("src/cli", importer);
   const to = relative("src/cli", resolve(dirname(importer), specifier));
-  const isCommand = kind === "dynamic-import" && /^(main|program|definitions)\b/.test(from);
-  return isCommand && to !== "commands/render.ts" ? { id: `./${to.replace(/ts$/, "js")}`, external: true } : undefined;
+  const isCommand = kind === "dynamic-import" && /^(main|[\w-]+\/flags)\.ts$/.test(from);
+  return isCommand && to !== "render/action.ts" ? { id: `./${to.replace(/ts$/, "js")}`, external: true } : undefined;
 }
 
 await build({

@@ -2,8 +2,8 @@
 // A test fails when they differ.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { agentKinds, installedKinds } from "../dist/api/kinds.js";
-import { crdFiles, kustomizationOf } from "../dist/cli/crd-files.js";
-import { deployedFiles } from "../dist/cli/installation.js";
+import { crdFiles, kustomizationOf } from "../dist/cli/install/crd-files.js";
+import { deployedFiles } from "../dist/cli/install/manifests.js";
 
 for (const [path, kinds] of Object.entries({ crds: installedKinds, "agent/crds": agentKinds })) {
   const folder = new URL(`../deploy/${path}/`, import.meta.url);

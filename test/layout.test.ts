@@ -12,7 +12,7 @@ const rows = [
   ["channel", "apply", "rollout"],
   ["subscription", "clusterversion"],
   ["controllers"],
-  ["ui", "sandbox", "library"],
+  ["runtime", "ui", "sandbox", "library"],
   ["cli"],
 ];
 
@@ -41,4 +41,36 @@ test("a folder imports only from the rows below its own", () => {
 test("the API folder does no I/O", () => {
   const builtIn = imports.filter(({ file, specifier }) => file.startsWith("api/") && specifier.startsWith("node:"));
   expect(builtIn.filter(({ specifier }) => !["node:crypto", "node:util"].includes(specifier))).toEqual([]);
+});
+
+// TEMPORARY: these folders still have cycles, so their files are left out of the search. Delete this list with the last.
+const foldersWithCycles = ["apply/", "subscription/", "controllers/topology/"];
+
+/** One cycle for each import that closes one, as "a > b > a". */
+function findCycles(edges) {
+  const cycles = [];
+  const visited = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(" > "));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const edge of edges) if (edge.file === file) visit(edge.target, [...path, file]);
+  };
+  for (const { file } of edges) visit(file, []);
+  return cycles;
+}
+
+test("the search for cycles finds one, and takes a diamond for none", () => {
+  const edges = (...pairs) => pairs.map(([file, target]) => ({ file, target }));
+  expect(findCycles(edges("ab", "bc", "cd", "db"))).toEqual(["b > c > d > b"]);
+  expect(findCycles(edges("ab", "ac", "bd", "cd"))).toEqual([]);
+});
+
+test("every relative import names a source file, so that none escapes these checks", () => {
+  expect(imports.filter(({ target }) => target && !files.includes(target))).toEqual([]);
+});
+
+test("no import goes in a circle, types and dynamic imports included", () => {
+  const checked = imports.filter(({ file }) => !foldersWithCycles.some((folder) => file.startsWith(folder)));
+  expect(findCycles(checked.filter(({ target }) => target))).toEqual([]);
 });

@@ -1,4 +1,5 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../api/duration.ts";
 
 /** Flags that several commands share. */
 
@@ -33,4 +34,50 @@ export function lazily<Arguments extends unknown[]>(
     const command = args.at(-1) as Command;
     await (await load())(...([...args.slice(0, -2), command.optsWithGlobals()] as Arguments));
   };
+}
+
+/** Parsers for the values of flags. Commander names the flag in front of their messages. */
+
+/** Gives milliseconds. */
+export function durationOfAtLeast(least = "0s"): (text: string) => number {
+  return (text) => {
+    const duration = parseDuration(text);
+    if (duration === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 30m or 1h30m.");
+    if (duration < (parseDuration(least) ?? 0)) throw new InvalidArgumentError(`Give at least ${least}.`);
+    return duration;
+  };
+}
+
+export function wholeNumberUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) > most)
+      throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`);
+    return Number(text);
+  };
+}
+
+export function httpsUrl(text: string): string {
+  if (!URL.canParse(text) || !/^https:\/\/[^/\s]\S*$/.test(text))
+    throw new InvalidArgumentError("Give an https:// URL.");
+  return text;
+}
+
+const seconds: Record<string, number> = { s: 1, m: 60, h: 3600 };
+
+export function timeoutOption(): Option {
+  return new Option("--timeout <duration>", "how long to wait, such as 90s or 1m30s")
+    .default(300_000, "5m")
+    .argParser((text) => {
+      const spelled = /^\d+$/.test(text) ? `${text}s` : text;
+      const parts = /^(\d{1,6}[smh])+$/.test(spelled) ? [...spelled.matchAll(/(\d+)(.)/g)] : [];
+      const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (seconds[unit] ?? 0), 0);
+      if (total === 0) throw new InvalidArgumentError("Give a duration above zero, such as 90s or 5m.");
+      return total * 1000;
+    });
+}
+
+export function logLevelOption(): Option {
+  return new Option("--log-level <level>", "how much to log")
+    .choices(["debug", "info", "warn", "error"])
+    .default("info");
 }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { crdFiles } from "../../src/cli/crd-files.ts";
+import { crdFiles } from "../../src/cli/install/crd-files.ts";
 
 test("deploy/crds is what `npm run generate` writes", () => {
   const folder = new URL("../../deploy/crds/", import.meta.url);

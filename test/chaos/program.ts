@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { admit, chooseRequest, findApplication } from "../../src/cli/enrolment.ts";
+import { admit, chooseRequest, findApplication } from "../../src/cli/clusters/join-requests.ts";
 import { Daemon } from "../../src/sandbox/process.ts";
 import { executable } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { startHub } from "../../src/cli/hub.ts";
+import { startHub } from "../../src/runtime/hub.ts";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { fleetsync } from "../support/cli.ts";
 import { channel, configMap, configMapFiles, crd, subscription, yaml } from "../support/manifests.ts";

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { contentUrl, readSource } from "../../src/cli/commands/generate-source.ts";
+import { contentUrl, readSource } from "../../src/cli/generate/source.ts";
 import { fleetsync } from "../support/cli.ts";
 
 const home = mkdtempSync(join(tmpdir(), "fleetsync-generate-"));

@@ -3,7 +3,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
-import { complete } from "../../src/cli/completion.ts";
+import { complete } from "../../src/cli/completion/complete.ts";
 import { examples } from "../../src/cli/examples.ts";
 import { createProgram } from "../../src/cli/program.ts";
 import { findProgram } from "../../src/manifest/programs.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { startHub } from "../../src/cli/hub.ts";
+import { startHub } from "../../src/runtime/hub.ts";
 import { startApiProxy } from "../support/api-proxy.ts";
 import { connect } from "../support/plane.ts";
 import { useWorld } from "../support/world.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chooseControllers } from "../../src/cli/hub-controllers.ts";
+import { chooseControllers } from "../../src/runtime/hub-controllers.ts";
 import { refuse } from "../support/api-proxy.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, ocm, subscription, yaml } from "../support/manifests.ts";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { startLocalHub } from "../../src/cli/local-hub.ts";
+import { startLocalHub } from "../../src/cli/sandbox/local-hub.ts";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 
 test("a sandbox with a cluster has it joined, with a context and simulated workloads of its own", async () => {

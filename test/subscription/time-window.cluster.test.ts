@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { startHub } from "../../src/cli/hub.ts";
+import { startHub } from "../../src/runtime/hub.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, configMapFiles, ocm, yaml } from "../support/manifests.ts";
 import { connect } from "../support/plane.ts";

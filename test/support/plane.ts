@@ -1,4 +1,4 @@
-import { install } from "../../src/cli/installation.ts";
+import { install } from "../../src/cli/install/manifests.ts";
 import { Cluster } from "../../src/kube/cluster.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
 import { createLogger } from "../../src/kube/log.ts";

@@ -5,7 +5,7 @@ import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ElectionLease } from "../../kube/leader-election.ts";
-import { appLabel, deployments, heldLeases, hubApp, runs } from "../hub-presence.ts";
+import { appLabel, deployments, heldLeases, hubApp, runs } from "../install/deployments.ts";
 import { type Check, type Diagnosis, ok, orElse, problem, warning } from "./diagnosis.ts";
 
 /** The Lease's times are another machine's. */

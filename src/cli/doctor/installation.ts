@@ -4,7 +4,7 @@ import { crdName, crdOf, isOurCrd } from "../../api/kind.ts";
 import { installedKinds } from "../../api/kinds.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
 import { count, firstFew } from "../../api/text.ts";
-import { installation, isAdmissionRule } from "../installation.ts";
+import { installation, isAdmissionRule } from "../install/manifests.ts";
 import { type Check, ok, orElse, problem, warning } from "./diagnosis.ts";
 
 const reinstall = "fleetsync install";

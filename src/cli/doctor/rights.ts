@@ -6,8 +6,8 @@ import { firstFew } from "../../api/text.ts";
 import { type Attributes, mayI } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { appLabel, deployments, hubApp, runs } from "../hub-presence.ts";
-import { hubRoles } from "../installation.ts";
+import { appLabel, deployments, hubApp, runs } from "../install/deployments.ts";
+import { hubRoles } from "../install/manifests.ts";
 import { type Check, type Diagnosis, ok, problem, warning } from "./diagnosis.ts";
 
 interface Rule {

@@ -8,8 +8,8 @@ import { workAnnotations, workFinalizers } from "../../api/work/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
-import { agentApp, deployments } from "../hub-presence.ts";
-import { deployedObjects } from "../installation.ts";
+import { agentApp, deployments } from "../install/deployments.ts";
+import { deployedObjects } from "../install/manifests.ts";
 import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
 
 export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {

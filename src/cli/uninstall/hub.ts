@@ -17,8 +17,8 @@ import { relayName } from "../../channel/webhook/relay.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { electionLeases } from "../../kube/leader-election.ts";
-import { deployments, heldLeases, hubApp } from "../hub-presence.ts";
-import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../installation.ts";
+import { deployments, heldLeases, hubApp } from "../install/deployments.ts";
+import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../install/manifests.ts";
 import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
 
 /** Deleting these stops nothing that runs, here or on a managed cluster. */

@@ -6,7 +6,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus, ignoreNotFound } from "../../kube/errors.ts";
-import { appLabel, deployments } from "../hub-presence.ts";
+import { appLabel, deployments } from "../install/deployments.ts";
 
 /** What uninstalling a hub and an agent have in common. */
 

@@ -24,11 +24,10 @@ import { agentSubject, reservedClusterNames } from "../../../src/api/registratio
 import { clusterAnnotations, clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
 import { clusterCondition, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
-import { addOnAgentControllers } from "../../../src/cli/wiring/placement.ts";
-import { workAgentControllers } from "../../../src/cli/wiring/work.ts";
 import { storedCertificate } from "../../../src/controllers/registration/agent/stored-certificate.ts";
 import { systemClock } from "../../../src/kube/clock.ts";
 import { approveRequest, requestSelector } from "../../../src/kube/signing-requests.ts";
+import { addOnAgentControllers, workAgentControllers } from "../../../src/runtime/agent-controllers.ts";
 import { kubectlFor } from "../../../src/sandbox/kubectl.ts";
 import { listenOnLoopback } from "../../../src/sandbox/network.ts";
 import { Daemon } from "../../../src/sandbox/process.ts";

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
+import { topologyEffects } from "../../../src/cli/topology/effects.ts";
+import { effectLines } from "../../../src/cli/topology/text.ts";
 import { clusterApiStandIns } from "../../../src/sandbox/cluster-api/kinds.ts";
 import { simulateClusterApi } from "../../../src/sandbox/cluster-api/simulator.ts";
 import { installStandIns } from "../../../src/sandbox/stand-in-kinds.ts";

@@ -2,8 +2,9 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { effectLines, topologyEffects } from "../../../src/cli/commands/topology-effects.ts";
-import { planCommand } from "../../../src/cli/commands/topology-plan.ts";
+import { planCommand } from "../../../src/cli/topology/action.ts";
+import { topologyEffects } from "../../../src/cli/topology/effects.ts";
+import { effectLines } from "../../../src/cli/topology/text.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
 import { one, planEdit, rowsOf, running, sample, sampleFolder } from "./support.ts";

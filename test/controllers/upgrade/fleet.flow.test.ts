@@ -4,7 +4,7 @@ import { inventories } from "../../../src/api/inventory.ts";
 import { clusterVersions } from "../../../src/api/upgrade/cluster-version.ts";
 import { installPlans, operatorSubscriptions } from "../../../src/api/upgrade/olm.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
-import { hubRoles, installation } from "../../../src/cli/installation.ts";
+import { hubRoles, installation } from "../../../src/cli/install/manifests.ts";
 import { factsIn } from "../../../src/clusterversion/facts.ts";
 import { probeWork } from "../../../src/clusterversion/request.ts";
 import { ProbeSweeper } from "../../../src/controllers/upgrade/probes.ts";

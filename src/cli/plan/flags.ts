@@ -1,0 +1,31 @@
+import { type Command, Option } from "commander";
+import { lazily, listOption } from "../options.ts";
+
+/** As with `kubectl diff`, 1 means that there are changes. */
+const failure = 2;
+
+export function addPlanCommand(program: Command): void {
+  program
+    .command("plan")
+    .description("show what a branch or a working folder would do on every cluster; exits 1 for changes, 2 for errors")
+    .argument("[subscription]", "a name, or namespace/name (default: all that it could concern)")
+    .addOption(
+      new Option("--ref <ref>", "a branch, tag or commit (default: what each Subscription follows)").conflicts("dir"),
+    )
+    .option("--dir <folder>", "the root of a working copy, with its uncommitted changes")
+    .option("--base <branch>", "leave out the Subscriptions that name another branch")
+    .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
+    .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
+    .addOption(
+      new Option("-o, --output <format>", "print for a program or a pull request").choices([
+        "json",
+        "yaml",
+        "markdown",
+      ]),
+    )
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : failure))
+    .hook("preAction", () => {
+      process.exitCode = failure;
+    })
+    .action(lazily(async () => (await import("./action.ts")).planCommand));
+}

@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { lazily, outputOption } from "../options.ts";
+
+export function addRenderCommand(program: Command): void {
+  program
+    .command("render")
+    .description("print the objects in a file, folder or Git URL; needs no cluster")
+    .argument("<source>", "a file, a folder, a Git URL, or - for standard input")
+    .option(
+      "--ref <ref>",
+      "the branch, tag or commit to read (default: a folder's working files, or the remote's HEAD)",
+    )
+    .option("--path <path>", "the folder to read, from the source's root")
+    .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
+    .option("--kube-version <version>", "the Kubernetes version that charts are rendered for")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./action.ts")).renderCommand));
+}

@@ -1,0 +1,37 @@
+import { statSync } from "node:fs";
+import { Problem } from "../../api/problem.ts";
+import { subscriptions } from "../../api/subscription.ts";
+import { Cluster } from "../../kube/cluster.ts";
+import { loadClusterAccess } from "../../kube/kubeconfig.ts";
+import { createLogger } from "../../kube/log.ts";
+import { startHub } from "../../runtime/hub.ts";
+import type { HubOptions } from "../../runtime/wiring.ts";
+import { defaultTrust } from "../../subscription/ownership/trust.ts";
+import type { ClusterFlags } from "../options.ts";
+import { interrupted } from "../terminal.ts";
+
+export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: string }): Promise<void> {
+  const absent = flags.localRoot?.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());
+  if (absent) throw new Problem("InvalidFlag", `--local-root ${absent} is not a folder`);
+  if (flags.shard !== undefined && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(flags.shard))
+    throw new Problem("InvalidFlag", "--shard takes up to 63 lower-case letters, digits and inner dashes");
+  const access = loadClusterAccess(flags);
+  const log = createLogger(flags.logLevel);
+  const cluster = new Cluster(access, log);
+  // A kubeconfig context's namespace is only where its user happens to work, so it earns no trust.
+  const ownNamespace = access.isPod ? [access.namespace] : [];
+  const trustedNamespace = flags.trustedNamespace ?? [...defaultTrust.trustedNamespaces, ...ownNamespace];
+  try {
+    if (!(await cluster.discovery.findAnyVersion(subscriptions.group, subscriptions.kind))) {
+      log.warn("waiting for the Subscription CRD; run: fleetsync install");
+    }
+    const stopping = interrupted();
+    const hub = await startHub(cluster, { leaseNamespace: ownNamespace[0], ...flags, trustedNamespace });
+    log.info({ pid: process.pid, server: access.cluster.server, trustedNamespace, listening: hub.url }, "running");
+    await stopping;
+    log.info("stopping");
+    await hub.stop();
+  } finally {
+    await cluster.close();
+  }
+}

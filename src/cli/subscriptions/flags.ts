@@ -1,0 +1,57 @@
+import { type Command, Option } from "commander";
+import { lazily, outputOption, timeoutOption } from "../options.ts";
+
+export function addSubscriptionCommands(program: Command): void {
+  program
+    .command("status")
+    .description("show Subscriptions, or one in detail")
+    .argument("[subscription]", "a name, or namespace/name")
+    .option("-A, --all-namespaces", "list every namespace (the default without -n)")
+    .option("--clusters", "list the managed clusters of every Subscription, and not only of those in trouble")
+    .option("-w, --watch", "keep showing it as it changes, until interrupted")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./status.ts")).statusCommand));
+
+  program
+    .command("approve")
+    .description("show a Subscription's held deletions and release them, for that revision only")
+    .argument("<subscription>", "a name, or namespace/name")
+    .option("--revision <revision>", "fail unless this is the revision that is held")
+    .option("--dry-run", "show what is held and release nothing")
+    .option("-y, --yes", "do not ask first on a terminal")
+    .action(lazily(async () => (await import("./approve.ts")).approveCommand));
+
+  const addCommand = (name: string, description: string, waitsFor: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .argument("[subscriptions...]", "names, or namespace/name")
+      .option("-l, --selector <selector>", "choose by label, as with kubectl")
+      .option("--all", "choose every Subscription of the namespace")
+      .option("-A, --all-namespaces", "with -l or --all, look in every namespace")
+      .option("--wait", `wait ${waitsFor}`)
+      .addOption(timeoutOption());
+  const load = (): Promise<typeof import("./sync-pause-resume.ts")> => import("./sync-pause-resume.ts");
+
+  addCommand("sync", "check the source and sync now", "for the result, and fail if the sync does").action(
+    lazily(async () => (await load()).syncCommand),
+  );
+  addCommand("pause", "stop all writes for Subscriptions", "until the last write has ended").action(
+    lazily(async () => (await load()).pauseCommand),
+  );
+  addCommand("resume", "end a pause", "for the sync that follows, and fail if it does").action(
+    lazily(async () => (await load()).resumeCommand),
+  );
+}
+
+export function addRollbackCommand(program: Command): void {
+  program
+    .command("rollback")
+    .description("pin a Subscription to its previous good revision")
+    .argument("<subscription>", "a name, or namespace/name")
+    .option("--to <revision>", "another revision from its history")
+    .addOption(new Option("--list", "show the history and change nothing").conflicts(["to", "unpin"]))
+    .addOption(new Option("--unpin", "follow what it followed before the rollback").conflicts("to"))
+    .option("--dry-run", "say what would be pinned")
+    .action(lazily(async () => (await import("./rollback.ts")).rollbackCommand));
+}

@@ -1,0 +1,172 @@
+import { formatDuration } from "../../api/duration.ts";
+import { toJson } from "../../api/json.ts";
+import { isPaused } from "../../api/keys.ts";
+import { fullName } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import { count, firstFew } from "../../api/text.ts";
+import {
+  hasEnded,
+  type ManagedClustersUpgrade,
+  managedClustersUpgrades,
+} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { manifestWorks } from "../../api/work/manifest-work.ts";
+import { upgradingWorks } from "../../clusterversion/works.ts";
+import { decide } from "../../controllers/upgrade/decide.ts";
+import { outlookOf } from "../../controllers/upgrade/preview.ts";
+import { type Answer, probeClusters } from "../../controllers/upgrade/probes.ts";
+import { rivalsOf } from "../../controllers/upgrade/rivals.ts";
+import { isUnreachable } from "../../controllers/upgrade/selection.ts";
+import { type Settings, settingsOf } from "../../controllers/upgrade/settings.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import { toYaml } from "../../manifest/print.ts";
+import { withCluster } from "../connect.ts";
+import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { interrupted, print, table } from "../terminal.ts";
+import { findUpgrade, readUpgrades } from "./input.ts";
+
+interface Flags extends ClusterFlags {
+  filename?: string;
+  probe: boolean;
+  timeout?: number;
+  strict?: boolean;
+  output?: OutputFormat;
+}
+
+interface Plan {
+  readonly upgrade: string;
+  readonly maxConcurrency: number;
+  readonly clusterUpgradeTimeout: string;
+  readonly operatorsUpgradeTimeout: string;
+  readonly operators: string;
+  readonly clusters: readonly { name: string; canary: boolean; from?: string; to?: string; warnings: string[] }[];
+  readonly warnings: readonly string[];
+}
+
+export async function planCommand(name: string | undefined, flags: Flags): Promise<void> {
+  if (!name === !flags.filename) throw new Problem("InvalidFlag", "give either an upgrade's name or -f FILE");
+  const stop = new AbortController();
+  await withCluster(flags, async (cluster, namespace) => {
+    const upgrades = flags.filename
+      ? await readUpgrades(flags.filename, namespace)
+      : [await findUpgrade(cluster, name ?? "", namespace)];
+    // So that the probes are taken away again.
+    if (flags.probe) void interrupted().then(() => stop.abort());
+    const plans: Plan[] = [];
+    for (const upgrade of upgrades) plans.push(await planOf(cluster, upgrade, flags, stop.signal));
+
+    if (flags.output) process.stdout.write(flags.output === "json" ? `${toJson({ plans }, 2)}\n` : toYaml({ plans }));
+    else print(plans.map(describe).join("\n\n"));
+    const warnings = plans.flatMap((plan) => [...plan.warnings, ...plan.clusters.flatMap((each) => each.warnings)]);
+    if (flags.strict && warnings.length > 0) throw new Problem("PlanHasWarnings", count(warnings.length, "warning"));
+  });
+}
+
+async function planOf(
+  cluster: Cluster,
+  upgrade: ManagedClustersUpgrade,
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<Plan> {
+  const { client, clock } = cluster;
+  const title = fullName(upgrade.metadata);
+  const refused = (why: string): Problem => new Problem("Refused", `${title} is refused: ${why}`);
+  let settings: Settings;
+  try {
+    settings = settingsOf(upgrade);
+  } catch (error) {
+    throw error instanceof Problem ? refused(error.message) : error;
+  }
+  // These two only add warnings of conflicts, and not everyone who plans may read them.
+  const ifAllowed = (error: unknown): never[] | Promise<never> => (hasStatus(error, 403) ? [] : Promise.reject(error));
+  const [clusters, works, others] = await Promise.all([
+    client.list(managedClusters),
+    client.list(manifestWorks, upgradingWorks).catch(ifAllowed),
+    client.list(managedClustersUpgrades).catch(ifAllowed),
+  ]);
+  const decision = decide({
+    upgrade,
+    settings,
+    clusters,
+    works,
+    claims: new Map(),
+    undelivered: new Map(),
+    now: clock.now(),
+  });
+  if (decision.refusal) throw refused(decision.refusal);
+
+  const fleet = new Map(clusters.map((each) => [each.metadata.name, each]));
+  const chosen = decision.order.flatMap((name) => fleet.get(name) ?? []);
+  const answers = await ask(cluster, chosen, settings, flags, signal);
+  const rivals = rivalsOf(upgrade, others);
+  const canaries = new Set(decision.members.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
+  return {
+    upgrade: title,
+    maxConcurrency: settings.maxConcurrency,
+    clusterUpgradeTimeout: formatDuration(settings.timeouts.platform),
+    operatorsUpgradeTimeout: formatDuration(settings.timeouts.operators),
+    operators: describeOperators(settings),
+    clusters: chosen.map((each) => {
+      const { name } = each.metadata;
+      const { from, warnings } = outlookOf(each, settings.platform, answers.get(name));
+      const rival = decision.held.get(name) ?? rivals.get(name);
+      const conflict = rival ? [`it is also wanted by ${rival}`] : [];
+      return {
+        name,
+        canary: canaries.has(name),
+        from,
+        to: settings.platform?.version,
+        warnings: [...warnings, ...conflict],
+      };
+    }),
+    warnings: [
+      chosen.length === 0 && "no cluster is selected",
+      decision.missing.length > 0 && `this hub does not have ${firstFew(decision.missing, 5, ", ")}`,
+      isPaused(upgrade) && "it is paused, so no cluster starts",
+      hasEnded(upgrade) && "it has ended, and does nothing more until its spec is edited",
+    ].filter((warning) => warning !== false),
+  };
+}
+
+async function ask(
+  cluster: Cluster,
+  chosen: readonly ManagedCluster[],
+  { platform }: Settings,
+  { probe, timeout = 30_000 }: Flags,
+  signal: AbortSignal,
+): Promise<ReadonlyMap<string, Answer>> {
+  if (!probe || !platform) return new Map();
+  const names = chosen.flatMap((each) => (isUnreachable(each) ? [] : [each.metadata.name]));
+  const answers = await probeClusters(cluster, names, platform, timeout, signal);
+  if (signal.aborted) throw new Problem("Interrupted", "interrupted");
+  const silence = `it did not answer within ${formatDuration(timeout)}, so its offers are unknown`;
+  return new Map(names.map((name) => [name, answers.get(name) ?? silence]));
+}
+
+function describeOperators({ operators }: Settings): string {
+  if (!operators) return "none";
+  const { include, exclude } = operators;
+  if (include) return include.filter((key) => !exclude.includes(key)).join(", ") || "none";
+  return exclude.length > 0 ? `all but ${exclude.join(", ")}` : "all";
+}
+
+function describe(plan: Plan): string {
+  const facts = [
+    ["Upgrade:", plan.upgrade],
+    ["At a time:", `${plan.maxConcurrency}`],
+    ["Operators:", plan.operators],
+    ["Time-outs:", `${plan.clusterUpgradeTimeout} for a cluster, ${plan.operatorsUpgradeTimeout} for its operators`],
+    ...plan.warnings.map((warning) => ["Warning:", warning]),
+  ];
+  const rows = plan.clusters.map(({ name, canary, from, to, warnings }, index) => [
+    `${index + 1}`,
+    name,
+    canary ? "canary" : "main",
+    from ?? "?",
+    to ?? "-",
+    warnings.join("; "),
+  ]);
+  const order = rows.length > 0 ? [table([["#", "CLUSTER", "STAGE", "FROM", "TO", "WARNINGS"], ...rows])] : [];
+  return [table(facts), ...order].join("\n\n");
+}

@@ -1,0 +1,90 @@
+import { type CustomResourceDefinition, namespaces } from "../api/builtin.ts";
+import { crdOf, isOurCrd } from "../api/kind.ts";
+import { agentKinds } from "../api/kinds.ts";
+import { typeMeta } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
+import { refuseClusterName } from "../api/registration/identity.ts";
+import { agentNamespace } from "../api/registration/keys.ts";
+import { ensure } from "../apply/ensure.ts";
+import { AddOnCertificates } from "../controllers/registration/agent/add-on-certificates.ts";
+import { Registrar, type Standing } from "../controllers/registration/agent/registrar.ts";
+import type { Membership } from "../controllers/registration/agent/session.ts";
+import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { addOnAgentControllers, upgradeAgentControllers, workAgentControllers } from "./agent-controllers.ts";
+import { serve } from "./http-server.ts";
+import { probeRoutes } from "./probes.ts";
+
+export const defaultFeatureGates = { AddonManagement: false, ClusterClaim: true };
+
+const connected = {
+  name: "fleetsync_agent_connected",
+  help: "1 while the agent is accepted by its hub and renews its lease there.",
+  labels: [],
+} as const;
+
+export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "reportsClaims"> {
+  readonly namespace?: string;
+  readonly listen?: string;
+  /** In milliseconds. */
+  readonly evictionGrace?: number;
+  readonly featureGates?: Partial<typeof defaultFeatureGates>;
+}
+
+export interface Agent {
+  /** Where it listens, if it does. */
+  readonly url: string | undefined;
+  standing(): Standing;
+  /** The managed cluster's connection stays open. */
+  stop(): Promise<void>;
+}
+
+/** Prepares the managed cluster and starts its agent. It does not wait for the hub. */
+export async function startAgent(spoke: Cluster, options: AgentOptions): Promise<Agent> {
+  const refusal = refuseClusterName(options.clusterName);
+  if (refusal) throw new Problem("InvalidFlag", `--cluster-name: ${refusal}`);
+  const namespace = options.namespace ?? agentNamespace;
+  const gates = { ...defaultFeatureGates, ...options.featureGates };
+  await ensure(
+    spoke,
+    [{ ...typeMeta(namespaces), metadata: { name: namespace } }, ...agentKinds.map(crdOf)],
+    (live) => live.kind === namespaces.kind || !isOurCrd(live as CustomResourceDefinition),
+  );
+
+  let registrar: Registrar | undefined;
+  const standing = (): Standing => registrar?.standing ?? { ready: false, message: "starting" };
+  const server = options.listen
+    ? await serve(options.listen, await probeRoutes(spoke, standing), spoke.log)
+    : undefined;
+  spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
+  registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
+    startDuties(spoke, membership, options, gates.AddonManagement),
+  );
+  return {
+    url: server?.url,
+    standing,
+    async stop() {
+      await Promise.all([server?.stop(), registrar.stop()]);
+    },
+  };
+}
+
+function startDuties(
+  spoke: Cluster,
+  membership: Membership,
+  options: AgentOptions,
+  managesAddOns: boolean,
+): () => Promise<void> {
+  const { clusterName, evictionGrace } = options;
+  const { hub, agentId } = membership;
+  const chosen = { ...workAgentControllers, ...upgradeAgentControllers, ...(managesAddOns && addOnAgentControllers) };
+  const running: { stop(): Promise<void> }[] = Object.entries(chosen).map(([name, create]) => {
+    const controller = create({ spoke, hub, clusterName, agentId, evictionGrace });
+    controller.start().catch((error: unknown) => spoke.log.error({ controller: name, err: error }, "could not start"));
+    return controller;
+  });
+  if (managesAddOns) running.push(new AddOnCertificates(spoke, membership, clusterName));
+  return async () => {
+    await Promise.all(running.map((controller) => controller.stop()));
+  };
+}

@@ -1,0 +1,60 @@
+import { messageOf } from "../api/problem.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { Metrics } from "../kube/metrics.ts";
+import type { Route } from "./http-server.ts";
+import { version } from "./version.ts";
+
+export interface Readiness {
+  readonly ready: boolean;
+  readonly message: string;
+}
+
+const plainText = "text/plain; charset=utf-8";
+const answerWithin = 3000;
+const believedFor = 1000;
+
+/** `/healthz`, `/readyz` and `/metrics`. It also turns the cluster's metrics on. */
+export async function probeRoutes(cluster: Cluster, readiness: () => Readiness): Promise<Map<string, Route>> {
+  const { metrics } = cluster;
+  await metrics.enable();
+  measureProcess(metrics);
+  const findOutage = outageFinder(cluster);
+  const readyz: Route = async (_request, response) => {
+    const outage = await findOutage();
+    const { ready, message } = outage ? { ready: false, message: outage } : readiness();
+    response.writeHead(ready ? 200 : 503, { "Content-Type": plainText }).end(`${message}\n`);
+  };
+  const scrape: Route = async (_request, response) => {
+    const text = await metrics.text();
+    response.writeHead(200, { "Content-Type": `${plainText}; version=0.0.4` }).end(text);
+  };
+  // Liveness does not depend on the API server: a restart would mend nothing, and would lose the cache.
+  const healthz: Route = (_request, response) => void response.end("ok\n");
+  return new Map(Object.entries({ "/healthz": healthz, "/readyz": readyz, "/metrics": scrape }));
+}
+
+/** Says why the API server does not answer us, if it does not. However often it is asked, it sends one request a second. */
+function outageFinder({ client }: Cluster): () => Promise<string | undefined> {
+  let last: { outage: Promise<string | undefined>; until: number } | undefined;
+  return () => {
+    if (last && performance.now() < last.until) return last.outage;
+    const signal = AbortSignal.timeout(answerWithin);
+    const outage = client.connection.json({ method: "GET", path: "/api", signal }).then(
+      () => undefined,
+      (error: unknown) =>
+        signal.aborted ? `the API server has not answered within ${answerWithin / 1000} s` : messageOf(error),
+    );
+    last = { outage, until: performance.now() + believedFor };
+    return outage;
+  };
+}
+
+/** The few of Prometheus' customary process metrics that cost nothing between scrapes. */
+function measureProcess(metrics: Metrics): void {
+  const gauge = (name: string, help: string, read: () => number): void =>
+    void metrics.gauge({ name, help, labels: [] }, () => [[{}, read()]]);
+  gauge("process_resident_memory_bytes", "Resident memory.", () => process.memoryUsage.rss());
+  gauge("process_start_time_seconds", "When the process started.", () => Math.round(performance.timeOrigin / 1000));
+  gauge("nodejs_heap_size_used_bytes", "The JavaScript heap in use.", () => process.memoryUsage().heapUsed);
+  metrics.gauge({ name: "fleetsync_build_info", help: "Always 1.", labels: ["version"] }, () => [[{ version }, 1]]);
+}
