@@ -1,4 +1,5 @@
 import { CronTime } from "cron";
+import { parseDuration } from "../api/duration.ts";
 import { annotations } from "../api/keys.ts";
 import { messageOf, Problem } from "../api/problem.ts";
 
@@ -20,7 +21,6 @@ const rates = new Map([
 ]);
 /** An index is a larger download than a list of refs. */
 const mediumRates = { Git: 3 * minute, HelmRepo: 15 * minute };
-const units: Record<string, number> = { s: 1000, m: minute, h: 60 * minute };
 
 export function isOff(stated: Record<string, string> | undefined): boolean {
   return stated?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";
@@ -42,12 +42,10 @@ function every(milliseconds: number): Schedule {
 }
 
 function parseSchedule(text: string): Schedule {
-  const interval = text.replace(/^@every\s+/, "");
-  if (/^(\d{1,6}[smh])+$/.test(interval)) {
-    const parts = [...interval.matchAll(/(\d+)([smh])/g)];
-    const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (units[unit as string] as number), 0);
-    if (total === 0) throw invalid(text, "the shortest interval is 1s");
-    return every(total);
+  const interval = parseDuration(text.replace(/^@every\s+/, ""));
+  if (interval !== undefined) {
+    if (interval < 1000) throw invalid(text, "the shortest interval is 1s");
+    return every(interval);
   }
 
   const [, zone = "UTC", expression = ""] = /^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)$/s.exec(text) ?? [];

@@ -62,17 +62,14 @@ export function httpsUrl(text: string): string {
   return text;
 }
 
-const seconds: Record<string, number> = { s: 1, m: 60, h: 3600 };
-
+/** Gives milliseconds. A bare number is seconds. */
 export function timeoutOption(): Option {
   return new Option("--timeout <duration>", "how long to wait, such as 90s or 1m30s")
     .default(300_000, "5m")
     .argParser((text) => {
-      const spelled = /^\d+$/.test(text) ? `${text}s` : text;
-      const parts = /^(\d{1,6}[smh])+$/.test(spelled) ? [...spelled.matchAll(/(\d+)(.)/g)] : [];
-      const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (seconds[unit] ?? 0), 0);
-      if (total === 0) throw new InvalidArgumentError("Give a duration above zero, such as 90s or 5m.");
-      return total * 1000;
+      const timeout = parseDuration(/^\d+$/.test(text) ? `${text}s` : text);
+      if (!timeout) throw new InvalidArgumentError("Give a duration above zero, such as 90s or 5m.");
+      return timeout;
     });
 }
 

@@ -14,6 +14,8 @@ test.each([
   [rate("Off"), "Git", undefined],
   [{ ...rate("off"), ...schedule("15s") }, "Git", 15],
   [schedule("1h30m"), "Git", 5400],
+  [schedule("1d"), "Git", 86_400],
+  [schedule("@every 1.5h"), "Git", 5400],
   [schedule("@every 2m"), "HelmRepo", 120],
 ])("%j on a %s Channel waits %s seconds", (stated, type, seconds) => {
   expect(scheduleOf(stated, type).next(7000)).toBe(seconds && 7000 + seconds * 1000);

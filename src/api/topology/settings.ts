@@ -1,26 +1,13 @@
 import { z } from "zod";
+import { goDurationPattern, goDurationSeconds } from "../duration.ts";
 import { anyObject, stringMap } from "../schema.ts";
 
 /** What a class sets for a control plane or a worker, and a Cluster may replace. Read in both versions' spellings. */
 
-const secondsIn: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
-
 const duration = z
   .string()
-  .regex(/^(0|(\d+(\.\d+)?(ms|[smh]))+)$/, "expected a duration such as 300s or 5m")
-  .transform((text) =>
-    [...text.matchAll(/([\d.]+)(ms|[smh])/g)].reduce(
-      (sum, [, amount, unit = ""]) => sum + Number(amount) * (secondsIn[unit] ?? 0),
-      0,
-    ),
-  );
-
-/** As Go writes a duration, so that what we declare equals what Cluster API stores. */
-export function formatDuration(seconds: number | undefined): string | undefined {
-  if (seconds === undefined) return undefined;
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  return `${hours ? `${hours}h` : ""}${hours || minutes ? `${minutes}m` : ""}${seconds % 60}s`;
-}
+  .regex(goDurationPattern, "expected a duration such as 300s or 5m")
+  .transform(goDurationSeconds);
 
 const seconds = z.int().min(0);
 const countOrShare = z.union([z.int(), z.string()]);

@@ -1,7 +1,8 @@
+import { formatGoDuration } from "../../../api/duration.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import type { Dialect } from "../../../api/topology/cluster.ts";
 import { clusterApiGroup, ownedBy, topologyLabels } from "../../../api/topology/keys.ts";
-import { formatDuration, type HealthCheck, type Settings } from "../../../api/topology/settings.ts";
+import type { HealthCheck, Settings } from "../../../api/topology/settings.ts";
 import { compact } from "./records.ts";
 import type { Stamp } from "./stamp.ts";
 
@@ -21,9 +22,9 @@ export function timeoutFields({ drainSeconds, detachSeconds, deletionSeconds }: 
     return { deletion };
   }
   return {
-    nodeDrainTimeout: formatDuration(drainSeconds),
-    nodeVolumeDetachTimeout: formatDuration(detachSeconds),
-    nodeDeletionTimeout: formatDuration(deletionSeconds),
+    nodeDrainTimeout: formatGoDuration(drainSeconds),
+    nodeVolumeDetachTimeout: formatGoDuration(detachSeconds),
+    nodeDeletionTimeout: formatGoDuration(deletionSeconds),
   };
 }
 
@@ -75,11 +76,11 @@ function healthCheckFields(check: HealthCheck, dialect: Dialect, namespace: stri
     unhealthyConditions: nodeConditions?.map(({ type, status, timeoutSeconds }) => ({
       type,
       status,
-      timeout: formatDuration(timeoutSeconds),
+      timeout: formatGoDuration(timeoutSeconds),
     })),
     maxUnhealthy: maxUnhealthy ?? "100%",
     unhealthyRange,
-    nodeStartupTimeout: formatDuration(startupSeconds),
+    nodeStartupTimeout: formatGoDuration(startupSeconds),
     remediationTemplate: check.remediationTemplate && { apiVersion, kind, name, namespace },
   };
 }
