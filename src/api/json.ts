@@ -15,3 +15,8 @@ export function toJson(value: unknown, indent?: number): string {
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(toJson(value)).digest("hex").slice(0, 20);
 }
+
+/** A copy without undefined members, as the API server would store it. */
+export function asStored<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value));
+}

@@ -1,83 +1,113 @@
 import { fullName, type KubeObject, type ResourceOf } from "../api/object.ts";
 import type { Selection } from "./client.ts";
-import type { Cancel } from "./clock.ts";
+import type { Backoff, Cancel } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { unlessAborted } from "./concurrency.ts";
 import { hasStatus } from "./errors.ts";
-import type { Informer } from "./informer.ts";
+import type { Informer, Listener } from "./informer.ts";
 import { type Reconcile, WorkQueue } from "./work-queue.ts";
 
-/** The keys that a change concerns. */
+/** Maps a watch event to the keys to reconcile. It is not called before the loop starts. */
 export type KeysOf<T> = (before: T | undefined, after: T | undefined, key: string) => Iterable<string>;
 
 export interface WatchOptions extends Selection {
   /** The loop starts without waiting for this collection. */
   optional?: boolean;
+  /** When the loop starts, each object already in the cache is passed to `keysOf` as if it had just been created. */
+  replay?: boolean;
+  /** Where to watch, if not on the loop's own cluster. */
+  cluster?: Cluster;
 }
 
-const concurrency = 4;
-const afterConflict = 1000;
+export interface LoopOptions {
+  /** How many keys are reconciled at once. Default: 4. */
+  readonly concurrency?: number;
+  /** The delays between retries of a key that throws. */
+  readonly backoff?: Backoff;
+  /** Milliseconds before a 409 is retried quietly, or "backoff" to treat it as any other failure. Default: 1000. */
+  readonly conflictRetry?: number | "backoff";
+}
 
-/** A work queue fed by shared watches. It runs nothing until all of them are listed: unreadable is never empty. */
+/** A work queue fed by shared watches. Nothing runs until they are listed, so a failed list never looks empty. */
 export class ControlLoop {
   readonly #cluster: Cluster;
   readonly #queue: WorkQueue;
   readonly #required: Array<{ listed(): Promise<boolean> }> = [];
-  readonly #subjects: Array<() => KubeObject[]> = [];
-  readonly #cleanUps: Cancel[] = [];
+  readonly #onStart: Array<() => void> = [];
+  readonly #onStop: Cancel[] = [];
   readonly #stop = new AbortController();
   #isRunning = false;
 
-  constructor(cluster: Cluster, name: string, reconcile: Reconcile) {
+  constructor(cluster: Cluster, name: string, reconcile: Reconcile, options: LoopOptions = {}) {
     const { clock, log, metrics } = cluster;
+    const { concurrency = 4, backoff, conflictRetry = 1000 } = options;
     this.#cluster = cluster;
     this.#queue = new WorkQueue({
       name,
       metrics,
       concurrency,
+      backoff,
       clock,
       log: log.child({ controller: name }),
       reconcile: (key, signal) =>
         reconcile(key, signal).catch((error: unknown) => {
-          // The cache was behind, which is routine. The event that it lacked usually comes before this timer.
-          if (hasStatus(error, 409)) return clock.now() + afterConflict;
+          // A stale cache is routine. The watch event that it lacked usually arrives before this timer fires.
+          if (conflictRetry !== "backoff" && hasStatus(error, 409)) return clock.now() + conflictRetry;
           throw error;
         }),
     });
   }
 
-  /** Watches the objects that the keys name. Each is reconciled at the start, and on every change that `matters`. */
-  subjects<T extends KubeObject>(
+  /** Watches the kind that the keys name. Each object is reconciled at the start, and on every change that `matters`. */
+  watchPrimary<T extends KubeObject>(
     resource: ResourceOf<T>,
     matters: (before: T, after: T) => boolean = () => true,
     selection: Selection = {},
   ): Informer<T> {
     const keysOf: KeysOf<T> = (before, after, key) => (!before || !after || matters(before, after) ? [key] : []);
-    const informer = this.watch(resource, keysOf, selection);
-    this.#subjects.push(() => informer.items());
-    return informer;
+    return this.watch(resource, keysOf, { ...selection, replay: true });
   }
 
   watch<T extends KubeObject>(resource: ResourceOf<T>, keysOf: KeysOf<T>, options: WatchOptions = {}): Informer<T> {
-    const { informer, release } = this.#cluster.watches.open(resource, options);
-    const stopListening = informer.listen((before, after, changed) => {
+    const { informer, release } = (options.cluster ?? this.#cluster).watches.open(resource, options);
+    const enqueue: Listener<T> = (before, after, changed) => {
       if (this.#isRunning) for (const key of keysOf(before, after, changed)) this.#queue.add(key);
-    });
-    this.#cleanUps.push(stopListening, release);
+    };
+    this.#onStop.push(informer.listen(enqueue), release);
     if (!options.optional) this.#required.push(informer);
+    if (options.replay) {
+      this.#onStart.push(() => {
+        for (const object of informer.items()) enqueue(undefined, object, fullName(object.metadata));
+      });
+    }
     return informer;
   }
 
+  /** Ignored unless the loop is running. */
   add(key: string): void {
     if (this.#isRunning) this.#queue.add(key);
   }
 
-  /** Waits for as long as a kind is absent or unreadable. False if stopped first. */
+  /** Adds a key and aborts the signal of its current run, whose input is out of date. */
+  preempt(key: string): void {
+    if (this.#isRunning) this.#queue.preempt(key);
+  }
+
+  /** Registers clean-ups to run once the last reconcile has ended. */
+  onStop(...cleanUps: Cancel[]): void {
+    this.#onStop.push(...cleanUps);
+  }
+
+  /**
+   * Waits for as long as a required kind is absent or unreadable, and returns false if stopped first. A loop that
+   * requires no kind is running as soon as this is called.
+   */
   async start(): Promise<boolean> {
     const listed = Promise.all(this.#required.map((informer) => informer.listed()));
-    const results = await unlessAborted(listed, this.#stop.signal).catch(() => [false]);
+    const results =
+      this.#required.length > 0 ? await unlessAborted(listed, this.#stop.signal).catch(() => [false]) : [];
     this.#isRunning = results.every(Boolean) && !this.#stop.signal.aborted;
-    for (const items of this.#subjects) for (const { metadata } of items()) this.add(fullName(metadata));
+    for (const replay of this.#onStart.splice(0)) replay();
     return this.#isRunning;
   }
 
@@ -85,18 +115,18 @@ export class ControlLoop {
     this.#isRunning = false;
     this.#stop.abort();
     await this.#queue.stop();
-    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
+    for (const cleanUp of this.#onStop.splice(0)) cleanUp();
   }
 }
 
-/** A reconciler that is run by starting and stopping its loop. */
+/** The base class of a controller that has one loop. */
 export abstract class LoopController {
   protected readonly cluster: Cluster;
   protected readonly loop: ControlLoop;
 
-  constructor(cluster: Cluster, name: string) {
+  constructor(cluster: Cluster, name: string, options?: LoopOptions) {
     this.cluster = cluster;
-    this.loop = new ControlLoop(cluster, name, (key, signal) => this.reconcile(key, signal));
+    this.loop = new ControlLoop(cluster, name, (key, signal) => this.reconcile(key, signal), options);
   }
 
   async start(): Promise<void> {

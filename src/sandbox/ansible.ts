@@ -2,7 +2,7 @@ import { type AnsibleJob, ansibleJobs } from "../api/ansible-job.ts";
 import { timestamp } from "../api/conditions.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
-import { type StatusUpdate, updateStatus } from "../kube/status-update.ts";
+import { type StatusUpdate, updateStatus } from "../kube/status.ts";
 import { deletionPolicyOf } from "./fate.ts";
 import { installStandIns } from "./stand-in-kinds.ts";
 
@@ -19,7 +19,7 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
     if (!job || job.status?.isFinished) return;
     await updateStatus(cluster, { resource: ansibleJobs, cache }, job, nextStatus(job, timestamp(cluster.clock.now())));
   });
-  const cache = loop.subjects(ansibleJobs);
+  const cache = loop.watchPrimary(ansibleJobs);
   await loop.start();
   return () => loop.stop();
 }
@@ -38,6 +38,6 @@ function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   return {
     fields: { isFinished, ansibleJobResult: { status: result, url, started: started ?? now, ...ending } },
     // The operator's condition speaks of its own work, so it is no different for a playbook that failed.
-    findings: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
+    conditions: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
   };
 }

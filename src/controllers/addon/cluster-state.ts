@@ -7,7 +7,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { featureLabelChanges } from "./feature-labels.ts";
 
 /** What to say of the add-ons of a cluster that has gone silent. Undefined while its agent can speak for them. */
@@ -28,7 +28,7 @@ export class AddOnClusterStateController extends LoopController {
   constructor(cluster: Cluster) {
     super(cluster, "add-on-cluster-state");
     const visible = (member: ManagedCluster): unknown[] => [member.metadata.labels, silenceOf(member)];
-    this.#clusters = this.loop.subjects(
+    this.#clusters = this.loop.watchPrimary(
       managedClusters,
       (before, after) => !isDeepStrictEqual(visible(before), visible(after)),
     );
@@ -45,7 +45,7 @@ export class AddOnClusterStateController extends LoopController {
     if (silence) {
       const target = { resource: managedClusterAddOns, cache: this.#addOns };
       for (const addOn of this.#addOnsOf(name))
-        await updateStatus(this.cluster, target, addOn, { findings: [silence] });
+        await updateStatus(this.cluster, target, addOn, { conditions: [silence] });
     }
 
     const labels = featureLabelChanges(member.metadata.labels ?? {}, this.#addOnsOf(name));

@@ -40,7 +40,7 @@ export class AddOnInstallController extends LoopController {
     super(cluster, "add-on-install");
     const { loop } = this;
     this.#objects = new ComputedObjects(cluster, pipeline, clusterManagementAddOns.kind, (name) => loop.add(name));
-    this.#definitions = loop.subjects(clusterManagementAddOns);
+    this.#definitions = loop.watchPrimary(clusterManagementAddOns);
     this.#addOns = loop.watch(managedClusterAddOns, (before, after) => {
       const { name } = ((before ?? after) as KubeObject).metadata;
       return !(before && after) && this.#memories.has(name) ? [name] : [];

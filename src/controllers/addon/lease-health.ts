@@ -8,7 +8,7 @@ import { type Lease, leases } from "../../api/registration/builtin.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 
 const leaseGrace = 300_000;
 
@@ -42,7 +42,7 @@ export class AddOnLeaseController extends LoopController {
     // Not on a change of conditions: the hub overwrites them while it thinks this cluster silent, and the two would race.
     const probe = (addOn: ManagedClusterAddOn): string =>
       `${addOn.metadata.uid} ${addOnNamespace(addOn)} ${addOn.status?.healthCheck?.mode}`;
-    this.#addOns = this.loop.subjects(managedClusterAddOns, (before, after) => probe(before) !== probe(after), {
+    this.#addOns = this.loop.watchPrimary(managedClusterAddOns, (before, after) => probe(before) !== probe(after), {
       namespace: sides.clusterName,
     });
   }
@@ -53,8 +53,8 @@ export class AddOnLeaseController extends LoopController {
     const { client, clock } = this.#spoke;
     const { name } = addOn.metadata;
     const lease = await client.get(leases, { namespace: addOnNamespace(addOn), name });
-    const findings = [availability(name, lease, clock.now())];
-    await updateStatus(this.cluster, { resource: managedClusterAddOns, cache: this.#addOns }, addOn, { findings });
+    const conditions = [availability(name, lease, clock.now())];
+    await updateStatus(this.cluster, { resource: managedClusterAddOns, cache: this.#addOns }, addOn, { conditions });
     return this.cluster.clock.now() + this.#interval;
   }
 }

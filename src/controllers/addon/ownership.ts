@@ -26,7 +26,7 @@ export class AddOnOwnershipController extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "add-on-ownership");
-    this.#addOns = this.loop.subjects(managedClusterAddOns);
+    this.#addOns = this.loop.watchPrimary(managedClusterAddOns);
     this.#definitions = this.loop.watch(clusterManagementAddOns, (before, after, name) => {
       if (!after || before?.metadata.uid === after.metadata.uid) return [];
       return this.#addOns.items().flatMap(({ metadata }) => (metadata.name === name ? [fullName(metadata)] : []));

@@ -43,7 +43,7 @@ export class CuratorController extends LoopController {
     this.#options = options;
     this.#holdings = new Holdings(cluster, pipeline, (key) => loop.add(key));
     this.#arrivals = new Arrivals(cluster.watches, (key) => loop.add(key));
-    this.#curators = loop.subjects(clusterCurators);
+    this.#curators = loop.watchPrimary(clusterCurators);
     const neighbours = (before: KubeObject | undefined, after: KubeObject | undefined): string[] =>
       this.#curators
         .items()

@@ -13,7 +13,7 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { requestSelector } from "../../kube/signing-requests.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { type Decision, decideImport, decideWithoutTrust, notImported } from "./decide.ts";
 import { Invitations } from "./invitation.ts";
 import { type Source, Sources } from "./sources.ts";
@@ -52,7 +52,7 @@ export class ImportController extends LoopController {
   constructor(hub: Cluster, pipeline: Pipeline, options: ImportOptions) {
     super(hub, "import");
     this.#options = options;
-    this.#clusters = this.loop.subjects(managedClusters);
+    this.#clusters = this.loop.watchPrimary(managedClusters);
     this.#sources = new Sources(hub, (name) => this.loop.add(name));
     this.#trust = new ImportTrust(hub.client, options.trustedNamespaces);
     this.#invitations = new Invitations(hub, pipeline, (name) => {
@@ -205,6 +205,6 @@ export class ImportController extends LoopController {
   async #report(name: string, finding: ConditionUpdate): Promise<void> {
     const cluster = this.#clusters.get(name);
     const kind = { resource: managedClusters, cache: this.#clusters };
-    if (cluster) await updateStatus(this.cluster, kind, cluster, { findings: [finding] });
+    if (cluster) await updateStatus(this.cluster, kind, cluster, { conditions: [finding] });
   }
 }

@@ -10,7 +10,7 @@ import { boundSets } from "../../api/placement/membership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 
 const bound: ConditionUpdate = { type: "Bound", status: "True", reason: "ClusterSetBound", message: "" };
 const unbound: ConditionUpdate = { type: "Bound", status: "False", reason: "ClusterSetNotFound", message: "" };
@@ -22,7 +22,7 @@ export class BindingController extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "cluster-set-bindings");
-    this.#bindings = this.loop.subjects(managedClusterSetBindings);
+    this.#bindings = this.loop.watchPrimary(managedClusterSetBindings);
     this.#sets = this.loop.watch(managedClusterSets, (before, after, name) => {
       if (before && after) return [];
       return this.#bindings
@@ -34,9 +34,9 @@ export class BindingController extends LoopController {
   protected async reconcile(key: string): Promise<undefined> {
     const binding = this.#bindings.get(key);
     if (!binding) return;
-    const findings = [boundSets([binding], (name) => this.#sets.get(name)).size > 0 ? bound : unbound];
+    const conditions = [boundSets([binding], (name) => this.#sets.get(name)).size > 0 ? bound : unbound];
     await updateStatus(this.cluster, { resource: managedClusterSetBindings, cache: this.#bindings }, binding, {
-      findings,
+      conditions,
     });
   }
 }

@@ -7,7 +7,7 @@ import { type ManagedCluster, managedClusters } from "../../api/registration/man
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { pauseFor } from "./scheduling.ts";
 
 export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
@@ -33,7 +33,7 @@ export class ClusterSetController extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "cluster-sets");
-    this.#sets = this.loop.subjects(managedClusterSets);
+    this.#sets = this.loop.watchPrimary(managedClusterSets);
     this.#clusters = this.loop.watch(managedClusters, (before, after) => {
       if (before && after && isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) return [];
       const holds = (set: ManagedClusterSet, member?: ManagedCluster): string =>
@@ -49,8 +49,8 @@ export class ClusterSetController extends LoopController {
     if (now < (this.#notBefore.get(name) ?? now)) return this.#notBefore.get(name);
     const clusters = this.#clusters.items();
     this.#notBefore.set(name, now + pauseFor(clusters.length));
-    const findings = [emptiness(set, clusters)];
-    await updateStatus(this.cluster, { resource: managedClusterSets, cache: this.#sets }, set, { findings });
+    const conditions = [emptiness(set, clusters)];
+    await updateStatus(this.cluster, { resource: managedClusterSets, cache: this.#sets }, set, { conditions });
     return undefined;
   }
 }

@@ -8,7 +8,7 @@ import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { paginate } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { identityOf, UserRights } from "./rule-access.ts";
@@ -43,7 +43,7 @@ export class PlacementRuleController extends LoopController {
       kind: placementRules.kind,
       label: decisionLabels.placementRule,
     });
-    this.#rules = this.loop.subjects(placementRules);
+    this.#rules = this.loop.watchPrimary(placementRules);
     this.#clusters = this.loop.watch(managedClusters, (before, after) =>
       [...this.#memories].flatMap(([key, { plan }]) =>
         standingInRule(plan, before) === standingInRule(plan, after) ? [] : [key],
@@ -110,10 +110,10 @@ export class PlacementRuleController extends LoopController {
   }
 
   /** The condition appears with the first fault, so a sound rule has the status that OCM gives it. */
-  #report(rule: PlacementRule, picks: string[] | undefined, fault: Problem | undefined): Promise<void> {
-    return updateStatus(this.cluster, { resource: placementRules, cache: this.#rules }, rule, {
+  async #report(rule: PlacementRule, picks: string[] | undefined, fault: Problem | undefined): Promise<void> {
+    await updateStatus(this.cluster, { resource: placementRules, cache: this.#rules }, rule, {
       fields: { decisions: picks?.map((name) => ({ clusterName: name, clusterNamespace: name })) },
-      findings: fault || rule.status?.conditions ? [configuration(fault)] : undefined,
+      conditions: fault || rule.status?.conditions ? [configuration(fault)] : undefined,
     });
   }
 

@@ -19,7 +19,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { clustersIn, type PagedGroups, paginateGroups } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { looksTheSame } from "./scheduler/candidate.ts";
@@ -65,7 +65,7 @@ export class PlacementController extends LoopController {
       kind: placements.kind,
       label: decisionLabels.placement,
     });
-    this.#placements = loop.subjects(placements, (before, after) => {
+    this.#placements = loop.watchPrimary(placements, (before, after) => {
       const key = fullName(after.metadata);
       if (before.metadata.generation !== after.metadata.generation) this.#outdate((other) => other === key);
       return true;
@@ -119,7 +119,7 @@ export class PlacementController extends LoopController {
     const satisfied = result && !obstacle ? result.satisfied : unsatisfied("NotAllDecisionsScheduled", obstacle ?? "");
     await updateStatus(this.cluster, { resource: placements, cache: this.#placements }, placement, {
       fields: refusal ? undefined : result?.status,
-      findings: [configuration(problem, ignoredFields(placement.spec)), satisfied],
+      conditions: [configuration(problem, ignoredFields(placement.spec)), satisfied],
       observedGeneration: placement.metadata.generation,
     });
     return earliest(retryAt, memory.validUntil);

@@ -55,8 +55,8 @@ export class DeliveryController extends LoopController {
     super(hub, "resource-set-delivery");
     this.#kinds = kinds;
     this.#onResult = onResult;
-    this.clusters = this.loop.subjects(kinds.clusters, (before, after) => relevantOf(before) !== relevantOf(after));
-    this.#bindings = this.loop.subjects(kinds.bindings);
+    this.clusters = this.loop.watchPrimary(kinds.clusters, (before, after) => relevantOf(before) !== relevantOf(after));
+    this.#bindings = this.loop.watchPrimary(kinds.bindings);
     this.sets = this.loop.watch(kinds.sets, (before, after, key) => {
       const isSame = before && after && editionOf(before) === editionOf(after) && isActive(before) === isActive(after);
       return isSame ? [] : this.#clustersIn(parseFullName(key).namespace).map(({ metadata }) => fullName(metadata));

@@ -7,7 +7,7 @@ import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { isActive, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
 import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
@@ -29,7 +29,7 @@ export class ResourceSetController extends LoopController {
     super(hub, "resource-set");
     this.#kinds = kinds;
     this.#delivery = new DeliveryController(hub, kinds, (key) => this.loop.add(key));
-    this.#sets = this.loop.subjects(kinds.sets);
+    this.#sets = this.loop.watchPrimary(kinds.sets);
     const keysOf = (key: string, concerns: (set: ResourceSet) => unknown = () => true): string[] => {
       const { namespace } = parseFullName(key);
       const sets = this.#sets.items().filter((set) => set.metadata.namespace === namespace && concerns(set));
@@ -62,7 +62,7 @@ export class ResourceSetController extends LoopController {
     const { generation } = set.metadata;
     // Conditions of v1beta1 have no generation, so writing one would never settle.
     const observedGeneration = sets.version === "v1beta1" ? undefined : generation;
-    const update = found && { fields: { observedGeneration: generation }, findings: [found], observedGeneration };
+    const update = found && { fields: { observedGeneration: generation }, conditions: [found], observedGeneration };
     if (update) await updateStatus(this.cluster, { resource: sets, cache: this.#sets }, set, update);
   }
 

@@ -13,7 +13,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { conditionType, findingOf, notReconciled } from "./condition.ts";
 import { type Decision, decideTopology } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
@@ -144,7 +144,7 @@ export class TopologyController extends LoopController {
     const before = findCondition(valueAt(stated, ["status", "conditions"]) as Condition[] | undefined, conditionType);
     // A v1beta1 condition has no such field, and one that the server drops would be written for ever.
     const observedGeneration = dialectOf(stated) === "v1beta2" ? stated.metadata.generation : undefined;
-    await updateStatus(this.cluster, clusters, stated, { findings: [finding], observedGeneration });
+    await updateStatus(this.cluster, clusters, stated, { conditions: [finding], observedGeneration });
     if (finding.reason === failed && before?.message !== finding.message) {
       this.cluster.events.record(stated, "Warning", failed, finding.message);
     }

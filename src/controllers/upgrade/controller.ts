@@ -41,7 +41,7 @@ export class UpgradeController extends LoopController {
     super(cluster, "upgrade");
     const { loop } = this;
     this.#objects = new ComputedObjects(cluster, pipeline, managedClustersUpgrades.kind, (key) => loop.add(key));
-    this.#upgrades = loop.subjects(managedClustersUpgrades);
+    this.#upgrades = loop.watchPrimary(managedClustersUpgrades);
     this.#store = new RunStore(cluster.client, this.#upgrades);
     // Upgrades that share a cluster report on each other.
     loop.watch(managedClustersUpgrades, () => this.#unfinished());

@@ -64,7 +64,7 @@ export class ProbeSweeper extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "upgrade-probes");
-    this.#probes = this.loop.subjects(manifestWorks, () => false, { ...probes, metadataOnly: true });
+    this.#probes = this.loop.watchPrimary(manifestWorks, () => false, { ...probes, metadataOnly: true });
   }
 
   protected async reconcile(key: string): Promise<number | undefined> {

@@ -6,7 +6,7 @@ import { clusterSecretType, topologyLabels } from "../../api/topology/keys.ts";
 import { referenceAt, refPaths } from "../../controllers/topology/decision/references.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ControlLoop } from "../../kube/control-loop.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import type { Member } from "../member.ts";
 import { clusters, controlPlanes, machineDeployments, machinePools } from "./kinds.ts";
 
@@ -33,7 +33,7 @@ export async function simulateClusterApi(
       if (fields) await updateStatus(cluster, { resource, cache }, object, { fields });
       return undefined;
     });
-    const cache = loop.subjects(resource);
+    const cache = loop.watchPrimary(resource);
     return loop;
   };
   const loops = [

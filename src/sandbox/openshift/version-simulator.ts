@@ -18,7 +18,7 @@ export class VersionSimulator extends LoopController {
 
   constructor(cluster: Cluster, installed: string, stepInterval: number) {
     super(cluster, "simulated-cluster-version");
-    this.#versions = this.loop.subjects(clusterVersions);
+    this.#versions = this.loop.watchPrimary(clusterVersions);
     this.#installed = installed;
     this.#pacer = new Pacer(stepInterval);
   }

@@ -11,7 +11,7 @@ import {
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { deletionPolicyOf } from "../fate.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, manager, simulated } from "./installer.ts";
@@ -54,17 +54,17 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
     if (!releaseImage && !set) {
       const message = `ClusterImageSet ${imageSetRef?.name ?? "(none is named)"} was not found`;
       return this.report(deployment, {
-        findings: [simulated("RequirementsMet", false, "ClusterImageSetNotFound", message)],
+        conditions: [simulated("RequirementsMet", false, "ClusterImageSetNotFound", message)],
       });
     }
-    if (spec.installAttemptsLimit === 0) return this.report(deployment, { findings: stopped });
+    if (spec.installAttemptsLimit === 0) return this.report(deployment, { conditions: stopped });
 
     const version = set && !releaseImage ? versionOfSet(set) : versionOfImage(releaseImage);
     const infraID = `${metadata.name}-${metadata.uid?.slice(0, 5)}`;
     const provision = `${metadata.name}-0-${metadata.uid?.slice(0, 5)}`;
     if (!status.provisionRef) {
       const fields = { provisionRef: { name: provision }, installVersion: version, installStartedTimestamp: now };
-      return this.report(deployment, { fields, findings: provisioning });
+      return this.report(deployment, { fields, conditions: provisioning });
     }
 
     const fate = deletionPolicyOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
@@ -72,8 +72,8 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
     const secretName = `${provision}-admin-kubeconfig`;
     const failure = fate === "failing" ? "The installer failed" : await this.provide(deployment, version, secretName);
     if (failure) {
-      const findings = [simulated("ProvisionFailed", true, "UnknownError", failure), ...stopped];
-      return this.report(deployment, { fields: { installRestarts: spec.installAttemptsLimit ?? 1 }, findings });
+      const conditions = [simulated("ProvisionFailed", true, "UnknownError", failure), ...stopped];
+      return this.report(deployment, { fields: { installRestarts: spec.installAttemptsLimit ?? 1 }, conditions });
     }
     const clusterMetadata = { clusterID: metadata.uid, infraID, adminKubeconfigSecretRef: { name: secretName } };
     const patch = { metadata: { uid: metadata.uid }, spec: { installed: true, clusterMetadata } };
@@ -89,13 +89,13 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
       apiURL: `https://api.${domain}:6443`,
       webConsoleURL: `https://console.apps.${domain}`,
     };
-    const findings = [
+    const conditions = [
       simulated("ProvisionFailed", false, "ProvisionSucceeded"),
       simulated("ProvisionStopped", false, "ProvisionNotStopped"),
       simulated("Provisioned", true, "Provisioned"),
       simulated("Ready", true, "Running"),
     ];
-    return this.report(deployment, { fields, findings });
+    return this.report(deployment, { fields, conditions });
   }
 }
 
@@ -117,7 +117,7 @@ export class SimulatedMachinePools extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "simulated-machinepools");
-    this.#pools = this.loop.subjects(machinePools);
+    this.#pools = this.loop.watchPrimary(machinePools);
     this.#deployments = this.loop.watch(clusterDeployments, (_before, _after, key) =>
       this.#pools.items().flatMap((pool) => (deploymentOf(pool) === key ? fullName(pool.metadata) : [])),
     );

@@ -4,7 +4,7 @@ import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "..
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { deletionPolicyOf, type Fate } from "../fate.ts";
 import { releaseOf } from "../openshift/releases.ts";
 import type { Cloud } from "./cloud.ts";
@@ -58,8 +58,8 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
     const observedGeneration = metadata.generation;
     const desired = { ...releaseOf(version), image };
     const versionStatus = { desired, observedGeneration, availableUpdates: null, history: [entry, ...earlier] };
-    const findings = hostedFindings(version, fate, kubeconfig !== undefined, failure);
-    return this.report(hosted, { fields: { kubeconfig, version: versionStatus }, findings, observedGeneration });
+    const conditions = hostedFindings(version, fate, kubeconfig !== undefined, failure);
+    return this.report(hosted, { fields: { kubeconfig, version: versionStatus }, conditions, observedGeneration });
   }
 }
 
@@ -84,7 +84,7 @@ export class SimulatedNodePools extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "simulated-nodepools");
-    this.#pools = this.loop.subjects(nodePools);
+    this.#pools = this.loop.watchPrimary(nodePools);
     this.#clusters = this.loop.watch(hostedClusters, (_before, _after, key) =>
       this.#pools.items().flatMap((pool) => (clusterOf(pool) === key ? fullName(pool.metadata) : [])),
     );
@@ -117,12 +117,12 @@ export class SimulatedNodePools extends LoopController {
         ? deletionPolicyOf(pool, metadata.name, spec.release?.image)
         : "neverReady";
     const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[fate];
-    const findings = [
+    const conditions = [
       simulated("Ready", fate === "ready", reason),
       simulated("AllMachinesReady", fate === "ready", reason),
       simulated("UpdatingVersion", fate !== "ready" && status.version !== wanted.version, reason),
     ];
-    const update = { fields: fate === "ready" ? wanted : {}, findings, observedGeneration: metadata.generation };
+    const update = { fields: fate === "ready" ? wanted : {}, conditions, observedGeneration: metadata.generation };
     await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, update);
     return undefined;
   }

@@ -1,13 +1,12 @@
-import { isDeepStrictEqual } from "node:util";
 import { secrets } from "../../api/builtin.ts";
-import { type Condition, type ConditionUpdate, toConditions, withConditions } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
-import type { StatusUpdate } from "../../kube/status-update.ts";
+import { type StatusUpdate, updateStatus } from "../../kube/status.ts";
 import { deletionPolicyOf } from "../fate.ts";
 import type { Cloud } from "./cloud.ts";
 
@@ -30,7 +29,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
     this.#cloud = cloud;
     this.#resource = resource;
     this.#finalizer = finalizer;
-    this.cache = this.loop.subjects(resource);
+    this.cache = this.loop.watchPrimary(resource);
   }
 
   /** The time until which the object is left alone, even when it is being deleted. */
@@ -53,21 +52,16 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
       return held === object ? this.advance(object) : undefined;
     }
     const fate = deletionPolicyOf(object);
-    if (fate !== "ready") return this.report(object, { findings: this.destroying(fate === "failing") });
+    if (fate !== "ready") return this.report(object, { conditions: this.destroying(fate === "failing") });
     await this.#destroy(key);
     await setFinalizer(client, this.#resource, object, this.#finalizer, false);
     return undefined;
   }
 
   /** Replaces the status, since a merge patch would drop the null that HyperShift's CRD requires of a rollout under way. */
-  protected async report(object: T, { fields, findings = [], observedGeneration }: StatusUpdate): Promise<undefined> {
-    const { client, clock } = this.cluster;
-    const before = (object.status ?? {}) as { conditions?: Condition[] };
-    const stamped = toConditions(findings, before.conditions, observedGeneration, clock.now());
-    const conditions = withConditions(before.conditions ?? [], stamped);
-    const status: unknown = JSON.parse(JSON.stringify({ ...before, ...fields, conditions }));
-    if (isDeepStrictEqual(status, before)) return;
-    this.cache.assume(await client.replace(this.#resource, { ...object, status }, { subresource: "status", manager }));
+  protected async report(object: T, update: StatusUpdate): Promise<undefined> {
+    const target = { resource: this.#resource, cache: this.cache, manager, replace: true };
+    await updateStatus(this.cluster, target, object, update);
   }
 
   /** Makes the cluster, and the Secret with its kubeconfig. Returns why it could not. */

@@ -3,7 +3,7 @@ import type { ResourceOf } from "../../api/object.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { updateStatus } from "../../kube/status-update.ts";
+import { updateStatus } from "../../kube/status.ts";
 import { PodRunner, type RunningPod } from "./pods.ts";
 import { deployments, isRunLocally, jobs, type Workload } from "./workloads.ts";
 
@@ -36,7 +36,7 @@ abstract class WorkloadRunner extends LoopController {
   constructor(cluster: Cluster, pods: PodRunner, resource: ResourceOf<Workload>) {
     super(cluster, `${resource.plural}-runner`);
     this.#pods = pods;
-    this.#kind = { resource, cache: this.loop.subjects(resource) };
+    this.#kind = { resource, cache: this.loop.watchPrimary(resource) };
   }
 
   override async stop(): Promise<void> {
@@ -67,9 +67,9 @@ abstract class WorkloadRunner extends LoopController {
   protected async report(
     workload: Workload,
     fields: Record<string, unknown>,
-    findings?: ConditionUpdate[],
+    conditions?: ConditionUpdate[],
   ): Promise<undefined> {
-    await updateStatus(this.cluster, this.#kind, workload, { fields, findings });
+    await updateStatus(this.cluster, this.#kind, workload, { fields, conditions });
   }
 }
 
@@ -87,8 +87,8 @@ class JobRunner extends WorkloadRunner {
     const deadline = Date.parse(startTime) + activeDeadlineSeconds * 1000;
     const failed = (job.status?.failed ?? 0) + 1;
     const end = (types: string[], reason: string, message: string, counts: object): Promise<undefined> => {
-      const findings = types.map((type): ConditionUpdate => ({ type, status: "True", reason, message }));
-      return this.report(job, { startTime, active: 0, ...counts }, findings);
+      const conditions = types.map((type): ConditionUpdate => ({ type, status: "True", reason, message }));
+      return this.report(job, { startTime, active: 0, ...counts }, conditions);
     };
     const fail = (reason: string, message: string): Promise<undefined> =>
       end(["FailureTarget", "Failed"], reason, message, { failed });

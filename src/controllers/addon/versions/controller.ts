@@ -22,7 +22,7 @@ export class VersionController<T extends KubeObject> extends LoopController {
     super(cluster, `${resource.plural}-versions`);
     this.#resource = resource;
     this.#translate = translate;
-    this.#objects = this.loop.subjects(resource);
+    this.#objects = this.loop.watchPrimary(resource);
     this.#crds = this.loop.watch(
       customResourceDefinitions,
       () => this.#objects.items().map(({ metadata }) => fullName(metadata)),

@@ -16,7 +16,7 @@ export class OperatorLister extends LoopController {
   constructor(spoke: Cluster) {
     super(spoke, "operator-lister");
     const selection = { namespace: listing.namespace, fieldSelector: `metadata.name=${listing.name}` };
-    this.#requests = this.loop.subjects(configMaps, undefined, selection);
+    this.#requests = this.loop.watchPrimary(configMaps, undefined, selection);
   }
 
   override async stop(): Promise<void> {
