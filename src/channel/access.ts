@@ -2,7 +2,7 @@ import { unescape as percentDecode } from "node:querystring";
 import { Problem } from "../api/problem.ts";
 import { type Address, originOf } from "./address.ts";
 
-/** Who we are to a server. */
+/** What authenticates us to a server. */
 export interface Credentials {
   /** The value of the HTTP header. */
   readonly authorization?: string;
@@ -20,7 +20,7 @@ export interface Access {
   /** In OpenSSH's known_hosts format. */
   readonly knownHosts?: string;
   /** Where the user keeps known hosts, for messages. */
-  readonly knownHostsPlace?: string;
+  readonly knownHostsLocation?: string;
 }
 
 export type Values = Readonly<Record<string, string | undefined>>;
@@ -70,10 +70,10 @@ export function authorizationIn({ username, password }: URL): string | undefined
   return username || password ? basic(percentDecode(username), percentDecode(password)) : undefined;
 }
 
-/** The access to use for `target`, which the content at `home` has named. Credentials stay with their origin. */
-export function accessFor(target: Address, home: Address, access: Access): Access {
-  if (home.type === "local" || originOf(target) !== originOf(home)) return { ...access, credentials: {} };
-  const inUrl = home.type === "http" ? authorizationIn(home.url) : undefined;
+/** The access to use for `target`, which the content at `source` has named. Credentials stay with their origin. */
+export function accessFor(target: Address, source: Address, access: Access): Access {
+  if (source.type === "local" || originOf(target) !== originOf(source)) return { ...access, credentials: {} };
+  const inUrl = source.type === "http" ? authorizationIn(source.url) : undefined;
   const { credentials } = access;
   return { ...access, credentials: { ...credentials, authorization: credentials.authorization ?? inUrl } };
 }

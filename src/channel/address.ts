@@ -61,7 +61,7 @@ export function originOf(address: Address): string | undefined {
 }
 
 /** Where a repository is, whatever the protocol. The port is empty when it is the usual one. */
-export function placeOf(address: Address): { host: string; port: string; path: string } {
+export function locationOf(address: Address): { host: string; port: string; path: string } {
   const path = (address.type === "http" ? percentDecode(address.url.pathname) : address.path)
     .split("/")
     .filter(Boolean)
@@ -74,7 +74,7 @@ export function placeOf(address: Address): { host: string; port: string; path: s
 
 /** Equal for two spellings of one repository. */
 export function repositoryOf(address: Address): string {
-  const { host, port, path } = placeOf(address);
+  const { host, port, path } = locationOf(address);
   return `${host}:${port}/${path}`;
 }
 

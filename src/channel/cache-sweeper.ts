@@ -4,7 +4,7 @@ import { join } from "node:path";
 const minute = 60_000;
 
 export const sweeping = {
-  /** By then every Subscription has claimed what the last run left for it. */
+  /** By then every Subscription has reopened the cache that the last run left. */
   firstAfter: minute,
   every: 10 * minute,
   abandonedAfter: 30 * minute,

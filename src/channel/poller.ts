@@ -12,19 +12,19 @@ export type PollResult = { readonly startedAt: number } & (
 
 export interface Subscriber {
   readonly schedule: Schedule;
-  /** The Channel whose webhook moves this subscriber's view. */
+  /** The Channel whose webhook triggers a poll for this subscriber. */
   readonly webhookOf?: string;
-  /** A poll of this subscriber's has found something else than it last saw. */
+  /** Called when a poll's result differs from the last that this subscriber saw. */
   onChange(): void;
   /** The revisions that it may open again. */
   inUse(): string[];
 }
 
-/** One subscriber's view of a shared source. The view moves only when that subscriber's schedule or `refresh` says so. */
+/** One subscriber's handle on a shared source. Its view is the last poll result given to it, by its schedule or `refresh`. */
 export interface Feed {
-  /** The view, moved forward first if it is older than `since`. */
+  /** The view, updated first if it is older than `since`. */
   refresh(since: number): Promise<PollResult>;
-  /** A look no older than `since`, leaving the view where it is. */
+  /** A check no older than `since`, without updating the view. */
   peek(since: number): Promise<PollResult>;
   open(revision: string): Promise<Snapshot>;
   release(): void;
@@ -60,11 +60,11 @@ export class Poller {
       refresh: async (since) => {
         const view = this.#views.get(subscriber);
         if (view && view.startedAt >= since) return view;
-        const look = await this.#lookSince(since);
-        if (this.#views.has(subscriber)) this.#views.set(subscriber, look);
-        return look;
+        const result = await this.#resultSince(since);
+        if (this.#views.has(subscriber)) this.#views.set(subscriber, result);
+        return result;
       },
-      peek: (since) => this.#lookSince(since),
+      peek: (since) => this.#resultSince(since),
       open: (revision) => this.source.open(revision, () => new Set(this.subscribers.flatMap((each) => each.inUse()))),
       release: () => {
         if (!this.#views.delete(subscriber)) return;
@@ -74,12 +74,12 @@ export class Poller {
     };
   }
 
-  /** Checks now, and moves the views of the chosen subscribers. A burst of calls costs two checks at most. */
+  /** Checks now, and updates the views of the chosen subscribers. A burst of calls costs two checks at most. */
   async poll(isChosen: (subscriber: Subscriber) => boolean): Promise<void> {
-    this.#publish(await this.#lookSince(performance.now()), isChosen);
+    this.#publish(await this.#resultSince(performance.now()), isChosen);
   }
 
-  async #lookSince(since: number): Promise<PollResult> {
+  async #resultSince(since: number): Promise<PollResult> {
     while (!this.#latest || this.#latest.startedAt < since) {
       this.#checking ??= this.#check();
       await this.#checking;
@@ -97,12 +97,13 @@ export class Poller {
     this.#publish(this.#latest, ({ schedule }) => schedule.eager);
   }
 
-  #publish(look: PollResult, isChosen: (subscriber: Subscriber) => boolean): void {
+  #publish(result: PollResult, isChosen: (subscriber: Subscriber) => boolean): void {
     for (const [subscriber, view] of this.#views) {
-      if (!view || view.startedAt >= look.startedAt || !isChosen(subscriber)) continue;
-      this.#views.set(subscriber, look);
-      const isNews = view.catalog?.digest !== look.catalog?.digest || view.problem?.message !== look.problem?.message;
-      if (isNews) subscriber.onChange();
+      if (!view || view.startedAt >= result.startedAt || !isChosen(subscriber)) continue;
+      this.#views.set(subscriber, result);
+      const hasChanged =
+        view.catalog?.digest !== result.catalog?.digest || view.problem?.message !== result.problem?.message;
+      if (hasChanged) subscriber.onChange();
     }
   }
 

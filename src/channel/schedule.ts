@@ -6,7 +6,7 @@ import { messageOf, Problem } from "../api/problem.ts";
 export interface Schedule {
   /** Subscriptions with equal keys share their polls. */
   readonly key: string;
-  /** True for a plain interval, which wants news as soon as anyone has it. A cron time is an appointment. */
+  /** True for an interval, which also takes the results of other subscribers' polls. A cron schedule waits for its time. */
   readonly eager: boolean;
   /** When to poll next; undefined for never. */
   next(now: number): number | undefined;
@@ -22,19 +22,19 @@ const rates = new Map([
 /** An index is a larger download than a list of refs. */
 const mediumRates = { Git: 3 * minute, HelmRepo: 15 * minute };
 
-export function isOff(stated: Record<string, string> | undefined): boolean {
-  return stated?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";
+export function isOff(given: Record<string, string> | undefined): boolean {
+  return given?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";
 }
 
 /** Reads a Channel's annotations. `schedule` beats `reconcile-rate`, and an unknown rate is medium, as in OCM. */
 export function scheduleOf(
-  stated: Record<string, string> | undefined,
+  given: Record<string, string> | undefined,
   type: keyof typeof mediumRates = "Git",
 ): Schedule {
-  const explicit = stated?.[annotations.schedule]?.trim();
+  const explicit = given?.[annotations.schedule]?.trim();
   if (explicit) return parseSchedule(explicit);
-  if (isOff(stated)) return never;
-  return every(rates.get(stated?.[annotations.reconcileRate]?.trim().toLowerCase() ?? "") ?? mediumRates[type]);
+  if (isOff(given)) return never;
+  return every(rates.get(given?.[annotations.reconcileRate]?.trim().toLowerCase() ?? "") ?? mediumRates[type]);
 }
 
 function every(milliseconds: number): Schedule {

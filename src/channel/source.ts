@@ -25,7 +25,7 @@ export interface Selector {
   readonly charts?: ChartFilter;
 }
 
-/** What a source offered at one moment. */
+/** The refs or chart versions that a source had at one moment. */
 export interface Catalog {
   /** Equal for two catalogs that offer the same. */
   readonly digest: string;
@@ -44,7 +44,7 @@ export type InUse = () => ReadonlySet<string>;
 
 /** Somewhere that files come from. Failures are thrown as Problems. */
 export interface Source {
-  /** A cheap look at what is on offer, with no content fetched. */
+  /** Lists the refs or chart versions, and fetches no content. */
   check(): Promise<Catalog>;
   open(revision: string, inUse: InUse): Promise<Snapshot>;
   /** Present on a source that can tell when it changes. */

@@ -40,10 +40,11 @@ export class Sources {
     return poller.subscribe(subscriber);
   }
 
-  /** Checks a Channel's source now, for the subscribers that heed its webhook. */
+  /** Checks a Channel's source now, for the subscribers that use its webhook. */
   notify(channel: string): void {
-    const heeds = (subscriber: Subscriber): boolean => subscriber.webhookOf === channel;
-    for (const poller of this.#pollers.values()) if (poller.subscribers.some(heeds)) void poller.poll(heeds);
+    const usesWebhook = (subscriber: Subscriber): boolean => subscriber.webhookOf === channel;
+    for (const poller of this.#pollers.values())
+      if (poller.subscribers.some(usesWebhook)) void poller.poll(usesWebhook);
   }
 
   /** Closes every source and keeps the caches, from which the next start can work even if Git is down. */
@@ -58,12 +59,12 @@ export class Sources {
     return new Poller(
       connect((fetch) => metrics.time(sourceFetches, { type }, fetch)),
       clock,
-      () => this.#retire(key),
+      () => this.#closeUnused(key),
       (check) => metrics.time(sourceChecks, { type }, check),
     );
   }
 
-  #retire(key: string): void {
+  #closeUnused(key: string): void {
     if (this.#stopping) return;
     const source = this.#pollers.get(key)?.source;
     this.#pollers.delete(key);

@@ -10,7 +10,7 @@ export function userAccess(): Access {
   return {
     credentials: { sshAgent: process.env.SSH_AUTH_SOCK || undefined, sshKeys: keys.map((key) => ({ key })) },
     knownHosts: `${own("known_hosts")}\n${readIfThere("/etc/ssh/ssh_known_hosts")}`,
-    knownHostsPlace: "~/.ssh/known_hosts",
+    knownHostsLocation: "~/.ssh/known_hosts",
   };
 }
 

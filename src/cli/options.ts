@@ -48,10 +48,10 @@ export function durationOfAtLeast(least = "0s"): (text: string) => number {
   };
 }
 
-export function wholeNumberUpTo(most: number): (text: string) => number {
+export function wholeNumberUpTo(max: number): (text: string) => number {
   return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) > most)
-      throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`);
+    if (!/^\d+$/.test(text) || Number(text) > max)
+      throw new InvalidArgumentError(`Give a whole number from 0 to ${max}.`);
     return Number(text);
   };
 }

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 
-/** Text from a cluster or a repository must not be able to steer the terminal. */
+/** Text from a cluster or a repository must not be able to send escape sequences to the terminal. */
 export function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
 }
@@ -70,7 +70,7 @@ export function interrupted(): Promise<void> {
   });
 }
 
-/** Asks a yes-or-no question. Off a terminal there is no one to ask, and running the command was the answer. */
+/** Asks a yes-or-no question. Without a terminal there is no one to ask, so the answer is yes. */
 export async function confirm(question: string): Promise<boolean> {
   if (!process.stdin.isTTY) return true;
   const terminal = createInterface(process.stdin, process.stderr);

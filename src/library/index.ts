@@ -12,7 +12,6 @@ export type { Placement } from "../api/placement/placement.ts";
 export type { PlacementDecision } from "../api/placement/placement-decision.ts";
 export type { PlacementRule } from "../api/placement/placement-rule.ts";
 export type { AddOnPlacementScore } from "../api/placement/placement-score.ts";
-export { Problem } from "../api/problem.ts";
 export type { ClusterClaim } from "../api/registration/cluster-claim.ts";
 export type { ManagedCluster } from "../api/registration/managed-cluster.ts";
 export type { Subscription } from "../api/subscription.ts";
@@ -31,4 +30,5 @@ export {
   type PlannedChange,
 } from "../subscription/plan/plan.ts";
 export { type PlanOptions, plan } from "./plan.ts";
+export { Problem } from "./problem.ts";
 export { RenderError, type Rendered, type RenderOptions, render } from "./render.ts";

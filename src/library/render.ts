@@ -11,6 +11,7 @@ import type { FileTree } from "../manifest/tree.ts";
 import { offlineEnvironment } from "../subscription/render/environment.ts";
 import { Renderer } from "../subscription/render/renderer.ts";
 import type { Rendering } from "../subscription/render/rendering.ts";
+import { Problem as PublicProblem } from "./problem.ts";
 
 export interface RenderOptions {
   /** The branch, tag or commit to read. The default is a folder's working files, or the remote's HEAD. */
@@ -30,7 +31,7 @@ export interface Rendered {
 }
 
 /** Thrown instead of returning part of the objects, which a caller could take for all of them. */
-export class RenderError extends Problem {
+export class RenderError extends PublicProblem {
   readonly errors: readonly Remark[];
   readonly warnings: readonly Remark[];
   readonly skipped: readonly Remark[];

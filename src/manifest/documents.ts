@@ -107,15 +107,15 @@ const remedies: Partial<Record<YAMLError["code"], string>> = {
   TAG_RESOLVE_FAILED: "quote a value that starts with !",
 };
 
-/** The parser's own words for these quote the file. */
-const quotelessCauses: Partial<Record<YAMLError["code"], string>> = {
+/** The parser's messages for these codes quote the file, which may hold a secret. */
+const causesWithoutQuotes: Partial<Record<YAMLError["code"], string>> = {
   BAD_DQ_ESCAPE: "Invalid escape sequence",
   TAG_RESOLVE_FAILED: "Invalid tag",
   BAD_DIRECTIVE: "Invalid directive",
 };
 
-/** What pasting and merging leave behind. The parser's words for these point away from the cause. */
-const leftovers: [RegExp, string][] = [
+/** What pasting and merging leave behind. The parser's messages for these are misleading. */
+const pasteArtifacts: [RegExp, string][] = [
   [/^\s*```/, "this is a Markdown code fence; remove it"],
   [/^(<{7}|={7}|>{7})/, "this marks a merge conflict; resolve it"],
   [/^ *\u00a0|[:-]\u00a0/, "this line has a non-breaking space; type a plain one"],
@@ -123,9 +123,9 @@ const leftovers: [RegExp, string][] = [
 ];
 
 function explain({ code, message }: YAMLError, lineText: string): string {
-  const leftover = leftovers.find(([pattern]) => pattern.test(lineText));
-  if (leftover) return `invalid YAML: ${leftover[1]}`;
+  const artifact = pasteArtifacts.find(([pattern]) => pattern.test(lineText));
+  if (artifact) return `invalid YAML: ${artifact[1]}`;
   // What follows a colon in the parser's messages is a piece of the file.
-  const cause = quotelessCauses[code] ?? message.split(": ")[0];
+  const cause = causesWithoutQuotes[code] ?? message.split(": ")[0];
   return `invalid YAML: ${cause}; ${remedies[code] ?? "correct this line or the one before it"}`;
 }

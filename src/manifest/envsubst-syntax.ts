@@ -12,7 +12,7 @@ export interface Expansion {
   readonly line: number;
 }
 
-const deepest = 20;
+const maxDepth = 20;
 const opening = /\$\{(?:[ \t]*([\p{L}\p{N}_]+)[ \t]*(?=\})|(#?)([\p{L}\p{N}_]+))/uy;
 const operatorPattern = /:[-=+?]|=|:|\^\^?|,,?|##?|%%?|\/[/#%]?/y;
 const literalHint = "write $${ for a literal ${";
@@ -76,7 +76,7 @@ class Scanner {
 
   #expansion(depth: number): Expansion {
     const line = this.#line;
-    if (depth > deepest) throw new SyntaxProblem(`variables are nested more than ${deepest} deep`, line);
+    if (depth > maxDepth) throw new SyntaxProblem(`variables are nested more than ${maxDepth} deep`, line);
     const [, plain, hash, named] = this.#match(opening) ?? [];
     const name = plain ?? named;
     if (!name) throw new SyntaxProblem(`\${ must be followed by a variable's name; ${literalHint}`, line);

@@ -6,9 +6,9 @@ import { SyntaxProblem } from "./manifest.ts";
 /** A variable's value. Empty counts as set. */
 export type Lookup = (name: string) => string | undefined;
 
-const longestGlob = 256;
+const maxGlobLength = 256;
 /** Characters read, and read again for each character of a glob. */
-const mostWork = 4 * limits.fileBytes;
+const maxWork = 4 * limits.fileBytes;
 
 /** Text with `${NAME}` in it, substituted as clusterctl does. Its methods throw a SyntaxProblem, which quotes no value. */
 export class VariableText {
@@ -56,11 +56,11 @@ export class VariableText {
     const value = lookup(name) ?? "";
     const [first = "", second] = operands.map((pieces) => this.#join(pieces, lookup));
     const isTrim = /^[#%]/.test(operator);
-    if (isTrim && first.length > longestGlob) {
-      throw new SyntaxProblem(`the pattern for ${name} is longer than ${longestGlob} characters`, line);
+    if (isTrim && first.length > maxGlobLength) {
+      throw new SyntaxProblem(`the pattern for ${name} is longer than ${maxGlobLength} characters`, line);
     }
     this.#work += value.length * (isTrim ? 4 + first.length : 1) + first.length + (second?.length ?? 0);
-    if (this.#work > mostWork) throw new SyntaxProblem("substituting takes too much work; split the template", line);
+    if (this.#work > maxWork) throw new SyntaxProblem("substituting takes too much work; split the template", line);
     if (isTrim) return trimByGlob(value, operator, first);
     if (operator.startsWith("/")) return replace(value, first, second ?? "", expansion);
     if (operator === ":") return substring(value, first, second, expansion);
@@ -91,18 +91,18 @@ function substring(value: string, offset: string, length: string | undefined, { 
   return rest.subarray(0, length === undefined ? undefined : Number(length)).toString();
 }
 
-function replace(value: string, old: string, fresh: string, expansion: Expansion): string {
+function replace(value: string, old: string, replacement: string, expansion: Expansion): string {
   switch (expansion.operator) {
     case "/#":
-      return value.startsWith(old) ? fresh + value.slice(old.length) : value;
+      return value.startsWith(old) ? replacement + value.slice(old.length) : value;
     case "/%":
-      return value.endsWith(old) ? value.slice(0, value.length - old.length) + fresh : value;
+      return value.endsWith(old) ? value.slice(0, value.length - old.length) + replacement : value;
     case "//": {
       const parts = old === "" ? [value] : value.split(old);
-      checkSize((parts.length - 1) * fresh.length, expansion);
-      return parts.join(fresh);
+      checkSize((parts.length - 1) * replacement.length, expansion);
+      return parts.join(replacement);
     }
     default:
-      return old === "" ? value : value.replace(old, () => fresh);
+      return old === "" ? value : value.replace(old, () => replacement);
   }
 }

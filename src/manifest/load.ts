@@ -21,7 +21,7 @@ export function loadManifests(bytes: Uint8Array, file: string): Loaded {
   return finish(loadInSteps(bytes, file));
 }
 
-/** The same for a controller: `pace` is awaited between documents, so that a large file starves no lease. */
+/** The same for a controller: `pace` is awaited between documents, so that a large file cannot delay a lease renewal. */
 export async function loadPaced(
   bytes: Uint8Array,
   file: string,

@@ -18,7 +18,7 @@ export function toYaml(value: unknown): string {
 }
 
 function needsQuotes(text: string): boolean {
-  // The two disagree about the indent of a block that starts with white space.
+  // kubectl and the yaml package disagree about the indent of a block that starts with white space.
   return text === "<<" || resolvePlain(text) !== text || /^\s/.test(text) || text.search(unprintable) >= 0;
 }
 

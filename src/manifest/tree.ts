@@ -21,7 +21,7 @@ export interface Located {
 
 export type Resolution = Located | { readonly failure: "missing" | "outside" | "loop" | "submodule" };
 
-const mostLinks = 40;
+const maxSymlinks = 40;
 
 export function childPath(folder: string, name: string): string {
   return folder ? `${folder}/${name}` : name;
@@ -29,28 +29,28 @@ export function childPath(folder: string, name: string): string {
 
 /** Finds a path, following symlinks as long as they stay inside the tree. */
 export async function resolvePath(tree: FileTree, path: string): Promise<Resolution> {
-  const trail: TreeEntry[] = [];
-  const ahead = path.split("/");
+  const ancestors: TreeEntry[] = [];
+  const remaining = path.split("/");
   let links = 0;
-  for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+  for (let name = remaining.shift(); name !== undefined; name = remaining.shift()) {
     if (name === "" || name === ".") continue;
     if (name === "..") {
-      if (!trail.pop()) return { failure: "outside" };
+      if (!ancestors.pop()) return { failure: "outside" };
       continue;
     }
-    const folder = trail.at(-1) ?? tree.root;
+    const folder = ancestors.at(-1) ?? tree.root;
     if (folder.type === "submodule") return { failure: "submodule" };
     const entry = folder.type === "folder" && (await tree.list(folder)).find((child) => child.name === name);
     if (!entry) return { failure: "missing" };
     if (entry.type !== "symlink") {
-      trail.push(entry);
+      ancestors.push(entry);
       continue;
     }
-    if (++links > mostLinks) return { failure: "loop" };
+    if (++links > maxSymlinks) return { failure: "loop" };
     const target = await tree.read(entry, 4096);
     const text = target && Buffer.from(target).toString();
     if (!text || text.startsWith("/")) return { failure: "outside" };
-    ahead.unshift(...text.split("/"));
+    remaining.unshift(...text.split("/"));
   }
-  return { path: trail.map(({ name }) => name).join("/"), entry: trail.at(-1) ?? tree.root };
+  return { path: ancestors.map(({ name }) => name).join("/"), entry: ancestors.at(-1) ?? tree.root };
 }

@@ -58,7 +58,7 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
     : undefined;
   spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
   registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
-    startDuties(spoke, membership, options, gates.AddonManagement),
+    startControllers(spoke, membership, options, gates.AddonManagement),
   );
   return {
     url: server?.url,
@@ -69,7 +69,7 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
   };
 }
 
-function startDuties(
+function startControllers(
   spoke: Cluster,
   membership: Membership,
   options: AgentOptions,

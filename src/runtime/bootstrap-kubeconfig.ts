@@ -7,7 +7,7 @@ import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
 
-/** The hub of `access`, at `address` if agents reach it elsewhere than we do. */
+/** The hub's API server as agents reach it: at `address` if that is given, and otherwise as in our kubeconfig. */
 export function endpointForAgents(access: ClusterAccess, address?: string): Endpoint {
   const own = endpointOf(access);
   const server = address ?? own.server;
@@ -22,6 +22,7 @@ export function endpointForAgents(access: ClusterAccess, address?: string): Endp
   return { name: "hub", server, caData: own.caData, proxyUrl: undefined, tlsServerName };
 }
 
+/** A kubeconfig with a short-lived token, with which an agent can ask to join. */
 export async function bootstrapKubeconfig(
   hub: Cluster,
   endpoint: Endpoint,

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { errorCode, messageOf, Problem } from "../api/problem.ts";
 import type { Logger } from "../kube/log.ts";
 
-export type Route = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
+export type RouteHandler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
 
 export interface HttpServer {
   readonly url: string;
@@ -12,7 +12,11 @@ export interface HttpServer {
 }
 
 /** Serves exact paths at `HOST:PORT`. Without a host it is loopback. */
-export async function serve(listen: string, routes: ReadonlyMap<string, Route>, log: Logger): Promise<HttpServer> {
+export async function serve(
+  listen: string,
+  routes: ReadonlyMap<string, RouteHandler>,
+  log: Logger,
+): Promise<HttpServer> {
   const [, host, port] = /^(?:\[?(.*?)\]?:)?(\d{1,5})$/.exec(listen) ?? [];
   if (port === undefined || Number(port) > 65535)
     throw new Problem("InvalidFlag", "--listen must be HOST:PORT, such as 127.0.0.1:8080");

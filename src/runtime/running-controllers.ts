@@ -43,13 +43,13 @@ export class RunningControllers {
     if (this.#starting.size === 0) return { ready: true, message: "ok" };
     const ours = new Set(installedKinds.map(crdName));
     const unlisted = this.#cluster.watches.unlisted();
-    const obstacles = unlisted.flatMap(({ resource, error }) => {
+    const blockers = unlisted.flatMap(({ resource, error }) => {
       if (!hasStatus(error, 404)) return error ? [messageOf(error)] : [`listing ${resource.plural}`];
       return ours.has(crdName(resource)) ? [`no CRD ${crdName(resource)} (run: fleetsync install)`] : [];
     });
     const names = [...this.#starting].join(", ");
-    if (unlisted.length > 0 && obstacles.length === 0) return { ready: true, message: `ok; ${names}: no CRDs yet` };
-    return { ready: false, message: `starting ${names}: ${firstFew([...new Set(obstacles)]) || "loading"}` };
+    if (unlisted.length > 0 && blockers.length === 0) return { ready: true, message: `ok; ${names}: no CRDs yet` };
+    return { ready: false, message: `starting ${names}: ${firstFew([...new Set(blockers)]) || "loading"}` };
   }
 
   async stop(): Promise<void> {

@@ -13,11 +13,11 @@ import type { Controller, HubWiring } from "./wiring.ts";
 export function createSubscriptionController({ cluster, pipeline, options, webhooks }: HubWiring): Controller {
   const { shard } = options;
   const sources = new Sources(cluster, {
-    // Apart from the other shards' on this machine, since a source that is let go takes its cache along.
+    // Each shard has its own folder, since closing an unused source deletes its cache.
     cacheDir: join(options.cacheDir ?? join(cacheHome(), "sources"), shard ? `shard-${shard}` : ""),
     localRoots: options.localRoot ?? [],
   });
-  const isWatched = matcher(options.watchNamespace ?? ["*"]);
+  const isWatched = globMatcher(options.watchNamespace ?? ["*"]);
   const serves = (subscription: Subscription): boolean =>
     isWatched(subscription.metadata.namespace ?? "") && shardOf(subscription) === shard;
   const controller = new SubscriptionController(cluster, pipeline, sources, {
@@ -45,13 +45,13 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
     },
     async stop() {
       for (const cleanUp of cleanUps) cleanUp?.();
-      // Sources first: a Subscription that lets go of a running source also discards its cache.
+      // Sources first: a Subscription that releases a running source also discards its cache.
       await Promise.all([sources.stop(), controller.stop(), sweeper?.stop()]);
     },
   };
 }
 
-function matcher(patterns: readonly string[]): (name: string) => boolean {
+function globMatcher(patterns: readonly string[]): (name: string) => boolean {
   const expression = new RegExp(
     `^(${patterns.map((pattern) => pattern.replace(/[^\w*-]/g, "\\$&").replaceAll("*", ".*")).join("|")})$`,
   );

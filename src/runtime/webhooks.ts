@@ -2,7 +2,7 @@ import { WebhookReceiver } from "../channel/webhook/receiver.ts";
 import { WebhookRelay } from "../channel/webhook/relay.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type { Route } from "./http-server.ts";
+import type { RouteHandler } from "./http-server.ts";
 
 /** Tells this process of accepted deliveries, whichever replica received them. It runs on a standby too. */
 export class HubWebhooks {
@@ -10,8 +10,8 @@ export class HubWebhooks {
   readonly #receiver: WebhookReceiver | undefined;
   readonly #relay: WebhookRelay | undefined;
 
-  /** Without `routes` it receives none itself, and without `relayNamespace` it has no other replicas. */
-  constructor(cluster: Cluster, routes: Map<string, Route> | undefined, relayNamespace: string | undefined) {
+  /** Without `routes` this process serves no webhook. Without `relayNamespace` it has no other replicas to tell. */
+  constructor(cluster: Cluster, routes: Map<string, RouteHandler> | undefined, relayNamespace: string | undefined) {
     const announce = (channel: string): void => {
       for (const listener of this.#listeners) listener(channel);
     };

@@ -56,7 +56,7 @@ export interface AgentWiring {
 
 export type AgentControllers = Record<string, (wiring: AgentWiring) => Controller>;
 
-/** A process pays only for the code of the controllers that it runs. */
+/** Imports controllers when they start, so that a process loads only the code of those that it runs. */
 export function loadedOnStart(load: () => Promise<Controller[]>): Controller {
   let loading: Promise<Controller[]> | undefined;
   return {

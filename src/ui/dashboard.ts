@@ -6,13 +6,14 @@ import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { destinationOf } from "../subscription/settings.ts";
-import { Feed, mostViewers } from "./feed.ts";
+import { EventStream, maxViewers } from "./event-stream.ts";
 import type { Details } from "./model.ts";
-import { answer, type Listening, servePage } from "./server.ts";
+import { answer, type DashboardServer, servePage } from "./server.ts";
 import { detailsOf } from "./views/details.ts";
+import type { ReportCache } from "./views/fleet.ts";
 import { suggestWith } from "./views/remedies.ts";
 import { snapshotOf } from "./views/snapshot.ts";
-import { withCopies } from "./views/subscriptions.ts";
+import { withStatusCopies } from "./views/subscriptions.ts";
 
 export interface DashboardOptions {
   /** The default is any free one. */
@@ -22,16 +23,21 @@ export interface DashboardOptions {
   /** The file that suggested commands must name to reach this cluster. */
   readonly kubeconfig?: string;
   /** Milliseconds between two checks that the API server answers. */
-  readonly pulse?: number;
+  readonly probeInterval?: number;
 }
 
-export async function startDashboard(cluster: Cluster, options: DashboardOptions = {}): Promise<Listening> {
-  const { port = 0, namespace, kubeconfig, pulse = 5000 } = options;
+export async function startDashboard(cluster: Cluster, options: DashboardOptions = {}): Promise<DashboardServer> {
+  const { port = 0, namespace, kubeconfig, probeInterval = 5000 } = options;
   const suggest = suggestWith({ kubeconfig, context: cluster.access.context });
-  const feed = new Feed(cluster, { namespace, pulse, describe: (observed) => snapshotOf(observed, suggest) });
+  const parsedReports: ReportCache = new WeakMap();
+  const events = new EventStream(cluster, {
+    namespace,
+    probeInterval,
+    describe: (observed) => snapshotOf(observed, suggest, parsedReports),
+  });
   const server = await servePage(port, {
     "/events": (response) =>
-      feed.isFull ? answer(response, 503, `${mostViewers} pages are open already`) : feed.add(response),
+      events.isFull ? answer(response, 503, `${maxViewers} pages are open already`) : events.add(response),
     "/details": async (response, query) => {
       const key = query.get("subscription") ?? "";
       const target = parseFullName(key);
@@ -44,7 +50,7 @@ export async function startDashboard(cluster: Cluster, options: DashboardOptions
   return {
     url: server.url,
     stop() {
-      feed.stop();
+      events.stop();
       return server.stop();
     },
   };
@@ -61,5 +67,5 @@ async function readDetails(client: KubeClient, target: Named): Promise<Details |
     client.get(subscriptionStatuses, target).catch(note),
     destinationOf(stored) === "fleet" ? client.get(subscriptionReports, target).catch(note) : undefined,
   ]);
-  return { ...detailsOf(withCopies(stored, listed), listed, report), objectsError };
+  return { ...detailsOf(withStatusCopies(stored, listed), listed, report), objectsError };
 }

@@ -12,12 +12,14 @@ export interface Remedy {
   readonly command: string;
 }
 
-export interface Concern {
+export interface Alert {
   readonly id: string;
-  /** `moving` needs no one. */
+  /** `moving` is work in progress, which needs no action. */
   readonly urgency: "failing" | "decision" | "notice" | "moving";
   readonly kind: "Subscription" | "Cluster" | "Curation" | "Upgrade";
   readonly subject: string;
+  /** `subject` counts several objects, and names none. */
+  readonly isAboutSeveral?: boolean;
   readonly title: string;
   readonly message: string;
   readonly since?: string;
@@ -25,20 +27,20 @@ export interface Concern {
   readonly remedies: readonly Remedy[];
 }
 
-export interface Step extends State {
+export interface StepView extends State {
   readonly name: string;
   readonly message?: string;
   readonly since?: string;
 }
 
-/** Clusters on which a Subscription stands alike. */
-export interface Standing extends State {
+/** Clusters on which a Subscription has the same revision, sync state and health. */
+export interface ClusterGroupView extends State {
   readonly sync: string;
   readonly health: string;
   readonly revision?: string;
   readonly stage?: string;
   readonly message?: string;
-  /** Positions in `Fleet.clusters`. */
+  /** Positions in `FleetView.clusters`. */
   readonly clusters: readonly number[];
 }
 
@@ -49,7 +51,7 @@ export interface SubscriptionView extends State {
   readonly attemptedRevision?: string;
   readonly objects?: number;
   readonly updated?: string;
-  readonly standings: readonly Standing[];
+  readonly clusterGroups: readonly ClusterGroupView[];
   /** Changes whenever its details may have. */
   readonly version: string;
 }
@@ -58,12 +60,14 @@ export interface ClusterView extends State {
   readonly name: string;
   /** The cluster that holds the Subscriptions. */
   readonly isHub?: boolean;
+  /** Named by a report, but not among the ManagedClusters that the user can list. */
+  readonly isUnlisted?: boolean;
   readonly set?: string;
   readonly version?: string;
   readonly message?: string;
 }
 
-export interface Fleet {
+export interface FleetView {
   readonly clusters: readonly ClusterView[];
   readonly subscriptions: readonly SubscriptionView[];
 }
@@ -76,8 +80,12 @@ export interface ObjectView extends State {
 
 /** Asked for one Subscription at a time, since its lists are long. */
 export interface Details {
-  readonly conditions: readonly Step[];
-  readonly rollout?: State & { readonly revision: string; readonly message?: string; readonly stages: readonly Step[] };
+  readonly conditions: readonly StepView[];
+  readonly rollout?: State & {
+    readonly revision: string;
+    readonly message?: string;
+    readonly stages: readonly StepView[];
+  };
   readonly held?: { readonly revision: string; readonly count: number; readonly objects: readonly string[] };
   readonly history: readonly { readonly revision: string; readonly since: string }[];
   readonly notices: readonly string[];
@@ -102,31 +110,31 @@ export interface Operation extends State {
   readonly title: string;
   readonly message: string;
   readonly since?: string;
-  readonly steps: readonly Step[];
-  readonly clusters: readonly (Step & { readonly stage: string })[];
+  readonly steps: readonly StepView[];
+  readonly clusters: readonly (StepView & { readonly stage: string })[];
   readonly remedies: readonly Remedy[];
 }
 
 /** A kind that cannot be read, so that the page must not show it as empty. */
-export interface Gap {
+export interface UnreadableKind {
   readonly kind: string;
   readonly why: "absent" | "forbidden" | "failed";
 }
 
-export interface Origin {
+export interface ConnectionInfo {
   readonly context: string;
   readonly namespace?: string;
   readonly isLoading: boolean;
   /** Present while the API server does not answer. */
   readonly outage?: string;
-  readonly gaps: readonly Gap[];
+  readonly unreadableKinds: readonly UnreadableKind[];
 }
 
 /** The first event of a stream has every section, and each later one those that changed. */
-export interface Snapshot {
-  readonly origin: Origin;
-  readonly concerns: readonly Concern[];
-  readonly fleet: Fleet;
+export interface DashboardSnapshot {
+  readonly origin: ConnectionInfo;
+  readonly alerts: readonly Alert[];
+  readonly fleet: FleetView;
   readonly imageSets: readonly ImageSetView[];
   readonly operations: readonly Operation[];
 }

@@ -13,8 +13,8 @@ import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { requestSelector } from "../kube/signing-requests.ts";
-import type { Origin } from "./model.ts";
-import { Source } from "./source.ts";
+import type { ConnectionInfo } from "./model.ts";
+import { WatchedKind } from "./watched-kind.ts";
 
 interface Kinds {
   subscriptions: Subscription;
@@ -30,22 +30,22 @@ interface Kinds {
 /** Of `statuses` and `reports` there is only the metadata. */
 export type Observed = { readonly [Name in keyof Kinds]: readonly Kinds[Name][] };
 
-const patience = 10_000;
+const probeTimeout = 10_000;
 
 /** Watches all that the dashboard shows, and whether the API server still answers. */
 export class Observer {
   readonly #cluster: Cluster;
   readonly #namespace: string | undefined;
-  readonly #sources: { readonly [Name in keyof Kinds]: Source<Kinds[Name]> };
+  readonly #kinds: { readonly [Name in keyof Kinds]: WatchedKind<Kinds[Name]> };
   readonly #stop = new AbortController();
   #outage: string | undefined;
 
-  constructor(cluster: Cluster, namespace: string | undefined, pulse: number, onChange: () => void) {
+  constructor(cluster: Cluster, namespace: string | undefined, probeInterval: number, onChange: () => void) {
     this.#cluster = cluster;
     this.#namespace = namespace;
-    const watch = <T extends KubeObject>(resource: ResourceOf<T>, selection: Selection = {}): Source<T> =>
-      new Source(cluster, resource, { namespace, ...selection }, onChange);
-    this.#sources = {
+    const watch = <T extends KubeObject>(resource: ResourceOf<T>, selection: Selection = {}): WatchedKind<T> =>
+      new WatchedKind(cluster, resource, { namespace, ...selection }, onChange);
+    this.#kinds = {
       subscriptions: watch(subscriptions),
       statuses: watch(subscriptionStatuses, { metadataOnly: true }),
       reports: watch(subscriptionReports, { metadataOnly: true }),
@@ -55,23 +55,23 @@ export class Observer {
       curators: watch(clusterCurators),
       upgrades: watch(managedClustersUpgrades),
     };
-    void this.#takePulse(pulse, onChange);
+    void this.#probePeriodically(probeInterval, onChange);
   }
 
-  get origin(): Origin {
+  get origin(): ConnectionInfo {
     const { context, cluster } = this.#cluster.access;
-    const sources = Object.values(this.#sources);
+    const kinds = Object.values(this.#kinds);
     return {
       context: context ?? cluster.name,
       namespace: this.#namespace,
-      isLoading: sources.some(({ isLoading }) => isLoading),
+      isLoading: kinds.some(({ isLoading }) => isLoading),
       outage: this.#outage,
-      gaps: sources.flatMap(({ gap }) => gap ?? []),
+      unreadableKinds: kinds.flatMap(({ unreadable }) => unreadable ?? []),
     };
   }
 
   get observed(): Observed {
-    const { subscriptions, statuses, reports, clusters, requests, imageSets, curators, upgrades } = this.#sources;
+    const { subscriptions, statuses, reports, clusters, requests, imageSets, curators, upgrades } = this.#kinds;
     return {
       subscriptions: subscriptions.items(),
       statuses: statuses.items(),
@@ -86,31 +86,31 @@ export class Observer {
 
   stop(): void {
     this.#stop.abort();
-    for (const source of Object.values(this.#sources)) source.stop();
+    for (const kind of Object.values(this.#kinds)) kind.stop();
   }
 
   /** A watch on a dead connection looks like a quiet cluster for minutes, so the server is asked. */
-  async #takePulse(interval: number, onChange: () => void): Promise<void> {
+  async #probePeriodically(interval: number, onChange: () => void): Promise<void> {
     const { signal } = this.#stop;
     for (; !signal.aborted; await sleep(this.#cluster.clock, interval, signal)) {
       const outage = await this.#probe();
       if (signal.aborted) return;
       const hasRecovered = this.#outage && !outage;
-      for (const source of Object.values(this.#sources)) if (hasRecovered || source.isLost) source.restart();
+      for (const kind of Object.values(this.#kinds)) if (hasRecovered || kind.isLost) kind.restart();
       if (outage !== this.#outage) onChange();
       this.#outage = outage;
     }
   }
 
   async #probe(): Promise<string | undefined> {
-    const signal = AbortSignal.timeout(patience);
+    const signal = AbortSignal.timeout(probeTimeout);
     try {
       await this.#cluster.client.connection.json({ method: "GET", path: "/version", signal });
       return undefined;
     } catch (error) {
       if (hasStatus(error, 403, 404)) return undefined;
       if (hasStatus(error, 401)) return "the API server refused the kubeconfig's credentials; log in again";
-      return signal.aborted ? `the API server gave no answer within ${patience / 1000} s` : messageOf(error);
+      return signal.aborted ? `the API server gave no answer within ${probeTimeout / 1000} s` : messageOf(error);
     }
   }
 }

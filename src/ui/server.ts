@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { errorCode, messageOf, Problem } from "../api/problem.ts";
 
-export type Route = (response: ServerResponse, query: URLSearchParams) => void | Promise<void>;
+export type PageHandler = (response: ServerResponse, query: URLSearchParams) => void | Promise<void>;
 
-export interface Listening {
+export interface DashboardServer {
   readonly url: string;
   stop(): Promise<void>;
 }
@@ -44,7 +44,7 @@ export function answer(response: ServerResponse, status: number, body: string, t
 }
 
 /** Serves the page and these routes on loopback, to this machine's browsers alone. Port 0 is any free one. */
-export async function servePage(port: number, dataRoutes: Record<string, Route>): Promise<Listening> {
+export async function servePage(port: number, dataRoutes: Record<string, PageHandler>): Promise<DashboardServer> {
   const routes = new Map(Object.entries(dataRoutes));
   for (const [path, file, type] of files)
     routes.set(path, async (response) => answer(response, 200, await readFile(new URL(file, builtPage), "utf8"), type));

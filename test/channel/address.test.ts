@@ -4,7 +4,7 @@ import { addressIn, describeAddress, parseAddress, repositoryOf } from "../../sr
 import { parseGitmodules, submoduleAddress } from "../../src/channel/git/gitmodules.ts";
 import { routeOf } from "../../src/channel/route.ts";
 import { channel } from "../support/manifests.ts";
-import { basic } from "./support/bench.ts";
+import { basic } from "./support/fixtures.ts";
 
 describe("addresses", () => {
   test.each([

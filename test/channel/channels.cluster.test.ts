@@ -6,8 +6,8 @@ import { gitEnvironment } from "../../src/sandbox/repository.ts";
 import { eventually } from "../support/eventually.ts";
 import { channel, configMap, configMapFiles, ocm, subscription, yaml } from "../support/manifests.ts";
 import { App, useWorld } from "../support/world.ts";
-import { basic } from "./support/bench.ts";
-import { chartShelf, requiring, serve } from "./support/servers.ts";
+import { basic } from "./support/fixtures.ts";
+import { chartRepositoryFiles, requiring, serve } from "./support/servers.ts";
 
 const world = useWorld(({ folder }) => ({ listen: "127.0.0.1:0", localRoot: [`${folder}/repos`] }));
 const secret = (name, stringData, namespace) => ({
@@ -185,7 +185,7 @@ test("a secondary Channel stands in for a primary that is down, but never takes 
 });
 
 test("a HelmRepo Channel's chart is installed, upgraded within its range, and kept when nothing matches", async () => {
-  const shelf = chartShelf();
+  const shelf = chartRepositoryFiles();
   const template = yaml(configMap("web", { version: "{{ .Chart.Version }}", colour: "{{ .Values.colour }}" }));
   const publish = (name, version) =>
     shelf.publish(

@@ -7,17 +7,17 @@ import { Sources } from "../../src/channel/sources.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { Metrics } from "../../src/kube/metrics.ts";
 import { eventually } from "../support/eventually.ts";
-import { lower, manualClock, useBench } from "./support/bench.ts";
+import { lower, manualClock, useFixtures } from "./support/fixtures.ts";
 import { serve } from "./support/servers.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 const every = (text) => scheduleOf({ "fleetsync.io/schedule": text });
 
 function start() {
   const clock = manualClock(Date.now());
   const sources = new Sources(
     { clock, log: createLogger("silent"), metrics: new Metrics() },
-    { cacheDir: bench.cacheDir, localRoots: [] },
+    { cacheDir: fixtures.cacheDir, localRoots: [] },
   );
   onTestFinished(() => sources.stop());
   /** Reads whenever there is news, as a Subscription does. */
@@ -27,7 +27,7 @@ function start() {
       if (catalog) await follower.feed.open(catalog.resolve({}));
       follower.seen.push(catalog?.resolve({}) ?? problem.message);
     };
-    const route = await bench.route(url);
+    const route = await fixtures.route(url);
     const feed = sources.subscribe(route, { schedule, webhookOf, inUse: () => [], onChange: read });
     const follower = { feed, route, seen: [] };
     await read();
@@ -36,10 +36,10 @@ function start() {
   return { clock, sources, follow };
 }
 
-test("a poll is one ref check however many follow, and fetches only when a ref has moved", async () => {
+test("a poll is one ref check however many subscribe, and fetches only when a ref has moved", async () => {
   const { clock, follow } = start();
-  const repository = await bench.repository({ a: "1" });
-  const counts = () => ["refs", "fetch"].map((type) => bench.git.seen(repository.name, type).length);
+  const repository = await fixtures.repository({ a: "1" });
+  const counts = () => ["refs", "fetch"].map((type) => fixtures.git.seen(repository.name, type).length);
   const followers = await Promise.all(Array.from({ length: 20 }, () => follow(repository.url, every("10s"))));
   expect(counts()).toEqual([1, 1]);
 
@@ -55,9 +55,9 @@ test("a poll is one ref check however many follow, and fetches only when a ref h
   expect(counts()).toEqual([3, 2]);
 });
 
-test("others' polls move neither a follower that is off nor one that waits for a cron time", async () => {
+test("other subscribers' polls update neither one whose polling is off nor one on a cron schedule", async () => {
   const { clock, follow } = start();
-  const repository = await bench.repository({ a: "1" });
+  const repository = await fixtures.repository({ a: "1" });
   const [eager, off, yearly] = await Promise.all(
     [every("1s"), never, every("@yearly")].map((schedule) => follow(repository.url, schedule)),
   );
@@ -71,9 +71,9 @@ test("others' polls move neither a follower that is off nor one that waits for a
   expect(off.seen).toEqual([repository.first]);
 });
 
-test("a webhook moves only those who heed that Channel", async () => {
+test("a webhook updates only the subscribers of that Channel", async () => {
   const { sources, follow } = start();
-  const repository = await bench.repository({ a: "1" });
+  const repository = await fixtures.repository({ a: "1" });
   const [heeding, other] = await Promise.all(["n/a", "n/b"].map((name) => follow(repository.url, never, name)));
   const commit = await repository.commit({ a: "2" });
   sources.notify("n/a");
@@ -86,27 +86,27 @@ test("a hung server holds up no other Channel, and times out", async () => {
   const hung = await serve(() => {});
   let hasEnded = false;
   void follow(`${hung.url}/a`, never).then(() => (hasEnded = true));
-  const repository = await bench.repository({ a: "1" });
+  const repository = await fixtures.repository({ a: "1" });
   expect((await follow(repository.url, never)).seen).toEqual([repository.first]);
   expect([hung.requests.length, hasEnded]).toEqual([1, false]);
 
-  lower(networkLimits, { silenceMilliseconds: 100 });
+  lower(networkLimits, { idleMilliseconds: 100 });
   expect((await follow(`${hung.url}/b`, never)).seen).toEqual([`cannot read ${hung.url}/b: no answer within 0.1 s`]);
 });
 
-test("the cache loses what its last follower leaves and what earlier runs abandoned, and nothing else", async () => {
+test("a source's cache is removed with its last subscriber, as are those abandoned by earlier runs, and no others", async () => {
   const { clock, follow } = start();
   const [kept, left] = await Promise.all(
-    [1, 2].map(async () => follow((await bench.repository({ a: "1" })).url, never)),
+    [1, 2].map(async () => follow((await fixtures.repository({ a: "1" })).url, never)),
   );
   const [abandoned, recent] = ["a".repeat(20), "b".repeat(20)];
-  for (const name of [abandoned, recent, "not-ours"]) mkdirSync(join(bench.cacheDir, name));
-  for (const name of [abandoned, "not-ours", kept.route.key]) utimesSync(join(bench.cacheDir, name), 1, 1);
+  for (const name of [abandoned, recent, "not-ours"]) mkdirSync(join(fixtures.cacheDir, name));
+  for (const name of [abandoned, "not-ours", kept.route.key]) utimesSync(join(fixtures.cacheDir, name), 1, 1);
 
   left.feed.release();
-  await eventually(() => expect(readdirSync(bench.cacheDir)).not.toContain(left.route.key));
+  await eventually(() => expect(readdirSync(fixtures.cacheDir)).not.toContain(left.route.key));
   clock.advance(60_000);
-  await eventually(() => expect(readdirSync(bench.cacheDir)).not.toContain(abandoned));
+  await eventually(() => expect(readdirSync(fixtures.cacheDir)).not.toContain(abandoned));
   clock.advance(3_600_000);
-  await eventually(() => expect(readdirSync(bench.cacheDir).sort()).toEqual([kept.route.key, "not-ours"]));
+  await eventually(() => expect(readdirSync(fixtures.cacheDir).sort()).toEqual([kept.route.key, "not-ours"]));
 });

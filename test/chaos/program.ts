@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { admit, chooseRequest, findApplication } from "../../src/cli/clusters/join-requests.ts";
+import { acceptCluster, chooseRequest, findJoinRequests } from "../../src/cli/clusters/join-requests.ts";
 import { Daemon } from "../../src/sandbox/process.ts";
 import { executable } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
@@ -45,6 +45,6 @@ export class Program {
 }
 
 export async function accept(admin, name) {
-  const application = await findApplication(admin, name, 120_000);
-  await admit(admin, application.cluster, chooseRequest(application));
+  const joinRequests = await findJoinRequests(admin, name, 120_000);
+  await acceptCluster(admin, joinRequests.cluster, chooseRequest(joinRequests));
 }

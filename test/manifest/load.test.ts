@@ -107,7 +107,7 @@ describe("limits", () => {
   });
 });
 
-test("a paced load gives way after each document, and reads the same", async () => {
+test("a paced load yields after each document, and reads the same", async () => {
   const bytes = Buffer.from("---\napiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n".repeat(50));
   let pauses = 0;
   expect(await loadPaced(bytes, "many.yaml", () => void pauses++)).toEqual(loadManifests(bytes, "many.yaml"));

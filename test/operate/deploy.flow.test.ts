@@ -275,7 +275,7 @@ test("on a managed cluster too, a file that moves between shards keeps its objec
   await kubectl(`-n ${system} delete appsub from to --timeout=45s`);
 });
 
-test("doctor finds a sound hub sound, in colour only on a terminal without NO_COLOR", async () => {
+test("doctor passes a healthy hub, in colour only on a terminal without NO_COLOR", async () => {
   const found = await doctor();
   expect(found.filter(({ state }) => state !== "ok")).toMatchObject([
     { check: "Rights", state: "warning", message: expect.stringContaining("lacks the broad grant") },

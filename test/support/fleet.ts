@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { secrets } from "../../src/api/builtin.ts";
 import { agentNamespace } from "../../src/api/registration/keys.ts";
 import { clusterCondition, managedClusters } from "../../src/api/registration/managed-cluster.ts";
-import { admit, chooseRequest, findApplication } from "../../src/cli/clusters/join-requests.ts";
+import { acceptCluster, chooseRequest, findJoinRequests } from "../../src/cli/clusters/join-requests.ts";
 import { endpointOf } from "../../src/controllers/registration/agent/hub-kubeconfig.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
 import { createLogger } from "../../src/kube/log.ts";
@@ -74,8 +74,8 @@ export async function startFleet({ crds, ...hubOptions } = {}) {
       }),
 
     async accept(name) {
-      const application = await findApplication(fleet.admin, name, 45_000);
-      await admit(fleet.admin, application.cluster, chooseRequest(application));
+      const joinRequests = await findJoinRequests(fleet.admin, name, 45_000);
+      await acceptCluster(fleet.admin, joinRequests.cluster, chooseRequest(joinRequests));
     },
 
     /**

@@ -4,13 +4,13 @@ import { request } from "node:http";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { startDashboard } from "../../src/ui/dashboard.ts";
-import { mostViewers } from "../../src/ui/feed.ts";
+import { maxViewers } from "../../src/ui/event-stream.ts";
 import { refuse, startApiProxy } from "../support/api-proxy.ts";
 import { executable, fleetsync } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { connect, startPlane } from "../support/plane.ts";
 import { lacksChromium, launchChromium } from "./browser.ts";
-import { busyFleet, commit, condition, curator, objectList, report, stage, subscription, upgrade } from "./scenery.ts";
+import { busyFleet, commit, condition, curator, objectList, report, stage, subscription, upgrade } from "./fixtures.ts";
 
 /** No controller runs here: the tests write the statuses. Each test adds to what the earlier ones staged. */
 let plane;
@@ -29,7 +29,7 @@ afterAll(async () => {
 
 async function serve(kubeconfig = plane.kubeconfig, options = {}) {
   const cluster = connect(kubeconfig);
-  const dashboard = await startDashboard(cluster, { pulse: 200, ...options });
+  const dashboard = await startDashboard(cluster, { probeInterval: 200, ...options });
   let stopping;
   const stop = () => {
     stopping ??= dashboard.stop().then(() => cluster.close());
@@ -76,7 +76,7 @@ describe("the server", () => {
     const { url } = await serve(proxy.kubeconfig);
     await ask(url);
     expect(proxy.requests).toEqual([]);
-    const viewers = await Promise.all(Array.from({ length: mostViewers }, () => ask(`${url}events`)));
+    const viewers = await Promise.all(Array.from({ length: maxViewers }, () => ask(`${url}events`)));
     expect((await ask(`${url}events`)).statusCode).toBe(503);
     viewers[0].destroy();
     await eventually(async () => expect((await ask(`${url}events`)).statusCode).toBe(200));
@@ -151,7 +151,7 @@ describe("in Chromium", () => {
     return { page, shows, go: (to) => page.goto(`${url}#/${to}`) };
   }
 
-  test("the first screen says what needs someone, with the command, and follows the cluster", async () => {
+  test("the first screen says what needs attention, with the command, and follows the cluster", async () => {
     const { page, shows } = await open((await serve()).url);
     await shows("h1", "4 things need you");
     await shows(".origin", "apps/checkout/deployment.yaml:23");

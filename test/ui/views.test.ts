@@ -5,7 +5,7 @@ import { annotations, labels } from "../../src/api/keys.ts";
 import { matrixOf } from "../../src/ui/page/screens/matrix.ts";
 import { suggestWith } from "../../src/ui/views/remedies.ts";
 import { snapshotOf } from "../../src/ui/views/snapshot.ts";
-import { busyFleet, cluster, commit, condition, curator, objectList, subscription, upgrade } from "./scenery.ts";
+import { busyFleet, cluster, commit, condition, curator, objectList, subscription, upgrade } from "./fixtures.ts";
 
 function snapshot(pairs, requests = []) {
   const of = (kind) =>
@@ -28,7 +28,7 @@ function snapshot(pairs, requests = []) {
 }
 
 const concernsOf = (...args) =>
-  snapshot(...args).concerns.map(({ urgency, title, remedies }) => [
+  snapshot(...args).alerts.map(({ urgency, title, remedies }) => [
     urgency,
     title,
     ...remedies.map(({ command }) => command),
@@ -80,7 +80,7 @@ test("on OCM's own CRD held deletions come from their copy, and a mangled copy i
   for (const text of ["{", '{"objects":7}']) expect(withCopy(text)).toEqual([]);
 });
 
-test("an outage is one concern, and each applicant another", () => {
+test("an outage is one alert, and each cluster that waits to be accepted is another", () => {
   const request = { metadata: { name: "r", labels: { "open-cluster-management.io/cluster-name": "back" } } };
   const clusters = [
     cluster("a", "Unreachable"),
@@ -95,7 +95,7 @@ test("an outage is one concern, and each applicant another", () => {
   ]);
 });
 
-test("a failed step, and a cluster that fails while its upgrade goes on, need someone", () => {
+test("a failed step, and a cluster that fails while its upgrade goes on, need attention", () => {
   const going = [condition("InProgress", "True", "Going")];
   expect(
     concernsOf([

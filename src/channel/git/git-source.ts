@@ -6,11 +6,11 @@ import type { Address, RemoteAddress } from "../address.ts";
 import { LocalSource } from "../local/local-source.ts";
 import type { Meter } from "../metrics.ts";
 import type { Catalog, InUse, Snapshot, Source } from "../source.ts";
-import { graftSubmodules } from "./graft.ts";
 import { HttpTransport } from "./http-transport.ts";
 import { gitLimits } from "./limits.ts";
 import { RemoteRepository } from "./remote-repository.ts";
 import { SshTransport } from "./ssh-transport.ts";
+import { type ListingCache, withSubmodules } from "./submodule-tree.ts";
 
 export interface GitSourceOptions {
   readonly address: Address;
@@ -32,6 +32,7 @@ export class GitSource implements Source {
   readonly #options: GitSourceOptions;
   readonly #main: Source;
   readonly #submodules = new Map<string, Submodule>();
+  readonly #listings: ListingCache = new WeakMap();
   #isClosed = false;
 
   constructor(options: GitSourceOptions) {
@@ -48,8 +49,11 @@ export class GitSource implements Source {
   async open(revision: string, inUse: InUse): Promise<Snapshot> {
     const snapshot = await this.#main.open(revision, inUse);
     if (this.#submodules.size > 0) await this.#dropSubmodules(new Set([revision, ...inUse()]));
-    const tree = graftSubmodules(snapshot, this.#options.address, (address, commit) =>
-      this.#openSubmodule(revision, address, commit),
+    const tree = withSubmodules(
+      snapshot,
+      this.#options.address,
+      (address, commit) => this.#openSubmodule(revision, address, commit),
+      this.#listings,
     );
     return { ...tree, committedAt: snapshot.committedAt };
   }

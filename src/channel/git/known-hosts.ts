@@ -12,7 +12,7 @@ export class KnownHost {
       const fields = line.trim().split(/\s+/);
       const marker = fields[0]?.startsWith("@") ? fields.shift() : undefined;
       const [names = "#", , key] = fields;
-      if (!key || names.startsWith("#") || !isNamed(this.#name, names)) continue;
+      if (!key || names.startsWith("#") || !matchesHost(this.#name, names)) continue;
       if (marker === "@revoked") this.#revoked.push(Buffer.from(key, "base64"));
       else if (!marker) this.#trusted.push(Buffer.from(key, "base64"));
     }
@@ -24,7 +24,7 @@ export class KnownHost {
   }
 
   /** Why the server's key is not to be trusted. Undefined if it is. `place` says where known hosts are kept. */
-  objection(key: Buffer, place: string): string | undefined {
+  hostKeyError(key: Buffer, place: string): string | undefined {
     const fingerprint = `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
     if (this.#revoked.some((revoked) => revoked.equals(key))) return `its host key ${fingerprint} is revoked`;
     if (this.#trusted.some((trusted) => trusted.equals(key))) return undefined;
@@ -40,18 +40,18 @@ function typeOf(key: Buffer): string {
   return key.length < 4 ? "" : key.toString("latin1", 4, 4 + key.readUInt32BE(0));
 }
 
-function isNamed(name: string, names: string): boolean {
+function matchesHost(name: string, names: string): boolean {
   const [, salt, hash] = /^\|1\|([^|]+)\|([^|]+)$/.exec(names) ?? [];
   if (salt) return createHmac("sha1", Buffer.from(salt, "base64")).update(name).digest("base64") === hash;
   const matching = names
     .toLowerCase()
     .split(",")
-    .filter((pattern) => fits(name, pattern.replace(/^!/, "")));
+    .filter((pattern) => matchesGlob(name, pattern.replace(/^!/, "")));
   return matching.length > 0 && !matching.some((pattern) => pattern.startsWith("!"));
 }
 
 /** Matches `*` and `?` without a regular expression, which a pattern of many stars could keep busy for ever. */
-function fits(name: string, pattern: string): boolean {
+function matchesGlob(name: string, pattern: string): boolean {
   let at = 0;
   let star = -1;
   let resumeAt = 0;

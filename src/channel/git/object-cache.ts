@@ -12,7 +12,7 @@ import { type GitObject, type ObjectType, treeOfCommit } from "./objects.ts";
 import { encodePack, PackFile } from "./pack-file.ts";
 import { PackSet } from "./pack-set.ts";
 
-const mostPacks = 32;
+const maxPacks = 32;
 const slackBytes = 64 * mebibyte;
 const commitsOffered = 8;
 
@@ -22,7 +22,7 @@ export class ObjectCache {
   readonly trees = new CommitTrees((id) => this.read(id));
   #packs = new PackSet();
   /** Commits and trees of which everything is known to be present. */
-  #whole = new Set<string>();
+  #complete = new Set<string>();
   #sequence = 0;
   #isDamaged = false;
 
@@ -30,14 +30,14 @@ export class ObjectCache {
     this.#folder = folder;
   }
 
-  /** Takes in what an earlier run left. Anything that fails its checks is removed, to be fetched again. */
+  /** Indexes the packs that an earlier run left. Anything that fails its checks is removed, to be fetched again. */
   async load(): Promise<void> {
     for (const name of (await readdir(this.#folder).catch(() => [])).sort()) {
       this.#sequence = Math.max(this.#sequence, Number.parseInt(name, 10) || 0);
       const path = join(this.#folder, name);
       const isUsable =
         name.endsWith(".pack") &&
-        (await this.#adopt(path, this.#packs).then(
+        (await this.#indexPack(path, this.#packs).then(
           () => true,
           () => false,
         ));
@@ -59,45 +59,45 @@ export class ObjectCache {
     return this.#packs.has(id) ? this.read(id).type : undefined;
   }
 
-  /** Needs no checking, and so no turn among the writers. */
-  isKnownWhole(commit: string): boolean {
-    return !this.#isDamaged && this.#whole.has(commit);
+  /** Answers from memory, so the caller needs no lock. */
+  isKnownComplete(commit: string): boolean {
+    return !this.#isDamaged && this.#complete.has(commit);
   }
 
   /** A commit counts as cached only when every one of its files is. */
-  async holds(commit: string): Promise<boolean> {
+  async hasCommit(commit: string): Promise<boolean> {
     if (this.#isDamaged) this.close(true);
-    if (this.#whole.has(commit)) return true;
+    if (this.#complete.has(commit)) return true;
     if (this.typeOf(commit) !== "commit") return false;
     const found = new Set<string>();
-    if (!(await this.#reach(commit, found, this.#whole, false))) return false;
-    for (const id of found) this.#whole.add(id);
+    if (!(await this.#collectReachable(commit, found, this.#complete, false))) return false;
+    for (const id of found) this.#complete.add(id);
     return true;
   }
 
   /** Recent commits that a server may leave out of its next pack. */
   async haves(): Promise<string[]> {
-    const whole: string[] = [];
+    const complete: string[] = [];
     for (const commit of this.#packs.commits.slice(-commitsOffered))
-      if (await this.holds(commit)) whole.unshift(commit);
-    return whole;
+      if (await this.hasCommit(commit)) complete.unshift(commit);
+    return complete;
   }
 
   async add(pack: AsyncIterable<Buffer>): Promise<void> {
     const excess = (): Error => overLimit(`the commit's pack is larger than ${inMebibytes(gitLimits.packBytes)}`);
-    await this.#adopt(await this.#store(bounded(pack, gitLimits.packBytes, excess)), this.#packs);
+    await this.#indexPack(await this.#store(bounded(pack, gitLimits.packBytes, excess)), this.#packs);
   }
 
   /** Once the packs have piled up, replaces them with one that holds just the given commits. */
   async trim(keep: ReadonlySet<string>): Promise<void> {
     const [first, ...later] = this.#packs.packs;
     const growth = later.reduce((sum, { size }) => sum + size, 0);
-    if (!first || (later.length < mostPacks && growth < first.size + slackBytes)) return;
+    if (!first || (later.length < maxPacks && growth < first.size + slackBytes)) return;
 
     const ids = new Set<string>();
-    for (const commit of keep) if (await this.holds(commit)) await this.#reach(commit, ids, ids, true);
+    for (const commit of keep) if (await this.hasCommit(commit)) await this.#collectReachable(commit, ids, ids, true);
     const packs = new PackSet();
-    await this.#adopt(await this.#store(encodePack([...ids], (id) => this.read(id))), packs);
+    await this.#indexPack(await this.#store(encodePack([...ids], (id) => this.read(id))), packs);
     this.close(true);
     this.#packs = packs;
   }
@@ -105,12 +105,17 @@ export class ObjectCache {
   close(discard: boolean): void {
     if (discard) for (const { path } of this.#packs.packs) rmSync(path, { force: true });
     this.#packs.close();
-    this.#whole = new Set();
+    this.#complete = new Set();
     this.#isDamaged = false;
   }
 
   /** Adds what a commit reaches to `found`, without entering trees in `known`. False if anything is missing. */
-  async #reach(commit: string, found: Set<string>, known: ReadonlySet<string>, withFiles: boolean): Promise<boolean> {
+  async #collectReachable(
+    commit: string,
+    found: Set<string>,
+    known: ReadonlySet<string>,
+    withFiles: boolean,
+  ): Promise<boolean> {
     const pace = pacer();
     const trees = [treeOfCommit(this.read(commit))];
     found.add(commit);
@@ -141,7 +146,7 @@ export class ObjectCache {
     }
   }
 
-  async #adopt(path: string, packs: PackSet): Promise<void> {
+  async #indexPack(path: string, packs: PackSet): Promise<void> {
     const pack = new PackFile(path);
     try {
       await packs.add(pack);

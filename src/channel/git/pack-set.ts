@@ -58,7 +58,7 @@ export class PackSet {
       if (unpacked > gitLimits.unpackedBytes)
         throw overLimit(`the commit unpacks to more than ${inMebibytes(gitLimits.unpackedBytes)}`);
     };
-    const admit = (offset: number, object: GitObject): void => {
+    const register = (offset: number, object: GitObject): void => {
       charge(object.data.length);
       const id = objectId(object);
       resolved.add(offset);
@@ -78,7 +78,7 @@ export class PackSet {
     for (let left = await pack.verify(); left > 0; left--) {
       const entry = pack.entryAt(offset);
       if (entry.type !== "delta") {
-        admit(offset, entry);
+        register(offset, entry);
       } else {
         charge(entry.data.length);
         const hasBase = typeof entry.base === "string" ? this.has(entry.base) : resolved.has(entry.base);
@@ -87,7 +87,7 @@ export class PackSet {
         if (!hasBase) waiting.set(entry.base, queue);
       }
       for (let next = ready.pop(); next !== undefined; next = ready.pop()) {
-        admit(next, this.#readAt({ pack, offset: next }));
+        register(next, this.#readAt({ pack, offset: next }));
         await pace();
       }
       offset = entry.end;

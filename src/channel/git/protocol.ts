@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { getRemoteInfo2, type HttpClient } from "isomorphic-git";
-import { Problem } from "../../api/problem.ts";
+import { messageOf, Problem } from "../../api/problem.ts";
 import { inMebibytes } from "../../manifest/limits.ts";
-import { bounded, gather } from "../network/limits.ts";
+import { bounded, readAll } from "../network/limits.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { decodePackets, delimiter, encodePackets, flush, serverError } from "./packets.ts";
 import { isObjectId, type Refs } from "./refs.ts";
@@ -34,7 +34,7 @@ export class UploadPackClient {
   /** One request, once the server is known. */
   async listRefs(): Promise<Refs> {
     try {
-      if (this.#server?.version !== 2) this.#server = await this.#greet();
+      if (this.#server?.version !== 2) this.#server = await this.#readAdvertisement();
       return this.#server.refs ?? (await this.#askForRefs());
     } catch (error) {
       this.#server = undefined; // It may have moved, or been replaced.
@@ -47,7 +47,7 @@ export class UploadPackClient {
    * less what the commits in `haves` already hold.
    */
   async *packsFor(commit: string, haves: readonly string[]): AsyncGenerator<AsyncIterable<Buffer>> {
-    this.#server ??= await this.#greet();
+    this.#server ??= await this.#readAdvertisement();
     const server = this.#server;
     if (server.version === 2) return yield this.#pack(fetchRequest(commit, haves));
     const want = server.tips.get(commit) ?? ("allow-reachable-sha1-in-want" in server.capabilities && commit);
@@ -73,15 +73,15 @@ export class UploadPackClient {
     if (!isComplete) throw corrupt("the pack was cut short");
   }
 
-  async #greet(): Promise<Server> {
-    const advertisement = await gather(refList(this.#transport.advertisement()));
+  async #readAdvertisement(): Promise<Server> {
+    const advertisement = await readAll(refList(this.#transport.advertisement()));
     if (advertisement.toString("latin1", advertisement.length - 4) !== "0000")
       throw corrupt("the ref list was cut short");
     if (advertisement.includes("object-format=sha256")) throw new Error("SHA-256 repositories are unsupported");
 
-    const info = await parseGreeting(advertisement);
+    const info = await parseAdvertisement(advertisement);
     const wanted = info.refs?.filter(({ ref }) => refPrefixes.some((prefix) => ref.startsWith(prefix)));
-    const refs = wanted && checked(wanted.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
+    const refs = wanted && validRefs(wanted.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
     const tips = new Map(wanted?.map(({ oid, peeled }) => [peeled ?? oid, oid]));
     return { version: info.protocolVersion, capabilities: info.capabilities, refs, tips };
   }
@@ -98,7 +98,7 @@ export class UploadPackClient {
       pairs.push([ref, attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice(7) ?? oid]);
     }
     if (!isComplete) throw corrupt("the ref list was cut short");
-    return checked(pairs);
+    return validRefs(pairs);
   }
 }
 
@@ -115,8 +115,15 @@ function legacyFetchRequest(
   depth: number | undefined,
   { capabilities }: Server,
 ): Buffer {
-  const wishes = ["multi_ack_detailed", "side-band-64k", "thin-pack", "ofs-delta", "no-progress", "shallow"];
-  const options = wishes.filter((name) => name in capabilities);
+  const wantedCapabilities = [
+    "multi_ack_detailed",
+    "side-band-64k",
+    "thin-pack",
+    "ofs-delta",
+    "no-progress",
+    "shallow",
+  ];
+  const options = wantedCapabilities.filter((name) => name in capabilities);
   const wants = [`want ${first} ${options.join(" ")}`, ...others.map((id) => `want ${id}`)];
   const isShallow = depth !== undefined && "shallow" in capabilities;
   const bounds = isShallow ? [...haves.map((commit) => `shallow ${commit}`), `deepen ${depth}`] : [];
@@ -124,11 +131,16 @@ function legacyFetchRequest(
   return encodePackets([...wants, ...bounds, flush, ...known, "done"]);
 }
 
+/** Git's protocol has no error codes, so a server says only in these words that it lacks the wanted commit. */
+export function isUnknownCommit(error: unknown): boolean {
+  return messageOf(error).includes("not our ref");
+}
+
 export function missingCommit(commit: string): Problem {
   return new Problem("RevisionNotFound", `it has no commit ${commit}; push it, or name another`);
 }
 
-function checked(pairs: [ref: string, oid: string][]): Refs {
+function validRefs(pairs: [ref: string, oid: string][]): Refs {
   if (!pairs.every(([, oid]) => isObjectId(oid))) throw corrupt("the ref list is malformed");
   return new Map(pairs);
 }
@@ -139,7 +151,7 @@ function refList(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
 }
 
 /** isomorphic-git checks no framing, and its errors on bad input mean nothing to a user. */
-async function parseGreeting(advertisement: Buffer): ReturnType<typeof getRemoteInfo2> {
+async function parseAdvertisement(advertisement: Buffer): ReturnType<typeof getRemoteInfo2> {
   for await (const _packet of decodePackets(Readable.from([advertisement])));
   try {
     return await getRemoteInfo2({ http: replaying(advertisement), url: "http://git.invalid/", protocolVersion: 2 });

@@ -1,11 +1,11 @@
 import { rm } from "node:fs/promises";
-import { messageOf, Problem } from "../../api/problem.ts";
+import { Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { type Catalog, cannotRead, type InUse, type Snapshot, type Source } from "../source.ts";
 import { corrupt } from "./limits.ts";
 import { ObjectCache } from "./object-cache.ts";
-import { missingCommit, UploadPackClient } from "./protocol.ts";
+import { isUnknownCommit, missingCommit, UploadPackClient } from "./protocol.ts";
 import { catalogOf } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
 
@@ -16,7 +16,7 @@ export class RemoteRepository implements Source {
   readonly #folder: string;
   readonly #meterFetch: Meter;
   readonly #cache: ObjectCache;
-  readonly #turn = new Semaphore(1);
+  readonly #lock = new Semaphore(1);
   readonly #fetches = new Map<string, Promise<void>>();
   #isLoaded = false;
   #isClosed = false;
@@ -34,10 +34,10 @@ export class RemoteRepository implements Source {
   }
 
   async open(commit: string, inUse: InUse): Promise<Snapshot> {
-    if (!this.#cache.isKnownWhole(commit)) {
+    if (!this.#cache.isKnownComplete(commit)) {
       const fetch =
         this.#fetches.get(commit) ??
-        this.#turn.run(() => this.#fetch(commit, inUse)).finally(() => this.#fetches.delete(commit));
+        this.#lock.run(() => this.#fetch(commit, inUse)).finally(() => this.#fetches.delete(commit));
       this.#fetches.set(commit, fetch);
       await fetch.catch((error: unknown) => this.#fail(error));
     }
@@ -47,7 +47,7 @@ export class RemoteRepository implements Source {
   async close(discard: boolean): Promise<void> {
     this.#isClosed = true;
     this.#transport.close();
-    await this.#turn.run(async () => this.#cache.close(false));
+    await this.#lock.run(async () => this.#cache.close(false));
     if (discard) await rm(this.#folder, { recursive: true, force: true });
   }
 
@@ -55,7 +55,7 @@ export class RemoteRepository implements Source {
     if (this.#isClosed) throw new Error("the Channel is no longer in use");
     if (!this.#isLoaded) await this.#cache.load();
     this.#isLoaded = true;
-    if (await this.#holds(commit)) return;
+    if (await this.#hasCommit(commit)) return;
     await this.#cache.trim(inUse());
     await this.#meterFetch(() => this.#download(commit));
   }
@@ -64,17 +64,17 @@ export class RemoteRepository implements Source {
     try {
       for await (const pack of this.#server.packsFor(commit, await this.#cache.haves())) {
         await this.#cache.add(pack);
-        if (await this.#holds(commit)) return;
+        if (await this.#hasCommit(commit)) return;
       }
     } catch (error) {
-      if (!messageOf(error).includes("not our ref")) throw error;
+      if (!isUnknownCommit(error)) throw error;
       throw missingCommit(commit);
     }
     throw corrupt("the server left out part of the commit");
   }
 
-  async #holds(commit: string): Promise<boolean> {
-    if (await this.#cache.holds(commit)) return true;
+  async #hasCommit(commit: string): Promise<boolean> {
+    if (await this.#cache.hasCommit(commit)) return true;
     const type = this.#cache.typeOf(commit) ?? "commit";
     if (type === "commit") return false;
     throw new Problem("RevisionNotFound", `${commit} is the id of a ${type}; give that of a commit`);

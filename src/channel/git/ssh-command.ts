@@ -3,7 +3,7 @@ import ssh2, { type AnyAuthMethod, type ClientChannel, type ServerHostKeyAlgorit
 import { Problem } from "../../api/problem.ts";
 import type { Access } from "../access.ts";
 import type { SshAddress } from "../address.ts";
-import { networkLimits, overtime, silence } from "../network/limits.ts";
+import { idleTimeoutError, networkLimits, requestTimeoutError } from "../network/limits.ts";
 import { KnownHost } from "./known-hosts.ts";
 import { parseSshKey } from "./ssh-key.ts";
 
@@ -17,13 +17,13 @@ const hostKeyAlgorithms: readonly ServerHostKeyAlgorithm[] = [
   "ssh-rsa",
 ];
 
-/** The only ways in are those given: nothing is taken from this machine's agent or home folder. */
-export function loginsOf({ user: username }: SshAddress, { credentials }: Access): AnyAuthMethod[] {
+/** Uses only the credentials given: nothing is taken from this machine's agent or home folder. */
+export function authMethodsOf({ user: username }: SshAddress, { credentials }: Access): AnyAuthMethod[] {
   const { sshAgent: agent, sshKeys = [] } = credentials;
-  const logins: AnyAuthMethod[] = agent ? [{ type: "agent", username, agent }] : [];
+  const authMethods: AnyAuthMethod[] = agent ? [{ type: "agent", username, agent }] : [];
   for (const { key, passphrase } of sshKeys)
-    logins.push({ type: "publickey", username, key: parseSshKey(key, passphrase) });
-  if (logins.length > 0) return logins;
+    authMethods.push({ type: "publickey", username, key: parseSshKey(key, passphrase) });
+  if (authMethods.length > 0) return authMethods;
   throw new Problem("InvalidChannel", "there is no SSH key for this server; a Channel's is sshKey in its Secret");
 }
 
@@ -32,36 +32,36 @@ export class SshCommand {
   /** The command's output. It fails if the connection or the command does. */
   readonly output = new PassThrough();
   readonly #client = new ssh2.Client();
-  readonly #silence = setTimeout(() => this.end(silence()), networkLimits.silenceMilliseconds);
-  readonly #deadline = setTimeout(() => this.end(overtime()), networkLimits.requestMilliseconds);
+  readonly #idleTimer = setTimeout(() => this.end(idleTimeoutError()), networkLimits.idleMilliseconds);
+  readonly #deadline = setTimeout(() => this.end(requestTimeoutError()), networkLimits.requestMilliseconds);
   #channel: ClientChannel | undefined;
   #isFinished = false;
 
-  start(address: SshAddress, access: Access, logins: readonly AnyAuthMethod[], command: string): void {
+  start(address: SshAddress, access: Access, authMethods: readonly AnyAuthMethod[], command: string): void {
     const known = new KnownHost(access.knownHosts ?? "", address.host, address.port);
     const isPinned = (algorithm: string): boolean =>
       known.keyTypes.includes(algorithm.replace(/^rsa-sha2-.*/, "ssh-rsa"));
-    let objection: string | undefined;
+    let hostKeyError: string | undefined;
     this.output.on("error", () => {});
     this.#client
       .on("ready", () => this.#run(command))
       .on("error", (error) => {
-        if (error.level === "agent") return; // The next way in is tried.
+        if (error.level === "agent") return; // The next method is tried.
         const refusal = error.level === "client-authentication" && `it refused the SSH key for user ${address.user}`;
-        this.end(new Error(objection ?? (refusal || error.message)));
+        this.end(new Error(hostKeyError ?? (refusal || error.message)));
       })
       .on("close", () => this.#isFinished || this.end(new Error("the connection was cut short")))
       .connect({
         host: address.host,
         port: address.port,
         username: address.user,
-        authHandler: [...logins],
+        authHandler: [...authMethods],
         readyTimeout: 0,
         algorithms: { serverHostKey: hostKeyAlgorithms.toSorted((a, b) => Number(isPinned(b)) - Number(isPinned(a))) },
         hostVerifier: (key: Buffer) => {
-          const place = access.knownHostsPlace ?? "knownHosts in the Channel's ConfigMap";
-          objection = access.insecureSkipVerify ? undefined : known.objection(key, place);
-          return objection === undefined;
+          const place = access.knownHostsLocation ?? "knownHosts in the Channel's ConfigMap";
+          hostKeyError = access.insecureSkipVerify ? undefined : known.hostKeyError(key, place);
+          return hostKeyError === undefined;
         },
       })
       .setNoDelay(true);
@@ -73,7 +73,7 @@ export class SshCommand {
   }
 
   end(error?: Error): void {
-    clearTimeout(this.#silence);
+    clearTimeout(this.#idleTimer);
     clearTimeout(this.#deadline);
     this.output.destroy(error);
     this.#client.end().destroy();
@@ -83,15 +83,15 @@ export class SshCommand {
     this.#client.exec(command, { env: { GIT_PROTOCOL: "version=2" } }, (error, channel) => {
       if (error) return this.end(error);
       this.#channel = channel;
-      let complaint = "";
+      let stderr = "";
       channel.stderr.on("data", (chunk: Buffer) => {
-        complaint = (complaint + chunk).slice(0, 300);
+        stderr = (stderr + chunk).slice(0, 300);
       });
       channel.on("error", (cause: Error) => this.end(cause));
-      channel.on("data", () => this.#silence.refresh()).pipe(this.output, { end: false });
+      channel.on("data", () => this.#idleTimer.refresh()).pipe(this.output, { end: false });
       channel.on("close", (status: number | null | undefined) => {
         this.#isFinished = status === 0;
-        const why = complaint.trim().replace(/\s+/g, " ");
+        const why = stderr.trim().replace(/\s+/g, " ");
         if (this.#isFinished) this.output.end();
         else this.end(new Error(why ? `the server says: ${why}` : "the connection was cut short"));
       });

@@ -3,14 +3,14 @@ import ssh2, { type ParsedKey } from "ssh2";
 import { Problem } from "../../api/problem.ts";
 
 /** Decrypting a key blocks the process for a time that the key itself states. ssh-keygen's default is 16. */
-const mostRounds = 128;
-const mostPkcs8Iterations = 1_000_000;
+const maxRounds = 128;
+const maxPkcs8Iterations = 1_000_000;
 
 /** Reads a private key in OpenSSH's format or as PEM. No message quotes it. */
 export function parseSshKey(text: string, passphrase: string | undefined): ParsedKey {
   const key = `${text.replaceAll("\r", "").trim()}\n`;
-  if (roundsOf(key) > mostRounds) {
-    throw new Problem("InvalidChannel", `sshKey takes too long to decrypt; run ssh-keygen -p -a ${mostRounds} on it`);
+  if (roundsOf(key) > maxRounds) {
+    throw new Problem("InvalidChannel", `sshKey takes too long to decrypt; run ssh-keygen -p -a ${maxRounds} on it`);
   }
   const parsed = ssh2.utils.parseKey(fromPkcs8(key, passphrase) ?? key, passphrase);
   if (parsed && !(parsed instanceof Error) && parsed.isPrivateKey()) return parsed;
@@ -21,7 +21,7 @@ export function parseSshKey(text: string, passphrase: string | undefined): Parse
 function fromPkcs8(key: string, passphrase: string | undefined): string | undefined {
   if (!/^-----BEGIN (ENCRYPTED )?PRIVATE KEY/.test(key)) return undefined;
   try {
-    if (key.includes("ENCRYPTED") && iterationsOf(key) > mostPkcs8Iterations) return undefined;
+    if (key.includes("ENCRYPTED") && iterationsOf(key) > maxPkcs8Iterations) return undefined;
     const parsed = createPrivateKey({ key, passphrase: passphrase ?? "" });
     return parsed.export({ format: "pem", type: parsed.asymmetricKeyType === "ec" ? "sec1" : "pkcs1" }).toString();
   } catch {

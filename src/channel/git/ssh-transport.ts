@@ -6,13 +6,13 @@ import { decodePackets, encodePackets, flush, frame } from "./packets.ts";
 import type { SshCommand } from "./ssh-command.ts";
 import type { GitTransport } from "./transport.ts";
 
-/** Git over SSH, made stateless: each request runs `git-upload-pack` anew, which always greets first. */
+/** Git over SSH, made stateless: each request runs `git-upload-pack` anew, which always sends its advertisement first. */
 export class SshTransport implements GitTransport {
   readonly name: string;
   readonly #address: SshAddress;
   readonly #access: Access;
   readonly #running = new Set<SshCommand>();
-  #logins: AnyAuthMethod[] | undefined;
+  #authMethods: AnyAuthMethod[] | undefined;
   #isClosed = false;
 
   constructor(address: SshAddress, access: Access) {
@@ -23,11 +23,11 @@ export class SshTransport implements GitTransport {
 
   async *advertisement(): AsyncIterable<Buffer> {
     yield encodePackets(["# service=git-upload-pack", flush]);
-    for await (const { bytes } of this.#converse(encodePackets([flush]))) yield bytes;
+    for await (const { bytes } of this.#uploadPack(encodePackets([flush]))) yield bytes;
   }
 
   async *exchange(request: Buffer): AsyncIterable<Buffer> {
-    for await (const { bytes, isGreeting } of this.#converse(request)) if (!isGreeting) yield bytes;
+    for await (const { bytes, isAdvertisement } of this.#uploadPack(request)) if (!isAdvertisement) yield bytes;
   }
 
   close(): void {
@@ -35,24 +35,24 @@ export class SshTransport implements GitTransport {
     for (const command of this.#running) command.end(new Error("the Channel is no longer in use"));
   }
 
-  async *#converse(request: Buffer): AsyncGenerator<{ bytes: Buffer; isGreeting: boolean }> {
+  async *#uploadPack(request: Buffer): AsyncGenerator<{ bytes: Buffer; isAdvertisement: boolean }> {
     // Loaded late, since most installations never use SSH.
-    const { loginsOf, SshCommand } = await import("./ssh-command.ts");
+    const { authMethodsOf, SshCommand } = await import("./ssh-command.ts");
     if (this.#isClosed) throw new Error("the Channel is no longer in use");
-    this.#logins ??= loginsOf(this.#address, this.#access);
+    this.#authMethods ??= authMethodsOf(this.#address, this.#access);
     const command = new SshCommand();
     this.#running.add(command);
     try {
       const path = this.#address.path.replace(/['!]/g, "'\\$&'");
-      command.start(this.#address, this.#access, this.#logins, `git-upload-pack '${path}'`);
-      let isGreeting = true;
+      command.start(this.#address, this.#access, this.#authMethods, `git-upload-pack '${path}'`);
+      let isAdvertisement = true;
       for await (const packet of decodePackets(command.output)) {
-        yield { bytes: frame(packet), isGreeting };
-        if (!isGreeting || packet !== flush) continue;
-        isGreeting = false;
+        yield { bytes: frame(packet), isAdvertisement };
+        if (!isAdvertisement || packet !== flush) continue;
+        isAdvertisement = false;
         command.send(request);
       }
-      if (isGreeting) throw corrupt("the ref list was cut short");
+      if (isAdvertisement) throw corrupt("the ref list was cut short");
     } finally {
       this.#running.delete(command);
       command.end();

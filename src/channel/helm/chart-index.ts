@@ -4,7 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import { helmLimits, tooLarge } from "./limits.ts";
 
 /** One version of a chart, as an index lists it. */
-export interface Release {
+export interface ChartVersion {
   readonly name: string;
   readonly version: string;
   /** The archive's SHA-256 in hex. Some indexes give none. */
@@ -19,27 +19,27 @@ const usableName = /^\w[\w.+-]*$/;
 /** A repository's index.yaml. Public ones run to tens of megabytes, so only the charts that are asked for are parsed. */
 export class ChartIndex {
   readonly #entries: ReadonlyMap<string, () => unknown>;
-  readonly #releases = new Map<string, Release[]>();
+  readonly #versions = new Map<string, ChartVersion[]>();
 
   constructor(text: string) {
-    this.#entries = divide(text) ?? entriesOf(text);
+    this.#entries = splitByChart(text) ?? entriesOf(text);
   }
 
   get names(): string[] {
     return [...this.#entries.keys()].filter((name) => usableName.test(name)).sort();
   }
 
-  releases(name: string): Release[] {
+  versions(name: string): ChartVersion[] {
     const read = usableName.test(name) ? this.#entries.get(name) : undefined;
     if (!read) return [];
-    const releases = this.#releases.get(name) ?? releasesIn(name, read());
-    this.#releases.set(name, releases);
-    return releases;
+    const versions = this.#versions.get(name) ?? versionsIn(name, read());
+    this.#versions.set(name, versions);
+    return versions;
   }
 }
 
 /** Cuts block-style YAML at the keys of `entries`. Undefined for any layout but that which Helm writes. */
-function divide(text: string): Map<string, () => unknown> | undefined {
+function splitByChart(text: string): Map<string, () => unknown> | undefined {
   const heading = /^entries:\r?\n(?=( +)\w)/m.exec(text);
   if (!heading || /(:|^ *-) \*\w+\r?$/m.test(text)) return undefined;
   const rest = text.slice(heading.index + heading[0].length);
@@ -75,7 +75,7 @@ function parseText(text: string): unknown {
   }
 }
 
-function releasesIn(name: string, listed: unknown): Release[] {
+function versionsIn(name: string, listed: unknown): ChartVersion[] {
   if (!Array.isArray(listed)) throw damaged(`the entry of ${name} is not a list`);
   const texts = (value: unknown): string[] => [value].flat().filter((item) => typeof item === "string");
   return listed.filter(isRecord).map(({ version, digest, keywords, urls }) => ({

@@ -11,14 +11,14 @@ import type { Access } from "../access.ts";
 import { describeAddress } from "../address.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { bodyOf, HttpClient } from "../network/http-client.ts";
-import { bounded, gather } from "../network/limits.ts";
+import { bounded, readAll } from "../network/limits.ts";
 import { type Catalog, cannotRead, type InUse, type Source } from "../source.ts";
 import { folderOf, sha256, treeOf, type Unpacked, unpackChart } from "./archive.ts";
 import { ChartIndex } from "./chart-index.ts";
-import { chooseReleases, pinOf, pinsIn, revisionOf } from "./choose.ts";
+import { chooseVersions, pinOf, pinsIn, revisionOf } from "./choose.ts";
 import { helmLimits, tooLarge } from "./limits.ts";
 
-interface Listing {
+interface FetchedIndex {
   readonly index: ChartIndex;
   readonly digest: string;
   readonly etag: string | undefined;
@@ -33,9 +33,9 @@ export class ChartRepository implements Source {
   readonly #client: HttpClient;
   readonly #folder: string;
   readonly #meterFetch: Meter;
-  readonly #turn = new Semaphore(1);
+  readonly #lock = new Semaphore(1);
   readonly #unpacked = new RecentlyUsed<string, Unpacked>(16 * mebibyte, ({ size }) => size + 1024);
-  #listing: Listing | undefined;
+  #fetched: FetchedIndex | undefined;
 
   constructor(url: URL, access: Access, cacheFolder: string, meterFetch = unmetered) {
     this.#meterFetch = meterFetch;
@@ -49,11 +49,11 @@ export class ChartRepository implements Source {
     const { index, digest } = await this.#list().catch((error: unknown) => {
       throw cannotRead(this.#name, error);
     });
-    return { digest, resolve: ({ charts = {} }) => revisionOf(chooseReleases(index, charts)) };
+    return { digest, resolve: ({ charts = {} }) => revisionOf(chooseVersions(index, charts)) };
   }
 
   open(revision: string, inUse: InUse): Promise<FileTree> {
-    return this.#turn.run(async () => {
+    return this.#lock.run(async () => {
       const charts: Unpacked[] = [];
       for (const { pin, name, digest } of pinsIn(revision)) {
         const chart = this.#unpacked.get(pin) ?? (await this.#load(pin, name, digest));
@@ -72,11 +72,11 @@ export class ChartRepository implements Source {
 
   async close(discard: boolean): Promise<void> {
     this.#client.close();
-    await this.#turn.run(async () => discard && rm(this.#folder, { recursive: true, force: true }));
+    await this.#lock.run(async () => discard && rm(this.#folder, { recursive: true, force: true }));
   }
 
-  async #list(): Promise<Listing> {
-    const known = this.#listing;
+  async #list(): Promise<FetchedIndex> {
+    const known = this.#fetched;
     const condition = known?.etag && { "If-None-Match": known.etag };
     const { response } = await this.#client.get(this.#indexUrl, { ...headers, ...condition });
     if (known && response.statusCode === 304) {
@@ -84,11 +84,11 @@ export class ChartRepository implements Source {
       return known;
     }
     const { indexBytes } = helmLimits;
-    const bytes = await gather(bounded(bodyOf(response), indexBytes, () => tooLarge("index.yaml", indexBytes)));
+    const bytes = await readAll(bounded(bodyOf(response), indexBytes, () => tooLarge("index.yaml", indexBytes)));
     const digest = sha256(bytes);
     const index = digest === known?.digest ? known.index : new ChartIndex(new TextDecoder().decode(bytes));
-    this.#listing = { index, digest, etag: response.headers.etag };
-    return this.#listing;
+    this.#fetched = { index, digest, etag: response.headers.etag };
+    return this.#fetched;
   }
 
   async #load(pin: string, name: string, digest: string): Promise<Unpacked> {
@@ -100,10 +100,10 @@ export class ChartRepository implements Source {
     try {
       const archive = await this.#meterFetch(() => this.#download(pin, name));
       const chart = await unpackChart(name, archive);
-      const draft = join(this.#folder, randomUUID());
+      const temporary = join(this.#folder, randomUUID());
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-      await writeFile(draft, archive);
-      await rename(draft, file);
+      await writeFile(temporary, archive);
+      await rename(temporary, file);
       return chart;
     } catch (error) {
       throw cannotRead(`chart ${pin.split("@")[0]} of ${this.#name}`, error);
@@ -111,8 +111,8 @@ export class ChartRepository implements Source {
   }
 
   async #download(pin: string, name: string): Promise<Buffer> {
-    const { index } = this.#listing ?? (await this.#list());
-    const release = index.releases(name).find((each) => pinOf(each) === pin);
+    const { index } = this.#fetched ?? (await this.#list());
+    const release = index.versions(name).find((each) => pinOf(each) === pin);
     if (!release) throw new Problem("RevisionNotFound", "index.yaml no longer lists it");
     const url = release.urls
       .filter((text) => URL.canParse(text, this.#indexUrl.href))
@@ -122,7 +122,7 @@ export class ChartRepository implements Source {
 
     const { response } = await this.#client.get(url, headers);
     const { archiveBytes } = helmLimits;
-    const archive = await gather(bounded(bodyOf(response), archiveBytes, () => tooLarge("its archive", archiveBytes)));
+    const archive = await readAll(bounded(bodyOf(response), archiveBytes, () => tooLarge("its archive", archiveBytes)));
     if (!release.digest || sha256(archive) === release.digest) return archive;
     throw new Error("its archive does not have the digest that index.yaml gives; index the repository again");
   }

@@ -3,17 +3,17 @@ import { compileSelector } from "../../api/selector.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ChartFilter } from "../source.ts";
 import { byVersion, compileRange } from "../version-range.ts";
-import { type ChartIndex, plainDigest, type Release } from "./chart-index.ts";
+import { type ChartIndex, type ChartVersion, plainDigest } from "./chart-index.ts";
 import { helmLimits } from "./limits.ts";
 
 /** The highest matching version of each chart. To match nothing is an error, for it would uninstall everything. */
-export function chooseReleases(index: ChartIndex, filter: ChartFilter): Release[] {
+export function chooseVersions(index: ChartIndex, filter: ChartFilter): ChartVersion[] {
   const isInRange = compileRange(filter.version ?? "*", "spec.packageFilter.version");
   const hasKeywords = compileSelector(filter.keywords ?? {}, "spec.packageFilter.labelSelector");
   const digest = filter.digest && plainDigest(filter.digest);
-  const chosen: Release[] = [];
+  const chosen: ChartVersion[] = [];
   for (const name of filter.name ? [filter.name] : index.names) {
-    const highest = byVersion(index.releases(name), ({ version }) => version).find(
+    const highest = byVersion(index.versions(name), ({ version }) => version).find(
       ({ item, version }) =>
         (digest ? item.digest === digest : true) &&
         // A digest alone may name a pre-release.
@@ -33,17 +33,17 @@ function whyNone(index: ChartIndex, name: string | undefined): string {
   if (index.names.length === 0) return "the repository has no charts";
   const charts = firstFew(index.names, 5, ", ");
   if (!name) return `no chart matches spec.packageFilter; the repository has ${charts}`;
-  const versions = byVersion(index.releases(name), ({ version }) => version).map(({ item }) => item.version);
+  const versions = byVersion(index.versions(name), ({ version }) => version).map(({ item }) => item.version);
   if (versions.length === 0) return `the repository has no chart "${name}"; set spec.name to one of ${charts}`;
   return `no version of ${name} matches spec.packageFilter; the repository has ${firstFew(versions, 5, ", ")}`;
 }
 
 /** One chart of a revision: `name:version@digest`, with enough of the digest to tell two archives apart. */
-export function pinOf({ name, version, digest }: Release): string {
+export function pinOf({ name, version, digest }: ChartVersion): string {
   return `${name}:${version}${digest ? `@${digest.slice(0, 16)}` : ""}`;
 }
 
-export function revisionOf(releases: readonly Release[]): string {
+export function revisionOf(releases: readonly ChartVersion[]): string {
   return releases.map(pinOf).join(",");
 }
 

@@ -7,13 +7,13 @@ import { gitFolderOf, LocalRepository } from "./local-repository.ts";
 import { PlainFolder } from "./plain-folder.ts";
 
 const debounceMilliseconds = 25;
-const longestPath = 4096;
+const maxPathLength = 4096;
 
 /** A repository or a plain folder under a local root, watched so that it syncs as soon as it changes. */
 export class LocalSource implements Source {
   readonly #path: string;
   readonly #roots: readonly string[];
-  #current: { place: string; reader: LocalRepository | PlainFolder; watcher?: FSWatcher } | undefined;
+  #current: { identity: string; reader: LocalRepository | PlainFolder; watcher?: FSWatcher } | undefined;
   #onChange: (() => void) | undefined;
   #debounce: NodeJS.Timeout | undefined;
 
@@ -42,14 +42,14 @@ export class LocalSource implements Source {
 
   /** Looks again each time, since the path may have become a symlink, a repository or another folder. */
   #reader(): LocalRepository | PlainFolder {
-    const folder = confine(this.#path, this.#roots);
+    const folder = resolveUnderRoots(this.#path, this.#roots);
     const gitFolder = gitFolderOf(folder);
     const { ino, birthtimeMs } = statSync(gitFolder ?? folder);
-    const place = `${ino} ${birthtimeMs} ${gitFolder ?? folder}`;
-    if (this.#current?.place !== place) {
+    const identity = `${ino} ${birthtimeMs} ${gitFolder ?? folder}`;
+    if (this.#current?.identity !== identity) {
       void this.#current?.watcher?.close();
       const reader = gitFolder ? new LocalRepository(gitFolder) : new PlainFolder(folder);
-      this.#current = { place, reader, watcher: this.#onChange && this.#startWatching(folder, gitFolder) };
+      this.#current = { identity, reader, watcher: this.#onChange && this.#startWatching(folder, gitFolder) };
     }
     return this.#current.reader;
   }
@@ -74,7 +74,7 @@ export class LocalSource implements Source {
 }
 
 /** The real path, if it is under a root. Nothing is said of paths outside, not even whether they exist. */
-function confine(path: string, roots: readonly string[]): string {
+function resolveUnderRoots(path: string, roots: readonly string[]): string {
   const isAllowed = (candidate: string): boolean =>
     roots.map(realPathOf).some((root) => root !== undefined && relative(root, candidate).split(sep)[0] !== "..");
   const real = realPathOf(path);
@@ -93,7 +93,7 @@ function confine(path: string, roots: readonly string[]): string {
 }
 
 function nearestRealPath(path: string): string {
-  let known = path.slice(0, longestPath);
+  let known = path.slice(0, maxPathLength);
   while (!realPathOf(known)) known = dirname(known);
   return realPathOf(known) ?? known;
 }

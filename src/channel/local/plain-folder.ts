@@ -7,9 +7,9 @@ import type { FileTree } from "../../manifest/tree.ts";
 import type { Catalog, Selector } from "../source.ts";
 import { FolderTree } from "./folder-tree.ts";
 
-/** An editor empties a file before it fills it, and an empty file would prune. So a folder must have been still this long. */
+/** An editor empties a file before it fills it, and an empty file would prune. So a folder must have been unchanged this long. */
 const quietMilliseconds = 150;
-const patience = 40;
+const maxAttempts = 40;
 
 /** A folder with no history. Its revision is a hash of its files' names, sizes and times. */
 export class PlainFolder {
@@ -21,9 +21,9 @@ export class PlainFolder {
   }
 
   async check(): Promise<Catalog> {
-    for (let attempt = 0; attempt < patience; attempt++) {
+    for (let attempt = 0; attempt < maxAttempts; attempt++) {
       const tree = new FolderTree(this.#path);
-      const { revision, changedAt } = await survey(tree);
+      const { revision, changedAt } = await fingerprint(tree);
       if (Math.abs(Date.now() - changedAt) >= quietMilliseconds) {
         this.#latest = { revision, tree };
         return { digest: revision, resolve: (selector) => this.#resolve(selector, revision) };
@@ -45,7 +45,7 @@ export class PlainFolder {
   }
 }
 
-async function survey(tree: FolderTree): Promise<{ revision: string; changedAt: number }> {
+async function fingerprint(tree: FolderTree): Promise<{ revision: string; changedAt: number }> {
   const pace = pacer();
   const hash = createHash("sha256");
   const entries = [tree.root];

@@ -6,22 +6,22 @@ import { HttpsProxyAgent } from "https-proxy-agent";
 import { getProxyForUrl } from "proxy-from-env";
 import { errorCode } from "../../api/problem.ts";
 import { type Access, authorizationIn } from "../access.ts";
-import { networkLimits, overtime, silence } from "./limits.ts";
+import { idleTimeoutError, networkLimits, requestTimeoutError } from "./limits.ts";
 import { explainTlsFailure, secureContextOf } from "./tls.ts";
 
 type Options = https.RequestOptions & { secureContext?: SecureContext };
 
-/** HTTP over connections that belong to one source alone. Its credentials go to its home's origin and nowhere else. */
+/** HTTP over connections that belong to one source alone. Credentials go to the origin of the source's URL and nowhere else. */
 export class HttpClient {
-  readonly #home: URL;
+  readonly #source: URL;
   readonly #access: Access;
   readonly #agents = new Map<string, http.Agent>();
   readonly #contexts = new Map<boolean, SecureContext>();
   readonly #requests = new Set<ClientRequest>();
   readonly #closing = new AbortController();
 
-  constructor(home: URL, access: Access) {
-    this.#home = home;
+  constructor(source: URL, access: Access) {
+    this.#source = source;
     this.#access = access;
   }
 
@@ -47,11 +47,11 @@ export class HttpClient {
       let answer: IncomingMessage | undefined;
       const request = (options.protocol === "https:" ? https : http).request(options, (response) => {
         answer = response;
-        clearTimeout(unanswered);
+        clearTimeout(responseTimer);
         resolve(response);
       });
       const settle = (): void => {
-        clearTimeout(unanswered);
+        clearTimeout(responseTimer);
         clearTimeout(deadline);
         this.#requests.delete(request);
       };
@@ -61,10 +61,10 @@ export class HttpClient {
         settle();
         reject(error);
       };
-      const unanswered = setTimeout(() => giveUp(silence()), networkLimits.silenceMilliseconds);
-      const deadline = setTimeout(() => giveUp(overtime()), networkLimits.requestMilliseconds);
+      const responseTimer = setTimeout(() => giveUp(idleTimeoutError()), networkLimits.idleMilliseconds);
+      const deadline = setTimeout(() => giveUp(requestTimeoutError()), networkLimits.requestMilliseconds);
       this.#requests.add(request);
-      request.setTimeout(networkLimits.silenceMilliseconds, () => giveUp(silence()));
+      request.setTimeout(networkLimits.idleMilliseconds, () => giveUp(idleTimeoutError()));
       request.on("close", settle).on("error", (error) => {
         settle();
         const wasStale = !answer && request.reusedSocket && errorCode(error) === "ECONNRESET";
@@ -81,23 +81,23 @@ export class HttpClient {
     for (const agent of this.#agents.values()) agent.destroy();
   }
 
-  #optionsFor(url: URL, stated: OutgoingHttpHeaders): Options {
-    const home = this.#home;
-    const isUpgrade = url.protocol === "https:" && !url.port && !home.port && url.hostname === home.hostname;
-    const isHome = url.origin === home.origin || isUpgrade;
-    const authorization = isHome && (this.#access.credentials.authorization ?? authorizationIn(home));
-    const headers = { ...stated, ...(authorization && { Authorization: authorization }) };
+  #optionsFor(url: URL, given: OutgoingHttpHeaders): Options {
+    const source = this.#source;
+    const isUpgrade = url.protocol === "https:" && !url.port && !source.port && url.hostname === source.hostname;
+    const isSourceOrigin = url.origin === source.origin || isUpgrade;
+    const authorization = isSourceOrigin && (this.#access.credentials.authorization ?? authorizationIn(source));
+    const headers = { ...given, ...(authorization && { Authorization: authorization }) };
     const proxy = proxyFor(url);
     const target = endpointOf(url);
 
     if (url.protocol === "https:") {
       // Through a tunnel, Node would check a server that is named by its IP address against "localhost".
       const tls: Options = {
-        secureContext: this.#context(isHome),
+        secureContext: this.#context(isSourceOrigin),
         rejectUnauthorized: !this.#access.insecureSkipVerify,
         checkServerIdentity: (_host, certificate) => checkServerIdentity(target.hostname ?? "", certificate),
       };
-      return { ...target, ...tls, headers, agent: this.#agent(`tls ${isHome}`, "https:", proxy) };
+      return { ...target, ...tls, headers, agent: this.#agent(`tls ${isSourceOrigin}`, "https:", proxy) };
     }
     if (!proxy) return { ...target, headers, agent: this.#agent("plain", "http:") };
     const login = authorizationIn(proxy);
@@ -109,11 +109,12 @@ export class HttpClient {
     };
   }
 
-  #context(isHome: boolean): SecureContext {
+  #context(isSourceOrigin: boolean): SecureContext {
     const { caCerts, credentials } = this.#access;
     const context =
-      this.#contexts.get(isHome) ?? secureContextOf(caCerts, isHome ? credentials.clientCertificate : undefined);
-    this.#contexts.set(isHome, context);
+      this.#contexts.get(isSourceOrigin) ??
+      secureContextOf(caCerts, isSourceOrigin ? credentials.clientCertificate : undefined);
+    this.#contexts.set(isSourceOrigin, context);
     return context;
   }
 
@@ -140,8 +141,8 @@ function proxyFor(url: URL): URL | undefined {
   if (!text) return undefined;
   // Given a proxy with no scheme, the library assumes the target's. Git and Go assume plain HTTP.
   const isBare = Object.values(process.env).every((value) => value !== text);
-  const stated = isBare ? text.replace(/^https:/, "http:") : text;
-  const proxy = URL.canParse(stated) ? new URL(stated) : undefined;
+  const given = isBare ? text.replace(/^https:/, "http:") : text;
+  const proxy = URL.canParse(given) ? new URL(given) : undefined;
   if (proxy?.protocol === "http:" || proxy?.protocol === "https:") return proxy;
   throw new Error("HTTP_PROXY and HTTPS_PROXY must be http:// or https:// URLs");
 }

@@ -1,11 +1,11 @@
 /** How long a server may say nothing, and how long one request may take in all. */
-export const networkLimits = { silenceMilliseconds: 30_000, requestMilliseconds: 600_000, redirects: 5 } as const;
+export const networkLimits = { idleMilliseconds: 30_000, requestMilliseconds: 600_000, redirects: 5 } as const;
 
-export function silence(): Error {
-  return new Error(`no answer within ${networkLimits.silenceMilliseconds / 1000} s`);
+export function idleTimeoutError(): Error {
+  return new Error(`no answer within ${networkLimits.idleMilliseconds / 1000} s`);
 }
 
-export function overtime(): Error {
+export function requestTimeoutError(): Error {
   return new Error(`the answer took more than ${networkLimits.requestMilliseconds / 1000} s`);
 }
 
@@ -23,7 +23,7 @@ export async function* bounded(
   }
 }
 
-export async function gather(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+export async function readAll(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
   const all: Buffer[] = [];
   for await (const chunk of chunks) all.push(chunk);
   return Buffer.concat(all);

@@ -1,10 +1,10 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { isRecord } from "../../api/object.ts";
-import { type Address, addressIn, placeOf } from "../address.ts";
+import { type Address, addressIn, locationOf } from "../address.ts";
 
-/** One request from a Git host. It only ever says where to look: nothing in it is taken for a revision. */
-export interface Delivery {
+/** One request from a Git host. It only names a repository to check: no revision is taken from it. */
+export interface WebhookDelivery {
   /** False for an event that moves no branch or tag, such as a host's test of the hook. */
   readonly isPush: boolean;
   concerns(repository: Address): boolean;
@@ -59,7 +59,7 @@ const providers: readonly Provider[] = [
 ];
 
 /** A string says why the request cannot be read. */
-export function readDelivery(headers: IncomingHttpHeaders, body: Buffer): Delivery | string {
+export function readDelivery(headers: IncomingHttpHeaders, body: Buffer): WebhookDelivery | string {
   const header: Header = (name) => headers[name]?.toString();
   const provider = providers.find(({ eventHeader }) => header(eventHeader));
   if (!provider) return "no event header of GitHub, GitLab, Bitbucket or Gitea";
@@ -92,7 +92,7 @@ function textsAt(payload: unknown, path: string): string[] {
 /** These hosts ignore the case of a repository's name. HTTPS and SSH have ports of their own. */
 function isSameRepository(one: Address, other: Address): boolean {
   if (one.type === "local" || other.type === "local") return false;
-  const [a, b] = [placeOf(one), placeOf(other)];
+  const [a, b] = [locationOf(one), locationOf(other)];
   const isSameServer = a.host === b.host && (one.type !== other.type || a.port === b.port);
   return isSameServer && a.path.toLowerCase() === b.path.toLowerCase();
 }

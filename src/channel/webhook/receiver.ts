@@ -11,7 +11,7 @@ import { addressIn } from "../address.ts";
 import { webhookDeliveries } from "../metrics.ts";
 import { References } from "../references.ts";
 import { typeOf } from "../route.ts";
-import { type Delivery, readDelivery } from "./delivery.ts";
+import { readDelivery, type WebhookDelivery } from "./delivery.ts";
 import { Throttle } from "./throttle.ts";
 
 export const webhookLimits = {
@@ -65,8 +65,8 @@ export class WebhookReceiver {
     if (await informer.ready().catch(() => true)) return [503, "Channels cannot be listed at present"];
     const concerned = informer.items().filter((channel) => isConcerned(channel, delivery));
     if (concerned.length === 0) return [200, `no Channel of this repository has ${annotations.webhookEnabled}`];
-    const verdicts = await Promise.all(concerned.map((channel) => this.#accepts(channel, delivery)));
-    const accepting = concerned.filter((_channel, index) => verdicts[index]);
+    const accepted = await Promise.all(concerned.map((channel) => this.#accepts(channel, delivery)));
+    const accepting = concerned.filter((_channel, index) => accepted[index]);
     if (accepting.length === 0) return [401, "the signature is missing or wrong"];
     if (!delivery.isPush) return [200, "this event changes nothing"];
     for (const { metadata } of accepting) this.#throttle.request(fullName(metadata));
@@ -96,7 +96,7 @@ export class WebhookReceiver {
   }
 
   /** A Secret that is named but cannot be read lets nothing in. */
-  async #accepts({ metadata }: Channel, delivery: Delivery): Promise<boolean> {
+  async #accepts({ metadata }: Channel, delivery: WebhookDelivery): Promise<boolean> {
     const secretName = metadata.annotations?.[annotations.webhookSecret]?.trim();
     if (!secretName) return true;
     const channel = fullName(metadata);
@@ -122,7 +122,7 @@ export class WebhookReceiver {
   }
 }
 
-function isConcerned(channel: Channel, delivery: Delivery): boolean {
+function isConcerned(channel: Channel, delivery: WebhookDelivery): boolean {
   const isEnabled = channel.metadata.annotations?.[annotations.webhookEnabled]?.trim().toLowerCase() === "true";
   const address = isEnabled && typeOf(channel) === "Git" ? addressIn(channel.spec.pathname) : undefined;
   return address !== undefined && delivery.concerns(address);

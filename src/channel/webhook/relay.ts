@@ -11,17 +11,17 @@ import { WorkQueue } from "../../kube/work-queue.ts";
 export const relayName = "fleetsync-webhooks";
 
 /** Long enough for a stalled watch to be noticed and resumed. */
-const keptFor = 60 * 60_000;
+const retention = 60 * 60_000;
 
 /**
- * Passes accepted deliveries among a hub's replicas, since a Service may pick a standby or another shard. They meet in
+ * Passes accepted deliveries among a hub's replicas, since a Service may pick a standby or another shard. They share
  * one ConfigMap, with an entry for each Channel: its name, the time, and who wrote it.
  */
 export class WebhookRelay {
   readonly #cluster: Cluster;
   readonly #target: Named;
   readonly #sender = randomUUID();
-  readonly #board: Informer<ConfigMap>;
+  readonly #informer: Informer<ConfigMap>;
   readonly #queue: WorkQueue;
   readonly #cleanUps: Cancel[];
 
@@ -31,7 +31,7 @@ export class WebhookRelay {
     const { informer, release } = watches.open(configMaps, { namespace, fieldSelector: `metadata.name=${relayName}` });
     this.#cluster = cluster;
     this.#target = { namespace, name: relayName };
-    this.#board = informer;
+    this.#informer = informer;
     const reconcile = (channel: string): Promise<undefined> => this.#post(channel);
     this.#queue = new WorkQueue({ name: "webhook-relay", reconcile, concurrency: 1, clock, log, metrics });
     const stopListening = informer.listen((before, after) => {
@@ -55,8 +55,8 @@ export class WebhookRelay {
 
   async #post(channel: string): Promise<undefined> {
     const { client, clock } = this.#cluster;
-    const old = Object.entries(this.#board.get(this.#target)?.data ?? {})
-      .filter(([, entry]) => !(clock.now() - Number(entry.split(" ")[1]) < keptFor))
+    const old = Object.entries(this.#informer.get(this.#target)?.data ?? {})
+      .filter(([, entry]) => !(clock.now() - Number(entry.split(" ")[1]) < retention))
       .map(([key]) => [key, null]);
     const data = { [digestOf(channel)]: `${channel} ${clock.now()} ${this.#sender}` };
     const patch = { data: { ...Object.fromEntries(old), ...data } };

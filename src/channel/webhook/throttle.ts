@@ -5,7 +5,7 @@ export class Throttle {
   readonly #clock: Clock;
   readonly #gap: number;
   readonly #act: (key: string) => void;
-  readonly #resting = new Map<string, { cancel: Cancel; isWanted: boolean }>();
+  readonly #coolingDown = new Map<string, { cancel: Cancel; isPending: boolean }>();
 
   constructor(clock: Clock, gapMilliseconds: number, act: (key: string) => void) {
     this.#clock = clock;
@@ -14,22 +14,22 @@ export class Throttle {
   }
 
   request(key: string): void {
-    const resting = this.#resting.get(key);
-    if (resting) {
-      resting.isWanted = true;
+    const coolingDown = this.#coolingDown.get(key);
+    if (coolingDown) {
+      coolingDown.isPending = true;
       return;
     }
     const cancel = this.#clock.after(this.#gap, () => {
-      const isWanted = this.#resting.get(key)?.isWanted;
-      this.#resting.delete(key);
-      if (isWanted) this.request(key);
+      const isPending = this.#coolingDown.get(key)?.isPending;
+      this.#coolingDown.delete(key);
+      if (isPending) this.request(key);
     });
-    this.#resting.set(key, { cancel, isWanted: false });
+    this.#coolingDown.set(key, { cancel, isPending: false });
     this.#act(key);
   }
 
   stop(): void {
-    for (const { cancel } of this.#resting.values()) cancel();
-    this.#resting.clear();
+    for (const { cancel } of this.#coolingDown.values()) cancel();
+    this.#coolingDown.clear();
   }
 }

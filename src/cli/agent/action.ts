@@ -24,7 +24,7 @@ export async function agentCommand(flags: Flags): Promise<void> {
   if (flags.agentId !== undefined && !/^[\w.-]{1,63}$/.test(flags.agentId)) {
     throw new Problem("InvalidFlag", "--agent-id takes up to 63 letters, digits, dots, dashes and underscores");
   }
-  const featureGates = Object.fromEntries((flags.featureGates ?? []).map(parseGate));
+  const featureGates = Object.fromEntries((flags.featureGates ?? []).map(parseFeatureGate));
   const annotations = flags.clusterAnnotation && Object.fromEntries(flags.clusterAnnotation.map(parseAnnotation));
   const access = loadClusterAccess(flags);
   const spoke = new Cluster(access, createLogger(flags.logLevel));
@@ -52,7 +52,7 @@ export async function agentCommand(flags: Flags): Promise<void> {
   }
 }
 
-function parseGate(text: string): [string, boolean] {
+function parseFeatureGate(text: string): [string, boolean] {
   const [, name = "", value] = /^(\w+)=(true|false)$/.exec(text) ?? [];
   if (Object.hasOwn(defaultFeatureGates, name)) return [name, value === "true"];
   const known = Object.keys(defaultFeatureGates).join(" or ");

@@ -2,7 +2,7 @@ import { clusterCondition } from "../../api/registration/managed-cluster.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { confirm, print, table } from "../terminal.ts";
-import { type Application, admit, chooseRequest, findApplication } from "./join-requests.ts";
+import { acceptCluster, chooseRequest, findJoinRequests, type JoinRequests } from "./join-requests.ts";
 
 interface Flags extends ClusterFlags {
   request?: string;
@@ -13,20 +13,20 @@ interface Flags extends ClusterFlags {
 
 export async function acceptCommand(name: string, flags: Flags): Promise<void> {
   await withCluster(flags, async (hub) => {
-    const application = await findApplication(hub, name, flags.wait);
-    const { cluster } = application;
-    print(describe(application));
-    const request = chooseRequest(application, flags.request);
+    const joinRequests = await findJoinRequests(hub, name, flags.wait);
+    const { cluster } = joinRequests;
+    print(describe(joinRequests));
+    const request = chooseRequest(joinRequests, flags.request);
     if (!request && cluster.spec?.hubAcceptsClient) return print(`${name} is accepted already.`);
     if (request && clusterCondition(cluster, "joined"))
       print(`${name} has joined before. Whoever holds this request's key will receive its work.`);
     if (flags.dryRun || !(flags.yes || (await confirm(`Accept ${name}?`)))) return print("Nothing was changed.");
-    await admit(hub, cluster, request);
+    await acceptCluster(hub, cluster, request);
     print(request ? `Approved ${request.metadata.name} and accepted ${name}.` : `Accepted ${name}.`);
   });
 }
 
-function describe({ cluster: { metadata, spec }, requests }: Application): string {
+function describe({ cluster: { metadata, spec }, requests }: JoinRequests): string {
   const facts = table([
     ["Cluster:", metadata.name],
     [

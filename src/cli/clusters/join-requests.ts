@@ -6,25 +6,25 @@ import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { approveRequest, type Examination, examineRequest, pendingRequests } from "../../kube/signing-requests.ts";
 
-/** An administrator's part in joining a cluster: inviting its agent, and letting it in. */
+/** An administrator's part in joining a cluster: finding its agent's signing request, and accepting it. */
 
-export interface Application {
+export interface JoinRequests {
   readonly cluster: ManagedCluster;
-  /** Pending requests, apart from renewals, which the hub judges by itself. */
+  /** Pending requests, apart from renewals, which the hub approves by itself. */
   readonly requests: readonly (Examination & { readonly request: SigningRequest })[];
 }
 
-/** Waits up to `patience` milliseconds for the cluster's agent to ask. */
-export async function findApplication({ client, clock }: Cluster, name: string, patience = 0): Promise<Application> {
+/** Waits up to `timeout` milliseconds for the cluster's agent to request a certificate. */
+export async function findJoinRequests({ client, clock }: Cluster, name: string, timeout = 0): Promise<JoinRequests> {
   const refusal = refuseClusterName(name);
   if (refusal) throw new Problem("InvalidName", refusal);
-  for (const deadline = clock.now() + patience; ; await sleep(clock, 250)) {
+  for (const deadline = clock.now() + timeout; ; await sleep(clock, 250)) {
     const requests = (await pendingRequests(client, name))
       .map((request) => ({ ...examineRequest(request), request }))
       .filter((examined) => examined.refusal !== undefined || !examined.isRenewal);
     const cluster = await client.get(managedClusters, { name });
     const hasAsked = requests.some((examined) => examined.refusal === undefined);
-    if (cluster && (hasAsked || patience === 0)) return { cluster, requests };
+    if (cluster && (hasAsked || timeout === 0)) return { cluster, requests };
     if (clock.now() >= deadline) {
       throw new Problem(
         "NotFound",
@@ -35,7 +35,7 @@ export async function findApplication({ client, clock }: Cluster, name: string, 
 }
 
 /** Anyone with a bootstrap token can ask in any cluster's name, so between two requests only a person can choose. */
-export function chooseRequest({ requests }: Application, name?: string): SigningRequest | undefined {
+export function chooseRequest({ requests }: JoinRequests, name?: string): SigningRequest | undefined {
   const candidates = requests.filter(({ request, refusal }) =>
     name ? request.metadata.name === name : refusal === undefined,
   );
@@ -57,8 +57,8 @@ export function chooseRequest({ requests }: Application, name?: string): Signing
   return chosen?.request;
 }
 
-/** Acceptance goes first: someone who may not accept the cluster must not leave it a certificate. */
-export async function admit(
+/** Acceptance goes first: someone who may not accept the cluster must not get its certificate approved. */
+export async function acceptCluster(
   { client }: Cluster,
   cluster: ManagedCluster,
   request: SigningRequest | undefined,

@@ -1,12 +1,12 @@
 import type { Command, Option } from "commander";
 
-export interface Candidate {
+export interface Completion {
   readonly word: string;
   readonly description: string;
 }
 
-/** What may stand in place of the last word. With no candidates, the shell offers files. */
-export function complete(program: Command, words: readonly string[]): Candidate[] {
+/** The completions of the last word. With no candidates, the shell offers files. */
+export function complete(program: Command, words: readonly string[]): Completion[] {
   const last = words.at(-1) ?? "";
   let command = program;
   let awaitsValue: Option | undefined;
@@ -23,9 +23,9 @@ export function complete(program: Command, words: readonly string[]): Candidate[
     }
   }
 
-  const plain = (choices: readonly string[] = [], prefix = ""): Candidate[] =>
+  const plain = (choices: readonly string[] = [], prefix = ""): Completion[] =>
     choices.map((choice) => ({ word: prefix + choice, description: "" }));
-  const offered = (): Candidate[] => {
+  const offered = (): Completion[] => {
     if (awaitsValue) return plain(awaitsValue.argChoices);
     const [, flag] = /^(--[^=]+)=/.exec(last) ?? [];
     if (flag) return plain(takingValue(command, flag)?.argChoices, `${flag}=`);
@@ -49,7 +49,7 @@ function takingValue(command: Command, flag: string): Option | undefined {
   return optionsOf(command).find(({ long, short, required }) => required && (long === flag || short === flag));
 }
 
-/** Each asks the program at every Tab, so none goes stale. */
+/** Each script asks the program at every Tab, so it stays current after an upgrade. */
 export const completionScripts = {
   bash: `_fleetsync() {
   local word _

@@ -10,7 +10,7 @@ import { type Colour, print, printInColour } from "../terminal.ts";
 import { checkAgents } from "./agents.ts";
 import { checkChannels } from "./channels.ts";
 import type { Check, Diagnosis } from "./diagnosis.ts";
-import { checkHub, checkRivals } from "./hub.ts";
+import { checkHub, checkOcmControllers } from "./hub.ts";
 import { checkAdmission, checkCrds } from "./installation.ts";
 import { checkRights } from "./rights.ts";
 
@@ -21,7 +21,7 @@ const checks: Record<string, Check> = {
   Hub: checkHub,
   Channels: checkChannels,
   Agents: checkAgents,
-  OCM: checkRivals,
+  OCM: checkOcmControllers,
 };
 
 const colours: Record<Diagnosis["state"], Colour> = { ok: "green", skipped: "gray", warning: "yellow", problem: "red" };

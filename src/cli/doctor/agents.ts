@@ -1,13 +1,13 @@
 import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import { count } from "../../api/text.ts";
-import { type Check, type Diagnosis, orElse, problem, warning } from "./diagnosis.ts";
+import { type Check, type Diagnosis, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
 const logs = "on that cluster: kubectl -n open-cluster-management-agent logs deployment/fleetsync-agent";
 
 export const checkAgents: Check = async ({ client }) => {
   const clusters = await client.list(managedClusters);
   const found = clusters.flatMap((cluster) => diagnoseAgent(cluster) ?? []);
-  return orElse(found, `no stale agent among ${count(clusters.length, "cluster")}`);
+  return okIfEmpty(found, `no stale agent among ${count(clusters.length, "cluster")}`);
 };
 
 function diagnoseAgent(cluster: ManagedCluster): Diagnosis | undefined {

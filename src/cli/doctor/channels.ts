@@ -11,16 +11,17 @@ import { routeOf } from "../../channel/route.ts";
 import { scheduleOf } from "../../channel/schedule.ts";
 import type { Watches } from "../../kube/watches.ts";
 import { channelOf } from "../../subscription/settings.ts";
-import { type Check, type Diagnosis, orElse, problem } from "./diagnosis.ts";
+import { type Check, type Diagnosis, okIfEmpty, problem } from "./diagnosis.ts";
 
-/** It contacts no repository: what matters is whether the hub can, and the Subscriptions' status says that. */
+/** Contacts no repository. What matters is whether the hub reaches it, which the Subscriptions' status shows. */
 export const checkChannels: Check = async ({ client, watches }) => {
   const all = await client.list(channels);
   const readers = groupBy(await client.list(subscriptions), channelOf);
   const found: Diagnosis[] = [];
   for (const channel of all) {
     const name = fullName(channel.metadata);
-    const diagnosis = (await findFault(watches, channel)) ?? findOutage(name, readers.get(name) ?? []);
+    const diagnosis =
+      (await findConfigurationError(watches, channel)) ?? findFetchFailure(name, readers.get(name) ?? []);
     if (diagnosis) found.push(diagnosis);
     readers.delete(name);
   }
@@ -32,20 +33,20 @@ export const checkChannels: Check = async ({ client, watches }) => {
     );
     found.push(problem(`there is no Channel ${name}, which ${names} would read`, "create it, or correct spec.channel"));
   }
-  return orElse(found, `no fault in ${count(all.length, "Channel")}`);
+  return okIfEmpty(found, `no fault in ${count(all.length, "Channel")}`);
 };
 
-async function findFault(watches: Watches, channel: Channel): Promise<Diagnosis | undefined> {
-  const { namespace = "", name, annotations: stated } = channel.metadata;
+async function findConfigurationError(watches: Watches, channel: Channel): Promise<Diagnosis | undefined> {
+  const { namespace = "", name, annotations: channelAnnotations } = channel.metadata;
   const references = new References(watches, () => {});
   try {
     const { type } = await routeOf(channel, undefined, references, { cacheDir: "", localRoots: [] });
-    scheduleOf(stated, type);
-    const hook = stated?.[annotations.webhookSecret]?.trim();
-    if (!hook || (await references.secret(namespace, hook))?.secret?.trim()) return undefined;
+    scheduleOf(channelAnnotations, type);
+    const secretName = channelAnnotations?.[annotations.webhookSecret]?.trim();
+    if (!secretName || (await references.secret(namespace, secretName))?.secret?.trim()) return undefined;
     return problem(
-      `${namespace}/${name} refuses every webhook, as there is no Secret ${hook} with the key "secret"`,
-      `kubectl -n ${namespace} create secret generic ${hook} --from-literal=secret=...`,
+      `${namespace}/${name} refuses every webhook, as there is no Secret ${secretName} with the key "secret"`,
+      `kubectl -n ${namespace} create secret generic ${secretName} --from-literal=secret=...`,
     );
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
@@ -58,7 +59,7 @@ async function findFault(watches: Watches, channel: Channel): Promise<Diagnosis 
   }
 }
 
-function findOutage(name: string, readers: readonly Subscription[]): Diagnosis | undefined {
+function findFetchFailure(name: string, readers: readonly Subscription[]): Diagnosis | undefined {
   for (const { metadata, status } of readers) {
     const ready = findCondition(status?.conditions, "Ready");
     if (ready?.reason !== "FetchFailed") continue;

@@ -11,6 +11,6 @@ export const ok = (message: string): Diagnosis => ({ state: "ok", message });
 export const warning = (message: string, fix: string): Diagnosis => ({ state: "warning", message, fix });
 export const problem = (message: string, fix: string): Diagnosis => ({ state: "problem", message, fix });
 
-export function orElse(found: Diagnosis[], allIsWell: string): Diagnosis[] {
-  return found.length > 0 ? found : [ok(allIsWell)];
+export function okIfEmpty(found: Diagnosis[], okMessage: string): Diagnosis[] {
+  return found.length > 0 ? found : [ok(okMessage)];
 }

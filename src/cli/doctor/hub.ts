@@ -5,15 +5,15 @@ import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ElectionLease } from "../../kube/leader-election.ts";
-import { appLabel, deployments, heldLeases, hubApp, runs } from "../install/deployments.ts";
-import { type Check, type Diagnosis, ok, orElse, problem, warning } from "./diagnosis.ts";
+import { appLabel, deployments, heldLeases, hubApp, runsController } from "../install/deployments.ts";
+import { type Check, type Diagnosis, ok, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
-/** The Lease's times are another machine's. */
-const clockSlack = 60_000;
+/** A Lease's times come from another machine's clock. */
+const allowedClockSkew = 60_000;
 
 export const checkHub: Check = async ({ client, clock }) => {
   const isLive = ({ spec }: ElectionLease): boolean =>
-    clock.now() - Date.parse(spec?.renewTime ?? "") < (spec?.leaseDurationSeconds ?? 0) * 1000 + clockSlack;
+    clock.now() - Date.parse(spec?.renewTime ?? "") < (spec?.leaseDurationSeconds ?? 0) * 1000 + allowedClockSkew;
   const leaders = groupBy((await heldLeases(client)).filter(isLive), shardOf);
   const served = groupBy(await client.list(subscriptions, { metadataOnly: true }), shardOf);
   const shards = new Set([undefined, ...leaders.keys(), ...served.keys()]);
@@ -38,7 +38,7 @@ export const checkHub: Check = async ({ client, clock }) => {
 };
 
 /** OCM's Deployments, each with the controller of ours that does the same job. */
-const rivals: readonly (readonly [name: RegExp, controller: string])[] = [
+const ocmControllers: readonly (readonly [name: RegExp, controller: string])[] = [
   [/^(multicluster-operators-(hub-|standalone-)?subscription|application-manager)$/, "subscription"],
   [/^cluster-manager-registration-controller$/, "registration"],
   [/^(cluster-manager-placement-controller|multicluster-operators-(application|placementrule))$/, "placement"],
@@ -47,17 +47,17 @@ const rivals: readonly (readonly [name: RegExp, controller: string])[] = [
   [/^managedcluster-import-controller(-v2)?$/, "import"],
 ];
 
-export const checkRivals: Check = async ({ client }) => {
+export const checkOcmControllers: Check = async ({ client }) => {
   const running = (await client.list(deployments)).filter((each) => valueAt(each, ["spec", "replicas"]) !== 0);
   const ours = running.filter(({ metadata }) => metadata.labels?.[appLabel] === hubApp);
   const found = running.flatMap(({ metadata }) => {
-    const controller = rivals.find(([name]) => name.test(metadata.name))?.[1];
-    if (!controller || (ours.length > 0 && !ours.some((hub) => runs(hub, controller)))) return [];
+    const controller = ocmControllers.find(([name]) => name.test(metadata.name))?.[1];
+    if (!controller || (ours.length > 0 && !ours.some((hub) => runsController(hub, controller)))) return [];
     const scale = `kubectl -n ${metadata.namespace} scale deployment ${metadata.name} --replicas=0`;
     return problem(
       `OCM's ${fullName(metadata)} does the job of fleetsync's ${controller} controller`,
       `run fleetsync with --controllers='*,-${controller}', or stop OCM's, after its operator: ${scale}`,
     );
   });
-  return orElse(found, "none of OCM's controllers competes with ours");
+  return okIfEmpty(found, "none of OCM's controllers competes with ours");
 };

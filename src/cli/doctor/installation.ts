@@ -5,7 +5,7 @@ import { installedKinds } from "../../api/kinds.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
 import { count, firstFew } from "../../api/text.ts";
 import { installation, isAdmissionRule } from "../install/manifests.ts";
-import { type Check, ok, orElse, problem, warning } from "./diagnosis.ts";
+import { type Check, ok, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
 const reinstall = "fleetsync install";
 
@@ -19,7 +19,7 @@ export const checkCrds: Check = async ({ client }) => {
     const live = await client.get(customResourceDefinitions, { name });
     if (!live) missing.push(name);
     else if (!isOurCrd(live)) (serves(live, kind.version) ? others : incompatible).push(`${name} ${kind.version}`);
-    else if (!holds(live.spec.versions, crdOf(kind).spec.versions)) outdated.push(name);
+    else if (!contains(live.spec.versions, crdOf(kind).spec.versions)) outdated.push(name);
   }
   const list = (names: string[]): string => firstFew(names, 3, ", ");
   const found = [
@@ -30,7 +30,7 @@ export const checkCrds: Check = async ({ client }) => {
       problem(`installed by someone else, and not serving: ${list(incompatible)}`, "upgrade what installed them"),
   ].filter((each) => each !== false);
   const shared = others.length > 0 ? `, ${others.length} of them by someone else` : "";
-  return orElse(found, `${count(installedKinds.length, "CRD")} installed${shared}`);
+  return okIfEmpty(found, `${count(installedKinds.length, "CRD")} installed${shared}`);
 };
 
 export const checkAdmission: Check = async ({ client, discovery }) => {
@@ -48,9 +48,10 @@ function serves({ spec }: CustomResourceDefinition, version: string): boolean {
   return (spec.versions as { name: string; served: boolean }[]).some(({ name, served }) => served && name === version);
 }
 
-/** The server drops empty values and adds defaults, so the stored schema need only hold all that ours says. */
-function holds(stored: unknown, ours: unknown): boolean {
-  if (Array.isArray(ours)) return ours.every((item, index) => holds((stored as unknown[] | undefined)?.[index], item));
-  if (isRecord(ours)) return Object.entries(ours).every(([key, item]) => holds(Object(stored)[key], item));
+/** The server drops empty values and adds defaults, so the stored schema need only contain ours. */
+function contains(stored: unknown, ours: unknown): boolean {
+  if (Array.isArray(ours))
+    return ours.every((item, index) => contains((stored as unknown[] | undefined)?.[index], item));
+  if (isRecord(ours)) return Object.entries(ours).every(([key, item]) => contains(Object(stored)[key], item));
   return isDeepStrictEqual(stored, ours) || (!ours && stored === undefined) || ours === undefined;
 }

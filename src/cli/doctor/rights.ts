@@ -6,7 +6,7 @@ import { firstFew } from "../../api/text.ts";
 import { type Attributes, mayI } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { appLabel, deployments, hubApp, runs } from "../install/deployments.ts";
+import { appLabel, deployments, hubApp, runsController } from "../install/deployments.ts";
 import { hubRoles } from "../install/manifests.ts";
 import { type Check, type Diagnosis, ok, problem, warning } from "./diagnosis.ts";
 
@@ -24,16 +24,16 @@ interface Subject {
   may(attributes: Attributes): Promise<boolean>;
 }
 
-/** Of the hub's account if the hub runs in the cluster, else of the user, whose rights `fleetsync run` would have. */
+/** Checks the hub's ServiceAccount if the hub runs in the cluster. Otherwise checks the user, as whom `fleetsync run` would act. */
 export const checkRights: Check = async ({ client }) => {
   const hubs = await client.list(deployments, { labelSelector: `${appLabel}=${hubApp}` });
   const [hub] = hubs;
-  const subject = hub ? accountOf(client, hub) : oneself(client);
+  const subject = hub ? accountOf(client, hub) : currentUser(client);
   if (await subject.may({ verb: "*", group: "*", resource: "*" })) return [ok(`${subject.name} may do anything`)];
 
   const isNeeded = ({ metadata }: KubeObject): boolean => {
     const controller = /^fleetsync:hub:(?!common$)(.+)$/.exec(metadata.name)?.[1];
-    return !controller || (hub ? hubs : [undefined]).some((each) => runs(each, controller));
+    return !controller || (hub ? hubs : [undefined]).some((each) => runsController(each, controller));
   };
   const found: Diagnosis[] = [];
   for (const role of hubRoles().filter((each) => each.rules && isNeeded(each))) {
@@ -52,7 +52,7 @@ export const checkRights: Check = async ({ client }) => {
   return [...found, narrow];
 };
 
-function oneself(client: KubeClient): Subject {
+function currentUser(client: KubeClient): Subject {
   return {
     name: "the kubeconfig's user",
     namespace: systemNamespace,

@@ -19,7 +19,7 @@ export async function generateYamlCommand({ from, listVariables, config = defaul
   if (from === "-" && process.stdin.isTTY)
     warn("Reading the template from standard input; --from takes a file or URL.");
   const bytes = await readSource(from);
-  const template = within(file, () => new VariableText(decodeText(bytes)));
+  const template = withLocation(file, () => new VariableText(decodeText(bytes)));
   if (listVariables) return print(["Variables:", ...template.variables.map((name) => `  - ${name}`)].join("\n"));
 
   const lookup = lookupIn(process.env, config ? await readConfig(config) : new Map());
@@ -28,18 +28,18 @@ export async function generateYamlCommand({ from, listVariables, config = defaul
     const remedy = `set ${missing.length === 1 ? "it" : "them"} in the environment, or in a file given with --config`;
     throw new Problem("MissingVariables", `${file} needs a value for ${missing.join(", ")}; ${remedy}`);
   }
-  const text = within(file, () => template.substitute(lookup));
-  const { values, warnings } = within(file, () => parseDocuments(text), "after substitution, ");
+  const text = withLocation(file, () => template.substitute(lookup));
+  const { values, warnings } = withLocation(file, () => parseDocuments(text), "after substitution, ");
   for (const { line, message } of warnings) warn(`${describeOrigin({ file, line })}: ${message}`);
   process.stdout.write(toYamlStream(values.map(({ value }) => value)));
 }
 
 async function readConfig(source: string): Promise<Map<string, string>> {
   const bytes = await readSource(source);
-  return within(describeSource(source), () => parseConfig(bytes));
+  return withLocation(describeSource(source), () => parseConfig(bytes));
 }
 
-function within<T>(file: string, read: () => T, stage = ""): T {
+function withLocation<T>(file: string, read: () => T, stage = ""): T {
   try {
     return read();
   } catch (error) {

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { errorCode, messageOf, Problem } from "../../api/problem.ts";
-import { bounded, gather } from "../../channel/network/limits.ts";
+import { bounded, readAll } from "../../channel/network/limits.ts";
 import { inMebibytes, limits } from "../../manifest/limits.ts";
 
 const isUrl = (source: string): boolean => /^https?:\/\//i.test(source);
@@ -19,14 +19,14 @@ export async function readSource(source: string): Promise<Buffer> {
   const tooLarge = (): Error => new Error(`it is larger than ${inMebibytes(limits.fileBytes)}`);
   try {
     const chunks = isUrl(source) ? download(source) : source === "-" ? process.stdin : createReadStream(source);
-    return await gather(bounded(chunks, limits.fileBytes, tooLarge));
+    return await readAll(bounded(chunks, limits.fileBytes, tooLarge));
   } catch (error) {
     const why = { ENOENT: "there is no such file", EISDIR: "it is a folder" }[errorCode(error) ?? ""];
     throw new Problem("Unreadable", `cannot read ${describeSource(source)}: ${why ?? messageOf(error)}`);
   }
 }
 
-/** For the address of a GitHub page about a file, or of a release's file as clusterctl writes it, the file's own. */
+/** Turns a GitHub page's URL, or clusterctl's URL of a release asset, into the URL that downloads the file. */
 export function contentUrl(url: URL): URL {
   if (url.hostname !== "github.com") return url;
   const [, repository, file] = /^\/([^/]+\/[^/]+)\/blob\/(.+)$/.exec(url.pathname) ?? [];

@@ -14,7 +14,15 @@ import { renderSpecOf } from "../../subscription/render/render-spec.ts";
 import { gateOf } from "../../subscription/schedule/gate.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
-import { type Judge, marksFor, steer, untilPaused, untilSynced, waitFor } from "../subscriptions/requests.ts";
+import {
+  metadataFor,
+  NotReadyError,
+  sendRequest,
+  untilPaused,
+  untilSynced,
+  type WaitCondition,
+  waitFor,
+} from "../subscriptions/requests.ts";
 import { interrupted, print, warn } from "../terminal.ts";
 
 interface Flags extends ClusterFlags {
@@ -33,9 +41,9 @@ export function switchCommand(channel: string, flags: Flags): Promise<void> {
     const sets = await listSets(cluster);
     const plan = planSwitch(channel, all, sets, from);
     checkWindow(cluster, plan.target);
-    if (flags.dryRun) return rehearse(cluster, plan, sets);
+    if (flags.dryRun) return printDryRun(cluster, plan, sets);
 
-    await handOver(cluster, plan, cluster.clock.now() + flags.timeout);
+    await switchSubscriptions(cluster, plan, cluster.clock.now() + flags.timeout);
     const after = await listSets(cluster);
     const hidden: string[] = [];
     await forEachConcurrently(leftBehind(plan, after), 16, async (set) => {
@@ -53,14 +61,14 @@ function checkWindow({ clock }: Cluster, target: Subscription): void {
   throw new Problem("Blocked", `${nameOf(target)} may not write now, so nothing was changed: ${why}`);
 }
 
-/** The target takes each shared set over in place from the paused others. If it cannot, things go back as they were. */
-async function handOver(cluster: Cluster, plan: SwitchPlan, deadline: number): Promise<void> {
+/** Pauses the other channels' Subscriptions, so that the target takes over the sets they share. A failure undoes that. */
+async function switchSubscriptions(cluster: Cluster, plan: SwitchPlan, deadline: number): Promise<void> {
   const stop = new AbortController();
   void interrupted().then(() => stop.abort(new Problem("Interrupted", "interrupted")));
-  const wait = (subscription: Subscription, judge: Judge): Promise<string> => {
-    const unlessStopped: Judge = (current) => {
+  const wait = (subscription: Subscription, check: WaitCondition): Promise<string> => {
+    const unlessStopped: WaitCondition = (current) => {
       stop.signal.throwIfAborted();
-      return judge(current);
+      return check(current);
     };
     return unlessAborted(waitFor(cluster, subscription, unlessStopped, deadline), stop.signal);
   };
@@ -68,21 +76,21 @@ async function handOver(cluster: Cluster, plan: SwitchPlan, deadline: number): P
   let started: Subscription | undefined;
   try {
     for (const other of plan.others.filter((each) => !isPaused(each))) {
-      paused.push(await steer(cluster, other, { paused: true }));
+      paused.push(await sendRequest(cluster, other, { paused: true }));
       await wait(other, untilPaused);
       print(`Paused ${nameOf(other)}.`);
     }
-    started = await start(cluster, plan);
+    started = await startTarget(cluster, plan);
     print(`${plan.isNew ? "Created" : isPaused(plan.target) ? "Resumed" : "Refreshed"} ${nameOf(started)}.`);
     await wait(started, untilSynced).catch((error: unknown) => {
-      // Everything has applied by then.
-      if (!(error instanceof Problem) || error.reason !== "DeletionsHeld") throw error;
+      // Deletions are held only after everything has applied, so the switch has worked.
+      if (!(error instanceof NotReadyError) || error.conditionReason !== "DeletionsHeld") throw error;
       warn(error.message);
     });
     if (setsOf(started, await listSets(cluster)).length === 0)
       throw new Problem("NoImageSets", `${renderSpecOf(started).path} brings no ClusterImageSets`);
   } catch (error) {
-    const ending = await goBack(cluster, plan, paused, started).then(
+    const ending = await undoSwitch(cluster, plan, paused, started).then(
       () => "the switch was undone",
       (failure: unknown) => `the switch could not be undone (${messageOf(failure)}); see: fleetsync status`,
     );
@@ -90,30 +98,30 @@ async function handOver(cluster: Cluster, plan: SwitchPlan, deadline: number): P
   }
 }
 
-function start(cluster: Cluster, { target, isNew }: SwitchPlan): Promise<Subscription> {
-  const order = { paused: false, sync: true };
-  if (!isNew) return steer(cluster, target, order);
+function startTarget(cluster: Cluster, { target, isNew }: SwitchPlan): Promise<Subscription> {
+  const request = { paused: false, sync: true };
+  if (!isNew) return sendRequest(cluster, target, request);
   const { metadata } = target;
-  const marks = marksFor(cluster, order);
-  const labels = { ...metadata.labels, ...marks.labels };
-  const annotations = { ...metadata.annotations, ...marks.annotations };
+  const requested = metadataFor(cluster, request);
+  const labels = { ...metadata.labels, ...requested.labels };
+  const annotations = { ...metadata.annotations, ...requested.annotations };
   return cluster.client.create(subscriptions, { ...target, metadata: { ...metadata, labels, annotations } });
 }
 
-async function goBack(
+async function undoSwitch(
   cluster: Cluster,
   { target, isNew }: SwitchPlan,
   paused: readonly Subscription[],
   started: Subscription | undefined,
 ): Promise<void> {
-  if (started && (isNew || isPaused(target))) await steer(cluster, started, { paused: true });
-  for (const other of paused) await steer(cluster, other, { paused: false });
-  // One that holds sets stays, paused, since deleting it could prune them.
+  if (started && (isNew || isPaused(target))) await sendRequest(cluster, started, { paused: true });
+  for (const other of paused) await sendRequest(cluster, other, { paused: false });
+  // A new Subscription that already owns sets is left paused, since deleting it could prune them.
   if (started && isNew && setsOf(started, await listSets(cluster)).length === 0)
     await cluster.client.delete(subscriptions, started.metadata, { uid: started.metadata.uid });
 }
 
-async function rehearse(cluster: Cluster, plan: SwitchPlan, sets: readonly ClusterImageSet[]): Promise<void> {
+async function printDryRun(cluster: Cluster, plan: SwitchPlan, sets: readonly ClusterImageSet[]): Promise<void> {
   const { target, isNew, others } = plan;
   const { path } = renderSpecOf(target);
   const { candidate, problem } = await (await import("./preview.ts")).preview(cluster, target);

@@ -4,7 +4,7 @@ import { shardLabel } from "../../api/shard.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type ElectionLease, electionLeases } from "../../kube/leader-election.ts";
 
-/** How a running hub or agent shows in its cluster. */
+/** The Deployments and Leases by which a running hub or agent is found. */
 
 export const deployments: ResourceOf<KubeObject> = {
   group: "apps",
@@ -18,7 +18,7 @@ export const appLabel = "app.kubernetes.io/name";
 export const hubApp = "fleetsync";
 export const agentApp = "fleetsync-agent";
 
-/** The Leases of the hub and its shards that someone has not let go. */
+/** The Leases of the hub and its shards that have a holder. */
 export async function heldLeases(client: KubeClient, namespace?: string): Promise<ElectionLease[]> {
   const all = await client.list(electionLeases, { namespace, labelSelector: shardLabel });
   return all.filter(({ spec }) => spec?.holderIdentity);
@@ -30,7 +30,7 @@ export function argumentsOf(deployment: KubeObject): string[] {
 }
 
 /** Whether a hub's Deployment runs a controller. Without a Deployment, whether `fleetsync run` would. */
-export function runs(hub: KubeObject | undefined, controller: string): boolean {
+export function runsController(hub: KubeObject | undefined, controller: string): boolean {
   const line = hub ? argumentsOf(hub).join(" ") : "";
   if (/--shard[= ]/.test(line)) return controller === "subscription";
   const stated = [...line.matchAll(/--controllers[= ](\S+)/g)].flatMap(([, list = ""]) => list.split(","));

@@ -44,8 +44,8 @@ export function planCommand(name: string | undefined, flags: Flags): Promise<voi
     else if (flags.output === "yaml") process.stdout.write(toYaml(result));
     else if (flags.output === "markdown") print(markdownOf(summaryOf(plans), sections));
     else printText(summaryOf(plans), sections);
-    const isWrong = plans.some(hasErrors) || topology.some(({ problem }) => problem);
-    process.exitCode = isWrong ? 2 : Number(plans.some(hasChanges));
+    const hasFailure = plans.some(hasErrors) || topology.some(({ problem }) => problem);
+    process.exitCode = hasFailure ? 2 : Number(plans.some(hasChanges));
   });
 }
 

@@ -17,7 +17,7 @@ export interface PlanLine {
   readonly colour?: Colour;
 }
 
-const looks: Record<PlannedChange["action"], { sign: string; colour: Colour; summary: string }> = {
+const actionStyles: Record<PlannedChange["action"], { sign: string; colour: Colour; summary: string }> = {
   create: { sign: "+", colour: "green", summary: "to create" },
   change: { sign: "~", colour: "yellow", summary: "to change" },
   delete: { sign: "-", colour: "red", summary: "to delete" },
@@ -26,14 +26,14 @@ const looks: Record<PlannedChange["action"], { sign: string; colour: Colour; sum
   fail: { sign: "x", colour: "red", summary: "failing" },
 };
 
-const mostValueLines = 40;
+const maxValueLines = 40;
 
 export function headingOf({ subscription, from, to }: Plan): string {
   return `${subscription}: ${shortRevision(from ?? "nothing")} -> ${shortRevision(to ?? "unknown")}`;
 }
 
 export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan): PlanLine[] {
-  const isIdle = ({ changes, error: own, note }: ClusterGroup): boolean => changes.length === 0 && !own && !note;
+  const isUnchanged = ({ changes, error: own, note }: ClusterGroup): boolean => changes.length === 0 && !own && !note;
   const steps = [
     ...hooks.filter(({ type }) => type === "prehook").map(({ name }) => `prehook ${name}`),
     ...stages.map(({ name, clusters }) => `stage ${name}: ${nameClusters(clusters)}`),
@@ -41,9 +41,9 @@ export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan)
   ];
   return [
     ...(error ? [{ text: `x nothing would be applied: ${error}`, colour: "red" as const }] : []),
-    ...groups.filter((group) => !isIdle(group)).flatMap(groupLines),
+    ...groups.filter((group) => !isUnchanged(group)).flatMap(groupLines),
     ...groups
-      .filter(isIdle)
+      .filter(isUnchanged)
       .map(({ clusters }): PlanLine => ({ text: `No change on ${nameClusters(clusters)}.`, colour: "gray" })),
     ...(steps.length > 0
       ? [{ text: "In this order:" }, ...steps.map((step, index) => ({ text: `  ${index + 1}. ${step}` }))]
@@ -62,7 +62,7 @@ export function summaryOf(plans: readonly Plan[]): string {
   const errors = [...plans, ...groups].filter(({ error }) => error).length;
   const parts = actions.flatMap((action) => {
     const total = byAction.get(action)?.reduce((sum, { weight }) => sum + weight, 0);
-    return total ? [`${total} ${looks[action].summary}`] : [];
+    return total ? [`${total} ${actionStyles[action].summary}`] : [];
   });
   const hooks = plans.flatMap((plan) => plan.hooks ?? []).length;
   if (hooks > 0) parts.push(`${count(hooks, "hook")} to run`);
@@ -85,7 +85,7 @@ function groupLines({ clusters, changes, error, note }: ClusterGroup): PlanLine[
 }
 
 function changeLines({ action, object, file, wave, fields = [], message }: PlannedChange): PlanLine[] {
-  const { sign, colour } = looks[action];
+  const { sign, colour } = actionStyles[action];
   const place = [file, wave === undefined ? undefined : `wave ${wave}`].filter(Boolean).join(", ");
   const text = `${sign} ${action} ${describeRef(object)}${place ? ` (${place})` : ""}${message ? `: ${message}` : ""}`;
   return [{ text, colour }, ...fields.flatMap(fieldLines)];
@@ -95,8 +95,8 @@ function fieldLines({ path, before, after }: FieldDiff): PlanLine[] {
   const [was, is] = withoutCommonEnds(valueLines(before), valueLines(after));
   const side = (sign: string, colour: Colour, lines: string[]): PlanLine[] => {
     const shown =
-      lines.length > mostValueLines
-        ? [...lines.slice(0, mostValueLines), `and ${lines.length - mostValueLines} more lines`]
+      lines.length > maxValueLines
+        ? [...lines.slice(0, maxValueLines), `and ${lines.length - maxValueLines} more lines`]
         : lines;
     return shown.map((line) => ({ text: `${sign}       ${truncate(line, 400)}`, colour }));
   };
@@ -109,7 +109,7 @@ function valueLines(value: unknown): string[] {
   return (typeof value === "string" && value.includes("\n") ? value : toYaml(value).trimEnd()).split("\n");
 }
 
-/** Of a long text, only the stretch that differs. */
+/** Drops the lines that both values start and end with. */
 function withoutCommonEnds(was: string[], is: string[]): [string[], string[]] {
   const shortest = Math.min(was.length, is.length);
   if (Math.max(was.length, is.length) < 2) return [was, is];

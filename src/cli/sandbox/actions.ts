@@ -27,7 +27,7 @@ export async function upCommand({ foreground, clusters }: { foreground?: boolean
   if (!foreground) return detach(clusters ?? 0);
   const hub = await startLocalHub(withProgress, clusters);
   const ending = `To stop it: ${process.send ? "" : "Ctrl-C, or "}fleetsync sandbox down`;
-  await stayUp(hub, ending);
+  await serveUntilStopped(hub, ending);
 }
 
 export async function downCommand(): Promise<void> {
@@ -39,7 +39,7 @@ export async function tourCommand({ fleet }: { fleet?: boolean }): Promise<void>
   const fleetsync: Fleetsync = (args) =>
     new Promise((resolve) => {
       const command = [executable, "--kubeconfig", hub.kubeconfig, ...args];
-      execFile(process.execPath, command, (_error, output, complaints) => resolve(output + complaints));
+      execFile(process.execPath, command, (_error, output, errors) => resolve(output + errors));
     });
   const suggestions = await (fleet ? playFleetTour(hub, fleetsync, print) : playTour(hub, print)).catch(
     async (error: unknown) => {
@@ -49,19 +49,20 @@ export async function tourCommand({ fleet }: { fleet?: boolean }): Promise<void>
   );
   if (!fleet)
     print("\nFor a staged rollout to three clusters: npm start -- --fleet, or fleetsync sandbox tour --fleet");
-  if (process.stdout.isTTY) return stayUp(hub, `Things to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
+  if (process.stdout.isTTY)
+    return serveUntilStopped(hub, `Things to try:\n\n${suggestions}\n\nCtrl-C stops the sandbox.`);
   await hub.stop();
   print("\nThe sandbox is stopped. On a terminal it stays up for you to explore.");
 }
 
-async function stayUp(hub: LocalHub, ending: string): Promise<void> {
+async function serveUntilStopped(hub: LocalHub, ending: string): Promise<void> {
   const { kubeconfig } = hub;
   const cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
   const dashboard = await startDashboard(cluster, { kubeconfig });
-  const greeting = directions(hub, dashboard.url);
-  const registration = await announce(hub.folder, greeting);
+  const usage = usageText(hub, dashboard.url);
+  const registration = await announce(hub.folder, usage);
   const stopping = Promise.race([interrupted(), registration.stopRequested]);
-  print(`\n${greeting}\n\n${ending}`);
+  print(`\n${usage}\n\n${ending}`);
   process.send?.("up");
   await stopping;
   if (!process.send) warn("\nStopping the sandbox.");
@@ -83,8 +84,8 @@ function detach(clusters: number): Promise<void> {
   );
   child.stdout?.pipe(process.stdout);
   child.stderr?.pipe(process.stderr);
-  const abandon = (): void => void child.kill();
-  process.once("SIGINT", abandon).once("SIGTERM", abandon);
+  const stopChild = (): void => void child.kill();
+  process.once("SIGINT", stopChild).once("SIGTERM", stopChild);
   return new Promise((resolve, reject) => {
     child.once("close", () => reject(new Problem("SandboxFailed", "the sandbox did not start")));
     child.once("message", () => {
@@ -100,7 +101,7 @@ function detach(clusters: number): Promise<void> {
   });
 }
 
-function directions(
+function usageText(
   { kubeconfig, tools, git, repositories, logFile, folder, members }: LocalHub,
   dashboard: string,
 ): string {

@@ -15,7 +15,7 @@ import { sandboxImage } from "../../sandbox/runner/workloads.ts";
 import { type Sandbox, startSandbox } from "../../sandbox/sandbox.ts";
 import type { Progress } from "../../sandbox/tools.ts";
 import { until } from "../../sandbox/until.ts";
-import { admit, chooseRequest, findApplication } from "../clusters/join-requests.ts";
+import { acceptCluster, chooseRequest, findJoinRequests } from "../clusters/join-requests.ts";
 import { install } from "../install/manifests.ts";
 
 export interface LocalHub extends Sandbox {
@@ -41,7 +41,7 @@ export async function startLocalHub(progress: Progress, clusters = 0): Promise<L
     });
     cleanups.add(() => hub.stop(), standInForClusterApi(cluster, sandbox.members));
     if (clusters > 0)
-      await progress(`Joining ${count(clusters, "cluster")}`, () => joinMembers(sandbox, cluster, cleanups));
+      await progress(`Joining ${count(clusters, "cluster")}`, () => joinClusters(sandbox, cluster, cleanups));
     return { ...sandbox, logFile, stop: cleanups.run };
   } catch (error) {
     await cleanups.run();
@@ -50,22 +50,22 @@ export async function startLocalHub(progress: Progress, clusters = 0): Promise<L
 }
 
 /** Runs an agent for each of the sandbox's clusters, and takes each through the steps that an administrator would. */
-async function joinMembers(sandbox: Sandbox, hub: Cluster, cleanups: Cleanups): Promise<void> {
-  const invitation = join(sandbox.folder, "bootstrap-kubeconfig");
+async function joinClusters(sandbox: Sandbox, hub: Cluster, cleanups: Cleanups): Promise<void> {
+  const bootstrapFile = join(sandbox.folder, "bootstrap-kubeconfig");
   const { text } = await bootstrapKubeconfig(hub, endpointOf(loadClusterAccess(sandbox)));
-  writeFileSync(invitation, text, { mode: 0o600 });
+  writeFileSync(bootstrapFile, text, { mode: 0o600 });
 
   for (const member of sandbox.members) {
     const spoke = new Cluster(loadClusterAccess(member), createLogger("info", join(member.folder, "agent.log")));
     cleanups.add(() => spoke.close());
     const agent = await startAgent(spoke, {
       clusterName: member.name,
-      bootstrapKubeconfig: invitation,
+      bootstrapKubeconfig: bootstrapFile,
       featureGates: { AddonManagement: true },
     });
     cleanups.add(() => agent.stop());
-    const application = await findApplication(hub, member.name, 60_000);
-    await admit(hub, application.cluster, chooseRequest(application));
+    const joinRequests = await findJoinRequests(hub, member.name, 60_000);
+    await acceptCluster(hub, joinRequests.cluster, chooseRequest(joinRequests));
   }
   await until("the clusters to become available", async () => {
     const clusters = await hub.client.list(managedClusters);

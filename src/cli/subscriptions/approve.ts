@@ -19,7 +19,7 @@ interface Flags extends ClusterFlags {
 export function approveCommand(name: string, flags: Flags): Promise<void> {
   return withCluster(flags, async (cluster, namespace) => {
     const subscription = await findSubscription(cluster, name, namespace);
-    const held = await heldBy(cluster, subscription);
+    const held = await heldDeletionsOf(cluster, subscription);
     const key = fullName(subscription.metadata);
     if (!held) throw new Problem("NothingHeld", `Subscription ${key} holds no deletions`);
     const revision = shortRevision(held.revision);
@@ -39,7 +39,7 @@ export function approveCommand(name: string, flags: Flags): Promise<void> {
   });
 }
 
-async function heldBy(
+async function heldDeletionsOf(
   { client }: Cluster,
   { metadata, status }: Subscription,
 ): Promise<SubscriptionState["heldDeletions"]> {

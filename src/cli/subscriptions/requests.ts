@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { findCondition } from "../../api/conditions.ts";
+import { type Condition, findCondition } from "../../api/conditions.ts";
 import { annotations, isPaused, labels } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
@@ -12,64 +12,89 @@ import { expectedToPass } from "../../subscription/status/conditions.ts";
 
 /** What commands ask of a Subscription, and how they wait for the controller's answer. */
 
-/** `waiting` says what for. A failure is thrown as a Problem. */
-type Progress = { readonly done: string } | { readonly waiting: string };
-export type Judge = (current: Subscription) => Progress;
+/** Either a message for the user, or what is still awaited. A failure is thrown as a Problem. */
+type WaitResult = { readonly done: string } | { readonly waiting: string };
+export type WaitCondition = (current: Subscription) => WaitResult;
 
-export interface Steer {
+export interface SubscriptionRequest {
   readonly paused?: boolean;
   readonly sync?: boolean;
 }
 
-/** Returns the Subscription as stored. */
-export function steer(cluster: Cluster, { metadata }: Subscription, order: Steer): Promise<Subscription> {
-  return cluster.client.patch(subscriptions, metadata, { metadata: marksFor(cluster, order) });
+/** Pauses, resumes or asks for a sync, and returns the Subscription as stored. */
+export function sendRequest(
+  cluster: Cluster,
+  { metadata }: Subscription,
+  request: SubscriptionRequest,
+): Promise<Subscription> {
+  return cluster.client.patch(subscriptions, metadata, { metadata: metadataFor(cluster, request) });
 }
 
-export function marksFor(
+/** The label and the annotation that carry a request to the controller. */
+export function metadataFor(
   { clock }: Cluster,
-  { paused, sync }: Steer,
+  { paused, sync }: SubscriptionRequest,
 ): { labels?: Record<string, string>; annotations?: Record<string, string> } {
-  const request = `${new Date(clock.now()).toISOString()}-${randomBytes(3).toString("hex")}`;
+  const refreshToken = `${new Date(clock.now()).toISOString()}-${randomBytes(3).toString("hex")}`;
   return {
     labels: paused === undefined ? undefined : { [labels.pause]: String(paused) },
-    annotations: sync ? { [annotations.manualRefreshTime]: request } : undefined,
+    annotations: sync ? { [annotations.manualRefreshTime]: refreshToken } : undefined,
   };
+}
+
+/** The controller has answered, and the Ready condition is false. */
+export class NotReadyError extends Problem {
+  readonly conditionReason: string;
+
+  constructor({ reason, message }: Condition) {
+    super("NotReady", `${reason}: ${message}`);
+    this.conditionReason = reason;
+  }
+}
+
+/** In OCM's schema `status.message` is not prose but a state, and the only field that always shows a closed time window. */
+function hasState({ status }: Subscription, state: "Active" | "Blocked" | "Paused"): boolean {
+  return status?.message === state;
 }
 
 const unanswered = { waiting: "no answer has come; check that fleetsync is running" };
 
-export const untilPaused: Judge = (current) => {
+export const untilPaused: WaitCondition = (current) => {
   if (!isPaused(current)) throw new Problem("Resumed", "someone has resumed it");
-  return current.status?.message === "Paused" ? { done: "paused" } : unanswered;
+  return hasState(current, "Paused") ? { done: "paused" } : unanswered;
 };
 
-/** Goes by the newest request, so that two people who ask at once both get an answer. */
-export const untilSynced: Judge = (current) => {
+/** Waits for the newest request to be observed, so that two people who ask at once both get an answer. */
+export const untilSynced: WaitCondition = (current) => {
   const progress = untilResumed(current);
-  if ("done" in progress && current.status?.message === "Blocked")
-    throw new Problem("Blocked", `the sync is put off: ${current.status.reason}`);
+  if ("done" in progress && hasState(current, "Blocked"))
+    throw new Problem("Blocked", `the sync is put off: ${current.status?.reason}`);
   return progress;
 };
 
-export const untilResumed: Judge = (current) => {
+export const untilResumed: WaitCondition = (current) => {
   const { metadata, status } = current;
   if (isPaused(current)) throw new Problem("Paused", "someone has paused it");
   const ready = findCondition(status?.conditions, "Ready");
-  const isAnswer =
+  const isObserved =
     status?.observedGeneration === metadata.generation &&
     status?.observedRefresh === metadata.annotations?.[annotations.manualRefreshTime];
-  if (!ready || !isAnswer || ready.reason === "Paused") return unanswered;
+  if (!ready || !isObserved || ready.reason === "Paused") return unanswered;
   if (ready.status === "True") return { done: ready.message };
-  if (expectedToPass.has(ready.reason) && status?.message !== "Blocked") return { waiting: ready.message };
-  throw new Problem("NotReady", `${ready.reason}: ${ready.message}`);
+  if (expectedToPass.has(ready.reason) && !hasState(current, "Blocked")) return { waiting: ready.message };
+  throw new NotReadyError(ready);
 };
 
-/** Polls, which needs no right beyond `get`. Returns what the judge says when it is done. */
-export async function waitFor(cluster: Cluster, target: Subscription, judge: Judge, deadline: number): Promise<string> {
+/** Polls, which needs no right beyond `get`. Returns the message that `check` gives when it is done. */
+export async function waitFor(
+  cluster: Cluster,
+  target: Subscription,
+  check: WaitCondition,
+  deadline: number,
+): Promise<string> {
   const { clock } = cluster;
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
-    const progress = await readWhole(cluster, target).then(judge, (error: unknown): Progress => {
+    const progress = await readWhole(cluster, target).then(check, (error: unknown): WaitResult => {
       if (error instanceof ConnectionError) return { waiting: error.message };
       throw error;
     });

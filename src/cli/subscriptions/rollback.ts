@@ -30,7 +30,7 @@ export function rollbackCommand(name: string, flags: Flags): Promise<void> {
 
     const revision = flags.unpin
       ? undefined
-      : choose(key, status.history ?? [], flags.to, previousGood(status)?.revision);
+      : chooseRevision(key, status.history ?? [], flags.to, previousGood(status)?.revision);
     const patch = revision ? pinPatch(subscription, revision) : unpinPatch(subscription);
     await cluster.client.patch(subscriptions, metadata, patch, { dryRun: flags.dryRun });
     const done = flags.dryRun ? "would be" : "is";
@@ -40,7 +40,12 @@ export function rollbackCommand(name: string, flags: Flags): Promise<void> {
   });
 }
 
-function choose(key: string, history: History, wanted: string | undefined, previous: string | undefined): string {
+function chooseRevision(
+  key: string,
+  history: History,
+  wanted: string | undefined,
+  previous: string | undefined,
+): string {
   const matches = history.map(({ revision }) => revision).filter((revision) => wanted && revision.startsWith(wanted));
   const chosen = wanted === undefined ? previous : matches.length === 1 && matches[0];
   if (chosen) return chosen;

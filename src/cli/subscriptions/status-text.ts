@@ -39,7 +39,7 @@ export function describe(
   const { metadata, spec, status = {} } = subscription;
   const { ready, message } = stateOf(subscription);
   const conditions = (status.conditions ?? []).filter(({ type }) => type !== "Reconciling" && type !== "Stalled");
-  const facts = [
+  const fields = [
     ["Subscription:", fullName(metadata)],
     ["Channel:", spec.channel],
     ["Revision:", status.revision ?? "-"],
@@ -49,7 +49,7 @@ export function describe(
     ...(metadata.annotations?.[annotations.pinnedOver] === undefined
       ? []
       : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
-    ...rolloutFacts(status),
+    ...rolloutFields(status),
     ["Updated:", status.lastUpdateTime ?? "-"],
     ...(conditions.length > 0 && ready !== "Unknown"
       ? conditions.map((condition) => [
@@ -67,7 +67,7 @@ export function describe(
   ]);
   const unlisted = status.clusters ? 0 : (status.objects ?? 0) - objects.length;
   return [
-    table(facts),
+    table(fields),
     section("Held deletions:", status.heldDeletions?.objects),
     section("Notices:", status.notices),
     clusters.length > 0 && clusterTable(clusters),
@@ -82,20 +82,20 @@ function section(title: string, lines: readonly string[] = []): string | false {
   return lines.length > 0 && [title, ...lines].join("\n  ");
 }
 
-function rolloutFacts({ rollout }: SubscriptionState): string[][] {
+function rolloutFields({ rollout }: SubscriptionState): string[][] {
   if (!rollout) return [];
   const { phase, revision, stage, stages } = rollout;
   const progress = stages.map(({ name, done, clusters }) => `${name === stage ? "> " : ""}${name} ${done}/${clusters}`);
   return [["Rollout:", `${phase} (${shortRevision(revision)}): ${progress.join(", ")}`]];
 }
 
-const mostRows = 30;
+const maxRows = 30;
 
-/** A row for each cluster; in a large fleet, for each way of standing, the worst first. */
+/** A row for each cluster; a large fleet gets one for each group of clusters in the same state, the worst first. */
 export function clusterTable(clusters: readonly ReportedCluster[]): string {
-  const isLarge = clusters.length > mostRows;
+  const isLarge = clusters.length > maxRows;
   const ordered = isLarge ? syncStates.flatMap((state) => clusters.filter(({ sync }) => sync === state)) : clusters;
-  const groups = groupBy(ordered, ({ name, ...standing }) => (isLarge ? JSON.stringify(standing) : name));
+  const groups = groupBy(ordered, ({ name, ...summary }) => (isLarge ? JSON.stringify(summary) : name));
   const rows = Array.from(groups.values(), (group) => {
     const { revision = "-", sync, health, stage = "-", message = "" } = group[0] as ReportedCluster;
     return [

@@ -31,7 +31,8 @@ export function statusCommand(name: string | undefined, flags: Flags): Promise<v
     const scope = flags.allNamespaces ? undefined : flags.namespace;
     if (flags.output && name) return printObject(await findSubscription(cluster, name, namespace), flags.output);
     if (flags.output) return printObjects(await cluster.client.list(subscriptions, { namespace: scope }), flags.output);
-    const view = (): Promise<string> => (name ? viewOfOne(cluster, name, namespace) : viewOfAll(cluster, scope, flags));
+    const view = (): Promise<string> =>
+      name ? describeOne(cluster, name, namespace) : describeAll(cluster, scope, flags);
     if (flags.watch) return follow(cluster, view);
     const text = await view();
     if (text) print(text);
@@ -39,22 +40,22 @@ export function statusCommand(name: string | undefined, flags: Flags): Promise<v
   });
 }
 
-async function viewOfOne(cluster: Cluster, name: string, namespace: string): Promise<string> {
+async function describeOne(cluster: Cluster, name: string, namespace: string): Promise<string> {
   const { client } = cluster;
   const stored = await findSubscription(cluster, name, namespace);
   const details = await client.get(subscriptionStatuses, stored.metadata);
   const subscription = withWholeStatus(stored, details);
   const report =
-    subscription.status?.clusters && (await client.get(subscriptionReports, stored.metadata).catch(unlessHidden));
+    subscription.status?.clusters && (await client.get(subscriptionReports, stored.metadata).catch(ignoreUnreadable));
   return describe(subscription, details?.statuses?.packages ?? [], clustersInReport(report));
 }
 
-async function viewOfAll(cluster: Cluster, namespace: string | undefined, flags: Flags): Promise<string> {
+async function describeAll(cluster: Cluster, namespace: string | undefined, flags: Flags): Promise<string> {
   const { client } = cluster;
   const found = await withWholeStatuses(cluster, await client.list(subscriptions, { namespace }), namespace);
   const hasFleets = found.some(({ status }) => status?.clusters);
   const reports = hasFleets
-    ? await client.list(subscriptionReports, { namespace, metadataOnly: true }).catch(unlessHidden)
+    ? await client.list(subscriptionReports, { namespace, metadataOnly: true }).catch(ignoreUnreadable)
     : [];
   const fleets = (reports ?? []).flatMap((report) => {
     const clusters = clustersInReport(report);
@@ -66,7 +67,7 @@ async function viewOfAll(cluster: Cluster, namespace: string | undefined, flags:
     .join("\n\n");
 }
 
-function unlessHidden(error: unknown): undefined {
+function ignoreUnreadable(error: unknown): undefined {
   if (!hasStatus(error, 403, 404)) throw error;
 }
 

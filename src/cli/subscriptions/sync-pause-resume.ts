@@ -9,7 +9,7 @@ import { gateOf } from "../../subscription/schedule/gate.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { print, warn } from "../terminal.ts";
-import { type Judge, steer, untilPaused, untilResumed, untilSynced, waitFor } from "./requests.ts";
+import { sendRequest, untilPaused, untilResumed, untilSynced, type WaitCondition, waitFor } from "./requests.ts";
 
 interface Flags extends ClusterFlags {
   selector?: string;
@@ -19,44 +19,44 @@ interface Flags extends ClusterFlags {
   timeout: number;
 }
 
-/** Does a command's part for one Subscription, and says what it did. */
-type Act = (cluster: Cluster, subscription: Subscription) => Promise<string>;
+/** Runs a command on one Subscription, and says what it did. */
+type Action = (cluster: Cluster, subscription: Subscription) => Promise<string>;
 
 const concurrency = 16;
 
 export function syncCommand(names: string[], flags: Flags): Promise<void> {
-  return control(names, flags, untilSynced, async (cluster, subscription) => {
+  return runOnEach(names, flags, untilSynced, async (cluster, subscription) => {
     const { namespace, name } = subscription.metadata;
     const gate = gateOf(subscription, cluster.clock.now());
     if (gate.state === "paused")
       throw new Problem("Paused", `it is paused; run: fleetsync resume -n ${namespace} ${name}`);
     if (gate.state === "invalid") throw gate.problem;
-    await steer(cluster, subscription, { sync: true });
+    await sendRequest(cluster, subscription, { sync: true });
     return gate.state === "shut" ? `sync requested; ${gate.message}` : "sync requested";
   });
 }
 
 export function pauseCommand(names: string[], flags: Flags): Promise<void> {
-  return control(names, flags, untilPaused, async (cluster, subscription) => {
+  return runOnEach(names, flags, untilPaused, async (cluster, subscription) => {
     if (isPaused(subscription)) return "already paused";
-    await steer(cluster, subscription, { paused: true });
+    await sendRequest(cluster, subscription, { paused: true });
     return "paused";
   });
 }
 
-/** It asks for no sync, since that would also bring back clusters that were deleted on purpose. */
+/** Resuming requests no sync, because a sync would also bring back clusters that were deleted on purpose. */
 export function resumeCommand(names: string[], flags: Flags): Promise<void> {
-  return control(names, flags, untilResumed, async (cluster, subscription) => {
+  return runOnEach(names, flags, untilResumed, async (cluster, subscription) => {
     if (!isPaused(subscription)) return "not paused";
-    await steer(cluster, subscription, { paused: false });
+    await sendRequest(cluster, subscription, { paused: false });
     return "resumed";
   });
 }
 
 /** One Subscription's failure does not stop the others. All are acted on before any is waited for. */
-function control(names: string[], flags: Flags, judge: Judge, act: Act): Promise<void> {
+function runOnEach(names: string[], flags: Flags, check: WaitCondition, action: Action): Promise<void> {
   return withCluster(flags, async (cluster, namespace) => {
-    const chosen = await choose(cluster, names, namespace, flags);
+    const chosen = await selectSubscriptions(cluster, names, namespace, flags);
     const deadline = cluster.clock.now() + flags.timeout;
     const failed = new Set<Subscription>();
     const forEach = (work: (subscription: Subscription) => Promise<string | undefined>): Promise<void> =>
@@ -76,15 +76,20 @@ function control(names: string[], flags: Flags, judge: Judge, act: Act): Promise
         },
       );
 
-    await forEach((subscription) => act(cluster, subscription).then((done) => (flags.wait ? undefined : done)));
-    if (flags.wait) await forEach((subscription) => waitFor(cluster, subscription, judge, deadline));
+    await forEach((subscription) => action(cluster, subscription).then((done) => (flags.wait ? undefined : done)));
+    if (flags.wait) await forEach((subscription) => waitFor(cluster, subscription, check, deadline));
     if (failed.size > 0)
       throw new Problem("Failed", `${failed.size} of ${count(chosen.length, "Subscription")} failed`);
   });
 }
 
-/** Every name is looked up before anything is changed, so a slip in one changes none. */
-async function choose(cluster: Cluster, names: string[], namespace: string, flags: Flags): Promise<Subscription[]> {
+/** Every name is looked up before anything is changed, so a mistyped name changes nothing. */
+async function selectSubscriptions(
+  cluster: Cluster,
+  names: string[],
+  namespace: string,
+  flags: Flags,
+): Promise<Subscription[]> {
   const { selector, all, allNamespaces } = flags;
   // An empty selector matches everything, and is most likely an unset variable.
   if (selector?.trim() === "")

@@ -9,8 +9,8 @@ import { ConnectionError } from "../../kube/errors.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import type { ClusterFlags } from "../options.ts";
 import { print, warn } from "../terminal.ts";
-import { shapesTopology } from "./effects.ts";
-import { checkIdentities, namespaceOf, placed, readManifests } from "./input.ts";
+import { affectsTopology } from "./effects.ts";
+import { checkIdentities, namespaceOf, readManifests, withNamespace } from "./input.ts";
 import { writePlanFiles } from "./output-files.ts";
 import { effectLines } from "./text.ts";
 
@@ -25,7 +25,7 @@ interface Flags extends ClusterFlags {
 
 export async function planCommand(flags: Flags): Promise<void> {
   const input = await readManifests(flags.file);
-  if (!input.some(({ object }) => shapesTopology(object))) {
+  if (!input.some(({ object }) => affectsTopology(object))) {
     throw new Problem(
       "InvalidInput",
       `${flags.file.join(", ")}: there is no Cluster, ClusterClass or template to plan`,
@@ -37,7 +37,7 @@ export async function planCommand(flags: Flags): Promise<void> {
   if (isOffline || !(flags.kubeconfig || context || hasKubeconfig())) {
     if (!isOffline) warn("There is no kubeconfig, so this plan assumes that nothing exists yet.");
     const namespace = stated ?? "default";
-    const live = (await readManifests(flags.live ?? [])).map((manifest) => placed(manifest, namespace));
+    const live = (await readManifests(flags.live ?? [])).map((manifest) => withNamespace(manifest, namespace));
     return plan(new ListedObjects(live), input, namespace, flags);
   }
 
@@ -57,7 +57,7 @@ export async function planCommand(flags: Flags): Promise<void> {
   }
 }
 
-/** Asked without loading the client, which an offline plan does not need. */
+/** Checks without loading the client, which an offline plan does not need. */
 function hasKubeconfig(): boolean {
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
   const files = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), ".kube", "config")];
@@ -66,7 +66,7 @@ function hasKubeconfig(): boolean {
 
 async function plan(live: PlanSource, input: readonly Manifest[], namespace: string, flags: Flags): Promise<void> {
   checkIdentities(input, namespace);
-  const changed = input.map((manifest) => placed(manifest, namespace));
+  const changed = input.map((manifest) => withNamespace(manifest, namespace));
   const { classes, clusters, effects } = await planTopologies(live, { changed, only: flags.cluster });
 
   const listing = (kind: string, names: readonly string[]): string[] =>

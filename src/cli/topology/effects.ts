@@ -6,13 +6,13 @@ import type { Cluster } from "../../kube/cluster.ts";
 
 export type { TopologyEffect };
 
-/** For a program to read. The fields say what changes, and the whole objects would show all the rest too. */
+/** For JSON and YAML output: keeps the changed fields, and drops the whole objects before and after. */
 export function withoutObjects(effect: TopologyEffect): TopologyEffect {
   return { ...effect, changes: effect.changes.map(({ before: _before, after: _after, ...change }) => change) };
 }
 
 /** Whether an object can change what a topology makes. */
-export function shapesTopology(object: KubeObject): boolean {
+export function affectsTopology(object: KubeObject): boolean {
   return isClusterApi(object, "Cluster") || isClusterApi(object, "ClusterClass") || isTemplateType(object);
 }
 
@@ -26,9 +26,9 @@ export async function topologyEffects(
   removed: readonly ObjectRef[] = [],
 ): Promise<TopologyEffect[]> {
   const request = {
-    changed: changed.filter(shapesTopology),
+    changed: changed.filter(affectsTopology),
     removed: removed.filter(({ group, kind, name }) =>
-      shapesTopology({ apiVersion: apiVersionOf({ group, version: "v1" }), kind, metadata: { name } }),
+      affectsTopology({ apiVersion: apiVersionOf({ group, version: "v1" }), kind, metadata: { name } }),
     ),
     synced: true,
   };

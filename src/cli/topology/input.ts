@@ -11,7 +11,7 @@ import { limits } from "../../manifest/limits.ts";
 import { isManifestFile, loadManifests, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, describeRemark, type Loaded, type Manifest } from "../../manifest/manifest.ts";
 import { warn } from "../terminal.ts";
-import { shapesTopology } from "./effects.ts";
+import { affectsTopology } from "./effects.ts";
 
 /** Reads files, folders and standard input. Throws a Problem that lists what could not be read. */
 export async function readManifests(paths: readonly string[]): Promise<Manifest[]> {
@@ -44,7 +44,7 @@ function loadPath(path: string): Loaded[] {
 
 /** The one namespace that the input is for, if it says. Only a class that a Cluster names may be in another. */
 export function namespaceOf(manifests: readonly Manifest[], flag: string | undefined): string | undefined {
-  const objects = manifests.map(({ object }) => object).filter(shapesTopology);
+  const objects = manifests.map(({ object }) => object).filter(affectsTopology);
   const ofClasses = new Set(objects.map((object) => classRefOf(object)?.namespace));
   const stated = objects.flatMap((object) => {
     const { namespace } = object.metadata;
@@ -63,22 +63,24 @@ export function namespaceOf(manifests: readonly Manifest[], flag: string | undef
   return namespace ?? flag;
 }
 
-export function placed({ object }: Manifest, namespace: string): KubeObject {
+export function withNamespace({ object }: Manifest, namespace: string): KubeObject {
   return { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } };
 }
 
 export function checkIdentities(manifests: readonly Manifest[], namespace: string): void {
-  const relevant = manifests.filter(({ object }) => shapesTopology(object));
-  for (const twins of groupBy(relevant, (manifest) => refKey(refOf(placed(manifest, namespace)))).values()) {
-    const ref = refOf(placed(twins[0] as Manifest, namespace));
-    const places = twins.map(({ origin }) => describeOrigin(origin)).join(" and ");
+  const relevant = manifests.filter(({ object }) => affectsTopology(object));
+  for (const duplicates of groupBy(relevant, (manifest) =>
+    refKey(refOf(withNamespace(manifest, namespace))),
+  ).values()) {
+    const ref = refOf(withNamespace(duplicates[0] as Manifest, namespace));
+    const places = duplicates.map(({ origin }) => describeOrigin(origin)).join(" and ");
     if (![ref.name, ref.namespace].every((name) => /^[a-z0-9][a-z0-9.-]*$/.test(name))) {
       throw new Problem(
         "InvalidManifest",
         `${places}: metadata.name and namespace need lower-case letters, digits, dashes and dots`,
       );
     }
-    if (twins.length > 1)
+    if (duplicates.length > 1)
       throw new Problem("DuplicateObject", `${places} declare the same ${describeRef(ref)}; keep one`);
   }
 }

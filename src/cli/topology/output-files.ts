@@ -8,7 +8,7 @@ import { messageOf, Problem } from "../../api/problem.ts";
 import type { ObjectChange } from "../../controllers/topology/plan/effect.ts";
 import { toYaml } from "../../manifest/print.ts";
 
-/** The names that a plan writes. An earlier plan's go, and any other file stays. */
+/** The file names that a plan writes. Those of an earlier plan are removed, and other files are left alone. */
 const ownFile = /^[A-Z]\w*_[a-z0-9.-]+_[a-z0-9.-]+\.(yaml|diff|jsonpatch)$/;
 
 export function writePlanFiles(folder: string, changes: readonly ObjectChange[]): void {

@@ -14,7 +14,7 @@ export function effectLines({ cluster, changes, replacements, notes, problem }: 
   if (problem)
     return [cluster.name ? `${name} cannot be planned: ${problem}` : `No Cluster can be planned: ${problem}`];
   const rows = changes.map(({ ref, action }) => [ref.namespace, ref.kind, ref.name, action]);
-  const verdicts = replacements.map(
+  const replacementLines = replacements.map(
     ({ machines, why, later }) =>
       `Replaces the machines of ${machines}${later ? ", when its turn comes" : ""}: ${why}.`,
   );
@@ -22,7 +22,7 @@ export function effectLines({ cluster, changes, replacements, notes, problem }: 
     changes.length > 0 ? table([["NAMESPACE", "KIND", "NAME", "ACTION"], ...rows]).split("\n") : [],
     changes.flatMap(detailLines),
     [
-      ...(verdicts.length === 0 && changes.length > 0 ? ["No machine is replaced."] : verdicts),
+      ...(replacementLines.length === 0 && changes.length > 0 ? ["No machine is replaced."] : replacementLines),
       ...notes.map((note) => `Note: ${note}.`),
     ],
   ];

@@ -10,16 +10,19 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { agentApp, deployments } from "../install/deployments.ts";
 import { deployedObjects } from "../install/manifests.ts";
-import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+import { deleteCrd, deleteEach, hasOurCrd, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
 
 export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
   const { client } = cluster;
-  const { length } = await ourRecords(cluster);
-  const release = { title: `Let go of the objects of ${count(length, "work")}`, run: () => releaseAll(cluster) };
+  const { length } = await ourAppliedWorks(cluster);
+  const release = {
+    title: `Let go of the objects of ${count(length, "work")}`,
+    run: () => orphanAppliedObjects(cluster),
+  };
   const crds: Step[] = [];
   for (const kind of withCrds ? agentKinds : []) {
-    const others = (await listAll(client, kind)).filter((object) => !isOurRecord(object));
-    if (others.length === 0 && (await isOurs(client, kind))) crds.push(deleteCrd(cluster, kind));
+    const others = (await listAll(client, kind)).filter((object) => !isOurAppliedWork(object));
+    if (others.length === 0 && (await hasOurCrd(client, kind))) crds.push(deleteCrd(cluster, kind));
   }
   const declared = deployedObjects("agent")
     .filter(({ kind }) => kind !== namespaces.kind && kind !== deployments.kind)
@@ -38,31 +41,31 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
   ];
 }
 
-function isOurRecord({ metadata }: KubeObject): boolean {
+function isOurAppliedWork({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[workAnnotations.clusterName] !== undefined;
 }
 
-async function ourRecords({ client }: Cluster): Promise<AppliedManifestWork[]> {
-  return ((await client.list(appliedManifestWorks).catch(ignoreNotFound)) ?? []).filter(isOurRecord);
+async function ourAppliedWorks({ client }: Cluster): Promise<AppliedManifestWork[]> {
+  return ((await client.list(appliedManifestWorks).catch(ignoreNotFound)) ?? []).filter(isOurAppliedWork);
 }
 
-/** Applied objects name their record as an owner, so the garbage collector would delete them with it. */
-async function releaseAll(cluster: Cluster): Promise<void> {
+/** Applied objects name their AppliedManifestWork as an owner, so the garbage collector would delete them with it. */
+async function orphanAppliedObjects(cluster: Cluster): Promise<void> {
   const { client, discovery } = cluster;
-  const records = await ourRecords(cluster);
-  await forEachConcurrently(records, 8, async ({ metadata, status }) => {
+  const appliedWorks = await ourAppliedWorks(cluster);
+  await forEachConcurrently(appliedWorks, 8, async ({ metadata, status }) => {
     for (const { group = "", version, resource: plural, namespace, name } of status?.appliedResources ?? []) {
       const resource = await discovery.findByPlural(group, plural, version);
       if (resource)
         await removeFrom(client, resource, { namespace, name }, "ownerReferences", ({ uid }) => uid === metadata.uid);
     }
     await removeFrom(client, appliedManifestWorks, metadata, "finalizers", (name) => name === workFinalizers.applied);
-    // For any object that the record does not list.
+    // Orphaning also protects objects that the status does not list.
     await client.delete(appliedManifestWorks, metadata, { uid: metadata.uid }, "Orphan");
   });
-  const released = new Set(records.map(({ metadata }) => metadata.uid));
+  const released = new Set(appliedWorks.map(({ metadata }) => metadata.uid));
   await until(cluster, "the garbage collector to remove the AppliedManifestWorks", async () => {
-    const left = await ourRecords(cluster);
+    const left = await ourAppliedWorks(cluster);
     if (left.every(({ metadata }) => released.has(metadata.uid))) return left.length === 0;
     throw new Problem("StillRunning", "a running agent has taken its works up again; stop it first");
   });

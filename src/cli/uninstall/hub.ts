@@ -19,15 +19,21 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { electionLeases } from "../../kube/leader-election.ts";
 import { deployments, heldLeases, hubApp } from "../install/deployments.ts";
 import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../install/manifests.ts";
-import { deleteCrd, deleteEach, isOurs, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+import { deleteCrd, deleteEach, hasOurCrd, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
 
 /** Deleting these stops nothing that runs, here or on a managed cluster. */
-const paperwork = new Set(["Channel", "Subscription", "SubscriptionStatus", "SubscriptionReport", inventories.kind]);
+const kindsSafeToDelete = new Set([
+  "Channel",
+  "Subscription",
+  "SubscriptionStatus",
+  "SubscriptionReport",
+  inventories.kind,
+]);
 
 export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
   const { client } = cluster;
   const crds = withCrds ? await crdSteps(cluster) : [];
-  // They confine the agents, and the users of whatever kinds remain.
+  // The admission policies restrict agents and users, so they stay as long as any CRD does.
   const keepsPolicies = !withCrds || crds.some(({ run }) => !run);
   const declared = [...installation(false), ...hubRoles(), ...deployedObjects("hub/controllers")]
     .filter((object) => !isCrd(refOf(object)) && ![namespaces.kind, deployments.kind].includes(object.kind))
@@ -66,12 +72,12 @@ async function untilLeaderless(cluster: Cluster): Promise<void> {
 }
 
 async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
-  // Beside OCM's hub, the finalizers that bear its names are its own. An agent that still runs puts its own back.
+  // Finalizers with OCM's names are ours only if we registered the clusters. A running agent restores those of its works.
   const hasRegistered = ({ metadata }: KubeObject): boolean => metadata.name.startsWith("managedcluster-");
   const isOurFleet =
-    (await isOurs(client, managedClusters)) || (await listAll(client, inventories)).some(hasRegistered);
-  const borrowed: string[] = isOurFleet ? [...Object.values(clusterFinalizers), workFinalizers.work] : [];
-  const isUnwanted = (name: string): boolean => name.startsWith("fleetsync.io/") || borrowed.includes(name);
+    (await hasOurCrd(client, managedClusters)) || (await listAll(client, inventories)).some(hasRegistered);
+  const ocmFinalizers: string[] = isOurFleet ? [...Object.values(clusterFinalizers), workFinalizers.work] : [];
+  const isUnwanted = (name: string): boolean => name.startsWith("fleetsync.io/") || ocmFinalizers.includes(name);
   const holders = async (resource: Resource): Promise<KubeObject[]> => {
     const all = await listAll(client, resource, resource === roleBindings ? clusterLabels.clusterName : undefined);
     return all.filter(({ metadata }) => metadata.finalizers?.some(isUnwanted));
@@ -94,13 +100,13 @@ async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
   return steps;
 }
 
-/** A CRD takes its objects along, and the garbage collector or an agent whatever those stand for. */
+/** Deleting a CRD deletes its objects, and with them the workloads or clusters that they own. So a CRD in use is kept. */
 async function crdSteps(cluster: Cluster): Promise<Step[]> {
   const { client } = cluster;
   const steps: Step[] = [];
   for (const kind of installedKinds) {
-    if (!(await isOurs(client, kind))) continue;
-    const objects = paperwork.has(kind.kind) ? [] : await listAll(client, kind);
+    if (!(await hasOurCrd(client, kind))) continue;
+    const objects = kindsSafeToDelete.has(kind.kind) ? [] : await listAll(client, kind);
     const { length } = objects.filter((object) => !markOn(object)?.startsWith("BuiltInSet:"));
     const kept = { title: `Keep CRD ${crdName(kind)}, which has ${count(length, "object")}` };
     steps.push(length === 0 ? deleteCrd(cluster, kind) : kept);

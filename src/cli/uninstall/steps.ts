@@ -17,10 +17,10 @@ export interface Step {
 }
 
 const pods: Resource = { group: "", version: "v1", kind: "Pod", plural: "pods", namespaced: true };
-const patience = 120_000;
+const waitTimeout = 120_000;
 
 export async function until({ clock }: Cluster, what: string, isDone: () => Promise<boolean>): Promise<void> {
-  const deadline = clock.now() + patience;
+  const deadline = clock.now() + waitTimeout;
   while (!(await isDone())) {
     if (clock.now() > deadline) throw new Problem("TimedOut", `gave up waiting for ${what}; run this again`);
     await sleep(clock, 250);
@@ -32,7 +32,7 @@ export async function listAll(client: KubeClient, resource: Resource, labelSelec
   return (await client.list<KubeObject>(resource, { labelSelector, metadataOnly: true }).catch(ignoreNotFound)) ?? [];
 }
 
-export async function isOurs(client: KubeClient, resource: Resource): Promise<boolean> {
+export async function hasOurCrd(client: KubeClient, resource: Resource): Promise<boolean> {
   const crd: CustomResourceDefinition | undefined = await client.get(customResourceDefinitions, {
     name: crdName(resource),
   });

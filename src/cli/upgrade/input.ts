@@ -31,7 +31,7 @@ export async function readUpgrades(file: string, namespace: string): Promise<Man
   if (errors[0]) throw new Problem("InvalidManifest", describeRemark(errors[0]));
   const upgrades = manifests.filter(({ object }) => object.kind === managedClustersUpgrades.kind);
   if (upgrades.length === 0) throw new Problem("NotFound", `${file} holds no ManagedClustersUpgrade`);
-  return upgrades.map((manifest) => checked(manifest, namespace));
+  return upgrades.map((manifest) => parseUpgrade(manifest, namespace));
 }
 
 async function load(file: string): Promise<ReturnType<typeof loadManifests>> {
@@ -39,7 +39,7 @@ async function load(file: string): Promise<ReturnType<typeof loadManifests>> {
   return (await stat(file)).size > limits.fileBytes ? tooLarge(file) : loadManifests(await readFile(file), file);
 }
 
-function checked({ object, origin }: Manifest, namespace: string): ManagedClustersUpgrade {
+function parseUpgrade({ object, origin }: Manifest, namespace: string): ManagedClustersUpgrade {
   const refuse = (path: readonly PropertyKey[], why: string): Problem =>
     new Problem("InvalidManifest", describeRemark({ origin, message: `${formatFieldPath(path.map(String))}: ${why}` }));
   const { data, error } = managedClustersUpgrades.schema.safeParse({ spec: object.spec });

@@ -34,7 +34,7 @@ interface Flags extends ClusterFlags {
   output?: OutputFormat;
 }
 
-interface Plan {
+interface UpgradePlan {
   readonly upgrade: string;
   readonly maxConcurrency: number;
   readonly clusterUpgradeTimeout: string;
@@ -51,9 +51,9 @@ export async function planCommand(name: string | undefined, flags: Flags): Promi
     const upgrades = flags.filename
       ? await readUpgrades(flags.filename, namespace)
       : [await findUpgrade(cluster, name ?? "", namespace)];
-    // So that the probes are taken away again.
+    // Ctrl-C is caught so that the probes' ManifestWorks are deleted.
     if (flags.probe) void interrupted().then(() => stop.abort());
-    const plans: Plan[] = [];
+    const plans: UpgradePlan[] = [];
     for (const upgrade of upgrades) plans.push(await planOf(cluster, upgrade, flags, stop.signal));
 
     if (flags.output) process.stdout.write(flags.output === "json" ? `${toJson({ plans }, 2)}\n` : toYaml({ plans }));
@@ -68,7 +68,7 @@ async function planOf(
   upgrade: ManagedClustersUpgrade,
   flags: Flags,
   signal: AbortSignal,
-): Promise<Plan> {
+): Promise<UpgradePlan> {
   const { client, clock } = cluster;
   const title = fullName(upgrade.metadata);
   const refused = (why: string): Problem => new Problem("Refused", `${title} is refused: ${why}`);
@@ -98,7 +98,7 @@ async function planOf(
 
   const fleet = new Map(clusters.map((each) => [each.metadata.name, each]));
   const chosen = decision.order.flatMap((name) => fleet.get(name) ?? []);
-  const answers = await ask(cluster, chosen, settings, flags, signal);
+  const answers = await probeIfWanted(cluster, chosen, settings, flags, signal);
   const rivals = rivalsOf(upgrade, others);
   const canaries = new Set(decision.members.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
   return {
@@ -129,7 +129,7 @@ async function planOf(
   };
 }
 
-async function ask(
+async function probeIfWanted(
   cluster: Cluster,
   chosen: readonly ManagedCluster[],
   { platform }: Settings,
@@ -140,8 +140,8 @@ async function ask(
   const names = chosen.flatMap((each) => (isUnreachable(each) ? [] : [each.metadata.name]));
   const answers = await probeClusters(cluster, names, platform, timeout, signal);
   if (signal.aborted) throw new Problem("Interrupted", "interrupted");
-  const silence = `it did not answer within ${formatDuration(timeout)}, so its offers are unknown`;
-  return new Map(names.map((name) => [name, answers.get(name) ?? silence]));
+  const noAnswer = `it did not answer within ${formatDuration(timeout)}, so its offers are unknown`;
+  return new Map(names.map((name) => [name, answers.get(name) ?? noAnswer]));
 }
 
 function describeOperators({ operators }: Settings): string {
@@ -151,7 +151,7 @@ function describeOperators({ operators }: Settings): string {
   return exclude.length > 0 ? `all but ${exclude.join(", ")}` : "all";
 }
 
-function describe(plan: Plan): string {
+function describe(plan: UpgradePlan): string {
   const facts = [
     ["Upgrade:", plan.upgrade],
     ["At a time:", `${plan.maxConcurrency}`],

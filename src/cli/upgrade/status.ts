@@ -91,7 +91,7 @@ function clustersOf({ status }: ManagedClustersUpgrade): Row[] {
   return [...(status?.canaryClusters ?? []).map(row("canary")), ...(status?.clusters ?? []).map(row("main"))];
 }
 
-/** What is said of an upgrade, by subject, so that only what changes is printed again. */
+/** One line for each cluster and one for the upgrade, keyed so that only what changes is printed again. */
 function linesOf(upgrade: ManagedClustersUpgrade): Map<string, string> {
   const { phase, message } = summarizeUpgrade(upgrade);
   const clusters = clustersOf(upgrade).map(({ entry, platform, operators, message }): [string, string] => [
@@ -108,34 +108,34 @@ async function follow(
   namespace: string | undefined,
   name?: string,
 ): Promise<void> {
-  const said = new Map(shown.map((upgrade) => [fullName(upgrade.metadata), linesOf(upgrade)]));
+  const printed = new Map(shown.map((upgrade) => [fullName(upgrade.metadata), linesOf(upgrade)]));
   const { informer } = watches.open(managedClustersUpgrades, {
     namespace,
     fieldSelector: name && `metadata.name=${name}`,
   });
-  const ending = await new Promise<string | undefined>((resolve) => {
+  const failure = await new Promise<string | undefined>((resolve) => {
     const show = (key: string): void => {
       const upgrade = informer.get(key);
       const lines = upgrade ? linesOf(upgrade) : new Map([["", "deleted"]]);
       for (const [subject, line] of lines) {
-        if (said.get(key)?.get(subject) !== line)
+        if (printed.get(key)?.get(subject) !== line)
           print(`${timestamp(clock.now())} ${name ? "" : `${key} `}${line.replace(/\s+/g, " ")}`);
       }
-      said.set(key, lines);
+      printed.set(key, lines);
       const phase = upgrade ? summarizeUpgrade(upgrade).phase : "Deleted";
-      if (name && Object.hasOwn(endings, phase)) resolve(endings[phase]);
+      if (name && Object.hasOwn(failureByFinalPhase, phase)) resolve(failureByFinalPhase[phase]);
     };
     informer.listen((_before, _after, key) => show(key));
     informer.ready().then(
-      () => [...said.keys()].forEach(show),
+      () => [...printed.keys()].forEach(show),
       () => resolve("cannot be watched; check that you may list and watch managedclustersupgrades"),
     );
     void interrupted().then(() => resolve(name && "has not ended"));
   });
-  if (ending) throw new Problem("UpgradeIncomplete", `the upgrade ${ending}`);
+  if (failure) throw new Problem("UpgradeIncomplete", `the upgrade ${failure}`);
 }
 
-const endings: Record<string, string | undefined> = {
+const failureByFinalPhase: Record<string, string | undefined> = {
   Complete: undefined,
   Failed: "failed",
   Refused: "is refused",

@@ -1,10 +1,10 @@
 import { messageOf } from "../../api/problem.ts";
-import type { Snapshot, SubscriptionView } from "../model.ts";
+import type { DashboardSnapshot, SubscriptionView } from "../model.ts";
 import { state, update } from "./state.ts";
 
 const retryDelay = 2000;
 
-/** Keeps the snapshot current. A hidden tab lets go, since a browser has only six connections to one server. */
+/** Keeps the snapshot current. A hidden tab disconnects, since a browser has only six connections to one server. */
 export function follow(): void {
   let stream: EventSource | undefined;
   let retry: number | undefined;
@@ -14,36 +14,36 @@ export function follow(): void {
     if (document.hidden) return;
     stream = new EventSource("/events");
     stream.onmessage = ({ data }) => {
-      const news: Partial<Snapshot> = JSON.parse(data);
-      const snapshot = { ...empty, ...state.snapshot, ...news };
-      update({ snapshot, isCutOff: false });
+      const changed: Partial<DashboardSnapshot> = JSON.parse(data);
+      const snapshot = { ...empty, ...state.snapshot, ...changed };
+      update({ snapshot, isDisconnected: false });
     };
     stream.onerror = () => {
       stream?.close();
       retry = setTimeout(connect, retryDelay);
-      update({ isCutOff: true });
+      update({ isDisconnected: true });
     };
   };
   document.addEventListener("visibilitychange", connect);
   connect();
 }
 
-const empty: Snapshot = {
-  origin: { context: "", isLoading: true, gaps: [] },
-  concerns: [],
+const empty: DashboardSnapshot = {
+  origin: { context: "", isLoading: true, unreadableKinds: [] },
+  alerts: [],
   fleet: { clusters: [], subscriptions: [] },
   imageSets: [],
   operations: [],
 };
 
-let asked: string | undefined;
-let isAsking = false;
+let requested: string | undefined;
+let isRequesting = false;
 
 /** Reads a Subscription's details unless they are current, one request at a time. */
 export async function refreshDetails({ key, version }: SubscriptionView): Promise<void> {
-  if (isAsking || asked === `${key} ${version}`) return;
-  asked = `${key} ${version}`;
-  isAsking = true;
+  if (isRequesting || requested === `${key} ${version}`) return;
+  requested = `${key} ${version}`;
+  isRequesting = true;
   let details: typeof state.details;
   try {
     const response = await fetch(`/details?subscription=${encodeURIComponent(key)}`);
@@ -52,10 +52,10 @@ export async function refreshDetails({ key, version }: SubscriptionView): Promis
   } catch (error) {
     details = { key, value: state.details?.key === key ? state.details.value : undefined, error: messageOf(error) };
     setTimeout(() => {
-      asked = undefined;
+      requested = undefined;
       update({});
     }, retryDelay);
   }
-  isAsking = false;
+  isRequesting = false;
   update({ details });
 }

@@ -18,8 +18,11 @@ export interface Properties {
   readonly [attribute: string]: unknown;
 }
 
-const keys = new WeakMap<Node, string>();
-const handlers = new WeakMap<EventTarget, Handlers>();
+const keyProperty = Symbol("key");
+const handlersProperty = Symbol("handlers");
+
+/** What `h` stores on an element beside its attributes. */
+type Built = EventTarget & { [keyProperty]?: string; [handlersProperty]?: Handlers };
 
 export function h(tag: string, { key, on, css = {}, ...attributes }: Properties, ...children: Child[]): Element {
   const isDrawing = tag === "svg" || tag === "path";
@@ -27,8 +30,7 @@ export function h(tag: string, { key, on, css = {}, ...attributes }: Properties,
   for (const [name, value] of Object.entries(attributes))
     if (value !== undefined) element.setAttribute(name, String(value));
   for (const [name, value] of Object.entries(css)) element.style.setProperty(name, String(value));
-  if (key !== undefined) keys.set(element, key);
-  if (on) handlers.set(element, on);
+  Object.assign(element, { [keyProperty]: key, [handlersProperty]: on });
   append(element, children);
   return element;
 }
@@ -40,7 +42,7 @@ function append(parent: Element, child: Child): void {
 
 /** Changes only what differs, so that focus, selection and scrolling survive an update. */
 export function patchChildren(live: Element, wanted: Element): void {
-  const identity = (node: Node): string => `${node.nodeName} ${keys.get(node) ?? ""}`;
+  const identity = (node: Node & Built): string => `${node.nodeName} ${node[keyProperty] ?? ""}`;
   const spare = new Map<string, ChildNode[]>();
   for (const node of live.childNodes) spare.set(identity(node), [...(spare.get(identity(node)) ?? []), node]);
   const nodes = [...wanted.childNodes].map((node) => {
@@ -68,7 +70,7 @@ function patch(live: ChildNode, wanted: ChildNode): ChildNode {
   }
   if (live instanceof HTMLInputElement && wanted instanceof HTMLInputElement && live.value !== wanted.value)
     live.value = wanted.value;
-  handlers.set(live, handlers.get(wanted) ?? {});
+  (live as Built)[handlersProperty] = (wanted as Built)[handlersProperty];
   patchChildren(live, wanted);
   return live;
 }
@@ -79,7 +81,7 @@ export function dispatchEvents(root: Element): void {
     const dispatch = (event: Event): void => {
       const handler = event
         .composedPath()
-        .map((target) => handlers.get(target)?.[type])
+        .map((target: Built) => target[handlersProperty]?.[type])
         .find(Boolean);
       handler?.(event as MouseEvent & KeyboardEvent);
     };

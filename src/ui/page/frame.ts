@@ -1,7 +1,7 @@
-import type { Gap, Origin, Snapshot, Tone } from "../model.ts";
+import type { ConnectionInfo, DashboardSnapshot, Tone, UnreadableKind } from "../model.ts";
 import { type Child, h } from "./dom.ts";
 import { badge, icon, number } from "./parts.ts";
-import { needsSomeone } from "./screens/overview.ts";
+import { needsAttention } from "./screens/overview.ts";
 import { state, update } from "./state.ts";
 
 export interface Tab {
@@ -9,8 +9,8 @@ export interface Tab {
   readonly title: string;
 }
 
-export function topBar(tabs: readonly Tab[], current: Tab, snapshot: Snapshot | undefined): Element {
-  const pressing = snapshot?.concerns.filter(needsSomeone).length ?? 0;
+export function topBar(tabs: readonly Tab[], current: Tab, snapshot: DashboardSnapshot | undefined): Element {
+  const pressing = snapshot?.alerts.filter(needsAttention).length ?? 0;
   const link = (tab: Tab): Element =>
     h(
       "a",
@@ -19,7 +19,7 @@ export function topBar(tabs: readonly Tab[], current: Tab, snapshot: Snapshot | 
       !tab.path && pressing > 0 && h("span", { class: "tally" }, number(pressing)),
     );
   const { context, namespace, outage, isLoading = true } = snapshot?.origin ?? {};
-  const isStale = state.isCutOff || outage;
+  const isStale = state.isDisconnected || outage;
   const skip = (): void => document.querySelector("h1")?.focus();
   return h(
     "header",
@@ -45,10 +45,10 @@ export function topBar(tabs: readonly Tab[], current: Tab, snapshot: Snapshot | 
 
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 darkSystem.addEventListener("change", () => update({}));
-let chosenTheme = remembered(() => localStorage.getItem("theme"));
+let chosenTheme = ifStorageWorks(() => localStorage.getItem("theme"));
 
 /** A browser may be set to refuse storage. */
-function remembered<T>(access: () => T): T | undefined {
+function ifStorageWorks<T>(access: () => T): T | undefined {
   try {
     return access();
   } catch {
@@ -65,7 +65,7 @@ function themeButton(): Element {
   const click = (): void => {
     // Choosing what the system has goes back to following it.
     chosenTheme = (other === "dark") === darkSystem.matches ? undefined : other;
-    remembered(() => (chosenTheme ? localStorage.setItem("theme", chosenTheme) : localStorage.removeItem("theme")));
+    ifStorageWorks(() => (chosenTheme ? localStorage.setItem("theme", chosenTheme) : localStorage.removeItem("theme")));
     update({});
   };
   const label = `Switch to the ${other} theme`;
@@ -78,19 +78,21 @@ function themeButton(): Element {
 }
 
 /** Says why the page may be wrong or incomplete. A hub without the optional kinds is complete. */
-export function banners(origin: Origin | undefined): Element {
+export function banners(origin: ConnectionInfo | undefined): Element {
   const banner = (tone: Tone, title: string, ...text: Child[]): Element =>
     h("p", { class: `banner ${tone}` }, icon(tone), h("span", {}, h("strong", {}, `${title} `), text));
-  const kinds = (wanted: Gap["why"]): string[] =>
-    origin?.gaps.filter(({ why }) => why === wanted).map(({ kind }) => kind) ?? [];
+  const kinds = (wanted: UnreadableKind["why"]): string[] =>
+    origin?.unreadableKinds.filter(({ why }) => why === wanted).map(({ kind }) => kind) ?? [];
   const [absent, forbidden, failed] = [kinds("absent"), kinds("forbidden"), kinds("failed")];
   const stale = "What you see may be out of date. Trying again.";
   const narrower = !origin?.namespace && forbidden.includes("Subscription");
   return h(
     "div",
     { class: "banners", role: "alert" },
-    state.isCutOff && banner("bad", "The connection to fleetsync is lost.", stale),
-    !state.isCutOff && origin?.outage && banner("bad", "The cluster cannot be read:", `${origin.outage}. ${stale}`),
+    state.isDisconnected && banner("bad", "The connection to fleetsync is lost.", stale),
+    !state.isDisconnected &&
+      origin?.outage &&
+      banner("bad", "The cluster cannot be read:", `${origin.outage}. ${stale}`),
     absent.includes("Subscription") &&
       banner("warn", "fleetsync is not installed here.", "Run ", h("code", {}, "fleetsync install")),
     forbidden.length > 0 &&

@@ -1,8 +1,8 @@
-import type { Snapshot } from "../model.ts";
+import type { DashboardSnapshot } from "../model.ts";
 import { follow } from "./connection.ts";
 import { type Child, dispatchEvents, h, patchChildren } from "./dom.ts";
 import { banners, type Tab, theme, topBar } from "./frame.ts";
-import { nothing } from "./parts.ts";
+import { emptyState } from "./parts.ts";
 import { gridScreen } from "./screens/grid.ts";
 import { imageSetScreen } from "./screens/image-sets.ts";
 import { clusterList, subscriptionList } from "./screens/lists.ts";
@@ -12,7 +12,7 @@ import { subscriptionScreen } from "./screens/subscription.ts";
 import { freshChoices, onChange, state, update } from "./state.ts";
 
 interface Screen extends Tab {
-  show(snapshot: Snapshot): Child;
+  show(snapshot: DashboardSnapshot): Child;
 }
 
 const home: Screen = { path: "", title: "Overview", show: overview };
@@ -40,19 +40,19 @@ function draw(): void {
   const { screen, subscription } = route();
   const isReady = snapshot && !snapshot.origin.isLoading;
   const content = isReady && (subscription ? subscriptionScreen(snapshot, subscription) : screen.show(snapshot));
-  const main = h("main", { key: location.hash, class: screen.path }, content || nothing("Loading…"));
+  const main = h("main", { key: location.hash, class: screen.path }, content || emptyState("Loading…"));
   document.documentElement.dataset.theme = theme();
   document.title = [subscription || screen.title, snapshot?.origin.context, "fleetsync"].filter(Boolean).join(" · ");
   patchChildren(app, h("div", {}, topBar(screens, screen, snapshot), banners(snapshot?.origin), main));
 }
 
-function arrive(): void {
+function onNavigate(): void {
   update({ choices: { ...freshChoices(), filter: route().filter } });
   scrollTo(0, 0);
   document.querySelector("h1")?.focus();
 }
 
-addEventListener("hashchange", arrive);
+addEventListener("hashchange", onNavigate);
 addEventListener("resize", draw);
 addEventListener("keydown", (event) => {
   const filter = document.querySelector("input");
@@ -65,5 +65,5 @@ addEventListener("keydown", (event) => {
 setInterval(draw, 30_000);
 dispatchEvents(app);
 onChange(draw);
-arrive();
+onNavigate();
 follow();

@@ -1,6 +1,6 @@
 import { groupBy } from "../../api/collections.ts";
 import { shortRevision } from "../../api/text.ts";
-import { type Remedy, type Standing, type State, type Step, type Tone, worstFirst } from "../model.ts";
+import { type ClusterGroupView, type Remedy, type State, type StepView, type Tone, worstFirst } from "../model.ts";
 import { type Child, h } from "./dom.ts";
 import { choose, state } from "./state.ts";
 
@@ -59,7 +59,7 @@ export function tally(amount: number): Element {
   return h("span", { class: "tally" }, number(amount));
 }
 
-export function nothing(title: string, ...advice: Child[]): Element {
+export function emptyState(title: string, ...advice: Child[]): Element {
   return h("div", { class: "nothing" }, h("strong", {}, title), advice.length > 0 && h("p", {}, advice));
 }
 
@@ -75,7 +75,7 @@ export function remedies(list: readonly Remedy[]): Child {
         announce("The command is selected, for you to copy");
       }
     };
-    // Which cluster is meant is the same on every line, so it steps back.
+    // The flags that name the cluster are the same on every line, so they are dimmed.
     const [, words, destination] = /^(.*?)( --(?:kubeconfig|context)=.*)?$/.exec(command) ?? [];
     const label = state.choices.copied === command ? "Copied" : "Copy";
     return h(
@@ -131,8 +131,8 @@ export function table(
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
-export function timeline(steps: readonly Step[], direction: "down" | "across" = "down"): Element {
-  const item = ({ name, label, tone, message: text, since }: Step): Element =>
+export function timeline(steps: readonly StepView[], direction: "down" | "across" = "down"): Element {
+  const item = ({ name, label, tone, message: text, since }: StepView): Element =>
     h(
       "li",
       { class: tone },
@@ -169,8 +169,8 @@ export function sharesOf<T extends State>(
   ).sort((a, b) => worstFirst(b, a));
 }
 
-export function standingsBar(standings: readonly Standing[]): Element {
-  return bar(sharesOf(standings, ({ clusters }) => clusters.length));
+export function clusterGroupsBar(clusterGroups: readonly ClusterGroupView[]): Element {
+  return bar(sharesOf(clusterGroups, ({ clusters }) => clusters.length));
 }
 
 export function filterBox(label: string): Element {

@@ -1,4 +1,4 @@
-import type { Details, Snapshot } from "../model.ts";
+import type { DashboardSnapshot, Details } from "../model.ts";
 
 /** What the user has chosen on the present screen. */
 export interface Choices {
@@ -13,9 +13,9 @@ export interface Choices {
 }
 
 export interface PageState {
-  snapshot?: Snapshot;
+  snapshot?: DashboardSnapshot;
   /** The stream from `fleetsync ui` has broken. */
-  isCutOff: boolean;
+  isDisconnected: boolean;
   details?: { readonly key: string; readonly value?: Details; readonly error?: string };
   choices: Choices;
 }
@@ -24,7 +24,7 @@ export function freshChoices(): Choices {
   return { filter: "", isTroubleOnly: false, limits: new Map(), cell: {}, firstRow: 0 };
 }
 
-export const state: PageState = { isCutOff: false, choices: freshChoices() };
+export const state: PageState = { isDisconnected: false, choices: freshChoices() };
 
 let draw = (): void => {};
 

@@ -4,7 +4,7 @@ import { clusterLabels } from "../../api/registration/keys.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { stateOf, troubleOf } from "../../api/registration/state.ts";
 import { count, firstFew } from "../../api/text.ts";
-import type { ClusterView, Concern, Tone } from "../model.ts";
+import type { Alert, ClusterView, Tone } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 
 const tones: Record<string, Tone> = {
@@ -27,16 +27,16 @@ export function clusterView(cluster: ManagedCluster): ClusterView {
   };
 }
 
-export function clusterConcerns(
+export function clusterAlerts(
   clusters: readonly ClusterView[],
   requests: readonly SigningRequest[],
   suggest: Suggest,
-): Concern[] {
+): Alert[] {
   const asking = groupBy(requests.filter(isPending), ({ metadata }) => metadata.labels?.[clusterLabels.clusterName]);
-  const applicants = clusters.filter(
+  const awaitingApproval = clusters.filter(
     ({ name, label }) => label === "Pending" || (asking.has(name) && label !== "Denied"),
   );
-  const decisions = applicants.map(({ name, label }): Concern => {
+  const decisions = awaitingApproval.map(({ name, label }): Alert => {
     const pending = asking.get(name) ?? [];
     return {
       id: `Cluster ${name}`,
@@ -51,11 +51,11 @@ export function clusterConcerns(
     };
   });
 
-  // One outage takes many clusters, and is one thing to deal with.
+  // One outage can affect many clusters, so those in the same state share an alert.
   const troubled = clusters.filter(({ tone, message }) => tone === "bad" || (tone === "good" && message));
   const outages = Array.from(
     groupBy(troubled, ({ label }) => label),
-    ([label, group]): Concern => {
+    ([label, group]): Alert => {
       const { name, tone, message = "" } = group[0] as ClusterView;
       const names = group.map((each) => each.name);
       return {
@@ -63,6 +63,7 @@ export function clusterConcerns(
         urgency: tone === "bad" ? "failing" : "notice",
         kind: "Cluster",
         subject: group.length > 1 ? count(group.length, "cluster") : name,
+        isAboutSeveral: group.length > 1,
         title: tone === "bad" ? label : "Degraded",
         message: [group.length > 1 && firstFew(names, 6, ", "), message].filter(Boolean).join(": "),
         remedies:

@@ -4,7 +4,7 @@ import type { Subscription, SubscriptionState } from "../../api/subscription.ts"
 import type { SubscriptionReport } from "../../api/subscription-report.ts";
 import type { PackageStatus, SubscriptionStatus } from "../../api/subscription-status.ts";
 import { suspensions } from "../../subscription/status/conditions.ts";
-import type { Details, ObjectView, Step, Tone } from "../model.ts";
+import type { Details, ObjectView, StepView, Tone } from "../model.ts";
 import { toneOfReason } from "./subscriptions.ts";
 
 export function detailsOf(
@@ -26,7 +26,7 @@ export function detailsOf(
   };
 }
 
-function conditionStep({ type, status, reason, message, lastTransitionTime }: Condition): Step {
+function conditionStep({ type, status, reason, message, lastTransitionTime }: Condition): StepView {
   const step = { name: type, label: reason, message, since: lastTransitionTime };
   if (type === "Drifted") return { ...step, tone: "warn" };
   if (status === "Unknown" || suspensions.has(reason)) return { ...step, tone: "idle" };
@@ -47,7 +47,7 @@ function rolloutOf(rollout: NonNullable<SubscriptionState["rollout"]>): Details[
   const { phase, revision, stage, message } = rollout;
   const tone: Tone = phase === "Complete" ? "good" : phase === "Halted" || phase === "RolledBack" ? "bad" : "busy";
   const present = rollout.stages.findIndex(({ name }) => name === stage);
-  const stages = rollout.stages.map(({ name, done, clusters }, index): Step => {
+  const stages = rollout.stages.map(({ name, done, clusters }, index): StepView => {
     const hasPassed = present < 0 ? phase === "Complete" || done === clusters : index < present;
     return { name, label: `${done} of ${clusters}`, tone: index === present ? tone : hasPassed ? "good" : "idle" };
   });

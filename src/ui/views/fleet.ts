@@ -9,11 +9,11 @@ import {
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { destinationOf } from "../../subscription/settings.ts";
 import { stateOf } from "../../subscription/status/display.ts";
-import type { ClusterView, Fleet, Standing, State, SubscriptionView } from "../model.ts";
-import { verdictOn } from "./subscriptions.ts";
+import type { ClusterGroupView, ClusterView, FleetView, State, SubscriptionView } from "../model.ts";
+import { summarize } from "./subscriptions.ts";
 
 /** A Subscription with the metadata of the two objects that report on it. */
-export interface Subscribed {
+export interface SubscriptionWithReports {
   readonly subscription: Subscription;
   readonly details: SubscriptionStatus | undefined;
   readonly report: SubscriptionReport | undefined;
@@ -22,7 +22,11 @@ export interface Subscribed {
 /** No ManagedCluster can have this name. */
 const hub: ClusterView = { name: "This cluster", isHub: true, label: "Holds the Subscriptions", tone: "good" };
 
-export function fleetOf(subscribed: readonly Subscribed[], known: readonly ClusterView[]): Fleet {
+export function fleetOf(
+  subscribed: readonly SubscriptionWithReports[],
+  known: readonly ClusterView[],
+  parsed: ReportCache,
+): FleetView {
   const clusters = [...known];
   const positions = new Map(clusters.map(({ name }, position) => [name, position]));
   const positionOf = (cluster: ClusterView): number => {
@@ -32,18 +36,18 @@ export function fleetOf(subscribed: readonly Subscribed[], known: readonly Clust
 
   const subscriptions = subscribed.map(({ subscription, details, report }): SubscriptionView => {
     const { status = {} } = subscription;
-    const { label, tone, message } = verdictOn(subscription);
-    const local = (): Standing => ({
-      ...localStanding(subscription),
+    const { label, tone, message } = summarize(subscription);
+    const local = (): ClusterGroupView => ({
+      ...localSummary(subscription),
       label,
       tone,
       message,
       clusters: [positionOf(hub)],
     });
     // A tenant may read its report and not the clusters that it names.
-    const remote = alikeIn(report).map(({ names, ...standing }) => ({
-      ...standing,
-      clusters: names.map((name) => positionOf({ name, label: "Not listed", tone: "idle" })),
+    const remote = groupsIn(report, parsed).map(({ names, ...clusterGroup }) => ({
+      ...clusterGroup,
+      clusters: names.map((name) => positionOf({ name, isUnlisted: true, label: "Not listed", tone: "idle" })),
     }));
     return {
       key: fullName(subscription.metadata),
@@ -54,14 +58,14 @@ export function fleetOf(subscribed: readonly Subscribed[], known: readonly Clust
       attemptedRevision: status.attemptedRevision,
       objects: status.objects,
       updated: status.lastUpdateTime,
-      standings: destinationOf(subscription) === "here" ? [local(), ...remote] : remote,
+      clusterGroups: destinationOf(subscription) === "here" ? [local(), ...remote] : remote,
       version: [subscription, details, report].map((each) => each?.metadata.resourceVersion).join(),
     };
   });
   return { clusters, subscriptions };
 }
 
-function localStanding(subscription: Subscription): Pick<Standing, "sync" | "health" | "revision"> {
+function localSummary(subscription: Subscription): Pick<ClusterGroupView, "sync" | "health" | "revision"> {
   const { ready, healthy } = stateOf(subscription);
   return {
     sync: ready === "True" ? "Synced" : ready === "False" ? "Not synced" : ready,
@@ -70,27 +74,27 @@ function localStanding(subscription: Subscription): Pick<Standing, "sync" | "hea
   };
 }
 
-type Alike = Reported & State & { readonly names: readonly string[] };
+type ParsedGroup = Reported & State & { readonly names: readonly string[] };
 
-/** A change to one report must not cost the parsing of all. */
-const parsed = new WeakMap<SubscriptionReport, Alike[]>();
+/** Kept between snapshots, so that a change to one report does not parse them all again. */
+export type ReportCache = WeakMap<SubscriptionReport, ParsedGroup[]>;
 
-function alikeIn(report: SubscriptionReport | undefined): Alike[] {
+function groupsIn(report: SubscriptionReport | undefined, parsed: ReportCache): ParsedGroup[] {
   if (!report) return [];
-  const alike =
+  const groups =
     parsed.get(report) ??
     Array.from(
-      groupBy(clustersInReport(report), ({ name: _name, ...standing }) => JSON.stringify(standing)),
+      groupBy(clustersInReport(report), ({ name: _name, ...clusterGroup }) => JSON.stringify(clusterGroup)),
       ([json, group]) => {
-        const standing: Reported = JSON.parse(json);
-        return { ...standing, ...stateOfStanding(standing), names: group.map(({ name }) => name) };
+        const clusterGroup: Reported = JSON.parse(json);
+        return { ...clusterGroup, ...stateOfSummary(clusterGroup), names: group.map(({ name }) => name) };
       },
     );
-  parsed.set(report, alike);
-  return alike;
+  parsed.set(report, groups);
+  return groups;
 }
 
-function stateOfStanding({ sync, health }: Reported): State {
+function stateOfSummary({ sync, health }: Reported): State {
   if (sync === "Failed") return { label: "Sync failed", tone: "bad" };
   if (health === "Failed") return { label: "Unhealthy", tone: "bad" };
   if (sync === "Unreachable") return { label: sync, tone: "warn" };

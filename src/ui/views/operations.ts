@@ -9,7 +9,7 @@ import {
   type UpgradeState,
   upgradeStateOf,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
-import { type Concern, type Operation, type State, type Step, type Tone, worstFirst } from "../model.ts";
+import { type Alert, type Operation, type State, type StepView, type Tone, worstFirst } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 
 const curationTones: Record<StepProgress["state"] | "Idle", Tone> = {
@@ -96,8 +96,8 @@ export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Op
     })),
   );
   // An upgrade goes on past a cluster that failed, and that cluster needs someone now.
-  const isLimping = phase === "InProgress" && clusters.some(({ tone }) => tone === "bad");
-  const state: State = isLimping ? { label: "Failing", tone: "bad" } : upgradeStates[phase];
+  const hasFailedCluster = phase === "InProgress" && clusters.some(({ tone }) => tone === "bad");
+  const state: State = hasFailedCluster ? { label: "Failing", tone: "bad" } : upgradeStates[phase];
   const key = fullName(metadata);
   const remedies = {
     Pending: suggest("Find the cause")`fleetsync doctor`,
@@ -117,7 +117,7 @@ export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Op
   };
 }
 
-function stepOf(name: string, states: readonly State[]): Step {
+function stepOf(name: string, states: readonly State[]): StepView {
   const amount = (wanted: Tone): number => states.filter(({ tone }) => tone === wanted).length;
   const [done, failed, running] = [amount("good"), amount("bad"), amount("busy")];
   return {
@@ -128,7 +128,7 @@ function stepOf(name: string, states: readonly State[]): Step {
   };
 }
 
-export function operationConcerns(operation: Operation): Concern[] {
+export function operationAlerts(operation: Operation): Alert[] {
   const { kind, key, title, label, tone, message, since, steps, clusters, remedies } = operation;
   if (tone === "good" || tone === "idle") return [];
   const units: readonly State[] = kind === "Upgrade" ? clusters : steps;

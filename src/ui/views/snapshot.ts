@@ -3,20 +3,24 @@ import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
 import { byVersion, releaseOf } from "../../subscription/image-sets/release.ts";
-import { type ImageSetView, inNaturalOrder, type Snapshot, worstFirst } from "../model.ts";
+import { type DashboardSnapshot, type ImageSetView, inNaturalOrder, worstFirst } from "../model.ts";
 import type { Observed } from "../observer.ts";
-import { clusterConcerns, clusterView } from "./clusters.ts";
-import { fleetOf, type Subscribed } from "./fleet.ts";
-import { curationOf, operationConcerns, upgradeOf } from "./operations.ts";
+import { clusterAlerts, clusterView } from "./clusters.ts";
+import { fleetOf, type ReportCache, type SubscriptionWithReports } from "./fleet.ts";
+import { curationOf, operationAlerts, upgradeOf } from "./operations.ts";
 import type { Suggest } from "./remedies.ts";
-import { subscriptionConcerns, withCopies } from "./subscriptions.ts";
+import { subscriptionAlerts, withStatusCopies } from "./subscriptions.ts";
 
-export function snapshotOf(observed: Observed, suggest: Suggest): Omit<Snapshot, "origin"> {
+export function snapshotOf(
+  observed: Observed,
+  suggest: Suggest,
+  parsedReports: ReportCache = new WeakMap(),
+): Omit<DashboardSnapshot, "origin"> {
   const [statuses, reports] = [byKey(observed.statuses), byKey(observed.reports)];
-  const subscribed = inOrder(observed.subscriptions).map((stored): Subscribed => {
+  const subscribed = inOrder(observed.subscriptions).map((stored): SubscriptionWithReports => {
     const key = fullName(stored.metadata);
     const details = statuses.get(key);
-    return { subscription: withCopies(stored, details), details, report: reports.get(key) };
+    return { subscription: withStatusCopies(stored, details), details, report: reports.get(key) };
   });
   const clusters = inOrder(observed.clusters).map(clusterView);
   const operations = [
@@ -24,12 +28,12 @@ export function snapshotOf(observed: Observed, suggest: Suggest): Omit<Snapshot,
     ...inOrder(observed.curators).map((curator) => curationOf(curator, suggest)),
   ].sort(worstFirst);
   return {
-    concerns: [
-      ...subscribed.flatMap(({ subscription }) => subscriptionConcerns(subscription, suggest)),
-      ...clusterConcerns(clusters, observed.requests, suggest),
-      ...operations.flatMap(operationConcerns),
+    alerts: [
+      ...subscribed.flatMap(({ subscription }) => subscriptionAlerts(subscription, suggest)),
+      ...clusterAlerts(clusters, observed.requests, suggest),
+      ...operations.flatMap(operationAlerts),
     ],
-    fleet: fleetOf(subscribed, clusters),
+    fleet: fleetOf(subscribed, clusters, parsedReports),
     imageSets: imageSetsOf(inOrder(observed.imageSets)),
     operations,
   };

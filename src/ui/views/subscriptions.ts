@@ -1,6 +1,7 @@
 import { type Condition, findCondition } from "../../api/conditions.ts";
 import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
@@ -8,11 +9,11 @@ import { hasLostFields, heldDeletionsIn, withWholeStatus } from "../../subscript
 import { expectedToPass } from "../../subscription/status/conditions.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { previousGood } from "../../subscription/status/history.ts";
-import type { Concern, Remedy, State, Tone } from "../model.ts";
+import type { Alert, Remedy, State, Tone } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 
-/** With what OCM's own CRD drops. The copies are annotations, which no schema has checked. */
-export function withCopies(stored: Subscription, details: SubscriptionStatus | undefined): Subscription {
+/** Restores the status fields that OCM's own CRD drops. The copies are annotations, which no schema has checked. */
+export function withStatusCopies(stored: Subscription, details: SubscriptionStatus | undefined): Subscription {
   if (!hasLostFields(stored.status)) return stored;
   try {
     const { statuses: _long, ...whole } = withWholeStatus(stored, details).status ?? {};
@@ -23,7 +24,9 @@ export function withCopies(stored: Subscription, details: SubscriptionStatus | u
   }
 }
 
-export interface Verdict extends State {
+export interface SubscriptionSummary extends State {
+  /** What the logic goes by. `label` is only shown. */
+  readonly state: "paused" | "unsynced" | "notReady" | "unhealthy" | "drifted" | "blocked" | "progressing" | "ok";
   readonly message: string;
   /** The condition that decided it. */
   readonly cause?: Condition;
@@ -37,62 +40,76 @@ const labels = new Map([
   ["NoClusters", "No clusters"],
   ["ClustersUnreachable", "Unreachable"],
 ]);
-const nothingBroke = new Set(["DeletionsHeld", "NoClusters", "ClustersUnreachable"]);
+const channelReasons: ReadonlySet<string> = new Set<Reason>([
+  "FetchFailed",
+  "ChannelForbidden",
+  "ChannelNotFound",
+  "InvalidChannel",
+  "UnsupportedChannel",
+]);
+const warningReasons = new Set(["DeletionsHeld", "NoClusters", "ClustersUnreachable"]);
 
 export function toneOfReason(reason: string): Tone {
   if (expectedToPass.has(reason) || reason === "Progressing") return "busy";
-  return nothingBroke.has(reason) ? "warn" : "bad";
+  return warningReasons.has(reason) ? "warn" : "bad";
 }
 
 /** What `fleetsync status` says of a Subscription, in one word. */
-export function verdictOn(subscription: Subscription): Verdict {
+export function summarize(subscription: Subscription): SubscriptionSummary {
   const { ready, healthy, message } = stateOf(subscription);
   const [readiness, health, drift] = ["Ready", "Healthy", "Drifted"].map((type) =>
     findCondition(subscription.status?.conditions, type),
   );
-  if (ready === "Paused") return { label: "Paused", tone: "idle", message: "nothing is written until it is resumed" };
-  if (ready === "Unknown") return { label: "Not synced", tone: "warn", message };
+  if (ready === "Paused")
+    return { state: "paused", label: "Paused", tone: "idle", message: "nothing is written until it is resumed" };
+  if (ready === "Unknown") return { state: "unsynced", label: "Not synced", tone: "warn", message };
   const reason = readiness?.reason ?? "";
   const unready = ready === "False" ? toneOfReason(reason) : undefined;
-  const setback = { label: labels.get(reason) ?? (unready === "bad" ? "Sync failed" : "Waiting"), message };
-  if (unready === "bad") return { ...setback, tone: unready, cause: readiness };
-  if (health?.reason === "Failed") return { label: "Unhealthy", tone: "bad", message: health.message, cause: health };
-  if (unready) return { ...setback, tone: unready, cause: readiness };
-  if (drift) return { label: "Drifted", tone: "warn", message: drift.message, cause: drift };
-  if (ready === "Blocked") return { label: "Window shut", tone: "idle", message, cause: readiness };
-  if (healthy === "False") return { label: "Progressing", tone: "busy", message, cause: health };
+  const notReady = {
+    state: "notReady" as const,
+    label: labels.get(reason) ?? (unready === "bad" ? "Sync failed" : "Waiting"),
+    message,
+  };
+  if (unready === "bad") return { ...notReady, tone: unready, cause: readiness };
+  if (health?.reason === "Failed")
+    return { state: "unhealthy", label: "Unhealthy", tone: "bad", message: health.message, cause: health };
+  if (unready) return { ...notReady, tone: unready, cause: readiness };
+  if (drift) return { state: "drifted", label: "Drifted", tone: "warn", message: drift.message, cause: drift };
+  if (ready === "Blocked") return { state: "blocked", label: "Window shut", tone: "idle", message, cause: readiness };
+  if (healthy === "False") return { state: "progressing", label: "Progressing", tone: "busy", message, cause: health };
   return {
+    state: "ok",
     label: healthy === "True" ? "Healthy" : "Synced",
     tone: "good",
     message: message || readiness?.message || "",
   };
 }
 
-export function subscriptionConcerns(subscription: Subscription, suggest: Suggest): Concern[] {
+export function subscriptionAlerts(subscription: Subscription, suggest: Suggest): Alert[] {
   const { metadata, status = {} } = subscription;
   const key = fullName(metadata);
-  const verdict = verdictOn(subscription);
-  const { label, tone, cause } = verdict;
+  const summary = summarize(subscription);
+  const { state, label, tone, cause } = summary;
   const about = (topic: string) =>
     ({ id: `Subscription ${key} ${topic}`, kind: "Subscription", subject: key }) as const;
-  const concerns: Concern[] = [];
+  const alerts: Alert[] = [];
 
-  if (tone !== "good" && label !== "Window shut" && cause?.reason !== "DeletionsHeld") {
-    concerns.push({
+  if (tone !== "good" && state !== "blocked" && cause?.reason !== "DeletionsHeld") {
+    alerts.push({
       ...about("state"),
-      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : label === "Not synced" ? "decision" : "notice",
+      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : state === "unsynced" ? "decision" : "notice",
       title: label,
-      message: verdict.message,
+      message: summary.message,
       since: cause?.lastTransitionTime,
       progress: status.clusters && { done: status.clusters.healthy, total: status.clusters.total },
-      remedies: tone === "busy" ? [] : remediesFor(subscription, verdict, suggest),
+      remedies: tone === "busy" ? [] : remediesFor(subscription, summary, suggest),
     });
   }
   if (status.heldDeletions) {
     const { count: amount, objects, revision } = status.heldDeletions;
     const shown = objects.slice(0, 3);
     const rest = amount > shown.length ? ` and ${amount - shown.length} more` : "";
-    concerns.push({
+    alerts.push({
       ...about("held"),
       urgency: "decision",
       title: `${count(amount, "deletion")} held`,
@@ -102,7 +119,7 @@ export function subscriptionConcerns(subscription: Subscription, suggest: Sugges
     });
   }
   if (metadata.annotations?.[annotations.pinnedOver] !== undefined) {
-    concerns.push({
+    alerts.push({
       ...about("pin"),
       urgency: "notice",
       title: "Pinned by a rollback",
@@ -110,20 +127,24 @@ export function subscriptionConcerns(subscription: Subscription, suggest: Sugges
       remedies: suggest("Follow them again")`fleetsync rollback ${key} --unpin`,
     });
   }
-  return concerns;
+  return alerts;
 }
 
-function remediesFor({ metadata, status = {} }: Subscription, { label, cause }: Verdict, suggest: Suggest): Remedy[] {
+function remediesFor(
+  { metadata, status = {} }: Subscription,
+  { state, cause }: SubscriptionSummary,
+  suggest: Suggest,
+): Remedy[] {
   const key = fullName(metadata);
   const reason = cause?.reason ?? "";
   const retry = suggest("Once fixed, retry")`fleetsync sync ${key} --wait`;
   const rollback = previousGood(status) ? suggest("Preview a rollback")`fleetsync rollback ${key} --dry-run` : [];
   const doctor = suggest("Find the cause")`fleetsync doctor`;
-  if (label === "Paused") return suggest("Resume")`fleetsync resume ${key}`;
-  if (label === "Drifted") return suggest("Repair once")`fleetsync sync ${key} --wait`;
-  if (label === "Unhealthy") return [...suggest("See its objects")`fleetsync status ${key}`, ...rollback];
-  if (label === "Not synced" || reason === "ClustersUnreachable") return doctor;
+  if (state === "paused") return suggest("Resume")`fleetsync resume ${key}`;
+  if (state === "drifted") return suggest("Repair once")`fleetsync sync ${key} --wait`;
+  if (state === "unhealthy") return [...suggest("See its objects")`fleetsync status ${key}`, ...rollback];
+  if (state === "unsynced" || reason === "ClustersUnreachable") return doctor;
   if (reason === "NoClusters") return suggest("See the clusters")`fleetsync clusters list`;
-  if (/Fetch|Channel|Auth/.test(reason)) return [...doctor, ...retry];
+  if (channelReasons.has(reason)) return [...doctor, ...retry];
   return reason === "RolloutHalted" ? [...rollback, ...retry] : retry;
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { CommitTrees } from "../../../src/channel/git/commit-trees.ts";
 
-test("folders are shared among recent commits, and those of old commits are let go", async () => {
+test("folders are shared among recent commits, and those of old commits are dropped", async () => {
   const idOf = (number) => String(number).padStart(40, "0");
   const trees = new CommitTrees((id) =>
     id.startsWith("commit")

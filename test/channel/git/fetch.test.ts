@@ -6,9 +6,9 @@ import { catalogOf } from "../../../src/channel/git/refs.ts";
 import { networkLimits } from "../../../src/channel/network/limits.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
-import { cachedFiles, filesOf, latest, lower, nothingInUse, speakVersion0, useBench } from "../support/bench.ts";
+import { cachedFiles, filesOf, latest, lower, nothingInUse, speakVersion0, useFixtures } from "../support/fixtures.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 const noise = (seed) => createHash("shake256", { outputLength: 1000 }).update(String(seed)).digest("hex");
 const isDown = (_seen, response) => response.writeHead(503).end();
 
@@ -17,30 +17,30 @@ describe.each([
   ["0", speakVersion0],
 ])("protocol version %s", (version, intercept) => {
   beforeEach(() => {
-    bench.git.intercept = intercept;
+    fixtures.git.intercept = intercept;
   });
 
   test("branches, tags, ranges and old commits are read", async () => {
-    const repository = await bench.repository({ a: "first" });
+    const repository = await fixtures.repository({ a: "first" });
     await repository.commit({ a: "annotated" });
     await repository.git("tag", "-a", "v1.2.0", "-m", "release");
     await repository.commit({ a: "light" });
     await repository.git("branch", "team/next");
     await repository.git("tag", "main");
     await repository.commit({ a: "tip" });
-    const source = await bench.source(repository.url);
+    const source = await fixtures.source(repository.url);
     const selectors = [{}, { branch: "main" }, { branch: "team/next" }, { tag: "main" }, { semver: "1.x" }];
     const read = [];
     for (const selector of [...selectors, { commit: repository.first }]) read.push((await latest(source, selector)).a);
     expect(read).toEqual(["tip", "tip", "light", "light", "annotated", "first"]);
-    expect(bench.git.seen(repository.name, "refs").length > 0).toBe(version === "2");
+    expect(fixtures.git.seen(repository.name, "refs").length > 0).toBe(version === "2");
     await expect(latest(source, { commit: "1".repeat(40) })).rejects.toMatchObject({ reason: "RevisionNotFound" });
   });
 
   test("a new commit costs only what is new, and a force-push is followed", async () => {
     const files = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`d/${index}`, noise(index)]));
-    const repository = await bench.repository(files);
-    const source = await bench.source(repository.url);
+    const repository = await fixtures.repository(files);
+    const source = await fixtures.source(repository.url);
     await latest(source);
     await repository.commit({ "d/7": "changed" });
     expect(await latest(source)).toEqual({ ...files, "d/7": "changed" });
@@ -48,14 +48,14 @@ describe.each([
     await repository.commit({ "d/8": null });
     expect(await latest(source)).toEqual({ ...files, "d/8": undefined });
 
-    const [first, ...later] = bench.git.seen(repository.name, "fetch").map(({ bytes }) => bytes);
+    const [first, ...later] = fixtures.git.seen(repository.name, "fetch").map(({ bytes }) => bytes);
     expect(first).toBeGreaterThan(200_000);
     expect(later.map((bytes) => bytes < 1500)).toEqual([true, true]);
   });
 
   test("an empty repository and a deleted branch are errors", async () => {
-    const repository = await bench.repository();
-    const source = await bench.source(repository.url);
+    const repository = await fixtures.repository();
+    const source = await fixtures.source(repository.url);
     await expect(latest(source)).rejects.toThrow(/no branches; push a commit/);
     await repository.commit({ a: "1" });
     await repository.git("branch", "next");
@@ -110,34 +110,34 @@ describe("a bad answer", () => {
     ],
     ["fetch", "an error", (response) => answer(response).end("000e\x03disk full"), /says: disk full/],
   ])("to %s, %s, fails and leaves nothing behind", async (type, _name, respond, why) => {
-    const source = await bench.source((await bench.repository({ a: "1" })).url);
-    bench.git.intercept = (seen, response) => seen.type === type && (respond(response) || true);
+    const source = await fixtures.source((await fixtures.repository({ a: "1" })).url);
+    fixtures.git.intercept = (seen, response) => seen.type === type && (respond(response) || true);
     await expect(latest(source)).rejects.toMatchObject({ reason: "FetchFailed", message: expect.stringMatching(why) });
     expect(cachedFiles(source)).toEqual([]);
-    bench.git.intercept = undefined;
+    fixtures.git.intercept = undefined;
     expect(await latest(source)).toEqual({ a: "1" });
   });
 
   test("that stalls halfway times out", async () => {
-    const repository = await bench.repository({ a: "1" });
-    const source = await bench.source(repository.url);
+    const repository = await fixtures.repository({ a: "1" });
+    const source = await fixtures.source(repository.url);
     await source.check();
-    lower(networkLimits, { silenceMilliseconds: 200 });
-    bench.git.intercept = (_seen, response) => answer(response).write(partOfPack) || true;
+    lower(networkLimits, { idleMilliseconds: 200 });
+    fixtures.git.intercept = (_seen, response) => answer(response).write(partOfPack) || true;
     await expect(source.open(repository.first, nothingInUse)).rejects.toThrow(/no answer within/);
   });
 
   test.each(["packBytes", "refListBytes"])("beyond %s is refused", async (limit) => {
     lower(gitLimits, { [limit]: 100 });
-    const { url } = await bench.repository({ a: noise(0) });
-    await expect(bench.read(url)).rejects.toMatchObject({ reason: "LimitExceeded" });
+    const { url } = await fixtures.repository({ a: noise(0) });
+    await expect(fixtures.read(url)).rejects.toMatchObject({ reason: "LimitExceeded" });
   });
 });
 
 describe("the cache", () => {
   async function fetchedTwice() {
-    const repository = await bench.repository({ a: noise(1), b: "1" });
-    const source = await bench.source(repository.url);
+    const repository = await fixtures.repository({ a: noise(1), b: "1" });
+    const source = await fixtures.source(repository.url);
     await latest(source);
     const commit = await repository.commit({ b: "2" });
     await latest(source);
@@ -147,9 +147,9 @@ describe("the cache", () => {
   test("serves a restart while the server is down, but not a Channel with other credentials", async () => {
     const { repository, source, commit, files } = await fetchedTwice();
     await source.close(false);
-    bench.git.intercept = isDown;
-    expect(await filesOf(await (await bench.source(repository.url)).open(commit, nothingInUse))).toEqual(files);
-    const stranger = await bench.source(repository.url, { secret: { accessToken: "other" } });
+    fixtures.git.intercept = isDown;
+    expect(await filesOf(await (await fixtures.source(repository.url)).open(commit, nothingInUse))).toEqual(files);
+    const stranger = await fixtures.source(repository.url, { secret: { accessToken: "other" } });
     await expect(stranger.open(commit, nothingInUse)).rejects.toThrow(/HTTP 503/);
   });
 
@@ -162,7 +162,7 @@ describe("the cache", () => {
     await source.close(false);
     damage(packs[0]);
     writeFileSync(packs[0].replace(".pack", "-unfinished"), "PACK");
-    const restarted = await bench.source(repository.url);
+    const restarted = await fixtures.source(repository.url);
     expect(await latest(restarted)).toEqual(files);
     expect(cachedFiles(restarted).filter((path) => !path.endsWith(".pack"))).toEqual([]);
   });
@@ -178,8 +178,8 @@ describe("the cache", () => {
   });
 
   test("is compacted, keeping the revisions in use, even if one of them is no commit", async () => {
-    const repository = await bench.repository({ a: noise(0) });
-    const source = await bench.source(repository.url);
+    const repository = await fixtures.repository({ a: noise(0) });
+    const source = await fixtures.source(repository.url);
     await repository.git("tag", "-a", "v1", "-m", "release");
     const tag = await repository.git("rev-parse", "v1");
     const commits = [repository.first];
@@ -191,14 +191,14 @@ describe("the cache", () => {
       expect(await latest(source, {}, inUse)).toEqual({ a: noise(round) });
     }
     expect(cachedFiles(source).length).toBeLessThan(5);
-    bench.git.intercept = isDown;
+    fixtures.git.intercept = isDown;
     expect(await filesOf(await source.open(repository.first, inUse))).toEqual({ a: noise(0) });
     await expect(source.open(commits[5], inUse)).rejects.toThrow(/HTTP 503/);
   });
 });
 
 test("render --ref takes a branch, a tag or a commit, of a URL or a folder", async () => {
-  const repository = await bench.repository({ "a.yaml": yaml(configMap("first")) });
+  const repository = await fixtures.repository({ "a.yaml": yaml(configMap("first")) });
   await repository.commit({ "a.yaml": yaml(configMap("tagged")) });
   await repository.git("tag", "-a", "v1", "-m", "release");
   await repository.commit({ "a.yaml": yaml(configMap("tip")) });

@@ -11,13 +11,13 @@ import { objectId, parseTree, timeOfCommit, treeOfCommit } from "../../../src/ch
 import { PackFile } from "../../../src/channel/git/pack-file.ts";
 import { PackSet } from "../../../src/channel/git/pack-set.ts";
 import { UploadPackClient } from "../../../src/channel/git/protocol.ts";
-import { gather } from "../../../src/channel/network/limits.ts";
+import { readAll } from "../../../src/channel/network/limits.ts";
 import { gitEnvironment } from "../../../src/sandbox/repository.ts";
-import { useBench } from "../support/bench.ts";
+import { useFixtures } from "../support/fixtures.ts";
 
 /** What real Git writes, damaged at random, must give a sound result or a stated error. */
 
-const bench = useBench();
+const fixtures = useFixtures();
 const seeds = (process.env.FLEETSYNC_SEEDS ?? "1").split(",").map(Number);
 
 let repository;
@@ -26,7 +26,7 @@ const git = (args, input, env) =>
   execFileSync("git", args, { cwd: repository.path, env: { ...gitEnvironment(), ...env }, input, stdio: "pipe" });
 
 beforeAll(async () => {
-  repository = await bench.repository();
+  repository = await fixtures.repository();
   const lines = Array.from({ length: 30 }, (_, index) => `line ${index * 7919}`);
   for (let round = 0; round < 3; round++)
     await repository.commit({ "d/a": lines.toSpliced(round, 1).join("\n"), b: "" });
@@ -97,7 +97,7 @@ async function realAnswer(version, ask) {
   return answer;
 }
 
-test.each([0, 2])("a damaged greeting of protocol %i", async (version) => {
+test.each([0, 2])("a damaged advertisement of protocol %i", async (version) => {
   const refList = await realAnswer(2, (client) => client.listRefs());
   await survives(greeting(version), 600, async (bytes) => soundRefs(await clientOf(bytes, () => refList).listRefs()));
 });
@@ -110,7 +110,7 @@ test("a damaged ref list", async () => {
 
 /** The commits of a pack. Each object that it offers must be what its id says. */
 async function commitsOf(content, ids = []) {
-  const path = join(bench.folder, "fuzzed.pack");
+  const path = join(fixtures.folder, "fuzzed.pack");
   writeFileSync(path, content);
   const file = new PackFile(path);
   try {
@@ -124,7 +124,7 @@ async function commitsOf(content, ids = []) {
 }
 
 test.each([0, 2])("a damaged answer to a fetch of protocol %i gives the commit or nothing", async (version) => {
-  const fetch = async (client) => gather((await client.packsFor(head, []).next()).value);
+  const fetch = async (client) => readAll((await client.packsFor(head, []).next()).value);
   const hello = greeting(version);
   await survives(await realAnswer(version, fetch), 200, async (bytes) => {
     const { commits } = await commitsOf(await fetch(clientOf(hello, () => bytes)));
@@ -173,7 +173,7 @@ test("damaged .gitmodules and known_hosts files are read without an error, and p
     expect(parseGitmodules(damaged(modules, edits).toString()).size).toBeLessThanOrEqual(1);
     const host = new KnownHost(damaged(hosts, edits).toString(), "git.example", 22);
     expect(host.keyTypes.length).toBeLessThanOrEqual(3);
-    expect(host.objection(Buffer.from("a stranger's key"), "known_hosts")).toMatch(/^its host key/);
+    expect(host.hostKeyError(Buffer.from("a stranger's key"), "known_hosts")).toMatch(/^its host key/);
   });
   for (const seed of seeds) fc.assert(property, { seed, numRuns: 500 });
 });

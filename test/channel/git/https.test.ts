@@ -2,20 +2,20 @@ import { beforeAll, describe, expect, test, vi } from "vitest";
 import { networkLimits } from "../../../src/channel/network/limits.ts";
 import { createAuthority } from "../../../src/sandbox/certificates.ts";
 import { gitHttpBackend } from "../../../src/sandbox/git-server.ts";
-import { basic, lower, useBench } from "../support/bench.ts";
+import { basic, lower, useFixtures } from "../support/fixtures.ts";
 import { requiring, serve, startProxy } from "../support/servers.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 const files = { a: "1" };
 const secret = { user: "ann", accessToken: "hunter2" };
 const authority = await createAuthority("test");
 const identity = await authority.issue("CN=server");
 const settings = { caCerts: authority.cert };
-const backend = (request, response) => gitHttpBackend(bench.git.root)(request, response);
+const backend = (request, response) => gitHttpBackend(fixtures.git.root)(request, response);
 let name = "";
 
 beforeAll(async () => {
-  name = (await bench.repository(files)).name;
+  name = (await fixtures.repository(files)).name;
 });
 
 const redirectTo =
@@ -25,9 +25,9 @@ const redirectTo =
 
 test("a token is taken from the Secret or the URL, and is in no message", async () => {
   const { url } = await serve(requiring(basic("ann", "hunter2"), backend));
-  expect(await bench.read(`${url}/${name}`, { secret })).toEqual(files);
-  expect(await bench.read(`${url.replace("//", "//ann:hunter%32@")}/${name}`)).toEqual(files);
-  await expect(bench.read(`${url.replace("//", "//ann:hunter3@")}/${name}`)).rejects.toThrow(
+  expect(await fixtures.read(`${url}/${name}`, { secret })).toEqual(files);
+  expect(await fixtures.read(`${url.replace("//", "//ann:hunter%32@")}/${name}`)).toEqual(files);
+  await expect(fixtures.read(`${url.replace("//", "//ann:hunter3@")}/${name}`)).rejects.toThrow(
     new RegExp(`^cannot read ${url}/${name}: it needs credentials, or refused those given \\(HTTP 401\\)$`),
   );
 });
@@ -35,12 +35,12 @@ test("a token is taken from the Secret or the URL, and is in no message", async 
 describe("TLS", () => {
   test("one Channel's authority or lack of checks is not another's", async () => {
     const url = `${(await serve(backend, identity)).url}/${name}`;
-    expect(await bench.read(url, { settings })).toEqual(files);
-    expect(await bench.read(url, { insecureSkipVerify: true })).toEqual(files);
-    await expect(bench.read(url)).rejects.toThrow(/put its authority in caCerts/);
+    expect(await fixtures.read(url, { settings })).toEqual(files);
+    expect(await fixtures.read(url, { insecureSkipVerify: true })).toEqual(files);
+    await expect(fixtures.read(url)).rejects.toThrow(/put its authority in caCerts/);
     const other = { caCerts: (await createAuthority("other")).cert };
-    await expect(bench.read(url, { settings: other })).rejects.toThrow(/caCerts/);
-    await expect(bench.read(url, { settings: { caCerts: "oops" } })).rejects.toThrow(/must hold PEM/);
+    await expect(fixtures.read(url, { settings: other })).rejects.toThrow(/caCerts/);
+    await expect(fixtures.read(url, { settings: { caCerts: "oops" } })).rejects.toThrow(/must hold PEM/);
   });
 
   test("a client certificate is presented to the Channel's own origin alone", async () => {
@@ -48,14 +48,16 @@ describe("TLS", () => {
     const options = { settings, secret: { clientCert, clientKey } };
     const asking = { ...identity, ca: authority.cert, requestCert: true };
     const strict = await serve(backend, asking);
-    expect(await bench.read(`${strict.url}/${name}`, options)).toEqual(files);
-    await expect(bench.read(`${strict.url}/${name}`, { settings })).rejects.toMatchObject({ reason: "FetchFailed" });
+    expect(await fixtures.read(`${strict.url}/${name}`, options)).toEqual(files);
+    await expect(fixtures.read(`${strict.url}/${name}`, { settings })).rejects.toMatchObject({ reason: "FetchFailed" });
     const mismatched = { secret: { clientCert, clientKey: identity.key } };
-    await expect(bench.read(`${strict.url}/${name}`, mismatched)).rejects.toThrow(/clientCert and clientKey must be/);
+    await expect(fixtures.read(`${strict.url}/${name}`, mismatched)).rejects.toThrow(
+      /clientCert and clientKey must be/,
+    );
 
     const elsewhere = await serve(backend, { ...asking, rejectUnauthorized: false });
     const home = await serve(redirectTo(elsewhere.url), asking);
-    expect(await bench.read(`${home.url}/${name}`, options)).toEqual(files);
+    expect(await fixtures.read(`${home.url}/${name}`, options)).toEqual(files);
     expect([...home.requests, ...elsewhere.requests].map(({ client }) => client)).toEqual(["client", ...Array(3)]);
   });
 });
@@ -68,17 +70,17 @@ describe("redirects", () => {
         response.writeHead(302, { Location: request.url.replace("old", name) }).end();
       }),
     );
-    expect(await bench.read(`${moved.url}/old`, { secret })).toEqual(files);
+    expect(await fixtures.read(`${moved.url}/old`, { secret })).toEqual(files);
 
     const elsewhere = await serve(backend);
-    expect(await bench.read(`${(await serve(redirectTo(elsewhere.url))).url}/${name}`, { secret })).toEqual(files);
+    expect(await fixtures.read(`${(await serve(redirectTo(elsewhere.url))).url}/${name}`, { secret })).toEqual(files);
     expect(new Set(elsewhere.requests.map(({ headers }) => headers.authorization))).toEqual(new Set([undefined]));
   });
 
   test("never leave HTTPS, nor go on for ever", async () => {
-    const downgrade = await serve(redirectTo(bench.git.url), identity);
-    await expect(bench.read(`${downgrade.url}/${name}`, { settings })).rejects.toThrow(/away from HTTPS/);
-    await expect(bench.read(`${(await serve(redirectTo(""))).url}/${name}`)).rejects.toThrow(/too many times/);
+    const downgrade = await serve(redirectTo(fixtures.git.url), identity);
+    await expect(fixtures.read(`${downgrade.url}/${name}`, { settings })).rejects.toThrow(/away from HTTPS/);
+    await expect(fixtures.read(`${(await serve(redirectTo(""))).url}/${name}`)).rejects.toThrow(/too many times/);
   });
 });
 
@@ -94,8 +96,8 @@ describe("proxies", () => {
     const proxy = await startProxy();
     const { url, port } = await serve(requiring(basic("ann", "hunter2"), backend), identity);
     setProxies({ HTTPS_PROXY: `pat:word@127.0.0.1:${proxy.port}` });
-    expect(await bench.read(`${url}/${name}`, { secret, settings })).toEqual(files);
-    await expect(bench.read(`${url}/${name}`, { secret })).rejects.toThrow(/caCerts/);
+    expect(await fixtures.read(`${url}/${name}`, { secret, settings })).toEqual(files);
+    await expect(fixtures.read(`${url}/${name}`, { secret })).rejects.toThrow(/caCerts/);
     expect(proxy.requests[0]).toMatchObject({
       url: `127.0.0.1:${port}`,
       headers: { "proxy-authorization": basic("pat", "word") },
@@ -106,17 +108,17 @@ describe("proxies", () => {
   test("plain HTTP is forwarded, unless NO_PROXY names the host", async () => {
     const proxy = await startProxy();
     setProxies({ HTTP_PROXY: proxy.url, NO_PROXY: "example.test,127.0.0.1" });
-    await bench.read(`${bench.git.url}/${name}`);
+    await fixtures.read(`${fixtures.git.url}/${name}`);
     expect(proxy.requests).toEqual([]);
     setProxies({ HTTP_PROXY: proxy.url });
-    expect(await bench.read(`${bench.git.url}/${name}`, { secret })).toEqual(files);
+    expect(await fixtures.read(`${fixtures.git.url}/${name}`, { secret })).toEqual(files);
     expect(proxy.requests).toHaveLength(3);
   });
 
   test("a proxy that never opens the tunnel times out", async () => {
     const proxy = Object.assign(await startProxy(), { isHung: true });
     setProxies({ HTTPS_PROXY: proxy.url });
-    lower(networkLimits, { silenceMilliseconds: 200 });
-    await expect(bench.read(`${(await serve(backend, identity)).url}/${name}`)).rejects.toThrow(/no answer within/);
+    lower(networkLimits, { idleMilliseconds: 200 });
+    await expect(fixtures.read(`${(await serve(backend, identity)).url}/${name}`)).rejects.toThrow(/no answer within/);
   });
 });

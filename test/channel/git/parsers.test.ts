@@ -11,11 +11,11 @@ import { objectId, parseTree } from "../../../src/channel/git/objects.ts";
 import { encodePack, PackFile } from "../../../src/channel/git/pack-file.ts";
 import { PackSet } from "../../../src/channel/git/pack-set.ts";
 import { decodePackets, delimiter, encodePackets, flush } from "../../../src/channel/git/packets.ts";
-import { gather } from "../../../src/channel/network/limits.ts";
+import { readAll } from "../../../src/channel/network/limits.ts";
 import { gitEnvironment } from "../../../src/sandbox/repository.ts";
-import { lower, useBench } from "../support/bench.ts";
+import { lower, useFixtures } from "../support/fixtures.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 const seeded = { seed: 4, numRuns: 200 };
 const bytes = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(typeof part === "number" ? [part] : part)));
 const varint = (value) => (value < 128 ? [value] : [0x80 | (value % 128), ...varint(Math.floor(value / 128))]);
@@ -120,7 +120,7 @@ describe("packs", () => {
   async function unpack(packs, ids = []) {
     const set = new PackSet();
     const files = packs.map((content) => {
-      const path = join(bench.folder, randomUUID());
+      const path = join(fixtures.folder, randomUUID());
       writeFileSync(path, content);
       return new PackFile(path);
     });
@@ -135,7 +135,7 @@ describe("packs", () => {
   test.each([[["--delta-base-offset"]], [[]]])(
     "every object that git pack-objects %j writes is read",
     async (flags) => {
-      const repository = await bench.repository();
+      const repository = await fixtures.repository();
       const lines = Array.from({ length: 400 }, (_, index) => `line ${index * 7919}`);
       for (let round = 0; round < 6; round++)
         await repository.commit({ "d/a": lines.toSpliced(round * 50, 1).join("\n"), empty: "" });
@@ -149,7 +149,7 @@ describe("packs", () => {
   test("what we write is read back, and Git accepts it", async () => {
     const written = async (objects) => {
       const byId = new Map(objects.map((object) => [objectId(object), object]));
-      return gather(encodePack([...byId.keys()], (id) => byId.get(id)));
+      return readAll(encodePack([...byId.keys()], (id) => byId.get(id)));
     };
     const property = fc.asyncProperty(fc.array(fc.uint8Array({ maxLength: 3000, size: "max" })), async (contents) => {
       const ids = contents.map(blob).map(objectId);
@@ -157,7 +157,7 @@ describe("packs", () => {
     });
     await fc.assert(property, { ...seeded, numRuns: 30 });
 
-    const repository = await bench.repository();
+    const repository = await fixtures.repository();
     const large = blob("x".repeat(400_000));
     const options = { cwd: repository.path, env: gitEnvironment(), input: await written([large, blob("")]) };
     execFileSync("git", ["index-pack", "--strict", "--stdin"], options);

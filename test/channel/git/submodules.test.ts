@@ -4,10 +4,10 @@ import { gitHttpBackend } from "../../../src/sandbox/git-server.ts";
 import { offlineEnvironment } from "../../../src/subscription/render/environment.ts";
 import { Renderer } from "../../../src/subscription/render/renderer.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
-import { basic, cachedFiles, latest, lower, nothingInUse, useBench } from "../support/bench.ts";
+import { basic, cachedFiles, latest, lower, nothingInUse, useFixtures } from "../support/fixtures.ts";
 import { requiring, serve } from "../support/servers.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 
 async function link(repository, path, url, commit) {
   if (url) await repository.git("config", "-f", ".gitmodules", `submodule.${path}.path`, path);
@@ -19,9 +19,9 @@ async function link(repository, path, url, commit) {
 }
 
 test("nested submodules are read at their pinned commits, and only when the walk enters them", async () => {
-  const inner = await bench.repository({ "i.yaml": yaml(configMap("inner")) });
-  const middle = await bench.repository({ "base/m.yaml": yaml(configMap("middle")) });
-  const outer = await bench.repository({ "app/o.yaml": yaml(configMap("outer")) });
+  const inner = await fixtures.repository({ "i.yaml": yaml(configMap("inner")) });
+  const middle = await fixtures.repository({ "base/m.yaml": yaml(configMap("middle")) });
+  const outer = await fixtures.repository({ "app/o.yaml": yaml(configMap("outer")) });
   await inner.commit({ "i.yaml": null });
   const commit = await link(
     outer,
@@ -29,14 +29,14 @@ test("nested submodules are read at their pinned commits, and only when the walk
     `../${middle.name}`,
     await link(middle, "deep", inner.url, inner.first),
   );
-  const source = await bench.source(outer.url);
+  const source = await fixtures.source(outer.url);
   const names = async (path) => {
     const { manifests } = await new Renderer({ path }, offlineEnvironment({})).render(
       await source.open(commit, nothingInUse),
     );
     return manifests.map(({ object }) => object.metadata.name).sort();
   };
-  const fetches = () => [middle, inner].map(({ name }) => bench.git.seen(name, "fetch").length);
+  const fetches = () => [middle, inner].map(({ name }) => fixtures.git.seen(name, "fetch").length);
 
   expect([await names("app"), fetches()]).toEqual([["outer"], [0, 0]]);
   expect([await names("vendor/lib/base"), fetches()]).toEqual([["middle"], [1, 0]]);
@@ -49,10 +49,10 @@ test("nested submodules are read at their pinned commits, and only when the walk
 });
 
 test("a moved submodule is followed, and a removed one leaves the cache", async () => {
-  const library = await bench.repository({ a: "1" });
-  const outer = await bench.repository();
+  const library = await fixtures.repository({ a: "1" });
+  const outer = await fixtures.repository();
   await link(outer, "lib", library.url, library.first);
-  const source = await bench.source(outer.url);
+  const source = await fixtures.source(outer.url);
   expect((await latest(source))["lib/a"]).toBe("1");
   await link(outer, "lib", library.url, await library.commit({ a: "2" }));
   expect((await latest(source))["lib/a"]).toBe("2");
@@ -63,17 +63,17 @@ test("a moved submodule is followed, and a removed one leaves the cache", async 
 });
 
 test("credentials go to submodules of the same origin alone", async () => {
-  const backend = gitHttpBackend(bench.git.root);
+  const backend = gitHttpBackend(fixtures.git.root);
   const [home, elsewhere] = [await serve(requiring(basic("ann", "pw"), backend)), await serve(backend)];
-  const library = await bench.repository({ a: "1" });
-  const outer = await bench.repository();
+  const library = await fixtures.repository({ a: "1" });
+  const outer = await fixtures.repository();
   await link(outer, "near", `../${library.name}`, library.first);
   await link(outer, "far", `${elsewhere.url}/${library.name}`, library.first);
   const expected = { "near/a": "1", "far/a": "1" };
-  expect(await bench.read(`${home.url}/${outer.name}`, { secret: { user: "ann", accessToken: "pw" } })).toMatchObject(
-    expected,
-  );
-  expect(await bench.read(`${home.url.replace("//", "//ann:pw@")}/${outer.name}`)).toMatchObject(expected);
+  expect(
+    await fixtures.read(`${home.url}/${outer.name}`, { secret: { user: "ann", accessToken: "pw" } }),
+  ).toMatchObject(expected);
+  expect(await fixtures.read(`${home.url.replace("//", "//ann:pw@")}/${outer.name}`)).toMatchObject(expected);
   expect(new Set(elsewhere.requests.map(({ headers }) => headers.authorization))).toEqual(new Set([undefined]));
 });
 
@@ -84,11 +84,11 @@ test.each([
   ["no such repository", ({ url }) => [`${url}-gone`], /HTTP 404/],
   ["no such commit", ({ url }) => [url, "1".repeat(40)], /has no commit 1{40}/],
 ])("a submodule with %s is an error, never empty", async (_name, target, why) => {
-  const library = await bench.repository({ a: "1" });
-  const outer = await bench.repository();
+  const library = await fixtures.repository({ a: "1" });
+  const outer = await fixtures.repository();
   const [url, commit = library.first] = target(library);
   await link(outer, "lib", url, commit);
-  await expect(bench.read(outer.url, { localRoots: [bench.folder] })).rejects.toThrow(
+  await expect(fixtures.read(outer.url, { localRoots: [fixtures.folder] })).rejects.toThrow(
     new RegExp(`^submodule lib: .*${why.source}`),
   );
 });

@@ -4,13 +4,13 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { unpackChart } from "../../../src/channel/helm/archive.ts";
 import { ChartIndex } from "../../../src/channel/helm/chart-index.ts";
-import { chooseReleases } from "../../../src/channel/helm/choose.ts";
+import { chooseVersions } from "../../../src/channel/helm/choose.ts";
 import { helmLimits } from "../../../src/channel/helm/limits.ts";
 import { createAuthority } from "../../../src/sandbox/certificates.ts";
-import { basic, cachedFiles, filesOf, latest, lower, nothingInUse, useBench } from "../support/bench.ts";
-import { chartShelf, requiring, serve, tarball } from "../support/servers.ts";
+import { basic, cachedFiles, filesOf, latest, lower, nothingInUse, useFixtures } from "../support/fixtures.ts";
+import { chartRepositoryFiles, requiring, serve, tarball } from "../support/servers.ts";
 
-const bench = useBench();
+const fixtures = useFixtures();
 const type = "HelmRepo";
 
 describe("choosing charts", () => {
@@ -32,7 +32,7 @@ describe("choosing charts", () => {
     JSON.stringify({ entries }),
   ];
   const choose = (filter, text = layouts[0]) =>
-    chooseReleases(new ChartIndex(text), filter).map(({ name, version }) => `${name} ${version}`);
+    chooseVersions(new ChartIndex(text), filter).map(({ name, version }) => `${name} ${version}`);
 
   test.each([
     [{}, ["db v3.1.0", "web 1.10.0"]],
@@ -105,11 +105,11 @@ describe("archives", () => {
 
 describe("a Helm repository", () => {
   test("gives a folder for each chart, and downloads only those that changed", async () => {
-    const shelf = chartShelf();
+    const shelf = chartRepositoryFiles();
     const digest = shelf.publish("web", "1.0.0", { "templates/a.yaml": "1" });
     shelf.publish("db", "2.0.0", {}, { digest: undefined });
     const { url, requests } = await serve(shelf.handler);
-    const source = await bench.source(`${url}/charts/`, { type });
+    const source = await fixtures.source(`${url}/charts/`, { type });
     expect((await source.check()).resolve({})).toBe(`db:2.0.0,web:1.0.0@${digest.slice(0, 16)}`);
     expect(Object.keys(await latest(source))).toEqual(["db/Chart.yaml", "web/Chart.yaml", "web/templates/a.yaml"]);
     expect(requests[1]).toMatchObject({ url: "/charts/index.yaml", headers: { "if-none-match": expect.any(String) } });
@@ -122,21 +122,21 @@ describe("a Helm repository", () => {
   });
 
   test("a revision opens after a restart: from the cache with no request, else from the server", async () => {
-    const shelf = chartShelf();
+    const shelf = chartRepositoryFiles();
     shelf.publish("web", "1.0.0", { a: "old" });
     const { url, requests } = await serve(shelf.handler);
-    const source = await bench.source(url, { type });
+    const source = await fixtures.source(url, { type });
     const revision = (await source.check()).resolve({});
     await source.open(revision, nothingInUse);
     shelf.publish("web", "1.1.0", { a: "new" });
-    const reopen = async () => filesOf(await (await bench.source(url, { type })).open(revision, nothingInUse));
+    const reopen = async () => filesOf(await (await fixtures.source(url, { type })).open(revision, nothingInUse));
     expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 2]);
     writeFileSync(cachedFiles(source)[0], shelf.archives.get("web-1.1.0.tgz"));
     expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 4]);
   });
 
   test("credentials and TLS settings apply, and credentials stay with their origin", async () => {
-    const shelf = chartShelf();
+    const shelf = chartRepositoryFiles();
     const elsewhere = await serve(shelf.handler);
     shelf.publish("near", "1.0.0");
     shelf.publish("far", "1.0.0", {}, { urls: [`${elsewhere.url}/far-1.0.0.tgz`] });
@@ -144,10 +144,10 @@ describe("a Helm repository", () => {
     const { url } = await serve(requiring(basic("ann", "pw"), shelf.handler), await authority.issue("CN=charts"));
     const secret = { user: "ann", password: "pw" };
     for (const settings of [{ caCerts: authority.cert }, { insecureSkipVerify: "true" }])
-      expect(Object.keys(await bench.read(url, { type, secret, settings }))).toHaveLength(2);
+      expect(Object.keys(await fixtures.read(url, { type, secret, settings }))).toHaveLength(2);
     expect(elsewhere.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
-    await expect(bench.read(url, { type, secret })).rejects.toThrow(/caCerts/);
-    await expect(bench.read(url, { type, insecureSkipVerify: true })).rejects.toThrow(/HTTP 401/);
+    await expect(fixtures.read(url, { type, secret })).rejects.toThrow(/caCerts/);
+    await expect(fixtures.read(url, { type, insecureSkipVerify: true })).rejects.toThrow(/HTTP 401/);
   });
 
   test.each([
@@ -158,9 +158,9 @@ describe("a Helm repository", () => {
     [{}, { indexBytes: 10 }, /index.yaml is larger/],
     [{}, { charts: 0 }, /more than 0 charts match/],
   ])("a release listed with %j under limits %j is an error", async (listed, limits, why) => {
-    const shelf = chartShelf();
+    const shelf = chartRepositoryFiles();
     shelf.publish("web", "1.0.0", {}, listed);
     lower(helmLimits, limits);
-    await expect(bench.read((await serve(shelf.handler)).url, { type })).rejects.toThrow(why);
+    await expect(fixtures.read((await serve(shelf.handler)).url, { type })).rejects.toThrow(why);
   });
 });

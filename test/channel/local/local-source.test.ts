@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { resolvePath } from "../../../src/manifest/tree.ts";
 import { eventually } from "../../support/eventually.ts";
-import { filesOf, latest, nothingInUse, useBench } from "../support/bench.ts";
+import { filesOf, latest, nothingInUse, useFixtures } from "../support/fixtures.ts";
 
-const bench = useBench();
-const open = (path, root = bench.folder) => bench.source(path, { localRoots: [root] });
+const fixtures = useFixtures();
+const open = (path, root = fixtures.folder) => fixtures.source(path, { localRoots: [root] });
 
-function folder(files, path = mkdtempSync(join(bench.folder, "plain"))) {
+function folder(files, path = mkdtempSync(join(fixtures.folder, "plain"))) {
   mkdirSync(path, { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(path, name), text);
   return path;
@@ -29,7 +29,7 @@ async function watched(source) {
 
 describe("a local repository", () => {
   test("gives its commits, packed or not, and never its working files", async () => {
-    const repository = await bench.repository({ a: "first" });
+    const repository = await fixtures.repository({ a: "first" });
     await repository.git("tag", "-a", "v1.0.0", "-m", "release");
     await repository.commit({ a: "tip" });
     repository.write({ a: "uncommitted" });
@@ -44,7 +44,7 @@ describe("a local repository", () => {
   });
 
   test("announces each commit", async () => {
-    const repository = await bench.repository({ a: "0" });
+    const repository = await fixtures.repository({ a: "0" });
     const becomes = await watched(await open(repository.path));
     for (const a of ["1", "2", "3"]) {
       await repository.commit({ a });
@@ -95,7 +95,7 @@ describe("a plain folder", () => {
   });
 });
 
-describe("confinement", () => {
+describe("local roots", () => {
   test("nothing outside the roots is read, nor said to exist", async () => {
     const [root, outside] = [folder({}), folder({ secret: "1" })];
     symlinkSync(outside, join(root, "link"));
@@ -103,7 +103,7 @@ describe("confinement", () => {
     const paths = [outside, `${outside}-absent`, `${root}/..`, `${root}/link`, `${root}/link/absent`, neighbour];
     for (const path of paths)
       await expect(latest(await open(path, root)), path).rejects.toMatchObject({ reason: "ChannelForbidden" });
-    await expect(bench.read(root)).rejects.toThrow(/--local-root/);
+    await expect(fixtures.read(root)).rejects.toThrow(/--local-root/);
   });
 
   test("a symlink inside is not followed out, and a folder that becomes one is refused", async () => {
@@ -126,7 +126,7 @@ describe("confinement", () => {
 
   test("a .git that is a link to elsewhere is refused", async () => {
     const root = folder({});
-    symlinkSync(join((await bench.repository({ a: "1" })).path, ".git"), join(root, ".git"));
+    symlinkSync(join((await fixtures.repository({ a: "1" })).path, ".git"), join(root, ".git"));
     await expect(latest(await open(root, root))).rejects.toMatchObject({ reason: "InvalidChannel" });
   });
 });

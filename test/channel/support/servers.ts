@@ -105,7 +105,7 @@ export function tarball(entries) {
 }
 
 /** The static files of a Helm repository, with a handler that serves them. */
-export function chartShelf() {
+export function chartRepositoryFiles() {
   const shelf = {
     entries: {},
     archives: new Map(),

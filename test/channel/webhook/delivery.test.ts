@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { parseAddress } from "../../../src/channel/address.ts";
 import { readDelivery } from "../../../src/channel/webhook/delivery.ts";
 import { Throttle } from "../../../src/channel/webhook/throttle.ts";
-import { manualClock } from "../support/bench.ts";
+import { manualClock } from "../support/fixtures.ts";
 
 const web = "https://git.example/team/app";
 const json = (payload) => Buffer.from(JSON.stringify(payload));
@@ -42,14 +42,14 @@ describe.each([
     signedIn("x-hub-signature", "sha256"),
   ],
 ])("%s", (_name, headers, body, sign) => {
-  test("only the right secret's proof counts", () => {
+  test("only a signature made with the right secret is accepted", () => {
     const proofs = [sign(body, "Secret"), sign(body, "secret"), sign(body, ""), {}];
     const verdicts = proofs.map((proof) => readDelivery({ ...headers, ...proof }, body).isSignedWith("Secret"));
     expect(verdicts).toEqual([true, false, false, false]);
     expect(readDelivery({ ...headers, ...sign(body, "") }, body).isSignedWith("")).toBe(false);
   });
 
-  test("every spelling of its repository is concerned, and no other", () => {
+  test("it matches every spelling of its repository, and no other repository", () => {
     const delivery = readDelivery(headers, body);
     const same = [
       web,
@@ -80,7 +80,7 @@ test.each([
   { repository: null },
   { repository: { links: { html: { href: "" } } } },
   { repository: [[{ links: 7 }]] },
-])("the payload %j concerns nothing", (payload) =>
+])("the payload %j matches no repository", (payload) =>
   expect(readDelivery({ "x-event-key": "repo:push" }, json(payload)).concerns(parseAddress(web))).toBe(false),
 );
 

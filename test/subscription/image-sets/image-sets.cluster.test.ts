@@ -1,7 +1,7 @@
 import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { refuse } from "../../support/api-proxy.ts";
 import { eventually } from "../../support/eventually.ts";
-import { crd, imageSet, yaml } from "../../support/manifests.ts";
+import { configMap, crd, imageSet, yaml } from "../../support/manifests.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
 
 const world = useOwnWorld();
@@ -159,6 +159,15 @@ describe("fleetsync imagesets", () => {
     expect(await uids()).toMatchObject(before);
     expect((await versions()).mine).toBe(untouched.mine);
     expect(world.api.requests.filter(({ method }) => method === "DELETE")).toEqual([]);
+  });
+
+  test("a switch whose deletions are held still succeeds, with a warning", async () => {
+    const app = await fast({ ...channels, [fileOf("stable", "notes")]: yaml(configMap("notes")) });
+    const to = (channel) => run("switch", "-n", app.namespace, channel);
+    for (const channel of ["stable", "fast"]) expect((await to(channel)).status).toBe(0);
+    await world.kubectl("annotate", "-n", app.namespace, "appsub/sets-stable-0", "fleetsync.io/prune-limit=0");
+    await app.repository.commit({ [fileOf("stable", "notes")]: null });
+    expect(await to("stable")).toMatchObject({ status: 0, stderr: expect.stringContaining("DeletionsHeld") });
   });
 
   test("a switch that fails is undone", async () => {

@@ -1,19 +1,19 @@
 import { count } from "../../../api/text.ts";
-import { type Fleet, type Snapshot, type Standing, worstFirst } from "../../model.ts";
+import { type ClusterGroupView, type DashboardSnapshot, type FleetView, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { filterBox, heading, icon, nothing, standingsBar } from "../parts.ts";
+import { clusterGroupsBar, emptyState, filterBox, heading, icon } from "../parts.ts";
 import { choose, state } from "../state.ts";
 import { inspector, legend } from "./inspector.ts";
-import { type Line, type Matrix, matrixOf, standingAt } from "./matrix.ts";
+import { clusterGroupAt, type GridLine, type Matrix, matrixOf } from "./matrix.ts";
 
 /** In pixels. Rows are placed by number, since only those near the view exist. */
 const rowHeight = 32;
 /** Scrolling draws again once in this many rows. */
 const stride = 8;
 
-let cached: { fleet: Fleet; choice: string; matrix: Matrix } | undefined;
+let cached: { fleet: FleetView; choice: string; matrix: Matrix } | undefined;
 
-export function gridScreen({ fleet }: Snapshot): Child {
+export function gridScreen({ fleet }: DashboardSnapshot): Child {
   const { filter, isTroubleOnly, cell } = state.choices;
   const choice = `${isTroubleOnly} ${filter}`;
   if (cached?.fleet !== fleet || cached.choice !== choice)
@@ -21,7 +21,7 @@ export function gridScreen({ fleet }: Snapshot): Child {
   const { matrix } = cached;
   const { rows, columns, areClustersRows } = matrix;
   const start = startIn(matrix);
-  const indexIn = (lines: readonly Line[], name: string | undefined, otherwise: number): number =>
+  const indexIn = (lines: readonly GridLine[], name: string | undefined, otherwise: number): number =>
     name === undefined
       ? otherwise
       : Math.max(
@@ -51,7 +51,11 @@ export function gridScreen({ fleet }: Snapshot): Child {
     ),
     row && column
       ? [h("div", { class: "panel matrix" }, grid(matrix, at), inspector(row, column)), legend()]
-      : h("div", { class: "panel" }, nothing(isTroubleOnly && !filter ? "Nothing is in trouble" : "Nothing to show")),
+      : h(
+          "div",
+          { class: "panel" },
+          emptyState(isTroubleOnly && !filter ? "Nothing is in trouble" : "Nothing to show"),
+        ),
   ];
 }
 
@@ -64,8 +68,8 @@ interface Position {
 function startIn({ rows, columns }: Matrix): Position {
   const cells = rows.slice(0, 5).flatMap((line, row) =>
     columns.slice(0, 2).flatMap((other, column) => {
-      const standing = standingAt(line, other);
-      return standing ? { row, column, tone: standing.tone } : [];
+      const clusterGroup = clusterGroupAt(line, other);
+      return clusterGroup ? { row, column, tone: clusterGroup.tone } : [];
     }),
   );
   return cells.sort(worstFirst)[0] ?? { row: 0, column: 0 };
@@ -101,7 +105,7 @@ function grid(matrix: Matrix, at: Position): Element {
           h("span", {}, line.name),
         ),
         columns.map((other, column) =>
-          cellOf(standingAt(line, other), row === at.row && column === at.column, () =>
+          cellOf(clusterGroupAt(line, other), row === at.row && column === at.column, () =>
             select(matrix, { row, column }),
           ),
         ),
@@ -116,40 +120,40 @@ function grid(matrix: Matrix, at: Position): Element {
       "aria-rowcount": rows.length + 1,
       "aria-activedescendant": `cell-${at.row}-${at.column}`,
       css: { "--columns": columns.length, "--row": `${rowHeight}px` },
-      on: { scroll, keydown: (event) => steer(event, matrix, at) },
+      on: { scroll, keydown: (event) => moveSelection(event, matrix, at) },
     },
     head,
     h("div", { role: "rowgroup", css: { height: `${rows.length * rowHeight}px` } }, body),
   );
 
-  function cellOf(standing: Standing | undefined, isCurrent: boolean, click: () => void): Element {
-    const text = standing?.revision?.replace(/^([0-9a-f]{7})[0-9a-f]{33}$/, "$1") ?? "–";
+  function cellOf(clusterGroup: ClusterGroupView | undefined, isCurrent: boolean, click: () => void): Element {
+    const text = clusterGroup?.revision?.replace(/^([0-9a-f]{7})[0-9a-f]{33}$/, "$1") ?? "–";
     return h(
       "div",
       {
         role: "gridcell",
         id: isCurrent ? `cell-${at.row}-${at.column}` : undefined,
-        class: standing?.tone,
+        class: clusterGroup?.tone,
         "aria-selected": isCurrent,
-        "aria-label": standing ? `${standing.label}, ${text}` : "Not placed here",
+        "aria-label": clusterGroup ? `${clusterGroup.label}, ${text}` : "Not placed here",
         on: { click },
       },
-      standing && [icon(standing.tone), h("span", {}, text)],
+      clusterGroup && [icon(clusterGroup.tone), h("span", {}, text)],
     );
   }
 }
 
-function columnTitle(line: Line): Child {
+function columnTitle(line: GridLine): Child {
   if ("cluster" in line) {
     const { name, set, tone } = line.cluster;
     return [h("small", {}, set), h("strong", {}, name), h("span", { class: "bar" }, h("span", { class: tone }))];
   }
   const [namespace, name] = line.name.split("/");
-  return [h("small", {}, namespace), h("strong", {}, name), standingsBar(line.subscription.standings)];
+  return [h("small", {}, namespace), h("strong", {}, name), clusterGroupsBar(line.subscription.clusterGroups)];
 }
 
 function select({ rows, columns }: Matrix, { row, column }: Position): void {
-  const nearest = (lines: readonly Line[], index: number): string | undefined =>
+  const nearest = (lines: readonly GridLine[], index: number): string | undefined =>
     lines[Math.max(Math.min(index, lines.length - 1), 0)]?.name;
   choose({ cell: { row: nearest(rows, row), column: nearest(columns, column) } });
   document
@@ -157,7 +161,7 @@ function select({ rows, columns }: Matrix, { row, column }: Position): void {
     ?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function steer(event: KeyboardEvent, matrix: Matrix, { row, column }: Position): void {
+function moveSelection(event: KeyboardEvent, matrix: Matrix, { row, column }: Position): void {
   if (event.altKey) return;
   const page = Math.max(Math.floor((event.target as Element).clientHeight / rowHeight) - 3, 1);
   const isFar = event.ctrlKey || event.metaKey;

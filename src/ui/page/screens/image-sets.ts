@@ -1,10 +1,10 @@
 import { groupBy } from "../../../api/collections.ts";
-import { type ImageSetView, inNaturalOrder, type Snapshot } from "../../model.ts";
+import { type DashboardSnapshot, type ImageSetView, inNaturalOrder } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { badge, filterBox, heading, nothing, number, paged, panel, table } from "../parts.ts";
+import { badge, emptyState, filterBox, heading, number, paged, panel, table } from "../parts.ts";
 import { matches } from "../state.ts";
 
-export function imageSetScreen({ imageSets }: Snapshot): Child {
+export function imageSetScreen({ imageSets }: DashboardSnapshot): Child {
   const found = imageSets.filter((set) => matches(set.name, set.version, set.channel, set.architecture));
   const channels = [...groupBy(found, ({ channel }) => channel ?? "")].sort(
     ([a], [b]) => Number(!a) - Number(!b) || inNaturalOrder(a, b),
@@ -17,7 +17,7 @@ export function imageSetScreen({ imageSets }: Snapshot): Child {
           { class: "cards" },
           channels.map(([channel, sets]) => channelPanel(channel, sets)),
         )
-      : h("div", { class: "panel" }, nothing("No ClusterImageSets to show")),
+      : h("div", { class: "panel" }, emptyState("No ClusterImageSets to show")),
   ];
 }
 

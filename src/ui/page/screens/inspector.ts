@@ -1,17 +1,17 @@
 import type { Tone } from "../../model.ts";
 import { h } from "../dom.ts";
 import { badge, icon, message, revision, subscriptionLink } from "../parts.ts";
-import { type Line, standingAt } from "./matrix.ts";
+import { clusterGroupAt, type GridLine } from "./matrix.ts";
 
 /** All that is known of the grid's current cell. */
-export function inspector(row: Line, column: Line): Element {
-  const standing = standingAt(row, column);
+export function inspector(row: GridLine, column: GridLine): Element {
+  const clusterGroup = clusterGroupAt(row, column);
   const [subscription] = [row, column].flatMap((line) => ("subscription" in line ? line.subscription : []));
   const [cluster] = [row, column].flatMap((line) => ("cluster" in line ? line.cluster : []));
-  const facts = standing && [
-    `Sync: ${standing.sync}`,
-    `Health: ${standing.health}`,
-    standing.stage && `Stage: ${standing.stage}`,
+  const facts = clusterGroup && [
+    `Sync: ${clusterGroup.sync}`,
+    `Health: ${clusterGroup.health}`,
+    clusterGroup.stage && `Stage: ${clusterGroup.stage}`,
   ];
   return h(
     "div",
@@ -19,11 +19,14 @@ export function inspector(row: Line, column: Line): Element {
     h(
       "div",
       { class: "line" },
-      badge(standing ?? { label: "Not placed here", tone: "idle" }),
+      badge(clusterGroup ?? { label: "Not placed here", tone: "idle" }),
       h("span", {}, subscription && subscriptionLink(subscription.key), " on ", h("strong", {}, cluster?.name)),
-      standing && [revision(standing.revision), h("span", { class: "quiet" }, facts?.filter(Boolean).join(" · "))],
+      clusterGroup && [
+        revision(clusterGroup.revision),
+        h("span", { class: "quiet" }, facts?.filter(Boolean).join(" · ")),
+      ],
     ),
-    h("p", { class: "message short" }, message(standing?.message ?? cluster?.message)),
+    h("p", { class: "message short" }, message(clusterGroup?.message ?? cluster?.message)),
   );
 }
 

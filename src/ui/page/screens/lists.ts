@@ -1,34 +1,34 @@
-import { type Snapshot, worstFirst } from "../../model.ts";
+import { type DashboardSnapshot, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
 import {
   age,
   badge,
+  clusterGroupsBar,
+  emptyState,
   filterBox,
   heading,
   message,
-  nothing,
   number,
   paged,
   revision,
-  standingsBar,
   subscriptionLink,
   table,
 } from "../parts.ts";
 import { matches } from "../state.ts";
 
-export function subscriptionList({ fleet }: Snapshot): Child {
+export function subscriptionList({ fleet }: DashboardSnapshot): Child {
   const found = fleet.subscriptions.filter(({ key, label }) => matches(key, label)).sort(worstFirst);
   const list = paged("subscriptions", found, 100, (shown) =>
     table(
       ["Subscription", "State", "Revision", "Clusters", "Message", "Changed"],
       shown.map((each) => {
-        const clusters = each.standings.reduce((sum, standing) => sum + standing.clusters.length, 0);
+        const clusters = each.clusterGroups.reduce((sum, clusterGroup) => sum + clusterGroup.clusters.length, 0);
         return [
           each.key,
           subscriptionLink(each.key),
           badge(each),
           revision(each.revision),
-          h("span", { class: "spread" }, standingsBar(each.standings), number(clusters)),
+          h("span", { class: "spread" }, clusterGroupsBar(each.clusterGroups), number(clusters)),
           h("p", { class: "message short" }, message(each.message)),
           age(each.updated),
         ];
@@ -37,11 +37,11 @@ export function subscriptionList({ fleet }: Snapshot): Child {
   );
   return [
     heading("Subscriptions", filterBox("Filter by name or state")),
-    h("div", { class: "panel" }, found.length > 0 ? list : nothing("No Subscriptions to show")),
+    h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No Subscriptions to show")),
   ];
 }
 
-export function clusterList({ fleet }: Snapshot): Child {
+export function clusterList({ fleet }: DashboardSnapshot): Child {
   const found = fleet.clusters
     .filter(({ isHub, name, label, set, version }) => !isHub && matches(name, label, set, version))
     .sort(worstFirst);
@@ -60,6 +60,6 @@ export function clusterList({ fleet }: Snapshot): Child {
   );
   return [
     heading("Clusters", filterBox("Filter by name, state, set or version")),
-    h("div", { class: "panel" }, found.length > 0 ? list : nothing("No managed clusters to show")),
+    h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No managed clusters to show")),
   ];
 }

@@ -1,30 +1,30 @@
 import {
+  type ClusterGroupView,
   type ClusterView,
-  type Fleet,
+  type FleetView,
   inNaturalOrder,
-  type Standing,
   type SubscriptionView,
   type Tone,
 } from "../../model.ts";
 
 /** A row or a column of the grid. */
-export type Line =
+export type GridLine =
   | { readonly name: string; readonly cluster: ClusterView; readonly position: number }
   | {
       readonly name: string;
       readonly subscription: SubscriptionView;
-      readonly standings: ReadonlyMap<number, Standing>;
+      readonly clusterGroups: ReadonlyMap<number, ClusterGroupView>;
     };
 
 export interface Matrix {
-  readonly rows: readonly Line[];
-  readonly columns: readonly Line[];
+  readonly rows: readonly GridLine[];
+  readonly columns: readonly GridLine[];
   readonly areClustersRows: boolean;
 }
 
-export function standingAt(a: Line, b: Line): Standing | undefined {
-  if ("cluster" in a) return "cluster" in b ? undefined : b.standings.get(a.position);
-  return "cluster" in b ? a.standings.get(b.position) : undefined;
+export function clusterGroupAt(a: GridLine, b: GridLine): ClusterGroupView | undefined {
+  if ("cluster" in a) return "cluster" in b ? undefined : b.clusterGroups.get(a.position);
+  return "cluster" in b ? a.clusterGroups.get(b.position) : undefined;
 }
 
 const weights: Record<Tone, number> = { bad: 1e8, warn: 1e4, busy: 1, idle: 0, good: 0 };
@@ -34,29 +34,31 @@ const troubleFrom = weights.warn;
  * The longer side runs down the page, the worst first. A word of the filter narrows the side on which it matches
  * anything, so that "shop eu-" narrows both.
  */
-export function matrixOf(fleet: Fleet, filter: string, isTroubleOnly: boolean): Matrix {
-  let clusters: Line[] = fleet.clusters.map((cluster, position) => ({ name: cluster.name, cluster, position }));
-  let subscriptions: Line[] = fleet.subscriptions.map((subscription) => ({
+export function matrixOf(fleet: FleetView, filter: string, isTroubleOnly: boolean): Matrix {
+  let clusters: GridLine[] = fleet.clusters.map((cluster, position) => ({ name: cluster.name, cluster, position }));
+  let subscriptions: GridLine[] = fleet.subscriptions.map((subscription) => ({
     name: subscription.key,
     subscription,
-    standings: new Map(subscription.standings.flatMap((each) => each.clusters.map((position) => [position, each]))),
+    clusterGroups: new Map(
+      subscription.clusterGroups.flatMap((each) => each.clusters.map((position) => [position, each])),
+    ),
   }));
   const areClustersRows = clusters.length > Math.max(subscriptions.length, 6);
 
   for (const word of filter.toLowerCase().split(/\s+/).filter(Boolean)) {
-    const has = (line: Line): boolean =>
+    const has = (line: GridLine): boolean =>
       [line.name, "cluster" in line ? line.cluster.set : ""].some((text) => text?.toLowerCase().includes(word));
     const [someClusters, someSubscriptions] = [clusters.filter(has), subscriptions.filter(has)];
     if (someSubscriptions.length > 0) subscriptions = someSubscriptions;
     if (someClusters.length > 0 || someSubscriptions.length === 0) clusters = someClusters;
   }
 
-  const arrange = (lines: readonly Line[], across: readonly Line[]): Line[] =>
+  const arrange = (lines: readonly GridLine[], across: readonly GridLine[]): GridLine[] =>
     lines
       .map((line) => {
         // A failed cell says more than a cluster that is away, of which there may be hundreds.
         const own = Math.min(weights[("cluster" in line ? line.cluster : line.subscription).tone], troubleFrom);
-        const weight = across.reduce((sum, other) => sum + weights[standingAt(line, other)?.tone ?? "good"], own);
+        const weight = across.reduce((sum, other) => sum + weights[clusterGroupAt(line, other)?.tone ?? "good"], own);
         // Only the order of magnitude counts, or rows would change places at every update.
         const rank = Object.values(weights).findIndex((least) => weight >= least);
         return { line, weight, rank, isHub: "cluster" in line && line.cluster.isHub === true };

@@ -1,15 +1,15 @@
-import type { Operation, Snapshot } from "../../model.ts";
+import type { DashboardSnapshot, Operation } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { age, badge, filterBox, heading, message, nothing, paged, remedies, table, timeline } from "../parts.ts";
+import { age, badge, emptyState, filterBox, heading, message, paged, remedies, table, timeline } from "../parts.ts";
 import { matches } from "../state.ts";
 
-export function operationScreen({ operations }: Snapshot): Child {
+export function operationScreen({ operations }: DashboardSnapshot): Child {
   const found = operations.filter(({ key, kind, title, label }) => matches(key, kind, title, label));
   return [
     heading("Upgrades and curations", filterBox("Filter by name or state")),
     found.length > 0
       ? paged("operations", found, 20, (shown) => h("div", { class: "cards" }, shown.map(operationPanel)))
-      : h("div", { class: "panel" }, nothing("No upgrades or curations to show")),
+      : h("div", { class: "panel" }, emptyState("No upgrades or curations to show")),
   ];
 }
 

@@ -1,19 +1,19 @@
 import { count } from "../../../api/text.ts";
-import { type Concern, type Snapshot, type State, type Tone, worstFirst } from "../../model.ts";
+import { type Alert, type DashboardSnapshot, type State, type Tone, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
 import {
   age,
   badge,
   bar,
+  clusterGroupsBar,
+  emptyState,
   mark,
   message,
-  nothing,
   number,
   paged,
   panel,
   remedies,
   sharesOf,
-  standingsBar,
   subscriptionLink,
   tally,
 } from "../parts.ts";
@@ -25,18 +25,18 @@ const sections = [
   ["notice", "Worth knowing"],
 ] as const;
 
-const tones: Record<Concern["urgency"], Tone> = { failing: "bad", decision: "warn", notice: "idle", moving: "busy" };
+const tones: Record<Alert["urgency"], Tone> = { failing: "bad", decision: "warn", notice: "idle", moving: "busy" };
 
-export function needsSomeone({ urgency }: Concern): boolean {
+export function needsAttention({ urgency }: Alert): boolean {
   return urgency === "failing" || urgency === "decision";
 }
 
-export function overview(snapshot: Snapshot): Child {
-  const { concerns, fleet, operations } = snapshot;
-  const having = (wanted: Concern["urgency"]): Concern[] => concerns.filter(({ urgency }) => urgency === wanted);
+export function overview(snapshot: DashboardSnapshot): Child {
+  const { alerts, fleet, operations } = snapshot;
+  const having = (wanted: Alert["urgency"]): Alert[] => alerts.filter(({ urgency }) => urgency === wanted);
   const lists = sections.map(([urgency, title]) => {
     const found = having(urgency);
-    const list = (shown: readonly Concern[]): Element => h("ul", { class: "rows" }, shown.map(concernRow));
+    const list = (shown: readonly Alert[]): Element => h("ul", { class: "rows" }, shown.map(alertRow));
     return (
       found.length > 0 &&
       h("div", { key: urgency }, panel([title, tally(found.length)], paged(urgency, found, 6, list)))
@@ -65,20 +65,20 @@ export function overview(snapshot: Snapshot): Child {
           "#/clusters",
           "Clusters",
           "available",
-          fleet.clusters.filter(({ isHub, label }) => !isHub && label !== "Not listed"),
+          fleet.clusters.filter(({ isHub, isUnlisted }) => !isHub && !isUnlisted),
         ),
         figure("#/operations", "Operations", "done", operations),
       ),
     ),
-    isEmpty && snapshot.origin.gaps.length === 0 && welcome(),
+    isEmpty && snapshot.origin.unreadableKinds.length === 0 && welcome(),
     lists.some(Boolean)
       ? h("div", { class: "columns" }, h("div", { class: "stack" }, lists), h("div", { class: "stack" }, side))
       : h("div", { class: "stack" }, side),
   ];
 }
 
-function headline({ concerns, origin }: Snapshot): Element {
-  const pressing = concerns.filter(needsSomeone);
+function headline({ alerts, origin }: DashboardSnapshot): Element {
+  const pressing = alerts.filter(needsAttention);
   const failing = pressing.filter(({ urgency }) => urgency === "failing").length;
   const waiting = pressing.length - failing;
   const say = (tone: Tone, title: string, text: string): Element =>
@@ -92,8 +92,9 @@ function headline({ concerns, origin }: Snapshot): Element {
     return say(failing > 0 ? "bad" : "warn", title, parts.filter(Boolean).join(", "));
   }
   // What cannot be seen is not known to be well.
-  if (origin.outage || state.isCutOff) return say("idle", "Out of touch", "Nothing was known to need you before.");
-  if (origin.gaps.some(({ kind, why }) => why !== "absent" || kind === "Subscription"))
+  if (origin.outage || state.isDisconnected)
+    return say("idle", "Out of touch", "Nothing was known to need you before.");
+  if (origin.unreadableKinds.some(({ kind, why }) => why !== "absent" || kind === "Subscription"))
     return say("idle", "Nothing in sight needs you", "Not everything can be read.");
   return say("good", "Nothing needs you", "Nothing is failing, and nothing waits for a decision.");
 }
@@ -112,14 +113,17 @@ function figure(href: string, title: string, good: string, items: readonly State
   );
 }
 
-function subjectOf({ kind, subject }: Concern): Element {
+function subjectOf({ kind, subject, isAboutSeveral }: Alert): Element {
   if (kind === "Subscription") return subscriptionLink(subject);
-  const isOne = !subject.includes(" ");
-  return h("a", { href: `#/${kind === "Cluster" ? "clusters" : "operations"}/${isOne ? subject : ""}` }, subject);
+  return h(
+    "a",
+    { href: `#/${kind === "Cluster" ? "clusters" : "operations"}/${isAboutSeveral ? "" : subject}` },
+    subject,
+  );
 }
 
-export function concernRow(concern: Concern): Element {
-  const { id, urgency, title, since } = concern;
+export function alertRow(alert: Alert): Element {
+  const { id, urgency, title, since } = alert;
   return h(
     "li",
     { class: "concern", key: id },
@@ -131,25 +135,25 @@ export function concernRow(concern: Concern): Element {
         "div",
         { class: "line" },
         h("h3", {}, title),
-        subjectOf(concern),
+        subjectOf(alert),
 
         age(since),
       ),
-      h("p", { class: "message" }, message(concern.message)),
-      remedies(concern.remedies),
+      h("p", { class: "message" }, message(alert.message)),
+      remedies(alert.remedies),
     ),
   );
 }
 
-function movingRow(concern: Concern): Element {
-  const { done = 0, total = 0 } = concern.progress ?? {};
+function movingRow(alert: Alert): Element {
+  const { done = 0, total = 0 } = alert.progress ?? {};
   return h(
     "li",
-    { class: "moving", key: concern.id },
+    { class: "moving", key: alert.id },
     h(
       "div",
       { class: "line" },
-      subjectOf(concern),
+      subjectOf(alert),
       total > 0 && h("span", { class: "end" }, `${number(done)} of ${number(total)}`),
     ),
     total > 0 &&
@@ -157,18 +161,18 @@ function movingRow(concern: Concern): Element {
         { label: "done", tone: "busy", amount: done },
         { label: "to go", tone: "idle", amount: total - done },
       ]),
-    h("p", { class: "message", title: concern.message }, h("strong", {}, `${concern.title}. `), concern.message),
+    h("p", { class: "message", title: alert.message }, h("strong", {}, `${alert.title}. `), alert.message),
   );
 }
 
-function subscriptionsPanel({ fleet: { subscriptions } }: Snapshot, room: number): Element {
+function subscriptionsPanel({ fleet: { subscriptions } }: DashboardSnapshot, room: number): Element {
   const shown = subscriptions.toSorted(worstFirst).slice(0, room);
   const rows = shown.map((each) =>
     h(
       "li",
       { class: "brief", key: each.key },
       h("div", { class: "line" }, subscriptionLink(each.key), badge(each)),
-      standingsBar(each.standings),
+      clusterGroupsBar(each.clusterGroups),
     ),
   );
   return panel(
@@ -182,7 +186,7 @@ function welcome(): Element {
   return h(
     "div",
     { class: "panel" },
-    nothing(
+    emptyState(
       "No Subscriptions or clusters yet",
       "Apply a Channel and a Subscription, or invite a cluster with ",
       h("code", {}, "fleetsync clusters token"),

@@ -1,14 +1,14 @@
 import { count } from "../../../api/text.ts";
-import { type Details, type Snapshot, type SubscriptionView, worstFirst } from "../../model.ts";
+import { type DashboardSnapshot, type Details, type SubscriptionView, worstFirst } from "../../model.ts";
 import { refreshDetails } from "../connection.ts";
 import { type Child, h } from "../dom.ts";
 import {
   age,
   badge,
+  emptyState,
   filterBox,
   heading,
   message,
-  nothing,
   number,
   paged,
   panel,
@@ -18,17 +18,17 @@ import {
   timeline,
 } from "../parts.ts";
 import { matches, state } from "../state.ts";
-import { concernRow } from "./overview.ts";
+import { alertRow } from "./overview.ts";
 
-export function subscriptionScreen(snapshot: Snapshot, key: string): Child {
+export function subscriptionScreen(snapshot: DashboardSnapshot, key: string): Child {
   const subscription = snapshot.fleet.subscriptions.find((each) => each.key === key);
-  if (!subscription) return [heading(key), h("div", { class: "panel" }, nothing("There is no such Subscription"))];
+  if (!subscription) return [heading(key), h("div", { class: "panel" }, emptyState("There is no such Subscription"))];
   void refreshDetails(subscription);
   const { value: details, error } = state.details?.key === key ? state.details : {};
-  const concerns = snapshot.concerns.filter(({ kind, subject }) => kind === "Subscription" && subject === key);
+  const alerts = snapshot.alerts.filter(({ kind, subject }) => kind === "Subscription" && subject === key);
   const main = {
-    concerns: concerns.length > 0 && h("div", { class: "panel" }, h("ul", { class: "rows" }, concerns.map(concernRow))),
-    error: error && h("div", { class: "panel" }, nothing("Its details cannot be read", error)),
+    alerts: alerts.length > 0 && h("div", { class: "panel" }, h("ul", { class: "rows" }, alerts.map(alertRow))),
+    error: error && h("div", { class: "panel" }, emptyState("Its details cannot be read", error)),
     rollout: details?.rollout && rolloutPanel(details.rollout),
     held: details?.held && heldPanel(details.held),
     clusters: clustersPanel(snapshot, subscription),
@@ -110,18 +110,18 @@ function unlisted(amount: number): Child {
   return amount > 0 && h("p", { class: "message note" }, `The status leaves out ${count(amount, "more object")}.`);
 }
 
-function clustersPanel({ fleet }: Snapshot, { standings }: SubscriptionView): Child {
-  const remote = standings.filter(({ clusters: [first = 0] }) => !fleet.clusters[first]?.isHub).sort(worstFirst);
-  const list = paged("standings", remote, 10, (shown) =>
+function clustersPanel({ fleet }: DashboardSnapshot, { clusterGroups }: SubscriptionView): Child {
+  const remote = clusterGroups.filter(({ clusters: [first = 0] }) => !fleet.clusters[first]?.isHub).sort(worstFirst);
+  const list = paged("clusterGroups", remote, 10, (shown) =>
     table(
       ["State", "Clusters", "Revision", "Stage", "Message"],
-      shown.map((standing, index) => [
+      shown.map((clusterGroup, index) => [
         String(index),
-        badge(standing),
-        someOf(standing.clusters.map((position) => fleet.clusters[position]?.name ?? "")),
-        revision(standing.revision),
-        standing.stage,
-        h("p", { class: "message" }, message(standing.message)),
+        badge(clusterGroup),
+        someOf(clusterGroup.clusters.map((position) => fleet.clusters[position]?.name ?? "")),
+        revision(clusterGroup.revision),
+        clusterGroup.stage,
+        h("p", { class: "message" }, message(clusterGroup.message)),
       ]),
     ),
   );
@@ -155,8 +155,8 @@ function objectsPanel({ objects: declared = 0 }: SubscriptionView, { objects, ob
     found.length > 0
       ? list
       : objectsError
-        ? nothing("Its objects cannot be read", objectsError)
-        : nothing("No objects to show"),
+        ? emptyState("Its objects cannot be read", objectsError)
+        : emptyState("No objects to show"),
     objects.length > 0 && unlisted(declared - objects.length),
   );
 }

@@ -10,44 +10,44 @@ import { channel } from "../../support/manifests.ts";
 export const nothingInUse = () => new Set();
 
 /** Real Git and a cache folder, with no cluster: a Channel's Secret and ConfigMap are given as plain values. */
-export function useBench() {
+export function useFixtures() {
   let counter = 0;
   const scratch = scratchFolder();
-  const bench = {
+  const fixtures = {
     async repository(files = {}) {
       const name = `repo${counter++}`;
-      const repository = await Repository.create(join(bench.git.root, name));
+      const repository = await Repository.create(join(fixtures.git.root, name));
       const first = Object.keys(files).length > 0 ? await repository.commit(files) : undefined;
-      return Object.assign(repository, { name, first, url: `${bench.git.url}/${name}` });
+      return Object.assign(repository, { name, first, url: `${fixtures.git.url}/${name}` });
     },
     route(pathname, { secret, settings, localRoots = [], ...spec } = {}) {
       const refs = { secretRef: secret && { name: "s" }, configMapRef: settings && { name: "c" } };
       const references = { secret: async () => secret, configMap: async () => settings };
       const stated = channel("source", pathname, { namespace: "own", ...refs, ...spec });
-      return routeOf(stated, undefined, references, { cacheDir: bench.cacheDir, localRoots });
+      return routeOf(stated, undefined, references, { cacheDir: fixtures.cacheDir, localRoots });
     },
     async source(pathname, options) {
-      const source = (await bench.route(pathname, options)).connect();
+      const source = (await fixtures.route(pathname, options)).connect();
       onTestFinished(() => source.close(false));
       return source;
     },
     /** The files at the revision that the selector names. */
-    read: async (pathname, options, selector) => latest(await bench.source(pathname, options), selector),
+    read: async (pathname, options, selector) => latest(await fixtures.source(pathname, options), selector),
   };
   beforeAll(async () => {
-    bench.folder = scratch.path;
-    bench.cacheDir = join(scratch.path, "cache");
-    bench.git = await startGitHost(join(scratch.path, "repos"));
+    fixtures.folder = scratch.path;
+    fixtures.cacheDir = join(scratch.path, "cache");
+    fixtures.git = await startGitHost(join(scratch.path, "repos"));
   });
   afterEach(() => {
-    bench.git.intercept = undefined;
+    fixtures.git.intercept = undefined;
     vi.unstubAllEnvs();
   });
   afterAll(async () => {
-    await bench.git.stop();
+    await fixtures.git.stop();
     await scratch.remove();
   });
-  return bench;
+  return fixtures;
 }
 
 export async function latest(source, selector = {}, inUse = nothingInUse) {

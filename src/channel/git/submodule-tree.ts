@@ -24,30 +24,35 @@ interface Position {
   readonly entry: TreeEntry;
 }
 
-/** Without a module an entry is of the outer repository, and so the same for everyone who reads that commit. */
-type Grafted = TreeEntry & { readonly position?: Omit<Position, "module"> & { readonly module?: Module } };
+/** An entry of the outer repository has no `module`, so it is the same for every reader of that commit. */
+type PositionedEntry = TreeEntry & { readonly position?: Omit<Position, "module"> & { readonly module?: Module } };
 
-/** A thousand Subscriptions list the root at once, and must not each get a copy. */
-const outerListings = new WeakMap<readonly TreeEntry[], { path: string; entries: Grafted[] }>();
+/** The outer repository's converted listings. A thousand Subscriptions list the root at once, and must share one. */
+export type ListingCache = WeakMap<readonly TreeEntry[], { path: string; entries: PositionedEntry[] }>;
 
-function graft(listing: readonly TreeEntry[], path: string, module: Module | undefined): Grafted[] {
-  const known = module ? undefined : outerListings.get(listing);
+function withPositions(
+  listing: readonly TreeEntry[],
+  path: string,
+  module: Module | undefined,
+  cache: ListingCache,
+): PositionedEntry[] {
+  const known = module ? undefined : cache.get(listing);
   if (known?.path === path) return known.entries;
-  const entries = listing.map((entry): Grafted => {
+  const entries = listing.map((entry): PositionedEntry => {
     if (!module && entry.type === "file") return entry;
     const type = entry.type === "submodule" ? "folder" : entry.type;
     return { ...entry, type, position: { module, path: childPath(path, entry.name), entry } };
   });
-  if (!module) outerListings.set(listing, { path, entries });
+  if (!module) cache.set(listing, { path, entries });
   return entries;
 }
 
 /** Shows submodules as folders. One is fetched when it is first listed, and if that fails, so does the listing. */
-export function graftSubmodules(tree: FileTree, address: Address, open: OpenSubmodule): FileTree {
+export function withSubmodules(tree: FileTree, address: Address, open: OpenSubmodule, cache: ListingCache): FileTree {
   const top: Module = { tree, address, path: "", depth: 0 };
   const entered = new Map<string, Promise<Position>>();
 
-  const positionOf = (entry: Grafted): Position | Promise<Position> => {
+  const positionOf = (entry: PositionedEntry): Position | Promise<Position> => {
     const position = { path: "", entry, ...entry.position, module: entry.position?.module ?? top };
     if (position.entry.type !== "submodule") return position;
     const path = childPath(position.module.path, position.path);
@@ -60,9 +65,10 @@ export function graftSubmodules(tree: FileTree, address: Address, open: OpenSubm
     root: tree.root,
     async list(folder) {
       const { module, path, entry: own } = await positionOf(folder);
-      return graft(await module.tree.list(own), path, module === top ? undefined : module);
+      return withPositions(await module.tree.list(own), path, module === top ? undefined : module, cache);
     },
-    read: (entry: Grafted, limit) => (entry.position?.module ?? top).tree.read(entry.position?.entry ?? entry, limit),
+    read: (entry: PositionedEntry, limit) =>
+      (entry.position?.module ?? top).tree.read(entry.position?.entry ?? entry, limit),
   };
 }
 

@@ -2,58 +2,58 @@ import type { ServerResponse } from "node:http";
 import { messageOf } from "../api/problem.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type { Snapshot } from "./model.ts";
+import type { DashboardSnapshot } from "./model.ts";
 import { type Observed, Observer } from "./observer.ts";
 
-export interface FeedOptions {
+export interface EventStreamOptions {
   readonly namespace: string | undefined;
   /** Milliseconds between two checks that the API server answers. */
-  readonly pulse: number;
-  describe(observed: Observed): Omit<Snapshot, "origin">;
+  readonly probeInterval: number;
+  describe(observed: Observed): Omit<DashboardSnapshot, "origin">;
 }
 
-export const mostViewers = 32;
+export const maxViewers = 32;
 const throttle = 500;
 /** Outlasts a reload, or a look at another tab. */
-const linger = 60_000;
+const idleTimeout = 60_000;
 
 /** Streams snapshots to open pages as server-sent events. The cluster is watched only while a page is open. */
-export class Feed {
+export class EventStream {
   readonly #cluster: Cluster;
-  readonly #options: FeedOptions;
+  readonly #options: EventStreamOptions;
   /** With the JSON of each section as it was last sent there. */
   readonly #viewers = new Map<ServerResponse, Map<string, string>>();
   readonly #sections = new Map<string, string>();
   #observer: Observer | undefined;
   #publishedAt = 0;
   #cancelPublishing: Cancel | undefined;
-  #cancelResting: Cancel | undefined;
+  #cancelIdleStop: Cancel | undefined;
 
-  constructor(cluster: Cluster, options: FeedOptions) {
+  constructor(cluster: Cluster, options: EventStreamOptions) {
     this.#cluster = cluster;
     this.#options = options;
   }
 
   get isFull(): boolean {
-    return this.#viewers.size >= mostViewers;
+    return this.#viewers.size >= maxViewers;
   }
 
   add(response: ServerResponse): void {
-    const { namespace, pulse } = this.#options;
-    this.#cancelResting?.();
-    this.#observer ??= new Observer(this.#cluster, namespace, pulse, () => this.#schedule());
+    const { namespace, probeInterval } = this.#options;
+    this.#cancelIdleStop?.();
+    this.#observer ??= new Observer(this.#cluster, namespace, probeInterval, () => this.#schedule());
     this.#viewers.set(response, new Map());
     response.writeHead(200, { "Content-Type": "text/event-stream" }).flushHeaders();
     response.on("drain", () => this.#send(response));
     response.on("close", () => {
       if (this.#viewers.delete(response) && this.#viewers.size === 0)
-        this.#cancelResting = this.#cluster.clock.after(linger, () => this.stop());
+        this.#cancelIdleStop = this.#cluster.clock.after(idleTimeout, () => this.stop());
     });
     this.#send(response);
   }
 
   stop(): void {
-    this.#cancelResting?.();
+    this.#cancelIdleStop?.();
     this.#cancelPublishing?.();
     this.#cancelPublishing = undefined;
     this.#observer?.stop();
@@ -74,7 +74,7 @@ export class Feed {
   }
 
   #publish({ origin, observed }: Observer): void {
-    let snapshot: Partial<Snapshot>;
+    let snapshot: Partial<DashboardSnapshot>;
     try {
       snapshot = { origin, ...this.#options.describe(observed) };
     } catch (error) {
@@ -89,8 +89,9 @@ export class Feed {
   #send(response: ServerResponse): void {
     const sent = this.#viewers.get(response);
     if (!sent || response.writableNeedDrain) return;
-    const news = [...this.#sections].filter(([name, json]) => sent.get(name) !== json);
-    for (const [name, json] of news) sent.set(name, json);
-    if (news.length > 0) response.write(`data: {${news.map(([name, json]) => `"${name}":${json}`).join(",")}}\n\n`);
+    const changed = [...this.#sections].filter(([name, json]) => sent.get(name) !== json);
+    for (const [name, json] of changed) sent.set(name, json);
+    if (changed.length > 0)
+      response.write(`data: {${changed.map(([name, json]) => `"${name}":${json}`).join(",")}}\n\n`);
   }
 }

@@ -60,12 +60,12 @@ export function objectList(key, packages, metadata = {}) {
   return object(subscriptionStatuses, key, { metadata, statuses: { packages: stamped } });
 }
 
-/** `standingOn` says how a cluster differs from one that is synced and healthy. */
-export function report(key, names, standingOn = () => ({}), resources = []) {
+/** `summaryOn` says how a cluster differs from one that is synced and healthy. */
+export function report(key, names, summaryOn = () => ({}), resources = []) {
   const well = { sync: "Synced", health: "Healthy", revision: commit(key) };
-  const alike = groupBy(names, (name) => JSON.stringify({ ...well, ...standingOn(name) }));
-  const standings = Array.from(alike, ([json, clusters]) => ({ ...JSON.parse(json), clusters }));
-  const metadata = { annotations: { [annotations.clusters]: JSON.stringify(standings) } };
+  const alike = groupBy(names, (name) => JSON.stringify({ ...well, ...summaryOn(name) }));
+  const clusterGroups = Array.from(alike, ([json, clusters]) => ({ ...JSON.parse(json), clusters }));
+  const metadata = { annotations: { [annotations.clusters]: JSON.stringify(clusterGroups) } };
   return object(subscriptionReports, key, { metadata, reportType: "Application", resources });
 }
 
@@ -137,14 +137,14 @@ export function busyFleet(size) {
   const regions = ["ap-south", "eu-north", "eu-west", "us-east", "us-west"];
   const names = Array.from({ length: size }, (_, index) => `${regions[index % 5]}-${Math.floor(index / 5) + 1}`);
   const away = ["ap-south-3", "ap-south-4"];
-  const reported = (key, standingOn = () => ({}), resources = []) =>
+  const reported = (key, summaryOn = () => ({}), resources = []) =>
     report(
       key,
       names,
       (name) =>
         away.includes(name)
           ? { sync: "Unreachable", health: "Unknown", message: "it catches up when it returns" }
-          : standingOn(name),
+          : summaryOn(name),
       resources,
     );
   const [broken, next] = [commit("broken"), commit("next")];

@@ -63,7 +63,7 @@ test("sync --wait fails when a time window puts the sync off, or nothing answers
   });
 });
 
-test("an unclear choice changes nothing", async () => {
+test("an ambiguous selection changes nothing", async () => {
   const app = await world.app(configMapFiles(1));
   const refusals = [
     [[], "in one way"],

@@ -3,10 +3,10 @@ import type { Selection } from "../kube/client.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { Informer } from "../kube/informer.ts";
-import type { Gap } from "./model.ts";
+import type { UnreadableKind } from "./model.ts";
 
 /** One watched kind, which may be absent or forbidden, now or later. */
-export class Source<T extends KubeObject> {
+export class WatchedKind<T extends KubeObject> {
   readonly #kind: string;
   readonly #open: () => Informer<T>;
   #informer: Informer<T>;
@@ -39,7 +39,7 @@ export class Source<T extends KubeObject> {
     return this.#isLost;
   }
 
-  get gap(): Gap | undefined {
+  get unreadable(): UnreadableKind | undefined {
     const error = this.#informer.unlisted?.error;
     if (!error) return undefined;
     return { kind: this.#kind, why: hasStatus(error, 404) ? "absent" : hasStatus(error, 403) ? "forbidden" : "failed" };
