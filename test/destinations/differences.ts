@@ -1,0 +1,85 @@
+import { expect } from "vitest";
+
+const conflict = { second: expect.stringMatching(/^Conflict: /), data: { first: "1" }, sameUid: true };
+
+/**
+ * Where a destination breaks a promise, by destination and scenario. `instead` says what happens, and `observed` is
+ * what the scenario's `expectOutcome` must then see.
+ */
+export const differences = {
+  local: {},
+  works: {
+    "a namespace stated on a cluster-scoped object is ignored": {
+      instead: "The hub cannot know the scope, so once the namespace is removed the work holds the object twice.",
+      observed: expect.stringContaining("declare the same Zone z"),
+    },
+    "an object as large as the API server accepts is delivered": {
+      instead: "An object that does not fit into one work is refused.",
+      observed: [expect.stringMatching(/^LimitExceeded: .*that a ManifestWork can carry/), undefined],
+    },
+    "an image set in use is hidden instead of pruned": {
+      instead: "The set is deleted although a ClusterDeployment names it.",
+      observed: "deleted",
+    },
+    "an object is taken over from a paused Subscription": {
+      instead: "The second Subscription keeps its conflict.",
+      observed: conflict,
+    },
+    "reconcile-option mergeAndOwn takes an object from an active Subscription": {
+      instead: "The option has no effect, and the second Subscription gets a conflict.",
+      observed: conflict,
+    },
+    "kubectl's fields are adopted, and leave when Git drops them": {
+      instead: "kubectl still owns the field, so it stays.",
+      observed: ["KEPT", "DROPPED"],
+    },
+    "a pause stops repair": {
+      instead: "The agent goes on repairing the works that it has.",
+      observed: { key: "value" },
+    },
+    "drift: report names the drift and leaves it": {
+      instead: "The setting is refused, and the agent goes on repairing.",
+      observed: { readiness: expect.stringMatching(/^InvalidSubscription: .*drift/), data: { key: "value" } },
+    },
+    "reconcile-option replace removes a field added by hand": {
+      instead: "The option has no effect, and the field stays.",
+      observed: ["ADDED"],
+    },
+    "a hand-off field keeps its live value until Git's changes": {
+      instead: "The agent sets the field back to Git's value.",
+      observed: "release:1",
+    },
+    "an autoscaler's replicas stay through a commit": {
+      instead: "The agent sets the replicas back to Git's value.",
+      observed: 2,
+    },
+    "ignore-fields leaves the other fields under repair": {
+      instead: "No field of the object is repaired until its manifest changes.",
+      observed: "example/edited",
+    },
+    "a finished Job with a time to live runs once": {
+      instead: "The agent creates the Job again each time that it is deleted.",
+      observed: ["once"],
+    },
+    "a deleted object of a cluster kind is not created again": {
+      instead: "The agent creates it again.",
+      observed: ["pool"],
+    },
+    "a generated value is kept when a Helm release is taken over": {
+      instead: "The hub cannot read the live value, and replaces it with a new one.",
+      observed: "replaced",
+    },
+    "Helm's fields are adopted, and leave when the chart drops them": {
+      instead: "Helm still owns the field, so it stays.",
+      observed: { kept: "2", dropped: "1" },
+    },
+    "a chart's .Capabilities has the cluster's APIs": {
+      instead: "The chart sees Helm's default list of APIs.",
+      observed: { served: "false", unserved: "false" },
+    },
+    "a tenant may use a namespaced kind that the cluster serves": {
+      instead: "A kind that the hub does not serve is refused, as its scope is unknown.",
+      observed: [expect.stringMatching(/^Refused: /), []],
+    },
+  },
+};
