@@ -6,6 +6,9 @@ process.env.GOGC ??= "400";
 // Files share a worker's modules, which spares loading the whole product for each.
 const patient = { testTimeout: 120_000, hookTimeout: 120_000, isolate: false };
 
+/** Folders with a project and a script of their own. */
+const ownProjects = ["test/compat/**", "test/package/**", "test/chaos/**", "test/guides/**"];
+
 export default defineConfig({
   test: {
     // Most of a cluster test is waiting, so more files than cores run at once.
@@ -15,16 +18,11 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: [
-            "**/*.{cluster,flow}.test.ts",
-            "test/compat/**",
-            "test/package/**",
-            "test/chaos/**",
-            "test/guides/**",
-          ],
+          exclude: ["**/*.{integration,cluster,flow}.test.ts", ...ownProjects],
           ...patient,
         },
       },
+      { test: { name: "integration", include: ["test/**/*.integration.test.ts"], ...patient } },
       {
         test: {
           name: "cluster",
