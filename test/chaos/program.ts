@@ -10,10 +10,10 @@ import { eventually } from "../support/eventually.ts";
 export class Program {
   #daemon;
 
-  constructor(name, folder, args, nodeFlags = []) {
+  constructor(name, folder, args, nodeFlags = [], script = executable) {
     this.name = name;
     this.logFile = join(folder, `${name}.log`);
-    this.args = [...nodeFlags, executable, ...args, "--listen", "127.0.0.1:0"];
+    this.args = [...nodeFlags, script, ...args, "--listen", "127.0.0.1:0"];
   }
 
   async start() {

@@ -1,0 +1,150 @@
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect } from "vitest";
+import { Cleanups } from "../../src/sandbox/cleanups.ts";
+import { scratchFolder } from "../../src/sandbox/process.ts";
+import { Program } from "../chaos/program.ts";
+import { Witness } from "../chaos/witness.ts";
+import { createSource, NamespaceClient, SubscriptionClient, waitFor } from "../support/black-box.ts";
+import { startGitHost } from "../support/git-host.ts";
+import { connect, startPlane } from "../support/plane.ts";
+
+const managedClusterType = "cluster.open-cluster-management.io/v1 ManagedCluster";
+const objectTypes = ["ConfigMap", "Secret", "apps/v1 Deployment", "batch/v1 Job"];
+
+/**
+ * A hub and the managed clusters `east` and `west`, whose programs run as processes of any release. A `release` is the
+ * path of its `fleetsync`. The hub lives on `west`.
+ */
+export class Installation {
+  clusters = {};
+  #cleanups = new Cleanups();
+  #programs = {};
+  #starts = 0;
+  #namespaces;
+  stop = this.#cleanups.run;
+
+  /** `namespaces` are those that will have Subscriptions. */
+  async start(release, namespaces) {
+    this.#namespaces = namespaces;
+    const scratch = scratchFolder();
+    this.folder = scratch.path;
+    this.gitHost = await startGitHost(join(this.folder, "repos"));
+    this.#cleanups.add(scratch.remove, this.gitHost.stop);
+    await Promise.all(["east", "west"].map((name) => this.#startCluster(name)));
+    this.hub = this.on("west");
+
+    await this.startHub(release);
+    writeFileSync(join(this.folder, "bootstrap"), await this.command(release, "clusters", "token"));
+    await this.startAgents(release);
+    await Promise.all(["east", "west"].map((name) => this.#accept(release, name)));
+  }
+
+  on = (cluster, namespace) => new NamespaceClient(this.clusters[cluster], namespace);
+
+  async command(release, ...args) {
+    const env = { ...process.env, KUBECONFIG: this.clusters.west.kubeconfig };
+    return (await promisify(execFile)(process.execPath, [release, ...args], { env })).stdout;
+  }
+
+  /** Installs the release's CRDs and runs its hub, with an empty cache, as a new Pod has. */
+  async startHub(release) {
+    await this.command(release, "install");
+    const flags = ["--trusted-namespace", this.#namespaces.join(), "--cache-dir", join(this.folder, `${this.#starts}`)];
+    await this.#startProgram("hub", "west", release, ["run", ...flags]);
+  }
+
+  startAgents(release) {
+    const flags = ["--bootstrap-kubeconfig", join(this.folder, "bootstrap")];
+    return Promise.all(
+      ["east", "west"].map((name) =>
+        this.#startProgram(name, name, release, ["agent", "--cluster-name", name, ...flags]),
+      ),
+    );
+  }
+
+  stopHub = () => this.#programs.hub.stop("TERM");
+  stopAgents = () => Promise.all(["east", "west"].map((name) => this.#programs[name].stop("TERM")));
+
+  /** A Subscription `app` to the folder `app` of a new repository, in a new namespace. */
+  async subscribe(namespace, files, placement, annotations) {
+    const hub = this.hub.in(namespace);
+    await hub.createNamespace();
+    const repository = await createSource(hub, this.gitHost, files);
+    return new SubscriptionClient(hub, repository, "app").create({ annotations, spec: { placement } });
+  }
+
+  /**
+   * The version of each object in the Subscriptions' namespaces, by "CLUSTER NAMESPACE/NAME", and that of each work's
+   * spec, by "CLUSTER NAMESPACE work N".
+   */
+  async versions() {
+    const versions = {};
+    for (const cluster of ["east", "west"]) {
+      for (const type of objectTypes) {
+        for (const { metadata } of await this.on(cluster).list(type)) {
+          const { namespace, name, uid, resourceVersion } = metadata;
+          if (this.#namespaces.includes(namespace))
+            versions[`${cluster} ${namespace}/${name}`] = [uid, resourceVersion];
+        }
+      }
+      for (const { metadata } of await this.hub.in(cluster).list("work.open-cluster-management.io/v1 ManifestWork")) {
+        const key = metadata.name.replace(/-app-\w+-/, " work ");
+        versions[`${cluster} ${key}`] = [metadata.uid, metadata.generation];
+      }
+    }
+    return versions;
+  }
+
+  /** Everything that was deleted from either cluster's etcd since the last call, as "CLUSTER KEY". */
+  async takeDeletions() {
+    const deletions = [];
+    for (const [name, { witness }] of Object.entries(this.clusters)) {
+      await witness.catchUp();
+      deletions.push(...witness.takeWrongDeletions().map((key) => `${name} ${key}`));
+    }
+    return deletions.sort();
+  }
+
+  /** The agents' stored credentials, and the requests for new ones. */
+  async credentials() {
+    const stored = (name) => this.on(name, "open-cluster-management-agent").data("hub-kubeconfig-secret", "Secret");
+    const requests = await this.hub.names("certificates.k8s.io/v1 CertificateSigningRequest");
+    return { east: await stored("east"), west: await stored("west"), requests };
+  }
+
+  async #startCluster(name) {
+    const plane = await startPlane({ name, bare: true });
+    const admin = connect(plane.kubeconfig);
+    this.#cleanups.add(plane.stop, () => admin.close());
+    const witness = await new Witness(plane.etcd).start();
+    this.#cleanups.add(witness.stop);
+    // The API server expires its own lease.
+    witness.permit("masterleases/.*");
+    this.clusters[name] = { ...plane, admin, witness };
+  }
+
+  async #startProgram(name, cluster, release, args) {
+    const { kubeconfig } = this.clusters[cluster];
+    const program = new Program(
+      `${name}-${this.#starts++}`,
+      this.folder,
+      [...args, "--kubeconfig", kubeconfig],
+      [],
+      release,
+    );
+    this.#programs[name] = program;
+    this.#cleanups.add(program.stop);
+    await program.start();
+  }
+
+  async #accept(release, name) {
+    await this.command(release, "clusters", "accept", name, "--wait", "2m");
+    const available = expect.objectContaining({ type: "ManagedClusterConditionAvailable", status: "True" });
+    await waitFor(async () =>
+      expect((await this.hub.get(managedClusterType, name)).status.conditions).toContainEqual(available),
+    );
+  }
+}

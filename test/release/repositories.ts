@@ -1,0 +1,68 @@
+import { chartFiles } from "../support/black-box.ts";
+import { configMap, configMapFiles, deployment, yaml } from "../support/manifests.ts";
+
+export const webFile = (image) => ({ "app/web.yaml": yaml(deployment("web", { image })) });
+
+export const settingsFile = (version) => ({ "app/settings.yaml": yaml(configMap("settings", { version })) });
+
+/** Objects whose marks and digests take different forms. */
+export const plainFiles = {
+  ...configMapFiles(4),
+  ...settingsFile("0"),
+  ...webFile("example/app:1"),
+  "app/more.yaml": yaml(
+    configMap("ignoring", undefined, { annotations: { "fleetsync.io/ignore-fields": "data.key" } }),
+    configMap("handed-off", undefined, { labels: { "subscription-pause": "false" } }),
+    { apiVersion: "v1", kind: "Secret", metadata: { name: "token" }, stringData: { token: "constant" } },
+  ),
+};
+
+/** A generated password, and a Deployment with a checksum over it. */
+export const loginChart = (user) =>
+  chartFiles({
+    "login.yaml": `
+apiVersion: v1
+kind: Secret
+metadata:
+  name: login
+data:
+  user: ${btoa(user)}
+  password: {{ randAlphaNum 20 | b64enc }}
+`,
+    "web.yaml": `
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  selector:
+    matchLabels: { app: web }
+  template:
+    metadata:
+      labels: { app: web }
+      annotations:
+        checksum/login: {{ include (print .Template.BasePath "/login.yaml") . | sha256sum }}
+    spec:
+      containers:
+        - name: main
+          image: example/app:1
+          envFrom: [{ secretRef: { name: login } }]
+`,
+  });
+
+export const waitingWaveFiles = {
+  ...webFile("example/never-ready"),
+  "app/late.yaml": yaml(configMap("late", undefined, { annotations: { "fleetsync.io/wave": "1" } })),
+};
+
+export const jobFile = {
+  "app/job.yaml": yaml({
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { name: "once" },
+    spec: {
+      ttlSecondsAfterFinished: 1,
+      template: { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "example/job:1" }] } },
+    },
+  }),
+};
