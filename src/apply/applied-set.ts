@@ -2,7 +2,6 @@ import type { Checkpoint } from "../api/inventory.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-
 import type { Inventory } from "./inventory/inventory.ts";
 import { type InventoryStore, pendingEntry } from "./inventory/store.ts";
 import type { KindView, LiveCache } from "./live/live-cache.ts";
@@ -10,7 +9,8 @@ import type { Policy, PruneOptions } from "./policy.ts";
 import { isFailure, type PruneResult, type SyncResult } from "./result.ts";
 import { pruneShared } from "./shared/prune.ts";
 import { applyInOrder } from "./sync/apply-in-order.ts";
-import { kindNotServed, locate } from "./sync/locate.ts";
+import type { DeclarationCache, Located } from "./sync/locate.ts";
+import { locate } from "./sync/locate.ts";
 import { measureSync } from "./sync/metrics.ts";
 import type { Pass } from "./sync/pass.ts";
 import { prune } from "./sync/prune.ts";
@@ -19,13 +19,13 @@ import { Retries } from "./sync/retries.ts";
 export interface SyncRequest {
   readonly manifests: readonly Manifest[];
   readonly policy: Policy;
-  /** Without an order a sole owner deletes nothing. */
+  /** Without this, a sole owner deletes nothing. */
   readonly prune?: PruneOptions;
   /** Stored with the inventory: `source` at once, the rest when every object has applied. */
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
   /** A value that differs from the last one means that a user asks for a sync. */
   readonly refresh?: string;
-  /** For a preview, in which nothing comes to be healthy: every wave goes at once. */
+  /** For a preview, in which nothing becomes healthy: every wave goes at once. */
   readonly skipsWaves?: boolean;
 }
 
@@ -36,7 +36,8 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   readonly #live: LiveCache;
   readonly #ownerKind: string;
   readonly #retries = new Retries();
-  readonly #findings: Pass["driftChecks"] = new Map();
+  readonly #declarations: DeclarationCache = new WeakMap();
+  readonly #driftChecks: Pass["driftChecks"] = new Map();
   readonly #follow: Pass["follow"];
   #lastRequest: SyncRequest | undefined;
   #awaitsKinds = false;
@@ -53,6 +54,10 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     return this.#awaitsKinds;
   }
 
+  locate(manifests: readonly Manifest[], policy: Policy): Promise<Located> {
+    return locate(manifests, policy, this.#cluster.discovery, this.#declarations);
+  }
+
   /**
    * Records, applies, then prunes. With nothing changed it makes no request. It throws when aborted, when the server
    * is unreachable or when the inventory cannot be saved; what was done by then is remembered.
@@ -65,8 +70,8 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     const { inventory } = this;
     const views = new Map<ServedResource, Promise<KindView>>();
     const pass = this.#begin(request, views, signal);
-    const located = await locate(request.manifests, request.policy, this.#cluster.discovery);
-    this.#awaitsKinds = located.unplaced.some(({ failure: setback }) => setback.reason === kindNotServed);
+    const located = await this.locate(request.manifests, request.policy);
+    this.#awaitsKinds = located.unplaced.some(({ failure }) => failure.reason === "KindNotServed");
 
     if (request.checkpoint) inventory.record({ source: request.checkpoint.source });
     for (const [key, declared] of located.declared) if (!inventory.get(key)) inventory.set(pendingEntry(declared));
@@ -94,14 +99,14 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     const last = this.#lastRequest;
     const isNew = manifests !== last?.manifests || policy.client.impersonating !== last.policy.client.impersonating;
     if (requested || isNew) this.#retries.forgetFailures();
-    if (requested) this.#retries.forgetFights();
-    if (isNew) this.#findings.clear();
+    if (requested) this.#retries.forgetRepairs();
+    if (isNew) this.#driftChecks.clear();
     this.#lastRequest = request;
     return {
       cluster: this.#cluster,
       inventory: this.inventory,
       retries: this.#retries,
-      driftChecks: this.#findings,
+      driftChecks: this.#driftChecks,
       policy,
       requested,
       signal,

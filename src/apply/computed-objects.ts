@@ -11,7 +11,7 @@ import { controllerPolicy, pruneFreely } from "./policy.ts";
 import { isFailure, type SyncResult } from "./result.ts";
 import { markOf, markOn } from "./rules/ownership.ts";
 
-const lookAgain = { first: 1000, longest: 600_000 };
+const listBackoff = { first: 1000, longest: 600_000 };
 
 export interface ComputedSync {
   readonly prune: boolean;
@@ -36,13 +36,13 @@ export class ComputedObjects {
     this.#wake = wake;
   }
 
-  async sync(key: string, objects: KubeObject[], how: ComputedSync, signal: AbortSignal): Promise<SyncResult> {
+  async sync(key: string, objects: KubeObject[], request: ComputedSync, signal: AbortSignal): Promise<SyncResult> {
     const owner = this.#owner(key);
     const set = await this.#pipeline.open(owner, () => this.#wake(key));
-    const policy = { ...controllerPolicy(owner, this.#cluster.client), ...how.policy };
+    const policy = { ...controllerPolicy(owner, this.#cluster.client), ...request.policy };
     const manifests = this.#manifests(key, objects);
-    const order = how.findKept ? { findNextOwners: how.findKept } : pruneFreely;
-    return set.sync({ manifests, policy, prune: how.prune ? order : undefined }, signal);
+    const options = request.findKept ? { findNextOwners: request.findKept } : pruneFreely;
+    return set.sync({ manifests, policy, prune: request.prune ? options : undefined }, signal);
   }
 
   owns(key: string, object: KubeObject): boolean {
@@ -74,7 +74,7 @@ export class ComputedObjects {
     } catch (error) {
       log.warn({ kind: this.#kind, error: messageOf(error) }, "inventories of deleted owners were not looked for");
       const { closed } = client.connection;
-      void sleep(clock, backoffDelay(lookAgain, failures + 1), closed).then(() =>
+      void sleep(clock, backoffDelay(listBackoff, failures + 1), closed).then(() =>
         closed.aborted ? undefined : this.wakeRecorded(failures + 1),
       );
     }

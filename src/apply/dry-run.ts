@@ -4,7 +4,7 @@ import { type JsonPatch, KubeClient, type WriteOptions } from "../kube/client.ts
 import type { Connection } from "../kube/connection.ts";
 import { hasStatus } from "../kube/errors.ts";
 
-/** What one object was, and what the writes of a rehearsal would make of it. */
+/** What one object was, and what the writes of a dry run would make of it. */
 export interface DryRunWrite {
   readonly ref: ObjectRef;
   readonly before: KubeObject | undefined;
@@ -14,15 +14,15 @@ export interface DryRunWrite {
 /** Lets the pipeline run for real against a server that stores nothing: each write is a dry run, or is not sent. */
 export class DryRunClient extends KubeClient {
   /** By `refKey`. */
-  readonly effects: Map<string, DryRunWrite>;
+  readonly writes: Map<string, DryRunWrite>;
 
-  constructor(connection: Connection, impersonating?: string, effects = new Map<string, DryRunWrite>()) {
+  constructor(connection: Connection, impersonating?: string, writes = new Map<string, DryRunWrite>()) {
     super(connection, impersonating);
-    this.effects = effects;
+    this.writes = writes;
   }
 
   override asServiceAccount(namespace: string, name: string): KubeClient {
-    return new DryRunClient(this.connection, super.asServiceAccount(namespace, name).impersonating, this.effects);
+    return new DryRunClient(this.connection, super.asServiceAccount(namespace, name).impersonating, this.writes);
   }
 
   override apply<T extends KubeObject>(resource: ResourceOf<T>, object: T, options: WriteOptions = {}): Promise<T> {
@@ -64,7 +64,7 @@ export class DryRunClient extends KubeClient {
     const ref = { group: resource.group, kind: resource.kind, namespace: target.namespace ?? "", name: target.name };
     const before = await this.get<KubeObject>(resource, target);
     const after = await write();
-    this.effects.set(refKey(ref), { ref, before, after: after as KubeObject });
+    this.writes.set(refKey(ref), { ref, before, after: after as KubeObject });
     return after;
   }
 }

@@ -9,7 +9,7 @@ import { LiveCache } from "./live/live-cache.ts";
 import { type LiveObject, mattersToOwner } from "./live/live-object.ts";
 import { markOf } from "./rules/ownership.ts";
 
-interface Member {
+interface OpenSet {
   readonly set: AppliedSet<InventoryStore>;
   readonly wake: () => void;
 }
@@ -18,7 +18,7 @@ interface Member {
 export class Pipeline {
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
-  readonly #members = new Map<string, Member>();
+  readonly #sets = new Map<string, OpenSet>();
   readonly #followers = new Map<string, Set<string>>();
   readonly #stopWatchingKinds: Cancel;
 
@@ -28,44 +28,44 @@ export class Pipeline {
       cluster,
       (ref, before, after) => this.#changed(ref, before, after),
       (users) => {
-        for (const { set, wake } of this.#members.values()) if (users.has(set)) wake();
+        for (const { set, wake } of this.#sets.values()) if (users.has(set)) wake();
       },
     );
     this.#stopWatchingKinds = cluster.onKindsChanged(() => {
-      for (const { set, wake } of this.#members.values()) if (set.awaitsKinds) wake();
+      for (const { set, wake } of this.#sets.values()) if (set.awaitsKinds) wake();
     });
   }
 
   /** The owner's set, with its inventory loaded. `wake` is called whenever a sync could have a new result. */
   async open(owner: InventoryOwner, wake: () => void): Promise<AppliedSet> {
-    const known = this.#members.get(markOf(owner))?.set;
+    const known = this.#sets.get(markOf(owner))?.set;
     if (known?.inventory instanceof Inventory && !known.inventory.outdated) return known as AppliedSet;
     return this.attach(owner, await Inventory.load(this.#cluster.client, owner), wake);
   }
 
   /** A new set for an owner that keeps its own kind of record. It replaces any set that the owner had. */
-  attach<Store extends InventoryStore>(owner: InventoryOwner, ledger: Store, wake: () => void): AppliedSet<Store> {
+  attach<Store extends InventoryStore>(owner: InventoryOwner, inventory: Store, wake: () => void): AppliedSet<Store> {
     const mark = markOf(owner);
     const follow = (key: string): void => {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));
     };
-    const set = new AppliedSet(this.#cluster, this.#live, owner.kind, ledger, follow);
+    const set = new AppliedSet(this.#cluster, this.#live, owner.kind, inventory, follow);
     this.close(owner);
-    this.#members.set(mark, { set, wake });
+    this.#sets.set(mark, { set, wake });
     return set;
   }
 
   /** Stops watching for an owner. Its objects and its stored inventory stay. */
   close(owner: InventoryOwner): void {
-    const member = this.#members.get(markOf(owner));
-    if (member) this.#live.release(member.set);
-    this.#members.delete(markOf(owner));
+    const open = this.#sets.get(markOf(owner));
+    if (open) this.#live.release(open.set);
+    this.#sets.delete(markOf(owner));
   }
 
   stop(): void {
     this.#stopWatchingKinds();
-    for (const { set } of this.#members.values()) this.#live.release(set);
-    this.#members.clear();
+    for (const { set } of this.#sets.values()) this.#live.release(set);
+    this.#sets.clear();
   }
 
   #changed(ref: ObjectRef, before: LiveObject | undefined, after: LiveObject | undefined): void {
@@ -76,6 +76,6 @@ export class Pipeline {
     if (mattersToOwner(before, after)) {
       for (const mark of [before?.owner, after?.owner]) if (mark) marks.add(mark);
     }
-    for (const mark of marks) this.#members.get(mark)?.wake();
+    for (const mark of marks) this.#sets.get(mark)?.wake();
   }
 }

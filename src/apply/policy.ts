@@ -4,7 +4,7 @@ import type { KubeClient } from "../kube/client.ts";
 import type { LiveObject } from "./live/live-object.ts";
 import type { Declared } from "./rules/declaration.ts";
 import { markOf } from "./rules/ownership.ts";
-import type { PruneLimit } from "./rules/removal.ts";
+import type { PruneLimit } from "./rules/prune-guard.ts";
 import type { Sharing } from "./shared/sharing.ts";
 
 /** What differs between the pipeline's callers. */

@@ -1,7 +1,9 @@
 import type { ObjectRef } from "../api/object.ts";
+import { describeRef } from "../api/object.ts";
 import type { Reason } from "../api/reasons.ts";
 import type { Origin } from "../manifest/manifest.ts";
-import type { Health } from "./rules/health.ts";
+import { describeOrigin } from "../manifest/manifest.ts";
+import type { Health } from "./rules/health-checks.ts";
 
 export type WriteState = "created" | "configured" | "adopted" | "repaired";
 
@@ -27,10 +29,17 @@ export interface Outcome {
   readonly appliedAt?: string;
 }
 
+/** An undeclared object that was not deleted. */
+export interface KeptObject {
+  readonly ref: ObjectRef;
+  readonly why: string;
+  /** It has left the inventory, so no later sync will report it. */
+  readonly isReleased?: boolean;
+}
+
 export interface PruneResult {
   readonly deleted: readonly ObjectRef[];
-  /** Left in place for good, or for another owner to take. */
-  readonly kept: readonly { ref: ObjectRef; why: string; forGood?: boolean }[];
+  readonly kept: readonly KeptObject[];
   readonly failed: readonly { ref: ObjectRef; message: string }[];
   readonly held?: { refs: readonly ObjectRef[]; why: string };
   /** The deletions went ahead only because they had been approved. */
@@ -51,6 +60,10 @@ export interface SyncResult {
 
 export function isFailure(verdict: Verdict): verdict is ApplyFailure {
   return verdict.state === "waiting" || verdict.state === "failed";
+}
+
+export function describeOutcome({ origin, ref }: Pick<Outcome, "origin" | "ref">, message: string): string {
+  return `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}`;
 }
 
 export function failed(reason: Reason, message: string): ApplyFailure {

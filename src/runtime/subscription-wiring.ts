@@ -23,7 +23,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
   const controller = new SubscriptionController(cluster, pipeline, sources, {
     environment: clusterEnvironment(cluster, options),
     serves,
-    isNeighbour: (each) => isWatched(each.metadata.namespace ?? "") && shardOf(each) !== shard,
+    isInOtherShard: (each) => isWatched(each.metadata.namespace ?? "") && shardOf(each) !== shard,
     trust: {
       trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
       tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,

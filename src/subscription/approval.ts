@@ -4,13 +4,16 @@ import type { Subscription } from "../api/subscription.ts";
 import { renderSpecOf } from "./render/render-spec.ts";
 
 /** Another path, filter or placement would delete other objects at the same revision. */
-function settingsMark(subscription: Subscription, revision: string): string {
+function approvedSettingsOf(subscription: Subscription, revision: string): string {
   return `${revision} ${digestOf([renderSpecOf(subscription), subscription.spec.placement])}`;
 }
 
 /** The annotations that release a revision's deletions, for as long as the Subscription's settings stay as they are. */
 export function approvalOf(subscription: Subscription, revision: string): Record<string, string> {
-  return { [annotations.approvePrune]: revision, [annotations.approvedSettings]: settingsMark(subscription, revision) };
+  return {
+    [annotations.approvePrune]: revision,
+    [annotations.approvedSettings]: approvedSettingsOf(subscription, revision),
+  };
 }
 
 export const noApproval = { [annotations.approvePrune]: null, [annotations.approvedSettings]: null };
@@ -20,6 +23,6 @@ export function approves(subscription: Subscription, revision: string): boolean 
   const stated = subscription.metadata.annotations ?? {};
   const approved = stated[annotations.approvePrune]?.trim() ?? "";
   const settings = stated[annotations.approvedSettings];
-  if (settings?.startsWith(`${revision} `) && settings !== settingsMark(subscription, revision)) return false;
+  if (settings?.startsWith(`${revision} `) && settings !== approvedSettingsOf(subscription, revision)) return false;
   return approved === revision || (/^[0-9a-f]{7,}$/.test(approved) && revision.startsWith(approved));
 }

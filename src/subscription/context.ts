@@ -1,19 +1,37 @@
-import type { Subscription } from "../api/subscription.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type { FleetDelivery } from "./fleet/destination.ts";
+import type { Fleet } from "./fleet/fleet.ts";
 import type { Peers } from "./ownership/peers.ts";
-import type { Member } from "./runtime.ts";
 
-/** What every reconcile of a Subscription works with. */
+/** What the reconciles of all Subscriptions share. `plan` makes one too. */
 export interface Context {
   readonly cluster: Cluster;
   readonly pipeline: Pipeline;
   readonly peers: Peers;
-  /** The member's delivery to managed clusters, made on first use. */
-  fleetOf(member: Member): Promise<FleetDelivery>;
+  readonly fleet: LazyFleet;
   /** Asks for another reconcile. */
   wake(key: string): void;
-  /** Tells the watch cache of our own write to a Subscription. */
-  assume(stored: Subscription): void;
+}
+
+/** Loads the fleet's code and starts its watches on first use, so that a hub with one cluster pays for neither. */
+export class LazyFleet {
+  readonly #cluster: Cluster;
+  readonly #onChange: (key: string) => void;
+  #fleet: Fleet | undefined;
+
+  /** `onChange` is given the Subscription whose works, clusters or placement have changed. */
+  constructor(cluster: Cluster, onChange: (key: string) => void) {
+    this.#cluster = cluster;
+    this.#onChange = onChange;
+  }
+
+  async get(): Promise<Fleet> {
+    const { Fleet } = await import("./fleet/fleet.ts");
+    this.#fleet ??= new Fleet(this.#cluster, this.#onChange);
+    return this.#fleet;
+  }
+
+  stop(): void {
+    this.#fleet?.stop();
+  }
 }

@@ -1,31 +1,28 @@
 import { type Channel, channels } from "../api/channel.ts";
 import { fullName, parseFullName } from "../api/object.ts";
-import { asProblem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
+import type { SubscriptionStatus } from "../api/subscription-status.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Sources } from "../channel/sources.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import { hasStatus } from "../kube/errors.ts";
-import type { SharedWatch } from "../kube/watches.ts";
-import { WorkQueue } from "../kube/work-queue.ts";
-import type { Context } from "./context.ts";
-import { hasFinalizer } from "./finalizer.ts";
-import type { FleetDelivery } from "./fleet/destination.ts";
-import type { Fleet } from "./fleet/fleet.ts";
-import { recordReconcile, recordStep } from "./ocm/metrics.ts";
-import { Neighbours } from "./ownership/other-shards.ts";
+import type { KeysOf } from "../kube/control-loop.ts";
+import { LoopController } from "../kube/control-loop.ts";
+import type { Informer } from "../kube/informer.ts";
+import { LazyFleet } from "./context.ts";
+import { recordStep } from "./ocm/metrics.ts";
+import type { Claims } from "./ownership/claims.ts";
+import { OtherShards } from "./ownership/other-shards.ts";
 import { Peers } from "./ownership/peers.ts";
-import { Rights, type TrustOptions } from "./ownership/trust.ts";
-import { Sync } from "./reconcile.ts";
-import { remove, witnessDeletion } from "./removal.ts";
+import type { TrustOptions } from "./ownership/trust.ts";
+import type { ReconcileContext } from "./reconcile.ts";
+import { Reconciler } from "./reconcile.ts";
+import { hasFinalizer } from "./removal.ts";
 import type { RenderEnvironment } from "./render/environment.ts";
-import { inventoryOwner, type Member } from "./runtime.ts";
+import { inventoryOwner, SubscriptionRuntime } from "./runtime.ts";
 import { approvalIn, channelOf, secondaryChannelOf, settingsDigest } from "./settings.ts";
-import { type ReadResult, Tracker, type TrackerOptions } from "./source/tracker.ts";
-import { dependsOnOthers, type Summary } from "./status/conditions.ts";
+import type { RenderedRevision, TrackerOptions } from "./source/tracker.ts";
 import { identityOf } from "./status/metrics.ts";
-import { Reporter } from "./status/reporter.ts";
 
 export interface SubscriptionOptions {
   readonly trust: TrustOptions;
@@ -33,255 +30,177 @@ export interface SubscriptionOptions {
   /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
   serves(subscription: Subscription): boolean;
   /** Which ones another shard of this hub reconciles. */
-  isNeighbour(subscription: Subscription): boolean;
+  isInOtherShard(subscription: Subscription): boolean;
 }
 
-const concurrency = 16;
-
-/** Turns watch events and new revisions into reconciles of Subscriptions. */
-export class SubscriptionController {
+/** Turns watch events and new revisions into reconciles of Subscriptions. `reconcile.ts` has what each one does. */
+export class SubscriptionController extends LoopController {
   readonly #options: SubscriptionOptions;
   readonly #sources: Sources;
-  readonly #context: Context;
-  readonly #members = new Map<string, Member>();
-  /** Subscriptions that vanished without our finalizer. Their objects stay, and their inventories go. */
-  readonly #departed = new Map<string, Subscription>();
-  readonly #subscriptions: SharedWatch<Subscription>;
-  readonly #channels: SharedWatch<Channel>;
-  readonly #queue: WorkQueue;
-  readonly #neighbours: Neighbours;
-  #stopListening: (() => void)[] = [];
-  #fleet: Fleet | undefined;
+  readonly #context: ReconcileContext;
+  readonly #subscriptions: Informer<Subscription>;
+  readonly #otherShards: OtherShards;
+  readonly #reconcilers = new Map<string, Reconciler>();
+  readonly #claims = new Map<string, Claims>();
+  /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
+  readonly #deleted = new Map<string, Subscription>();
 
   constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionOptions) {
-    const { clock, log, metrics, watches } = cluster;
+    super(cluster, "subscription", { concurrency: 16, conflictRetry: "backoff" });
+    const { loop } = this;
     this.#options = options;
     this.#sources = sources;
-    this.#subscriptions = watches.open(subscriptions);
-    this.#channels = watches.open(channels);
-    this.#queue = new WorkQueue({
-      name: "subscription",
-      metrics,
-      reconcile: (key, signal) => this.#reconcile(key, signal),
-      concurrency,
-      clock,
-      log,
-    });
-    const { informer } = this.#subscriptions;
-    this.#neighbours = new Neighbours(cluster, {
-      subscriptions: informer,
-      channels: this.#channels.informer,
-      isNeighbour: options.isNeighbour,
-      track: (each) => this.#track(each, { onAttempt: () => this.#wakeWaiters(fullName(each.metadata)) }),
-      isAnyoneWaiting: () => [...this.#members.values()].some(({ waitsOnOthers }) => waitsOnOthers),
+    this.#subscriptions = loop.watch(subscriptions, (_before, _after, key) => this.#observe(key), { replay: true });
+    const channelCache = loop.watch(channels, (before, after, name) => this.#channelChanged(before, after, name));
+    this.#otherShards = new OtherShards(cluster, {
+      subscriptions: this.#subscriptions,
+      channels: channelCache,
+      isInOtherShard: options.isInOtherShard,
+      newRuntime: (each) => this.#newRuntime(each, { onAttempt: () => this.#wakeWaiters(fullName(each.metadata)) }),
+      isAnyoneWaiting: () => [...this.#reconcilers.values()].some(({ waitsOnOthers }) => waitsOnOthers),
       assume: (fresh) => this.#context.assume(fresh),
     });
     this.#context = {
       cluster,
       pipeline,
-      peers: new Peers(cluster, this.#members, (key) => informer.get(key), this.#neighbours),
-      fleetOf: (member) => this.#fleetOf(member),
-      wake: (key) => this.#queue.add(key),
+      peers: new Peers(this.#claims, (key) => this.#subscriptions.get(key), this.#otherShards),
+      fleet: new LazyFleet(cluster, (key) => {
+        loop.add(key);
+        this.#wakeWaiters(key);
+      }),
+      findChannel: (name) => channelCache.get(name),
+      wake: (key) => loop.add(key),
+      wakeWaiters: (key) => this.#wakeWaiters(key),
       assume: (stored) => {
-        informer.assume(stored);
-        this.#observe(fullName(stored.metadata));
+        this.#subscriptions.assume(stored);
+        for (const key of this.#observe(fullName(stored.metadata))) loop.add(key);
       },
     };
+    loop.onStop(() => {
+      for (const reconciler of this.#reconcilers.values()) reconciler.stop();
+      this.#otherShards.stop();
+      this.#context.fleet.stop();
+    });
   }
 
-  /** Resolves once the controller is at work. Until its CRDs exist, it waits. */
-  async start(): Promise<void> {
-    const { informer } = this.#subscriptions;
-    if (!(await informer.listed()) || !(await this.#channels.informer.listed())) return;
-    const details = this.#context.cluster.watches.open(subscriptionStatuses, { metadataOnly: true });
-    this.#stopListening = [
-      details.release,
-      this.#context.cluster.onKindsChanged(() => this.#kindsChanged()),
-      details.informer.listen((_before, after, key) => {
-        if (after) return;
-        this.#members.get(key)?.reporter.forgetDetails();
-        this.#queue.add(key);
-      }),
-      informer.listen((_before, _after, key) => this.#observe(key)),
-      this.#channels.informer.listen((before, after, name) => this.#channelChanged(before, after, name)),
-    ];
-    for (const { metadata } of informer.items()) this.#observe(fullName(metadata));
+  protected override async started(): Promise<void> {
+    const statusChanged: KeysOf<SubscriptionStatus> = (_before, after, key) => {
+      if (after) return [];
+      this.#reconcilers.get(key)?.reporter.forgetDetails();
+      return [key];
+    };
+    this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
+    this.loop.onStop(this.cluster.onKindsChanged(() => this.#kindsChanged()));
   }
 
-  async stop(): Promise<void> {
-    for (const stop of this.#stopListening) stop();
-    await this.#queue.stop();
-    for (const member of this.#members.values()) retire(member);
-    this.#neighbours.stop();
-    this.#fleet?.stop();
-    this.#subscriptions.release();
-    this.#channels.release();
+  protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const reconciler = this.#reconcilers.get(key);
+    if (reconciler) return reconciler.reconcile(signal);
+
+    this.cluster.metrics.forget(identityOf({ metadata: parseFullName(key) }));
+    const deleted = this.#deleted.get(key);
+    if (!deleted) return undefined;
+    const { pipeline } = this.#context;
+    await (await pipeline.open(inventoryOwner(deleted), () => {})).inventory.discard();
+    pipeline.close(inventoryOwner(deleted));
+    this.#deleted.delete(key);
+    return undefined;
   }
 
-  /** Brings a member in line with the watch cache. */
-  #observe(key: string): void {
-    const current = this.#subscriptions.informer.get(key);
+  /** Brings a Subscription's reconciler in line with the watch cache. Returns the keys to reconcile. */
+  #observe(key: string): string[] {
+    const current = this.#subscriptions.get(key);
     const served = current && this.#options.serves(current) ? current : undefined;
-    const known = this.#members.get(key);
-    this.#neighbours.observe(key, (before, after) => settingsDigest(before) === settingsDigest(after));
-    if (known && known.subscription.metadata.uid !== served?.metadata.uid) {
-      retire(known);
-      this.#members.delete(key);
-      if (current) this.#context.pipeline.close(inventoryOwner(current));
-      else this.#departed.set(key, known.subscription);
-      this.#queue.preempt(key);
-    }
-    if (!served) {
-      this.#wakeWaiters(key);
-      return;
-    }
+    this.#otherShards.observe(key);
+    const known = this.#reconcilers.get(key)?.runtime.subscription;
+    if (known && known.metadata.uid !== served?.metadata.uid) this.#drop(key, known, current);
+    if (!served) return this.#waitersOn(key);
 
-    const before = this.#members.get(key)?.subscription;
-    const member = this.#members.get(key) ?? this.#admit(key, served);
-    member.subscription = served;
-    witnessDeletion(member, before);
-    if (!before || settingsDigest(before) !== settingsDigest(served)) {
-      member.rights = new Rights(served, this.#options.trust);
-      if (!served.metadata.deletionTimestamp) member.tracker.follow(served);
-      this.#queue.preempt(key);
-      this.#wakeWaiters(key);
-    } else if (approvalIn(before) !== approvalIn(served) || (hasFinalizer(before) && !hasFinalizer(served))) {
-      this.#queue.add(key);
-    } else {
-      void member.reporter.isForeign(() => member.subscription).then((isForeign) => isForeign && this.#queue.add(key));
+    const before = this.#reconcilers.get(key)?.runtime.subscription;
+    const reconciler = this.#reconcilers.get(key) ?? this.#add(key, served);
+    const { runtime, reporter } = reconciler;
+    const isEdited = runtime.update(served);
+    reconciler.noteDeletion(before);
+    if (!before || isEdited) {
+      if (!served.metadata.deletionTimestamp) runtime.reload();
+      this.loop.preempt(key);
+      return this.#waitersOn(key);
     }
+    if (approvalIn(before) !== approvalIn(served) || (hasFinalizer(before) && !hasFinalizer(served))) return [key];
+    void reporter
+      .isOverwritten(() => runtime.subscription)
+      .then((isOverwritten) => isOverwritten && this.loop.add(key));
+    return [];
   }
 
-  #admit(key: string, subscription: Subscription): Member {
-    const { events, metrics } = this.#context.cluster;
-    let announced: ReadResult | undefined;
-    const member = this.#track(subscription, {
-      onFallback: (message) => events.record(member.subscription, "Warning", "SecondaryChannel", message),
+  #add(key: string, subscription: Subscription): Reconciler {
+    const { events, metrics } = this.cluster;
+    let announced: RenderedRevision | undefined;
+    const runtime = this.#newRuntime(subscription, {
+      onFallback: (message) => events.record(runtime.subscription, "Warning", "SecondaryChannel", message),
       onPull: (hasFailed, startedAt) => recordStep(metrics, subscription, "pull", hasFailed, startedAt),
       onAttempt: () => {
-        const { attempt } = member.tracker;
-        const isNewRevision = attempt?.candidate !== undefined && attempt.candidate !== announced?.candidate;
-        announced = attempt;
-        if (isNewRevision) this.#queue.preempt(key);
-        else this.#queue.add(key);
+        const rendered = runtime.tracker.attempt?.rendered;
+        if (rendered && rendered !== announced) this.loop.preempt(key);
+        else this.loop.add(key);
+        announced = rendered;
         this.#wakeWaiters(key);
       },
     });
-    this.#members.set(key, member);
-    this.#departed.delete(key);
-    return member;
+    const reconciler = new Reconciler(this.#context, runtime);
+    this.#reconcilers.set(key, reconciler);
+    this.#claims.set(key, runtime);
+    this.#deleted.delete(key);
+    return reconciler;
   }
 
-  #track(subscription: Subscription, listeners: Pick<TrackerOptions, "onAttempt" | "onFallback" | "onPull">): Member {
-    const { cluster } = this.#context;
-    const tracker = new Tracker({
-      sources: this.#sources,
-      clock: cluster.clock,
-      environment: this.#options.environment,
-      findChannel: (name) => this.#channels.informer.get(name),
-      isTrusted: () => member.rights.trusted,
-      enforcedRevision: () => member.enforced?.revision,
-      ...listeners,
-    });
-    const member: Member = {
-      subscription,
-      tracker,
-      reporter: new Reporter(cluster),
-      rights: new Rights(subscription, this.#options.trust),
-    };
-    return member;
+  /** `known` has been deleted, replaced, or moved to another process. `current` is what now has its name. */
+  #drop(key: string, known: Subscription, current: Subscription | undefined): void {
+    this.#reconcilers.get(key)?.stop();
+    this.#reconcilers.delete(key);
+    this.#claims.delete(key);
+    if (current) this.#context.pipeline.close(inventoryOwner(current));
+    else this.#deleted.set(key, known);
+    this.loop.preempt(key);
   }
 
-  /** Loaded here, so that a hub which serves only its own cluster does not pay for the code. */
-  async #fleetOf(member: Member): Promise<FleetDelivery> {
-    const [{ Fleet }, { FleetDelivery }] = await Promise.all([
-      import("./fleet/fleet.ts"),
-      import("./fleet/destination.ts"),
-    ]);
-    this.#fleet ??= new Fleet(
-      this.#context.cluster,
-      (key) => this.#queue.add(key),
-      (key) => this.#wakeWaiters(key),
-    );
-    member.fleet ??= new FleetDelivery(this.#context, member, this.#fleet);
-    return member.fleet;
+  #newRuntime(
+    subscription: Subscription,
+    listeners: Pick<TrackerOptions, "onAttempt" | "onFallback" | "onPull">,
+  ): SubscriptionRuntime {
+    const { trust, environment } = this.#options;
+    const { findChannel, cluster } = this.#context;
+    const options = { sources: this.#sources, clock: cluster.clock, trust, environment, findChannel };
+    return new SubscriptionRuntime(subscription, { ...options, ...listeners });
   }
 
   /** A chart may ask which kinds there are, and delivery to managed clusters goes by the hub's. */
   #kindsChanged(): void {
-    for (const [key, { tracker, fleet }] of this.#members) {
-      tracker.renderAgain();
-      if (fleet?.surveyor.forgetKinds()) this.#queue.add(key);
+    for (const [key, { runtime, destinations }] of this.#reconcilers) {
+      runtime.tracker.renderAgain();
+      if (destinations.forgetKinds()) this.loop.add(key);
     }
   }
 
-  #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): void {
-    if (before && after && settingsDigest(before) === settingsDigest(after)) return;
-    for (const { subscription, tracker } of [...this.#members.values(), ...this.#neighbours.members]) {
-      if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) tracker.follow(subscription);
+  /** It returns no key, since each Subscription is reconciled once it has read its source again. */
+  #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): string[] {
+    if (before && after && settingsDigest(before) === settingsDigest(after)) return [];
+    const served = Array.from(this.#reconcilers.values(), ({ runtime }) => runtime);
+    for (const runtime of [...served, ...this.#otherShards.runtimes]) {
+      const { subscription } = runtime;
+      if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) runtime.reload();
     }
+    return [];
   }
 
-  /** Something changed about `cause` that could end another Subscription's conflict, handover or wait. */
+  /** The Subscriptions whose conflict, handover or dependency a change of `cause` could end. */
+  #waitersOn(cause: string): string[] {
+    const keys: string[] = [];
+    for (const [key, { waitsOnOthers }] of this.#reconcilers) if (waitsOnOthers && key !== cause) keys.push(key);
+    return keys;
+  }
+
   #wakeWaiters(cause: string): void {
-    for (const [key, { waitsOnOthers }] of this.#members) if (waitsOnOthers && key !== cause) this.#queue.add(key);
+    for (const key of this.#waitersOn(cause)) this.loop.add(key);
   }
-
-  async #reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const member = this.#members.get(key);
-    if (!member) return this.#forget(key);
-    const { subscription, reporter, tracker } = member;
-    const { attempt } = tracker;
-    const report = (summary: Summary): Promise<boolean> => reporter.report(subscription, summary, this.#context.assume);
-
-    const { metrics } = this.#context.cluster;
-    const startedAt = performance.now();
-    let summary: Summary | undefined;
-    // Set for the length of the run, so that news which arrives during it is not missed.
-    member.waitsOnOthers = true;
-    try {
-      summary = subscription.metadata.deletionTimestamp
-        ? await remove(this.#context, member, signal)
-        : await new Sync(this.#context, member, signal).run();
-    } catch (error) {
-      member.readyFor = undefined;
-      if (!signal.aborted) member.fleet?.suspend();
-      if (!signal.aborted && !hasStatus(error, 409)) {
-        recordReconcile(metrics, subscription, undefined, startedAt);
-        const appliedRevision = subscription.status?.revision;
-        await report({
-          problem: asProblem(error, "SyncFailed"),
-          appliedRevision,
-          attemptedRevision: attempt?.revision,
-        });
-      }
-      throw error;
-    }
-    member.waitsOnOthers = summary !== undefined && dependsOnOthers(summary);
-    if (!summary) return undefined;
-
-    recordReconcile(metrics, subscription, summary, startedAt);
-    const wasReadyFor = member.readyFor;
-    member.readyFor = (await report(summary)) ? attempt : undefined;
-    if (member.readyFor !== wasReadyFor) this.#wakeWaiters(key);
-    const times = [summary.nextRunAt, summary.result?.retryAt, summary.fleet?.wakeAt].filter(
-      (time) => time !== undefined,
-    );
-    return times.length > 0 ? Math.min(...times) : undefined;
-  }
-
-  async #forget(key: string): Promise<undefined> {
-    this.#context.cluster.metrics.forget(identityOf({ metadata: parseFullName(key) }));
-    const departed = this.#departed.get(key);
-    if (!departed) return;
-    const { pipeline } = this.#context;
-    await (await pipeline.open(inventoryOwner(departed), () => {})).inventory.discard();
-    pipeline.close(inventoryOwner(departed));
-    this.#departed.delete(key);
-  }
-}
-
-function retire({ tracker, fleet }: Member): void {
-  tracker.stop();
-  fleet?.stop();
 }

@@ -1,231 +1,281 @@
-import { channels } from "../api/channel.ts";
-import { digestOf } from "../api/json.ts";
-import { annotations } from "../api/keys.ts";
+import type { Channel } from "../api/channel.ts";
+import { finalizers } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
+import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
-import type { SyncResult } from "../apply/result.ts";
-import { isOff, scheduleOf } from "../channel/schedule.ts";
-import { noApproval } from "./approval.ts";
+import type { Inventory } from "../apply/inventory/inventory.ts";
+import { earliest } from "../kube/control-loop.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { setFinalizer } from "../kube/finalizers.ts";
+import { approves, noApproval } from "./approval.ts";
 import type { Context } from "./context.ts";
-import { setFinalizer } from "./finalizer.ts";
-import type { Request } from "./fleet/destination.ts";
-import type { FleetOutcome } from "./fleet/result.ts";
+import type { DeliveryResult } from "./destination.ts";
+import { mergeResults } from "./destination.ts";
+import { Destinations } from "./destinations.ts";
 import { rolloutSettingsOf } from "./fleet/rollout/settings.ts";
-import { type Delivery, Lookout } from "./local/closed-window.ts";
-import { policyOf, pruneOrderOf } from "./local/policy.ts";
 import { importFromOcm } from "./ocm/import-inventory.ts";
-import { findDamage } from "./render/damaged-files.ts";
-import { isHookFolder } from "./render/walk.ts";
-import { inventoryOwner, keyOf, type Member } from "./runtime.ts";
-import { type Gate, gateOf } from "./schedule/gate.ts";
-import { channelOf, destinationOf, noPlacement, type SyncSettings, syncSettingsOf } from "./settings.ts";
-import type { ReadResult } from "./source/tracker.ts";
+import { recordReconcile } from "./ocm/metrics.ts";
+import type { Propagation } from "./removal.ts";
+import { hasFinalizer, leavesObjects, propagationOf } from "./removal.ts";
+import type { SubscriptionRuntime } from "./runtime.ts";
+import { inventoryOwner } from "./runtime.ts";
+import type { ClosedGate } from "./schedule/gate.ts";
+import { gateOf, pollsOnOpening } from "./schedule/gate.ts";
+import type { DestinationName } from "./settings.ts";
+import { channelOf, noPlacement, type SyncSettings, syncSettingsOf } from "./settings.ts";
+import type { ReadResult, RenderedRevision } from "./source/tracker.ts";
 import type { Summary } from "./status/conditions.ts";
+import { dependsOnOthers } from "./status/conditions.ts";
+import { Reporter } from "./status/reporter.ts";
 
-/** What a time window needs remembered from one reconcile to the next. */
-const lastDeliveries = new WeakMap<Member, Delivery>();
-const foundShut = new WeakSet<Member>();
+export interface ReconcileContext extends Context {
+  /** Wakes the Subscriptions that wait for this one. */
+  wakeWaiters(key: string): void;
+  /** Tells the watch cache of our own write to a Subscription. */
+  assume(stored: Subscription): void;
+  findChannel(name: string): Channel | undefined;
+}
 
-/** One reconcile of a Subscription that is not being deleted: gate, choose the revision, deliver it. */
-export class Sync {
-  readonly #context: Context;
-  readonly #member: Member;
-  readonly #closing = new AbortController();
-  /** Aborts when the reconcile is out of date, or the time window closes on it. */
-  readonly #signal: AbortSignal;
+/** Reconciles one Subscription: gate, revision, deliver, report. */
+export class Reconciler {
+  readonly runtime: SubscriptionRuntime;
+  readonly destinations: Destinations;
+  readonly reporter: Reporter;
+  readonly #context: ReconcileContext;
+  #waitsOnOthers = false;
+  #wasClosed = false;
+  #hasCheckedForOcm = false;
+  #propagation: Propagation | undefined;
 
-  constructor(context: Context, member: Member, signal: AbortSignal) {
+  constructor(context: ReconcileContext, runtime: SubscriptionRuntime) {
     this.#context = context;
-    this.#member = member;
-    this.#signal = AbortSignal.any([signal, this.#closing.signal]);
+    this.runtime = runtime;
+    this.destinations = new Destinations(context, runtime);
+    this.reporter = new Reporter(context.cluster, context.assume);
   }
 
-  /** Undefined means that there is nothing to say until the source has been read. */
-  async run(): Promise<Summary | undefined> {
-    const member = this.#member;
-    const set = await openSet(this.#context, member);
-    const gate = gateOf(member.subscription, this.#context.cluster.clock.now());
-    const summary = await (gate.state === "open" ? this.#whileOpen(set, gate.until) : this.#whileStopped(set, gate));
-    return (
-      summary && {
-        appliedRevision: set.inventory.checkpoint.revision,
-        attemptedRevision: member.tracker.attempt?.revision,
-        nextRunAt: gate.until,
-        ...summary,
-      }
-    );
+  /** Its last result depends on another Subscription: a conflict, a handover or a dependency. */
+  get waitsOnOthers(): boolean {
+    return this.#waitsOnOthers;
   }
 
-  async #whileStopped(set: AppliedSet, gate: Exclude<Gate, { state: "open" }>): Promise<Summary | undefined> {
-    const member = this.#member;
-    const { subscription, tracker } = member;
-    const { fleet: record } = set.inventory.checkpoint;
-    member.fleet?.suspend();
-    if (set.inventory.size > 0 || record) await setFinalizer(this.#context, subscription, true);
-    if (gate.state !== "shut") return { problem: gate.problem, blocked: gate.state === "invalid" ? {} : undefined };
-
-    foundShut.add(member);
-    const blocked = { message: gate.message, opensAt: gate.until };
-    const settings = readSettings(subscription);
-    if (settings instanceof Problem) return { problem: settings, blocked };
-    if (destinationOf(subscription) === "nowhere") return { problem: noPlacement, blocked };
-    const { attempt } = tracker;
-    if (tracker.isOutdated || !attempt) return undefined;
-    if (destinationOf(subscription) === "fleet") {
-      const { candidate, problem, revision } = attempt;
-      if (problem || !candidate) return { problem, blocked };
-      const fleet = await (await this.#context.fleetOf(member)).look(candidate, settings, record ?? {}, this.#signal);
-      return { fleet, enforcedRevision: revision, blocked };
-    }
-    const lookout = new Lookout(this.#context, member, set);
-    const found = await lookout.assess(attempt, lastDeliveries.get(member), this.#signal);
-    return { ...found, attemptedRevision: attempt.revision, blocked };
+  /** Returns the time at which to run again. */
+  async reconcile(signal: AbortSignal): Promise<number | undefined> {
+    const { subscription, tracker } = this.runtime;
+    const run = { subscription, attempt: tracker.attempt, startedAt: performance.now() };
+    // Set for the length of the run, so that news which arrives during it is not missed.
+    this.#waitsOnOthers = true;
+    const work = subscription.metadata.deletionTimestamp ? this.#remove(signal) : this.#sync(signal);
+    const summary = await work.catch((error: unknown) => this.#reportError(run, error, signal));
+    this.#waitsOnOthers = summary !== undefined && dependsOnOthers(summary);
+    return summary && this.#report(run, summary);
   }
 
-  async #whileOpen(set: AppliedSet, closesAt: number | undefined): Promise<Summary | undefined> {
-    const { cluster, wake } = this.#context;
+  /** Undefined means that there is nothing to report until the source has been read. */
+  async #sync(signal: AbortSignal): Promise<Summary | undefined> {
+    const set = await this.#openSet();
+    const gate = gateOf(this.runtime.subscription, this.#context.cluster.clock.now());
+    const summary = await (gate.state === "open"
+      ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
+      : this.#observe(set, gate, signal));
+    const attemptedRevision = this.runtime.tracker.attempt?.revision;
+    const appliedRevision = set.inventory.checkpoint.revision;
+    return summary && { appliedRevision, attemptedRevision, nextRunAt: gate.until, ...summary };
+  }
+
+  // Gate
+
+  /** Runs `work` with a signal that also aborts when the time window closes. */
+  async #untilClosed(
+    closesAt: number | undefined,
+    signal: AbortSignal,
+    work: (signal: AbortSignal) => Promise<Summary | undefined>,
+  ): Promise<Summary | undefined> {
+    const { cluster, wake, findChannel } = this.#context;
+    const { key, subscription, tracker } = this.runtime;
+    if (this.#wasClosed && !tracker.isOutdated && pollsOnOpening(subscription, findChannel(channelOf(subscription))))
+      this.runtime.reload();
+    this.#wasClosed = false;
+
+    const closing = new AbortController();
     const { clock } = cluster;
-    if (foundShut.delete(this.#member)) this.#checkSource();
-    const cancel =
-      closesAt === undefined ? undefined : clock.after(closesAt - clock.now(), () => this.#closing.abort());
+    const cancel = closesAt === undefined ? undefined : clock.after(closesAt - clock.now(), () => closing.abort());
     try {
-      return await this.#sync(set);
+      return await work(AbortSignal.any([signal, closing.signal]));
     } catch (error) {
-      if (!this.#closing.signal.aborted) throw error;
-      wake(keyOf(this.#member));
+      if (!closing.signal.aborted) throw error;
+      wake(key);
       return undefined;
     } finally {
       cancel?.();
     }
   }
 
-  /** A window may be shorter than the time between polls, so its opening is one. Cron times and `off` are respected. */
-  #checkSource(): void {
-    const { subscription, tracker } = this.#member;
-    const { informer, release } = this.#context.cluster.watches.open(channels);
-    const channel = informer.get(channelOf(subscription));
-    release();
-    if (tracker.isOutdated || isOff(subscription.metadata.annotations)) return;
-    try {
-      if (scheduleOf(channel?.metadata.annotations).eager) tracker.follow(subscription);
-    } catch {
-      // The tracker reports a bad schedule.
-    }
+  /** Nothing may be written. A paused Subscription is left alone, and one outside its time window is still watched. */
+  async #observe(set: AppliedSet, gate: ClosedGate, signal: AbortSignal): Promise<Summary | undefined> {
+    const { subscription, tracker } = this.runtime;
+    this.destinations.suspend();
+    if (set.inventory.size > 0 || set.inventory.checkpoint.fleet) await this.#setFinalizer(true);
+    if (gate.state !== "closed") return { problem: gate.problem, blocked: gate.state === "invalid" ? {} : undefined };
+
+    this.#wasClosed = true;
+    const blocked = { message: gate.message, opensAt: gate.until };
+    const settings = readSettings(subscription);
+    if (settings instanceof Problem) return { problem: settings, blocked };
+    if (!settings.destination) return { problem: noPlacement, blocked };
+    if (tracker.isOutdated || !tracker.attempt) return undefined;
+    const { problem, rendered, revision } = tracker.attempt;
+    const destination = await this.destinations.get(settings.destination);
+    const result = await destination.observe({ set, settings, signal }, problem ? undefined : rendered);
+    return { problem, result, enforcedRevision: result?.revision, attemptedRevision: revision, blocked };
   }
 
-  async #sync(set: AppliedSet): Promise<Summary | undefined> {
-    const { subscription, tracker } = this.#member;
+  // Revision
+
+  /**
+   * The revision to apply, and why it is not the newest if it is not. Unreadable is never empty: the last good revision
+   * stays enforced while the newest cannot be read, looks damaged, or waits for a dependency.
+   */
+  async #chooseRevision(name: DestinationName, attempt: ReadResult, inventory: Inventory): Promise<ChosenRevision> {
+    const { runtime } = this;
+    const { peers, wake } = this.#context;
+    const { rendered: newest } = attempt;
+    let { problem } = attempt;
+    if (!problem && newest && newest !== runtime.enforced) {
+      problem = await (await this.destinations.get(name)).check(newest, inventory);
+      if (newest.source !== inventory.checkpoint.source) problem ??= peers.dependencyProblem(runtime);
+      if (!problem) runtime.enforce(newest);
+    }
+
+    const { enforced } = runtime;
+    // One that was rendered for the other destination has that one's overrides.
+    if (enforced && (enforced.spec.cluster === undefined) === (name === "local"))
+      return { rendered: enforced, problem };
+    // Not awaited, since it may have to fetch.
+    void runtime.restoreEnforced(inventory.checkpoint.source).then((isRestored) => isRestored && wake(runtime.key));
+    return { problem };
+  }
+
+  // Deliver
+
+  async #deliver(set: AppliedSet, signal: AbortSignal): Promise<Summary | undefined> {
+    const { subscription, tracker } = this.runtime;
+    const { inventory } = set;
     const settings = readSettings(subscription);
     if (settings instanceof Problem) return { problem: settings };
-    const destination = destinationOf(subscription);
+    const { destination: name } = settings;
     const { attempt } = tracker;
-    if (destination !== "nowhere" && (tracker.isOutdated || !attempt)) return undefined;
+    if (name && (tracker.isOutdated || !attempt)) return undefined;
 
-    const served =
-      attempt && destination !== "nowhere" ? await this.#deliver(set, settings, attempt) : { problem: noPlacement };
-    // Where it no longer delivers it declares nothing, which is a large deletion like any other.
-    const revision = served.enforcedRevision ?? set.inventory.checkpoint.revision ?? "none";
-    const mayPrune = served.problem === undefined || served.problem === noPlacement;
-    const summary: Summary = {
-      enforcedRevision: revision,
-      result: destination === "here" || !mayPrune ? undefined : await this.#withdraw(set, settings, revision),
-      fleet:
-        destination === "fleet" || !set.inventory.checkpoint.fleet
-          ? undefined
-          : await this.#toFleet(set, { settings, revision, mayPrune }),
-      ...served,
-    };
-    await this.#spendApproval(summary);
-    return summary;
-  }
-
-  async #deliver(set: AppliedSet, settings: SyncSettings, attempt: ReadResult): Promise<Summary> {
-    const member = this.#member;
-    const isLocal = destinationOf(member.subscription) === "here";
-    const problem = attempt.problem ?? (await this.#accept(set, attempt, isLocal));
-    const { enforced } = member;
-    const attemptedRevision = attempt.revision;
-    // One that was rendered for the other destination has that one's overrides.
-    if (!enforced || isLocal !== (enforced.recipe.cluster === undefined)) {
-      this.#restoreLastGood(set, attempt);
-      return { problem, attemptedRevision };
+    const { rendered, problem }: ChosenRevision =
+      name && attempt ? await this.#chooseRevision(name, attempt, inventory) : {};
+    const revision = rendered?.revision ?? inventory.checkpoint.revision ?? "none";
+    const isApproved = approves(subscription, revision);
+    const request = { set, settings, mayPrune: !problem, isApproved, signal };
+    let result: DeliveryResult | undefined;
+    if (name && rendered) {
+      await this.#setFinalizer(true);
+      inventory.record({ trust: this.runtime.rights.flags });
+      result = await (await this.destinations.get(name)).apply(request, rendered);
+    }
+    for (const former of await this.destinations.inUse(inventory, name)) {
+      const withdrawn = await former.withdraw(request);
+      result = result && withdrawn ? mergeResults(result, withdrawn) : (result ?? withdrawn);
     }
 
-    const { revision, source, rendering } = enforced;
-    await setFinalizer(this.#context, member.subscription, true);
-    set.inventory.record({ trust: member.rights.basis });
-    const remarks = [...rendering.warnings, ...rendering.skipped];
-    const summary = { problem, attemptedRevision, enforcedRevision: revision, remarks };
-    // Unreadable is never empty: while the newest revision is in doubt, the last good one is enforced and nothing goes.
-    const mayPrune = !problem;
-    if (!isLocal) {
-      const fleet = await this.#toFleet(set, { settings, revision, mayPrune, candidate: enforced });
-      return { ...summary, fleet, remarks: remarks.filter((remark) => !isHookFolder(remark)) };
+    // An approval is removed once used, or a later change of path at the same commit would inherit it.
+    const patch = { metadata: { annotations: noApproval } };
+    if (result?.usedApproval) await this.#context.cluster.client.patch(subscriptions, subscription.metadata, patch);
+    const attemptedRevision = attempt?.revision;
+    return { problem: name ? problem : noPlacement, result, enforcedRevision: revision, attemptedRevision };
+  }
+
+  /** Deletes what a deleted Subscription owns, and lets it go. There is a summary only if something is left. */
+  async #remove(signal: AbortSignal): Promise<Summary | undefined> {
+    const { client } = this.#context.cluster;
+    const { subscription } = this.runtime;
+    if (!hasFinalizer(subscription)) return undefined;
+    const set = await this.#openSet();
+    const { inventory } = set;
+    if (!(await leavesObjects(client, subscription, this.#propagation))) {
+      for (const destination of (await this.destinations.inUse(inventory)).reverse()) {
+        const result = await destination.remove(set, signal);
+        if (result) return { result, appliedRevision: inventory.checkpoint.revision };
+      }
     }
-
-    const policy = policyOf(member, this.#context.peers, this.#context.cluster.client, settings.drift);
-    const result = await set.sync(
-      {
-        manifests: rendering.manifests,
-        policy,
-        prune: mayPrune ? pruneOrderOf(this.#context, this.#member, policy, settings, revision) : undefined,
-        checkpoint: { revision, source },
-        refresh: member.subscription.metadata.annotations?.[annotations.manualRefreshTime],
-      },
-      this.#signal,
-    );
-    lastDeliveries.set(member, { source, result });
-    const contentOf = (): string => digestOf(Array.from(set.inventory.entries(), ([, { digest }]) => digest).sort());
-    return { ...summary, result, contentOf };
-  }
-
-  async #toFleet({ inventory }: AppliedSet, request: Omit<Request, "inventory" | "signal">): Promise<FleetOutcome> {
-    return (await this.#context.fleetOf(this.#member)).deliver({ ...request, inventory, signal: this.#signal });
-  }
-
-  /** Makes a readable candidate the enforced one, or says why not. */
-  async #accept({ inventory }: AppliedSet, { candidate }: ReadResult, isLocal: boolean): Promise<Problem | undefined> {
-    const member = this.#member;
-    if (!candidate || candidate === member.enforced) return undefined;
-    const isNew = candidate.source !== inventory.checkpoint.source;
-    const fleet = isLocal ? undefined : await this.#context.fleetOf(member);
-    const problem =
-      (await findDamage(member, candidate, inventory, fleet?.surveyor)) ??
-      (isNew ? this.#context.peers.dependencyProblem(member) : undefined);
-    if (problem) return problem;
-    member.superseded = member.enforced;
-    member.enforced = candidate;
+    await inventory.discard();
+    await this.#setFinalizer(false);
+    await client.delete(subscriptionStatuses, subscription.metadata);
     return undefined;
   }
 
-  /** After a restart the last good revision is known only by name. It is rendered again apart from this reconcile. */
-  #restoreLastGood({ inventory }: AppliedSet, attempt: ReadResult): void {
-    const member = this.#member;
-    const { source } = inventory.checkpoint;
-    if (!source || member.restoredAfter === attempt) return;
-    member.restoredAfter = attempt;
-    void member.tracker.restore(source).then((candidate) => {
-      member.enforced ??= candidate;
-      if (candidate) this.#context.wake(keyOf(member));
+  // Report
+
+  async #report({ subscription, attempt, startedAt }: Run, summary: Summary): Promise<number | undefined> {
+    recordReconcile(this.#context.cluster.metrics, subscription, summary, startedAt);
+    const isReady = await this.reporter.report(subscription, summary);
+    if (this.runtime.setReady(isReady ? attempt : undefined)) this.#context.wakeWaiters(this.runtime.key);
+    return earliest(summary.nextRunAt, summary.result?.wakeAt);
+  }
+
+  /** Throws the error again, so that the queue retries. */
+  async #reportError({ subscription, attempt, startedAt }: Run, error: unknown, signal: AbortSignal): Promise<never> {
+    this.runtime.setReady(undefined);
+    if (signal.aborted) throw error;
+    this.destinations.suspend();
+    if (hasStatus(error, 409)) throw error;
+    recordReconcile(this.#context.cluster.metrics, subscription, undefined, startedAt);
+    await this.reporter.report(subscription, {
+      problem: asProblem(error, "SyncFailed"),
+      appliedRevision: subscription.status?.revision,
+      attemptedRevision: attempt?.revision,
     });
+    throw error;
   }
 
-  async #withdraw(set: AppliedSet, settings: SyncSettings, revision: string): Promise<SyncResult | undefined> {
-    if (set.inventory.size === 0) return undefined;
-    const policy = policyOf(this.#member, this.#context.peers, this.#context.cluster.client, settings.drift);
-    return set.sync(
-      { manifests: [], policy, prune: pruneOrderOf(this.#context, this.#member, policy, settings, revision) },
-      this.#signal,
-    );
+  /** Call on every change of the Subscription, with its state before. */
+  noteDeletion(before: Subscription | undefined): void {
+    if (this.#propagation !== "orphan")
+      this.#propagation = propagationOf(before, this.runtime.subscription) ?? this.#propagation;
   }
 
-  /** An approval is removed once used, or a later change of path at the same commit would inherit it. */
-  async #spendApproval({ result, fleet }: Summary): Promise<void> {
-    if (!result?.pruned?.usedApproval && !fleet?.usedApproval) return;
-    const patch = { metadata: { annotations: noApproval } };
-    await this.#context.cluster.client.patch(subscriptions, this.#member.subscription.metadata, patch);
+  stop(): void {
+    this.runtime.tracker.stop();
+    this.destinations.stop();
   }
+
+  /** The Subscription's objects, including on first sight those that OCM's controller applied for it. */
+  async #openSet(): Promise<AppliedSet> {
+    const { pipeline, cluster, wake } = this.#context;
+    const { key, subscription } = this.runtime;
+    const set = await pipeline.open(inventoryOwner(subscription), () => wake(key));
+    if (!set.inventory.isStored && !this.#hasCheckedForOcm) {
+      const packages = (await this.reporter.readDetails(subscription))?.statuses?.packages ?? [];
+      await importFromOcm(packages, set.inventory, this.destinations.local.policy("repair"), cluster.discovery);
+    }
+    this.#hasCheckedForOcm = true;
+    return set;
+  }
+
+  async #setFinalizer(present: boolean): Promise<void> {
+    const { cluster, assume } = this.#context;
+    const { subscription } = this.runtime;
+    const stored = await setFinalizer(cluster.client, subscriptions, subscription, finalizers.prune, present);
+    if (present && stored !== subscription) assume(stored);
+  }
+}
+
+interface ChosenRevision {
+  readonly rendered?: RenderedRevision;
+  readonly problem?: Problem;
+}
+
+/** What a reconcile started from. */
+interface Run {
+  readonly subscription: Subscription;
+  readonly attempt: ReadResult | undefined;
+  readonly startedAt: number;
 }
 
 function readSettings(subscription: Subscription): SyncSettings | Problem {
@@ -235,16 +285,4 @@ function readSettings(subscription: Subscription): SyncSettings | Problem {
   } catch (error) {
     return asProblem(error, "InvalidSubscription");
   }
-}
-
-/** The Subscription's objects, including on first sight those that OCM's controller applied for it. */
-export async function openSet({ pipeline, peers, cluster, wake }: Context, member: Member): Promise<AppliedSet> {
-  const key = keyOf(member);
-  const set = await pipeline.open(inventoryOwner(member.subscription), () => wake(key));
-  if (!set.inventory.isStored && !member.hasCheckedForOcm) {
-    const packages = (await member.reporter.readDetails(member.subscription))?.statuses?.packages ?? [];
-    await importFromOcm(packages, set.inventory, policyOf(member, peers, cluster.client, "repair"), cluster.discovery);
-  }
-  member.hasCheckedForOcm = true;
-  return set;
 }

@@ -1,46 +1,147 @@
 import type { InventoryOwner } from "../api/inventory.ts";
 import { fullName, type ObjectRef } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
-import type { FleetDelivery } from "./fleet/destination.ts";
-import type { Rights } from "./ownership/trust.ts";
-import type { ReadResult, RenderedRevision, Tracker } from "./source/tracker.ts";
-import type { Reporter } from "./status/reporter.ts";
+import { unlessAborted } from "../kube/concurrency.ts";
+import type { Claims, Declares } from "./ownership/claims.ts";
+import type { TrustOptions } from "./ownership/trust.ts";
+import { Rights } from "./ownership/trust.ts";
+import { suspectsIn } from "./render/damaged-files.ts";
+import { settingsDigest } from "./settings.ts";
+import type { SourcePosition, TrackerOptions } from "./source/tracker.ts";
+import { type ReadResult, type RenderedRevision, Tracker } from "./source/tracker.ts";
 
-/** What this process remembers of one Subscription between syncs. All of it can be rebuilt after a restart. */
-export interface Member {
-  readonly tracker: Tracker;
-  readonly reporter: Reporter;
-  subscription: Subscription;
-  rights: Rights;
-  /** The last good revision, to which the cluster is held. */
-  enforced?: RenderedRevision;
-  /** What was enforced before that. */
-  superseded?: RenderedRevision;
-  /** The attempt after which the last good revision was last looked for in the cache or on the server. */
-  restoredAfter?: ReadResult;
-  /** The attempt for which the Subscription is Ready, if it is. */
-  readyFor?: ReadResult;
-  /** Its last result depends on another Subscription: a conflict, a handover or a dependency. */
-  waitsOnOthers?: boolean;
-  hasCheckedForOcm?: boolean;
-  /** Present from when it first has to do with managed clusters. */
-  fleet?: FleetDelivery;
-  /** How it was deleted, if we saw that happen. */
-  deletion?: "orphan" | "cascade";
+export interface RuntimeOptions extends Omit<TrackerOptions, "isTrusted" | "enforcedRevision"> {
+  readonly trust: TrustOptions;
 }
 
-export function keyOf({ subscription }: Member): string {
-  return fullName(subscription.metadata);
+/** How long another Subscription waits for this one to finish reading its source. */
+const catchUpTimeout = 2000;
+
+/** One Subscription as this process knows it: its settings, its rights and its revisions. A restart rebuilds all of it. */
+export class SubscriptionRuntime implements Claims {
+  readonly key: string;
+  readonly tracker: Tracker;
+  readonly #trust: TrustOptions;
+  #subscription: Subscription;
+  #rights: Rights;
+  #enforced: RenderedRevision | undefined;
+  #previous: RenderedRevision | undefined;
+  #restoredAfter: ReadResult | undefined;
+  #readyFor: ReadResult | undefined;
+
+  /** Nothing is read until `reload`. */
+  constructor(subscription: Subscription, { trust, ...options }: RuntimeOptions) {
+    this.key = fullName(subscription.metadata);
+    this.#trust = trust;
+    this.#subscription = subscription;
+    this.#rights = new Rights(subscription, trust);
+    this.tracker = new Tracker({
+      ...options,
+      isTrusted: () => this.#rights.trusted,
+      enforcedRevision: () => this.#enforced?.revision,
+    });
+  }
+
+  get subscription(): Subscription {
+    return this.#subscription;
+  }
+
+  get rights(): Rights {
+    return this.#rights;
+  }
+
+  /** The last good revision, to which the clusters are held while a newer one cannot be applied. */
+  get enforced(): RenderedRevision | undefined {
+    return this.#enforced;
+  }
+
+  /** Takes in a newer copy of the Subscription. Returns whether a user changed its settings. */
+  update(subscription: Subscription): boolean {
+    const isEdited = settingsDigest(this.#subscription) !== settingsDigest(subscription);
+    this.#subscription = subscription;
+    if (isEdited) this.#rights = new Rights(subscription, this.#trust);
+    return isEdited;
+  }
+
+  /** Reads the source again, starting with a fresh check of its refs. */
+  reload(): void {
+    this.tracker.follow(this.#subscription);
+  }
+
+  enforce(rendered: RenderedRevision): void {
+    this.#previous = this.#enforced;
+    this.#enforced = rendered;
+  }
+
+  /** After a restart, only the inventory knows the last good revision. Resolves to whether it could be rendered again. */
+  async restoreEnforced(source: string | undefined): Promise<boolean> {
+    const { attempt } = this.tracker;
+    // Once for each read of the source, since it may need a fetch.
+    if (!source || this.#restoredAfter === attempt) return false;
+    this.#restoredAfter = attempt;
+    const rendered = await this.tracker.restore(source);
+    this.#enforced ??= rendered;
+    return rendered !== undefined;
+  }
+
+  /** Notes for which read of the source the Subscription is Ready, if any. Returns whether that is news. */
+  setReady(attempt: ReadResult | undefined): boolean {
+    const isNews = this.#readyFor !== attempt;
+    this.#readyFor = attempt;
+    return isNews;
+  }
+
+  get isReady(): boolean {
+    return !this.tracker.isLoading && this.#readyFor !== undefined && this.#readyFor === this.tracker.attempt;
+  }
+
+  get position(): SourcePosition | undefined {
+    return this.tracker.position;
+  }
+
+  get previous(): Claims["previous"] {
+    return this.#previous && { revision: this.#previous.revision, declares: this.#declaredIn(this.#previous) };
+  }
+
+  async catchUp(): Promise<void> {
+    if (!this.tracker.isLoading) return;
+    await unlessAborted(this.tracker.settled(), AbortSignal.timeout(catchUpTimeout)).catch(() => {});
+  }
+
+  mayDeclare(ref: ObjectRef): boolean {
+    const { attempt, isOutdated } = this.tracker;
+    if (isOutdated || !attempt?.rendered || attempt.problem) return true;
+    // Until the revision has been accepted, a suspect file may be a damaged copy of the one that declared the object.
+    const isDoubtful = attempt.rendered !== this.#enforced && suspectsIn(attempt.rendered.rendering).length > 0;
+    return isDoubtful || this.#declaredIn(attempt.rendered)(ref);
+  }
+
+  async declaredAt(position: SourcePosition | undefined): ReturnType<Claims["declaredAt"]> {
+    await this.catchUp();
+    const found = await this.tracker.renderAt(position);
+    const ahead = found === "unknown" ? undefined : found;
+    const newest = ahead ?? this.tracker.attempt?.rendered;
+    return {
+      declares: this.#declaredIn(newest, newest && !newest.rendering.problem ? undefined : this.#enforced),
+      isUnreadable: found === "unknown" || ahead?.rendering.problem !== undefined,
+    };
+  }
+
+  async declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares> {
+    return this.#declaredIn(await this.tracker.renderEarlier(position, revision));
+  }
+
+  #declaredIn(...revisions: (RenderedRevision | undefined)[]): Declares {
+    return (ref) =>
+      revisions
+        .flatMap((rendered) => rendered?.rendering.named(ref) ?? [])
+        .some(({ object }) => {
+          const placement = this.#rights.place(object, { ...ref, namespaced: ref.namespace !== "" });
+          return "namespace" in placement && placement.namespace === ref.namespace;
+        });
+  }
 }
 
 export function inventoryOwner({ metadata }: Subscription): InventoryOwner {
   return { kind: "Subscription", namespace: metadata.namespace ?? "", name: metadata.name };
-}
-
-/** Whether a candidate of this member's puts an object at exactly this identity. */
-export function declares({ rights }: Member, candidate: RenderedRevision | undefined, ref: ObjectRef): boolean {
-  return (candidate?.rendering.named(ref) ?? []).some(({ object }) => {
-    const placement = rights.place(object, { ...ref, namespaced: ref.namespace !== "" });
-    return "namespace" in placement && placement.namespace === ref.namespace;
-  });
 }

@@ -4,13 +4,18 @@ import type { KubeObject } from "../api/object.ts";
 import { fullName, parseFullName } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
-import { reconcileOptionOf } from "../apply/rules/declaration.ts";
-import { type PruneLimit, parsePruneLimit } from "../apply/rules/removal.ts";
+import { reconcileOptionOf } from "../apply/rules/ownership.ts";
+import type { PruneLimit } from "../apply/rules/prune-guard.ts";
+import { parsePruneLimit } from "../apply/rules/prune-guard.ts";
 import type { Selector } from "../channel/source.ts";
 
 /** Reads a Subscription's annotations. A bad value is an error, never a default: these settings guard deletions. */
 
+export type DestinationName = "local" | "fleet";
+
 export interface SyncSettings {
+  /** Absent when the placement chooses no cluster at all. */
+  readonly destination: DestinationName | undefined;
   readonly drift: "repair" | "report";
   readonly pruneLimit: PruneLimit | undefined;
 }
@@ -28,8 +33,7 @@ export function syncSettingsOf(subscription: Subscription): SyncSettings {
   if (!reconcileOptionOf(subscription.metadata.annotations)) {
     throw invalidAnnotation(annotations.reconcileOption, "merge, mergeAndOwn or replace");
   }
-  checkDestination(subscription, drift);
-  return { drift, pruneLimit };
+  return { destination: checkedDestination(subscription, drift), drift, pruneLimit };
 }
 
 export function selectorOf(subscription: Subscription): Selector {
@@ -63,9 +67,9 @@ export function dependenciesOf(subscription: Subscription): string[] {
 }
 
 /** Where a Subscription delivers. `both` is a mistake, since either reading of it could delete something. */
-export function destinationOf({ spec: { placement } }: Subscription): "here" | "fleet" | "nowhere" | "both" {
+export function destinationOf({ spec: { placement } }: Subscription): DestinationName | "nowhere" | "both" {
   const isRemote = Boolean(placement?.clusters?.length || placement?.clusterSelector || placement?.placementRef);
-  if (placement?.local) return isRemote ? "both" : "here";
+  if (placement?.local) return isRemote ? "both" : "local";
   return isRemote ? "fleet" : "nowhere";
 }
 
@@ -80,20 +84,21 @@ export function substitutes(subscription: Subscription): boolean {
   return stated === "true";
 }
 
-function checkDestination(subscription: Subscription, drift: string): void {
+function checkedDestination(subscription: Subscription, drift: string): DestinationName | undefined {
   const destination = destinationOf(subscription);
   if (destination === "both") {
     const message =
       "spec.placement has local: true and also chooses managed clusters; keep one, or use two Subscriptions";
     throw new Problem("InvalidPlacement", message);
   }
-  if (substitutes(subscription) && destination === "here")
+  if (substitutes(subscription) && destination === "local")
     throw invalidAnnotation(
       annotations.substitute,
       "left off with local placement, which has no cluster to take values from",
     );
   if (drift === "report" && destination === "fleet")
     throw invalidAnnotation(annotations.drift, "repair on managed clusters, whose agents always repair drift");
+  return destination === "nowhere" ? undefined : destination;
 }
 
 export function invalidAnnotation(key: string, expected: string): Problem {

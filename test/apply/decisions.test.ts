@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decide, decideRemoval } from "../../src/apply/rules/convergence.ts";
+import { decideConvergence } from "../../src/apply/rules/convergence.ts";
 import { refuseClaim } from "../../src/apply/rules/ownership.ts";
-import { parsePruneLimit, reasonToHold } from "../../src/apply/rules/removal.ts";
+import { parsePruneLimit, reasonToHold } from "../../src/apply/rules/prune-guard.ts";
+import { decideRemoval, soleOwnerFacts } from "../../src/apply/rules/removal.ts";
 
 const owner = "ns/app";
 const declared = { digest: "d", ref: { group: "", kind: "ConfigMap" }, body: {} };
@@ -37,11 +38,13 @@ describe("what to do about a declared object", () => {
     ],
     ["a deleted upgrade", { declared: upgrade, live: undefined }, "reportMissing"],
     ["stripped of its mark", { live: { ...live, owner: undefined } }, "repair"],
-    ["replaced by someone's own", { live: { ...live, uid: "other", owner: undefined } }, "take"],
-    ["marked by another", { live: { ...live, owner: "ns/other" } }, "take"],
+    ["replaced by someone's own", { live: { ...live, uid: "other", owner: undefined } }, "takeOver"],
+    ["marked by another", { live: { ...live, owner: "ns/other" } }, "takeOver"],
     ["being deleted", { live: { ...live, deleting: true } }, "awaitDeletion"],
   ])("%s", (_name, change, step) => {
-    expect(decide({ declared, entry, live, owner, drift: "repair", requested: false, ...change })).toBe(step);
+    expect(decideConvergence({ declared, entry, live, owner, drift: "repair", requested: false, ...change })).toBe(
+      step,
+    );
   });
 });
 
@@ -56,7 +59,7 @@ test("only an object that bears our mark, that we made and that is not protected
   fc.assert(
     fc.property(anyLive, fc.constantFrom("u", undefined), (object, uid) => {
       const isOurs = object.owner === owner && (object.uid === uid || object.appliedByUs);
-      expect(decideRemoval({ uid }, object, owner) === "delete").toBe(
+      expect(decideRemoval(soleOwnerFacts({ uid }, object, owner)) === "delete").toBe(
         isOurs && !object.doNotDelete && !object.deleting,
       );
     }),
@@ -113,12 +116,27 @@ describe("who may take an object", () => {
     ["unowned", {}, { state: "none" }, true],
     ["unowned and cluster-scoped", { clusterScoped: true }, { state: "none" }, false],
     ["the same, when trusted", { clusterScoped: true, trusted: true }, { state: "none" }, true],
-    ["left by a deleted neighbour", { clusterScoped: true }, { state: "gone", namespace: "a" }, true],
-    ["left by a deleted stranger", { clusterScoped: true }, { state: "gone", namespace: "b" }, false],
+    [
+      "left by a deleted Subscription of the same namespace",
+      { clusterScoped: true },
+      { state: "gone", namespace: "a" },
+      true,
+    ],
+    [
+      "left by a deleted Subscription of another namespace",
+      { clusterScoped: true },
+      { state: "gone", namespace: "b" },
+      false,
+    ],
     ["held", {}, active, false],
     ["held, but no longer declared", {}, { ...active, declares: false }, true],
-    ["held by a paused neighbour", {}, { ...active, state: "paused" }, true],
-    ["held by a paused stranger", { trusted: true }, { ...active, state: "paused", namespace: "b" }, false],
+    ["held by a paused Subscription of the same namespace", {}, { ...active, state: "paused" }, true],
+    [
+      "held by a paused Subscription of another namespace",
+      { trusted: true },
+      { ...active, state: "paused", namespace: "b" },
+      false,
+    ],
     ["held, and a tenant overrules", { overrules: true }, active, false],
     ["held, and a trusted one overrules", { overrules: true, trusted: true }, active, true],
     [
@@ -127,7 +145,7 @@ describe("who may take an object", () => {
       { state: "controller", mark: "ManagedCluster:c" },
       false,
     ],
-  ])("%s", (_name, claim, holder, isAllowed) => {
-    expect(refuseClaim({ ...tenant, ...claim }, holder) === undefined).toBe(isAllowed);
+  ])("%s", (_name, claim, current, isAllowed) => {
+    expect(refuseClaim({ ...tenant, ...claim }, current) === undefined).toBe(isAllowed);
   });
 });

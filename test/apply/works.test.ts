@@ -2,12 +2,12 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { compare } from "../../src/apply/works/comparison.ts";
 import { DesiredObjects } from "../../src/apply/works/desired-objects.ts";
 import { healthFrom } from "../../src/apply/works/feedback.ts";
-import { advance } from "../../src/apply/works/next-works.ts";
-import { bytesIn, partLimits } from "../../src/apply/works/packing.ts";
+import { nextWorks } from "../../src/apply/works/next-works.ts";
+import { bytesIn, workLimits } from "../../src/apply/works/packing.ts";
 import { readWork } from "../../src/apply/works/work.ts";
+import { diffWorks } from "../../src/apply/works/work-diff.ts";
 import { specOf } from "../../src/apply/works/work-spec.ts";
 import { feedbackOf } from "../../src/controllers/work/feedback.ts";
 import { configMap, crd, deployment, ocm } from "../support/manifests.ts";
@@ -25,14 +25,14 @@ const kinds = new Map([
   ["CustomResourceDefinition.apiextensions.k8s.io", known("customresourcedefinitions", false, true)],
   ["Widget.example.com", { ...known("widgets", true, true), expectsConditions: true }],
 ]);
-const terms = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
-const consign = (...objects) =>
+const policy = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
+const desire = (...objects) =>
   new DesiredObjects(
     objects.map((object) => ({ object, origin: { file: "f.yaml" } })),
-    terms,
+    policy,
     new WeakMap(),
   );
-const parcelOf = (object) => [...consign(object).parcels.values()][0];
+const workManifestOf = (object) => [...desire(object).manifests.values()][0];
 
 test("however content grows and agents lag, works stay within the limit, keep waves and never drop a wanted object", () => {
   const item = fc.record({
@@ -44,16 +44,16 @@ test("however content grows and agents lag, works stay within the limit, keep wa
     minLength: 2,
     maxLength: 4,
   });
-  const [manifests, wrapped] = [new Map(), new WeakMap()];
+  const [sources, cache] = [new Map(), new WeakMap()];
   const manifestOf = ({ name, kilobytes, wave }) => {
     const key = `${name} ${kilobytes} ${wave}`;
     const annotations = { "fleetsync.io/wave": String(wave) };
-    if (!manifests.has(key))
-      manifests.set(key, {
+    if (!sources.has(key))
+      sources.set(key, {
         object: configMap(name, { text: "x".repeat(kilobytes * 1000) }, { annotations }),
         origin: { file: key },
       });
-    return manifests.get(key);
+    return sources.get(key);
   };
   let moves = 0;
   fc.assert(
@@ -62,37 +62,42 @@ test("however content grows and agents lag, works stay within the limit, keep wa
       /** By index: what the hub holds, and what the agent has applied. */
       const [works, applied] = [new Map(), new Map()];
       const present = () => new Set([...applied.values()].flat().map(({ key }) => key));
-      const parts = () =>
+      const currentWorks = () =>
         [...works]
           .sort(([a], [b]) => a - b)
-          .map(([index, parcels]) => ({
-            label: { index },
-            parcels: new Map(parcels.map((parcel) => [parcel.key, parcel])),
+          .map(([index, manifests]) => ({
+            index,
+            manifests: new Map(manifests.map((manifest) => [manifest.key, manifest])),
             hasAgent: true,
-            troubles: applied.get(index) === parcels ? new Map() : undefined,
+            unready: applied.get(index) === manifests ? new Map() : undefined,
           }));
 
       for (const objects of history) {
-        const wanted = new DesiredObjects(objects.map(manifestOf), terms, wrapped);
-        const mustStay = [...present()].filter((key) => wanted.parcels.has(key));
+        const wanted = new DesiredObjects(objects.map(manifestOf), policy, cache);
+        const mustStay = [...present()].filter((key) => wanted.manifests.has(key));
         for (let round = 0; ; round++) {
           expect(round).toBeLessThan(400);
-          const found = compare(parts(), wanted);
+          const found = diffWorks(currentWorks(), wanted);
           moves += Number(found.isMoving);
-          const removable = new Set(found.leftovers.map(({ key }) => key));
-          const layout = advance(parts(), wanted, found, { withheld: new Set(), removable, removeWhen: "applied" });
+          const removable = new Set(found.undeclared.map(({ key }) => key));
+          const contents = nextWorks(currentWorks(), wanted, found, {
+            withheld: new Set(),
+            removable,
+            removeWhen: "applied",
+          });
           const isSettled = [...works.keys(), ...applied.keys()].every(
             (index) => works.get(index) === applied.get(index),
           );
-          if (layout.size === 0 && isSettled) break;
-          const isFirstWaveDone = ![...found.changes.map((change) => change.wanted), ...found.troubles].some(
+          if (contents.size === 0 && isSettled) break;
+          const isFirstWaveDone = ![...found.changes.map((change) => change.desired), ...found.unready].some(
             ({ wave }) => wave === 0,
           );
-          const isEarly = (parcel) => parcel.wave === 1 && found.changes.some((change) => change.wanted === parcel);
-          if (!isFirstWaveDone) expect([...layout.values()].flat().filter(isEarly)).toEqual([]);
-          for (const [index, parcels] of layout) {
-            expect(bytesIn(parcels)).toBeLessThanOrEqual(partLimits.mostBytes);
-            if (parcels.length > 0) works.set(index, parcels);
+          const isEarly = (manifest) =>
+            manifest.wave === 1 && found.changes.some((change) => change.desired === manifest);
+          if (!isFirstWaveDone) expect([...contents.values()].flat().filter(isEarly)).toEqual([]);
+          for (const [index, manifests] of contents) {
+            expect(bytesIn(manifests)).toBeLessThanOrEqual(workLimits.mostBytes);
+            if (manifests.length > 0) works.set(index, manifests);
             else works.delete(index);
             if (roll() === 9) break; // The hub is killed between two writes.
           }
@@ -103,8 +108,8 @@ test("however content grows and agents lag, works stay within the limit, keep wa
             expect(mustStay.filter((key) => !present().has(key))).toEqual([]);
           }
         }
-        const digests = (parcels) => parcels.map(({ key, digest }) => `${key} ${digest}`).sort();
-        expect(digests([...applied.values()].flat())).toEqual(digests([...wanted.parcels.values()]));
+        const digests = (manifests) => manifests.map(({ key, digest }) => `${key} ${digest}`).sort();
+        expect(digests([...applied.values()].flat())).toEqual(digests([...wanted.manifests.values()]));
       }
     }),
     { seed: 6, numRuns: 200 },
@@ -114,10 +119,10 @@ test("however content grows and agents lag, works stay within the limit, keep wa
 
 test("a work says in OCM's own terms what the annotations say", () => {
   const annotations = { [`${ocm}/do-not-delete`]: "true", "fleetsync.io/ignore-fields": "spec.replicas" };
-  const parcels = [
-    ...consign(deployment("web", { metadata: { annotations } }), crd("example.com", "Widget")).parcels.values(),
+  const manifests = [
+    ...desire(deployment("web", { metadata: { annotations } }), crd("example.com", "Widget")).manifests.values(),
   ];
-  const { manifestConfigs, deleteOption } = specOf(parcels, undefined);
+  const { manifestConfigs, deleteOption } = specOf(manifests, undefined);
   const strategies = manifestConfigs.map(
     ({ resourceIdentifier: id, updateStrategy }) => `${id.resource}/${id.name} ${updateStrategy.type}`,
   );
@@ -141,40 +146,40 @@ test("a Namespace or CRD that holds a protected object is orphaned too", () => {
   const metadata = { name: "w", annotations: { [`${ocm}/do-not-delete`]: "true" } };
   const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
   const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata };
-  const { parcels } = consign(
+  const { manifests } = desire(
     namespace("team"),
     namespace("other"),
     crd("example.com", "Widget"),
     crd("example.com", "Gadget"),
     widget,
   );
-  const { orphaningRules } = specOf([...parcels.values()], undefined).deleteOption.selectivelyOrphans;
+  const { orphaningRules } = specOf([...manifests.values()], undefined).deleteOption.selectivelyOrphans;
   expect(orphaningRules.map(({ name }) => name)).toEqual(["team", "widgets.example.com", "w"]);
 });
 
 test("a rejected copy does not let the old work go, and takes the fix", () => {
-  const [bad, wanted] = [consign(configMap("c", { v: "bad" })), consign(configMap("c", { v: "good" }))];
-  const [parcel] = bad.parcels.values();
-  const parts = [0, 1].map((index) => ({
-    label: { index },
-    parcels: new Map([[parcel.key, parcel]]),
-    troubles: new Map([[parcel.key, { state: "Rejected" }]]),
+  const [bad, wanted] = [desire(configMap("c", { v: "bad" })), desire(configMap("c", { v: "good" }))];
+  const [manifest] = bad.manifests.values();
+  const works = [0, 1].map((index) => ({
+    index,
+    manifests: new Map([[manifest.key, manifest]]),
+    unready: new Map([[manifest.key, { state: "Rejected" }]]),
   }));
   const step = (target) =>
-    advance(parts, target, compare(parts, target), { withheld: new Set(), removable: new Set() });
+    nextWorks(works, target, diffWorks(works, target), { withheld: new Set(), removable: new Set() });
   expect(step(bad).size).toBe(0);
   expect([...step(wanted)]).toMatchObject([[1, [{ body: { data: { v: "good" } } }]]]);
 });
 
 test("an object that no work could carry is refused by name, and the rest go", () => {
-  const { refusals, size } = consign(configMap("huge", { text: "x".repeat(500_000) }), configMap("small"));
+  const { refusals, size } = desire(configMap("huge", { text: "x".repeat(500_000) }), configMap("small"));
   expect(refusals).toMatchObject([{ ref: { name: "huge" }, reason: "LimitExceeded" }]);
   expect(size).toBe(1);
 });
 
 describe("health from feedback", () => {
-  const web = parcelOf(deployment("web", { replicas: 2 }));
-  const widget = parcelOf({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w" } });
+  const web = workManifestOf(deployment("web", { replicas: 2 }));
+  const widget = workManifestOf({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w" } });
   const ready = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };
   const stalled = {
     ...ready,
@@ -184,7 +189,7 @@ describe("health from feedback", () => {
 
   test.each([
     ["a ready Deployment", web, web, ready, "Healthy"],
-    ["the ready Deployment of the revision before", web, parcelOf(deployment("web")), ready, "Progressing"],
+    ["the ready Deployment of the revision before", web, workManifestOf(deployment("web")), ready, "Progressing"],
     ["a status of the generation before", web, web, { ...ready, observedGeneration: 1 }, "Progressing"],
     ["old replicas", web, web, { ...ready, replicas: 3 }, "Progressing"],
     ["a passed deadline", web, web, stalled, "Failed"],
@@ -202,12 +207,12 @@ describe("health from feedback", () => {
 
 describe("a stored work of format 1", () => {
   const work = parse(readFileSync(new URL("shipment-format-1.yaml", import.meta.url), "utf8"));
-  const read = (stored) => readWork(stored, undefined, (parcel) => parcel);
+  const read = (stored) => readWork(stored, undefined, (manifest) => manifest);
 
   test("opens, and needs no write", () => {
-    const part = read(work);
-    expect(part).toMatchObject({ owner: "team/app", label: { index: 0, stamp: { revision: "1.0", size: 1 } } });
-    expect(compare([part], consign(configMap("settings")))).toMatchObject({ changes: [], leftovers: [], size: 1 });
+    const opened = read(work);
+    expect(opened).toMatchObject({ owner: "team/app", index: 0, progress: { revision: "1.0", size: 1 } });
+    expect(diffWorks([opened], desire(configMap("settings")))).toMatchObject({ changes: [], undeclared: [], size: 1 });
   });
 
   test("counts as edited only if another writer has changed it, and as unreadable if that broke it", () => {
@@ -217,11 +222,11 @@ describe("a stored work of format 1", () => {
       read({ ...work, metadata: { ...work.metadata, managedFields }, spec: { workload: { manifests: list } } });
     expect(written(manifests).isEdited).toBe(false);
     expect(written(manifests.slice(1)).isEdited).toBe(true);
-    expect(written([{ kind: "Broken" }])).toMatchObject({ owner: "team/app", label: undefined });
+    expect(written([{ kind: "Broken" }])).toMatchObject({ owner: "team/app", progress: undefined });
   });
 
   test("is not misread once a later release has written it", () => {
     const later = JSON.parse(JSON.stringify(work).replace('\\"format\\":1', '\\"format\\":2'));
-    expect(read(later)).toMatchObject({ owner: "team/app", label: undefined });
+    expect(read(later)).toMatchObject({ owner: "team/app", progress: undefined });
   });
 });

@@ -47,15 +47,15 @@ test.each(["follow", "renderAgain"])("%s shows a chart the cluster's new kinds",
   expect(shop.tracker.attempt.problem.message).toContain("no widgets");
 
   shop.cluster.apiVersions = ["example.com/v1"];
-  const { candidate, problem } = await shop[action]();
+  const { rendered, problem } = await shop[action]();
   expect(problem).toBeUndefined();
 
   shop.cluster.apiVersions = ["example.com/v1", "unrelated.example.com/v1"];
-  expect((await shop[action]()).candidate).toBe(candidate);
+  expect((await shop[action]()).rendered).toBe(rendered);
 });
 
 test("rendering again does nothing where no chart asks about the cluster", async () => {
   const { feed, renderAgain } = await tracking({ "app/a.yaml": manifest("a") });
-  expect((await renderAgain()).candidate.rendering.manifests).toHaveLength(1);
+  expect((await renderAgain()).rendered.rendering.manifests).toHaveLength(1);
   expect(feed.refresh).toHaveBeenCalledOnce();
 });

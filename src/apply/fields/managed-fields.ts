@@ -2,8 +2,8 @@ import { type FieldPath, formatFieldPath, valueAt } from "../../api/field-path.t
 import { digestOf } from "../../api/json.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
-import { reconcileOptionOf } from "../rules/declaration.ts";
 import { pathsLeftToOthers, recordedValues, replicasPath } from "../rules/hand-off.ts";
+import { reconcileOptionOf } from "../rules/ownership.ts";
 import { leaves, members, union, withoutField } from "./field-sets.ts";
 
 /** Reads and rewrites `managedFields`, the server's record of who set each field. */

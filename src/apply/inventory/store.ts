@@ -20,6 +20,10 @@ export function pendingEntry({ ref, resource, wave, origin }: Declared): Invento
   return { ...ref, version: resource.version, wave: wave || undefined, file: origin.file };
 }
 
+export function undeclaredIn(inventory: InventoryStore, declared: ReadonlyMap<string, unknown>): InventoryEntry[] {
+  return [...inventory.entries()].flatMap(([key, entry]) => (declared.has(key) ? [] : [entry]));
+}
+
 /** A record that lasts as long as the process, for an owner that never prunes or that stores it by other means. */
 export class MemoryInventory implements InventoryStore {
   readonly #entries = new Map<string, InventoryEntry>();

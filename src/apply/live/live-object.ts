@@ -2,9 +2,9 @@ import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { isTopologyOwned } from "../../api/topology/keys.ts";
 import { fingerprint, hasOurFields, lastEditor } from "../fields/managed-fields.ts";
-import { reconcileOptionOf } from "../rules/declaration.ts";
-import { type Health, healthOf } from "../rules/health.ts";
-import { markOn } from "../rules/ownership.ts";
+import { healthOf } from "../rules/health.ts";
+import type { Health } from "../rules/health-checks.ts";
+import { markOn, reconcileOptionOf } from "../rules/ownership.ts";
 import { type SharedState, sharedStateOf } from "../shared/holders.ts";
 
 /** All that the pipeline remembers of an object in the cluster. It holds none of the object's content. */
@@ -15,8 +15,8 @@ export interface LiveObject {
   readonly owner: string | undefined;
   /** We have applied this very object, as opposed to someone having copied our mark onto it. */
   readonly appliedByUs: boolean;
-  /** Its owner takes objects from others, so taking this one would start a fight. */
-  readonly insists: boolean;
+  /** Its owner's reconcile-option takes objects from others, so taking this one would start a fight. */
+  readonly overrules: boolean;
   readonly deleting: boolean;
   readonly doNotDelete: boolean;
   /** It is part of a Cluster API topology, whose controller decides when it goes. */
@@ -25,7 +25,7 @@ export interface LiveObject {
   readonly lastEditor: string | undefined;
   readonly health: Health;
   /** Present once any work has written or claimed the object. */
-  readonly shares: SharedState | undefined;
+  readonly shared: SharedState | undefined;
 }
 
 export function summarize(object: KubeObject, expectsConditions: boolean): LiveObject {
@@ -35,14 +35,14 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     resourceVersion,
     owner: markOn(object),
     appliedByUs: hasOurFields(object),
-    insists: reconcileOptionOf(marks) !== "merge",
+    overrules: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
     doNotDelete: isProtected(object),
     inTopology: isTopologyOwned(object),
     fields: fingerprint(object),
     lastEditor: lastEditor(object),
     health: healthOf(object, expectsConditions),
-    shares: sharedStateOf(object),
+    shared: sharedStateOf(object),
   };
 }
 

@@ -4,13 +4,12 @@ import { isRecord, type KubeObject, type ObjectRef, refKey } from "../../api/obj
 import { Problem } from "../../api/problem.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
-import type { UpdateStrategy } from "../shared/sharing.ts";
 import { withoutGenerated } from "./generated-values.ts";
 import { checkIgnoredFields } from "./hand-off.ts";
 import { isSecret, stageOf } from "./kinds.ts";
-import { markAnnotation } from "./ownership.ts";
-
-export type ReconcileOption = "merge" | "mergeandown" | "replace";
+import type { ReconcileOption } from "./ownership.ts";
+import { markAnnotation, reconcileOptionOf } from "./ownership.ts";
+import { waveOf } from "./waves.ts";
 
 /** A manifest made ready for one cluster: placed, marked as ours and hashed. */
 export interface Declared {
@@ -23,8 +22,6 @@ export interface Declared {
   readonly wave: number;
   readonly stage: number;
   readonly option: ReconcileOption;
-  /** Present when its owner shares objects. */
-  readonly handling?: UpdateStrategy;
 }
 
 type KindShape = Pick<ServedResource, "group" | "kind" | "hasStatusSubresource">;
@@ -67,16 +64,6 @@ export function declare(manifest: Manifest, resource: ServedResource, namespace:
   const option = reconcileOptionOf(object.metadata.annotations) ?? "merge";
   const digest = digestOf(withoutGenerated(body));
   return { key: refKey(ref), ref, resource, body, digest, origin, wave, stage: stageOf(ref), option };
-}
-
-export function waveOf(object: KubeObject): number | undefined {
-  const text = object.metadata.annotations?.[annotations.wave]?.trim() ?? "0";
-  return /^[-+]?\d{1,9}$/.test(text) ? Number(text) : undefined;
-}
-
-export function reconcileOptionOf(stated: Record<string, string> | undefined): ReconcileOption | undefined {
-  const text = stated?.[annotations.reconcileOption]?.toLowerCase() || "merge";
-  return text === "merge" || text === "mergeandown" || text === "replace" ? text : undefined;
 }
 
 /** Left in manifests that were saved from a cluster. The server would take them as preconditions, or refuse them. */

@@ -17,7 +17,7 @@ export const generatedAnnotation = annotations.generated;
 const generatedValue = z.object({
   /** Map keys, list indexes, and list items by name. */
   path: z.array(z.union([z.string(), z.int().min(0), z.object({ name: z.string() })])).min(1),
-  /** The generated stretches of a text. Without them, the whole value is generated. */
+  /** The generated segments of a text. Without them, the whole value is generated. */
   spans: z.array(z.tuple([z.int().min(0), z.int().min(0)])).optional(),
 });
 
@@ -73,7 +73,7 @@ export function keepGenerated(body: KubeObject, live: KubeObject): KubeObject {
     if (!spans) return write(result, path, read(live, path) ?? read(body, path));
     const own = found[index] ?? [];
     const mayBeLost = own.filter(({ kept }) => kept).length < countHeld(live, path);
-    const stretches = own.map(({ fresh, kept }, at) => {
+    const segments = own.map(({ fresh, kept }, at) => {
       const value = kept ?? known.get(fresh);
       // Nothing depends on a time as it does on a password.
       if (value || !mayBeLost || timePattern.test(fresh)) return value ?? fresh;
@@ -83,7 +83,7 @@ export function keepGenerated(body: KubeObject, live: KubeObject): KubeObject {
       return recovered;
     });
     const text = around(textAt(body, path) ?? "", spans)
-      .map((part, at) => part + (stretches[at] ?? ""))
+      .map((part, at) => part + (segments[at] ?? ""))
       .join("");
     return write(result, path, isEncoded(body, path) ? Buffer.from(text, "latin1").toString("base64") : text);
   }, body);
@@ -101,20 +101,20 @@ export function around(text: string, spans: readonly Span[]): string[] {
   return [...spans, [text.length]].map(([start], index) => text.slice(spans[index - 1]?.[1] ?? 0, start));
 }
 
-interface Stretch {
+interface Segment {
   readonly fresh: string;
   readonly kept: string | undefined;
 }
 
-function recoverAt(body: KubeObject, live: KubeObject, path: Path, spans: Span[]): Stretch[] {
+function recoverAt(body: KubeObject, live: KubeObject, path: Path, spans: Span[]): Segment[] {
   const text = textAt(body, path) ?? "";
   const siblings = spans[0]?.[0] ? placesIn(live, path).filter((place) => place !== path) : [];
   const attempts = [path, ...siblings].map((place) => recover(text, spans, textAt(live, place) ?? ""));
-  return attempts.find((stretches) => stretches.some(({ kept }) => kept)) ?? (attempts[0] as Stretch[]);
+  return attempts.find((segments) => segments.some(({ kept }) => kept)) ?? (attempts[0] as Segment[]);
 }
 
-/** Finds each generated stretch in the live text, by what stands before and after it on its line. */
-function recover(text: string, spans: Span[], liveText: string): Stretch[] {
+/** Finds each generated segment in the live text, by what stands before and after it on its line. */
+function recover(text: string, spans: Span[], liveText: string): Segment[] {
   const live = `\n${liveText}`;
   const parts = around(text, spans);
   let cursor = 0;
@@ -131,7 +131,7 @@ function recover(text: string, spans: Span[], liveText: string): Stretch[] {
     if (from === undefined) return { fresh, kept: undefined };
 
     const rest = live.slice(from);
-    const kept = rest.slice(0, lengthOfStretch(rest, fresh, parts[index + 1] ?? ""));
+    const kept = rest.slice(0, lengthOfSegment(rest, fresh, parts[index + 1] ?? ""));
     cursor = from + kept.length;
     return { fresh, kept: kept || undefined };
   });
@@ -152,7 +152,7 @@ function countHeld(live: KubeObject, path: Path): number {
   return marked.find((value) => isDeepStrictEqual(value.path, path))?.spans?.length ?? 0;
 }
 
-/** For when the text before a stretch has changed: finds it by its length, its delimiters and the text after it. */
+/** For when the text before a segment has changed: finds it by its length, its delimiters and the text after it. */
 function recoverByEnd(
   body: KubeObject,
   live: KubeObject,
@@ -201,7 +201,7 @@ function leadsOf(text: string): string[] {
   return [text, text.slice(lineStart(lastLine)), text.slice(lastLine), lastWord];
 }
 
-function lengthOfStretch(rest: string, fresh: string, after: string): number {
+function lengthOfSegment(rest: string, fresh: string, after: string): number {
   if (after === "") return rest.length;
   const pem = pemBlock.test(fresh) ? pemBlock.exec(rest) : null;
   if (pem) return pem.index === 0 ? pem[0].length : 0;

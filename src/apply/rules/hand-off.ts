@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { curatorAnnotations } from "../../api/curator/cluster-curator.ts";
 import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
 import { toJson } from "../../api/json.ts";
 import { annotations, labels, listIn } from "../../api/keys.ts";
-import { groupKind, isRecord, type KubeObject, refOf } from "../../api/object.ts";
+import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
+import { rulesFor } from "./kinds.ts";
 import { declaresTopology, keepTopologyDefaults } from "./topology-defaults.ts";
 
 /** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
@@ -15,30 +15,6 @@ const onEveryKind: FieldPath[] = [
   ["metadata", "annotations", annotations.hiveReconcilePause],
 ];
 
-const byKind: Record<string, FieldPath[]> = {
-  "ClusterCurator.cluster.open-cluster-management.io": [
-    ["spec", "desiredCuration"],
-    ["operation"],
-    // These come along when a live curator is saved to Git.
-    ["spec", "curatorJob"],
-    ["status"],
-    ["metadata", "annotations", curatorAnnotations.run],
-  ],
-  "ClusterDeployment.hive.openshift.io": [
-    ["spec", "installAttemptsLimit"],
-    ["spec", "installed"],
-  ],
-  "HostedCluster.hypershift.openshift.io": [
-    ["spec", "pausedUntil"],
-    ["spec", "release", "image"],
-    ["spec", "channel"],
-  ],
-  "NodePool.hypershift.openshift.io": [
-    ["spec", "pausedUntil"],
-    ["spec", "release", "image"],
-  ],
-};
-
 /** Handed off only while an autoscaler holds it. */
 export const replicasPath: FieldPath = ["spec", "replicas"];
 
@@ -47,7 +23,7 @@ const recordPath: FieldPath = ["metadata", "annotations", annotations.handedOff]
 const topologyRecord = "spec.topology";
 
 function handOffPaths(object: KubeObject): FieldPath[] {
-  return [...onEveryKind, ...(byKind[groupKind(refOf(object))] ?? [])];
+  return [...onEveryKind, ...(rulesFor(refOf(object)).handOff ?? [])];
 }
 
 export function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {

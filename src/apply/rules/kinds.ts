@@ -1,85 +1,139 @@
+import { curatorAnnotations } from "../../api/curator/cluster-curator.ts";
+import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
+import type { ObjectRef } from "../../api/object.ts";
 import { groupKind } from "../../api/object.ts";
 
-/** What the pipeline knows about particular kinds. */
+import * as health from "./health-checks.ts";
 
-type Kind = { group: string; kind: string };
-
+/** The order in which the objects of one wave are applied. They are deleted in reverse. */
 export const stages = { foundations: 0, configuration: 1, workloads: 2, admission: 3, curations: 4 } as const;
 
-const curatorKind = "ClusterCurator.cluster.open-cluster-management.io";
-const admission = "admissionregistration.k8s.io";
-const stageByKind: Record<string, number> = {
-  Namespace: stages.foundations,
-  "CustomResourceDefinition.apiextensions.k8s.io": stages.foundations,
-  ServiceAccount: stages.configuration,
-  ConfigMap: stages.configuration,
-  Secret: stages.configuration,
-  LimitRange: stages.configuration,
-  ResourceQuota: stages.configuration,
-  "PriorityClass.scheduling.k8s.io": stages.configuration,
-  "StorageClass.storage.k8s.io": stages.configuration,
-  "Role.rbac.authorization.k8s.io": stages.configuration,
-  "RoleBinding.rbac.authorization.k8s.io": stages.configuration,
-  "ClusterRole.rbac.authorization.k8s.io": stages.configuration,
-  "ClusterRoleBinding.rbac.authorization.k8s.io": stages.configuration,
-  // A curation starts at once, and must find its cluster and pools as the same commit declares them.
-  [curatorKind]: stages.curations,
+/** How a kind differs from an ordinary one, on every destination. */
+interface KindRules {
+  /** Default: workloads. */
+  readonly stage?: number;
+  /** Deleting one takes data or other objects with it, so pruning it waits for approval. */
+  readonly guarded?: true;
+  /** Creating one provisions a cluster or upgrades a fleet, so a deleted one is not recreated as a repair. */
+  readonly actsOnCreation?: true;
+  /** False if later waves do not wait for it to be healthy. */
+  readonly gatesWaves?: false;
+  /** Default: the standard conditions. */
+  readonly health?: health.HealthCheck;
+  /** Fields that Git sets and that a controller then changes. See `hand-off.ts`. */
+  readonly handOff?: readonly FieldPath[];
+}
+
+const configuration = { stage: stages.configuration };
+const clusterKind = { guarded: true, actsOnCreation: true } as const;
+
+/** Keyed by `Kind.group`, or by `Kind` alone for the core group. */
+const kinds: Record<string, KindRules> = {
+  Namespace: { stage: stages.foundations, guarded: true, health: health.withoutFeedback },
+  "CustomResourceDefinition.apiextensions.k8s.io": { stage: stages.foundations, guarded: true, health: health.crd },
+
+  ServiceAccount: configuration,
+  ConfigMap: configuration,
+  Secret: configuration,
+  LimitRange: configuration,
+  ResourceQuota: configuration,
+  "PriorityClass.scheduling.k8s.io": configuration,
+  "StorageClass.storage.k8s.io": configuration,
+  "Role.rbac.authorization.k8s.io": configuration,
+  "RoleBinding.rbac.authorization.k8s.io": configuration,
+  "ClusterRole.rbac.authorization.k8s.io": configuration,
+  "ClusterRoleBinding.rbac.authorization.k8s.io": configuration,
+
+  PersistentVolume: { guarded: true },
+  PersistentVolumeClaim: { guarded: true, health: health.volumeClaim },
+  Service: { health: health.withoutFeedback },
+  Pod: { health: health.pod },
+  "Deployment.apps": { health: health.deployment },
+  "StatefulSet.apps": { health: health.statefulSet },
+  "DaemonSet.apps": { health: health.daemonSet },
+  "ReplicaSet.apps": { health: health.replicaSet },
+  "Job.batch": { health: health.job },
+  "Subscription.apps.open-cluster-management.io": { guarded: true, health: health.subscription },
+
+  "ManagedCluster.cluster.open-cluster-management.io": clusterKind,
+  "Cluster.cluster.x-k8s.io": clusterKind,
+  "ClusterDeployment.hive.openshift.io": {
+    ...clusterKind,
+    handOff: [
+      ["spec", "installAttemptsLimit"],
+      ["spec", "installed"],
+    ],
+  },
+  "HostedCluster.hypershift.openshift.io": {
+    ...clusterKind,
+    handOff: [
+      ["spec", "pausedUntil"],
+      ["spec", "release", "image"],
+      ["spec", "channel"],
+    ],
+  },
+  "NodePool.hypershift.openshift.io": {
+    ...clusterKind,
+    handOff: [
+      ["spec", "pausedUntil"],
+      ["spec", "release", "image"],
+    ],
+  },
+  "ClusterCurator.cluster.open-cluster-management.io": {
+    ...clusterKind,
+    // A curation starts at once, and must find its cluster and pools as the same commit declares them.
+    stage: stages.curations,
+    // A curation may need what a later wave brings, such as its cluster or a corrected Secret.
+    gatesWaves: false,
+    health: health.curator,
+    handOff: [
+      ["spec", "desiredCuration"],
+      ["operation"],
+      // These come along when a live curator is saved to Git.
+      ["spec", "curatorJob"],
+      ["status"],
+      ["metadata", "annotations", curatorAnnotations.run],
+    ],
+  },
+  "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io": {
+    actsOnCreation: true,
+    health: health.clustersUpgrade,
+  },
 };
 
-/** Webhooks go late, since one whose server is not yet up would reject everything after it. */
-export function stageOf(kind: Kind): number {
-  return kind.group === admission ? stages.admission : (stageByKind[groupKind(kind)] ?? stages.workloads);
+type GroupKind = Pick<ObjectRef, "group" | "kind">;
+
+export function rulesFor(kind: GroupKind): KindRules {
+  return kinds[groupKind(kind)] ?? {};
 }
 
-/** Deleting one of these destroys a cluster. */
-const clusterKinds = new Set([
-  "ClusterDeployment.hive.openshift.io",
-  "HostedCluster.hypershift.openshift.io",
-  "NodePool.hypershift.openshift.io",
-  "Cluster.cluster.x-k8s.io",
-  "ManagedCluster.cluster.open-cluster-management.io",
-  curatorKind,
-]);
-
-const kindsThatAct = new Set([...clusterKinds, "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io"]);
-
-/** Creating one of these provisions a cluster or upgrades a fleet, which is never done as a mere repair. */
-export function actsOnCreation(kind: Kind): boolean {
-  return kindsThatAct.has(groupKind(kind));
+/** Admission webhooks go late, since one whose server is not yet up would reject everything after it. */
+export function stageOf(kind: GroupKind): number {
+  return kind.group === "admissionregistration.k8s.io" ? stages.admission : (rulesFor(kind).stage ?? stages.workloads);
 }
 
-const guardedKinds = new Set([
-  "Subscription.apps.open-cluster-management.io",
-  "Namespace",
-  "CustomResourceDefinition.apiextensions.k8s.io",
-  "PersistentVolume",
-  "PersistentVolumeClaim",
-  ...clusterKinds,
-]);
-
-/** Deleting one of these takes data or other objects with it. */
-export function isGuardedKind(kind: Kind): boolean {
-  return guardedKinds.has(groupKind(kind));
-}
-
-/** A curation may need what a later wave brings, such as its cluster or a mended Secret, so no wave waits for one. */
-export function holdsLaterWaves(kind: Kind): boolean {
-  return groupKind(kind) !== curatorKind;
-}
-
-export function isCrd(kind: Kind): boolean {
+export function isCrd(kind: GroupKind): boolean {
   return groupKind(kind) === "CustomResourceDefinition.apiextensions.k8s.io";
 }
 
-export function isNamespace(kind: Kind): boolean {
+export function isNamespace(kind: GroupKind): boolean {
   return groupKind(kind) === "Namespace";
 }
 
-export function isSecret(kind: Kind): boolean {
+/** Deleting a Namespace or a CRD deletes every object in it. */
+export function isContainer(kind: GroupKind): boolean {
+  return isNamespace(kind) || isCrd(kind);
+}
+
+export function isSecret(kind: GroupKind): boolean {
   return groupKind(kind) === "Secret";
 }
 
-export function definesKind(crd: unknown, { group, kind }: Kind): boolean {
+export function isSubscription(kind: GroupKind): boolean {
+  return groupKind(kind) === "Subscription.apps.open-cluster-management.io";
+}
+
+export function definesKind(crd: unknown, { group, kind }: GroupKind): boolean {
   return valueAt(crd, ["spec", "group"]) === group && valueAt(crd, ["spec", "names", "kind"]) === kind;
 }

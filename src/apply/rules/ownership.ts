@@ -22,6 +22,14 @@ export function markOn({ metadata }: KubeObject): string | undefined {
   );
 }
 
+/** With `mergeandown` or `replace`, a trusted Subscription takes objects from others. */
+export type ReconcileOption = "merge" | "mergeandown" | "replace";
+
+export function reconcileOptionOf(stated: Record<string, string> | undefined): ReconcileOption | undefined {
+  const text = stated?.[annotations.reconcileOption]?.toLowerCase() || "merge";
+  return text === "merge" || text === "mergeandown" || text === "replace" ? text : undefined;
+}
+
 /** What is known of the Subscription whose mark an object bears. */
 export type CurrentOwner =
   | { readonly state: "none" }
@@ -34,12 +42,15 @@ export type CurrentOwner =
       readonly declares: boolean;
     };
 
+/** The Subscription that wants an object which already exists. */
 export interface Claim {
   readonly namespace: string;
   readonly trusted: boolean;
   readonly clusterScoped: boolean;
-  /** The claimant's reconcile-option takes objects from others, and the holder's does not. */
+  /** The claimant's reconcile-option takes objects from others, and the current owner's does not. */
   readonly overrules: boolean;
+  /** Set for plain ManifestWorks, whose agent goes on applying what a paused Subscription sent. */
+  readonly ignoresPause?: boolean;
 }
 
 /** The rule of one owner: why a Subscription may not take an existing object. Undefined if it may. */
@@ -50,9 +61,9 @@ export function refuseClaim(claim: Claim, owner: CurrentOwner): string | undefin
     if (claim.trusted || !claim.clusterScoped || wasOurNamespaces) return undefined;
     return "it already exists, and only a trusted namespace may adopt a cluster-scoped object; delete it, or remove its manifest";
   }
-  const isNeighbour = owner.namespace === claim.namespace;
-  if (!owner.declares || (owner.state === "paused" && isNeighbour) || (claim.trusted && claim.overrules))
+  const yieldsIfPaused = owner.namespace === claim.namespace && !claim.ignoresPause;
+  if (!owner.declares || (owner.state === "paused" && yieldsIfPaused) || (claim.trusted && claim.overrules))
     return undefined;
-  const orPause = isNeighbour ? `, or label that one ${labels.pause}=true` : "";
+  const orPause = yieldsIfPaused ? `, or label that one ${labels.pause}=true` : "";
   return `it belongs to Subscription ${owner.namespace}/${owner.name}; remove it from one of the two${orPause}`;
 }

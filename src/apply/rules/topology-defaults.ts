@@ -53,8 +53,8 @@ export function keepTopologyDefaults(
     if (!Array.isArray(workers)) continue;
     const entries = workers.map((worker) => {
       const name = valueAt(worker, ["name"]);
-      const twin = entriesAt(stored, ["workers", list]).find((each) => each.name === name);
-      return keepIn(worker, twin, overridesPath, `${list}.${name}.`);
+      const storedWorker = entriesAt(stored, ["workers", list]).find((each) => each.name === name);
+      return keepIn(worker, storedWorker, overridesPath, `${list}.${name}.`);
     });
     topology = withValueAt(topology, ["workers", list], entries);
   }

@@ -5,12 +5,11 @@ import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
-import type { Declared } from "../rules/declaration.ts";
+import { decideSharedConvergence } from "../rules/shared-convergence.ts";
 import type { Pass } from "../sync/pass.ts";
-import { explainFight } from "../sync/rejection.ts";
+import { explainFieldConflict } from "../sync/rejection.ts";
 import type { Observation } from "../sync/write.ts";
-import { decideShared } from "./decide.ts";
-import type { Sharing, UpdateStrategy } from "./sharing.ts";
+import type { SharedDeclared, Sharing } from "./sharing.ts";
 import { applyShared, needsWholeObject, setHeld } from "./write.ts";
 
 const attempts = 5;
@@ -20,14 +19,13 @@ const states = { create: "created", update: "configured", repair: "repaired", cl
 export async function convergeShared(
   pass: Pass,
   sharing: Sharing,
-  declared: Declared,
+  declared: SharedDeclared,
   view: KindView,
-  standingFailure: () => ApplyFailure | undefined,
+  recentFailure: () => ApplyFailure | undefined,
 ): Promise<Verdict> {
   const { policy, inventory, retries, cluster } = pass;
-  const { key, ref, resource, digest } = declared;
+  const { key, ref, resource, digest, strategy } = declared;
   const { holder } = sharing;
-  const handling = declared.handling as UpdateStrategy;
   // No mark says whom to tell of a change, so each holder follows its objects.
   pass.follow(key);
   let seen: Observation = { live: view.get(ref) };
@@ -35,33 +33,33 @@ export async function convergeShared(
   for (let conflicts = 0; ; ) {
     const { live, object } = seen;
     const entry = inventory.get(key);
-    const step = decideShared({ digest, handling, holder, entry, live });
+    const step = decideSharedConvergence({ digest, strategy, holder, entry, live });
     if (step === "awaitDeletion") {
       retries.wakeAt(cluster.clock.now() + 5000);
       return waiting("Terminating", "it is being deleted, and waits for its finalizers");
     }
     if (step === "keep") {
-      const { shares, health } = live as LiveObject;
-      if (entry && entry.holders !== shares?.holders.length)
-        inventory.set({ ...entry, holders: shares?.holders.length });
+      const { shared, health } = live as LiveObject;
+      if (entry && entry.holders !== shared?.holders.length)
+        inventory.set({ ...entry, holders: shared?.holders.length });
       return { state: "unchanged", health };
     }
-    const standing = standingFailure();
-    if (standing) return standing;
+    const failure = recentFailure();
+    if (failure) return failure;
     if (step === "repair" && !retries.mayRepair(key, cluster.clock.now()))
-      return explainFight(live, "the work's ignoreFields");
+      return explainFieldConflict(live, "the work's ignoreFields");
 
     await sharing.authorize(declared);
     try {
-      if (!live || object || (step !== "claim" && !needsWholeObject(handling, live))) {
+      if (!live || object || (step !== "claim" && !needsWholeObject(strategy, live))) {
         const stored = await (step === "claim"
-          ? setHeld(policy.client, resource, object as KubeObject, holder, { held: handling.held, watched: true })
-          : applyShared(policy.client, declared, handling, holder, seen, view.metadataOnly));
-        const { uid, shares, health } = view.assume(stored);
+          ? setHeld(policy.client, resource, object as KubeObject, holder, { held: strategy.held, watched: true })
+          : applyShared(policy.client, declared, strategy, holder, seen, view.metadataOnly));
+        const { uid, shared, health } = view.assume(stored);
         // A claim writes no content, so whatever had drifted before it must still show.
-        const fields = step === "claim" ? entry?.fields : shares?.fields[handling.manager];
+        const fields = step === "claim" ? entry?.fields : shared?.fields[strategy.manager];
         const appliedAt = timestamp(cluster.clock.now());
-        inventory.set({ ...pendingEntry(declared), uid, digest, fields, holders: shares?.holders.length, appliedAt });
+        inventory.set({ ...pendingEntry(declared), uid, digest, fields, holders: shared?.holders.length, appliedAt });
         retries.succeed(key);
         if (step === "repair") retries.repaired(key, cluster.clock.now());
         return { state: states[step], health };

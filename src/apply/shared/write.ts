@@ -9,20 +9,20 @@ import { type Observation, preconditionOf } from "../sync/write.ts";
 import { type Holder, isHandEdit, metadataPath, referenceTo } from "./holders.ts";
 import type { UpdateStrategy } from "./sharing.ts";
 
-export function needsWholeObject({ mode, manager, leftToOthers }: UpdateStrategy, { shares }: LiveObject): boolean {
-  return leftToOthers !== undefined || (mode === "replace" && (!shares?.fields[manager] || shares.hasHandEdits));
+export function needsWholeObject({ mode, manager, leftToOthers }: UpdateStrategy, { shared }: LiveObject): boolean {
+  return leftToOthers !== undefined || (mode === "replace" && (!shared?.fields[manager] || shared.hasHandEdits));
 }
 
 /** Applies an object that is still as observed, keeping every other holder's reference. */
 export async function applyShared(
   client: KubeClient,
   { resource, ref, body }: Declared,
-  handling: UpdateStrategy,
+  strategy: UpdateStrategy,
   holder: Holder,
   { live, object }: Observation,
   metadataOnly: boolean,
 ): Promise<KubeObject> {
-  const { manager, force, held, mode, leftToOthers } = handling;
+  const { manager, force, held, mode, leftToOthers } = strategy;
   let precondition = preconditionOf(live);
   const managedFields =
     object && mode === "replace" && reassign(object, replaceable(object, holder), manager, [metadataPath]);
@@ -33,7 +33,7 @@ export async function applyShared(
   }
 
   const wanted = object && leftToOthers ? leftToOthers.adjust(body, object) : body;
-  const holders = [...(live?.shares?.holders ?? []).filter(({ uid }) => uid !== holder.uid), ...(held ? [holder] : [])];
+  const holders = [...(live?.shared?.holders ?? []).filter(({ uid }) => uid !== holder.uid), ...(held ? [holder] : [])];
   const references = [...(wanted.metadata.ownerReferences ?? []), ...holders.map(referenceTo)];
   const ownerReferences = references.length > 0 ? references.sort((a, b) => a.uid.localeCompare(b.uid)) : undefined;
   const metadata = { ...wanted.metadata, ...precondition, ownerReferences };

@@ -3,13 +3,14 @@ import { describeRef } from "../../api/object.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { type ApplyFailure, isFailure, type Outcome, type Verdict, waiting } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
-import { definesKind, holdsLaterWaves, isCrd, stages } from "../rules/kinds.ts";
+import { definesKind, isCrd, stages } from "../rules/kinds.ts";
+import { findWaveBlocker } from "../rules/waves.ts";
 import { converge } from "./converge.ts";
-import { kindNotServed, type Located, type Unplaced } from "./locate.ts";
+import type { Located, Unplaced } from "./locate.ts";
 import { type Pass, writeConcurrency } from "./pass.ts";
 
 /** How long the server may take to serve a CRD's kind before that counts as a failure. */
-const crdPatience = 30_000;
+const crdTimeout = 30_000;
 
 /**
  * Converges every object: wave by wave, stage by stage, and concurrently within a stage. Nothing here blocks on
@@ -34,7 +35,7 @@ export async function applyInOrder(
       if (stage !== stages.workloads) continue;
       for (const item of unplacedWaves.get(wave) ?? []) {
         const { object, origin } = item.manifest;
-        const verdict = judgeUnplaced(pass, item, crds, gate);
+        const verdict = verdictOnUnplaced(pass, item, crds, gate);
         if (verdict.state === "waiting") gate ??= waiting("WaitingForCrd", `waits for ${object.kind} to be served`);
         outcomes.push({ ref: item.ref, apiVersion: object.apiVersion, origin, verdict });
       }
@@ -57,7 +58,7 @@ async function applyStage(
     // A gate holds back changes only: what is already applied is still kept from drifting.
     verdicts.set(object, gate && isChange(object) ? gate : await converge(pass, object));
   };
-  // Changes first, so that they do not wait for a look at everything else.
+  // Changes first, so that they do not wait for the drift check of everything else.
   for (const need of [true, false])
     await forEachConcurrently(byNeed.get(need) ?? [], writeConcurrency, applyOne, pass.signal);
   pass.signal.throwIfAborted();
@@ -69,34 +70,36 @@ async function applyStage(
 }
 
 /** An unknown kind is no failure while an earlier wave, or a CRD that was just applied, may yet supply it. */
-function judgeUnplaced(
+function verdictOnUnplaced(
   pass: Pass,
-  { ref, failure: setback }: Unplaced,
+  { ref, failure }: Unplaced,
   crds: Declared[],
   gate: ApplyFailure | undefined,
 ): ApplyFailure {
   const now = pass.cluster.clock.now();
-  if (setback.reason === "ListFailed") pass.retries.wakeAt(now + 5000);
-  if (setback.reason !== kindNotServed) return setback;
+  if (failure.reason === "ListFailed") pass.retries.wakeAt(now + 5000);
+  if (failure.reason !== "KindNotServed") return failure;
 
   const crd = crds.find(({ body }) => definesKind(body, ref));
   const appliedAt = crd && pass.inventory.get(crd.key)?.appliedAt;
-  if (appliedAt && now < Date.parse(appliedAt) + crdPatience) {
+  if (appliedAt && now < Date.parse(appliedAt) + crdTimeout) {
     pass.retries.wakeAt(now + 250);
     return waiting("WaitingForCrd", `waits for ${ref.kind} to be served`);
   }
   // Discovery can lag the CRD's event, and aggregated APIs arrive with no event at all.
   pass.retries.wakeAt(now + 5000);
-  return gate ?? setback;
+  return gate ?? failure;
 }
 
 function gateAfter(wave: number, outcomes: readonly Outcome[]): ApplyFailure | undefined {
-  const behind = outcomes.find(
-    ({ ref, verdict }) => isFailure(verdict) || (verdict.health.state !== "Healthy" && holdsLaterWaves(ref)),
+  const blocker = findWaveBlocker(
+    outcomes.map(({ ref, verdict }) =>
+      isFailure(verdict)
+        ? { ref, wave, isApplied: false, isHealthy: false, why: "it is not applied" }
+        : { ref, wave, isApplied: true, isHealthy: verdict.health.state === "Healthy", why: verdict.health.message },
+    ),
   );
-  if (!behind) return undefined;
-  const why = isFailure(behind.verdict) ? "it is not applied" : behind.verdict.health.message;
-  return waiting("WaitingForWave", `waits for ${describeRef(behind.ref)} of wave ${wave}: ${why}`);
+  return blocker && waiting("WaitingForWave", `waits for ${describeRef(blocker.ref)} of wave ${wave}: ${blocker.why}`);
 }
 
 function ascending(numbers: number[]): number[] {

@@ -11,20 +11,22 @@ import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { type ApplyFailure, failed, type Verdict, type WriteState, waiting } from "../result.ts";
-import { decide, deletesItself, essenceOf, type Step } from "../rules/convergence.ts";
+import type { ConvergenceStep } from "../rules/convergence.ts";
+import { decideConvergence, deletesItself, digestWithoutLabels } from "../rules/convergence.ts";
 import type { Declared } from "../rules/declaration.ts";
-import { healthy } from "../rules/health.ts";
+import { healthy } from "../rules/health-checks.ts";
 import { declaresTopology } from "../rules/topology-defaults.ts";
 import { convergeShared } from "../shared/converge.ts";
+import type { SharedDeclared } from "../shared/sharing.ts";
 import type { Pass } from "./pass.ts";
-import { explainFight, explainRejection } from "./rejection.ts";
+import { explainFieldConflict, explainRejection } from "./rejection.ts";
 import { needsWholeObject, type Observation, writeObject } from "./write.ts";
 
 const attempts = 5;
 
 /**
  * Brings one object in line with its declaration. It decides from the cache and makes each write conditional on
- * what it saw, so a stale cache costs a second look and never a wrong write. Only a lost connection throws.
+ * what it saw, so a stale cache costs a second read and never a wrong write. Only a lost connection throws.
  */
 export async function converge(pass: Pass, declared: Declared): Promise<Verdict> {
   const { retries, cluster } = pass;
@@ -40,17 +42,17 @@ export async function converge(pass: Pass, declared: Declared): Promise<Verdict>
 
   try {
     const { sharing } = pass.policy;
-    const standing = (): ApplyFailure | undefined =>
-      retries.standingFailure(key, attemptOf(declared, view), cluster.clock.now());
+    const recentFailure = (): ApplyFailure | undefined =>
+      retries.recentFailure(key, attemptOf(declared, view), cluster.clock.now());
     return await (sharing
-      ? convergeShared(pass, sharing, declared, view, standing)
-      : new Convergence(pass, declared, view, standing).run());
+      ? convergeShared(pass, sharing, declared as SharedDeclared, view, recentFailure)
+      : new Convergence(pass, declared, view, recentFailure).run());
   } catch (error) {
     if (error instanceof ConnectionError) throw error;
     if (hasStatus(error, 404)) cluster.discovery.forget(resource.group);
-    const setback = explainRejection(error, declared);
-    retries.fail(key, attemptOf(declared, view), setback, cluster.clock.now());
-    return setback;
+    const failure = explainRejection(error, declared);
+    retries.fail(key, attemptOf(declared, view), failure, cluster.clock.now());
+    return failure;
   }
 }
 
@@ -63,12 +65,12 @@ class Convergence {
   readonly #pass: Pass;
   readonly #declared: Declared;
   readonly #view: KindView;
-  readonly #standingFailure: () => ApplyFailure | undefined;
+  readonly #recentFailure: () => ApplyFailure | undefined;
   #seen: Observation;
   #isFresh = false;
 
-  constructor(pass: Pass, declared: Declared, view: KindView, standingFailure: () => ApplyFailure | undefined) {
-    this.#standingFailure = standingFailure;
+  constructor(pass: Pass, declared: Declared, view: KindView, recentFailure: () => ApplyFailure | undefined) {
+    this.#recentFailure = recentFailure;
     this.#pass = pass;
     this.#declared = declared;
     this.#view = view;
@@ -83,7 +85,7 @@ class Convergence {
     const declared = this.#declared;
     for (let conflicts = 0; ; ) {
       const entry = inventory.get(declared.key);
-      const step = decide({
+      const step = decideConvergence({
         declared,
         entry,
         live: this.#seen.live,
@@ -92,20 +94,20 @@ class Convergence {
         requested,
       });
       const isSettled = step === "keep" || step === "awaitDeletion";
-      const standing = !isSettled && this.#standingFailure();
-      if (standing) return standing;
+      const failure = !isSettled && this.#recentFailure();
+      if (failure) return failure;
       try {
-        const verdict = await this.#take(step, entry);
+        const verdict = await this.#perform(step, entry);
         if (verdict) return verdict;
       } catch (error) {
         if (!hasStatus(error, 409) || ++conflicts === attempts) throw error;
       }
-      await this.#lookAgain();
+      await this.#reread();
     }
   }
 
-  /** Undefined means that the step needs a fresh look at the object first. */
-  async #take(step: Step, entry: InventoryEntry | undefined): Promise<Verdict | undefined> {
+  /** Undefined means that the step needs the object to be read from the server first. */
+  async #perform(step: ConvergenceStep, entry: InventoryEntry | undefined): Promise<Verdict | undefined> {
     const live = this.#seen.live as LiveObject;
     switch (step) {
       case "keep":
@@ -116,7 +118,7 @@ class Convergence {
         return this.#write(live.appliedByUs ? "configured" : "adopted");
       case "repair":
         return this.#repair();
-      case "take":
+      case "takeOver":
         return this.#takeOver(live);
       case "reportChanged":
         return this.#reportChanged(live);
@@ -139,7 +141,8 @@ class Convergence {
   async #repair(): Promise<Verdict | undefined> {
     const { retries, cluster } = this.#pass;
     const { key } = this.#declared;
-    if (!retries.mayRepair(key, cluster.clock.now())) return explainFight(this.#seen.live, annotations.ignoreFields);
+    if (!retries.mayRepair(key, cluster.clock.now()))
+      return explainFieldConflict(this.#seen.live, annotations.ignoreFields);
     const verdict = await this.#write("repaired");
     if (verdict) retries.repaired(key, cluster.clock.now());
     return verdict;
@@ -161,11 +164,11 @@ class Convergence {
 
   /** A dry run tells real drift from a field that merely changed hands, and names the fields. */
   async #reportChanged(live: LiveObject): Promise<Verdict | undefined> {
-    const { policy, driftChecks: findings } = this.#pass;
+    const { policy, driftChecks } = this.#pass;
     const { key, digest } = this.#declared;
     const state = `${digest} ${live.resourceVersion}`;
     this.#pass.follow(key);
-    if (findings.get(key)?.state === state) return findings.get(key)?.verdict;
+    if (driftChecks.get(key)?.state === state) return driftChecks.get(key)?.verdict;
     if (!this.#seen.object) return undefined;
 
     const wanted = await writeObject(policy.client, this.#declared, this.#seen, { dryRun: true });
@@ -173,12 +176,12 @@ class Convergence {
     const message = `${firstFew(fields, 5, ", ")} changed${live.lastEditor ? `, last by "${live.lastEditor}"` : ""}`;
     const { health } = live;
     const verdict: Verdict = fields.length > 0 ? { state: "drifted", health, message } : { state: "unchanged", health };
-    findings.set(key, { state, verdict });
+    driftChecks.set(key, { state, verdict });
     return verdict;
   }
 
   async #write(state: WriteState): Promise<Verdict | undefined> {
-    const { policy, inventory, retries, driftChecks: findings, cluster } = this.#pass;
+    const { policy, inventory, retries, driftChecks, cluster } = this.#pass;
     const declared = this.#declared;
     const { live, object } = this.#seen;
     if (live && !object && needsWholeObject(declared, live)) return undefined;
@@ -190,18 +193,18 @@ class Convergence {
       uid,
       fields,
       digest: declared.digest,
-      essence: essenceOf(declared),
+      essence: digestWithoutLabels(declared),
       appliedAt: timestamp(cluster.clock.now()),
     });
     retries.succeed(declared.key);
-    findings.delete(declared.key);
+    driftChecks.delete(declared.key);
     // A topology controller that stores a default takes the field from us. Taking it back as it is repairs nothing.
     const isReclaimed =
       state === "repaired" && object && declaresTopology(object) && changedFields(object, stored).length === 0;
     return { state: isReclaimed ? "unchanged" : state, health };
   }
 
-  async #lookAgain(): Promise<void> {
+  async #reread(): Promise<void> {
     const object = await this.#pass.policy.client.get<KubeObject>(this.#declared.resource, this.#declared.ref);
     this.#seen = { live: object && this.#view.summarize(object), object };
     this.#isFresh = true;

@@ -5,8 +5,9 @@ import type { Discovery, ServedResource } from "../../kube/discovery.ts";
 import { describeOrigin, type Manifest } from "../../manifest/manifest.ts";
 import type { Policy } from "../policy.ts";
 import { type ApplyFailure, failed } from "../result.ts";
-import { type Declared, declare, waveOf } from "../rules/declaration.ts";
-import { declareShared } from "../shared/declaration.ts";
+import { type Declared, declare } from "../rules/declaration.ts";
+import { waveOf } from "../rules/waves.ts";
+import { declareShared } from "../shared/sharing.ts";
 
 /** A manifest that cannot be applied as things stand. */
 export interface Unplaced {
@@ -21,32 +22,35 @@ export interface Located {
   readonly unplaced: readonly Unplaced[];
 }
 
-type Placing = Pick<Policy, "owner" | "place" | "sharing">;
+type PlacementPolicy = Pick<Policy, "owner" | "place" | "sharing">;
 
-export const kindNotServed = "KindNotServed";
-
-/** An unchanged file gives the same Manifest, so its object is marked and hashed only once. */
-const declarations = new WeakMap<Manifest, { owner: string; declared: Declared }>();
+/** One owner's. An unchanged file gives the same Manifest, so its object is marked and hashed only once. */
+export type DeclarationCache = WeakMap<Manifest, Declared>;
 
 /**
  * Gives each manifest its identity in this cluster. Scope comes from the server alone, so an object of a kind that
  * is not served yet has no place, and cannot slip past the policy.
  */
-export async function locate(manifests: readonly Manifest[], policy: Placing, discovery: Discovery): Promise<Located> {
+export async function locate(
+  manifests: readonly Manifest[],
+  policy: PlacementPolicy,
+  discovery: Discovery,
+  cache: DeclarationCache,
+): Promise<Located> {
   const kinds = new Map<string, ServedResource | ApplyFailure>();
   const declared = new Map<string, Declared>();
   const sources = new Map<string, Manifest[]>();
   const unplaced: Unplaced[] = [];
-  const refuse = (manifest: Manifest, setback: ApplyFailure): void => {
+  const refuse = (manifest: Manifest, failure: ApplyFailure): void => {
     const wave = policy.sharing ? 0 : (waveOf(manifest.object) ?? 0);
-    unplaced.push({ manifest, ref: refOf(manifest.object), wave, failure: setback });
+    unplaced.push({ manifest, ref: refOf(manifest.object), wave, failure });
   };
 
   for (const manifest of manifests) {
     const { apiVersion, kind } = manifest.object;
     const resource = kinds.get(`${apiVersion}/${kind}`) ?? (await findKind(discovery, apiVersion, kind));
     kinds.set(`${apiVersion}/${kind}`, resource);
-    const result = "state" in resource ? resource : place(manifest, resource, policy);
+    const result = "state" in resource ? resource : place(manifest, resource, policy, cache);
     if ("state" in result) refuse(manifest, result);
     else if (sources.has(result.key)) sources.get(result.key)?.push(manifest);
     else {
@@ -55,16 +59,16 @@ export async function locate(manifests: readonly Manifest[], policy: Placing, di
     }
   }
 
-  for (const [key, twins] of sources) {
-    if (twins.length === 1) continue;
+  for (const [key, duplicates] of sources) {
+    if (duplicates.length === 1) continue;
     const object = describeRef((declared.get(key) as Declared).ref);
     const places = firstFew(
-      twins.map(({ origin }) => describeOrigin(origin)),
+      duplicates.map(({ origin }) => describeOrigin(origin)),
       3,
       " and ",
     );
-    for (const twin of twins)
-      refuse(twin, failed("DuplicateObject", `in this cluster, ${places} declare the same ${object}; keep one`));
+    for (const duplicate of duplicates)
+      refuse(duplicate, failed("DuplicateObject", `in this cluster, ${places} declare the same ${object}; keep one`));
     declared.delete(key);
   }
   return { declared, unplaced };
@@ -79,25 +83,29 @@ async function findKind(
     const remedy = "install its CRD, or correct apiVersion and kind";
     return (
       (await discovery.find(apiVersion, kind)) ??
-      failed(kindNotServed, `the cluster does not serve ${kind} in ${apiVersion}; ${remedy}`)
+      failed("KindNotServed", `the cluster does not serve ${kind} in ${apiVersion}; ${remedy}`)
     );
   } catch (error) {
     return failed("ListFailed", `cannot learn which kinds ${apiVersion} has: ${messageOf(error)}`);
   }
 }
 
-function place(manifest: Manifest, resource: ServedResource, policy: Placing): Declared | ApplyFailure {
+function place(
+  manifest: Manifest,
+  resource: ServedResource,
+  policy: PlacementPolicy,
+  cache: DeclarationCache,
+): Declared | ApplyFailure {
   const placement = policy.place(manifest.object, resource);
   if ("refusal" in placement) return failed("Refused", placement.refusal);
 
-  const known = declarations.get(manifest);
-  const isCurrent = known?.declared.resource === resource && known.declared.ref.namespace === placement.namespace;
-  if (isCurrent && known.owner === policy.owner) return known.declared;
+  const known = cache.get(manifest);
+  if (known?.resource === resource && known.ref.namespace === placement.namespace) return known;
   try {
     const declared = policy.sharing
       ? declareShared(manifest, resource, placement.namespace, policy.sharing)
       : declare(manifest, resource, placement.namespace, policy.owner);
-    declarations.set(manifest, { owner: policy.owner, declared });
+    cache.set(manifest, declared);
     return declared;
   } catch (error) {
     const problem = asProblem(error, "InvalidManifest");

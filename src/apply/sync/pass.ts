@@ -1,11 +1,13 @@
 import { type ObjectRef, refKey } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { ConnectionError } from "../../kube/errors.ts";
 import type { InventoryStore } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { Policy } from "../policy.ts";
+import type { PruneResult } from "../result.ts";
 import { failed, type Verdict } from "../result.ts";
 import type { Retries } from "./retries.ts";
 
@@ -21,27 +23,33 @@ export interface Pass {
   /** A user asked for this sync. */
   readonly requested: boolean;
   readonly signal: AbortSignal;
-  /** Findings that cost requests, each valid while the object and its declaration stay as they were. */
+  /** The results of dry runs, each valid while the object and its declaration stay as they were. */
   readonly driftChecks: Map<string, { state: string; verdict: Verdict }>;
   view(resource: ServedResource): Promise<KindView>;
   /** Asks for another sync when anything at all happens to this object. */
   follow(key: string): void;
 }
 
-/** Runs one step of an object's removal unless it failed just now. A failure is returned as text, and retried with backoff. */
-export async function attemptRemoval(
-  { retries, cluster }: Pass,
-  ref: ObjectRef,
-  work: () => Promise<void>,
-): Promise<string | undefined> {
-  const standing = retries.standingFailure(refKey(ref), "delete", cluster.clock.now());
-  if (standing) return standing.message;
-  try {
-    await work();
-    return undefined;
-  } catch (error) {
-    if (error instanceof ConnectionError) throw error;
-    retries.fail(refKey(ref), "delete", failed("PruneFailed", messageOf(error)), cluster.clock.now());
-    return messageOf(error);
-  }
+/** Runs one step of each object's removal, concurrently. Returns the failures, which are retried with backoff. */
+export async function attemptRemovals<T extends { ref: ObjectRef }>(
+  { retries, cluster, signal }: Pass,
+  objects: readonly T[],
+  step: (object: T) => Promise<void>,
+): Promise<PruneResult["failed"]> {
+  const failures: { ref: ObjectRef; message: string }[] = [];
+  const attempt = async (object: T): Promise<void> => {
+    const { ref } = object;
+    const recent = retries.recentFailure(refKey(ref), "delete", cluster.clock.now());
+    if (recent) return void failures.push({ ref, message: recent.message });
+    try {
+      await step(object);
+    } catch (error) {
+      if (error instanceof ConnectionError) throw error;
+      retries.fail(refKey(ref), "delete", failed("PruneFailed", messageOf(error)), cluster.clock.now());
+      failures.push({ ref, message: messageOf(error) });
+    }
+  };
+  await forEachConcurrently(objects, writeConcurrency, attempt, signal);
+  signal.throwIfAborted();
+  return failures;
 }

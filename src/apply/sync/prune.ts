@@ -1,159 +1,153 @@
-import { groupBy } from "../../api/collections.ts";
 import type { InventoryEntry } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
 import { type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
-import { forEachConcurrently } from "../../kube/concurrency.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { undeclaredIn } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { PruneExemption, PruneOptions } from "../policy.ts";
-import type { PruneResult } from "../result.ts";
-import { decideRemoval } from "../rules/convergence.ts";
-import { stageOf, stages } from "../rules/kinds.ts";
-import { reasonToHold } from "../rules/removal.ts";
-import { findSurvivor, isContainer } from "./containers.ts";
-import { attemptRemoval, type Pass, writeConcurrency } from "./pass.ts";
+import type { KeptObject, PruneResult } from "../result.ts";
+import { isContainer } from "../rules/kinds.ts";
+import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../rules/removal.ts";
+import { findProtectedContent } from "./containers.ts";
+import type { Pass } from "./pass.ts";
+import { attemptRemovals } from "./pass.ts";
 
-interface Doomed {
+/** An undeclared object that is still ours to delete. */
+interface PruneCandidate {
   readonly key: string;
-  readonly entry: InventoryEntry;
+  readonly ref: InventoryEntry;
   readonly resource: ServedResource;
   readonly view: KindView;
   readonly live: LiveObject;
 }
 
-/** Deletes what the inventory holds and `declared` does not, as far as it is still ours and the order allows. */
-export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, order: PruneOptions): Promise<PruneResult> {
-  return new Pruning(pass).run(declared, order);
+/** Deletes what the inventory holds and `declared` does not, as far as the removal rules and the options allow. */
+export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
+  return new Pruning(pass).run(declared, options);
 }
 
 class Pruning {
   readonly #pass: Pass;
   readonly #deleted: ObjectRef[] = [];
-  readonly #kept: { ref: ObjectRef; why: string; forGood?: boolean }[] = [];
+  readonly #kept: KeptObject[] = [];
   readonly #failed: { ref: ObjectRef; message: string }[] = [];
 
   constructor(pass: Pass) {
     this.#pass = pass;
   }
 
-  async run(declared: ReadonlyMap<string, unknown>, order: PruneOptions): Promise<PruneResult> {
-    const { inventory } = this.#pass;
+  async run(declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
+    const { inventory, policy } = this.#pass;
     const result = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
     const sizeBefore = inventory.checkpoint.size ?? inventory.size;
-    const undeclared = [...inventory.entries()].flatMap(([key, entry]) => (declared.has(key) ? [] : [entry]));
-    const ours = await this.#findOurs(undeclared);
+    const candidates = await this.#findCandidates(undeclaredIn(inventory, declared));
     // With some objects unreadable, the size of the deletion is unknown.
     if (this.#failed.length > 0) return result;
 
-    const successors = ours.length > 0 ? await order.findNextOwners(ours.map(({ entry }) => entry)) : new Map();
-    for (const { key, entry } of ours) {
-      if (successors.has(key)) this.#kept.push({ ref: entry, why: successors.get(key) });
-    }
-    const doomed = ours.filter(({ key }) => !successors.has(key));
-    const handingOver = doomed.length < ours.length;
+    const nextOwners =
+      candidates.length > 0 ? await options.findNextOwners(candidates.map(({ ref }) => ref)) : undefined;
+    const { handedOver, deletions, hold } = planPrune(
+      candidates,
+      ({ key, ref, live }) => ({ ...soleOwnerFacts(ref, live, policy.owner), nextOwner: nextOwners?.get(key) }),
+      options.guard && { sizeBefore, declared: declared.size, limit: options.guard.limit },
+    );
+    for (const [{ ref }, why] of handedOver) this.#kept.push({ ref, why });
+    const handingOver = handedOver.size > 0;
+    if (hold && !options.guard?.approved)
+      return { ...result, handingOver, held: { refs: deletions.map(({ ref }) => ref), why: hold } };
 
-    const refs = doomed.map(({ entry }) => entry);
-    const why = order.guard && reasonToHold({ refs, sizeBefore, declared: declared.size }, order.guard.limit);
-    if (why && !order.guard?.approved) return { ...result, handingOver, held: { refs, why } };
-
-    // After the guard: a reprieve does not make a revision that drops everything any less of an accident.
-    const reprieves = await this.#findReprieves(doomed, order);
-    await this.#grant(doomed, reprieves);
-    if (this.#failed.length === 0) await this.#deleteInReverse(doomed.filter(({ key }) => !reprieves.has(key)));
+    // After the guard: an exemption does not make a revision that drops everything any less of an accident.
+    const exemptions = await this.#findExemptions(deletions, options);
+    await this.#exempt(deletions, exemptions);
+    if (this.#failed.length === 0) await this.#deleteAll(deletions.filter(({ key }) => !exemptions.has(key)));
     if (this.#failed.length > 0) return { ...result, handingOver };
     inventory.record({ size: declared.size });
-    return { ...result, handingOver, usedApproval: Boolean(why) };
+    return { ...result, handingOver, usedApproval: Boolean(hold) };
   }
 
-  async #findOurs(entries: readonly InventoryEntry[]): Promise<Doomed[]> {
-    const { cluster, policy, inventory, signal } = this.#pass;
-    const found = new Map<InventoryEntry, Doomed | undefined>();
-    const inspect = async (entry: InventoryEntry): Promise<void> => {
-      const key = refKey(entry);
-      const refusal = policy.refuseDeletion(entry);
-      if (refusal) {
-        this.#kept.push({ ref: entry, why: `kept: ${refusal}`, forGood: true });
-        return inventory.delete(key);
-      }
-      const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
+  async #findCandidates(entries: readonly InventoryEntry[]): Promise<PruneCandidate[]> {
+    const { cluster, policy, inventory } = this.#pass;
+    const found = new Map<InventoryEntry, PruneCandidate>();
+    const inspect = async ({ ref }: { ref: InventoryEntry }): Promise<void> => {
+      const key = refKey(ref);
+      const refusal = policy.refuseDeletion(ref);
+      if (refusal) return this.#release(ref, `kept: ${refusal}`);
+      const resource = await cluster.discovery.findAnyVersion(ref.group, ref.kind, ref.version);
       if (!resource) return inventory.delete(key); // Its objects went with its CRD.
       const view = await this.#pass.view(resource);
-      const live = view.get(entry) ?? (await this.#read(resource, view, entry));
-      if (this.#isDoomed(entry, live)) found.set(entry, { key, entry, resource, view, live });
+      const live = view.get(ref) ?? (await this.#read(resource, view, ref));
+      if (this.#isDeletable(ref, live)) found.set(ref, { key, ref, resource, view, live });
     };
-    await forEachConcurrently(entries, writeConcurrency, (entry) => this.#attempt(entry, () => inspect(entry)), signal);
-    signal.throwIfAborted();
+    await this.#forEach(
+      entries.map((ref) => ({ ref })),
+      inspect,
+    );
     return entries.flatMap((entry) => found.get(entry) ?? []);
   }
 
-  async #findReprieves(doomed: readonly Doomed[], order: PruneOptions): Promise<ReadonlyMap<string, PruneExemption>> {
-    let found: ReadonlyMap<string, PruneExemption> | undefined;
-    const refs = doomed.map(({ entry }) => entry);
-    if (refs[0] && order.findExemptions) {
-      await this.#attempt(refs[0], async () => {
-        found = await order.findExemptions?.(refs);
-      });
-    }
-    return found ?? new Map();
-  }
-
-  async #grant(doomed: readonly Doomed[], reprieves: ReadonlyMap<string, PruneExemption>): Promise<void> {
-    const { inventory, signal } = this.#pass;
-    const grant = async ({ key, entry }: Doomed): Promise<void> => {
-      const reprieve = reprieves.get(key);
-      if (await reprieve?.grant()) this.#kept.push({ ref: entry, why: reprieve?.why ?? "" });
-      inventory.delete(key);
-    };
-    const spared = doomed.filter(({ key }) => reprieves.has(key));
-    await forEachConcurrently(spared, writeConcurrency, (each) => this.#attempt(each.entry, () => grant(each)), signal);
-    signal.throwIfAborted();
-  }
-
   /** An object that is not to be deleted leaves the inventory here. */
-  #isDoomed(entry: InventoryEntry, live: LiveObject | undefined): live is LiveObject {
-    const decision = decideRemoval(entry, live, this.#pass.policy.owner);
-    if (decision === "spare") {
+  #isDeletable(entry: InventoryEntry, live: LiveObject | undefined): live is LiveObject {
+    const removal = decideRemoval(soleOwnerFacts(entry, live, this.#pass.policy.owner));
+    if (removal === "forget") this.#pass.inventory.delete(refKey(entry));
+    if (removal === "release") {
       const because = live?.doNotDelete ? `it is marked ${annotations.doNotDelete}` : "a Cluster's topology owns it";
-      this.#kept.push({ ref: entry, why: `kept, as ${because}`, forGood: true });
+      this.#release(entry, `kept, as ${because}`);
     }
-    if (decision !== "delete") this.#pass.inventory.delete(refKey(entry));
-    return decision === "delete";
+    return removal === "delete";
   }
 
-  async #deleteInReverse(doomed: readonly Doomed[]): Promise<void> {
-    const { signal } = this.#pass;
-    const rankOf = ({ entry }: Doomed): number =>
-      isContainer(entry) ? -Number.MAX_SAFE_INTEGER : (entry.wave ?? 0) * Object.keys(stages).length + stageOf(entry);
-    const ranks = [...groupBy(doomed, rankOf)].sort(([a], [b]) => b - a);
-    for (const [, objects] of ranks) {
-      const gone = new Set(this.#deleted.map(refKey));
-      const remove = (object: Doomed): Promise<void> => this.#attempt(object.entry, () => this.#delete(object, gone));
-      await forEachConcurrently(objects, writeConcurrency, remove, signal);
-      signal.throwIfAborted();
+  #release(ref: InventoryEntry, why: string): void {
+    this.#kept.push({ ref, why, isReleased: true });
+    this.#pass.inventory.delete(refKey(ref));
+  }
+
+  async #findExemptions(
+    deletions: readonly PruneCandidate[],
+    { findExemptions }: PruneOptions,
+  ): Promise<ReadonlyMap<string, PruneExemption>> {
+    let found: ReadonlyMap<string, PruneExemption> = new Map();
+    if (!findExemptions) return found;
+    // A failure is reported, and retried, as that of the first object.
+    await this.#forEach(deletions.slice(0, 1), async () => {
+      found = await findExemptions(deletions.map(({ ref }) => ref));
+    });
+    return found;
+  }
+
+  #exempt(deletions: readonly PruneCandidate[], exemptions: ReadonlyMap<string, PruneExemption>): Promise<void> {
+    const exempt = deletions.filter(({ key }) => exemptions.has(key));
+    return this.#forEach(exempt, async ({ key, ref }) => {
+      const exemption = exemptions.get(key) as PruneExemption;
+      if (await exemption.grant()) this.#kept.push({ ref, why: exemption.why });
+      this.#pass.inventory.delete(key);
+    });
+  }
+
+  async #deleteAll(deletions: readonly PruneCandidate[]): Promise<void> {
+    for (const batch of inDeletionOrder(deletions, ({ ref }) => ref)) {
+      const deleted = new Set(this.#deleted.map(refKey));
+      await this.#forEach(batch, (candidate) => this.#delete(candidate, deleted));
       // What comes later may be what the failed object needs in order to go, or may contain it.
       if (this.#failed.length > 0) return;
     }
   }
 
-  async #delete({ key, entry, resource, view, live }: Doomed, gone: ReadonlySet<string>): Promise<void> {
+  async #delete({ key, ref, resource, view, live }: PruneCandidate, deleted: ReadonlySet<string>): Promise<void> {
     const { cluster, policy, inventory } = this.#pass;
-    const survivor = isContainer(entry) && (await findSurvivor(cluster, entry, policy.owner, gone));
-    if (survivor) {
-      this.#kept.push({ ref: entry, why: `kept, as deleting it would delete ${survivor}`, forGood: true });
-      return inventory.delete(key);
-    }
+    const content = isContainer(ref) && (await findProtectedContent(cluster, ref, policy.owner, deleted));
+    if (content) return this.#release(ref, `kept, as deleting it would delete ${content}`);
 
     // The version is a precondition too: the object may have been taken over or protected since we looked.
-    for (let seen: LiveObject | undefined = live, conflicts = 0; this.#isDoomed(entry, seen); conflicts++) {
+    for (let seen: LiveObject | undefined = live, conflicts = 0; this.#isDeletable(ref, seen); conflicts++) {
       try {
-        await policy.client.delete(resource, entry, { uid: seen.uid, resourceVersion: seen.resourceVersion });
-        this.#deleted.push(entry);
+        await policy.client.delete(resource, ref, { uid: seen.uid, resourceVersion: seen.resourceVersion });
+        this.#deleted.push(ref);
         return inventory.delete(key);
       } catch (error) {
         if (!hasStatus(error, 409) || conflicts === 4) throw error;
-        seen = await this.#read(resource, view, entry);
+        seen = await this.#read(resource, view, ref);
       }
     }
   }
@@ -163,8 +157,10 @@ class Pruning {
     return object && view.summarize(object);
   }
 
-  async #attempt(entry: InventoryEntry, work: () => Promise<void>): Promise<void> {
-    const message = await attemptRemoval(this.#pass, entry, work);
-    if (message) this.#failed.push({ ref: entry, message });
+  async #forEach<T extends { ref: ObjectRef }>(
+    objects: readonly T[],
+    step: (object: T) => Promise<void>,
+  ): Promise<void> {
+    for (const failure of await attemptRemovals(this.#pass, objects, step)) this.#failed.push(failure);
   }
 }

@@ -7,6 +7,7 @@ import { type ApplyFailure, failed } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { isSecret } from "../rules/kinds.ts";
 
+/** The server gives an immutable field no reason of its own, only these words. */
 const immutable = /immutable|may not change|cannot change|updates to \S+ spec for fields other than/i;
 
 /** Turns a failed write into something that a user can act on and that is safe to show. */
@@ -26,12 +27,12 @@ export function explainRejection(error: unknown, declared: Declared): ApplyFailu
 }
 
 /** `setting` is where the user can leave a field to others. */
-export function explainFight(live: LiveObject | undefined, setting: string): ApplyFailure {
-  const rival = live?.lastEditor ? `"${live.lastEditor}"` : "something";
+export function explainFieldConflict(live: LiveObject | undefined, setting: string): ApplyFailure {
+  const editor = live?.lastEditor ? `"${live.lastEditor}"` : "something";
   const remedy = live ? `stop it, or list the field in ${setting}` : "stop it";
   return failed(
     "FieldConflict",
-    `${rival} keeps ${live ? "changing" : "deleting"} it, so repairs are slowed; ${remedy}`,
+    `${editor} keeps ${live ? "changing" : "deleting"} it, so repairs are slowed; ${remedy}`,
   );
 }
 

@@ -2,30 +2,30 @@ import { backoffDelay } from "../../kube/clock.ts";
 import type { ApplyFailure } from "../result.ts";
 
 const failureBackoff = { first: 1000, longest: 300_000 };
-const fightBackoff = { first: 5000, longest: 300_000 };
-/** More repairs than this, each soon after the last, are no accident. */
+const conflictBackoff = { first: 5000, longest: 300_000 };
+/** More repairs than this, each soon after the last, mean that another writer is undoing them. */
 const freeRepairs = 5;
-const calmAfter = 30_000;
+const repairsForgottenAfter = 30_000;
 
 /** Per-object backoff, for writes that fail and for repairs that someone keeps undoing. */
 export class Retries {
-  readonly #failures = new Map<string, { attempt: string; count: number; retryAt: number; setback: ApplyFailure }>();
+  readonly #failures = new Map<string, { attempt: string; count: number; retryAt: number; failure: ApplyFailure }>();
   readonly #repairs = new Map<string, { count: number; allowedAt: number }>();
   #nextAt: number | undefined;
 
   /** The last failure, while it is too soon to try the same attempt again. */
-  standingFailure(key: string, attempt: string, now: number): ApplyFailure | undefined {
+  recentFailure(key: string, attempt: string, now: number): ApplyFailure | undefined {
     const failure = this.#failures.get(key);
     if (failure?.attempt !== attempt || failure.retryAt <= now) return undefined;
     this.wakeAt(failure.retryAt);
-    return failure.setback;
+    return failure.failure;
   }
 
-  fail(key: string, attempt: string, setback: ApplyFailure, now: number): void {
+  fail(key: string, attempt: string, failure: ApplyFailure, now: number): void {
     const before = this.#failures.get(key);
     const count = before?.attempt === attempt ? before.count + 1 : 1;
     const retryAt = now + backoffDelay(failureBackoff, count);
-    this.#failures.set(key, { attempt, count, retryAt, setback });
+    this.#failures.set(key, { attempt, count, retryAt, failure });
     this.wakeAt(retryAt);
   }
 
@@ -41,8 +41,8 @@ export class Retries {
 
   repaired(key: string, now: number): void {
     const before = this.#repairs.get(key);
-    const count = before && now < before.allowedAt + calmAfter ? before.count + 1 : 1;
-    const pause = count < freeRepairs ? 0 : backoffDelay(fightBackoff, count - freeRepairs + 1);
+    const count = before && now < before.allowedAt + repairsForgottenAfter ? before.count + 1 : 1;
+    const pause = count < freeRepairs ? 0 : backoffDelay(conflictBackoff, count - freeRepairs + 1);
     this.#repairs.set(key, { count, allowedAt: now + pause });
   }
 
@@ -54,7 +54,8 @@ export class Retries {
   takeNextRetry(now: number): number | undefined {
     for (const [key, { retryAt }] of this.#failures)
       if (retryAt + failureBackoff.longest < now) this.#failures.delete(key);
-    for (const [key, { allowedAt }] of this.#repairs) if (allowedAt + calmAfter < now) this.#repairs.delete(key);
+    for (const [key, { allowedAt }] of this.#repairs)
+      if (allowedAt + repairsForgottenAfter < now) this.#repairs.delete(key);
     const next = this.#nextAt;
     this.#nextAt = undefined;
     return next;
@@ -65,7 +66,7 @@ export class Retries {
     this.#failures.clear();
   }
 
-  forgetFights(): void {
+  forgetRepairs(): void {
     this.#repairs.clear();
   }
 }

@@ -1,106 +1,61 @@
 import { conditionPath } from "../../api/conditions.ts";
-import { jobCondition } from "../../api/curator/cluster-curator.ts";
-import { type FieldPath, formatFieldPath, withValueAt } from "../../api/field-path.ts";
-import { annotations } from "../../api/keys.ts";
-import { groupKind, type KubeObject } from "../../api/object.ts";
+import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { FeedbackValue } from "../../api/work/manifest-work.ts";
-import { type Health, healthOf, healthy } from "../rules/health.ts";
+import { healthOf, ignoresHealth } from "../rules/health.ts";
+import type { Health, StatusField } from "../rules/health-checks.ts";
+import { healthy, standardConditions } from "../rules/health-checks.ts";
+import { rulesFor } from "../rules/kinds.ts";
 import { digestPath, type WorkManifest } from "./work-manifest.ts";
 
-/** Health on a managed cluster: the agent sends back the fields that `healthOf` reads, and the hub judges them. */
+/** Health on a managed cluster: the agent sends back the fields that `healthOf` reads, and the hub assesses them. */
 
-interface Probe {
-  readonly name: string;
-  readonly path: string;
-  /** Where the answer goes in the object that is rebuilt from the answers. */
-  readonly field?: FieldPath;
-  readonly condition?: readonly [type: string, key: string];
-}
+const digestField: StatusField = { path: digestPath };
+const everyKind = [digestField, { path: ["metadata", "generation"] }, { path: ["status", "observedGeneration"] }];
 
-const field = (...path: string[]): Probe => ({ name: path.join("."), path: `.${formatFieldPath(path)}`, field: path });
-const status = (...names: string[]): Probe[] => names.map((name) => field("status", name));
-const conditions = (types: string[], ...keys: string[]): Probe[] =>
-  types.flatMap((type) =>
-    keys.map((key) => ({
-      name: `${type}.${key}`,
-      path: conditionPath(type, key),
-      condition: [type, key] as const,
-    })),
-  );
-
-const everyKind = [
-  { ...field(...digestPath), name: "digest" },
-  field("metadata", "generation"),
-  ...status("observedGeneration"),
-];
-const replicas = [field("spec", "replicas"), ...status("replicas", "updatedReplicas", "readyReplicas")];
-const strategy = field("spec", "updateStrategy", "type");
-const standardTypes = ["Stalled", "Degraded", "Failed", "Ready", "Available", "Healthy", "Reconciling"];
-const standard = [
-  ...conditions(standardTypes, "status", "observedGeneration", "reason"),
-  ...status("phase"),
-  { name: "anyCondition", path: ".status.conditions[0].type", field: ["status", "anyCondition"] },
-];
-
-const byKind: Record<string, Probe[]> = {
-  "Deployment.apps": [...replicas, ...status("availableReplicas"), ...conditions(["Progressing"], "status", "reason")],
-  "StatefulSet.apps": [...replicas, strategy, field("spec", "updateStrategy", "rollingUpdate", "partition")],
-  "DaemonSet.apps": [
-    strategy,
-    ...status("desiredNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"),
-  ],
-  "ReplicaSet.apps": [
-    field("spec", "replicas"),
-    ...status("availableReplicas"),
-    ...conditions(["ReplicaFailure"], "status", "reason"),
-  ],
-  "Job.batch": [field("spec", "suspend"), ...conditions(["Complete", "Failed"], "status", "reason")],
-  Pod: [...status("phase"), ...conditions(["Ready"], "status", "reason")],
-  PersistentVolumeClaim: status("phase"),
-  "CustomResourceDefinition.apiextensions.k8s.io": conditions(["NamesAccepted", "Established"], "status", "reason"),
-  "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io": conditions(
-    ["Selected", "InProgress", "Complete", "Failed"],
-    "status",
-    "observedGeneration",
-    "reason",
-  ),
-  "ClusterCurator.cluster.open-cluster-management.io": [
-    field("spec", "desiredCuration"),
-    ...conditions([jobCondition], "status", "reason", "message"),
-  ],
-  Namespace: [],
-  Service: [],
-};
-
-function probesFor({ ref, kind }: WorkManifest): Probe[] {
-  const own = kind.hasStatus ? (byKind[groupKind(ref)] ?? standard) : [];
+function fieldsFor({ ref, kind }: WorkManifest): StatusField[] {
+  const own = kind.hasStatus ? (rulesFor(ref).health ?? standardConditions).reads : [];
   return own.length > 0 ? [...everyKind, ...own] : [];
 }
 
-export function feedbackPathsFor(parcel: WorkManifest): { name: string; path: string }[] {
-  return probesFor(parcel).map(({ name, path }) => ({ name, path }));
+/** The name under which the agent reports a field, and the JSONPath that it reads. */
+function feedbackPathOf(field: StatusField): { name: string; path: string } {
+  if ("condition" in field)
+    return { name: `${field.condition}.${field.key}`, path: conditionPath(field.condition, field.key) };
+  // No object has this field. It stands for a status that holds only conditions which were not asked for.
+  if (field.path.at(-1) === "anyCondition") return { name: "anyCondition", path: ".status.conditions[0].type" };
+  return { name: field === digestField ? "digest" : field.path.join("."), path: `.${formatFieldPath(field.path)}` };
+}
+
+export function feedbackPathsFor(manifest: WorkManifest): { name: string; path: string }[] {
+  return fieldsFor(manifest).map(feedbackPathOf);
 }
 
 /**
  * An agent may read feedback apart from applying, so a work can be applied while its feedback is still of the object
  * before. The digest comes from the same read as the rest, and tells the two apart.
  */
-export function healthFrom(parcel: WorkManifest, values: readonly FeedbackValue[]): Health {
-  const probes = probesFor(parcel);
-  const { apiVersion, kind, metadata } = parcel.body;
-  if (probes.length === 0 || metadata.annotations?.[annotations.health] === "ignore") return healthy;
-  const answers = new Map(values.map(({ name, fieldValue: v }) => [name, v.string ?? v.integer ?? v.boolean]));
-  if (answers.get("digest") !== parcel.digest)
+export function healthFrom(manifest: WorkManifest, values: readonly FeedbackValue[]): Health {
+  const fields = fieldsFor(manifest);
+  const { apiVersion, kind, metadata } = manifest.body;
+  if (fields.length === 0 || ignoresHealth(manifest.body)) return healthy;
+  const reported = new Map(values.map(({ name, fieldValue: v }) => [name, v.string ?? v.integer ?? v.boolean]));
+  if (reported.get("digest") !== manifest.digest)
     return { state: "Progressing", message: "the agent has not yet reported on this version of it" };
 
   let object: KubeObject = { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels } };
-  const found = new Map<string, object>();
-  for (const { name, field: path, condition } of probes) {
-    const answer = answers.get(name);
-    if (answer === undefined) continue;
-    if (path) object = withValueAt(object, path, answer);
-    if (condition) found.set(condition[0], { ...found.get(condition[0]), type: condition[0], [condition[1]]: answer });
+  const conditions = new Map<string, object>();
+  for (const field of fields) {
+    const value = reported.get(feedbackPathOf(field).name);
+    if (value === undefined) continue;
+    if ("path" in field) object = withValueAt(object, field.path, value);
+    else
+      conditions.set(field.condition, {
+        ...conditions.get(field.condition),
+        type: field.condition,
+        [field.key]: value,
+      });
   }
-  if (found.size > 0) object = withValueAt(object, ["status", "conditions"], [...found.values()]);
-  return healthOf(object, parcel.kind.expectsConditions);
+  if (conditions.size > 0) object = withValueAt(object, ["status", "conditions"], [...conditions.values()]);
+  return healthOf(object, manifest.kind.expectsConditions);
 }

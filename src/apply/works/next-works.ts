@@ -1,125 +1,128 @@
-import { generatedValuesOf, keepGenerated } from "../rules/generated-values.ts";
-import type { Change, Comparison } from "./comparison.ts";
+import { findWaveBlocker } from "../rules/waves.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
-import { type Layout, overflowOf, stow } from "./packing.ts";
-import { isApplied, troubleIn, type Work } from "./work.ts";
-import { unwrap, type WorkManifest } from "./work-manifest.ts";
+import { overflowOf, pack, type WorkContents } from "./packing.ts";
+import { isApplied, statusIn, type Work } from "./work.ts";
+import type { ManifestChange, WorkDiff } from "./work-diff.ts";
+import { manifestToSend } from "./work-diff.ts";
+import type { WorkManifest } from "./work-manifest.ts";
 
-export interface Orders {
-  /** The keys of wanted objects that may not be shipped. They hold back later waves and all removals. */
+/** What the next write to a cluster's works may do. */
+export interface UpdateLimits {
+  /** The keys of desired objects that may not be sent. They hold back later waves and all removals. */
   readonly withheld: ReadonlySet<string>;
-  /** The keys of leftovers that may go, once everything wanted has come as far as `removeWhen`. */
+  /** The keys of undeclared objects that may go, once every desired object is as `removeWhen` says. */
   readonly removable: ReadonlySet<string>;
   readonly removeWhen: "applied" | "healthy";
 }
 
 /**
- * The next writes to one cluster's works: the new content of each part that changes, where none means deleting it.
+ * The new content of each of a cluster's works that changes next. No content means that the work is deleted.
  * An agent applies a whole work at once and deletes what leaves it, so waves, pruning and moves are successive updates.
  * Throws a Problem if a generated value would be lost.
  */
-export function advance(
-  parts: readonly Work[],
-  consignment: DesiredObjects,
-  found: Comparison,
-  orders: Orders,
-): Layout {
-  const staying = parts.filter(({ isDeleting }) => !isDeleting);
-  if (found.isMoving) return finishMoves(staying, found);
-  const due = dueChanges(consignment, found, orders).filter(
+export function nextWorks(
+  works: readonly Work[],
+  objects: DesiredObjects,
+  diff: WorkDiff,
+  limits: UpdateLimits,
+): WorkContents {
+  const staying = works.filter(({ isDeleting }) => !isDeleting);
+  if (diff.isMoving) return finishMoves(staying, diff);
+  const due = dueChanges(objects, diff, limits).filter(
     // An agent that is deleting an object would take it with the old work.
-    ({ wanted }) => !parts.some(({ isDeleting, parcels }) => isDeleting && parcels.has(wanted.key)),
+    ({ desired }) => !works.some(({ isDeleting, manifests }) => isDeleting && manifests.has(desired.key)),
   );
-  if (due.length > 0 || found.changesExecutor) {
-    const nextIndex = Math.max(-1, ...parts.map(indexOf)) + 1;
-    return ship(staying, due, nextIndex, found.changesExecutor);
+  if (due.length > 0 || diff.changesExecutor) {
+    const nextIndex = Math.max(-1, ...works.map(({ index }) => index)) + 1;
+    return withChanges(staying, due, nextIndex, diff.changesExecutor);
   }
-  return mayRemove(consignment, found, orders) ? remove(staying, orders.removable) : new Map();
+  if (!mayRemove(objects, diff, limits)) return new Map();
+  // Only from a work that the agent has reported on: an orphaning rule counts only once it has been applied.
+  return without(staying, (work, key) => limits.removable.has(key) && (work.unready !== undefined || !work.hasAgent));
 }
 
-export const indexOf = ({ label }: Work): number => label?.index ?? 0;
-
-/** Those of the first wave that is not yet healthy as wanted, and of the waves before. */
-function dueChanges({ refusals }: DesiredObjects, { changes, troubles }: Comparison, { withheld }: Orders): Change[] {
-  const unfinished = [...changes.map(({ wanted }) => wanted), ...troubles, ...refusals];
+/** The changes of the first unfinished wave, and of the waves before. */
+function dueChanges({ refusals }: DesiredObjects, diff: WorkDiff, { withheld }: UpdateLimits): ManifestChange[] {
+  const unapplied = [...diff.changes.map(({ desired }) => desired), ...refusals];
+  const unfinished = [
+    ...unapplied.map(({ ref, wave }) => ({ ref, wave, isApplied: false, isHealthy: false })),
+    ...diff.unready.map((object) => ({ ...object, isApplied: isApplied(object), isHealthy: false })),
+  ];
   // A Namespace that is only implied is no wave of its own, which would cost every first delivery a second round.
-  const front = unfinished.reduce((least, { wave }) => (isRealWave(wave) ? Math.min(least, wave) : least), Infinity);
+  const dueWave = findWaveBlocker(unfinished.filter(({ wave }) => wave > Number.MIN_SAFE_INTEGER))?.wave ?? Infinity;
   // An edited work is put back whole.
-  const isDue = ({ wanted, shipped }: Change): boolean => wanted.wave <= front || wanted.digest === shipped?.digest;
-  return changes.filter((change) => isDue(change) && !withheld.has(change.wanted.key));
+  const isDue = ({ desired, current }: ManifestChange): boolean =>
+    desired.wave <= dueWave || desired.digest === current?.digest;
+  return diff.changes.filter((change) => isDue(change) && !withheld.has(change.desired.key));
 }
 
-const isRealWave = (wave: number): boolean => wave > Number.MIN_SAFE_INTEGER;
-
-function ship(parts: readonly Work[], due: readonly Change[], nextIndex: number, rewritesAll: boolean): Layout {
-  const replacements = new Map(due.flatMap((each) => (each.shipped ? [[each.shipped.key, merged(each)]] : [])));
-  const layout: Layout = new Map();
+function withChanges(
+  works: readonly Work[],
+  due: readonly ManifestChange[],
+  nextIndex: number,
+  rewritesAll: boolean,
+): WorkContents {
+  const replacements = replacementsFor(due);
+  const contents: WorkContents = new Map();
   const changed = new Set<number>();
   const moving: WorkManifest[] = [];
-  for (const part of parts) {
-    const shipped = [...part.parcels.values()];
-    const next = shipped.map((parcel) => replacements.get(parcel.key) ?? parcel);
-    for (const parcel of overflowOf(next)) moving.push(shipped[next.indexOf(parcel)] as WorkManifest);
-    layout.set(indexOf(part), next);
-    if (rewritesAll || shipped.some(({ key }) => replacements.has(key))) changed.add(indexOf(part));
+  for (const { index, manifests } of works) {
+    const current = [...manifests.values()];
+    const next = current.map((manifest) => replacements.get(manifest.key) ?? manifest);
+    for (const manifest of overflowOf(next)) moving.push(current[next.indexOf(manifest)] as WorkManifest);
+    contents.set(index, next);
+    if (rewritesAll || current.some(({ key }) => replacements.has(key))) changed.add(index);
   }
   if (moving.length > 0) {
-    // Copied as they are, so that two works hold them and agree, until the old one can let go.
-    const copies: Layout = new Map();
-    stow(copies, moving, nextIndex, ({ key, bytes }) => Math.max(bytes, replacements.get(key)?.bytes ?? 0));
+    // Copied as they are, so that two works hold them and agree, until they can leave the old one.
+    const copies: WorkContents = new Map();
+    pack(copies, moving, nextIndex, ({ key, bytes }) => Math.max(bytes, replacements.get(key)?.bytes ?? 0));
     return copies;
   }
-  const added = due.flatMap(({ wanted, shipped }) => (shipped ? [] : [wanted])).sort((a, b) => a.wave - b.wave);
-  for (const index of stow(layout, added, nextIndex)) changed.add(index);
-  return new Map([...layout].filter(([index]) => changed.has(index)));
+  const added = due.flatMap(({ desired, current }) => (current ? [] : [desired])).sort((a, b) => a.wave - b.wave);
+  for (const index of pack(contents, added, nextIndex)) changed.add(index);
+  return new Map([...contents].filter(([index]) => changed.has(index)));
 }
 
-/** The wanted parcel with the generated values that the cluster already has. */
-export function merged({ wanted, shipped }: Change): WorkManifest {
-  if (!shipped || generatedValuesOf(wanted.body).length === 0) return wanted;
-  return unwrap(keepGenerated(wanted.body, shipped.body), wanted.kind);
+/** By the key of the manifest that each replaces. */
+function replacementsFor(changes: readonly ManifestChange[]): Map<string, WorkManifest> {
+  return new Map(changes.flatMap((change) => (change.current ? [[change.current.key, manifestToSend(change)]] : [])));
 }
 
-/** An object leaves its old part only when a later part has applied it. */
-function finishMoves(parts: readonly Work[], { changes, leftovers }: Comparison): Layout {
-  const isCopy = (part: Work, key: string): boolean =>
-    parts.some((old) => indexOf(old) < indexOf(part) && old.parcels.has(key));
-  const isStuck = (part: Work, key: string): boolean => isCopy(part, key) && troubleIn(part, key)?.state === "Rejected";
-  const hasArrived = (part: Work, key: string): boolean =>
-    parts.some((later) => indexOf(later) > indexOf(part) && later.parcels.has(key) && isApplied(troubleIn(later, key)));
-  const isGivenUp = (part: Work, key: string): boolean =>
-    isStuck(part, key) && leftovers.some((each) => each.key === key);
-  const layout = without(parts, (part, key) => hasArrived(part, key) || isGivenUp(part, key));
-  if (layout.size > 0) return layout;
+/** An object leaves its old work only when a later work has applied it. */
+function finishMoves(works: readonly Work[], { changes, undeclared }: WorkDiff): WorkContents {
+  const isRejectedCopy = (work: Work, key: string): boolean =>
+    works.some((old) => old.index < work.index && old.manifests.has(key)) && statusIn(work, key)?.state === "Rejected";
+  const hasArrived = (work: Work, key: string): boolean =>
+    works.some((later) => later.index > work.index && later.manifests.has(key) && isApplied(statusIn(later, key)));
+  const isAbandoned = (work: Work, key: string): boolean =>
+    isRejectedCopy(work, key) && undeclared.some((each) => each.key === key);
+  const contents = without(works, (work, key) => hasArrived(work, key) || isAbandoned(work, key));
+  if (contents.size > 0) return contents;
 
-  // A rejected object may be live all the same, in an older version. What mends it goes into the copy.
-  for (const part of parts) {
-    const fixes = new Map(
-      changes.flatMap((each) =>
-        each.shipped && isStuck(part, each.shipped.key) ? [[each.shipped.key, merged(each)]] : [],
-      ),
-    );
-    const next = Array.from(part.parcels.values(), (parcel) => fixes.get(parcel.key) ?? parcel);
-    if (fixes.size > 0 && overflowOf(next).length === 0) layout.set(indexOf(part), next);
+  // A rejected object may be live all the same, in an older version. Its correction goes into the copy.
+  for (const work of works) {
+    const fixes = replacementsFor(changes.filter(({ current }) => current && isRejectedCopy(work, current.key)));
+    const next = Array.from(work.manifests.values(), (manifest) => fixes.get(manifest.key) ?? manifest);
+    if (fixes.size > 0 && overflowOf(next).length === 0) contents.set(work.index, next);
   }
-  return layout;
+  return contents;
 }
 
-function mayRemove({ refusals }: DesiredObjects, { changes, troubles }: Comparison, { removeWhen }: Orders): boolean {
-  const isFarEnough = removeWhen === "applied" ? troubles.every(isApplied) : troubles.length === 0;
+function mayRemove(
+  { refusals }: DesiredObjects,
+  { changes, unready }: WorkDiff,
+  { removeWhen }: UpdateLimits,
+): boolean {
+  const isFarEnough = removeWhen === "applied" ? unready.every(isApplied) : unready.length === 0;
   return refusals.length === 0 && changes.length === 0 && isFarEnough;
 }
 
-/** Only from a work that the agent has answered: an orphaning rule counts only once it has been applied. */
-function remove(parts: readonly Work[], removable: ReadonlySet<string>): Layout {
-  return without(parts, (part, key) => removable.has(key) && (part.troubles !== undefined || !part.hasAgent));
-}
-
-function without(parts: readonly Work[], leaves: (part: Work, key: string) => boolean): Layout {
-  const layout: Layout = new Map();
-  for (const part of parts) {
-    const rest = [...part.parcels.values()].filter(({ key }) => !leaves(part, key));
-    if (rest.length < part.parcels.size) layout.set(indexOf(part), rest);
+function without(works: readonly Work[], leaves: (work: Work, key: string) => boolean): WorkContents {
+  const contents: WorkContents = new Map();
+  for (const work of works) {
+    const rest = [...work.manifests.values()].filter(({ key }) => !leaves(work, key));
+    if (rest.length < work.manifests.size) contents.set(work.index, rest);
   }
-  return layout;
+  return contents;
 }

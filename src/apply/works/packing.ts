@@ -1,50 +1,50 @@
 import type { WorkManifest } from "./work-manifest.ts";
 
-/** A hub admits 500 KiB of manifests in a work. Parts are filled to about half of that, which leaves room to grow. */
-export const partLimits = { mostBytes: 480_000, fillBytes: 256_000, fillObjects: 200 };
+/** A hub admits 500 KiB of manifests in a work. Works are filled to about half of that, which leaves room to grow. */
+export const workLimits = { mostBytes: 480_000, fillBytes: 256_000, fillObjects: 200 };
 
-/** The parcels of each part, by its index. */
-export type Layout = Map<number, WorkManifest[]>;
+/** The manifests of each work, by its index. */
+export type WorkContents = Map<number, WorkManifest[]>;
 
-export function bytesIn(parcels: readonly WorkManifest[]): number {
-  return parcels.reduce((sum, { bytes }) => sum + bytes, 0);
+export function bytesIn(manifests: readonly WorkManifest[]): number {
+  return manifests.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
-/** Puts each parcel into the first part that has room, opening parts from `nextIndex` on. Returns those it changed. */
-export function stow(
-  layout: Layout,
-  parcels: readonly WorkManifest[],
+/** Puts each manifest into the first work that has room, adding works from `nextIndex` on. Returns those it changed. */
+export function pack(
+  contents: WorkContents,
+  manifests: readonly WorkManifest[],
   nextIndex: number,
-  sizeOf: (parcel: WorkManifest) => number = ({ bytes }) => bytes,
+  sizeOf: (manifest: WorkManifest) => number = ({ bytes }) => bytes,
 ): Set<number> {
-  const holds = [...layout].map(([index, held]) => ({ index, held, bytes: bytesIn(held) }));
+  const bins = [...contents].map(([index, held]) => ({ index, held, bytes: bytesIn(held) }));
   const changed = new Set<number>();
   let next = nextIndex;
-  for (const parcel of parcels) {
-    let hold = holds.find(
-      ({ held, bytes }) => held.length < partLimits.fillObjects && bytes + sizeOf(parcel) <= partLimits.fillBytes,
+  for (const manifest of manifests) {
+    let bin = bins.find(
+      ({ held, bytes }) => held.length < workLimits.fillObjects && bytes + sizeOf(manifest) <= workLimits.fillBytes,
     );
-    if (!hold) {
-      hold = { index: next++, held: [], bytes: 0 };
-      holds.push(hold);
-      layout.set(hold.index, hold.held);
+    if (!bin) {
+      bin = { index: next++, held: [], bytes: 0 };
+      bins.push(bin);
+      contents.set(bin.index, bin.held);
     }
-    hold.held.push(parcel);
-    hold.bytes += sizeOf(parcel);
-    changed.add(hold.index);
+    bin.held.push(manifest);
+    bin.bytes += sizeOf(manifest);
+    changed.add(bin.index);
   }
   return changed;
 }
 
-/** Which parcels must leave a part for the rest to fit again. The largest go first, and one always stays. */
-export function overflowOf(parcels: readonly WorkManifest[]): WorkManifest[] {
-  let bytes = bytesIn(parcels);
-  if (bytes <= partLimits.mostBytes) return [];
+/** Which manifests must leave a work for the rest to fit again. The largest go first, and one always stays. */
+export function overflowOf(manifests: readonly WorkManifest[]): WorkManifest[] {
+  let bytes = bytesIn(manifests);
+  if (bytes <= workLimits.mostBytes) return [];
   const leaving: WorkManifest[] = [];
-  for (const parcel of parcels.toSorted((a, b) => b.bytes - a.bytes).slice(0, -1)) {
-    if (bytes <= partLimits.fillBytes) break;
-    leaving.push(parcel);
-    bytes -= parcel.bytes;
+  for (const manifest of manifests.toSorted((a, b) => b.bytes - a.bytes).slice(0, -1)) {
+    if (bytes <= workLimits.fillBytes) break;
+    leaving.push(manifest);
+    bytes -= manifest.bytes;
   }
   return leaving;
 }

@@ -8,17 +8,17 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { Informer } from "../../kube/informer.ts";
 import { generatedValuesOf } from "../rules/generated-values.ts";
 import { preconditionOf } from "../sync/write.ts";
-import type { DesiredObjects, Executor } from "./desired-objects.ts";
-import { indexOf } from "./next-works.ts";
-import type { Layout } from "./packing.ts";
-import { readWork, shipmentFormat, troubleIn, type Work, type WorkAnnotation, type WorkProgress } from "./work.ts";
-import { sealOf, type WorkManifest } from "./work-manifest.ts";
+import type { DesiredObjects } from "./desired-objects.ts";
+import type { WorkContents } from "./packing.ts";
+import type { WorkExecutor } from "./work.ts";
+import { readWork, statusIn, type Work, type WorkAnnotation, type WorkProgress, workAnnotationFormat } from "./work.ts";
+import { WorkManifest } from "./work-manifest.ts";
 import { specOf } from "./work-spec.ts";
 
 /** One owner's works, by cluster. A cluster's list is in order of index, and is replaced whenever any of them changes. */
 export type WorksByCluster = ReadonlyMap<string, readonly Work[]>;
 
-export interface Address {
+export interface WorkAddress {
   readonly owner: string;
   readonly cluster: string;
 }
@@ -29,20 +29,20 @@ export class WorkCache {
   readonly #informer: Informer<ManifestWork, Work>;
   readonly #byOwner = new Map<string, Map<string, readonly Work[]>>();
   readonly #owners = new Map<string, Set<string>>();
-  readonly #turns = new Map<string, Promise<unknown>>();
-  readonly #shared = new WeakValues<string, WorkManifest>();
+  readonly #locks = new Map<string, Promise<unknown>>();
+  readonly #interned = new WeakValues<string, WorkManifest>();
 
   constructor(hub: Cluster, onChange: (owner: string) => void) {
     const { client, clock, log } = hub;
     this.#hub = hub;
-    const keep = (work: ManifestWork): Work =>
-      readWork(work, this.#informer.get(work.metadata), (parcel) => this.#share(parcel));
+    const keep = (stored: ManifestWork): Work =>
+      readWork(stored, this.#informer.get(stored.metadata), (manifest) => this.#intern(manifest));
     const selection = { labelSelector: labels.shipment };
     this.#informer = new Informer({ client, clock, log, resource: manifestWorks, selection, keep, keepsOnce: true });
     this.#informer.listen((before, after) => {
       if (before && before.owner !== after?.owner) this.#index(before, undefined);
       if (after) this.#index(after, after);
-      for (const part of [before, after]) if (part) onChange(part.owner);
+      for (const work of [before, after]) if (work) onChange(work.owner);
     });
   }
 
@@ -53,45 +53,45 @@ export class WorkCache {
   }
 
   /** Other owners' works for the same cluster. */
-  beside({ owner, cluster }: Address): Work[] {
+  #othersOn({ owner, cluster }: WorkAddress): Work[] {
     const others = [...(this.#owners.get(cluster) ?? [])].filter((each) => each !== owner);
     return others.flatMap((other) => this.#byOwner.get(other)?.get(cluster) ?? []);
   }
 
-  /** Owners take turns at a cluster, so that two cannot both be the first to ship one object. */
-  async inTurn<T>(cluster: string, work: () => Promise<T>): Promise<T> {
-    const turn = (this.#turns.get(cluster) ?? Promise.resolve()).then(work);
-    const over = turn.catch(() => {});
-    this.#turns.set(cluster, over);
-    return turn.finally(() => this.#turns.get(cluster) === over && this.#turns.delete(cluster));
+  /** Owners write to a cluster one at a time, so that two cannot both be the first to send one object. */
+  async withClusterLock<T>(cluster: string, write: () => Promise<T>): Promise<T> {
+    const result = (this.#locks.get(cluster) ?? Promise.resolve()).then(write);
+    const lock = result.catch(() => {});
+    this.#locks.set(cluster, lock);
+    return result.finally(() => this.#locks.get(cluster) === lock && this.#locks.delete(cluster));
   }
 
   /** Another owner's work that has a claim on this object. One whose account is refused it has none. */
-  rivalFor(address: Address, key: string): Work | undefined {
-    return this.beside(address).find(
-      (part) =>
-        !part.isDeleting &&
-        part.parcels.get(key)?.isImplied === false &&
-        !(part.executor && troubleIn(part, key)?.state === "Rejected"),
+  conflictingWork(address: WorkAddress, key: string): Work | undefined {
+    return this.#othersOn(address).find(
+      (work) =>
+        !work.isDeleting &&
+        work.manifests.get(key)?.isImplied === false &&
+        !(work.executor && statusIn(work, key)?.state === "Rejected"),
     );
   }
 
   /** Each write is conditional on the work being as it was seen. If it is not, this throws a 409. */
   async write(
-    address: Address,
-    parts: readonly Work[],
-    layout: Layout,
-    consignment: DesiredObjects,
-    stamp: WorkProgress,
+    address: WorkAddress,
+    works: readonly Work[],
+    contents: WorkContents,
+    objects: DesiredObjects,
+    progress: WorkProgress,
   ): Promise<void> {
-    for (const [index, parcels] of layout) {
-      const part = parts.find((each) => indexOf(each) === index);
-      if (part && parcels.length === 0) {
-        await this.delete(part);
+    for (const [index, manifests] of contents) {
+      const work = works.find((each) => each.index === index);
+      if (work && manifests.length === 0) {
+        await this.delete(work);
         continue;
       }
-      const work = workOf(address, index, parcels, consignment.executorFor(parcels, parts), stamp);
-      const body = { ...work, metadata: { ...work.metadata, ...preconditionOf(part) } };
+      const wanted = workOf(address, index, manifests, objects.executorFor(manifests, works), progress);
+      const body = { ...wanted, metadata: { ...wanted.metadata, ...preconditionOf(work) } };
       const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
       this.#index(stored, this.#informer.get({ namespace: stored.cluster, name: stored.name }));
     }
@@ -105,14 +105,14 @@ export class WorkCache {
     this.#informer.stop();
   }
 
-  /** Generated values are no part of the digest, and may differ from cluster to cluster. */
-  #share(parcel: WorkManifest): WorkManifest {
-    if (generatedValuesOf(parcel.body).length > 0) return parcel;
-    const key = `${parcel.key} ${parcel.digest} ${parcel.bytes}`;
-    const known = this.#shared.get(key);
-    if (known && isDeepStrictEqual(known, parcel)) return known;
-    if (!known) this.#shared.set(key, parcel);
-    return parcel;
+  /** Generated values are no work of the digest, and may differ from cluster to cluster. */
+  #intern(manifest: WorkManifest): WorkManifest {
+    if (generatedValuesOf(manifest.body).length > 0) return manifest;
+    const key = `${manifest.key} ${manifest.digest} ${manifest.bytes}`;
+    const known = this.#interned.get(key);
+    if (known && isDeepStrictEqual(known, manifest)) return known;
+    if (!known) this.#interned.set(key, manifest);
+    return manifest;
   }
 
   #index({ owner, cluster, name }: Work, current: Work | undefined): void {
@@ -120,11 +120,11 @@ export class WorkCache {
     const owners = this.#owners.get(cluster) ?? new Set<string>();
     const before = byCluster.get(cluster) ?? [];
     if (current && before.includes(current)) return;
-    const parts = [...before.filter((part) => part.name !== name), ...(current ? [current] : [])];
-    if (parts.length > 0) {
+    const works = [...before.filter((work) => work.name !== name), ...(current ? [current] : [])];
+    if (works.length > 0) {
       byCluster.set(
         cluster,
-        parts.sort((a, b) => indexOf(a) - indexOf(b)),
+        works.sort((a, b) => a.index - b.index),
       );
       this.#byOwner.set(owner, byCluster);
       this.#owners.set(cluster, owners.add(owner));
@@ -136,14 +136,21 @@ export class WorkCache {
 }
 
 function workOf(
-  { owner, cluster }: Address,
+  { owner, cluster }: WorkAddress,
   index: number,
-  parcels: readonly WorkManifest[],
-  executor: Executor | undefined,
-  stamp: WorkProgress,
+  manifests: readonly WorkManifest[],
+  executor: WorkExecutor | undefined,
+  progress: WorkProgress,
 ): ManifestWork {
-  const kinds = Object.fromEntries(parcels.map(({ ref, kind }) => [groupKind(ref), kind]));
-  const label: WorkAnnotation = { format: shipmentFormat, owner, index, kinds, seal: sealOf(parcels), stamp };
+  const kinds = Object.fromEntries(manifests.map(({ ref, kind }) => [groupKind(ref), kind]));
+  const annotation: WorkAnnotation = {
+    format: workAnnotationFormat,
+    owner,
+    index,
+    kinds,
+    seal: WorkManifest.checksum(manifests),
+    stamp: progress,
+  };
   // Made unique by a hash, since `a-b/c` and `a/b-c` read alike.
   const readable = owner.replace(/[/.]/g, "-").slice(0, 100);
   return {
@@ -152,8 +159,8 @@ function workOf(
       name: `${readable}-${digestOf(owner).slice(0, 8)}-${index}`,
       namespace: cluster,
       labels: { [labels.shipment]: "true", [labels.hostingSubscription]: hostingLabelOf(parseFullName(owner)) },
-      annotations: { [annotations.hostingSubscription]: owner, [annotations.shipment]: JSON.stringify(label) },
+      annotations: { [annotations.hostingSubscription]: owner, [annotations.shipment]: JSON.stringify(annotation) },
     },
-    spec: specOf(parcels, executor),
+    spec: specOf(manifests, executor),
   };
 }

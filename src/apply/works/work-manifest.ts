@@ -3,12 +3,17 @@ import { digestOf, toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { isRecord, type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { isProtected } from "../live/live-object.ts";
-import { waveOf } from "../rules/declaration.ts";
 import { withoutGenerated } from "../rules/generated-values.ts";
+import { waveOf } from "../rules/waves.ts";
 import type { RemoteKind } from "./remote-kind.ts";
 
+export const digestPath = ["metadata", "annotations", annotations.digest];
+/** Marks a Namespace or a CRD that holds a protected object. */
+export const protectedContainerPath = ["metadata", "annotations", annotations.shelters];
+const implied = "implied";
+
 /** One object as a ManifestWork carries it. */
-export interface WorkManifest {
+export class WorkManifest {
   readonly key: string;
   readonly ref: ObjectRef;
   readonly kind: RemoteKind;
@@ -21,49 +26,41 @@ export interface WorkManifest {
   readonly isImplied: boolean;
   /** Taking it out of its work leaves it in the cluster. */
   readonly isOrphaned: boolean;
+  #bodyDigest: string | undefined;
+
+  /** For a body that already has its digest annotation. */
+  constructor(body: KubeObject, kind: RemoteKind) {
+    this.ref = refOf(body);
+    this.key = refKey(this.ref);
+    this.kind = kind;
+    this.body = body;
+    this.digest = body.metadata.annotations?.[annotations.digest] ?? "";
+    this.bytes = Buffer.byteLength(toJson(body));
+    this.isImplied = this.digest === implied;
+    this.wave = this.isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0);
+    this.isOrphaned = this.isImplied || isProtected(body) || valueAt(body, protectedContainerPath) !== undefined;
+  }
+
+  static declare(body: KubeObject, kind: RemoteKind): WorkManifest {
+    return new WorkManifest(withValueAt(body, digestPath, digestOf([withoutGenerated(body), kind])), kind);
+  }
+
+  static impliedNamespace(name: string): WorkManifest {
+    const kind = { plurals: ["namespaces"], namespaced: false, hasStatus: false, expectsConditions: false };
+    const metadata = { name, annotations: { [annotations.digest]: implied } };
+    return new WorkManifest({ apiVersion: "v1", kind: "Namespace", metadata }, kind);
+  }
+
+  /** A hash of the whole bodies, generated values included. It is the same once the server has sorted their keys. */
+  static checksum(manifests: readonly WorkManifest[]): string {
+    for (const manifest of manifests) manifest.#bodyDigest ??= digestOf(withSortedKeys(manifest.body));
+    return digestOf(manifests.map((manifest) => manifest.#bodyDigest));
+  }
 }
 
-export const digestPath = ["metadata", "annotations", annotations.digest];
-export const shelterPath = ["metadata", "annotations", annotations.shelters];
-const implied = "implied";
-
-export function wrap(body: KubeObject, kind: RemoteKind): WorkManifest {
-  return unwrap(withValueAt(body, digestPath, digestOf([withoutGenerated(body), kind])), kind);
-}
-
-export function unwrap(body: KubeObject, kind: RemoteKind): WorkManifest {
-  const ref = refOf(body);
-  const digest = body.metadata.annotations?.[annotations.digest] ?? "";
-  const isImplied = digest === implied;
-  return {
-    key: refKey(ref),
-    ref,
-    kind,
-    body,
-    digest,
-    bytes: Buffer.byteLength(toJson(body)),
-    wave: isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0),
-    isImplied,
-    isOrphaned: isImplied || isProtected(body) || valueAt(body, shelterPath) !== undefined,
-  };
-}
-
-export function impliedNamespace(name: string): WorkManifest {
-  const kind = { plurals: ["namespaces"], namespaced: false, hasStatus: false, expectsConditions: false };
-  const metadata = { name, annotations: { [annotations.digest]: implied } };
-  return unwrap({ apiVersion: "v1", kind: "Namespace", metadata }, kind);
-}
-
-const contents = new WeakMap<WorkManifest, string>();
-
-/** A hash of the very bodies, which is the same once the server has sorted their keys. */
-export function sealOf(parcels: readonly WorkManifest[]): string {
-  const sorted = (value: unknown): unknown => {
-    if (Array.isArray(value)) return value.map(sorted);
-    if (!isRecord(value)) return value;
-    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-    return keys.sort().map((key) => [key, sorted(value[key])]);
-  };
-  for (const parcel of parcels) if (!contents.has(parcel)) contents.set(parcel, digestOf(sorted(parcel.body)));
-  return digestOf(parcels.map((parcel) => contents.get(parcel)));
+function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return keys.sort().map((key) => [key, withSortedKeys(value[key])]);
 }

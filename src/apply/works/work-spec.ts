@@ -3,8 +3,8 @@ import { groupKind } from "../../api/object.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
 import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
-import type { Executor } from "./desired-objects.ts";
 import { feedbackPathsFor } from "./feedback.ts";
+import type { WorkExecutor } from "./work.ts";
 import type { WorkManifest } from "./work-manifest.ts";
 
 type Strategy = NonNullable<ManifestConfig["updateStrategy"]>;
@@ -12,13 +12,13 @@ type Strategy = NonNullable<ManifestConfig["updateStrategy"]>;
 const serverSide: Strategy = { type: "ServerSideApply", serverSideApply: { force: true } };
 
 /** Says in plain ManifestWork what our annotations say, so that an agent that knows none of them does the same. */
-export function specOf(parcels: readonly WorkManifest[], executor: Executor | undefined): WorkSpec {
-  const oneOfEachKind = new Map(parcels.map((parcel) => [groupKind(parcel.ref), parcel]));
-  const orphaningRules = parcels.filter(({ isOrphaned }) => isOrphaned).flatMap(identifiersOf);
+export function specOf(manifests: readonly WorkManifest[], executor: WorkExecutor | undefined): WorkSpec {
+  const oneOfEachKind = new Map(manifests.map((manifest) => [groupKind(manifest.ref), manifest]));
+  const orphaningRules = manifests.filter(({ isOrphaned }) => isOrphaned).flatMap(identifiersOf);
   return {
-    workload: { manifests: parcels.map(({ body }) => body) },
+    workload: { manifests: manifests.map(({ body }) => body) },
     // The first entry that matches wins, so single objects come before whole kinds.
-    manifestConfigs: [...parcels.flatMap(ownConfigs), ...[...oneOfEachKind.values()].flatMap(kindConfigs)],
+    manifestConfigs: [...manifests.flatMap(ownConfigs), ...[...oneOfEachKind.values()].flatMap(kindConfigs)],
     deleteOption:
       orphaningRules.length > 0
         ? { propagationPolicy: "SelectivelyOrphan", selectivelyOrphans: { orphaningRules } }
@@ -27,10 +27,10 @@ export function specOf(parcels: readonly WorkManifest[], executor: Executor | un
   };
 }
 
-function ownConfigs(parcel: WorkManifest): ManifestConfig[] {
-  const updateStrategy = ownStrategy(parcel);
+function ownConfigs(manifest: WorkManifest): ManifestConfig[] {
+  const updateStrategy = ownStrategy(manifest);
   if (!updateStrategy) return [];
-  return identifiersOf(parcel).map((resourceIdentifier) => ({ resourceIdentifier, updateStrategy }));
+  return identifiersOf(manifest).map((resourceIdentifier) => ({ resourceIdentifier, updateStrategy }));
 }
 
 function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefined {
@@ -43,18 +43,18 @@ function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefin
   };
 }
 
-function kindConfigs(parcel: WorkManifest): ManifestConfig[] {
-  const jsonPaths = feedbackPathsFor(parcel);
-  return parcel.kind.plurals.map((resource) => ({
-    resourceIdentifier: { group: parcel.ref.group, resource, namespace: "*", name: "*" },
+function kindConfigs(manifest: WorkManifest): ManifestConfig[] {
+  const jsonPaths = feedbackPathsFor(manifest);
+  return manifest.kind.plurals.map((resource) => ({
+    resourceIdentifier: { group: manifest.ref.group, resource, namespace: "*", name: "*" },
     // OCM's agent is not allowed to patch CRDs.
-    updateStrategy: isCrd(parcel.ref) ? { type: "Update" } : serverSide,
+    updateStrategy: isCrd(manifest.ref) ? { type: "Update" } : serverSide,
     feedbackRules: jsonPaths.length > 0 ? [{ type: "JSONPaths", jsonPaths }] : undefined,
     feedbackScrapeType: jsonPaths.length > 0 ? "Watch" : undefined,
   }));
 }
 
 function identifiersOf({ ref: { group, namespace, name }, kind }: WorkManifest): ResourceIdentifier[] {
-  const homes = kind.namespaced === undefined ? [namespace, ""] : [namespace];
-  return kind.plurals.flatMap((resource) => homes.map((home) => ({ group, resource, namespace: home, name })));
+  const namespaces = kind.namespaced === undefined ? [namespace, ""] : [namespace];
+  return kind.plurals.flatMap((resource) => namespaces.map((each) => ({ group, resource, namespace: each, name })));
 }

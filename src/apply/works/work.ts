@@ -6,40 +6,49 @@ import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
 import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.ts";
-import type { Health } from "../rules/health.ts";
-import type { Executor } from "./desired-objects.ts";
+import { findWorst, healthStateOf } from "../rules/health.ts";
+import type { Health } from "../rules/health-checks.ts";
 import { healthFrom } from "./feedback.ts";
 import { remoteKind } from "./remote-kind.ts";
-import { sealOf, unwrap, type WorkManifest } from "./work-manifest.ts";
+import { WorkManifest } from "./work-manifest.ts";
 
 /** Raised whenever an older release could misread what a newer one stores. */
-export const shipmentFormat = 1;
+export const workAnnotationFormat = 1;
 
-/** What the write that last touched a work was working towards. The newest among a cluster's works counts. */
-const stamp = z.object({
+/** What the last write to a work was working towards. The newest among a cluster's works counts. */
+const workProgress = z.object({
   at: z.number(),
   revision: z.string(),
+  /** The digest of the cluster's DesiredObjects. */
   consignment: z.string(),
   rollout: z.string(),
+  /** When the rollout reached this cluster. */
   startedAt: z.number(),
-  /** Something had failed there before that start. */
+  /** Something had failed there before that. */
   wasFailing: z.boolean(),
   /** How many objects there were when pruning last finished. */
   size: z.number(),
 });
 
-const label = z.object({
-  format: z.literal(shipmentFormat),
+/** The JSON in a work's annotation `fleetsync.io/shipment`. These keys are stored, so they cannot be renamed. */
+const workAnnotation = z.object({
+  format: z.literal(workAnnotationFormat),
   owner: z.string(),
   index: z.int(),
   kinds: z.record(z.string(), remoteKind),
-  /** A hash of the manifests as they were written. */
+  /** The checksum of the manifests as they were written. */
   seal: z.string(),
-  stamp,
+  stamp: workProgress,
 });
 
-export type WorkProgress = z.infer<typeof stamp>;
-export type WorkAnnotation = z.infer<typeof label>;
+export type WorkProgress = z.infer<typeof workProgress>;
+export type WorkAnnotation = z.infer<typeof workAnnotation>;
+
+/** The account on the managed cluster whose rights limit a work. */
+export interface WorkExecutor {
+  readonly namespace: string;
+  readonly name: string;
+}
 
 /** What keeps one object from being applied and healthy. */
 export interface ObjectStatus {
@@ -55,26 +64,29 @@ export interface Work {
   readonly resourceVersion: string;
   readonly generation: number | undefined;
   readonly owner: string;
+  /** Its place among the owner's works on this cluster. */
+  readonly index: number;
   /** Absent if the annotation is damaged, or is of a later format. Such a work is left alone. */
-  readonly label: Pick<WorkAnnotation, "index" | "stamp"> | undefined;
-  readonly parcels: ReadonlyMap<string, WorkManifest>;
-  readonly executor: Executor | undefined;
+  readonly progress: WorkProgress | undefined;
+  /** By `refKey`. */
+  readonly manifests: ReadonlyMap<string, WorkManifest>;
+  readonly executor: WorkExecutor | undefined;
   readonly isDeleting: boolean;
   /** Someone else has written its content. */
   readonly isEdited: boolean;
   readonly hasAgent: boolean;
-  /** By parcel key. Undefined until the agent has answered this generation. */
-  readonly troubles: ReadonlyMap<string, ObjectStatus> | undefined;
+  /** The objects that are not applied and healthy, by `refKey`. Undefined until the agent reports on this generation. */
+  readonly unready: ReadonlyMap<string, ObjectStatus> | undefined;
 }
 
-/** `share` lets works with the same objects, as most in a fleet are, hold one copy of each. */
+/** `intern` lets works with the same objects, as most in a fleet are, hold one copy of each. */
 export function readWork(
   work: ManifestWork,
   earlier: Work | undefined,
-  share: (parcel: WorkManifest) => WorkManifest,
+  intern: (manifest: WorkManifest) => WorkManifest,
 ): Work {
   const { name, namespace = "", uid = "", resourceVersion = "", generation, ...metadata } = work.metadata;
-  const stated = parseLabel(metadata.annotations?.[annotations.shipment]);
+  const stated = parseAnnotation(metadata.annotations?.[annotations.shipment]);
   const unreadable: Work = {
     cluster: namespace,
     name,
@@ -82,22 +94,23 @@ export function readWork(
     resourceVersion,
     generation,
     owner: stated?.owner ?? metadata.annotations?.[annotations.hostingSubscription] ?? "",
-    label: undefined,
-    parcels: new Map(),
+    index: 0,
+    progress: undefined,
+    manifests: new Map(),
     executor: work.spec?.executor?.subject?.serviceAccount,
     isDeleting: metadata.deletionTimestamp !== undefined,
     isEdited: false,
     hasAgent: metadata.finalizers?.includes(workFinalizers.work) ?? false,
-    troubles: undefined,
+    unready: undefined,
   };
   if (!stated) return unreadable;
   try {
-    const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.label;
-    const parcels = isSameSpec ? earlier.parcels : parcelsIn(work, stated, share);
+    const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.progress;
+    const manifests = isSameSpec ? earlier.manifests : readManifests(work, stated, intern);
     // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
-    const isEdited = hasOtherWriter(work) && sealOf([...parcels.values()]) !== stated.seal;
-    const { index, stamp } = stated;
-    return { ...unreadable, label: { index, stamp }, parcels, isEdited, troubles: troublesIn(work, parcels) };
+    const isEdited = hasOtherWriter(work) && WorkManifest.checksum([...manifests.values()]) !== stated.seal;
+    const { index, stamp: progress } = stated;
+    return { ...unreadable, index, progress, manifests, isEdited, unready: readUnready(work, manifests) };
   } catch {
     // An agent can write to its own works, and what it writes must not stop the other clusters'.
     return unreadable;
@@ -110,68 +123,87 @@ function hasOtherWriter({ metadata }: ManifestWork): boolean {
   );
 }
 
-function parseLabel(text: string | undefined): WorkAnnotation | undefined {
+function parseAnnotation(text: string | undefined): WorkAnnotation | undefined {
   try {
-    return label.parse(JSON.parse(text ?? ""));
+    return workAnnotation.parse(JSON.parse(text ?? ""));
   } catch {
     return undefined;
   }
 }
 
-function parcelsIn(
+function readManifests(
   { spec }: ManifestWork,
-  stated: WorkAnnotation,
-  share: (parcel: WorkManifest) => WorkManifest,
-): Map<string, WorkManifest> {
+  { kinds }: WorkAnnotation,
+  intern: (manifest: WorkManifest) => WorkManifest,
+): Work["manifests"] {
   const unknown = { plurals: [], hasStatus: false, expectsConditions: false };
   const bodies = (spec?.workload?.manifests ?? []) as KubeObject[];
-  const parcels = bodies.map((body) => share(unwrap(body, stated.kinds[groupKind(refOf(body))] ?? unknown)));
-  return new Map(parcels.map((parcel) => [parcel.key, parcel]));
+  const manifests = bodies.map((body) => intern(new WorkManifest(body, kinds[groupKind(refOf(body))] ?? unknown)));
+  return new Map(manifests.map((manifest) => [manifest.key, manifest]));
 }
 
-function troublesIn({ metadata, status }: ManifestWork, parcels: Work["parcels"]): Work["troubles"] {
+function readUnready({ metadata, status }: ManifestWork, manifests: Work["manifests"]): Work["unready"] {
   const applied = findCondition(status?.conditions, "Applied");
   if (!applied || applied.observedGeneration !== metadata.generation) return undefined;
-  const answers = new Map(status?.resourceStatus?.manifests?.map((each) => [each.resourceMeta.ordinal, each]));
-  const troubles = new Map<string, ObjectStatus>();
-  for (const [ordinal, parcel] of [...parcels.values()].entries()) {
-    const trouble = troubleOf(parcel, answers.get(ordinal));
-    if (trouble) troubles.set(parcel.key, trouble);
+  const reports = new Map(status?.resourceStatus?.manifests?.map((each) => [each.resourceMeta.ordinal, each]));
+  const unready = new Map<string, ObjectStatus>();
+  for (const [ordinal, manifest] of [...manifests.values()].entries()) {
+    const objectStatus = readStatus(manifest, reports.get(ordinal));
+    if (objectStatus) unready.set(manifest.key, objectStatus);
   }
   // As when the work as a whole is refused, or an object that left it cannot be deleted.
-  const [first] = parcels.keys();
-  if (first && applied.status === "False" && ![...troubles.values()].some(({ state }) => state === "Rejected"))
-    troubles.set(first, { state: "Rejected", message: truncate(applied.message, 500) });
-  return troubles;
+  const [first] = manifests.keys();
+  if (first && applied.status === "False" && ![...unready.values()].some(({ state }) => state === "Rejected"))
+    unready.set(first, { state: "Rejected", message: truncate(applied.message, 500) });
+  return unready;
 }
 
-export const unanswered: ObjectStatus = { state: "Pending", message: "the agent has not yet applied it" };
+const pending: ObjectStatus = { state: "Pending", message: "the agent has not yet applied it" };
 
-function troubleOf(parcel: WorkManifest, answer: ManifestStatus | undefined): ObjectStatus | undefined {
-  const applied = findCondition(answer?.conditions, "Applied");
-  if (!answer || !applied) return unanswered;
+function readStatus(manifest: WorkManifest, report: ManifestStatus | undefined): ObjectStatus | undefined {
+  const applied = findCondition(report?.conditions, "Applied");
+  if (!report || !applied) return pending;
   if (applied.status !== "True")
     return { state: "Rejected", message: truncate(applied.message.replace(/^Failed to apply manifest: /, ""), 500) };
-  const { resource } = answer.resourceMeta;
-  if (resource && !parcel.kind.plurals.includes(resource)) {
+  const { resource } = report.resourceMeta;
+  if (resource && !manifest.kind.plurals.includes(resource)) {
     const message = `the hub does not know that its kind is served as "${resource}"; add the CRD to this Subscription or to the hub`;
     return { state: "Rejected", message };
   }
-  const { state, message } = healthFrom(parcel, answer.statusFeedback?.values ?? []);
+  const { state, message } = healthFrom(manifest, report.statusFeedback?.values ?? []);
   return state === "Healthy" ? undefined : { state, message };
 }
 
-export function troubleIn({ troubles }: Work, key: string): ObjectStatus | undefined {
-  return troubles ? troubles.get(key) : unanswered;
+/** Undefined means that the object is applied and healthy. */
+export function statusIn({ unready }: Work, key: string): ObjectStatus | undefined {
+  return unready ? unready.get(key) : pending;
 }
 
-export function isApplied(trouble: ObjectStatus | undefined): boolean {
-  return trouble?.state !== "Pending" && trouble?.state !== "Rejected";
+export function isApplied(status: ObjectStatus | undefined): boolean {
+  return status?.state !== "Pending" && status?.state !== "Rejected";
 }
 
-export function newestStamp(parts: readonly Work[]): WorkProgress | undefined {
-  return parts.reduce<WorkProgress | undefined>(
-    (newest, { label: each }) => (each && each.stamp.at > (newest?.at ?? -1) ? each.stamp : newest),
+export function manifestsOf(works: readonly Work[]): WorkManifest[] {
+  return works.flatMap(({ manifests }) => [...manifests.values()]);
+}
+
+export function newestProgress(works: readonly Work[]): WorkProgress | undefined {
+  return works.reduce<WorkProgress | undefined>(
+    (newest, { progress }) => (progress && progress.at > (newest?.at ?? -1) ? progress : newest),
     undefined,
   );
+}
+
+/** The health of whatever a cluster has been sent, be that the newest revision or not. */
+export function healthOfWorks(works: readonly Work[]): Health["state"] {
+  if (works.length === 0) return "Unknown";
+  const reasons = {
+    Failed: "Failed",
+    Progressing: "Progressing",
+    Pending: "Progressing",
+    Rejected: "NotApplied",
+    Unknown: "NoStatus",
+  } as const;
+  const statuses = works.flatMap(({ unready }) => [...(unready?.values() ?? [pending])]);
+  return healthStateOf(findWorst(statuses, ({ state }) => reasons[state])?.reason);
 }

@@ -57,7 +57,7 @@ export function switchCommand(channel: string, flags: Flags): Promise<void> {
 function checkWindow({ clock }: Cluster, target: Subscription): void {
   const gate = gateOf({ ...target, metadata: { name: target.metadata.name } }, clock.now());
   if (gate.state === "open") return;
-  const why = gate.state === "shut" ? gate.message : gate.problem.message;
+  const why = gate.state === "closed" ? gate.message : gate.problem.message;
   throw new Problem("Blocked", `${nameOf(target)} may not write now, so nothing was changed: ${why}`);
 }
 
@@ -124,17 +124,17 @@ async function undoSwitch(
 async function printDryRun(cluster: Cluster, plan: SwitchPlan, sets: readonly ClusterImageSet[]): Promise<void> {
   const { target, isNew, others } = plan;
   const { path } = renderSpecOf(target);
-  const { candidate, problem } = await (await import("./preview.ts")).preview(cluster, target);
-  if (problem && (candidate || problem.reason === "PathNotFound"))
+  const { rendered, problem } = await (await import("./preview.ts")).preview(cluster, target);
+  if (problem && (rendered || problem.reason === "PathNotFound"))
     throw new Problem(problem.reason, `the switch would fail: ${problem.message}`);
-  const refs = candidate?.rendering.manifests.map(({ object }) => refOf(object)) ?? [];
+  const refs = rendered?.rendering.manifests.map(({ object }) => refOf(object)) ?? [];
   const declared = new Set(refs.filter(isImageSet).map(({ name }) => name));
-  if (candidate && declared.size === 0)
+  if (rendered && declared.size === 0)
     throw new Problem("NoImageSets", `the switch would fail: ${path} brings no ClusterImageSets`);
 
   for (const other of others.filter((each) => !isPaused(each))) print(`Would pause ${nameOf(other)}.`);
   print(`Would ${isNew ? "create" : isPaused(target) ? "resume" : "refresh"} ${nameOf(target)}, which reads ${path}.`);
-  if (!candidate) {
+  if (!rendered) {
     print("Would hide the sets that only the old channel has.");
     return warn(`The source cannot be read from here, so the sets are not listed: ${problem?.message}`);
   }

@@ -8,7 +8,7 @@ import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ConnectionError } from "../../kube/errors.ts";
 import { hasLostFields, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
-import { expectedToPass } from "../../subscription/status/conditions.ts";
+import { severityOf } from "../../subscription/status/conditions.ts";
 
 /** What commands ask of a Subscription, and how they wait for the controller's answer. */
 
@@ -81,7 +81,7 @@ export const untilResumed: WaitCondition = (current) => {
     status?.observedRefresh === metadata.annotations?.[annotations.manualRefreshTime];
   if (!ready || !isObserved || ready.reason === "Paused") return unanswered;
   if (ready.status === "True") return { done: ready.message };
-  if (expectedToPass.has(ready.reason) && !hasState(current, "Blocked")) return { waiting: ready.message };
+  if (severityOf(ready.reason) === "waiting" && !hasState(current, "Blocked")) return { waiting: ready.message };
   throw new NotReadyError(ready);
 };
 

@@ -32,7 +32,7 @@ export function syncCommand(names: string[], flags: Flags): Promise<void> {
       throw new Problem("Paused", `it is paused; run: fleetsync resume -n ${namespace} ${name}`);
     if (gate.state === "invalid") throw gate.problem;
     await sendRequest(cluster, subscription, { sync: true });
-    return gate.state === "shut" ? `sync requested; ${gate.message}` : "sync requested";
+    return gate.state === "closed" ? `sync requested; ${gate.message}` : "sync requested";
   });
 }
 

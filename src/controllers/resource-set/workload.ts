@@ -67,7 +67,7 @@ export class Workload {
       place: ({ metadata }, { namespaced }) => ({ namespace: namespaced ? metadata.namespace || "default" : "" }),
       async refuseTakeover(_declared, live) {
         if (once) return "it has just been created by someone else";
-        if (live.shares?.holders.length) return "it belongs to a ManifestWork";
+        if (live.shared?.holders.length) return "it belongs to a ManifestWork";
         return live.owner && !live.owner.startsWith(`${ownerKind}:`) ? `it belongs to ${live.owner}` : undefined;
       },
       refuseDeletion: () => "a ClusterResourceSet deletes nothing",

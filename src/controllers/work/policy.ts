@@ -49,8 +49,8 @@ export function policyOf({ record, spec, items, deleteClient, executor }: WorkTe
       holder: { name, uid },
       deleteClient,
       strategyOf: (ref, resource) => handlingFor(spec, ref, resource),
-      authorize: async ({ ref, resource, handling }) =>
-        executor?.require(handling?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
+      authorize: async ({ ref, resource, strategy }) =>
+        executor?.require(strategy?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
       deletionPolicyOf(ref, resource) {
         const item = listing(ref);
         if (isOrphaned(spec, ref, resource) || (item && isReadOnly(item))) return "release";

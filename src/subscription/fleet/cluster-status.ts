@@ -1,74 +1,85 @@
 import { describeRef } from "../../api/object.ts";
-import type { ClusterSummary } from "../../api/subscription-report.ts";
-import type { ObjectTrouble } from "../../apply/works/comparison.ts";
-import { isApplied, type Work } from "../../apply/works/work.ts";
+import { describeOutcome } from "../../apply/result.ts";
+import { healthOfWorks, isApplied } from "../../apply/works/work.ts";
+import type { WorksByCluster } from "../../apply/works/work-cache.ts";
+import type { UnreadyObject } from "../../apply/works/work-diff.ts";
 import type { WorkManifest } from "../../apply/works/work-manifest.ts";
-import { describeOrigin } from "../../manifest/manifest.ts";
-import { type Gap, hasWork, type Site } from "./cluster-state.ts";
+import type { Cause, ClusterStatus } from "../destination.ts";
+import type { ClusterDiff, ClusterState } from "./cluster-state.ts";
+import { needsUpdate } from "./cluster-state.ts";
+import type { Selection } from "./placement/selection.ts";
 
-/** How a Subscription stands on one cluster. A failure has a `reason`, for the Ready condition. */
-export interface Line extends ClusterSummary {
-  readonly name: string;
-  readonly reason?: string;
-}
-
-export interface Circumstances {
+interface Turn {
   readonly revision: string;
   readonly stage: string | undefined;
-  /** Its turn has come. */
-  readonly isUnderWay: boolean;
+  /** Its turn in the rollout has come. */
+  readonly isDue: boolean;
 }
 
-export function lineOf(site: Site, { revision, stage, isUnderWay }: Circumstances): Line {
-  const { name, gap, problem, stamp } = site;
-  const isCurrent = gap !== undefined && !hasWork(gap);
-  const line = {
+export function statusOfCluster(cluster: ClusterState, { revision, stage, isDue }: Turn): ClusterStatus {
+  const { name, diff, problem, progress } = cluster;
+  const isCurrent = diff !== undefined && !needsUpdate(diff);
+  const status = {
     name,
     stage,
-    revision: isCurrent ? revision : stamp?.revision,
-    health: site.isAway ? "Unknown" : healthOfParts(site.parts),
+    revision: isCurrent ? revision : progress?.revision,
+    health: cluster.isUnreachable ? "Unknown" : healthOfWorks(cluster.works),
   } as const;
-  if (site.isAway) return { ...line, sync: "Unreachable", message: "it catches up when it returns" };
-  if (problem) return { ...line, sync: "Failed", reason: problem.reason, message: problem.message };
-  if (!gap || site.isKept)
-    return { ...line, sync: "Waiting", message: "the placement has not decided on it; its objects stay" };
-  const failure = failureIn(gap);
-  if (failure) return { ...line, sync: "Failed", ...failure };
-  if (!isCurrent && !isUnderWay) return { ...line, sync: "Waiting" };
-  const { troubles } = gap.found;
-  const trouble = troubles.find(({ state }) => state === "Failed") ?? troubles.find(isApplied) ?? troubles[0];
-  const sync = isCurrent && troubles.every(isApplied) ? "Synced" : "Updating";
-  const health = sync === "Updating" && line.health === "Healthy" ? "Progressing" : line.health;
-  return { ...line, sync, health, message: trouble && describeTrouble(trouble, gap) };
+  if (cluster.isUnreachable) return { ...status, sync: "Unreachable", message: "it catches up when it returns" };
+  if (problem) return { ...status, sync: "Failed", reason: problem.reason, message: problem.message };
+  if (!diff || cluster.isKept)
+    return { ...status, sync: "Waiting", message: "the placement has not decided on it; its objects stay" };
+  const failure = failureIn(diff);
+  if (failure) return { ...status, sync: "Failed", ...failure };
+  if (!isCurrent && !isDue) return { ...status, sync: "Waiting" };
+  const { unready } = diff;
+  const worst = unready.find(({ state }) => state === "Failed") ?? unready.find(isApplied) ?? unready[0];
+  const sync = isCurrent && unready.every(isApplied) ? "Synced" : "Updating";
+  const health = sync === "Updating" && status.health === "Healthy" ? "Progressing" : status.health;
+  return { ...status, sync, health, message: worst && describeUnready(worst, diff) };
 }
 
-function failureIn(gap: Gap): { reason: string; message: string } | undefined {
-  const [refusal] = gap.consignment.refusals;
-  if (refusal) {
-    const { reason, origin, ref, message } = refusal;
-    return { reason, message: `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}` };
+function failureIn(diff: ClusterDiff): Cause | undefined {
+  const [refusal] = diff.desired.refusals;
+  if (refusal) return { reason: refusal.reason, message: describeOutcome(refusal, refusal.message) };
+  for (const [key, message] of diff.conflicts) {
+    const { ref } = diff.desired.manifests.get(key) as WorkManifest;
+    return { reason: "Conflict", message: describeUnready({ key, ref, state: "Rejected", message }, diff) };
   }
-  for (const [key, message] of gap.conflicts) {
-    const { ref } = gap.consignment.parcels.get(key) as WorkManifest;
-    return { reason: "Conflict", message: describeTrouble({ key, ref, state: "Rejected", message }, gap) };
-  }
-  const rejected = gap.found.troubles.find(({ state }) => state === "Rejected");
-  return rejected && { reason: "ApplyFailed", message: describeTrouble(rejected, gap) };
+  const rejected = diff.unready.find(({ state }) => state === "Rejected");
+  return rejected && { reason: "ApplyFailed", message: describeUnready(rejected, diff) };
 }
 
-function describeTrouble({ key, ref, state, message }: Omit<ObjectTrouble, "wave">, { consignment }: Gap): string {
+function describeUnready({ key, ref, state, message }: Omit<UnreadyObject, "wave">, { desired }: ClusterDiff): string {
   if (state === "Pending") return "its agent has not yet applied this revision";
-  const origin = consignment.originOf(key);
-  return `${origin ? `${describeOrigin(origin)}: ` : ""}${describeRef(ref)}: ${message}`;
+  const origin = desired.originOf(key);
+  return origin ? describeOutcome({ origin, ref }, message) : `${describeRef(ref)}: ${message}`;
 }
 
-/** Of whatever the cluster has been sent, be that the newest revision or not. */
-export function healthOfParts(parts: readonly Work[]): ClusterSummary["health"] {
-  if (parts.length === 0) return "Unknown";
-  const states = new Set(
-    parts.flatMap(({ troubles }) => (troubles ? Array.from(troubles.values(), ({ state }) => state) : "Pending")),
-  );
-  if (states.has("Failed")) return "Failed";
-  if (states.has("Progressing") || states.has("Pending")) return "Progressing";
-  return states.size > 0 ? "Unknown" : "Healthy";
+/** The clusters that are not being delivered to: those that are leaving, refused or not registered. */
+export function undeliveredStatuses(selection: Selection, works: WorksByCluster, namespace: string): ClusterStatus[] {
+  const { leaving, refused, unknown } = selection;
+  const unbound = `it is in no cluster set that is bound to "${namespace}"; create a ManagedClusterSetBinding there`;
+  return [
+    ...leaving
+      .filter((name) => !refused.includes(name))
+      .map((name): ClusterStatus => ({ name, sync: "Leaving", health: healthOfWorks(works.get(name) ?? []) })),
+    ...refused.map(
+      (name): ClusterStatus => ({
+        name,
+        sync: "Failed",
+        health: "Unknown",
+        reason: "ClusterRefused",
+        message: unbound,
+      }),
+    ),
+    ...unknown.map(
+      (name): ClusterStatus => ({
+        name,
+        sync: "Unreachable",
+        health: "Unknown",
+        message: "no such cluster has joined",
+      }),
+    ),
+  ];
 }

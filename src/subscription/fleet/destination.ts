@@ -1,127 +1,313 @@
 import type { FleetRecord } from "../../api/inventory.ts";
+import { asStored } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
+import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { count, shortRevision } from "../../api/text.ts";
+import { firstFew } from "../../api/text.ts";
+import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
-import { writeConcurrency } from "../../apply/sync/pass.ts";
-import { forEachConcurrently } from "../../kube/concurrency.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { earliest } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
-import { keyOf, type Member } from "../runtime.ts";
-import type { SyncSettings } from "../settings.ts";
+import type {
+  Cause,
+  ClusterStatus,
+  DeliveryRequest,
+  DeliveryResult,
+  Destination,
+  ObserveRequest,
+  Preview,
+} from "../destination.ts";
+import { mergeResults } from "../destination.ts";
+import { namespaceOf } from "../ownership/claims.ts";
+import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
+import { isHookFolder } from "../render/walk.ts";
+import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
-import { hasWork } from "./cluster-state.ts";
-import { lineOf } from "./cluster-status.ts";
-import { Round } from "./decide.ts";
-import { Settling } from "./departures.ts";
+import type { FleetDiff } from "./cluster-state.ts";
+import { withWriteErrors } from "./cluster-state.ts";
+import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
+import type { FleetDecision, ObservedFleet } from "./decide.ts";
+import { decideFleet } from "./decide.ts";
+import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
+import type { Hook } from "./hooks/jobs.ts";
 import { HookRunner } from "./hooks/runner.ts";
-import { Surveyor } from "./observe.ts";
-import { type FleetOutcome, otherLines } from "./result.ts";
+import type { ObservedClusters } from "./observe.ts";
+import { FleetObserver } from "./observe.ts";
+import { chosenClusters } from "./placement/selection.ts";
+import { describeDecision } from "./preview.ts";
+import { backlogOf, describeGuess, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
+import type { RolloutDecision } from "./rollout/decide-rollout.ts";
+import { areAllDone, clusterStatuses, isFullyApplied } from "./rollout/decide-rollout.ts";
+import { continues } from "./rollout/record.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
-import { Courier } from "./work-writer.ts";
+import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
+import { WorkWriter } from "./work-writer.ts";
 
-export interface Request {
-  readonly inventory: Inventory;
-  readonly settings: SyncSettings;
-  /** The revision that an approval must name. */
-  readonly revision: string;
-  /** Absent when the Subscription no longer delivers to managed clusters. */
-  readonly candidate?: RenderedRevision;
-  /** False while the newest revision is in doubt. */
-  readonly mayPrune: boolean;
-  readonly signal: AbortSignal;
-}
-
-/** What this process remembers of one Subscription's managed clusters. All of it can be rebuilt after a restart. */
-export class FleetDelivery {
-  readonly surveyor: Surveyor;
-  readonly courier: Courier;
-  readonly hooks: HookRunner;
-  readonly settling = new Settling();
-  readonly #context: Context;
-  readonly #member: Member;
+/** Delivers to managed clusters, in ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
+export class FleetDestination implements Destination {
+  readonly #cluster: Cluster;
+  readonly #runtime: SubscriptionRuntime;
   readonly #fleet: Fleet;
-  #activeSince: number | undefined;
-  #good: RenderedRevision | undefined;
-
-  constructor(context: Context, member: Member, fleet: Fleet) {
-    const { cluster, peers } = context;
-    this.#context = context;
-    this.#member = member;
-    this.#fleet = fleet;
-    this.surveyor = new Surveyor(cluster, fleet, peers, member);
-    this.courier = new Courier(fleet.shipments, keyOf(member), cluster.clock);
-    this.hooks = new HookRunner(cluster, () => context.wake(keyOf(member)));
-  }
-
+  readonly #observer: FleetObserver;
+  readonly #writer: WorkWriter;
+  readonly #hooks: HookRunner;
+  readonly #departureTimer = new DepartureTimer();
   /** Since when nothing has kept this process from writing. */
-  get activeSince(): number {
-    this.#activeSince ??= this.#context.cluster.clock.now();
-    return this.#activeSince;
+  #activeSince: number | undefined;
+  #lastGood: RenderedRevision | undefined;
+
+  constructor({ cluster, peers, wake }: Context, runtime: SubscriptionRuntime, fleet: Fleet) {
+    this.#cluster = cluster;
+    this.#runtime = runtime;
+    this.#fleet = fleet;
+    this.#observer = new FleetObserver(cluster, fleet, peers, runtime);
+    this.#writer = new WorkWriter(fleet.works, runtime.key, cluster.clock);
+    this.#hooks = new HookRunner(cluster, () => wake(runtime.key));
   }
 
-  deliver(request: Request): Promise<FleetOutcome> {
-    return new Round(this.#context, this.#member, this, request).run();
+  async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
+    const { inventory } = request.set;
+    const observed = await this.#observe(request, rendered, true);
+    const newest = observed.newest as FleetDiff;
+
+    const decision = decideFleet(observed);
+    const rollout = decision.rollout as RolloutDecision;
+    if (decision.awaitsPrehooks || rollout.isStalled) this.#activeSince = observed.now;
+    if (decision.isProven) this.#lastGood = rendered;
+
+    inventory.record({ source: rendered.source });
+    if (isFullyApplied(rollout, observed.writeErrors)) inventory.record({ revision: rendered.revision });
+    // Before any work is written, so that after a restart the works can be matched to their rollout.
+    await save(inventory, decision.record);
+
+    const isRolledBack = rollout.record.phase === "RolledBack";
+    const prehook = isRolledBack ? undefined : await this.#runHooks("prehook", observed, inventory);
+    // The decision was made from facts that have just changed.
+    if ((isRolledBack && !observed.lastGood) || (decision.awaitsPrehooks && !prehook)) {
+      const result = await this.apply(request, rendered);
+      return { ...result, usedApproval: result.usedApproval || decision.usedApproval };
+    }
+    await this.#writer.update(rollout.updates, request.signal);
+    const pending = decision.isProven && !prehook ? await this.#runPosthooks(rollout, observed, inventory) : undefined;
+    const departed = await this.#deleteDeparted(request, observed, decision);
+
+    const { revision, rendering } = rendered;
+    const fleet = {
+      clusters: [...clusterStatuses(rollout, this.#writer.errors), ...this.#undelivered(observed)],
+      declared: rendering.manifests.map(({ object }) => object),
+      rollout: rolloutStatus(rollout, revision, observed.now),
+      hooks: inventory.checkpoint.fleet?.hooks,
+    };
+    const failure = prehook ?? rolloutFailure(rollout, revision) ?? placementFailure(observed.selection);
+    return mergeResults(departed, {
+      ...summarizeFleet(fleet, revision, failure),
+      pending,
+      notices: newest.guessedKinds.map(describeGuess),
+      remarks: rendering.remarks.filter((remark) => !isHookFolder(remark)),
+      content: decision.isProven ? { digest: () => newest.content, isProven: true } : undefined,
+      usedApproval: decision.usedApproval,
+      wakeAt: this.#nextWake(observed.now, rollout.record.phase === "Progressing" ? rollout.step?.wakeAt : undefined),
+    });
   }
 
-  /** A pause, a shut window or an outage: the time until the next delivery counts against no deadline. */
+  async withdraw(request: DeliveryRequest): Promise<DeliveryResult> {
+    const { inventory } = request.set;
+    const observed = await this.#observe(request, undefined, false);
+    const decision = decideFleet(observed);
+    await save(inventory, decision.record);
+    const departed = await this.#deleteDeparted(request, observed, decision);
+    return { ...departed, fleet: { clusters: this.#undelivered(observed), hooks: decision.record?.hooks } };
+  }
+
+  async preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview> {
+    const observed = await this.#observe(request, rendered, false);
+    return describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
+  }
+
+  async check(rendered: RenderedRevision, inventory: Inventory): Promise<Problem | undefined> {
+    try {
+      await this.#observer.hooks(rendered);
+    } catch (error) {
+      if (error instanceof Problem && error.reason !== "FetchFailed") return error;
+      throw error;
+    }
+    if (suspectsIn(rendered.rendering).every(isHookFolder)) return undefined;
+    // Works do not say which file declared an object, but the revision before does.
+    const { enforced, tracker } = this.#runtime;
+    const { source } = inventory.checkpoint;
+    const before = enforced ?? (source ? await tracker.restore(source) : undefined);
+    const declared = before?.rendering.manifests.map(({ object, origin }) => ({ ...refOf(object), file: origin.file }));
+    return findDamagedFile(rendered.rendering, declared ?? []);
+  }
+
+  async observe(request: ObserveRequest, rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {
+    if (!rendered) return undefined;
+    const record = request.set.inventory.checkpoint.fleet ?? {};
+    const observed = await this.#observer.clusters();
+    const newest = await this.#observer.diff(rendered, observed, request);
+    const { revision } = newest;
+    const statuses = newest.clusters.map((each) => statusOfCluster(each, { revision, stage: undefined, isDue: false }));
+    const fleet = {
+      clusters: [...statuses, ...this.#undelivered(observed)],
+      declared: rendered.rendering.manifests.map(({ object }) => object),
+      hooks: record.hooks,
+    };
+    const isStaged = rolloutSettingsOf(this.#runtime.subscription) !== undefined;
+    return summarizeFleet(fleet, revision, backlogOf(newest, observed.selection, record, isStaged));
+  }
+
+  async remove(_set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined> {
+    const works = await this.#fleet.worksOf(this.#runtime.key);
+    const handovers = await this.#observer.handovers([...works.keys()], works);
+    const due = [...works.keys()].filter((cluster) => !handovers.has(cluster));
+    const deleted = new Set(await this.#writer.delete(due, works, signal));
+    signal.throwIfAborted();
+    if (deleted.size === works.size) return undefined;
+
+    const { errors } = this.#writer;
+    const whyLeft = (cluster: string): string =>
+      handovers.get(cluster) ?? errors.get(cluster)?.message ?? "its agent has not confirmed what must stay";
+    const left = [...works.keys()]
+      .filter((cluster) => !deleted.has(cluster))
+      .map((name) => `${name}: ${whyLeft(name)}`);
+    const message = `some works cannot be deleted yet: ${firstFew(left)}`;
+    return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: this.#cluster.clock.now() + 2000 };
+  }
+
   suspend(): void {
     this.#activeSince = undefined;
   }
 
-  /** How things stand while the time window is shut. */
-  async look(
-    candidate: RenderedRevision,
-    { pruneLimit }: SyncSettings,
-    record: FleetRecord,
-    signal: AbortSignal,
-  ): Promise<FleetOutcome> {
-    const ground = await this.surveyor.ground();
-    const { sites, revision, hooks } = await this.surveyor.prospect(candidate, ground, pruneLimit, signal);
-    const behind =
-      sites.filter(({ gap }) => gap && (hasWork(gap) || gap.hold)).length + ground.selection.leaving.length;
-    const isStaged = rolloutSettingsOf(this.#member.subscription) !== undefined;
-    const isUnfinished =
-      (isStaged && record.rollout?.phase !== "Complete") || (record.hooks?.finished ?? 0) < hooks.length;
-    const unfinished = `the rollout of ${shortRevision(revision)} ${record.rollout?.cause ?? "or its hooks have not finished"}`;
-    const backlog = `${shortRevision(revision)} waits with changes for ${count(behind, "cluster")}`;
-    return {
-      lines: [
-        ...sites.map((site) => lineOf(site, { revision, stage: undefined, isUnderWay: false })),
-        ...otherLines(ground.selection, ground.shipped, this.#member.subscription.metadata.namespace ?? ""),
-      ],
-      obstacle: behind > 0 || isUnfinished ? new Problem("Blocked", behind > 0 ? backlog : unfinished) : undefined,
-      objects: candidate.rendering.manifests.map(({ object }) => object),
-      hooks: record.hooks,
-      notices: [],
-    };
-  }
-
-  /** The candidate whose rollout last completed. Undefined if it cannot be read at present. */
-  async goodCandidate(source: string): Promise<RenderedRevision | undefined> {
-    if (this.#good?.source !== source) this.#good = await this.#member.tracker.restore(source);
-    return this.#good;
-  }
-
-  prove(candidate: RenderedRevision): void {
-    this.#good = candidate;
-  }
-
-  /** For a Subscription that is being deleted. Returns why some clusters' works could not be deleted yet. */
-  async recallAll(signal: AbortSignal): Promise<string[]> {
-    const shipped = await this.#fleet.shippedBy(keyOf(this.#member));
-    const clusters = [...shipped.keys()];
-    const stuck = await this.surveyor.awaitedOn(clusters, shipped);
-    const recall = async (cluster: string): Promise<void> => {
-      if (stuck.has(cluster) || (await this.courier.recall(cluster, shipped.get(cluster) ?? []))) return;
-      stuck.set(cluster, this.courier.problemOf(cluster)?.message ?? "its agent has not confirmed what must stay");
-    };
-    await forEachConcurrently(clusters, writeConcurrency, recall, signal);
-    signal.throwIfAborted();
-    return Array.from(stuck, ([cluster, why]) => `${cluster}: ${why}`);
+  forgetKinds(): boolean {
+    return this.#observer.forgetKinds();
   }
 
   stop(): void {
-    this.hooks.stop();
-    this.#fleet.forget(keyOf(this.#member));
+    this.#hooks.stop();
+    this.#fleet.forget(this.#runtime.key);
   }
+
+  /** A preview leaves out the last good revision, so that it shows the revision that was asked about. */
+  async #observe(
+    request: DeliveryRequest,
+    rendered: RenderedRevision | undefined,
+    followsRollback: boolean,
+  ): Promise<ObservedFleet> {
+    const { set, mayPrune, isApproved } = request;
+    const { subscription } = this.#runtime;
+    const record = set.inventory.checkpoint.fleet ?? {};
+    const refresh = subscription.metadata.annotations?.[annotations.manualRefreshTime];
+    const clusters = await this.#observer.clusters();
+    const newest = rendered && (await this.#observer.diff(rendered, clusters, request));
+    const isRolledBack =
+      newest && continues(record.rollout, { ...newest, refresh }) && record.rollout.phase === "RolledBack";
+    const lastGood =
+      followsRollback && isRolledBack
+        ? await this.#observer.diff(await this.#restoreLastGood(record), clusters, request)
+        : undefined;
+    const { leaving } = clusters.selection;
+    const handovers = await this.#observer.handovers(mayPrune ? leaving : [], clusters.works);
+    const now = this.#cluster.clock.now();
+    this.#activeSince ??= now;
+    return {
+      ...clusters,
+      record,
+      newest,
+      lastGood,
+      settings: rendered && rolloutSettingsOf(subscription),
+      refresh,
+      mayPrune,
+      isApproved,
+      handovers,
+      leavingSince: this.#departureTimer.since(leaving, now),
+      writeErrors: this.#writer.errors,
+      activeSince: this.#activeSince,
+      now,
+    };
+  }
+
+  async #restoreLastGood({ good = "" }: FleetRecord): Promise<RenderedRevision> {
+    if (this.#lastGood?.source !== good) this.#lastGood = await this.#runtime.tracker.restore(good);
+    if (this.#lastGood) return this.#lastGood;
+    throw new Problem("FetchFailed", "the rollout failed, and the last good revision cannot be read to roll back to");
+  }
+
+  /** Deletes the works of the clusters that are due to leave. The result is about every deletion of this reconcile. */
+  async #deleteDeparted(
+    { set: { inventory }, signal }: DeliveryRequest,
+    observed: ObservedFleet,
+    decision: FleetDecision,
+  ): Promise<DeliveryResult> {
+    const { selection, works, now } = observed;
+    const { due, needsApproval, wakeAt } = decision.departures;
+    const deleted = await this.#writer.delete(due, works, signal);
+    if (deleted.length > 0)
+      this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
+    // The approval stays on the Subscription until every cluster that it covers has left.
+    const usedApproval = needsApproval && deleted.length === selection.leaving.length;
+    if (usedApproval) await save(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
+    const departed = inventory.checkpoint.fleet?.departed;
+    return {
+      ...summarizeDeletions(observed, decision),
+      usedApproval,
+      wakeAt: this.#nextWake(
+        now,
+        wakeAt,
+        selection.wakeAt,
+        departed && forgottenAt(departed),
+        this.#writer.nextRetry(),
+      ),
+    };
+  }
+
+  /** Posthooks that have run are not waited for again when a cluster later becomes unhealthy. */
+  async #runPosthooks(
+    rollout: RolloutDecision,
+    observed: ObservedFleet,
+    inventory: Inventory,
+  ): Promise<Cause | undefined> {
+    const { errors } = this.#writer;
+    const hooks = observed.newest?.hooks ?? [];
+    if (hooks.length === 0) return undefined;
+    if (isFullyApplied(rollout, errors) && areAllDone(withWriteErrors(rollout.target.clusters, errors)))
+      return this.#runHooks("posthook", observed, inventory);
+    const isPending = (inventory.checkpoint.fleet?.hooks?.finished ?? 0) < hooks.length;
+    return isPending
+      ? { reason: "PosthookRunning", message: "the posthooks wait until every cluster is healthy" }
+      : undefined;
+  }
+
+  #runHooks(
+    type: Hook["type"],
+    { newest, selection }: ObservedFleet,
+    inventory: Inventory,
+  ): Promise<Cause | undefined> {
+    const { subscription, rights } = this.#runtime;
+    return this.#hooks.run(type, {
+      subscription,
+      account: rights.account,
+      hooks: newest?.hooks ?? [],
+      revision: newest?.revision ?? "",
+      run: inventory.checkpoint.fleet?.rollout?.run ?? "",
+      clusters: chosenClusters(selection),
+      record: () => inventory.checkpoint.fleet?.hooks,
+      save: (hooks) => save(inventory, { ...inventory.checkpoint.fleet, hooks }),
+    });
+  }
+
+  #undelivered({ selection, works }: ObservedClusters): ClusterStatus[] {
+    return undeliveredStatuses(selection, works, namespaceOf(this.#runtime));
+  }
+
+  #nextWake(now: number, ...times: (number | undefined)[]): number | undefined {
+    return earliest(...times.filter((time) => time !== undefined && time > now));
+  }
+}
+
+/** As the server would return it, so that an unchanged record is not written again. */
+function save(inventory: Inventory, record: FleetRecord | undefined): Promise<void> {
+  inventory.record({ fleet: record && asStored(record) });
+  return inventory.save();
 }

@@ -1,81 +1,67 @@
 import { groupBy } from "../../api/collections.ts";
-import type { FleetRecord } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import { messageOf, Problem } from "../../api/problem.ts";
-import type { Subscription } from "../../api/subscription.ts";
-import type { Change } from "../../apply/works/comparison.ts";
-import { merged } from "../../apply/works/next-works.ts";
+import { messageOf } from "../../api/problem.ts";
+import { manifestsOf } from "../../apply/works/work.ts";
+import type { ManifestChange } from "../../apply/works/work-diff.ts";
+import { manifestToSend } from "../../apply/works/work-diff.ts";
 import type { WorkManifest } from "../../apply/works/work-manifest.ts";
 import { describeOrigin } from "../../manifest/manifest.ts";
-import { approves } from "../approval.ts";
+import type { ClusterStatus, Preview } from "../destination.ts";
 import { fieldDiffs } from "../plan/field-diffs.ts";
-import type { ClusterGroup, Plan, PlannedChange } from "../plan/plan.ts";
-import { type Gap, type Site, withApprovals } from "./cluster-state.ts";
-import { reasonToHoldClusters } from "./departures.ts";
-import type { Ground, Prospect } from "./observe.ts";
-import { otherLines } from "./result.ts";
-import { renew } from "./rollout/progress.ts";
-import { rolloutSettingsOf } from "./rollout/settings.ts";
-import { stagesOf } from "./rollout/stages.ts";
+import type { ClusterGroup, PlannedChange } from "../plan/plan.ts";
+import type { ClusterDiff, ClusterState } from "./cluster-state.ts";
+import type { FleetDecision, ObservedFleet } from "./decide.ts";
 
-type Effect = Omit<ClusterGroup, "clusters"> & { cluster: string };
+type ClusterPlan = Omit<ClusterGroup, "clusters"> & { cluster: string };
 
-/** Puts into words what the survey of a real sync found. `prospect` is absent when no managed cluster is chosen. */
-export function planRemote(
-  subscription: Subscription,
-  record: FleetRecord,
-  ground: Ground,
-  prospect: Prospect | undefined,
-): Pick<Plan, "groups" | "stages" | "hooks" | "notes" | "error"> {
-  const { selection, shipped } = ground;
-  const rollout = prospect && renew(record.rollout, { ...prospect, refresh: record.rollout?.refresh }, 0);
-  const isApproved = prospect !== undefined && approves(subscription, prospect.revision);
-  const loss = isApproved ? undefined : reasonToHoldClusters(selection.leaving, record);
-  const effects: Effect[] = [
-    ...withApprovals(prospect?.sites ?? [], rollout?.approved).map((site) => effectOn(site, isApproved)),
+/** Puts a decision into words. It shows where the rollout ends, not only the stage that would go first. */
+export function describeDecision(
+  { record, selection, works, newest }: ObservedFleet,
+  { rollout, started, departures }: FleetDecision,
+  undelivered: readonly ClusterStatus[],
+): Preview {
+  const plans: ClusterPlan[] = [
+    ...(rollout?.target.clusters ?? []).map(planFor),
     ...selection.leaving.map((cluster) => ({
       cluster,
       note: "no longer chosen; what another Subscription declares there stays",
-      changes: (shipped.get(cluster) ?? []).flatMap(({ parcels }) =>
-        [...parcels.values()].flatMap((parcel) => removalOf(parcel, loss)),
-      ),
+      changes: manifestsOf(works.get(cluster) ?? []).flatMap((manifest) => removalOf(manifest, departures.hold)),
     })),
-    ...otherLines(selection, shipped, subscription.metadata.namespace ?? "").flatMap(({ name, sync, message }) =>
+    ...undelivered.flatMap(({ name, sync, message }) =>
       sync === "Leaving" ? [] : [{ cluster: name, changes: [], [sync === "Failed" ? "error" : "note"]: message }],
     ),
   ];
-  const alike = groupBy(effects, ({ cluster: _cluster, ...effect }) => digestOf(effect));
+  const alike = groupBy(plans, ({ cluster: _cluster, ...plan }) => digestOf(plan));
   const groups = Array.from(alike.values(), (members) => {
-    const { cluster: _cluster, ...effect } = members[0] as Effect;
-    return { clusters: members.map(({ cluster }) => cluster), ...effect };
+    const { cluster: _cluster, ...plan } = members[0] as ClusterPlan;
+    return { clusters: members.map(({ cluster }) => cluster), ...plan };
   });
 
-  const settings = prospect && rolloutSettingsOf(subscription);
-  const stages = settings && rollout?.phase !== "Complete" ? stagesOf(selection, settings) : undefined;
-  const isStuck = rollout?.phase === "Halted" || rollout?.phase === "RolledBack";
-  const hooks = rollout?.run === record.rollout?.run ? [] : (prospect?.hooks ?? []);
+  const staged = rollout?.settings && started?.phase !== "Complete" ? rollout : undefined;
+  const isStopped = started?.phase === "Halted" || started?.phase === "RolledBack";
+  const hooks = started?.run === record.rollout?.run ? [] : (newest?.hooks ?? []);
   return {
     groups,
-    error: stages instanceof Problem ? stages.message : undefined,
-    stages: stages instanceof Problem ? undefined : stages?.map(({ name, clusters }) => ({ name, clusters })),
+    error: staged?.stageProblem?.message,
+    stages: staged?.stageProblem ? undefined : staged?.stages.map(({ name, clusters }) => ({ name, clusters })),
     hooks: hooks.length > 0 ? hooks.map(({ type, object }) => ({ type, name: object.metadata.name })) : undefined,
     notes: [
       ...(selection.fault ? [selection.fault] : []),
-      ...(isStuck
-        ? [`these objects have been tried, and go no further until a sync is asked for: the rollout ${rollout.cause}`]
+      ...(isStopped
+        ? [`these objects have been tried, and go no further until a sync is asked for: the rollout ${started.cause}`]
         : []),
     ],
   };
 }
 
-function effectOn({ name: cluster, gap, problem, isAway, isKept }: Site, isApproved: boolean): Effect {
-  if (problem || !gap) return { cluster, changes: [], error: problem?.message };
-  const note = isAway ? "unreachable; on its return" : isKept ? "once the placement decides on it" : undefined;
-  const { consignment, found, deletions, released, awaited, hold } = gap;
+function planFor({ name: cluster, diff, problem, isUnreachable, isKept }: ClusterState): ClusterPlan {
+  if (problem || !diff) return { cluster, changes: [], error: problem?.message };
+  const note = isUnreachable ? "unreachable; on its return" : isKept ? "once the placement decides on it" : undefined;
+  const { deletions, released, handedOver, hold } = diff.prune;
   const writes = [
-    ...found.changes.flatMap((change) => writeOf(change, gap)),
-    ...consignment.refusals.map(
+    ...diff.changes.flatMap((change) => writeOf(change, diff)),
+    ...diff.desired.refusals.map(
       ({ ref, origin, message }): PlannedChange => ({
         action: "fail",
         object: ref,
@@ -88,35 +74,36 @@ function effectOn({ name: cluster, gap, problem, isAway, isKept }: Site, isAppro
   const removals = writes.some(({ action }) => action === "fail")
     ? []
     : [
-        ...deletions.flatMap((parcel) => removalOf(parcel, isApproved ? undefined : hold)),
-        ...released.flatMap((parcel) =>
-          parcel.isOrphaned ? removalOf(parcel, undefined) : [kept(parcel, "another Subscription has it")],
+        ...deletions.flatMap((manifest) => removalOf(manifest, hold)),
+        ...released.flatMap((manifest) =>
+          manifest.isOrphaned ? removalOf(manifest, undefined) : [kept(manifest, "another Subscription has it")],
         ),
-        ...Array.from(awaited, ([parcel, why]) => kept(parcel, why)),
+        ...Array.from(handedOver, ([manifest, why]) => kept(manifest, why)),
       ];
   return { cluster, changes: [...writes, ...removals], note };
 }
 
-function writeOf(change: Change, { consignment, conflicts }: Gap): PlannedChange[] {
-  const { wanted, shipped } = change;
-  if (wanted.isImplied) return shipped && !shipped.isImplied ? [kept(shipped, "other objects are still in it")] : [];
-  const origin = consignment.originOf(wanted.key);
-  const common = { object: wanted.ref, file: origin && describeOrigin(origin), wave: wanted.wave || undefined };
-  const conflict = conflicts.get(wanted.key);
+function writeOf(change: ManifestChange, diff: ClusterDiff): PlannedChange[] {
+  const { desired, current } = change;
+  if (desired.isImplied) return current && !current.isImplied ? [kept(current, "other objects are still in it")] : [];
+  const origin = diff.desired.originOf(desired.key);
+  const common = { object: desired.ref, file: origin && describeOrigin(origin), wave: desired.wave || undefined };
+  const conflict = diff.conflicts.get(desired.key);
   if (conflict) return [{ ...common, action: "fail", message: conflict }];
-  if (!shipped) return [{ ...common, action: "create" }];
+  if (!current) return [{ ...common, action: "create" }];
   try {
-    const fields = fieldDiffs(shipped.body, merged(change).body);
+    const fields = fieldDiffs(current.body, manifestToSend(change).body);
     return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
   } catch (error) {
     return [{ ...common, action: "fail", message: messageOf(error) }];
   }
 }
 
-function removalOf(parcel: WorkManifest, hold: string | undefined): PlannedChange[] {
-  if (parcel.isImplied) return [];
-  if (parcel.isOrphaned) return [kept(parcel, `kept, as it is or holds an object marked ${annotations.doNotDelete}`)];
-  return [{ action: hold ? "hold" : "delete", object: parcel.ref, message: hold }];
+function removalOf(manifest: WorkManifest, hold: string | undefined): PlannedChange[] {
+  if (manifest.isImplied) return [];
+  if (manifest.isOrphaned)
+    return [kept(manifest, `kept, as it is or holds an object marked ${annotations.doNotDelete}`)];
+  return [{ action: hold ? "hold" : "delete", object: manifest.ref, message: hold }];
 }
 
 function kept({ ref }: WorkManifest, message: string): PlannedChange {

@@ -1,88 +1,131 @@
-import type { HookRecord } from "../../api/inventory.ts";
-import { describeRef, type KubeObject } from "../../api/object.ts";
-import type { Problem } from "../../api/problem.ts";
-import type { SubscriptionState } from "../../api/subscription.ts";
-import { count, firstFew } from "../../api/text.ts";
-import type { WorksByCluster } from "../../apply/works/work-cache.ts";
-import type { Site } from "./cluster-state.ts";
-import { healthOfParts, type Line } from "./cluster-status.ts";
+import { groupBy } from "../../api/collections.ts";
+import type { FleetRecord } from "../../api/inventory.ts";
+import type { ObjectRef } from "../../api/object.ts";
+import { describeRef } from "../../api/object.ts";
+import { count, firstFew, shortRevision } from "../../api/text.ts";
+import { findWorst } from "../../apply/rules/health.ts";
+import { manifestsOf } from "../../apply/works/work.ts";
+import type { Cause, ClusterStatus, DeliveryResult, FleetStatus, HeldDeletions } from "../destination.ts";
+import { countClusters } from "../status/subscription-report.ts";
+import type { FleetDiff } from "./cluster-state.ts";
+import { needsUpdate } from "./cluster-state.ts";
+import type { FleetDecision, ObservedFleet } from "./decide.ts";
 import type { Selection } from "./placement/selection.ts";
 
-export interface Held {
-  readonly why: string;
-  readonly count: number;
-  readonly objects: readonly string[];
-}
-
-/** All that one reconcile learned of the managed clusters. */
-export interface FleetOutcome {
-  readonly lines: readonly Line[];
-  /** What holds up every cluster: a hook, the placement or a halted rollout. */
-  readonly obstacle?: Problem;
-  /** What is left once every cluster is served. */
-  readonly posthook?: Problem;
-  readonly rollout?: SubscriptionState["rollout"];
-  readonly held?: Held;
-  readonly hooks?: HookRecord;
-  readonly objects?: readonly KubeObject[];
-  readonly notices: readonly string[];
-  /** A hash of the revision's objects, once its rollout has completed. */
-  readonly proven?: string;
-  readonly usedApproval?: boolean;
-  /** Another Subscription's next step may change this. */
-  readonly waitsOnOthers?: boolean;
-  readonly wakeAt?: number;
-}
-
-/** The clusters that have no site. */
-export function otherLines(
-  { leaving, refused, unknown }: Selection,
-  shipped: WorksByCluster,
-  namespace: string,
-): Line[] {
-  const unbound = `it is in no cluster set that is bound to "${namespace}"; create a ManagedClusterSetBinding there`;
-  const leaves = (name: string): Line => ({ name, sync: "Leaving", health: healthOfParts(shipped.get(name) ?? []) });
-  return [
-    ...leaving.filter((name) => !refused.includes(name)).map(leaves),
-    ...refused.map(
-      (name): Line => ({ name, sync: "Failed", health: "Unknown", reason: "ClusterRefused", message: unbound }),
-    ),
-    ...unknown.map(
-      (name): Line => ({ name, sync: "Unreachable", health: "Unknown", message: "no such cluster has joined" }),
-    ),
-  ];
-}
-
-/** Everything that an approval would release, so that it is asked for once and not stage by stage. */
-export function heldIn(
-  sites: readonly Site[],
-  lost: { clusters: readonly string[]; why: string | undefined },
-  shipped: WorksByCluster,
-): Held | undefined {
-  const holding = sites.filter(({ gap }) => gap?.hold);
-  const why = lost.why ?? holding[0]?.gap?.hold;
-  if (!why) return undefined;
-  const places = new Map<string, string[]>();
-  const add = (object: string, cluster: string): unknown =>
-    places.get(object)?.push(cluster) ?? places.set(object, [cluster]);
-  const losing = lost.why ? lost.clusters : [];
-  for (const cluster of losing) {
-    const parcels = (shipped.get(cluster) ?? []).flatMap(({ parcels }) => [...parcels.values()]);
-    for (const { ref, isOrphaned } of parcels) if (!isOrphaned) add(describeRef(ref), cluster);
-  }
-  for (const { name, gap } of holding) for (const { ref } of gap?.deletions ?? []) add(describeRef(ref), name);
-  const where = (clusters: string[]): string =>
-    clusters.length > 3 ? `${count(clusters.length, "cluster")} (${firstFew(clusters, 3, ", ")})` : clusters.join(", ");
+/** The part of a result that follows from the clusters' statuses alone. `failure` is what holds up every cluster. */
+export function summarizeFleet(fleet: FleetStatus, revision: string, failure: Cause | undefined): DeliveryResult {
+  const { synced, unreachable } = countClusters(fleet.clusters);
+  const objects = count(fleet.declared?.length ?? 0, "object");
+  const absent = unreachable > 0 ? `; ${unreachable} unreachable` : "";
   return {
-    why,
-    count: [...places.values()].reduce((sum, { length }) => sum + length, 0),
-    objects: Array.from(places, ([object, clusters]) => `${object} on ${where(clusters)}`),
+    revision,
+    failure: failure ?? failureIn(fleet, revision),
+    success: `${objects} applied from ${shortRevision(revision)} on ${count(synced, "cluster")}${absent}`,
+    health: healthOfClusters(fleet.clusters.filter(({ sync }) => sync !== "Leaving")),
+    notices: [],
+    fleet,
   };
 }
 
-export function noticesIn(sites: readonly Site[]): string[] {
-  const awaited = sites.flatMap(({ gap }) =>
-    Array.from(gap?.awaited ?? [], ([{ ref }, why]) => `${describeRef(ref)}: ${why}`),
+/** The part of a result that is about deletions: what is held, and what waits for another Subscription. */
+export function summarizeDeletions(
+  { selection, works }: ObservedFleet,
+  { rollout, departures }: FleetDecision,
+): Pick<DeliveryResult, "held" | "notices" | "waitsOnOthers"> {
+  const clusters = rollout?.target.clusters ?? [];
+  const diffs = clusters.flatMap(({ diff }) => diff ?? []);
+  const handedOver = diffs.flatMap(({ prune }) =>
+    Array.from(prune.handedOver, ([{ ref }, why]) => `${describeRef(ref)}: ${why}`),
   );
-  return [...new Set(awaited)];
+  const staying = Array.from(departures.handovers, ([cluster, why]) => `${cluster} keeps its objects for now: ${why}`);
+  const notices = [...new Set(handedOver), ...staying];
+
+  // Everything that an approval would release, so that it is asked for once and not stage by stage.
+  const leaving = (departures.hold ? selection.leaving : []).flatMap((name) =>
+    manifestsOf(works.get(name) ?? []).flatMap(({ ref, isOrphaned }) => (isOrphaned ? [] : [{ name, ref }])),
+  );
+  const pruned = clusters.flatMap(({ name, diff }) =>
+    diff?.prune.hold ? diff.prune.deletions.map(({ ref }) => ({ name, ref })) : [],
+  );
+  const why = departures.hold ?? diffs.find(({ prune }) => prune.hold)?.prune.hold;
+  return {
+    held: why ? describeHeld(why, [...leaving, ...pruned]) : undefined,
+    notices,
+    waitsOnOthers: notices.length > 0 || diffs.some(({ conflicts, prune }) => conflicts.size > 0 || prune.hold),
+  };
+}
+
+function describeHeld(why: string, deletions: readonly { name: string; ref: ObjectRef }[]): HeldDeletions {
+  const objects = Array.from(
+    groupBy(deletions, ({ ref }) => describeRef(ref)),
+    ([object, places]) => {
+      const names = places.map(({ name }) => name);
+      const where =
+        names.length > 3 ? `${count(names.length, "cluster")} (${firstFew(names, 3, ", ")})` : names.join(", ");
+      return `${object} on ${where}`;
+    },
+  );
+  return { why, count: deletions.length, objects };
+}
+
+function failureIn({ clusters, rollout }: FleetStatus, revision: string): Cause | undefined {
+  const failed = clusters.filter(({ sync }) => sync === "Failed");
+  if (failed[0]) return { reason: failed[0].reason ?? "ApplyFailed", message: describeClusters(failed) };
+  const { total, synced, unreachable, updating, waiting } = countClusters(clusters);
+  if (total === 0)
+    return { reason: "NoClusters", message: "spec.placement chooses no cluster that this namespace may use" };
+  if (unreachable === total) return { reason: "ClustersUnreachable", message: describeClusters(clusters) };
+  const name = shortRevision(revision);
+  if (rollout && rollout.phase !== "Complete")
+    return { reason: "RollingOut", message: `${name}: ${rollout.message ?? "waits for its placement"}` };
+  if (updating + waiting === 0) return undefined;
+  const behind = describeClusters(clusters.filter(({ sync }) => sync === "Updating" || sync === "Waiting"));
+  return { reason: "RollingOut", message: `${name} is applied on ${synced} of ${count(total, "cluster")}; ${behind}` };
+}
+
+function healthOfClusters(clusters: readonly ClusterStatus[]): DeliveryResult["health"] {
+  if (clusters.length === 0) return { reason: "NotAssessed", message: "there is no cluster" };
+  const worst = findWorst(clusters, ({ health, sync }) => {
+    if (health === "Unknown") return sync === "Unreachable" ? "ClustersUnreachable" : "NotApplied";
+    return health === "Healthy" ? undefined : health;
+  });
+  if (!worst) return { reason: "Healthy", message: "every object is healthy on every cluster" };
+  return { reason: worst.reason, message: describeClusters(worst.items) };
+}
+
+/** Clusters that say the same are named together. */
+function describeClusters(clusters: readonly ClusterStatus[]): string {
+  const messageOf = ({ message, sync }: ClusterStatus): string =>
+    message ?? (sync === "Waiting" ? "its turn has not come" : "it is being updated");
+  const groups = Array.from(groupBy(clusters, messageOf), ([message, group]) => {
+    const names = group.map(({ name }) => name);
+    return `${firstFew(names, 3, ", ")}: ${message}`;
+  });
+  return firstFew(groups);
+}
+
+export function placementFailure({ fault }: Selection): Cause | undefined {
+  if (!fault) return undefined;
+  return { reason: "InvalidPlacement", message: `${fault}; every cluster keeps its objects until that is put right` };
+}
+
+export function describeGuess(kind: string): string {
+  return `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`;
+}
+
+/** What waits for the time window to open, if anything does. */
+export function backlogOf(
+  newest: FleetDiff,
+  { leaving }: Selection,
+  record: FleetRecord,
+  isStaged: boolean,
+): Cause | undefined {
+  const name = shortRevision(newest.revision);
+  const behind =
+    newest.clusters.filter(({ diff }) => diff && (needsUpdate(diff) || diff.prune.hold)).length + leaving.length;
+  if (behind > 0) return { reason: "Blocked", message: `${name} waits with changes for ${count(behind, "cluster")}` };
+  const isFinished =
+    (!isStaged || record.rollout?.phase === "Complete") && (record.hooks?.finished ?? 0) >= newest.hooks.length;
+  const message = `the rollout of ${name} ${record.rollout?.cause ?? "or its hooks have not finished"}`;
+  return isFinished ? undefined : { reason: "Blocked", message };
 }

@@ -1,23 +1,20 @@
 import { asProblem, Problem } from "../../api/problem.ts";
-import { advance, indexOf } from "../../apply/works/next-works.ts";
-import type { Layout } from "../../apply/works/packing.ts";
+import { writeConcurrency } from "../../apply/sync/pass.ts";
+import { nextWorks } from "../../apply/works/next-works.ts";
+import type { WorkContents } from "../../apply/works/packing.ts";
 import type { Work, WorkProgress } from "../../apply/works/work.ts";
-import type { WorkCache } from "../../apply/works/work-cache.ts";
+import { healthOfWorks } from "../../apply/works/work.ts";
+import type { WorkCache, WorksByCluster } from "../../apply/works/work-cache.ts";
 import { backoffDelay, type Clock } from "../../kube/clock.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { earliest } from "../../kube/control-loop.ts";
 import { ApiError, ConnectionError, hasStatus } from "../../kube/errors.ts";
-import { type Gap, isFailing, removableIn, type Site } from "./cluster-state.ts";
+import type { WriteErrors } from "./cluster-state.ts";
+import { removableIn } from "./cluster-state.ts";
+import type { WorkUpdate } from "./rollout/decide-rollout.ts";
 
-export interface Errand {
-  readonly rollout: string;
-  readonly revision: string;
-  readonly hasStarted: boolean;
-  /** Its start must be recorded even if nothing can be shipped yet, since its deadline counts from then. */
-  readonly mustStamp: boolean;
-  readonly mayPrune: boolean;
-  readonly removeWhen: "applied" | "healthy";
-}
-
-interface Setback {
+interface FailedWrite {
+  /** Absent for a conflict, which is not worth reporting. */
   readonly problem: Problem | undefined;
   readonly failures: number;
   readonly retryAt: number;
@@ -26,109 +23,121 @@ interface Setback {
 const backoff = { first: 500, longest: 60_000 };
 
 /** Writes one Subscription's works. A cluster whose write fails is retried with backoff, and holds up no other. */
-export class Courier {
-  readonly #shipments: WorkCache;
+export class WorkWriter {
+  readonly #works: WorkCache;
   readonly #owner: string;
   readonly #clock: Clock;
-  readonly #setbacks = new Map<string, Setback>();
+  readonly #failed = new Map<string, FailedWrite>();
 
-  constructor(shipments: WorkCache, owner: string, clock: Clock) {
-    this.#shipments = shipments;
+  constructor(works: WorkCache, owner: string, clock: Clock) {
+    this.#works = works;
     this.#owner = owner;
     this.#clock = clock;
   }
 
-  problemOf(cluster: string): Problem | undefined {
-    return this.#setbacks.get(cluster)?.problem;
+  get errors(): WriteErrors {
+    return new Map([...this.#failed].flatMap(([name, { problem }]) => (problem ? [[name, problem]] : [])));
   }
 
-  /** Forgets the setbacks that are over or no longer matter, and says when the first of the rest is due. */
+  /** Forgets the failures that are too old to matter, and says when the first of the rest may be retried. */
   nextRetry(): number | undefined {
     const now = this.#clock.now();
-    for (const [name, { retryAt }] of this.#setbacks) if (retryAt + backoff.longest < now) this.#setbacks.delete(name);
-    const times = Array.from(this.#setbacks.values(), ({ retryAt }) => retryAt).filter((time) => time > now);
-    return times.length > 0 ? Math.min(...times) : undefined;
+    for (const [name, { retryAt }] of this.#failed) if (retryAt + backoff.longest < now) this.#failed.delete(name);
+    return earliest(...Array.from(this.#failed.values(), ({ retryAt }) => retryAt).filter((time) => time > now));
   }
 
-  /** Takes a cluster one step on. Returns whether anything was written. */
-  ship(site: Site, gap: Gap, errand: Errand): Promise<boolean> {
-    return this.#attempt(site.name, async () => {
-      const { consignment, found } = gap;
-      const removable = new Set(errand.mayPrune ? removableIn(gap).map(({ key }) => key) : []);
-      const orders = { withheld: new Set(gap.conflicts.keys()), removable, removeWhen: errand.removeWhen };
-      const layout = advance(site.parts, consignment, found, orders);
-      const first = site.parts.find(({ isDeleting }) => !isDeleting);
-      if (errand.mustStamp && layout.size === 0 && first) layout.set(indexOf(first), [...first.parcels.values()]);
-      if (layout.size === 0) return false;
-      const address = { owner: this.#owner, cluster: site.name };
-      const shipments = this.#shipments;
-      return shipments.inTurn(site.name, async () => {
-        // Someone else got there since the survey. That is a conflict like any other, and is looked at again.
-        if (gap.unclaimed.some((key) => shipments.rivalFor(address, key))) throw new ApiError(409, {});
-        await shipments.write(address, site.parts, layout, consignment, this.#stamp(site, gap, errand, layout));
-        return true;
-      });
-    });
-  }
-
-  /** Deletes a cluster's works. Returns false if some must wait. */
-  recall(cluster: string, parts: readonly Work[]): Promise<boolean> {
-    return this.#attempt(cluster, async () => {
-      const remaining = parts.filter(({ isDeleting }) => !isDeleting);
-      if (remaining.some(mustBeAnsweredFirst)) return false;
-      for (const part of remaining) await this.#shipments.delete(part);
-      return true;
-    });
-  }
-
-  #stamp(site: Site, { consignment, found, sizeBefore }: Gap, errand: Errand, layout: Layout): WorkProgress {
-    const at = Math.max(this.#clock.now(), (site.stamp?.at ?? 0) + 1);
-    const start = errand.hasStarted && site.stamp ? site.stamp : { startedAt: at, wasFailing: isFailing(site) };
-    const after = site.parts.flatMap((part) => layout.get(indexOf(part)) ?? [...part.parcels.values()]);
-    const leftovers = new Set(found.leftovers.map(({ key }) => key));
-    return {
-      at,
-      revision: errand.revision,
-      consignment: consignment.digest,
-      rollout: errand.rollout,
-      startedAt: start.startedAt,
-      wasFailing: start.wasFailing,
-      size: after.some(({ key }) => leftovers.has(key)) ? sizeBefore : consignment.size,
+  /** Takes each cluster's works one step further. */
+  async update(updates: readonly WorkUpdate[], signal: AbortSignal): Promise<void> {
+    const update = async (each: WorkUpdate): Promise<void> => {
+      await this.#attempt(each.cluster.name, () => this.#update(each));
     };
+    await forEachConcurrently(updates, writeConcurrency, update, signal);
+    signal.throwIfAborted();
   }
 
-  async #attempt(cluster: string, work: () => Promise<boolean>): Promise<boolean> {
-    const setback = this.#setbacks.get(cluster);
-    if (setback && this.#clock.now() < setback.retryAt) return false;
+  /** Deletes all the works of some clusters. Returns those for which that succeeded. */
+  async delete(clusters: readonly string[], works: WorksByCluster, signal: AbortSignal): Promise<string[]> {
+    const deleted: string[] = [];
+    const deleteWorks = async (cluster: string): Promise<void> => {
+      const remaining = (works.get(cluster) ?? []).filter(({ isDeleting }) => !isDeleting);
+      if (remaining.some(hasUnconfirmedOrphans)) return;
+      for (const work of remaining) await this.#works.delete(work);
+      deleted.push(cluster);
+    };
+    const attempt = (cluster: string): Promise<void> => this.#attempt(cluster, () => deleteWorks(cluster));
+    await forEachConcurrently(clusters, writeConcurrency, attempt, signal);
+    return deleted;
+  }
+
+  async #update(update: WorkUpdate): Promise<void> {
+    const { cluster, diff, removeWhen } = update;
+    const { name, works } = cluster;
+    const removable = new Set(update.mayPrune ? removableIn(diff).map(({ key }) => key) : []);
+    const contents = nextWorks(works, diff.desired, diff, {
+      withheld: new Set(diff.conflicts.keys()),
+      removable,
+      removeWhen,
+    });
+    const first = works.find(({ isDeleting }) => !isDeleting);
+    if (update.isStarting && contents.size === 0 && first) contents.set(first.index, [...first.manifests.values()]);
+    if (contents.size === 0) return;
+    const address = { owner: this.#owner, cluster: name };
+    await this.#works.withClusterLock(name, async () => {
+      // Another Subscription has sent one of the objects since we looked. The next reconcile sees the conflict.
+      if (diff.unclaimed.some((key) => this.#works.conflictingWork(address, key))) throw new ApiError(409, {});
+      await this.#works.write(
+        address,
+        works,
+        contents,
+        diff.desired,
+        progressAfter(update, contents, this.#clock.now()),
+      );
+    });
+  }
+
+  async #attempt(cluster: string, write: () => Promise<void>): Promise<void> {
+    const last = this.#failed.get(cluster);
+    if (last && this.#clock.now() < last.retryAt) return;
     try {
-      const result = await work();
-      this.#setbacks.delete(cluster);
-      return result;
+      await write();
+      this.#failed.delete(cluster);
     } catch (error) {
       if (error instanceof ConnectionError) throw error;
-      const failures = (setback?.failures ?? 0) + 1;
+      const failures = (last?.failures ?? 0) + 1;
       // The work changed under us, most likely by its agent's report, and the watch is about to say so.
       const problem = hasStatus(error, 409) && failures < 5 ? undefined : explain(error);
-      this.#setbacks.set(cluster, {
-        problem,
-        failures,
-        retryAt: this.#clock.now() + (problem ? backoffDelay(backoff, failures) : 50),
-      });
-      return false;
+      const retryAt = this.#clock.now() + (problem ? backoffDelay(backoff, failures) : 50);
+      this.#failed.set(cluster, { problem, failures, retryAt });
     }
   }
 }
 
+function progressAfter(update: WorkUpdate, contents: WorkContents, now: number): WorkProgress {
+  const { cluster, diff } = update;
+  const { works, progress } = cluster;
+  const at = Math.max(now, (progress?.at ?? 0) + 1);
+  const wasFailing = healthOfWorks(works) === "Failed";
+  const start = update.hasStarted && progress ? progress : { startedAt: at, wasFailing };
+  const after = works.flatMap(({ index, manifests }) => contents.get(index) ?? [...manifests.values()]);
+  const undeclared = new Set(diff.undeclared.map(({ key }) => key));
+  return {
+    at,
+    revision: update.revision,
+    consignment: diff.desired.digest,
+    rollout: update.rollout,
+    startedAt: start.startedAt,
+    wasFailing: start.wasFailing,
+    size: after.some(({ key }) => undeclared.has(key)) ? diff.sizeBefore : diff.desired.size,
+  };
+}
+
 /** OCM's agent spares an object only by an orphaning rule that it has already applied. */
-function mustBeAnsweredFirst({ hasAgent, troubles, parcels }: Work): boolean {
-  return hasAgent && !troubles && [...parcels.values()].some(({ isOrphaned, isImplied }) => isOrphaned && !isImplied);
+function hasUnconfirmedOrphans({ hasAgent, unready, manifests }: Work): boolean {
+  return hasAgent && !unready && [...manifests.values()].some(({ isOrphaned, isImplied }) => isOrphaned && !isImplied);
 }
 
 function explain(error: unknown): Problem {
-  if (hasStatus(error, 404) && error.details.kind === "namespaces")
-    return new Problem(
-      "PropagationFailed",
-      "it has no namespace on the hub; accept it with: fleetsync clusters accept",
-    );
-  return asProblem(error, "PropagationFailed");
+  const lacksNamespace = hasStatus(error, 404) && error.details.kind === "namespaces";
+  if (!lacksNamespace) return asProblem(error, "PropagationFailed");
+  return new Problem("PropagationFailed", "it has no namespace on the hub; accept it with: fleetsync clusters accept");
 }

@@ -4,78 +4,50 @@ import { annotations } from "../../api/keys.ts";
 import { type KubeObject, parseFullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { isProtected } from "../../apply/live/live-object.ts";
-import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
 import { Informer } from "../../kube/informer.ts";
-import type { SharedWatch } from "../../kube/watches.ts";
-import { WorkQueue } from "../../kube/work-queue.ts";
 import { gateOf } from "../schedule/gate.ts";
 import type { HiddenBecause } from "./hiding.ts";
 import { findReferrers, findSetsInUse } from "./references.ts";
 
 const inUse: HiddenBecause = "in-use";
+const onlyKey = "hidden ClusterImageSets";
 
 /** Deletes the sets that were hidden instead of pruned, once nothing refers to them. Their Subscription may be long gone. */
-export class ImageSetSweeper {
-  readonly #cluster: Cluster;
+export class ImageSetSweeper extends LoopController {
   readonly #servesNamespace: (namespace: string) => boolean;
-  readonly #hidden: SharedWatch<ClusterImageSet>;
-  readonly #subscriptions: SharedWatch<Subscription>;
+  readonly #hidden: Informer<ClusterImageSet>;
+  readonly #subscriptions: Informer<Subscription>;
   /** By kind. Open only while a set waits, and holding no more than the name that each object refers to. */
   readonly #referrers = new Map<string, Informer<KubeObject, string>>();
   /** The Subscriptions whose pause or time window holds a set back. */
   readonly #gated = new Set<string>();
-  readonly #queue: WorkQueue;
-  #stopListening: Cancel[] = [];
 
   constructor(cluster: Cluster, servesNamespace: (namespace: string) => boolean) {
-    const { watches, clock, log, metrics } = cluster;
-    this.#cluster = cluster;
+    super(cluster, "image-sets", { concurrency: 1, conflictRetry: "backoff" });
     this.#servesNamespace = servesNamespace;
     const labelSelector = `${imageSetLabels.hidden}=${inUse}`;
-    this.#hidden = watches.open(clusterImageSets, { labelSelector, metadataOnly: true });
-    this.#subscriptions = watches.open(subscriptions);
-    this.#queue = new WorkQueue({
-      name: "image-sets",
-      metrics,
-      reconcile: (_key, signal) => this.#sweep(signal),
-      concurrency: 1,
-      clock,
-      log,
+    this.#hidden = this.loop.watch(clusterImageSets, () => [onlyKey], {
+      labelSelector,
+      metadataOnly: true,
+      replay: true,
     });
+    this.#subscriptions = this.loop.watch(subscriptions, (_before, _after, key) =>
+      this.#gated.has(key) ? [onlyKey] : [],
+    );
+    this.loop.onStop(() => this.#unwatchReferrers());
   }
 
-  /** Until its CRDs exist, it waits. */
-  async start(): Promise<void> {
-    if (!(await this.#hidden.informer.listed()) || !(await this.#subscriptions.informer.listed())) return;
-    this.#stopListening = [
-      this.#hidden.informer.listen(() => this.#wake()),
-      this.#subscriptions.informer.listen((_before, _after, key) => this.#gated.has(key) && this.#wake()),
-    ];
-    this.#wake();
-  }
-
-  async stop(): Promise<void> {
-    for (const stop of this.#stopListening) stop();
-    await this.#queue.stop();
-    this.#unwatchReferrers();
-    this.#hidden.release();
-    this.#subscriptions.release();
-  }
-
-  #wake(): void {
-    this.#queue.add("hidden ClusterImageSets");
-  }
-
-  async #sweep(signal: AbortSignal): Promise<number | undefined> {
-    const { client, log } = this.#cluster;
+  protected async reconcile(_key: string, signal: AbortSignal): Promise<number | undefined> {
+    const { client, log } = this.cluster;
     if (this.#findDue().due.length === 0) {
       this.#unwatchReferrers();
       return this.#findDue().nextOpening;
     }
     // The watches first, so that a reference which ends just after the list is still noticed.
     await this.#watchReferrers();
-    const used = await findSetsInUse(this.#cluster);
+    const used = await findSetsInUse(this.cluster);
     const { due, nextOpening } = this.#findDue();
     for (const { metadata } of due.filter((set) => !used.has(set.metadata.name))) {
       signal.throwIfAborted();
@@ -88,14 +60,14 @@ export class ImageSetSweeper {
 
   /** This is the rest of a Subscription's pruning, so it waits at that Subscription's gate. */
   #findDue(): { due: ClusterImageSet[]; nextOpening: number | undefined } {
-    const now = this.#cluster.clock.now();
+    const now = this.cluster.clock.now();
     let nextOpening: number | undefined;
     this.#gated.clear();
-    const due = this.#hidden.informer.items().filter((set) => {
+    const due = this.#hidden.items().filter((set) => {
       const owner = set.metadata.annotations?.[annotations.hostingSubscription];
       if (!owner || !this.#servesNamespace(parseFullName(owner).namespace)) return false;
       if (isProtected(set) || set.metadata.deletionTimestamp) return false;
-      const subscription = this.#subscriptions.informer.get(owner);
+      const subscription = this.#subscriptions.get(owner);
       const gate = subscription && gateOf(subscription, now);
       if (!gate || gate.state === "open") return true;
       this.#gated.add(owner);
@@ -106,13 +78,13 @@ export class ImageSetSweeper {
   }
 
   async #watchReferrers(): Promise<void> {
-    const { client, clock, log } = this.#cluster;
-    for (const { resource, setOf } of await findReferrers(this.#cluster)) {
+    const { client, clock, log } = this.cluster;
+    for (const { resource, setOf } of await findReferrers(this.cluster)) {
       let informer = this.#referrers.get(resource.kind);
       if (!informer) {
         informer = new Informer<KubeObject, string>({ client, clock, log, resource, selection: {}, keep: setOf });
         informer.listen((before, after) => {
-          if (before && before !== after && this.#hidden.informer.get(before)) this.#wake();
+          if (before && before !== after && this.#hidden.get(before)) this.loop.add(onlyKey);
         });
         this.#referrers.set(resource.kind, informer);
       }

@@ -1,33 +1,28 @@
-import { Problem } from "../../api/problem.ts";
 import { count, shortRevision } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
+import { undeclaredIn } from "../../apply/inventory/store.ts";
 import type { Policy } from "../../apply/policy.ts";
 import type { Outcome, SyncResult } from "../../apply/result.ts";
-import { locate } from "../../apply/sync/locate.ts";
-import type { Context } from "../context.ts";
-import type { Member } from "../runtime.ts";
-import type { ReadResult, RenderedRevision } from "../source/tracker.ts";
-import type { Summary } from "../status/conditions.ts";
-import { policyOf } from "./policy.ts";
+import type { DeliveryResult } from "../destination.ts";
+import type { RenderedRevision } from "../source/tracker.ts";
+import { resultOf } from "./result.ts";
 
-/** A sync that ran while the window was open. */
-export interface Delivery {
+/** The last sync that ran while the window was open. */
+export interface LastSync {
   readonly source: string;
-  readonly result: SyncResult;
+  readonly synced: SyncResult;
 }
 
-/** Finds out how a Subscription stands while its time window is shut, and writes to none of its objects. */
-export class Lookout {
-  readonly #context: Context;
-  readonly #member: Member;
+/** Finds out how a Subscription stands while its time window is closed, and writes to none of its objects. */
+export class ClosedWindowObserver {
   readonly #set: AppliedSet;
   readonly #policy: Policy;
+  readonly #signal: AbortSignal;
 
-  constructor(context: Context, member: Member, set: AppliedSet) {
-    this.#context = context;
-    this.#member = member;
+  /** The policy must report drift, not repair it. */
+  constructor(set: AppliedSet, policy: Policy, signal: AbortSignal) {
     this.#set = set;
-    const policy = policyOf(member, context.peers, context.cluster.client, "report");
+    this.#signal = signal;
     this.#policy = {
       ...policy,
       refuseTakeover: async (declared, live) =>
@@ -35,55 +30,59 @@ export class Lookout {
     };
   }
 
-  async assess(attempt: ReadResult, last: Delivery | undefined, signal: AbortSignal): Promise<Summary> {
-    const newest = attempt.problem ? undefined : attempt.candidate;
-    if (!newest) return { ...(await this.#observeEnforced(signal)), problem: attempt.problem };
+  async observe(
+    newest: RenderedRevision | undefined,
+    enforced: RenderedRevision | undefined,
+    last: LastSync | undefined,
+  ): Promise<DeliveryResult | undefined> {
+    if (!newest) return this.#observeIfApplied(enforced);
     const { writes, removals } = await this.#backlog(newest);
-    if (writes + removals === 0) return this.#observe(newest, signal);
+    if (writes + removals === 0) return this.#observeApplied(newest);
 
-    const observed = await this.#observeEnforced(signal);
-    // A failure is not mended by the window closing on it, and held deletions can be approved for the next one.
-    if (last?.source === newest.source && isTroubled(last.result)) {
-      const { outcomes, pruned } = last.result;
-      const result = {
-        outcomes: observed.result?.outcomes ?? outcomes.map(withoutNews),
+    const observed = await this.#observeIfApplied(enforced);
+    // A failure does not end when the window closes, and held deletions can be approved for the next one.
+    if (last?.source === newest.source && needsAttention(last.synced)) {
+      const { outcomes, pruned } = last.synced;
+      const synced = {
+        outcomes: observed?.objects?.outcomes ?? outcomes.map(withoutRepair),
         pruned: pruned && { ...pruned, deleted: [] },
       };
-      return { result, enforcedRevision: newest.revision };
+      return resultOf(synced, newest.revision);
     }
     const message = `${shortRevision(newest.revision)} waits with ${count(writes + removals, "change")}`;
-    return { ...observed, problem: new Problem("Blocked", message) };
+    return { notices: [], ...observed, failure: { reason: "Blocked", message } };
   }
 
   /** By the inventory rather than the revision's name, so that a commit which changes nothing here is no backlog. */
   async #backlog({ rendering }: RenderedRevision): Promise<{ writes: number; removals: number }> {
     const { inventory } = this.#set;
-    const { declared, unplaced } = await locate(rendering.manifests, this.#policy, this.#context.cluster.discovery);
+    const { declared, unplaced } = await this.#set.locate(rendering.manifests, this.#policy);
     const changed = [...declared].filter(([key, { digest }]) => inventory.get(key)?.digest !== digest);
-    const dropped = [...inventory.entries()].filter(([key]) => !declared.has(key));
-    return { writes: changed.length + unplaced.length, removals: dropped.length };
+    return { writes: changed.length + unplaced.length, removals: undeclaredIn(inventory, declared).length };
   }
 
-  async #observeEnforced(signal: AbortSignal): Promise<Summary> {
-    const { enforced } = this.#member;
-    return enforced && (await this.#backlog(enforced)).writes === 0 ? this.#observe(enforced, signal) : {};
+  async #observeIfApplied(rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {
+    return rendered && (await this.#backlog(rendered)).writes === 0 ? this.#observeApplied(rendered) : undefined;
   }
 
-  /** Only for a candidate with nothing left to write: a sync that reports drift and takes nothing over then just looks. */
-  async #observe({ revision, rendering }: RenderedRevision, signal: AbortSignal): Promise<Summary> {
-    // The request last served, so that a newer one is kept for the opening.
+  /** With nothing left to write, a sync that reports drift and takes nothing over only reads. */
+  async #observeApplied({ revision, rendering }: RenderedRevision): Promise<DeliveryResult> {
+    // The request for a sync that was last served, so that a newer one waits for the window.
     const { refresh } = this.#set.inventory.checkpoint;
-    const result = await this.#set.sync({ manifests: rendering.manifests, policy: this.#policy, refresh }, signal);
-    return { result, enforcedRevision: revision, remarks: [...rendering.warnings, ...rendering.skipped] };
+    const synced = await this.#set.sync(
+      { manifests: rendering.manifests, policy: this.#policy, refresh },
+      this.#signal,
+    );
+    return { ...resultOf(synced, revision), remarks: rendering.remarks };
   }
 }
 
-function isTroubled({ outcomes, pruned }: SyncResult): boolean {
+function needsAttention({ outcomes, pruned }: SyncResult): boolean {
   return Boolean(pruned?.held || pruned?.failed.length || outcomes.some(({ verdict }) => verdict.state === "failed"));
 }
 
 /** A repair is announced once. */
-function withoutNews(outcome: Outcome): Outcome {
+function withoutRepair(outcome: Outcome): Outcome {
   const { verdict } = outcome;
   return verdict.state === "repaired" ? { ...outcome, verdict: { ...verdict, state: "unchanged" } } : outcome;
 }

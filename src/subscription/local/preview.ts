@@ -1,30 +1,25 @@
 import { valueAt } from "../../api/field-path.ts";
 import { type KubeObject, type ObjectRef, refKey, refOf, splitApiVersion } from "../../api/object.ts";
-import { DryRunClient, type DryRunWrite } from "../../apply/dry-run.ts";
+import type { AppliedSet, SyncRequest } from "../../apply/applied-set.ts";
+import type { DryRunClient, DryRunWrite } from "../../apply/dry-run.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
-import type { Policy } from "../../apply/policy.ts";
 import { isFailure, type Outcome, type PruneResult } from "../../apply/result.ts";
 import { definesKind, isCrd } from "../../apply/rules/kinds.ts";
+import type { Discovery } from "../../kube/discovery.ts";
 import { describeOrigin, type Manifest } from "../../manifest/manifest.ts";
-import type { Context } from "../context.ts";
+import type { Preview } from "../destination.ts";
 import { fieldDiffs } from "../plan/field-diffs.ts";
-import { identityOf, type LocalWrites, type PlannedChange } from "../plan/plan.ts";
-import { inventoryOwner, type Member } from "../runtime.ts";
-import { syncSettingsOf } from "../settings.ts";
-import { policyOf, pruneOrderOf } from "./policy.ts";
+import { identityOf, type PlannedChange, thisCluster } from "../plan/plan.ts";
 
-/** Runs the real sync on this cluster, with a client that turns each write into a dry run. */
-export async function rehearse(
-  context: Pick<Context, "cluster" | "pipeline" | "peers">,
-  member: Member,
-  inventory: Inventory,
-  { manifests, revision }: { manifests: readonly Manifest[]; revision: string },
-): Promise<{ changes: PlannedChange[]; writes: LocalWrites }> {
-  const { cluster, pipeline, peers } = context;
-  const settings = syncSettingsOf(member.subscription);
-  const client = new DryRunClient(cluster.client.connection);
-  const policy = policyOf(member, peers, client, settings.drift);
-  const untried = await awaitingCrds(context, manifests, policy);
+/** Runs the real sync on this cluster. The request's policy must use `client`, which turns each write into a dry run. */
+export async function dryRun(
+  set: AppliedSet,
+  request: SyncRequest,
+  client: DryRunClient,
+  discovery: Discovery,
+): Promise<Preview> {
+  const { inventory } = set;
+  const untried = await awaitingCrds(discovery, request);
   const assumed = Array.from(
     untried,
     ([{ origin }, ref]): PlannedChange => ({
@@ -36,34 +31,31 @@ export async function rehearse(
   );
   for (const ref of untried.values()) inventory.delete(refKey(ref));
 
-  const request = {
-    manifests: manifests.filter((manifest) => !untried.has(manifest)),
-    policy,
-    prune: pruneOrderOf(context, member, policy, settings, revision),
-    skipsWaves: true,
-  };
-  const set = pipeline.attach(inventoryOwner(member.subscription), inventory, () => {});
-  const { outcomes, pruned } = await set.sync(request, new AbortController().signal);
-  const effects = client.effects;
-  const applied = outcomes.flatMap((outcome) => changeIn(outcome, effects.get(refKey(outcome.ref)), inventory));
+  const manifests = request.manifests.filter((manifest) => !untried.has(manifest));
+  const { outcomes, pruned } = await set.sync(
+    { ...request, manifests, skipsWaves: true },
+    new AbortController().signal,
+  );
+  const { writes } = client;
+  const applied = outcomes.flatMap((outcome) => changeIn(outcome, writes.get(refKey(outcome.ref)), inventory));
   return {
-    changes: [...applied, ...assumed, ...removalsIn(pruned, effects)],
-    writes: { changed: Array.from(effects.values(), ({ after }) => after), removed: pruned?.deleted ?? [] },
+    groups: [{ clusters: [thisCluster], changes: [...applied, ...assumed, ...removalsIn(pruned, writes)] }],
+    notes: [],
+    writes: { changed: Array.from(writes.values(), ({ after }) => after), removed: pruned?.deleted ?? [] },
   };
 }
 
 /** The server cannot try an object whose kind, or version, arrives in the same revision. */
 async function awaitingCrds(
-  { cluster }: Pick<Context, "cluster">,
-  manifests: readonly Manifest[],
-  policy: Policy,
+  discovery: Discovery,
+  { manifests, policy }: SyncRequest,
 ): Promise<Map<Manifest, ObjectRef>> {
   const crds = manifests.map(({ object }) => object).filter((object) => isCrd(refOf(object)));
   const found = new Map<Manifest, ObjectRef>();
   for (const manifest of crds.length > 0 ? manifests : []) {
     const { object } = manifest;
     const crd = crds.find((each) => defines(each, object));
-    if (!crd || (await cluster.discovery.find(object.apiVersion, object.kind))) continue;
+    if (!crd || (await discovery.find(object.apiVersion, object.kind))) continue;
     const namespaced = valueAt(crd, ["spec", "scope"]) !== "Cluster";
     const placed = policy.place(object, {
       ...splitApiVersion(object.apiVersion),
@@ -85,7 +77,7 @@ function defines(crd: KubeObject, object: KubeObject): boolean {
 
 function changeIn(
   { ref, origin, verdict }: Outcome,
-  effect: DryRunWrite | undefined,
+  write: DryRunWrite | undefined,
   inventory: Inventory,
 ): PlannedChange[] {
   const change = {
@@ -95,14 +87,14 @@ function changeIn(
   };
   if (isFailure(verdict))
     return [{ ...change, action: verdict.state === "failed" ? "fail" : "keep", message: verdict.message }];
-  if (!effect) return [];
+  if (!write) return [];
   const message = { adopted: "taken over in place", repaired: "repairs drift" }[verdict.state as string];
-  if (!effect.before) return [{ ...change, action: "create", message }];
-  const fields = fieldDiffs(effect.before, effect.after);
+  if (!write.before) return [{ ...change, action: "create", message }];
+  const fields = fieldDiffs(write.before, write.after);
   return fields.length > 0 ? [{ ...change, action: "change", fields, message }] : [];
 }
 
-function removalsIn(pruned: PruneResult | undefined, effects: ReadonlyMap<string, DryRunWrite>): PlannedChange[] {
+function removalsIn(pruned: PruneResult | undefined, writes: ReadonlyMap<string, DryRunWrite>): PlannedChange[] {
   const as = (action: PlannedChange["action"], ref: ObjectRef, message?: string): PlannedChange => ({
     action,
     object: identityOf(ref),
@@ -113,7 +105,7 @@ function removalsIn(pruned: PruneResult | undefined, effects: ReadonlyMap<string
     ...deleted.map((ref) => as("delete", ref)),
     ...(held?.refs ?? []).map((ref) => as("hold", ref, held?.why)),
     ...kept.map(({ ref, why }) => {
-      const { before, after } = effects.get(refKey(ref)) ?? {};
+      const { before, after } = writes.get(refKey(ref)) ?? {};
       return before && after ? { ...as("change", ref, why), fields: fieldDiffs(before, after) } : as("keep", ref, why);
     }),
     ...failed.map(({ ref, message }) => as("fail", ref, message)),

@@ -1,5 +1,6 @@
 import { annotations } from "../../api/keys.ts";
 import { type KubeObject, splitApiVersion } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Policy } from "../../apply/policy.ts";
@@ -28,7 +29,7 @@ export async function importFromOcm(
       if (object?.metadata.annotations?.[annotations.hostingSubscription] !== policy.owner) return;
       inventory.set({ ...ref, version: resource.version, uid: object.metadata.uid });
     } catch (error) {
-      const isBadEntry = hasStatus(error, 403) || (error as { reason?: string }).reason === "InvalidName";
+      const isBadEntry = hasStatus(error, 403) || (error instanceof Problem && error.reason === "InvalidName");
       if (!isBadEntry) throw error;
     }
   });

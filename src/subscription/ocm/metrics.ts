@@ -8,7 +8,7 @@ import { identity, identityOf } from "../status/metrics.ts";
 
 const steps = {
   pull: { name: "git_%_pull_time", help: "reading and rendering a Git revision" },
-  here: { name: "local_deployment_%_time", help: "applying to this cluster" },
+  local: { name: "local_deployment_%_time", help: "applying to this cluster" },
   fleet: { name: "propagation_%_time", help: "delivering to managed clusters" },
 };
 
@@ -35,11 +35,12 @@ export function recordReconcile(
   summary: Summary | undefined,
   startedAt: number,
 ): void {
-  if (summary && !summary.result && !summary.fleet) return;
+  const { objects, fleet } = summary?.result ?? {};
+  if (summary && !objects && !fleet) return;
   const hasFailed =
     !summary ||
-    summary.result?.outcomes.some(({ verdict }) => verdict.state === "failed") ||
-    summary.fleet?.lines.some(({ sync }) => sync === "Failed");
-  const step = destinationOf(subscription) === "fleet" ? "fleet" : "here";
+    objects?.outcomes.some(({ verdict }) => verdict.state === "failed") ||
+    fleet?.clusters.some(({ sync }) => sync === "Failed");
+  const step = destinationOf(subscription) === "fleet" ? "fleet" : "local";
   recordStep(metrics, subscription, step, Boolean(hasFailed), startedAt);
 }

@@ -9,15 +9,16 @@ import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { unlessAborted } from "../../kube/concurrency.ts";
 import type { Informer } from "../../kube/informer.ts";
-import type { Member } from "../runtime.ts";
+import type { SubscriptionRuntime } from "../runtime.ts";
 import { channelOf } from "../settings.ts";
+import type { Claims } from "./claims.ts";
 
-export interface NeighbourOptions {
+export interface OtherShardsOptions {
   readonly subscriptions: Informer<Subscription>;
   readonly channels: Informer<Channel>;
-  isNeighbour(subscription: Subscription): boolean;
-  /** A member that reads its source, and that nothing reconciles. */
-  track(subscription: Subscription): Member;
+  isInOtherShard(subscription: Subscription): boolean;
+  /** Makes a runtime that reads its source, and that nothing reconciles. */
+  newRuntime(subscription: Subscription): SubscriptionRuntime;
   /** Some Subscription of ours waits for another's next step. */
   isAnyoneWaiting(): boolean;
   /** Tells the controller of a Subscription that is newer than its watch. */
@@ -25,78 +26,74 @@ export interface NeighbourOptions {
 }
 
 interface Followed {
-  readonly member: Member;
+  readonly runtime: SubscriptionRuntime;
   readonly firstRead: Promise<void>;
   cancelExpiry?: Cancel;
 }
 
 const followedFor = 10 * 60_000;
-/** For a first reading. After it, a neighbour in another repository is taken to claim nothing. */
-const patience = 30_000;
+/** After this, a Subscription on another repository that has not been read yet is taken to claim nothing. */
+const firstReadTimeout = 30_000;
 
 /**
  * Other shards' Subscriptions, read here only while an object may be passing between them and ours. Without this, a
  * file that moves across shards would be deleted by one before the other could take it.
  */
-export class Neighbours {
+export class OtherShards {
   readonly #cluster: Cluster;
-  readonly #options: NeighbourOptions;
+  readonly #options: OtherShardsOptions;
   readonly #followed = new Map<string, Followed>();
 
-  constructor(cluster: Cluster, options: NeighbourOptions) {
+  constructor(cluster: Cluster, options: OtherShardsOptions) {
     this.#cluster = cluster;
     this.#options = options;
   }
 
-  get members(): Member[] {
-    return Array.from(this.#followed.values(), ({ member }) => member);
+  get runtimes(): SubscriptionRuntime[] {
+    return Array.from(this.#followed.values(), ({ runtime }) => runtime);
   }
 
   /** Starts following it if need be, so at first it has read nothing. Undefined unless another shard serves it. */
-  meet(key: string): Member | undefined {
-    const { isNeighbour, isAnyoneWaiting } = this.#options;
+  claimsOf(key: string): Claims | undefined {
+    const { isInOtherShard, isAnyoneWaiting } = this.#options;
     const subscription = this.#options.subscriptions.get(key);
-    if (!subscription || !isNeighbour(subscription)) return undefined;
+    if (!subscription || !isInOtherShard(subscription)) return undefined;
     const followed = this.#followed.get(key) ?? this.#follow(subscription);
     this.#followed.set(key, followed);
     followed.cancelExpiry?.();
     followed.cancelExpiry = this.#cluster.clock.after(followedFor, () =>
-      isAnyoneWaiting() ? this.meet(key) : this.#forget(key),
+      isAnyoneWaiting() ? this.claimsOf(key) : this.#forget(key),
     );
-    const { member } = followed;
-    const candidate = member.tracker.attempt?.candidate;
-    if (candidate?.revision === subscription.status?.revision) member.enforced = candidate;
-    return member;
+    const { runtime } = followed;
+    const rendered = runtime.tracker.attempt?.rendered;
+    if (rendered && rendered.revision === subscription.status?.revision) runtime.enforce(rendered);
+    return runtime;
   }
 
-  /** Those that could take what `leaver` is about to delete: they read its repository, or want something they lack. */
-  async around(leaver: Member): Promise<Member[]> {
-    await this.#checkStillOurs(leaver.subscription);
-    const repository = this.#repositoryOf(leaver.subscription);
+  /** Those that could take what `owner` is about to delete: they read its repository, or want something they lack. */
+  async around(owner: Claims): Promise<Claims[]> {
+    await this.#checkStillOurs(owner.subscription);
+    const repository = this.#repositoryOf(owner.subscription);
     const findKeys = (): string[] =>
       this.#options.subscriptions
         .items()
-        .filter(this.#options.isNeighbour)
-        .filter((each) => mayBeWanting(each) || this.#repositoryOf(each) === repository)
+        .filter(this.#options.isInOtherShard)
+        .filter((each) => mayLackObjects(each) || this.#repositoryOf(each) === repository)
         .map(({ metadata }) => fullName(metadata));
     const keys = findKeys();
-    const members = keys.flatMap((key) => this.meet(key) ?? []);
+    const peers = keys.flatMap((key) => this.claimsOf(key) ?? []);
     await Promise.all(keys.map((key) => this.#followed.get(key)?.firstRead));
-    const wasOneEdited = keys.some((key, index) => this.#followed.get(key)?.member !== members[index]);
-    return wasOneEdited || findKeys().some((key) => !keys.includes(key)) ? this.around(leaver) : members;
+    const wasOneEdited = keys.some((key, index) => this.#followed.get(key)?.runtime !== peers[index]);
+    return wasOneEdited || findKeys().some((key) => !keys.includes(key)) ? this.around(owner) : peers;
   }
 
   /** Call on every change of a Subscription. */
-  observe(key: string, hasSameSettings: (before: Subscription, after: Subscription) => boolean): void {
-    const member = this.#followed.get(key)?.member;
+  observe(key: string): void {
+    const runtime = this.#followed.get(key)?.runtime;
     const current = this.#options.subscriptions.get(key);
-    if (!member || !current || !hasSameSettings(member.subscription, current)) {
-      this.#forget(key);
-      return;
-    }
-    const known = [member.subscription.status?.attemptedRevision, member.tracker.attempt?.revision];
-    member.subscription = current;
-    if (!known.includes(current.status?.attemptedRevision)) member.tracker.follow(current);
+    const known = [runtime?.subscription.status?.attemptedRevision, runtime?.tracker.attempt?.revision];
+    if (!runtime || !current || runtime.update(current)) this.#forget(key);
+    else if (!known.includes(current.status?.attemptedRevision)) runtime.reload();
   }
 
   stop(): void {
@@ -104,17 +101,17 @@ export class Neighbours {
   }
 
   #follow(subscription: Subscription): Followed {
-    const member = this.#options.track(subscription);
-    member.tracker.follow(subscription);
-    const firstRead = unlessAborted(member.tracker.settled(), AbortSignal.timeout(patience)).catch(() => {});
-    return { member, firstRead };
+    const runtime = this.#options.newRuntime(subscription);
+    runtime.reload();
+    const firstRead = unlessAborted(runtime.tracker.settled(), AbortSignal.timeout(firstReadTimeout)).catch(() => {});
+    return { runtime, firstRead };
   }
 
   #forget(key: string): void {
     const followed = this.#followed.get(key);
     this.#followed.delete(key);
     followed?.cancelExpiry?.();
-    followed?.member.tracker.stop();
+    followed?.runtime.tracker.stop();
   }
 
   /** A shard whose watch has stalled would prune by settings that the Subscription's new shard has left behind. */
@@ -133,7 +130,7 @@ export class Neighbours {
   }
 }
 
-function mayBeWanting({ status }: Subscription): boolean {
+function mayLackObjects({ status }: Subscription): boolean {
   const ready = findCondition(status?.conditions, "Ready");
   return ready?.status !== "True" && ready?.reason !== "FetchFailed";
 }

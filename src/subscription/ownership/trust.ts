@@ -28,13 +28,13 @@ export function trustIn({ trust }: Checkpoint, namespace: string): TrustOptions 
 }
 
 /** Through these, a tenant could have us, or another controller, use rights that the tenant lacks. */
-const lendingGroups = new Set([
+const privilegedGroups = new Set([
   "rbac.authorization.k8s.io",
   "authorization.openshift.io",
   "policy.open-cluster-management.io",
   "work.open-cluster-management.io",
 ]);
-const lendingKinds = new Set([
+const privilegedKinds = new Set([
   "ManagedClusterSetBinding.cluster.open-cluster-management.io",
   "PlacementDecision.cluster.open-cluster-management.io",
   "ClusterCurator.cluster.open-cluster-management.io",
@@ -48,8 +48,8 @@ export class Rights {
   readonly trusted: boolean;
   /** With an account, the API server decides in place of our own limits. */
   readonly account: string | undefined;
-  /** What these rights took from the controller's flags. */
-  readonly basis: NonNullable<Checkpoint["trust"]>;
+  /** What these rights took from the controller's flags. It is stored, so that `plan` judges alike. */
+  readonly flags: NonNullable<Checkpoint["trust"]>;
   readonly #namespace: string;
   readonly #clusterKinds: readonly string[];
   readonly #staysInNamespace: boolean;
@@ -62,7 +62,7 @@ export class Rights {
     this.account =
       stated[annotations.serviceAccount]?.trim() || (this.trusted ? undefined : options.defaultServiceAccount);
     const { defaultServiceAccount: defaultAccount } = options;
-    this.basis = {
+    this.flags = {
       trusted: this.trusted,
       clusterKinds: [...this.#clusterKinds],
       ...(defaultAccount && { defaultAccount }),
@@ -93,7 +93,7 @@ export class Rights {
       return "only fleetsync itself writes inventories; remove it";
     if (!this.isConfined) return undefined;
     const remedy = `name an account that may apply it in the Subscription's annotation ${annotations.serviceAccount}`;
-    if (lendingGroups.has(kind.group) || lendingKinds.has(groupKind(kind))) {
+    if (privilegedGroups.has(kind.group) || privilegedKinds.has(groupKind(kind))) {
       return `${kind.kind} could grant rights, and "${this.#namespace}" is not a trusted namespace; ${remedy}`;
     }
     if (kind.namespaced || this.#clusterKinds.some((name) => name === kind.kind || name === groupKind(kind)))

@@ -12,23 +12,22 @@ import type { Selector } from "../../channel/source.ts";
 import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
-import { Fleet } from "../fleet/fleet.ts";
-import { Surveyor } from "../fleet/observe.ts";
-import { planRemote } from "../fleet/preview.ts";
-import { rehearse } from "../local/preview.ts";
+import { approves } from "../approval.ts";
+import type { Context } from "../context.ts";
+import { LazyFleet } from "../context.ts";
+import type { Preview } from "../destination.ts";
+import { Destinations } from "../destinations.ts";
 import { Peers } from "../ownership/peers.ts";
-import { Rights, trustIn } from "../ownership/trust.ts";
-import { findDamage } from "../render/damaged-files.ts";
+import { trustIn } from "../ownership/trust.ts";
 import { clusterEnvironment } from "../render/environment.ts";
 import { isHookFolder } from "../render/walk.ts";
-import { inventoryOwner, keyOf, type Member } from "../runtime.ts";
+import { inventoryOwner, SubscriptionRuntime } from "../runtime.ts";
 import { gateOf } from "../schedule/gate.ts";
-import { channelOf, destinationOf, noPlacement, syncSettingsOf } from "../settings.ts";
+import { channelOf, noPlacement, syncSettingsOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
-import { type RenderedRevision, Tracker } from "../source/tracker.ts";
+import type { RenderedRevision } from "../source/tracker.ts";
 import type { UpstreamOptions } from "../source/upstream.ts";
-import { Reporter } from "../status/reporter.ts";
-import { type LocalWrites, type Plan, thisCluster } from "./plan.ts";
+import type { LocalWrites, Plan } from "./plan.ts";
 import { proposing, repositoryIn } from "./proposal.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
 
@@ -55,18 +54,15 @@ export async function planSubscriptions(cluster: Cluster, options: PlanOptions):
   }
 }
 
-/** Stands in for the controller: it makes the same members and asks the same code, once. */
+/** Stands in for the controller. It builds the same runtimes and destinations, and asks each for a preview. */
 class Planner {
-  readonly #cluster: Cluster;
   readonly #options: PlanOptions;
   readonly #all: readonly Subscription[];
   readonly #channels: ReadonlyMap<string, Channel>;
   readonly #sources: Sources;
-  readonly #pipeline: Pipeline;
-  readonly #peers: Peers;
-  readonly #members = new Map<string, Member>();
-  readonly #inventories = new Map<Member, Inventory>();
-  #fleet: Fleet | undefined;
+  readonly #context: Context;
+  readonly #runtimes = new Map<string, SubscriptionRuntime>();
+  readonly #inventories = new Map<string, Inventory>();
 
   constructor(
     cluster: Cluster,
@@ -75,14 +71,18 @@ class Planner {
     all: readonly Subscription[],
     found: ReadonlyMap<string, Channel>,
   ) {
-    this.#cluster = cluster;
     this.#options = options;
     this.#all = all;
     this.#channels = found;
     this.#sources = new Sources(cluster, { cacheDir, localRoots: options.localRoot ?? [] });
-    this.#pipeline = new Pipeline(cluster);
     const byKey = new Map(all.map((each) => [fullName(each.metadata), each]));
-    this.#peers = new Peers(cluster, this.#members, (key) => byKey.get(key));
+    this.#context = {
+      cluster,
+      pipeline: new Pipeline(cluster),
+      peers: new Peers(this.#runtimes, (key) => byKey.get(key)),
+      fleet: new LazyFleet(cluster, () => {}),
+      wake: () => {},
+    };
   }
 
   async plan(planned: readonly Subscription[]): Promise<Plan[]> {
@@ -91,108 +91,103 @@ class Planner {
     const sources = proposing(this.#sources, this.#options, await this.#selectorsOf(planned));
     // An object may be moving to or from any Subscription of the same repository.
     for (const each of this.#all)
-      if (planned.includes(each) || repositories.has(repositoryOf(each) ?? "")) await this.#admit(each, sources);
-    await Promise.all(Array.from(this.#members.values(), ({ tracker }) => tracker.settled()));
+      if (planned.includes(each) || repositories.has(repositoryOf(each) ?? "")) await this.#read(each, sources);
+    await Promise.all(Array.from(this.#runtimes.values(), ({ tracker }) => tracker.settled()));
 
-    const members = planned.map(({ metadata }) => this.#members.get(fullName(metadata)) as Member);
-    const lacksRef = ({ tracker }: Member): boolean => tracker.attempt?.problem?.reason === "RevisionNotFound";
-    const concerned =
-      this.#options.ref && !members.every(lacksRef) ? members.filter((each) => !lacksRef(each)) : members;
+    const runtimes = planned.flatMap(({ metadata }) => this.#runtimes.get(fullName(metadata)) ?? []);
+    const withRef = runtimes.filter(({ tracker }) => tracker.attempt?.problem?.reason !== "RevisionNotFound");
     const plans: Plan[] = [];
-    for (const member of concerned) plans.push(await this.#planOne(member));
+    for (const runtime of this.#options.ref && withRef.length > 0 ? withRef : runtimes)
+      plans.push(await this.#planOne(runtime));
     return plans;
   }
 
   async stop(): Promise<void> {
     await this.#sources.stop();
-    for (const { tracker } of this.#members.values()) tracker.stop();
-    this.#fleet?.stop();
-    this.#pipeline.stop();
+    for (const { tracker } of this.#runtimes.values()) tracker.stop();
+    this.#context.fleet.stop();
+    this.#context.pipeline.stop();
   }
 
   async #selectorsOf(planned: readonly Subscription[]): Promise<Selector[]> {
     const references = this.#sources.references(() => {});
-    const aims = await Promise.allSettled(planned.map((each) => sourceSpecOf(each, "Git", references)));
+    const specs = await Promise.allSettled(planned.map((each) => sourceSpecOf(each, "Git", references)));
     references.release();
-    return aims.flatMap((aim) => (aim.status === "fulfilled" ? [aim.value.selector] : []));
+    return specs.flatMap((spec) => (spec.status === "fulfilled" ? [spec.value.selector] : []));
   }
 
-  async #admit(subscription: Subscription, sources: UpstreamOptions["sources"]): Promise<void> {
-    const cluster = this.#cluster;
+  async #read(subscription: Subscription, sources: UpstreamOptions["sources"]): Promise<void> {
+    const { cluster } = this.#context;
     const inventory = await Inventory.load(new DryRunClient(cluster.client.connection), inventoryOwner(subscription));
-    const rights = new Rights(subscription, trustIn(inventory.checkpoint, subscription.metadata.namespace ?? ""));
-    const tracker = new Tracker({
+    const runtime = new SubscriptionRuntime(subscription, {
       sources,
       clock: cluster.clock,
       environment: clusterEnvironment(cluster, this.#options),
+      trust: trustIn(inventory.checkpoint, subscription.metadata.namespace ?? ""),
       findChannel: (name) => this.#channels.get(name),
-      isTrusted: () => rights.trusted,
-      enforcedRevision: () => undefined,
       onAttempt: () => {},
     });
-    const member = { subscription, tracker, rights, reporter: new Reporter(cluster) };
-    this.#members.set(keyOf(member), member);
-    this.#inventories.set(member, inventory);
-    tracker.follow(subscription);
+    this.#runtimes.set(runtime.key, runtime);
+    this.#inventories.set(runtime.key, inventory);
+    runtime.reload();
   }
 
-  async #planOne(member: Member): Promise<Plan> {
-    const { subscription, tracker } = member;
-    const inventory = this.#inventories.get(member) as Inventory;
-    const { candidate, problem, revision } = tracker.attempt ?? {};
-    const heading = { subscription: keyOf(member), from: inventory.checkpoint.revision, to: revision };
+  async #planOne(runtime: SubscriptionRuntime): Promise<Plan> {
+    const { key, subscription, tracker } = runtime;
+    const inventory = this.#inventories.get(key) as Inventory;
+    const { rendered, problem, revision } = tracker.attempt ?? {};
+    const heading = { subscription: key, from: inventory.checkpoint.revision, to: revision };
+    const gateNotes = this.#gateNotes(subscription);
     try {
-      if (problem || !candidate) throw problem;
-      return { ...heading, ...(await this.#effects(member, inventory, candidate)) };
+      if (problem || !rendered) throw problem;
+      const previews = await this.#preview(runtime, inventory, rendered);
+      for (const { writes } of previews) if (writes) this.#options.onLocalWrites?.(key, writes);
+      const [{ error, stages, hooks }] = previews;
+      const remarks = rendered.rendering.remarks.filter((remark) => !isHookFolder(remark));
+      return {
+        ...heading,
+        // This cluster comes first.
+        groups: previews.toSorted((a, b) => Number(!a.writes) - Number(!b.writes)).flatMap(({ groups }) => groups),
+        error,
+        stages,
+        hooks,
+        notes: [...gateNotes, ...previews.flatMap(({ notes }) => notes), ...remarks.map(describeRemark)],
+      };
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      return { ...heading, error: error.message, groups: [], notes: this.#gateNotes(subscription) };
+      return { ...heading, error: error.message, groups: [], notes: gateNotes };
     }
   }
 
-  async #effects(
-    member: Member,
+  /** The chosen destination's preview, then that of each destination which the Subscription would withdraw from. */
+  async #preview(
+    runtime: SubscriptionRuntime,
     inventory: Inventory,
-    candidate: RenderedRevision,
-  ): Promise<Omit<Plan, "subscription" | "from" | "to">> {
-    const { subscription } = member;
-    const { pruneLimit } = syncSettingsOf(subscription);
-    const destination = destinationOf(subscription);
-    if (destination === "nowhere") throw noPlacement;
-    const { fleet: record } = inventory.checkpoint;
-    const surveyor = destination === "fleet" || record ? this.#surveyorOf(member) : undefined;
-    const damage = await findDamage(member, candidate, inventory, destination === "fleet" ? surveyor : undefined);
-    if (damage) throw damage;
+    rendered: RenderedRevision,
+  ): Promise<[Preview, ...Preview[]]> {
+    const { subscription } = runtime;
+    const settings = syncSettingsOf(subscription);
+    if (!settings.destination) throw noPlacement;
+    const destinations = new Destinations(this.#context, runtime);
+    const chosen = await destinations.get(settings.destination);
+    const problem = await chosen.check(rendered, inventory);
+    if (problem) throw problem;
 
-    const ground = await surveyor?.ground();
-    const prospect =
-      ground && destination === "fleet" ? await surveyor?.prospect(candidate, ground, pruneLimit) : undefined;
-    const remote = ground && planRemote(subscription, record ?? {}, ground, prospect);
-    const { rendering, revision } = candidate;
-    const context = { cluster: this.#cluster, pipeline: this.#pipeline, peers: this.#peers };
-    const manifests = destination === "here" ? rendering.manifests : [];
-    const local =
-      destination === "here" || inventory.size > 0
-        ? await rehearse(context, member, inventory, { manifests, revision })
-        : undefined;
-    if (local) this.#options.onLocalWrites?.(keyOf(member), local.writes);
-    const remarks = [...rendering.warnings, ...rendering.skipped].filter((remark) => !isHookFolder(remark));
-    return {
-      ...remote,
-      groups: [...(local ? [{ clusters: [thisCluster], changes: local.changes }] : []), ...(remote?.groups ?? [])],
-      notes: [...this.#gateNotes(subscription), ...(remote?.notes ?? []), ...remarks.map(describeRemark)],
+    const request = {
+      set: this.#context.pipeline.attach(inventoryOwner(subscription), inventory, () => {}),
+      settings,
+      mayPrune: true,
+      isApproved: approves(subscription, rendered.revision),
+      signal: new AbortController().signal,
     };
-  }
-
-  #surveyorOf(member: Member): Surveyor {
-    const ignore = (): void => {};
-    this.#fleet ??= new Fleet(this.#cluster, ignore, ignore);
-    return new Surveyor(this.#cluster, this.#fleet, this.#peers, member);
+    const former = await destinations.inUse(inventory, settings.destination);
+    const applied = await chosen.preview(request, rendered);
+    return [applied, ...(await Promise.all(former.map((each) => each.preview(request, undefined))))];
   }
 
   #gateNotes(subscription: Subscription): string[] {
-    const gate = gateOf(subscription, this.#cluster.clock.now());
+    const gate = gateOf(subscription, this.#context.cluster.clock.now());
     if (gate.state === "open") return [];
-    return [`none of this happens yet: ${gate.state === "shut" ? gate.message : gate.problem.message}`];
+    return [`none of this happens yet: ${gate.state === "closed" ? gate.message : gate.problem.message}`];
   }
 }

@@ -1,20 +1,15 @@
-import { describeRef, type ObjectRef, refOf } from "../../api/object.ts";
+import { describeRef, type ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import type { Inventory } from "../../apply/inventory/inventory.ts";
 import { describeOrigin, type Remark } from "../../manifest/manifest.ts";
-import type { Surveyor } from "../fleet/observe.ts";
-import type { Member } from "../runtime.ts";
-import type { RenderedRevision } from "../source/tracker.ts";
 import type { Rendering } from "./rendering.ts";
-import { isHookFolder } from "./walk.ts";
 
-/** What was read although it looks like a slip: content that is no object, a repeated key, a missing name. */
+/** What was read although it looks like a mistake: content that is no object, a repeated key, a missing name. */
 export function suspectsIn({ skipped, warnings }: Rendering): Remark[] {
   return [...warnings.filter(({ origin }) => origin.line !== undefined), ...skipped];
 }
 
 /** A file that has lost an object and has something suspect in it was damaged rather than edited, as by a lost `---`. */
-export function findWreckage(
+export function findDamagedFile(
   rendering: Rendering,
   declared: Iterable<ObjectRef & { file?: string }>,
 ): Problem | undefined {
@@ -34,31 +29,4 @@ export function findWreckage(
     );
   }
   return undefined;
-}
-
-/** Why a candidate that rendered must still not be applied. `surveyor` is for a Subscription to managed clusters. */
-export async function findDamage(
-  member: Member,
-  candidate: RenderedRevision,
-  inventory: Inventory,
-  surveyor: Surveyor | undefined,
-): Promise<Problem | undefined> {
-  try {
-    await surveyor?.hooksOf(candidate);
-  } catch (error) {
-    if (error instanceof Problem && error.reason !== "FetchFailed") return error;
-    throw error;
-  }
-  const { rendering } = candidate;
-  if (suspectsIn(rendering).every(isHookFolder)) return undefined;
-  if (!surveyor)
-    return findWreckage(
-      rendering,
-      Array.from(inventory.entries(), ([, entry]) => entry),
-    );
-  // Works do not say which file declared an object, but the revision before does.
-  const { source } = inventory.checkpoint;
-  const before = member.enforced ?? (source ? await member.tracker.restore(source) : undefined);
-  const declared = before?.rendering.manifests.map(({ object, origin }) => ({ ...refOf(object), file: origin.file }));
-  return findWreckage(rendering, declared ?? []);
 }

@@ -1,12 +1,6 @@
 import { Problem } from "../../api/problem.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-
-/** What a chart may ask about its target. Where something is missing, Helm's own default holds. */
-export interface Capabilities {
-  readonly kubeVersion?: string;
-  /** Both `apps/v1` and `apps/v1/Deployment`, sorted. */
-  readonly apiVersions: readonly string[];
-}
+import type { Capabilities } from "./helm/capabilities.ts";
 
 /** What rendering needs to know of the world outside the repository. */
 export interface RenderEnvironment {

@@ -18,14 +18,18 @@ interface ImageSet {
   labelled?: Manifest;
 }
 
-const known = new WeakMap<Manifest, ImageSet>();
+export type ImageSetCache = WeakMap<Manifest, ImageSet>;
 
 /** Filters a revision's ClusterImageSets by version, and gives them the labels that Git leaves out. */
-export function curateImageSets(rendered: Omit<Loaded, "size">, recipe: RenderSpec): Omit<Loaded, "size"> {
-  const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map(read);
+export function curateImageSets(
+  rendered: Omit<Loaded, "size">,
+  spec: RenderSpec,
+  cache: ImageSetCache,
+): Omit<Loaded, "size"> {
+  const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map((each) => read(each, cache));
   if (sets.length === 0) return rendered;
-  const range = rangeOf(recipe);
-  const newest = visibleNewestOf(recipe);
+  const range = rangeOf(spec);
+  const newest = visibleNewestOf(spec);
 
   // For a chart the range is about the chart's own version.
   const taken = sets.filter(
@@ -59,14 +63,14 @@ function isFromChart({ origin }: Manifest): boolean {
   return /(^|\/)templates\//.test(origin.file);
 }
 
-function read(manifest: Manifest): ImageSet {
+function read(manifest: Manifest, cache: ImageSetCache): ImageSet {
   const { object, origin } = manifest;
-  const set = known.get(manifest) ?? {
+  const set = cache.get(manifest) ?? {
     manifest,
     release: releaseOf(object, origin.file),
     channel: object.metadata.labels?.[imageSetLabels.channel] ?? channelOfFile(origin.file),
   };
-  known.set(manifest, set);
+  cache.set(manifest, set);
   return set;
 }
 

@@ -8,7 +8,9 @@ import { loadPaced, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, type Manifest, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
-import { type Capabilities, offlineEnvironment, type RenderEnvironment } from "./environment.ts";
+import { offlineEnvironment, type RenderEnvironment } from "./environment.ts";
+import type { Capabilities } from "./helm/capabilities.ts";
+import type { ImageSetCache } from "./image-sets.ts";
 import { curateImageSets } from "./image-sets.ts";
 import type { RenderSpec } from "./render-spec.ts";
 import { Rendering } from "./rendering.ts";
@@ -22,30 +24,24 @@ interface Remembered {
   readonly inputs?: InputRecord;
 }
 
-const clusterBound = new WeakSet<Rendering>();
-
-/** Whether a chart asked about the cluster, so that the same revision and recipe may give something else later. */
-export function dependsOnCluster(rendering: Rendering): boolean {
-  return clusterBound.has(rendering);
-}
-
-/** Turns revisions into objects under one recipe. It remembers the last one's files, so only those that changed are read. */
+/** Turns revisions into objects under one RenderSpec. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
-  readonly #recipe: RenderSpec;
+  readonly #spec: RenderSpec;
   readonly environment: RenderEnvironment;
+  readonly #imageSets: ImageSetCache = new WeakMap();
   #remembered = new Map<string, Remembered>();
 
-  constructor(recipe: RenderSpec, environment: RenderEnvironment) {
-    const { cluster, kubeVersion } = recipe;
+  constructor(spec: RenderSpec, environment: RenderEnvironment) {
+    const { cluster, kubeVersion } = spec;
     // Of a managed cluster the hub knows the version, and not the kinds.
     this.environment = cluster ? offlineEnvironment({ ...environment, kubeVersion }) : environment;
-    this.#recipe = recipe;
+    this.#spec = spec;
   }
 
-  /** Bad content is reported in the rendering. A bad recipe, a missing path, a limit or a failed read throws a Problem. */
+  /** Bad content is reported in the rendering. A bad spec, a missing path, a limit or a failed read throws a Problem. */
   async render(tree: FileTree, signal?: AbortSignal): Promise<Rendering> {
-    const transform = new Transform(this.#recipe);
-    const { units, errors, skipped } = await walk(tree, this.#recipe.path);
+    const transform = new Transform(this.#spec);
+    const { units, errors, skipped } = await walk(tree, this.#spec.path);
     const context = { tree, transform, environment: askingOnce(this.environment), signal };
     const manifests: Manifest[] = [];
     const warnings: Remark[] = [];
@@ -79,11 +75,9 @@ export class Renderer {
     this.#remembered = remembered;
     if (errors.length === 0) errors.push(...findUnknownName(transform, charts, manifests));
     if (errors.length === 0) warnings.push(...findIdleOverrides(transform, packages));
-    const rendering = new Rendering(
-      curateImageSets({ manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped }, this.#recipe),
-    );
-    if ([...remembered.values()].some(({ inputs }) => inputs?.capabilities)) clusterBound.add(rendering);
-    return rendering;
+    const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
+    const dependsOnCluster = [...remembered.values()].some(({ inputs }) => inputs?.capabilities);
+    return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets), dependsOnCluster);
   }
 }
 
@@ -132,10 +126,10 @@ function checkTotals({ path }: Unit, objects: number, size: number): void {
 function findRepeats(manifests: readonly Manifest[]): Remark[] {
   const firsts = new Map<string, Manifest>();
   const repeats: Remark[] = [];
-  const namesakes = [...groupBy(manifests, ({ object }) => object.metadata.name).values()].filter(
+  const sameNamed = [...groupBy(manifests, ({ object }) => object.metadata.name).values()].filter(
     ({ length }) => length > 1,
   );
-  for (const manifest of namesakes.flat()) {
+  for (const manifest of sameNamed.flat()) {
     const ref = refOf(manifest.object);
     const first = firsts.get(refKey(ref));
     if (!first) firsts.set(refKey(ref), manifest);

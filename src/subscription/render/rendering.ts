@@ -4,19 +4,30 @@ import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { describeRemark, type Loaded, type Manifest, type Remark } from "../../manifest/manifest.ts";
 
-/** What one revision gives under one recipe. */
+/** What one revision gives under one RenderSpec. */
 export class Rendering {
   readonly manifests: readonly Manifest[];
   readonly errors: readonly Remark[];
   readonly warnings: readonly Remark[];
   readonly skipped: readonly Remark[];
+  readonly #dependsOnCluster: boolean;
   #byName: Map<string, Manifest[]> | undefined;
 
-  constructor({ manifests, errors, warnings, skipped }: Omit<Loaded, "size">) {
+  constructor({ manifests, errors, warnings, skipped }: Omit<Loaded, "size">, dependsOnCluster = false) {
+    this.#dependsOnCluster = dependsOnCluster;
     this.manifests = manifests;
     this.errors = errors;
     this.warnings = warnings;
     this.skipped = skipped;
+  }
+
+  /** A chart asked about the cluster, so the same revision and spec may render differently later. */
+  get dependsOnCluster(): boolean {
+    return this.#dependsOnCluster;
+  }
+
+  get remarks(): Remark[] {
+    return [...this.warnings, ...this.skipped];
   }
 
   /** With a problem, nothing of this rendering may be applied. */

@@ -27,10 +27,9 @@ export const linkFaults = {
 
 export const kustomizationNames = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-const reservedForHooks = "skipped: the name is reserved for hooks";
-
-export function isHookFolder({ origin, message }: Remark): boolean {
-  return message === reservedForHooks && /(^|\/)(pre|post)hook$/.test(origin.file);
+/** Whether a remark is the one for a skipped `prehook` or `posthook` folder. */
+export function isHookFolder({ origin }: Remark): boolean {
+  return origin.line === undefined && /(^|\/)(pre|post)hook$/.test(origin.file);
 }
 
 const orIgnore = `or list it in ${ignoreFileName}`;
@@ -113,7 +112,7 @@ class Walker {
       if ((isFile && !isManifestFile(name)) || this.#isIgnored(isFile ? childRelative : `${childRelative}/`)) continue;
 
       if (depth === 0 && /^(pre|post)hook/.test(name)) {
-        this.#result.skipped.push({ origin: { file: found.path }, message: reservedForHooks });
+        this.#result.skipped.push({ origin: { file: found.path }, message: "skipped: the name is reserved for hooks" });
       } else if (!isFile) {
         await this.visit(child, childRelative, depth + 1);
       } else if (this.#isFirstVisit(child)) {

@@ -1,14 +1,18 @@
+import type { Channel } from "../../api/channel.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { isPaused, labels } from "../../api/keys.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { isOff, scheduleOf } from "../../channel/schedule.ts";
 import { WeeklyWindow } from "./time-window.ts";
 
 /** Whether anything may be written for a Subscription, whatever asks for it. `until` is when the clock changes that. */
 export type Gate =
   | { readonly state: "open"; readonly until?: number }
-  | { readonly state: "shut"; readonly until?: number; readonly message: string }
+  | { readonly state: "closed"; readonly until?: number; readonly message: string }
   | { readonly state: "paused" | "invalid"; readonly until?: undefined; readonly problem: Problem };
+
+export type ClosedGate = Exclude<Gate, { state: "open" }>;
 
 export function gateOf(subscription: Subscription, now: number): Gate {
   if (isPaused(subscription)) {
@@ -25,8 +29,17 @@ export function gateOf(subscription: Subscription, now: number): Gate {
       until === undefined
         ? "the time window never opens, as it blocks the whole week"
         : `the time window next opens at ${timestamp(until)} (${window.describe(until)})`;
-    return { state: "shut", until, message };
+    return { state: "closed", until, message };
   } catch (error) {
     return { state: "invalid", problem: asProblem(error, "InvalidTimeWindow") };
+  }
+}
+
+/** A window may be shorter than the time between polls, so its opening counts as one. Cron times and `off` are respected. */
+export function pollsOnOpening({ metadata }: Subscription, channel: Channel | undefined): boolean {
+  try {
+    return !isOff(metadata.annotations) && scheduleOf(channel?.metadata.annotations).eager;
+  } catch {
+    return false; // The tracker reports a bad schedule.
   }
 }

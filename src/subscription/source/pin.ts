@@ -2,7 +2,7 @@ import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 
-/** A rollback is said in OCM's own fields: a commit by its annotation, and a chart by the filter's version. */
+/** A rollback is expressed in OCM's own fields: a commit by its annotation, and a chart by the filter's version. */
 
 const isCommit = (revision: string): boolean => /^[0-9a-f]{40}$/.test(revision);
 
@@ -15,8 +15,8 @@ export function pinPatch({ metadata, spec }: Subscription, revision: string): ob
   const replaced = version
     ? `version ${spec.packageFilter?.version ?? ""}`
     : `commit ${stated[annotations.gitCommit] ?? ""}`;
-  const memo = { [annotations.pinnedOver]: stated[annotations.pinnedOver] ?? replaced };
-  return patchOf(version ? "version" : "commit", version ?? revision, memo);
+  const replacedAnnotation = { [annotations.pinnedOver]: stated[annotations.pinnedOver] ?? replaced };
+  return patchOf(version ? "version" : "commit", version ?? revision, replacedAnnotation);
 }
 
 export function unpinPatch({ metadata }: Subscription): object {
@@ -24,7 +24,8 @@ export function unpinPatch({ metadata }: Subscription): object {
   return patchOf(field, value.join(" ") || null, { [annotations.pinnedOver]: null });
 }
 
-function patchOf(field: string, value: string | null, memo: Record<string, string | null>): object {
-  if (field === "version") return { metadata: { annotations: memo }, spec: { packageFilter: { version: value } } };
-  return { metadata: { annotations: { ...memo, [annotations.gitCommit]: value } } };
+function patchOf(field: string, value: string | null, replacedAnnotation: Record<string, string | null>): object {
+  if (field === "version")
+    return { metadata: { annotations: replacedAnnotation }, spec: { packageFilter: { version: value } } };
+  return { metadata: { annotations: { ...replacedAnnotation, [annotations.gitCommit]: value } } };
 }

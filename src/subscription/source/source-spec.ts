@@ -10,7 +10,7 @@ import { selectorOf } from "../settings.ts";
 /** What a Subscription takes from its Channel: which revision, and how to render it. */
 export interface SourceSpec {
   readonly selector: Selector;
-  readonly recipe: RenderSpec;
+  readonly spec: RenderSpec;
 }
 
 export async function sourceSpecOf(
@@ -20,16 +20,16 @@ export async function sourceSpecOf(
 ): Promise<SourceSpec> {
   if (type === "HelmRepo") return chartSourceSpec(subscription);
   const selector = selectorOf(subscription);
-  const recipe = renderSpecOf(withoutFilterRef(subscription));
-  const isStated = recipe.path && Object.values(selector).some(Boolean);
+  const renderSpec = renderSpecOf(withoutFilterRef(subscription));
+  const isStated = renderSpec.path && Object.values(selector).some(Boolean);
   const fallback = isStated ? {} : await filterValues(subscription, references);
   return {
     selector: { ...selector, branch: selector.branch ?? (fallback.branch?.trim() || undefined) },
-    recipe: { ...recipe, path: recipe.path || (fallback.path?.trim() ?? "") },
+    spec: { ...renderSpec, path: renderSpec.path || (fallback.path?.trim() ?? "") },
   };
 }
 
-/** What the reference says goes into the recipe, which must stand by itself. */
+/** What the reference says goes into the RenderSpec, which must stand by itself. */
 function withoutFilterRef(subscription: Subscription): Subscription {
   const { packageFilter: filter } = subscription.spec;
   const packageFilter = filter && { ...filter, filterRef: undefined };
@@ -57,5 +57,5 @@ function chartSourceSpec(subscription: Subscription): SourceSpec {
     digest: filter?.annotations?.digest?.trim() || undefined,
     keywords: filter?.labelSelector,
   };
-  return { selector: { charts }, recipe: { ...renderSpecOf({ ...subscription, spec }), path: "" } };
+  return { selector: { charts }, spec: { ...renderSpecOf({ ...subscription, spec }), path: "" } };
 }

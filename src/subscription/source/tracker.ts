@@ -3,12 +3,13 @@ import { toJson } from "../../api/json.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
+import type { Selector } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
 import { unlessAborted } from "../../kube/concurrency.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { RenderEnvironment } from "../render/environment.ts";
 import type { RenderSpec } from "../render/render-spec.ts";
-import { dependsOnCluster, Renderer } from "../render/renderer.ts";
+import { Renderer } from "../render/renderer.ts";
 import type { Rendering } from "../render/rendering.ts";
 import { checkNotBehind } from "./mirror.ts";
 import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOptions } from "./upstream.ts";
@@ -16,17 +17,30 @@ import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOption
 /** One revision, rendered. */
 export interface RenderedRevision {
   readonly revision: string;
-  readonly recipe: RenderSpec;
+  readonly spec: RenderSpec;
   readonly rendering: Rendering;
-  /** The revision and the recipe as text: enough to render the same again. */
+  /** The revision and the spec as JSON. The inventory stores it, to render the same again after a restart. */
   readonly source: string;
 }
 
-/** The result of reading a Subscription's source. A candidate with a problem is only what could be made out. */
+/** The result of reading a Subscription's source. With a problem, `rendered` is only the part that could be read. */
 export interface ReadResult {
   readonly revision?: string;
-  readonly candidate?: RenderedRevision;
+  readonly rendered?: RenderedRevision;
   readonly problem?: Problem;
+}
+
+/** How far a Subscription has read. Another one on the same repository can be asked what it declares there. */
+export interface SourcePosition {
+  readonly repository: string;
+  readonly selector: Selector;
+  /** When the refs were last checked, on the scale of `performance.now()`. */
+  readonly checkedAt: number;
+}
+
+/** The key `recipe` is stored and hashed, so it cannot be renamed. */
+function sourceOf(revision: string, spec: RenderSpec): string {
+  return toJson({ revision, recipe: spec });
 }
 
 export interface TrackerOptions extends UpstreamOptions {
@@ -54,8 +68,8 @@ export class Tracker {
   /** The revision that is being fetched or rendered. */
   #reading: string | undefined;
   #isOnSecondary = false;
-  #renderer: { recipe: string; renderer: Renderer } | undefined;
-  #look: PollResult | undefined;
+  #renderer: { spec: string; renderer: Renderer } | undefined;
+  #lastPoll: PollResult | undefined;
   #peeked: RenderedRevision | undefined;
   #freshSince = 0;
   #loading: Promise<void> | undefined;
@@ -69,13 +83,19 @@ export class Tracker {
     this.#upstream = new Upstream(options, {
       inUse: () =>
         [this.#appliedRevision(), this.attempt?.revision, this.#reading].filter((each) => each !== undefined),
-      onNews: () => this.#reload(),
+      onChange: () => this.#reload(),
       onOutdated: () => this.follow(this.#subscription),
     });
   }
 
   get isLoading(): boolean {
     return this.#loading !== undefined;
+  }
+
+  get position(): SourcePosition | undefined {
+    const { resolved } = this.#upstream;
+    const checkedAt = this.#lastPoll?.startedAt ?? 0;
+    return resolved && { repository: resolved.primary.route.repository, selector: resolved.selector, checkedAt };
   }
 
   /** Starts over from the given Subscription, with a fresh check of its source. */
@@ -92,9 +112,9 @@ export class Tracker {
   /** Renders the same revision for the cluster as it is now. It checks no ref, and is free unless a chart asks about the cluster. */
   renderAgain(): void {
     if (this.#abort.signal.aborted) return;
-    const rendering = this.attempt?.candidate?.rendering;
+    const rendering = this.attempt?.rendered?.rendering;
     // A render that is under way may have asked already.
-    if (this.isLoading || (rendering && dependsOnCluster(rendering))) this.#reload();
+    if (this.isLoading || rendering?.dependsOnCluster) this.#reload();
   }
 
   async settled(): Promise<void> {
@@ -102,17 +122,17 @@ export class Tracker {
   }
 
   /**
-   * What this Subscription will declare once it has caught up with `other`, if the two read one repository.
-   * Its own view does not move, so a pause or a schedule is respected. `unknown` means that it could not fetch.
+   * What this Subscription will render once it has read as far as `position`, if that is in its repository. Its own
+   * position does not move, so a pause or a schedule is respected. `unknown` means that it could not fetch.
    */
-  async preview(other: Tracker): Promise<RenderedRevision | "unknown" | undefined> {
-    const { plan, feeds } = this.#upstream;
+  async renderAt(position: SourcePosition | undefined): Promise<RenderedRevision | "unknown" | undefined> {
+    const { resolved, feeds } = this.#upstream;
     const [feed] = feeds;
-    if (!plan || !feed || !this.#sharesRepositoryWith(other)) return undefined;
+    if (!resolved || !feed || position?.repository !== resolved.primary.route.repository) return undefined;
     try {
-      const look = await feed.peek(other.#look?.startedAt ?? 0);
-      if (look.problem) throw look.problem;
-      this.#peeked = await this.#render(feed, look.catalog.resolve(plan.selector), plan.recipe);
+      const poll = await feed.peek(position.checkedAt);
+      if (poll.problem) throw poll.problem;
+      this.#peeked = await this.#render(feed, poll.catalog.resolve(resolved.selector), resolved.spec);
       return this.#peeked;
     } catch (error) {
       // Its own status says what is wrong; what it declared before still counts.
@@ -120,21 +140,21 @@ export class Tracker {
     }
   }
 
-  /** What this Subscription would have declared at an earlier revision of `other`, if the two follow one branch. */
-  async hindsight(other: Tracker, revision: string): Promise<RenderedRevision | undefined> {
-    const { plan } = this.#upstream;
-    const followsSame =
-      this.#sharesRepositoryWith(other) && toJson(plan?.selector) === toJson(other.#upstream.plan?.selector);
-    return plan && followsSame ? this.restore(toJson({ revision, recipe: plan.recipe })) : undefined;
+  /** What this Subscription would have rendered at an earlier revision, if it follows the same branch as `position`. */
+  async renderEarlier(position: SourcePosition | undefined, revision: string): Promise<RenderedRevision | undefined> {
+    const { resolved } = this.#upstream;
+    if (!resolved || position?.repository !== resolved.primary.route.repository) return undefined;
+    const followsSame = toJson(resolved.selector) === toJson(position.selector);
+    return followsSame ? this.restore(sourceOf(revision, resolved.spec)) : undefined;
   }
 
-  /** Renders an earlier candidate again from its `source`. Undefined if that cannot be done at present. */
+  /** Renders an earlier revision again from its `source`. Undefined if that cannot be done at present. */
   async restore(source: string): Promise<RenderedRevision | undefined> {
     for (const feed of this.#upstream.feeds) {
       try {
-        const { revision, recipe } = JSON.parse(source) as { revision: string; recipe: RenderSpec };
-        const rendering = await this.rendererFor(recipe).render(await feed.open(revision));
-        if (!rendering.problem) return { revision, recipe, rendering, source };
+        const { revision, recipe: spec } = JSON.parse(source) as { revision: string; recipe: RenderSpec };
+        const rendering = await this.rendererFor(spec).render(await feed.open(revision));
+        if (!rendering.problem) return { revision, spec, rendering, source };
       } catch {
         // The other Channel may have it.
       }
@@ -149,8 +169,8 @@ export class Tracker {
     return feed.open(revision);
   }
 
-  rendererFor(recipe: RenderSpec): Renderer {
-    return new Renderer(recipe, this.#options.environment);
+  rendererFor(spec: RenderSpec): Renderer {
+    return new Renderer(spec, this.#options.environment);
   }
 
   stop(): void {
@@ -158,10 +178,6 @@ export class Tracker {
     this.#abort.abort();
     this.#cancelRetry?.();
     this.#upstream.close();
-  }
-
-  #sharesRepositoryWith(other: Tracker): boolean {
-    return this.#upstream.plan?.primary.route.repository === other.#upstream.plan?.primary.route.repository;
   }
 
   /** Just after a restart only the status knows it. */
@@ -182,10 +198,10 @@ export class Tracker {
       const startedAt = performance.now();
       const attempt = await unlessAborted(this.#load(signal), signal).catch(() => undefined);
       if (!attempt || signal.aborted) continue;
-      if (this.#upstream.plan?.primary.route.type === "Git") this.#options.onPull?.(!attempt.candidate, startedAt);
+      if (this.#upstream.resolved?.primary.route.type === "Git") this.#options.onPull?.(!attempt.rendered, startedAt);
       this.attempt = attempt;
       this.isOutdated = false;
-      this.#planRetry(attempt.problem);
+      this.#scheduleRetry(attempt.problem);
       if (this.#isDue) this.#options.onAttempt();
     }
     this.#loading = undefined;
@@ -193,22 +209,22 @@ export class Tracker {
   }
 
   async #load(signal: AbortSignal): Promise<ReadResult> {
-    const plan = await this.#upstream.replan(this.#subscription, signal).catch((error: unknown) => {
+    const resolved = await this.#upstream.resolve(this.#subscription, signal).catch((error: unknown) => {
       return asProblem(error, "FetchFailed");
     });
-    if (plan instanceof Problem) return { problem: plan };
-    const attempt = await this.#read("primary", plan.primary, plan, signal);
+    if (resolved instanceof Problem) return { problem: resolved };
+    const attempt = await this.#read("primary", resolved.primary, resolved, signal);
     signal.throwIfAborted();
     // A primary that answers is believed, even when it says that the branch or the path is gone.
-    if (!plan.secondary || attempt.problem?.reason !== "FetchFailed") {
-      this.#upstream.leave("secondary");
+    if (!resolved.secondary || attempt.problem?.reason !== "FetchFailed") {
+      this.#upstream.release("secondary");
       this.#isOnSecondary = false;
       return attempt;
     }
 
-    const fallback = await this.#read("secondary", plan.secondary, plan, signal);
-    const failure = `${attempt.problem.message}. Secondary Channel ${plan.secondary.channel}`;
-    if (!fallback.candidate)
+    const fallback = await this.#read("secondary", resolved.secondary, resolved, signal);
+    const failure = `${attempt.problem.message}. Secondary Channel ${resolved.secondary.channel}`;
+    if (!fallback.rendered)
       return { ...attempt, problem: new Problem("FetchFailed", `${failure}: ${messageOf(fallback.problem)}`) };
     if (!this.#isOnSecondary) this.#options.onFallback?.(`${failure} is read instead`);
     this.#isOnSecondary = true;
@@ -217,47 +233,47 @@ export class Tracker {
 
   async #read(
     role: "primary" | "secondary",
-    leg: ChannelBinding,
-    plan: ResolvedSource,
+    binding: ChannelBinding,
+    resolved: ResolvedSource,
     signal: AbortSignal,
   ): Promise<ReadResult> {
-    const { selector, recipe } = plan;
+    const { selector, spec } = resolved;
     let revision: string | undefined;
     try {
       signal.throwIfAborted();
-      const feed = this.#upstream.join(role, leg);
-      const look = await feed.refresh(this.#freshSince);
+      const feed = this.#upstream.open(role, binding);
+      const poll = await feed.refresh(this.#freshSince);
       signal.throwIfAborted();
-      this.#look = look;
-      if (look.problem) throw look.problem;
-      revision = look.catalog.resolve(selector);
+      this.#lastPoll = poll;
+      if (poll.problem) throw poll.problem;
+      revision = poll.catalog.resolve(selector);
       this.#reading = revision;
       const applied = this.#appliedRevision();
       if (role === "secondary" && applied && !selector.commit && !selector.tag)
         await checkNotBehind(feed, revision, this.#upstream.feeds, applied);
-      const candidate = await this.#render(feed, revision, recipe, signal);
-      return { revision, candidate, problem: candidate.rendering.problem };
+      const rendered = await this.#render(feed, revision, spec, signal);
+      return { revision, rendered, problem: rendered.rendering.problem };
     } catch (error) {
       return { revision, problem: asProblem(error, "FetchFailed") };
     }
   }
 
-  async #render(feed: Feed, revision: string, recipe: RenderSpec, signal?: AbortSignal): Promise<RenderedRevision> {
-    const source = toJson({ revision, recipe });
-    const known = [this.attempt?.candidate, this.#peeked].find((candidate) => candidate?.source === source);
-    if (known && !dependsOnCluster(known.rendering)) return known;
-    if (this.#renderer?.recipe !== toJson(recipe))
-      this.#renderer = { recipe: toJson(recipe), renderer: this.rendererFor(recipe) };
+  async #render(feed: Feed, revision: string, spec: RenderSpec, signal?: AbortSignal): Promise<RenderedRevision> {
+    const source = sourceOf(revision, spec);
+    const known = [this.attempt?.rendered, this.#peeked].find((rendered) => rendered?.source === source);
+    if (known && !known.rendering.dependsOnCluster) return known;
+    if (this.#renderer?.spec !== toJson(spec))
+      this.#renderer = { spec: toJson(spec), renderer: this.rendererFor(spec) };
     const { renderer } = this.#renderer;
     const rendering = await renderer.render(await feed.open(revision), signal);
-    // To those who sync, another Candidate means that there is work to do.
+    // To those who sync, another RenderedRevision means that there is work to do.
     return known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })
       ? known
-      : { revision, recipe, source, rendering };
+      : { revision, spec, source, rendering };
   }
 
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */
-  #planRetry(problem: Problem | undefined): void {
+  #scheduleRetry(problem: Problem | undefined): void {
     this.#cancelRetry?.();
     this.#failures = problem?.reason === "FetchFailed" ? this.#failures + 1 : 0;
     if (this.#failures === 0) return;

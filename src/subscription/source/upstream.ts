@@ -20,8 +20,8 @@ export interface UpstreamListener {
   /** The revisions that the cache must keep. */
   inUse(): string[];
   /** A poll has found something new. */
-  onNews(): void;
-  /** A Secret or ConfigMap that the plan rests on has changed. */
+  onChange(): void;
+  /** A Secret or ConfigMap that the Channel or the Subscription refers to has changed. */
   onOutdated(): void;
 }
 
@@ -30,7 +30,7 @@ export interface ChannelBinding {
   readonly channel: string;
   readonly route: Route;
   readonly schedule: Schedule;
-  /** A paused Subscription heeds no webhook, nor does one whose own rate is off. */
+  /** A paused Subscription ignores webhooks, nor does one whose own rate is off. */
   readonly isIdle: boolean;
 }
 
@@ -41,13 +41,13 @@ export interface ResolvedSource extends SourceSpec {
 
 type Role = "primary" | "secondary";
 
-/** One Subscription's hold on its Channels: their feeds, and the watches on what they refer to. */
+/** One Subscription's open feeds, and the watches on what its Channels refer to. */
 export class Upstream {
   /** Undefined while the Subscription or its Channel is invalid. */
-  plan: ResolvedSource | undefined;
+  resolved: ResolvedSource | undefined;
   readonly #options: UpstreamOptions;
   readonly #listener: UpstreamListener;
-  readonly #joined = new Map<Role, { key: string; feed: Feed }>();
+  readonly #feeds = new Map<Role, { key: string; feed: Feed }>();
   #references: References | undefined;
 
   constructor(options: UpstreamOptions, listener: UpstreamListener) {
@@ -57,58 +57,58 @@ export class Upstream {
 
   /** The feeds that are open, the one in use first. */
   get feeds(): Feed[] {
-    return (["secondary", "primary"] as const).flatMap((role) => this.#joined.get(role)?.feed ?? []);
+    return (["secondary", "primary"] as const).flatMap((role) => this.#feeds.get(role)?.feed ?? []);
   }
 
   /** Works out what to read and from where. Once the signal has aborted it changes nothing. */
-  async replan(subscription: Subscription, signal: AbortSignal): Promise<ResolvedSource> {
+  async resolve(subscription: Subscription, signal: AbortSignal): Promise<ResolvedSource> {
     const references = this.#options.sources.references(() => this.#listener.onOutdated());
-    let plan: ResolvedSource | undefined;
+    let resolved: ResolvedSource | undefined;
     try {
-      plan = await this.#planFor(subscription, references);
+      resolved = await this.#resolve(subscription, references);
       signal.throwIfAborted();
-      return plan;
+      return resolved;
     } finally {
       if (signal.aborted) {
         references.release();
       } else {
         // Kept even after a failure, since the arrival of a missing Secret is what ends it.
-        if (plan) this.#references?.release();
+        if (resolved) this.#references?.release();
         else this.close();
         this.#references = references;
-        this.plan = plan;
+        this.resolved = resolved;
       }
     }
   }
 
-  join(role: Role, { channel, route, schedule, isIdle }: ChannelBinding): Feed {
+  open(role: Role, { channel, route, schedule, isIdle }: ChannelBinding): Feed {
     const webhookOf = isIdle ? undefined : channel;
     const key = `${route.key} ${schedule.key} ${webhookOf}`;
-    const joined = this.#joined.get(role);
-    if (joined?.key === key) return joined.feed;
-    const { inUse, onNews } = this.#listener;
-    // Joined before the old feed is left, so that a source which both share stays open.
-    const feed = this.#options.sources.subscribe(route, { schedule, webhookOf, inUse, onChange: onNews });
-    this.leave(role);
-    this.#joined.set(role, { key, feed });
+    const current = this.#feeds.get(role);
+    if (current?.key === key) return current.feed;
+    const { inUse, onChange } = this.#listener;
+    // Opened before the old feed is released, so that a source which both share stays open.
+    const feed = this.#options.sources.subscribe(route, { schedule, webhookOf, inUse, onChange });
+    this.release(role);
+    this.#feeds.set(role, { key, feed });
     return feed;
   }
 
-  leave(role: Role): void {
-    this.#joined.get(role)?.feed.release();
-    this.#joined.delete(role);
+  release(role: Role): void {
+    this.#feeds.get(role)?.feed.release();
+    this.#feeds.delete(role);
   }
 
   close(): void {
-    for (const role of this.#joined.keys()) this.leave(role);
+    for (const role of this.#feeds.keys()) this.release(role);
     this.#references?.release();
-    this.plan = undefined;
+    this.resolved = undefined;
   }
 
-  async #planFor(subscription: Subscription, references: References): Promise<ResolvedSource> {
-    const primary = await this.#leg(subscription, "channel", channelOf(subscription), references);
+  async #resolve(subscription: Subscription, references: References): Promise<ResolvedSource> {
+    const primary = await this.#bind(subscription, "channel", channelOf(subscription), references);
     const mirror = secondaryChannelOf(subscription);
-    const secondary = mirror ? await this.#leg(subscription, "secondaryChannel", mirror, references) : undefined;
+    const secondary = mirror ? await this.#bind(subscription, "secondaryChannel", mirror, references) : undefined;
     if (secondary && secondary.route.type !== primary.route.type) {
       const message = `spec.secondaryChannel must name a ${primary.route.type} Channel, as spec.channel does`;
       throw new Problem("InvalidSubscription", message);
@@ -116,7 +116,12 @@ export class Upstream {
     return { primary, secondary, ...(await sourceSpecOf(subscription, primary.route.type, references)) };
   }
 
-  async #leg(subscription: Subscription, field: string, name: string, references: References): Promise<ChannelBinding> {
+  async #bind(
+    subscription: Subscription,
+    field: string,
+    name: string,
+    references: References,
+  ): Promise<ChannelBinding> {
     const { sources, findChannel, isTrusted } = this.#options;
     const { metadata } = subscription;
     const channel = findChannel(name);

@@ -23,10 +23,10 @@ export function stateOf(subscription: Subscription): { ready: string; healthy: s
       message: "not synced yet; if this lasts, check that fleetsync is running",
     };
   }
-  const trouble = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
+  const worst = [ready, healthy].find((condition) => condition?.status !== "True") ?? drifted;
   return {
     ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
     healthy: healthy?.status ?? "-",
-    message: trouble?.message ?? status?.reason ?? "",
+    message: worst?.message ?? status?.reason ?? "",
   };
 }

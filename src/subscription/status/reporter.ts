@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ConditionUpdate, timestamp } from "../../api/conditions.ts";
-import { digestOf } from "../../api/json.ts";
+import { asStored, digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
 import { describeRef, fullName, typeMeta } from "../../api/object.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
@@ -9,32 +9,36 @@ import { firstFew, truncate } from "../../api/text.ts";
 import type { Outcome, SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
+import { writeStatus } from "../../kube/status.ts";
 import { copyIn, copyManager, hasLostFields, heldDeletionsMark, statusCopy } from "../ocm/status-copy.ts";
-import { expectedToPass, findingsOf, type Summary, suspensions } from "./conditions.ts";
+import { conditionsOf, isExpected, type Summary } from "./conditions.ts";
 import { packagesOf, statusOf } from "./status.ts";
 import { ReportWriter } from "./subscription-report.ts";
 
 /** Writes one Subscription's status, SubscriptionStatus and Events, each only when it has something new to say. */
 export class Reporter {
   readonly #cluster: Cluster;
+  readonly #assume: (stored: Subscription) => void;
   readonly #fleetReport: ReportWriter;
   /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
   #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
   #detailsDigest: string | undefined;
   #copyDigest: string | undefined;
-  #isTampered = false;
+  #wasOverwritten = false;
   #writing: Promise<unknown> = Promise.resolve();
 
-  constructor(cluster: Cluster) {
+  /** `assume` is given the answer to each status write. */
+  constructor(cluster: Cluster, assume: (stored: Subscription) => void) {
+    this.#assume = assume;
     this.#cluster = cluster;
     this.#fleetReport = new ReportWriter(cluster.client);
   }
 
   /** Whether a status that arrived by watch is neither our last write nor on its way to being replaced by it. */
-  async isForeign(current: () => Subscription): Promise<boolean> {
+  async isOverwritten(current: () => Subscription): Promise<boolean> {
     await this.#writing;
-    this.#isTampered = this.#last !== undefined && !isDeepStrictEqual(current().status, this.#last.stored);
-    return this.#isTampered;
+    this.#wasOverwritten = this.#last !== undefined && !isDeepStrictEqual(current().status, this.#last.stored);
+    return this.#wasOverwritten;
   }
 
   /** The SubscriptionStatus as it stands. Reading it first spares an identical write after a restart. */
@@ -50,19 +54,19 @@ export class Reporter {
     this.#copyDigest = undefined;
   }
 
-  /** Returns whether the Subscription is Ready. `assume` is given the answer to a status write. */
-  async report(subscription: Subscription, summary: Summary, assume: (stored: Subscription) => void): Promise<boolean> {
-    const findings = findingsOf(summary, subscription.metadata);
-    const ready = findings[0] as ConditionUpdate;
+  /** Returns whether the Subscription is Ready. */
+  async report(subscription: Subscription, summary: Summary): Promise<boolean> {
+    const conditions = conditionsOf(summary, subscription.metadata);
+    const ready = conditions[0] as ConditionUpdate;
     const previous = this.#last?.sent ?? (await this.#storedStatus(subscription));
-    const status = plain(statusOf(subscription, summary, findings, previous, this.#cluster.clock.now()));
-    if (summary.result) this.#recordWrites(subscription, summary.result);
+    const status = asStored(statusOf(subscription, summary, conditions, previous, this.#cluster.clock.now()));
+    if (summary.result?.objects) this.#recordWrites(subscription, summary.result.objects);
     // Before the status, so that whoever waits for Ready finds the details in place. A failure here must not hide it.
     const detailsError = await this.#writeReports(subscription, summary, status).catch((error: unknown) => error);
 
-    if (this.#isTampered || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
+    if (this.#wasOverwritten || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
       this.#recordReadiness(subscription, ready, previous);
-      const written = this.#writeStatus(subscription, status, assume);
+      const written = this.#writeStatus(subscription, status);
       this.#writing = written.catch(() => {});
       await written;
     } else {
@@ -80,32 +84,20 @@ export class Reporter {
     return { ...status, history: copy?.history };
   }
 
-  async #writeReports(
-    subscription: Subscription,
-    { result, fleet }: Summary,
-    status: SubscriptionState,
-  ): Promise<void> {
+  async #writeReports(subscription: Subscription, { result }: Summary, status: SubscriptionState): Promise<void> {
     if (subscription.metadata.deletionTimestamp) return;
-    if (result || fleet) await this.#writeDetails(subscription, result?.outcomes ?? [], status);
+    const { objects, fleet } = result ?? {};
+    if (objects || fleet) await this.#writeDetails(subscription, objects?.outcomes ?? [], status);
     if (fleet) await this.#fleetReport.write(subscription, fleet);
   }
 
-  async #writeStatus(
-    { metadata }: Subscription,
-    status: SubscriptionState,
-    assume: (stored: Subscription) => void,
-  ): Promise<void> {
+  async #writeStatus(subscription: Subscription, status: SubscriptionState): Promise<void> {
     const sent = { ...status, lastUpdateTime: timestamp(this.#cluster.clock.now()) };
-    const patch = [
-      { op: "test", path: "/metadata/uid", value: metadata.uid },
-      { op: "add", path: "/status", value: sent },
-    ];
-    const stored = await this.#cluster.client
-      .patch(subscriptions, metadata, patch, { subresource: "status" })
-      .catch(ignoreNotFound);
+    const target = { resource: subscriptions, anyVersion: true, replace: true };
+    const stored = await writeStatus(this.#cluster.client, target, subscription, sent).catch(ignoreNotFound);
     this.#last = { sent, stored: stored?.status };
-    this.#isTampered = false;
-    if (stored) assume(stored);
+    this.#wasOverwritten = false;
+    if (stored) this.#assume(stored);
   }
 
   async #writeCopy(subscription: Subscription, status: SubscriptionState): Promise<void> {
@@ -136,7 +128,7 @@ export class Reporter {
       statuses: {
         packages: packagesOf(subscription, outcomes),
         subscription: {
-          phase: status.phase?.endsWith("Failed") ? "Failed" : "Deployed",
+          phase: status.phase === "Failed" || status.phase === "PropagationFailed" ? "Failed" : "Deployed",
           message: status.reason,
           lastUpdateTime: timestamp(this.#cluster.clock.now()),
         },
@@ -169,7 +161,7 @@ export class Reporter {
     const deleted = (pruned?.deleted ?? []).map(describeRef);
     for (const object of repaired) log.info({ subscription: key, object }, "repaired drift");
     for (const object of deleted) log.info({ subscription: key, object }, "deleted");
-    for (const { ref, why } of (pruned?.kept ?? []).filter(({ forGood }) => forGood)) {
+    for (const { ref, why } of (pruned?.kept ?? []).filter(({ isReleased }) => isReleased)) {
       log.info({ subscription: key, object: describeRef(ref) }, why);
       events.record(subscription, "Normal", "LeftInPlace", `${describeRef(ref)}: ${why}`);
     }
@@ -184,18 +176,13 @@ export class Reporter {
   ): void {
     const before = previous?.conditions?.[0];
     if (before?.reason === reason && before.message === message) return;
-    const isTrouble = status !== "True" && !expectedToPass.has(reason) && !suspensions.has(reason);
-    this.#cluster.events.record(subscription, isTrouble ? "Warning" : "Normal", reason, message);
-    this.#cluster.log[isTrouble ? "warn" : "info"](
+    const isWarning = status !== "True" && !isExpected(reason);
+    this.#cluster.events.record(subscription, isWarning ? "Warning" : "Normal", reason, message);
+    this.#cluster.log[isWarning ? "warn" : "info"](
       { subscription: fullName(subscription.metadata), reason },
       truncate(message, 1000),
     );
   }
-}
-
-/** Drops undefined fields, as the trip to the server does. */
-function plain<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value));
 }
 
 /** By position, because the server returns each map with its keys sorted. */

@@ -1,15 +1,17 @@
 import { type ConditionUpdate, timestamp, toConditions } from "../../api/conditions.ts";
 import { annotations } from "../../api/keys.ts";
-import { describeRef, parseFullName } from "../../api/object.ts";
+import { parseFullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import { truncate } from "../../api/text.ts";
 import { isFailure, type Outcome } from "../../apply/result.ts";
 import { describeOrigin, describeRemark } from "../../manifest/manifest.ts";
-import { tallyOf } from "../fleet/findings.ts";
+import type { DeliveryResult } from "../destination.ts";
 import { destinationOf } from "../settings.ts";
-import { expectedToPass, heldIn, type Summary, suspensions } from "./conditions.ts";
+import type { Summary } from "./conditions.ts";
+import { isExpected } from "./conditions.ts";
 import { type History, withGoodRevision } from "./history.ts";
+import { countClusters } from "./subscription-report.ts";
 
 /** Statuses are reports, not records: their size must not follow the number of objects. */
 export const statusCaps = {
@@ -24,14 +26,14 @@ export const statusCaps = {
 export function statusOf(
   subscription: Subscription,
   summary: Summary,
-  findings: readonly ConditionUpdate[],
+  conditions: readonly ConditionUpdate[],
   previous: SubscriptionState | undefined,
   now: number,
 ): SubscriptionState {
   const { namespace, name, generation, annotations: stated } = subscription.metadata;
-  const ready = findings[0] as ConditionUpdate;
-  const { result, blocked } = summary;
-  const held = heldIn(summary);
+  const ready = conditions[0] as ConditionUpdate;
+  const { blocked } = summary;
+  const { objects, fleet, held } = summary.result ?? {};
   const isFleet = destinationOf(subscription) === "fleet";
   return {
     phase: phaseOf(ready, previous?.phase, isFleet),
@@ -42,23 +44,23 @@ export function statusOf(
     appstatusReference: `kubectl get appsubstatus -n ${namespace} ${name}`,
     statuses: isFleet
       ? undefined
-      : result
-        ? { "/": { packages: legacyPackages(subscription, result.outcomes) } }
+      : objects
+        ? { "/": { packages: legacyPackages(subscription, objects.outcomes) } }
         : previous?.statuses,
     observedGeneration: generation,
     observedRefresh: stated?.[annotations.manualRefreshTime],
     revision: summary.appliedRevision,
     attemptedRevision: summary.attemptedRevision,
-    objects: summary.fleet?.objects?.length ?? result?.outcomes.length ?? previous?.objects,
+    objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
     ...(isFleet && fleetFields(summary, previous)),
-    history: historyOf(summary, findings, previous?.history, now),
+    history: historyOf(summary, conditions, previous?.history, now),
     heldDeletions: held && {
       revision: summary.enforcedRevision ?? "",
       count: held.count,
       objects: held.objects.slice(0, statusCaps.heldDeletions),
     },
-    notices: noticesOf(summary),
-    conditions: toConditions(findings, previous?.conditions, generation, now),
+    notices: noticesOf(summary.result),
+    conditions: toConditions(conditions, previous?.conditions, generation, now),
   };
 }
 
@@ -69,18 +71,19 @@ function phaseOf(
 ): string | undefined {
   if (reason === "Paused") return previous;
   if (reason === "NoPlacement" || reason === "InvalidPlacement") return "PropagationFailed";
-  const isWaiting = reason === "DeletionsHeld" || suspensions.has(reason) || expectedToPass.has(reason);
-  const isWell = status === "True" || isWaiting;
-  if (isFleet) return isWell || reason === "ClustersUnreachable" ? "Propagated" : "PropagationFailed";
-  return isWell ? "Subscribed" : "Failed";
+  const isWaiting = reason === "DeletionsHeld" || isExpected(reason);
+  const isFine = status === "True" || isWaiting;
+  if (isFleet) return isFine || reason === "ClustersUnreachable" ? "Propagated" : "PropagationFailed";
+  return isFine ? "Subscribed" : "Failed";
 }
 
 /** Where the clusters were not looked at, what was last known of them stands. */
-function fleetFields({ fleet, blocked }: Summary, previous: SubscriptionState | undefined): SubscriptionState {
+function fleetFields({ result, blocked }: Summary, previous: SubscriptionState | undefined): SubscriptionState {
+  const fleet = result?.fleet;
   if (!fleet) return { clusters: previous?.clusters, rollout: previous?.rollout, ansiblejobs: previous?.ansiblejobs };
   const { hooks } = fleet;
   return {
-    clusters: tallyOf(fleet.lines),
+    clusters: countClusters(fleet.clusters),
     rollout: blocked ? previous?.rollout : fleet.rollout,
     ansiblejobs: hooks && {
       lastprehookjob: hooks.prehooks.at(-1),
@@ -93,23 +96,20 @@ function fleetFields({ fleet, blocked }: Summary, previous: SubscriptionState | 
 
 function historyOf(
   summary: Summary,
-  findings: readonly ConditionUpdate[],
+  conditions: readonly ConditionUpdate[],
   history: History | undefined,
   now: number,
 ): History | undefined {
-  const { fleet, enforcedRevision } = summary;
-  const proven = fleet?.proven;
-  const isGood = findings.slice(0, 2).every(({ status }) => status === "True");
-  const contentOf = proven ? () => proven : isGood && summary.contentOf;
-  return contentOf && enforcedRevision ? withGoodRevision(history ?? [], enforcedRevision, contentOf, now) : history;
+  const { content, revision } = summary.result ?? {};
+  const isGood = content?.isProven || conditions.slice(0, 2).every(({ status }) => status === "True");
+  return content && revision && isGood ? withGoodRevision(history ?? [], revision, content.digest, now) : history;
 }
 
-function noticesOf({ result, fleet, remarks = [] }: Summary): string[] | undefined {
-  const here = (result?.pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`);
-  const kept = [...here, ...(fleet?.notices ?? [])];
-  const all = [...kept, ...remarks.slice(0, statusCaps.notices).map(describeRemark)];
+function noticesOf(result: DeliveryResult | undefined): string[] | undefined {
+  const { notices = [], remarks = [] } = result ?? {};
+  const all = [...notices, ...remarks.slice(0, statusCaps.notices).map(describeRemark)];
   const shown = all.slice(0, statusCaps.notices).map((notice) => truncate(notice, 400));
-  const omitted = kept.length + remarks.length - shown.length;
+  const omitted = notices.length + remarks.length - shown.length;
   if (omitted > 0) shown.push(`and ${omitted} more`);
   return shown.length > 0 ? shown : undefined;
 }
@@ -143,7 +143,7 @@ function legacyPackages(subscription: Subscription, outcomes: readonly Outcome[]
 function worstFirst(outcomes: readonly Outcome[], cap: number): Outcome[] {
   const ranks: Outcome[][] = [[], [], []];
   for (const outcome of outcomes) {
-    const rank = ranks[stateOf(outcome) === "failed" ? 0 : troubleOf(outcome) ? 1 : 2] as Outcome[];
+    const rank = ranks[stateOf(outcome) === "failed" ? 0 : explanationOf(outcome) ? 1 : 2] as Outcome[];
     if (rank.length < cap) rank.push(outcome);
   }
   return ranks.flat().slice(0, cap);
@@ -153,13 +153,13 @@ function stateOf({ verdict }: Outcome): "failed" | "waiting" | "applied" {
   return isFailure(verdict) ? verdict.state : "applied";
 }
 
-function troubleOf({ verdict }: Outcome): string | undefined {
+function explanationOf({ verdict }: Outcome): string | undefined {
   return isFailure(verdict) ? verdict.message : verdict.message || verdict.health.message || undefined;
 }
 
 function messageOf(outcome: Outcome): string | undefined {
-  const trouble = troubleOf(outcome);
-  return trouble && truncate(`${describeOrigin(outcome.origin)}: ${trouble}`, 700);
+  const explanation = explanationOf(outcome);
+  return explanation && truncate(`${describeOrigin(outcome.origin)}: ${explanation}`, 700);
 }
 
 /** The time of the last write, which unlike the time of the last sync is the same after a restart. */

@@ -2,6 +2,7 @@ import { groupBy } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
 import { typeMeta } from "../../api/object.ts";
+import type { SubscriptionState } from "../../api/subscription.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import {
   type ClusterGroups,
@@ -12,19 +13,36 @@ import {
 import { truncate } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
-import type { Line } from "../fleet/cluster-status.ts";
-import type { FleetOutcome } from "../fleet/result.ts";
+import type { ClusterStatus, FleetStatus } from "../destination.ts";
 
 export const reportCaps = { resources: 2000, messages: 100, annotationBytes: 200_000 };
 
 type Result = "deployed" | "failed" | "propagationFailed";
 
-export function reportOf({ metadata }: Subscription, { lines: all, objects = [] }: FleetOutcome): SubscriptionReport {
+export function countClusters(clusters: readonly ClusterStatus[]): NonNullable<SubscriptionState["clusters"]> {
+  const bySync = groupBy(clusters, ({ sync }) => sync);
+  const amount = (sync: ClusterStatus["sync"]): number => bySync.get(sync)?.length ?? 0;
+  return {
+    total: clusters.length - amount("Leaving"),
+    synced: amount("Synced"),
+    healthy: bySync.get("Synced")?.filter(({ health }) => health === "Healthy").length ?? 0,
+    updating: amount("Updating"),
+    waiting: amount("Waiting"),
+    failed: amount("Failed"),
+    unreachable: amount("Unreachable"),
+    leaving: amount("Leaving"),
+  };
+}
+
+export function reportOf(
+  { metadata }: Subscription,
+  { clusters: all, declared = [] }: FleetStatus,
+): SubscriptionReport {
   const { name, namespace, uid = "" } = metadata;
-  const lines = all.filter(({ sync }) => sync !== "Leaving");
-  const results = lines.flatMap((line) => {
-    const result = resultOf(line);
-    return result ? [{ source: line.name, result }] : [];
+  const statuses = all.filter(({ sync }) => sync !== "Leaving");
+  const results = statuses.flatMap((status) => {
+    const result = resultOf(status);
+    return result ? [{ source: status.name, result }] : [];
   });
   const amount = (wanted: Result): string => String(results.filter(({ result }) => result === wanted).length);
   return {
@@ -33,19 +51,19 @@ export function reportOf({ metadata }: Subscription, { lines: all, objects = [] 
       name,
       namespace,
       labels: { [labels.hostingSubscription]: hostingLabelOf(metadata) },
-      annotations: { [annotations.clusters]: JSON.stringify(standingsOf(all)) },
+      annotations: { [annotations.clusters]: JSON.stringify(groupClusters(all)) },
       ownerReferences: [{ ...typeMeta(subscriptions), name, uid }],
     },
     reportType: "Application",
     summary: {
-      clusters: String(lines.length),
+      clusters: String(statuses.length),
       deployed: amount("deployed"),
       failed: amount("failed"),
-      inProgress: String(lines.length - results.length),
+      inProgress: String(statuses.length - results.length),
       propagationFailed: amount("propagationFailed"),
     },
     results,
-    resources: objects.slice(0, reportCaps.resources).map(({ apiVersion, kind, metadata: own }) => ({
+    resources: declared.slice(0, reportCaps.resources).map(({ apiVersion, kind, metadata: own }) => ({
       apiVersion,
       kind,
       name: truncate(own.name, 253),
@@ -54,27 +72,27 @@ export function reportOf({ metadata }: Subscription, { lines: all, objects = [] 
   };
 }
 
-function resultOf({ sync, reason }: Line): Result | undefined {
+function resultOf({ sync, reason }: ClusterStatus): Result | undefined {
   if (sync === "Failed") return reason === "ApplyFailed" ? "failed" : "propagationFailed";
   return sync === "Synced" ? "deployed" : undefined;
 }
 
-/** The worst come first, so that what the caps leave out is what needs no one. */
-function standingsOf(lines: readonly Line[]): ClusterGroups {
+/** The worst come first, so that what the caps leave out is what needs no attention. */
+function groupClusters(statuses: readonly ClusterStatus[]): ClusterGroups {
   const messages = new Set<string>();
   const capped = syncStates.flatMap((state) =>
-    lines
+    statuses
       .filter(({ sync }) => sync === state)
       .map(({ name, sync, health, revision, stage, message: whole }) => {
         const isShown = whole && (messages.has(whole) || (messages.size < reportCaps.messages && messages.add(whole)));
         return {
           name,
-          standing: { sync, health, revision, stage, message: isShown ? truncate(whole, 400) : undefined },
+          summary: { sync, health, revision, stage, message: isShown ? truncate(whole, 400) : undefined },
         };
       }),
   );
   let room = reportCaps.annotationBytes;
-  return [...groupBy(capped, ({ standing }) => JSON.stringify(standing))].flatMap(([text, group]) => {
+  return [...groupBy(capped, ({ summary }) => JSON.stringify(summary))].flatMap(([text, group]) => {
     room -= Buffer.byteLength(text) + 16;
     const clusters = group
       .map(({ name }) => name)
@@ -82,7 +100,7 @@ function standingsOf(lines: readonly Line[]): ClusterGroups {
         room -= name.length + 3;
         return room > 0;
       });
-    return group[0] && clusters.length > 0 ? [{ ...group[0].standing, clusters }] : [];
+    return group[0] && clusters.length > 0 ? [{ ...group[0].summary, clusters }] : [];
   });
 }
 
@@ -96,9 +114,9 @@ export class ReportWriter {
     this.#client = client;
   }
 
-  async write(subscription: Subscription, outcome: FleetOutcome): Promise<void> {
+  async write(subscription: Subscription, fleet: FleetStatus): Promise<void> {
     const { metadata } = subscription;
-    const report = outcome.objects || outcome.lines.length > 0 ? reportOf(subscription, outcome) : undefined;
+    const report = fleet.declared || fleet.clusters.length > 0 ? reportOf(subscription, fleet) : undefined;
     const known = this.#digest ?? digestOfReport(await this.#client.get(subscriptionReports, metadata));
     this.#digest = undefined;
     if (known !== digestOfReport(report))

@@ -3,7 +3,7 @@ import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import type { SubscriptionReport } from "../../api/subscription-report.ts";
 import type { PackageStatus, SubscriptionStatus } from "../../api/subscription-status.ts";
-import { suspensions } from "../../subscription/status/conditions.ts";
+import { severityOf } from "../../subscription/status/conditions.ts";
 import type { Details, ObjectView, StepView, Tone } from "../model.ts";
 import { toneOfReason } from "./subscriptions.ts";
 
@@ -29,7 +29,7 @@ export function detailsOf(
 function conditionStep({ type, status, reason, message, lastTransitionTime }: Condition): StepView {
   const step = { name: type, label: reason, message, since: lastTransitionTime };
   if (type === "Drifted") return { ...step, tone: "warn" };
-  if (status === "Unknown" || suspensions.has(reason)) return { ...step, tone: "idle" };
+  if (status === "Unknown" || severityOf(reason) === "suspended") return { ...step, tone: "idle" };
   return { ...step, tone: status === "True" ? "good" : toneOfReason(reason) };
 }
 

@@ -58,7 +58,7 @@ export function fleetOf(
       attemptedRevision: status.attemptedRevision,
       objects: status.objects,
       updated: status.lastUpdateTime,
-      clusterGroups: destinationOf(subscription) === "here" ? [local(), ...remote] : remote,
+      clusterGroups: destinationOf(subscription) === "local" ? [local(), ...remote] : remote,
       version: [subscription, details, report].map((each) => each?.metadata.resourceVersion).join(),
     };
   });

@@ -6,7 +6,7 @@ import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
 import { hasLostFields, heldDeletionsIn, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
-import { expectedToPass } from "../../subscription/status/conditions.ts";
+import { severityOf } from "../../subscription/status/conditions.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { previousGood } from "../../subscription/status/history.ts";
 import type { Alert, Remedy, State, Tone } from "../model.ts";
@@ -50,7 +50,7 @@ const channelReasons: ReadonlySet<string> = new Set<Reason>([
 const warningReasons = new Set(["DeletionsHeld", "NoClusters", "ClustersUnreachable"]);
 
 export function toneOfReason(reason: string): Tone {
-  if (expectedToPass.has(reason) || reason === "Progressing") return "busy";
+  if (severityOf(reason) === "waiting" || reason === "Progressing") return "busy";
   return warningReasons.has(reason) ? "warn" : "bad";
 }
 

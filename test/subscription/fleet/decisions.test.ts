@@ -1,19 +1,15 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references for fleetsync to fill in.
+
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Problem } from "../../../src/api/problem.ts";
 import { compileSelector, parseSelector } from "../../../src/api/selector.ts";
 import { clustersInReport } from "../../../src/api/subscription-report.ts";
-import {
-  reasonToHoldClusters,
-  recount,
-  Settling,
-  settleTime,
-  withDeparted,
-} from "../../../src/subscription/fleet/departures.ts";
+import { DepartureTimer, decideDepartures, departureDelay } from "../../../src/subscription/fleet/departures.ts";
 import { placementChoice } from "../../../src/subscription/fleet/placement/choices.ts";
 import { select } from "../../../src/subscription/fleet/placement/selection.ts";
-import { progressOf, renew } from "../../../src/subscription/fleet/rollout/progress.ts";
+import { progressOf } from "../../../src/subscription/fleet/rollout/progress.ts";
+import { continueOrStart } from "../../../src/subscription/fleet/rollout/record.ts";
 import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout/settings.ts";
 import { stagesOf } from "../../../src/subscription/fleet/rollout/stages.ts";
 import { substitute } from "../../../src/subscription/fleet/targets/substitute.ts";
@@ -61,44 +57,53 @@ describe("a cluster that has works and is not in the decisions", () => {
     ["was chosen since it came back", justBack, { takesAll: false, wasSeen: true }, "leaving"],
     ["is unreachable and no longer fits", unreachable, { fits: false }, "leaving"],
     ["has been tainted by a person", { taint: "drain" }, {}, "leaving"],
-    ["is out of the tenant's reach", unreachable, { inReach: false }, "leaving"],
+    ["is in no set that the tenant may use", unreachable, { isAllowed: false }, "leaving"],
     ["no longer fits, by decisions that are unfinished", {}, { fits: false, isComplete: false }, "kept"],
-  ])("%s", (_title, state, { fits = true, takesAll = true, isComplete = true, inReach = true, wasSeen }, expected) => {
-    const subject = cluster("a", state);
-    const { kept, leaving } = select({
-      clusters: new Map([["a", subject]]),
-      choice: { chosen: new Set(), isComplete, scheduling: { fits: () => fits, takesAll } },
-      isInReach: () => inReach,
-      served: ["a"],
-      seenChosen: new Map(wasSeen ? [["a", subject.status.conditions[0].lastTransitionTime]] : []),
-      now,
-    });
-    expect({ kept: kept.length, leaving: leaving.length }).toEqual({ kept: 0, leaving: 0, [expected]: 1 });
-  });
+  ])(
+    "%s",
+    (_title, state, { fits = true, takesAll = true, isComplete = true, isAllowed = true, wasSeen }, expected) => {
+      const subject = cluster("a", state);
+      const { kept, leaving } = select({
+        clusters: new Map([["a", subject]]),
+        choice: { chosen: new Set(), isComplete, scheduling: { fits: () => fits, takesAll } },
+        isAllowed: () => isAllowed,
+        served: ["a"],
+        seenChosen: new Map(wasSeen ? [["a", subject.status.conditions[0].lastTransitionTime]] : []),
+        now,
+      });
+      expect({ kept: kept.length, leaving: leaving.length }).toEqual({ kept: 0, leaving: 0, [expected]: 1 });
+    },
+  );
 });
 
 describe("departures", () => {
+  const input = { handovers: new Map(), mayPrune: true, leavingSince: 0 };
+
   test("each change among the leaving starts the wait afresh", () => {
-    const settling = new Settling();
+    const timer = new DepartureTimer();
     const times = [
       [["a"], 0],
       [["a"], 1000],
       [["a", "b"], 2000],
-    ].map(([leaving, later]) => settling.dueAt(leaving, now + later));
-    expect(times).toEqual([now + settleTime, now + settleTime, now + 2000 + settleTime]);
+    ].map(([leaving, later]) => {
+      const leavingSince = timer.since(leaving, now + later);
+      return decideDepartures({ ...input, record: { served: 9 }, leaving, leavingSince, now: now + later }).wakeAt;
+    });
+    expect(times).toEqual([now + departureDelay, now + departureDelay, now + 2000 + departureDelay]);
   });
 
   test("when clusters leave less than a minute apart, no more than half go unasked, however long the rest are held", () => {
     fc.assert(
       fc.property(fc.array(fc.nat(59_000), { minLength: 1, maxLength: 10 }), (pauses) => {
         const staying = new Set(pauses.map((_, index) => `c${index}`));
-        let [time, gone, leaving, record] = [now, 0, [], recount({}, [], staying, now)];
+        let [time, gone, leaving, record] = [now, 0, [], {}];
         const reconcile = () => {
-          record = { ...record, ...recount(record, leaving, staying, time) };
-          if (leaving.length === 0 || reasonToHoldClusters(leaving, record)) return;
-          record = { ...record, ...withDeparted(record, leaving, time) };
-          gone += leaving.splice(0).length;
+          const decision = decideDepartures({ ...input, record, leaving, staying, now: time });
+          record = decision.record;
+          gone += decision.due.length;
+          leaving = leaving.filter((name) => !decision.due.includes(name));
         };
+        reconcile();
         for (const [index, pause] of [...pauses, 3_600_000].entries()) {
           time += pause;
           reconcile();
@@ -173,40 +178,44 @@ describe("stages", () => {
 
 describe("a cluster's progress", () => {
   const record = { id: "r2", healthySince: {} };
-  const stamp = { rollout: "r2", consignment: "new", startedAt: now - minute, wasFailing: false };
-  const gap = ({ changes = [], troubles = [] } = {}) => ({
-    consignment: { digest: "new", refusals: [] },
-    found: { changes, troubles },
+  const progress = { rollout: "r2", consignment: "new", startedAt: now - minute, wasFailing: false };
+  const diff = ({ changes = [], unready = [] } = {}) => ({
+    desired: { digest: "new", refusals: [] },
+    changes,
+    unready,
     conflicts: new Map(),
-    deletions: [],
-    released: [],
+    prune: { deletions: [], released: [] },
   });
-  const failing = gap({ troubles: [{ state: "Failed" }] });
+  const failing = diff({ unready: [{ state: "Failed" }] });
   test.each([
-    ["healthy on the revision before", { gap: gap({ changes: [{}] }), stamp: { ...stamp, rollout: "r1" } }, "waiting"],
-    ["written, and not answered", { gap: gap({ troubles: [{ state: "Pending" }] }), stamp }, "running"],
-    ["healthy on this one", { gap: gap(), stamp }, "succeeded"],
-    ["broken by it", { gap: failing, stamp }, "failed"],
-    ["broken before it", { gap: failing, stamp: { ...stamp, wasFailing: true } }, "running"],
-    ["silent before its turn", { gap: gap({ changes: [{}] }), isAway: true }, "away"],
-    ["silent since it was last healthy on this one", { gap: gap(), stamp, isAway: true }, "running"],
+    [
+      "healthy on the revision before",
+      { diff: diff({ changes: [{}] }), progress: { ...progress, rollout: "r1" } },
+      "waiting",
+    ],
+    ["written, and not answered", { diff: diff({ unready: [{ state: "Pending" }] }), progress }, "running"],
+    ["healthy on this one", { diff: diff(), progress }, "succeeded"],
+    ["broken by it", { diff: failing, progress }, "failed"],
+    ["broken before it", { diff: failing, progress: { ...progress, wasFailing: true } }, "running"],
+    ["silent before its turn", { diff: diff({ changes: [{}] }), isUnreachable: true }, "away"],
+    ["silent since it was last healthy on this one", { diff: diff(), progress, isUnreachable: true }, "running"],
     ["with an override that cannot be rendered", { problem: new Problem("RenderFailed", "") }, "failed"],
     ["lacking a value", { problem: new Problem("SubstitutionFailed", "") }, "away"],
-  ])("%s", (_title, site, state) => {
-    expect(progressOf(site, "all", { record, settings: settings({ soak: "0s" }), activeSince: 0, now }).state).toBe(
+  ])("%s", (_title, subject, state) => {
+    expect(progressOf(subject, "all", { record, settings: settings({ soak: "0s" }), activeSince: 0, now }).state).toBe(
       state,
     );
   });
 
   test("a halt lasts through a commit that changes no object, and ends with one that does or with a sync", () => {
-    const halted = { ...renew(undefined, { origin: "1", content: "a" }, now), phase: "Halted" };
+    const halted = { ...continueOrStart(undefined, { origin: "1", content: "a" }, now), phase: "Halted" };
     const intents = [
       { origin: "2", content: "a" },
       { origin: "1", content: "b" },
       { origin: "2", content: "b" },
       { origin: "1", content: "a", refresh: "x" },
     ];
-    expect(intents.map((intent) => renew(halted, intent, now).phase)).toEqual([
+    expect(intents.map((intent) => continueOrStart(halted, intent, now).phase)).toEqual([
       "Halted",
       "Halted",
       "Progressing",
@@ -254,13 +263,13 @@ describe("substitution", () => {
 });
 
 test("a report on 5,000 clusters that each say something else fits in an annotation, failures first", () => {
-  const lines = Array.from({ length: 5000 }, (_, index) => ({
+  const clusters = Array.from({ length: 5000 }, (_, index) => ({
     name: `cluster-${index}`,
     sync: index === 4999 ? "Failed" : "Updating",
     health: "Progressing",
     message: `${index} ${"x".repeat(900)}`,
   }));
-  const report = reportOf(subscription("app", "source"), { lines });
+  const report = reportOf(subscription("app", "source"), { clusters });
   expect(JSON.stringify(report.metadata.annotations).length).toBeLessThan(256 * 1024);
   expect(clustersInReport(report)).toHaveLength(5000);
   expect(clustersInReport(report).at(-1).message).toMatch(/^4999 /);

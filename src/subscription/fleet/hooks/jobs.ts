@@ -14,11 +14,11 @@ export interface Hook extends Manifest {
 }
 
 /** The prehooks and then the posthooks, each in order of file. Throws a Problem if any cannot be read. */
-export async function readHooks(tracker: Tracker, candidate: RenderedRevision, signal?: AbortSignal): Promise<Hook[]> {
-  const tree = await tracker.open(candidate.revision);
+export async function readHooks(tracker: Tracker, rendered: RenderedRevision, signal?: AbortSignal): Promise<Hook[]> {
+  const tree = await tracker.open(rendered.revision);
   const hooks: Hook[] = [];
   for (const type of ["prehook", "posthook"] as const) {
-    const path = childPath(candidate.recipe.path.replace(/\/+$/, ""), type);
+    const path = childPath(rendered.spec.path.replace(/\/+$/, ""), type);
     const found = await resolvePath(tree, path);
     if ("failure" in found && found.failure === "missing") continue;
     const { manifests, problem } = await tracker.rendererFor({ path }).render(tree, signal);
@@ -66,6 +66,8 @@ export function jobOf(
     },
     spec: object.spec as AnsibleJob["spec"],
   };
-  const told = withValueAt(job, ["spec", "extra_vars", "target_clusters"], clusters);
-  return spec.hooksecretref?.name ? withValueAt(told, ["spec", "tower_auth_secret"], spec.hooksecretref.name) : told;
+  const targeted = withValueAt(job, ["spec", "extra_vars", "target_clusters"], clusters);
+  return spec.hooksecretref?.name
+    ? withValueAt(targeted, ["spec", "tower_auth_secret"], spec.hooksecretref.name)
+    : targeted;
 }

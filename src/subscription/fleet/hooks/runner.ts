@@ -9,15 +9,13 @@ import { ConnectionError, hasStatus } from "../../../kube/errors.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { describeOrigin } from "../../../manifest/manifest.ts";
 import { type Hook, jobNameOf, jobOf } from "./jobs.ts";
+import type { HookRunKey } from "./progress.ts";
+import { isRecordOf } from "./progress.ts";
 
-export interface HookRun {
+export interface HookRun extends HookRunKey {
   readonly subscription: Subscription;
   readonly account: string | undefined;
-  readonly hooks: readonly Hook[];
   readonly revision: string;
-  /** Hooks run once for each value of this, and again when the clusters change. */
-  readonly run: string;
-  readonly clusters: readonly string[];
   record(): HookRecord | undefined;
   /** Resolves once it is stored. */
   save(record: HookRecord): Promise<void>;
@@ -41,7 +39,7 @@ export class HookRunner {
   async run(type: Hook["type"], run: HookRun): Promise<Problem | undefined> {
     const end = run.hooks.findLastIndex((hook) => hook.type === type) + 1;
     const title = type === "prehook" ? "Prehook" : "Posthook";
-    if (run.hooks.length === 0) return undefined;
+    if (run.hooks.length === 0 || run.clusters.length === 0) return undefined;
     try {
       for (let record = await this.#current(run); record.finished < end; ) {
         const hook = run.hooks[record.finished] as Hook;
@@ -75,11 +73,9 @@ export class HookRunner {
 
   async #current(run: HookRun): Promise<HookRecord> {
     const record = run.record();
-    const clusters = digestOf(run.clusters);
-    // Clusters that come and go while the prehooks run are taken together, in one run afterwards.
-    const isBusy = run.hooks[record?.finished ?? 0]?.type === "prehook";
-    if (record?.run === run.run && (record.clusters === clusters || isBusy)) return record;
+    if (record && isRecordOf(record, run)) return record;
 
+    const clusters = digestOf(run.clusters);
     const { generation, namespace } = run.subscription.metadata;
     const byCommit = `${generation}-${run.revision.slice(0, 6)}`;
     const names = run.hooks.map((hook) => jobNameOf(hook, byCommit));

@@ -12,7 +12,7 @@ import {
 import { type Decided, faultOf, isSettled } from "../../../api/placement/settled.ts";
 import { clusterConditions, type ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import type { Subscription } from "../../../api/subscription.ts";
-import type { Choice, Group } from "./selection.ts";
+import type { Choice, DecisionGroup } from "./selection.ts";
 
 /** What each way of placing a Subscription chooses. */
 
@@ -88,7 +88,7 @@ function groupsOf(
   placement: Placement | undefined,
   decisions: readonly PlacementDecision[],
   absent: readonly ManagedCluster[],
-): Group[] {
+): DecisionGroup[] {
   const declared = placement?.spec.decisionStrategy?.groupStrategy?.decisionGroups ?? [];
   const byIndex = groupBy(decisions, ({ metadata }) => Number(metadata.labels?.[decisionLabels.groupIndex]) || 0);
   const groups = [...byIndex]
@@ -106,7 +106,8 @@ function groupsOf(
     if (group) group.clusters.push(cluster.metadata.name);
     else groups.push({ name, clusters: [cluster.metadata.name] });
   }
-  const rankOf = ({ name }: Group): number => declared.findIndex(({ groupName }) => groupName === name) + 1 || 1e9;
+  const rankOf = ({ name }: DecisionGroup): number =>
+    declared.findIndex(({ groupName }) => groupName === name) + 1 || 1e9;
   const seen = new Map<string, number>();
   return groups
     .sort((a, b) => rankOf(a) - rankOf(b))

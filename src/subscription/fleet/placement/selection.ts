@@ -2,7 +2,7 @@ import type { ClusterTest } from "../../../api/placement/predicates.ts";
 import { clusterTaints } from "../../../api/registration/keys.ts";
 import { clusterCondition, type ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 
-export interface Group {
+export interface DecisionGroup {
   readonly name: string;
   readonly clusters: readonly string[];
 }
@@ -10,21 +10,21 @@ export interface Group {
 /** What a Subscription's placement says at present. */
 export interface Choice {
   readonly chosen: ReadonlySet<string>;
-  /** The clusters were named or decided on, so one that is out of reach is worth an error. */
+  /** The clusters were named or decided on, so one that the namespace may not use is worth an error. */
   readonly isExplicit: boolean;
   /** False while `chosen` may lack clusters that belong in it. None loses its objects then. */
   readonly isComplete: boolean;
   /** The reason for that, if it needs a person. */
   readonly fault?: string;
-  /** Present where a scheduler decides, which also drops clusters that are only out of reach. */
+  /** Present where a scheduler decides, which also drops clusters that are only unreachable. */
   readonly scheduling?: {
     /** Whether a cluster fits, taints and conditions aside. */
     readonly fits: ClusterTest;
-    /** Every cluster that fits and is in good standing gets chosen. */
+    /** Every cluster that fits and is available gets chosen. */
     readonly takesAll: boolean;
   };
   /** The decision groups in order, with the given clusters put back into theirs. */
-  groupsWith?(absent: readonly ManagedCluster[]): Group[];
+  groupsWith?(absent: readonly ManagedCluster[]): DecisionGroup[];
 }
 
 export interface Selection {
@@ -38,17 +38,18 @@ export interface Selection {
   readonly refused: readonly string[];
   /** Chosen, but not registered. */
   readonly unknown: readonly string[];
-  readonly groups: readonly Group[];
+  readonly groups: readonly DecisionGroup[];
   readonly isComplete: boolean;
   readonly fault: string | undefined;
   /** When a cluster stops being kept, unless it is chosen by then. */
   readonly wakeAt: number | undefined;
 }
 
-export interface Situation {
+export interface SelectionInput {
   readonly clusters: ReadonlyMap<string, ManagedCluster>;
   readonly choice: Choice;
-  readonly isInReach: ClusterTest;
+  /** Whether the Subscription's namespace may use a cluster. */
+  readonly isAllowed: ClusterTest;
   /** The clusters that have works. */
   readonly served: Iterable<string>;
   /** For each cluster that was seen chosen while available, since when it had been available. This is updated. */
@@ -58,10 +59,10 @@ export interface Situation {
 
 /** How long a scheduler has to take back a cluster that has returned. */
 const returnGrace = 5 * 60_000;
-const absences: readonly string[] = Object.values(clusterTaints);
+const unreachableTaints: readonly string[] = Object.values(clusterTaints);
 
-export function isAway(cluster: ManagedCluster): boolean {
-  const isTainted = cluster.spec?.taints?.some(({ key }) => absences.includes(key));
+export function isUnreachable(cluster: ManagedCluster): boolean {
+  const isTainted = cluster.spec?.taints?.some(({ key }) => unreachableTaints.includes(key));
   return isTainted || (clusterCondition(cluster, "available")?.status ?? "True") !== "True";
 }
 
@@ -69,27 +70,28 @@ const availableSince = (cluster: ManagedCluster): string | undefined =>
   clusterCondition(cluster, "available")?.lastTransitionTime;
 
 /** A cluster that is gone or going is left out altogether: registration removes its works. */
-export function select(situation: Situation): Selection {
-  const { clusters, choice, isInReach, served, seenChosen, now } = situation;
+export function select(input: SelectionInput): Selection {
+  const { clusters, choice, isAllowed, served, seenChosen, now } = input;
   const present = (name: string): ManagedCluster[] => {
     const cluster = clusters.get(name);
     return cluster && !cluster.metadata.deletionTimestamp ? [cluster] : [];
   };
   const names = [...choice.chosen].sort();
   const chosen = names.flatMap(present);
-  const selected = chosen.filter(isInReach);
+  const selected = chosen.filter(isAllowed);
   for (const name of seenChosen.keys()) if (!clusters.has(name)) seenChosen.delete(name);
-  for (const cluster of selected) if (!isAway(cluster)) seenChosen.set(cluster.metadata.name, availableSince(cluster));
+  for (const cluster of selected)
+    if (!isUnreachable(cluster)) seenChosen.set(cluster.metadata.name, availableSince(cluster));
 
   // Even before it has works, an unreachable canary must hold its place in the stages.
   const expected = [...clusters.values()].filter(
-    (each) => choice.scheduling?.takesAll && isAway(each) && choice.scheduling.fits(each) && isInReach(each),
+    (each) => choice.scheduling?.takesAll && isUnreachable(each) && choice.scheduling.fits(each) && isAllowed(each),
   );
   const others = [...new Set([...served, ...expected.map(({ metadata }) => metadata.name)])]
     .sort()
     .flatMap(present)
-    .filter((cluster) => !choice.chosen.has(cluster.metadata.name) || !isInReach(cluster));
-  const ends = new Map(others.map((cluster) => [cluster, keptUntil(cluster, situation)]));
+    .filter((cluster) => !choice.chosen.has(cluster.metadata.name) || !isAllowed(cluster));
+  const ends = new Map(others.map((cluster) => [cluster, keptUntil(cluster, input)]));
   const kept = others.filter((cluster) => (ends.get(cluster) ?? 0) > now);
   const wakeAt = Math.min(...[...ends.values()].filter((end) => end > now));
   const nameOf = ({ metadata }: ManagedCluster): string => metadata.name;
@@ -97,7 +99,7 @@ export function select(situation: Situation): Selection {
     selected,
     kept,
     leaving: others.filter((cluster) => (ends.get(cluster) ?? 0) <= now).map(nameOf),
-    refused: choice.isExplicit ? chosen.filter((cluster) => !isInReach(cluster)).map(nameOf) : [],
+    refused: choice.isExplicit ? chosen.filter((cluster) => !isAllowed(cluster)).map(nameOf) : [],
     unknown: names.filter((name) => !clusters.has(name)),
     groups: choice.groupsWith?.(kept) ?? [],
     isComplete: choice.isComplete,
@@ -107,12 +109,17 @@ export function select(situation: Situation): Selection {
 }
 
 /** A cluster is available again some time before the decisions say so, and must not look deselected in between. */
-function keptUntil(cluster: ManagedCluster, { choice, isInReach, seenChosen }: Situation): number {
+function keptUntil(cluster: ManagedCluster, { choice, isAllowed, seenChosen }: SelectionInput): number {
   if (!choice.isComplete) return Infinity;
-  if (!isInReach(cluster) || !choice.scheduling?.fits(cluster)) return 0;
+  if (!isAllowed(cluster) || !choice.scheduling?.fits(cluster)) return 0;
   const isBarred = cluster.spec?.taints?.some(({ effect }) => effect === "NoSelect");
-  if (isAway(cluster) || (choice.scheduling.takesAll && !isBarred)) return Infinity;
+  if (isUnreachable(cluster) || (choice.scheduling.takesAll && !isBarred)) return Infinity;
   const since = availableSince(cluster);
   if (!since || seenChosen.get(cluster.metadata.name) === since) return 0;
   return Date.parse(since) + returnGrace;
+}
+
+/** The names of the selected and the kept clusters, in order. */
+export function chosenClusters({ selected, kept }: Selection): string[] {
+  return [...selected, ...kept].map(({ metadata }) => metadata.name).sort();
 }

@@ -14,7 +14,7 @@ import type { Cluster } from "../../../kube/cluster.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { destinationOf } from "../../settings.ts";
 import { directChoice, placementChoice, ruleChoice } from "./choices.ts";
-import type { Choice, Situation } from "./selection.ts";
+import type { Choice, SelectionInput } from "./selection.ts";
 
 /** The clusters and what chooses among them. Each kind is watched from when a Subscription first needs it. */
 export class FleetView {
@@ -33,12 +33,12 @@ export class FleetView {
   async read(
     subscription: Subscription,
     isTrusted: boolean,
-  ): Promise<Pick<Situation, "clusters" | "choice" | "isInReach">> {
+  ): Promise<Pick<SelectionInput, "clusters" | "choice" | "isAllowed">> {
     const all = (await this.#watch(managedClusters)).items();
     return {
       clusters: new Map(all.map((cluster) => [cluster.metadata.name, cluster])),
       choice: await this.#choice(subscription, all),
-      isInReach: isTrusted ? () => true : await this.#inBoundSets(subscription.metadata.namespace ?? ""),
+      isAllowed: isTrusted ? () => true : await this.#inBoundSets(subscription.metadata.namespace ?? ""),
     };
   }
 
@@ -96,7 +96,7 @@ export class FleetView {
     const { informer, release } = this.#hub.watches.open(resource);
     const stopListening = informer.listen((before, after) => {
       const isCluster = resource.kind === managedClusters.kind;
-      if (isCluster && before && after && visibleOf(before) === visibleOf(after)) return;
+      if (isCluster && before && after && relevantDigest(before) === relevantDigest(after)) return;
       this.#onChange((after ?? before)?.metadata.namespace);
     });
     this.#informers.set(resource.kind, informer);
@@ -105,8 +105,8 @@ export class FleetView {
   }
 }
 
-/** What delivery reads of a cluster. */
-function visibleOf(cluster: ManagedCluster): string {
+/** A hash of what delivery reads of a cluster. */
+function relevantDigest(cluster: ManagedCluster): string {
   const { metadata, spec, status } = cluster;
   const conditions = [clusterCondition(cluster, "available")?.status, clusterCondition(cluster, "accepted")?.status];
   return digestOf([

@@ -3,7 +3,8 @@ import { annotations } from "../../../api/keys.ts";
 import { Problem } from "../../../api/problem.ts";
 import { compileSelector, type Matcher, parseSelector } from "../../../api/selector.ts";
 import type { Subscription } from "../../../api/subscription.ts";
-import { type PruneLimit, parsePruneLimit } from "../../../apply/rules/removal.ts";
+import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { parsePruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { annotation, invalidAnnotation } from "../../settings.ts";
 
 export interface RolloutSettings {

@@ -8,11 +8,11 @@ export const canaryStage = "canary";
 
 /** Each cluster is in one stage: the canaries, then the decision groups or everything else. */
 export function stagesOf({ selected, kept, groups }: Selection, settings: RolloutSettings): Stage[] | Problem {
-  const members = [...selected, ...kept];
-  const unplaced = new Set(members.map(({ metadata }) => metadata.name));
+  const all = [...selected, ...kept];
+  const unassigned = new Set(all.map(({ metadata }) => metadata.name));
   const stages: Stage[] = [];
   const add = (name: string, candidates: Iterable<string>, tolerates = true): void => {
-    const clusters = [...candidates].filter((cluster) => unplaced.delete(cluster));
+    const clusters = [...candidates].filter((cluster) => unassigned.delete(cluster));
     const toleratedFailures = tolerates ? amountOf(settings.maxFailures, clusters.length) : 0;
     const isTaken = stages.some((stage) => stage.name === name);
     if (clusters.length > 0)
@@ -23,15 +23,19 @@ export function stagesOf({ selected, kept, groups }: Selection, settings: Rollou
   if (isCanary) {
     add(
       canaryStage,
-      members.filter(({ metadata }) => isCanary(metadata.labels)).map(({ metadata }) => metadata.name),
+      all.filter(({ metadata }) => isCanary(metadata.labels)).map(({ metadata }) => metadata.name),
       false,
     );
-    if (stages.length === 0 && members.length > 0) {
+    if (stages.length === 0 && all.length > 0) {
       const message = `${annotations.rolloutCanary} matches none of the chosen clusters; label one, or correct the selector`;
       return new Problem("NoCanary", message);
     }
   }
   for (const { name, clusters } of settings.byGroups ? groups : []) add(name, clusters);
-  add(stages.length > 0 ? "rest" : "all", unplaced);
+  add(stages.length > 0 ? "rest" : "all", unassigned);
   return stages;
+}
+
+export function stagesByCluster(stages: readonly Stage[]): Map<string, string> {
+  return new Map(stages.flatMap(({ name, clusters }) => clusters.map((cluster) => [cluster, name])));
 }

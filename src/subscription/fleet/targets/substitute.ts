@@ -12,12 +12,8 @@ const opening = "${cluster.";
 const reference = /(\$?)\$\{cluster\.([^{}\n]{0,1024})(\}?)/g;
 const variable = /^(?:name|(labels|claims)\.([\w./-]+))(?::-(.*))?$/;
 
-const mentions = new WeakMap<Manifest, boolean>();
-
-export function hasReferences(manifest: Manifest): boolean {
-  const found = mentions.get(manifest) ?? toJson(manifest.object).includes(opening);
-  mentions.set(manifest, found);
-  return found;
+export function hasReferences({ object }: Manifest): boolean {
+  return toJson(object).includes(opening);
 }
 
 /** Throws a Problem that names the file when a reference is malformed, or the cluster has no value for it. */

@@ -5,26 +5,25 @@ import { asProblem, Problem } from "../../../api/problem.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import { withoutGenerated } from "../../../apply/rules/generated-values.ts";
-import { DesiredObjects, type Terms } from "../../../apply/works/desired-objects.ts";
+import type { WorkManifestCache, WorkPolicy } from "../../../apply/works/desired-objects.ts";
+import { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { learnKinds, type RemoteKinds } from "../../../apply/works/remote-kind.ts";
-import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { pacer } from "../../../kube/concurrency.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import type { Rights } from "../../ownership/trust.ts";
 import { refuseKind } from "../../render/allowed-kinds.ts";
 import type { Rendering } from "../../render/rendering.ts";
-import type { Member } from "../../runtime.ts";
 import { substitutes } from "../../settings.ts";
 import type { RenderedRevision } from "../../source/tracker.ts";
 import { hasReferences, substitute } from "./substitute.ts";
 import type { Variants } from "./variants.ts";
 
-/** What each cluster is to get of one candidate. */
+/** What each cluster is to get of one revision. */
 export interface Targets {
   readonly revision: string;
   readonly byCluster: ReadonlyMap<string, DesiredObjects | Problem>;
-  /** Equal for two candidates that render to the same. */
+  /** Equal for two revisions that render to the same. */
   readonly content: string;
   /** Likewise, but for no cluster in particular, so that clusters coming and going do not change it. */
   readonly base: string;
@@ -33,8 +32,8 @@ export interface Targets {
 
 /** What is remembered of one rendering. */
 interface Prepared {
-  readonly terms: Terms;
-  readonly wrapped: WeakMap<Manifest, WorkManifest | Problem>;
+  readonly policy: WorkPolicy;
+  readonly cache: WorkManifestCache;
   readonly varying: readonly Manifest[];
   readonly content: string;
   /** By a hash of the manifests that vary. */
@@ -42,21 +41,23 @@ interface Prepared {
   readonly byCluster: WeakMap<ManagedCluster, { values: string; target: DesiredObjects | Problem }>;
 }
 
-/** Works out consignments under one Subscription's settings: once for each distinct input, however many clusters share it. */
-export class TargetMaker {
+/** Works out the desired objects under one Subscription's settings: once for each distinct input, however many clusters share it. */
+export class TargetBuilder {
   readonly #hub: Cluster;
   readonly #subscription: Subscription;
-  readonly #rights: Rights;
+  readonly rights: Rights;
   readonly #substitutes: boolean;
   readonly #prepared = new WeakMap<Rendering, Prepared>();
-  /** Unchanged files give the same manifests in every revision, and are wrapped once while their kinds stay the same. */
-  readonly #wrapped = new WeakMap<Manifest, WorkManifest | Problem>();
+  /** Unchanged files give the same manifests in every revision, and are converted once while their kinds stay the same. */
+  readonly #cache: WorkManifestCache = new WeakMap();
+  readonly #digests = new WeakMap<Manifest, string>();
+  readonly #hasReferences = new WeakMap<Manifest, boolean>();
   #kinds: RemoteKinds = new Map();
 
-  constructor(hub: Cluster, { subscription, rights }: Pick<Member, "subscription" | "rights">) {
+  constructor(hub: Cluster, subscription: Subscription, rights: Rights) {
     this.#hub = hub;
     this.#subscription = subscription;
-    this.#rights = rights;
+    this.rights = rights;
     this.#substitutes = substitutes(subscription);
   }
 
@@ -64,30 +65,30 @@ export class TargetMaker {
     return [...this.#kinds.values()].some(({ namespaced }) => namespaced === undefined);
   }
 
-  /** Beside the revision and the recipe, these decide what is shipped. */
+  /** Beside the revision and the RenderSpec, these decide what is sent. */
   get settings(): string {
     const stated = this.#subscription.metadata.annotations;
-    return digestOf([this.#substitutes, this.#rights.account, stated?.[annotations.currentNamespaceScoped]]);
+    return digestOf([this.#substitutes, this.rights.account, stated?.[annotations.currentNamespaceScoped]]);
   }
 
-  async of(
-    candidate: RenderedRevision,
+  async build(
+    rendered: RenderedRevision,
     variants: Variants,
     clusters: readonly ManagedCluster[],
     signal?: AbortSignal,
   ): Promise<Targets> {
     const byCluster = new Map<string, DesiredObjects | Problem>();
-    const base = await this.#prepare(candidate.rendering);
+    const base = await this.#prepare(rendered.rendering);
     const inUse = new Map([[base, new Map<string, DesiredObjects>()]]);
     const pace = pacer();
     for (const cluster of clusters) {
-      const rendering = await variants.for(candidate, cluster, signal);
+      const rendering = await variants.for(rendered, cluster, signal);
       if (rendering instanceof Problem) {
         byCluster.set(cluster.metadata.name, rendering);
         continue;
       }
       const prepared = this.#prepared.get(rendering) ?? (await this.#prepare(rendering));
-      const { values, target } = prepared.byCluster.get(cluster) ?? consign(rendering, prepared, cluster);
+      const { values, target } = prepared.byCluster.get(cluster) ?? targetFor(rendering, prepared, cluster);
       prepared.byCluster.set(cluster, { values, target });
       const used = inUse.get(prepared) ?? new Map<string, DesiredObjects>();
       inUse.set(prepared, target instanceof Problem ? used : used.set(values, target));
@@ -97,19 +98,27 @@ export class TargetMaker {
     for (const [prepared, used] of inUse) prepared.byValues = used;
     const contents = new Set(Array.from(inUse.keys(), ({ content }) => content));
     return {
-      revision: candidate.revision,
+      revision: rendered.revision,
       byCluster,
       content: digestOf([[...contents].sort(), this.settings]),
       base: base.content,
-      guessedKinds: [...base.terms.kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : [])),
+      guessedKinds: [...base.policy.kinds].flatMap(([name, { namespaced }]) =>
+        namespaced === undefined ? [name] : [],
+      ),
     };
+  }
+
+  /** A hash that is equal for two lists of the same objects. */
+  contentOf(manifests: readonly Manifest[]): string {
+    const digestFor = ({ object }: Manifest): string => digestOf(withoutGenerated(object));
+    return digestOf(manifests.map((each) => cached(this.#digests, each, digestFor)).sort());
   }
 
   async #prepare(rendering: Rendering): Promise<Prepared> {
     const known = this.#prepared.get(rendering);
     if (known) return known;
     const { manifests } = rendering;
-    const rights = this.#rights;
+    const rights = this.rights;
     // A confined tenant's CRD is refused, and must not get to say that a cluster-scoped kind has namespaces.
     const kinds = await learnKinds(
       this.#hub,
@@ -119,10 +128,10 @@ export class TargetMaker {
     const isAsBefore = [...kinds].every(([name, kind]) => digestOf(this.#kinds.get(name) ?? kind) === digestOf(kind));
     if (isAsBefore) this.#kinds = new Map([...this.#kinds, ...kinds]);
     const prepared: Prepared = {
-      terms: this.#terms(kinds),
-      wrapped: isAsBefore ? this.#wrapped : new WeakMap(),
-      varying: this.#substitutes ? manifests.filter(hasReferences) : [],
-      content: contentOf(manifests),
+      policy: this.#policy(kinds),
+      cache: isAsBefore ? this.#cache : new WeakMap(),
+      varying: this.#substitutes ? manifests.filter((each) => cached(this.#hasReferences, each, hasReferences)) : [],
+      content: this.contentOf(manifests),
       byValues: new Map(),
       byCluster: new WeakMap(),
     };
@@ -130,9 +139,9 @@ export class TargetMaker {
     return prepared;
   }
 
-  #terms(kinds: RemoteKinds): Terms {
+  #policy(kinds: RemoteKinds): WorkPolicy {
     const { metadata, spec } = this.#subscription;
-    const rights = this.#rights;
+    const rights = this.rights;
     return {
       owner: fullName(metadata),
       executor: rights.account ? { namespace: metadata.namespace ?? "", name: rights.account } : undefined,
@@ -147,9 +156,9 @@ export class TargetMaker {
   }
 }
 
-function consign(
+function targetFor(
   { manifests }: Rendering,
-  { varying, terms, wrapped, byValues }: Prepared,
+  { varying, policy, cache, byValues }: Prepared,
   cluster: ManagedCluster,
 ): { values: string; target: DesiredObjects | Problem } {
   try {
@@ -159,8 +168,8 @@ function consign(
       byValues.get(values) ??
       new DesiredObjects(
         manifests.map((each) => filled.get(each) ?? each),
-        terms,
-        wrapped,
+        policy,
+        cache,
       );
     byValues.set(values, target);
     return { values, target };
@@ -169,13 +178,8 @@ function consign(
   }
 }
 
-const digests = new WeakMap<Manifest, string>();
-
-export function contentOf(manifests: readonly Manifest[]): string {
-  const digestFor = (manifest: Manifest): string => {
-    const digest = digests.get(manifest) ?? digestOf(withoutGenerated(manifest.object));
-    digests.set(manifest, digest);
-    return digest;
-  };
-  return digestOf(manifests.map(digestFor).sort());
+function cached<T>(cache: WeakMap<Manifest, T>, manifest: Manifest, compute: (manifest: Manifest) => T): T {
+  const value = cache.get(manifest) ?? compute(manifest);
+  cache.set(manifest, value);
+  return value;
 }

@@ -3,14 +3,14 @@ import { toJson } from "../../../api/json.ts";
 import { asProblem, type Problem } from "../../../api/problem.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { anyCluster, type RenderSpec } from "../../render/render-spec.ts";
-import { dependsOnCluster, type Renderer } from "../../render/renderer.ts";
+import type { Renderer } from "../../render/renderer.ts";
 import type { Rendering } from "../../render/rendering.ts";
 import type { RenderedRevision, Tracker } from "../../source/tracker.ts";
 
 /** How many distinct inputs keep their files parsed from one revision to the next. */
 const renderersKept = 64;
 
-/** A candidate is rendered for no cluster in particular. This renders it again for each distinct override and version. */
+/** A revision is first rendered for no cluster in particular. This renders it again for each distinct override and version. */
 export class Variants {
   readonly #tracker: Tracker;
   readonly #renderers = new RecentlyUsed<string, Renderer>(renderersKept, () => 1);
@@ -24,30 +24,26 @@ export class Variants {
   }
 
   /** Throws if the revision cannot be read. What is wrong with its content for this cluster is returned. */
-  async for(candidate: RenderedRevision, cluster: ManagedCluster, signal?: AbortSignal): Promise<Rendering | Problem> {
-    const known = this.#known.get(candidate) ?? { renderings: new Map(), overrides: overridesIn(candidate.recipe) };
-    this.#known.set(candidate, known);
+  async for(rendered: RenderedRevision, cluster: ManagedCluster, signal?: AbortSignal): Promise<Rendering | Problem> {
+    const known = this.#known.get(rendered) ?? { renderings: new Map(), overrides: overridesIn(rendered.spec) };
+    this.#known.set(rendered, known);
     const { name } = cluster.metadata;
     const overridesOf = (target: string): string | undefined =>
       known.overrides.get(target) ?? known.overrides.get(anyCluster);
-    const kubeVersion = dependsOnCluster(candidate.rendering) ? versionOf(cluster) : undefined;
-    if (!kubeVersion && overridesOf(name) === overridesOf(anyCluster)) return candidate.rendering;
+    const kubeVersion = rendered.rendering.dependsOnCluster ? versionOf(cluster) : undefined;
+    if (!kubeVersion && overridesOf(name) === overridesOf(anyCluster)) return rendered.rendering;
 
     const input = `${kubeVersion} ${overridesOf(name)}`;
     const rendering =
       known.renderings.get(input) ??
-      (await this.#render(candidate, { ...candidate.recipe, cluster: name, kubeVersion }, signal));
+      (await this.#render(rendered, { ...rendered.spec, cluster: name, kubeVersion }, signal));
     known.renderings.set(input, rendering);
     return rendering;
   }
 
-  async #render(
-    { revision }: RenderedRevision,
-    recipe: RenderSpec,
-    signal?: AbortSignal,
-  ): Promise<Rendering | Problem> {
-    const renderer = this.#renderers.get(toJson(recipe)) ?? this.#tracker.rendererFor(recipe);
-    this.#renderers.set(toJson(recipe), renderer);
+  async #render({ revision }: RenderedRevision, spec: RenderSpec, signal?: AbortSignal): Promise<Rendering | Problem> {
+    const renderer = this.#renderers.get(toJson(spec)) ?? this.#tracker.rendererFor(spec);
+    this.#renderers.set(toJson(spec), renderer);
     try {
       const rendering = await renderer.render(await this.#tracker.open(revision), signal);
       return rendering.problem ?? rendering;

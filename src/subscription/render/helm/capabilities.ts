@@ -1,7 +1,13 @@
 import { apiVersionOf } from "../../../api/object.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
-import type { Capabilities } from "../environment.ts";
+
+/** What a chart may ask about its target. Where something is missing, Helm's own default holds. */
+export interface Capabilities {
+  readonly kubeVersion?: string;
+  /** Both `apps/v1` and `apps/v1/Deployment`, sorted. */
+  readonly apiVersions: readonly string[];
+}
 
 interface Groups {
   items?: {

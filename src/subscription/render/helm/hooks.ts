@@ -3,8 +3,8 @@ import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
 import { annotations, listIn } from "../../../api/keys.ts";
 import { groupKind, type KubeObject, refKey, refOf } from "../../../api/object.ts";
-import { waveOf } from "../../../apply/rules/declaration.ts";
 import { withoutGenerated } from "../../../apply/rules/generated-values.ts";
+import { waveOf } from "../../../apply/rules/waves.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 
 /** Says in the pipeline's terms what Helm would do with hooks, `crds/` and resource policies. */

@@ -2,7 +2,7 @@ import { valueAt } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
 import { loadManifests } from "../../../manifest/load.ts";
 import type { Files } from "../builder/workspace.ts";
-import type { Capabilities } from "../environment.ts";
+import type { Capabilities } from "./capabilities.ts";
 
 /** `helm install` creates the CRDs in crds/ before it renders, so templates count on seeing their kinds. */
 export function withOwnKinds(capabilities: Capabilities, chart: Files): Capabilities {

@@ -1,0 +1,39 @@
+import type { InventoryEntry } from "../../api/inventory.ts";
+import type { LiveObject } from "../live/live-object.ts";
+import type { Holder } from "../shared/holders.ts";
+import type { UpdateStrategy } from "../shared/sharing.ts";
+
+/** What to do about one declared object that several ManifestWorks may hold. */
+
+export interface ObservedSharedObject {
+  readonly digest: string;
+  readonly strategy: UpdateStrategy;
+  readonly holder: Holder;
+  readonly entry: InventoryEntry | undefined;
+  readonly live: LiveObject | undefined;
+}
+
+/** `claim` corrects only the owner reference and our label. */
+export type SharedStep = "keep" | "create" | "update" | "repair" | "claim" | "awaitDeletion";
+
+export function isHeldBy(live: LiveObject, holder: Holder): boolean {
+  return live.shared?.holders.some(({ uid }) => uid === holder.uid) ?? false;
+}
+
+export function decideSharedConvergence({ digest, strategy, holder, entry, live }: ObservedSharedObject): SharedStep {
+  if (!live) return entry?.digest === digest ? "repair" : "create";
+  if (live.deleting) return "awaitDeletion";
+  const { shared } = live;
+  const isRecorded = entry?.digest === digest && entry.uid === live.uid;
+  const isClaimed = isHeldBy(live, holder) === strategy.held && shared?.isWatched;
+  if (strategy.mode === "createOnly") return isRecorded && isClaimed ? "keep" : "claim";
+  if (!isRecorded) return "update";
+  if (!isClaimed) return "claim";
+  if (strategy.leftToOthers) return "keep";
+
+  const hasDrifted =
+    shared.fields[strategy.manager] !== entry.fields || (strategy.mode === "replace" && shared.hasHandEdits);
+  // Holders write under one manager's name, so the values that a departed one left do not show as drift.
+  const lostAHolder = shared.holders.length < (entry.holders ?? 0);
+  return hasDrifted || lostAHolder ? "repair" : "keep";
+}

@@ -1,0 +1,58 @@
+import type { RolloutRecord } from "../../../api/inventory.ts";
+import { digestOf } from "../../../api/json.ts";
+import type { ClusterDiff, ClusterState } from "../cluster-state.ts";
+
+/** How the stored record of a rollout changes when a revision or an approval arrives. */
+
+/** What a rollout delivers, and the last request for a sync. */
+export type RolloutTarget = Pick<RolloutRecord, "origin" | "content" | "refresh">;
+
+/** A commit that changes no object continues the same rollout, so it neither restarts a soak nor retries a failure. */
+export function continues(record: RolloutRecord | undefined, target: RolloutTarget): record is RolloutRecord {
+  const isRequested = target.refresh !== undefined && target.refresh !== record?.refresh;
+  const isNew = target.origin !== record?.origin && target.content !== record?.content;
+  return record !== undefined && !isRequested && !isNew;
+}
+
+export function continueOrStart(record: RolloutRecord | undefined, target: RolloutTarget, now: number): RolloutRecord {
+  const id = digestOf([record?.id, target, now]);
+  if (continues(record, target)) return { ...record, ...target };
+  return { ...target, id, run: id, phase: "Progressing", healthySince: {} };
+}
+
+/** What the record remembers an approval of one cluster's deletions by. */
+function holdIdOf({ prune }: ClusterDiff): string {
+  return digestOf(prune.deletions.map(({ key }) => key).sort());
+}
+
+/**
+ * An approval moves from the Subscription into the record, where it lasts through every stage and covers these very
+ * deletions. They go through the stages like any other change. An approval does not end a halt.
+ */
+export function recordApproval(
+  record: RolloutRecord,
+  clusters: readonly ClusterState[],
+  isApproved: boolean,
+): { record: RolloutRecord; usedApproval: boolean } {
+  const holds = clusters.flatMap(({ diff }) => (diff?.prune.hold ? [holdIdOf(diff)] : []));
+  if (holds.length === 0) {
+    const approved = clusters.every(({ diff }) => diff) ? undefined : record.approved;
+    return { record: { ...record, approved }, usedApproval: false };
+  }
+  if (!isApproved || holds.every((id) => record.approved?.includes(id))) return { record, usedApproval: isApproved };
+
+  const approved = [...new Set([...(record.approved ?? []), ...holds])];
+  const isStopped = record.phase === "Halted" || record.phase === "RolledBack";
+  const restart = { id: digestOf([record.id, approved]), phase: "Progressing", healthySince: {} } as const;
+  return { record: { ...record, approved, ...(!isStopped && restart) }, usedApproval: true };
+}
+
+/** The clusters, without the holds that the record has an approval for. */
+export function releaseApproved(clusters: readonly ClusterState[], { approved }: RolloutRecord): ClusterState[] {
+  const ids = new Set(approved);
+  return clusters.map((cluster) => {
+    const { diff } = cluster;
+    if (!diff?.prune.hold || !ids.has(holdIdOf(diff))) return cluster;
+    return { ...cluster, diff: { ...diff, prune: { ...diff.prune, hold: undefined } } };
+  });
+}

@@ -1,0 +1,50 @@
+import { timestamp } from "../../../api/conditions.ts";
+import type { SubscriptionState } from "../../../api/subscription.ts";
+import { shortRevision } from "../../../api/text.ts";
+import type { Stage } from "../../../rollout/next-step.ts";
+import type { Cause } from "../../destination.ts";
+import { isDone } from "../cluster-state.ts";
+import type { RolloutDecision } from "./decide-rollout.ts";
+
+const stagesShown = 20;
+
+/** Why the rollout of `revision` goes no further, if it does not. */
+export function rolloutFailure({ record, target, stageProblem }: RolloutDecision, revision: string): Cause | undefined {
+  const failure = `the rollout of ${shortRevision(revision)} ${record.cause}`;
+  const remedy = "commit a fix, or try again with: fleetsync sync";
+  if (record.phase === "Halted") return { reason: "RolloutHalted", message: `${failure}; ${remedy}` };
+  if (record.phase !== "RolledBack") return record.phase === "Progressing" ? stageProblem : undefined;
+  const message = `${failure}. The clusters are held to ${shortRevision(target.revision)}; ${remedy}`;
+  return { reason: "RolledBack", message };
+}
+
+/** The Subscription's `status.rollout`. Absent when all clusters go at once. */
+export function rolloutStatus(decision: RolloutDecision, revision: string, now: number): SubscriptionState["rollout"] {
+  const { record, settings, target, stages, step } = decision;
+  if (!settings) return undefined;
+  const { phase, cause } = record;
+  const done = new Set(phase === "RolledBack" ? [] : target.clusters.filter(isDone).map(({ name }) => name));
+  const doneIn = ({ clusters }: Stage): number => clusters.filter((cluster) => done.has(cluster)).length;
+  const stage = phase === "Progressing" ? step?.stage : undefined;
+  const isSoaking = stage && step?.phase === "soaking";
+
+  const describe = (current: Stage): string => {
+    const { name, clusters } = current;
+    if (isSoaking)
+      return `stage ${name} is healthy, and soaks until ${timestamp((record.healthySince[name] ?? now) + settings.soak)}`;
+    const isIdle = doneIn(current) + (step?.start.length ?? 0) + (step?.running.length ?? 0) === 0;
+    return isIdle
+      ? `stage ${name} has no cluster that can take the revision`
+      : `stage ${name} has ${doneIn(current)} of ${clusters.length} clusters healthy`;
+  };
+  const first = Math.max(0, Math.min((stage ? stages.indexOf(stage) : 0) - 2, stages.length - stagesShown));
+  return {
+    revision,
+    phase: isSoaking ? "Soaking" : phase,
+    stage: stage?.name,
+    message: cause ?? (stage && describe(stage)),
+    stages: stages
+      .slice(first, first + stagesShown)
+      .map((each) => ({ name: each.name, clusters: each.clusters.length, done: doneIn(each) })),
+  };
+}

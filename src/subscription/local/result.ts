@@ -1,0 +1,53 @@
+import { describeRef } from "../../api/object.ts";
+import { count, firstFew, shortRevision } from "../../api/text.ts";
+import type { Outcome, SyncResult } from "../../apply/result.ts";
+import { describeOutcome, isFailure } from "../../apply/result.ts";
+import type { HealthReason } from "../../apply/rules/health.ts";
+import { findWorst } from "../../apply/rules/health.ts";
+import type { Cause, DeliveryResult } from "../destination.ts";
+
+/** Summarizes what the engine did. `revision` is absent for a withdrawal. */
+export function resultOf(synced: SyncResult, revision?: string): DeliveryResult {
+  const { outcomes, pruned } = synced;
+  const held = pruned?.held;
+  const hasConflict = outcomes.some(({ verdict }) => isFailure(verdict) && verdict.reason === "Conflict");
+  return {
+    revision,
+    failure: failureIn(synced),
+    success: revision && `${count(outcomes.length, "object")} applied from ${shortRevision(revision)}`,
+    held: held && { why: held.why, count: held.refs.length, objects: held.refs.map(describeRef) },
+    health: healthOfOutcomes(outcomes),
+    notices: (pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`),
+    usedApproval: pruned?.usedApproval,
+    waitsOnOthers: hasConflict || pruned?.handingOver || held !== undefined,
+    wakeAt: synced.retryAt,
+    objects: synced,
+  };
+}
+
+function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
+  for (const state of ["failed", "waiting"]) {
+    const causes = outcomes.flatMap((outcome) => {
+      const { verdict } = outcome;
+      const matches = isFailure(verdict) && verdict.state === state;
+      return matches ? [{ reason: verdict.reason, message: describeOutcome(outcome, verdict.message) }] : [];
+    });
+    if (causes[0]) return { reason: causes[0].reason, message: firstFew(causes.map(({ message }) => message)) };
+  }
+  const undeleted = (pruned?.failed ?? []).map(({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`);
+  return undeleted.length > 0 ? { reason: "PruneFailed", message: firstFew(undeleted) } : undefined;
+}
+
+function healthOfOutcomes(outcomes: readonly Outcome[]): DeliveryResult["health"] {
+  const reasonOf = ({ verdict }: Outcome): HealthReason | undefined => {
+    if (isFailure(verdict)) return "NotApplied";
+    return ({ Failed: "Failed", Progressing: "Progressing", Unknown: "NoStatus", Healthy: undefined } as const)[
+      verdict.health.state
+    ];
+  };
+  const describe = ({ ref, verdict }: Outcome): string =>
+    `${describeRef(ref)}: ${isFailure(verdict) ? "it is not applied" : verdict.health.message}`;
+  const worst = findWorst(outcomes, reasonOf);
+  if (!worst) return { reason: "Healthy", message: "every object is healthy" };
+  return { reason: worst.reason, message: firstFew(worst.items.map(describe)) };
+}

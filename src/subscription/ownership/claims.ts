@@ -1,0 +1,33 @@
+import type { ObjectRef } from "../../api/object.ts";
+import type { Subscription } from "../../api/subscription.ts";
+import type { SourcePosition } from "../source/tracker.ts";
+import type { Rights } from "./trust.ts";
+
+/** Whether some revision puts an object at exactly this identity. */
+export type Declares = (ref: ObjectRef) => boolean;
+
+/** All that one Subscription may know of another: what it claims, or is about to. Nothing here changes the other. */
+export interface Claims {
+  /** As `namespace/name`. */
+  readonly key: string;
+  readonly subscription: Subscription;
+  readonly rights: Rights;
+  /** Ready for the newest revision that it knows of, which its stored status cannot show. */
+  readonly isReady: boolean;
+  /** How far it has read its source. Absent while its Channel is invalid. */
+  readonly position: SourcePosition | undefined;
+  /** The revision that it enforced before the present one. */
+  readonly previous: { readonly revision: string; readonly declares: Declares } | undefined;
+  /** Waits a moment if it is in the middle of reading its source. */
+  catchUp(): Promise<void>;
+  /** Whether it declares an object now. While its source cannot be read, it is taken to. */
+  mayDeclare(ref: ObjectRef): boolean;
+  /** What it will declare once it has read as far as `position`. `isUnreadable` says that there may be more. */
+  declaredAt(position: SourcePosition | undefined): Promise<{ declares: Declares; isUnreadable: boolean }>;
+  /** What it would have declared at an earlier revision of the same branch as `position`. */
+  declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares>;
+}
+
+export function namespaceOf({ subscription }: Claims): string {
+  return subscription.metadata.namespace ?? "";
+}
