@@ -3,7 +3,8 @@ import { describe, expect, test } from "vitest";
 import { decideConvergence } from "../../src/apply/rules/convergence.ts";
 import { refuseClaim } from "../../src/apply/rules/ownership.ts";
 import { parsePruneLimit, reasonToHold } from "../../src/apply/rules/prune-guard.ts";
-import { decideRemoval, soleOwnerFacts } from "../../src/apply/rules/removal.ts";
+import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../../src/apply/rules/removal.ts";
+import { findWaveBlocker } from "../../src/apply/rules/waves.ts";
 
 const owner = "ns/app";
 const declared = { digest: "d", ref: { group: "", kind: "ConfigMap" }, body: {} };
@@ -147,5 +148,52 @@ describe("who may take an object", () => {
     ],
   ])("%s", (_name, claim, current, isAllowed) => {
     expect(refuseClaim({ ...tenant, ...claim }, current) === undefined).toBe(isAllowed);
+  });
+});
+
+test("only what is ours, unprotected and wanted by no one else counts towards the guard", () => {
+  const facts = fc.record({
+    isOurs: fc.boolean(),
+    isProtected: fc.boolean(),
+    hasOtherOwner: fc.boolean(),
+    nextOwner: fc.constantFrom(undefined, "why"),
+  });
+  const claim = { group: "", kind: "PersistentVolumeClaim", namespace: "n", name: "data" };
+  fc.assert(
+    fc.property(facts, (known) => {
+      const plan = planPrune([{ ref: claim }], () => known, { sizeBefore: 9, declared: 8 });
+      const isDeleted = known.isOurs && !known.isProtected && !known.hasOtherOwner && !known.nextOwner;
+      expect([plan.deletions.length === 1, plan.hold !== undefined]).toEqual([isDeleted, isDeleted]);
+    }),
+    { seed: 1 },
+  );
+});
+
+test("objects are deleted in the reverse of the order of applying, with Namespaces last whatever their wave", () => {
+  const entries = [
+    { kind: "Namespace", wave: 5 },
+    { kind: "Secret" },
+    { kind: "Service" },
+    { kind: "ConfigMap", wave: 1 },
+  ].map((each) => ({ group: "", ...each }));
+  const order = inDeletionOrder(entries, (each) => each).flat();
+  expect(order.map(({ kind }) => kind)).toEqual(["ConfigMap", "Service", "Secret", "Namespace"]);
+});
+
+describe("which wave is due", () => {
+  const member = (wave, state, ref = { group: "apps", kind: "Deployment" }) => ({
+    ref,
+    wave,
+    isApplied: state !== "unapplied",
+    isHealthy: state === "healthy",
+  });
+  const curator = { group: "cluster.open-cluster-management.io", kind: "ClusterCurator" };
+  test.each([
+    ["none, when all are healthy", [member(0, "healthy"), member(1, "healthy")], undefined],
+    ["the earliest that is unfinished", [member(2, "unapplied"), member(-1, "applied"), member(0, "unapplied")], -1],
+    ["the one after a running curator", [member(0, "applied", curator), member(1, "unapplied")], 1],
+    ["that of a curator which is not applied", [member(0, "unapplied", curator), member(1, "unapplied")], 0],
+  ])("%s", (_title, members, wave) => {
+    expect(findWaveBlocker(members)?.wave).toBe(wave);
   });
 });

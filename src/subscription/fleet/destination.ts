@@ -85,7 +85,7 @@ export class FleetDestination implements Destination {
     const isRolledBack = rollout.record.phase === "RolledBack";
     const prehook = isRolledBack ? undefined : await this.#runHooks("prehook", observed, inventory);
     // The decision was made from facts that have just changed.
-    if ((isRolledBack && !observed.lastGood) || (decision.awaitsPrehooks && !prehook)) {
+    if (rollout.startsRollback || (decision.awaitsPrehooks && !prehook)) {
       const result = await this.apply(request, rendered);
       return { ...result, usedApproval: result.usedApproval || decision.usedApproval };
     }

@@ -51,6 +51,8 @@ export interface RolloutDecision extends Pick<RolloutInput, "record" | "settings
   readonly updates: readonly WorkUpdate[];
   /** Deletions cannot be made at present. The rollout waits, or they would pass every stage untried. */
   readonly isStalled: boolean;
+  /** `target` has just failed. No cluster is due until they are compared with the last good revision. */
+  readonly startsRollback: boolean;
 }
 
 /** Which clusters' works move on, and what becomes of the rollout. */
@@ -72,10 +74,11 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
   else if (step?.phase === "halted") record = halt(input, step);
 
   const { id, phase } = record;
+  const startsRollback = phase === "RolledBack" && input.record.phase !== "RolledBack";
   const starting = new Set(step?.start);
   const isOpenToAll = phase === "Complete" || phase === "RolledBack" || (phase === "Progressing" && !settings);
   const isDue = (cluster: ClusterState): boolean =>
-    !awaitsPrehooks && (isOpenToAll || hasStarted(cluster, record) || starting.has(cluster.name));
+    !awaitsPrehooks && !startsRollback && (isOpenToAll || hasStarted(cluster, record) || starting.has(cluster.name));
   const due = clusters.filter(isDue);
   // What a failed revision had deleted would have to be made anew by the rollback.
   const removeWhen = settings && (phase === "Progressing" || phase === "Halted") ? "healthy" : "applied";
@@ -87,7 +90,7 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
     return [{ cluster, diff, ...progress, mayPrune, removeWhen }];
   });
   const names = new Set(due.map(({ name }) => name));
-  return { record, settings, target, stages, stageProblem, step, due: names, updates, isStalled };
+  return { record, settings, target, stages, stageProblem, step, due: names, updates, isStalled, startsRollback };
 }
 
 /** Every cluster that can take the revision has it, and is healthy. */
