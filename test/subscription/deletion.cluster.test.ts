@@ -307,7 +307,7 @@ describe("deleting a Subscription", () => {
     await eventually(async () => expect(await app.details()).toBeUndefined());
   });
 
-  test("a lost finalizer or report is restored, and without a witness to the kind of deletion the objects stay", async () => {
+  test("a lost finalizer or report is restored, and with no evidence of the kind of deletion the objects stay", async () => {
     const app = await world.app(configMapFiles(1));
     await app.ready();
     await app.kubectl("patch", "appsub/app", "--type=merge", "-p", '{"metadata":{"finalizers":null}}');

@@ -10,7 +10,7 @@ const off = { annotations: { [`${ocm}/reconcile-rate`]: "off" } };
 describe("one owner", () => {
   const twoDeclare = {
     "app/x.yaml": yaml(configMap("x", { by: "app" })),
-    "rival/x.yaml": yaml(configMap("x", { rival: "yes" })),
+    "second/x.yaml": yaml(configMap("x", { second: "yes" })),
   };
 
   test("a second Subscription gets a conflict that names the first, and takes over in place when that is paused", async () => {
@@ -18,14 +18,14 @@ describe("one owner", () => {
     await app.ready();
     const { uid } = (await app.get("ConfigMap", "x")).metadata;
     world.api.reset();
-    const rival = await app.sibling("rival", { path: "rival" });
-    expect(await rival.notReady("Conflict")).toContain(`belongs to Subscription ${app.namespace}/app`);
+    const second = await app.sibling("second", { path: "second" });
+    expect(await second.notReady("Conflict")).toContain(`belongs to Subscription ${app.namespace}/app`);
     expect(world.api.writes("/configmaps")).toEqual([]);
 
     await app.pause();
-    await rival.ready();
+    await second.ready();
     const taken = await app.get("ConfigMap", "x");
-    expect([taken.metadata.uid, taken.data]).toEqual([uid, { rival: "yes" }]);
+    expect([taken.metadata.uid, taken.data]).toEqual([uid, { second: "yes" }]);
 
     await app.pause(false);
     await app.notReady("Conflict");
@@ -33,25 +33,25 @@ describe("one owner", () => {
     expect((await app.get("ConfigMap", "x")).metadata.uid).toBe(uid);
   });
 
-  test("deleting the owner leaves the object to an active rival", async () => {
+  test("deleting the owner leaves the object to an active Subscription that declares it too", async () => {
     const app = await world.app(twoDeclare);
     await app.ready();
     const { uid } = (await app.get("ConfigMap", "x")).metadata;
-    const rival = await app.sibling("rival", { path: "rival" });
-    await rival.notReady("Conflict");
+    const second = await app.sibling("second", { path: "second" });
+    await second.notReady("Conflict");
     await app.kubectl("delete", "appsub", "app");
-    await rival.ready();
+    await second.ready();
     expect((await app.get("ConfigMap", "x")).metadata.uid).toBe(uid);
   });
 
   test("mergeAndOwn takes from an active owner, but two that both say so do not fight", async () => {
     const app = await world.app(twoDeclare, { trusted: true });
     await app.ready();
-    const rival = await app.sibling("rival", {
-      path: "rival",
+    const second = await app.sibling("second", {
+      path: "second",
       annotations: { [`${ocm}/reconcile-option`]: "mergeAndOwn" },
     });
-    await rival.ready();
+    await second.ready();
     await app.notReady("Conflict");
     await app.annotate(`${ocm}/reconcile-option=mergeAndOwn`);
     await app.refresh();

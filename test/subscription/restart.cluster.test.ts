@@ -54,7 +54,7 @@ describe("kill -9", () => {
     Object.fromEntries([0, 1, 2].map((index) => [`app/${index}.yaml`, yaml(configMap(`${name}-${index}`))]));
   const points = {
     "before the inventory is written": ({ path, method }) => method === "PUT" && path.includes("/inventories/"),
-    "among the applies": ({ path, method }) => method === "PATCH" && path.endsWith("/doomed-2"),
+    "among the applies": ({ path, method }) => method === "PATCH" && path.endsWith("/dropped-2"),
     "among the deletions": ({ path, method }) => method === "DELETE" && path.endsWith("/first-2"),
     "before the result is recorded": ({ path }) =>
       path.includes("/inventories/") && world.api.requests.some(({ method }) => method === "DELETE"),
@@ -66,7 +66,7 @@ describe("kill -9", () => {
       const app = await world.app(generation("first"), { annotations: { "fleetsync.io/prune-limit": "100%" } });
       await app.ready();
       await world.stopHub();
-      await app.repository.commit(generation("doomed"));
+      await app.repository.commit(generation("dropped"));
       world.api.reset();
       const reached = new Promise((resolve) => {
         world.api.intercept = (request) => points[point](request) && !resolve();

@@ -25,7 +25,7 @@ afterAll(() => stopHub());
 const timewindow = { hours: [{ start: "10:00PM", end: "2:00AM" }] };
 let day = 0;
 const at = (time, later = 0) => `2040-01-${String(day + later).padStart(2, "0")}T${time}Z`;
-const shut = () => clock.set(at("02:01:00", 1));
+const close = () => clock.set(at("02:01:00", 1));
 const reopen = () => clock.set(at("22:00:00", 1));
 const nightly = (files, options) => world.app(files, { spec: { timewindow }, ...options });
 const writes = (app) => world.api.writes(`${app.namespace}/configmaps`).filter(({ query }) => !query.has("dryRun"));
@@ -35,10 +35,10 @@ beforeEach(() => {
   clock.set(at("23:00:00"));
 });
 
-test("a shut window stops commits, pruning, repairs and manual syncs, and its opening lets them all through", async () => {
+test("a closed window stops commits, pruning, repairs and manual syncs, and its opening lets them all through", async () => {
   const app = await nightly(configMapFiles(3));
   await app.ready();
-  shut();
+  close();
   await app.status({ message: "Blocked", phase: "Subscribed", windowOpensAt: at("22:00:00", 1) });
   await app.condition("Healthy", { status: "True" });
   await app.ready();
@@ -63,7 +63,7 @@ test("one that is up to date stays Ready over a restart and an unrelated commit,
   const app = await nightly({ ...configMapFiles(1), "later/x.yaml": yaml(configMap("x")) });
   await app.ready();
   await stopHub();
-  shut();
+  close();
   await app.repository.commit({ "README.md": "news" });
   await start();
   await app.status({ message: "Blocked" });
@@ -90,7 +90,7 @@ test("with polling off the window still gates, and a sync asked for meanwhile is
   const annotations = { [`${ocm}/reconcile-rate`]: "off", "fleetsync.io/drift": "report" };
   const app = await nightly(configMapFiles(1), { annotations });
   await app.ready();
-  shut();
+  close();
   await app.status({ message: "Blocked" });
   await app.kubectl("delete", "configmap", "c0");
   await app.refresh();
@@ -109,7 +109,7 @@ test("the closing stops a sync that is under way, and the next window finishes i
   await app.annotate(`${ocm}/manual-refresh-time=now`);
   await eventually(() => expect(held).toHaveLength(16));
   world.api.intercept = undefined;
-  shut();
+  close();
   await new Promise((resolve) => clock.after(0, resolve));
   for (const release of held) release(false);
 
@@ -120,11 +120,11 @@ test("the closing stops a sync that is under way, and the next window finishes i
   expect(await app.names()).toHaveLength(60);
 });
 
-test("held deletions stay on show while it is shut, and an approval takes effect at the opening", async () => {
+test("held deletions stay on show while it is closed, and an approval takes effect at the opening", async () => {
   const app = await nightly(configMapFiles(3), { annotations: { "fleetsync.io/prune-limit": "0" } });
   await app.ready();
   await app.push({ "app/c0.yaml": null });
-  shut();
+  close();
   await app.status({ message: "Blocked", heldDeletions: { count: 1 } });
   expect((await world.fleetsync("approve", "-n", app.namespace, "app")).status).toBe(0);
   await app.refresh();
@@ -146,7 +146,7 @@ test("a bad value writes nothing until it is corrected", async () => {
 test("deleting a Subscription does not wait for its window", async () => {
   const app = await nightly(configMapFiles(1));
   await app.ready();
-  shut();
+  close();
   await app.status({ message: "Blocked" });
   await app.kubectl("delete", "appsub", "app", "--timeout=40s");
   expect(await app.names()).toEqual([]);

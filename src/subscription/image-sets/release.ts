@@ -35,13 +35,13 @@ export function isImageSet({ group, kind }: ObjectRef): boolean {
 /** The image's tag decides. An image named by digest has none, which leaves the label, the name and the file. */
 export function releaseOf(set: KubeObject, file = ""): Release | undefined {
   const image = valueAt(set, ["spec", "releaseImage"]);
-  const clues = [
+  const texts = [
     typeof image === "string" ? /:([^:/]+)$/.exec(image.replace(/@.*/, "").slice(-200))?.[1] : undefined,
     set.metadata.labels?.[imageSetLabels.releaseTag],
     refOf(set).name.replace(/-appsub$/, ""),
     file.slice(file.lastIndexOf("/") + 1).replace(/\.\w+$/, ""),
   ];
-  const [first, ...others] = clues.flatMap((clue) => (typeof clue === "string" && parseRelease(clue)) || []);
+  const [first, ...others] = texts.flatMap((text) => (typeof text === "string" && parseRelease(text)) || []);
   return first && { ...first, architecture: [first, ...others].find((each) => each.architecture)?.architecture };
 }
 

@@ -20,7 +20,7 @@ export interface SwitchPlan {
 }
 
 /** A Subscription to one channel's folder. Those of a family read folders side by side, from one namespace and Channel. */
-interface Feed {
+interface ChannelSubscription {
   readonly subscription: Subscription;
   readonly parent: string;
   readonly folder: string;
@@ -38,23 +38,23 @@ export function planSwitch(
 ): SwitchPlan {
   if (!/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/.test(channel))
     throw new Problem("InvalidChannel", `"${channel}" is not a channel's name; give one such as stable or fast`);
-  const feeds = all.filter(({ metadata }) => !metadata.deletionTimestamp).map(feedOf);
+  const candidates = all.filter(({ metadata }) => !metadata.deletionTimestamp).map(describe);
   const channelsHeld = new Set(sets.map((set) => `${markOn(set)} ${set.metadata.labels?.[imageSetLabels.channel]}`));
   // Pausing a Subscription that brings more than sets would be a surprise, so its folder has to look like a channel's.
-  const bringsSets = ({ subscription, parent, folder }: Feed): boolean =>
+  const bringsSets = ({ subscription, parent, folder }: ChannelSubscription): boolean =>
     layoutRoot.test(parent) ||
     (channelNamed(folder) !== undefined &&
       channelsHeld.has(`${fullName(subscription.metadata)} ${channelNamed(folder)}`));
-  const origin = from ? feedOf(from) : chooseOrigin(feeds.filter(bringsSets));
+  const origin = from ? describe(from) : chooseOrigin(candidates.filter(bringsSets));
 
-  const isChannel = (feed: Feed): boolean =>
-    bringsSets(feed) ||
-    channelNamed(feed.folder) !== undefined ||
-    feed.folder === channel ||
-    feed.subscription.metadata.uid === origin.subscription.metadata.uid;
-  const family = activeFirst(feeds.filter((feed) => feed.family === origin.family && isChannel(feed)));
+  const isChannel = (each: ChannelSubscription): boolean =>
+    bringsSets(each) ||
+    channelNamed(each.folder) !== undefined ||
+    each.folder === channel ||
+    each.subscription.metadata.uid === origin.subscription.metadata.uid;
+  const family = activeFirst(candidates.filter((each) => each.family === origin.family && isChannel(each)));
   const existing = family.find(({ folder }) => folder === channel || channelNamed(folder) === channel);
-  const others = family.filter((feed) => feed !== existing).map(({ subscription }) => subscription);
+  const others = family.filter((each) => each !== existing).map(({ subscription }) => subscription);
   if (existing) return { target: existing.subscription, isNew: false, others };
 
   const target = copyFor(channel, origin);
@@ -74,7 +74,7 @@ export function leftBehind({ others }: SwitchPlan, sets: readonly ClusterImageSe
   return sets.filter((set) => owners.has(markOn(set) ?? "") && !set.metadata.labels?.[imageSetLabels.hidden]);
 }
 
-function feedOf(subscription: Subscription): Feed {
+function describe(subscription: Subscription): ChannelSubscription {
   const steps = renderSpecOf(subscription)
     .path.split("/")
     .filter((step) => step && step !== ".");
@@ -85,17 +85,17 @@ function feedOf(subscription: Subscription): Feed {
   return { subscription, parent, folder, family };
 }
 
-function activeFirst(feeds: readonly Feed[]): Feed[] {
-  return feeds.toSorted((a, b) => Number(isPaused(a.subscription)) - Number(isPaused(b.subscription)));
+function activeFirst(candidates: readonly ChannelSubscription[]): ChannelSubscription[] {
+  return candidates.toSorted((a, b) => Number(isPaused(a.subscription)) - Number(isPaused(b.subscription)));
 }
 
-function chooseOrigin(feeds: readonly Feed[]): Feed {
-  const [first] = activeFirst(feeds);
+function chooseOrigin(candidates: readonly ChannelSubscription[]): ChannelSubscription {
+  const [first] = activeFirst(candidates);
   if (!first)
     throw new Problem("NotFound", "no Subscription to a channel of ClusterImageSets was found; name one with --from");
-  const rivals = feeds.filter(({ subscription }) => isPaused(subscription) === isPaused(first.subscription));
-  if (rivals.every(({ family }) => family === first.family)) return first;
-  const names = rivals.map(({ subscription }) => fullName(subscription.metadata));
+  const equals = candidates.filter(({ subscription }) => isPaused(subscription) === isPaused(first.subscription));
+  if (equals.every(({ family }) => family === first.family)) return first;
+  const names = equals.map(({ subscription }) => fullName(subscription.metadata));
   throw new Problem(
     "Ambiguous",
     `unrelated Subscriptions bring ClusterImageSets (${firstFew(names, 5, ", ")}); name one with --from`,
@@ -116,7 +116,10 @@ const notCopied = new Set<string>([
   labels.pause,
 ]);
 
-function copyFor(channel: string, { subscription: { metadata, spec }, parent, folder }: Feed): Subscription {
+function copyFor(
+  channel: string,
+  { subscription: { metadata, spec }, parent, folder }: ChannelSubscription,
+): Subscription {
   const copied = (marks: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(marks).filter(([key]) => !notCopied.has(key)));
   const words = metadata.name.split("-");

@@ -48,7 +48,7 @@ export class Rights {
   readonly trusted: boolean;
   /** With an account, the API server decides in place of our own limits. */
   readonly account: string | undefined;
-  /** What these rights took from the controller's flags. It is stored, so that `plan` judges alike. */
+  /** What these rights took from the controller's flags. It is stored, so that `plan` uses the same. */
   readonly flags: NonNullable<Checkpoint["trust"]>;
   readonly #namespace: string;
   readonly #clusterKinds: readonly string[];

@@ -36,7 +36,7 @@ export class Rendering {
     return new Problem("RenderFailed", firstFew(this.errors.map(describeRemark)));
   }
 
-  /** The manifests of this group, kind and name. Which namespace each ends up in is for the caller to judge. */
+  /** The manifests of this group, kind and name. Which namespace each ends up in is for the caller to decide. */
   named({ group, kind, name }: ObjectRef): Manifest[] {
     this.#byName ??= groupBy(this.manifests, ({ object }) => object.metadata.name);
     return (this.#byName.get(name) ?? []).filter(

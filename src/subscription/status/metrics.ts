@@ -13,7 +13,7 @@ const states = {
   labels: ["ready", "reason", "healthy"],
 } as const;
 
-const troubles = {
+const troubleGauge = {
   name: "fleetsync_subscription_trouble",
   help: "1 while a Subscription is NotReady, Unhealthy or Drifted. One with no trouble has no series.",
   labels: [...identity, "trouble", "reason"],
@@ -55,7 +55,7 @@ export function measureSubscriptions(metrics: Metrics, served: () => Subscriptio
         return [{ ready: ready?.status ?? "Unknown", reason: ready?.reason ?? "", healthy }, 1];
       }),
     ),
-    metrics.gauge(troubles, () => served().flatMap(troublesOf)),
+    metrics.gauge(troubleGauge, () => served().flatMap(samplesOf)),
     metrics.gauge(heldDeletions, () =>
       served().flatMap((each) => {
         const held = each.status?.heldDeletions;
@@ -78,7 +78,7 @@ export function measureSubscriptions(metrics: Metrics, served: () => Subscriptio
   };
 }
 
-function troublesOf(subscription: Subscription): Sample<(typeof troubles.labels)[number]>[] {
+function samplesOf(subscription: Subscription): Sample<(typeof troubleGauge.labels)[number]>[] {
   return troubleIn.flatMap(({ trouble, type, status }) => {
     const condition = findCondition(subscription.status?.conditions, type);
     if (condition?.status !== status) return [];

@@ -110,10 +110,10 @@ describe("a rollout", () => {
     expect(await subject.works("north")).toEqual(untouched);
 
     await subject.annotate("fleetsync.io/rollout-deadline-");
-    const mended = await planAndPush(subject, web("example/app:3"));
-    const { history } = await subject.status({ revision: mended.revision, rollout: { phase: "Complete" } });
-    await mended.matches();
-    expect(history.map(({ revision }) => revision).slice(0, 2)).toEqual([mended.revision, good.revision]);
+    const fixed = await planAndPush(subject, web("example/app:3"));
+    const { history } = await subject.status({ revision: fixed.revision, rollout: { phase: "Complete" } });
+    await fixed.matches();
+    expect(history.map(({ revision }) => revision).slice(0, 2)).toEqual([fixed.revision, good.revision]);
     expect((await subject.fleetsync("status", "app")).stdout).toMatch(/north +[0-9a-f]{10} +Synced +Healthy +rest/);
 
     await fleet().kubectl(
@@ -158,8 +158,8 @@ describe("a rollout", () => {
     });
     await subject.ready();
     const first = (await subject.status()).revision;
-    await label("east", "fate=failing");
-    await subject.push(web("example/${cluster.labels.fate:-fine}"));
+    await label("east", "variant=failing");
+    await subject.push(web("example/${cluster.labels.variant:-fine}"));
     expect(await subject.notReady("RolloutHalted")).toContain("stage group-1: east");
     expect(await Promise.all(names.map((name) => imageOn(subject, name)))).toEqual([
       "example/failing",
@@ -405,10 +405,10 @@ describe("delivery", () => {
       kind: "ClusterRole",
       metadata: { name: world.unique() },
     };
-    const stranger = { apiVersion: "unknown.example.com/v1", kind: "Thing", metadata: { name: "thing" } };
+    const unknown = { apiVersion: "unknown.example.com/v1", kind: "Thing", metadata: { name: "thing" } };
     const files = {
       "app/c.yaml": yaml(configMap("c", undefined, { namespace: "kube-system" })),
-      "app/more.yaml": yaml(role, stranger),
+      "app/more.yaml": yaml(role, unknown),
     };
     const subject = await app(files, { to: only("east") });
     expect(await subject.notReady("ClusterRefused")).toContain("ManagedClusterSetBinding");
@@ -430,7 +430,7 @@ describe("delivery", () => {
     expect(await subject.on("east", "ConfigMap", "c", "kube-system")).toBeUndefined();
   });
 
-  test("runs each hook once around a delivery, and ships nothing after a failed prehook", async ({
+  test("runs each hook once around a delivery, and sends nothing after a failed prehook", async ({
     onTestFinished,
   }) => {
     onTestFinished(await simulateAnsible(world.admin));

@@ -36,9 +36,9 @@ export function folderOf(files) {
 /** With `spec` or `labels` it renders for the Subscription team/shop, and otherwise for none. */
 export function project(files, { path = "app", spec, labels, name = "shop", environment, ...flags } = {}) {
   const folder = folderOf(files);
-  const recipe =
+  const renderSpec =
     spec || labels ? renderSpecOf(subscription(name, "source", { path, namespace: "team", spec, labels })) : { path };
-  const renderer = new Renderer(recipe, environment ?? offlineEnvironment(flags));
+  const renderer = new Renderer(renderSpec, environment ?? offlineEnvironment(flags));
   return {
     ...folder,
     render(changes = {}) {

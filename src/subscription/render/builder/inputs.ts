@@ -47,7 +47,7 @@ export class Inputs {
   }
 
   async find(path: string): Promise<Resolution> {
-    this.charge(0);
+    this.countFile(0);
     const found = await resolvePath(this.#tree, path);
     this.record.paths.set(path, summary(found));
     return found;
@@ -69,7 +69,7 @@ export class Inputs {
   }
 
   /** Counts one more file, as from an archive. */
-  charge(bytes: number): void {
+  countFile(bytes: number): void {
     this.#files++;
     this.#bytes += bytes;
     this.#check();

@@ -2,8 +2,10 @@ import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { Problem } from "../../../api/problem.ts";
-import { Semaphore } from "../../../kube/concurrency.ts";
+import { pacer, Semaphore } from "../../../kube/concurrency.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
+import { loadPaced } from "../../../manifest/load.ts";
+import type { Loaded, Manifest, Remark } from "../../../manifest/manifest.ts";
 import { findProgram } from "../../../manifest/programs.ts";
 import { BuildError } from "./error.ts";
 import type { Workspace } from "./workspace.ts";
@@ -20,13 +22,13 @@ export interface Invocation {
   readonly seconds?: number;
 }
 
-export type Exit = { readonly output: string } | { readonly complaint: string };
+export type Exit = { readonly output: string } | { readonly stderr: string };
 
 const slots = new Semaphore(Math.min(Math.max(availableParallelism(), 2), 8));
-const complaintBytes = 64 * 1024;
+const stderrBytes = 64 * 1024;
 const networkSettings = /^(PATH|(https?|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CAINFO)$/i;
 
-/** Runs a program within the limits of a build. A complaint is raw: it may quote anything that the program read. */
+/** Runs a program within the limits of a build. Its `stderr` is raw: it may quote anything that the program read. */
 export async function runProgram(invocation: Invocation): Promise<Exit> {
   const { program, file, signal } = invocation;
   const path = findProgram(program);
@@ -42,7 +44,7 @@ export async function runProgram(invocation: Invocation): Promise<Exit> {
 
 function run(path: string, invocation: Invocation): Promise<Exit> {
   const { program, workspace, file, signal, seconds = limits.buildSeconds } = invocation;
-  const [command = path, ...args] = [...confinement(seconds), path, ...invocation.args];
+  const [command = path, ...args] = [...withLimits(seconds), path, ...invocation.args];
   const transient = (what: string): Problem => new Problem("FetchFailed", `${file}: ${program} ${what}`);
   const excessive = (what: string): BuildError => new BuildError(file, `${program} ${what}; divide the build`);
 
@@ -69,14 +71,14 @@ function run(path: string, invocation: Invocation): Promise<Exit> {
 
     const output: Buffer[] = [];
     let size = 0;
-    let complaint = "";
+    let stderr = "";
     child.stdout.on("data", (chunk: Buffer) => {
       size += chunk.length;
       if (size <= limits.buildBytes) output.push(chunk);
       else stop(excessive(`printed more than ${inMebibytes(limits.buildBytes)}`));
     });
     child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-      if (complaint.length < complaintBytes) complaint += chunk;
+      if (stderr.length < stderrBytes) stderr += chunk;
     });
     child.on("error", (error) => stop(transient(`could not be started: ${error.message}`)));
     child.on("close", (status, killedBy) => {
@@ -85,15 +87,15 @@ function run(path: string, invocation: Invocation): Promise<Exit> {
       if (failure) reject(failure);
       else if (killedBy) reject(transient(`was stopped by ${killedBy}`));
       else if (status === 0) resolve({ output: Buffer.concat(output).toString() });
-      else if (/^fatal error: .*(out of|cannot allocate) memory/m.test(complaint))
+      else if (/^fatal error: .*(out of|cannot allocate) memory/m.test(stderr))
         reject(excessive(`needs more than ${inMebibytes(limits.buildMemory)} of memory`));
-      else resolve({ complaint: complaint.replaceAll(`${workspace.root}/`, "").replaceAll(workspace.root, ".") });
+      else resolve({ stderr: stderr.replaceAll(`${workspace.root}/`, "").replaceAll(workspace.root, ".") });
     });
   });
 }
 
 /** Node cannot set a child's limits, but a shell can. The one on processor time ends a build that outlives us. */
-function confinement(seconds: number): string[] {
+function withLimits(seconds: number): string[] {
   const script = `{ ulimit -d ${limits.buildMemory / 1024}; ulimit -t ${Math.ceil(seconds) * 4}; } 2>&-; exec "$@"`;
   return existsSync("/bin/sh") ? ["/bin/sh", "-c", script, "sh"] : [];
 }
@@ -112,4 +114,25 @@ function environmentOf({ workspace: { home }, online }: Invocation): NodeJS.Proc
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_TERMINAL_PROMPT: "0",
   };
+}
+
+/** Reads what a program printed. Origins have no line, since lines of the output are in no file. */
+export async function loadOutput(documents: Iterable<{ text: string; file: string }>): Promise<Loaded> {
+  const manifests: Manifest[] = [];
+  const errors: Remark[] = [];
+  const warnings: Remark[] = [];
+  const pace = pacer();
+  let size = 0;
+  for (const { text, file } of documents) {
+    const loaded = await loadPaced(Buffer.from(text), file, pace);
+    const origin = { file };
+    for (const { object } of loaded.manifests) manifests.push({ object, origin });
+    for (const { message } of loaded.errors) errors.push({ origin, message: `in its output, ${message}` });
+    for (const { message } of loaded.warnings) warnings.push({ origin, message });
+    if (loaded.skipped.length > 0)
+      errors.push({ origin, message: "its output holds something that is no Kubernetes object; correct or remove it" });
+    size += loaded.size;
+    await pace();
+  }
+  return { manifests, errors, warnings, skipped: [], size };
 }

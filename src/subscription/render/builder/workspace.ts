@@ -16,10 +16,10 @@ export interface Workspace {
 
 /** Writes the files to a private folder, which is removed when `work` ends. */
 export async function inWorkspace<T>(files: Files, work: (workspace: Workspace) => Promise<T>): Promise<T> {
-  const home = await realpath(await mkdtemp(join(tmpdir(), "fleetsync-build-")).catch(diskTrouble));
+  const home = await realpath(await mkdtemp(join(tmpdir(), "fleetsync-build-")).catch(throwDiskError));
   try {
     const root = join(home, "source");
-    await mkdir(root).catch(diskTrouble);
+    await mkdir(root).catch(throwDiskError);
     for (const [path, bytes] of files) await place(root, path, bytes);
     return await work({ home, root });
   } finally {
@@ -36,10 +36,10 @@ async function place(root: string, path: string, bytes: Buffer): Promise<void> {
     await writeFile(target, bytes, { flag: "wx" });
   } catch (error) {
     if (["EEXIST", "ENOTDIR", "EISDIR", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) throw unusable();
-    diskTrouble(error);
+    throwDiskError(error);
   }
 }
 
-function diskTrouble(error: unknown): never {
+function throwDiskError(error: unknown): never {
   throw new Problem("FetchFailed", `cannot write to the temporary folder: ${messageOf(error)}`, { cause: error });
 }

@@ -17,7 +17,7 @@ export async function packagedFiles(archive: Buffer, file: string, inputs: Input
   });
   const files: Files = new Map();
   const collect = ({ bytes, children = [] }: Unpacked, path: string): void => {
-    inputs.charge(bytes?.length ?? 0);
+    inputs.countFile(bytes?.length ?? 0);
     if (bytes) files.set(path, bytes);
     for (const child of children) collect(child, childPath(path, child.name));
   };

@@ -3,19 +3,18 @@ import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
 import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
 import { childPath } from "../../../manifest/tree.ts";
-import { leavesOf, safeComplaint } from "../builder/complaint.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { loadOutput } from "../builder/output.ts";
-import { runProgram } from "../builder/program.ts";
+import { loadOutput, runProgram } from "../builder/program.ts";
+import { leavesOf, redactError } from "../builder/redact.ts";
 import { type Files, inWorkspace } from "../builder/workspace.ts";
 import type { Transformed } from "../transform.ts";
 import type { Capabilities } from "./capabilities.ts";
-import { Gathering } from "./gather.ts";
+import { ChartCollector } from "./collect.ts";
 import { markDifferences } from "./generated.ts";
 import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
-import { isChosen, type Release, releaseOf } from "./release.ts";
+import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
@@ -30,11 +29,11 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   }
 
   const release = releaseOf(chart, transform);
-  const gathering = new Gathering(inputs, context);
-  const chartFiles = await gathering.chart(folder);
+  const collector = new ChartCollector(inputs, context);
+  const chartFiles = await collector.chart(folder);
   const values = toJson(release.values);
   const capabilities =
-    gathering.reads.capabilities || values.includes("Capabilities") ? await environment.capabilities() : undefined;
+    collector.reads.capabilities || values.includes("Capabilities") ? await environment.capabilities() : undefined;
   inputs.record.capabilities = capabilities && digestOf(capabilities);
   const args = argumentsFor(release, capabilities && withOwnKinds(capabilities, chartFiles));
 
@@ -43,12 +42,12 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   const outputs = await inWorkspace(files, async (workspace) => {
     const render = async (): Promise<string> => {
       const exit = await runProgram({ program: "helm", args, workspace, file, signal });
-      if ("complaint" in exit) throw explain(exit.complaint, folder, release, chartFiles);
+      if ("stderr" in exit) throw explain(exit.stderr, folder, release, chartFiles);
       return exit.output;
     };
     // Only rendering again shows what a chart leaves to chance. A third time rules out agreement by luck.
     const first = await render();
-    if (gathering.reads.clock) await setTimeout(1000, undefined, { signal });
+    if (collector.reads.clock) await setTimeout(1000, undefined, { signal });
     const second = await render();
     return first === second ? [first] : [first, second, await render()];
   });
@@ -63,10 +62,10 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
       file,
     ),
   );
-  return { ...result, manifests, warnings: [...gathering.warnings, ...result.warnings] };
+  return { ...result, manifests, warnings: [...collector.warnings, ...result.warnings] };
 }
 
-function argumentsFor({ name, namespace = "default" }: Release, capabilities: Capabilities | undefined): string[] {
+function argumentsFor({ name, namespace = "default" }: ChartRelease, capabilities: Capabilities | undefined): string[] {
   const { kubeVersion, apiVersions = [] } = capabilities ?? {};
   return [
     "template",
@@ -82,7 +81,7 @@ function argumentsFor({ name, namespace = "default" }: Release, capabilities: Ca
   ];
 }
 
-async function objectsIn(output: string, folder: string, { namespace }: Release): Promise<Loaded> {
+async function objectsIn(output: string, folder: string, { namespace }: ChartRelease): Promise<Loaded> {
   const documents = output
     .split(/^---\n# Source: /m)
     .slice(1)
@@ -105,13 +104,13 @@ async function objectsIn(output: string, folder: string, { namespace }: Release)
   return { ...loaded, manifests: translateHooks(placed, isFromCrds) };
 }
 
-function explain(complaint: string, folder: string, { values }: Release, files: Files): BuildError {
+function explain(stderr: string, folder: string, { values }: ChartRelease, files: Files): BuildError {
   const defaults = parseMap(files.get("values.yaml") ?? Buffer.alloc(0), childPath(folder, "values.yaml"));
   const secrets = [...leavesOf(values), ...leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i)];
-  const [, template, line] = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/.exec(complaint) ?? [];
-  const file = childPath(folder, template ?? (complaint.includes("schema") ? "values.schema.json" : "Chart.yaml"));
+  const [, template, line] = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/.exec(stderr) ?? [];
+  const file = childPath(folder, template ?? (stderr.includes("schema") ? "values.schema.json" : "Chart.yaml"));
   return new BuildError(
     { file, line: line ? Number(line) : undefined },
-    `helm failed: ${safeComplaint(complaint, secrets)}`,
+    `helm failed: ${redactError(stderr, secrets)}`,
   );
 }

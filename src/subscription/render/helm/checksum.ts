@@ -7,9 +7,9 @@ import type { Manifest } from "../../../manifest/manifest.ts";
  * Stands in for a checksum that covers generated values, so that pods still restart when their configuration changes.
  * Charts take checksums of whole templates, so what shares a file with the workload's configuration counts too.
  */
-export function steadyChecksum(workload: KubeObject, marked: readonly Manifest[]): string {
+export function stableChecksum(workload: KubeObject, marked: readonly Manifest[]): string {
   const configuration = marked.filter(({ object }) => ["Secret", "ConfigMap"].includes(object.kind));
-  const withFileMates = (chosen: readonly Manifest[]): Manifest[] => {
+  const withSameFiles = (chosen: readonly Manifest[]): Manifest[] => {
     const files = new Set(chosen.map(({ origin }) => origin.file));
     return configuration.filter(({ origin }) => files.has(origin.file));
   };
@@ -20,9 +20,9 @@ export function steadyChecksum(workload: KubeObject, marked: readonly Manifest[]
     ({ object: { kind, metadata } }) =>
       metadata.namespace === workload.metadata.namespace && references.has(`${kind}/${metadata.name}`),
   );
-  const near = withFileMates(referenced);
+  const near = withSameFiles(referenced);
   // If nothing there is generated, the checksum is of something that the pods find by other means.
-  const covered = near.some(isGenerated) ? near : withFileMates([...referenced, ...configuration.filter(isGenerated)]);
+  const covered = near.some(isGenerated) ? near : withSameFiles([...referenced, ...configuration.filter(isGenerated)]);
   return digestOf(
     covered.map(({ object }) => {
       const { data, stringData, binaryData } = withoutGenerated(object);

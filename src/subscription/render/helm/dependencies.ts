@@ -2,10 +2,10 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isRecord } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
-import { safeComplaint } from "../builder/complaint.ts";
 import { BuildError } from "../builder/error.ts";
 import { parseMap } from "../builder/inputs.ts";
 import { runProgram } from "../builder/program.ts";
+import { redactError } from "../builder/redact.ts";
 import { type Files, inWorkspace } from "../builder/workspace.ts";
 
 export interface Dependency {
@@ -47,7 +47,7 @@ export function pullDependency({ name, repository, version, file }: Dependency, 
     const exit = await runProgram({ program: "helm", args, workspace, file, signal, online: true });
     const [archive] = await readdir(workspace.root);
     if ("output" in exit && archive) return readFile(join(workspace.root, archive));
-    const cause = safeComplaint("complaint" in exit ? exit.complaint : "", []);
+    const cause = redactError("stderr" in exit ? exit.stderr : "", []);
     throw new Problem("FetchFailed", `${file}: cannot fetch the dependency ${name}: ${cause}`);
   });
 }

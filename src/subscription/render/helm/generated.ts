@@ -17,7 +17,7 @@ import {
 import { isSecret } from "../../../apply/rules/kinds.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
-import { steadyChecksum } from "./checksum.ts";
+import { stableChecksum } from "./checksum.ts";
 import { isTask } from "./hooks.ts";
 import { differingSpans } from "./spans.ts";
 
@@ -37,12 +37,12 @@ export function markDifferences(renders: readonly (readonly Manifest[])[], chart
   const marked = compared.map(({ origin, object, values }) => ({ origin, object: markGenerated(object, values) }));
   return compared.map(({ origin, object, values }) => {
     const checksums = values.filter(({ path }) => isChecksum(object, path));
-    const steadied = checksums.reduce(
-      (result, { path }) => write(result, path, steadyChecksum(object, marked)),
+    const stabilized = checksums.reduce(
+      (result, { path }) => write(result, path, stableChecksum(object, marked)),
       object,
     );
     const others = values.filter((value) => !checksums.includes(value));
-    return { origin, object: markGenerated(steadied, others) };
+    return { origin, object: markGenerated(stabilized, others) };
   });
 }
 
@@ -50,7 +50,7 @@ function compare(given: readonly KubeObject[], file: string): { object: KubeObje
   const [original] = given as [KubeObject];
   if (given.every((sample) => isDeepStrictEqual(sample, original))) return { object: original, values: [] };
 
-  const name = steadyName(given);
+  const name = stableName(given);
   const samples = given.map((sample) => {
     const named = isTask(sample) ? withValueAt(sample, ["metadata", "name"], name) : sample;
     return isSecret(refOf(sample)) ? folded(named, file) : named;
@@ -78,7 +78,7 @@ function folded(secret: KubeObject, file: string): KubeObject {
   }
 }
 
-function steadyName(samples: readonly KubeObject[]): string {
+function stableName(samples: readonly KubeObject[]): string {
   const names = samples.map(({ metadata }) => metadata.name);
   const parts = around(names[0] as string, differingSpans(names));
   return parts.length === 1 ? parts.join("") : parts.join("").replace(/^[.-]+|[.-]+$/g, "") || "task";

@@ -12,7 +12,7 @@ import type { Manifest } from "../../../manifest/manifest.ts";
 export const hookAnnotation = "helm.sh/hook";
 
 const waves = { crds: -20_000, before: -10_000, after: 10_000 };
-const heaviestWeight = 9_999;
+const maxWeight = 9_999;
 
 const eventsOf = ({ metadata }: KubeObject): string[] => listIn(metadata.annotations?.[hookAnnotation]?.toLowerCase());
 
@@ -44,11 +44,14 @@ export function translateHooks(manifests: readonly Manifest[], isFromCrds: (file
   });
 
   // Helm lets a hook stand in for an object until the release creates it, and subcharts often ship the same CRD.
-  return [...groupBy(translated, ({ object }) => refKey(refOf(object))).values()].flatMap((twins) => {
-    const ordinary = twins.filter(({ object, origin }) => eventsOf(object).length === 0 && !isFromCrds(origin.file));
-    if (twins.length === 1 || ordinary.length > 1 || twins.some(({ object }) => isTask(object))) return twins;
-    const { object, origin } = (ordinary[0] ?? twins[0]) as Manifest;
-    const earliest = Math.min(...twins.map((twin) => waveOf(twin.object) ?? 0));
+  return [...groupBy(translated, ({ object }) => refKey(refOf(object))).values()].flatMap((duplicates) => {
+    const ordinary = duplicates.filter(
+      ({ object, origin }) => eventsOf(object).length === 0 && !isFromCrds(origin.file),
+    );
+    if (duplicates.length === 1 || ordinary.length > 1 || duplicates.some(({ object }) => isTask(object)))
+      return duplicates;
+    const { object, origin } = (ordinary[0] ?? duplicates[0]) as Manifest;
+    const earliest = Math.min(...duplicates.map((each) => waveOf(each.object) ?? 0));
     return [{ object: withValueAt(object, ["metadata", "annotations", annotations.wave], String(earliest)), origin }];
   });
 }
@@ -56,7 +59,7 @@ export function translateHooks(manifests: readonly Manifest[], isFromCrds: (file
 function waveFor(object: KubeObject, events: readonly string[]): number | undefined {
   if (events.length === 0) return 0;
   const stated = Number.parseInt(object.metadata.annotations?.["helm.sh/hook-weight"] ?? "", 10) || 0;
-  const weight = Math.max(-heaviestWeight, Math.min(stated, heaviestWeight));
+  const weight = Math.max(-maxWeight, Math.min(stated, maxWeight));
   if (events.includes("pre-install")) return waves.before + weight;
   // Such a hook needs the release's objects, and they may need it to become healthy: neither can wait for the other.
   if (events.includes("pre-upgrade")) return events.includes("post-install") ? 0 : waves.before + weight;

@@ -7,7 +7,7 @@ import { applyOverrides, badOverride } from "../overrides.ts";
 import type { Transform } from "../transform.ts";
 
 /** How a Subscription wants one chart rendered. */
-export interface Release {
+export interface ChartRelease {
   readonly name: string;
   /** Absent when rendering for no Subscription in particular. */
   readonly namespace: string | undefined;
@@ -25,7 +25,7 @@ export function isChosen(metadata: Record<string, unknown>, { subscription, matc
 }
 
 /** Overrides are written for OCM's HelmRelease object, whose `spec` holds the values. */
-export function releaseOf(chart: string, { subscription, packages, clusterOverrides }: Transform): Release {
+export function releaseOf(chart: string, { subscription, packages, clusterOverrides }: Transform): ChartRelease {
   const own = packages.filter(({ name }) => name === chart);
   let namespace = subscription?.namespace;
   let release: { spec: unknown } = { spec: {} };

@@ -4,7 +4,7 @@ import { timePattern } from "../../../apply/rules/time-pattern.ts";
 /** Two certificates or two times begin alike by chance, so each counts as one token. */
 const token = new RegExp(`${pemBlock.source}|${timePattern.source}|[A-Za-z0-9]+=*|[^]`, "g");
 
-/** The stretches of the first text in which the others differ from it. */
+/** The spans of the first text in which the others differ from it. */
 export function differingSpans(texts: readonly string[]): Span[] {
   const samples = texts.map((text) => {
     const tokens: string[] = text.match(token) ?? [];

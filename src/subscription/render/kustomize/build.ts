@@ -4,29 +4,28 @@ import { Problem } from "../../../api/problem.ts";
 import { pacer } from "../../../kube/concurrency.ts";
 import { loadPaced } from "../../../manifest/load.ts";
 import type { Loaded } from "../../../manifest/manifest.ts";
-import { leavesOf, safeComplaint } from "../builder/complaint.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { loadOutput } from "../builder/output.ts";
-import { runProgram } from "../builder/program.ts";
+import { loadOutput, runProgram } from "../builder/program.ts";
+import { leavesOf, redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
 import { badOverride, namesKustomization, type Override } from "../overrides.ts";
 import type { Transformed } from "../transform.ts";
-import { Gathering } from "./gather.ts";
+import { KustomizationCollector } from "./collect.ts";
 
 export async function buildKustomization(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
   const packages = transform.packages.filter(({ name }) => isFor(name, folder));
   const replacedFields = Object.assign({}, ...packages.flatMap(({ overrides }) => overrides.map(fieldsOf)));
-  const gathering = new Gathering(inputs, environment.allowRemoteBases);
-  const file = await gathering.add(folder, replacedFields);
-  gathering.checkRemotes();
+  const collector = new KustomizationCollector(inputs, environment.allowRemoteBases);
+  const file = await collector.add(folder, replacedFields);
+  collector.checkRemotes();
 
   const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", `./${folder}`];
-  const exit = await inWorkspace(gathering.files, (workspace) =>
-    runProgram({ program: "kustomize", args, workspace, file, signal, online: gathering.isRemote }),
+  const exit = await inWorkspace(collector.files, (workspace) =>
+    runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote }),
   );
-  if ("complaint" in exit) throw await explain(exit.complaint, file, gathering);
+  if ("stderr" in exit) throw await explain(exit.stderr, file, collector);
   const result = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
   return { ...result, packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])] };
 }
@@ -43,22 +42,22 @@ function fieldsOf({ field, value }: Override): Record<string, unknown> {
 }
 
 async function explain(
-  complaint: string,
+  stderr: string,
   file: string,
-  { files, resources, secrets, isRemote }: Gathering,
+  { files, resources, secrets, isRemote }: KustomizationCollector,
 ): Promise<Error> {
   const pace = pacer();
   const loaded: (Loaded & { path: string })[] = [];
   for (const [path, bytes] of files) loaded.push({ path, ...(await loadPaced(bytes, path, pace)) });
   // Our own loader knows the line, and quotes nothing.
   const [fault] = loaded.flatMap(({ path, errors }) =>
-    resources.has(path) && complaint.includes(posix.basename(path)) ? errors : [],
+    resources.has(path) && stderr.includes(posix.basename(path)) ? errors : [],
   );
   if (fault) return new BuildError(fault.origin, fault.message);
 
   const inSecrets = loaded
     .flatMap(({ manifests }) => manifests)
     .flatMap(({ object }) => (object.kind === "Secret" ? leavesOf([object.data, object.stringData]) : []));
-  const message = `kustomize failed: ${safeComplaint(complaint, [...secrets, ...inSecrets])}`;
+  const message = `kustomize failed: ${redactError(stderr, [...secrets, ...inSecrets])}`;
   return isRemote ? new Problem("FetchFailed", `${file}: ${message}`) : new BuildError(file, message);
 }

@@ -15,8 +15,8 @@ const quotations = [
 ];
 
 /** A program's error in one line, without its quotations of content and without any of the `secrets`. */
-export function safeComplaint(complaint: string, secrets: Iterable<string>): string {
-  const error = complaint.slice(Math.max(complaint.search(/^Error: /m), 0)).replace(/^Error: /, "");
+export function redactError(stderr: string, secrets: Iterable<string>): string {
+  const error = stderr.slice(Math.max(stderr.search(/^Error: /m), 0)).replace(/^Error: /, "");
   const spellings = [...new Set(secrets)]
     .flatMap((text) => [text, ...text.split("\n"), Buffer.from(text).toString("base64")])
     .flatMap((text) => [text.trim(), JSON.stringify(text).slice(1, -1)])

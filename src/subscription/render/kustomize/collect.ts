@@ -3,9 +3,9 @@ import { toJson } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { loadManifests } from "../../../manifest/load.ts";
 import { childPath, type Located } from "../../../manifest/tree.ts";
-import { leavesOf } from "../builder/complaint.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type Inputs, parseMap } from "../builder/inputs.ts";
+import { leavesOf } from "../builder/redact.ts";
 import type { Files } from "../builder/workspace.ts";
 import { kustomizationNames } from "../walk.ts";
 import {
@@ -21,7 +21,7 @@ import {
 } from "./references.ts";
 
 /** The kustomization in which a reference stands. */
-interface Site {
+interface Referrer {
   readonly folder: string;
   readonly file: string;
 }
@@ -33,13 +33,13 @@ const faults = {
   submodule: "is in a submodule that was not read; copy its files in",
 };
 
-const deepestPlugins = 20;
+const maxPluginDepth = 20;
 
 /**
  * Collects the files that a kustomization can reach. Each kustomization is written afresh with the references that
  * were checked, so kustomize cannot read one in a way that we did not.
  */
-export class Gathering {
+export class KustomizationCollector {
   readonly files: Files = new Map();
   /** The files that should hold objects. */
   readonly resources = new Set<string>();
@@ -59,7 +59,7 @@ export class Gathering {
     return this.#remotes.length > 0;
   }
 
-  /** For when all is gathered. Files that came as data must not pass for a base, whose references nobody checked. */
+  /** For when all is collected. Files that came as data must not pass for a base, whose references nobody checked. */
   checkRemotes(): void {
     for (const { path, file, field } of this.#remotes) {
       if ([...this.files.keys()].some((name) => `${name}/`.startsWith(`${path}/`)))
@@ -100,37 +100,37 @@ export class Gathering {
     return only;
   }
 
-  #follow(value: Record<string, unknown>, shape: Shape, field: string, site: Site): Promise<unknown> {
+  #follow(value: Record<string, unknown>, shape: Shape, field: string, referrer: Referrer): Promise<unknown> {
     for (const literal of leavesOf(value, /^literals$/i)) this.#noteSecrets(literal);
-    return mapReferences(value, shape, field, (reference, use, at) => this.#reference(reference, use, at, site));
+    return mapReferences(value, shape, field, (reference, use, at) => this.#reference(reference, use, at, referrer));
   }
 
-  async #reference(reference: string, use: Use, field: string, site: Site): Promise<string | string[]> {
-    if (use === "plugin") return this.#plugins(reference, field, site);
+  async #reference(reference: string, use: Use, field: string, referrer: Referrer): Promise<string | string[]> {
+    if (use === "plugin") return this.#plugins(reference, field, referrer);
     if (use === "patch" && isInline(reference)) return reference;
     const keyLength = use === "keyedData" ? reference.indexOf("=") + 1 : 0;
     const path = reference.slice(keyLength);
     if (isRemote(path)) {
-      if (/^(git::)?file:/i.test(path)) throw new BuildError(site.file, `${field} ${faults.outside}`);
-      if (!this.#allowsRemote) throw new BuildError(site.file, `${field} is remote; ${remoteRemedy}`);
+      if (/^(git::)?file:/i.test(path)) throw new BuildError(referrer.file, `${field} ${faults.outside}`);
+      if (!this.#allowsRemote) throw new BuildError(referrer.file, `${field} is remote; ${remoteRemedy}`);
       if (!isFetchable(path))
-        throw new BuildError(site.file, `${field} must be an HTTP(S) URL with no ".." in its path; correct it`);
-      this.#remotes.push({ path: posix.join(site.folder, path).replace(/\/$/, ""), file: site.file, field });
+        throw new BuildError(referrer.file, `${field} must be an HTTP(S) URL with no ".." in its path; correct it`);
+      this.#remotes.push({ path: posix.join(referrer.folder, path).replace(/\/$/, ""), file: referrer.file, field });
       return reference;
     }
 
-    const target = await this.#locate(path, field, site);
+    const target = await this.#locate(path, field, referrer);
     if (target.entry.type === "folder") {
-      if (use !== "resource") throw new BuildError(site.file, `${field} "${path}" is a folder; name a file`);
+      if (use !== "resource") throw new BuildError(referrer.file, `${field} "${path}" is a folder; name a file`);
       if (!this.#visited.has(target.path)) await this.add(target.path);
-      return `./${posix.relative(`/${site.folder}`, `/${target.path}`)}`;
+      return `./${posix.relative(`/${referrer.folder}`, `/${target.path}`)}`;
     }
-    const inside = posix.relative(`/${site.folder}`, posix.join("/", site.folder, path));
+    const inside = posix.relative(`/${referrer.folder}`, posix.join("/", referrer.folder, path));
     if (inside.startsWith("../")) {
       const remedy = "move it here, or give its folder a kustomization and name that";
-      throw new BuildError(site.file, `${field} "${path}" is a file outside the kustomization's folder; ${remedy}`);
+      throw new BuildError(referrer.file, `${field} "${path}" is a file outside the kustomization's folder; ${remedy}`);
     }
-    const copy = childPath(site.folder, inside);
+    const copy = childPath(referrer.folder, inside);
     const bytes = this.files.get(copy) ?? (await this.#inputs.read(target));
     this.files.set(copy, bytes);
     if (use === "resource") this.resources.add(copy);
@@ -139,7 +139,7 @@ export class Gathering {
     return `${reference.slice(0, keyLength)}./${inside}`;
   }
 
-  async #locate(path: string, field: string, { folder, file }: Site): Promise<Located> {
+  async #locate(path: string, field: string, { folder, file }: Referrer): Promise<Located> {
     const fault = (failure: keyof typeof faults): BuildError =>
       new BuildError(file, `${field} "${path}" ${faults[failure]}`);
     if (isInline(path)) throw new BuildError(file, `${field} must be a path`);
@@ -151,30 +151,30 @@ export class Gathering {
   }
 
   /** Gives each configuration back inline. The files that it names are read from the kustomization's folder. */
-  async #plugins(reference: string, field: string, site: Site): Promise<string[]> {
+  async #plugins(reference: string, field: string, referrer: Referrer): Promise<string[]> {
     const inline: string[] = [];
-    for (const config of await this.#configurations(reference, field, site, 0)) {
+    for (const config of await this.#configurations(reference, field, referrer, 0)) {
       const shape = config.apiVersion === "builtin" && pluginShapes.get(config.kind);
       if (!shape)
         throw new BuildError(
-          site.file,
+          referrer.file,
           `${field}: ${config.kind} is a plugin, and plugins are not run; commit its output`,
         );
-      inline.push(toJson(await this.#follow(config, shape, field, site)));
+      inline.push(toJson(await this.#follow(config, shape, field, referrer)));
     }
     return inline;
   }
 
-  async #configurations(reference: string, field: string, site: Site, depth: number): Promise<KubeObject[]> {
-    if (isInline(reference)) return objectsIn(Buffer.from(reference), `${site.file} ${field}`);
-    if (isRemote(reference)) throw new BuildError(site.file, `${field} is remote; copy it into the repository`);
-    const target = await this.#locate(reference, field, site);
+  async #configurations(reference: string, field: string, referrer: Referrer, depth: number): Promise<KubeObject[]> {
+    if (isInline(reference)) return objectsIn(Buffer.from(reference), `${referrer.file} ${field}`);
+    if (isRemote(reference)) throw new BuildError(referrer.file, `${field} is remote; copy it into the repository`);
+    const target = await this.#locate(reference, field, referrer);
     if (target.entry.type === "file") return objectsIn(await this.#inputs.read(target), target.path);
 
     // Anything more than a list could rewrite the configurations after they were checked.
     const { file, content } = await this.#kustomizationIn(target.path);
     const { apiVersion: _apiVersion, kind: _kind, metadata: _metadata, resources, ...others } = content;
-    if (!Array.isArray(resources) || Object.keys(others).length > 0 || depth > deepestPlugins)
+    if (!Array.isArray(resources) || Object.keys(others).length > 0 || depth > maxPluginDepth)
       throw new BuildError(
         file,
         "a folder of generators or transformers may only list them as resources, in no circle",

@@ -9,10 +9,10 @@ import { packagedFiles, packChart } from "./archive.ts";
 import { type Dependency, dependenciesOf, pullDependency } from "./dependencies.ts";
 import { refersOutside } from "./schema.ts";
 
-const deepestCharts = 10;
+const maxChartDepth = 10;
 
 /** Collects a chart and its dependencies into files from which Helm can reach nothing else. */
-export class Gathering {
+export class ChartCollector {
   readonly warnings: Remark[] = [];
   /** Whether any template, or any value that may be used as one, asks about the cluster or the time. */
   readonly reads = { capabilities: false, clock: false };
@@ -57,7 +57,7 @@ export class Gathering {
     const target = path.startsWith("/") ? undefined : await this.#inputs.find(childPath(folder, path));
     if (!target || "failure" in target)
       throw fault("is not in the repository; copy it into charts/, or correct the path");
-    if (depth >= deepestCharts) throw fault("depends on itself; remove it");
+    if (depth >= maxChartDepth) throw fault("depends on itself; remove it");
     return packChart(await this.#withDependencies(target.path, depth + 1));
   }
 
@@ -117,8 +117,8 @@ export class Gathering {
     for (const [name, bytes] of files) {
       const file = childPath(folder, name);
       if (/^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/.test(name)) {
-        if (depth >= deepestCharts)
-          throw new BuildError(file, `charts nest more than ${deepestCharts} deep; flatten them`);
+        if (depth >= maxChartDepth)
+          throw new BuildError(file, `charts nest more than ${maxChartDepth} deep; flatten them`);
         const packaged = await packagedFiles(bytes, file, this.#inputs);
         checked.set(name, await packChart(await this.#checked(packaged, file, depth + 1)));
       } else if (/(^|\/)values\.schema\.json$/.test(name) && refersOutside(bytes)) {
