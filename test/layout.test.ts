@@ -44,7 +44,7 @@ test("the API folder does no I/O", () => {
 });
 
 // TEMPORARY: these folders still have cycles, so their files are left out of the search. Delete this list with the last.
-const foldersWithCycles = ["apply/", "subscription/", "controllers/topology/"];
+const foldersWithCycles = ["controllers/topology/"];
 
 /** One cycle for each import that closes one, as "a > b > a". */
 function findCycles(edges) {
