@@ -16,4 +16,4 @@ if (!existsSync(installed) || statSync(installed).mtimeMs < statSync("package-lo
   console.error("Installing dependencies...");
   run("npm", "ci", "--include=dev", "--no-audit", "--no-fund");
 }
-run("npm", "run", "--silent", "build");
+if (!process.argv.includes("--no-build")) run("npm", "run", "--silent", "build");
