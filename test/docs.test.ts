@@ -57,3 +57,24 @@ test("the page of commands has every command, and exactly the flags of run", () 
   const { options } = program.commands.find((command) => command.name() === "run");
   expect(new Set(flags.match(/(?<=`)--[a-z-]+/g))).toEqual(new Set(options.map(({ long }) => long)));
 });
+
+/** The keys that a file spells out, or builds from a constant such as `const own = "fleetsync.io/"`. */
+function keysIn(text) {
+  let expanded = text;
+  for (const [, name, prefix] of text.matchAll(/const (\w+) = "([a-z.]*fleetsync\.io\/[a-z-]*)"/g))
+    expanded = expanded.replaceAll(`\${${name}}`, prefix);
+  return expanded.match(/(?:[a-z]+\.)*fleetsync\.io\/[a-z][\w-]*/g) ?? [];
+}
+
+test("the page of annotations has exactly the fleetsync.io/ keys of the source, each once", () => {
+  const files = ["src", "deploy"].flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true })
+      .filter((file) => /\.(ts|yaml)$/.test(file))
+      .map((file) => join(folder, file)),
+  );
+  // An apiVersion, and the prefix that the rollout settings share.
+  const isNoKey = (text) => /\/(v\d\w*|rollout-?)$/.test(text);
+  const inSource = new Set(files.flatMap((file) => keysIn(read(file))).filter((text) => !isNoKey(text)));
+  const listed = read("docs/annotations.md").match(/(?<=^\| `)[^`]+/gm);
+  expect(listed.toSorted()).toEqual([...inSource].sort());
+});

@@ -10,7 +10,10 @@ import { executable } from "../support/cli.ts";
 import { findTools } from "../support/plane.ts";
 import { firstMissing, paste, stepsOf } from "./guide.ts";
 
-const guides = fileURLToPath(new URL("../../docs/guides", import.meta.url));
+const docs = fileURLToPath(new URL("../../docs", import.meta.url));
+const guides = readdirSync(join(docs, "guides")).map((name) => `guides/${name}`);
+/** Reference pages that open with an example to paste. */
+const examples = ["fleet.md", "rollouts.md", "ownership.md", "cluster-class.md"];
 const timeout = 600_000;
 const home = scratchFolder();
 /** The lines that the sandbox tells its user to run. */
@@ -47,8 +50,8 @@ afterAll(async () => {
   await home.remove();
 });
 
-test.each(readdirSync(guides))("%s", { timeout: timeout + 60_000 }, async (name) => {
-  const steps = stepsOf(readFileSync(join(guides, name), "utf8"));
+test.each([...guides, ...examples])("%s", { timeout: timeout + 60_000 }, async (name) => {
+  const steps = stepsOf(readFileSync(join(docs, name), "utf8"));
   expect(steps.flatMap(({ promised }) => promised)).not.toEqual([]);
 
   const before = await stateOfHub();
