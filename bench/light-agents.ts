@@ -1,6 +1,6 @@
+import { leases } from "../src/api/builtin.ts";
 import { findCondition, toConditions } from "../src/api/conditions.ts";
 import { typeMeta } from "../src/api/object.ts";
-import { leases } from "../src/api/registration/builtin.ts";
 import { clusterLeaseName } from "../src/api/registration/keys.ts";
 import { clusterCondition, clusterConditions, managedClusters } from "../src/api/registration/managed-cluster.ts";
 import { manifestWorks } from "../src/api/work/manifest-work.ts";

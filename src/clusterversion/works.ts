@@ -1,6 +1,6 @@
+import { clusterRoles } from "../api/builtin.ts";
 import { findCondition } from "../api/conditions.ts";
 import { type KubeObject, type Resource, typeMeta } from "../api/object.ts";
-import { clusterRoles } from "../api/registration/builtin.ts";
 import {
   type ManifestStatus,
   type ManifestWork,

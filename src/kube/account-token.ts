@@ -1,5 +1,5 @@
+import { serviceAccounts } from "../api/builtin.ts";
 import type { KubeObject, Named } from "../api/object.ts";
-import { serviceAccounts } from "../api/registration/builtin.ts";
 import { groupVersionPath, type KubeClient } from "./client.ts";
 
 export interface AccountToken {

@@ -34,6 +34,7 @@ export class ControlLoop {
   readonly #queue: WorkQueue;
   readonly #required: Array<{ listed(): Promise<boolean> }> = [];
   readonly #onStart: Array<() => void> = [];
+  readonly #watches: Cancel[] = [];
   readonly #onStop: Cancel[] = [];
   readonly #stop = new AbortController();
   #isRunning = false;
@@ -73,7 +74,7 @@ export class ControlLoop {
     const enqueue: Listener<T> = (before, after, changed) => {
       if (this.#isRunning) for (const key of keysOf(before, after, changed)) this.#queue.add(key);
     };
-    this.#onStop.push(informer.listen(enqueue), release);
+    this.#watches.push(informer.listen(enqueue), release);
     if (!options.optional) this.#required.push(informer);
     if (options.replay) {
       this.#onStart.push(() => {
@@ -86,6 +87,11 @@ export class ControlLoop {
   /** Ignored unless the loop is running. */
   add(key: string): void {
     if (this.#isRunning) this.#queue.add(key);
+  }
+
+  /** Adds a key when the loop starts. */
+  addAtStart(key: string): void {
+    this.#onStart.push(() => this.add(key));
   }
 
   /** Adds a key and aborts the signal of its current run, whose input is out of date. */
@@ -114,7 +120,10 @@ export class ControlLoop {
   async stop(): Promise<void> {
     this.#isRunning = false;
     this.#stop.abort();
-    await this.#queue.stop();
+    const stopped = this.#queue.stop();
+    // Before waiting, since a reconcile may itself be waiting for one of these to be listed.
+    for (const close of this.#watches.splice(0)) close();
+    await stopped;
     for (const cleanUp of this.#onStop.splice(0)) cleanUp();
   }
 }

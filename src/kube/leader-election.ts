@@ -1,6 +1,6 @@
+import { leases } from "../api/builtin.ts";
 import { type KubeObject, type ResourceOf, typeMeta } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
-import { leases } from "../api/registration/builtin.ts";
 import type { KubeClient } from "./client.ts";
 import { type Cancel, type Clock, sleep } from "./clock.ts";
 import { hasStatus } from "./errors.ts";

@@ -71,13 +71,11 @@ export async function writeStatus<T extends KubeObject>(
     return client.patch(resource, metadata, patch, options);
   };
   const answer = await send();
-  const stored = metadataOnly
-    ? {
-        ...object,
-        metadata: { ...metadata, resourceVersion: answer.metadata.resourceVersion },
-        status: asStored(status),
-      }
-    : answer;
+  let stored = answer;
+  if (metadataOnly) {
+    const merged = asStored({ ...(!replace && (object.status as object)), ...(status as object) });
+    stored = { ...object, metadata: { ...metadata, resourceVersion: answer.metadata.resourceVersion }, status: merged };
+  }
   cache?.assume(stored);
   return stored;
 }

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
+import { nodes } from "../api/builtin.ts";
 import { typeMeta } from "../api/object.ts";
-import { nodes } from "../api/registration/builtin.ts";
 import { Cluster } from "../kube/cluster.ts";
 import { loadClusterAccess } from "../kube/kubeconfig.ts";
 import { createLogger } from "../kube/log.ts";

@@ -2,8 +2,10 @@ import { timestamp } from "../api/conditions.ts";
 import { valueAt } from "../api/field-path.ts";
 import type { KubeObject, Resource } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
+import { ControlLoop } from "../kube/control-loop.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
-import { WorkQueue } from "../kube/work-queue.ts";
+import type { Informer } from "../kube/informer.ts";
+import { writeStatus } from "../kube/status.ts";
 import { deletionPolicyOf, type Fate } from "./fate.ts";
 import { isRunLocally } from "./runner/workloads.ts";
 
@@ -93,28 +95,23 @@ function workloadFate(object: KubeObject): Fate {
 
 /** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
 export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
-  const { client, clock, log } = cluster;
-  const stops = simulations.map(({ resource, status }) => {
-    const { informer, release } = cluster.watches.open(resource);
+  const { client, clock } = cluster;
+  const loops = simulations.map(({ resource, status }) => {
     const reconcile = async (key: string): Promise<undefined> => {
-      const object = informer.get(key) as KubeObject | undefined;
+      const object = cache.get(key);
       if (!object || isRunLocally(object)) return;
-      const { generation, resourceVersion } = object.metadata;
+      const { generation } = object.metadata;
       if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
       const next = status(object, workloadFate(object), timestamp(clock.now()));
-      if (!next) return;
-      const patch = { metadata: { resourceVersion }, status: next };
-      const options = { subresource: "status", manager: "sandbox-simulator" };
-      await client.patch(resource, object.metadata, patch, options).catch(ignoreNotFound);
+      if (next)
+        await writeStatus(client, { resource, manager: "sandbox-simulator" }, object, next).catch(ignoreNotFound);
     };
-    const queue = new WorkQueue({ reconcile, concurrency: 4, clock, log });
-    informer.listen((_before, _after, key) => queue.add(key));
-    return async () => {
-      release();
-      await queue.stop();
-    };
+    const loop = new ControlLoop(cluster, `simulated-${resource.plural}`, reconcile, { conflictRetry: "backoff" });
+    const cache: Informer<KubeObject> = loop.watchPrimary(resource);
+    void loop.start();
+    return loop;
   });
   return async () => {
-    await Promise.all(stops.map((stop) => stop()));
+    await Promise.all(loops.map((loop) => loop.stop()));
   };
 }

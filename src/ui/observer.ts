@@ -1,8 +1,9 @@
+import { type SigningRequest, signingRequests } from "../api/builtin.ts";
 import { type ClusterImageSet, clusterImageSets } from "../api/cluster-image-set.ts";
 import { type ClusterCurator, clusterCurators } from "../api/curator/cluster-curator.ts";
 import type { KubeObject, ResourceOf } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
-import { type SigningRequest, signingRequests } from "../api/registration/builtin.ts";
+import { requestSelector } from "../api/registration/join-request.ts";
 import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { type SubscriptionReport, subscriptionReports } from "../api/subscription-report.ts";
@@ -12,7 +13,6 @@ import type { Selection } from "../kube/client.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { hasStatus } from "../kube/errors.ts";
-import { requestSelector } from "../kube/signing-requests.ts";
 import type { ConnectionInfo } from "./model.ts";
 import { WatchedKind } from "./watched-kind.ts";
 

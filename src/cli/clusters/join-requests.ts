@@ -1,10 +1,11 @@
+import type { SigningRequest } from "../../api/builtin.ts";
 import { Problem } from "../../api/problem.ts";
-import type { SigningRequest } from "../../api/registration/builtin.ts";
 import { refuseClusterName } from "../../api/registration/identity.ts";
+import { type Examination, examineRequest, requestSelector } from "../../api/registration/join-request.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { approveRequest, type Examination, examineRequest, pendingRequests } from "../../kube/signing-requests.ts";
+import { approveRequest, pendingRequests } from "../../kube/signing-requests.ts";
 
 /** An administrator's part in joining a cluster: finding its agent's signing request, and accepting it. */
 
@@ -19,7 +20,7 @@ export async function findJoinRequests({ client, clock }: Cluster, name: string,
   const refusal = refuseClusterName(name);
   if (refusal) throw new Problem("InvalidName", refusal);
   for (const deadline = clock.now() + timeout; ; await sleep(clock, 250)) {
-    const requests = (await pendingRequests(client, name))
+    const requests = (await pendingRequests(client, requestSelector(name)))
       .map((request) => ({ ...examineRequest(request), request }))
       .filter((examined) => examined.refusal !== undefined || !examined.isRenewal);
     const cluster = await client.get(managedClusters, { name });

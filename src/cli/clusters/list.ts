@@ -1,4 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
+import { requestSelector } from "../../api/registration/join-request.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { stateOf, troubleOf } from "../../api/registration/state.ts";
@@ -18,7 +19,7 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
       return print(flags.selector ? "No cluster matches." : "No clusters. To invite one: fleetsync clusters token");
 
     // Many who may see clusters may not see signing requests.
-    const requests = await pendingRequests(client).catch((error: unknown) =>
+    const requests = await pendingRequests(client, requestSelector()).catch((error: unknown) =>
       hasStatus(error, 403) ? [] : Promise.reject(error),
     );
     const pending = groupBy(requests, ({ metadata }) => metadata.labels?.[clusterLabels.clusterName]);

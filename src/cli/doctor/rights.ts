@@ -1,7 +1,7 @@
+import { accessReviews } from "../../api/builtin.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { systemNamespace } from "../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
-import { accessReviews } from "../../api/registration/builtin.ts";
 import { firstFew } from "../../api/text.ts";
 import { type Attributes, mayI } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";

@@ -1,10 +1,9 @@
-import { configMaps, namespaces } from "../../api/builtin.ts";
+import { configMaps, namespaces, roleBindings } from "../../api/builtin.ts";
 import { inventories } from "../../api/inventory.ts";
 import { crdName } from "../../api/kind.ts";
 import { installedKinds } from "../../api/kinds.ts";
 import { type KubeObject, type Resource, refOf, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { roleBindings } from "../../api/registration/builtin.ts";
 import { clusterFinalizers, clusterLabels } from "../../api/registration/keys.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { shardLabel } from "../../api/shard.ts";

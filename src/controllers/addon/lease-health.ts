@@ -1,10 +1,10 @@
+import { type Lease, leases } from "../../api/builtin.ts";
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import {
   addOnNamespace,
   type ManagedClusterAddOn,
   managedClusterAddOns,
 } from "../../api/placement/managed-cluster-add-on.ts";
-import { type Lease, leases } from "../../api/registration/builtin.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";

@@ -1,5 +1,5 @@
 import { ansibleJobs } from "../../api/ansible-job.ts";
-import { secrets } from "../../api/builtin.ts";
+import { clusterRoles, rbacGroup, secrets, serviceAccounts } from "../../api/builtin.ts";
 import { groupBy } from "../../api/collections.ts";
 import { type ClusterCurator, clusterCurators } from "../../api/curator/cluster-curator.ts";
 import type { Run } from "../../api/curator/run.ts";
@@ -7,7 +7,6 @@ import type { StepName } from "../../api/curator/steps.ts";
 import { type KubeObject, type Named, type Resource, typeMeta } from "../../api/object.ts";
 import { clusterDeployments, machinePools } from "../../api/provisioning/hive.ts";
 import { hostedClusters, nodePools } from "../../api/provisioning/hypershift.ts";
-import { clusterRoles, rbacGroup, serviceAccounts } from "../../api/registration/builtin.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import { versionWorkName } from "../../clusterversion/request.ts";

@@ -10,7 +10,7 @@ import {
 import { curatorReasons, failed, running, succeeded, waiting } from "../../api/curator/findings.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import type { Step } from "../../api/curator/steps.ts";
-import { digestOf } from "../../api/json.ts";
+import { asStored, digestOf } from "../../api/json.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { describeUpgrade, type Request, settledUpgrade } from "./request.ts";
 
@@ -38,7 +38,7 @@ export async function write(
   const before = curator.status?.conditions ?? [];
   const kept = afresh ? [] : before;
   const conditions = withConditions(kept, toConditions(findings, kept, undefined, clock.now()));
-  const isSame = (a: unknown, b: unknown): boolean => isDeepStrictEqual(JSON.parse(JSON.stringify(a)), b);
+  const isSame = (a: unknown, b: unknown): boolean => isDeepStrictEqual(asStored(a), b);
   if (!spec && operation !== null && isSame(conditions, before) && (!run || isSame(run, runOf(curator))))
     return curator;
 

@@ -1,6 +1,3 @@
-import { systemNamespace } from "../../api/keys.ts";
-import { type KubeObject, typeMeta } from "../../api/object.ts";
-import { Problem } from "../../api/problem.ts";
 import {
   clusterRoleBindings,
   clusterRoles,
@@ -9,13 +6,17 @@ import {
   type SigningRequest,
   serviceAccounts,
   signingRequests,
-} from "../../api/registration/builtin.ts";
+} from "../../api/builtin.ts";
+import { systemNamespace } from "../../api/keys.ts";
+import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
+import { examineRequest, requestSelector } from "../../api/registration/join-request.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import { requestToken } from "../../kube/account-token.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { approveRequest, examineRequest, requestSelector } from "../../kube/signing-requests.ts";
+import { approveRequest } from "../../kube/signing-requests.ts";
 
 export interface Invitation {
   readonly token: string;

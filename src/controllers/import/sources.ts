@@ -2,10 +2,9 @@ import { annotations } from "../../api/keys.ts";
 import { type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../api/provisioning/hive.ts";
 import { type HostedCluster, hostedClusters } from "../../api/provisioning/hypershift.ts";
-import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { ControlLoop } from "../../kube/control-loop.ts";
 import { Informer } from "../../kube/informer.ts";
-import { WorkQueue } from "../../kube/work-queue.ts";
 
 /** An installer's object for a cluster. It has the cluster's name. */
 export interface Source extends ObjectRef {
@@ -43,25 +42,22 @@ const sourceKinds: SourceKind[] = [
 export class Sources {
   readonly #hub: Cluster;
   readonly #wake: (name: string) => void;
-  readonly #queue: WorkQueue;
+  readonly #loop: ControlLoop;
   readonly #watches = new Map<string, { version: string; informer: Informer<KubeObject, Source | undefined> }>();
   readonly #byName = new Map<string, Map<string, Source>>();
-  readonly #stopListening: Cancel;
   #first: Promise<unknown> | undefined;
-  #isWanted = false;
 
   constructor(hub: Cluster, wake: (name: string) => void) {
-    const { clock, log } = hub;
     this.#hub = hub;
     this.#wake = wake;
-    this.#queue = new WorkQueue({ reconcile: (group) => this.#follow(group), concurrency: 1, clock, log });
-    // Until a cluster needs them, no kind is looked for.
-    this.#stopListening = hub.onKindsChanged((group) => this.#isWanted && this.#queue.add(group));
+    this.#loop = new ControlLoop(hub, "import-kinds", (group) => this.#follow(group), { concurrency: 1 });
+    this.#loop.onStop(hub.onKindsChanged((group) => this.#loop.add(group)));
   }
 
   /** Throws while a kind is unreadable, since the one object that counts might be of that kind. */
   async ready(): Promise<void> {
-    this.#isWanted = true;
+    // Started here, so that no kind is looked for until a cluster needs it.
+    void this.#loop.start();
     this.#first ??= Promise.all(sourceKinds.map(({ group }) => this.#follow(group)));
     await this.#first.catch((error: unknown) => {
       this.#first = undefined;
@@ -76,8 +72,7 @@ export class Sources {
   }
 
   async stop(): Promise<void> {
-    this.#stopListening();
-    await this.#queue.stop();
+    await this.#loop.stop();
     for (const { informer } of this.#watches.values()) informer.stop();
   }
 

@@ -14,15 +14,12 @@ export class BuiltInSetController extends LoopController {
   constructor(cluster: Cluster, pipeline: Pipeline) {
     super(cluster, "built-in-sets");
     this.#objects = new ComputedObjects(cluster, pipeline, "BuiltInSet", (name) => this.loop.add(name));
+    for (const name of builtInSets.keys()) this.loop.addAtStart(name);
     const state = (set?: ManagedClusterSet): string =>
       `${set?.metadata.uid} ${set?.metadata.generation} ${isKeptByHub(set)}`;
     this.loop.watch(managedClusterSets, (before, after, name) =>
       builtInSets.has(name) && state(before) !== state(after) ? [name] : [],
     );
-  }
-
-  protected override async started(): Promise<void> {
-    for (const name of builtInSets.keys()) this.loop.add(name);
   }
 
   protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {

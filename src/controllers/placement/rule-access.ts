@@ -1,7 +1,7 @@
+import { accessReviews } from "../../api/builtin.ts";
 import { typeMeta } from "../../api/object.ts";
 import type { PlacementRule } from "../../api/placement/placement-rule.ts";
 import { misconfigured } from "../../api/placement/predicates.ts";
-import { accessReviews } from "../../api/registration/builtin.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";

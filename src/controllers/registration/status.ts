@@ -1,48 +1,18 @@
-import { isDeepStrictEqual } from "node:util";
-import { type Condition, type ConditionUpdate, toConditions, withConditions } from "../../api/conditions.ts";
 import type { KubeObject, ResourceOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { hasStatus } from "../../kube/errors.ts";
+import { type StatusUpdate, updateStatus } from "../../kube/status.ts";
 
-type Conditioned = KubeObject & { status?: { conditions?: Condition[] } };
+/** The hub and the agent write to the same objects, so conflicts are frequent and are retried after this many milliseconds. */
+export const conflictRetry = 500;
 
-/** Sets these conditions and keeps everyone else's, in their order. */
-export function mergeConditions(
-  existing: readonly Condition[],
-  findings: readonly ConditionUpdate[],
-  now: number,
-): Condition[] {
-  const short = findings.map((finding) => ({ ...finding, message: truncate(finding.message, 2000) }));
-  const stamped = toConditions(short, existing, undefined, now).map(({ observedGeneration: _, ...rest }) => rest);
-  return withConditions(existing, stamped);
-}
-
-/** Writes nothing if nothing would change. The hub and the agent share the list, so a stale `object` throws a 409. */
-export async function writeStatus<T extends Conditioned>(
-  { client, clock }: Cluster,
+/** `updateStatus`, with messages capped: they may quote an API server's answer of any length. */
+export function reportStatus<T extends KubeObject>(
+  cluster: Cluster,
   resource: ResourceOf<T>,
   object: T,
-  findings: readonly ConditionUpdate[],
-  changedFields: object = {},
+  update: StatusUpdate,
 ): Promise<T> {
-  const before = object.status?.conditions ?? [];
-  const conditions = mergeConditions(before, findings, clock.now());
-  if (isDeepStrictEqual(conditions, before) && Object.keys(changedFields).length === 0) return object;
-  const { uid, resourceVersion } = object.metadata;
-  const patch = { metadata: { uid, resourceVersion }, status: { ...changedFields, conditions } };
-  return client.patch(resource, object.metadata, patch, { subresource: "status" });
-}
-
-/** A write that lost a race is no failure: look again shortly, when the cache has caught up. */
-export async function retryingConflicts(
-  { clock }: Cluster,
-  work: Promise<number | undefined>,
-): Promise<number | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (!hasStatus(error, 409)) throw error;
-    return clock.now() + 500;
-  }
+  const conditions = update.conditions?.map((each) => ({ ...each, message: truncate(each.message, 2000) }));
+  return updateStatus(cluster, { resource }, object, { ...update, conditions });
 }

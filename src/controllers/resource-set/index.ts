@@ -25,6 +25,7 @@ export class ResourceSets extends LoopController {
 
   constructor(hub: Cluster) {
     super(hub, "resource-set-kinds");
+    this.loop.addAtStart("kinds");
     const keysOf = (_before: unknown, _after: unknown, name: string): string[] =>
       needed.includes(name) ? ["kinds"] : [];
     this.#crds = this.loop.watch(customResourceDefinitions, keysOf, { metadataOnly: true });
@@ -33,10 +34,6 @@ export class ResourceSets extends LoopController {
   override async stop(): Promise<void> {
     await super.stop();
     await this.#running?.controller.stop();
-  }
-
-  protected override async started(): Promise<void> {
-    this.loop.add("kinds");
   }
 
   protected async reconcile(): Promise<undefined> {

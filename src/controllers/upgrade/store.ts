@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { asStored } from "../../api/json.ts";
 import {
   type ManagedClustersUpgrade,
   managedClustersUpgrades,
@@ -6,6 +7,7 @@ import {
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { writeStatus } from "../../kube/status.ts";
 import type { UpgradeRecord } from "./record.ts";
 import type { UpgradeStatus } from "./status.ts";
 
@@ -35,20 +37,16 @@ export class RunStore {
     upgrade: ManagedClustersUpgrade,
     status: UpgradeStatus,
   ): Promise<ManagedClustersUpgrade> {
-    const sent: UpgradeStatus = JSON.parse(JSON.stringify(status));
+    const sent = asStored(status);
     if (
       isDeepStrictEqual(sent, upgrade.status) ||
       isDeepStrictEqual(this.#stored.get(key), { sent, kept: upgrade.status })
     )
       return upgrade;
-    const { resourceVersion } = upgrade.metadata;
-    const patch = { metadata: { resourceVersion }, status: { clusters: null, canaryClusters: null, ...sent } };
-    const stored = await this.#client.patch(managedClustersUpgrades, upgrade.metadata, patch, {
-      manager,
-      subresource: "status",
-    });
+    const target = { resource: managedClustersUpgrades, cache: this.#cache, manager };
+    const stored = await writeStatus(this.#client, target, upgrade, { clusters: null, canaryClusters: null, ...sent });
     this.#stored.set(key, { sent, kept: stored.status });
-    return this.#cache.assume(stored);
+    return stored;
   }
 
   forget(key: string): void {

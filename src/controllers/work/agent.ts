@@ -5,12 +5,11 @@ import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/a
 import { workFinalizers } from "../../api/work/keys.ts";
 import { type ManifestWork, manifestWorks, type WorkSpec } from "../../api/work/manifest-work.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
-import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
-import type { SharedWatch } from "../../kube/watches.ts";
-import { WorkQueue } from "../../kube/work-queue.ts";
+import type { Informer } from "../../kube/informer.ts";
 import { Delivery } from "./delivery.ts";
 import { policyOf } from "./policy.ts";
 import { clusterNameOf, Records } from "./records.ts";
@@ -29,68 +28,46 @@ const defaultEvictionGrace = 60 * 60_000;
 const concurrency = 8;
 
 /** Applies a cluster's ManifestWorks. Its keys are the names of AppliedManifestWorks, which outlast both works and hubs. */
-export class WorkAgent {
+export class WorkAgent extends LoopController {
   readonly #options: WorkAgentOptions;
   readonly #pipeline: Pipeline;
-  readonly #works: SharedWatch<ManifestWork>;
-  readonly #recordWatch: SharedWatch<AppliedManifestWork>;
+  readonly #works: Informer<ManifestWork>;
   readonly #records: Records;
   readonly #deliveries = new Map<string, Delivery>();
-  readonly #queue: WorkQueue;
   readonly #statuses: StatusWriter;
-  #stopListening: Cancel[] = [];
 
   constructor(options: WorkAgentOptions) {
     const { spoke, hub, clusterName, agentId } = options;
+    super(spoke, "work", { concurrency, conflictRetry: "backoff" });
     this.#options = options;
     this.#pipeline = new Pipeline(spoke);
-    this.#works = hub.watches.open(manifestWorks, { namespace: clusterName });
-    this.#recordWatch = spoke.watches.open(appliedManifestWorks);
-    this.#records = new Records(
-      spoke,
-      this.#pipeline,
-      this.#recordWatch.informer,
-      hub.client.connection.server,
-      agentId,
-    );
-    this.#queue = new WorkQueue({
-      name: "work",
-      metrics: spoke.metrics,
-      reconcile: (name, signal) => this.#reconcile(name, signal),
-      concurrency,
-      clock: spoke.clock,
-      log: spoke.log,
+    // Required: until the hub's works are listed, none is known to be missing.
+    this.#works = this.loop.watch(manifestWorks, (before, after) => this.#workChanged(before, after), {
+      cluster: hub,
+      namespace: clusterName,
+      replay: true,
     });
-    this.#statuses = new StatusWriter(hub, this.#works.informer, (work) =>
+    const records = this.loop.watchPrimary(
+      appliedManifestWorks,
+      (before, after) => before.metadata.uid !== after.metadata.uid || Boolean(after.metadata.deletionTimestamp),
+    );
+    this.#records = new Records(spoke, this.#pipeline, records, hub.client.connection.server, agentId);
+    this.#statuses = new StatusWriter(hub, this.#works, (work) =>
       this.#deliveries.get(this.#records.nameFor(work.metadata.name)),
     );
   }
 
-  /** Resolves once the hub's works have been listed. Until then nothing is known to be missing, and nothing is done. */
-  async start(): Promise<void> {
-    const works = this.#works.informer;
-    const records = this.#recordWatch.informer;
-    if (!(await works.listed()) || !(await records.listed())) return;
-    this.#stopListening = [
-      works.listen((before, after) => this.#workChanged(before, after)),
-      records.listen((before, after, name) => {
-        if (before?.metadata.uid !== after?.metadata.uid || after?.metadata.deletionTimestamp) this.#queue.add(name);
-      }),
-    ];
-    for (const { metadata } of works.items()) this.#queue.add(this.#records.nameFor(metadata.name));
-    for (const { metadata } of records.items()) this.#queue.add(metadata.name);
+  override async start(): Promise<void> {
+    await Promise.all([this.#statuses.start(), super.start()]);
   }
 
-  async stop(): Promise<void> {
-    for (const stop of this.#stopListening) stop();
-    await Promise.all([this.#queue.stop(), this.#statuses.stop()]);
+  override async stop(): Promise<void> {
+    await Promise.all([super.stop(), this.#statuses.stop()]);
     for (const delivery of this.#deliveries.values()) delivery.stop();
     this.#pipeline.stop();
-    this.#works.release();
-    this.#recordWatch.release();
   }
 
-  #workChanged(before: ManifestWork | undefined, after: ManifestWork | undefined): void {
+  #workChanged(before: ManifestWork | undefined, after: ManifestWork | undefined): string[] {
     const work = (after ?? before) as ManifestWork;
     const name = this.#records.nameFor(work.metadata.name);
     const orders = (each?: ManifestWork): unknown[] => [
@@ -99,15 +76,16 @@ export class WorkAgent {
       each?.metadata.deletionTimestamp,
     ];
     const marks = (each?: ManifestWork): unknown[] => [each?.metadata.labels, each?.metadata.finalizers];
-    if (!isDeepStrictEqual(orders(before), orders(after))) this.#queue.preempt(name);
-    else if (!isDeepStrictEqual(marks(before), marks(after))) this.#queue.add(name);
+    if (!isDeepStrictEqual(orders(before), orders(after))) this.loop.preempt(name);
+    else if (!isDeepStrictEqual(marks(before), marks(after))) return [name];
     else this.#statuses.update(work);
+    return [];
   }
 
-  async #reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
+  protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
     const { clusterName } = this.#options;
     const workName = this.#records.workNameOf(name);
-    const work = workName ? this.#works.informer.get({ namespace: clusterName, name: workName }) : undefined;
+    const work = workName ? this.#works.get({ namespace: clusterName, name: workName }) : undefined;
     const record = this.#records.informer.get(name);
     if (this.#deliveries.get(name)?.uid !== work?.metadata.uid || work?.metadata.deletionTimestamp) {
       this.#deliveries.get(name)?.stop();
@@ -128,9 +106,9 @@ export class WorkAgent {
 
   async #apply(name: string, cached: ManifestWork, signal: AbortSignal): Promise<number | undefined> {
     const { hub, spoke } = this.#options;
-    const wake = (): void => this.#queue.add(name);
+    const wake = (): void => this.loop.add(name);
     const work = await setFinalizer(hub.client, manifestWorks, cached, workFinalizers.work, true);
-    this.#works.informer.assume(work);
+    this.#works.assume(work);
     const delivery = this.#deliveries.get(name) ?? new Delivery(spoke, work, wake);
     this.#deliveries.set(name, delivery);
     const record = await this.#records.ensure(work).catch((error: unknown) => {
@@ -154,7 +132,7 @@ export class WorkAgent {
     const { isDone, retryAt } = record
       ? await this.#dismantle(record, work.spec ?? {}, signal)
       : { isDone: true, retryAt: undefined };
-    const current = this.#works.informer.get({ namespace: clusterName, name: work.metadata.name });
+    const current = this.#works.get({ namespace: clusterName, name: work.metadata.name });
     if (isDone && current && current.metadata.uid === work.metadata.uid) {
       await setFinalizer(hub.client, manifestWorks, current, workFinalizers.work, false);
     }
@@ -193,7 +171,7 @@ export class WorkAgent {
   ): Promise<{ isDone: boolean; retryAt?: number }> {
     const { client, log } = this.#options.spoke;
     const { name } = record.metadata;
-    const set = await this.#records.open(record, () => this.#queue.add(name));
+    const set = await this.#records.open(record, () => this.loop.add(name));
     const { pruned, retryAt } = await set.sync(
       { manifests: [], policy: policyOf({ record, spec, items: [], deleteClient: client }) },
       signal,

@@ -10,6 +10,7 @@ import {
 import { workAnnotations } from "../../api/work/keys.ts";
 import { MemoryInventory } from "../../apply/inventory/store.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { writeStatus } from "../../kube/status.ts";
 
 /** By a hash of the identity: the digest, the hash of our fields, and the number of holders. */
 type Notes = Record<string, [digest: string, fields: string, holders: number]>;
@@ -72,8 +73,8 @@ export class RecordLedger extends MemoryInventory {
     const resources = await this.#resources();
     const notes = this.#notes();
     if (!isDeepStrictEqual(resources, this.#saved.resources)) {
-      const patch = { metadata: { uid: metadata.uid }, status: { appliedResources: resources } };
-      await client.patch(appliedManifestWorks, metadata, patch, { subresource: "status", metadataOnly: true });
+      const target = { resource: appliedManifestWorks, anyVersion: true, metadataOnly: true };
+      await writeStatus(client, target, this.#record, { appliedResources: resources });
     }
     if (notes !== this.#saved.notes) {
       const patch = { metadata: { uid: metadata.uid, annotations: { [workAnnotations.ledger]: notes ?? null } } };

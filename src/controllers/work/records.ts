@@ -9,6 +9,7 @@ import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { writeStatus } from "../../kube/status.ts";
 import { ownerOf } from "./policy.ts";
 import { RecordLedger } from "./record-ledger.ts";
 
@@ -82,10 +83,8 @@ export class Records {
 
   async setEvictionStart(record: AppliedManifestWork, time: string | null): Promise<void> {
     if ((record.status?.evictionStartTime ?? null) === time) return;
-    const patch = { metadata: { uid: record.metadata.uid }, status: { evictionStartTime: time } };
-    this.informer.assume(
-      await this.#spoke.client.patch(appliedManifestWorks, record.metadata, patch, { subresource: "status" }),
-    );
+    const target = { resource: appliedManifestWorks, cache: this.informer, anyVersion: true };
+    await writeStatus(this.#spoke.client, target, record, { evictionStartTime: time });
   }
 
   /** Only for a record that no object refers to any more, since the garbage collector deletes those that do. */

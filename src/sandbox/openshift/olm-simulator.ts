@@ -6,6 +6,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { writeStatus } from "../../kube/status.ts";
 import { type Namespace, nextOlmWrites, serviceVersionOf, versionsOf, type Write } from "./olm-steps.ts";
 import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
 
@@ -22,13 +23,10 @@ export class OlmSimulator extends LoopController {
     this.#caches = Object.entries<Resource>(kinds).map(([field, resource]) => ({
       field,
       resource,
-      cache: this.loop.watch<KubeObject>(resource, (_before, _after, key) => [parseFullName(key).namespace]),
+      cache: this.loop.watch<KubeObject>(resource, (_before, _after, key) => [parseFullName(key).namespace], {
+        replay: true,
+      }),
     }));
-  }
-
-  protected override async started(): Promise<void> {
-    for (const { cache } of this.#caches)
-      for (const { metadata } of cache.items()) this.loop.add(metadata.namespace ?? "");
   }
 
   protected async reconcile(namespace: string): Promise<number | undefined> {
@@ -48,20 +46,17 @@ export class OlmSimulator extends LoopController {
     const target = this.#caches.find(({ resource }) => resource.kind === object.kind);
     if (!target) return;
     if (verb === "delete") return client.delete(target.resource, object.metadata);
-    target.cache.assume(await (verb === "create" ? create : writeStatus)(client, target.resource, object));
+    target.cache.assume(await (verb === "create" ? create : replaceStatus)(client, target.resource, object));
   }
 }
 
-function writeStatus(client: KubeClient, resource: Resource, { metadata, status }: KubeObject): Promise<KubeObject> {
-  return client.patch(resource, metadata, [{ op: "add", path: "/status", value: status }], {
-    ...asSimulator,
-    subresource: "status",
-  });
+function replaceStatus(client: KubeClient, resource: Resource, object: KubeObject): Promise<KubeObject> {
+  return writeStatus(client, { resource, ...asSimulator, replace: true, anyVersion: true }, object, object.status);
 }
 
 async function create(client: KubeClient, resource: Resource, object: KubeObject): Promise<KubeObject> {
-  await client.create(resource, object, asSimulator);
-  return writeStatus(client, resource, object);
+  const { metadata } = await client.create(resource, object, asSimulator);
+  return replaceStatus(client, resource, { ...object, metadata });
 }
 
 /** Installs the oldest version of the operator `namespace/name`, with upgrades that need approval. */

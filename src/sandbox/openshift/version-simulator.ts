@@ -6,6 +6,7 @@ import { type ClusterVersion, clusterVersions, openShiftClaims } from "../../api
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { writeStatus } from "../../kube/status.ts";
 import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
 import { nextVersionStatus } from "./version-steps.ts";
 
@@ -27,8 +28,11 @@ export class VersionSimulator extends LoopController {
   async step(object: ClusterVersion): Promise<void> {
     const { client } = this.cluster;
     const status = this.#next(object);
-    this.#versions.assume(
-      await client.replace(clusterVersions, { ...object, status }, { ...asSimulator, subresource: "status" }),
+    await writeStatus(
+      client,
+      { resource: clusterVersions, cache: this.#versions, ...asSimulator, replace: true },
+      object,
+      status,
     );
     await this.#claim(openShiftClaims.id, object.spec.clusterID);
     await this.#claim(openShiftClaims.version, status?.history.find(({ state }) => state === "Completed")?.version);

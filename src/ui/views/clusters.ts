@@ -1,5 +1,5 @@
+import { isPending, type SigningRequest } from "../../api/builtin.ts";
 import { groupBy } from "../../api/collections.ts";
-import { isPending, type SigningRequest } from "../../api/registration/builtin.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { stateOf, troubleOf } from "../../api/registration/state.ts";

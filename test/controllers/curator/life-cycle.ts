@@ -1,11 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { ansibleJobs } from "../../../src/api/ansible-job.ts";
-import { namespaces, secrets } from "../../../src/api/builtin.ts";
+import { clusterRoles, namespaces, secrets, serviceAccounts } from "../../../src/api/builtin.ts";
 import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
 import { inventories } from "../../../src/api/inventory.ts";
 import { clusterDeployments, machinePools } from "../../../src/api/provisioning/hive.ts";
 import { hostedClusters, nodePools } from "../../../src/api/provisioning/hypershift.ts";
-import { clusterRoles, serviceAccounts } from "../../../src/api/registration/builtin.ts";
 import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { jobs } from "../../../src/controllers/curator/job.ts";
 import { isAllowed } from "../../../src/kube/access.ts";

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { clientSigner } from "../../../src/api/registration/builtin.ts";
+import { clientSigner } from "../../../src/api/builtin.ts";
 import { agentSubject } from "../../../src/api/registration/identity.ts";
 import { clusterLabels } from "../../../src/api/registration/keys.ts";
+import { createRequest } from "../../../src/api/x509.ts";
 import { decideImport, decideWithoutTrust } from "../../../src/controllers/import/decide.ts";
 import { judgeRequests } from "../../../src/controllers/import/invitation.ts";
-import { createRequest } from "../../../src/kube/x509.ts";
 
 const source = (namespace, rest) => ({
   kind: "HostedCluster",

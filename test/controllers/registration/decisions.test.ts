@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { agentKinds } from "../../../src/api/kinds.ts";
 import { agentSubject, refuseClusterName, reservedClusterNames } from "../../../src/api/registration/identity.ts";
+import { examineRequest } from "../../../src/api/registration/join-request.ts";
 import { clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
 import { clusterConditions } from "../../../src/api/registration/managed-cluster.ts";
 import { crdFiles } from "../../../src/cli/install/crd-files.ts";
@@ -15,7 +16,6 @@ import { renewalTime } from "../../../src/controllers/registration/agent/stored-
 import { nextWave } from "../../../src/controllers/registration/hub/cleanup.ts";
 import { defaultsPatch, missingLabels, settledTaints } from "../../../src/controllers/registration/hub/defaults.ts";
 import { expiry, observe } from "../../../src/controllers/registration/hub/heartbeats.ts";
-import { examineRequest } from "../../../src/kube/signing-requests.ts";
 import { signingRequest } from "./requests.ts";
 
 const seeded = { seed: 5, numRuns: 200 };

@@ -8,25 +8,27 @@ import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
-import { namespaces, secrets } from "../../../src/api/builtin.ts";
-import { inventories } from "../../../src/api/inventory.ts";
-import { typeMeta } from "../../../src/api/object.ts";
-import { managedClusterAddOns } from "../../../src/api/placement/managed-cluster-add-on.ts";
 import {
   clusterRoles,
   isPending,
   leases,
+  namespaces,
   roleBindings,
+  secrets,
   signingRequests,
-} from "../../../src/api/registration/builtin.ts";
+} from "../../../src/api/builtin.ts";
+import { inventories } from "../../../src/api/inventory.ts";
+import { typeMeta } from "../../../src/api/object.ts";
+import { managedClusterAddOns } from "../../../src/api/placement/managed-cluster-add-on.ts";
 import { clusterClaims } from "../../../src/api/registration/cluster-claim.ts";
 import { agentSubject, reservedClusterNames } from "../../../src/api/registration/identity.ts";
+import { requestSelector } from "../../../src/api/registration/join-request.ts";
 import { clusterAnnotations, clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
 import { clusterCondition, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
 import { storedCertificate } from "../../../src/controllers/registration/agent/stored-certificate.ts";
 import { systemClock } from "../../../src/kube/clock.ts";
-import { approveRequest, requestSelector } from "../../../src/kube/signing-requests.ts";
+import { approveRequest } from "../../../src/kube/signing-requests.ts";
 import { addOnAgentControllers, workAgentControllers } from "../../../src/runtime/agent-controllers.ts";
 import { kubectlFor } from "../../../src/sandbox/kubectl.ts";
 import { listenOnLoopback } from "../../../src/sandbox/network.ts";

@@ -3,9 +3,9 @@ import { createPrivateKey, createPublicKey, webcrypto } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as x509 from "@peculiar/x509";
-import { clientSigner } from "../../../src/api/registration/builtin.ts";
+import { clientSigner } from "../../../src/api/builtin.ts";
 import { clusterLabels } from "../../../src/api/registration/keys.ts";
-import { createRequest } from "../../../src/kube/x509.ts";
+import { createRequest } from "../../../src/api/x509.ts";
 
 export async function signingRequest(name, cluster, subject, { labels, ...spec } = {}) {
   const { request } = await createRequest(subject);

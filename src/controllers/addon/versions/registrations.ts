@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { clientSigner } from "../../../api/builtin.ts";
 import type { AddOnRegistration } from "../../../api/placement/managed-cluster-add-on.ts";
-import { clientSigner } from "../../../api/registration/builtin.ts";
 import type { Version } from "./authorship.ts";
 
 type Driver = NonNullable<AddOnRegistration["kubeClient"]>["driver"];

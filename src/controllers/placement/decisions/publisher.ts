@@ -9,6 +9,7 @@ import type { Cluster } from "../../../kube/cluster.ts";
 import { forEachConcurrently } from "../../../kube/concurrency.ts";
 import type { ControlLoop } from "../../../kube/control-loop.ts";
 import type { Informer } from "../../../kube/informer.ts";
+import { writeStatus } from "../../../kube/status.ts";
 import type { Page } from "./pages.ts";
 import { planRewrite } from "./rewrite.ts";
 
@@ -81,25 +82,23 @@ export class DecisionPublisher {
     signal: AbortSignal,
   ): Promise<void> {
     const { client } = this.#cluster;
-    const versions = new Map<string, string | undefined>();
+    const stored = new Map<string, PlacementDecision>();
     const current = new Map<string, string[]>();
     const read = async ({ name }: Page): Promise<void> => {
       const cached = justApplied.has(name) ? undefined : this.#cache.get({ namespace, name });
       const decision = cached ?? (await client.get(placementDecisions, { namespace, name }));
       if (!decision) throw new Error(`PlacementDecision ${fullName({ namespace, name })} was deleted meanwhile`);
-      versions.set(name, decision.metadata.resourceVersion);
+      stored.set(name, decision);
       if (decision.status?.decisions) current.set(name, clustersOn(decision));
     };
     await forEachConcurrently(pages, 8, read);
 
+    const target = { resource: placementDecisions, cache: this.#cache };
     // One at a time, and no further after a failure: each write relies on those before it.
     for (const { name, clusters } of planRewrite(current, pages)) {
       signal.throwIfAborted();
       const decisions = clusters.map((clusterName) => ({ clusterName, reason: "" }));
-      const patch = { metadata: { resourceVersion: versions.get(name) }, status: { decisions } };
-      const stored = await client.patch(placementDecisions, { namespace, name }, patch, { subresource: "status" });
-      versions.set(name, stored.metadata.resourceVersion);
-      this.#cache.assume(stored);
+      stored.set(name, await writeStatus(client, target, stored.get(name) as PlacementDecision, { decisions }));
     }
   }
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Secret, secrets } from "../../../api/builtin.ts";
+import { clientSigner, type Secret, secrets } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { fullName } from "../../../api/object.ts";
 import {
@@ -7,15 +7,13 @@ import {
   type ManagedClusterAddOn,
   managedClusterAddOns,
 } from "../../../api/placement/managed-cluster-add-on.ts";
-import { clientSigner } from "../../../api/registration/builtin.ts";
 import { defaultAddOnSubject } from "../../../api/registration/identity.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
-import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { ControlLoop, earliest } from "../../../kube/control-loop.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
-import { WorkQueue } from "../../../kube/work-queue.ts";
-import { retryingConflicts, writeStatus } from "../status.ts";
+import { conflictRetry, reportStatus } from "../status.ts";
 import { hubKubeconfig } from "./hub-kubeconfig.ts";
 import { Requester, type Wanted } from "./requester.ts";
 import type { Membership } from "./session.ts";
@@ -73,40 +71,30 @@ export class AddOnCertificates {
   readonly #secrets: Informer<Secret>;
   /** By add-on, then by Secret. */
   readonly #requesters = new Map<string, Map<string, Requester>>();
-  readonly #queue: WorkQueue;
-  readonly #cancels: Cancel[];
+  readonly #loop: ControlLoop;
   readonly #spread = Math.random();
 
   constructor(spoke: Cluster, membership: Membership, clusterName: string) {
-    const { clock, log } = spoke;
-    const addOns = membership.hub.watches.open(managedClusterAddOns, { namespace: clusterName });
-    const kept = spoke.watches.open(secrets, { labelSelector: `${clusterLabels.addOnCertificate}=${clusterName}` });
     this.#spoke = spoke;
     this.#membership = membership;
     this.#clusterName = clusterName;
-    this.#addOns = addOns.informer;
-    this.#secrets = kept.informer;
-    const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(spoke, this.#reconcile(name));
-    this.#queue = new WorkQueue({
-      name: "add-on-certificates",
-      metrics: spoke.metrics,
-      reconcile,
-      concurrency: 2,
-      clock,
-      log,
+    const options = { concurrency: 2, conflictRetry };
+    this.#loop = new ControlLoop(spoke, "add-on-certificates", (name) => this.#reconcile(name), options);
+    this.#addOns = this.#loop.watch(managedClusterAddOns, (before, after) => [(after ?? before)?.metadata.name ?? ""], {
+      cluster: membership.hub,
+      namespace: clusterName,
+      optional: true,
+      replay: true,
     });
-    this.#cancels = [
-      this.#addOns.listen((before, after) => this.#queue.add((after ?? before)?.metadata.name ?? "")),
-      this.#secrets.listen((before, after) => this.#queue.add(addOnOf((after ?? before) as Secret))),
-      addOns.release,
-      kept.release,
-    ];
-    for (const { metadata } of this.#addOns.items()) this.#queue.add(metadata.name);
+    this.#secrets = this.#loop.watch(secrets, (before, after) => [addOnOf((after ?? before) as Secret)], {
+      labelSelector: `${clusterLabels.addOnCertificate}=${clusterName}`,
+      optional: true,
+    });
+    void this.#loop.start();
   }
 
   async stop(): Promise<void> {
-    for (const cancel of this.#cancels) cancel();
-    await this.#queue.stop();
+    await this.#loop.stop();
     for (const requesters of this.#requesters.values()) for (const requester of requesters.values()) requester.reset();
   }
 
@@ -122,25 +110,23 @@ export class AddOnCertificates {
 
     // This comes first, as a manager may wait for it before it approves anything.
     const { hub } = this.#membership;
-    const declared = await writeStatus(hub, managedClusterAddOns, addOn, [], driverChanges(addOn, certificates));
+    const fields = driverChanges(addOn, certificates);
+    const declared = await reportStatus(hub, managedClusterAddOns, addOn, { fields, mustExist: true });
     const results = [];
     for (const wanted of certificates)
       results.push(await this.#keep(wanted, requesters.get(fullName(wanted.secret)) as Requester));
     const findings = results.flatMap(({ finding }) => finding ?? []);
     const isSettled = findings.length === results.length;
     const finding = findings.find(({ status }) => status === "False") ?? (isSettled ? findings[0] : undefined);
-    if (finding) await writeStatus(hub, managedClusterAddOns, declared, [finding]);
-    const times = results.flatMap(({ nextAt }) => nextAt ?? []);
-    return times.length > 0 ? Math.min(...times) : undefined;
+    if (finding) await reportStatus(hub, managedClusterAddOns, declared, { conditions: [finding], mustExist: true });
+    return earliest(...results.map(({ nextAt }) => nextAt));
   }
 
   /** Drops the add-on's other Secrets and requests, and gives a requester for each of these. */
   async #keepOnly(name: string, keys: readonly string[]): Promise<Map<string, Requester>> {
     const earlier = this.#requesters.get(name) ?? new Map<string, Requester>();
     for (const [key, requester] of earlier) if (!keys.includes(key)) requester.reset();
-    const requesters = new Map(
-      keys.map((key) => [key, earlier.get(key) ?? new Requester(() => this.#queue.add(name))]),
-    );
+    const requesters = new Map(keys.map((key) => [key, earlier.get(key) ?? new Requester(() => this.#loop.add(name))]));
     if (keys.length > 0) this.#requesters.set(name, requesters);
     else this.#requesters.delete(name);
 

@@ -1,5 +1,5 @@
+import type { Node } from "../../../api/builtin.ts";
 import { groupBy } from "../../../api/collections.ts";
-import type { Node } from "../../../api/registration/builtin.ts";
 
 export type Amounts = Record<string, string>;
 

@@ -1,15 +1,14 @@
 import { randomInt } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { type Secret, secrets } from "../../../api/builtin.ts";
+import { clientSigner, type Secret, secrets } from "../../../api/builtin.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
-import { clientSigner } from "../../../api/registration/builtin.ts";
 import { agentSubject } from "../../../api/registration/identity.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
+import type { KeyPair } from "../../../api/x509.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { ControlLoop } from "../../../kube/control-loop.ts";
 import { hasStatus } from "../../../kube/errors.ts";
-import type { SharedWatch } from "../../../kube/watches.ts";
-import { WorkQueue } from "../../../kube/work-queue.ts";
-import type { KeyPair } from "../../../kube/x509.ts";
+import type { Informer } from "../../../kube/informer.ts";
 import { Bootstrap, type BootstrapConfig } from "./bootstrap.ts";
 import { type Endpoint, hubKubeconfig } from "./hub-kubeconfig.ts";
 import { Requester, type Wanted } from "./requester.ts";
@@ -29,6 +28,7 @@ export const hubSecretName = "hub-kubeconfig-secret";
 
 /** A check reads one file and makes no request. */
 const checkInterval = 10_000;
+const onlyKey = "certificate";
 
 export interface Standing {
   /** The hub has accepted the cluster, and the agent has lately renewed its lease there. */
@@ -41,10 +41,10 @@ export class Registrar {
   readonly #spoke: Cluster;
   readonly #settings: RegistrationSettings;
   readonly #startDuties: StartDuties;
-  readonly #secret: SharedWatch<Secret>;
+  readonly #secret: Informer<Secret>;
   readonly #bootstrap: Bootstrap;
   readonly #requester = new Requester(() => this.#wake());
-  readonly #queue: WorkQueue;
+  readonly #loop: ControlLoop;
   readonly #spread = Math.random();
   #agentId = "";
   #session: Session | undefined;
@@ -56,26 +56,21 @@ export class Registrar {
   #obstacle: string | undefined = "starting";
 
   constructor(spoke: Cluster, settings: RegistrationSettings, startDuties: StartDuties) {
-    const { clock, log } = spoke;
     this.#spoke = spoke;
     this.#settings = settings;
     this.#startDuties = startDuties;
     this.#bootstrap = new Bootstrap(spoke, settings);
-    const backoff = { first: 250, longest: checkInterval };
-    this.#queue = new WorkQueue({
-      name: "registrar",
-      metrics: spoke.metrics,
-      reconcile: (_key, signal) => this.#reconcile(signal),
+    this.#loop = new ControlLoop(spoke, "registrar", (_key, signal) => this.#reconcile(signal), {
       concurrency: 1,
-      backoff,
-      clock,
-      log,
+      backoff: { first: 250, longest: checkInterval },
+      conflictRetry: "backoff",
     });
-    this.#secret = spoke.watches.open(secrets, {
+    this.#secret = this.#loop.watch(secrets, () => [onlyKey], {
       namespace: settings.namespace,
       fieldSelector: `metadata.name=${hubSecretName}`,
+      optional: true,
     });
-    this.#secret.informer.listen(() => this.#wake());
+    void this.#loop.start();
     this.#wake();
   }
 
@@ -90,20 +85,19 @@ export class Registrar {
   }
 
   async stop(): Promise<void> {
-    this.#secret.release();
-    await Promise.all([this.#queue.stop(), this.#bootstrap.close(), this.#endSession()]);
+    await Promise.all([this.#loop.stop(), this.#bootstrap.close(), this.#endSession()]);
     this.#requester.reset();
     await this.#bootstrap.close();
   }
 
   #wake(): void {
-    this.#queue.add("certificate");
+    this.#loop.add(onlyKey);
   }
 
   async #reconcile(signal: AbortSignal): Promise<number> {
     const { clock } = this.#spoke;
-    await this.#secret.informer.ready();
-    const secret = this.#secret.informer.get({ namespace: this.#settings.namespace, name: hubSecretName });
+    await this.#secret.ready();
+    const secret = this.#secret.get({ namespace: this.#settings.namespace, name: hubSecretName });
     const storedId = secretText(secret, "agent-name");
     this.#agentId = this.#settings.agentId || storedId || this.#agentId || randomId();
     // Stored ahead of the certificate, so that a restart while waiting for approval keeps it.
@@ -251,7 +245,7 @@ export class Registrar {
     const secret = certificateSecret({ namespace, name: hubSecretName }, certificate, others);
     const { client } = this.#spoke;
     // Without a certificate it only creates, so that a stale cache can never cost us one.
-    this.#secret.informer.assume(await (certificate ? client.apply(secrets, secret) : client.create(secrets, secret)));
+    this.#secret.assume(await (certificate ? client.apply(secrets, secret) : client.create(secrets, secret)));
   }
 
   #wanted(): Wanted {

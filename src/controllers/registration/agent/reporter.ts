@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { leases, type Node, nodes } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { Problem } from "../../../api/problem.ts";
-import { leases, type Node, nodes } from "../../../api/registration/builtin.ts";
 import { type ClusterClaim, clusterClaims } from "../../../api/registration/cluster-claim.ts";
 import { clusterLeaseName } from "../../../api/registration/keys.ts";
 import {
@@ -11,11 +11,10 @@ import {
   type ManagedCluster,
   managedClusters,
 } from "../../../api/registration/managed-cluster.ts";
-import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { ControlLoop } from "../../../kube/control-loop.ts";
 import { Informer } from "../../../kube/informer.ts";
-import { WorkQueue } from "../../../kube/work-queue.ts";
-import { retryingConflicts, writeStatus } from "../status.ts";
+import { conflictRetry, reportStatus } from "../status.ts";
 import { type NodeShare, shareOf, total } from "./capacity.ts";
 import { exposedClaims } from "./claims.ts";
 import { HealthProbe } from "./health.ts";
@@ -42,8 +41,7 @@ export class Reporter {
   readonly #nodes: Informer<Node, NodeShare>;
   readonly #claims: Informer<ClusterClaim> | undefined;
   readonly #probe: HealthProbe;
-  readonly #queue: WorkQueue;
-  readonly #cancels: Cancel[];
+  readonly #loop: ControlLoop;
   #renewal: { at: number; spread: number } | undefined;
   /** Renewals have just begun or resumed, so an Unknown on the hub has an explanation other than our clock. */
   #hasResumed = true;
@@ -55,36 +53,29 @@ export class Reporter {
     this.#hub = hub;
     this.#settings = settings;
     this.#probe = new HealthProbe(spoke);
-    this.#queue = new WorkQueue({
-      name: "cluster-status",
-      metrics: spoke.metrics,
-      reconcile: (key) => retryingConflicts(hub, this.#reconcile(key)),
+    this.#loop = new ControlLoop(spoke, "cluster-status", (key) => this.#reconcile(key), {
       concurrency: 2,
       backoff: { first: 250, longest: 10_000 },
-      clock,
-      log,
+      conflictRetry,
     });
-
-    const own = hub.watches.open(managedClusters, { fieldSelector: `metadata.name=${settings.clusterName}` });
-    const claims = settings.reportsClaims ? spoke.watches.open(clusterClaims) : undefined;
-    this.#own = own.informer;
-    this.#claims = claims?.informer;
+    this.#own = this.#loop.watch(
+      managedClusters,
+      (before, after) => {
+        if (before && after && !isDenied(before) && isDenied(after)) onDenied();
+        if (before && !after)
+          log.warn("the hub has deleted this cluster; to rejoin, restart the agent with a valid bootstrap kubeconfig");
+        // The hub has missed our renewals, so availability is claimed only after another.
+        if (after && isUnknown(after) && !(before && isUnknown(before))) this.#renewal = undefined;
+        return ["lease", "status"];
+      },
+      { cluster: hub, fieldSelector: `metadata.name=${settings.clusterName}`, optional: true },
+    );
+    if (settings.reportsClaims) this.#claims = this.#loop.watch(clusterClaims, () => ["status"], { optional: true });
     this.#nodes = new Informer({ client, clock, log, resource: nodes, selection: {}, keep: shareOf });
-    this.#cancels = [own.release, () => claims?.release(), () => this.#nodes.stop()];
-
-    this.#claims?.listen(() => this.#queue.add("status"));
     this.#nodes.listen((before, after) => {
-      if (!isDeepStrictEqual(before, after)) this.#queue.add("status");
+      if (!isDeepStrictEqual(before, after)) this.#loop.add("status");
     });
-    this.#own.listen((before, after) => {
-      if (before && after && !isDenied(before) && isDenied(after)) onDenied();
-      if (before && !after)
-        log.warn("the hub has deleted this cluster; to rejoin, restart the agent with a valid bootstrap kubeconfig");
-      // The hub has missed our renewals, so availability is claimed only after another.
-      if (after && isUnknown(after) && !(before && isUnknown(before))) this.#renewal = undefined;
-      this.#queue.add("lease");
-      this.#queue.add("status");
-    });
+    void this.#loop.start();
   }
 
   get isAccepted(): boolean {
@@ -101,12 +92,12 @@ export class Reporter {
   reportRotation(finding: ConditionUpdate): void {
     if (isDeepStrictEqual(finding, this.#rotation)) return;
     this.#rotation = finding;
-    this.#queue.add("status");
+    this.#loop.add("status");
   }
 
   async stop(): Promise<void> {
-    for (const cancel of this.#cancels) cancel();
-    await this.#queue.stop();
+    this.#nodes.stop();
+    await this.#loop.stop();
   }
 
   #acceptedCluster(): ManagedCluster | undefined {
@@ -137,7 +128,7 @@ export class Reporter {
       this.#hasResumed = true;
       throw error;
     }
-    if (!this.#renewal || this.#hasResumed) this.#queue.add("status");
+    if (!this.#renewal || this.#hasResumed) this.#loop.add("status");
     this.#renewal = { at: clock.now(), spread: 1 + Math.random() / 4 };
     return dueAt(this.#renewal);
   }
@@ -158,7 +149,8 @@ export class Reporter {
       shares: hasNodes ? this.#nodes.items() : undefined,
       claims: hasClaims ? exposedClaims(this.#claims?.items() ?? [], this.#settings) : undefined,
     });
-    await this.#publishAddresses(await writeStatus(this.#hub, managedClusters, cluster, findings, changes));
+    const update = { fields: changes, conditions: findings, mustExist: true };
+    await this.#publishAddresses(await reportStatus(this.#hub, managedClusters, cluster, update));
     if (finding) this.#hasResumed = false;
     return this.#spoke.clock.now() + (version ? Math.min(leaseDuration(cluster), refreshInterval) : probeAgainAfter);
   }

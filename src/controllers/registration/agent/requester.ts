@@ -1,13 +1,14 @@
+import { type SigningRequest, signingRequests } from "../../../api/builtin.ts";
 import { digestOf } from "../../../api/json.ts";
 import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
-import { type SigningRequest, signingRequests } from "../../../api/registration/builtin.ts";
 import type { Subject } from "../../../api/registration/identity.ts";
+import { requestSelector } from "../../../api/registration/join-request.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
+import { type CertificateFacts, createRequest, inspectKeyPair, type KeyPair } from "../../../api/x509.ts";
 import { backoffDelay } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { pendingRequests } from "../../../kube/signing-requests.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
-import { type CertificateFacts, createRequest, inspectKeyPair, type KeyPair } from "../../../kube/x509.ts";
 
 export interface Wanted {
   readonly clusterName: string;
@@ -57,7 +58,7 @@ export class Requester {
 
     if (!this.#open) {
       await beforeAsking?.();
-      const waiting = (await pendingRequests(hub.client, wanted.clusterName, wanted.addOn)).length;
+      const waiting = (await pendingRequests(hub.client, requestSelector(wanted.clusterName, wanted.addOn))).length;
       if (waiting >= mostPending) {
         const message = `${waiting} signing requests are pending already; deny or delete them on the hub`;
         return this.#pauseFor(hub, refusalBackoff.first, message);

@@ -1,6 +1,6 @@
+import type { KeyPair } from "../../../api/x509.ts";
 import { Cluster } from "../../../kube/cluster.ts";
 import type { ClusterAccess } from "../../../kube/kubeconfig.ts";
-import type { KeyPair } from "../../../kube/x509.ts";
 import type { Endpoint } from "./hub-kubeconfig.ts";
 import { Reporter } from "./reporter.ts";
 import type { RegistrationSettings } from "./settings.ts";

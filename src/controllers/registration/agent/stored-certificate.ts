@@ -4,8 +4,8 @@ import { type ConditionUpdate, timestamp } from "../../../api/conditions.ts";
 import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
 import type { Subject } from "../../../api/registration/identity.ts";
 import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
+import { type CertificateFacts, inspectKeyPair, type KeyPair } from "../../../api/x509.ts";
 import { parseClusterAccess } from "../../../kube/kubeconfig.ts";
-import { type CertificateFacts, inspectKeyPair, type KeyPair } from "../../../kube/x509.ts";
 import { type Endpoint, endpointOf } from "./hub-kubeconfig.ts";
 
 /** A certificate in a Secret, as the agent keeps its own and each add-on's. */

@@ -1,5 +1,3 @@
-import { type KubeObject, type Resource, typeMeta } from "../../../api/object.ts";
-import { managedClusterAddOns } from "../../../api/placement/managed-cluster-add-on.ts";
 import {
   clusterRoleBindings,
   clusterRoles,
@@ -7,7 +5,9 @@ import {
   rbacGroup,
   roleBindings,
   signingRequests,
-} from "../../../api/registration/builtin.ts";
+} from "../../../api/builtin.ts";
+import { type KubeObject, type Resource, typeMeta } from "../../../api/object.ts";
+import { managedClusterAddOns } from "../../../api/placement/managed-cluster-add-on.ts";
 import { clusterGroup } from "../../../api/registration/identity.ts";
 import { clusterFinalizers, clusterLabels, clusterLeaseName } from "../../../api/registration/keys.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";

@@ -2,6 +2,7 @@ import { type ManagedCluster, managedClusters } from "../../../api/registration/
 import type { Pipeline } from "../../../apply/pipeline.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { unlessAborted } from "../../../kube/concurrency.ts";
+import type { LoopController } from "../../../kube/control-loop.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { Approver } from "./approver.ts";
 import { Heartbeats } from "./heartbeats.ts";
@@ -20,7 +21,7 @@ export class RegistrationController {
   readonly #trustedUsers: readonly string[];
   readonly #stopped = new AbortController();
   #clusters: SharedWatch<ManagedCluster> | undefined;
-  #parts: { stop(): Promise<void> }[] = [];
+  #parts: LoopController[] = [];
 
   constructor(hub: Cluster, pipeline: Pipeline, options: RegistrationOptions) {
     this.#hub = hub;
@@ -38,10 +39,12 @@ export class RegistrationController {
       measureClusters(this.#hub.metrics, () => informer.items()),
     );
     this.#parts = [
-      new Lifecycle(this.#hub, this.#pipeline, informer, this.#trustedUsers.length > 0),
-      new Heartbeats(this.#hub, informer),
+      new Lifecycle(this.#hub, this.#pipeline, this.#trustedUsers.length > 0),
+      new Heartbeats(this.#hub),
       new Approver(this.#hub, this.#trustedUsers),
     ];
+    // Not awaited: a kind that one of them cannot list must not hold up the hub.
+    for (const part of this.#parts) void part.start();
   }
 
   async stop(): Promise<void> {

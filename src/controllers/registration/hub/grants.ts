@@ -1,6 +1,6 @@
+import { roleBindings } from "../../../api/builtin.ts";
 import type { InventoryOwner } from "../../../api/inventory.ts";
 import { describeRef, type KubeObject, type Named } from "../../../api/object.ts";
-import { roleBindings } from "../../../api/registration/builtin.ts";
 import { clusterFinalizers } from "../../../api/registration/keys.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";

@@ -1,5 +1,5 @@
+import { type Lease, leases } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
-import { type Lease, leases } from "../../../api/registration/builtin.ts";
 import { clusterLeaseName } from "../../../api/registration/keys.ts";
 import {
   clusterCondition,
@@ -8,12 +8,10 @@ import {
   type ManagedCluster,
   managedClusters,
 } from "../../../api/registration/managed-cluster.ts";
-import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
-import { ignoreNotFound } from "../../../kube/errors.ts";
+import { LoopController } from "../../../kube/control-loop.ts";
 import type { Informer } from "../../../kube/informer.ts";
-import { WorkQueue } from "../../../kube/work-queue.ts";
-import { retryingConflicts, writeStatus } from "../status.ts";
+import { conflictRetry, reportStatus } from "../status.ts";
 
 /** What the hub has seen of one lease. Times are the hub's own, so an agent's clock cannot keep it fresh. */
 export interface Pulse {
@@ -65,63 +63,42 @@ function clockFinding(isSynced: boolean): ConditionUpdate {
 }
 
 /** Marks a cluster Unknown when its agent stops renewing its lease. Each cluster has a timer; nothing scans. */
-export class Heartbeats {
-  readonly #hub: Cluster;
+export class Heartbeats extends LoopController {
   readonly #clusters: Informer<ManagedCluster>;
   readonly #leases: Informer<Lease>;
   readonly #pulses = new Map<string, Pulse>();
-  readonly #queue: WorkQueue;
-  readonly #cancels: Cancel[];
 
-  constructor(hub: Cluster, clusters: Informer<ManagedCluster>) {
-    const { clock, log } = hub;
-    const { informer, release } = hub.watches.open(leases, { fieldSelector: `metadata.name=${clusterLeaseName}` });
-    this.#hub = hub;
-    this.#clusters = clusters;
-    this.#leases = informer;
-    const reconcile = (name: string): Promise<number | undefined> => retryingConflicts(hub, this.#reconcile(name));
-    this.#queue = new WorkQueue({
-      name: "cluster-leases",
-      metrics: hub.metrics,
-      reconcile,
-      concurrency: 8,
-      clock,
-      log,
+  constructor(hub: Cluster) {
+    super(hub, "cluster-leases", { concurrency: 8, conflictRetry });
+    this.#clusters = this.loop.watchPrimary(managedClusters, (before, after) => {
+      // An agent needs time to learn that it must renew sooner.
+      if (leaseDuration(after) < leaseDuration(before)) this.#restartTimer(after.metadata.name);
+      return true;
     });
-    this.#cancels = [
-      release,
-      clusters.listen((before, after, name) => {
-        // An agent needs time to learn that it must renew sooner.
-        if (before && after && leaseDuration(after) < leaseDuration(before)) this.#restartTimer(name);
-        this.#queue.add(name);
-      }),
-      informer.listen((before, after) => {
+    this.#leases = this.loop.watch(
+      leases,
+      (before, after) => {
         const name = (after ?? before)?.metadata.namespace ?? "";
         this.#note(name, after);
-        this.#queue.add(name);
-      }),
-    ];
-    for (const { metadata } of clusters.items()) this.#queue.add(metadata.name);
-  }
-
-  async stop(): Promise<void> {
-    for (const cancel of this.#cancels) cancel();
-    await this.#queue.stop();
+        return [name];
+      },
+      { fieldSelector: `metadata.name=${clusterLeaseName}`, optional: true },
+    );
   }
 
   #note(name: string, lease: Lease | undefined): Pulse {
-    const pulse = observe(this.#pulses.get(name), lease, this.#hub.clock.now());
+    const pulse = observe(this.#pulses.get(name), lease, this.cluster.clock.now());
     this.#pulses.set(name, pulse);
     return pulse;
   }
 
   #restartTimer(name: string): void {
     const pulse = this.#pulses.get(name);
-    if (pulse) this.#pulses.set(name, { ...pulse, seenAt: this.#hub.clock.now() });
+    if (pulse) this.#pulses.set(name, { ...pulse, seenAt: this.cluster.clock.now() });
   }
 
-  async #reconcile(name: string): Promise<number | undefined> {
-    const { clock } = this.#hub;
+  protected async reconcile(name: string): Promise<number | undefined> {
+    const { clock } = this.cluster;
     await this.#leases.ready();
     const cluster = this.#clusters.get(name);
     if (!cluster || !clusterCondition(cluster, "accepted")) {
@@ -144,14 +121,14 @@ export class Heartbeats {
       ...(hasExpired && !isUnknown ? [stopped] : []),
       ...(hasExpired || pulse.skew === undefined ? [] : [clockFinding(pulse.skew < grace)]),
     ];
-    await writeStatus(this.#hub, managedClusters, cluster, findings).catch(ignoreNotFound);
+    await reportStatus(this.cluster, managedClusters, cluster, { conditions: findings });
     return hasExpired ? undefined : expiresAt;
   }
 
   /** A silent watch proves nothing, and while the hub's API server is down no agent can renew. */
   async #readAfresh(name: string): Promise<Lease | undefined> {
     try {
-      return await this.#hub.client.get(leases, { namespace: name, name: clusterLeaseName });
+      return await this.cluster.client.get(leases, { namespace: name, name: clusterLeaseName });
     } catch (error) {
       this.#restartTimer(name);
       throw error;

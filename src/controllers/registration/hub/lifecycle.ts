@@ -1,9 +1,8 @@
-import { namespaces } from "../../../api/builtin.ts";
+import { clusterRoles, namespaces, roleBindings } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { labels } from "../../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
-import { clusterRoles, roleBindings } from "../../../api/registration/builtin.ts";
 import { refuseClusterName } from "../../../api/registration/identity.ts";
 import { clusterFinalizers, clusterLabels, hubFieldManager } from "../../../api/registration/keys.ts";
 import {
@@ -15,12 +14,11 @@ import {
 } from "../../../api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../../api/work/manifest-work.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";
-import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
+import { type KeysOf, LoopController } from "../../../kube/control-loop.ts";
 import { ApiError, ignoreNotFound } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
-import { WorkQueue } from "../../../kube/work-queue.ts";
-import { retryingConflicts, writeStatus } from "../status.ts";
+import { conflictRetry, reportStatus } from "../status.ts";
 import { cleanUp, remaining } from "./cleanup.ts";
 import { defaultsPatch } from "./defaults.ts";
 import { type Granted, Grants } from "./grants.ts";
@@ -44,71 +42,42 @@ const denied: ConditionUpdate = {
 };
 
 /** Takes each ManagedCluster through acceptance, denial and deletion. */
-export class Lifecycle {
-  readonly #hub: Cluster;
+export class Lifecycle extends LoopController {
   readonly #clusters: Informer<ManagedCluster>;
   readonly #namespaces: Informer<KubeObject>;
   readonly #bindings: Informer<KubeObject>;
   readonly #grants: Grants;
   readonly #acceptsEveryone: boolean;
-  readonly #queue: WorkQueue;
   readonly #taints = new Map<string, readonly Taint[]>();
-  readonly #cancels: Cancel[] = [];
 
-  /** `clusters` must have been listed: a cluster that is not in it loses its access. */
-  constructor(hub: Cluster, pipeline: Pipeline, clusters: Informer<ManagedCluster>, acceptsEveryone: boolean) {
-    const { client, clock, log } = hub;
-    this.#hub = hub;
-    this.#clusters = clusters;
+  constructor(hub: Cluster, pipeline: Pipeline, acceptsEveryone: boolean) {
+    super(hub, "clusters", { concurrency: 8, conflictRetry });
     this.#acceptsEveryone = acceptsEveryone;
-    this.#queue = new WorkQueue({
-      name: "clusters",
-      metrics: hub.metrics,
-      reconcile: (name, signal) => retryingConflicts(hub, this.#reconcile(name, signal)),
-      concurrency: 8,
-      clock,
-      log,
-    });
+    this.loop.addAtStart(sharedRolesKey);
+    this.#clusters = this.loop.watchPrimary(managedClusters);
 
     const labelled = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[clusterLabels.clusterName];
-    this.#namespaces = this.#follow(
-      namespaces,
-      undefined,
-      ({ metadata }) => clusters.get(metadata.name)?.metadata.name,
-    );
-    this.#bindings = this.#follow(roleBindings, clusterLabels.clusterName, labelled);
+    const sameName = ({ metadata }: KubeObject): string | undefined => this.#clusters.get(metadata.name)?.metadata.name;
+    this.#namespaces = this.#watchMetadata(namespaces, undefined, sameName);
+    this.#bindings = this.#watchMetadata(roleBindings, clusterLabels.clusterName, labelled);
     // Finds the rights of clusters that vanished, finalizers and all, while no hub was running.
-    this.#follow(clusterRoles, `${clusterLabels.clusterName},${labels.managed}`, labelled);
-    this.#grants = new Grants(client, pipeline, this.#bindings, (name) => this.#queue.add(name));
-
-    this.#cancels.push(clusters.listen((_before, _after, name) => this.#queue.add(name)));
-    this.#queue.add(sharedRolesKey);
-    for (const { metadata } of clusters.items()) this.#queue.add(metadata.name);
+    this.#watchMetadata(clusterRoles, `${clusterLabels.clusterName},${labels.managed}`, labelled);
+    this.#grants = new Grants(hub.client, pipeline, this.#bindings, (name) => this.loop.add(name));
+    this.loop.onStop(() => this.#grants.stop());
   }
 
-  async stop(): Promise<void> {
-    for (const cancel of this.#cancels) cancel();
-    await this.#queue.stop();
-    this.#grants.stop();
-  }
-
-  #follow(
+  #watchMetadata(
     resource: typeof namespaces,
     labelSelector: string | undefined,
     clusterOf: (object: KubeObject) => string | undefined,
   ): Informer<KubeObject> {
-    const { informer, release } = this.#hub.watches.open(resource, { labelSelector, metadataOnly: true });
-    const stopListening = informer.listen((before, after) => {
-      const name = clusterOf((after ?? before) as KubeObject);
-      if (name) this.#queue.add(name);
-    });
-    this.#cancels.push(stopListening, release);
-    return informer;
+    const keysOf: KeysOf<KubeObject> = (before, after) => [clusterOf((after ?? before) as KubeObject) || []].flat();
+    return this.loop.watch(resource, keysOf, { labelSelector, metadataOnly: true, optional: true });
   }
 
-  async #reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
+  protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
     if (name === sharedRolesKey) {
-      return this.#logged(name, await this.#grants.syncSharedRoles(() => this.#queue.add(name), signal));
+      return this.#logged(name, await this.#grants.syncSharedRoles(() => this.loop.add(name), signal));
     }
     await Promise.all([this.#namespaces.ready(), this.#bindings.ready()]);
     const cached = this.#clusters.get(name);
@@ -133,7 +102,7 @@ export class Lifecycle {
   }
 
   async #fillIn(cluster: ManagedCluster): Promise<ManagedCluster> {
-    const { client, clock } = this.#hub;
+    const { client, clock } = this.cluster;
     const { name } = cluster.metadata;
     const earlierTaints = this.#taints.get(name) ?? [];
     const patch = defaultsPatch(cluster, { earlierTaints, acceptsEveryone: this.#acceptsEveryone, now: clock.now() });
@@ -143,7 +112,7 @@ export class Lifecycle {
   }
 
   async #admit(name: string, signal: AbortSignal): Promise<Granted> {
-    const { client, clock } = this.#hub;
+    const { client, clock } = this.cluster;
     const refusal = refuseClusterName(name);
     if (refusal) return { errors: [refusal] };
 
@@ -167,7 +136,7 @@ export class Lifecycle {
 
   /** Labelled but never owned, so nothing of ours can delete it. */
   async #ensureNamespace(name: string): Promise<void> {
-    const { client } = this.#hub;
+    const { client } = this.cluster;
     const existing = this.#namespaces.get(name) ?? (await client.get(namespaces, { name }));
     const metadata = { name, labels: { [clusterLabels.clusterName]: name } };
     if (!existing) await client.create(namespaces, { ...typeMeta(namespaces), metadata });
@@ -176,7 +145,7 @@ export class Lifecycle {
   }
 
   async #delete(cluster: ManagedCluster, signal: AbortSignal): Promise<number | undefined> {
-    const { client, clock } = this.#hub;
+    const { client, clock } = this.cluster;
     const { name, finalizers = [], deletionTimestamp = "" } = cluster.metadata;
     const ours: string[] = [clusterFinalizers.resources, clusterFinalizers.access];
     const others = finalizers.filter((finalizer) => !ours.includes(finalizer));
@@ -212,15 +181,14 @@ export class Lifecycle {
   }
 
   async #report(cluster: ManagedCluster, finding: ConditionUpdate): Promise<ManagedCluster> {
-    const reported =
-      (await writeStatus(this.#hub, managedClusters, cluster, [finding]).catch(ignoreNotFound)) ?? cluster;
+    const reported = await reportStatus(this.cluster, managedClusters, cluster, { conditions: [finding] });
     if (reported !== cluster)
-      this.#hub.log.info({ cluster: cluster.metadata.name, reason: finding.reason }, finding.message);
+      this.cluster.log.info({ cluster: cluster.metadata.name, reason: finding.reason }, finding.message);
     return reported;
   }
 
   #logged(key: string, { errors, retryAt }: Granted): number | undefined {
-    if (errors.length > 0) this.#hub.log.warn({ key, errors }, "cannot update agents' rights");
+    if (errors.length > 0) this.cluster.log.warn({ key, errors }, "cannot update agents' rights");
     return retryAt;
   }
 }

@@ -1,7 +1,7 @@
 import "reflect-metadata";
 import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from "node:crypto";
 import * as x509 from "@peculiar/x509";
-import type { Subject } from "../api/registration/identity.ts";
+import type { Subject } from "./registration/identity.ts";
 
 /** A certificate and its private key, in PEM. */
 export interface KeyPair {
