@@ -1,4 +1,4 @@
-/** Every reason that a Problem can have. They reach conditions, Events and metrics, so none may be renamed. */
+/** Every reason that we give a Problem, a condition or an Event. Users and metrics depend on them, so none may be renamed. */
 
 /** Reading a Channel and rendering its files. */
 type SourceReason =
@@ -64,39 +64,165 @@ type SubscriptionReason =
   | "RolloutHalted"
   | "SyncFailed";
 
-/** The other controllers. */
+/** A Subscription's other conditions, and its Events. */
+type SubscriptionStatusReason =
+  | "Applied"
+  | "ClustersLeft"
+  | "DriftRepaired"
+  | "Healthy"
+  | "LeftInPlace"
+  | "NoStatus"
+  | "NotApplied"
+  | "NotAssessed"
+  | "NotRepaired"
+  | "Progressing"
+  | "Pruned"
+  | "SecondaryChannel";
+
 type ControllerReason =
-  | "AlreadyManaged"
+  | RegistrationReason
+  | AddOnReason
+  | PlacementReason
+  | WorkReason
+  | ImportReason
+  | CuratorReason
+  | UpgradeReason
+  | TopologyReason
+  | ResourceSetReason;
+
+/** On ManagedClusters and their signing requests. */
+type RegistrationReason =
+  | "AutoApprovedByHubCSRApprovingController"
+  | "ClientCertificateUpdateFailed"
+  | "ClientCertificateUpdated"
+  | "DeletingError"
+  | "Error"
+  | "FleetsyncAccept"
+  | "HubClusterAdminAccepted"
+  | "HubClusterAdminDenied"
+  | "InvalidKubeconfig"
+  | "ManagedClusterAvailable"
+  | "ManagedClusterClockOutOfSync"
+  | "ManagedClusterClockSynced"
+  | "ManagedClusterJoined"
+  | "ManagedClusterKubeAPIServerUnavailable"
+  | "ManagedClusterLeaseUpdateStopped"
+  | "NoLease"
+  | "NoResource"
+  | "ResourceRemaining"
+  | "Unauthorized";
+
+/** On add-ons. */
+type AddOnReason =
+  | "InstallStrategy"
+  | "ManagedClusterAddOnLeaseNotFound"
+  | "ManagedClusterAddOnLeaseUpdateStopped"
+  | "ManagedClusterAddOnLeaseUpdated";
+
+/** On cluster sets, bindings, Placements and PlacementRules. */
+type PlacementReason =
+  | "AllDecisionsScheduled"
+  | "AllManagedClusterSetsEmpty"
+  | "ClusterSetBound"
+  | "ClusterSetNotFound"
+  | "ClustersSelected"
+  | "Misconfigured"
+  | "NoClusterMatched"
+  | "NoIntersection"
+  | "NoManagedClusterMatched"
+  | "NoManagedClusterSetBindings"
+  | "NotAllDecisionsScheduled"
+  | "Succeedconfigured";
+
+/** On a ManifestWork and its manifests. */
+type WorkReason =
+  | "AppliedManifestComplete"
+  | "AppliedManifestFailed"
   | "AppliedManifestSSAIgnoreFieldError"
-  | "Busy"
-  | "ClassNotFound"
+  | "AppliedManifestWorkComplete"
+  | "AppliedManifestWorkFailed"
+  | "ConditionRuleEvaluated"
+  | "ConditionRuleInvalid"
+  | "ConditionRulesAggregated"
+  | "FetchingResourceFailed"
+  | "IncompleteResourceMeta"
+  | "InvalidJsonPath"
+  | "InvalidWork"
+  | "NoStatusFeedbackSynced"
+  | "ReadOnly"
+  | "ResourceAvailable"
+  | "ResourceNotAvailable"
+  | "ResourcesAvailable"
+  | "ResourcesNotAvailable"
+  | "ResourcesStatusUnknown"
+  | "StatusFeedbackSyncFailed"
+  | "StatusFeedbackSynced"
+  | "UnsupportedSetting"
+  | "WorkDeleting";
+
+/** On a ManagedCluster that is being imported. */
+type ImportReason =
+  | "AlreadyManaged"
+  | "FleetsyncImport"
   | "HubRefused"
   | "ImportFailed"
-  | "InvalidCluster"
-  | "InvalidClusterClass"
-  | "InvalidJsonPath"
-  | "InvalidKubeconfig"
-  | "InvalidOverrideJob"
-  | "InvalidSpec"
-  | "InvalidTemplate"
-  | "InvalidWork"
-  | "JobRefused"
-  | "Misconfigured"
-  | "NoKubeconfig"
-  | "NoLease"
+  | "Imported"
+  | "Importing"
+  | "NoSource"
   | "NotAllowed"
-  | "NotAProvider"
-  | "NotReady"
-  | "PatchFailed"
-  | "ReadOnly"
+  | "NotNeeded"
   | "RequestDenied"
-  | "StepFailed"
-  | "Superseded"
-  | "Unauthorized"
-  | "UnclearState"
   | "Unreachable"
   | "UnsafeKubeconfig"
-  | "UnsupportedSetting";
+  | "WaitingForAcceptance"
+  | "WaitingForProvisioning";
+
+/** On a ClusterCurator. */
+type CuratorReason =
+  | "Busy"
+  | "InvalidOverrideJob"
+  | "JobRefused"
+  | "Job_failed"
+  | "Job_has_finished"
+  | "Job_waiting"
+  | "Running"
+  | "StepFailed"
+  | "Succeeded"
+  | "Superseded"
+  | "Waiting"
+  | "ansiblejob_url";
+
+/** On a ManagedClustersUpgrade. */
+type UpgradeReason =
+  | "InvalidSpec"
+  | "ManagedClustersCanaryUpgradeComplete"
+  | "ManagedClustersCanaryUpgradeFailed"
+  | "ManagedClustersNotSelected"
+  | "ManagedClustersSelected"
+  | `${"Cluster" | "Operators"}Upgrade${"Completed" | "Failed"}`
+  | `ManagedClustersUpgrade${"Applied" | "Complete" | "Conflict" | "Failed" | "Paused" | "Refused"}`
+  | `Upgrade${"Complete" | "Failed" | "Refused"}`;
+
+/** On a Cluster that has a topology. */
+type TopologyReason =
+  | "ClassNotFound"
+  | "ClusterClassNotReconciled"
+  | "InvalidCluster"
+  | "InvalidClusterClass"
+  | "InvalidTemplate"
+  | "LeftToClusterApi"
+  | "NotAProvider"
+  | "PatchFailed"
+  | "ReconcileSucceeded"
+  | "TopologyDelete"
+  | "TopologyReconcileFailed"
+  | "TopologyRepair"
+  | "TopologyUpdate"
+  | "UnclearState"
+  | `${"ControlPlane" | "MachineDeployments" | "MachinePools"}${"CreatePending" | "UpgradeDeferred" | "UpgradePending"}`;
+
+/** On a ClusterResourceSet. */
+type ResourceSetReason = "NoKubeconfig" | "NotReady" | "WrongSecretType";
 
 /** Commands, the library, the dashboard and the sandbox. */
 type CommandReason =
@@ -138,4 +264,12 @@ type CommandReason =
   | "UpgradeIncomplete"
   | "WriteFailed";
 
-export type Reason = SourceReason | ApplyReason | SubscriptionReason | ControllerReason | CommandReason;
+export type Reason =
+  SourceReason | ApplyReason | SubscriptionReason | SubscriptionStatusReason | ControllerReason | CommandReason;
+
+/** A reason that another program defines: one copied from its object, or one that a simulator writes in its place. */
+export type ForeignReason = string & { readonly definedElsewhere: true };
+
+export function foreignReason(reason: string): ForeignReason {
+  return reason as ForeignReason;
+}

@@ -7,16 +7,20 @@ export interface StatusDetails {
   causes?: { reason?: string; message?: string; field?: string }[];
 }
 
-/** The API server answered, and the answer was no. */
+/** An error response from the API server. */
 export class ApiError extends Error {
   readonly status: number;
   readonly reason: string;
   readonly details: StatusDetails;
+  /** What the response itself said, if anything: a Status object's message, or the start of a plain-text body. */
+  readonly responseText: string | undefined;
 
   constructor(status: number, body: unknown) {
     const answer = isRecord(body) ? body : {};
-    const fallback = `the API server answered ${status}${typeof body === "string" ? `: ${truncate(body.replace(/\s+/g, " ").trim(), 200)}` : ""}`;
-    super(typeof answer.message === "string" ? answer.message : fallback);
+    const stated = typeof answer.message === "string" ? answer.message : undefined;
+    const text = typeof body === "string" ? truncate(body.replace(/\s+/g, " ").trim(), 200) : undefined;
+    super(stated ?? `the API server answered ${status}${text === undefined ? "" : `: ${text}`}`);
+    this.responseText = stated ?? text;
     this.name = "ApiError";
     this.status = status;
     this.reason = typeof answer.reason === "string" ? answer.reason : "";
@@ -37,4 +41,9 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 export function ignoreNotFound(error: unknown): undefined {
   if (hasStatus(error, 404)) return undefined;
   throw error;
+}
+
+/** Whether a message quotes the API server rejecting an object as malformed. For a bad apply patch, its wording is the only sign. */
+export function quotesMalformedObject(message: string): boolean {
+  return / is invalid|typed patch/.test(message);
 }

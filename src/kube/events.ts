@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { events } from "../api/builtin.ts";
-import { timestamp } from "../api/conditions.ts";
+import { type ConditionUpdate, timestamp } from "../api/conditions.ts";
 import { fieldManager } from "../api/keys.ts";
 import { type KubeObject, typeMeta } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
@@ -29,7 +29,7 @@ export class EventRecorder {
     this.#log = log;
   }
 
-  record(subject: KubeObject, type: EventType, reason: string, message: string): void {
+  record(subject: KubeObject, type: EventType, reason: ConditionUpdate["reason"], message: string): void {
     const { name, namespace, uid } = subject.metadata;
     const id = createHash("sha256").update(`${uid}\0${reason}\0${message}`).digest("hex").slice(0, 16);
     const now = timestamp(this.#clock.now());

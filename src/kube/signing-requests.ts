@@ -1,4 +1,5 @@
 import { isPending, type SigningRequest, signingRequests } from "../api/builtin.ts";
+import type { Reason } from "../api/reasons.ts";
 import type { KubeClient } from "./client.ts";
 
 export async function pendingRequests(client: KubeClient, labelSelector: string): Promise<SigningRequest[]> {
@@ -9,7 +10,7 @@ export async function pendingRequests(client: KubeClient, labelSelector: string)
 export async function approveRequest(
   client: KubeClient,
   request: SigningRequest,
-  reason: string,
+  reason: Reason,
   message: string,
 ): Promise<void> {
   const conditions = [...(request.status?.conditions ?? []), { type: "Approved", status: "True", reason, message }];

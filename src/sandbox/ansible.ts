@@ -1,5 +1,6 @@
 import { type AnsibleJob, ansibleJobs } from "../api/ansible-job.ts";
 import { timestamp } from "../api/conditions.ts";
+import { foreignReason } from "../api/reasons.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
 import { type StatusUpdate, updateStatus } from "../kube/status.ts";
@@ -38,6 +39,8 @@ function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   return {
     fields: { isFinished, ansibleJobResult: { status: result, url, started: started ?? now, ...ending } },
     // The operator's condition speaks of its own work, so it is no different for a playbook that failed.
-    conditions: [{ type: "Running", status: "True", reason: isFinished ? "Successful" : "Running", message }],
+    conditions: [
+      { type: "Running", status: "True", reason: foreignReason(isFinished ? "Successful" : "Running"), message },
+    ],
   };
 }

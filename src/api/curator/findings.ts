@@ -1,4 +1,5 @@
-import type { ConditionUpdate } from "../conditions.ts";
+import type { Condition, ConditionUpdate } from "../conditions.ts";
+import type { Reason } from "../reasons.ts";
 import { truncate } from "../text.ts";
 
 /** A curator's conditions are False while something runs and True once it has ended. Only the reason says how. */
@@ -11,7 +12,7 @@ export const curatorReasons = {
   ansibleUrl: "ansiblejob_url",
 } as const;
 
-function finding(type: string, status: ConditionUpdate["status"], reason: string, message: string): ConditionUpdate {
+function finding(type: string, status: ConditionUpdate["status"], reason: Reason, message: string): ConditionUpdate {
   return { type, status, reason, message: truncate(message, 2048) };
 }
 
@@ -33,7 +34,7 @@ export function failed(type: string, message: string): ConditionUpdate {
 
 export type State = "Waiting" | "Running" | "Succeeded" | "Failed";
 
-export function stateOf({ status, reason }: ConditionUpdate): State {
+export function stateOf({ status, reason }: Pick<Condition, "status" | "reason">): State {
   if (reason === curatorReasons.failed) return "Failed";
   if (status === "True") return "Succeeded";
   return reason === curatorReasons.waiting ? "Waiting" : "Running";

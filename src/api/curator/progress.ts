@@ -1,6 +1,7 @@
 import { findCondition } from "../conditions.ts";
 import { type ClusterCurator, jobCondition } from "./cluster-curator.ts";
 import { type State, stateOf } from "./findings.ts";
+import { parseJobMessage } from "./job-message.ts";
 import { runOf } from "./run.ts";
 import { conditionTypeOf, isStepName, type Step, stepSummaries } from "./steps.ts";
 
@@ -45,7 +46,7 @@ export function progressOf(curator: ClusterCurator): CurationProgress {
     const message = action ? stepSummaries[action] : "A container from overrideJob";
     return { name, state: overall.status === "True" ? "Skipped" : "Pending", message };
   });
-  const [, job, curation] = /^(?:(\S+) )?DesiredCuration: (\S+)/.exec(overall.message) ?? [];
+  const { job, curation } = parseJobMessage(overall.message);
   return { curation, state, message: overall.message, since: overall.lastTransitionTime, job, steps };
 }
 

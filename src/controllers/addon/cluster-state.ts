@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
+import { foreignReason } from "../../api/reasons.ts";
 import { clusterConditions, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
@@ -14,7 +15,7 @@ import { featureLabelChanges } from "./feature-labels.ts";
 function silenceOf(cluster: ManagedCluster): ConditionUpdate | undefined {
   const available = findCondition(cluster.status?.conditions, clusterConditions.available);
   if (available?.status !== "Unknown") return undefined;
-  return { type: "Available", status: "Unknown", reason: available.reason, message: available.message };
+  return { type: "Available", status: "Unknown", reason: foreignReason(available.reason), message: available.message };
 }
 
 /** Carries state both ways: a cluster's Unknown to its add-ons, and the add-ons' health to the cluster's labels. */

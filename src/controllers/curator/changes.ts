@@ -8,11 +8,12 @@ import {
   jobCondition,
 } from "../../api/curator/cluster-curator.ts";
 import { curatorReasons, failed, running, succeeded, waiting } from "../../api/curator/findings.ts";
+import { formatJobMessage } from "../../api/curator/job-message.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import type { Step } from "../../api/curator/steps.ts";
 import { asStored, digestOf } from "../../api/json.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { describeUpgrade, type Request, settledUpgrade } from "./request.ts";
+import { type Request, settledUpgrade } from "./request.ts";
 
 /** Not the pipeline's manager, so that Git's fields and ours are told apart. */
 export const curatorManager = { manager: "fleetsync-curator" } as const;
@@ -66,7 +67,7 @@ export function runFor(curator: ClusterCurator, request: Request, now: number): 
 }
 
 function title({ job, curation }: Run): string {
-  return `${job ? `${job.name} ` : ""}DesiredCuration: ${curation}`;
+  return formatJobMessage(job?.name, curation);
 }
 
 export function toWait(curator: ClusterCurator, run: Run, why: string): Change {
@@ -110,7 +111,7 @@ export interface Ending {
 export function toEnd(curator: ClusterCurator, run: Run, { failure, note }: Ending): Change {
   const isAsked = !run.posthookOnly && curator.spec?.desiredCuration === run.curation;
   const settled = isAsked && run.upgrade ? { ...run.upgrade, failed: failure !== undefined } : run.settled;
-  const heading = run.upgrade ? `${title(run)} ${describeUpgrade(run.upgrade)}` : title(run);
+  const heading = formatJobMessage(run.job?.name, run.curation, run.upgrade);
   const overall =
     failure === undefined
       ? succeeded(jobCondition, note ? `${heading} Skipped - ${note}` : heading)

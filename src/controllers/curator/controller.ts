@@ -1,5 +1,6 @@
 import { type ClusterCurator, clusterCurators, jobCondition } from "../../api/curator/cluster-curator.ts";
 import { failed, waiting } from "../../api/curator/findings.ts";
+import { formatJobMessage } from "../../api/curator/job-message.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";
@@ -10,7 +11,7 @@ import type { Pipeline } from "../../apply/pipeline.ts";
 import { upgradeWorkLabel } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
-import { ignoreNotFound } from "../../kube/errors.ts";
+import { ignoreNotFound, quotesMalformedObject } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { accessFor } from "./access.ts";
 import { Arrivals } from "./arrivals.ts";
@@ -143,9 +144,9 @@ export class CuratorController extends LoopController {
     }
     // A quota or a webhook may relent. A malformed Job will not mend.
     const deadline = Date.parse(run.since) + startGrace;
-    if (/ is invalid|typed patch/.test(setbacks) || this.cluster.clock.now() >= deadline)
+    if (quotesMalformedObject(setbacks) || this.cluster.clock.now() >= deadline)
       throw new Problem("JobRefused", setbacks);
-    const message = `${name} DesiredCuration: ${run.curation} Waiting - ${setbacks}`;
+    const message = `${formatJobMessage(name, run.curation)} Waiting - ${setbacks}`;
     await this.#write(curator, { findings: [waiting(jobCondition, message)] });
     return earliest(deadline, held.retryAt);
   }

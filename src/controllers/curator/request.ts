@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { findCondition } from "../../api/conditions.ts";
 import { type ClusterCurator, jobCondition } from "../../api/curator/cluster-curator.ts";
 import { stateOf } from "../../api/curator/findings.ts";
+import { parseJobMessage } from "../../api/curator/job-message.ts";
 import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
 
 export type Request = Pick<Run, "curation" | "posthookOnly" | "upgrade">;
@@ -37,21 +38,9 @@ export function settledUpgrade(curator: ClusterCurator): Run["settled"] {
   if (run) return run.settled;
 
   const overall = findCondition(curator.status?.conditions, jobCondition);
-  const values = /DesiredCuration: upgrade Version \(([^)]*)\)/.exec(overall?.message ?? "")?.[1];
-  if (overall?.status !== "True" || values === undefined) return undefined;
-  const [desiredUpdate = "", channel = "", upstream = "", upgradeType = "", pools = ""] = values.split(";");
-  return {
-    desiredUpdate,
-    intermediateUpdate: upgradeRequestOf(curator).intermediateUpdate,
-    channel,
-    upstream,
-    upgradeType,
-    nodePoolNames: pools.split(",").filter(Boolean),
-    failed: stateOf(overall) === "Failed",
-  };
-}
-
-export function describeUpgrade(asked: UpgradeRequest): string {
-  const { desiredUpdate, channel, upstream, upgradeType, nodePoolNames } = asked;
-  return `Version (${[desiredUpdate, channel, upstream, upgradeType, nodePoolNames.join(",")].join(";")})`;
+  const { upgrade } = parseJobMessage(overall?.message ?? "");
+  if (overall?.status !== "True" || !upgrade) return undefined;
+  const { desiredUpdate, ...rest } = upgrade;
+  const { intermediateUpdate } = upgradeRequestOf(curator);
+  return { desiredUpdate, intermediateUpdate, ...rest, failed: stateOf(overall) === "Failed" };
 }

@@ -1,6 +1,7 @@
 import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { describeRef } from "../../api/object.ts";
 import { importAnnotations, importCondition, importUnderWay } from "../../api/provisioning/import.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { Source } from "./sources.ts";
@@ -11,7 +12,7 @@ export type Decision =
   /** Nothing is under way. Without a finding, the condition stays as it is. */
   | { readonly action: "rest"; readonly finding?: ConditionUpdate };
 
-export function notImported(reason: string, message: string): ConditionUpdate {
+export function notImported(reason: Reason, message: string): ConditionUpdate {
   return { type: importCondition, status: "False", reason, message: truncate(message, 2000) };
 }
 
@@ -56,6 +57,6 @@ export function decideImport(
   return { action: "import", source, secret: source.secret };
 }
 
-function rest(reason: string, message: string): Decision {
+function rest(reason: Reason, message: string): Decision {
   return { action: "rest", finding: notImported(reason, message) };
 }

@@ -1,6 +1,7 @@
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName, type KubeObject, parseFullName } from "../../api/object.ts";
 import { asProblem } from "../../api/problem.ts";
+import type { Reason } from "../../api/reasons.ts";
 import type { ResourceSet } from "../../api/resource-set/kinds.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
@@ -12,7 +13,7 @@ import { isActive, isSameSource, type Listed, refusalOf, selectorOf, selects } f
 import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
 
-const finding = (reason: string, message: string): ConditionUpdate => ({
+const finding = (reason: Reason, message: string): ConditionUpdate => ({
   type: "ResourcesApplied",
   status: reason === "Applied" ? "True" : "False",
   reason,

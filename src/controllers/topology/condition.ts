@@ -1,5 +1,6 @@
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import { describeRef, type KubeObject, refOf } from "../../api/object.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { Decision } from "./decision/decide.ts";
 import type { Group } from "./decision/group.ts";
@@ -10,9 +11,9 @@ const subjects = {
   controlPlane: "ControlPlane",
   machineDeployments: "MachineDeployments",
   machinePools: "MachinePools",
-};
+} as const;
 
-export function notReconciled(reason: string, message: string): ConditionUpdate {
+export function notReconciled(reason: Reason, message: string): ConditionUpdate {
   return { type: conditionType, status: "False", reason, message: truncate(message, 2000) };
 }
 
@@ -25,7 +26,8 @@ export function findingOf({ groups }: Decision, strays: readonly KubeObject[] = 
   const waiting = groups.filter(({ wait }) => wait);
   // A deferral is reported last, since it alone is meant to last.
   const first = waiting.find(({ wait }) => wait?.cause !== "UpgradeDeferred") ?? waiting[0];
-  if (first) return notReconciled(`${subjects[first.role]}${first.wait?.cause}`, firstFew(waiting.map(describeWait)));
+  if (first?.wait)
+    return notReconciled(`${subjects[first.role]}${first.wait.cause}`, firstFew(waiting.map(describeWait)));
   const left = firstFew(strays.map((object) => describeRef(refOf(object))));
   const remark = left && `; delete what is no longer needed and fleetsync never applied: ${left}`;
   return {

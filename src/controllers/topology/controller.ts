@@ -3,6 +3,7 @@ import { type Condition, type ConditionUpdate, findCondition } from "../../api/c
 import { valueAt } from "../../api/field-path.ts";
 import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { firstFew } from "../../api/text.ts";
 import { dialectOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
@@ -15,6 +16,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { conditionType, findingOf, notReconciled } from "./condition.ts";
+import { ClassCache } from "./decision/class-rules.ts";
 import { type Decision, decideTopology } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
 import { Settling } from "./settling.ts";
@@ -33,6 +35,7 @@ export class TopologyController extends LoopController {
   readonly #watched: WatchedObjects;
   readonly #webhooks: Informer<KubeObject & { webhooks?: { name: string }[] }>;
   readonly #crds: Informer<CustomResourceDefinition>;
+  readonly #classes = new ClassCache();
   readonly #settling = new Settling();
   readonly #leftToClusterApi = new Set<string>();
 
@@ -98,8 +101,9 @@ export class TopologyController extends LoopController {
       return undefined;
     try {
       const source = permittedObjects(this.#watched.readBy(key), readTopology(stated), () => this.#crds.items());
-      const observed = await observe(source, stated);
-      if (this.#standsBack(stated, traceOfClusterApi(observed.objects, observed.clusterClass))) return undefined;
+      const observed = await observe(source, stated, this.#classes);
+      if (this.#standsBack(stated, traceOfClusterApi(observed.objects, observed.clusterClass?.object)))
+        return undefined;
       this.#leftToClusterApi.delete(key);
       if (!isPausedInClusterApi(stated)) return decideTopology(observed);
       await this.#report(clusters, stated, notReconciled("Paused", "the Cluster is paused"));
@@ -130,12 +134,12 @@ export class TopologyController extends LoopController {
   #announce(stated: KubeObject, { outcomes, pruned }: SyncResult): void {
     const having = (state: string): string[] =>
       outcomes.flatMap(({ ref, verdict }) => (verdict.state === state ? [describeRef(ref)] : []));
-    const news = {
-      TopologyUpdate: having("configured"),
-      TopologyRepair: having("repaired"),
-      TopologyDelete: pruned?.deleted.map(describeRef) ?? [],
-    };
-    for (const [reason, objects] of Object.entries(news)) {
+    const changes: [Reason, string[]][] = [
+      ["TopologyUpdate", having("configured")],
+      ["TopologyRepair", having("repaired")],
+      ["TopologyDelete", pruned?.deleted.map(describeRef) ?? []],
+    ];
+    for (const [reason, objects] of changes) {
       if (objects.length > 0) this.cluster.events.record(stated, "Normal", reason, firstFew(objects, 10, ", "));
     }
   }

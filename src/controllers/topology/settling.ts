@@ -1,7 +1,7 @@
 import { valueAt } from "../../api/field-path.ts";
 import type { Decision } from "./decision/decide.ts";
 import { contentDigest } from "./decision/names.ts";
-import { templateRefOf } from "./decision/stamp.ts";
+import { templateRefOf } from "./decision/references.ts";
 
 const quietPeriod = 2000;
 

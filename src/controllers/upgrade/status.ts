@@ -1,6 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { type ConditionUpdate, findCondition, timestamp, toConditions } from "../../api/conditions.ts";
 import { isPaused, labels } from "../../api/keys.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { count, firstFew } from "../../api/text.ts";
 import {
   type ManagedClustersUpgrade,
@@ -34,7 +35,7 @@ const ownTypes = [
   "Paused",
 ];
 
-function finding(type: string, holds: boolean, reason: string, message: string): ConditionUpdate {
+function finding(type: string, holds: boolean, reason: Reason, message: string): ConditionUpdate {
   return { type, status: holds ? "True" : "False", reason, message };
 }
 

@@ -7,6 +7,7 @@ import {
 } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
 import type { ApplyFailure } from "../../apply/result.ts";
@@ -32,7 +33,7 @@ export interface ItemReport {
   readonly isFrozen?: boolean;
 }
 
-const finding = (type: string, status: ConditionUpdate["status"], reason: string, message = ""): ConditionUpdate => ({
+const finding = (type: string, status: ConditionUpdate["status"], reason: Reason, message = ""): ConditionUpdate => ({
   type,
   status,
   reason,

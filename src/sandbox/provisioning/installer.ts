@@ -2,6 +2,7 @@ import { secrets } from "../../api/builtin.ts";
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
+import { foreignReason } from "../../api/reasons.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
@@ -13,7 +14,7 @@ import type { Cloud } from "./cloud.ts";
 export const manager = "sandbox-simulator";
 
 export function simulated(type: string, holds: boolean, reason: string, message = reason): ConditionUpdate {
-  return { type, status: holds ? "True" : "False", reason, message: `${message} (simulated)` };
+  return { type, status: holds ? "True" : "False", reason: foreignReason(reason), message: `${message} (simulated)` };
 }
 
 /** What Hive and HyperShift have in common: an object that a cluster is made for, and destroyed with. */

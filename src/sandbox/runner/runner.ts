@@ -1,5 +1,6 @@
 import { type ConditionUpdate, timestamp } from "../../api/conditions.ts";
 import type { ResourceOf } from "../../api/object.ts";
+import { foreignReason } from "../../api/reasons.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
@@ -87,7 +88,9 @@ class JobRunner extends WorkloadRunner {
     const deadline = Date.parse(startTime) + activeDeadlineSeconds * 1000;
     const failed = (job.status?.failed ?? 0) + 1;
     const end = (types: string[], reason: string, message: string, counts: object): Promise<undefined> => {
-      const conditions = types.map((type): ConditionUpdate => ({ type, status: "True", reason, message }));
+      const conditions = types.map(
+        (type): ConditionUpdate => ({ type, status: "True", reason: foreignReason(reason), message }),
+      );
       return this.report(job, { startTime, active: 0, ...counts }, conditions);
     };
     const fail = (reason: string, message: string): Promise<undefined> =>

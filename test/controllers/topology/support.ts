@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { validateClass } from "../../../src/controllers/topology/decision/class-rules.ts";
 import { decideTopology } from "../../../src/controllers/topology/decision/decide.ts";
 import { planTopologies } from "../../../src/controllers/topology/plan/plan.ts";
 import { ListedObjects } from "../../../src/controllers/topology/sources/listed-objects.ts";
@@ -40,7 +41,11 @@ export function sample(name = "cluster2", namespace = "default") {
 }
 
 export const decide = ({ cluster, clusterClass, templates, live }) =>
-  decideTopology({ cluster, clusterClass, objects: [...templates, ...live] });
+  decideTopology({
+    cluster,
+    clusterClass: clusterClass && validateClass(clusterClass),
+    objects: [...templates, ...live],
+  });
 
 const sameAs = (a) => (b) => a.kind === b.kind && a.metadata.name === b.metadata.name;
 

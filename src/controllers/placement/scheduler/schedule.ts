@@ -2,6 +2,7 @@ import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { compileMembership, type SetSelector } from "../../../api/placement/membership.ts";
 import { type PlacementSpec, placementConditions, type Toleration } from "../../../api/placement/placement.ts";
 import { type ClusterTest, compilePredicates, misconfigured } from "../../../api/placement/predicates.ts";
+import type { Reason } from "../../../api/reasons.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { allocatable, nameOf } from "./candidate.ts";
 import { compileGrouping, type DecisionGroup, type Grouping } from "./groups.ts";
@@ -96,7 +97,7 @@ export function standingOf(plan: Plan, cluster: ManagedCluster | undefined): str
   return JSON.stringify([taints, plan.grouping.claimant(cluster), amounts]);
 }
 
-export function unsatisfied(reason: string, message: string): ConditionUpdate {
+export function unsatisfied(reason: Reason, message: string): ConditionUpdate {
   return { type: placementConditions.satisfied, status: "False", reason, message };
 }
 

@@ -47,7 +47,7 @@ export class HealthProbe {
     } catch (error) {
       this.#failingSince ??= startedAt;
       if (clock.now() - this.#failingSince < patience) return {};
-      const body = messageOf(error).replace(/^the API server answered \d+: /, "");
+      const body = (error instanceof ApiError ? error.responseText : undefined) ?? messageOf(error);
       const message = `The kube-apiserver is not ok, status code: ${error instanceof ApiError ? error.status : 0}, ${body}`;
       return { finding: { type, status: "False", reason: "ManagedClusterKubeAPIServerUnavailable", message } };
     }

@@ -16,17 +16,23 @@ import { nameFrom } from "./names.ts";
 import { selects } from "./patches.ts";
 import { repeated } from "./records.ts";
 
-const checked = new WeakMap<KubeObject, ClusterClass>();
-
-/** Throws a Problem that lists what is wrong with the class. It is read once, however many Clusters use it. */
-export function validClass(object: KubeObject): ClusterClass {
-  const known = checked.get(object);
-  if (known) return known;
+/** Throws a Problem that lists what is wrong with the class. */
+export function validateClass(object: KubeObject): ClusterClass {
   const clusterClass = readClusterClass(object);
   const faults = [templateFaults, structureFaults, namingFaults, patchFaults].flatMap((check) => check(clusterClass));
   if (faults.length > 0) throw invalidObject(object, faults);
-  checked.set(object, clusterClass);
   return clusterClass;
+}
+
+/** Validates each class once, however many Clusters use it. */
+export class ClassCache {
+  readonly #valid = new WeakMap<KubeObject, ClusterClass>();
+
+  validate(object: KubeObject): ClusterClass {
+    const clusterClass = this.#valid.get(object) ?? validateClass(object);
+    this.#valid.set(object, clusterClass);
+    return clusterClass;
+  }
 }
 
 function templateFaults({ templates, object }: ClusterClass): string[] {

@@ -7,8 +7,7 @@ import { isCidr } from "../variables/formats.ts";
 import { type Current, currentOf } from "./current.ts";
 import { isSubdomain } from "./names.ts";
 import { layered, repeated } from "./records.ts";
-import { machineTemplateOf, referenceAt, refPaths } from "./references.ts";
-import { instanceTypeOf, typeOf } from "./stamp.ts";
+import { instanceTypeOf, machineTemplateOf, referenceAt, refPaths, typeOf } from "./references.ts";
 import { variableFaults } from "./values.ts";
 
 export function workerClassOf({ workers }: ClusterClass, worker: Worker): WorkerClass | undefined {

@@ -5,8 +5,8 @@ import type { Group } from "./group.ts";
 import { healthChecksFor, timeoutFields } from "./machine-settings.ts";
 import type { Values } from "./patches.ts";
 import { compact, layered, mergePatched } from "./records.ts";
-import { machineTemplateOf, referenceAt, referenceTo, refPaths } from "./references.ts";
-import { type Stamp, typeOf } from "./stamp.ts";
+import { machineTemplateOf, referenceAt, referenceTo, refPaths, typeOf } from "./references.ts";
+import type { Stamp } from "./stamp.ts";
 import type { Turn } from "./upgrade.ts";
 import { valuesFor } from "./values.ts";
 

@@ -4,8 +4,7 @@ import { Problem } from "../../../api/problem.ts";
 import { type Topology, type Worker, type WorkerList, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, TemplateUse } from "../../../api/topology/cluster-class.ts";
 import { clusterApiGroup, isTopologyOwned, topologyLabels } from "../../../api/topology/keys.ts";
-import { machineSourcesOf, referenceAt, refPaths } from "./references.ts";
-import { instanceTypeOf } from "./stamp.ts";
+import { instanceTypeOf, machineSourcesOf, referenceAt, refPaths } from "./references.ts";
 
 export const workerKinds = {
   machineDeployments: { kind: "MachineDeployment", label: topologyLabels.deploymentName, builtin: "machineDeployment" },

@@ -5,7 +5,6 @@ import { readTopology, type Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, WorkerClass } from "../../../api/topology/cluster-class.ts";
 import { clusterSecretType, ownedBy } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
-import { validClass } from "./class-rules.ts";
 import { clusterFaults, compatibilityFaults, workerClassOf } from "./cluster-rules.ts";
 import { controlPlaneGroup } from "./control-plane.ts";
 import { type Current, findCurrent, shimRefOf } from "./current.ts";
@@ -19,7 +18,7 @@ import { workerGroup } from "./workers.ts";
 
 export interface Observed {
   readonly cluster: KubeObject;
-  readonly clusterClass: KubeObject | undefined;
+  readonly clusterClass: ClusterClass | undefined;
   /** The class's templates, and whatever exists of the Cluster. */
   readonly objects: readonly KubeObject[];
 }
@@ -95,9 +94,8 @@ export function decideTopology(observed: Observed, earlier: readonly KubeObject[
 /** Defaults and validates, as Cluster API's webhooks would. */
 function admit(observed: Observed): { topology: Topology; clusterClass: ClusterClass; current: Current } {
   const stated = readTopology(observed.cluster);
-  if (!observed.clusterClass)
-    throw new Problem("ClassNotFound", `there is no ClusterClass ${fullName(stated.classRef)}`);
-  const clusterClass = validClass(observed.clusterClass);
+  const { clusterClass } = observed;
+  if (!clusterClass) throw new Problem("ClassNotFound", `there is no ClusterClass ${fullName(stated.classRef)}`);
   const topology = readTopology(withStoredDefaults(stated, clusterClass));
   const refuse = (faults: readonly string[]): void => {
     if (faults.length > 0) throw invalidObject(observed.cluster, faults);

@@ -1,6 +1,7 @@
 import { type FieldPath, valueAt } from "../../../api/field-path.ts";
 import { isRecord, type KubeObject, type ObjectRef, refOf, splitApiVersion } from "../../../api/object.ts";
 import type { Dialect } from "../../../api/topology/cluster.ts";
+import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
 
 /** Where objects point at each other, and how each API version spells that. */
 
@@ -46,4 +47,16 @@ export function referenceTo(object: KubeObject, dialect: Dialect): Record<string
   return dialect === "v1beta2"
     ? { apiGroup: group, kind, name }
     : { apiVersion: object.apiVersion, kind, name, namespace };
+}
+
+export function typeOf({ apiVersion, kind }: TemplateUse): { group: string; version: string; kind: string } {
+  return { ...splitApiVersion(apiVersion), kind };
+}
+
+export function instanceTypeOf(use: TemplateUse): { group: string; version: string; kind: string } {
+  return { ...typeOf(use), kind: use.kind.replace(/Template$/, "") };
+}
+
+export function templateRefOf(use: TemplateUse): Reference {
+  return { ...typeOf(use), namespace: use.namespace, name: use.name };
 }

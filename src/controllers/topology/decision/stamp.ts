@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { valueAt } from "../../../api/field-path.ts";
-import { describeRef, groupKind, type KubeObject, refOf, splitApiVersion } from "../../../api/object.ts";
+import { describeRef, groupKind, type KubeObject, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import type { Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, TemplateUse } from "../../../api/topology/cluster-class.ts";
@@ -11,19 +11,7 @@ import { contentDigest, nameFrom, suffixed, suffixOf } from "./names.ts";
 import { applyPatches, type Values } from "./patches.ts";
 import { predict } from "./predict.ts";
 import { authoredMetadata, layered } from "./records.ts";
-import type { Reference } from "./references.ts";
-
-export function typeOf({ apiVersion, kind }: TemplateUse): { group: string; version: string; kind: string } {
-  return { ...splitApiVersion(apiVersion), kind };
-}
-
-export function instanceTypeOf(use: TemplateUse): { group: string; version: string; kind: string } {
-  return { ...typeOf(use), kind: use.kind.replace(/Template$/, "") };
-}
-
-export function templateRefOf(use: TemplateUse): Reference {
-  return { ...typeOf(use), namespace: use.namespace, name: use.name };
-}
+import { instanceTypeOf, templateRefOf, typeOf } from "./references.ts";
 
 /** Stands for a clone's name until its content, from which the name comes, is known. */
 export const unnamed = "unnamed";

@@ -8,8 +8,8 @@ import type { Group } from "./group.ts";
 import { healthChecksFor, rolloutFields, timeoutFields } from "./machine-settings.ts";
 import type { Values } from "./patches.ts";
 import { compact, layered } from "./records.ts";
-import { referenceAt, referenceTo, refPaths } from "./references.ts";
-import { instanceTypeOf, type Stamp, unnamed } from "./stamp.ts";
+import { instanceTypeOf, referenceAt, referenceTo, refPaths } from "./references.ts";
+import { type Stamp, unnamed } from "./stamp.ts";
 import type { Turn } from "./upgrade.ts";
 import { valuesFor } from "./values.ts";
 

@@ -20,10 +20,10 @@ import { withHandOffs } from "../../../apply/rules/hand-off.ts";
 import { isSubscriptionMark, markOn } from "../../../apply/rules/ownership.ts";
 import { forEachConcurrently } from "../../../kube/concurrency.ts";
 import { hasStatus } from "../../../kube/errors.ts";
-import { validClass } from "../decision/class-rules.ts";
+import { ClassCache } from "../decision/class-rules.ts";
 import { type Decision, decideTopology } from "../decision/decide.ts";
 import { mergePatched } from "../decision/records.ts";
-import { templateRefOf } from "../decision/stamp.ts";
+import { templateRefOf } from "../decision/references.ts";
 import { skipsVersionChecks, unfinished, versionAt } from "../decision/upgrade.ts";
 import { ListedObjects, type PlanSource } from "../sources/listed-objects.ts";
 import { classType, clusterType, observe } from "../sources/observe.ts";
@@ -55,7 +55,8 @@ export async function planTopologies(live: PlanSource, request: PlanRequest): Pr
   await forEachConcurrently([...changed.entries()], concurrency, async ([index, object]) => {
     changed[index] = await asStored(live, object, request.synced);
   });
-  for (const object of changed) if (isClusterApi(object, "ClusterClass")) validClass(object);
+  const classCache = new ClassCache();
+  for (const object of changed) if (isClusterApi(object, "ClusterClass")) classCache.validate(object);
   const after = new ListedObjects(changed, live, removed);
 
   const touched = [...changed.map(refOf), ...removed];
@@ -88,7 +89,7 @@ export async function planTopologies(live: PlanSource, request: PlanRequest): Pr
 
   const effects: TopologyEffect[] = [];
   await forEachConcurrently([...targets.entries()], concurrency, async ([index, cluster]) => {
-    effects[index] = await planCluster(live, after, cluster, keys.has(refKey(refOf(cluster))));
+    effects[index] = await planCluster(live, after, cluster, keys.has(refKey(refOf(cluster))), classCache);
   });
   return { classes: [...classes].sort(), clusters: names, effects };
 }
@@ -149,11 +150,12 @@ async function planCluster(
   after: PlanSource,
   cluster: KubeObject,
   isEdited: boolean,
+  classCache: ClassCache,
 ): Promise<TopologyEffect> {
   const twin = isEdited ? await liveTwin(live, cluster) : cluster;
-  const earlier = twin && hasTopology(twin) ? await desiredBefore(live, twin) : [];
+  const earlier = twin && hasTopology(twin) ? await desiredBefore(live, twin, classCache) : [];
   try {
-    const decision = decideTopology(await observe(after, cluster), earlier);
+    const decision = decideTopology(await observe(after, cluster, classCache), earlier);
     if (twin) checkEdit(twin, decision);
     // The defaults of an edited Cluster are filled in as it is stored, so they are no change of the controller's.
     return effectOf(decision, isEdited ? decision.topology.cluster : cluster, earlier);
@@ -164,9 +166,13 @@ async function planCluster(
   }
 }
 
-async function desiredBefore(live: PlanSource, cluster: KubeObject): Promise<readonly KubeObject[]> {
+async function desiredBefore(
+  live: PlanSource,
+  cluster: KubeObject,
+  classCache: ClassCache,
+): Promise<readonly KubeObject[]> {
   try {
-    const { desired, groups } = decideTopology(await observe(live, cluster));
+    const { desired, groups } = decideTopology(await observe(live, cluster, classCache));
     return [...desired, ...groups.flatMap(({ holder, sources, wait }) => (wait ? [holder, ...sources] : []))];
   } catch (error) {
     // The change may be the very fix.

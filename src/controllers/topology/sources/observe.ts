@@ -2,11 +2,18 @@ import { groupKind, type KubeObject } from "../../../api/object.ts";
 import { readTopology } from "../../../api/topology/cluster.ts";
 import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
 import { clusterApiGroup } from "../../../api/topology/keys.ts";
-import { validClass } from "../decision/class-rules.ts";
+import { ClassCache } from "../decision/class-rules.ts";
 import { shimRefOf } from "../decision/current.ts";
 import type { Observed } from "../decision/decide.ts";
-import { machineSourcesOf, type Reference, referenceAt, refPaths } from "../decision/references.ts";
-import { instanceTypeOf, templateRefOf, typeOf } from "../decision/stamp.ts";
+import {
+  instanceTypeOf,
+  machineSourcesOf,
+  type Reference,
+  referenceAt,
+  refPaths,
+  templateRefOf,
+  typeOf,
+} from "../decision/references.ts";
 
 /** A kind, and the version to read it in if that is served. */
 export interface KindChoice {
@@ -28,12 +35,17 @@ export const classType: KindChoice = { group: clusterApiGroup, kind: "ClusterCla
 const memberKinds = ["MachineDeployment", "MachinePool", "MachineHealthCheck", "MachineSet", "Machine"];
 
 /** Reads all that the decision about one Cluster needs. Throws a Problem if it or its class is malformed. */
-export async function observe(source: ObjectSource, cluster: KubeObject): Promise<Observed> {
+export async function observe(
+  source: ObjectSource,
+  cluster: KubeObject,
+  classes = new ClassCache(),
+): Promise<Observed> {
   const topology = readTopology(cluster);
   const { namespace, name, dialect } = topology;
-  const clusterClass = await source.get({ ...classType, version: dialect, ...topology.classRef });
-  if (!clusterClass) return { cluster, clusterClass, objects: [] };
-  const { templates, infrastructure, controlPlane } = validClass(clusterClass);
+  const classObject = await source.get({ ...classType, version: dialect, ...topology.classRef });
+  if (!classObject) return { cluster, clusterClass: undefined, objects: [] };
+  const clusterClass = classes.validate(classObject);
+  const { templates, infrastructure, controlPlane } = clusterClass;
 
   // In the class's versions, so that like is compared with like.
   const types = templates.flatMap((use) => [typeOf(use), instanceTypeOf(use)]);

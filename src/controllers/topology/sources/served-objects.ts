@@ -59,6 +59,7 @@ export class ServedObjects implements PlanSource {
     } catch (error) {
       if (hasStatus(error, 403, 404)) return object;
       if (!hasStatus(error, 400, 422)) throw error;
+      // For display only: the server names the dry run's object, which the user has never seen.
       const why = error.message.replaceAll(metadata.name, object.metadata.name);
       throw new Problem("InvalidTemplate", `the API server would refuse ${describeRef(refOf(object))}: ${why}`);
     }
