@@ -49,7 +49,7 @@ export class RecentlyUsed<Key, Value> {
   }
 }
 
-/** Finds a value again for as long as something else holds it. */
+/** A cache that keeps a value only while something else refers to it. */
 export class WeakValues<Key, Value extends object> {
   readonly #entries = new Map<Key, WeakRef<Value>>();
   readonly #collected = new FinalizationRegistry<Key>((key) => {

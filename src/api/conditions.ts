@@ -26,17 +26,17 @@ export function conditionPath(type: string, field: string): string {
   return `.status.conditions[?(@.type=="${type}")].${field}`;
 }
 
-/** Stamps findings as conditions. A transition time moves only when the status does. */
+/** Adds the generation and the transition time, which changes only when the status does. */
 export function toConditions(
-  findings: readonly ConditionUpdate[],
+  updates: readonly ConditionUpdate[],
   previous: readonly Condition[] | undefined,
   observedGeneration: number | undefined,
   now: number,
 ): Condition[] {
-  return findings.map((finding) => {
-    const before = findCondition(previous, finding.type);
-    const lastTransitionTime = before?.status === finding.status ? before.lastTransitionTime : timestamp(now);
-    return { ...finding, observedGeneration, lastTransitionTime };
+  return updates.map((update) => {
+    const before = findCondition(previous, update.type);
+    const lastTransitionTime = before?.status === update.status ? before.lastTransitionTime : timestamp(now);
+    return { ...update, observedGeneration, lastTransitionTime };
   });
 }
 

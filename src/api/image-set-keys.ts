@@ -1,4 +1,4 @@
-/** Apart from the schema, so that rendering does not load zod. */
+/** Separate from the schema's file, so that rendering does not load zod. */
 
 export const imageSetKind = { group: "hive.openshift.io", kind: "ClusterImageSet" } as const;
 

@@ -1,16 +1,24 @@
 import { applications } from "./application.ts";
 import { channels } from "./channel.ts";
 import { clusterImageSets } from "./cluster-image-set.ts";
-import { curatorKinds } from "./curator/kinds.ts";
+import { clusterCurators } from "./curator/cluster-curator.ts";
 import { inventories } from "./inventory.ts";
 import type { KindDefinition } from "./kind.ts";
-import { placementKinds } from "./placement/kinds.ts";
-import { registrationAgentKinds, registrationKinds } from "./registration/kinds.ts";
+import { clusterManagementAddOns } from "./placement/cluster-management-add-on.ts";
+import { managedClusterSetBindings, managedClusterSets } from "./placement/cluster-set.ts";
+import { managedClusterAddOns } from "./placement/managed-cluster-add-on.ts";
+import { placements } from "./placement/placement.ts";
+import { placementDecisions } from "./placement/placement-decision.ts";
+import { placementRules } from "./placement/placement-rule.ts";
+import { addOnPlacementScores } from "./placement/placement-score.ts";
+import { clusterClaims } from "./registration/cluster-claim.ts";
+import { managedClusters } from "./registration/managed-cluster.ts";
 import { subscriptions } from "./subscription.ts";
 import { subscriptionReports } from "./subscription-report.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
-import { upgradeKinds } from "./upgrade/kinds.ts";
-import { workAgentKinds, workKinds } from "./work/kinds.ts";
+import { managedClustersUpgrades } from "./upgrade/managed-clusters-upgrade.ts";
+import { appliedManifestWorks } from "./work/applied-manifest-work.ts";
+import { manifestWorks } from "./work/manifest-work.ts";
 
 /** The kinds whose CRDs `fleetsync install` provides. */
 export const installedKinds: readonly KindDefinition[] = [
@@ -21,12 +29,19 @@ export const installedKinds: readonly KindDefinition[] = [
   inventories,
   clusterImageSets,
   applications,
-  ...registrationKinds,
-  ...placementKinds,
-  ...workKinds,
-  ...upgradeKinds,
-  ...curatorKinds,
+  managedClusters,
+  managedClusterSets,
+  managedClusterSetBindings,
+  placements,
+  placementDecisions,
+  addOnPlacementScores,
+  placementRules,
+  managedClusterAddOns,
+  clusterManagementAddOns,
+  manifestWorks,
+  managedClustersUpgrades,
+  clusterCurators,
 ];
 
 /** The kinds that an agent provides on its own cluster. */
-export const agentKinds: readonly KindDefinition[] = [...registrationAgentKinds, ...workAgentKinds];
+export const agentKinds: readonly KindDefinition[] = [clusterClaims, appliedManifestWorks];

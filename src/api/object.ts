@@ -118,3 +118,9 @@ export function describeRef(ref: ObjectRef): string {
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
+
+/** Makes the garbage collector delete an object when `owner` goes. */
+export function controllerReference({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
+  const reference = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
+  return Object.assign(reference, { controller: true, blockOwnerDeletion: true });
+}

@@ -59,7 +59,7 @@ export type SubscriptionReport = ObjectOf<typeof subscriptionReports>;
 
 export const syncStates = ["Failed", "Updating", "Waiting", "Leaving", "Unreachable", "Synced"] as const;
 
-/** How a Subscription stands on one cluster. */
+/** A Subscription's state on one cluster. */
 const clusterSummary = z.object({
   sync: z.enum(syncStates),
   health: z.enum(["Healthy", "Progressing", "Failed", "Unknown"]),
@@ -72,7 +72,7 @@ const clusterSummary = z.object({
 export type ClusterSummary = z.infer<typeof clusterSummary>;
 export type ReportedCluster = ClusterSummary & { name: string };
 
-/** An annotation, so that OCM's own CRD keeps it. Clusters that stand alike share an entry. */
+/** Stored in an annotation, so that OCM's own CRD keeps it. Clusters in the same state share an entry. */
 const clusterGroups = z.array(clusterSummary.extend({ clusters: z.array(z.string()) }));
 
 export type ClusterGroups = z.infer<typeof clusterGroups>;

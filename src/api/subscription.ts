@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "./conditions.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { anyObject, conditions, labelSelector, localReference, objectReference, stringMap, time } from "./schema.ts";
 
@@ -130,8 +131,8 @@ export const subscriptions = defineKind({
     { name: "Updated", type: "date", jsonPath: ".status.lastUpdateTime" },
     { name: "Local placement", type: "boolean", jsonPath: ".spec.placement.local" },
     { name: "Time window", type: "string", jsonPath: ".spec.timewindow.windowtype" },
-    { name: "Ready", type: "string", jsonPath: '.status.conditions[?(@.type=="Ready")].status', priority: 1 },
-    { name: "Healthy", type: "string", jsonPath: '.status.conditions[?(@.type=="Healthy")].status', priority: 1 },
+    { name: "Ready", type: "string", jsonPath: conditionPath("Ready", "status"), priority: 1 },
+    { name: "Healthy", type: "string", jsonPath: conditionPath("Healthy", "status"), priority: 1 },
     { name: "Revision", type: "string", jsonPath: ".status.revision", priority: 1 },
   ],
   schema: z

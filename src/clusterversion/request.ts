@@ -36,14 +36,14 @@ export function versionWork(cluster: string, request: VersionRequest): ManifestW
     // All three, since an image or a `force` left from an earlier update would apply to this one.
     ...(version && { desiredUpdate: { version, image, force } }),
   };
-  // A manager loses the fields that it stops naming. One for each set of fields never does.
+  // Server-side apply removes the fields that a manager stops sending, so each set of fields has a manager of its own.
   const fieldManager = ["work-agent", ...Object.keys(spec)].join("-");
   const role = agentRole("fleetsync:cluster-upgrade", [reading, writing]);
   const strategy = { type: "ServerSideApply", serverSideApply: { force: true, fieldManager } } as const;
   return upgradeWork(cluster, versionWorkName(cluster), "platform", workSpec(role, { spec }, strategy, request));
 }
 
-/** A work that only reads: `factsIn` then says where the cluster stands towards `request`. It conflicts with nothing. */
+/** A read-only work, whose feedback `reportedVersionIn` reads. It conflicts with no other work. */
 export function probeWork(cluster: string, name: string, request: VersionRequest): ManifestWork {
   const role = agentRole("fleetsync:cluster-version-reader", [reading]);
   return upgradeWork(cluster, name, "probe", workSpec(role, {}, { type: "ReadOnly" }, request));

@@ -70,7 +70,7 @@ export function refusalOf(manifest: ManifestStatus | undefined): string | undefi
   return applied?.status === "False" ? applied.message : undefined;
 }
 
-/** Who a work is for, as in `ClusterCurator east/east`. */
+/** The owner of a work, such as `ClusterCurator east/east`. */
 export function holderOf(work: ManifestWork): string {
   return describeHolder(markOn(work));
 }
@@ -79,7 +79,10 @@ function describeHolder(mark: string | undefined): string {
   return mark?.replace(":", " ") ?? "another program";
 }
 
-/** For the pipeline. A work's name is the same whoever asks, so the first to declare it has the cluster to itself. */
-export const exclusively: Partial<Policy> = {
+/**
+ * The pipeline policy that makes an upgrade work a lock: its name is the same for every owner, so the first to create
+ * it has the cluster.
+ */
+export const exclusivePolicy: Partial<Policy> = {
   refuseTakeover: async (_declared, live) => `the cluster is being upgraded by ${describeHolder(live.owner)}`,
 };

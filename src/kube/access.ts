@@ -16,17 +16,17 @@ export function isAllowed(
   resource: Resource,
   { namespace, name }: Partial<Named>,
 ): Promise<boolean> {
-  return mayI(client, { verb, group: resource.group, resource: resource.plural, namespace, name });
+  return reviewOwnAccess(client, { verb, group: resource.group, resource: resource.plural, namespace, name });
 }
 
-export interface Attributes extends Partial<Named> {
+export interface ResourceAttributes extends Partial<Named> {
   readonly verb: string;
   readonly group: string;
   readonly resource: string;
   readonly subresource?: string;
 }
 
-export async function mayI(client: KubeClient, resourceAttributes: Attributes): Promise<boolean> {
+export async function reviewOwnAccess(client: KubeClient, resourceAttributes: ResourceAttributes): Promise<boolean> {
   const review = { ...typeMeta(selfReviews), metadata: { name: "" }, spec: { resourceAttributes } };
   return (await client.create(selfReviews, review)).status?.allowed === true;
 }

@@ -18,11 +18,11 @@ export interface WriteOptions {
   manager?: string;
   /** For an apply. When false, a field that another manager holds is a conflict. */
   force?: boolean;
-  /** Trims the answer, not the write. */
+  /** The response holds only `metadata`. The write is unaffected. */
   metadataOnly?: boolean;
 }
 
-export interface Page<T> {
+export interface ListPage<T> {
   items: T[];
   resourceVersion: string;
 }
@@ -63,7 +63,7 @@ export class KubeClient {
     return items;
   }
 
-  async *pages<T>(resource: ResourceOf<T>, selection: Selection, signal?: AbortSignal): AsyncGenerator<Page<T>> {
+  async *pages<T>(resource: ResourceOf<T>, selection: Selection, signal?: AbortSignal): AsyncGenerator<ListPage<T>> {
     const { namespace, labelSelector, fieldSelector } = selection;
     let next: string | undefined;
     do {

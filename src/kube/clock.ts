@@ -23,7 +23,7 @@ export const systemClock: Clock = {
   },
 };
 
-/** For measuring lengths of time: no one can set it back. Its zero means nothing. */
+/** For measuring durations: it never goes back, and its zero is arbitrary. */
 export const monotonicClock: Clock = { ...systemClock, now: () => performance.now() };
 
 /** Resolves after the delay, or as soon as the signal aborts. */

@@ -27,7 +27,6 @@ export class Cluster {
     this.access = access;
     this.fence = fence;
     this.client = new KubeClient(connection);
-    this.access = access;
     this.discovery = new Discovery(connection, clock);
     this.watches = new Watches(this.client, clock, log);
     this.events = new EventRecorder(this.client, clock, log);

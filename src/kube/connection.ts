@@ -4,7 +4,7 @@ import { toJson } from "../api/json.ts";
 import { errorCode, messageOf, Problem } from "../api/problem.ts";
 import { backoffDelay, type Clock, sleep, systemClock } from "./clock.ts";
 import { Semaphore, unlessAborted } from "./concurrency.ts";
-import { Credentials } from "./credentials.ts";
+import { KubeconfigCredentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
 import type { Metrics } from "./metrics.ts";
@@ -36,16 +36,16 @@ const apiRequests = {
   labels: ["method", "code"],
 } as const;
 
-/** Beyond the 34 s after which the server gives up on a write, so that a hung webhook fails one object and not the sync. */
+/** Longer than the server's own 34 s timeout for a write, so that a hung webhook fails one object and not the sync. */
 const defaultDeadline = 40_000;
 const requestsInFlight = 32;
 const attempts = 8;
 const throttledBackoff = { first: 250, longest: 30_000 };
 
-/** Kept-alive HTTP to one API server, with a deadline on every request and patience for throttling. */
+/** Keep-alive HTTP to one API server, with a deadline on every request and retries when throttled. */
 export class Connection {
   readonly server: string;
-  readonly #credentials: Credentials;
+  readonly #credentials: KubeconfigCredentials;
   readonly #proxyUrl: string | undefined;
   readonly #deadline: number;
   readonly #clock: Clock;
@@ -54,13 +54,13 @@ export class Connection {
   readonly #slots = new Semaphore(requestsInFlight);
   readonly #closed = sharedController();
   /** Aborts, and is replaced, when the sockets that are open can no longer be trusted. */
-  #suspicion = sharedController();
+  #reconnecting = sharedController();
   #pool: SocketPool | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
     const { server, proxyUrl } = access.cluster;
     this.server = server;
-    this.#credentials = new Credentials(access);
+    this.#credentials = new KubeconfigCredentials(access);
     this.#proxyUrl = proxyUrl;
     this.#deadline = options.deadline ?? defaultDeadline;
     this.#clock = options.clock ?? systemClock;
@@ -70,13 +70,13 @@ export class Connection {
 
   /** Sends a request and parses the answer. */
   json<T>(request: ApiRequest): Promise<T> {
-    return this.#persist(request, () =>
+    return this.#withRetries(request, () =>
       this.#slots.run(async () => {
         const deadline = this.#startDeadline(this.#deadline, request.signal);
         try {
           return (await readBody(await this.#open(request, deadline.signal))) as T;
         } catch (error) {
-          throw this.#explain(error, deadline.signal);
+          throw this.#asConnectionError(error, deadline.signal);
         } finally {
           deadline.clear();
         }
@@ -84,11 +84,11 @@ export class Connection {
     );
   }
 
-  /** Yields the lines of a long answer. It fails when the server is silent for `patience` milliseconds. */
-  async *lines(request: ApiRequest, patience: number): AsyncGenerator<string> {
-    const deadline = this.#startDeadline(patience, request.signal, this.#suspicion.signal);
+  /** Yields the lines of a streamed response. It fails when nothing arrives for `idleTimeout` milliseconds. */
+  async *lines(request: ApiRequest, idleTimeout: number): AsyncGenerator<string> {
+    const deadline = this.#startDeadline(idleTimeout, request.signal, this.#reconnecting.signal);
     try {
-      const response = await this.#persist(request, () => this.#open(request, deadline.signal));
+      const response = await this.#withRetries(request, () => this.#open(request, deadline.signal));
       let partial = "";
       for await (const chunk of response.setEncoding("utf8")) {
         deadline.extend();
@@ -98,7 +98,7 @@ export class Connection {
         yield* lines;
       }
     } catch (error) {
-      throw this.#explain(error, deadline.signal);
+      throw this.#asConnectionError(error, deadline.signal);
     } finally {
       deadline.clear();
     }
@@ -115,7 +115,7 @@ export class Connection {
   }
 
   /** Repeats a request only where the server cannot have acted on it. */
-  async #persist<T>(request: ApiRequest, attempt: () => Promise<T>): Promise<T> {
+  async #withRetries<T>(request: ApiRequest, attempt: () => Promise<T>): Promise<T> {
     for (let failures = 1; ; failures++) {
       try {
         return await attempt();
@@ -185,14 +185,14 @@ export class Connection {
 
   #startDeadline(milliseconds: number, ...others: (AbortSignal | undefined)[]): Deadline {
     const controller = new AbortController();
-    const suspicion = this.#suspicion;
+    const reconnecting = this.#reconnecting;
     const stop = (): void => {
-      const isSuspect = others.includes(suspicion.signal) && suspicion.signal.aborted;
-      controller.abort(isSuspect ? suspicion.signal.reason : new Error("the request was cancelled"));
+      const isReconnecting = others.includes(reconnecting.signal) && reconnecting.signal.aborted;
+      controller.abort(isReconnecting ? reconnecting.signal.reason : new Error("the request was cancelled"));
     };
     const expire = (): void => {
       controller.abort(new Error(`no answer within ${milliseconds / 1000} s`));
-      if (suspicion === this.#suspicion) this.#reconnect();
+      if (reconnecting === this.#reconnecting) this.#reconnect();
     };
     const signals = [this.#closed.signal, ...others].filter((signal) => signal !== undefined);
     for (const signal of signals) {
@@ -213,15 +213,15 @@ export class Connection {
     };
   }
 
-  /** What silences one socket has usually silenced them all, and each would take a whole deadline to show it. */
+  /** When one socket stalls the others usually have too, and each would take a whole deadline to notice. */
   #reconnect(): void {
     this.#pool?.retire();
     this.#pool = undefined;
-    this.#suspicion.abort(new Error("reconnecting, since another request got no answer"));
-    this.#suspicion = sharedController();
+    this.#reconnecting.abort(new Error("reconnecting, since another request got no answer"));
+    this.#reconnecting = sharedController();
   }
 
-  #explain(error: unknown, deadline: AbortSignal): Error {
+  #asConnectionError(error: unknown, deadline: AbortSignal): Error {
     if (error instanceof ApiError || error instanceof Problem) return error;
     const cause = deadline.aborted ? deadline.reason : error;
     return new ConnectionError(`cannot reach the API server at ${this.server}: ${messageOf(cause)}`, { cause });
@@ -271,8 +271,8 @@ async function readBody(response: IncomingMessage): Promise<unknown> {
       .on("error", reject),
   );
   const text = Buffer.concat(chunks).toString();
-  const isPlainRefusal = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
-  if (isPlainRefusal) return text;
+  const isPlainTextError = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
+  if (isPlainTextError) return text;
   try {
     return JSON.parse(text);
   } catch {

@@ -13,7 +13,7 @@ export type Authentication = Pick<RequestOptions, "ca" | "cert" | "key" | "serve
 const reuseMilliseconds = 10_000;
 
 /** A kubeconfig user's certificates and tokens, read again as they rotate. */
-export class Credentials {
+export class KubeconfigCredentials {
   readonly #access: ClusterAccess;
   #plugin: Authenticator | undefined;
   #cached: { value: Promise<Authentication>; until: number } | undefined;

@@ -19,7 +19,7 @@ interface GroupList {
 
 type Kinds = ReadonlyMap<string, ServedResource>;
 
-/** A miss is believed for this long, so that a thousand objects of an unknown kind cost one request. */
+/** A miss is cached for this long, so that a thousand objects of an unknown kind cost one request. */
 const missLifetime = 500;
 
 /** Which kinds the server serves. One group version is read at a time, so a broken add-on API affects only itself. */

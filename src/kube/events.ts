@@ -19,7 +19,7 @@ export class EventRecorder {
   readonly #client: KubeClient;
   readonly #clock: Clock;
   readonly #log: Logger;
-  readonly #seen = new Map<string, { count: number; firstTimestamp: string }>();
+  readonly #observed = new Map<string, { count: number; firstTimestamp: string }>();
   readonly #backlog = new Map<string, KubeObject>();
   #sending: Promise<void> | undefined;
 
@@ -33,12 +33,12 @@ export class EventRecorder {
     const { name, namespace, uid } = subject.metadata;
     const id = createHash("sha256").update(`${uid}\0${reason}\0${message}`).digest("hex").slice(0, 16);
     const now = timestamp(this.#clock.now());
-    const earlier = this.#seen.get(id);
+    const earlier = this.#observed.get(id);
     const series = { count: (earlier?.count ?? 0) + 1, firstTimestamp: earlier?.firstTimestamp ?? now };
-    if (this.#seen.size >= rememberedEvents) this.#seen.clear();
-    this.#seen.set(id, series);
+    if (this.#observed.size >= rememberedEvents) this.#observed.clear();
+    this.#observed.set(id, series);
 
-    // Events are a courtesy: under pressure they are dropped rather than allowed to hold up work.
+    // Events are best effort: under load they are dropped, so that they never hold up a reconcile.
     if (this.#backlog.size >= backlogLimit) return;
     this.#backlog.set(id, {
       ...typeMeta(events),

@@ -5,7 +5,7 @@ import { backoffDelay, type Cancel, type Clock, sleep } from "./clock.ts";
 import { hasStatus } from "./errors.ts";
 import type { Logger } from "./log.ts";
 
-/** Told of each change. `before` is undefined for a new object and `after` for one that is gone. */
+/** Called on each change. `before` is undefined for a new object, and `after` for a deleted one. */
 export type Listener<Item> = (before: Item | undefined, after: Item | undefined, key: string) => void;
 
 export interface InformerOptions<T, Item> {
@@ -16,7 +16,7 @@ export interface InformerOptions<T, Item> {
   selection: Selection;
   /** What to keep of each object. Memory follows this, not the objects' size. */
   keep(object: T): Item;
-  /** Our write reaches us twice, as an answer and as an event. Where the two say the same, this spares one `keep`. */
+  /** Our own write arrives twice, as a response and as a watch event. With this, `keep` runs only once for both. */
   keepsOnce?: boolean;
   /** The collection was listed once, and is now gone or forbidden, so the copy can no longer be trusted. */
   onLost?(): void;
@@ -51,7 +51,10 @@ export class Informer<T extends KubeObject, Item = T> {
     void this.#run();
   }
 
-  /** Resolves once the collection has been listed, and rejects while it cannot be: unreadable is never empty. */
+  /**
+   * Resolves once the collection has been listed, and rejects while it cannot be, so that a failed list never looks
+   * empty.
+   */
   async ready(): Promise<void> {
     if (!this.#listed && !this.#listError) await this.#nextAttempt();
     if (!this.#listed) throw this.#listError;
@@ -81,7 +84,10 @@ export class Informer<T extends KubeObject, Item = T> {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Takes in the answer to our own write, so that the next read sees it even if the watch lags. Listeners hear of it from the watch. */
+  /**
+   * Caches the response to our own write, so that the next read sees it even if the watch lags. Listeners are still
+   * called by the watch.
+   */
   assume(object: T): Item {
     const key = fullName(object.metadata);
     const known = this.#store.get(key);
@@ -144,8 +150,8 @@ export class Informer<T extends KubeObject, Item = T> {
     for (const [key, { item }] of stale) if (!fresh.has(key)) this.#notify(item, undefined, key);
     for (const [key, { item, resourceVersion, unannounced }] of fresh) {
       const before = stale.get(key);
-      const isNews = before?.resourceVersion !== resourceVersion || before.unannounced;
-      if (isNews && !unannounced) this.#notify(lastAnnounced(before), item, key);
+      const hasChanged = before?.resourceVersion !== resourceVersion || before.unannounced;
+      if (hasChanged && !unannounced) this.#notify(lastAnnounced(before), item, key);
     }
     this.#announceAttempt();
   }

@@ -18,8 +18,8 @@ export interface ElectionLease extends KubeObject {
 
 export const electionLeases = leases as ResourceOf<ElectionLease>;
 
-/** One unbroken spell of leadership. */
-export interface Term {
+/** One uninterrupted period of leadership. */
+export interface LeaderTerm {
   /** Asked before each write. It reads the clock, so it is right even when no timer has run, as after a freeze. */
   isCurrent(): boolean;
   /** Aborts when the term is over, for good. */
@@ -35,20 +35,20 @@ export interface ElectionOptions {
   readonly identity: string;
   /** Milliseconds for which the others wait after the last renewal that they saw. */
   readonly duration: number;
-  onElected(term: Term): void;
+  onElected(term: LeaderTerm): void;
 }
 
 /** The rest of the duration is for writes that were already sent. */
-const leadsFor = 2 / 3;
-const triesEvery = 2 / 15;
+const renewDeadlineFraction = 2 / 3;
+const retryPeriodFraction = 2 / 15;
 
-/** Competes for a Lease until stopped. A deposed leader goes on competing. */
+/** Tries to acquire and renew a Lease until stopped. A replica that loses the Lease keeps trying. */
 export class LeaderElection {
-  /** Why the last look at the Lease failed, if it did. */
-  trouble: string | undefined = "the Lease has not been read yet";
+  /** Why the last attempt to read or write the Lease failed, if it did. */
+  lastError: string | undefined = "the Lease has not been read yet";
   readonly #options: ElectionOptions;
   readonly #running: Promise<void>;
-  #seen: { lease: ElectionLease | undefined; at: number } | undefined;
+  #observed: { lease: ElectionLease | undefined; at: number } | undefined;
   /** The longest that the last holder we saw may go on leading, from `#seen.at`. */
   #othersLeadFor = 0;
   #term: { until: number; end: AbortController; cancelExpiry?: Cancel } | undefined;
@@ -65,10 +65,10 @@ export class LeaderElection {
   }
 
   get holder(): string | undefined {
-    return this.#seen?.lease?.spec?.holderIdentity || undefined;
+    return this.#observed?.lease?.spec?.holderIdentity || undefined;
   }
 
-  /** Looks now instead of at the next turn. */
+  /** Reads the Lease now, without waiting for the retry period. */
   wake(): void {
     this.#pause.abort();
   }
@@ -80,7 +80,7 @@ export class LeaderElection {
     this.wake();
     await this.#running;
     this.#endTerm();
-    const lease = this.#seen?.lease;
+    const lease = this.#observed?.lease;
     if (lease?.spec?.holderIdentity !== identity) return;
     await client
       .replace(electionLeases, { ...lease, spec: { ...lease.spec, holderIdentity: "" } })
@@ -92,40 +92,40 @@ export class LeaderElection {
     while (!this.#isStopped) {
       this.#pause = new AbortController();
       try {
-        await this.#compete();
-        this.trouble = undefined;
+        await this.#tryAcquireOrRenew();
+        this.lastError = undefined;
       } catch (error) {
-        const trouble = `cannot use the Lease: ${messageOf(error)}`;
-        if (trouble !== this.trouble) log.warn(trouble);
-        this.trouble = trouble;
+        const lastError = `cannot use the Lease: ${messageOf(error)}`;
+        if (lastError !== this.lastError) log.warn(lastError);
+        this.lastError = lastError;
       }
-      await sleep(clock, duration * triesEvery, this.#pause.signal);
+      await sleep(clock, duration * retryPeriodFraction, this.#pause.signal);
     }
   }
 
-  async #compete(): Promise<void> {
+  async #tryAcquireOrRenew(): Promise<void> {
     const { client, clock, identity, lease: target } = this.#options;
     const lease = await client.get(electionLeases, target);
-    this.#see(lease);
-    if (lease && this.holder !== identity) this.#depose("another replica holds the Lease");
-    if (this.#isStopped || clock.now() < (this.#seen?.at ?? 0) + this.#othersLeadFor) return;
+    this.#observe(lease);
+    if (lease && this.holder !== identity) this.#stepDown("another replica holds the Lease");
+    if (this.#isStopped || clock.now() < (this.#observed?.at ?? 0) + this.#othersLeadFor) return;
 
     // From before the request: the others start counting when they see its result, which is later.
     const sentAt = clock.now();
     try {
       const claim = this.#claim(lease);
-      this.#see(await (lease ? client.replace(electionLeases, claim) : client.create(electionLeases, claim)));
+      this.#observe(await (lease ? client.replace(electionLeases, claim) : client.create(electionLeases, claim)));
     } catch (error) {
       if (hasStatus(error, 409)) return;
       throw error;
     }
-    if (!this.#isStopped) this.#leadUntil(sentAt + this.#options.duration * leadsFor);
+    if (!this.#isStopped) this.#leadUntil(sentAt + this.#options.duration * renewDeadlineFraction);
   }
 
-  #see(lease: ElectionLease | undefined): void {
+  #observe(lease: ElectionLease | undefined): void {
     const { clock, duration, identity } = this.#options;
-    if (this.#seen && this.#seen.lease?.metadata.resourceVersion === lease?.metadata.resourceVersion) return;
-    this.#seen = { lease, at: clock.now() };
+    if (this.#observed && this.#observed.lease?.metadata.resourceVersion === lease?.metadata.resourceVersion) return;
+    this.#observed = { lease, at: clock.now() };
     // A deleted Lease frees nothing: its holder may not know yet.
     if (!lease) return;
     const isAnothers = this.holder !== undefined && this.holder !== identity;
@@ -154,7 +154,7 @@ export class LeaderElection {
 
   #leadUntil(until: number): void {
     const { clock, log, lease, identity, onElected } = this.#options;
-    const expire = (): void => this.#depose("the Lease was not renewed in time");
+    const expire = (): void => this.#stepDown("the Lease was not renewed in time");
     if (!this.isLeader) expire();
     if (until <= clock.now()) return;
     const isNew = !this.#term;
@@ -168,7 +168,7 @@ export class LeaderElection {
     onElected({ isCurrent: () => this.#term === term && this.isLeader, ended: term.end.signal });
   }
 
-  #depose(why: string): void {
+  #stepDown(why: string): void {
     if (this.#term) this.#options.log.warn({ lease: this.#options.lease.name, why }, "no longer leading");
     this.#endTerm();
   }

@@ -4,24 +4,24 @@ import { KubeClient } from "./client.ts";
 import { type Cancel, monotonicClock } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { Connection } from "./connection.ts";
-import { type ElectionOptions, electionLeases, LeaderElection, type Term } from "./leader-election.ts";
+import { type ElectionOptions, electionLeases, LeaderElection, type LeaderTerm } from "./leader-election.ts";
 
-export interface Duty {
+export interface Runnable {
   stop(): Promise<void>;
 }
 
 const leader = { name: "fleetsync_leader", help: "1 on the replica that holds the Lease.", labels: ["lease"] } as const;
 
-/** Does a duty while this process leads. Each term gets a Cluster of its own, which cannot write once the term is over. */
-export class Leadership<Work extends Duty> {
+/** Runs something while this process leads. Each term gets a Cluster of its own, which cannot write once the term is over. */
+export class Leadership<Work extends Runnable> {
   readonly election: LeaderElection;
   /** Undefined on a standby. */
-  duty: Work | undefined;
+  running: Work | undefined;
   readonly #cluster: Cluster;
   readonly #start: (fenced: Cluster) => Work;
   readonly #cleanUps: Cancel[];
-  #endDuty: (() => Promise<void>) | undefined;
-  #turn = Promise.resolve();
+  #stopRunning: (() => Promise<void>) | undefined;
+  #transitions = Promise.resolve();
   #isStopping = false;
 
   constructor(
@@ -41,7 +41,7 @@ export class Leadership<Work extends Duty> {
       lease,
       duration,
       identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
-      onElected: (term) => this.#inTurn(() => this.#begin(term)),
+      onElected: (term) => this.#serialize(() => this.#begin(term)),
     });
     const { informer, release } = watches.open(electionLeases, {
       namespace: lease.namespace,
@@ -57,38 +57,38 @@ export class Leadership<Work extends Duty> {
     ];
   }
 
-  /** Lets the duty's writes finish under the Lease, then hands it over. */
+  /** Lets the running writes finish under the Lease, then releases it. */
   async stop(): Promise<void> {
     this.#isStopping = true;
-    this.#inTurn(() => this.#end());
-    await this.#turn;
+    this.#serialize(() => this.#end());
+    await this.#transitions;
     await this.election.stop();
     for (const cleanUp of this.#cleanUps) cleanUp();
   }
 
   /** Terms never overlap, since they share the cache on disk. */
-  #inTurn(step: () => void | Promise<void>): void {
-    this.#turn = this.#turn
+  #serialize(step: () => void | Promise<void>): void {
+    this.#transitions = this.#transitions
       .then(step)
       .catch((error: unknown) => this.#cluster.log.error({ err: error }, "change of leadership failed"));
   }
 
-  #begin({ isCurrent, ended }: Term): void {
+  #begin({ isCurrent, ended }: LeaderTerm): void {
     if (this.#isStopping || ended.aborted) return;
     const fenced = this.#cluster.fencedBy(isCurrent);
     ended.addEventListener("abort", () => {
       fenced.client.connection.close();
-      this.#inTurn(() => this.#end());
+      this.#serialize(() => this.#end());
     });
-    const duty = this.#start(fenced);
-    this.duty = duty;
-    this.#endDuty = () => duty.stop().finally(() => fenced.close());
+    const running = this.#start(fenced);
+    this.running = running;
+    this.#stopRunning = () => running.stop().finally(() => fenced.close());
   }
 
   async #end(): Promise<void> {
-    const endDuty = this.#endDuty;
-    this.duty = undefined;
-    this.#endDuty = undefined;
-    await endDuty?.();
+    const stopRunning = this.#stopRunning;
+    this.running = undefined;
+    this.#stopRunning = undefined;
+    await stopRunning?.();
   }
 }

@@ -6,7 +6,7 @@ import { truncate } from "../api/text.ts";
 import { Cluster } from "./cluster.ts";
 import { type ClusterAccess, parseClusterAccess } from "./kubeconfig.ts";
 
-/** Whoever writes a Secret must not thereby run a program of ours, or send one of our files to a server of theirs. */
+/** A kubeconfig from a Secret is untrusted: it must not run a command here, or send a local file to its server. */
 
 /** Hive and HyperShift use the first key, and Cluster API the second. */
 const usualKeys = ["kubeconfig", "value"];

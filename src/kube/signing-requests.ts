@@ -6,7 +6,7 @@ export async function pendingRequests(client: KubeClient, labelSelector: string)
   return (await client.list(signingRequests, { labelSelector })).filter(isPending);
 }
 
-/** Fails with a 409 unless the request is still the one that was examined. */
+/** Fails with a 409 if the request has changed since it was read. */
 export async function approveRequest(
   client: KubeClient,
   request: SigningRequest,

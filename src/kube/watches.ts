@@ -6,7 +6,7 @@ import type { Logger } from "./log.ts";
 
 export interface SharedWatch<T extends KubeObject> {
   readonly informer: Informer<T>;
-  /** The watch ends when its last user lets go. */
+  /** The watch ends when its last user releases it. */
   release(): void;
 }
 

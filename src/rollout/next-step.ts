@@ -8,7 +8,7 @@ export interface Stage {
 
 export type Progress =
   | { readonly state: "waiting" }
-  /** Out of reach. It takes no slot, and holds up only a stage in which no cluster has succeeded. */
+  /** Unreachable. It does not count against `concurrency`, and holds up only a stage in which no cluster has succeeded. */
   | { readonly state: "away" }
   | { readonly state: "running"; readonly deadline?: number }
   | { readonly state: "succeeded"; readonly at: number }
@@ -29,11 +29,11 @@ export interface Step {
   /** Including those past their deadline. */
   readonly failed: readonly string[];
   readonly running: readonly string[];
-  /** When the answer changes though no cluster does. */
+  /** When a deadline or a soak ends, so that the result changes without any cluster changing. */
   readonly wakeAt: number | undefined;
 }
 
-/** Which clusters go next. All it knows is `progressOf`, so a caller that stores that resumes where it was. */
+/** Which clusters start next. It keeps no state, so a caller that stores each cluster's progress resumes after a restart. */
 export function nextStep(
   stages: readonly Stage[],
   progressOf: (cluster: string) => Progress,
@@ -56,7 +56,7 @@ export function nextStep(
     if (waiting.length > 0 || each.running.length > 0)
       return step("progressing", stage, waiting.slice(0, Math.max(0, pace.concurrency - running.length)));
     if (each === tallies.at(-1) || stage.clusters.length === 0) continue;
-    // A stage vouches for the next only through a cluster that really succeeded.
+    // The next stage begins only after at least one cluster of this one has succeeded.
     if (lastSuccess === undefined) return step(each.away > 0 ? "progressing" : "halted", stage);
     if (now < lastSuccess + pace.soak) return step("soaking", stage, [], lastSuccess + pace.soak);
   }

@@ -7,8 +7,8 @@ import { refuseClusterName } from "../api/registration/identity.ts";
 import { agentNamespace } from "../api/registration/keys.ts";
 import { ensure } from "../apply/ensure.ts";
 import { AddOnCertificates } from "../controllers/registration/agent/add-on-certificates.ts";
-import { Registrar, type Standing } from "../controllers/registration/agent/registrar.ts";
-import type { Membership } from "../controllers/registration/agent/session.ts";
+import { type AgentReadiness, RegistrationAgent } from "../controllers/registration/agent/controller.ts";
+import type { HubConnection } from "../controllers/registration/agent/session.ts";
 import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { addOnAgentControllers, upgradeAgentControllers, workAgentControllers } from "./agent-controllers.ts";
@@ -34,7 +34,7 @@ export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "
 export interface Agent {
   /** Where it listens, if it does. */
   readonly url: string | undefined;
-  standing(): Standing;
+  standing(): AgentReadiness;
   /** The managed cluster's connection stays open. */
   stop(): Promise<void>;
 }
@@ -51,13 +51,13 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
     (live) => live.kind === namespaces.kind || !isOurCrd(live as CustomResourceDefinition),
   );
 
-  let registrar: Registrar | undefined;
-  const standing = (): Standing => registrar?.standing ?? { ready: false, message: "starting" };
+  let registrar: RegistrationAgent | undefined;
+  const standing = (): AgentReadiness => registrar?.readiness ?? { ready: false, message: "starting" };
   const server = options.listen
     ? await serve(options.listen, await probeRoutes(spoke, standing), spoke.log)
     : undefined;
   spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
-  registrar = new Registrar(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
+  registrar = new RegistrationAgent(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
     startControllers(spoke, membership, options, gates.AddonManagement),
   );
   return {
@@ -71,7 +71,7 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
 
 function startControllers(
   spoke: Cluster,
-  membership: Membership,
+  membership: HubConnection,
   options: AgentOptions,
   managesAddOns: boolean,
 ): () => Promise<void> {

@@ -1,14 +1,14 @@
 import { systemNamespace } from "../api/keys.ts";
 import { Problem } from "../api/problem.ts";
 import { bootstrapAccount } from "../api/registration/keys.ts";
-import { type Endpoint, endpointOf, hubKubeconfig } from "../controllers/registration/agent/hub-kubeconfig.ts";
+import { endpointOf, type HubEndpoint, hubKubeconfig } from "../controllers/registration/agent/hub-kubeconfig.ts";
 import { requestToken } from "../kube/account-token.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import type { ClusterAccess } from "../kube/kubeconfig.ts";
 
 /** The hub's API server as agents reach it: at `address` if that is given, and otherwise as in our kubeconfig. */
-export function endpointForAgents(access: ClusterAccess, address?: string): Endpoint {
+export function endpointForAgents(access: ClusterAccess, address?: string): HubEndpoint {
   const own = endpointOf(access);
   const server = address ?? own.server;
   if (!server.startsWith("https:") || (access.cluster.skipTLSVerify && !own.caData)) {
@@ -25,7 +25,7 @@ export function endpointForAgents(access: ClusterAccess, address?: string): Endp
 /** A kubeconfig with a short-lived token, with which an agent can ask to join. */
 export async function bootstrapKubeconfig(
   hub: Cluster,
-  endpoint: Endpoint,
+  endpoint: HubEndpoint,
   lifetime = 3_600_000,
 ): Promise<{ text: string; expires: string }> {
   const account = { namespace: systemNamespace, name: bootstrapAccount };

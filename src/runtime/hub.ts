@@ -54,11 +54,11 @@ function whileLeading(
   return {
     stop: () => leadership.stop(),
     readiness() {
-      const { duty, election } = leadership;
-      if (duty) return duty.readiness();
+      const { running, election } = leadership;
+      if (running) return running.readiness();
       // A standby is ready: it takes webhooks, and a rolling update must not wait for it to lead.
-      const message = election.trouble ?? `standing by; ${election.holder ?? "no one"} leads`;
-      return { ready: !election.trouble, message };
+      const message = election.lastError ?? `standing by; ${election.holder ?? "no one"} leads`;
+      return { ready: !election.lastError, message };
     },
   };
 }

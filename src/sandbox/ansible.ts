@@ -4,13 +4,13 @@ import { foreignReason } from "../api/reasons.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
 import { type StatusUpdate, updateStatus } from "../kube/status.ts";
-import { deletionPolicyOf } from "./fate.ts";
+import { outcomeOf } from "./outcome.ts";
 import { installStandIns } from "./stand-in-kinds.ts";
 
 const results = { ready: "successful", failing: "error", neverReady: "running" } as const;
 
 /**
- * Plays the Ansible resource operator, and installs a CRD if there is none. A template's name chooses its job's fate.
+ * Plays the Ansible resource operator, and installs a CRD if there is none. A template's name chooses its job's outcome.
  * Returns a way to stop.
  */
 export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<void>> {
@@ -29,9 +29,7 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
 function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   const { spec, status, metadata } = job;
   const started = status?.ansibleJobResult?.started;
-  const result = started
-    ? results[deletionPolicyOf(job, spec?.job_template_name, spec?.workflow_template_name)]
-    : "running";
+  const result = started ? results[outcomeOf(job, spec?.job_template_name, spec?.workflow_template_name)] : "running";
   const isFinished = result !== "running";
   const url = `https://awx.simulated.invalid/#/jobs/${spec?.workflow_template_name ? "workflow" : "playbook"}/${metadata.uid}`;
   const message = "Simulated by the fleetsync sandbox: no playbook runs.";

@@ -1,12 +1,8 @@
+import type { KeyPair } from "../api/x509.ts";
 import "reflect-metadata";
 import { KeyObject, webcrypto } from "node:crypto";
 import * as x509 from "@peculiar/x509";
 import { loopback } from "./network.ts";
-
-export interface KeyPair {
-  readonly cert: string;
-  readonly key: string;
-}
 
 export interface Authority extends KeyPair {
   /** A certificate that serves on loopback and identifies `subject` as a client. */

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { shortRevision } from "../api/text.ts";
 import { toYamlStream } from "../manifest/print.ts";
-import { simulatedFates } from "./fate.ts";
 import { kubectlFor } from "./kubectl.ts";
+import { simulatedOutcomes } from "./outcome.ts";
 import type { Repository } from "./repository.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { channel, transcript } from "./tour.ts";
@@ -49,7 +49,7 @@ export async function playFleetTour(
   await showStatus();
   await waitFor("revision", good);
 
-  edit(`1.2-${simulatedFates.neverReady}`);
+  edit(`1.2-${simulatedOutcomes.neverReady}`);
   const bad = await repository.commit({}, "Greet with 1.2");
   say(`\n4. The pods of commit ${shortRevision(bad)} never become ready. At the deadline the canary is rolled back.`);
   await waitFor("rollout.phase", "RolledBack");

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { messageOf } from "../api/problem.ts";
 
 /** One program, as its own project publishes it. */
-export interface Release {
+export interface ToolRelease {
   readonly program: string;
   readonly url: string;
   readonly checksumUrl: string;
@@ -14,7 +14,7 @@ export interface Release {
   readonly member?: string;
 }
 
-export function releasesFor(platform: string, nodeArch: string): Release[] {
+export function releasesFor(platform: string, nodeArch: string): ToolRelease[] {
   if (platform !== "linux") throw new Error("Kubernetes publishes its servers for Linux only");
   const arch = nodeArch === "x64" ? "amd64" : nodeArch;
   const etcd = "https://github.com/etcd-io/etcd/releases/download/v3.5.21";
@@ -41,7 +41,10 @@ export function releasesFor(platform: string, nodeArch: string): Release[] {
   ];
 }
 
-export async function downloadRelease({ program, url, checksumUrl, member }: Release, folder: string): Promise<void> {
+export async function downloadRelease(
+  { program, url, checksumUrl, member }: ToolRelease,
+  folder: string,
+): Promise<void> {
   const lines = (await download(checksumUrl)).toString().trim().split("\n");
   const line = lines.length === 1 ? lines[0] : lines.find((candidate) => candidate.trim().endsWith(basename(url)));
   const bytes = await download(url);

@@ -2,21 +2,21 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { simulateAnsible } from "./ansible.ts";
 import { Cleanups } from "./cleanups.ts";
+import { mergeKubeconfigs, type SandboxCluster, startCluster } from "./cluster.ts";
 import { type GitServer, startGitServer } from "./git-server.ts";
-import { type Member, mergeKubeconfigs, startCluster } from "./member.ts";
 import { loopback } from "./network.ts";
 import { scratchFolder } from "./process.ts";
 import { LocalCloud } from "./provisioning/cloud.ts";
 import { simulateProvisioning } from "./provisioning/index.ts";
 import { fixturePath, Repository } from "./repository.ts";
-import { ensureTools, type Progress, type Tools } from "./tools.ts";
+import { ensureTools, type ProgressReporter, type Tools } from "./tools.ts";
 
 export interface Sandbox {
   readonly folder: string;
   readonly tools: Tools;
   /** It has a context for each cluster, and the hub's is current. */
   readonly kubeconfig: string;
-  readonly members: readonly Member[];
+  readonly members: readonly SandboxCluster[];
   readonly git: GitServer;
   readonly repositories: ReadonlyMap<string, Repository>;
   /** Plays Hive, HyperShift and the Ansible operator on the hub. */
@@ -25,7 +25,7 @@ export interface Sandbox {
 }
 
 /** A control plane and `clusters` more, with simulated workloads, and a Git server that holds the sample repositories. */
-export async function startSandbox(progress: Progress, clusters = 0): Promise<Sandbox> {
+export async function startSandbox(progress: ProgressReporter, clusters = 0): Promise<Sandbox> {
   const tools = await ensureTools(progress);
   // Otherwise a proxy from the environment would be asked for the sandbox's own Git server.
   const bypass = process.env.no_proxy ? "no_proxy" : "NO_PROXY";
@@ -46,7 +46,7 @@ export async function startSandbox(progress: Progress, clusters = 0): Promise<Sa
     const title = "Starting etcd, kube-apiserver and kube-controller-manager";
     const hub = await progress(title, () => startCluster(tools, folder, clusters > 0 ? "hub" : "sandbox"));
     cleanups.add(hub.stop);
-    const members: Member[] = [];
+    const members: SandboxCluster[] = [];
     // One at a time: an API server takes every core it can get while it starts.
     for (const name of Array.from({ length: clusters }, (_, index) => `cluster${index + 1}`)) {
       const member = await progress(`Starting ${name}`, () => startCluster(tools, join(folder, name), name, {}));

@@ -11,12 +11,12 @@ const toolNames = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl
 export type Tools = Record<(typeof toolNames)[number], string>;
 
 /** Shows that a slow step is under way, and how it ended. */
-export type Progress = <T>(title: string, work: () => Promise<T>) => Promise<T>;
+export type ProgressReporter = <T>(title: string, work: () => Promise<T>) => Promise<T>;
 
 const condaPackages = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kustomize", "kubernetes-helm"];
 
 /** Finds the sandbox's programs, installing them into the user's cache the first time. */
-export async function ensureTools(progress: Progress, env: NodeJS.ProcessEnv = process.env): Promise<Tools> {
+export async function ensureTools(progress: ProgressReporter, env: NodeJS.ProcessEnv = process.env): Promise<Tools> {
   // The cached set goes together, whereas a kubectl on PATH may be several releases from the cached server.
   const find = (): Tools | undefined =>
     findAll({ ...env, XDG_CACHE_HOME: "/dev/null" }) ?? findAll({ ...env, PATH: "" }) ?? findAll(env);

@@ -6,14 +6,14 @@ import { ControlLoop } from "../kube/control-loop.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import type { Informer } from "../kube/informer.ts";
 import { writeStatus } from "../kube/status.ts";
-import { deletionPolicyOf, type Fate } from "./fate.ts";
+import { outcomeOf, type SimulatedOutcome } from "./outcome.ts";
 import { isRunLocally } from "./runner/workloads.ts";
 
 type Status = Record<string, unknown>;
 
 interface Simulation {
   resource: Resource;
-  status(object: KubeObject, fate: Fate, now: string): Status | undefined;
+  status(object: KubeObject, outcome: SimulatedOutcome, now: string): Status | undefined;
 }
 
 const replicasOf = (object: KubeObject): number => Number(valueAt(object, ["spec", "replicas"]) ?? 1);
@@ -27,9 +27,9 @@ function namespaced(group: string, kind: string): Resource {
   return { group, version: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
 }
 
-function replicated(object: KubeObject, fate: Fate): Status {
+function replicated(object: KubeObject, outcome: SimulatedOutcome): Status {
   const replicas = replicasOf(object);
-  const ready = fate === "ready" ? replicas : 0;
+  const ready = outcome === "ready" ? replicas : 0;
   const observedGeneration = object.metadata.generation;
   return { observedGeneration, replicas, updatedReplicas: replicas, readyReplicas: ready, availableReplicas: ready };
 }
@@ -37,60 +37,61 @@ function replicated(object: KubeObject, fate: Fate): Status {
 const simulations: Simulation[] = [
   {
     resource: namespaced("apps", "Deployment"),
-    status: (object, fate, now) => ({
-      ...replicated(object, fate),
+    status: (object, outcome, now) => ({
+      ...replicated(object, outcome),
       conditions: [
-        condition("Available", fate === "ready", now),
-        condition("Progressing", fate !== "failing", now, fate === "failing" ? "ProgressDeadlineExceeded" : undefined),
+        condition("Available", outcome === "ready", now),
+        condition(
+          "Progressing",
+          outcome !== "failing",
+          now,
+          outcome === "failing" ? "ProgressDeadlineExceeded" : undefined,
+        ),
       ],
     }),
   },
   {
     resource: namespaced("apps", "StatefulSet"),
-    status: (object, fate, now) => ({
-      ...replicated(object, fate),
-      conditions: [condition("Available", fate === "ready", now)],
+    status: (object, outcome, now) => ({
+      ...replicated(object, outcome),
+      conditions: [condition("Available", outcome === "ready", now)],
     }),
   },
   {
     resource: namespaced("apps", "DaemonSet"),
-    status: (object, fate, now) => ({
+    status: (object, outcome, now) => ({
       observedGeneration: object.metadata.generation,
       desiredNumberScheduled: 1,
       currentNumberScheduled: 1,
       updatedNumberScheduled: 1,
-      numberReady: fate === "ready" ? 1 : 0,
-      numberAvailable: fate === "ready" ? 1 : 0,
-      conditions: [condition("Available", fate === "ready", now)],
+      numberReady: outcome === "ready" ? 1 : 0,
+      numberAvailable: outcome === "ready" ? 1 : 0,
+      conditions: [condition("Available", outcome === "ready", now)],
     }),
   },
   {
     resource: namespaced("batch", "Job"),
-    status(object, fate, now) {
+    status(object, outcome, now) {
       if (valueAt(object, ["status", "startTime"]) || valueAt(object, ["spec", "suspend"])) return undefined;
-      if (fate === "neverReady") return { startTime: now, active: 1 };
-      const types = fate === "ready" ? ["SuccessCriteriaMet", "Complete"] : ["FailureTarget", "Failed"];
-      const result = fate === "ready" ? { succeeded: 1, completionTime: now } : { failed: 1 };
+      if (outcome === "neverReady") return { startTime: now, active: 1 };
+      const types = outcome === "ready" ? ["SuccessCriteriaMet", "Complete"] : ["FailureTarget", "Failed"];
+      const result = outcome === "ready" ? { succeeded: 1, completionTime: now } : { failed: 1 };
       return { startTime: now, ...result, conditions: types.map((type) => condition(type, true, now)) };
     },
   },
   {
     resource: namespaced("", "PersistentVolumeClaim"),
-    status(object, fate, now) {
-      if (fate !== "ready" || valueAt(object, ["status", "phase"]) === "Bound") return undefined;
+    status(object, outcome, now) {
+      if (outcome !== "ready" || valueAt(object, ["status", "phase"]) === "Bound") return undefined;
       return { phase: "Bound", conditions: [condition("Simulated", true, now)] };
     },
   },
 ];
 
 /** The name of an image, or of a storage class, chooses it. */
-function workloadFate(object: KubeObject): Fate {
+function workloadOutcome(object: KubeObject): SimulatedOutcome {
   const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) ?? []) as { image?: string }[];
-  return deletionPolicyOf(
-    object,
-    ...containers.map(({ image }) => image),
-    valueAt(object, ["spec", "storageClassName"]),
-  );
+  return outcomeOf(object, ...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"]));
 }
 
 /** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
@@ -102,7 +103,7 @@ export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
       if (!object || isRunLocally(object)) return;
       const { generation } = object.metadata;
       if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
-      const next = status(object, workloadFate(object), timestamp(clock.now()));
+      const next = status(object, workloadOutcome(object), timestamp(clock.now()));
       if (next)
         await writeStatus(client, { resource, manager: "sandbox-simulator" }, object, next).catch(ignoreNotFound);
     };

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { delimiter, dirname } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { mergeKubeconfigs } from "../../src/sandbox/member.ts";
+import { mergeKubeconfigs } from "../../src/sandbox/cluster.ts";
 import { eventually } from "../support/eventually.ts";
 import { startFleet } from "../support/fleet.ts";
 import { configMap } from "../support/manifests.ts";

@@ -9,7 +9,7 @@ import { ensure } from "../../src/apply/ensure.ts";
 import { OperatorLister } from "../../src/controllers/upgrade/operators/lister.ts";
 import { WorkAgent } from "../../src/controllers/work/agent.ts";
 import { simulateOpenShift } from "../../src/sandbox/openshift/index.ts";
-import { fateAnnotation } from "../../src/sandbox/openshift/simulation.ts";
+import { fateAnnotation } from "../../src/sandbox/outcome.ts";
 import { operators, to, upgradeOf } from "../controllers/upgrade/model.ts";
 import { accountWith, settleQuickly, upgradeMatching } from "../controllers/upgrade/support.ts";
 import { startApiProxy } from "../support/api-proxy.ts";

@@ -59,7 +59,7 @@ test("a leader that cannot renew stops before the other starts, and its old term
   first.isCut = true;
   await clock.advance(10_000);
   expect([first.terms[0].ended.aborted, first.leads(), second.leads()]).toEqual([true, false, false]);
-  expect(first.election.trouble).toContain("unreachable");
+  expect(first.election.lastError).toContain("unreachable");
   await clock.advance(10_000);
   expect(second.leads()).toBe(true);
 

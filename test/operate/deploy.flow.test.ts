@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { Pipeline } from "../../src/apply/pipeline.ts";
 import { deployedFiles, hubRoles } from "../../src/cli/install/manifests.ts";
-import { Invitations } from "../../src/controllers/import/invitation.ts";
+import { BootstrapAccounts } from "../../src/controllers/import/bootstrap-accounts.ts";
 import { loadClusterAccess } from "../../src/kube/kubeconfig.ts";
 import { startHub } from "../../src/runtime/hub.ts";
 import { hubControllers } from "../../src/runtime/hub-controllers.ts";
@@ -177,12 +177,12 @@ test("each controller works on its own role alone", async () => {
   );
   // A whole import would need a second cluster. This is its part on the hub.
   const { cluster } = hubs.find(({ name }) => name === "import");
-  const invitations = new Invitations(cluster, new Pipeline(cluster), () => {});
+  const accounts = new BootstrapAccounts(cluster, new Pipeline(cluster), () => {});
   // Tried again, as the controller would: without the verb bind, a binding that overtakes its role is refused.
   await eventually(async () =>
-    expect(await invitations.issue("lone", AbortSignal.timeout(45_000))).toHaveProperty("token"),
+    expect(await accounts.issue("lone", AbortSignal.timeout(45_000))).toHaveProperty("token"),
   );
-  await invitations.withdraw("lone", AbortSignal.timeout(45_000));
+  await accounts.revoke("lone", AbortSignal.timeout(45_000));
   await run(["delete", "--timeout=45s", "-f", "-"], yaml(...objects.toReversed()));
 
   for (const { name, url } of hubs)

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { ansibleJobs, ansibleOutcome } from "../../src/api/ansible-job.ts";
 import { typeMeta } from "../../src/api/object.ts";
 import { simulateAnsible } from "../../src/sandbox/ansible.ts";
-import { fateAnnotation } from "../../src/sandbox/fate.ts";
+import { fateAnnotation } from "../../src/sandbox/outcome.ts";
 import { eventually } from "../support/eventually.ts";
 import { connect } from "../support/plane.ts";
 

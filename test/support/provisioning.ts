@@ -9,7 +9,7 @@ import { simulateProvisioning } from "../../src/sandbox/provisioning/index.ts";
 import { runOwnWorkloads } from "../../src/sandbox/runner/runner.ts";
 import { connect } from "./plane.ts";
 
-export { fateAnnotation } from "../../src/sandbox/fate.ts";
+export { fateAnnotation } from "../../src/sandbox/outcome.ts";
 export { sandboxImage } from "../../src/sandbox/runner/workloads.ts";
 
 /** Clusters of other names exist only in their objects' status, which spares a control plane for each. */

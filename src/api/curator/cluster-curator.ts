@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "../conditions.ts";
 import { ageColumn, defaulted, defineKind, type ObjectOf } from "../kind.ts";
 import { anyObject, conditions } from "../schema.ts";
 
@@ -33,7 +34,7 @@ const hooks = {
   overrideJob: anyObject.describe("A Job whose containers replace this curation's steps."),
 };
 
-const section = z
+const curationSpec = z
   .object({
     ...hooks,
     jobMonitorTimeout: defaulted(z.int(), defaultMinutes.jobMonitor).describe(
@@ -44,7 +45,7 @@ const section = z
 
 const hasTwoHops = "has(oldSelf.intermediateUpdate) && oldSelf.intermediateUpdate != ''";
 const keeps = (field: string): string => `has(self.${field}) && self.${field} == oldSelf.${field}`;
-const startAfresh = "remove spec.upgrade, then add it again";
+const remedy = "remove spec.upgrade, then add it again";
 
 const upgrade = z
   .object({
@@ -66,17 +67,16 @@ const upgrade = z
       },
       {
         rule: `!(${hasTwoHops}) || (${keeps("intermediateUpdate")} && ${keeps("desiredUpdate")})`,
-        message: `the versions of an upgrade in two hops cannot be changed; ${startAfresh}`,
+        message: `the versions of an upgrade in two hops cannot be changed; ${remedy}`,
       },
       {
         rule: "!has(self.intermediateUpdate) || has(oldSelf.intermediateUpdate) || oldSelf.?desiredUpdate.orValue('') == ''",
-        message: `intermediateUpdate cannot be added beside an existing desiredUpdate; ${startAfresh}`,
+        message: `intermediateUpdate cannot be added beside an existing desiredUpdate; ${remedy}`,
       },
     ],
   });
 
 export const jobCondition = "clustercurator-job";
-const ofJob = `.status.conditions[?(@.type=="${jobCondition}")]`;
 
 export const clusterCurators = defineKind({
   group: "cluster.open-cluster-management.io",
@@ -87,8 +87,8 @@ export const clusterCurators = defineKind({
   columns: [
     { name: "Desired", type: "string", jsonPath: ".spec.desiredCuration" },
     { name: "Job", type: "string", jsonPath: ".spec.curatorJob" },
-    { name: "Ended", type: "string", jsonPath: `${ofJob}.status` },
-    { name: "Message", type: "string", jsonPath: `${ofJob}.message` },
+    { name: "Ended", type: "string", jsonPath: conditionPath(jobCondition, "status") },
+    { name: "Message", type: "string", jsonPath: conditionPath(jobCondition, "message") },
     ageColumn,
   ],
   schema: z
@@ -99,9 +99,9 @@ export const clusterCurators = defineKind({
           curatorJob: z.string().describe("The Job at work. Set by the controller."),
           providerCredentialPath: z.string().describe("namespace/name of the Secret that applycloudprovider-* reads."),
           inventory: z.string().describe("The Ansible inventory of every hook."),
-          install: section,
-          scale: section,
-          destroy: section,
+          install: curationSpec,
+          scale: curationSpec,
+          destroy: curationSpec,
           upgrade,
         })
         .partial(),
@@ -115,10 +115,10 @@ export const clusterCurators = defineKind({
 });
 
 export type ClusterCurator = ObjectOf<typeof clusterCurators>;
-export type Hook = z.infer<typeof hook>;
-export type Section = z.infer<typeof section>;
+export type CuratorHook = z.infer<typeof hook>;
+export type CurationSpec = z.infer<typeof curationSpec>;
 
 /** The settings of one curation. Deleting the namespace goes by those of destroy. */
-export function sectionOf({ spec }: ClusterCurator, curation: Curation): Section {
+export function curationSpecOf({ spec }: ClusterCurator, curation: Curation): CurationSpec {
   return spec?.[curation === "delete-cluster-namespace" ? "destroy" : curation] ?? {};
 }

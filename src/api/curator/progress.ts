@@ -1,15 +1,15 @@
 import { findCondition } from "../conditions.ts";
 import { type ClusterCurator, jobCondition } from "./cluster-curator.ts";
-import { type State, stateOf } from "./findings.ts";
+import { type CurationState, stateOf } from "./findings.ts";
 import { parseJobMessage } from "./job-message.ts";
 import { runOf } from "./run.ts";
-import { conditionTypeOf, isStepName, type Step, stepSummaries } from "./steps.ts";
+import { type CurationStep, conditionTypeOf, isStepName, stepSummaries } from "./steps.ts";
 
 export interface StepProgress {
   /** The container's name, for `kubectl logs -c`. */
   readonly name: string;
   /** `Skipped`: the curation ended before this step. */
-  readonly state: State | "Pending" | "Skipped";
+  readonly state: CurationState | "Pending" | "Skipped";
   /** What the step last said, or else what it will do. */
   readonly message: string;
   /** When it entered this state. */
@@ -20,7 +20,7 @@ export interface CurationProgress {
   /** What is under way, or was last done. Absent if nothing was ever asked. */
   readonly curation?: string | undefined;
   /** `Pending`: asked for, and not yet taken up. */
-  readonly state: State | "Idle" | "Pending";
+  readonly state: CurationState | "Idle" | "Pending";
   readonly message: string;
   readonly since?: string | undefined;
   readonly job?: string | undefined;
@@ -39,7 +39,7 @@ export function progressOf(curator: ClusterCurator): CurationProgress {
   const run = runOf(curator);
   const state = stateOf(overall);
   const reported = (status?.conditions ?? []).flatMap(({ type }) => (isStepName(type) ? [{ name: type }] : []));
-  const steps = (run?.steps ?? reported).map(({ name, action }: Step): StepProgress => {
+  const steps = (run?.steps ?? reported).map(({ name, action }: CurationStep): StepProgress => {
     const condition = findCondition(status?.conditions, conditionTypeOf(name));
     if (condition)
       return { name, state: stateOf(condition), message: condition.message, since: condition.lastTransitionTime };
@@ -51,7 +51,7 @@ export function progressOf(curator: ClusterCurator): CurationProgress {
 }
 
 /** The steps of a run that have yet to succeed. */
-export function unfinished<T extends Step>({ status }: ClusterCurator, steps: readonly T[]): T[] {
+export function unfinished<T extends CurationStep>({ status }: ClusterCurator, steps: readonly T[]): T[] {
   return steps.filter(({ name }) => {
     const condition = findCondition(status?.conditions, conditionTypeOf(name));
     return !condition || stateOf(condition) !== "Succeeded";

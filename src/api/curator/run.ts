@@ -51,14 +51,14 @@ export function runOf({ metadata }: ClusterCurator): Run | undefined {
 }
 
 export function upgradeRequestOf({ spec }: ClusterCurator): UpgradeRequest {
-  const stated = spec?.upgrade ?? {};
-  const { desiredUpdate = "", intermediateUpdate = "", channel = "", upstream = "", upgradeType = "" } = stated;
+  const declared = spec?.upgrade ?? {};
+  const { desiredUpdate = "", intermediateUpdate = "", channel = "", upstream = "", upgradeType = "" } = declared;
   return {
     desiredUpdate,
     intermediateUpdate,
     channel,
     upstream,
     upgradeType,
-    nodePoolNames: stated.nodePoolNames ?? [],
+    nodePoolNames: declared.nodePoolNames ?? [],
   };
 }

@@ -33,7 +33,7 @@ export function isStepName(text: string): text is StepName {
 }
 
 /** One container of a curator's Job. Without an action it is the user's own. */
-export interface Step {
+export interface CurationStep {
   readonly name: string;
   readonly action?: StepName | undefined;
 }

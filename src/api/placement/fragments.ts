@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "../conditions.ts";
 import type { PrinterColumn } from "../kind.ts";
 
 /** Schema fragments that the kinds of this folder share. */
@@ -14,5 +15,5 @@ export const namespaceName = z
   .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/);
 
 export function conditionColumn(name: string, type: string, field = "status"): PrinterColumn {
-  return { name, type: "string", jsonPath: `.status.conditions[?(@.type=="${type}")].${field}` };
+  return { name, type: "string", jsonPath: conditionPath(type, field) };
 }

@@ -1,4 +1,4 @@
-/** How a ManagedCluster's import is steered, and how it shows. */
+/** The annotations and the condition of a ManagedCluster's import. */
 
 export const importAnnotations = {
   /** The one namespace whose objects may stand for the cluster. */

@@ -3,12 +3,12 @@ import { requestedSubject } from "../x509.ts";
 import { allClustersGroup, clusterGroup } from "./identity.ts";
 import { clusterLabels } from "./keys.ts";
 
-export type Examination =
+export type JoinRequestValidation =
   | { readonly refusal: string }
   | { readonly refusal?: undefined; readonly agentId: string; readonly isRenewal: boolean };
 
 /** Whether a request asks for the identity of an agent of the cluster on its label, and for nothing more. */
-export function examineRequest({ metadata, spec }: SigningRequest): Examination {
+export function validateJoinRequest({ metadata, spec }: SigningRequest): JoinRequestValidation {
   const clusterName = metadata.labels?.[clusterLabels.clusterName];
   if (!clusterName) return { refusal: "it names no cluster" };
   if (metadata.labels?.[clusterLabels.addOnName] !== undefined) return { refusal: "it is an add-on's" };

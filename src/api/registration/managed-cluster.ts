@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Condition, findCondition } from "../conditions.ts";
+import { type Condition, conditionPath, findCondition } from "../conditions.ts";
 import { ageColumn, defaulted, defineKind, intOrString, listKeyedBy, type ObjectOf } from "../kind.ts";
 import { conditions, time } from "../schema.ts";
 
@@ -35,10 +35,6 @@ const managedNamespace = z.object({
   conditions: conditions.optional(),
 });
 
-function statusOf(type: string): string {
-  return `.status.conditions[?(@.type=="${type}")].status`;
-}
-
 export const managedClusters = defineKind({
   group: "cluster.open-cluster-management.io",
   version: "v1",
@@ -50,8 +46,8 @@ export const managedClusters = defineKind({
   columns: [
     { name: "Hub Accepted", type: "boolean", jsonPath: ".spec.hubAcceptsClient" },
     { name: "Managed Cluster URLs", type: "string", jsonPath: ".spec.managedClusterClientConfigs[*].url" },
-    { name: "Joined", type: "string", jsonPath: statusOf(clusterConditions.joined) },
-    { name: "Available", type: "string", jsonPath: statusOf(clusterConditions.available) },
+    { name: "Joined", type: "string", jsonPath: conditionPath(clusterConditions.joined, "status") },
+    { name: "Available", type: "string", jsonPath: conditionPath(clusterConditions.available, "status") },
     ageColumn,
   ],
   schema: z

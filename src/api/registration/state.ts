@@ -1,6 +1,6 @@
 import { clusterCondition, type ManagedCluster } from "./managed-cluster.ts";
 
-export function stateOf(cluster: ManagedCluster): string {
+export function clusterStateOf(cluster: ManagedCluster): string {
   if (cluster.metadata.deletionTimestamp) return "Deleting";
   const accepted = clusterCondition(cluster, "accepted");
   if (!cluster.spec?.hubAcceptsClient) return accepted ? "Denied" : "Pending";
@@ -11,7 +11,7 @@ export function stateOf(cluster: ManagedCluster): string {
   ];
 }
 
-export function troubleOf(cluster: ManagedCluster): string {
+export function firstFailureOf(cluster: ManagedCluster): string {
   const inOrder = ["deleting", "accepted", "available", "certificateRotated", "clockSynced"] as const;
   return (
     inOrder

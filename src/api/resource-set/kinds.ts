@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "../conditions.ts";
 import { ageColumn, defaulted, defineKind, type ObjectOf } from "../kind.ts";
 import { conditions, labelSelector, time } from "../schema.ts";
 
@@ -21,7 +22,7 @@ export const resourceSets = defineKind({
   statusSubresource: true,
   columns: [
     { name: "Strategy", type: "string", jsonPath: ".spec.strategy" },
-    { name: "Applied", type: "string", jsonPath: '.status.conditions[?(@.type=="ResourcesApplied")].status' },
+    { name: "Applied", type: "string", jsonPath: conditionPath("ResourcesApplied", "status") },
     ageColumn,
   ],
   schema: z

@@ -3,7 +3,7 @@ import type { KubeObject } from "../object.ts";
 import { anyObject } from "../schema.ts";
 import { type WorkerList, workerLists } from "./cluster.ts";
 import { invalidObject, parseSpec } from "./parse.ts";
-import { type Metadata, metadata, type Settings, settingsOf, statedSettings } from "./settings.ts";
+import { type MachineSettings, type Metadata, metadata, settingsOf, settingsSchema } from "./settings.ts";
 
 const reference = z.object({
   apiVersion: z.string().min(1),
@@ -18,7 +18,7 @@ const workerTemplates = z.object({ metadata, bootstrap: slot, infrastructure: sl
 
 const workerClasses = z
   .array(
-    statedSettings.extend({
+    settingsSchema.extend({
       class: z.string(),
       template: workerTemplates.optional(),
       ...workerTemplates.shape,
@@ -63,7 +63,7 @@ const variable = z.object({
 const spec = z.object({
   infrastructure: slot.extend({ naming }),
   infrastructureNamingStrategy: naming,
-  controlPlane: statedSettings.extend({ ...slot.shape, ...named, machineInfrastructure: slot.optional() }),
+  controlPlane: settingsSchema.extend({ ...slot.shape, ...named, machineInfrastructure: slot.optional() }),
   workers: z.object({ machineDeployments: workerClasses, machinePools: workerClasses }).optional(),
   variables: z.array(variable).optional(),
   patches: z.array(patch).optional(),
@@ -75,20 +75,20 @@ export type PatchSelector = z.output<typeof selector>;
 export type PatchOperation = z.output<typeof operation>;
 export type VariableDefinition = z.output<typeof variable>;
 
-/** A template, and the part that it plays in a class. */
+/** A reference to a template, with its role in the class. */
 export interface TemplateUse extends Required<z.output<typeof reference>> {
   readonly field: string;
   readonly holder: "infrastructureCluster" | "controlPlane" | WorkerList;
   readonly workerClass?: string;
 }
 
-export interface PartClass {
+export interface MachineGroupClass {
   readonly metadata: Metadata;
-  readonly settings: Settings;
+  readonly settings: MachineSettings;
   readonly naming: string | undefined;
 }
 
-export interface WorkerClass extends PartClass {
+export interface WorkerClass extends MachineGroupClass {
   readonly list: WorkerList;
   readonly name: string;
   readonly bootstrap: TemplateUse;
@@ -98,7 +98,10 @@ export interface WorkerClass extends PartClass {
 export interface ClusterClass {
   readonly object: KubeObject;
   readonly infrastructure: { readonly template: TemplateUse; readonly naming: string | undefined };
-  readonly controlPlane: PartClass & { readonly template: TemplateUse; readonly machines: TemplateUse | undefined };
+  readonly controlPlane: MachineGroupClass & {
+    readonly template: TemplateUse;
+    readonly machines: TemplateUse | undefined;
+  };
   readonly workers: readonly WorkerClass[];
   readonly templates: readonly TemplateUse[];
   readonly variables: readonly VariableDefinition[];
@@ -108,7 +111,7 @@ export interface ClusterClass {
 
 /** Reads either version. Throws a Problem if the class is malformed. */
 export function readClusterClass(object: KubeObject): ClusterClass {
-  const stated = parseSpec(spec, object);
+  const declared = parseSpec(spec, object);
   const templates: TemplateUse[] = [];
   const use = (
     at: z.output<typeof slot> | undefined,
@@ -123,13 +126,13 @@ export function readClusterClass(object: KubeObject): ClusterClass {
     return templates.at(-1) as TemplateUse;
   };
 
-  const { infrastructure, controlPlane, variables = [], patches = [], kubernetesVersions = [] } = stated;
+  const { infrastructure, controlPlane, variables = [], patches = [], kubernetesVersions = [] } = declared;
   const { machineInfrastructure: machines } = controlPlane;
   return {
     object,
     infrastructure: {
       template: use(infrastructure, "spec.infrastructure", "infrastructureCluster"),
-      naming: (infrastructure.naming ?? stated.infrastructureNamingStrategy)?.template,
+      naming: (infrastructure.naming ?? declared.infrastructureNamingStrategy)?.template,
     },
     controlPlane: {
       metadata: controlPlane.metadata ?? {},
@@ -139,7 +142,7 @@ export function readClusterClass(object: KubeObject): ClusterClass {
       machines: machines && use(machines, "spec.controlPlane.machineInfrastructure", "controlPlane"),
     },
     workers: workerLists.flatMap((list) =>
-      (stated.workers?.[list] ?? []).map((worker, index) => {
+      (declared.workers?.[list] ?? []).map((worker, index) => {
         const field = `spec.workers.${list}[${index}]${worker.template ? ".template" : ""}`;
         const body = worker.template ?? worker;
         return {

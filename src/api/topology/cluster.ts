@@ -3,9 +3,9 @@ import { valueAt } from "../field-path.ts";
 import type { KubeObject } from "../object.ts";
 import { withLeadingV } from "./keys.ts";
 import { droppedFields, invalidObject, parseSpec } from "./parse.ts";
-import { type Metadata, type Settings, settingsOf, statedSettings } from "./settings.ts";
+import { type MachineSettings, type Metadata, settingsOf, settingsSchema } from "./settings.ts";
 
-export type Dialect = "v1beta1" | "v1beta2";
+export type CapiVersion = "v1beta1" | "v1beta2";
 
 export const workerLists = ["machineDeployments", "machinePools"] as const;
 export type WorkerList = (typeof workerLists)[number];
@@ -13,11 +13,11 @@ export type WorkerList = (typeof workerLists)[number];
 const variables = z.array(z.object({ name: z.string(), value: z.unknown().optional() }));
 export type Variable = z.output<typeof variables>[number];
 
-const part = statedSettings.extend({
+const machineGroup = settingsSchema.extend({
   replicas: z.int().min(0).optional(),
   variables: z.object({ overrides: variables }).partial().optional(),
 });
-const workers = z.array(part.extend({ class: z.string(), name: z.string() })).optional();
+const workers = z.array(machineGroup.extend({ class: z.string(), name: z.string() })).optional();
 const ranges = z.object({ cidrBlocks: z.array(z.string()) }).partial();
 const network = z.object({ serviceDomain: z.string(), services: ranges, pods: ranges }).partial();
 
@@ -25,23 +25,23 @@ const spec = z.object({
   clusterNetwork: network.optional(),
   topology: z.object({
     version: z.string("expected a version such as v1.31.2"),
-    controlPlane: part.optional(),
+    controlPlane: machineGroup.optional(),
     workers: z.object({ machineDeployments: workers, machinePools: workers }).optional(),
     variables: variables.optional(),
   }),
 });
 
 /** What a Cluster asks of its control plane or of one group of workers. */
-export interface Part {
+export interface MachineGroupSpec {
   /** Where the Cluster says so, for messages. */
   readonly field: string;
   readonly metadata: Metadata;
   readonly replicas: number | undefined;
   readonly overrides: readonly Variable[];
-  readonly settings: Settings;
+  readonly settings: MachineSettings;
 }
 
-export interface Worker extends Part {
+export interface Worker extends MachineGroupSpec {
   readonly list: WorkerList;
   readonly name: string;
   readonly className: string;
@@ -51,12 +51,12 @@ export interface Topology {
   readonly cluster: KubeObject;
   readonly name: string;
   readonly namespace: string;
-  readonly dialect: Dialect;
+  readonly capiVersion: CapiVersion;
   readonly classRef: { readonly namespace: string; readonly name: string };
   readonly version: string;
   readonly network: z.output<typeof network> | undefined;
   readonly variables: readonly Variable[];
-  readonly controlPlane: Part;
+  readonly controlPlane: MachineGroupSpec;
   readonly workers: readonly Worker[];
 }
 
@@ -65,7 +65,7 @@ export function hasTopology(cluster: KubeObject): boolean {
 }
 
 /** By its shape rather than its apiVersion, which says nothing where a CRD serves both without converting. */
-export function dialectOf(cluster: KubeObject): Dialect {
+export function capiVersionOf(cluster: KubeObject): CapiVersion {
   return valueAt(cluster, ["spec", "topology", "classRef"]) ? "v1beta2" : "v1beta1";
 }
 
@@ -86,15 +86,15 @@ export function readTopology(cluster: KubeObject): Topology {
     cluster,
     name: cluster.metadata.name,
     namespace: cluster.metadata.namespace ?? "",
-    dialect: dialectOf(cluster),
+    capiVersion: capiVersionOf(cluster),
     classRef,
     version: withLeadingV(topology.version),
     network: clusterNetwork,
     variables: topology.variables ?? [],
-    controlPlane: partOf(topology.controlPlane ?? {}, "spec.topology.controlPlane"),
+    controlPlane: machineGroupOf(topology.controlPlane ?? {}, "spec.topology.controlPlane"),
     workers: workerLists.flatMap((list) =>
       (topology.workers?.[list] ?? []).map((worker, index) => ({
-        ...partOf(worker, `spec.topology.workers.${list}[${index}]`),
+        ...machineGroupOf(worker, `spec.topology.workers.${list}[${index}]`),
         list,
         name: worker.name,
         className: worker.class,
@@ -111,7 +111,7 @@ export function unknownFields({ cluster }: Topology): string[] {
   return dropped.filter((field) => !readElsewhere.includes(field));
 }
 
-function partOf(stated: z.output<typeof part>, field: string): Part {
-  const { metadata = {}, replicas } = stated;
-  return { field, metadata, replicas, overrides: stated.variables?.overrides ?? [], settings: settingsOf(stated) };
+function machineGroupOf(declared: z.output<typeof machineGroup>, field: string): MachineGroupSpec {
+  const { metadata = {}, replicas } = declared;
+  return { field, metadata, replicas, overrides: declared.variables?.overrides ?? [], settings: settingsOf(declared) };
 }

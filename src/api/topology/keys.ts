@@ -40,7 +40,7 @@ export const topologyManagers = {
 } as const;
 
 /** On a Cluster, and on all that its topology makes. */
-export function memberLabels(clusterName: string): Record<string, string> {
+export function topologyOwnedLabels(clusterName: string): Record<string, string> {
   return { [topologyLabels.clusterName]: clusterName, [topologyLabels.owned]: "" };
 }
 

@@ -3,10 +3,10 @@ import { fullName, isRecord, type KubeObject } from "../object.ts";
 import { Problem } from "../problem.ts";
 import { firstFew } from "../text.ts";
 
-export function invalidObject(object: KubeObject, faults: readonly string[]): Problem {
+export function invalidObject(object: KubeObject, errors: readonly string[]): Problem {
   return new Problem(
     object.kind === "ClusterClass" ? "InvalidClusterClass" : "InvalidCluster",
-    `${object.kind} ${fullName(object.metadata)}: ${firstFew(faults, 10)}`,
+    `${object.kind} ${fullName(object.metadata)}: ${firstFew(errors, 10)}`,
   );
 }
 
@@ -15,19 +15,19 @@ export function parseSpec<Schema extends z.ZodType>(schema: Schema, object: Kube
   const error = ({ input }: { input?: unknown }): string | undefined => (input === undefined ? "missing" : undefined);
   const parsed = schema.safeParse(withoutNulls(object.spec ?? {}), { error });
   if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.map(({ path, message }) => {
+  const errors = parsed.error.issues.map(({ path, message }) => {
     const field = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
     return `spec${field}: ${message.replace(/^Invalid (input|option): /, "")}`;
   });
-  throw invalidObject(object, faults);
+  throw invalidObject(object, errors);
 }
 
 /** The fields of `stated` that parsing left out. */
-export function droppedFields(stated: unknown, parsed: unknown, field: string): string[] {
-  if (Array.isArray(stated) && Array.isArray(parsed))
-    return stated.flatMap((item, index) => droppedFields(item, parsed[index], `${field}[${index}]`));
-  if (!isRecord(stated) || !isRecord(parsed)) return [];
-  return Object.entries(stated).flatMap(([key, member]) => {
+export function droppedFields(declared: unknown, parsed: unknown, field: string): string[] {
+  if (Array.isArray(declared) && Array.isArray(parsed))
+    return declared.flatMap((item, index) => droppedFields(item, parsed[index], `${field}[${index}]`));
+  if (!isRecord(declared) || !isRecord(parsed)) return [];
+  return Object.entries(declared).flatMap(([key, member]) => {
     if (Object.hasOwn(parsed, key)) return droppedFields(member, parsed[key], `${field}.${key}`);
     return (member ?? null) === null ? [] : [`${field}.${key}`];
   });

@@ -2,7 +2,10 @@ import { z } from "zod";
 import { goDurationPattern, goDurationSeconds } from "../duration.ts";
 import { anyObject, stringMap } from "../schema.ts";
 
-/** What a class sets for a control plane or a worker, and a Cluster may replace. Read in both versions' spellings. */
+/**
+ * The settings that a class gives a control plane or a worker, and that a Cluster may override. Both API versions are
+ * read.
+ */
 
 const duration = z
   .string()
@@ -10,7 +13,7 @@ const duration = z
   .transform(goDurationSeconds);
 
 const seconds = z.int().min(0);
-const countOrShare = z.union([z.int(), z.string()]);
+const countOrPercentage = z.union([z.int(), z.string()]);
 const nodeState = { type: z.string(), status: z.string() };
 
 export const metadata = z.object({ labels: stringMap, annotations: stringMap }).partial();
@@ -20,7 +23,7 @@ const healthCheckV1beta1 = z
   .object({
     enable: z.boolean(),
     unhealthyConditions: z.array(z.object({ ...nodeState, timeout: duration })),
-    maxUnhealthy: countOrShare,
+    maxUnhealthy: countOrPercentage,
     unhealthyRange: z.string(),
     nodeStartupTimeout: duration,
     remediationTemplate: anyObject,
@@ -39,9 +42,9 @@ const healthCheckV1beta2 = z
       .partial(),
     remediation: z
       .object({
-        maxInFlight: countOrShare,
+        maxInFlight: countOrPercentage,
         templateRef: anyObject,
-        triggerIf: z.object({ unhealthyLessThanOrEqualTo: countOrShare, unhealthyInRange: z.string() }).partial(),
+        triggerIf: z.object({ unhealthyLessThanOrEqualTo: countOrPercentage, unhealthyInRange: z.string() }).partial(),
       })
       .partial(),
   })
@@ -51,13 +54,13 @@ const strategy = z
   .object({
     type: z.string(),
     rollingUpdate: z
-      .object({ maxUnavailable: countOrShare, maxSurge: countOrShare, deletePolicy: z.string() })
+      .object({ maxUnavailable: countOrPercentage, maxSurge: countOrPercentage, deletePolicy: z.string() })
       .partial(),
-    remediation: z.object({ maxInFlight: countOrShare }).partial(),
+    remediation: z.object({ maxInFlight: countOrPercentage }).partial(),
   })
   .partial();
 
-export const statedSettings = z
+export const settingsSchema = z
   .object({
     metadata,
     nodeDrainTimeout: duration,
@@ -82,7 +85,7 @@ export const statedSettings = z
   })
   .partial();
 
-type Stated = z.output<typeof statedSettings>;
+type DeclaredSettings = z.output<typeof settingsSchema>;
 
 export interface HealthCheck {
   readonly nodeConditions?: { type: string; status: string; timeoutSeconds: number }[];
@@ -93,8 +96,8 @@ export interface HealthCheck {
   readonly remediationTemplate?: Record<string, unknown>;
 }
 
-/** Only what was stated is present, so that spreading a Cluster's over a class's gives those in force. */
-export interface Settings {
+/** Unset fields are absent, so that spreading a Cluster's settings over a class's gives the effective ones. */
+export interface MachineSettings {
   readonly drainSeconds?: number;
   readonly detachSeconds?: number;
   readonly deletionSeconds?: number;
@@ -109,17 +112,17 @@ export interface Settings {
   readonly strategy?: z.output<typeof strategy>;
 }
 
-export function settingsOf(stated: Stated): Settings {
-  const { deletion, readinessGates, failureDomain, failureDomains, minReadySeconds } = stated;
-  return onlyStated({
-    drainSeconds: deletion?.nodeDrainTimeoutSeconds ?? stated.nodeDrainTimeout,
-    detachSeconds: deletion?.nodeVolumeDetachTimeoutSeconds ?? stated.nodeVolumeDetachTimeout,
-    deletionSeconds: deletion?.nodeDeletionTimeoutSeconds ?? stated.nodeDeletionTimeout,
+export function settingsOf(declared: DeclaredSettings): MachineSettings {
+  const { deletion, readinessGates, failureDomain, failureDomains, minReadySeconds } = declared;
+  return withoutUndefined({
+    drainSeconds: deletion?.nodeDrainTimeoutSeconds ?? declared.nodeDrainTimeout,
+    detachSeconds: deletion?.nodeVolumeDetachTimeoutSeconds ?? declared.nodeVolumeDetachTimeout,
+    deletionSeconds: deletion?.nodeDeletionTimeoutSeconds ?? declared.nodeDeletionTimeout,
     deletionOrder: deletion?.order,
-    healthCheck: healthCheckOf(stated),
-    healthCheckEnabled: stated.healthCheck?.enabled ?? stated.machineHealthCheck?.enable,
-    maxInFlight: stated.healthCheck?.remediation?.maxInFlight,
-    strategy: stated.rollout?.strategy ?? stated.strategy,
+    healthCheck: healthCheckOf(declared),
+    healthCheckEnabled: declared.healthCheck?.enabled ?? declared.machineHealthCheck?.enable,
+    maxInFlight: declared.healthCheck?.remediation?.maxInFlight,
+    strategy: declared.rollout?.strategy ?? declared.strategy,
     readinessGates,
     failureDomain,
     failureDomains,
@@ -127,9 +130,12 @@ export function settingsOf(stated: Stated): Settings {
   });
 }
 
-function healthCheckOf({ machineHealthCheck: older = {}, healthCheck = {} }: Stated): HealthCheck | undefined {
+function healthCheckOf({
+  machineHealthCheck: older = {},
+  healthCheck = {},
+}: DeclaredSettings): HealthCheck | undefined {
   const { checks, remediation } = healthCheck;
-  const check = onlyStated({
+  const check = withoutUndefined({
     nodeConditions:
       checks?.unhealthyNodeConditions ??
       older.unhealthyConditions?.map(({ type, status, timeout }) => ({ type, status, timeoutSeconds: timeout })),
@@ -142,6 +148,6 @@ function healthCheckOf({ machineHealthCheck: older = {}, healthCheck = {} }: Sta
   return Object.keys(check).length > 0 ? check : undefined;
 }
 
-function onlyStated<T extends object>(record: T): T {
+function withoutUndefined<T extends object>(record: T): T {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
 }

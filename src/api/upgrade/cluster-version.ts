@@ -63,7 +63,7 @@ export const clusterVersions = defineKind({
 
 export type ClusterVersion = ObjectOf<typeof clusterVersions>;
 export type ClusterVersionStatus = NonNullable<ClusterVersion["status"]>;
-export type Release = z.infer<typeof release>;
+export type OpenShiftRelease = z.infer<typeof release>;
 
 /** A cluster has exactly one ClusterVersion. */
 export const clusterVersionName = "version";

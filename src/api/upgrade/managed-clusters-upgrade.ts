@@ -111,7 +111,7 @@ export function upgradeStateOf(text: string | undefined): UpgradeState {
 /** `Pending` means that no controller has seen this spec yet. */
 export type UpgradePhase = "Pending" | "Refused" | "Waiting" | "Paused" | "InProgress" | "Complete" | "Failed";
 
-/** One word and one line for a whole upgrade. */
+/** The phase of a whole upgrade, with a one-line message. */
 export function summarizeUpgrade({ metadata, status }: ManagedClustersUpgrade): {
   phase: UpgradePhase;
   message: string;

@@ -6,7 +6,7 @@ export const workFinalizers = {
 
 export const workAnnotations = {
   /** On an AppliedManifestWork: what the agent needs to tell, after a restart, that an object is unchanged. */
-  ledger: "fleetsync.io/ledger",
+  inventory: "fleetsync.io/ledger",
   /** On an AppliedManifestWork: the name under which the cluster received the work. */
   clusterName: "fleetsync.io/cluster-name",
 } as const;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conditionPath } from "../conditions.ts";
 import { ageColumn, defineKind, type ObjectOf } from "../kind.ts";
 import { anyObject, conditions } from "../schema.ts";
 
@@ -131,8 +132,8 @@ export const manifestWorks = defineKind({
   statusSubresource: true,
   columns: [
     ageColumn,
-    { name: "Applied", type: "string", jsonPath: '.status.conditions[?(@.type=="Applied")].status' },
-    { name: "Available", type: "string", jsonPath: '.status.conditions[?(@.type=="Available")].status' },
+    { name: "Applied", type: "string", jsonPath: conditionPath("Applied", "status") },
+    { name: "Available", type: "string", jsonPath: conditionPath("Available", "status") },
   ],
   schema: z
     .object({ spec: spec.optional(), status: status.optional() })

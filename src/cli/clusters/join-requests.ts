@@ -1,7 +1,11 @@
 import type { SigningRequest } from "../../api/builtin.ts";
 import { Problem } from "../../api/problem.ts";
 import { refuseClusterName } from "../../api/registration/identity.ts";
-import { type Examination, examineRequest, requestSelector } from "../../api/registration/join-request.ts";
+import {
+  type JoinRequestValidation,
+  requestSelector,
+  validateJoinRequest,
+} from "../../api/registration/join-request.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -12,7 +16,7 @@ import { approveRequest, pendingRequests } from "../../kube/signing-requests.ts"
 export interface JoinRequests {
   readonly cluster: ManagedCluster;
   /** Pending requests, apart from renewals, which the hub approves by itself. */
-  readonly requests: readonly (Examination & { readonly request: SigningRequest })[];
+  readonly requests: readonly (JoinRequestValidation & { readonly request: SigningRequest })[];
 }
 
 /** Waits up to `timeout` milliseconds for the cluster's agent to request a certificate. */
@@ -21,7 +25,7 @@ export async function findJoinRequests({ client, clock }: Cluster, name: string,
   if (refusal) throw new Problem("InvalidName", refusal);
   for (const deadline = clock.now() + timeout; ; await sleep(clock, 250)) {
     const requests = (await pendingRequests(client, requestSelector(name)))
-      .map((request) => ({ ...examineRequest(request), request }))
+      .map((request) => ({ ...validateJoinRequest(request), request }))
       .filter((examined) => examined.refusal !== undefined || !examined.isRenewal);
     const cluster = await client.get(managedClusters, { name });
     const hasAsked = requests.some((examined) => examined.refusal === undefined);

@@ -2,7 +2,7 @@ import { groupBy } from "../../api/collections.ts";
 import { requestSelector } from "../../api/registration/join-request.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
-import { stateOf, troubleOf } from "../../api/registration/state.ts";
+import { clusterStateOf, firstFailureOf } from "../../api/registration/state.ts";
 import { count } from "../../api/text.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { pendingRequests } from "../../kube/signing-requests.ts";
@@ -28,14 +28,14 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
       const waiting = pending.get(metadata.name)?.length;
       return [
         metadata.name,
-        stateOf(cluster),
+        clusterStateOf(cluster),
         metadata.labels?.[clusterLabels.clusterSet] ?? "",
         status?.version?.kubernetes ?? "",
         `${status?.capacity?.cpu ?? ""}`,
         `${status?.capacity?.memory ?? ""}`,
         waiting
           ? `${count(waiting, "request")} pending; see: fleetsync clusters accept ${metadata.name} --dry-run`
-          : troubleOf(cluster),
+          : firstFailureOf(cluster),
       ];
     });
     print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "NOTE"], ...rows]));

@@ -14,7 +14,7 @@ export function curateCommand(action: StepName, name: string | undefined, flags:
       target: { namespace, name: name ?? namespace },
       job: process.env[stepVariables.job],
       container: process.env[stepVariables.container],
-      say: print,
+      log: print,
     }),
   );
 }

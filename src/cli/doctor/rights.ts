@@ -3,7 +3,7 @@ import { valueAt } from "../../api/field-path.ts";
 import { systemNamespace } from "../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
 import { firstFew } from "../../api/text.ts";
-import { type Attributes, mayI } from "../../kube/access.ts";
+import { type ResourceAttributes, reviewOwnAccess } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { appLabel, deployments, hubApp, runsController } from "../install/deployments.ts";
@@ -21,7 +21,7 @@ interface Subject {
   readonly name: string;
   readonly namespace: string;
   readonly fix: string;
-  may(attributes: Attributes): Promise<boolean>;
+  may(attributes: ResourceAttributes): Promise<boolean>;
 }
 
 /** Checks the hub's ServiceAccount if the hub runs in the cluster. Otherwise checks the user, as whom `fleetsync run` would act. */
@@ -40,7 +40,7 @@ export const checkRights: Check = async ({ client }) => {
     const wanted = (role.rules as Rule[]).flatMap((rule) =>
       attributesOf(rule, role.metadata.namespace && subject.namespace),
     );
-    const denied = new Set<Attributes>();
+    const denied = new Set<ResourceAttributes>();
     await forEachConcurrently(wanted, 16, async (each) => void ((await subject.may(each)) || denied.add(each)));
     const lacking = firstFew(wanted.filter((each) => denied.has(each)).map(describe), 3, ", ");
     if (lacking) found.push(problem(`${subject.name} lacks rights of ${role.metadata.name}: ${lacking}`, subject.fix));
@@ -57,7 +57,7 @@ function currentUser(client: KubeClient): Subject {
     name: "the kubeconfig's user",
     namespace: systemNamespace,
     fix: "run the hub in the cluster, from deploy/hub, or have that role bound to this user",
-    may: (attributes) => mayI(client, attributes),
+    may: (attributes) => reviewOwnAccess(client, attributes),
   };
 }
 
@@ -76,7 +76,7 @@ function accountOf(client: KubeClient, hub: KubeObject): Subject {
   };
 }
 
-function attributesOf({ apiGroups, resources, verbs, resourceNames }: Rule, namespace?: string): Attributes[] {
+function attributesOf({ apiGroups, resources, verbs, resourceNames }: Rule, namespace?: string): ResourceAttributes[] {
   return apiGroups.flatMap((group) =>
     resources.flatMap((path) => {
       const [resource = "", subresource] = path.split("/");
@@ -85,6 +85,6 @@ function attributesOf({ apiGroups, resources, verbs, resourceNames }: Rule, name
   );
 }
 
-function describe({ verb, resource, subresource }: Attributes): string {
+function describe({ verb, resource, subresource }: ResourceAttributes): string {
   return `${verb} ${subresource ? `${resource}/${subresource}` : resource}`;
 }

@@ -13,7 +13,7 @@ import { Cleanups } from "../../sandbox/cleanups.ts";
 import { standInForClusterApi } from "../../sandbox/cluster-api/index.ts";
 import { sandboxImage } from "../../sandbox/runner/workloads.ts";
 import { type Sandbox, startSandbox } from "../../sandbox/sandbox.ts";
-import type { Progress } from "../../sandbox/tools.ts";
+import type { ProgressReporter } from "../../sandbox/tools.ts";
 import { until } from "../../sandbox/until.ts";
 import { acceptCluster, chooseRequest, findJoinRequests } from "../clusters/join-requests.ts";
 import { install } from "../install/manifests.ts";
@@ -23,7 +23,7 @@ export interface LocalHub extends Sandbox {
 }
 
 /** A sandbox in which fleetsync is installed and running, and which `clusters` more have joined. */
-export async function startLocalHub(progress: Progress, clusters = 0): Promise<LocalHub> {
+export async function startLocalHub(progress: ProgressReporter, clusters = 0): Promise<LocalHub> {
   const sandbox = await startSandbox(progress, clusters);
   const logFile = join(sandbox.folder, "fleetsync.log");
   const cluster = new Cluster(loadClusterAccess(sandbox), createLogger("info", logFile));

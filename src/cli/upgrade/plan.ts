@@ -12,12 +12,11 @@ import {
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import { upgradingWorks } from "../../clusterversion/works.ts";
-import { decide } from "../../controllers/upgrade/decide.ts";
-import { outlookOf } from "../../controllers/upgrade/preview.ts";
-import { type Answer, probeClusters } from "../../controllers/upgrade/probes.ts";
-import { rivalsOf } from "../../controllers/upgrade/rivals.ts";
+import { decide, overlappingUpgrades } from "../../controllers/upgrade/decide.ts";
+import { previewOf } from "../../controllers/upgrade/preview.ts";
+import { type ProbeAnswer, probeClusters } from "../../controllers/upgrade/probes.ts";
 import { isUnreachable } from "../../controllers/upgrade/selection.ts";
-import { type Settings, settingsOf } from "../../controllers/upgrade/settings.ts";
+import { settingsOf, type UpgradeSettings } from "../../controllers/upgrade/settings.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { toYaml } from "../../manifest/print.ts";
@@ -72,7 +71,7 @@ async function planOf(
   const { client, clock } = cluster;
   const title = fullName(upgrade.metadata);
   const refused = (why: string): Problem => new Problem("Refused", `${title} is refused: ${why}`);
-  let settings: Settings;
+  let settings: UpgradeSettings;
   try {
     settings = settingsOf(upgrade);
   } catch (error) {
@@ -99,8 +98,8 @@ async function planOf(
   const fleet = new Map(clusters.map((each) => [each.metadata.name, each]));
   const chosen = decision.order.flatMap((name) => fleet.get(name) ?? []);
   const answers = await probeIfWanted(cluster, chosen, settings, flags, signal);
-  const rivals = rivalsOf(upgrade, others);
-  const canaries = new Set(decision.members.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
+  const rivals = overlappingUpgrades(upgrade, others);
+  const canaries = new Set(decision.targets.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
   return {
     upgrade: title,
     maxConcurrency: settings.maxConcurrency,
@@ -109,7 +108,7 @@ async function planOf(
     operators: describeOperators(settings),
     clusters: chosen.map((each) => {
       const { name } = each.metadata;
-      const { from, warnings } = outlookOf(each, settings.platform, answers.get(name));
+      const { from, warnings } = previewOf(each, settings.platform, answers.get(name));
       const rival = decision.held.get(name) ?? rivals.get(name);
       const conflict = rival ? [`it is also wanted by ${rival}`] : [];
       return {
@@ -132,10 +131,10 @@ async function planOf(
 async function probeIfWanted(
   cluster: Cluster,
   chosen: readonly ManagedCluster[],
-  { platform }: Settings,
+  { platform }: UpgradeSettings,
   { probe, timeout = 30_000 }: Flags,
   signal: AbortSignal,
-): Promise<ReadonlyMap<string, Answer>> {
+): Promise<ReadonlyMap<string, ProbeAnswer>> {
   if (!probe || !platform) return new Map();
   const names = chosen.flatMap((each) => (isUnreachable(each) ? [] : [each.metadata.name]));
   const answers = await probeClusters(cluster, names, platform, timeout, signal);
@@ -144,7 +143,7 @@ async function probeIfWanted(
   return new Map(names.map((name) => [name, answers.get(name) ?? noAnswer]));
 }
 
-function describeOperators({ operators }: Settings): string {
+function describeOperators({ operators }: UpgradeSettings): string {
   if (!operators) return "none";
   const { include, exclude } = operators;
   if (include) return include.filter((key) => !exclude.includes(key)).join(", ") || "none";

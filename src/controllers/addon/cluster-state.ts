@@ -11,14 +11,14 @@ import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { featureLabelChanges } from "./feature-labels.ts";
 
-/** What to say of the add-ons of a cluster that has gone silent. Undefined while its agent can speak for them. */
-function silenceOf(cluster: ManagedCluster): ConditionUpdate | undefined {
+/** The condition for every add-on of a cluster whose agent has stopped reporting. Undefined while the agent reports. */
+function unknownAvailabilityOf(cluster: ManagedCluster): ConditionUpdate | undefined {
   const available = findCondition(cluster.status?.conditions, clusterConditions.available);
   if (available?.status !== "Unknown") return undefined;
   return { type: "Available", status: "Unknown", reason: foreignReason(available.reason), message: available.message };
 }
 
-/** Carries state both ways: a cluster's Unknown to its add-ons, and the add-ons' health to the cluster's labels. */
+/** Copies a cluster's Unknown availability to its add-ons, and the add-ons' health to the cluster's labels. */
 export class AddOnClusterStateController extends LoopController {
   readonly #clusters: Informer<ManagedCluster>;
   readonly #addOns: Informer<ManagedClusterAddOn>;
@@ -28,7 +28,7 @@ export class AddOnClusterStateController extends LoopController {
 
   constructor(cluster: Cluster) {
     super(cluster, "add-on-cluster-state");
-    const visible = (member: ManagedCluster): unknown[] => [member.metadata.labels, silenceOf(member)];
+    const visible = (managed: ManagedCluster): unknown[] => [managed.metadata.labels, unknownAvailabilityOf(managed)];
     this.#clusters = this.loop.watchPrimary(
       managedClusters,
       (before, after) => !isDeepStrictEqual(visible(before), visible(after)),
@@ -40,24 +40,24 @@ export class AddOnClusterStateController extends LoopController {
   }
 
   protected async reconcile(name: string): Promise<undefined> {
-    const member = this.#clusters.get(name);
-    if (!member || member.metadata.deletionTimestamp) return;
-    const silence = silenceOf(member);
-    if (silence) {
+    const managed = this.#clusters.get(name);
+    if (!managed || managed.metadata.deletionTimestamp) return;
+    const unknown = unknownAvailabilityOf(managed);
+    if (unknown) {
       const target = { resource: managedClusterAddOns, cache: this.#addOns };
       for (const addOn of this.#addOnsOf(name))
-        await updateStatus(this.cluster, target, addOn, { conditions: [silence] });
+        await updateStatus(this.cluster, target, addOn, { conditions: [unknown] });
     }
 
-    const labels = featureLabelChanges(member.metadata.labels ?? {}, this.#addOnsOf(name));
+    const labels = featureLabelChanges(managed.metadata.labels ?? {}, this.#addOnsOf(name));
     if (Object.keys(labels).length === 0) return;
-    const patch = { metadata: { resourceVersion: member.metadata.resourceVersion, labels } };
+    const patch = { metadata: { resourceVersion: managed.metadata.resourceVersion, labels } };
     const stored = await this.cluster.client.patch(managedClusters, { name }, patch).catch(ignoreNotFound);
     if (stored) this.#clusters.assume(stored);
   }
 
   #addOnsOf(cluster: string): ManagedClusterAddOn[] {
-    // Changes are heard only once the loop runs, so what was listed before that is taken in here.
+    // Watch events arrive only once the loop runs, so add-ons listed before that are indexed here.
     if (!this.#isIndexed) for (const { metadata } of this.#addOns.items()) this.#index(fullName(metadata), true);
     this.#isIndexed = true;
     return [...(this.#keysByCluster.get(cluster) ?? [])].flatMap((key) => this.#addOns.get(key) ?? []);

@@ -13,7 +13,7 @@ export function featureOf(addOn: ManagedClusterAddOn | undefined): string | unde
   return values[findCondition(addOn.status?.conditions, "Available")?.status ?? "Unknown"];
 }
 
-/** The merge patch that makes a cluster's labels tell the state of its add-ons. Empty if they do. */
+/** The merge patch that brings a cluster's feature labels in line with its add-ons. Empty if they match. */
 export function featureLabelChanges(
   labels: Readonly<Record<string, string>>,
   addOns: readonly ManagedClusterAddOn[],

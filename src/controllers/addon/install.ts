@@ -1,12 +1,12 @@
 import { namespaces } from "../../api/builtin.ts";
-import { fullName, type KubeObject, typeMeta } from "../../api/object.ts";
+import { controllerReference, fullName, type KubeObject, typeMeta } from "../../api/object.ts";
 import { addOnGroup } from "../../api/placement/add-on-fragments.ts";
 import { type ClusterManagementAddOn, clusterManagementAddOns } from "../../api/placement/cluster-management-add-on.ts";
-import { controllerReference } from "../../api/placement/controller-reference.ts";
 import { DecisionIndex } from "../../api/placement/decision-index.ts";
 import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
 import { type Placement, placements } from "../../api/placement/placement.ts";
-import { decisionLabels, placementDecisions } from "../../api/placement/placement-decision.ts";
+import { decidedClusters, decisionLabels, placementDecisions } from "../../api/placement/placement-decision.ts";
+import { type Decided, faultOf, isSettled } from "../../api/placement/settled.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -14,20 +14,19 @@ import type { Policy } from "../../apply/policy.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, type KeysOf, LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { targetsOf } from "./install-targets.ts";
 
-interface Memory {
+interface InstallState {
   /** When the add-on is due to go from each cluster that is no longer selected. */
   leaving: Map<string, number>;
   warnings: ReadonlySet<string>;
 }
 
 /** A cluster that passes from one placement to another may leave the first a moment before it enters the second. */
-const handOverGrace = 2000;
+const removalDelay = 2000;
 
 /** Installs add-ons on the clusters that their ClusterManagementAddOn's placements select. */
 export class AddOnInstallController extends LoopController {
-  readonly #memories = new Map<string, Memory>();
+  readonly #states = new Map<string, InstallState>();
   readonly #objects: ComputedObjects;
   readonly #definitions: Informer<ClusterManagementAddOn>;
   readonly #addOns: Informer<ManagedClusterAddOn>;
@@ -43,17 +42,17 @@ export class AddOnInstallController extends LoopController {
     this.#definitions = loop.watchPrimary(clusterManagementAddOns);
     this.#addOns = loop.watch(managedClusterAddOns, (before, after) => {
       const { name } = ((before ?? after) as KubeObject).metadata;
-      return !(before && after) && this.#memories.has(name) ? [name] : [];
+      return !(before && after) && this.#states.has(name) ? [name] : [];
     });
     this.#placements = loop.watch(placements, (_before, _after, key) => this.#users([key]));
     const decisions = loop.watch(placementDecisions, (before, after) =>
       this.#users(this.#decisions.ownersOf(before, after)),
     );
     this.#decisions = new DecisionIndex(decisions, decisionLabels.placement);
-    const comesOrGoes: KeysOf<KubeObject> = (before, after, name) =>
-      isPresent(before) !== isPresent(after) && this.#clusters.get(name) ? this.#memories.keys() : [];
-    this.#clusters = loop.watch(managedClusters, comesOrGoes);
-    this.#namespaces = loop.watch(namespaces, comesOrGoes, { metadataOnly: true });
+    const onCreateOrDelete: KeysOf<KubeObject> = (before, after, name) =>
+      isPresent(before) !== isPresent(after) && this.#clusters.get(name) ? this.#states.keys() : [];
+    this.#clusters = loop.watch(managedClusters, onCreateOrDelete);
+    this.#namespaces = loop.watch(namespaces, onCreateOrDelete, { metadataOnly: true });
   }
 
   protected override started(): Promise<void> {
@@ -64,13 +63,13 @@ export class AddOnInstallController extends LoopController {
     const definition = this.#definitions.get(name);
     const named = definition && placementsOf(definition);
     if (!named) {
-      this.#memories.delete(name);
+      this.#states.delete(name);
       return definition ? void this.#objects.release(name) : this.#objects.forget(name);
     }
-    const memory: Memory = this.#memories.get(name) ?? { leaving: new Map(), warnings: new Set() };
-    this.#memories.set(name, memory);
+    const state: InstallState = this.#states.get(name) ?? { leaving: new Map(), warnings: new Set() };
+    this.#states.set(name, state);
 
-    const { selected, isComplete, faults } = targetsOf(
+    const { selected, isComplete, errors } = targetsOf(
       named.map((key) => ({ key, placement: this.#placements.get(key), decisions: this.#decisions.of(key) })),
     );
     const existing = this.#addOns.items().filter(({ metadata }) => metadata.name === name);
@@ -79,13 +78,13 @@ export class AddOnInstallController extends LoopController {
 
     const now = this.cluster.clock.now();
     const unselected = clustersWith(true).filter((cluster) => !selected.has(cluster));
-    const dueAt = (cluster: string): number => memory.leaving.get(cluster) ?? now + handOverGrace;
-    memory.leaving = new Map(isComplete ? unselected.map((cluster) => [cluster, dueAt(cluster)]) : []);
-    const lingering = unselected.filter((cluster) => dueAt(cluster) > now);
+    const dueAt = (cluster: string): number => state.leaving.get(cluster) ?? now + removalDelay;
+    state.leaving = new Map(isComplete ? unselected.map((cluster) => [cluster, dueAt(cluster)]) : []);
+    const pendingRemoval = unselected.filter((cluster) => dueAt(cluster) > now);
 
     // An add-on that someone else made keeps their settings, and stays when its cluster is no longer selected.
     const theirs = new Set(clustersWith(false));
-    const objects = [...selected, ...lingering]
+    const objects = [...selected, ...pendingRemoval]
       .filter((cluster) => !theirs.has(cluster) && this.#canHost(cluster))
       .sort()
       .map((namespace) => ({
@@ -95,13 +94,13 @@ export class AddOnInstallController extends LoopController {
       }));
     const result = await this.#objects.sync(name, objects, { prune: isComplete, policy: this.#policy }, signal);
 
-    const setbacks = result.outcomes.filter(({ verdict }) => verdict.state !== "waiting");
-    this.#warn(definition, memory, [
-      ...faults.map((fault) => `${fault}, so no add-on is removed`),
+    const settledOutcomes = result.outcomes.filter(({ verdict }) => verdict.state !== "waiting");
+    this.#warn(definition, state, [
+      ...errors.map((fault) => `${fault}, so no add-on is removed`),
       ...unevaluatedFields(definition),
-      describeFailures({ ...result, outcomes: setbacks }),
+      describeFailures({ ...result, outcomes: settledOutcomes }),
     ]);
-    return earliest(result.retryAt, ...(isComplete ? new Set(lingering.map(dueAt)) : []));
+    return earliest(result.retryAt, ...(isComplete ? new Set(pendingRemoval.map(dueAt)) : []));
   }
 
   readonly #policy: Partial<Policy> = {
@@ -122,12 +121,12 @@ export class AddOnInstallController extends LoopController {
       .map(({ metadata }) => metadata.name);
   }
 
-  /** As events, once each: this kind has no conditions. */
-  #warn(definition: ClusterManagementAddOn, memory: Memory, messages: Array<string | undefined>): void {
+  /** Records each warning once, as an Event: this kind has no conditions. */
+  #warn(definition: ClusterManagementAddOn, state: InstallState, messages: Array<string | undefined>): void {
     const warnings = new Set(messages.filter((message) => message !== undefined));
     for (const message of warnings)
-      if (!memory.warnings.has(message)) this.cluster.events.record(definition, "Warning", "InstallStrategy", message);
-    memory.warnings = warnings;
+      if (!state.warnings.has(message)) this.cluster.events.record(definition, "Warning", "InstallStrategy", message);
+    state.warnings = warnings;
   }
 }
 
@@ -152,4 +151,21 @@ function unevaluatedFields({ spec }: ClusterManagementAddOn): string[] {
       ...(isStaged ? [`${field}.rolloutStrategy is not supported; add-ons are installed all at once`] : []),
     ];
   });
+}
+
+export interface InstallTargets {
+  readonly selected: ReadonlySet<string>;
+  /** False if `selected` may lack clusters that belong in it. Nothing is deleted then. */
+  readonly isComplete: boolean;
+  /** Why `selected` is incomplete, where that needs a person to fix it. */
+  readonly errors: readonly string[];
+}
+
+export function targetsOf(sources: readonly Decided[]): InstallTargets {
+  const errors = sources.flatMap((source) => faultOf(source) ?? []);
+  return {
+    selected: decidedClusters(sources.flatMap(({ decisions }) => decisions)),
+    isComplete: errors.length === 0 && sources.every(isSettled),
+    errors,
+  };
 }

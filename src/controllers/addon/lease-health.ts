@@ -39,7 +39,8 @@ export class AddOnLeaseController extends LoopController {
     super(sides.hub, "add-on-leases");
     this.#spoke = sides.spoke;
     this.#interval = interval;
-    // Not on a change of conditions: the hub overwrites them while it thinks this cluster silent, and the two would race.
+    // Changes to conditions are ignored. The hub overwrites them while this cluster's lease is expired, and the two
+    // would race.
     const probe = (addOn: ManagedClusterAddOn): string =>
       `${addOn.metadata.uid} ${addOnNamespace(addOn)} ${addOn.status?.healthCheck?.mode}`;
     this.#addOns = this.loop.watchPrimary(managedClusterAddOns, (before, after) => probe(before) !== probe(after), {

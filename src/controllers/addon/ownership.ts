@@ -1,6 +1,5 @@
-import { fullName, type OwnerReference } from "../../api/object.ts";
+import { controllerReference, fullName, type OwnerReference } from "../../api/object.ts";
 import { type ClusterManagementAddOn, clusterManagementAddOns } from "../../api/placement/cluster-management-add-on.ts";
-import { controllerReference } from "../../api/placement/controller-reference.ts";
 import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";

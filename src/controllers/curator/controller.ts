@@ -13,28 +13,35 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound, quotesMalformedObject } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { accessFor } from "./access.ts";
-import { Arrivals } from "./arrivals.ts";
-import { type Change, runFor, toEnd, toJobCreated, toNextJob, toRest, write } from "./changes.ts";
-import { clear } from "./clearance.ts";
+import { authorizeSteps } from "./authorize.ts";
+import { hasCondition, hasOwnNamespace, readClusterObjects } from "./cluster-objects.ts";
+import { ClusterWaiter } from "./cluster-waiter.ts";
 import { flowOf } from "./flow.ts";
-import { Holdings } from "./holdings.ts";
 import { worksFor } from "./hops.ts";
-import { type Job, jobFor, jobLabel, jobs } from "./job.ts";
-import { type CuratorOptions, noImage, open } from "./opening.ts";
-import { findPodTrouble } from "./pod-trouble.ts";
+import { findPodFailure, type Job, jobFor, jobLabel, jobs } from "./job.ts";
+import {
+  type CuratorPatch,
+  endPatch,
+  idlePatch,
+  jobCreatedPatch,
+  nextJobPatch,
+  patchCurator,
+  runFor,
+} from "./patches.ts";
+import { accessFor } from "./rbac.ts";
 import { requestOf } from "./request.ts";
-import { type Order, startGrace, supervise } from "./supervise.ts";
-import { hasCondition, hasOwnNamespace, survey } from "./survey.ts";
+import { RunObjects } from "./run-objects.ts";
+import { type CuratorOptions, noImage, startRun } from "./start.ts";
+import { type NextAction, startGrace, supervise } from "./supervise.ts";
 
-/** Gives each request of a ClusterCurator a Job, sees it through, and takes the Job's rights back. */
+/** Runs a Job for each request of a ClusterCurator, follows it to its end, and then revokes its rights. */
 export class CuratorController extends LoopController {
   readonly #options: CuratorOptions;
   readonly #curators: Informer<ClusterCurator>;
   readonly #jobs: Informer<Job>;
   readonly #works: Informer<ManifestWork>;
-  readonly #holdings: Holdings;
-  readonly #arrivals: Arrivals;
+  readonly #runObjects: RunObjects;
+  readonly #clusterWaiter: ClusterWaiter;
   /** Worked out once for each Job, so that an edit to a running curator gains it no rights. */
   readonly #access = new Map<string, { job: string | undefined; objects: KubeObject[] }>();
 
@@ -42,17 +49,17 @@ export class CuratorController extends LoopController {
     super(cluster, "curator");
     const { loop } = this;
     this.#options = options;
-    this.#holdings = new Holdings(cluster, pipeline, (key) => loop.add(key));
-    this.#arrivals = new Arrivals(cluster.watches, (key) => loop.add(key));
+    this.#runObjects = new RunObjects(cluster, pipeline, (key) => loop.add(key));
+    this.#clusterWaiter = new ClusterWaiter(cluster.watches, (key) => loop.add(key));
     this.#curators = loop.watchPrimary(clusterCurators);
-    const neighbours = (before: KubeObject | undefined, after: KubeObject | undefined): string[] =>
+    const curatorsInNamespace = (before: KubeObject | undefined, after: KubeObject | undefined): string[] =>
       this.#curators
         .items()
         .filter(
           ({ metadata, spec }) => spec?.curatorJob && metadata.namespace === (after ?? before)?.metadata.namespace,
         )
         .map(({ metadata }) => fullName(metadata));
-    this.#jobs = loop.watch(jobs, neighbours, { labelSelector: `${jobLabel.key}=${jobLabel.value}` });
+    this.#jobs = loop.watch(jobs, curatorsInNamespace, { labelSelector: `${jobLabel.key}=${jobLabel.value}` });
     this.#works = loop.watch(
       manifestWorks,
       (before, after) => {
@@ -64,12 +71,12 @@ export class CuratorController extends LoopController {
   }
 
   protected override started(): Promise<void> {
-    return this.#holdings.wakeHolders();
+    return this.#runObjects.wakeRecorded();
   }
 
   override async stop(): Promise<void> {
     await super.stop();
-    this.#arrivals.stop();
+    this.#clusterWaiter.stop();
   }
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
@@ -79,27 +86,27 @@ export class CuratorController extends LoopController {
     if (curator && run?.state === "Running") return this.#follow(key, curator, run, signal);
 
     this.#access.delete(key);
-    await this.#holdings.release(key, signal);
+    await this.#runObjects.release(key, signal);
     const request = curator && !this.#isHeldByOthers(curator) ? requestOf(curator) : undefined;
     if (!curator || !request) {
-      this.#arrivals.forget(key);
-      const change = curator && toRest(curator);
+      this.#clusterWaiter.forget(key);
+      const change = curator && idlePatch(curator);
       if (change) await this.#write(curator, change);
       return undefined;
     }
-    const opening = await open(
+    const start = await startRun(
       this.cluster,
       curator,
       runFor(curator, request, this.cluster.clock.now()),
       this.#options,
     );
-    if (opening.awaitsCluster) this.#arrivals.expect(key);
-    else this.#arrivals.forget(key);
-    await this.#write(curator, opening.change);
-    return opening.retryAt;
+    if (start.awaitsCluster) this.#clusterWaiter.expect(key);
+    else this.#clusterWaiter.forget(key);
+    await this.#write(curator, start.change);
+    return start.retryAt;
   }
 
-  /** As by OCM's controller, before it was replaced. A lock without a live Job holds nothing. */
+  /** Whether `spec.curatorJob` names a running Job that is not ours, such as one that OCM's controller started. */
   #isHeldByOthers({ metadata, spec }: ClusterCurator): boolean {
     const job = spec?.curatorJob ? this.#jobs.get({ namespace: metadata.namespace, name: spec.curatorJob }) : undefined;
     return job !== undefined && !hasCondition(job, "Complete") && !hasCondition(job, "Failed");
@@ -111,19 +118,19 @@ export class CuratorController extends LoopController {
     const named = run.job && (this.#jobs.get(where) ?? (await client.get(jobs, where)));
     // The record can be edited to name any Job, and the hub deletes those that it replaces.
     const job = named?.metadata.ownerReferences?.some(({ uid }) => uid === curator.metadata.uid) ? named : undefined;
-    const order = supervise(curator, run, job, clock.now());
+    const next = supervise(curator, run, job, clock.now());
     try {
-      if (order.action === "create") return await this.#create(key, curator, run, signal);
-      if (order.action !== "watch") return await this.#moveOn(curator, run, order, job);
+      if (next.action === "create") return await this.#create(key, curator, run, signal);
+      if (next.action !== "watch") return await this.#advance(curator, run, next, job);
 
-      if (!run.job?.created) await this.#write(curator, toJobCreated(run));
+      if (!run.job?.created) await this.#write(curator, jobCreatedPatch(run));
       const objects = [...(await this.#accessOf(key, curator, run)), ...(await this.#worksOf(curator, run))];
-      const { setbacks, retryAt } = await this.#holdings.hold(key, objects, true, signal);
-      if (setbacks) log.warn({ curator: key, setbacks }, "a curator's objects are not all applied");
-      return earliest(order.until, retryAt);
+      const { failures, retryAt } = await this.#runObjects.apply(key, objects, true, signal);
+      if (failures) log.warn({ curator: key, failures }, "a curator's objects are not all applied");
+      return earliest(next.until, retryAt);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      await this.#write(curator, toEnd(curator, run, { failure: error.message }));
+      await this.#write(curator, endPatch(curator, run, { failure: error.message }));
       return undefined;
     }
   }
@@ -132,40 +139,40 @@ export class CuratorController extends LoopController {
     const { image, allowOwnContainers } = this.#options;
     const name = run.job?.name ?? "";
     const access = await this.#accessOf(key, curator, run);
-    let held = await this.#holdings.hold(key, access, false, signal);
-    if (image && !held.setbacks) {
+    let applied = await this.#runObjects.apply(key, access, false, signal);
+    if (image && !applied.failures) {
       const job = jobFor(curator, name, flowOf(curator, run, allowOwnContainers), image);
-      held = await this.#holdings.hold(key, [...access, job], false, signal);
+      applied = await this.#runObjects.apply(key, [...access, job], false, signal);
     }
-    const setbacks = image ? held.setbacks : noImage;
-    if (!setbacks) {
-      await this.#write(curator, toJobCreated(run));
+    const failures = image ? applied.failures : noImage;
+    if (!failures) {
+      await this.#write(curator, jobCreatedPatch(run));
       return undefined;
     }
-    // A quota or a webhook may relent. A malformed Job will not mend.
+    // A refusal by a quota or a webhook may be temporary. A malformed Job fails at once.
     const deadline = Date.parse(run.since) + startGrace;
-    if (quotesMalformedObject(setbacks) || this.cluster.clock.now() >= deadline)
-      throw new Problem("JobRefused", setbacks);
-    const message = `${formatJobMessage(name, run.curation)} Waiting - ${setbacks}`;
-    await this.#write(curator, { findings: [waiting(jobCondition, message)] });
-    return earliest(deadline, held.retryAt);
+    if (quotesMalformedObject(failures) || this.cluster.clock.now() >= deadline)
+      throw new Problem("JobRefused", failures);
+    const message = `${formatJobMessage(name, run.curation)} Waiting - ${failures}`;
+    await this.#write(curator, { conditions: [waiting(jobCondition, message)] });
+    return earliest(deadline, applied.retryAt);
   }
 
-  async #moveOn(curator: ClusterCurator, run: Run, order: Order, job: Job | undefined): Promise<undefined> {
+  async #advance(curator: ClusterCurator, run: Run, next: NextAction, job: Job | undefined): Promise<undefined> {
     const { client, clock, events } = this.cluster;
-    if (order.action === "resume") {
+    if (next.action === "resume") {
       const { steps } = flowOf(curator, run, this.#options.allowOwnContainers);
-      await this.#write(curator, toNextJob(run, steps, clock.now()));
-      events.record(curator, "Warning", "Resumed", `${order.why}; another Job takes over from ${run.job?.name}`);
-    } else if (order.action === "abandon") {
-      const trouble = job && (await findPodTrouble(client, job.metadata));
-      const failure = trouble ? `${order.why}: ${trouble}` : order.why;
-      const end = toEnd(curator, run, { failure });
-      const blame = order.step ? [failed(conditionTypeOf(order.step), failure)] : [];
-      const others = end.findings.filter(({ type }) => type !== blame[0]?.type);
-      await this.#write(curator, { ...end, findings: [...blame, ...others] });
+      await this.#write(curator, nextJobPatch(run, steps, clock.now()));
+      events.record(curator, "Warning", "Resumed", `${next.why}; another Job takes over from ${run.job?.name}`);
+    } else if (next.action === "abandon") {
+      const podFailure = job && (await findPodFailure(client, job.metadata));
+      const failure = podFailure ? `${next.why}: ${podFailure}` : next.why;
+      const end = endPatch(curator, run, { failure });
+      const stepFailed = next.step ? [failed(conditionTypeOf(next.step), failure)] : [];
+      const others = end.conditions.filter(({ type }) => type !== stepFailed[0]?.type);
+      await this.#write(curator, { ...end, conditions: [...stepFailed, ...others] });
     } else {
-      await this.#write(curator, toEnd(curator, run, order.action === "fail" ? { failure: order.why } : {}));
+      await this.#write(curator, endPatch(curator, run, next.action === "fail" ? { failure: next.why } : {}));
       return undefined;
     }
     if (job && !hasCondition(job, "Failed")) await client.delete(jobs, job.metadata, { uid: job.metadata.uid });
@@ -178,8 +185,13 @@ export class CuratorController extends LoopController {
     const { client } = this.cluster;
     // A step that has succeeded needs no rights, and what it used may be gone.
     const remaining = { ...run, steps: unfinished(curator, run.steps) };
-    const clearance = await clear(client, curator, remaining, await survey(client, curator.metadata));
-    const objects = accessFor(curator, remaining, clearance);
+    const authorized = await authorizeSteps(
+      client,
+      curator,
+      remaining,
+      await readClusterObjects(client, curator.metadata),
+    );
+    const objects = accessFor(curator, remaining, authorized);
     this.#access.set(key, { job: run.job?.name, objects });
     return objects;
   }
@@ -191,11 +203,11 @@ export class CuratorController extends LoopController {
     return worksFor(curator, run, (name) => this.#works.get({ namespace: metadata.namespace, name }));
   }
 
-  async #write(curator: ClusterCurator, change: Change): Promise<void> {
-    const stored = await write(this.cluster, curator, change).catch(ignoreNotFound);
+  async #write(curator: ClusterCurator, change: CuratorPatch): Promise<void> {
+    const stored = await patchCurator(this.cluster, curator, change).catch(ignoreNotFound);
     if (!stored || stored === curator) return;
     this.#curators.assume(stored);
-    const overall = change.findings.find(({ type }) => type === jobCondition);
+    const overall = change.conditions.find(({ type }) => type === jobCondition);
     const state = change.run?.state;
     if (!overall || !state || state === runOf(curator)?.state) return;
     this.cluster.events.record(curator, state === "Failed" ? "Warning" : "Normal", state, overall.message);

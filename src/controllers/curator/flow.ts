@@ -1,15 +1,15 @@
 import semver from "semver";
-import { type ClusterCurator, type Curation, sectionOf } from "../../api/curator/cluster-curator.ts";
+import { type ClusterCurator, type Curation, curationSpecOf } from "../../api/curator/cluster-curator.ts";
 import { type ClusterType, runOf, type UpgradeRequest } from "../../api/curator/run.ts";
 import type { StepName } from "../../api/curator/steps.ts";
 import { fullName } from "../../api/object.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
+import { type ClusterObjects, claimOf, completedVersion, hasOwnNamespace, typeOf } from "./cluster-objects.ts";
 import { type Flow, readOverrideJob } from "./override-job.ts";
-import type { Request } from "./request.ts";
+import type { CurationRequest } from "./request.ts";
 import { chosenPools } from "./steps/hosted-upgrade-rules.ts";
-import { claimOf, completedVersion, hasOwnNamespace, type Survey, typeOf } from "./survey.ts";
 
-const middles: Record<Curation, StepName[]> = {
+const mainSteps: Record<Curation, StepName[]> = {
   install: ["activate-and-monitor", "monitor-import"],
   upgrade: ["upgrade-cluster", "monitor-upgrade"],
   scale: ["monitor-scale"],
@@ -25,9 +25,9 @@ const twoHops: StepName[] = [
 ];
 
 /** The steps that serve a request. Throws a Problem if its overrideJob cannot be used. */
-export function flowOf(curator: ClusterCurator, request: Request, allowOwnContainers: boolean): Flow {
+export function flowOf(curator: ClusterCurator, request: CurationRequest, allowOwnContainers: boolean): Flow {
   const { curation, posthookOnly, upgrade } = request;
-  const { overrideJob, prehook, posthook } = sectionOf(curator, curation);
+  const { overrideJob, prehook, posthook } = curationSpecOf(curator, curation);
   const of = (actions: StepName[]): Flow => ({ steps: actions.map((action) => ({ name: action, action })) });
   if (posthookOnly) return of(["posthook-ansiblejob"]);
   if (overrideJob)
@@ -36,7 +36,7 @@ export function flowOf(curator: ClusterCurator, request: Request, allowOwnContai
   const hasHooks = upgrade?.desiredUpdate !== "";
   return of([
     ...(hasHooks && prehook?.length ? (["prehook-ansiblejob"] as const) : []),
-    ...(upgrade?.intermediateUpdate ? twoHops : middles[curation]),
+    ...(upgrade?.intermediateUpdate ? twoHops : mainSteps[curation]),
     ...(hasHooks && posthook?.length ? (["posthook-ansiblejob"] as const) : []),
   ]);
 }
@@ -46,26 +46,26 @@ export type Admission =
   | { readonly verdict: "wait" | "refuse" | "skip"; readonly why: string };
 
 /** Whether a Job should start. What is bound to fail is refused here, before any hook has run. */
-export function admit(curator: ClusterCurator, request: Request, found: Survey): Admission {
+export function admit(curator: ClusterCurator, request: CurationRequest, found: ClusterObjects): Admission {
   const { metadata } = curator;
   const { curation, posthookOnly, upgrade } = request;
   const clusterType = typeOf(metadata, found);
-  const section = sectionOf(curator, curation);
+  const curationSpec = curationSpecOf(curator, curation);
   const start: Admission = { verdict: "start", clusterType };
-  if (posthookOnly) return section.posthook?.length ? start : refuse(`spec.${curation}.posthook is empty`);
+  if (posthookOnly) return curationSpec.posthook?.length ? start : refuse(`spec.${curation}.posthook is empty`);
 
   const kinds = hasOwnNamespace(metadata) ? "ClusterDeployment or HostedCluster" : "HostedCluster";
   const absence = `there is no ${kinds} ${fullName(metadata)}`;
   const isProvisioned = clusterType === "hive" || clusterType === "hosted";
   if (curation === "destroy" && !isProvisioned) {
-    // Waiting would leave an order to destroy whatever takes this name next.
+    // Waiting would destroy the next cluster that is created under this name.
     if (clusterType === undefined) return { verdict: "skip", why: absence };
-    return section.overrideJob ? start : refuse(`${absence}; to detach the cluster, delete its ManagedCluster`);
+    return curationSpec.overrideJob ? start : refuse(`${absence}; to detach the cluster, delete its ManagedCluster`);
   }
   if (curation === "upgrade" ? !clusterType : !isProvisioned) return { verdict: "wait", why: absence };
   if (curation === "install" && isReverted(curator, found))
     return { verdict: "skip", why: "the cluster is already installed; to run the hooks anyway, ask once more" };
-  if (section.overrideJob || !upgrade) return start;
+  if (curationSpec.overrideJob || !upgrade) return start;
   const vendor = found.managed?.metadata.labels?.vendor ?? "auto-detect";
   if (clusterType === "imported" && !/^(OpenShift|auto-detect)/.test(vendor))
     return refuse(`only OpenShift can be upgraded, and the cluster's label vendor is ${vendor}`);
@@ -82,12 +82,12 @@ function refuse(why: string): Admission {
 }
 
 /** Reverting the commit that asked for an upgrade or a scale brings back the `install` that it replaced. */
-function isReverted(curator: ClusterCurator, { deployment, hosted }: Survey): boolean {
+function isReverted(curator: ClusterCurator, { deployment, hosted }: ClusterObjects): boolean {
   const isInstalled = deployment ? deployment.spec?.installed : hosted && completedVersion(hosted);
   return Boolean(isInstalled) && (runOf(curator)?.curation ?? "install") !== "install";
 }
 
-function versionOf(type: ClusterType | undefined, { hosted, managed }: Survey): string | undefined {
+function versionOf(type: ClusterType | undefined, { hosted, managed }: ClusterObjects): string | undefined {
   return type === "hosted" && hosted ? completedVersion(hosted) : claimOf(managed, openShiftClaims.version);
 }
 
@@ -120,7 +120,7 @@ function refuseUpgrade(asked: UpgradeRequest, isHosted: boolean, current: string
     : `each hop must raise the minor version by one, which ${[current, first, second].filter(Boolean).join(" to ")} does not`;
 }
 
-function isReached(asked: UpgradeRequest, type: ClusterType | undefined, found: Survey): boolean {
+function isReached(asked: UpgradeRequest, type: ClusterType | undefined, found: ClusterObjects): boolean {
   const { desiredUpdate, channel, upstream, upgradeType, nodePoolNames } = asked;
   if (!desiredUpdate) return false;
   if (type !== "hosted") return !channel && !upstream && versionOf(type, found) === desiredUpdate;

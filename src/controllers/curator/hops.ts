@@ -7,7 +7,7 @@ import { conditionTypeOf, type StepName } from "../../api/curator/steps.ts";
 import { withValueAt } from "../../api/field-path.ts";
 import { typeMeta } from "../../api/object.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
-import { factsIn, type VersionFacts } from "../../clusterversion/facts.ts";
+import { type ReportedVersion, reportedVersionIn } from "../../clusterversion/feedback.ts";
 import {
   probeWork,
   requestIn,
@@ -16,8 +16,8 @@ import {
   versionWorkName,
 } from "../../clusterversion/request.ts";
 import { identify, isAnswered, upgradeWork } from "../../clusterversion/works.ts";
+import { hasCondition } from "./cluster-objects.ts";
 import { releaseImage } from "./steps/hosted-upgrade-rules.ts";
-import { hasCondition } from "./survey.ts";
 
 /**
  * Upgrades of clusters that have their own control plane. The right to write a ManifestWork is the right to do anything
@@ -46,7 +46,7 @@ export function hopOf(kind: HopKind, cluster: string, runId: string, asked: Upgr
   return { kind, cluster, runId, wanted, needsOffer: kind === "only" || asked.channel !== "" };
 }
 
-/** New for each hop, so that no answer to an earlier question is taken for this one's. */
+/** Unique to each hop, so that an earlier probe's feedback is never taken for this one's. */
 export function probeName({ cluster, runId, kind }: HopName): string {
   return `${cluster}-curator-${runId}-${kind}`;
 }
@@ -67,35 +67,36 @@ export type HopPlan =
   | { readonly stage: "version" | "channel"; readonly request: VersionRequest }
   | { readonly stage: "refused"; readonly why: string };
 
-/** What to ask of a cluster that stands as `facts` say. `work` is the version work so far. */
+/** What to request of a cluster, given its reported version. `work` is the current version work. */
 export function planHop(
   curator: ClusterCurator,
   hop: Hop,
-  facts: VersionFacts,
+  reportedVersion: ReportedVersion,
   work: ManifestWork | undefined,
 ): HopPlan {
   const { version, ...source } = hop.wanted;
   const { channel, upstream } = source;
-  const isNewChannel = channel !== undefined && channel !== facts.channel;
-  if (hop.needsOffer && isNewChannel && facts.isInChannel === false)
+  const isNewChannel = channel !== undefined && channel !== reportedVersion.channel;
+  if (hop.needsOffer && isNewChannel && reportedVersion.isInChannel === false)
     return { stage: "refused", why: `Provided channel is not valid: the cluster's release is not in ${channel}` };
-  if (!version || hasReached(hop, facts.latest.version)) return { stage: "version", request: source };
+  if (!version || hasReached(hop, reportedVersion.latest.version)) return { stage: "version", request: source };
 
-  const current = semver.valid(facts.completedVersion);
+  const current = semver.valid(reportedVersion.completedVersion);
   if (!semver.valid(version) || (current && semver.lt(version, current)))
     return {
       stage: "refused",
       why: `Provided version is not valid: the cluster cannot go from ${current} to ${version}`,
     };
-  const mayStray = !hop.needsOffer || curator.metadata.annotations?.[curatorAnnotations.allowNotRecommended] === "true";
-  const image = facts.offeredImage ?? (mayStray ? facts.conditionalImage : undefined);
+  const mayForce = !hop.needsOffer || curator.metadata.annotations?.[curatorAnnotations.allowNotRecommended] === "true";
+  const image = reportedVersion.offeredImage ?? (mayForce ? reportedVersion.conditionalImage : undefined);
   if (image) return { stage: "version", request: { ...hop.wanted, image } };
-  if (mayStray) return { stage: "version", request: { ...hop.wanted, image: releaseImage(version), force: true } };
+  if (mayForce) return { stage: "version", request: { ...hop.wanted, image: releaseImage(version), force: true } };
 
   // The version may be on offer only in the new channel, or once the cluster has looked for updates after its first hop.
-  const isMoving = isNewChannel || (upstream !== undefined && upstream !== facts.upstream) || stageOf(hop, work);
+  const isMoving =
+    isNewChannel || (upstream !== undefined && upstream !== reportedVersion.upstream) || stageOf(hop, work);
   if (isMoving || hop.kind === "final") return { stage: "channel", request: source };
-  const why = facts.conditionalImage
+  const why = reportedVersion.conditionalImage
     ? `${version} is not recommended for this cluster; to go ahead, set the annotation ${curatorAnnotations.allowNotRecommended}: "true"`
     : `${version} is not among the cluster's available updates`;
   return { stage: "refused", why: `Provided version is not valid: ${why}` };
@@ -126,20 +127,24 @@ export function worksFor(
   const cluster = curator.metadata.name;
   const hop = hopOf(kind, cluster, run.id, run.upgrade);
   const probe = probeWork(cluster, probeName(hop), hop.wanted);
-  const facts = factsIn(find(probeName(hop)));
-  const acknowledgement = facts && acknowledgementWork(hop);
+  const reportedVersion = reportedVersionIn(find(probeName(hop)));
+  const acknowledgement = reportedVersion && acknowledgementWork(hop);
   const answer = acknowledgement && find(acknowledgement.metadata.name);
-  const isCleared = !acknowledgement || (isAnswered(answer) && hasCondition(answer, "Applied"));
+  const isAcknowledged = !acknowledgement || (isAnswered(answer) && hasCondition(answer, "Applied"));
 
   const work = find(versionWorkName(cluster));
   const marked = (request: VersionRequest, mark: string): ManifestWork =>
     withValueAt(versionWork(cluster, request), ["metadata", "annotations", hopAnnotation], mark);
   // A request is not planned again, since a cluster stops offering the version that it is going to.
-  const plan = facts && isCleared && stageOf(hop, work) !== "version" ? planHop(curator, hop, facts, work) : undefined;
+  const plan =
+    reportedVersion && isAcknowledged && stageOf(hop, work) !== "version"
+      ? planHop(curator, hop, reportedVersion, work)
+      : undefined;
   const mark = work?.metadata.annotations?.[hopAnnotation];
-  const standing = work && mark?.includes(run.id) ? marked(requestIn(work), mark) : undefined;
-  const asking = plan && plan.stage !== "refused" ? marked(plan.request, `${probeName(hop)}/${plan.stage}`) : standing;
-  return [probe, acknowledgement, asking].filter((each) => each !== undefined);
+  const existing = work && mark?.includes(run.id) ? marked(requestIn(work), mark) : undefined;
+  const requested =
+    plan && plan.stage !== "refused" ? marked(plan.request, `${probeName(hop)}/${plan.stage}`) : existing;
+  return [probe, acknowledgement, requested].filter((each) => each !== undefined);
 }
 
 /** OpenShift holds a new minor version back until an administrator has acknowledged the APIs that it removes. */

@@ -1,10 +1,11 @@
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { stepSummaries } from "../../api/curator/steps.ts";
-import { type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
-import { controllerReference } from "../../api/placement/controller-reference.ts";
-import { accountOf } from "./access.ts";
+import type { ObjectMeta } from "../../api/object.ts";
+import { controllerReference, type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
 import type { Flow, FlowStep } from "./override-job.ts";
+import { accountOf } from "./rbac.ts";
 
 export interface Job extends KubeObject {
   status?: { conditions?: Array<{ type: string; status: string; reason?: string; message?: string }> };
@@ -77,4 +78,37 @@ export function jobFor(curator: ClusterCurator, name: string, flow: Flow, image:
 
 function withoutMarks(entries: Record<string, string> = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(entries).filter(([key]) => !key.startsWith("fleetsync.io/")));
+}
+
+interface ContainerStatus {
+  name: string;
+  state?: { waiting?: { reason?: string }; terminated?: { exitCode: number; reason?: string } };
+}
+
+export interface PodWithStatus extends KubeObject {
+  status?: {
+    phase?: string;
+    conditions?: Array<{ type: string; status: string; message?: string }>;
+    initContainerStatuses?: ContainerStatus[];
+  };
+}
+
+export const pods: ResourceOf<PodWithStatus> = {
+  group: "",
+  version: "v1",
+  kind: "Pod",
+  plural: "pods",
+  namespaced: true,
+};
+
+/** Why a Job's pod is failing, if it has a pod. Container output is left out, since it may hold secrets. */
+export async function findPodFailure(client: KubeClient, job: ObjectMeta): Promise<string | undefined> {
+  const all = await client.list(pods, { namespace: job.namespace });
+  const pod = all.find(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === job.uid));
+  for (const { name, state } of pod?.status?.initContainerStatuses ?? []) {
+    const { waiting, terminated } = state ?? {};
+    if (terminated?.exitCode) return `${name} exited with ${terminated.exitCode} (${terminated.reason ?? "Error"})`;
+    if (waiting?.reason && waiting.reason !== "PodInitializing") return `${name} is waiting: ${waiting.reason}`;
+  }
+  return pod?.status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False")?.message;
 }

@@ -6,17 +6,20 @@ import { hostedClusters } from "../../api/provisioning/hypershift.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
-import { type Pod, pods } from "./pod-trouble.ts";
-import { hasOwnNamespace } from "./survey.ts";
+import { hasOwnNamespace } from "./cluster-objects.ts";
+import { type PodWithStatus, pods } from "./job.ts";
 
-export interface Occupants {
+export interface NamespaceContents {
   /** Clusters of any provisioner, and curators. */
   readonly clusters: readonly KubeObject[];
   readonly managed: ManagedCluster | undefined;
-  readonly pods: readonly Pod[];
+  readonly pods: readonly PodWithStatus[];
 }
 
-export async function findOccupants({ client, discovery }: Cluster, namespace: string): Promise<Occupants> {
+export async function listNamespaceContents(
+  { client, discovery }: Cluster,
+  namespace: string,
+): Promise<NamespaceContents> {
   const clusterApi = await discovery.findAnyVersion("cluster.x-k8s.io", "Cluster");
   const more = clusterApi ? [clusterApi] : [];
   const listed = [clusterDeployments, hostedClusters, clusterCurators, ...more].map(async (resource: Resource) => {
@@ -33,27 +36,27 @@ export async function findOccupants({ client, discovery }: Cluster, namespace: s
 const reserved = new RegExp(`^(default|${systemNamespace}|(kube|openshift|open-cluster-management)(-.*)?)$`);
 
 /** Why the curator's namespace may not be deleted, or not yet. */
-export function obstacleToRemoval(
+export function removalBlocker(
   { metadata }: ClusterCurator,
-  occupants: Occupants,
+  contents: NamespaceContents,
 ): { verdict: "wait" | "refuse"; why: string } | undefined {
   const { name, namespace = "", uid } = metadata;
   const refuse = (why: string) => ({ verdict: "refuse", why }) as const;
   if (!hasOwnNamespace(metadata)) return refuse(`the namespace ${namespace} is not ${name}'s alone, so it is kept`);
   if (reserved.test(namespace)) return refuse(`the namespace ${namespace} belongs to the system, so it is kept`);
 
-  const others = occupants.clusters.filter((each) => each.metadata.uid !== uid);
+  const others = contents.clusters.filter((each) => each.metadata.uid !== uid);
   const alive = others.find((each) => !each.metadata.deletionTimestamp);
   if (alive)
     return refuse(`the namespace holds the ${alive.kind} ${alive.metadata.name}; destroy or delete that first`);
-  const { managed } = occupants;
+  const { managed } = contents;
   if (managed?.spec?.hubAcceptsClient && !managed.metadata.deletionTimestamp)
     return refuse(`the ManagedCluster ${name} still uses the namespace; delete that first`);
 
-  // A cluster on its way out needs the credentials in its namespace.
+  // A cluster that is being deleted still needs the credentials in its namespace.
   const leaving = others[0] ?? (managed?.metadata.deletionTimestamp ? managed : undefined);
   if (leaving) return { verdict: "wait", why: `the ${leaving.kind} ${leaving.metadata.name} is still being deleted` };
-  const busy = occupants.pods.find(
+  const busy = contents.pods.find(
     (pod) => pod.status?.phase === "Running" && !pod.metadata.name.includes(`${namespace}-uninstall`),
   );
   return busy && { verdict: "wait", why: `the Pod ${busy.metadata.name} is running` };

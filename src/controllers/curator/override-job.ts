@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { jobCondition } from "../../api/curator/cluster-curator.ts";
-import { conditionTypeOf, isStepName, type Step, stepNames } from "../../api/curator/steps.ts";
+import { type CurationStep, conditionTypeOf, isStepName, stepNames } from "../../api/curator/steps.ts";
 import { Problem } from "../../api/problem.ts";
 import { anyObject, stringMap } from "../../api/schema.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 
-export interface FlowStep extends Step {
-  /** All of a user's own container, and what little may be said of ours. */
+export interface FlowStep extends CurationStep {
+  /** The whole of a user's own container, or the fields that may be overridden on a built-in step. */
   readonly container?: Fields;
 }
 
@@ -63,8 +63,8 @@ function invalid(message: string): Problem {
  * Takes from an overrideJob only what is listed here. A step's image and command are ours, and so are its environment,
  * mounts and probes, any of which could make it run something else.
  */
-export function readOverrideJob(stated: unknown, field: string, cluster: string, allowOwnContainers: boolean): Flow {
-  const parsed = overrideJob.safeParse(stated);
+export function readOverrideJob(declared: unknown, field: string, cluster: string, allowOwnContainers: boolean): Flow {
+  const parsed = overrideJob.safeParse(declared);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
     throw invalid(`${[field, ...(issue?.path ?? [])].join(".")}: ${issue?.message}`);
@@ -84,7 +84,7 @@ export function readOverrideJob(stated: unknown, field: string, cluster: string,
       );
     }
     if (each.restartPolicy !== undefined) throw invalid(`${where} is a sidecar, but every container must end`);
-    return { name: each.name, container: confined(each, hostVolumes) };
+    return { name: each.name, container: restricted(each, hostVolumes) };
   };
   const steps = [...template.spec.initContainers, ...template.spec.containers]
     .map(toStep)
@@ -104,24 +104,24 @@ export function readOverrideJob(stated: unknown, field: string, cluster: string,
   };
 }
 
-function builtIn(stated: Container, words: readonly string[], cluster: string, where: string): FlowStep {
+function builtIn(declared: Container, words: readonly string[], cluster: string, where: string): FlowStep {
   const [word = "", target = cluster, ...extra] = words;
   const action = word === "complete" ? "done" : word;
   if (!isStepName(action))
     throw invalid(`${where} names the step "${word}", which is not one of ${stepNames.join(", ")}`);
   if (target !== cluster || extra.length > 0) throw invalid(`${where} may name only a step and the cluster ${cluster}`);
-  return { name: stated.name, action, container: pick(stated, ["resources"]) };
+  return { name: declared.name, action, container: pick(declared, ["resources"]) };
 }
 
-/** A user's container, with no reach into its node. */
-function confined(stated: Container, hostVolumes: readonly string[]): Fields {
+/** A user's container, without privileges, ports or host mounts. */
+function restricted(declared: Container, hostVolumes: readonly string[]): Fields {
   const harmless = ["runAsUser", "runAsGroup", "runAsNonRoot", "readOnlyRootFilesystem"];
   return {
-    ...stated,
+    ...declared,
     ports: undefined,
-    volumeMounts: stated.volumeMounts?.filter(({ name }) => !hostVolumes.includes(name)),
+    volumeMounts: declared.volumeMounts?.filter(({ name }) => !hostVolumes.includes(name)),
     securityContext: {
-      ...pick(stated.securityContext ?? {}, harmless),
+      ...pick(declared.securityContext ?? {}, harmless),
       allowPrivilegeEscalation: false,
       capabilities: { drop: ["ALL"] },
     },

@@ -5,10 +5,13 @@ import { stateOf } from "../../api/curator/findings.ts";
 import { parseJobMessage } from "../../api/curator/job-message.ts";
 import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
 
-export type Request = Pick<Run, "curation" | "posthookOnly" | "upgrade">;
+export type CurationRequest = Pick<Run, "curation" | "posthookOnly" | "upgrade">;
 
-/** What a curator with no Job at work asks for. A curation comes before a retry, and runs those hooks itself. */
-export function requestOf(curator: ClusterCurator): Request | undefined {
+/**
+ * The request of a curator that has no running Job. A curation takes precedence over a posthook retry, since it runs
+ * those hooks itself.
+ */
+export function requestOf(curator: ClusterCurator): CurationRequest | undefined {
   const curation = curator.spec?.desiredCuration;
   const upgrade = upgradeRequestOf(curator);
   if (curation && curation !== "upgrade") return { curation };
@@ -31,7 +34,7 @@ function isUpgradeDue(asked: UpgradeRequest, settled: Run["settled"]): boolean {
   );
 }
 
-/** Without a record of ours, the message that OCM's controller left says what was done. */
+/** The last upgrade that ended. Without our run annotation, it is read from the message that OCM's controller left. */
 export function settledUpgrade(curator: ClusterCurator): Run["settled"] {
   if (curator.spec?.desiredCuration !== "upgrade") return undefined;
   const run = runOf(curator);

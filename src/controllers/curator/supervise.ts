@@ -4,36 +4,36 @@ import { stateOf } from "../../api/curator/findings.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import type { Run } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";
+import { hasCondition } from "./cluster-objects.ts";
 import type { Job } from "./job.ts";
-import { limitsOf, longestOf } from "./limits.ts";
-import { hasCondition } from "./survey.ts";
+import { longestOf, timeoutsOf } from "./timeouts.ts";
 
 /** For a Job to be created, for its pod to be scheduled and its image pulled, and between two steps. */
 export const startGrace = 10 * 60_000;
 export const mostAttempts = 6;
 
-export type Order =
+export type NextAction =
   | { readonly action: "watch"; readonly until: number }
   | { readonly action: "create" | "succeed" }
   | { readonly action: "resume"; readonly why: string }
-  /** A step has said why. */
+  /** A step has reported the failure. */
   | { readonly action: "fail"; readonly why: string }
-  /** No step could say why, so the failure is put on `step`, and the pod may know more. */
+  /** No step reported the failure, so it is attributed to `step`, with details from the pod. */
   | { readonly action: "abandon"; readonly why: string; readonly step: string | undefined };
 
 /** What a running curation needs. `job` is undefined only if the server has said that there is none. */
-export function supervise(curator: ClusterCurator, run: Run, job: Job | undefined, now: number): Order {
+export function supervise(curator: ClusterCurator, run: Run, job: Job | undefined, now: number): NextAction {
   const conditions = curator.status?.conditions ?? [];
   const [next] = unfinished(curator, run.steps);
   const report = next && findCondition(conditions, conditionTypeOf(next.name));
   if (report && stateOf(report) === "Failed") return { action: "fail", why: report.message };
 
-  const abandon = (why: string): Order => ({ action: "abandon", why, step: next?.name });
+  const abandon = (why: string): NextAction => ({ action: "abandon", why, step: next?.name });
   if (job && hasCondition(job, "Complete"))
     return next
       ? abandon(`the Job ended without running ${next.name}; is its image fleetsync's?`)
       : { action: "succeed" };
-  const resume = (why: string): Order => {
+  const resume = (why: string): NextAction => {
     if (!next) return { action: "succeed" };
     if (!run.posthookOnly && curator.spec?.desiredCuration !== run.curation)
       return abandon(`${why}, and ${run.curation} is no longer asked for`);
@@ -56,8 +56,8 @@ export function supervise(curator: ClusterCurator, run: Run, job: Job | undefine
   }
 
   // Steps keep their own deadlines. This one is for a pod that never starts, or hangs.
-  const lastSign = Math.max(...[run.since, ...conditions.map((each) => each.lastTransitionTime)].map(Date.parse));
-  const patience = startGrace + (report || isOwnContainer ? longestOf(limitsOf(curator, run.curation)) : 0);
-  if (now < lastSign + patience) return { action: "watch", until: lastSign + patience };
-  return abandon(`the Job has shown no progress for ${Math.round(patience / 60_000)} minutes`);
+  const lastProgress = Math.max(...[run.since, ...conditions.map((each) => each.lastTransitionTime)].map(Date.parse));
+  const timeout = startGrace + (report || isOwnContainer ? longestOf(timeoutsOf(curator, run.curation)) : 0);
+  if (now < lastProgress + timeout) return { action: "watch", until: lastProgress + timeout };
+  return abandon(`the Job has shown no progress for ${Math.round(timeout / 60_000)} minutes`);
 }

@@ -13,10 +13,10 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { type Decision, decideImport, decideWithoutTrust, notImported } from "./decide.ts";
-import { Invitations } from "./invitation.ts";
-import { type Source, Sources } from "./sources.ts";
-import { Target } from "./target.ts";
+import { BootstrapAccounts } from "./bootstrap-accounts.ts";
+import { decideImport, decideWithoutTrust, type ImportDecision, notImported } from "./decide.ts";
+import { type ImportSource, ImportSources } from "./sources.ts";
+import { ImportTarget } from "./target.ts";
 import { howToAllow, ImportTrust } from "./trust.ts";
 
 export interface ImportOptions {
@@ -35,16 +35,19 @@ export interface AgentSettings {
 /** Secrets are not watched, so that the hub holds no cluster's credentials for longer than its import. */
 const secretCheck = { whileAbsent: 10_000, whileImporting: 60_000 };
 
-/** Installs the agent on provisioned clusters, and lets it in. Afterwards the hub never calls the cluster again. */
+/**
+ * Installs the agent on provisioned clusters, and approves its certificate. Afterwards the hub never calls the cluster
+ * again.
+ */
 export class ImportController extends LoopController {
   readonly #options: ImportOptions;
   readonly #clusters: Informer<ManagedCluster>;
-  readonly #sources: Sources;
+  readonly #sources: ImportSources;
   readonly #trust: ImportTrust;
-  readonly #invitations: Invitations;
-  readonly #targets = new Map<string, Target>();
+  readonly #accounts: BootstrapAccounts;
+  readonly #targets = new Map<string, ImportTarget>();
   /** The clusters that may have an account or an inventory to remove. */
-  readonly #open = new Set<string>();
+  readonly #inProgress = new Set<string>();
   /** A new connection's first events must not cut short the wait after a failure. */
   readonly #failing = new Set<string>();
 
@@ -52,17 +55,17 @@ export class ImportController extends LoopController {
     super(hub, "import");
     this.#options = options;
     this.#clusters = this.loop.watchPrimary(managedClusters);
-    this.#sources = new Sources(hub, (name) => this.loop.add(name));
+    this.#sources = new ImportSources(hub, (name) => this.loop.add(name));
     this.#trust = new ImportTrust(hub.client, options.trustedNamespaces);
-    this.#invitations = new Invitations(hub, pipeline, (name) => {
-      this.#open.add(name);
+    this.#accounts = new BootstrapAccounts(hub, pipeline, (name) => {
+      this.#inProgress.add(name);
       this.loop.add(name);
     });
     this.loop.watch(
       signingRequests,
       (before, after) => {
         const name = (after ?? before)?.metadata.labels?.[clusterLabels.clusterName] ?? "";
-        return this.#open.has(name) ? [name] : [];
+        return this.#inProgress.has(name) ? [name] : [];
       },
       { labelSelector: requestSelector() },
     );
@@ -77,16 +80,16 @@ export class ImportController extends LoopController {
   }
 
   protected override started(): Promise<void> {
-    return this.#invitations.wakeRecorded();
+    return this.#accounts.wakeRecorded();
   }
 
   protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
     const cluster = this.#clusters.get(name);
-    const decision: Decision = cluster ? await this.#decide(cluster) : { action: "rest" };
-    if (!cluster || decision.action === "rest") {
+    const decision: ImportDecision = cluster ? await this.#decide(cluster) : { action: "idle" };
+    if (!cluster || decision.action === "idle") {
       this.#failing.delete(name);
-      await this.#close(name, signal);
-      if (decision.action === "rest" && decision.finding) await this.#report(name, decision.finding);
+      await this.#finish(name, signal);
+      if (decision.action === "idle" && decision.condition) await this.#report(name, decision.condition);
       return undefined;
     }
     try {
@@ -102,21 +105,21 @@ export class ImportController extends LoopController {
     }
   }
 
-  async #decide(cluster: ManagedCluster): Promise<Decision> {
+  async #decide(cluster: ManagedCluster): Promise<ImportDecision> {
     const { name } = cluster.metadata;
-    if (refuseClusterName(name)) return { action: "rest" };
+    if (refuseClusterName(name)) return { action: "idle" };
     await this.#sources.ready();
     const sources = this.#sources.named(name);
     const settled = decideWithoutTrust(cluster, sources);
     if (settled) return settled;
-    const allowed: Source[] = [];
+    const allowed: ImportSource[] = [];
     for (const source of sources) if (await this.#trust.allowsSource(cluster, source)) allowed.push(source);
     return decideImport(cluster, sources, allowed);
   }
 
   async #import(
     cluster: ManagedCluster,
-    source: Source,
+    source: ImportSource,
     secretName: string,
     signal: AbortSignal,
   ): Promise<number | undefined> {
@@ -126,7 +129,7 @@ export class ImportController extends LoopController {
     const wanted = { namespace: source.namespace, name: secretName };
     const secret = await client.get(secrets, wanted);
     if (!secret) {
-      await this.#close(name, signal);
+      await this.#finish(name, signal);
       await this.#report(
         name,
         notImported("WaitingForProvisioning", `The Secret ${fullName(wanted)} does not exist yet.`),
@@ -142,22 +145,22 @@ export class ImportController extends LoopController {
 
     const target = await this.#connect(name, secret, settings.image, signal);
     const agent = await target.inspect(settings.server);
-    this.#open.add(name);
+    this.#inProgress.add(name);
     // The conditions alone could be those of an earlier cluster of this name.
     const hasJoined = (["joined", "available"] as const).every(
       (which) => clusterCondition(cluster, which)?.status === "True",
     );
     if (agent.hasCertificate && hasJoined) {
       await target.apply(undefined, signal);
-      await this.#close(name, signal);
+      await this.#finish(name, signal);
       return this.#record(cluster, source.uid);
     }
 
     await this.#record(cluster, importUnderWay);
-    const invitation = await this.#invitations.issue(name, signal);
-    if (!invitation) return clock.now() + 1000;
-    const unhealthy = await target.apply(settings.bootstrapKubeconfig(invitation.token), signal);
-    await this.#invitations.answer(name, invitation, agent.agentId);
+    const bootstrap = await this.#accounts.issue(name, signal);
+    if (!bootstrap) return clock.now() + 1000;
+    const unhealthy = await target.apply(settings.bootstrapKubeconfig(bootstrap.token), signal);
+    await this.#accounts.reviewRequests(name, bootstrap, agent.agentId);
     const awaited = agent.agentId ? `to join ${settings.server}` : "to start";
     await this.#report(
       name,
@@ -166,12 +169,12 @@ export class ImportController extends LoopController {
     return clock.now() + secretCheck.whileImporting;
   }
 
-  async #connect(name: string, secret: Secret, image: string, signal: AbortSignal): Promise<Target> {
+  async #connect(name: string, secret: Secret, image: string, signal: AbortSignal): Promise<ImportTarget> {
     const known = this.#targets.get(name);
     if (known && known.version === secret.metadata.resourceVersion) return known;
     await this.#disconnect(name);
     signal.throwIfAborted();
-    const target = new Target(this.cluster, name, secret, image, () => {
+    const target = new ImportTarget(this.cluster, name, secret, image, () => {
       if (!this.#failing.has(name)) this.loop.add(name);
     });
     this.#targets.set(name, target);
@@ -184,12 +187,12 @@ export class ImportController extends LoopController {
     await target?.close();
   }
 
-  async #close(name: string, signal: AbortSignal): Promise<void> {
+  async #finish(name: string, signal: AbortSignal): Promise<void> {
     await this.#disconnect(name);
-    if (!this.#open.has(name)) return;
-    await Target.forget(this.cluster, name);
-    await this.#invitations.withdraw(name, signal);
-    this.#open.delete(name);
+    if (!this.#inProgress.has(name)) return;
+    await ImportTarget.forget(this.cluster, name);
+    await this.#accounts.revoke(name, signal);
+    this.#inProgress.delete(name);
   }
 
   /** In an annotation and not in the status, which the cluster's agent may write. */
@@ -201,9 +204,9 @@ export class ImportController extends LoopController {
     );
   }
 
-  async #report(name: string, finding: ConditionUpdate): Promise<void> {
+  async #report(name: string, condition: ConditionUpdate): Promise<void> {
     const cluster = this.#clusters.get(name);
     const kind = { resource: managedClusters, cache: this.#clusters };
-    if (cluster) await updateStatus(this.cluster, kind, cluster, { conditions: [finding] });
+    if (cluster) await updateStatus(this.cluster, kind, cluster, { conditions: [condition] });
   }
 }

@@ -6,8 +6,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { ControlLoop } from "../../kube/control-loop.ts";
 import { Informer } from "../../kube/informer.ts";
 
-/** An installer's object for a cluster. It has the cluster's name. */
-export interface Source extends ObjectRef {
+/** The ClusterDeployment, HostedCluster or Cluster that a ManagedCluster of the same name can be imported from. */
+export interface ImportSource extends ObjectRef {
   readonly uid: string;
   /** The admin kubeconfig's Secret, in the same namespace. Absent until the cluster has been provisioned. */
   readonly secret: string | undefined;
@@ -39,12 +39,12 @@ const sourceKinds: SourceKind[] = [
 ];
 
 /** Watches each installer's kind for as long as the hub serves it, so a hub that has none makes no requests. */
-export class Sources {
+export class ImportSources {
   readonly #hub: Cluster;
   readonly #wake: (name: string) => void;
   readonly #loop: ControlLoop;
-  readonly #watches = new Map<string, { version: string; informer: Informer<KubeObject, Source | undefined> }>();
-  readonly #byName = new Map<string, Map<string, Source>>();
+  readonly #watches = new Map<string, { version: string; informer: Informer<KubeObject, ImportSource | undefined> }>();
+  readonly #byName = new Map<string, Map<string, ImportSource>>();
   #first: Promise<unknown> | undefined;
 
   constructor(hub: Cluster, wake: (name: string) => void) {
@@ -67,7 +67,7 @@ export class Sources {
   }
 
   /** In every namespace, apart from those being deleted. */
-  named(name: string): Source[] {
+  named(name: string): ImportSource[] {
     return [...(this.#byName.get(name)?.values() ?? [])];
   }
 
@@ -89,16 +89,16 @@ export class Sources {
     if (!resource) return;
 
     const selection = { metadataOnly: kind.metadataOnly };
-    const keep = (object: KubeObject): Source | undefined => sourceOf(object, kind);
+    const keep = (object: KubeObject): ImportSource | undefined => sourceOf(object, kind);
     const informer = new Informer({ client, clock, log, resource, selection, keep });
     informer.listen((before, after) => this.#changed(before, after));
     this.#watches.set(group, { version: resource.version, informer });
   }
 
-  #changed(before: Source | undefined, after: Source | undefined): void {
+  #changed(before: ImportSource | undefined, after: ImportSource | undefined): void {
     const source = after ?? before;
     if (!source) return;
-    const sources = this.#byName.get(source.name) ?? new Map<string, Source>();
+    const sources = this.#byName.get(source.name) ?? new Map<string, ImportSource>();
     if (after) sources.set(refKey(source), after);
     else sources.delete(refKey(source));
     if (sources.size > 0) this.#byName.set(source.name, sources);
@@ -107,13 +107,13 @@ export class Sources {
   }
 }
 
-function sourceOf(object: KubeObject, kind: SourceKind): Source | undefined {
-  const { uid = "", deletionTimestamp, annotations: stated } = object.metadata;
+function sourceOf(object: KubeObject, kind: SourceKind): ImportSource | undefined {
+  const { uid = "", deletionTimestamp, annotations: annotated } = object.metadata;
   if (deletionTimestamp) return undefined;
   return {
     ...refOf(object),
     uid,
     secret: kind.secretOf(object),
-    subscription: stated?.[annotations.hostingSubscription],
+    subscription: annotated?.[annotations.hostingSubscription],
   };
 }

@@ -31,7 +31,7 @@ function ownerOf(name: string): InventoryOwner {
 }
 
 /** A cluster that is being imported, as its admin kubeconfig reaches it. The inventory is kept on the hub. */
-export class Target {
+export class ImportTarget {
   /** The version of the Secret that it was made from. */
   readonly version: string | undefined;
   readonly #hub: Cluster;
@@ -62,7 +62,7 @@ export class Target {
     await (await Inventory.load(client, ownerOf(name))).discard();
   }
 
-  /** Throws if the cluster's agent answers to another name or another hub than `server`. */
+  /** Throws if the cluster already has an agent, registered under another name or with another hub than `server`. */
   async inspect(server: string): Promise<AgentState> {
     await this.#stored.ready();
     const data = this.#stored.get(agentSecret)?.data ?? {};
@@ -98,8 +98,8 @@ export class Target {
     }
     const policy = controllerPolicy(owner, this.#remote.client);
     const result = await this.#set.sync({ manifests: this.#declared.manifests, policy, prune: pruneFreely }, signal);
-    const setbacks = describeFailures(result);
-    if (setbacks) throw new Problem("ApplyFailed", setbacks);
+    const failures = describeFailures(result);
+    if (failures) throw new Problem("ApplyFailed", failures);
     for (const { ref, verdict } of result.outcomes) {
       if (!isFailure(verdict) && verdict.health.message) return `${describeRef(ref)}: ${verdict.health.message}`;
     }

@@ -4,7 +4,7 @@ import { importAnnotations } from "../../api/provisioning/import.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Source } from "./sources.ts";
+import type { ImportSource } from "./sources.ts";
 
 /**
  * Whoever supplies the kubeconfig becomes the cluster, and gets all that is sent to it. Anyone can give an object a
@@ -19,7 +19,7 @@ export class ImportTrust {
     this.#trustedNamespaces = trustedNamespaces;
   }
 
-  async allowsSource(cluster: ManagedCluster, source: Source): Promise<boolean> {
+  async allowsSource(cluster: ManagedCluster, source: ImportSource): Promise<boolean> {
     const named = cluster.metadata.annotations?.[importAnnotations.from];
     if (named !== undefined) return source.namespace === named.trim();
     if (source.namespace === cluster.metadata.name) return this.#allowsAuthor(cluster, source.subscription);

@@ -8,9 +8,9 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { pauseFor } from "./scheduling.ts";
+import { scheduleInterval } from "./scheduling.ts";
 
-export function emptiness(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
+export function emptyCondition(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
   const type = "ClusterSetEmpty";
   const { name } = set.metadata;
   try {
@@ -36,8 +36,8 @@ export class ClusterSetController extends LoopController {
     this.#sets = this.loop.watchPrimary(managedClusterSets);
     this.#clusters = this.loop.watch(managedClusters, (before, after) => {
       if (before && after && isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) return [];
-      const holds = (set: ManagedClusterSet, member?: ManagedCluster): string =>
-        emptiness(set, member ? [member] : []).status;
+      const holds = (set: ManagedClusterSet, managed?: ManagedCluster): string =>
+        emptyCondition(set, managed ? [managed] : []).status;
       return this.#sets.items().flatMap((set) => (holds(set, before) === holds(set, after) ? [] : [set.metadata.name]));
     });
   }
@@ -48,8 +48,8 @@ export class ClusterSetController extends LoopController {
     const now = this.cluster.clock.now();
     if (now < (this.#notBefore.get(name) ?? now)) return this.#notBefore.get(name);
     const clusters = this.#clusters.items();
-    this.#notBefore.set(name, now + pauseFor(clusters.length));
-    const conditions = [emptiness(set, clusters)];
+    this.#notBefore.set(name, now + scheduleInterval(clusters.length));
+    const conditions = [emptyCondition(set, clusters)];
     await updateStatus(this.cluster, { resource: managedClusterSets, cache: this.#sets }, set, { conditions });
     return undefined;
   }

@@ -12,18 +12,18 @@ import { updateStatus } from "../../kube/status.ts";
 import { paginate } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { identityOf, UserRights } from "./rule-access.ts";
-import { pick, planOfRule, type RulePlan, standingInRule } from "./scheduler/rule.ts";
-import { catchUpDelay, configuration, orProblem, pauseFor } from "./scheduling.ts";
+import { type CompiledRule, compileRule, pick, rankInRule } from "./scheduler/rule.ts";
+import { misconfiguredCondition, orProblem, scheduleInterval, staleCacheRetry } from "./scheduling.ts";
 
-/** Lasts until the rule changes, or its author's rights are due to be asked for again. */
-interface Memory {
+/** What is cached for one rule, until the rule changes or its author's rights are due for another review. */
+interface SchedulingState {
   readonly inputs: string;
-  readonly plan: RulePlan;
+  readonly plan: CompiledRule;
   readonly rights: UserRights | undefined;
   readonly validUntil: number;
   notBefore: number;
   /** Picks from the cached clusters have been accepted for these inputs. */
-  isSettled: boolean;
+  isConfirmed: boolean;
 }
 
 const ownSchedulers = ["", "default", "mcm"];
@@ -31,8 +31,8 @@ const rightsLifetime = 600_000;
 
 /** Schedules PlacementRules into their own status, and mirrors that to PlacementDecisions. */
 export class PlacementRuleController extends LoopController {
-  readonly #memories = new Map<string, Memory>();
-  readonly #faults = new Map<string, string | undefined>();
+  readonly #states = new Map<string, SchedulingState>();
+  readonly #lastErrors = new Map<string, string | undefined>();
   readonly #rules: Informer<PlacementRule>;
   readonly #clusters: Informer<ManagedCluster>;
   readonly #decisions: DecisionPublisher;
@@ -45,8 +45,8 @@ export class PlacementRuleController extends LoopController {
     });
     this.#rules = this.loop.watchPrimary(placementRules);
     this.#clusters = this.loop.watch(managedClusters, (before, after) =>
-      [...this.#memories].flatMap(([key, { plan }]) =>
-        standingInRule(plan, before) === standingInRule(plan, after) ? [] : [key],
+      [...this.#states].flatMap(([key, { plan }]) =>
+        rankInRule(plan, before) === rankInRule(plan, after) ? [] : [key],
       ),
     );
   }
@@ -58,38 +58,38 @@ export class PlacementRuleController extends LoopController {
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
     const rule = this.#rules.get(key);
     if (!rule || rule.metadata.deletionTimestamp) {
-      this.#memories.delete(key);
-      this.#faults.delete(key);
+      this.#states.delete(key);
+      this.#lastErrors.delete(key);
       return rule ? void this.#decisions.objects.release(key) : this.#decisions.objects.forget(key);
     }
 
     const isOurs = ownSchedulers.includes(rule.spec.schedulerName ?? "");
-    const checked = isOurs ? orProblem(() => this.#memoryOf(rule)) : undefined;
-    const [problem, memory] = checked instanceof Problem ? [checked] : [undefined, checked];
+    const checked = isOurs ? orProblem(() => this.#stateOf(rule)) : undefined;
+    const [problem, state] = checked instanceof Problem ? [checked] : [undefined, checked];
     let picks = rule.status?.decisions && picksOf(rule);
-    if (memory) {
-      if (this.cluster.clock.now() < memory.notBefore) return memory.notBefore;
-      picks = await this.#pick(rule, memory);
-      if (!picks) return this.cluster.clock.now() + catchUpDelay;
+    if (state) {
+      if (this.cluster.clock.now() < state.notBefore) return state.notBefore;
+      picks = await this.#pick(rule, state);
+      if (!picks) return this.cluster.clock.now() + staleCacheRetry;
     } else {
-      this.#memories.delete(key);
+      this.#states.delete(key);
     }
 
     const pages = picks && paginate(rule.metadata.name, picks);
     const { refusal, retryAt } = pages ? await this.#decisions.publish(rule, pages, signal) : {};
     const fault = problem ?? (refusal ? new Problem("Misconfigured", refusal) : undefined);
-    // An event too, since the original CRD has no room for conditions.
-    if (fault && fault.message !== this.#faults.get(key))
+    // Also an Event, since OCM's CRD has no conditions.
+    if (fault && fault.message !== this.#lastErrors.get(key))
       this.cluster.events.record(rule, "Warning", "Misconfigured", fault.message);
-    this.#faults.set(key, fault?.message);
-    if (isOurs) await this.#report(rule, memory && picks, fault);
-    return earliest(retryAt, memory?.validUntil);
+    this.#lastErrors.set(key, fault?.message);
+    if (isOurs) await this.#report(rule, state && picks, fault);
+    return earliest(retryAt, state?.validUntil);
   }
 
-  /** Undefined when a watch is behind the server and, going by it, a cluster would leave that should stay. */
-  async #pick(rule: PlacementRule, memory: Memory): Promise<string[] | undefined> {
+  /** Undefined when a stale cache would deselect a cluster that should stay. */
+  async #pick(rule: PlacementRule, state: SchedulingState): Promise<string[] | undefined> {
     const { client, clock } = this.cluster;
-    const { plan, rights } = memory;
+    const { plan, rights } = state;
     const chosen = new Set(picksOf(rule));
     const pickFrom = async (clusters: ManagedCluster[]): Promise<string[]> =>
       pick(plan, (await rights?.readable(clusters.filter(plan.fits))) ?? clusters, chosen);
@@ -101,38 +101,38 @@ export class PlacementRuleController extends LoopController {
     if (leaving.size > 0) {
       const fresh = await client.get(placementRules, rule.metadata);
       if (fresh?.metadata.resourceVersion !== rule.metadata.resourceVersion) return undefined;
-      const confirmed = memory.isSettled ? picks : await pickFrom(await client.list(managedClusters));
+      const confirmed = state.isConfirmed ? picks : await pickFrom(await client.list(managedClusters));
       if (confirmed.some((name) => leaving.has(name))) return undefined;
     }
-    memory.isSettled = true;
-    memory.notBefore = clock.now() + pauseFor(clusters.length);
+    state.isConfirmed = true;
+    state.notBefore = clock.now() + scheduleInterval(clusters.length);
     return picks;
   }
 
-  /** The condition appears with the first fault, so a sound rule has the status that OCM gives it. */
+  /** The condition is added at the first error, so a valid rule has the same status as under OCM. */
   async #report(rule: PlacementRule, picks: string[] | undefined, fault: Problem | undefined): Promise<void> {
     await updateStatus(this.cluster, { resource: placementRules, cache: this.#rules }, rule, {
       fields: { decisions: picks?.map((name) => ({ clusterName: name, clusterNamespace: name })) },
-      conditions: fault || rule.status?.conditions ? [configuration(fault)] : undefined,
+      conditions: fault || rule.status?.conditions ? [misconfiguredCondition(fault)] : undefined,
     });
   }
 
-  #memoryOf(rule: PlacementRule): Memory {
+  #stateOf(rule: PlacementRule): SchedulingState {
     const { client, clock } = this.cluster;
     const identity = identityOf(rule);
     const inputs = digestOf([rule.metadata.uid, rule.spec, identity]);
-    const known = this.#memories.get(fullName(rule.metadata));
+    const known = this.#states.get(fullName(rule.metadata));
     if (known?.inputs === inputs && known.validUntil > clock.now()) return known;
-    const memory = {
+    const state = {
       inputs,
-      plan: planOfRule(rule.spec),
+      plan: compileRule(rule.spec),
       rights: identity && new UserRights(client, identity),
       validUntil: identity ? clock.now() + rightsLifetime : Infinity,
       notBefore: 0,
-      isSettled: false,
+      isConfirmed: false,
     };
-    this.#memories.set(fullName(rule.metadata), memory);
-    return memory;
+    this.#states.set(fullName(rule.metadata), state);
+    return state;
   }
 }
 

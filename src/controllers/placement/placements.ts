@@ -22,27 +22,27 @@ import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { clustersIn, type PagedGroups, paginateGroups } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
-import { looksTheSame } from "./scheduler/candidate.ts";
-import { type Circumstances, expiryOf } from "./scheduler/prioritizers.ts";
+import { hasSameSchedulingFields } from "./scheduler/candidate.ts";
+import { expiryOf, type ScoringContext } from "./scheduler/prioritizers.ts";
 import {
+  type CompiledPlacement,
+  compilePlacement,
   ignoredFields,
   isSureToSelect,
-  type Plan,
-  planOf,
   schedule,
-  standingOf,
+  schedulingInputsOf,
   unsatisfied,
 } from "./scheduler/schedule.ts";
-import { catchUpDelay, configuration, orProblem, pauseFor } from "./scheduling.ts";
+import { misconfiguredCondition, orProblem, scheduleInterval, staleCacheRetry } from "./scheduling.ts";
 
-/** One placement's last schedule. A change to its decisions restores this, and schedules nothing anew. */
-interface Memory {
+/** One placement's last schedule. If someone edits its decisions, they are restored from this without rescheduling. */
+interface SchedulingState {
   readonly uid: string | undefined;
   /** Something that the schedule was made from has changed. */
   isStale: boolean;
-  plan?: Plan | Problem;
+  plan?: CompiledPlacement | Problem;
   /** Clusters that the next schedule is sure to add. */
-  readonly arriving: Set<string>;
+  readonly aboutToSelect: Set<string>;
   notBefore: number;
   validUntil: number;
   result?: PagedGroups & { satisfied: ConditionUpdate; selected: ReadonlySet<string>; inputs: string };
@@ -50,7 +50,7 @@ interface Memory {
 
 /** Schedules Placements and keeps their decisions. */
 export class PlacementController extends LoopController {
-  readonly #memories = new Map<string, Memory>();
+  readonly #states = new Map<string, SchedulingState>();
   readonly #placements: Informer<Placement>;
   readonly #bindings: Informer<ManagedClusterSetBinding>;
   readonly #sets: Informer<ManagedClusterSet>;
@@ -67,21 +67,21 @@ export class PlacementController extends LoopController {
     });
     this.#placements = loop.watchPrimary(placements, (before, after) => {
       const key = fullName(after.metadata);
-      if (before.metadata.generation !== after.metadata.generation) this.#outdate((other) => other === key);
+      if (before.metadata.generation !== after.metadata.generation) this.#invalidate((other) => other === key);
       return true;
     });
     this.#bindings = loop.watch(managedClusterSetBindings, (before, after) =>
-      isDeepStrictEqual(before?.spec, after?.spec) ? [] : this.#outdateBeside([before ?? after ?? []].flat()),
+      isDeepStrictEqual(before?.spec, after?.spec) ? [] : this.#invalidateNamespacesOf([before ?? after ?? []].flat()),
     );
     this.#sets = loop.watch(managedClusterSets, (before, after, name) =>
       isDeepStrictEqual(selectorOfSet(name, before), selectorOfSet(name, after))
         ? []
-        : this.#outdateBeside(this.#bindings.items().filter(({ spec }) => spec?.clusterSet === name)),
+        : this.#invalidateNamespacesOf(this.#bindings.items().filter(({ spec }) => spec?.clusterSet === name)),
     );
     this.#clusters = loop.watch(managedClusters, (before, after, name) => {
-      if (before && after && looksTheSame(before, after)) return [];
-      this.#noteArrival(name, after);
-      return this.#outdatePlans((plan) => standingOf(plan, before) !== standingOf(plan, after));
+      if (before && after && hasSameSchedulingFields(before, after)) return [];
+      this.#countNewCluster(name, after);
+      return this.#invalidatePlans((plan) => schedulingInputsOf(plan, before) !== schedulingInputsOf(plan, after));
     });
     this.#scores = loop.watch(addOnPlacementScores, (before, after) => this.#scoresChanged(before, after), {
       optional: true,
@@ -95,75 +95,75 @@ export class PlacementController extends LoopController {
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
     const placement = this.#placements.get(key);
     if (!placement || placement.metadata.deletionTimestamp || isScheduledElsewhere(placement)) {
-      this.#memories.delete(key);
+      this.#states.delete(key);
       return placement ? void this.#decisions.objects.release(key) : this.#decisions.objects.forget(key);
     }
-    const memory = this.#memoryOf(placement);
+    const state = this.#stateOf(placement);
     const now = this.cluster.clock.now();
-    if (memory.isStale || memory.validUntil <= now) {
-      if (now < memory.notBefore) return memory.notBefore;
-      memory.isStale = false;
+    if (state.isStale || state.validUntil <= now) {
+      if (now < state.notBefore) return state.notBefore;
+      state.isStale = false;
       let isScheduled = false;
       try {
-        isScheduled = await this.#schedule(placement, memory);
+        isScheduled = await this.#schedule(placement, state);
       } finally {
-        memory.isStale ||= !isScheduled;
+        state.isStale ||= !isScheduled;
       }
-      if (!isScheduled) return this.cluster.clock.now() + catchUpDelay;
+      if (!isScheduled) return this.cluster.clock.now() + staleCacheRetry;
     }
 
-    const { plan, result } = memory;
+    const { plan, result } = state;
     const { refusal, retryAt } = result ? await this.#decisions.publish(placement, result.pages, signal) : {};
     const problem = plan instanceof Problem ? plan : undefined;
-    const obstacle = problem?.message ?? refusal;
-    const satisfied = result && !obstacle ? result.satisfied : unsatisfied("NotAllDecisionsScheduled", obstacle ?? "");
+    const failure = problem?.message ?? refusal;
+    const satisfied = result && !failure ? result.satisfied : unsatisfied("NotAllDecisionsScheduled", failure ?? "");
     await updateStatus(this.cluster, { resource: placements, cache: this.#placements }, placement, {
       fields: refusal ? undefined : result?.status,
-      conditions: [configuration(problem, ignoredFields(placement.spec)), satisfied],
+      conditions: [misconfiguredCondition(problem, ignoredFields(placement.spec)), satisfied],
       observedGeneration: placement.metadata.generation,
     });
-    return earliest(retryAt, memory.validUntil);
+    return earliest(retryAt, state.validUntil);
   }
 
   /** False when a watch is behind the server, so that nothing was decided. */
-  async #schedule(placement: Placement, memory: Memory): Promise<boolean> {
+  async #schedule(placement: Placement, state: SchedulingState): Promise<boolean> {
     const { namespace, generation } = placement.metadata;
     const key = fullName(placement.metadata);
     const bindings = this.#bindings.items().filter(({ metadata }) => metadata.namespace === namespace);
     const bound = boundSets(bindings, (name) => this.#sets.get(name));
-    const plan = orProblem(() => planOf(placement.spec, bound));
+    const plan = orProblem(() => compilePlacement(placement.spec, bound));
     const inputs = inputsOf(generation, bound);
-    if (inputs !== memory.result?.inputs) memory.arriving.clear();
-    memory.plan = plan;
-    memory.validUntil = Infinity;
+    if (inputs !== state.result?.inputs) state.aboutToSelect.clear();
+    state.plan = plan;
+    state.validUntil = Infinity;
     if (plan instanceof Problem) return true;
     // Without their CRD there are no scores. Scores that cannot be read are not zero.
     if (plan.prioritizers.some(({ type }) => type === "AddOn")) await this.#scores.ready().catch(ignoreNotFound);
 
-    const circumstances: Circumstances = {
+    const context: ScoringContext = {
       now: this.cluster.clock.now(),
-      chosen: memory.result?.selected ?? decidedClusters(this.#decisions.index.of(key)),
-      usage: () => this.#usageBeside(key),
+      chosen: state.result?.selected ?? decidedClusters(this.#decisions.index.of(key)),
+      usage: () => this.#usageByOthers(key),
       findScores: (namespace, name) => this.#scores.get({ namespace, name }),
     };
     const clusters = this.#clusters.items();
-    const { groups, satisfied, validUntil } = schedule(plan, clusters, circumstances);
+    const { groups, satisfied, validUntil } = schedule(plan, clusters, context);
     const selected = clustersIn(groups);
 
     // Each kind has its own watch, so the caches can show a mix of old and new that never existed. That may add a
     // cluster early, but it must not remove one.
-    const leaving = [...circumstances.chosen].filter((name) => !selected.has(name));
+    const leaving = [...context.chosen].filter((name) => !selected.has(name));
     if (leaving.length > 0 && inputs !== (await this.#readInputs(placement))) return false;
-    if (leaving.length > 0 && inputs !== memory.result?.inputs) {
+    if (leaving.length > 0 && inputs !== state.result?.inputs) {
       const fresh = await this.cluster.client.list(managedClusters);
-      const confirmed = clustersIn(schedule(plan, fresh, circumstances).groups);
+      const confirmed = clustersIn(schedule(plan, fresh, context).groups);
       if (leaving.some((name) => confirmed.has(name))) return false;
     }
 
-    memory.result = { ...paginateGroups(placement.metadata.name, groups), satisfied, selected, inputs };
-    for (const name of memory.arriving) if (selected.has(name)) memory.arriving.delete(name);
-    memory.validUntil = validUntil;
-    memory.notBefore = circumstances.now + pauseFor(clusters.length);
+    state.result = { ...paginateGroups(placement.metadata.name, groups), satisfied, selected, inputs };
+    for (const name of state.aboutToSelect) if (selected.has(name)) state.aboutToSelect.delete(name);
+    state.validUntil = validUntil;
+    state.notBefore = context.now + scheduleInterval(clusters.length);
     return true;
   }
 
@@ -179,43 +179,46 @@ export class PlacementController extends LoopController {
   }
 
   /** Counts schedules that are not written yet too, so that placements made together spread out. */
-  #usageBeside(key: string): Map<string, number> {
+  #usageByOthers(key: string): Map<string, number> {
     const usage = new Map<string, number>();
     const count = (clusters: Iterable<string>): void => {
       for (const name of clusters) usage.set(name, (usage.get(name) ?? 0) + 1);
     };
-    for (const [other, { result, arriving }] of this.#memories) {
-      if (other !== key) count([...(result?.selected ?? []), ...arriving]);
+    for (const [other, { result, aboutToSelect }] of this.#states) {
+      if (other !== key) count([...(result?.selected ?? []), ...aboutToSelect]);
     }
     for (const decision of this.#decisions.all()) {
       const [owner = ""] = this.#decisions.index.ownersOf(decision);
-      if (owner !== key && !this.#memories.get(owner)?.result) count(clustersOn(decision));
+      if (owner !== key && !this.#states.get(owner)?.result) count(clustersOn(decision));
     }
     return usage;
   }
 
-  /** Otherwise a new cluster would look unused to whichever placement is scheduled first, and Balance would move it there. */
-  #noteArrival(name: string, cluster: ManagedCluster | undefined): void {
+  /**
+   * Counts a new cluster as used by the placements that will select it. Otherwise Balance would move whichever
+   * placement runs first onto it.
+   */
+  #countNewCluster(name: string, cluster: ManagedCluster | undefined): void {
     const now = this.cluster.clock.now();
-    for (const { plan, result, arriving } of this.#memories.values()) {
+    for (const { plan, result, aboutToSelect } of this.#states.values()) {
       if (!plan || plan instanceof Problem || result?.selected.has(name)) continue;
-      if (cluster && isSureToSelect(plan, cluster, now)) arriving.add(name);
-      else arriving.delete(name);
+      if (cluster && isSureToSelect(plan, cluster, now)) aboutToSelect.add(name);
+      else aboutToSelect.delete(name);
     }
   }
 
-  #memoryOf({ metadata }: Placement): Memory {
-    const known = this.#memories.get(fullName(metadata));
+  #stateOf({ metadata }: Placement): SchedulingState {
+    const known = this.#states.get(fullName(metadata));
     if (known && known.uid === metadata.uid) return known;
-    const memory = {
+    const state = {
       uid: metadata.uid,
       isStale: true,
-      arriving: new Set<string>(),
+      aboutToSelect: new Set<string>(),
       notBefore: 0,
       validUntil: Infinity,
     };
-    this.#memories.set(fullName(metadata), memory);
-    return memory;
+    this.#states.set(fullName(metadata), state);
+    return state;
   }
 
   #scoresChanged(before: AddOnPlacementScore | undefined, after: AddOnPlacementScore | undefined): string[] {
@@ -224,25 +227,25 @@ export class PlacementController extends LoopController {
     if (isRenewal && isDeepStrictEqual(before?.status?.scores, after?.status?.scores)) return [];
     const { name, namespace = "" } = ((before ?? after) as AddOnPlacementScore).metadata;
     const scored = this.#clusters.get(namespace);
-    return this.#outdatePlans(
+    return this.#invalidatePlans(
       ({ prioritizers, isCandidate, matches }) =>
         prioritizers.some((by) => by.type === "AddOn" && by.resourceName === name) &&
         Boolean(scored && isCandidate(scored) && matches(scored)),
     );
   }
 
-  #outdateBeside(bindings: readonly KubeObject[]): string[] {
-    return this.#outdate((key) => bindings.some(({ metadata }) => key.startsWith(`${metadata.namespace}/`)));
+  #invalidateNamespacesOf(bindings: readonly KubeObject[]): string[] {
+    return this.#invalidate((key) => bindings.some(({ metadata }) => key.startsWith(`${metadata.namespace}/`)));
   }
 
-  #outdatePlans(isAffected: (plan: Plan) => boolean): string[] {
-    return this.#outdate((_key, { plan }) => plan !== undefined && !(plan instanceof Problem) && isAffected(plan));
+  #invalidatePlans(isAffected: (plan: CompiledPlacement) => boolean): string[] {
+    return this.#invalidate((_key, { plan }) => plan !== undefined && !(plan instanceof Problem) && isAffected(plan));
   }
 
-  /** A placement that is stale already is queued or has a timer, so it needs no second notice. */
-  #outdate(isAffected: (key: string, memory: Memory) => boolean): string[] {
-    const affected = [...this.#memories].filter(([key, memory]) => !memory.isStale && isAffected(key, memory));
-    for (const [, memory] of affected) memory.isStale = true;
+  /** Marks schedules stale and returns their keys. One that is stale already is skipped: it is queued or has a timer. */
+  #invalidate(isAffected: (key: string, state: SchedulingState) => boolean): string[] {
+    const affected = [...this.#states].filter(([key, state]) => !state.isStale && isAffected(key, state));
+    for (const [, state] of affected) state.isStale = true;
     return affected.map(([key]) => key);
   }
 }

@@ -28,7 +28,7 @@ export function identityOf({ metadata }: PlacementRule): Identity | undefined {
   return user ? { user, groups: decode(groupsAnnotation).split(",").filter(Boolean) } : undefined;
 }
 
-/** One user's rights, asked for once each. A review that fails throws, and so denies nothing. */
+/** One user's rights, each reviewed once. A failed review throws, so it is never taken for a denial. */
 export class UserRights {
   readonly #client: KubeClient;
   readonly #identity: Identity;

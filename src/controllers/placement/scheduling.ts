@@ -5,7 +5,7 @@ import { truncate } from "../../api/text.ts";
 
 /** What the controllers of this folder have in common. */
 
-/** A configuration's fault is a result to report. Any other failure is thrown, and retried. */
+/** Returns a configuration error, for the status. Any other failure is thrown, and retried. */
 export function orProblem<T>(compile: () => T): T | Problem {
   try {
     return compile();
@@ -15,7 +15,7 @@ export function orProblem<T>(compile: () => T): T | Problem {
   }
 }
 
-export function configuration(problem: Problem | undefined, ignored: readonly string[] = []): ConditionUpdate {
+export function misconfiguredCondition(problem: Problem | undefined, ignored: readonly string[] = []): ConditionUpdate {
   const type = placementConditions.misconfigured;
   const notes = ignored.map((field) => `; ${field} has no effect`).join("");
   if (!problem)
@@ -29,10 +29,13 @@ export function configuration(problem: Problem | undefined, ignored: readonly st
   return { type, status: "True", reason: "Misconfigured", message };
 }
 
-/** Milliseconds between two passes over the fleet for one object, so that a burst of changes in a large fleet makes a few rewrites. */
-export function pauseFor(fleetSize: number): number {
+/**
+ * The least milliseconds between two schedules of one object, so that a burst of changes in a large fleet causes few
+ * rewrites.
+ */
+export function scheduleInterval(fleetSize: number): number {
   return Math.floor(fleetSize / 3);
 }
 
 /** How long to wait for a watch that the server has shown to be behind. */
-export const catchUpDelay = 1000;
+export const staleCacheRetry = 1000;

@@ -4,7 +4,7 @@ import { clusterApiFinalizer, sourceSecretType } from "../../api/resource-set/ke
 import type { ResourceSet, SourceRecord, SourceRef } from "../../api/resource-set/kinds.ts";
 import { compileSelector, type Matcher } from "../../api/selector.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
-import { type Content, describeSource, type Source } from "./sources.ts";
+import { type Content, describeSource, type ResourceSource } from "./sources.ts";
 
 /** The pure decisions: which sets go to which Clusters, and which of their sources are due. */
 
@@ -43,13 +43,13 @@ export function sourceRefsOf(set: ResourceSet): SourceRef[] {
   return refs.filter((ref, index) => refs.findIndex((other) => isSameSource(ref, other)) === index);
 }
 
-export interface Listed {
+export interface ListedSource {
   readonly ref: SourceRef;
-  readonly source: Source;
+  readonly source: ResourceSource;
 }
 
 /** Why nothing of the set is applied anywhere. A Secret of another type was not meant to leave this cluster. */
-export function refusalOf(listed: readonly Listed[]): string | undefined {
+export function refusalOf(listed: readonly ListedSource[]): string | undefined {
   const wrong = listed.find(({ source }) => source.state === "wrongType");
   return (
     wrong &&
@@ -57,12 +57,16 @@ export function refusalOf(listed: readonly Listed[]): string | undefined {
   );
 }
 
-export type Step =
+export type SourceAction =
   | { readonly action: "keep" }
   | { readonly action: "report"; readonly message: string }
   | { readonly action: "apply"; readonly content: Content };
 
-export function decide(set: ResourceSet, { ref, source }: Listed, record: SourceRecord | undefined): Step {
+export function decide(
+  set: ResourceSet,
+  { ref, source }: ListedSource,
+  record: SourceRecord | undefined,
+): SourceAction {
   if (record?.applied && set.spec?.strategy !== "Reconcile") return { action: "keep" };
   if (source.state !== "read") return { action: "report", message: `${describeSource(ref)} does not exist` };
   if (record?.applied && record.hash === source.hash) return { action: "keep" };

@@ -10,58 +10,62 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { BindingDraft } from "./binding.ts";
-import { decide, isActive, isSameSource, type Listed, refusalOf, selects, sourceRefsOf } from "./decide.ts";
-import { type Content, describeSource, Sources } from "./sources.ts";
-import { Workload } from "./workload.ts";
+import { decide, isActive, isSameSource, type ListedSource, refusalOf, selects, sourceRefsOf } from "./decide.ts";
+import { type Content, describeSource, ResourceSources } from "./sources.ts";
+import { WorkloadCluster } from "./workload-cluster.ts";
 
 /** Each at the version that the hub serves. */
-export interface Kinds {
+export interface ResourceSetKinds {
   readonly clusters: ResourceOf<KubeObject>;
   readonly sets: ResourceOf<ResourceSet>;
   readonly bindings: ResourceOf<Binding>;
 }
 
-interface Job {
+interface PendingApply {
   readonly set: ResourceSet;
   readonly ref: SourceRef;
   readonly content: Content;
 }
 
 interface Attempt {
-  /** Of everything whose change is worth trying again for at once. */
+  /** A hash of the inputs. If it changes, the retry does not wait for `retryAt`. */
   readonly digest: string;
   readonly failures: number;
   readonly retryAt: number;
   /** For each job, why it is not done. */
-  readonly faults: readonly (string | undefined)[];
+  readonly errors: readonly (string | undefined)[];
 }
 
 const retryBackoff = { first: 1000, longest: 60_000 };
 
-const editionOf = ({ metadata }: ResourceSet): string => `${metadata.uid} ${metadata.generation}`;
+const generationKeyOf = ({ metadata }: ResourceSet): string => `${metadata.uid} ${metadata.generation}`;
 
-/** Applies to each Cluster what its sets still owe it, and keeps its binding. Keys are Clusters. */
+/** Applies each Cluster's pending resources, and keeps its binding. Keys are Clusters. */
 export class DeliveryController extends LoopController {
   readonly sets: Informer<ResourceSet>;
   readonly clusters: Informer<KubeObject>;
-  readonly sources: Sources;
-  readonly #kinds: Kinds;
+  readonly sources: ResourceSources;
+  readonly #kinds: ResourceSetKinds;
   readonly #bindings: Informer<Binding>;
   readonly #onResult: (setKey: string) => void;
   readonly #failed = new Map<string, Attempt>();
   readonly #results = new Map<string, Map<string, string[]>>();
 
-  constructor(hub: Cluster, kinds: Kinds, onResult: (setKey: string) => void) {
+  constructor(hub: Cluster, kinds: ResourceSetKinds, onResult: (setKey: string) => void) {
     super(hub, "resource-set-delivery");
     this.#kinds = kinds;
     this.#onResult = onResult;
-    this.clusters = this.loop.watchPrimary(kinds.clusters, (before, after) => relevantOf(before) !== relevantOf(after));
+    this.clusters = this.loop.watchPrimary(
+      kinds.clusters,
+      (before, after) => relevantFieldsOf(before) !== relevantFieldsOf(after),
+    );
     this.#bindings = this.loop.watchPrimary(kinds.bindings);
     this.sets = this.loop.watch(kinds.sets, (before, after, key) => {
-      const isSame = before && after && editionOf(before) === editionOf(after) && isActive(before) === isActive(after);
+      const isSame =
+        before && after && generationKeyOf(before) === generationKeyOf(after) && isActive(before) === isActive(after);
       return isSame ? [] : this.#clustersIn(parseFullName(key).namespace).map(({ metadata }) => fullName(metadata));
     });
-    this.sources = new Sources(hub.client, this.loop, (namespace, ref) => {
+    this.sources = new ResourceSources(hub.client, this.loop, (namespace, ref) => {
       const users = this.#setsIn(namespace).filter((set) =>
         set.spec?.resources?.some((each) => isSameSource(each, ref)),
       );
@@ -73,12 +77,12 @@ export class DeliveryController extends LoopController {
   }
 
   /** What keeps a set from being fully applied to a Cluster. Undefined until that has been tried. */
-  faultsOf(set: ResourceSet, cluster: KubeObject): readonly string[] | undefined {
-    return this.#results.get(fullName(cluster.metadata))?.get(editionOf(set));
+  errorsOf(set: ResourceSet, cluster: KubeObject): readonly string[] | undefined {
+    return this.#results.get(fullName(cluster.metadata))?.get(generationKeyOf(set));
   }
 
-  async list(set: ResourceSet): Promise<Listed[]> {
-    const listed: Listed[] = [];
+  async list(set: ResourceSet): Promise<ListedSource[]> {
+    const listed: ListedSource[] = [];
     for (const ref of sourceRefsOf(set))
       listed.push({ ref, source: await this.sources.read(set.metadata.namespace ?? "", ref) });
     return listed;
@@ -102,13 +106,13 @@ export class DeliveryController extends LoopController {
 
     const sets = this.#setsIn(namespace).filter((set) => isActive(set) && selects(set, cluster));
     const results = new Map<string, string[]>();
-    const jobs: Job[] = [];
+    const jobs: PendingApply[] = [];
     for (const set of sets) {
       const listed = await this.list(set);
       if (refusalOf(listed)) continue;
       const steps = listed.map((each) => ({ ...each, ...decide(set, each, draft.recordOf(set, each.ref)) }));
       results.set(
-        editionOf(set),
+        generationKeyOf(set),
         steps.flatMap((step) => (step.action === "report" ? [step.message] : [])),
       );
       for (const step of steps) if (step.action === "apply") jobs.push({ set, ref: step.ref, content: step.content });
@@ -117,8 +121,8 @@ export class DeliveryController extends LoopController {
     await this.#save(stored, draft);
 
     for (const [index, { set }] of jobs.entries()) {
-      const fault = attempt?.faults[index];
-      if (fault) results.get(editionOf(set))?.push(fault);
+      const fault = attempt?.errors[index];
+      if (fault) results.get(generationKeyOf(set))?.push(fault);
     }
     this.#results.set(key, results);
     for (const { metadata } of sets) this.#onResult(fullName(metadata));
@@ -128,7 +132,7 @@ export class DeliveryController extends LoopController {
   /** Undefined when every job is done. The same jobs are not tried again before their time. */
   async #attempt(
     cluster: KubeObject,
-    jobs: Job[],
+    jobs: PendingApply[],
     draft: BindingDraft,
     signal: AbortSignal,
   ): Promise<Attempt | undefined> {
@@ -136,44 +140,44 @@ export class DeliveryController extends LoopController {
     const { namespace = "", name, uid } = cluster.metadata;
     const key = fullName(cluster.metadata);
     const kubeconfig = this.sources.metadataOf(namespace, { kind: "Secret", name: kubeconfigSecretName(name) });
-    const owed = jobs.map(({ set, ref, content }) => [set.metadata.uid, ref, content.hash]);
-    const digest = digestOf([uid, kubeconfig?.resourceVersion, owed]);
+    const pending = jobs.map(({ set, ref, content }) => [set.metadata.uid, ref, content.hash]);
+    const digest = digestOf([uid, kubeconfig?.resourceVersion, pending]);
     const last = this.#failed.get(key);
     if (last?.digest === digest && last.retryAt > clock.now()) return last;
 
     this.#failed.delete(key);
     if (jobs.length === 0) return undefined;
-    const faults = kubeconfig
+    const errors = kubeconfig
       ? await this.#deliver(cluster, jobs, draft, signal)
       : jobs.map(() => `waits for the Secret ${kubeconfigSecretName(name)}`);
-    if (!faults.some(Boolean)) return undefined;
+    if (!errors.some(Boolean)) return undefined;
     const failures = last?.digest === digest ? last.failures + 1 : 1;
-    const attempt = { digest, failures, faults, retryAt: clock.now() + backoffDelay(retryBackoff, failures) };
+    const attempt = { digest, failures, errors, retryAt: clock.now() + backoffDelay(retryBackoff, failures) };
     this.#failed.set(key, attempt);
     return attempt;
   }
 
   async #deliver(
     cluster: KubeObject,
-    jobs: Job[],
+    jobs: PendingApply[],
     draft: BindingDraft,
     signal: AbortSignal,
-  ): Promise<Attempt["faults"]> {
-    const workload = await Workload.connect(this.cluster, cluster, signal).catch(messageOf);
+  ): Promise<Attempt["errors"]> {
+    const workload = await WorkloadCluster.connect(this.cluster, cluster, signal).catch(messageOf);
     if (typeof workload === "string") {
       signal.throwIfAborted();
       return jobs.map(() => workload);
     }
     try {
-      const faults: (string | undefined)[] = [];
+      const errors: (string | undefined)[] = [];
       for (const { set, ref, content } of jobs) {
         const fault = await workload.apply(set, ref, content.manifests, signal).catch(messageOf);
         signal.throwIfAborted();
         const when = !fault && { lastAppliedTime: timestamp(this.cluster.clock.now()) };
         draft.record(set, { kind: ref.kind, name: ref.name, hash: content.hash, applied: !fault, ...when });
-        faults.push(fault && `${describeSource(ref)}: ${fault}`);
+        errors.push(fault && `${describeSource(ref)}: ${fault}`);
       }
-      return faults;
+      return errors;
     } finally {
       await workload.close();
     }
@@ -206,8 +210,8 @@ export class DeliveryController extends LoopController {
   }
 }
 
-/** What of a Cluster matters to its sets. */
-export function relevantOf(cluster: KubeObject): string {
+/** The fields of a Cluster that affect its sets. */
+export function relevantFieldsOf(cluster: KubeObject): string {
   const { uid, labels, deletionTimestamp } = cluster.metadata;
   return JSON.stringify([uid, labels, deletionTimestamp, isPausedInClusterApi(cluster)]);
 }

@@ -9,11 +9,11 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { isActive, isSameSource, type Listed, refusalOf, selectorOf, selects } from "./decide.ts";
-import { DeliveryController, type Kinds, relevantOf } from "./delivery.ts";
+import { isActive, isSameSource, type ListedSource, refusalOf, selectorOf, selects } from "./decide.ts";
+import { DeliveryController, type ResourceSetKinds, relevantFieldsOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
 
-const finding = (reason: Reason, message: string): ConditionUpdate => ({
+const appliedCondition = (reason: Reason, message: string): ConditionUpdate => ({
   type: "ResourcesApplied",
   status: reason === "Applied" ? "True" : "False",
   reason,
@@ -22,11 +22,11 @@ const finding = (reason: Reason, message: string): ConditionUpdate => ({
 
 /** Runs the deliveries, and sums them up in each set's condition. Keys are sets. */
 export class ResourceSetController extends LoopController {
-  readonly #kinds: Kinds;
+  readonly #kinds: ResourceSetKinds;
   readonly #sets: Informer<ResourceSet>;
   readonly #delivery: DeliveryController;
 
-  constructor(hub: Cluster, kinds: Kinds) {
+  constructor(hub: Cluster, kinds: ResourceSetKinds) {
     super(hub, "resource-set");
     this.#kinds = kinds;
     this.#delivery = new DeliveryController(hub, kinds, (key) => this.loop.add(key));
@@ -37,7 +37,7 @@ export class ResourceSetController extends LoopController {
       return sets.map(({ metadata }) => fullName(metadata));
     };
     this.loop.watch(kinds.clusters, (before, after, key) =>
-      before && after && relevantOf(before) === relevantOf(after) ? [] : keysOf(key),
+      before && after && relevantFieldsOf(before) === relevantFieldsOf(after) ? [] : keysOf(key),
     );
     for (const kind of ["ConfigMap", "Secret"] as const) {
       const usersOf = (key: string): string[] =>
@@ -58,7 +58,7 @@ export class ResourceSetController extends LoopController {
     const set = this.#sets.get(key);
     if (!set || !isActive(set)) return;
     const listed = await this.#delivery.list(set);
-    const found = this.#judge(set, listed);
+    const found = this.#conditionOf(set, listed);
     const { sets } = this.#kinds;
     const { generation } = set.metadata;
     // Conditions of v1beta1 have no generation, so writing one would never settle.
@@ -68,26 +68,26 @@ export class ResourceSetController extends LoopController {
   }
 
   /** Undefined while a Cluster has yet to be tried and no other has failed. */
-  #judge(set: ResourceSet, listed: readonly Listed[]): ConditionUpdate | undefined {
+  #conditionOf(set: ResourceSet, listed: readonly ListedSource[]): ConditionUpdate | undefined {
     try {
       selectorOf(set);
     } catch (error) {
       const { reason, message } = asProblem(error, "InvalidSelector");
-      return finding(reason, message);
+      return appliedCondition(reason, message);
     }
     const refusal = refusalOf(listed);
-    if (refusal) return finding("WrongSecretType", refusal);
+    if (refusal) return appliedCondition("WrongSecretType", refusal);
 
     const isTarget = (cluster: KubeObject): boolean => selects(set, cluster) && !isPausedInClusterApi(cluster);
     const results = this.#delivery.clusters
       .items()
       .filter(isTarget)
-      .map((cluster) => ({ name: cluster.metadata.name, faults: this.#delivery.faultsOf(set, cluster) }));
-    const failed = results.flatMap(({ name, faults }) =>
-      faults?.length ? [`Cluster ${name}: ${firstFew([...new Set(faults)])}`] : [],
+      .map((cluster) => ({ name: cluster.metadata.name, errors: this.#delivery.errorsOf(set, cluster) }));
+    const failed = results.flatMap(({ name, errors }) =>
+      errors?.length ? [`Cluster ${name}: ${firstFew([...new Set(errors)])}`] : [],
     );
-    if (failed.length > 0) return finding("NotApplied", firstFew(failed.sort()));
-    if (results.some(({ faults }) => !faults)) return undefined;
-    return finding("Applied", `applied to ${count(results.length, "Cluster")}`);
+    if (failed.length > 0) return appliedCondition("NotApplied", firstFew(failed.sort()));
+    if (results.some(({ errors }) => !errors)) return undefined;
+    return appliedCondition("Applied", `applied to ${count(results.length, "Cluster")}`);
   }
 }

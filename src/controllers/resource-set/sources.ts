@@ -24,13 +24,13 @@ export interface Content {
   readonly size: number;
 }
 
-export type Source = Content | { readonly state: "missing" } | { readonly state: "wrongType" };
+export type ResourceSource = Content | { readonly state: "missing" } | { readonly state: "wrongType" };
 
 export function describeSource({ kind, name }: SourceRef): string {
   return `${kind} ${name}`;
 }
 
-export function sourceOf(ref: SourceRef, object: ConfigMap | Secret): Source {
+export function sourceOf(ref: SourceRef, object: ConfigMap | Secret): ResourceSource {
   if (ref.kind === "Secret" && object.type !== sourceSecretType) return { state: "wrongType" };
   const files = Object.entries(object.data ?? {})
     .sort(([a], [b]) => (a < b ? -1 : 1))
@@ -38,15 +38,15 @@ export function sourceOf(ref: SourceRef, object: ConfigMap | Secret): Source {
   const hash = createHash("sha256");
   for (const { bytes } of files) hash.update(bytes);
   const loaded = files.map(({ key, bytes }) => loadManifests(asList(bytes), key));
-  const faults = loaded
+  const errors = loaded
     .flatMap(({ errors, skipped }) => [...errors, ...skipped])
-    // The loader's remedies are for a repository.
+    // For display only: the loader's advice about .kubernetesignore does not apply to a ConfigMap or a Secret.
     .map((remark) => describeRemark(remark).replace(/skipped: |, or list .* \.kubernetesignore.*/, ""));
   return {
     state: "read",
     hash: `sha256:${hash.digest("hex")}`,
     manifests: loaded.flatMap(({ manifests }) => manifests),
-    fault: firstFew(faults) || undefined,
+    fault: firstFew(errors) || undefined,
     size: loaded.reduce((total, { size }) => total + size, 0),
   };
 }
@@ -60,10 +60,10 @@ function asList(bytes: Buffer): Buffer {
 }
 
 /** Watches the metadata of ConfigMaps and Secrets, and reads those that sets name, once for each version. */
-export class Sources {
+export class ResourceSources {
   readonly #client: KubeClient;
   readonly #watched: Record<SourceRef["kind"], Informer<KubeObject>>;
-  readonly #read = new RecentlyUsed<string, Source>(
+  readonly #read = new RecentlyUsed<string, ResourceSource>(
     32 * mebibyte,
     (source) => 1024 + ("size" in source ? source.size : 0),
   );
@@ -86,7 +86,7 @@ export class Sources {
     return this.#watched[kind].get({ namespace, name })?.metadata;
   }
 
-  async read(namespace: string, ref: SourceRef): Promise<Source> {
+  async read(namespace: string, ref: SourceRef): Promise<ResourceSource> {
     const metadata = this.metadataOf(namespace, ref);
     if (!metadata) return { state: "missing" };
     const key = `${ref.kind} ${fullName(metadata)} ${metadata.resourceVersion}`;

@@ -5,7 +5,7 @@ import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { firstFew } from "../../api/text.ts";
-import { dialectOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
+import { capiVersionOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -15,17 +15,17 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { conditionType, findingOf, notReconciled } from "./condition.ts";
+import { admitsClasses, evidenceOfClusterApi, validatingWebhooks } from "./cluster-api-detection.ts";
+import { conditionType, notReconciled, reconciledCondition } from "./condition.ts";
+import { EditDebouncer } from "./debounce.ts";
 import { ClassCache } from "./decision/class-rules.ts";
-import { type Decision, decideTopology } from "./decision/decide.ts";
+import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
 import { completeCluster, deliver } from "./delivery.ts";
-import { Settling } from "./settling.ts";
 import { clusterType, observe } from "./sources/observe.ts";
 import { permittedObjects, providerGroupOf } from "./sources/permitted-objects.ts";
 import { type KindWatch, WatchedObjects } from "./sources/watched-objects.ts";
-import { admitsClasses, traceOfClusterApi, validatingWebhooks } from "./standing-back.ts";
 
-/** A key that is no Cluster's. It looks for the kind, and wakes them all. */
+/** A key that names no Cluster. Reconciling it discovers the kind and queues every Cluster. */
 const everyCluster = "*";
 const failed = "TopologyReconcileFailed";
 
@@ -36,7 +36,7 @@ export class TopologyController extends LoopController {
   readonly #webhooks: Informer<KubeObject & { webhooks?: { name: string }[] }>;
   readonly #crds: Informer<CustomResourceDefinition>;
   readonly #classes = new ClassCache();
-  readonly #settling = new Settling();
+  readonly #debouncer = new EditDebouncer();
   readonly #leftToClusterApi = new Set<string>();
 
   constructor(cluster: Cluster, pipeline: Pipeline) {
@@ -71,48 +71,54 @@ export class TopologyController extends LoopController {
       for (const { metadata } of clusters?.cache.items() ?? []) this.loop.add(fullName(metadata));
       return undefined;
     }
-    const stated = clusters?.cache.get(key);
-    if (!clusters || !stated) {
+    const declared = clusters?.cache.get(key);
+    if (!clusters || !declared) {
       this.#leftToClusterApi.delete(key);
-      this.#settling.forget(key);
+      this.#debouncer.forget(key);
       this.#watched.forget(key);
       return this.#objects.forget(key);
     }
-    if (!hasTopology(stated) || stated.metadata.deletionTimestamp) return void this.#objects.release(key);
+    if (!hasTopology(declared) || declared.metadata.deletionTimestamp) return void this.#objects.release(key);
 
-    const decision = await this.#decide(key, clusters, stated);
+    const decision = await this.#decide(key, clusters, declared);
     if (!decision) return void this.#objects.release(key);
-    const settledAt = this.#settling.until(key, decision, this.cluster.clock.now());
-    if (settledAt) return settledAt;
+    const quietAt = this.#debouncer.until(key, decision, this.cluster.clock.now());
+    if (quietAt) return quietAt;
     const { result, isComplete } = await deliver(this.cluster, this.#objects, decision, signal);
-    this.#announce(stated, result);
-    const stored = isComplete ? await completeCluster(this.cluster, clusters, stated, decision, result) : stated;
-    const strays = decision.deleted.filter((object) => !this.#objects.owns(key, object));
-    const setbacks = describeFailures(result);
-    if (setbacks || isComplete)
-      await this.#report(clusters, stored, setbacks ? notReconciled(failed, setbacks) : findingOf(decision, strays));
+    this.#recordEvents(declared, result);
+    const stored = isComplete ? await completeCluster(this.cluster, clusters, declared, decision, result) : declared;
+    const unowned = decision.deleted.filter((object) => !this.#objects.owns(key, object));
+    const failures = describeFailures(result);
+    if (failures || isComplete)
+      await this.#report(
+        clusters,
+        stored,
+        failures ? notReconciled(failed, failures) : reconciledCondition(decision, unowned),
+      );
     return result.retryAt;
   }
 
-  /** Undefined when nothing may be done, and the Cluster has been told why. */
-  async #decide(key: string, clusters: KindWatch, stated: KubeObject): Promise<Decision | undefined> {
+  /** Undefined when nothing may be done. The reason is then in the Cluster's condition or in an Event. */
+  async #decide(key: string, clusters: KindWatch, declared: KubeObject): Promise<TopologyDecision | undefined> {
     const isAdmitted = this.#webhooks.items().some(admitsClasses);
-    if (this.#standsBack(stated, isAdmitted ? "its webhook admits classes" : traceOfClusterApi([stated])))
+    if (
+      this.#defersToClusterApi(declared, isAdmitted ? "its webhook admits classes" : evidenceOfClusterApi([declared]))
+    )
       return undefined;
     try {
-      const source = permittedObjects(this.#watched.readBy(key), readTopology(stated), () => this.#crds.items());
-      const observed = await observe(source, stated, this.#classes);
-      if (this.#standsBack(stated, traceOfClusterApi(observed.objects, observed.clusterClass?.object)))
+      const source = permittedObjects(this.#watched.readBy(key), readTopology(declared), () => this.#crds.items());
+      const observed = await observe(source, declared, this.#classes);
+      if (this.#defersToClusterApi(declared, evidenceOfClusterApi(observed.objects, observed.clusterClass?.object)))
         return undefined;
       this.#leftToClusterApi.delete(key);
-      if (!isPausedInClusterApi(stated)) return decideTopology(observed);
-      await this.#report(clusters, stated, notReconciled("Paused", "the Cluster is paused"));
+      if (!isPausedInClusterApi(declared)) return decideTopology(observed);
+      await this.#report(clusters, declared, notReconciled("Paused", "the Cluster is paused"));
     } catch (error) {
       if (!(error instanceof Problem) && !hasStatus(error, 403)) throw error;
       const isAboutClass = ["ClassNotFound", "InvalidClusterClass"].includes(error.reason);
       await this.#report(
         clusters,
-        stated,
+        declared,
         notReconciled(isAboutClass ? "ClusterClassNotReconciled" : failed, messageOf(error)),
       );
       if (!(error instanceof Problem)) throw error;
@@ -120,18 +126,18 @@ export class TopologyController extends LoopController {
     return undefined;
   }
 
-  /** The condition is then Cluster API's to write, so an event says it. */
-  #standsBack(stated: KubeObject, trace: string | undefined): boolean {
-    const key = fullName(stated.metadata);
-    if (trace && !this.#leftToClusterApi.has(key)) {
+  /** Cluster API's controller then owns the condition, so this is reported as an Event. */
+  #defersToClusterApi(declared: KubeObject, evidence: string | undefined): boolean {
+    const key = fullName(declared.metadata);
+    if (evidence && !this.#leftToClusterApi.has(key)) {
       this.#leftToClusterApi.add(key);
-      const message = `fleetsync leaves this Cluster to Cluster API's topology controller: ${trace}`;
-      this.cluster.events.record(stated, "Normal", "LeftToClusterApi", message);
+      const message = `fleetsync leaves this Cluster to Cluster API's topology controller: ${evidence}`;
+      this.cluster.events.record(declared, "Normal", "LeftToClusterApi", message);
     }
-    return trace !== undefined;
+    return evidence !== undefined;
   }
 
-  #announce(stated: KubeObject, { outcomes, pruned }: SyncResult): void {
+  #recordEvents(declared: KubeObject, { outcomes, pruned }: SyncResult): void {
     const having = (state: string): string[] =>
       outcomes.flatMap(({ ref, verdict }) => (verdict.state === state ? [describeRef(ref)] : []));
     const changes: [Reason, string[]][] = [
@@ -140,17 +146,17 @@ export class TopologyController extends LoopController {
       ["TopologyDelete", pruned?.deleted.map(describeRef) ?? []],
     ];
     for (const [reason, objects] of changes) {
-      if (objects.length > 0) this.cluster.events.record(stated, "Normal", reason, firstFew(objects, 10, ", "));
+      if (objects.length > 0) this.cluster.events.record(declared, "Normal", reason, firstFew(objects, 10, ", "));
     }
   }
 
-  async #report(clusters: KindWatch, stated: KubeObject, finding: ConditionUpdate): Promise<void> {
-    const before = findCondition(valueAt(stated, ["status", "conditions"]) as Condition[] | undefined, conditionType);
+  async #report(clusters: KindWatch, declared: KubeObject, condition: ConditionUpdate): Promise<void> {
+    const before = findCondition(valueAt(declared, ["status", "conditions"]) as Condition[] | undefined, conditionType);
     // A v1beta1 condition has no such field, and one that the server drops would be written for ever.
-    const observedGeneration = dialectOf(stated) === "v1beta2" ? stated.metadata.generation : undefined;
-    await updateStatus(this.cluster, clusters, stated, { conditions: [finding], observedGeneration });
-    if (finding.reason === failed && before?.message !== finding.message) {
-      this.cluster.events.record(stated, "Warning", failed, finding.message);
+    const observedGeneration = capiVersionOf(declared) === "v1beta2" ? declared.metadata.generation : undefined;
+    await updateStatus(this.cluster, clusters, declared, { conditions: [condition], observedGeneration });
+    if (condition.reason === failed && before?.message !== condition.message) {
+      this.cluster.events.record(declared, "Warning", failed, condition.message);
     }
   }
 }

@@ -6,7 +6,7 @@ import type { ComputedObjects, ComputedSync } from "../../apply/computed-objects
 import type { Policy } from "../../apply/policy.ts";
 import { isFailure, type SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { type Decision, decideTopology } from "./decision/decide.ts";
+import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
 import { refPaths } from "./decision/references.ts";
 import { observe } from "./sources/observe.ts";
 import { ServedObjects } from "./sources/served-objects.ts";
@@ -16,7 +16,7 @@ import type { KindWatch } from "./sources/watched-objects.ts";
 export async function deliver(
   cluster: Cluster,
   objects: ComputedObjects,
-  decision: Decision,
+  decision: TopologyDecision,
   signal: AbortSignal,
 ): Promise<{ result: SyncResult; isComplete: boolean }> {
   const { shim, current, desired, groups, topology } = decision;
@@ -24,7 +24,7 @@ export async function deliver(
   const sync = (list: readonly KubeObject[], how: ComputedSync): Promise<SyncResult> =>
     objects.sync(fullName(topology), [...list], { ...how, policy: policyFor(decision) }, signal);
 
-  // What it is to own needs its UID, which the next pass has.
+  // The objects that the shim is to own need its UID, which the next pass has.
   if (shim && isNew(shim)) return { result: await sync([shim], { prune: false }), isComplete: false };
 
   const newSources = groups.flatMap(({ sources, wait }) => (wait ? [] : sources.filter(isNew)));
@@ -36,7 +36,7 @@ export async function deliver(
   return { result, isComplete: true };
 }
 
-function policyFor({ current, topology, shim }: Decision): Partial<Policy> {
+function policyFor({ current, topology, shim }: TopologyDecision): Partial<Policy> {
   return {
     place: (_object, { namespaced, kind }) =>
       namespaced
@@ -53,24 +53,27 @@ function policyFor({ current, topology, shim }: Decision): Partial<Policy> {
 /** The cache may be behind, so nothing is deleted that a second decision, on fresh reads, would keep. */
 async function findKept(
   cluster: Cluster,
-  decision: Decision,
+  decision: TopologyDecision,
   refs: readonly ObjectRef[],
 ): Promise<Map<string, string>> {
   let kept = refs.filter((ref) => isNeeded(decision, ref));
   if (kept.length < refs.length) {
     const source = new ServedObjects(cluster);
-    const stored = await source.get({ ...refOf(decision.cluster), version: decision.topology.dialect });
+    const stored = await source.get({ ...refOf(decision.cluster), version: decision.topology.capiVersion });
     const fresh = stored && decideTopology(await observe(source, stored));
     kept = refs.filter((ref) => !fresh || isNeeded(decision, ref) || isNeeded(fresh, ref));
   }
   return new Map(kept.map((ref) => [refKey(ref), "kept while it is in use"]));
 }
 
-function isNeeded({ inUse, desired, deleted, infrastructure, controlPlane }: Decision, ref: ObjectRef): boolean {
+function isNeeded(
+  { inUse, desired, deleted, infrastructure, controlPlane }: TopologyDecision,
+  ref: ObjectRef,
+): boolean {
   const isAmong = (objects: readonly KubeObject[]): boolean =>
     objects.some((object) => refKey(refOf(object)) === refKey(ref));
   if (inUse.has(refKey(ref)) || isAmong(desired)) return true;
-  // One that lost its labels is out of sight, which is not the same as dropped.
+  // An object that lost its labels is merely not found, which does not mean that the topology dropped it.
   if (ref.group === clusterApiGroup) return !isAmong(deleted);
   return [infrastructure, controlPlane].some((object) => groupKind(refOf(object)) === groupKind(ref));
 }
@@ -79,8 +82,8 @@ function isNeeded({ inUse, desired, deleted, infrastructure, controlPlane }: Dec
 export async function completeCluster(
   { client }: Cluster,
   { resource, cache }: KindWatch,
-  stated: KubeObject,
-  decision: Decision,
+  declared: KubeObject,
+  decision: TopologyDecision,
   { outcomes }: SyncResult,
 ): Promise<KubeObject> {
   const exists = (object: KubeObject): boolean =>
@@ -90,14 +93,14 @@ export async function completeCluster(
     ["spec", "topology"],
     ...(exists(decision.infrastructure) ? [refPaths.infrastructure] : []),
     ...(exists(decision.controlPlane) ? [refPaths.controlPlane] : []),
-  ].filter((path) => !isDeepStrictEqual(valueAt(stated, path), valueAt(decision.cluster, path)));
-  if (paths.length === 0) return stated;
+  ].filter((path) => !isDeepStrictEqual(valueAt(declared, path), valueAt(decision.cluster, path)));
+  if (paths.length === 0) return declared;
 
-  const { uid, resourceVersion } = stated.metadata;
+  const { uid, resourceVersion } = declared.metadata;
   const patch = paths.reduce((sum, path) => withValueAt(sum, path, valueAt(decision.cluster, path)), {
     metadata: { uid, resourceVersion },
   });
   return cache.assume(
-    await client.patch<KubeObject>(resource, stated.metadata, patch, { manager: topologyManagers.ours }),
+    await client.patch<KubeObject>(resource, declared.metadata, patch, { manager: topologyManagers.ours }),
   );
 }

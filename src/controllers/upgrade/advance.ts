@@ -2,28 +2,28 @@ import { formatDuration } from "../../api/duration.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { truncate } from "../../api/text.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
-import { factsIn } from "../../clusterversion/facts.ts";
-import { judgeVersion } from "../../clusterversion/progress.ts";
+import { reportedVersionIn } from "../../clusterversion/feedback.ts";
+import { versionProgressOf } from "../../clusterversion/progress.ts";
 import { requestIn, type VersionRequest, versionWork } from "../../clusterversion/request.ts";
+import { operatorsProgressOf } from "./operators/progress.ts";
+import { operatorsWork } from "./operators/work.ts";
+import type { UpgradeRecord } from "./record.ts";
+import { isUnreachable } from "./selection.ts";
+import type { OperatorChoice, UpgradeSettings } from "./settings.ts";
 import {
   deadlineOf,
-  type Member,
   nextPhase,
   notStarted,
   type Phase,
   type PhaseStatus,
   runningPhase,
-} from "./member.ts";
-import { judgeOperators } from "./operators/judge.ts";
-import { operatorsWork } from "./operators/work.ts";
-import type { UpgradeRecord } from "./record.ts";
-import { isUnreachable } from "./selection.ts";
-import type { OperatorChoice, Settings } from "./settings.ts";
+  type UpgradeTarget,
+} from "./target.ts";
 
 /** How one cluster moves through its phases. */
 
-export interface Surroundings {
-  readonly settings: Settings;
+export interface UpgradeContext {
+  readonly settings: UpgradeSettings;
   readonly record: UpgradeRecord;
   readonly fleet: ReadonlyMap<string, ManagedCluster>;
   /** This upgrade's work, unless it is being deleted. */
@@ -37,105 +37,116 @@ export interface Surroundings {
 
 const longestMessage = 600;
 
-export function begin(member: Member, phase: Phase, { record, now }: Surroundings): Member {
+export function begin(target: UpgradeTarget, phase: Phase, { record, now }: UpgradeContext): UpgradeTarget {
   const timer = { for: record[phase].digest, since: new Date(now).toISOString() };
-  return { ...member, timer, [phase]: { state: "Initialized", message: "waiting for the cluster's agent" } };
+  return { ...target, timer, [phase]: { state: "Initialized", message: "waiting for the cluster's agent" } };
 }
 
-export function end(member: Member, phase: Phase, status: PhaseStatus): Member {
-  return { ...member, timer: undefined, [phase]: status };
+export function end(target: UpgradeTarget, phase: Phase, status: PhaseStatus): UpgradeTarget {
+  return { ...target, timer: undefined, [phase]: status };
 }
 
-/** `isCleared` says that the cluster may be asked for something new. Undefined means that it leaves the run. */
-export function advance(stored: Member, isCleared: boolean, around: Surroundings): Member | undefined {
-  const { settings, record, fleet } = around;
+/** Moves one cluster on. `mayStart` allows it to begin a new phase. Returns undefined if the cluster leaves the upgrade. */
+export function advance(stored: UpgradeTarget, mayStart: boolean, context: UpgradeContext): UpgradeTarget | undefined {
+  const { settings, record, fleet } = context;
   const phase = runningPhase(stored);
   if (!phase) return stored;
   const { name } = stored;
   const isDismissed = stored.timer?.isDismissed ?? false;
   const isCurrent = stored.timer?.for === record[phase].digest;
-  const isForThisSpec = settings[phase] !== undefined && !isDismissed && (isCurrent || isCleared);
-  const giveUpSlot = (): Member | undefined => (isDismissed ? undefined : end(stored, phase, notStarted));
+  const isForThisSpec = settings[phase] !== undefined && !isDismissed && (isCurrent || mayStart);
+  const giveUpSlot = (): UpgradeTarget | undefined => (isDismissed ? undefined : end(stored, phase, notStarted));
 
-  if (!isForThisSpec) return (phase === "platform" && outwait(stored, around)) || giveUpSlot();
+  if (!isForThisSpec) return (phase === "platform" && finishEarlierUpdate(stored, context)) || giveUpSlot();
   if (!fleet.has(name)) return end(stored, phase, { state: "Failed", message: "the cluster was removed from the hub" });
-  if (around.isTaken(name, phase)) return giveUpSlot();
+  if (context.isTaken(name, phase)) return giveUpSlot();
 
-  const member = isCurrent ? stored : begin(stored, phase, around);
-  const judged = phase === "platform" ? followPlatform(member, around) : followOperators(member, around);
-  const next = nextPhase(judged, settings);
+  const target = isCurrent ? stored : begin(stored, phase, context);
+  const progressed = phase === "platform" ? followPlatform(target, context) : followOperators(target, context);
+  const next = nextPhase(progressed, settings);
   // The slot is kept from one phase to the next.
-  return judged[phase].state === "Completed" && next && isCleared ? begin(judged, next, around) : judged;
+  return progressed[phase].state === "Completed" && next && mayStart ? begin(progressed, next, context) : progressed;
 }
 
-/** An update cannot be called back, so one that the spec no longer asks of this cluster keeps its slot while it lasts. */
-function outwait(member: Member, around: Surroundings): Member | undefined {
-  const work = around.workOf(member.name, "platform");
-  if (!work || !around.fleet.has(member.name)) return undefined;
+/**
+ * An OpenShift update cannot be cancelled, so one that the spec no longer asks for keeps its concurrency slot until it
+ * ends.
+ */
+function finishEarlierUpdate(target: UpgradeTarget, context: UpgradeContext): UpgradeTarget | undefined {
+  const work = context.workOf(target.name, "platform");
+  if (!work || !context.fleet.has(target.name)) return undefined;
   const request = requestIn(work);
-  const progress = judgeVersion(request, work);
-  const timer = member.timer ?? { for: "earlier", since: new Date(around.now).toISOString() };
-  if (progress.state === "Completed" || isOverdue({ ...member, timer }, around)) return undefined;
+  const progress = versionProgressOf(request, work);
+  const timer = target.timer ?? { for: "earlier", since: new Date(context.now).toISOString() };
+  if (progress.state === "Completed" || isOverdue({ ...target, timer }, context)) return undefined;
   const message = truncate(`finishing the earlier update to ${request.version}: ${progress.message}`, longestMessage);
-  return { ...member, timer, platform: { ...progress, message } };
+  return { ...target, timer, platform: { ...progress, message } };
 }
 
-function followPlatform(member: Member, around: Surroundings): Member {
-  const work = around.workOf(member.name, "platform");
-  const clusterID = member.clusterID || factsIn(work)?.clusterID || "";
-  return conclude(
-    { ...member, clusterID },
+function followPlatform(target: UpgradeTarget, context: UpgradeContext): UpgradeTarget {
+  const work = context.workOf(target.name, "platform");
+  const clusterID = target.clusterID || reportedVersionIn(work)?.clusterID || "";
+  return recordProgress(
+    { ...target, clusterID },
     "platform",
-    judgeVersion(around.settings.platform as VersionRequest, work),
-    around,
+    versionProgressOf(context.settings.platform as VersionRequest, work),
+    context,
   );
 }
 
-function followOperators(member: Member, around: Surroundings): Member {
-  const { settings, now } = around;
-  const { progress } = judgeOperators(settings.operators as OperatorChoice, around.workOf(member.name, "operators"));
-  const cluster = around.fleet.get(member.name);
-  // Nothing is heard of a further hop from a cluster that is out of touch.
+function followOperators(target: UpgradeTarget, context: UpgradeContext): UpgradeTarget {
+  const { settings, now } = context;
+  const { progress } = operatorsProgressOf(
+    settings.operators as OperatorChoice,
+    context.workOf(target.name, "operators"),
+  );
+  const cluster = context.fleet.get(target.name);
+  // An unreachable cluster could not report a further operator upgrade, so it does not count as quiet.
   const isQuiet = progress.state === "Completed" && cluster !== undefined && !isUnreachable(cluster);
-  const quietSince = isQuiet ? (member.timer?.quietSince ?? new Date(now).toISOString()) : undefined;
-  const timed = { ...member, timer: member.timer && { ...member.timer, quietSince } };
-  // Between two hops an operator looks finished.
-  const hasSettled = isQuiet && (now >= (settledAt(timed, settings) ?? now) || isOverdue(timed, around));
+  const quietSince = isQuiet ? (target.timer?.quietSince ?? new Date(now).toISOString()) : undefined;
+  const timed = { ...target, timer: target.timer && { ...target.timer, quietSince } };
+  // Between two successive upgrades an operator looks up to date, so it must stay so for `settle`.
+  const hasSettled = isQuiet && (now >= (settledAt(timed, settings) ?? now) || isOverdue(timed, context));
   const isSettling = progress.state === "Completed" && !hasSettled;
   const settling = { state: "Partial", message: `${progress.message}; watching for further upgrades` } as const;
-  return conclude(timed, "operators", isSettling ? settling : progress, around);
+  return recordProgress(timed, "operators", isSettling ? settling : progress, context);
 }
 
-export function settledAt({ timer }: Member, { settle }: Settings): number | undefined {
+export function settledAt({ timer }: UpgradeTarget, { settle }: UpgradeSettings): number | undefined {
   return timer?.quietSince ? Date.parse(timer.quietSince) + settle : undefined;
 }
 
-function conclude(member: Member, phase: Phase, progress: PhaseStatus, around: Surroundings): Member {
+function recordProgress(
+  target: UpgradeTarget,
+  phase: Phase,
+  progress: PhaseStatus,
+  context: UpgradeContext,
+): UpgradeTarget {
   const reported = { ...progress, message: truncate(progress.message ?? "", longestMessage) };
-  if (progress.state === "Completed" || progress.state === "Failed") return end(member, phase, reported);
+  if (progress.state === "Completed" || progress.state === "Failed") return end(target, phase, reported);
 
-  const cluster = around.fleet.get(member.name);
-  const obstacle =
-    around.undelivered.get(member.name) ??
+  const cluster = context.fleet.get(target.name);
+  const blocker =
+    context.undelivered.get(target.name) ??
     (cluster && isUnreachable(cluster) ? `the cluster is unreachable; ${reported.message}` : undefined);
-  const status = obstacle ? { ...reported, message: truncate(obstacle, longestMessage), isTroubled: true } : reported;
-  if (isOverdue(member, around)) {
-    const message = `timed out after ${formatDuration(around.settings.timeouts[phase])}: ${status.message}`;
-    return end(member, phase, { ...status, state: "Failed", message });
+  const status = blocker ? { ...reported, message: truncate(blocker, longestMessage), isFailing: true } : reported;
+  if (isOverdue(target, context)) {
+    const message = `timed out after ${formatDuration(context.settings.timeouts[phase])}: ${status.message}`;
+    return end(target, phase, { ...status, state: "Failed", message });
   }
-  // A work that is made anew knows less than we did.
-  return { ...member, [phase]: member[phase].state === "Partial" ? { ...status, state: "Partial" } : status };
+  // A recreated work has no feedback yet, which must not take the state back from Partial.
+  return { ...target, [phase]: target[phase].state === "Partial" ? { ...status, state: "Partial" } : status };
 }
 
-export function isOverdue(member: Member, { settings, now }: Surroundings): boolean {
-  return now >= (deadlineOf(member, settings) ?? Infinity);
+export function isOverdue(target: UpgradeTarget, { settings, now }: UpgradeContext): boolean {
+  return now >= (deadlineOf(target, settings) ?? Infinity);
 }
 
 /** The works that a cluster is to have now. */
-export function worksFor(member: Member, { settings, record, workOf }: Surroundings): ManifestWork[] {
-  const phase = runningPhase(member);
+export function worksFor(target: UpgradeTarget, { settings, record, workOf }: UpgradeContext): ManifestWork[] {
+  const phase = runningPhase(target);
   if (!phase) return [];
-  const { name, timer } = member;
+  const { name, timer } = target;
   const isCurrent = phase === "platform" && timer?.for === record.platform.digest && !timer.isDismissed;
   // The platform's work stays through the operators' phase, as others take it to mean that the cluster is busy.
   const present = workOf(name, "platform");
@@ -143,6 +154,6 @@ export function worksFor(member: Member, { settings, record, workOf }: Surroundi
   const operators = phase === "operators" && settings.operators;
   return [
     ...(request ? [versionWork(name, request)] : []),
-    ...(operators ? [operatorsWork(name, judgeOperators(operators, workOf(name, "operators")).needs)] : []),
+    ...(operators ? [operatorsWork(name, operatorsProgressOf(operators, workOf(name, "operators")).needs)] : []),
   ];
 }

@@ -12,24 +12,23 @@ import { ComputedObjects } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import { isFailure } from "../../apply/result.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
-import { exclusively, upgradingWorks } from "../../clusterversion/works.ts";
+import { exclusivePolicy, upgradingWorks } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { decide, holderName } from "./decide.ts";
-import { runningPhase } from "./member.ts";
-import { newsOf } from "./news.ts";
-import { rivalsOf } from "./rivals.ts";
+import { decide, holderName, overlappingUpgrades } from "./decide.ts";
+import { eventsOf } from "./events.ts";
 import { clusterIdOf, isLeaving, isUnreachable } from "./selection.ts";
-import { type Settings, settingsOf } from "./settings.ts";
+import { settingsOf, type UpgradeSettings } from "./settings.ts";
 import { refusedStatus, statusOf, type UpgradeStatus } from "./status.ts";
-import { RunStore } from "./store.ts";
+import { UpgradeStore } from "./store.ts";
+import { runningPhase } from "./target.ts";
 
 /** Runs ManagedClustersUpgrades. A cluster's start is stored before its work is made, so no restart exceeds a limit. */
 export class UpgradeController extends LoopController {
   readonly #objects: ComputedObjects;
-  readonly #store: RunStore;
+  readonly #store: UpgradeStore;
   readonly #upgrades: Informer<ManagedClustersUpgrade>;
   readonly #clusters: Informer<ManagedCluster>;
   readonly #works: Informer<ManifestWork>;
@@ -42,11 +41,11 @@ export class UpgradeController extends LoopController {
     const { loop } = this;
     this.#objects = new ComputedObjects(cluster, pipeline, managedClustersUpgrades.kind, (key) => loop.add(key));
     this.#upgrades = loop.watchPrimary(managedClustersUpgrades);
-    this.#store = new RunStore(cluster.client, this.#upgrades);
+    this.#store = new UpgradeStore(cluster.client, this.#upgrades);
     // Upgrades that share a cluster report on each other.
     loop.watch(managedClustersUpgrades, () => this.#unfinished());
     this.#clusters = loop.watch(managedClusters, (before, after) =>
-      before && after && isDeepStrictEqual(essenceOf(before), essenceOf(after)) ? [] : this.#unfinished(),
+      before && after && isDeepStrictEqual(relevantFieldsOf(before), relevantFieldsOf(after)) ? [] : this.#unfinished(),
     );
     this.#works = loop.watch(
       manifestWorks,
@@ -62,14 +61,14 @@ export class UpgradeController extends LoopController {
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
     const upgrade = this.#upgrades.get(key);
-    if (!upgrade || upgrade.metadata.deletionTimestamp || hasEnded(upgrade)) return this.#windUp(key, signal);
+    if (!upgrade || upgrade.metadata.deletionTimestamp || hasEnded(upgrade)) return this.#cleanUp(key, signal);
     const now = this.cluster.clock.now();
-    let settings: Settings;
+    let settings: UpgradeSettings;
     try {
       settings = settingsOf(upgrade);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      // Unreadable is never empty: the works stay as they are.
+      // An invalid spec changes nothing: the works stay as they are.
       await this.#report(key, upgrade, refusedStatus(upgrade, error.message, now));
       return undefined;
     }
@@ -84,9 +83,9 @@ export class UpgradeController extends LoopController {
       now,
     };
     const decision = decide(snapshot);
-    const running = decision.members.filter(runningPhase).map(({ name }) => name);
+    const running = decision.targets.filter(runningPhase).map(({ name }) => name);
     this.#claims.set(key, { holder: holderName(upgrade), clusters: running });
-    const status = statusOf(snapshot, decision, rivalsOf(upgrade, this.#upgrades.items()));
+    const status = statusOf(snapshot, decision, overlappingUpgrades(upgrade, this.#upgrades.items()));
     await this.#report(key, await this.#store.saveRecord(upgrade, decision.record), status);
     return earliest(decision.wakeAt, await this.#deliver(key, decision.works, signal));
   }
@@ -94,14 +93,14 @@ export class UpgradeController extends LoopController {
   async #report(key: string, upgrade: ManagedClustersUpgrade, status: UpgradeStatus): Promise<void> {
     const stored = await this.#store.saveStatus(key, upgrade, status);
     if (stored === upgrade) return;
-    for (const { type, reason, message } of newsOf(upgrade, stored))
+    for (const { type, reason, message } of eventsOf(upgrade, stored))
       this.cluster.events.record(upgrade, type, reason, message);
   }
 
   /** Returns when to try again, if anything is left over. */
   async #deliver(key: string, works: readonly ManifestWork[], signal: AbortSignal): Promise<number | undefined> {
-    await this.#withdraw(key, works);
-    const result = await this.#objects.sync(key, [...works], { prune: true, policy: exclusively }, signal);
+    await this.#deleteFinishedWorks(key, works);
+    const result = await this.#objects.sync(key, [...works], { prune: true, policy: exclusivePolicy }, signal);
     const undelivered = new Map<string, string>();
     for (const { ref, verdict } of result.outcomes) {
       if (isFailure(verdict) && verdict.state === "failed")
@@ -113,7 +112,7 @@ export class UpgradeController extends LoopController {
   }
 
   /** The pipeline prunes last, and only if all else has applied. A finished cluster's work must go first, and regardless. */
-  async #withdraw(key: string, wanted: readonly ManifestWork[]): Promise<void> {
+  async #deleteFinishedWorks(key: string, wanted: readonly ManifestWork[]): Promise<void> {
     const names = new Set(wanted.map(({ metadata }) => fullName(metadata)));
     const finished = this.#works
       .items()
@@ -124,7 +123,7 @@ export class UpgradeController extends LoopController {
     );
   }
 
-  async #windUp(key: string, signal: AbortSignal): Promise<number | undefined> {
+  async #cleanUp(key: string, signal: AbortSignal): Promise<number | undefined> {
     const retryAt = await this.#deliver(key, [], signal);
     if (retryAt !== undefined) return retryAt;
     if (this.#claims.delete(key)) for (const other of this.#unfinished()) this.loop.add(other);
@@ -143,7 +142,7 @@ export class UpgradeController extends LoopController {
   }
 }
 
-function essenceOf(cluster: ManagedCluster): unknown {
+function relevantFieldsOf(cluster: ManagedCluster): unknown {
   return [cluster.metadata.labels, isLeaving(cluster), isUnreachable(cluster), clusterIdOf(cluster)];
 }
 

@@ -3,7 +3,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { messageOf } from "../../api/problem.ts";
 import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
-import { clusterVersionStatusIn, factsIn, type VersionFacts } from "../../clusterversion/facts.ts";
+import { clusterVersionStatusIn, type ReportedVersion, reportedVersionIn } from "../../clusterversion/feedback.ts";
 import { probeWork, type VersionRequest } from "../../clusterversion/request.ts";
 import { upgradeWorkLabel } from "../../clusterversion/works.ts";
 import { sleep } from "../../kube/clock.ts";
@@ -12,10 +12,10 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 
-/** A preview asks clusters where they stand with works that only read, and last no longer than the question. */
+/** `fleetsync upgrade plan` reads clusters' versions through temporary, read-only works. */
 
-/** What a cluster said, or why it said nothing. */
-export type Answer = VersionFacts | string;
+/** The cluster's reported version, or why there is none. */
+export type ProbeAnswer = ReportedVersion | string;
 
 const probes = { labelSelector: `${upgradeWorkLabel}=probe` };
 const abandonedAfter = 15 * 60_000;
@@ -24,15 +24,15 @@ export async function probeClusters(
   { client, watches, clock }: Cluster,
   names: readonly string[],
   request: VersionRequest,
-  patience: number,
+  timeout: number,
   signal: AbortSignal,
-): Promise<Map<string, Answer>> {
+): Promise<Map<string, ProbeAnswer>> {
   const name = `version-probe-${randomBytes(4).toString("hex")}`;
-  const answers = new Map<string, Answer>();
+  const answers = new Map<string, ProbeAnswer>();
   const asked: string[] = [];
   const { informer, release } = watches.open(manifestWorks, { ...probes, fieldSelector: `metadata.name=${name}` });
   const answered = new AbortController();
-  const take = (cluster: string, answer: Answer | undefined): void => {
+  const take = (cluster: string, answer: ProbeAnswer | undefined): void => {
     if (answer) answers.set(cluster, answer);
     if (answers.size === names.length) answered.abort();
   };
@@ -44,7 +44,7 @@ export async function probeClusters(
     );
   try {
     await forEachConcurrently(names, 16, ask, signal);
-    if (asked.length > 0) await sleep(clock, patience, AbortSignal.any([signal, answered.signal]));
+    if (asked.length > 0) await sleep(clock, timeout, AbortSignal.any([signal, answered.signal]));
   } finally {
     release();
     await forEachConcurrently(asked, 16, (namespace) => client.delete(manifestWorks, { namespace, name }));
@@ -52,10 +52,10 @@ export async function probeClusters(
   return answers;
 }
 
-function answerIn(work: ManifestWork): Answer | undefined {
+function answerIn(work: ManifestWork): ProbeAnswer | undefined {
   const available = findCondition(clusterVersionStatusIn(work)?.conditions, "Available");
   const isAbsent = available?.status === "False" || available?.reason === "IncompleteResourceMeta";
-  return isAbsent ? "it has no ClusterVersion, so it is not OpenShift" : factsIn(work);
+  return isAbsent ? "it has no ClusterVersion, so it is not OpenShift" : reportedVersionIn(work);
 }
 
 /** Deletes the probes of a preview that was killed. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { digestOf } from "../../api/json.ts";
 import { type ManagedClustersUpgrade, upgradeAnnotations } from "../../api/upgrade/managed-clusters-upgrade.ts";
-import type { Settings } from "./settings.ts";
+import type { UpgradeSettings } from "./settings.ts";
 
 /** What a run must remember beside its status. It is an annotation, because the original CRD prunes further status fields. */
 
@@ -32,7 +32,7 @@ export type UpgradeRecord = z.infer<typeof record>;
 export const awaitingOthers = "conflict";
 
 /** The stored record, with its goals brought up to this spec. One that is unreadable, or copied from another object, is begun anew. */
-export function recordOf({ metadata }: ManagedClustersUpgrade, settings: Settings): UpgradeRecord {
+export function recordOf({ metadata }: ManagedClustersUpgrade, settings: UpgradeSettings): UpgradeRecord {
   const { uid = "", generation = 1 } = metadata;
   const parsed = parse(metadata.annotations?.[upgradeAnnotations.record]);
   const stored = parsed?.uid === uid ? parsed : undefined;

@@ -12,12 +12,15 @@ export interface Chosen {
   readonly missing: readonly string[];
 }
 
-export type Chooser = (fleet: readonly ManagedCluster[]) => Chosen;
+export type ClusterChooser = (fleet: readonly ManagedCluster[]) => Chosen;
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Undefined if the choice names no way of choosing. Throws a Problem for a malformed selector. */
-export function compileChooser({ clusters = [], clusterSelector }: ClusterChoice, field: string): Chooser | undefined {
+export function compileChooser(
+  { clusters = [], clusterSelector }: ClusterChoice,
+  field: string,
+): ClusterChooser | undefined {
   if (clusters.length > 0)
     return (fleet) =>
       chooseNamed(
@@ -45,14 +48,14 @@ export function isLeaving({ metadata }: ManagedCluster): boolean {
   return metadata.deletionTimestamp !== undefined;
 }
 
-/** Not yet accepted, or known to be out of touch. */
+/** Not accepted, or reported as not available. */
 export function isUnreachable(cluster: ManagedCluster): boolean {
   return (
     cluster.spec?.hubAcceptsClient === false || (clusterCondition(cluster, "available")?.status ?? "True") !== "True"
   );
 }
 
-/** The hub's last word on a cluster's version. */
+/** The cluster's version as last reported to the hub. */
 export function knownVersionOf(cluster: ManagedCluster): string | undefined {
   return claimsOf(cluster)[openShiftClaims.version] ?? cluster.metadata.labels?.openshiftVersion;
 }

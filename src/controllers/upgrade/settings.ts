@@ -9,7 +9,7 @@ import {
   upgradeDefaults,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { VersionRequest } from "../../clusterversion/request.ts";
-import { type Chooser, compileChooser } from "./selection.ts";
+import { type ClusterChooser, compileChooser } from "./selection.ts";
 
 /** OLM Subscriptions, as `namespace/name`. */
 export interface OperatorChoice {
@@ -19,9 +19,9 @@ export interface OperatorChoice {
 }
 
 /** A spec with its defaults filled in and its values checked. Times are in milliseconds. */
-export interface Settings {
-  readonly clusters: Chooser | undefined;
-  readonly canaries: Chooser | undefined;
+export interface UpgradeSettings {
+  readonly clusters: ClusterChooser | undefined;
+  readonly canaries: ClusterChooser | undefined;
   readonly platform: VersionRequest | undefined;
   readonly operators: OperatorChoice | undefined;
   readonly maxConcurrency: number;
@@ -37,7 +37,7 @@ const mostListedOperators = 200;
 const mostAtOnce = 500;
 
 /** Throws a Problem that names the first bad field. */
-export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Settings {
+export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): UpgradeSettings {
   const strategy = { ...upgradeDefaults, ...spec.upgradeStrategy };
   const field = "spec.upgradeStrategy";
   if (strategy.maxConcurrency < 1) throw invalid(`${field}.maxConcurrency`, strategy.maxConcurrency, "at least 1");

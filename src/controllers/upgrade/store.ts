@@ -12,10 +12,10 @@ import type { UpgradeRecord } from "./record.ts";
 import type { UpgradeStatus } from "./status.ts";
 
 /** Writes a run's state. Each write is conditional, so nothing is done on a decision made from a stale copy. */
-export class RunStore {
+export class UpgradeStore {
   readonly #client: KubeClient;
   readonly #cache: Informer<ManagedClustersUpgrade>;
-  /** What the server made of our last write. On the original CRD that is less than we sent. */
+  /** The last status sent, and what the server kept of it. The original CRD prunes some fields. */
   readonly #stored = new Map<string, { sent: unknown; kept: unknown }>();
 
   constructor(client: KubeClient, cache: Informer<ManagedClustersUpgrade>) {
@@ -54,5 +54,5 @@ export class RunStore {
   }
 }
 
-/** Not the pipeline's, so that a Subscription that applied the upgrade sees no drift. */
+/** Differs from the pipeline's field manager, so that a Subscription that applied the upgrade sees no drift. */
 const manager = "fleetsync-upgrade";

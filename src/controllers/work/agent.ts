@@ -10,10 +10,10 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { Delivery } from "./delivery.ts";
+import { AppliedWorks, clusterNameOf } from "./applied-works.ts";
 import { policyOf } from "./policy.ts";
-import { clusterNameOf, Records } from "./records.ts";
-import { StatusWriter } from "./status-writer.ts";
+import { WorkStatusController } from "./status-controller.ts";
+import { WorkSync } from "./sync.ts";
 
 export interface WorkAgentOptions {
   readonly spoke: Cluster;
@@ -32,9 +32,9 @@ export class WorkAgent extends LoopController {
   readonly #options: WorkAgentOptions;
   readonly #pipeline: Pipeline;
   readonly #works: Informer<ManifestWork>;
-  readonly #records: Records;
-  readonly #deliveries = new Map<string, Delivery>();
-  readonly #statuses: StatusWriter;
+  readonly #appliedWorks: AppliedWorks;
+  readonly #syncs = new Map<string, WorkSync>();
+  readonly #statuses: WorkStatusController;
 
   constructor(options: WorkAgentOptions) {
     const { spoke, hub, clusterName, agentId } = options;
@@ -47,13 +47,13 @@ export class WorkAgent extends LoopController {
       namespace: clusterName,
       replay: true,
     });
-    const records = this.loop.watchPrimary(
+    const appliedWorks = this.loop.watchPrimary(
       appliedManifestWorks,
       (before, after) => before.metadata.uid !== after.metadata.uid || Boolean(after.metadata.deletionTimestamp),
     );
-    this.#records = new Records(spoke, this.#pipeline, records, hub.client.connection.server, agentId);
-    this.#statuses = new StatusWriter(hub, this.#works, (work) =>
-      this.#deliveries.get(this.#records.nameFor(work.metadata.name)),
+    this.#appliedWorks = new AppliedWorks(spoke, this.#pipeline, appliedWorks, hub.client.connection.server, agentId);
+    this.#statuses = new WorkStatusController(hub, this.#works, (work) =>
+      this.#syncs.get(this.#appliedWorks.nameFor(work.metadata.name)),
     );
   }
 
@@ -63,44 +63,45 @@ export class WorkAgent extends LoopController {
 
   override async stop(): Promise<void> {
     await Promise.all([super.stop(), this.#statuses.stop()]);
-    for (const delivery of this.#deliveries.values()) delivery.stop();
+    for (const workSync of this.#syncs.values()) workSync.stop();
     this.#pipeline.stop();
   }
 
   #workChanged(before: ManifestWork | undefined, after: ManifestWork | undefined): string[] {
     const work = (after ?? before) as ManifestWork;
-    const name = this.#records.nameFor(work.metadata.name);
-    const orders = (each?: ManifestWork): unknown[] => [
+    const name = this.#appliedWorks.nameFor(work.metadata.name);
+    const identityAndSpec = (each?: ManifestWork): unknown[] => [
       each?.metadata.uid,
       each?.metadata.generation,
       each?.metadata.deletionTimestamp,
     ];
-    const marks = (each?: ManifestWork): unknown[] => [each?.metadata.labels, each?.metadata.finalizers];
-    if (!isDeepStrictEqual(orders(before), orders(after))) this.loop.preempt(name);
-    else if (!isDeepStrictEqual(marks(before), marks(after))) return [name];
+    const labelsAndFinalizers = (each?: ManifestWork): unknown[] => [each?.metadata.labels, each?.metadata.finalizers];
+    if (!isDeepStrictEqual(identityAndSpec(before), identityAndSpec(after))) this.loop.preempt(name);
+    else if (!isDeepStrictEqual(labelsAndFinalizers(before), labelsAndFinalizers(after))) return [name];
     else this.#statuses.update(work);
     return [];
   }
 
   protected async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
     const { clusterName } = this.#options;
-    const workName = this.#records.workNameOf(name);
+    const workName = this.#appliedWorks.workNameOf(name);
     const work = workName ? this.#works.get({ namespace: clusterName, name: workName }) : undefined;
-    const record = this.#records.informer.get(name);
-    if (this.#deliveries.get(name)?.uid !== work?.metadata.uid || work?.metadata.deletionTimestamp) {
-      this.#deliveries.get(name)?.stop();
-      this.#deliveries.delete(name);
+    const appliedWork = this.#appliedWorks.informer.get(name);
+    if (this.#syncs.get(name)?.uid !== work?.metadata.uid || work?.metadata.deletionTimestamp) {
+      this.#syncs.get(name)?.stop();
+      this.#syncs.delete(name);
     }
 
     if (work?.metadata.deletionTimestamp) return this.#removeWork(work, signal);
-    if (record?.metadata.deletionTimestamp && (work || record.spec?.agentID === this.#records.agentId)) {
-      // While its work is still wanted, the objects are only let go, and the next record takes them up again.
-      return (await this.#dismantle(record, work ? { deleteOption: { propagationPolicy: "Orphan" } } : {}, signal))
-        .retryAt;
+    if (appliedWork?.metadata.deletionTimestamp && (work || appliedWork.spec?.agentID === this.#appliedWorks.agentId)) {
+      // While its work still exists, the objects are orphaned, and the next AppliedManifestWork adopts them.
+      return (
+        await this.#removeObjects(appliedWork, work ? { deleteOption: { propagationPolicy: "Orphan" } } : {}, signal)
+      ).retryAt;
     }
     if (work) return this.#apply(name, work, signal);
-    if (record) return this.#evict(record, signal);
-    this.#records.close(name);
+    if (appliedWork) return this.#evict(appliedWork, signal);
+    this.#appliedWorks.close(name);
     return undefined;
   }
 
@@ -109,16 +110,21 @@ export class WorkAgent extends LoopController {
     const wake = (): void => this.loop.add(name);
     const work = await setFinalizer(hub.client, manifestWorks, cached, workFinalizers.work, true);
     this.#works.assume(work);
-    const delivery = this.#deliveries.get(name) ?? new Delivery(spoke, work, wake);
-    this.#deliveries.set(name, delivery);
-    const record = await this.#records.ensure(work).catch((error: unknown) => {
+    const workSync = this.#syncs.get(name) ?? new WorkSync(spoke, work, wake);
+    this.#syncs.set(name, workSync);
+    const appliedWork = await this.#appliedWorks.ensure(work).catch((error: unknown) => {
       if (!hasStatus(error, 403, 422)) throw error;
-      delivery.last = { generation: work.metadata.generation, reports: [], trouble: error.message };
+      workSync.last = { generation: work.metadata.generation, reports: [], workError: error.message };
       this.#statuses.update(work);
       throw error;
     });
-    await this.#records.setEvictionStart(record, null);
-    const { retryAt } = await delivery.sync(work, record, await this.#records.open(record, wake), signal);
+    await this.#appliedWorks.setEvictionStart(appliedWork, null);
+    const { retryAt } = await workSync.sync(
+      work,
+      appliedWork,
+      await this.#appliedWorks.open(appliedWork, wake),
+      signal,
+    );
     this.#statuses.update(work);
     return retryAt;
   }
@@ -127,10 +133,12 @@ export class WorkAgent extends LoopController {
     const { hub, spoke, clusterName } = this.#options;
     if (!work.metadata.finalizers?.includes(workFinalizers.work)) return undefined;
     this.#statuses.update(work);
-    // Not from the cache: a record that it has yet to see would be left behind with all its objects.
-    const record = await spoke.client.get(appliedManifestWorks, { name: this.#records.nameFor(work.metadata.name) });
-    const { isDone, retryAt } = record
-      ? await this.#dismantle(record, work.spec ?? {}, signal)
+    // Not from the cache: an AppliedManifestWork that it has yet to see would be left behind with all its objects.
+    const appliedWork = await spoke.client.get(appliedManifestWorks, {
+      name: this.#appliedWorks.nameFor(work.metadata.name),
+    });
+    const { isDone, retryAt } = appliedWork
+      ? await this.#removeObjects(appliedWork, work.spec ?? {}, signal)
       : { isDone: true, retryAt: undefined };
     const current = this.#works.get({ namespace: clusterName, name: work.metadata.name });
     if (isDone && current && current.metadata.uid === work.metadata.uid) {
@@ -140,49 +148,50 @@ export class WorkAgent extends LoopController {
   }
 
   /** A work can vanish without a deletion, as when a hub is restored. Its objects go only if a hub that answers still lacks it later. */
-  async #evict(record: AppliedManifestWork, signal: AbortSignal): Promise<number | undefined> {
+  async #evict(appliedWork: AppliedManifestWork, signal: AbortSignal): Promise<number | undefined> {
     const { hub, spoke, clusterName, agentId, evictionGrace = defaultEvictionGrace } = this.#options;
-    if (!record.spec || record.spec.agentID !== agentId) return undefined;
+    if (!appliedWork.spec || appliedWork.spec.agentID !== agentId) return undefined;
     // Under a new name we cannot see the old name's works, which is not the same as their being gone.
     const wasRenamed =
-      record.spec.hubHash === this.#records.hubHash && (clusterNameOf(record) ?? clusterName) !== clusterName;
+      appliedWork.spec.hubHash === this.#appliedWorks.hubHash &&
+      (clusterNameOf(appliedWork) ?? clusterName) !== clusterName;
     if (wasRenamed) return undefined;
-    const startedAt = record.status?.evictionStartTime ?? timestamp(spoke.clock.now());
-    await this.#records.setEvictionStart(record, startedAt);
+    const startedAt = appliedWork.status?.evictionStartTime ?? timestamp(spoke.clock.now());
+    await this.#appliedWorks.setEvictionStart(appliedWork, startedAt);
     const dueAt = Date.parse(startedAt) + evictionGrace;
-    if (!record.status?.evictionStartTime) {
-      const details = { work: record.spec.manifestWorkName, deadline: new Date(dueAt).toJSON() };
+    if (!appliedWork.status?.evictionStartTime) {
+      const details = { work: appliedWork.spec.manifestWorkName, deadline: new Date(dueAt).toJSON() };
       spoke.log.warn(details, "a work is missing from the hub; its objects go unless it returns");
     }
     if (spoke.clock.now() < dueAt) return dueAt;
 
     // A list, since a "not found" could also come from a hub that has lost the CRD, or from a proxy.
-    const fieldSelector = `metadata.name=${record.spec.manifestWorkName}`;
+    const fieldSelector = `metadata.name=${appliedWork.spec.manifestWorkName}`;
     const found = await hub.client.list(manifestWorks, { namespace: clusterName, fieldSelector, metadataOnly: true });
-    if (found.length > 0 && record.spec.hubHash === this.#records.hubHash) return spoke.clock.now() + 5000;
-    return (await this.#dismantle(record, {}, signal)).retryAt;
+    if (found.length > 0 && appliedWork.spec.hubHash === this.#appliedWorks.hubHash) return spoke.clock.now() + 5000;
+    return (await this.#removeObjects(appliedWork, {}, signal)).retryAt;
   }
 
-  /** Parts with every object of a record, and removes the record once they are gone. */
-  async #dismantle(
-    record: AppliedManifestWork,
+  /** Deletes or orphans every object of an AppliedManifestWork, and removes it once they are gone. */
+  async #removeObjects(
+    appliedWork: AppliedManifestWork,
     spec: WorkSpec,
     signal: AbortSignal,
   ): Promise<{ isDone: boolean; retryAt?: number }> {
     const { client, log } = this.#options.spoke;
-    const { name } = record.metadata;
-    const set = await this.#records.open(record, () => this.loop.add(name));
+    const { name } = appliedWork.metadata;
+    const set = await this.#appliedWorks.open(appliedWork, () => this.loop.add(name));
     const { pruned, retryAt } = await set.sync(
-      { manifests: [], policy: policyOf({ record, spec, items: [], deleteClient: client }) },
+      { manifests: [], policy: policyOf({ appliedWork, spec, items: [], deleteClient: client }) },
       signal,
     );
-    const work = record.spec?.manifestWorkName;
+    const work = appliedWork.spec?.manifestWorkName;
     for (const ref of pruned?.deleted ?? []) log.info({ work, object: describeRef(ref) }, "deleted");
     for (const { ref, why } of pruned?.kept ?? []) log.info({ work, object: describeRef(ref) }, why);
     for (const { ref, message } of pruned?.failed ?? [])
       log.warn({ work, object: describeRef(ref), error: message }, "cannot delete");
     if (set.inventory.size > 0) return { isDone: false, retryAt };
-    await this.#records.remove(record);
+    await this.#appliedWorks.remove(appliedWork);
     return { isDone: true };
   }
 }

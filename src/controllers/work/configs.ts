@@ -6,12 +6,12 @@ import { compileIgnoreFields } from "./ignore-fields.ts";
 
 /** Which of a work's settings apply to which of its manifests. */
 
-export type Settings = Pick<ManifestConfig, "updateStrategy" | "feedbackRules" | "conditionRules">;
+export type ManifestSettings = Pick<ManifestConfig, "updateStrategy" | "feedbackRules" | "conditionRules">;
 
 const defaultManager = "work-agent";
 
 /** For each setting, the first matching entry that states it wins. */
-export function settingsFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): Settings {
+export function settingsFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): ManifestSettings {
   const matching = (spec.manifestConfigs ?? []).filter(({ resourceIdentifier }) =>
     identifies(resourceIdentifier, ref, resource, matchesGlob),
   );
@@ -50,7 +50,7 @@ export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource):
   };
 }
 
-export function refuseCel({ conditionRules = [] }: Settings): string | undefined {
+export function refuseCel({ conditionRules = [] }: ManifestSettings): string | undefined {
   const rule = conditionRules.find(({ type, messageExpression }) => type === "CEL" || messageExpression);
   if (!rule) return undefined;
   const field = rule.type === "CEL" ? "celExpressions" : "messageExpression";

@@ -1,24 +1,24 @@
+import { conditionPath } from "../../api/conditions.ts";
 import { groupKind, type KubeObject, refOf, splitApiVersion } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { FeedbackValue } from "../../api/work/manifest-work.ts";
-import type { Settings } from "./configs.ts";
+import type { ManifestSettings } from "./configs.ts";
 import { compileJsonPath } from "./json-path.ts";
 
 type Path = { name: string; path: string; version?: string };
 
 const fromStatus = (...names: string[]): Path[] =>
   names.map((name) => ({ name, path: `.status.${name[0]?.toLowerCase()}${name.slice(1)}` }));
-const conditionStatus = (type: string): string => `.status.conditions[?(@.type=="${type}")].status`;
 
 const wellKnown: Record<string, Path[]> = {
   "Deployment.apps": fromStatus("ReadyReplicas", "Replicas", "AvailableReplicas"),
   "DaemonSet.apps": fromStatus("NumberReady", "DesiredNumberScheduled", "NumberAvailable"),
   "Job.batch": [
-    { name: "JobComplete", path: conditionStatus("Complete") },
+    { name: "JobComplete", path: conditionPath("Complete", "status") },
     { name: "JobSucceeded", path: ".status.succeeded" },
   ],
   Pod: [
-    { name: "PodReady", path: conditionStatus("Ready") },
+    { name: "PodReady", path: conditionPath("Ready", "status") },
     { name: "PodPhase", path: ".status.phase" },
   ],
 };
@@ -29,7 +29,7 @@ const longestString = 4096;
 /** The values that a manifest's rules ask for. A rule that fails is reported, and the others still count. */
 export function feedbackOf(
   object: KubeObject,
-  rules: NonNullable<Settings["feedbackRules"]>,
+  rules: NonNullable<ManifestSettings["feedbackRules"]>,
 ): { values: FeedbackValue[]; errors: string[] } {
   const values = new Map<string, FeedbackValue>();
   const errors: string[] = [];

@@ -47,21 +47,21 @@ function compileJq(text: string): JsonPath {
 function keepLive(body: KubeObject, live: KubeObject, path: JsonPath): KubeObject {
   // From the end, so that removing a list item does not move those still to come.
   return path(body).reduceRight(
-    (result, { location }) => replaceAt(result, location, twinOf(body, live, location)) as KubeObject,
+    (result, { location }) => replaceAt(result, location, liveValueAt(body, live, location)) as KubeObject,
     body,
   );
 }
 
 /** The live value at a declared location. List items are matched by name where they have one, as the live list may have grown. */
-function twinOf(declared: unknown, live: unknown, [key, ...rest]: Location): unknown {
+function liveValueAt(declared: unknown, live: unknown, [key, ...rest]: Location): unknown {
   if (key === undefined || typeof live !== "object" || live === null) return key === undefined ? live : undefined;
   const child = (declared as Record<string | number, unknown>)[key];
   const isNamedItem = Array.isArray(live) && isRecord(child) && child.name !== undefined;
-  const twin = isNamedItem
+  const liveChild = isNamedItem
     ? live.find((item) => item?.name === child.name)
     : (live as Record<string | number, unknown>)[key];
   // An item that the cluster does not have yet is being created, and takes its declared value.
-  return twinOf(child, isNamedItem && !twin ? child : twin, rest);
+  return liveValueAt(child, isNamedItem && !liveChild ? child : liveChild, rest);
 }
 
 function replaceAt(root: unknown, [key, ...rest]: Location, value: unknown): unknown {

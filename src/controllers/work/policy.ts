@@ -7,32 +7,32 @@ import { markOf } from "../../apply/rules/ownership.ts";
 import { holderKind } from "../../apply/shared/holders.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { handlingFor, isOrphaned } from "./configs.ts";
-import type { Executor } from "./executor.ts";
-import { type Item, isReadOnly } from "./workload.ts";
+import type { WorkExecutor } from "./executor.ts";
+import { isReadOnly, type WorkItem } from "./workload.ts";
 
 const writeVerbs = ["create", "update", "patch", "get"];
 
-export function ownerOf(recordName: string): InventoryOwner {
-  return { kind: holderKind, namespace: "", name: recordName };
+export function ownerOf(appliedWorkName: string): InventoryOwner {
+  return { kind: holderKind, namespace: "", name: appliedWorkName };
 }
 
-export interface WorkTerms {
-  readonly record: AppliedManifestWork;
+export interface WorkPolicyInput {
+  readonly appliedWork: AppliedManifestWork;
   readonly spec: WorkSpec;
   /** What the work lists now. Empty when it is being removed. */
-  readonly items: readonly Item[];
+  readonly items: readonly WorkItem[];
   readonly deleteClient: KubeClient;
-  readonly executor?: Executor;
+  readonly executor?: WorkExecutor;
 }
 
 /** How the pipeline is to treat one work's objects. */
-export function policyOf({ record, spec, items, deleteClient, executor }: WorkTerms): Policy {
-  const { name, uid = "" } = record.metadata;
+export function policyOf({ appliedWork, spec, items, deleteClient, executor }: WorkPolicyInput): Policy {
+  const { name, uid = "" } = appliedWork.metadata;
   // A listed manifest whose kind cannot be found may state a namespace that its object does not have.
   const listed = new Map(
     items.flatMap((item) => [item.ref, { ...item.ref, namespace: "" }].map((ref) => [refKey(ref), item])),
   );
-  const listing = (ref: ObjectRef): Item | undefined => listed.get(refKey(ref));
+  const listing = (ref: ObjectRef): WorkItem | undefined => listed.get(refKey(ref));
   return {
     owner: markOf(ownerOf(name)),
     client: executor?.client ?? deleteClient,

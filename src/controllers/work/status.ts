@@ -11,13 +11,13 @@ import type { Reason } from "../../api/reasons.ts";
 import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
 import type { ApplyFailure } from "../../apply/result.ts";
-import type { Settings } from "./configs.ts";
+import type { ManifestSettings } from "./configs.ts";
 import { feedbackOf } from "./feedback.ts";
 import { ignoreFieldsInvalid } from "./ignore-fields.ts";
-import type { Item } from "./workload.ts";
+import type { WorkItem } from "./workload.ts";
 
-/** What the agent knows of one manifest's object. `object` is present only where a rule reads it. */
-export type Sighting =
+/** Whether one manifest's object exists. `object` is present only where a rule reads it. */
+export type Observation =
   | { readonly exists: boolean; readonly object?: KubeObject }
   | {
       readonly exists: undefined;
@@ -25,15 +25,20 @@ export type Sighting =
       readonly message: string;
     };
 
-export interface ItemReport {
-  readonly item: Item;
-  readonly setback: ApplyFailure | undefined;
-  readonly sighting: Sighting;
+export interface ManifestReport {
+  readonly item: WorkItem;
+  readonly failure: ApplyFailure | undefined;
+  readonly observed: Observation;
   /** It is complete, and was left out of this sync. */
-  readonly isFrozen?: boolean;
+  readonly hasCompleted?: boolean;
 }
 
-const finding = (type: string, status: ConditionUpdate["status"], reason: Reason, message = ""): ConditionUpdate => ({
+const newCondition = (
+  type: string,
+  status: ConditionUpdate["status"],
+  reason: Reason,
+  message = "",
+): ConditionUpdate => ({
   type,
   status,
   reason,
@@ -41,11 +46,11 @@ const finding = (type: string, status: ConditionUpdate["status"], reason: Reason
 });
 const complete = "Complete";
 
-/** The status of a work. `trouble` is anything that concerns the work as a whole. Conditions that others set are kept. */
+/** The status of a work. `workError` concerns the work as a whole. Conditions that others set are kept. */
 export function statusOf(
   work: ManifestWork,
-  reports: readonly ItemReport[],
-  trouble: string | undefined,
+  reports: readonly ManifestReport[],
+  workError: string | undefined,
   now: number,
 ): WorkStatus {
   const { generation } = work.metadata;
@@ -53,17 +58,17 @@ export function statusOf(
   const manifests = reports.map((report) =>
     manifestStatus(report, earlier.get(identityOf(report.item.meta)), generation, now),
   );
-  const findings = [
-    withSkipped(appliedFinding(reports, trouble), manifests, generation),
-    availableFinding(reports),
+  const updates = [
+    withSkipped(appliedCondition(reports, workError), manifests, generation),
+    availableCondition(reports),
     ...aggregated(reports, manifests),
   ];
-  return { conditions: withOwn(work, findings, now), resourceStatus: { manifests } };
+  return { conditions: withOwn(work, updates, now), resourceStatus: { manifests } };
 }
 
 export function deletingStatus(work: ManifestWork, now: number): WorkStatus {
   const own = toConditions(
-    [finding("Deleting", "True", "WorkDeleting", "ManifestWork is being deleted")],
+    [newCondition("Deleting", "True", "WorkDeleting", "ManifestWork is being deleted")],
     work.status?.conditions,
     work.metadata.generation,
     now,
@@ -75,7 +80,7 @@ export function deletingStatus(work: ManifestWork, now: number): WorkStatus {
 }
 
 /** The manifests that have run to completion, which are never applied again. When the whole work has, that is all of them. */
-export function completedIn(work: ManifestWork): (item: Item) => boolean {
+export function completedIn(work: ManifestWork): (item: WorkItem) => boolean {
   const earlier = earlierStatuses(work);
   const isComplete = (conditions: readonly Condition[] | undefined): boolean =>
     findCondition(conditions, complete)?.status === "True";
@@ -95,23 +100,23 @@ function earlierStatuses(work: ManifestWork): Map<string, ManifestStatus> {
   );
 }
 
-function withOwn({ metadata, status }: ManifestWork, findings: readonly ConditionUpdate[], now: number): Condition[] {
+function withOwn({ metadata, status }: ManifestWork, updates: readonly ConditionUpdate[], now: number): Condition[] {
   const isForeign = ({ type, reason }: Condition): boolean =>
-    reason !== "ConditionRulesAggregated" && !findings.some((own) => own.type === type);
+    reason !== "ConditionRulesAggregated" && !updates.some((own) => own.type === type);
   return [
-    ...toConditions(findings, status?.conditions, metadata.generation, now),
+    ...toConditions(updates, status?.conditions, metadata.generation, now),
     ...(status?.conditions ?? []).filter(isForeign),
   ];
 }
 
-function appliedFinding(reports: readonly ItemReport[], trouble: string | undefined): ConditionUpdate {
-  if (!trouble && !reports.some(({ setback }) => setback))
-    return finding("Applied", "True", "AppliedManifestWorkComplete", "Apply manifest work complete");
-  return finding(
+function appliedCondition(reports: readonly ManifestReport[], workError: string | undefined): ConditionUpdate {
+  if (!workError && !reports.some(({ failure }) => failure))
+    return newCondition("Applied", "True", "AppliedManifestWorkComplete", "Apply manifest work complete");
+  return newCondition(
     "Applied",
     "False",
     "AppliedManifestWorkFailed",
-    `Failed to apply manifest work${trouble ? `: ${truncate(trouble, 1000)}` : ""}`,
+    `Failed to apply manifest work${workError ? `: ${truncate(workError, 1000)}` : ""}`,
   );
 }
 
@@ -130,21 +135,22 @@ function withSkipped(
   };
 }
 
-function availableFinding(reports: readonly ItemReport[]): ConditionUpdate {
+function availableCondition(reports: readonly ManifestReport[]): ConditionUpdate {
   const share = (exists: boolean | undefined): string | false => {
-    const amount = reports.filter(({ sighting }) => sighting.exists === exists).length;
+    const amount = reports.filter(({ observed }) => observed.exists === exists).length;
     return amount > 0 && `${amount} of ${reports.length} resources`;
   };
-  if (share(false)) return finding("Available", "False", "ResourcesNotAvailable", `${share(false)} are not available`);
+  if (share(false))
+    return newCondition("Available", "False", "ResourcesNotAvailable", `${share(false)} are not available`);
   if (share(undefined))
-    return finding("Available", "Unknown", "ResourcesStatusUnknown", `${share(undefined)} have unknown status`);
+    return newCondition("Available", "Unknown", "ResourcesStatusUnknown", `${share(undefined)} have unknown status`);
   if (reports.length === 0)
-    return finding("Available", "Unknown", "ResourcesStatusUnknown", "No resource has been applied");
-  return finding("Available", "True", "ResourcesAvailable", "All resources are available");
+    return newCondition("Available", "Unknown", "ResourcesStatusUnknown", "No resource has been applied");
+  return newCondition("Available", "True", "ResourcesAvailable", "All resources are available");
 }
 
 /** A rule's condition holds for the work when it holds for every manifest that has the rule. */
-function aggregated(reports: readonly ItemReport[], manifests: readonly ManifestStatus[]): ConditionUpdate[] {
+function aggregated(reports: readonly ManifestReport[], manifests: readonly ManifestStatus[]): ConditionUpdate[] {
   const verdicts = new Map<string, boolean>();
   for (const [index, { item }] of reports.entries()) {
     for (const { condition } of ownRules(item.settings)) {
@@ -153,7 +159,7 @@ function aggregated(reports: readonly ItemReport[], manifests: readonly Manifest
     }
   }
   return [...verdicts].map(([type, holds]) =>
-    finding(
+    newCondition(
       type,
       holds ? "True" : "False",
       "ConditionRulesAggregated",
@@ -163,7 +169,7 @@ function aggregated(reports: readonly ItemReport[], manifests: readonly Manifest
 }
 
 /** A rule cannot take the name of a condition that the agent sets itself. */
-function ownRules({ conditionRules = [] }: Settings): NonNullable<Settings["conditionRules"]> {
+function ownRules({ conditionRules = [] }: ManifestSettings): NonNullable<ManifestSettings["conditionRules"]> {
   return conditionRules.filter(
     ({ condition }) =>
       /^[A-Za-z0-9][\w.-]*$/.test(condition) &&
@@ -172,55 +178,61 @@ function ownRules({ conditionRules = [] }: Settings): NonNullable<Settings["cond
 }
 
 function manifestStatus(
-  { item, setback, sighting, isFrozen }: ItemReport,
+  { item, failure, observed, hasCompleted }: ManifestReport,
   earlier: ManifestStatus | undefined,
   generation: number | undefined,
   now: number,
 ): ManifestStatus {
-  const object = sighting.exists ? sighting.object : undefined;
-  // A frozen manifest goes on naming the generation at which it was last applied.
-  const lastApply = isFrozen && findCondition(earlier?.conditions, "Applied");
+  const object = observed.exists ? observed.object : undefined;
+  // A completed manifest keeps the generation at which it was last applied.
+  const lastApply = hasCompleted && findCondition(earlier?.conditions, "Applied");
   const { feedbackRules } = item.settings;
   const feedback = object && feedbackRules ? feedbackOf(object, feedbackRules) : { values: [], errors: [] };
-  const findings = [
-    setback
-      ? finding(
+  const updates = [
+    failure
+      ? newCondition(
           "Applied",
           "False",
-          setback.reason === ignoreFieldsInvalid ? setback.reason : "AppliedManifestFailed",
-          `Failed to apply manifest: ${truncate(setback.message, 500)}`,
+          failure.reason === ignoreFieldsInvalid ? failure.reason : "AppliedManifestFailed",
+          `Failed to apply manifest: ${truncate(failure.message, 500)}`,
         )
-      : finding("Applied", "True", "AppliedManifestComplete", "Apply manifest complete"),
-    sighting.exists === undefined
-      ? finding("Available", "Unknown", sighting.reason, truncate(sighting.message, 300))
-      : sighting.exists
-        ? finding("Available", "True", "ResourceAvailable", "Resource is available")
-        : finding("Available", "False", "ResourceNotAvailable", "Resource is not available"),
+      : newCondition("Applied", "True", "AppliedManifestComplete", "Apply manifest complete"),
+    observed.exists === undefined
+      ? newCondition("Available", "Unknown", observed.reason, truncate(observed.message, 300))
+      : observed.exists
+        ? newCondition("Available", "True", "ResourceAvailable", "Resource is available")
+        : newCondition("Available", "False", "ResourceNotAvailable", "Resource is not available"),
     feedback.errors.length > 0
-      ? finding("StatusFeedbackSynced", "False", "StatusFeedbackSyncFailed", truncate(feedback.errors.join("; "), 500))
-      : finding("StatusFeedbackSynced", "True", feedbackRules ? "StatusFeedbackSynced" : "NoStatusFeedbackSynced"),
-    ...ownRules(item.settings).map((rule) => judgeRule(rule, item, object, earlier)),
+      ? newCondition(
+          "StatusFeedbackSynced",
+          "False",
+          "StatusFeedbackSyncFailed",
+          truncate(feedback.errors.join("; "), 500),
+        )
+      : newCondition("StatusFeedbackSynced", "True", feedbackRules ? "StatusFeedbackSynced" : "NoStatusFeedbackSynced"),
+    ...ownRules(item.settings).map((rule) => ruleCondition(rule, item, object, earlier)),
   ];
   return {
     resourceMeta: item.meta,
     conditions: withConditions(
-      toConditions(findings, earlier?.conditions, generation, now),
+      toConditions(updates, earlier?.conditions, generation, now),
       lastApply ? [lastApply] : [],
     ),
     statusFeedback: feedback.values.length > 0 ? { values: feedback.values } : {},
   };
 }
 
-function judgeRule(
-  { condition, type, message }: NonNullable<Settings["conditionRules"]>[number],
-  item: Item,
+function ruleCondition(
+  { condition, type, message }: NonNullable<ManifestSettings["conditionRules"]>[number],
+  item: WorkItem,
   object: KubeObject | undefined,
   earlier: ManifestStatus | undefined,
 ): ConditionUpdate {
   const kind = groupKind(refOf(item.manifest.object));
-  if (type === "CEL") return finding(condition, "Unknown", "ConditionRuleInvalid", "this agent does not evaluate CEL");
+  if (type === "CEL")
+    return newCondition(condition, "Unknown", "ConditionRuleInvalid", "this agent does not evaluate CEL");
   if (condition !== complete || (kind !== "Job.batch" && kind !== "Pod")) {
-    return finding(
+    return newCondition(
       condition,
       "False",
       "ConditionRuleInvalid",
@@ -234,7 +246,7 @@ function judgeRule(
       : ["Complete", "Failed"].some((ending) => findCondition(conditions, ending)?.status === "True");
   // It stays complete when the finished object is cleaned away.
   const holds = hasEnded || findCondition(earlier?.conditions, complete)?.status === "True";
-  return finding(
+  return newCondition(
     condition,
     holds ? "True" : "False",
     "ConditionRuleEvaluated",

@@ -4,15 +4,15 @@ import { Problem } from "../../api/problem.ts";
 import type { ManifestStatus, WorkSpec } from "../../api/work/manifest-work.ts";
 import type { Discovery, ServedResource } from "../../kube/discovery.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
-import { type Settings, settingsFor } from "./configs.ts";
+import { type ManifestSettings, settingsFor } from "./configs.ts";
 
 /** One manifest of a work, as this cluster would know it. */
-export interface Item {
+export interface WorkItem {
   readonly manifest: Manifest;
   readonly ref: ObjectRef;
   /** Absent while the cluster does not serve the kind. */
   readonly resource: ServedResource | undefined;
-  readonly settings: Settings;
+  readonly settings: ManifestSettings;
   readonly meta: ManifestStatus["resourceMeta"];
 }
 
@@ -49,9 +49,13 @@ export function manifestsOf(spec: WorkSpec): Manifest[] {
   });
 }
 
-export async function itemsOf(spec: WorkSpec, manifests: readonly Manifest[], discovery: Discovery): Promise<Item[]> {
+export async function itemsOf(
+  spec: WorkSpec,
+  manifests: readonly Manifest[],
+  discovery: Discovery,
+): Promise<WorkItem[]> {
   const kinds = new Map<string, ServedResource | undefined>();
-  const items: Item[] = [];
+  const items: WorkItem[] = [];
   for (const [ordinal, manifest] of manifests.entries()) {
     const { apiVersion, kind } = manifest.object;
     // The pipeline asks again, and reports why a kind cannot be found.
@@ -65,6 +69,6 @@ export async function itemsOf(spec: WorkSpec, manifests: readonly Manifest[], di
   return items;
 }
 
-export function isReadOnly({ settings }: Item): boolean {
+export function isReadOnly({ settings }: WorkItem): boolean {
   return settings.updateStrategy?.type === "ReadOnly";
 }

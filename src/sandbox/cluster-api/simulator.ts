@@ -7,7 +7,7 @@ import { referenceAt, refPaths } from "../../controllers/topology/decision/refer
 import type { Cluster } from "../../kube/cluster.ts";
 import { ControlLoop } from "../../kube/control-loop.ts";
 import { updateStatus } from "../../kube/status.ts";
-import type { Member } from "../member.ts";
+import type { SandboxCluster } from "../cluster.ts";
 import { clusters, controlPlanes, machineDeployments, machinePools } from "./kinds.ts";
 
 type Status = Record<string, unknown>;
@@ -21,7 +21,7 @@ const phase = "Simulated";
  */
 export async function simulateClusterApi(
   cluster: Cluster,
-  members: readonly Member[] = [],
+  members: readonly SandboxCluster[] = [],
 ): Promise<() => Promise<void>> {
   const simulate = (
     resource: ResourceOf<KubeObject>,
@@ -59,7 +59,7 @@ function replicated(object: KubeObject): Status {
 async function provision(
   { client, discovery }: Cluster,
   object: KubeObject,
-  members: readonly Member[],
+  members: readonly SandboxCluster[],
 ): Promise<Status | undefined> {
   const { name, namespace, uid = "" } = object.metadata;
   const owner: OwnerReference = { ...typeMeta(clusters), name, uid };

@@ -8,7 +8,7 @@ import {
   installPlans,
   type OperatorSubscription,
 } from "../../api/upgrade/olm.ts";
-import { deletionPolicyOf, simulatedLabel } from "./simulation.ts";
+import { requestedFailureOf, simulatedLabel } from "./simulation.ts";
 
 /** OLM resolves a whole namespace at a time. In the simulated catalog, every package has the same three versions. */
 
@@ -91,7 +91,7 @@ function runOperators(namespace: Namespace): Write[] {
     const owner = ownerOf(namespace, object.metadata.name);
     const replaced = named(namespace.serviceVersions, object.spec.replaces);
     // Only an upgrade goes wrong, so that it can be set up before the upgrade is approved.
-    const isDegraded = owner && deletionPolicyOf(owner) === "degraded" && object.spec.replaces;
+    const isDegraded = owner && requestedFailureOf(owner) === "degraded" && object.spec.replaces;
     const status = isDegraded
       ? { phase: "Failed", message: "its deployment is not available" }
       : { phase: "Succeeded" };
@@ -113,7 +113,7 @@ function installApproved(namespace: Namespace): Write[] {
     });
     if (plan.status?.phase === "RequiresApproval") return plan.spec.approved ? [moveTo("Installing")] : [];
     const owners = names.map((name) => ownerOf(namespace, name));
-    const fates = owners.map((owner) => owner && deletionPolicyOf(owner));
+    const fates = owners.map((owner) => owner && requestedFailureOf(owner));
     if (plan.status?.phase !== "Installing" || fates.includes("slow")) return [];
     if (fates.includes("failing"))
       return [

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import semver from "semver";
-import type { Release } from "../../api/upgrade/cluster-version.ts";
+import type { OpenShiftRelease } from "../../api/upgrade/cluster-version.ts";
 
 /** The simulated update graph, oldest first. Its images exist nowhere. */
 
@@ -14,14 +14,14 @@ const notRecommended = ["4.9.23", "4.10.3"].map(nodeOf);
 
 interface Node {
   readonly version: semver.SemVer;
-  readonly release: Release;
+  readonly release: OpenShiftRelease;
 }
 
 function nodeOf(version: string): Node {
   return { version: new semver.SemVer(version), release: releaseOf(version) };
 }
 
-export function releaseOf(version: string): Release {
+export function releaseOf(version: string): OpenShiftRelease {
   const { major, minor } = new semver.SemVer(version);
   const channels = [minor, minor + 1, minor + 2].flatMap((each) =>
     ["stable", "fast", "candidate", ...(each % 2 === 0 ? ["eus"] : [])].map((name) => `${name}-${major}.${each}`),
@@ -37,8 +37,8 @@ export function versionIn(image: string): string | undefined {
 }
 
 export interface Offers {
-  readonly available: Release[];
-  readonly conditional: Release[];
+  readonly available: OpenShiftRelease[];
+  readonly conditional: OpenShiftRelease[];
 }
 
 /** Later releases in the channel, up to the next minor, newest first. Undefined if `version` is not in the channel. */
@@ -47,6 +47,7 @@ export function offersFrom(version: string, channel: string): Offers | undefined
   const isInChannel = ({ release }: Node): boolean => release.channels?.includes(channel) ?? false;
   const isStep = (to: Node): boolean =>
     to.version.compare(from.version) > 0 && to.version.minor <= from.version.minor + 1 && isInChannel(to);
-  const among = (nodes: Node[]): Release[] => nodes.flatMap((to) => (isStep(to) ? [to.release] : [])).reverse();
+  const among = (nodes: Node[]): OpenShiftRelease[] =>
+    nodes.flatMap((to) => (isStep(to) ? [to.release] : [])).reverse();
   return isInChannel(from) ? { available: among(recommended), conditional: among(notRecommended) } : undefined;
 }

@@ -1,11 +1,11 @@
 import type { KubeObject } from "../../api/object.ts";
+import { fateAnnotation } from "../outcome.ts";
 
-/** On a ClusterVersion or an operator's Subscription: how it is to go wrong. Removing it lets the cluster recover. */
-export const fateAnnotation = "sandbox.fleetsync.io/fate";
 export const simulatedLabel = { "sandbox.fleetsync.io/simulated": "true" };
 export const asSimulator = { manager: "sandbox-simulator" };
 
-export function deletionPolicyOf({ metadata }: KubeObject): string | undefined {
+/** How a ClusterVersion or an operator's Subscription is to go wrong. Removing the annotation lets the cluster recover. */
+export function requestedFailureOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[fateAnnotation];
 }
 

@@ -1,13 +1,13 @@
 import semver from "semver";
 import { findCondition } from "../../api/conditions.ts";
 import { digestOf } from "../../api/json.ts";
-import type { ClusterVersion, ClusterVersionStatus, Release } from "../../api/upgrade/cluster-version.ts";
+import type { ClusterVersion, ClusterVersionStatus, OpenShiftRelease } from "../../api/upgrade/cluster-version.ts";
 import { offersFrom, releaseOf, versionIn } from "./releases.ts";
-import { deletionPolicyOf } from "./simulation.ts";
+import { requestedFailureOf } from "./simulation.ts";
 
 type History = ClusterVersionStatus["history"];
-type Said = { status: string; reason?: string; message?: string };
-type Conditions = Record<string, Said | undefined>;
+type ConditionState = { status: string; reason?: string; message?: string };
+type Conditions = Record<string, ConditionState | undefined>;
 
 const manifests = 800;
 const manifestsPerStep = 400;
@@ -27,7 +27,7 @@ export function nextVersionStatus(object: ClusterVersion, installed: string, now
     RetrievedUpdates: offers
       ? { status: "True" }
       : { status: "False", reason: channel ? "VersionNotFound" : "NoChannel" },
-    Upgradeable: deletionPolicyOf(object) === "not-upgradeable" ? adminAck : undefined,
+    Upgradeable: requestedFailureOf(object) === "not-upgradeable" ? adminAck : undefined,
     ReleaseAccepted: { status: "True", reason: "PayloadLoaded", message: `Payload loaded version="${latest.version}"` },
     ...conditions,
     ...accepted.conditions,
@@ -47,7 +47,11 @@ export function nextVersionStatus(object: ClusterVersion, installed: string, now
   };
 }
 
-const adminAck: Said = { status: "False", reason: "AdminAckRequired", message: "An administrator must consent first" };
+const adminAck: ConditionState = {
+  status: "False",
+  reason: "AdminAckRequired",
+  message: "An administrator must consent first",
+};
 
 /** Finds, fetches and checks the release that the spec asks for. */
 function accept(object: ClusterVersion, history: History, now: string): { history: History; conditions?: Conditions } {
@@ -84,13 +88,13 @@ function accept(object: ClusterVersion, history: History, now: string): { histor
 }
 
 function refusal(object: ClusterVersion, from: string, to: string, image: string): [string, string] | undefined {
-  if (deletionPolicyOf(object) === "refused") return ["RetrievePayload", "The release could not be retrieved"];
+  if (requestedFailureOf(object) === "refused") return ["RetrievePayload", "The release could not be retrieved"];
   if ((versionIn(image) ?? to) !== to) return ["VerifyPayloadVersion", "The image holds another version"];
   if (object.spec.desiredUpdate?.force) return undefined;
   const minors = semver.minor(to) - semver.minor(from);
   if (semver.lt(to, from)) return ["PreconditionChecks", `The release is older than ${from}`];
   if (minors > 1) return ["PreconditionChecks", `The release is more than one minor version after ${from}`];
-  if (minors > 0 && deletionPolicyOf(object) === "not-upgradeable")
+  if (minors > 0 && requestedFailureOf(object) === "not-upgradeable")
     return ["PreconditionChecks", "The cluster is not Upgradeable"];
   return undefined;
 }
@@ -99,15 +103,15 @@ function refusal(object: ClusterVersion, from: string, to: string, image: string
 function roll(object: ClusterVersion, history: History, now: string): { history: History; conditions: Conditions } {
   const [latest, ...older] = history as [History[number], ...History];
   const { version } = latest;
-  const fate = deletionPolicyOf(object);
+  const outcome = requestedFailureOf(object);
   const completed = history.find(({ state }) => state === "Completed")?.version;
-  const saying = (Progressing: Said, Failing: Said = { status: "False" }) => ({
+  const saying = (Progressing: ConditionState, Failing: ConditionState = { status: "False" }) => ({
     history,
     conditions: { Available: { status: "True", message: `Done applying ${completed}` }, Progressing, Failing },
   });
 
   if (latest.state === "Completed") {
-    if (fate !== "degraded") return saying({ status: "False", message: `Cluster version is ${version}` });
+    if (outcome !== "degraded") return saying({ status: "False", message: `Cluster version is ${version}` });
     const failing = { status: "True", reason: "ClusterOperatorDegraded", message: "Cluster operator etcd is degraded" };
     return saying({ status: "False", message: `Error while reconciling ${version}: etcd is degraded` }, failing);
   }
@@ -116,12 +120,12 @@ function roll(object: ClusterVersion, history: History, now: string): { history:
     `Working towards ${version}: ${done} of ${manifests} done (${Math.trunc((100 * done) / manifests)}% complete)`;
   const earlier = findCondition(object.status?.conditions, "Progressing")?.message ?? "";
   if (object.status?.history[0]?.version !== version) return saying({ status: "True", message: working(0) });
-  if (fate === "failing") {
+  if (outcome === "failing") {
     const reason = "ClusterOperatorNotAvailable";
     const failing = { status: "True", reason, message: "Cluster operator etcd is not available" };
     return saying({ status: "True", reason, message: `Unable to apply ${version}: etcd is not available` }, failing);
   }
-  if (fate === "slow") {
+  if (outcome === "slow") {
     const slow = {
       status: "Unknown",
       reason: "SlowClusterOperator",
@@ -135,9 +139,9 @@ function roll(object: ClusterVersion, history: History, now: string): { history:
 }
 
 function withRisk(
-  release: Release,
+  release: OpenShiftRelease,
   lastTransitionTime: string | undefined,
-): { release: Release; [field: string]: unknown } {
+): { release: OpenShiftRelease; [field: string]: unknown } {
   const [name, message] = ["SimulatedRisk", "The sandbox advises against this release."];
   return {
     release,

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem } from "../../api/problem.ts";
-import { type RunningCluster, startCluster } from "../member.ts";
+import { type RunningCluster, startCluster } from "../cluster.ts";
 import type { Tools } from "../tools.ts";
 
-export interface Order {
+export interface ProvisionRequest {
   /** The UID of the object that asks for the cluster. */
   readonly id: string;
   readonly name: string;
@@ -14,7 +14,7 @@ export interface Order {
 /** Where simulated installers get their clusters. */
 export interface Cloud {
   /** An administrator's kubeconfig, if the cluster has an API server. Asking again gives the same cluster. */
-  provide(order: Order): Promise<string | undefined>;
+  provide(order: ProvisionRequest): Promise<string | undefined>;
   destroy(id: string): Promise<void>;
   /** The newest cluster of that name. */
   find(name: string): RunningCluster | undefined;
@@ -37,7 +37,7 @@ export class LocalCloud implements Cloud {
     this.#folder = folder;
   }
 
-  async provide(order: Order): Promise<string> {
+  async provide(order: ProvisionRequest): Promise<string> {
     // One at a time: an API server takes every core it can get while it starts.
     const starting = this.#lastStart.then(() => this.#running.get(order.id) ?? this.#start(order));
     this.#lastStart = starting.catch(() => {});
@@ -58,7 +58,7 @@ export class LocalCloud implements Cloud {
     await Promise.all([...this.#running.keys()].map((id) => this.destroy(id)));
   }
 
-  async #start({ id, name, version }: Order): Promise<RunningCluster> {
+  async #start({ id, name, version }: ProvisionRequest): Promise<RunningCluster> {
     if (this.#running.size >= mostClusters) {
       throw new Problem("SandboxFull", `the sandbox provisions at most ${mostClusters} clusters; destroy one first`);
     }

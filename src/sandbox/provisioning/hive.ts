@@ -12,7 +12,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { deletionPolicyOf } from "../fate.ts";
+import { outcomeOf } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, manager, simulated } from "./installer.ts";
 import { versionOfImage, versionOfSet } from "./release.ts";
@@ -67,10 +67,11 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
       return this.report(deployment, { fields, conditions: provisioning });
     }
 
-    const fate = deletionPolicyOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
-    if (fate === "neverReady") return undefined;
+    const outcome = outcomeOf(deployment, metadata.name, releaseImage, imageSetRef?.name);
+    if (outcome === "neverReady") return undefined;
     const secretName = `${provision}-admin-kubeconfig`;
-    const failure = fate === "failing" ? "The installer failed" : await this.provide(deployment, version, secretName);
+    const failure =
+      outcome === "failing" ? "The installer failed" : await this.provide(deployment, version, secretName);
     if (failure) {
       const conditions = [simulated("ProvisionFailed", true, "UnknownError", failure), ...stopped];
       return this.report(deployment, { fields: { installRestarts: spec.installAttemptsLimit ?? 1 }, conditions });
@@ -131,14 +132,14 @@ export class SimulatedMachinePools extends LoopController {
 
     const { autoscaling, replicas: fixed = 1 } = pool.spec ?? {};
     const replicas = autoscaling?.minReplicas ?? fixed;
-    const fate = deletionPolicyOf(pool, pool.metadata.name);
+    const outcome = outcomeOf(pool, pool.metadata.name);
     const machineSet = {
       name: `${pool.metadata.name}-simulated`,
       replicas,
       minReplicas: replicas,
       maxReplicas: autoscaling?.maxReplicas ?? replicas,
-      readyReplicas: fate === "ready" ? replicas : (pool.status?.machineSets?.[0]?.readyReplicas ?? 0),
-      ...(fate === "failing" && {
+      readyReplicas: outcome === "ready" ? replicas : (pool.status?.machineSets?.[0]?.readyReplicas ?? 0),
+      ...(outcome === "failing" && {
         errorReason: "InsufficientResources",
         errorMessage: "No machine started (simulated)",
       }),

@@ -5,8 +5,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { deletionPolicyOf, type Fate } from "../fate.ts";
 import { releaseOf } from "../openshift/releases.ts";
+import { outcomeOf, type SimulatedOutcome } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, simulated } from "./installer.ts";
 import { versionOfImage } from "./release.ts";
@@ -39,33 +39,38 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
     const started = { state: "Partial", image, version, startedTime: now, completionTime: null, verified: false };
     const [current = started, ...earlier] = isNew ? [started, ...past] : past;
 
-    let fate: Fate = isNew
+    let outcome: SimulatedOutcome = isNew
       ? "neverReady"
       : current.state === "Completed"
         ? "ready"
-        : deletionPolicyOf(hosted, metadata.name, image);
+        : outcomeOf(hosted, metadata.name, image);
     let { kubeconfig } = status ?? {};
     let failure: string | undefined;
-    if (fate === "ready" && !kubeconfig) {
+    if (outcome === "ready" && !kubeconfig) {
       const name = `${metadata.name}-admin-kubeconfig`;
       failure = await this.provide(hosted, version, name);
-      if (failure) fate = "failing";
+      if (failure) outcome = "failing";
       else kubeconfig = { name };
     }
 
     const entry =
-      fate === "ready" ? { ...current, state: "Completed", completionTime: current.completionTime ?? now } : current;
+      outcome === "ready" ? { ...current, state: "Completed", completionTime: current.completionTime ?? now } : current;
     const observedGeneration = metadata.generation;
     const desired = { ...releaseOf(version), image };
     const versionStatus = { desired, observedGeneration, availableUpdates: null, history: [entry, ...earlier] };
-    const conditions = hostedFindings(version, fate, kubeconfig !== undefined, failure);
+    const conditions = hostedConditions(version, outcome, kubeconfig !== undefined, failure);
     return this.report(hosted, { fields: { kubeconfig, version: versionStatus }, conditions, observedGeneration });
   }
 }
 
-function hostedFindings(version: string, fate: Fate, isUp: boolean, failure = "The rollout failed"): ConditionUpdate[] {
-  const isDone = fate === "ready";
-  const fails = fate === "failing";
+function hostedConditions(
+  version: string,
+  outcome: SimulatedOutcome,
+  isUp: boolean,
+  failure = "The rollout failed",
+): ConditionUpdate[] {
+  const isDone = outcome === "ready";
+  const fails = outcome === "failing";
   const progress = isDone ? `Cluster version is ${version}` : `Working towards ${version}`;
   return [
     simulated("Available", isUp, isUp ? "AsExpected" : "WaitingForAvailable"),
@@ -111,18 +116,14 @@ export class SimulatedNodePools extends LoopController {
     };
     const isThere = status.version === wanted.version && status.replicas === wanted.replicas;
     const hasBegun = findCondition(status.conditions, "Ready")?.status === "False";
-    const fate = isThere
-      ? "ready"
-      : hasBegun
-        ? deletionPolicyOf(pool, metadata.name, spec.release?.image)
-        : "neverReady";
-    const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[fate];
+    const outcome = isThere ? "ready" : hasBegun ? outcomeOf(pool, metadata.name, spec.release?.image) : "neverReady";
+    const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[outcome];
     const conditions = [
-      simulated("Ready", fate === "ready", reason),
-      simulated("AllMachinesReady", fate === "ready", reason),
-      simulated("UpdatingVersion", fate !== "ready" && status.version !== wanted.version, reason),
+      simulated("Ready", outcome === "ready", reason),
+      simulated("AllMachinesReady", outcome === "ready", reason),
+      simulated("UpdatingVersion", outcome !== "ready" && status.version !== wanted.version, reason),
     ];
-    const update = { fields: fate === "ready" ? wanted : {}, conditions, observedGeneration: metadata.generation };
+    const update = { fields: outcome === "ready" ? wanted : {}, conditions, observedGeneration: metadata.generation };
     await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, update);
     return undefined;
   }

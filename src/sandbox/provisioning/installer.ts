@@ -8,7 +8,7 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { type StatusUpdate, updateStatus } from "../../kube/status.ts";
-import { deletionPolicyOf } from "../fate.ts";
+import { outcomeOf } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
 
 export const manager = "sandbox-simulator";
@@ -52,8 +52,8 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
       const held = await setFinalizer(client, this.#resource, object, this.#finalizer, true);
       return held === object ? this.advance(object) : undefined;
     }
-    const fate = deletionPolicyOf(object);
-    if (fate !== "ready") return this.report(object, { conditions: this.destroying(fate === "failing") });
+    const outcome = outcomeOf(object);
+    if (outcome !== "ready") return this.report(object, { conditions: this.destroying(outcome === "failing") });
     await this.#destroy(key);
     await setFinalizer(client, this.#resource, object, this.#finalizer, false);
     return undefined;

@@ -7,12 +7,12 @@ import { messageOf } from "../../api/problem.ts";
 import { type Cancel, sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { remoteAccess } from "../../kube/remote-cluster.ts";
-import { deletionPolicyOf } from "../fate.ts";
+import { outcomeOf } from "../outcome.ts";
 import { Daemon } from "../process.ts";
-import { type Invocation, invocationOf } from "./invocation.ts";
+import { type ContainerCommand, containerCommandOf } from "./command.ts";
 import { type Container, type Pod, sandboxImage } from "./workloads.ts";
 
-export interface Surroundings {
+export interface PodContext {
   readonly cluster: Cluster;
   readonly pod: Pod;
   /** The pod's own, for its logs and credentials. */
@@ -28,24 +28,28 @@ const killed = 137;
 const cannotStart = 128;
 
 /** Resolves with the exit status. A container of any other image than ours is simulated. */
-export async function runContainer(container: Container, surroundings: Surroundings): Promise<number> {
-  const logFile = join(surroundings.folder, `${container.name}.log`);
+export async function runContainer(container: Container, context: PodContext): Promise<number> {
+  const logFile = join(context.folder, `${container.name}.log`);
   const note = (line: string): void => appendFileSync(logFile, `${line}\n`);
   if (container.image !== sandboxImage) {
     note("Simulated by the fleetsync sandbox: this container does not run.");
-    return simulate(container, surroundings);
+    return simulate(container, context);
   }
   let unmount: Cancel | undefined;
   try {
-    const { pod, folder } = surroundings;
-    const { args, env, bootstrap, withheld } = invocationOf(container, pod.spec, await lookUp(container, surroundings));
+    const { pod, folder } = context;
+    const { args, env, bootstrap, withheld } = containerCommandOf(
+      container,
+      pod.spec,
+      await lookUp(container, context),
+    );
     if (withheld.length > 0) note(`The sandbox does not pass on: ${withheld.join(", ")}`);
     if (bootstrap) {
       const file = join(folder, `${container.name}.bootstrap`);
-      unmount = await mount(bootstrap, file, surroundings, note);
+      unmount = await mount(bootstrap, file, context, note);
       args.push(`--bootstrap-kubeconfig=${file}`);
     }
-    return await execute(args, env, logFile, surroundings);
+    return await execute(args, env, logFile, context);
   } catch (error) {
     note(messageOf(error));
     return cannotStart;
@@ -54,9 +58,9 @@ export async function runContainer(container: Container, surroundings: Surroundi
   }
 }
 
-async function simulate({ image }: Container, { cluster, pod, signal }: Surroundings): Promise<number> {
-  const fate = deletionPolicyOf(pod, image);
-  if (fate !== "neverReady") return fate === "failing" ? 1 : 0;
+async function simulate({ image }: Container, { cluster, pod, signal }: PodContext): Promise<number> {
+  const outcome = outcomeOf(pod, image);
+  if (outcome !== "neverReady") return outcome === "failing" ? 1 : 0;
   await sleep(cluster.clock, Number.POSITIVE_INFINITY, signal);
   return killed;
 }
@@ -65,7 +69,7 @@ async function execute(
   args: string[],
   env: Record<string, string>,
   logFile: string,
-  { cluster, pod, folder, kubeconfig, signal }: Surroundings,
+  { cluster, pod, folder, kubeconfig, signal }: PodContext,
 ): Promise<number> {
   if (signal.aborted) return killed;
   const own = { PATH: process.env.PATH, HOME: folder, HOSTNAME: pod.metadata.name, KUBECONFIG: kubeconfig };
@@ -82,7 +86,7 @@ async function execute(
   return status;
 }
 
-async function lookUp({ env = [] }: Container, { cluster, pod }: Surroundings): Promise<Record<string, string>> {
+async function lookUp({ env = [] }: Container, { cluster, pod }: PodContext): Promise<Record<string, string>> {
   const variables = new Map<string, string>();
   for (const { name, value, valueFrom } of env) {
     const { fieldRef, configMapKeyRef: entry } = valueFrom ?? {};
@@ -96,9 +100,9 @@ async function lookUp({ env = [] }: Container, { cluster, pod }: Surroundings): 
 
 /** Keeps a file in step with a Secret's kubeconfig, for as long as that runs no command and reads no file. */
 async function mount(
-  { secret: name, key }: NonNullable<Invocation["bootstrap"]>,
+  { secret: name, key }: NonNullable<ContainerCommand["bootstrap"]>,
   file: string,
-  { cluster, pod }: Surroundings,
+  { cluster, pod }: PodContext,
   note: (line: string) => void,
 ): Promise<Cancel> {
   const { namespace } = pod.metadata;

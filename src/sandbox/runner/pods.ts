@@ -7,7 +7,7 @@ import { messageOf } from "../../api/problem.ts";
 import { requestToken } from "../../kube/account-token.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { SharedWatch } from "../../kube/watches.ts";
-import { runContainer, type Surroundings } from "./container.ts";
+import { type PodContext, runContainer } from "./container.ts";
 import { type Container, type Pod, pods, type Workload } from "./workloads.ts";
 
 export interface RunningPod {
@@ -22,7 +22,7 @@ type States = Map<string, { running: object } | { terminated: { exitCode: number
 const runnerLabel = "sandbox.fleetsync.io/runner";
 const tokenLifetime = 365 * 86_400_000;
 
-/** Plays a kubelet. Each pod is a real object, so admission judges it and deleting it ends its processes. */
+/** Plays a kubelet. Each pod is a real object, so admission applies to it and deleting it ends its processes. */
 export class PodRunner {
   readonly #cluster: Cluster;
   readonly #folder: string;
@@ -107,28 +107,28 @@ function accountKubeconfig({ access }: Cluster, namespace: string, token: string
 }
 
 /** Init containers one after another, then the others together. True if all succeeded. */
-async function runPod(surroundings: Surroundings): Promise<boolean> {
-  const { cluster, pod, signal } = surroundings;
+async function runPod(context: PodContext): Promise<boolean> {
+  const { cluster, pod, signal } = context;
   const { initContainers = [], containers } = pod.spec;
   const states: States = new Map();
   const run = async (container: Container): Promise<boolean> => {
-    const exitCode = await runContainer(container, surroundings);
+    const exitCode = await runContainer(container, context);
     states.set(container.name, { terminated: { exitCode, reason: exitCode === 0 ? "Completed" : "Error" } });
     return exitCode === 0;
   };
   let succeeded = true;
   for (const group of [...initContainers.map((container) => [container]), containers]) {
     for (const { name } of group) states.set(name, { running: { startedAt: timestamp(cluster.clock.now()) } });
-    await report(surroundings, group === containers ? "Running" : "Pending", states);
+    await report(context, group === containers ? "Running" : "Pending", states);
     const results = await Promise.all(group.map((container) => run(container).catch(() => false)));
     succeeded = results.every(Boolean) && !signal.aborted;
     if (!succeeded) break;
   }
-  await report(surroundings, succeeded ? "Succeeded" : "Failed", states);
+  await report(context, succeeded ? "Succeeded" : "Failed", states);
   return succeeded;
 }
 
-async function report({ cluster, pod, signal }: Surroundings, phase: string, states: States): Promise<void> {
+async function report({ cluster, pod, signal }: PodContext, phase: string, states: States): Promise<void> {
   if (signal.aborted) return;
   const statusOf = ({ name, image }: Container): object => {
     const state = states.get(name) ?? { waiting: { reason: "PodInitializing" } };

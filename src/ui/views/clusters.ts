@@ -2,7 +2,7 @@ import { isPending, type SigningRequest } from "../../api/builtin.ts";
 import { groupBy } from "../../api/collections.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
-import { stateOf, troubleOf } from "../../api/registration/state.ts";
+import { clusterStateOf, firstFailureOf } from "../../api/registration/state.ts";
 import { count, firstFew } from "../../api/text.ts";
 import type { Alert, ClusterView, Tone } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
@@ -16,14 +16,14 @@ const tones: Record<string, Tone> = {
 };
 
 export function clusterView(cluster: ManagedCluster): ClusterView {
-  const label = stateOf(cluster);
+  const label = clusterStateOf(cluster);
   return {
     name: cluster.metadata.name,
     label,
     tone: tones[label] ?? "bad",
     set: cluster.metadata.labels?.[clusterLabels.clusterSet],
     version: cluster.status?.version?.kubernetes,
-    message: troubleOf(cluster) || undefined,
+    message: firstFailureOf(cluster) || undefined,
   };
 }
 

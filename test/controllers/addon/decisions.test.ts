@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { sourceVersionOf } from "../../../src/controllers/addon/conversion/field-owners.ts";
+import { inBothVersions } from "../../../src/controllers/addon/conversion/registrations.ts";
 import { featureLabelChanges } from "../../../src/controllers/addon/feature-labels.ts";
-import { targetsOf } from "../../../src/controllers/addon/install-targets.ts";
+import { targetsOf } from "../../../src/controllers/addon/install.ts";
 import { availability } from "../../../src/controllers/addon/lease-health.ts";
 import { withOwner } from "../../../src/controllers/addon/ownership.ts";
-import { prevailing } from "../../../src/controllers/addon/versions/authorship.ts";
-import { inBothSpellings } from "../../../src/controllers/addon/versions/registrations.ts";
 
 it.each([
   [undefined, "Unknown", "ManagedClusterAddOnLeaseNotFound", "The status of logs add-on is unknown."],
@@ -89,7 +89,7 @@ describe("install targets", () => {
   });
 });
 
-it("gives any registration both spellings in one step, and leaves the author's fields as they were", () => {
+it("gives any registration both versions' fields in one step, and leaves the author's fields as they were", () => {
   const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
   const names = fc.constantFrom(["g"], ["g", "h"]);
   const person = { user: fc.constantFrom("u", "v"), groups: names };
@@ -104,10 +104,7 @@ it("gives any registration both spellings in one step, and leaves the author's f
   );
   const property = fc.property(alpha, beta, fc.boolean(), fc.boolean(), (old, current, isBeta, hasBoth) => {
     const written = isBeta ? current : old;
-    const result = inBothSpellings(
-      { ...(hasBoth ? { ...old, ...current } : written) },
-      isBeta ? "v1beta1" : "v1alpha1",
-    );
+    const result = inBothVersions({ ...(hasBoth ? { ...old, ...current } : written) }, isBeta ? "v1beta1" : "v1alpha1");
     const { kubeClient, customSigner } = written;
     const subject = written.subject ?? (kubeClient ?? customSigner).subject;
     expect(result.signerName).toBe(
@@ -115,12 +112,12 @@ it("gives any registration both spellings in one step, and leaves the author's f
     );
     expect(result.subject?.user).toBe(subject?.user);
     expect(result[result.type]?.subject?.groups).toEqual(subject?.groups);
-    expect(inBothSpellings(result, undefined)).toBe(result);
+    expect(inBothVersions(result, undefined)).toBe(result);
   });
   fc.assert(property, { seed: 3, numRuns: 500 });
 });
 
-describe("when two spellings disagree", () => {
+describe("when the two versions' fields disagree", () => {
   const entry = (manager, version, field, second = 0) => ({
     manager,
     apiVersion: `example.com/${version}`,
@@ -144,6 +141,6 @@ describe("when two spellings disagree", () => {
     ["with no record, the field that is there stays", [], "v1beta1"],
   ])("%s", (_title, managedFields, expected, isDefault = false) => {
     const object = { metadata: { managedFields }, spec: { new: 1 } };
-    expect(prevailing(object, ["spec", "old"], ["spec", "new"], isDefault)).toBe(expected);
+    expect(sourceVersionOf(object, ["spec", "old"], ["spec", "new"], isDefault)).toBe(expected);
   });
 });

@@ -8,18 +8,18 @@ import { clusterDeployments, machinePools } from "../../../src/api/provisioning/
 import { hostedClusters, nodePools } from "../../../src/api/provisioning/hypershift.ts";
 import { withHandOffs } from "../../../src/apply/rules/hand-off.ts";
 import { stageOf } from "../../../src/apply/rules/kinds.ts";
-import { runFor, toEnd, toRest } from "../../../src/controllers/curator/changes.ts";
 import { admit, flowOf } from "../../../src/controllers/curator/flow.ts";
 import { jobFor } from "../../../src/controllers/curator/job.ts";
-import { limitsOf, refuseLimits } from "../../../src/controllers/curator/limits.ts";
-import { obstacleToRemoval } from "../../../src/controllers/curator/namespace-removal.ts";
+import { removalBlocker } from "../../../src/controllers/curator/namespace-removal.ts";
+import { endPatch, idlePatch, runFor } from "../../../src/controllers/curator/patches.ts";
 import { requestOf } from "../../../src/controllers/curator/request.ts";
 import { supervise } from "../../../src/controllers/curator/supervise.ts";
+import { timeoutsOf, validateTimeouts } from "../../../src/controllers/curator/timeouts.ts";
 
 const start = "2026-01-01T00:00:00Z";
 const minutesLater = (minutes) => Date.parse(start) + minutes * 60_000;
 
-function curator(spec, { run, findings = [], namespace = "c", annotations, operation } = {}) {
+function curator(spec, { run, conditions = [], namespace = "c", annotations, operation } = {}) {
   const record = run && { format: 1, uid: "u", id: "r", curation: "install", since: start, steps: [], ...run };
   return {
     apiVersion: "cluster.open-cluster-management.io/v1beta1",
@@ -32,7 +32,7 @@ function curator(spec, { run, findings = [], namespace = "c", annotations, opera
     },
     spec,
     operation,
-    status: { conditions: findings.map((finding) => ({ ...finding, lastTransitionTime: start })) },
+    status: { conditions: conditions.map((condition) => ({ ...condition, lastTransitionTime: start })) },
   };
 }
 const upgrading = (upgrade, more) => curator({ desiredCuration: "upgrade", upgrade }, more);
@@ -117,7 +117,7 @@ describe("an overrideJob", () => {
   ])("refuses %j", (podSpec, message) => expect(() => podOf(podSpec)).toThrow(message));
 });
 
-describe("a standing upgrade", () => {
+describe("an upgrade that stays in the spec", () => {
   const last = { desiredUpdate: "4.19.1", channel: "stable-4.19" };
   const after = (hasFailed) => ({
     run: { state: "Succeeded", settled: { ...upgradeRequestOf(upgrading(last)), failed: hasFailed } },
@@ -135,14 +135,14 @@ describe("a standing upgrade", () => {
   });
 
   test("is not run again when OCM's controller has done it", () => {
-    const findings = [succeeded("clustercurator-job", "j DesiredCuration: upgrade Version (4.19.1;stable-4.19;;;)")];
-    expect(requestOf(upgrading(last, { findings }))).toBeUndefined();
-    expect(requestOf(upgrading({ desiredUpdate: "4.19.2" }, { findings }))).toBeDefined();
+    const conditions = [succeeded("clustercurator-job", "j DesiredCuration: upgrade Version (4.19.1;stable-4.19;;;)")];
+    expect(requestOf(upgrading(last, { conditions }))).toBeUndefined();
+    expect(requestOf(upgrading({ desiredUpdate: "4.19.2" }, { conditions }))).toBeDefined();
   });
 
   test("is forgotten when it is withdrawn", () => {
-    expect(toRest(upgrading(last, after(true)))).toBeUndefined();
-    expect(toRest(curator({ upgrade: last }, after(true))).run).toMatchObject({ settled: undefined });
+    expect(idlePatch(upgrading(last, after(true)))).toBeUndefined();
+    expect(idlePatch(curator({ upgrade: last }, after(true))).run).toMatchObject({ settled: undefined });
   });
 });
 
@@ -189,7 +189,7 @@ describe("admission", () => {
     expect(admit(object, requestOf(object), found).verdict).toBe(verdict);
   });
 
-  test("an imported cluster is not destroyed, and a namesake in another namespace is not upgraded", () => {
+  test("an imported cluster is not destroyed, and a cluster of the same name in another namespace is not upgraded", () => {
     expect(admit(curator({}), { curation: "destroy" }, imported).verdict).toBe("refuse");
     const foreign = upgrading({ desiredUpdate: "4.16.6" }, { namespace: "tenant" });
     expect(admit(foreign, requestOf(foreign), imported).verdict).toBe("wait");
@@ -204,27 +204,27 @@ describe("supervision", () => {
   test.each([
     ["a Job that is yet to be made", { created: false }, undefined, "create"],
     ["a deleted Job", {}, undefined, "resume"],
-    ["a killed Job", { findings: begun }, ended("Failed"), "resume"],
+    ["a killed Job", { conditions: begun }, ended("Failed"), "resume"],
     ["a Job that is killed for the sixth time", { attempt: 6 }, ended("Failed"), "abandon"],
     ["a killed Job whose request was withdrawn", { spec: { desiredCuration: undefined } }, ended("Failed"), "abandon"],
     ["a removed lock", { spec: { curatorJob: undefined } }, active, "resume"],
-    ["a failed step", { findings: [failed("monitor", "no")] }, active, "fail"],
-    ["a failure in a user's container", { findings: [succeeded("monitor")] }, ended("Failed"), "abandon"],
+    ["a failed step", { conditions: [failed("monitor", "no")] }, active, "fail"],
+    ["a failure in a user's container", { conditions: [succeeded("monitor")] }, ended("Failed"), "abandon"],
     ["a Job past its own deadline", {}, ended("Failed", "DeadlineExceeded"), "abandon"],
     ["a Job that ends without its steps", {}, ended("Complete"), "abandon"],
-    ["a finished Job", { findings: [succeeded("monitor"), succeeded("mine")] }, ended("Complete"), "succeed"],
+    ["a finished Job", { conditions: [succeeded("monitor"), succeeded("mine")] }, ended("Complete"), "succeed"],
     ["a pod that is slow to start", { minutes: 9 }, active, "watch"],
     ["a pod that never starts", { minutes: 10 }, active, "abandon"],
-    ["a long step", { findings: begun, minutes: 129 }, active, "watch"],
-    ["a step that has hung", { findings: begun, minutes: 130 }, active, "abandon"],
-  ])("of %s", (_what, { created = true, attempt = 1, findings, spec, minutes = 0 }, found, action) => {
+    ["a long step", { conditions: begun, minutes: 129 }, active, "watch"],
+    ["a step that has hung", { conditions: begun, minutes: 130 }, active, "abandon"],
+  ])("of %s", (_what, { created = true, attempt = 1, conditions, spec, minutes = 0 }, found, action) => {
     const run = { state: "Running", steps, job: { name: "j", attempt, created } };
-    const object = curator({ desiredCuration: "install", curatorJob: "j", ...spec }, { run, findings });
+    const object = curator({ desiredCuration: "install", curatorJob: "j", ...spec }, { run, conditions });
     expect(supervise(object, runOf(object), found, minutesLater(minutes)).action).toBe(action);
   });
 });
 
-test("an ending takes back only the request that it served", () => {
+test("ending a run clears only the request that it served", () => {
   const curations = fc.constantFrom("install", "scale", "upgrade", "destroy");
   fc.assert(
     fc.property(
@@ -233,7 +233,7 @@ test("an ending takes back only the request that it served", () => {
       fc.option(fc.constant("no"), { nil: undefined }),
       (served, askedSince, failure) => {
         const first = curator({ desiredCuration: served });
-        const { run, spec } = toEnd(curator({ desiredCuration: askedSince }), runFor(first, requestOf(first), 0), {
+        const { run, spec } = endPatch(curator({ desiredCuration: askedSince }), runFor(first, requestOf(first), 0), {
           failure,
         });
         const desiredCuration = spec.desiredCuration === null ? undefined : askedSince;
@@ -248,7 +248,7 @@ test("an ending takes back only the request that it served", () => {
 test("a curator that was saved to Git with its lock, record and status does not get them back", () => {
   const saved = curator(
     { desiredCuration: "install", curatorJob: "old" },
-    { run: { state: "Running" }, findings: [running("monitor", "")] },
+    { run: { state: "Running" }, conditions: [running("monitor", "")] },
   );
   const { annotations } = withHandOffs(saved, undefined, false).metadata;
   const live = curator({}, { run: { state: "Succeeded" }, annotations });
@@ -262,10 +262,13 @@ test("a commit's curator is applied after the cluster and the pools that it will
     expect(stageOf(kind)).toBeLessThan(stageOf(clusterCurators));
 });
 
-test("limits fall back when they are not above zero, and a mistyped one is refused", () => {
-  const limits = limitsOf(curator({ install: { jobMonitorTimeout: -1 }, upgrade: { monitorTimeout: 0 } }), "install");
-  expect([limits.jobMonitor.milliseconds, limits.upgrade.milliseconds]).toEqual([300_000, 7_200_000]);
-  expect(refuseLimits(curator({}, { annotations: { "fleetsync.io/hook-timeout": "1h" } }))).toContain(
+test("timeouts fall back when they are not above zero, and a mistyped one is refused", () => {
+  const timeouts = timeoutsOf(
+    curator({ install: { jobMonitorTimeout: -1 }, upgrade: { monitorTimeout: 0 } }),
+    "install",
+  );
+  expect([timeouts.jobMonitor.milliseconds, timeouts.upgrade.milliseconds]).toEqual([300_000, 7_200_000]);
+  expect(validateTimeouts(curator({}, { annotations: { "fleetsync.io/hook-timeout": "1h" } }))).toContain(
     "number of minutes",
   );
 });
@@ -277,24 +280,24 @@ test.each([
   [{ managed: { metadata: {}, spec: { hubAcceptsClient: true } } }, "refuse"],
   [{ pods: [{ metadata: { name: "busy" }, status: { phase: "Running" } }] }, "wait"],
   [{ pods: [{ metadata: { name: "c-uninstall-x" }, status: { phase: "Running" } }] }, undefined],
-])("deleting a namespace with %j", (occupants, verdict) => {
+])("deleting a namespace with %j", (contents, verdict) => {
   const self = curator({});
-  expect(obstacleToRemoval(self, { clusters: [self], pods: [], ...occupants })?.verdict).toBe(verdict);
+  expect(removalBlocker(self, { clusters: [self], pods: [], ...contents })?.verdict).toBe(verdict);
 });
 
 test("a system namespace is never deleted", () => {
   const metadata = { name: "kube-system", namespace: "kube-system" };
-  expect(obstacleToRemoval({ metadata }, { clusters: [], pods: [] }).verdict).toBe("refuse");
+  expect(removalBlocker({ metadata }, { clusters: [], pods: [] }).verdict).toBe("refuse");
 });
 
 test("the steps of OCM's controller are read from its conditions", () => {
-  const findings = [
+  const conditions = [
     running("clustercurator-job", "curator-job-d9pwh DesiredCuration: install"),
     succeeded("prehook-ansiblejob"),
     succeeded("current-ansiblejob"),
     running("activate-and-monitor", ""),
   ];
-  expect(progressOf(curator({}, { findings }))).toMatchObject({
+  expect(progressOf(curator({}, { conditions }))).toMatchObject({
     curation: "install",
     job: "curator-job-d9pwh",
     state: "Running",

@@ -199,7 +199,7 @@ export function gitScenarios(world, { installWith }) {
 
     const version = () => spoke("east").get(clusterVersions, { name: "version" });
 
-    test("a Hive cluster is upgraded to a version on offer, and shows its trouble meanwhile", async () => {
+    test("a Hive cluster is upgraded to a version on offer, and shows its failures meanwhile", async () => {
       await curate("east", { desiredCuration: "upgrade", upgrade: { desiredUpdate: "4.10.99" } });
       await east.ends("Failed", "Provided version is not valid");
 

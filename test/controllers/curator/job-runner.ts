@@ -35,13 +35,13 @@ export function runJobsInProcess(admin, kubeconfig) {
         if (image.includes("failing")) throw new Error("exit status 1");
         if (command[0] !== "fleetsync") continue;
         const [job, container] = env.map(({ value }) => value);
-        const say = (line) => runner.output.push(line);
+        const log = (line) => runner.output.push(line);
         await runStep(cluster, {
           action: command[2],
           target: { namespace, name: command[3] },
           job,
           container,
-          say,
+          log,
           signal,
         });
       }

@@ -36,7 +36,7 @@ export function lifeCycleScenarios(world) {
     await world.apply([namespace(name), cluster, ...more, curator(name, spec, metadata)]);
     return world.curation(name);
   }
-  const install = (section) => ({ desiredCuration: "install", install: section });
+  const install = (curationSpec) => ({ desiredCuration: "install", install: curationSpec });
   const goes = (read) => eventually(async () => expect(await read()).toBeUndefined());
 
   describe("an install", () => {
@@ -278,7 +278,7 @@ export function lifeCycleScenarios(world) {
   });
 
   describe("a destroy", () => {
-    test("outwaits a failing uninstall, and only then lets the namespace go", async () => {
+    test("waits for a failing uninstall, and only then deletes the namespace", async () => {
       const spec = { desiredCuration: "delete-cluster-namespace", install: { overrideJob: override("monitor") } };
       const ten = await hive("ten", spec, { deployment: { annotations: {} } });
       await ten.ends("Failed", "the namespace holds the ClusterDeployment ten");
@@ -300,7 +300,7 @@ export function lifeCycleScenarios(world) {
       await goes(() => ten.get(clusterRoles, "fleetsync:curator:ten:ten"));
     });
 
-    test("keeps its rights when a neighbour's ends, and gives up on a cluster that does not detach", async () => {
+    test("keeps its rights when another curation in its namespace ends, and gives up on a cluster that does not detach", async () => {
       const where = { namespace: "pair" };
       const names = ["quick", "stuck"];
       const held = managedCluster("stuck", { importFrom: "pair", accepted: false });
@@ -321,7 +321,7 @@ export function lifeCycleScenarios(world) {
       expect((await stuck.get(hostedClusters)).metadata.deletionTimestamp).toBeUndefined();
     });
 
-    test("spares a shared namespace, a cloud's cluster, and a namesake's ManagedCluster", async () => {
+    test("spares a shared namespace, a cloud's cluster, and the ManagedCluster of another cluster of the same name", async () => {
       const where = { namespace: "shared" };
       const destroy = (name) => curator(name, { desiredCuration: "destroy" }, where);
       await world.pretendImported("twin");

@@ -5,26 +5,26 @@ import { upgradeRequestOf } from "../../../src/api/curator/run.ts";
 import { hostedClusters } from "../../../src/api/provisioning/hypershift.ts";
 import { versionWork } from "../../../src/clusterversion/request.ts";
 import { hopOf, planHop, probeName } from "../../../src/controllers/curator/hops.ts";
-import { limitsOf } from "../../../src/controllers/curator/limits.ts";
-import { judgeRemoval } from "../../../src/controllers/curator/steps/destroy.ts";
+import { checkRemoval } from "../../../src/controllers/curator/steps/destroy.ts";
 import { readInstallConfig, withoutCredentials } from "../../../src/controllers/curator/steps/hook-variables.ts";
-import { judgeHostedUpgrade } from "../../../src/controllers/curator/steps/hosted-upgrade-rules.ts";
+import { checkHostedUpgrade } from "../../../src/controllers/curator/steps/hosted-upgrade-rules.ts";
 import {
-  judgeHiveInstall,
-  judgeHostedInstall,
-  judgeImport,
+  checkHiveInstall,
+  checkHostedInstall,
+  checkImport,
   unpauseHosted,
 } from "../../../src/controllers/curator/steps/install.ts";
 import { secretsFrom } from "../../../src/controllers/curator/steps/providers.ts";
-import { judgeScale, machinePoolSize, nodePoolSize } from "../../../src/controllers/curator/steps/scale.ts";
-import { judgeAsking, judgeHop } from "../../../src/controllers/curator/steps/upgrade.ts";
+import { checkScale, machinePoolSize, nodePoolSize } from "../../../src/controllers/curator/steps/scale.ts";
+import { checkHop, checkHopRequested } from "../../../src/controllers/curator/steps/upgrade.ts";
+import { timeoutsOf } from "../../../src/controllers/curator/timeouts.ts";
 
-const limits = limitsOf({ metadata: {} }, "install");
+const timeouts = timeoutsOf({ metadata: {} }, "install");
 const conditions = (statuses, reason) => Object.entries(statuses).map(([type, status]) => ({ type, status, reason }));
 const object = (status, spec) => ({ metadata: { name: "c" }, spec, status });
-const asking = (upgrade) => upgradeRequestOf({ spec: { upgrade } });
-/** A wait is told by its limit in minutes. */
-const summary = ({ state, limit }) => (limit ? limit.milliseconds / 60_000 : state);
+const requested = (upgrade) => upgradeRequestOf({ spec: { upgrade } });
+/** A wait is identified by its timeout in minutes. */
+const summary = ({ state, timeout }) => (timeout ? timeout.milliseconds / 60_000 : state);
 
 const stopped = conditions({ ProvisionStopped: "True" }, "InstallAttemptsLimitReached");
 test.each([
@@ -36,7 +36,7 @@ test.each([
   [{ installRestarts: 1, conditions: stopped }, "failed"],
   [{ webConsoleURL: "https://c" }, "done"],
 ])("a Hive install with %j: %s", (status, expected) => {
-  expect(summary(judgeHiveInstall(object(status), limits))).toBe(expected);
+  expect(summary(checkHiveInstall(object(status), timeouts))).toBe(expected);
 });
 
 const ready = {
@@ -51,7 +51,7 @@ test.each([
   [{ ...ready, Degraded: "True" }, 120],
   [ready, "done"],
 ])("a hosted install with %j: %s", (statuses, expected) => {
-  expect(summary(judgeHostedInstall(object({ conditions: conditions(statuses) }), limits))).toBe(expected);
+  expect(summary(checkHostedInstall(object({ conditions: conditions(statuses) }), timeouts))).toBe(expected);
 });
 
 test.each([
@@ -60,7 +60,7 @@ test.each([
   ["true", [{ pausedUntil: null }]],
 ])("unpausing a HostedCluster that is paused until %s sends %j", async (pausedUntil, expected) => {
   const sent = [];
-  const step = { client: { patch: (_kind, _target, { spec }) => sent.push(spec) }, say() {} };
+  const step = { client: { patch: (_kind, _target, { spec }) => sent.push(spec) }, log() {} };
   await unpauseHosted(step, hostedClusters, object({}, { pausedUntil }));
   expect(sent).toEqual(expected);
 });
@@ -73,7 +73,7 @@ test.each([
   ],
   ["that is gone", undefined, "done"],
 ])("the removal of a cluster %s", (_what, cluster, expected) => {
-  expect(summary(judgeRemoval(cluster, { type: "t", job: "j" }, limits))).toBe(expected);
+  expect(summary(checkRemoval(cluster, { type: "t", job: "j" }, timeouts))).toBe(expected);
 });
 
 test.each([
@@ -92,7 +92,7 @@ test.each([
   [{ HubAcceptedManagedCluster: "False" }, "failed"],
 ])("an import with %j: %s", (statuses, expected) => {
   const managed = object({ conditions: conditions(statuses, "HubClusterAdminDenied") });
-  expect(summary(judgeImport(managed, "c", limits))).toBe(expected);
+  expect(summary(checkImport(managed, "c", timeouts))).toBe(expected);
 });
 
 test.each([
@@ -103,9 +103,9 @@ test.each([
   [{ state: "Completed", version: "4.19.10" }, "4.19.10", "done"],
 ])("a ready hosted cluster at %j with a pool at %s, going to 4.19.10: %s", (latest, version, expected) => {
   const hosted = object({ conditions: conditions(ready), version: { history: [latest] } });
-  expect(summary(judgeHostedUpgrade(asking({ desiredUpdate: "4.19.10" }), hosted, [object({ version })], limits))).toBe(
-    expected,
-  );
+  expect(
+    summary(checkHostedUpgrade(requested({ desiredUpdate: "4.19.10" }), hosted, [object({ version })], timeouts)),
+  ).toBe(expected);
 });
 
 test.each([
@@ -114,10 +114,10 @@ test.each([
   [machinePoolSize(object({ replicas: 4 }, { autoscaling: { minReplicas: 2, maxReplicas: 6 } })), "done"],
   [nodePoolSize(object({ replicas: 1 }, { autoScaling: { min: 2, max: 6 } })), 5],
   [nodePoolSize(object({}, { replicas: 0 })), "done"],
-])("scaling %j: %s", (pool, expected) => expect(summary(judgeScale([pool], limits))).toBe(expected));
+])("scaling %j: %s", (pool, expected) => expect(summary(checkScale([pool], timeouts))).toBe(expected));
 
 describe("a hop from 4.16.5", () => {
-  const facts = { latest: { version: "4.16.5" }, completedVersion: "4.16.5", channel: "stable-4.16" };
+  const reportedVersion = { latest: { version: "4.16.5" }, completedVersion: "4.16.5", channel: "stable-4.16" };
   const straying = { "cluster.open-cluster-management.io/upgrade-allow-not-recommended-versions": "true" };
   const next = { desiredUpdate: "4.16.6" };
   const forced = { version: "4.16.6", image: "quay.io/openshift-release-dev/ocp-release:4.16.6-multi", force: true };
@@ -133,8 +133,8 @@ describe("a hop from 4.16.5", () => {
     [{ channel: "fast-9.9" }, { isInChannel: false }, {}, "refused"],
     [{ ...next, channel: "fast-4.16" }, {}, {}, "channel"],
   ])("to %j with %j and %j", (upgrade, more, annotations, expected) => {
-    const plan = planHop({ metadata: { annotations } }, hopOf("only", "c", "r", asking(upgrade)), {
-      ...facts,
+    const plan = planHop({ metadata: { annotations } }, hopOf("only", "c", "r", requested(upgrade)), {
+      ...reportedVersion,
       ...more,
     });
     expect(plan.stage === "version" ? plan.request : plan.stage).toEqual(expected);
@@ -146,7 +146,9 @@ describe("a hop from 4.16.5", () => {
     const probe = object({ conditions: conditions({ Applied: "True" }), resourceStatus: { manifests } });
     const version = { metadata: { annotations: { "fleetsync.io/owner": "ManagedClustersUpgrade:ops/all" } } };
     const curator = { kind: "ClusterCurator", metadata: { name: "c", namespace: "c" } };
-    expect(judgeAsking(curator, hopOf("only", "c", "r", asking(next)), { probe, version }, limits)).toMatchObject({
+    expect(
+      checkHopRequested(curator, hopOf("only", "c", "r", requested(next)), { probe, version }, timeouts),
+    ).toMatchObject({
       state: "waiting",
       why: "the cluster is being upgraded by ManagedClustersUpgrade ops/all",
     });
@@ -157,7 +159,7 @@ describe("a hop from 4.16.5", () => {
     ["4.16.6", "Partial", 120],
     ["4.16.6", "Completed", "done"],
   ])("to 4.16.6, with %s %s: %s", (version, state, expected) => {
-    const hop = hopOf("only", "c", "r", asking(next));
+    const hop = hopOf("only", "c", "r", requested(next));
     const reported = { version, state, completedVersion: version, desiredVersion: "4.16.6" };
     const values = Object.entries(reported).map(([name, string]) => ({ name, fieldValue: { string } }));
     const manifests = [{ resourceMeta: { kind: "ClusterVersion" }, statusFeedback: { values } }];
@@ -166,11 +168,11 @@ describe("a hop from 4.16.5", () => {
       metadata: { annotations: { "fleetsync.io/curation-hop": `${probeName(hop)}/version` } },
       status: { conditions: conditions({ Applied: "True" }), resourceStatus: { manifests } },
     };
-    expect(summary(judgeHop(hop, work, limits))).toBe(expected);
+    expect(summary(checkHop(hop, work, timeouts))).toBe(expected);
   });
 
   test("that is one of two is forced only if no channel is named", () => {
-    const plan = (upgrade) => planHop({ metadata: {} }, hopOf("final", "c", "r", asking(upgrade)), facts);
+    const plan = (upgrade) => planHop({ metadata: {} }, hopOf("final", "c", "r", requested(upgrade)), reportedVersion);
     expect(plan(next).request).toEqual({ ...forced, channel: "stable-4.16" });
     expect(plan({ ...next, channel: "stable-4.16" })).toEqual({
       stage: "channel",

@@ -4,16 +4,16 @@ import { clientSigner } from "../../../src/api/builtin.ts";
 import { agentSubject } from "../../../src/api/registration/identity.ts";
 import { clusterLabels } from "../../../src/api/registration/keys.ts";
 import { createRequest } from "../../../src/api/x509.ts";
+import { decideOnRequests } from "../../../src/controllers/import/bootstrap-accounts.ts";
 import { decideImport, decideWithoutTrust } from "../../../src/controllers/import/decide.ts";
-import { judgeRequests } from "../../../src/controllers/import/invitation.ts";
 
-const source = (namespace, rest) => ({
+const source = (namespace, idle) => ({
   kind: "HostedCluster",
   namespace,
   name: "east",
   uid: namespace,
   secret: "admin",
-  ...rest,
+  ...idle,
 });
 const cluster = ({ record, joined, accepted = true, shown, deletionTimestamp } = {}) => ({
   metadata: { name: "east", deletionTimestamp, annotations: record && { "fleetsync.io/imported": record } },
@@ -27,24 +27,24 @@ const cluster = ({ record, joined, accepted = true, shown, deletionTimestamp } =
 });
 const outcome = (state, sources, allowed = sources) => {
   const decision = decideWithoutTrust(cluster(state), sources) ?? decideImport(cluster(state), sources, allowed);
-  return decision.finding?.reason ?? decision.action;
+  return decision.condition?.reason ?? decision.action;
 };
 
 test.each([
   ["a provisioned cluster", {}, [source("a")], "import"],
-  ["one that no installer knows", {}, [], "rest"],
+  ["one that no installer knows", {}, [], "idle"],
   ["one without a kubeconfig", {}, [source("a", { secret: undefined })], "WaitingForProvisioning"],
   ["one that is not accepted", { accepted: false }, [source("a")], "WaitingForAcceptance"],
-  ["one that is being deleted", { deletionTimestamp: "now" }, [source("a")], "rest"],
+  ["one that is being deleted", { deletionTimestamp: "now" }, [source("a")], "idle"],
   ["one with two objects", {}, [source("a"), source("b")], "Ambiguous"],
-  ["one that joined by hand", { joined: true }, [source("a")], "rest"],
+  ["one that joined by hand", { joined: true }, [source("a")], "idle"],
   ["one that joined by hand while it waited", { joined: true, shown: "False" }, [source("a")], "NotNeeded"],
   ["one that joined in mid-import", { joined: true, record: "pending" }, [source("a")], "import"],
   ["an imported one, beside a namesake", { joined: true, record: "a" }, [source("a"), source("b")], "Imported"],
-  ["an imported one that was destroyed", { joined: true, record: "a", shown: "True" }, [], "rest"],
+  ["an imported one that was destroyed", { joined: true, record: "a", shown: "True" }, [], "idle"],
   ["a rebuilt one", { joined: true, record: "old" }, [source("a")], "import"],
   ["one destroyed in mid-import", { record: "pending" }, [], "NoSource"],
-])("what becomes of %s", (_what, state, sources, expected) => {
+])("the decision for %s", (_what, state, sources, expected) => {
   expect(outcome(state, sources)).toBe(expected);
 });
 
@@ -75,7 +75,7 @@ test("only an account's first request, for the agent that was seen, is approved"
   const [pending, approved, denied] = await Promise.all(
     [undefined, "Approved", "Denied"].map((type) => request(own, type)),
   );
-  const judge = (requests, id = "one") => judgeRequests(requests, id).action;
+  const judge = (requests, id = "one") => decideOnRequests(requests, id).action;
 
   expect(judge([pending])).toBe("approve");
   expect(judge([pending], "two")).toBe("wait");

@@ -5,7 +5,8 @@ import { binding, clusterSet, conditionOf, managedCluster, setLabel, useOwnHub }
 
 const world = useOwnHub(["placement"]);
 
-const emptiness = (name, expected) => conditionOf(world, managedClusterSets, { name }, "ClusterSetEmpty", expected);
+const emptyCondition = (name, expected) =>
+  conditionOf(world, managedClusterSets, { name }, "ClusterSetEmpty", expected);
 const getSet = (name) => world.admin.client.get(managedClusterSets, { name });
 const everything = { selectorType: "LabelSelector", labelSelector: {} };
 const patchSet = (name, patch) => world.kubectl("patch", "mclset", name, "--type=merge", "-p", JSON.stringify(patch));
@@ -18,30 +19,30 @@ it("counts members as labels change, for both selector types", async () => {
     managedCluster("one"),
     managedCluster("two", { gpu: "yes" }),
   ]);
-  await emptiness("east", { status: "True", reason: "NoClusterMatched", message: "No ManagedCluster selected" });
-  await emptiness("global", { message: "2 ManagedClusters selected" });
+  await emptyCondition("east", { status: "True", reason: "NoClusterMatched", message: "No ManagedCluster selected" });
+  await emptyCondition("global", { message: "2 ManagedClusters selected" });
 
   await world.kubectl("label", "mcl", "one", `${setLabel}=east`, "gpu=yes", "--overwrite");
-  expect(await emptiness("east", { status: "False" })).toEqual({
+  expect(await emptyCondition("east", { status: "False" })).toEqual({
     type: "ClusterSetEmpty",
     status: "False",
     reason: "ClustersSelected",
     message: "1 ManagedClusters selected",
     lastTransitionTime: expect.any(String),
   });
-  await emptiness("gpu", { message: "2 ManagedClusters selected" });
-  await emptiness("default", { message: "1 ManagedClusters selected" });
-  await emptiness("nobody", { status: "True" });
+  await emptyCondition("gpu", { message: "2 ManagedClusters selected" });
+  await emptyCondition("default", { message: "1 ManagedClusters selected" });
+  await emptyCondition("nobody", { status: "True" });
 
   await world.kubectl("delete", "mcl", "one");
-  await emptiness("east", { status: "True" });
-  await emptiness("gpu", { message: "1 ManagedClusters selected" });
+  await emptyCondition("east", { status: "True" });
+  await emptyCondition("gpu", { message: "1 ManagedClusters selected" });
 });
 
 it("names the field of a malformed selector", async () => {
   const labelSelector = { matchExpressions: [{ key: "a", operator: "Near" }] };
   await world.apply([clusterSet("broken", { selectorType: "LabelSelector", labelSelector })]);
-  const { message } = await emptiness("broken", { status: "Unknown", reason: "InvalidSelector" });
+  const { message } = await emptyCondition("broken", { status: "Unknown", reason: "InvalidSelector" });
   expect(message).toContain("spec.clusterSelector.labelSelector");
 });
 
@@ -63,7 +64,7 @@ it("reverts an edited selector, unless the set opts out", async () => {
 
   const optOut = "cluster.open-cluster-management.io/autoupdate";
   await patchSet("global", { spec, metadata: { annotations: { [optOut]: "false" } } });
-  await emptiness("global", { status: "True" });
+  await emptyCondition("global", { status: "True" });
   expect((await getSet("global")).spec).toMatchObject(spec);
 
   await world.kubectl("annotate", "mclset", "global", `${optOut}-`);

@@ -256,7 +256,7 @@ it("keeps decisions while clusters cannot be listed, and retries failed writes",
 });
 
 it.each(["managedclusters", "managedclustersetbindings"])(
-  "removes nothing on the word of a stale watch of %s",
+  "removes nothing because of a stale watch of %s",
   async (plural) => {
     const here = await corner({ a: { tier: "old" } });
     await here.place(withLabels({ tier: "old" }));

@@ -2,8 +2,13 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { boundSets, builtInSets } from "../../../src/api/placement/membership.ts";
 import { parseQuantity } from "../../../src/controllers/placement/scheduler/quantity.ts";
-import { pick, planOfRule } from "../../../src/controllers/placement/scheduler/rule.ts";
-import { ignoredFields, planOf, schedule, standingOf } from "../../../src/controllers/placement/scheduler/schedule.ts";
+import { compileRule, pick } from "../../../src/controllers/placement/scheduler/rule.ts";
+import {
+  compilePlacement,
+  ignoredFields,
+  schedule,
+  schedulingInputsOf,
+} from "../../../src/controllers/placement/scheduler/schedule.ts";
 import { binding, clusterSet, managedCluster, setLabel, withLabels } from "../../support/placement.ts";
 
 const now = Date.parse("2030-01-01T00:00:00Z");
@@ -12,7 +17,7 @@ const global = new Map([["global", builtInSets.get("global")]]);
 const seeded = { seed: 5, numRuns: 300 };
 
 function run(spec, clusters, { bound = global, chosen = [], usage = {}, scores = {} } = {}) {
-  const result = schedule(planOf(spec, bound), clusters, {
+  const result = schedule(compilePlacement(spec, bound), clusters, {
     now,
     chosen: new Set(chosen),
     usage: () => new Map(Object.entries(usage)),
@@ -142,8 +147,8 @@ describe("prioritizers", () => {
     ["an add-on's score", one("Exact", addOn), { scores: { b: score(10), c: score(20) } }, "c"],
     ["a missing score is 0", one("Exact", addOn), { scores: { a: score(-1), c: score(-1) } }, "b"],
     ["an expired score is 0", one("Exact", addOn), { scores: { b: score(10), c: score(20, at(0)) } }, "b"],
-  ])("%s", (_title, spec, circumstances, expected) => {
-    expect(run(spec, fleet, circumstances).selected).toEqual([expected]);
+  ])("%s", (_title, spec, context, expected) => {
+    expect(run(spec, fleet, context).selected).toEqual([expected]);
   });
 
   it("holds until the first score expires", () => {
@@ -200,7 +205,7 @@ it.each([
   [{ prioritizerPolicy: { configurations: [{ scoreCoordinate: { type: "AddOn" } }] } }, "scoreCoordinate.addOn"],
   [{ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup: 0 } } }, "clustersPerDecisionGroup"],
 ])("refuses %j by name", (spec, field) => {
-  expect(() => planOf(spec, global)).toThrow(`${field}: `);
+  expect(() => compilePlacement(spec, global)).toThrow(`${field}: `);
 });
 
 it.each([
@@ -208,7 +213,7 @@ it.each([
   [{ sortBy: "Score", scoreRateLimit: "5m" }, ["spec.sortBy", "spec.scoreRateLimit"]],
   [{ spreadPolicy: {}, sortBy: "ClusterName", scoreRateLimit: "1m" }, []],
 ])("accepts %j, and names what has no effect", (spec, fields) => {
-  expect(() => planOf(spec, global)).not.toThrow();
+  expect(() => compilePlacement(spec, global)).not.toThrow();
   expect(ignoredFields(spec)).toEqual(fields);
 });
 
@@ -269,10 +274,10 @@ describe("for any fleet", () => {
     fc.assert(property, seeded);
   });
 
-  it("is not changed by a change that leaves a cluster's standing alone", () => {
+  it("is not changed by a change that leaves a cluster's scheduling inputs alone", () => {
     const property = fc.property(specs, fleets, traits, (spec, [first, ...rest], changes) => {
-      const [plan, changed] = [planOf(spec, global), build(changes, 0)];
-      fc.pre(standingOf(plan, first) === standingOf(plan, changed));
+      const [plan, changed] = [compilePlacement(spec, global), build(changes, 0)];
+      fc.pre(schedulingInputsOf(plan, first) === schedulingInputsOf(plan, changed));
       expect(run(spec, [changed, ...rest])).toEqual(run(spec, [first, ...rest]));
     });
     fc.assert(property, seeded);
@@ -291,7 +296,7 @@ describe("placement rules", () => {
     [{ clusterReplicas: 2, resourceHint: { type: "cpu" } }, ["a"], "bc"],
     [{ resourceHint: { type: "memory", order: "asc" } }, [], "dbca"],
   ])("%j, having picked %j, picks '%s'", (spec, chosen, expected) => {
-    expect(pick(planOfRule(spec), [down, ...fleet], new Set(chosen)).join("")).toBe(expected);
+    expect(pick(compileRule(spec), [down, ...fleet], new Set(chosen)).join("")).toBe(expected);
   });
 
   it.each([
@@ -299,5 +304,5 @@ describe("placement rules", () => {
     [{ resourceHint: { type: "disk" } }, "spec.resourceHint.type"],
     [{ resourceHint: { type: "cpu", order: "up" } }, "spec.resourceHint.order"],
     [{ clusterSelector: claim("Near") }, "spec.clusterSelector"],
-  ])("refuses %j by name", (spec, field) => expect(() => planOfRule(spec)).toThrow(`${field}: `));
+  ])("refuses %j by name", (spec, field) => expect(() => compileRule(spec)).toThrow(`${field}: `));
 });

@@ -3,37 +3,37 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { agentKinds } from "../../../src/api/kinds.ts";
 import { agentSubject, refuseClusterName, reservedClusterNames } from "../../../src/api/registration/identity.ts";
-import { examineRequest } from "../../../src/api/registration/join-request.ts";
+import { validateJoinRequest } from "../../../src/api/registration/join-request.ts";
 import { clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
 import { clusterConditions } from "../../../src/api/registration/managed-cluster.ts";
 import { crdFiles } from "../../../src/cli/install/crd-files.ts";
 import { durationOfAtLeast } from "../../../src/cli/options.ts";
 import { certificatesOf } from "../../../src/controllers/registration/agent/add-on-certificates.ts";
-import { shareOf, total } from "../../../src/controllers/registration/agent/capacity.ts";
+import { resourcesOf, total } from "../../../src/controllers/registration/agent/capacity.ts";
 import { exposedClaims } from "../../../src/controllers/registration/agent/claims.ts";
-import { statusChanges } from "../../../src/controllers/registration/agent/reporter.ts";
+import { statusChanges } from "../../../src/controllers/registration/agent/status-reporter.ts";
 import { renewalTime } from "../../../src/controllers/registration/agent/stored-certificate.ts";
 import { nextWave } from "../../../src/controllers/registration/hub/cleanup.ts";
-import { defaultsPatch, missingLabels, settledTaints } from "../../../src/controllers/registration/hub/defaults.ts";
-import { expiry, observe } from "../../../src/controllers/registration/hub/heartbeats.ts";
+import { defaultsPatch, desiredTaints, missingLabels } from "../../../src/controllers/registration/hub/defaults.ts";
+import { expiry, observe } from "../../../src/controllers/registration/hub/leases.ts";
 import { signingRequest } from "./requests.ts";
 
 const seeded = { seed: 5, numRuns: 200 };
 const east = agentSubject("east", "a1");
 const [eastGroup, everyone] = east.groups;
 
-describe("examining a signing request", () => {
+describe("validating a signing request", () => {
   test.each([
     ["with the common group", east],
     ["without it", { ...east, groups: [eastGroup] }],
   ])("passes an agent's identity %s", async (_, subject) => {
     const request = await signingRequest("r", "east", subject, { username: east.user });
-    expect(examineRequest(request)).toEqual({ agentId: "a1", isRenewal: true });
+    expect(validateJoinRequest(request)).toEqual({ agentId: "a1", isRenewal: true });
   });
 
   test("takes another requester's for a first request", async () => {
     const request = await signingRequest("r", "east", east, { username: `${eastGroup}:a2` });
-    expect(examineRequest(request)).toEqual({ agentId: "a1", isRenewal: false });
+    expect(validateJoinRequest(request)).toEqual({ agentId: "a1", isRenewal: false });
   });
 
   test.each([
@@ -47,17 +47,17 @@ describe("examining a signing request", () => {
     ["an add-on's label", east, { labels: { [clusterLabels.addOnName]: "logs" } }, "add-on"],
     ["text that is no request", east, { request: btoa("hello") }, "not one certificate request"],
   ])("refuses %s", async (_, subject, overrides, why) => {
-    expect(examineRequest(await signingRequest("r", "east", subject, overrides)).refusal).toContain(why);
+    expect(validateJoinRequest(await signingRequest("r", "east", subject, overrides)).refusal).toContain(why);
   });
 
   test("refuses two requests in one", async () => {
     const request = await signingRequest("r", "east", east);
     request.spec.request = btoa(atob(request.spec.request).repeat(2));
-    expect(examineRequest(request).refusal).toContain("not one certificate request");
+    expect(validateJoinRequest(request).refusal).toContain("not one certificate request");
   });
 });
 
-describe("what the hub fills in", () => {
+describe("the hub's defaults", () => {
   const [earlier, now] = ["2026-01-01T00:00:00Z", "2026-02-02T00:00:00Z"];
   const cluster = (taints, available) => ({
     metadata: { name: "east" },
@@ -74,10 +74,10 @@ describe("what the hub fills in", () => {
     ["a new effect is stamped", [gpu], { ...gpu, effect: "NoSelectIfNew" }, now],
     ["a restarted hub believes the time", [], gpu, earlier],
   ])("%s", (_, before, taint, timeAdded) => {
-    expect(settledTaints(cluster([taint], "True"), before, Date.parse(now))).toEqual([{ ...taint, timeAdded }]);
+    expect(desiredTaints(cluster([taint], "True"), before, Date.parse(now))).toEqual([{ ...taint, timeAdded }]);
   });
 
-  test("settled taints stay settled, and say what availability says", () => {
+  test("computing taints twice changes nothing, and they follow availability", () => {
     const taint = fc.record({
       key: fc.constantFrom("gpu", ...Object.values(clusterTaints)),
       effect: fc.constantFrom("NoSelect", "PreferNoSelect"),
@@ -91,9 +91,9 @@ describe("what the hub fills in", () => {
         taints,
         fc.constantFrom("True", "False", "Unknown", undefined),
         (stated, before, available) => {
-          const settled = settledTaints(cluster(stated, available), before, Date.parse(now));
+          const settled = desiredTaints(cluster(stated, available), before, Date.parse(now));
           expect(settled.map(({ key }) => key).filter((key) => key !== "gpu")).toEqual(wanted[available ?? "Unknown"]);
-          expect(settledTaints(cluster(settled, available), settled, 0)).toEqual(settled);
+          expect(desiredTaints(cluster(settled, available), settled, 0)).toEqual(settled);
         },
       ),
       seeded,
@@ -123,9 +123,9 @@ describe("a lease", () => {
 
   test("is timed by the hub, whatever the agent's clock says", () => {
     const future = lease("2100-01-01T00:00:00Z");
-    const pulse = observe(observe(undefined, lease(undefined), 0), future, 50_000);
-    expect(expiry(observe(pulse, future, 90_000), future, 5000)).toBe(55_000);
-    expect(pulse.skew).toBeGreaterThan(5000);
+    const observed = observe(observe(undefined, lease(undefined), 0), future, 50_000);
+    expect(expiry(observe(observed, future, 90_000), future, 5000)).toBe(55_000);
+    expect(observed.skew).toBeGreaterThan(5000);
   });
 
   test("without renewTime has expired, unless it is new", () => {
@@ -163,7 +163,7 @@ describe("capacity", () => {
       clusterClaims: [{ name: "a", value: "b" }],
     };
     const cordoned = { spec: { unschedulable: true }, status: { capacity: { cpu: "4" }, allocatable: { cpu: "3" } } };
-    expect(statusChanges({ status }, { shares: [shareOf(cordoned)] })).toEqual({
+    expect(statusChanges({ status }, { resources: [resourcesOf(cordoned)] })).toEqual({
       capacity: { socket: 2, cpu: "4" },
       allocatable: { cpu: null },
     });
@@ -179,11 +179,11 @@ test("twenty custom claims are reported by default", () => {
 
 test("a certificate is renewed with a fifth to a quarter of its life left, or when its subject changes", () => {
   const facts = { subject: { ...east, groups: [everyone, eastGroup], units: [] }, notBefore: 1000, notAfter: 2000 };
-  expect([0, 1].map((spread) => renewalTime(facts, east, spread))).toEqual([1800, 1750]);
+  expect([0, 1].map((jitter) => renewalTime(facts, east, jitter))).toEqual([1800, 1750]);
   expect(renewalTime(facts, { ...east, groups: [eastGroup] }, 0)).toBe(0);
 });
 
-test("an add-on's custom signer gets a Secret of its own, in either version's spelling", () => {
+test("an add-on's custom signer gets a Secret of its own, in either API version", () => {
   const signerName = "example.com/logs";
   const of = (registration) =>
     certificatesOf({ metadata: { name: "logs" }, spec: {}, status: { registrations: [registration] } }, "east");

@@ -131,7 +131,7 @@ async function hubProxy() {
 }
 
 describe("joining", () => {
-  test("the commands invite, show and accept a cluster, whose agent then uses its own certificate", async () => {
+  test("the commands issue a token for, list and accept a cluster, whose agent then uses its own certificate", async () => {
     const invitation = join(fleet.folder, "invitation");
     writeFileSync(invitation, (await cli("clusters", "token", "--ttl", "10m")).stdout);
     const log = join(fleet.folder, "agent.log");

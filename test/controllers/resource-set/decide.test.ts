@@ -21,7 +21,7 @@ test.each([
   expect(decide({ spec: { strategy } }, { ref, source }, record).action).toBe(action);
 });
 
-test("a set selects living Clusters of its own namespace, and rests while paused", () => {
+test("a set selects undeleted Clusters of its own namespace, and is inactive while paused", () => {
   const set = { metadata: { namespace: "a" }, spec: { clusterSelector: { matchLabels: { cni: "yes" } } } };
   const variants = [{}, { namespace: "b" }, { labels: {} }, { deletionTimestamp: "2026-01-01T00:00:00Z" }];
   const selected = variants.map((variant) =>

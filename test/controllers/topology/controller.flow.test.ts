@@ -281,7 +281,7 @@ describe.concurrent("the topology controller", () => {
   });
 });
 
-test("after a restart it writes nothing to settled Clusters, and it stands back once Cluster API admits classes", async () => {
+test("after a restart it writes nothing to settled Clusters, and it stops once Cluster API admits classes", async () => {
   const at = await started();
   await eventually(async () => expect(await at.kubectl("get", "secrets", "-o", "name")).toBe(""));
   await world.restartHub();

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findingOf } from "../../../src/controllers/topology/condition.ts";
+import { reconciledCondition } from "../../../src/controllers/topology/condition.ts";
 import { decide, one, pass, running, sample } from "./support.ts";
 
 const topologyKey = (name) => `topology.cluster.x-k8s.io/${name}`;
@@ -184,7 +184,7 @@ describe("patches", () => {
     expect(machineSpec(decide(fixture), "cluster2-general-infra").x).toEqual(expected);
   });
 
-  test("enabledIf is judged for each worker, with its overrides", () => {
+  test("enabledIf is evaluated for each worker, with its overrides", () => {
     const fixture = sample();
     addPatch(fixture, [add("x", { value: 1 })], { enabledIf: '{{ eq .workerSize "large" }}' });
     const decision = decide(fixture);
@@ -337,9 +337,9 @@ describe("a running cluster", () => {
     const { metadata, spec, apiVersion } = one(fixture.live, "MachineDeployment", "cluster2-general");
     fixture.live.push({ apiVersion, kind: "MachineSet", metadata, spec });
     fixture.template("SimulatedMachineTemplate", "linux").spec.template.spec.monitoring = false;
-    const { deleted, lingering } = decide(fixture);
+    const { deleted, retained } = decide(fixture);
     expect(names(deleted)).toEqual([expect.stringContaining("cluster2-control-plane-")]);
-    expect(lingering.map((object) => object.metadata.name)).toEqual([spec.template.spec.infrastructureRef.name]);
+    expect(retained.map((object) => object.metadata.name)).toEqual([spec.template.spec.infrastructureRef.name]);
   });
 
   test("whatever its workers and values, a second pass changes nothing, and key order changes no name", () => {
@@ -398,17 +398,17 @@ describe("upgrades", () => {
     fixture.live.push(machine);
     fixture.workers[1].replicas = 9;
     for (const _twice of [1, 2]) {
-      expect(findingOf(pass(fixture, { reach: false })).reason).toBe("MachineDeploymentsUpgradePending");
+      expect(reconciledCondition(pass(fixture, { reach: false })).reason).toBe("MachineDeploymentsUpgradePending");
       expect(versions(fixture)).toEqual([next, old, old]);
     }
     pass(fixture);
     for (const _twice of [1, 2]) {
-      expect(findingOf(pass(fixture)).message).toBe("dotnet waits to be upgraded: general must finish first");
+      expect(reconciledCondition(pass(fixture)).message).toBe("dotnet waits to be upgraded: general must finish first");
       expect(versions(fixture)).toEqual([next, next, old]);
     }
     expect(one(fixture.live, "MachineDeployment", "cluster2-dotnet").spec.replicas).toBe(2);
     machine.spec.version = next;
-    expect(findingOf(pass(fixture)).status).toBe("True");
+    expect(reconciledCondition(pass(fixture)).status).toBe("True");
     expect(one(fixture.live, "MachineDeployment", "cluster2-dotnet").spec).toMatchObject({
       replicas: 9,
       template: { spec: { version: next } },
@@ -424,7 +424,7 @@ describe("upgrades", () => {
     const holder = holderOf(fixture);
     holder.metadata = { ...holder.metadata, annotations: { [topologyKey(key)]: "2" } };
     pass(fixture);
-    expect(findingOf(pass(fixture)).reason).toBe(reason);
+    expect(reconciledCondition(pass(fixture)).reason).toBe(reason);
     expect(versions(fixture)).toEqual(expected);
   });
 
@@ -433,7 +433,7 @@ describe("upgrades", () => {
     delete one(fixture.live, "KubeadmControlPlane").status;
     fixture.workers.push({ class: "linux", name: "late" });
     const decision = decide(fixture);
-    expect(findingOf(decision)).toMatchObject({
+    expect(reconciledCondition(decision)).toMatchObject({
       reason: "ControlPlaneUpgradePending",
       message: expect.stringContaining("late waits to be created"),
     });

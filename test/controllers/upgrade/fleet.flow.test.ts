@@ -5,14 +5,14 @@ import { clusterVersions } from "../../../src/api/upgrade/cluster-version.ts";
 import { installPlans, operatorSubscriptions } from "../../../src/api/upgrade/olm.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
 import { hubRoles, installation } from "../../../src/cli/install/manifests.ts";
-import { factsIn } from "../../../src/clusterversion/facts.ts";
+import { reportedVersionIn } from "../../../src/clusterversion/feedback.ts";
 import { probeWork } from "../../../src/clusterversion/request.ts";
 import { ProbeSweeper } from "../../../src/controllers/upgrade/probes.ts";
 import { Cluster } from "../../../src/kube/cluster.ts";
 import { loadClusterAccess } from "../../../src/kube/kubeconfig.ts";
 import { createLogger } from "../../../src/kube/log.ts";
 import { simulateOpenShift } from "../../../src/sandbox/openshift/index.ts";
-import { fateAnnotation } from "../../../src/sandbox/openshift/simulation.ts";
+import { fateAnnotation } from "../../../src/sandbox/outcome.ts";
 import { Daemon, scratchFolder } from "../../../src/sandbox/process.ts";
 import { fixturePath, Repository } from "../../../src/sandbox/repository.ts";
 import { executable, fleetsync } from "../../support/cli.ts";
@@ -28,7 +28,7 @@ import { accountWith, settleQuickly, upgradeMatching } from "./support.ts";
 
 const names = ["cluster1", "cluster2", "cluster3"];
 const repositories = scratchFolder();
-const members = {};
+const targets = {};
 const stops = [];
 let fleet;
 let controller;
@@ -60,7 +60,7 @@ beforeAll(async () => {
     names.map(async (name, index) => {
       const simulated = connect(planes[index].kubeconfig);
       stops.unshift(await simulateOpenShift(simulated, { stepInterval: 20 }), () => simulated.close());
-      members[name] = await fleet.join(name, { plane: planes[index] });
+      targets[name] = await fleet.join(name, { plane: planes[index] });
     }),
   );
 });
@@ -75,9 +75,9 @@ afterAll(async () => {
 
 const cli = (line, input) => fleetsync(["--kubeconfig", fleet.kubeconfig, "upgrade", ...line.split(" ")], { input });
 const matching = (name, expected) => upgradeMatching(fleet, name, expected);
-const versionOf = (name) => members[name].admin.client.get(clusterVersions, { name: "version" });
-const editVersion = (name, patch) => members[name].admin.client.patch(clusterVersions, { name: "version" }, patch);
-const setFate = (name, fate) => editVersion(name, { metadata: { annotations: { [fateAnnotation]: fate } } });
+const versionOf = (name) => targets[name].admin.client.get(clusterVersions, { name: "version" });
+const editVersion = (name, patch) => targets[name].admin.client.patch(clusterVersions, { name: "version" }, patch);
+const setOutcome = (name, outcome) => editVersion(name, { metadata: { annotations: { [fateAnnotation]: outcome } } });
 const works = async () => (await fleet.admin.client.list(manifestWorks)).map(({ metadata }) => metadata.name);
 const noWorks = () => eventually(async () => expect(await works()).toEqual([]));
 const everywhere = (state) => Object.fromEntries(names.map((name) => [name, state]));
@@ -97,7 +97,7 @@ test("plan asks the clusters, changes none, and leaves nothing behind", async ()
   );
 });
 
-test("the probes of a plan that was killed are swept away, in time", async () => {
+test("the probes of a plan that was killed are deleted later", async () => {
   const clock = new ShiftedClock();
   const later = new Cluster(loadClusterAccess(fleet), createLogger("silent"), clock);
   const sweeper = new ProbeSweeper(later);
@@ -105,7 +105,7 @@ test("the probes of a plan that was killed are swept away, in time", async () =>
   await sweeper.start();
   const probe = await fleet.admin.client.create(manifestWorks, probeWork("cluster2", "abandoned", to("4.9.22")));
   await eventually(async () =>
-    expect(factsIn(await fleet.admin.client.get(manifestWorks, probe.metadata))).toBeDefined(),
+    expect(reportedVersionIn(await fleet.admin.client.get(manifestWorks, probe.metadata))).toBeDefined(),
   );
   clock.set(new Date(Date.now() + 16 * 60_000).toISOString());
   await noWorks();
@@ -138,7 +138,7 @@ test("an upgrade from Git takes the fleet and its operators up, and writes only 
     ...spec,
     desiredUpdate: { version: "4.9.24", image: "", force: false },
   });
-  const { client } = members.cluster3.admin;
+  const { client } = targets.cluster3.admin;
   const installed = (await client.list(operatorSubscriptions)).map(({ status }) => status.installedCSV);
   expect(installed).toEqual(["local-storage", "gitops", "pipelines"].map((name) => `${name}-operator.v1.2.0`));
   expect((await client.list(installPlans)).map(({ status }) => status.phase)).toEqual(Array(4).fill("Complete"));
@@ -153,7 +153,7 @@ test("a failing canary leaves the others untouched, and an edit tries again", as
     );
   const others = () => Promise.all(["cluster1", "cluster3"].map(versionOf));
   const before = await others();
-  await setFate("cluster2", "failing");
+  await setOutcome("cluster2", "failing");
   await fleet.apply([upgrade("1h")]);
   await matching("minor", {
     phase: "InProgress",
@@ -166,8 +166,8 @@ test("a failing canary leaves the others untouched, and an edit tries again", as
   });
   expect(await others()).toEqual(before);
 
-  await setFate("cluster2", null);
-  await setFate("cluster1", "slow");
+  await setOutcome("cluster2", null);
+  await setOutcome("cluster1", "slow");
   await fleet.apply([upgrade("1h")]);
   await matching("minor", {
     states: { cluster2: "Completed/NotStart", cluster1: "Partial/NotStart", cluster3: "NotStart/NotStart" },
@@ -183,7 +183,7 @@ test("killing the hub in mid-run changes neither the deadline, the limit nor the
   await eventually(async () => expect(await works()).toEqual(["cluster1-cluster-upgrade"]));
   await matching("minor", { states: { cluster3: "NotStart/NotStart" }, status: { clusters: [{ deadline }, {}] } });
 
-  await setFate("cluster1", null);
+  await setOutcome("cluster1", null);
   expect(await watching).toMatchObject({
     status: 0,
     stdout: expect.stringContaining("Complete: 3 of 3 clusters upgraded"),
@@ -194,7 +194,7 @@ test("killing the hub in mid-run changes neither the deadline, the limit nor the
 });
 
 test("two upgrades of one cluster report it, and deleting the first spares ClusterVersion and frees the cluster", async () => {
-  const { metadata } = await setFate("cluster3", "refused");
+  const { metadata } = await setOutcome("cluster3", "refused");
   const upgrade = (name, version) => upgradeOf({ clusters: named("cluster3"), clusterVersion: to(version) }, { name });
   await fleet.apply([upgrade("first", "4.11.5")]);
   await matching("first", { InProgress: { message: expect.stringContaining("ReleaseAccepted=False") } });
@@ -208,7 +208,7 @@ test("two upgrades of one cluster report it, and deleting the first spares Clust
 
   await fleet.kubectl("delete", "mcu", "first");
   await matching("second", { InProgress: { message: expect.stringContaining('version="4.10.20"') } });
-  await setFate("cluster3", null);
+  await setOutcome("cluster3", null);
   await matching("second", { phase: "Complete" });
   await noWorks();
   expect((await versionOf("cluster3")).metadata.uid).toBe(metadata.uid);
@@ -216,7 +216,7 @@ test("two upgrades of one cluster report it, and deleting the first spares Clust
 });
 
 test("a bad value is refused by name and leaves a running cluster's work alone", async () => {
-  await setFate("cluster3", "slow");
+  await setOutcome("cluster3", "slow");
   const upgrade = (maxConcurrency) =>
     upgradeOf({ clusters: named("cluster3"), clusterVersion: to("4.11.5"), upgradeStrategy: { maxConcurrency } });
   await fleet.apply([upgrade(1)]);
@@ -227,7 +227,7 @@ test("a bad value is refused by name and leaves a running cluster's work alone",
     /^default +run +4\.11\.5 +Refused +spec\.upgradeStrategy\.maxConcurrency is 0/m,
   );
   expect(await works()).toEqual(["cluster3-cluster-upgrade"]);
-  await setFate("cluster3", null);
+  await setOutcome("cluster3", null);
   await fleet.apply([upgrade(2)]);
   await matching("run", { phase: "Complete" });
 });

@@ -8,8 +8,8 @@ import { statusOf } from "../../../src/controllers/upgrade/status.ts";
 import { settingsFor } from "../../../src/controllers/work/configs.ts";
 import { statusOf as workStatusOf } from "../../../src/controllers/work/status.ts";
 import { nextOlmWrites, serviceVersionOf, versionsOf } from "../../../src/sandbox/openshift/olm-steps.ts";
-import { fateAnnotation } from "../../../src/sandbox/openshift/simulation.ts";
 import { nextVersionStatus } from "../../../src/sandbox/openshift/version-steps.ts";
+import { fateAnnotation } from "../../../src/sandbox/outcome.ts";
 
 /** A fleet without servers: the controller's decision, the agent's status and the simulators' steps, a second at a time. */
 
@@ -35,12 +35,12 @@ export class ModelCluster {
   approvals = [];
   #served = new Map();
 
-  constructor(name, { labels, operators = [], fate } = {}) {
+  constructor(name, { labels, operators = [], outcome } = {}) {
     this.managed = { kind: "ManagedCluster", metadata: { name, labels: { name, ...labels } } };
     this.version = this.put({
       apiVersion: "config.openshift.io/v1",
       kind: "ClusterVersion",
-      metadata: { name: "version", annotations: { [fateAnnotation]: fate } },
+      metadata: { name: "version", annotations: { [fateAnnotation]: outcome } },
       spec: { clusterID: `id-${name}`, channel: "stable-4.9" },
     });
     for (const key of operators) {
@@ -67,9 +67,9 @@ export class ModelCluster {
     return this.version.spec.desiredUpdate !== undefined;
   }
 
-  setFate(fate, operator) {
+  setOutcome(outcome, operator) {
     const object = operator ? this.objects.get(`Subscription ${operator}`) : this.version;
-    object.metadata.annotations = { [fateAnnotation]: fate };
+    object.metadata.annotations = { [fateAnnotation]: outcome };
   }
 
   step(now) {
@@ -108,7 +108,7 @@ export class ModelCluster {
       }
       return {
         item: { manifest: { object: manifest }, settings, meta: { ordinal, ...ref } },
-        sighting: { exists: Boolean(object), object },
+        observed: { exists: Boolean(object), object },
       };
     });
     work.status = workStatusOf(work, reports, undefined, now);

@@ -28,9 +28,9 @@ test.each([
 
 test("operators wait for the platform, and keep the cluster's slot", () => {
   const { run, cluster } = model(all, ["a/log"], { clusterVersion: to("4.9.22") });
-  cluster.setFate("slow");
+  cluster.setOutcome("slow");
   expect([run.run(30).states, cluster.approvals]).toEqual([{ a: "Partial/NotStart" }, []]);
-  cluster.setFate(undefined);
+  cluster.setOutcome(undefined);
   run.until(() => cluster.approvals.length > 0);
   expect([...run.works.keys()]).toEqual(["a/a-cluster-upgrade", "a/a-operators-upgrade"]);
   expect(run.finish().states).toEqual({ a: "Completed/Completed" });
@@ -92,12 +92,12 @@ test("taking the operator off the exclusions releases the plan", () => {
 
 test("a failed plan fails the cluster at once, and deleting it allows a retry", () => {
   const { run, cluster, message } = model(all, ["ns/one"]);
-  cluster.setFate("failing", "ns/one");
+  cluster.setOutcome("failing", "ns/one");
   expect([run.run(12).phase, message()]).toEqual([
     "Failed",
     expect.stringContaining("failed: a component was refused"),
   ]);
-  cluster.setFate(undefined, "ns/one");
+  cluster.setOutcome(undefined, "ns/one");
   cluster.objects.delete(`InstallPlan ns/${cluster.all("InstallPlan")[0].metadata.name}`);
   run.edit({});
   expect([run.finish().phase, cluster.installed("ns/one")]).toEqual(["Complete", "1.2.0"]);
@@ -106,12 +106,12 @@ test("a failed plan fails the cluster at once, and deleting it allows a retry", 
 test.each([
   ["slow", "installing one.v1.1.0"],
   ["degraded", "one.v1.1.0 is Failed: its deployment is not available"],
-])("a %s operator times out on the hub, and nothing is approved afterwards", (fate, words) => {
+])("a %s operator times out on the hub, and nothing is approved afterwards", (outcome, words) => {
   const { run, cluster, message } = model(all, ["ns/one"]);
-  cluster.setFate(fate, "ns/one");
+  cluster.setOutcome(outcome, "ns/one");
   expect(run.run(80).states).toEqual({ a: "NotStart/Partial" });
   expect([run.finish().phase, message()]).toEqual(["Failed", `timed out after 1m30s: ns/one: ${words}`]);
-  cluster.setFate(undefined, "ns/one");
+  cluster.setOutcome(undefined, "ns/one");
   run.run(30);
   expect([cluster.approvals, cluster.all("InstallPlan").at(-1).status.phase]).toEqual([
     ["one.v1.1.0"],
@@ -119,7 +119,7 @@ test.each([
   ]);
 });
 
-test("the last word of a cluster that falls out of touch is not taken for success", () => {
+test("the last report of a cluster that becomes unreachable is not taken for success", () => {
   const { run, cluster, message } = model(all, ["ns/one"]);
   run.until(() => message().includes("watching for further upgrades"));
   cluster.isReachable = false;

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { factsIn } from "../../../src/clusterversion/facts.ts";
+import { reportedVersionIn } from "../../../src/clusterversion/feedback.ts";
 import { probeWork } from "../../../src/clusterversion/request.ts";
-import { outlookOf } from "../../../src/controllers/upgrade/preview.ts";
+import { previewOf } from "../../../src/controllers/upgrade/preview.ts";
 import { ModelCluster, to } from "./model.ts";
 
-function warningsFor(request, fate) {
-  const cluster = new ModelCluster("a", { fate });
+function warningsFor(request, outcome) {
+  const cluster = new ModelCluster("a", { outcome });
   const probe = probeWork("a", "probe", request);
   cluster.step("2030-01-01T00:00:00Z");
   cluster.serve(probe, 0);
   expect(cluster.isAsked).toBe(false);
-  const { from, warnings } = outlookOf(cluster.managed, request, factsIn(probe));
+  const { from, warnings } = previewOf(cluster.managed, request, reportedVersionIn(probe));
   expect(from).toBe("4.9.21");
   return warnings;
 }
@@ -30,19 +30,19 @@ test.each([
   [{ ...to("4.10.8"), image }, "not-upgradeable", ["it refuses minor updates"]],
   [to("4.9.22"), "not-upgradeable", []],
   [to("4.9.22"), "degraded", ["it is failing"]],
-])("%j on a cluster that is %s warns of %j", (request, fate, expected) => {
-  expect(warningsFor(request, fate)).toEqual(expected.map((words) => expect.stringContaining(words)));
+])("%j on a cluster that is %s warns of %j", (request, outcome, expected) => {
+  expect(warningsFor(request, outcome)).toEqual(expected.map((words) => expect.stringContaining(words)));
 });
 
-test("an unreachable cluster is judged by what the hub last knew", () => {
+test("an unreachable cluster is previewed from the version on the hub", () => {
   const conditions = [{ type: "ManagedClusterConditionAvailable", status: "Unknown" }];
   const cluster = {
     metadata: {},
     status: { conditions, clusterClaims: [{ name: "version.openshift.io", value: "4.10.8" }] },
   };
-  expect(outlookOf(cluster, to("4.9.22"), undefined)).toEqual({
+  expect(previewOf(cluster, to("4.9.22"), undefined)).toEqual({
     from: "4.10.8",
     warnings: ["the cluster is unreachable", "4.9.22 is a downgrade from 4.10.8"],
   });
-  expect(outlookOf({ metadata: {} }, to("4.9.22"), undefined).warnings).toEqual(["its version is unknown"]);
+  expect(previewOf({ metadata: {} }, to("4.9.22"), undefined).warnings).toEqual(["its version is unknown"]);
 });

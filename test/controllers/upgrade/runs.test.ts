@@ -111,7 +111,7 @@ describe("canaries", () => {
   test("stop the run by failing, once those under way have finished", () => {
     const run = model(strategy({ ...canary("a", "b", "c"), maxConcurrency: 1 }), {
       a: {},
-      b: { fate: "failing" },
+      b: { outcome: "failing" },
       c: {},
       d: {},
     }).finish();
@@ -135,7 +135,7 @@ describe("canaries", () => {
 
   test("stay failed when their label is taken off", () => {
     const spec = strategy({ canaryClusters: { clusterSelector: { matchLabels: { canary: "yes" } } } });
-    const run = model(spec, { a: { labels: { canary: "yes" }, fate: "failing" }, b: {} }).run(5);
+    const run = model(spec, { a: { labels: { canary: "yes" }, outcome: "failing" }, b: {} }).run(5);
     run.clusters.get("a").managed.metadata.labels = {};
     expect([run.finish().phase, run.started]).toEqual(["Failed", ["a"]]);
   });
@@ -165,8 +165,8 @@ describe("progress", () => {
     ["4.9.22", "slow", "Partial", "Failing=Unknown (SlowClusterOperator)"],
   ])(
     "to %s on a cluster that is %s shows the reason at once, and fails only in time",
-    (version, fate, state, words) => {
-      const run = model({ clusterVersion: to(version), ...strategy() }, { a: { fate } }).run(6);
+    (version, outcome, state, words) => {
+      const run = model({ clusterVersion: to(version), ...strategy() }, { a: { outcome } }).run(6);
       expect(run.entry("a").clusterUpgradeStatus).toMatchObject({ state, message: expect.stringContaining(words) });
       expect(run.condition("InProgress").message).toContain(words);
       expect(run.finish().condition("Failed").message).toContain(`timed out after 30s: ${words}`);
@@ -174,13 +174,13 @@ describe("progress", () => {
   );
 
   test("a cluster that recovers in time succeeds", () => {
-    const run = model(strategy(), { a: { fate: "failing" } }).run(20);
-    run.clusters.get("a").setFate(undefined);
+    const run = model(strategy(), { a: { outcome: "failing" } }).run(20);
+    run.clusters.get("a").setOutcome(undefined);
     expect(run.finish().phase).toBe("Complete");
   });
 
   test("a failed cluster frees its slot, and the run ends as failed", () => {
-    const run = model(strategy({ maxConcurrency: 1 }), { a: { fate: "slow" }, b: {} }).finish();
+    const run = model(strategy({ maxConcurrency: 1 }), { a: { outcome: "slow" }, b: {} }).finish();
     expect([run.phase, run.states, run.mostAtOnce]).toEqual([
       "Failed",
       { a: "Failed/NotStart", b: "Completed/NotStart" },
@@ -223,13 +223,13 @@ describe("progress", () => {
   });
 
   test("a cluster that is removed fails at once", () => {
-    const run = model({}, { a: { fate: "slow" } }).run(5);
+    const run = model({}, { a: { outcome: "slow" } }).run(5);
     run.clusters.delete("a");
     expect(run.run(1).condition("Failed").message).toContain("removed");
   });
 
   test.each([false, true])("a deadline outlasts a deleted work (pruned status: %s)", (prunes) => {
-    const run = Object.assign(model(strategy(), { a: { fate: "slow" } }), { prunes }).run(20);
+    const run = Object.assign(model(strategy(), { a: { outcome: "slow" } }), { prunes }).run(20);
     run.works.clear();
     expect(run.run(10).states).toEqual({ a: "Partial/NotStart" });
     expect(run.decision.wakeAt).toBe(run.now + 1000);
@@ -267,17 +267,17 @@ describe("an edit", () => {
   test("of the version goes through the canaries again, while updates under way keep their slots", () => {
     const run = model(strategy({ ...canary("a"), maxConcurrency: 2 }), {
       a: {},
-      b: { fate: "slow" },
-      c: { fate: "slow" },
+      b: { outcome: "slow" },
+      c: { outcome: "slow" },
     });
     run.until(() => run.states.c === "Partial/NotStart");
     run.edit({ clusterVersion: to("4.9.24") });
     expect(run.run(5).states).toEqual({ a: "NotStart/NotStart", b: "Partial/NotStart", c: "Partial/NotStart" });
-    run.clusters.get("b").setFate(undefined);
+    run.clusters.get("b").setOutcome(undefined);
     const asked = (name) => run.clusters.get(name).version.spec.desiredUpdate.version;
     run.until(() => run.states.a === "Completed/NotStart");
     expect([asked("a"), asked("b"), asked("c")]).toEqual(["4.9.24", "4.9.22", "4.9.22"]);
-    run.clusters.get("c").setFate(undefined);
+    run.clusters.get("c").setOutcome(undefined);
     expect([run.finish().phase, asked("b"), asked("c"), run.mostAtOnce]).toEqual(["Complete", "4.9.24", "4.9.24", 2]);
   });
 
@@ -289,8 +289,8 @@ describe("an edit", () => {
   });
 
   test("retries failed clusters and leaves finished ones; without one, nothing follows the end", () => {
-    const run = model(strategy(), { a: {}, b: { fate: "failing" } }).finish();
-    run.clusters.get("b").setFate(undefined);
+    const run = model(strategy(), { a: {}, b: { outcome: "failing" } }).finish();
+    run.clusters.get("b").setOutcome(undefined);
     run.clusters.set("new", new ModelCluster("new"));
     run.started = [];
     expect([run.run(10).phase, run.started]).toEqual(["Failed", []]);
@@ -300,10 +300,10 @@ describe("an edit", () => {
 
   test("that leaves out a cluster in mid-update lets it finish, and approves nothing there", () => {
     const spec = { ocpOperators: { approveAllUpgrades: true }, ...strategy({ maxConcurrency: 1 }) };
-    const run = model(spec, { a: { fate: "slow", operators: ["ns/one"] }, b: {} }).run(5);
+    const run = model(spec, { a: { outcome: "slow", operators: ["ns/one"] }, b: {} }).run(5);
     run.edit({ clusters: named("b") });
     expect(run.run(5).started).toEqual(["a"]);
-    run.clusters.get("a").setFate(undefined);
+    run.clusters.get("a").setOutcome(undefined);
     expect([run.finish().states, run.clusters.get("a").approvals]).toEqual([{ b: "Completed/Completed" }, []]);
   });
 

@@ -12,16 +12,16 @@ function simulate({ seed, canariesMayFail, isKilled }) {
   const doomed = new Set();
   const canaries = [];
   const clusters = random(fc.tuple(fc.nat(99), fc.nat(39), fc.constantFrom(...fates))).map(
-    ([luck, role, fate], index) => {
+    ([luck, role, outcome], index) => {
       const name = `c${index}`;
       const isCanary = role === 0;
       if (isCanary) canaries.push(name);
       if (luck < 12 && (canariesMayFail || !isCanary)) doomed.add(name);
       const cluster = new ModelCluster(name, {
         labels: { canary: `${isCanary}` },
-        fate: doomed.has(name) ? fate : undefined,
+        outcome: doomed.has(name) ? outcome : undefined,
       });
-      return Object.assign(cluster, { isReachable: !doomed.has(name) || fate !== "unreachable" });
+      return Object.assign(cluster, { isReachable: !doomed.has(name) || outcome !== "unreachable" });
     },
   );
   const canaryClusters = { clusterSelector: { matchLabels: { canary: "true" } } };

@@ -2,13 +2,13 @@ import { readdirSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { expect, test } from "vitest";
 import { offersFrom } from "../../../src/sandbox/openshift/releases.ts";
-import { fateAnnotation } from "../../../src/sandbox/openshift/simulation.ts";
 import { nextVersionStatus } from "../../../src/sandbox/openshift/version-steps.ts";
+import { fateAnnotation } from "../../../src/sandbox/outcome.ts";
 import { fixturePath } from "../../../src/sandbox/repository.ts";
 
 /** Steps until nothing changes. The clock moves on, which alone must be no change. */
-function settle(desiredUpdate, { fate, status, channel = "stable-4.10" } = {}) {
-  const object = { metadata: { annotations: { [fateAnnotation]: fate } }, spec: { channel, desiredUpdate }, status };
+function settle(desiredUpdate, { outcome, status, channel = "stable-4.10" } = {}) {
+  const object = { metadata: { annotations: { [fateAnnotation]: outcome } }, spec: { channel, desiredUpdate }, status };
   for (let step = 0; step < 10; step++) {
     const next = nextVersionStatus(object, "4.9.22", `time ${step}`);
     if (isDeepStrictEqual(next, object.status)) {
@@ -77,9 +77,9 @@ test.each([
     { Failing: "True", Progressing: "True ClusterOperatorNotAvailable Unable to apply 4.10.8" },
   ],
   [undefined, "degraded", unchanged, { Failing: "True", Progressing: "False  Error while reconciling 4.9.22" }],
-])("asked for %j, a cluster that is %s comes to %j", (update, fate, history, conditions) => {
+])("asked for %j, a cluster that is %s comes to %j", (update, outcome, history, conditions) => {
   const said = Object.entries(conditions).map(([type, words]) => [type, expect.stringContaining(words)]);
-  expect(settle(update, { fate })).toMatchObject({ history, ...Object.fromEntries(said) });
+  expect(settle(update, { outcome })).toMatchObject({ history, ...Object.fromEntries(said) });
 });
 
 test("Invalid clears once the version is offered", () => {
@@ -89,7 +89,7 @@ test("Invalid clears once the version is offered", () => {
 });
 
 test("a retargeted update stays Partial, with a completion time", () => {
-  const { status } = settle({ version: "4.10.8" }, { fate: "failing" });
+  const { status } = settle({ version: "4.10.8" }, { outcome: "failing" });
   const after = settle({ version: "4.10.20" }, { status });
   expect(after.history).toEqual(["4.10.20 Completed", "4.10.8 Partial", ...unchanged]);
   expect([status.history[0].completionTime, after.status.history[1].completionTime]).toEqual([

@@ -5,11 +5,11 @@ import { type ClusterDeployment, clusterDeployments } from "../../../api/provisi
 import { type HostedCluster, hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { ignoreNotFound } from "../../../kube/errors.ts";
-import { curatorManager } from "../changes.ts";
-import type { Limits } from "../limits.ts";
-import { poolsOf } from "../survey.ts";
+import { poolsOf } from "../cluster-objects.ts";
+import { curatorManager } from "../patches.ts";
+import type { Timeouts } from "../timeouts.ts";
 import { unpauseDeployment, unpauseHosted } from "./install.ts";
-import { type Action, byType, done, type StepContext, stepFailure, type Verdict } from "./step.ts";
+import { type Action, byType, done, type StepCheck, type StepContext, stepFailure } from "./step.ts";
 
 /** On a cloud, deleting a HostedCluster leaves its network and roles behind. */
 export function refuseHostedDestroy({ spec }: HostedCluster): string | undefined {
@@ -24,7 +24,7 @@ async function remove<T extends KubeObject>(step: StepContext, resource: Resourc
   const { metadata } = (await client.get(resource, target)) ?? {};
   if (!metadata) return undefined;
   await client.delete(resource, metadata, { uid: metadata.uid });
-  step.say(`Deleted ${resource.kind} ${fullName(metadata)}`);
+  step.log(`Deleted ${resource.kind} ${fullName(metadata)}`);
   const held = await client.get(resource, target);
   return held?.metadata.deletionTimestamp ? held : undefined;
 }
@@ -51,7 +51,7 @@ export const destroy = byType({
         ? {
             state: "waiting",
             why: `the ManagedCluster ${target.name} is still being deleted`,
-            limit: step.limits.jobMonitor,
+            timeout: step.timeouts.jobMonitor,
           }
         : done,
     );
@@ -66,18 +66,18 @@ export const destroy = byType({
 });
 
 /** Only absence is success: an uninstall that has failed leaves the object, and is tried again. */
-export function judgeRemoval(
+export function checkRemoval(
   cluster: ClusterDeployment | HostedCluster | undefined,
   report: { type: string; job: string },
-  limits: Limits,
-): Verdict {
-  if (!cluster) return { state: "done", findings: [succeeded(report.type, report.job)] };
-  const trouble = cluster.status?.conditions?.find(
+  timeouts: Timeouts,
+): StepCheck {
+  if (!cluster) return { state: "done", conditions: [succeeded(report.type, report.job)] };
+  const failure = cluster.status?.conditions?.find(
     ({ type, status }) => status === "True" && ["DeprovisionLaunchError", "AuthenticationFailure"].includes(type),
   );
-  const notice = trouble && `${trouble.type} - ${trouble.message}`;
+  const notice = failure && `${failure.type} - ${failure.message}`;
   const why = notice ?? `the ${cluster.kind} is ${cluster.metadata.deletionTimestamp ? "still" : "not"} being deleted`;
-  return { state: "waiting", why, notice, limit: limits.provision, findings: [running(report.type, report.job)] };
+  return { state: "waiting", why, notice, timeout: timeouts.provision, conditions: [running(report.type, report.job)] };
 }
 
 function followRemoval<T extends ClusterDeployment | HostedCluster>(resource: ResourceOf<T>, type: string): Action {
@@ -85,7 +85,7 @@ function followRemoval<T extends ClusterDeployment | HostedCluster>(resource: Re
     const clusters = await step.watch(resource, step.target);
     const report = { type, job: `${step.target.name}-uninstall` };
     await step.until("Timed out waiting for the cluster to be destroyed", () =>
-      judgeRemoval(clusters.get(step.target), report, step.limits),
+      checkRemoval(clusters.get(step.target), report, step.timeouts),
     );
   };
 }

@@ -9,12 +9,12 @@ import { type Cancel, sleep } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
-import { write } from "../changes.ts";
-import { type Limits, limitsOf } from "../limits.ts";
-import { survey, typeOf } from "../survey.ts";
-import { type StepContext, stepFailure, type Verdict } from "./step.ts";
+import { readClusterObjects, typeOf } from "../cluster-objects.ts";
+import { patchCurator } from "../patches.ts";
+import { type Timeouts, timeoutsOf } from "../timeouts.ts";
+import { type StepCheck, type StepContext, stepFailure } from "./step.ts";
 
-export interface Assignment {
+export interface StepParameters {
   readonly target: Named & { readonly namespace: string };
   /** The type of the step's condition. */
   readonly type: string;
@@ -23,64 +23,64 @@ export interface Assignment {
   readonly runId: string;
   /** Absent for a step that was started by hand. */
   readonly run: Run | undefined;
-  readonly say: (text: string) => void;
+  readonly log: (text: string) => void;
   readonly signal: AbortSignal;
 }
 
 export const superseded = "Superseded";
 
-/** One step at work: its watches, its waits, and its writes to the curator. */
-export class Execution implements StepContext {
+/** One running step: its watches, its waits, and its writes to the curator. */
+export class StepExecution implements StepContext {
   readonly client: KubeClient;
-  readonly target: Assignment["target"];
+  readonly target: StepParameters["target"];
   readonly curation: Curation;
   readonly runId: string;
   readonly upgrade: UpgradeRequest;
   curator: ClusterCurator;
   readonly #cluster: Cluster;
-  readonly #assignment: Assignment;
+  readonly #parameters: StepParameters;
   readonly #cancels: Cancel[] = [];
   readonly #createdAt: number;
   #change = new AbortController();
-  #lastSaid = "";
+  #lastLogged = "";
 
   /** A `curator` without a UID stands in for one that does not exist, and nothing is reported on it. */
-  constructor(cluster: Cluster, curator: ClusterCurator, assignment: Assignment) {
+  constructor(cluster: Cluster, curator: ClusterCurator, parameters: StepParameters) {
     this.#cluster = cluster;
-    this.#assignment = assignment;
+    this.#parameters = parameters;
     this.#createdAt = cluster.clock.now();
     this.client = cluster.client;
     this.curator = curator;
-    this.target = assignment.target;
-    this.runId = assignment.runId;
-    this.curation = assignment.run?.curation ?? curator.spec?.desiredCuration ?? "install";
-    this.upgrade = assignment.run?.upgrade ?? upgradeRequestOf(curator);
+    this.target = parameters.target;
+    this.runId = parameters.runId;
+    this.curation = parameters.run?.curation ?? curator.spec?.desiredCuration ?? "install";
+    this.upgrade = parameters.run?.upgrade ?? upgradeRequestOf(curator);
   }
 
-  get limits(): Limits {
-    return limitsOf(this.curator, this.curation);
+  get timeouts(): Timeouts {
+    return timeoutsOf(this.curator, this.curation);
   }
 
   /** A resumed step keeps its deadline, since its condition keeps its time. */
   get startedAt(): number {
-    const own = this.#assignment.run && findCondition(this.curator.status?.conditions, this.#assignment.type);
+    const own = this.#parameters.run && findCondition(this.curator.status?.conditions, this.#parameters.type);
     return own ? Date.parse(own.lastTransitionTime) : this.#createdAt;
   }
 
   async clusterType(): Promise<ClusterType | undefined> {
-    const { run } = this.#assignment;
-    return run ? run.clusterType : typeOf(this.target, await survey(this.client, this.target));
+    const { run } = this.#parameters;
+    return run ? run.clusterType : typeOf(this.target, await readClusterObjects(this.client, this.target));
   }
 
-  say(text: string): void {
-    if (text !== this.#lastSaid) this.#assignment.say(text);
-    this.#lastSaid = text;
+  log(text: string): void {
+    if (text !== this.#lastLogged) this.#parameters.log(text);
+    this.#lastLogged = text;
   }
 
-  async report(...findings: ConditionUpdate[]): Promise<void> {
+  async report(...conditions: ConditionUpdate[]): Promise<void> {
     while (this.curator.metadata.uid) {
       try {
-        this.curator = await write(this.#cluster, this.curator, { findings });
+        this.curator = await patchCurator(this.#cluster, this.curator, { conditions });
         return;
       } catch (error) {
         if (!hasStatus(error, 404, 409)) throw error;
@@ -106,9 +106,9 @@ export class Execution implements StepContext {
     return informer;
   }
 
-  async until(timedOut: string, judge: () => Verdict | Promise<Verdict>, since?: number): Promise<void> {
+  async until(timedOut: string, check: () => StepCheck | Promise<StepCheck>, since?: number): Promise<void> {
     const { clock } = this.#cluster;
-    const { signal, type, executing } = this.#assignment;
+    const { signal, type, executing } = this.#parameters;
     const curators = this.curator.metadata.uid ? await this.watch(clusterCurators, this.target) : undefined;
     const stop = (): void => this.#change.abort();
     signal.addEventListener("abort", stop);
@@ -120,15 +120,15 @@ export class Execution implements StepContext {
         curators.assume(this.curator);
         this.#adopt(curators.get(this.target));
       }
-      const verdict = await judge();
+      const verdict = await check();
       const notice = verdict.state === "waiting" ? [running(type, verdict.notice ?? executing)] : [];
-      await this.report(...(verdict.findings ?? []), ...notice);
+      await this.report(...(verdict.conditions ?? []), ...notice);
       if (verdict.state === "done") return;
       if (verdict.state === "failed") throw stepFailure(verdict.why);
 
-      const left = (since ?? this.startedAt) + verdict.limit.milliseconds - clock.now();
-      if (left <= 0) throw stepFailure(`${timedOut} after ${verdict.limit.text}: ${verdict.why}`);
-      this.say(`Waiting: ${verdict.why}`);
+      const left = (since ?? this.startedAt) + verdict.timeout.milliseconds - clock.now();
+      if (left <= 0) throw stepFailure(`${timedOut} after ${verdict.timeout.text}: ${verdict.why}`);
+      this.log(`Waiting: ${verdict.why}`);
       await sleep(clock, left, this.#change.signal);
     }
   }
@@ -137,9 +137,9 @@ export class Execution implements StepContext {
     for (const cancel of this.#cancels.splice(0)) cancel();
   }
 
-  /** A Job that has lost the lock must stop: another may be doing its work. */
+  /** A Job that `spec.curatorJob` no longer names must stop, since another may be doing its work. */
   #adopt(latest: ClusterCurator | undefined): void {
-    const job = this.#assignment.run?.job?.name;
+    const job = this.#parameters.run?.job?.name;
     if (!latest || latest.metadata.uid !== this.curator.metadata.uid)
       throw new Problem(superseded, "the ClusterCurator was deleted");
     if (job && latest.spec?.curatorJob !== job) throw new Problem(superseded, `${job} is no longer the curator's Job`);

@@ -6,7 +6,7 @@ import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.
 import { type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { openShiftClaims } from "../../../api/upgrade/cluster-version.ts";
 import { decodeText } from "../../../manifest/decode.ts";
-import { claimOf, poolsOf } from "../survey.ts";
+import { claimOf, poolsOf } from "../cluster-objects.ts";
 import { listMachinePools } from "./scale.ts";
 import { type StepContext, stepFailure } from "./step.ts";
 

@@ -1,14 +1,13 @@
 import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
 import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
-import { defaultTowerSecret, type Hook, sectionOf } from "../../../api/curator/cluster-curator.ts";
+import { type CuratorHook, curationSpecOf, defaultTowerSecret } from "../../../api/curator/cluster-curator.ts";
 import { curatorReasons, running, succeeded } from "../../../api/curator/findings.ts";
 import { digestOf } from "../../../api/json.ts";
-import { typeMeta } from "../../../api/object.ts";
-import { controllerReference } from "../../../api/placement/controller-reference.ts";
+import { controllerReference, typeMeta } from "../../../api/object.ts";
 import { hasStatus } from "../../../kube/errors.ts";
-import { curatorManager } from "../changes.ts";
+import { curatorManager } from "../patches.ts";
 import { gatherVariables } from "./hook-variables.ts";
-import { type Action, type StepContext, stepFailure, type Verdict } from "./step.ts";
+import { type Action, type StepCheck, type StepContext, stepFailure } from "./step.ts";
 
 type Phase = "prehook" | "posthook";
 
@@ -16,7 +15,7 @@ const current = "current-ansiblejob";
 
 export function runHooks(phase: Phase): Action {
   return async (step) => {
-    const hooks = sectionOf(step.curator, step.curation)[phase] ?? [];
+    const hooks = curationSpecOf(step.curator, step.curation)[phase] ?? [];
     for (const [index, hook] of hooks.entries()) {
       // The same in every Job of a run, and when other hooks are added to the list, so that no hook is launched twice.
       const repeats = hooks.slice(0, index).filter(({ name }) => name === hook.name).length;
@@ -26,10 +25,10 @@ export function runHooks(phase: Phase): Action {
   };
 }
 
-async function runHook(step: StepContext, phase: Phase, hook: Hook, name: string): Promise<void> {
+async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name: string): Promise<void> {
   const where = { namespace: step.target.namespace, name };
   const recorded = findCondition(step.curator.status?.conditions, name);
-  if (recorded?.status === "True") return step.say(`"${hook.name}" has already succeeded, as AnsibleJob ${name}`);
+  if (recorded?.status === "True") return step.log(`"${hook.name}" has already succeeded, as AnsibleJob ${name}`);
 
   const link = (status: ConditionUpdate["status"], url = ""): ConditionUpdate => ({
     type: name,
@@ -43,22 +42,22 @@ async function runHook(step: StepContext, phase: Phase, hook: Hook, name: string
   }
   const launchedAt = findCondition(step.curator.status?.conditions, name)?.lastTransitionTime;
   const launched = await step.watch(ansibleJobs, where);
-  const judge = (): Verdict => {
+  const check = (): StepCheck => {
     const job = launched.get(where);
     if (!job) return { state: "failed", why: `AnsibleJob ${where.namespace}/${name} was deleted before it had ended` };
     const outcome = ansibleOutcome(job);
     const url = job.status?.ansibleJobResult?.url;
     if (outcome.state === "succeeded")
-      return { state: "done", findings: [succeeded(current, name), link("True", url)] };
-    const findings = [link("False", url)];
-    if (outcome.state === "failed") return { state: "failed", why: outcome.message, findings };
+      return { state: "done", conditions: [succeeded(current, name), link("True", url)] };
+    const conditions = [link("False", url)];
+    if (outcome.state === "failed") return { state: "failed", why: outcome.message, conditions };
     const why = `AnsibleJob ${name} ("${hook.name}") ${job.status ? "is running" : "has not been taken up"}`;
-    return { state: "waiting", why, limit: step.limits.hook, findings };
+    return { state: "waiting", why, timeout: step.timeouts.hook, conditions };
   };
-  await step.until(`Timed out waiting for a ${phase}`, judge, launchedAt ? Date.parse(launchedAt) : undefined);
+  await step.until(`Timed out waiting for a ${phase}`, check, launchedAt ? Date.parse(launchedAt) : undefined);
 }
 
-async function launch(step: StepContext, phase: Phase, hook: Hook, name: string): Promise<void> {
+async function launch(step: StepContext, phase: Phase, hook: CuratorHook, name: string): Promise<void> {
   const { client, curator, target } = step;
   const template =
     hook.type === "Workflow"
@@ -75,14 +74,14 @@ async function launch(step: StepContext, phase: Phase, hook: Hook, name: string)
     },
     spec: {
       ...template,
-      tower_auth_secret: sectionOf(curator, step.curation).towerAuthSecret || defaultTowerSecret,
+      tower_auth_secret: curationSpecOf(curator, step.curation).towerAuthSecret || defaultTowerSecret,
       inventory: curator.spec?.inventory || undefined,
       extra_vars: { ...hook.extra_vars, ...(await gatherVariables(step)) },
     },
   };
   try {
     await client.create(ansibleJobs, job, curatorManager);
-    step.say(`Launched "${hook.name}" as AnsibleJob ${name}`);
+    step.log(`Launched "${hook.name}" as AnsibleJob ${name}`);
   } catch (error) {
     if (hasStatus(error, 404))
       throw stepFailure("the hub does not serve AnsibleJob; install the Ansible resource operator");

@@ -3,10 +3,10 @@ import { findCondition } from "../../../api/conditions.ts";
 import { succeeded } from "../../../api/curator/findings.ts";
 import type { UpgradeRequest } from "../../../api/curator/run.ts";
 import type { HostedCluster, NodePool } from "../../../api/provisioning/hypershift.ts";
-import type { Limits } from "../limits.ts";
-import { completedVersion, hasCondition } from "../survey.ts";
-import { hostedObjection, hostedShortfall } from "./install.ts";
-import type { Verdict } from "./step.ts";
+import { completedVersion, hasCondition } from "../cluster-objects.ts";
+import type { Timeouts } from "../timeouts.ts";
+import { hostedValidationError, whyHostedNotReady } from "./install.ts";
+import type { StepCheck } from "./step.ts";
 
 export function releaseImage(version: string): string {
   return `quay.io/openshift-release-dev/ocp-release:${version}-multi`;
@@ -41,37 +41,40 @@ export function refuseHostedUpgrade(
 }
 
 /** Conditions may still describe the version before, so only the history and the pools' own versions count. */
-export function judgeHostedUpgrade(
+export function checkHostedUpgrade(
   asked: UpgradeRequest,
   hosted: HostedCluster | undefined,
   pools: readonly NodePool[],
-  limits: Limits,
-): Verdict {
+  timeouts: Timeouts,
+): StepCheck {
   if (!hosted) return { state: "failed", why: "the HostedCluster was deleted" };
   const { desiredUpdate, upgradeType } = asked;
   const why =
-    (desiredUpdate && upgradeType !== "NodePools" && controlPlaneShortfall(hosted, desiredUpdate)) ||
+    (desiredUpdate && upgradeType !== "NodePools" && whyControlPlaneBehind(hosted, desiredUpdate)) ||
     chosenPools(asked, pools)
-      .map((pool) => poolShortfall(pool, desiredUpdate))
+      .map((pool) => whyPoolBehind(pool, desiredUpdate))
       .find(Boolean);
-  if (why) return { state: "waiting", why, notice: `Upgrade status - ${why}`, limit: limits.upgrade };
+  if (why) return { state: "waiting", why, notice: `Upgrade status - ${why}`, timeout: timeouts.upgrade };
   const job = upgradeType === "NodePools" ? "nodepools-upgrade-job" : "upgrade-job";
-  return { state: "done", findings: [succeeded("hypershift-upgrade-job", desiredUpdate ? job : "channel-update-job")] };
+  return {
+    state: "done",
+    conditions: [succeeded("hypershift-upgrade-job", desiredUpdate ? job : "channel-update-job")],
+  };
 }
 
-function controlPlaneShortfall(hosted: HostedCluster, version: string): string | undefined {
+function whyControlPlaneBehind(hosted: HostedCluster, version: string): string | undefined {
   const [latest] = hosted.status?.version?.history ?? [];
   if (latest?.version === version && latest.state === "Completed" && !hasCondition(hosted, "Progressing"))
-    return hostedShortfall(hosted);
+    return whyHostedNotReady(hosted);
   const progress = findCondition(hosted.status?.conditions, "ClusterVersionProgressing");
   return (
-    hostedObjection(hosted) ||
+    hostedValidationError(hosted) ||
     (progress?.status === "True" && progress.message) ||
     `the control plane is not yet at ${version}`
   );
 }
 
-function poolShortfall(pool: NodePool, version: string): string | undefined {
+function whyPoolBehind(pool: NodePool, version: string): string | undefined {
   const { metadata, status } = pool;
   if (status?.version !== version || hasCondition(pool, "UpdatingVersion"))
     return `the NodePool ${metadata.name} is not yet at ${version}`;

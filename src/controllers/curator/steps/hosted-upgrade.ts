@@ -1,7 +1,7 @@
 import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
-import { curatorManager } from "../changes.ts";
-import { poolsOf } from "../survey.ts";
-import { chosenPools, judgeHostedUpgrade, refuseHostedUpgrade, releaseImage } from "./hosted-upgrade-rules.ts";
+import { poolsOf } from "../cluster-objects.ts";
+import { curatorManager } from "../patches.ts";
+import { checkHostedUpgrade, chosenPools, refuseHostedUpgrade, releaseImage } from "./hosted-upgrade-rules.ts";
 import { type Action, stepFailure } from "./step.ts";
 
 export const upgradeHosted: Action = async (step) => {
@@ -10,7 +10,7 @@ export const upgradeHosted: Action = async (step) => {
   const hosted = await client.get(hostedClusters, target);
   if (!hosted) throw stepFailure("the HostedCluster was deleted");
   const pools = poolsOf(await client.list(nodePools, { namespace: target.namespace }), target.name);
-  // Once the request is in, the channels on offer are the new version's, and a resumed step must not be judged by them.
+  // After the patch, the listed channels are the new version's, so a resumed step must not validate against them.
   const refusal = refuseHostedUpgrade(
     { ...upgrade, channel: hosted.spec?.channel === channel ? "" : channel },
     hosted,
@@ -28,12 +28,12 @@ export const upgradeHosted: Action = async (step) => {
   };
   if (Object.keys(spec).length > 0) {
     await client.patch(hostedClusters, target, { spec }, curatorManager);
-    step.say(`Set ${Object.keys(spec).join(" and ")} of the HostedCluster`);
+    step.log(`Set ${Object.keys(spec).join(" and ")} of the HostedCluster`);
   }
   for (const { metadata, status } of chosenPools(upgrade, pools)) {
     if (status?.version === desiredUpdate) continue;
     await client.patch(nodePools, metadata, { spec: { release } }, curatorManager);
-    step.say(`Set release of the NodePool ${metadata.name}`);
+    step.log(`Set release of the NodePool ${metadata.name}`);
   }
 };
 
@@ -42,6 +42,6 @@ export const monitorHostedUpgrade: Action = async (step) => {
   const clusters = await step.watch(hostedClusters, target);
   const pools = await step.watch(nodePools, { namespace: target.namespace });
   await step.until("Timed out waiting for the upgrade", () =>
-    judgeHostedUpgrade(upgrade, clusters.get(target), poolsOf(pools.items(), target.name), step.limits),
+    checkHostedUpgrade(upgrade, clusters.get(target), poolsOf(pools.items(), target.name), step.timeouts),
   );
 };

@@ -6,24 +6,24 @@ import { type ClusterDeployment, clusterDeployments } from "../../../api/provisi
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { importCondition } from "../../../api/provisioning/import.ts";
 import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
-import { curatorManager } from "../changes.ts";
-import type { Limits } from "../limits.ts";
-import { hasCondition, poolsOf } from "../survey.ts";
-import { type Action, byType, done, type StepContext, type Verdict } from "./step.ts";
+import { hasCondition, poolsOf } from "../cluster-objects.ts";
+import { curatorManager } from "../patches.ts";
+import type { Timeouts } from "../timeouts.ts";
+import { type Action, byType, done, type StepCheck, type StepContext } from "./step.ts";
 
 const timedOut = "Timed out waiting for job";
 
-function gone(kind: string): Verdict {
+function gone(kind: string): StepCheck {
   return { state: "failed", why: `the ${kind} was deleted` };
 }
 
 /** A failed attempt is no failure: Hive tries again until it says that it has stopped. */
-export function judgeHiveInstall(deployment: ClusterDeployment | undefined, limits: Limits): Verdict {
+export function checkHiveInstall(deployment: ClusterDeployment | undefined, timeouts: Timeouts): StepCheck {
   if (!deployment || deployment.metadata.deletionTimestamp) return gone("ClusterDeployment");
   const { spec, status } = deployment;
   const type = "hive-provisioning-job";
   const job = status?.provisionRef?.name && `${status.provisionRef.name}-provision`;
-  if (spec?.installed || status?.webConsoleURL) return { state: "done", findings: job ? [succeeded(type, job)] : [] };
+  if (spec?.installed || status?.webConsoleURL) return { state: "done", conditions: job ? [succeeded(type, job)] : [] };
 
   const attempts = status?.installRestarts ?? 0;
   const stopped = findCondition(status?.conditions, "ProvisionStopped");
@@ -35,17 +35,17 @@ export function judgeHiveInstall(deployment: ClusterDeployment | undefined, limi
     return { state: "failed", why: `Failure detected: ${causes.filter(Boolean).join(": ")}` };
   }
   if (job || attempts > 0) {
-    const findings = job ? [running(type, job)] : [];
-    return { state: "waiting", why: "Hive is installing the cluster", limit: limits.provision, findings };
+    const conditions = job ? [running(type, job)] : [];
+    return { state: "waiting", why: "Hive is installing the cluster", timeout: timeouts.provision, conditions };
   }
   // What is required may still be on its way from Git.
   const requirements = findCondition(status?.conditions, "RequirementsMet");
   const notice = requirements?.status === "False" ? `Requirements not met - ${requirements.message}` : undefined;
-  return { state: "waiting", why: notice ?? "Hive has not begun", limit: limits.jobMonitor, notice };
+  return { state: "waiting", why: notice ?? "Hive has not begun", timeout: timeouts.jobMonitor, notice };
 }
 
 /** Why a hosted cluster is not ready. Undefined if it is. */
-export function hostedShortfall(hosted: HostedCluster): string | undefined {
+export function whyHostedNotReady(hosted: HostedCluster): string | undefined {
   const wanted = {
     Available: "True",
     Degraded: "False",
@@ -59,31 +59,31 @@ export function hostedShortfall(hosted: HostedCluster): string | undefined {
   return `${type} is ${condition.status}${condition.message ? `: ${condition.message}` : ""}`;
 }
 
-/** HyperShift never gives up, so what it objects to is shown while the wait goes on. */
-export function hostedObjection({ status }: HostedCluster): string | undefined {
-  const objection = status?.conditions?.find(
+/** HyperShift retries for ever, so its failed validation is shown while the step keeps waiting. */
+export function hostedValidationError({ status }: HostedCluster): string | undefined {
+  const invalid = status?.conditions?.find(
     ({ type, status: value }) => value === "False" && /^(Valid[A-Z]|SupportedHostedCluster$)/.test(type),
   );
-  return objection && `${objection.type} is False - ${objection.message}`;
+  return invalid && `${invalid.type} is False - ${invalid.message}`;
 }
 
-export function judgeHostedInstall(hosted: HostedCluster | undefined, limits: Limits): Verdict {
+export function checkHostedInstall(hosted: HostedCluster | undefined, timeouts: Timeouts): StepCheck {
   if (!hosted || hosted.metadata.deletionTimestamp) return gone("HostedCluster");
   const [type, job] = ["hypershift-provisioning-job", `${hosted.metadata.name}-provision`];
-  const why = hostedShortfall(hosted);
-  if (!why) return { state: "done", findings: [succeeded(type, job)] };
+  const why = whyHostedNotReady(hosted);
+  if (!why) return { state: "done", conditions: [succeeded(type, job)] };
   const hasBegun = (hosted.status?.conditions?.length ?? 0) > 0;
   return {
     state: "waiting",
     why: hasBegun ? why : "HyperShift has not begun",
-    limit: hasBegun ? limits.provision : limits.jobMonitor,
-    notice: hostedObjection(hosted),
-    findings: [running(type, job)],
+    timeout: hasBegun ? timeouts.provision : timeouts.jobMonitor,
+    notice: hostedValidationError(hosted),
+    conditions: [running(type, job)],
   };
 }
 
-export function judgeImport(managed: ManagedCluster | undefined, name: string, limits: Limits): Verdict {
-  const wait = (why: string): Verdict => ({ state: "waiting", why, limit: limits.jobMonitor });
+export function checkImport(managed: ManagedCluster | undefined, name: string, timeouts: Timeouts): StepCheck {
+  const wait = (why: string): StepCheck => ({ state: "waiting", why, timeout: timeouts.jobMonitor });
   if (!managed) return wait(`there is no ManagedCluster ${name}`);
   const isDenied =
     hasCondition(managed, "HubDeniedManagedCluster") ||
@@ -105,10 +105,10 @@ export async function unpauseDeployment(step: StepContext, { metadata, spec }: C
     ...(hasNoAttempts && { spec: { installAttemptsLimit: 1 } }),
   };
   await step.client.patch(clusterDeployments, metadata, patch, curatorManager);
-  step.say(`Unpaused ClusterDeployment ${fullName(metadata)}`);
+  step.log(`Unpaused ClusterDeployment ${fullName(metadata)}`);
 }
 
-/** A pause that ends on a date is someone's plan, and stays. */
+/** Only `pausedUntil: "true"` is removed. A pause until a date was scheduled on purpose. */
 export async function unpauseHosted<T extends HostedCluster | NodePool>(
   step: StepContext,
   resource: ResourceOf<T>,
@@ -117,7 +117,7 @@ export async function unpauseHosted<T extends HostedCluster | NodePool>(
   if (spec?.pausedUntil !== "true") return;
   const patch = { metadata: { uid: metadata.uid }, spec: { pausedUntil: null } };
   await step.client.patch(resource, metadata, patch, curatorManager);
-  step.say(`Unpaused ${resource.kind} ${fullName(metadata)}`);
+  step.log(`Unpaused ${resource.kind} ${fullName(metadata)}`);
 }
 
 function followHive(activates: boolean): Action {
@@ -125,7 +125,7 @@ function followHive(activates: boolean): Action {
     const deployment = activates && (await step.client.get(clusterDeployments, step.target));
     if (deployment) await unpauseDeployment(step, deployment);
     const deployments = await step.watch(clusterDeployments, step.target);
-    await step.until(timedOut, () => judgeHiveInstall(deployments.get(step.target), step.limits));
+    await step.until(timedOut, () => checkHiveInstall(deployments.get(step.target), step.timeouts));
   };
 }
 
@@ -139,7 +139,7 @@ function followHosted(activates: boolean): Action {
     await step.until(timedOut, async () => {
       // In the loop, because a pool may come from Git later than its cluster.
       for (const pool of poolsOf(pools?.items() ?? [], target.name)) await unpauseHosted(step, nodePools, pool);
-      return judgeHostedInstall(clusters.get(target), step.limits);
+      return checkHostedInstall(clusters.get(target), step.timeouts);
     });
   };
 }
@@ -150,5 +150,7 @@ export const monitorInstall = byType({ hive: followHive(false), hosted: followHo
 export const monitorImport: Action = async (step) => {
   const { name } = step.target;
   const clusters = await step.watch(managedClusters, { name });
-  await step.until("Time out waiting for cluster to import", () => judgeImport(clusters.get(name), name, step.limits));
+  await step.until("Time out waiting for cluster to import", () =>
+    checkImport(clusters.get(name), name, step.timeouts),
+  );
 };

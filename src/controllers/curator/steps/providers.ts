@@ -3,7 +3,7 @@ import { type ClusterCurator, defaultTowerSecret } from "../../../api/curator/cl
 import { annotations, listIn } from "../../../api/keys.ts";
 import { fullName, type Named, parseFullName, typeMeta } from "../../../api/object.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { curatorManager } from "../changes.ts";
+import { curatorManager } from "../patches.ts";
 import { parseSecretMap } from "./hook-variables.ts";
 import { type Action, stepFailure } from "./step.ts";
 
@@ -16,7 +16,7 @@ export function applyProvider(provider: Provider): Action {
     const source = await readProviderSecret(client, curator);
     for (const secret of secretsFrom(provider, source, target)) {
       await client.apply(secrets, secret, { ...curatorManager, metadataOnly: true });
-      step.say(`Wrote the Secret ${secret.metadata.name}`);
+      step.log(`Wrote the Secret ${secret.metadata.name}`);
     }
   };
 }

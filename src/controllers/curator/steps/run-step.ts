@@ -9,54 +9,54 @@ import { messageOf, Problem } from "../../../api/problem.ts";
 import { backoffDelay, sleep } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { ApiError, ConnectionError, hasStatus } from "../../../kube/errors.ts";
-import { longestOf } from "../limits.ts";
 import { startGrace } from "../supervise.ts";
+import { longestOf } from "../timeouts.ts";
 import { actions } from "./actions.ts";
-import { type Assignment, Execution, superseded } from "./execution.ts";
+import { StepExecution, type StepParameters, superseded } from "./execution.ts";
 
-export interface StepOrder extends Pick<Assignment, "target" | "say"> {
+export interface StepRequest extends Pick<StepParameters, "target" | "log"> {
   readonly action: StepName;
   /** Absent for a step that is started by hand. */
   readonly job?: string | undefined;
   readonly container?: string | undefined;
-  /** Stops the step without a word, as a killed process would. */
+  /** Stops the step without reporting, as a killed process would. */
   readonly signal?: AbortSignal;
 }
 
 /** Runs one step and records how it went on the curator. Throws if it failed. */
-export async function runStep(cluster: Cluster, order: StepOrder): Promise<void> {
-  const { action, target, job, say, container = action, signal = new AbortController().signal } = order;
+export async function runStep(cluster: Cluster, order: StepRequest): Promise<void> {
+  const { action, target, job, log, container = action, signal = new AbortController().signal } = order;
   const { client, clock } = cluster;
-  const patiently = <T>(deadline: number, work: () => Promise<T>): Promise<T> =>
-    retrying(cluster, { deadline, say, signal }, work);
+  const withRetries = <T>(deadline: number, work: () => Promise<T>): Promise<T> =>
+    retrying(cluster, { deadline, log, signal }, work);
 
-  const found = await patiently(clock.now() + startGrace, () => client.get(clusterCurators, target));
+  const found = await withRetries(clock.now() + startGrace, () => client.get(clusterCurators, target));
   const curator: ClusterCurator = found ?? { ...typeMeta(clusterCurators), metadata: target };
   const run = runFor(curator, job);
   const type = conditionTypeOf(container);
   const runId = run?.id ?? randomBytes(6).toString("hex");
   const executing = `Executing init container ${container}`;
-  const step = new Execution(cluster, curator, { target, type, executing, runId, run, say, signal });
+  const step = new StepExecution(cluster, curator, { target, type, executing, runId, run, log, signal });
 
   // A user's own containers report nothing, but this one would not have started had they failed.
   const toDo = unfinished(curator, run?.steps ?? []);
   const position = action === "done" ? toDo.length : toDo.findIndex(({ name }) => name === container);
-  if (run && position < 0) return say(`${container} has already succeeded`);
+  if (run && position < 0) return log(`${container} has already succeeded`);
   const before = toDo.slice(0, position).flatMap(({ name, action: ours }) => (ours ? [] : [succeeded(name)]));
-  if (action === "done") return patiently(clock.now() + startGrace, () => step.report(...before));
+  if (action === "done") return withRetries(clock.now() + startGrace, () => step.report(...before));
 
   try {
-    await patiently(clock.now() + longestOf(step.limits), async () => {
+    await withRetries(clock.now() + longestOf(step.timeouts), async () => {
       await step.report(...before, running(type, executing));
       await actions[action](step).finally(() => step.releaseWatches());
       await step.report(succeeded(type));
     });
-    say(`${container} has succeeded`);
+    log(`${container} has succeeded`);
   } catch (error) {
     const isOver = signal.aborted || (error instanceof Problem && error.reason === superseded);
     if (!isOver) {
-      await patiently(clock.now() + startGrace, () => step.report(failed(type, messageOf(error)))).catch(
-        (unreported: unknown) => say(`The failure could not be recorded: ${messageOf(unreported)}`),
+      await withRetries(clock.now() + startGrace, () => step.report(failed(type, messageOf(error)))).catch(
+        (unreported: unknown) => log(`The failure could not be recorded: ${messageOf(unreported)}`),
       );
     }
     throw error;
@@ -75,12 +75,12 @@ function runFor(curator: ClusterCurator, job: string | undefined): Run | undefin
 
 const backoff = { first: 100, longest: 10_000 };
 /** A new account's rights can take a moment to reach every API server. */
-const refusalsToBear = 5;
+const forbiddenRetries = 5;
 
 /** An hour's installation must not fail because the API server restarted. */
 async function retrying<T>(
   { clock }: Cluster,
-  { deadline, say, signal }: Pick<Assignment, "say" | "signal"> & { deadline: number },
+  { deadline, log, signal }: Pick<StepParameters, "log" | "signal"> & { deadline: number },
   work: () => Promise<T>,
 ): Promise<T> {
   for (let failures = 1; ; failures++) {
@@ -91,9 +91,9 @@ async function retrying<T>(
         error instanceof ConnectionError ||
         (error instanceof ApiError && error.status >= 500) ||
         hasStatus(error, 409, 429) ||
-        (hasStatus(error, 403) && failures <= refusalsToBear);
+        (hasStatus(error, 403) && failures <= forbiddenRetries);
       if (!passes || clock.now() >= deadline) throw error;
-      say(`Trying again: ${messageOf(error)}`);
+      log(`Trying again: ${messageOf(error)}`);
       await sleep(clock, backoffDelay(backoff, failures), signal);
       signal.throwIfAborted();
     }

@@ -2,9 +2,9 @@ import { type MachinePool, machinePools } from "../../../api/provisioning/hive.t
 import { type NodePool, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { firstFew } from "../../../api/text.ts";
 import { ignoreNotFound } from "../../../kube/errors.ts";
-import type { Limits } from "../limits.ts";
-import { poolsOf } from "../survey.ts";
-import { byType, done, type StepContext, type Verdict } from "./step.ts";
+import { poolsOf } from "../cluster-objects.ts";
+import type { Timeouts } from "../timeouts.ts";
+import { byType, done, type StepCheck, type StepContext } from "./step.ts";
 
 export interface PoolSize {
   readonly name: string;
@@ -36,12 +36,12 @@ export function nodePoolSize({ metadata, spec, status }: NodePool): PoolSize {
   };
 }
 
-export function judgeScale(pools: readonly PoolSize[], limits: Limits): Verdict {
-  const wait = (why: string): Verdict => ({
+export function checkScale(pools: readonly PoolSize[], timeouts: Timeouts): StepCheck {
+  const wait = (why: string): StepCheck => ({
     state: "waiting",
     why,
     notice: `Scaling - ${why}`,
-    limit: limits.jobMonitor,
+    timeout: timeouts.jobMonitor,
   });
   if (pools.length === 0) return wait("the cluster has no pools");
   const short = pools.flatMap(({ name, least, most, present, ready }) => {
@@ -66,11 +66,13 @@ export const monitorScale = byType({
   async hive(step) {
     const { name, namespace } = step.target;
     const pools = await step.watch(machinePools, { namespace });
-    await step.until(timedOut, () => judgeScale(machinePoolsOf(pools.items(), name).map(machinePoolSize), step.limits));
+    await step.until(timedOut, () =>
+      checkScale(machinePoolsOf(pools.items(), name).map(machinePoolSize), step.timeouts),
+    );
   },
   async hosted(step) {
     const { name, namespace } = step.target;
     const pools = await step.watch(nodePools, { namespace });
-    await step.until(timedOut, () => judgeScale(poolsOf(pools.items(), name).map(nodePoolSize), step.limits));
+    await step.until(timedOut, () => checkScale(poolsOf(pools.items(), name).map(nodePoolSize), step.timeouts));
   },
 });

@@ -5,22 +5,22 @@ import type { KubeObject, Named, ResourceOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Informer } from "../../../kube/informer.ts";
-import type { Limit, Limits } from "../limits.ts";
+import type { Timeout, Timeouts } from "../timeouts.ts";
 
-export type Verdict =
-  | { readonly state: "done"; readonly findings?: readonly ConditionUpdate[] }
-  | { readonly state: "failed"; readonly why: string; readonly findings?: readonly ConditionUpdate[] }
+export type StepCheck =
+  | { readonly state: "done"; readonly conditions?: readonly ConditionUpdate[] }
+  | { readonly state: "failed"; readonly why: string; readonly conditions?: readonly ConditionUpdate[] }
   | {
       readonly state: "waiting";
       /** What is missing, for the log and for a time-out's message. */
       readonly why: string;
-      readonly limit: Limit;
+      readonly timeout: Timeout;
       /** Worth showing in the step's condition. */
       readonly notice?: string | undefined;
-      readonly findings?: readonly ConditionUpdate[];
+      readonly conditions?: readonly ConditionUpdate[];
     };
 
-export const done: Verdict = { state: "done" };
+export const done: StepCheck = { state: "done" };
 
 /** What a step works with. A step may be run again from its beginning at any moment. */
 export interface StepContext {
@@ -32,14 +32,17 @@ export interface StepContext {
   readonly curation: Curation;
   readonly runId: string;
   readonly upgrade: UpgradeRequest;
-  readonly limits: Limits;
+  readonly timeouts: Timeouts;
   clusterType(): Promise<ClusterType | undefined>;
-  say(text: string): void;
-  report(...findings: ConditionUpdate[]): Promise<void>;
+  log(text: string): void;
+  report(...conditions: ConditionUpdate[]): Promise<void>;
   /** Follows one object, or without a name a whole namespace, until the step ends. */
   watch<T extends KubeObject>(resource: ResourceOf<T>, where: Partial<Named>): Promise<Informer<T>>;
-  /** Judges after each change to what is watched. Limits count from `since`, or else from the step's first start. */
-  until(timedOut: string, judge: () => Verdict | Promise<Verdict>, since?: number): Promise<void>;
+  /**
+   * Runs `check` after each change to a watched object, until it is done. Timeouts count from `since`, or else from the
+   * step's first start.
+   */
+  until(timedOut: string, check: () => StepCheck | Promise<StepCheck>, since?: number): Promise<void>;
 }
 
 export type Action = (step: StepContext) => Promise<void>;

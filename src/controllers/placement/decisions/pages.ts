@@ -3,27 +3,27 @@ import { decisionLabels } from "../../../api/placement/placement-decision.ts";
 import { chunks, type DecisionGroup } from "../scheduler/groups.ts";
 
 /** What one PlacementDecision is to hold. */
-export interface Page {
+export interface DecisionPage {
   readonly name: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly clusters: readonly string[];
 }
 
 export interface PagedGroups {
-  readonly pages: readonly Page[];
+  readonly pages: readonly DecisionPage[];
   readonly status: Pick<NonNullable<Placement["status"]>, "numberOfSelectedClusters" | "decisionGroups">;
 }
 
 const clustersPerPage = 100;
 
 /** No clusters make one empty page, which tells "none" from "not yet scheduled". */
-export function paginate(owner: string, clusters: readonly string[], labels = {}, first = 1): Page[] {
+export function paginate(owner: string, clusters: readonly string[], labels = {}, first = 1): DecisionPage[] {
   const parts = clusters.length > 0 ? chunks(clusters, clustersPerPage) : [[]];
   return parts.map((part, index) => ({ name: `${owner}-decision-${first + index}`, labels, clusters: part }));
 }
 
 export function paginateGroups(owner: string, groups: readonly DecisionGroup[]): PagedGroups {
-  const pages: Page[] = [];
+  const pages: DecisionPage[] = [];
   const decisionGroups = groups.map(({ name, clusters }, index) => {
     const labels = { [decisionLabels.groupIndex]: String(index), [decisionLabels.groupName]: name };
     const own = paginate(owner, clusters, labels, pages.length + 1);

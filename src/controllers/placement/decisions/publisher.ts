@@ -1,5 +1,4 @@
-import { fullName, type KubeObject, typeMeta } from "../../../api/object.ts";
-import { controllerReference } from "../../../api/placement/controller-reference.ts";
+import { controllerReference, fullName, type KubeObject, typeMeta } from "../../../api/object.ts";
 import { DecisionIndex } from "../../../api/placement/decision-index.ts";
 import { clustersOn, type PlacementDecision, placementDecisions } from "../../../api/placement/placement-decision.ts";
 import { ComputedObjects, describeFailures } from "../../../apply/computed-objects.ts";
@@ -10,11 +9,11 @@ import { forEachConcurrently } from "../../../kube/concurrency.ts";
 import type { ControlLoop } from "../../../kube/control-loop.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { writeStatus } from "../../../kube/status.ts";
-import type { Page } from "./pages.ts";
+import type { DecisionPage } from "./pages.ts";
 import { planRewrite } from "./rewrite.ts";
 
-export interface Publication {
-  /** Why the decisions could not be made. Their clusters are then as they were. */
+export interface PublishResult {
+  /** Why the PlacementDecisions could not be applied. Their lists of clusters are then unchanged. */
   readonly refusal?: string;
   readonly retryAt?: number;
 }
@@ -41,7 +40,7 @@ export class DecisionPublisher {
   }
 
   /** Creates pages, moves clusters between them, and only then deletes the pages that are left over. */
-  async publish(owner: KubeObject, pages: readonly Page[], signal: AbortSignal): Promise<Publication> {
+  async publish(owner: KubeObject, pages: readonly DecisionPage[], signal: AbortSignal): Promise<PublishResult> {
     const key = fullName(owner.metadata);
     const declared = pages.map((page) => this.#declare(owner, page));
     const applied = await this.objects.sync(key, declared, { prune: false }, signal);
@@ -54,15 +53,15 @@ export class DecisionPublisher {
     const { pruned, retryAt } = await this.objects.sync(key, declared, { prune: true }, signal);
     const accounted = new Set([...pages, ...(pruned?.deleted ?? [])].map(({ name }) => name));
     // Pages that another scheduler left behind are in no inventory, yet consumers would still read them.
-    for (const stray of pruned ? this.index.of(key) : []) {
-      const { name, uid, deletionTimestamp } = stray.metadata;
-      if (accounted.has(name) || deletionTimestamp || isProtected(stray)) continue;
-      await this.#cluster.client.delete(placementDecisions, stray.metadata, { uid });
+    for (const orphan of pruned ? this.index.of(key) : []) {
+      const { name, uid, deletionTimestamp } = orphan.metadata;
+      if (accounted.has(name) || deletionTimestamp || isProtected(orphan)) continue;
+      await this.#cluster.client.delete(placementDecisions, orphan.metadata, { uid });
     }
     return { retryAt };
   }
 
-  #declare(owner: KubeObject, { name, labels }: Page): KubeObject {
+  #declare(owner: KubeObject, { name, labels }: DecisionPage): KubeObject {
     return {
       ...typeMeta(placementDecisions),
       metadata: {
@@ -77,14 +76,14 @@ export class DecisionPublisher {
   /** `justApplied` names the pages that the cache may not have caught up with. */
   async #rewrite(
     namespace: string | undefined,
-    pages: readonly Page[],
+    pages: readonly DecisionPage[],
     justApplied: ReadonlySet<string>,
     signal: AbortSignal,
   ): Promise<void> {
     const { client } = this.#cluster;
     const stored = new Map<string, PlacementDecision>();
     const current = new Map<string, string[]>();
-    const read = async ({ name }: Page): Promise<void> => {
+    const read = async ({ name }: DecisionPage): Promise<void> => {
       const cached = justApplied.has(name) ? undefined : this.#cache.get({ namespace, name });
       const decision = cached ?? (await client.get(placementDecisions, { namespace, name }));
       if (!decision) throw new Error(`PlacementDecision ${fullName({ namespace, name })} was deleted meanwhile`);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { clustersIn } from "./pages.ts";
 
-export interface Contents {
+export interface PageContents {
   readonly name: string;
   readonly clusters: readonly string[];
 }
@@ -11,7 +11,10 @@ export interface Contents {
  * one of them at all times. A page is written once its outgoing clusters have arrived elsewhere. Where pages wait for
  * each other, one briefly holds its old clusters beside its new ones. `current` lacks a page that was never written.
  */
-export function planRewrite(current: ReadonlyMap<string, readonly string[]>, wanted: readonly Contents[]): Contents[] {
+export function planRewrite(
+  current: ReadonlyMap<string, readonly string[]>,
+  wanted: readonly PageContents[],
+): PageContents[] {
   const selected = clustersIn(wanted);
   const contents = new Map(wanted.map(({ name }) => [name, current.get(name)]));
   const copies = new Map<string, number>();
@@ -20,33 +23,33 @@ export function planRewrite(current: ReadonlyMap<string, readonly string[]>, wan
   };
   for (const clusters of contents.values()) tally(clusters, 1);
 
-  const writes: Contents[] = [];
+  const writes: PageContents[] = [];
   const write = (name: string, clusters: readonly string[]): void => {
     tally(contents.get(name), -1);
     tally(clusters, 1);
     contents.set(name, clusters);
     writes.push({ name, clusters });
   };
-  const stranded = ({ name, clusters }: Contents): string[] =>
+  const onlyOnPage = ({ name, clusters }: PageContents): string[] =>
     (contents.get(name) ?? []).filter(
       (held) => selected.has(held) && copies.get(held) === 1 && !clusters.includes(held),
     );
 
   let pending = wanted.filter(({ name, clusters }) => !isDeepStrictEqual(contents.get(name), clusters));
-  const widened = new Set<Contents>();
+  const widened = new Set<PageContents>();
   while (pending.length > 0) {
-    const blocked: Contents[] = [];
+    const blocked: PageContents[] = [];
     for (const page of pending) {
-      if (stranded(page).length > 0) blocked.push(page);
+      if (onlyOnPage(page).length > 0) blocked.push(page);
       else write(page.name, page.clusters);
     }
     if (blocked.length === pending.length) {
       // One is always left to widen: once all are, every cluster is on its own page and nothing is stranded.
-      const page = blocked.find((candidate) => !widened.has(candidate)) as Contents;
+      const page = blocked.find((candidate) => !widened.has(candidate)) as PageContents;
       widened.add(page);
-      write(page.name, [...page.clusters, ...stranded(page)]);
+      write(page.name, [...page.clusters, ...onlyOnPage(page)]);
     }
-    // A shift runs along the pages one way or the other, so going back and forth takes two rounds.
+    // Clusters shift along the pages in one direction, so alternating the order finishes in two rounds.
     pending = blocked.reverse();
   }
   return writes;

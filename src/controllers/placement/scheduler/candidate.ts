@@ -20,7 +20,7 @@ export function allocatable(cluster: ManagedCluster, resource: Allocatable): num
 }
 
 /** True for the changes that no placement can see, such as conditions, versions and annotations. */
-export function looksTheSame(before: ManagedCluster, after: ManagedCluster): boolean {
+export function hasSameSchedulingFields(before: ManagedCluster, after: ManagedCluster): boolean {
   const visible = ({ metadata, spec, status }: ManagedCluster): unknown[] => [
     metadata.labels,
     metadata.deletionTimestamp,

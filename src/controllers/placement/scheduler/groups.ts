@@ -12,7 +12,7 @@ export interface DecisionGroup {
 
 export interface Grouping {
   /** The position of the first named group that claims the cluster, or one past the last. */
-  claimant(cluster: ManagedCluster): number;
+  groupIndexOf(cluster: ManagedCluster): number;
   /** Selecting nothing gives one empty group. */
   split(selected: readonly ManagedCluster[]): DecisionGroup[];
 }
@@ -25,15 +25,15 @@ export function compileGrouping(strategy: PlacementSpec["decisionStrategy"]): Gr
   const tests = decisionGroups.map(({ groupClusterSelector }, index) =>
     compileClusterSelector(groupClusterSelector, `${field}.decisionGroups[${index}].groupClusterSelector`),
   );
-  const claimant = (cluster: ManagedCluster): number => {
+  const groupIndexOf = (cluster: ManagedCluster): number => {
     const index = tests.findIndex((claims) => claims(cluster));
     return index < 0 ? tests.length : index;
   };
   return {
-    claimant,
+    groupIndexOf,
     split(selected) {
       if (selected.length === 0) return [{ name: "", clusters: [] }];
-      return [...groupBy(selected, claimant)]
+      return [...groupBy(selected, groupIndexOf)]
         .sort(([a], [b]) => a - b)
         .flatMap(([index, members]) =>
           chunks(members.map(nameOf).sort(), sizeFor(selected.length)).map((clusters) => ({

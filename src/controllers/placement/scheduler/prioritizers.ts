@@ -13,7 +13,7 @@ export type Criterion =
 export type Prioritizer = Criterion & { readonly weight: number };
 
 /** What scores depend on beside the clusters themselves. */
-export interface Circumstances {
+export interface ScoringContext {
   readonly now: number;
   /** The clusters that this placement chose last time. */
   readonly chosen: ReadonlySet<string>;
@@ -60,14 +60,14 @@ export function compilePrioritizers(policy: PlacementSpec["prioritizerPolicy"] =
 export function rank(
   clusters: readonly ManagedCluster[],
   prioritizers: readonly Prioritizer[],
-  circumstances: Circumstances,
+  context: ScoringContext,
 ): { ranked: ManagedCluster[]; validUntil: number } {
   let validUntil = Infinity;
   const expiresAt = (time: number): void => {
     validUntil = Math.min(validUntil, time);
   };
   const scorers = prioritizers.map((prioritizer) => {
-    const score = scorerFor(prioritizer, clusters, circumstances, expiresAt);
+    const score = scorerFor(prioritizer, clusters, context, expiresAt);
     return (cluster: ManagedCluster) => prioritizer.weight * score(cluster);
   });
   const ranked = clusters
@@ -85,7 +85,7 @@ export function expiryOf(scores: AddOnPlacementScore | undefined): number {
 function scorerFor(
   criterion: Criterion,
   clusters: readonly ManagedCluster[],
-  { now, chosen, usage, findScores }: Circumstances,
+  { now, chosen, usage, findScores }: ScoringContext,
   expiresAt: (time: number) => void,
 ): (cluster: ManagedCluster) => number {
   switch (criterion.type) {

@@ -4,8 +4,8 @@ import { type ClusterTest, compileChoice, misconfigured } from "../../../api/pla
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { allocatable, compareNames, nameOf } from "./candidate.ts";
 
-/** A PlacementRule that has been checked. */
-export interface RulePlan {
+/** A validated PlacementRule. */
+export interface CompiledRule {
   readonly fits: ClusterTest;
   readonly wanted: number | undefined;
   /** By the resource hint, lower first. Absent without a hint. */
@@ -13,7 +13,7 @@ export interface RulePlan {
 }
 
 /** Throws a Problem that names the field when the rule is malformed. */
-export function planOfRule(spec: PlacementRule["spec"]): RulePlan {
+export function compileRule(spec: PlacementRule["spec"]): CompiledRule {
   const { clusterConditions = [], clusterReplicas: wanted, resourceHint } = spec;
   if (wanted !== undefined && wanted < 0) throw misconfigured("spec.clusterReplicas", "it must not be negative");
   const isNamed = compileChoice(spec, "spec");
@@ -29,7 +29,7 @@ export function planOfRule(spec: PlacementRule["spec"]): RulePlan {
   };
 }
 
-function compileHint({ type, order }: { type?: string; order?: string }): RulePlan["rankOf"] {
+function compileHint({ type, order }: { type?: string; order?: string }): CompiledRule["rankOf"] {
   if (order && order !== "asc" && order !== "desc")
     throw misconfigured("spec.resourceHint.order", `"${order}" must be asc or desc`);
   if (!type) return undefined;
@@ -39,7 +39,7 @@ function compileHint({ type, order }: { type?: string; order?: string }): RulePl
 }
 
 /** In the hint's order, or else by name. Earlier picks win ties, so without a hint they always stay. */
-export function pick(plan: RulePlan, clusters: readonly ManagedCluster[], chosen: ReadonlySet<string>): string[] {
+export function pick(plan: CompiledRule, clusters: readonly ManagedCluster[], chosen: ReadonlySet<string>): string[] {
   return clusters
     .filter(plan.fits)
     .map((cluster) => ({
@@ -53,7 +53,7 @@ export function pick(plan: RulePlan, clusters: readonly ManagedCluster[], chosen
     .map(({ name }) => name);
 }
 
-/** All that a rule sees of a cluster. */
-export function standingInRule(plan: RulePlan, cluster: ManagedCluster | undefined): number | undefined {
+/** The cluster's rank, or undefined if it does not match. A change that leaves this alone cannot change the picks. */
+export function rankInRule(plan: CompiledRule, cluster: ManagedCluster | undefined): number | undefined {
   return cluster && plan.fits(cluster) ? (plan.rankOf?.(cluster) ?? 0) : undefined;
 }

@@ -6,11 +6,11 @@ import type { Reason } from "../../../api/reasons.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { allocatable, nameOf } from "./candidate.ts";
 import { compileGrouping, type DecisionGroup, type Grouping } from "./groups.ts";
-import { type Circumstances, compilePrioritizers, type Prioritizer, rank } from "./prioritizers.ts";
+import { compilePrioritizers, type Prioritizer, rank, type ScoringContext } from "./prioritizers.ts";
 import { checkTolerations, toleratedUntil } from "./tolerations.ts";
 
-/** A placement that has been checked, with the sets bound to its namespace. */
-export interface Plan {
+/** A validated placement, with the sets bound to its namespace. */
+export interface CompiledPlacement {
   readonly hasBindings: boolean;
   readonly namedSets: readonly string[];
   readonly eligibleSets: readonly string[];
@@ -23,7 +23,7 @@ export interface Plan {
   readonly grouping: Grouping;
 }
 
-export interface Schedule {
+export interface ScheduleResult {
   readonly groups: readonly DecisionGroup[];
   readonly satisfied: ConditionUpdate;
   /** When a toleration or a score runs out. Infinity if none does. */
@@ -31,7 +31,7 @@ export interface Schedule {
 }
 
 /** Throws a Problem that names the field when the placement is malformed or asks for what is not evaluated. */
-export function planOf(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelector>): Plan {
+export function compilePlacement(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelector>): CompiledPlacement {
   const { numberOfClusters: wanted, tolerations = [], clusterSets: namedSets = [] } = spec;
   if (wanted !== undefined && wanted < 0) throw misconfigured("spec.numberOfClusters", "it must not be negative");
   checkTolerations(tolerations);
@@ -51,7 +51,7 @@ export function planOf(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelect
   };
 }
 
-/** The fields that are set and change nothing. OCM's scheduler passes over them too, so they are no fault. */
+/** The fields that are set and have no effect. OCM's scheduler ignores them too, so they are not errors. */
 export function ignoredFields({
   spreadPolicy,
   sortBy = "ClusterName",
@@ -64,8 +64,12 @@ export function ignoredFields({
   ];
 }
 
-export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circumstances: Circumstances): Schedule {
-  const { now, chosen } = circumstances;
+export function schedule(
+  plan: CompiledPlacement,
+  clusters: readonly ManagedCluster[],
+  context: ScoringContext,
+): ScheduleResult {
+  const { now, chosen } = context;
   const candidates = clusters.filter(plan.isCandidate);
   let validUntil = Infinity;
   let selected = candidates.filter(plan.matches).filter((cluster) => {
@@ -73,9 +77,9 @@ export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circum
     if (until > now) validUntil = Math.min(validUntil, until);
     return until > now;
   });
-  const satisfied = satisfaction(plan, candidates.length, selected.length);
+  const satisfied = satisfiedCondition(plan, candidates.length, selected.length);
   if (plan.wanted !== undefined && plan.wanted < selected.length) {
-    const ranking = rank(selected, plan.prioritizers, circumstances);
+    const ranking = rank(selected, plan.prioritizers, context);
     selected = ranking.ranked.slice(0, plan.wanted);
     validUntil = Math.min(validUntil, ranking.validUntil);
   }
@@ -83,25 +87,25 @@ export function schedule(plan: Plan, clusters: readonly ManagedCluster[], circum
 }
 
 /** Whether a plan is sure to select a cluster that is new to it, whatever the other clusters are. */
-export function isSureToSelect(plan: Plan, cluster: ManagedCluster, now: number): boolean {
+export function isSureToSelect(plan: CompiledPlacement, cluster: ManagedCluster, now: number): boolean {
   if (plan.wanted !== undefined || !plan.isCandidate(cluster) || !plan.matches(cluster)) return false;
   return toleratedUntil(cluster.spec?.taints ?? [], plan.tolerations, false, now) > now;
 }
 
 /** All that a plan sees of a cluster. A change that leaves this alone cannot change the schedule. */
-export function standingOf(plan: Plan, cluster: ManagedCluster | undefined): string {
+export function schedulingInputsOf(plan: CompiledPlacement, cluster: ManagedCluster | undefined): string {
   if (!cluster || !plan.isCandidate(cluster)) return "outside";
   if (!plan.matches(cluster)) return "unmatched";
   const amounts = plan.prioritizers.map((by) => by.type === "Allocatable" && allocatable(cluster, by.resource));
   const taints = cluster.spec?.taints?.filter(({ effect }) => effect !== "PreferNoSelect") ?? [];
-  return JSON.stringify([taints, plan.grouping.claimant(cluster), amounts]);
+  return JSON.stringify([taints, plan.grouping.groupIndexOf(cluster), amounts]);
 }
 
 export function unsatisfied(reason: Reason, message: string): ConditionUpdate {
   return { type: placementConditions.satisfied, status: "False", reason, message };
 }
 
-function satisfaction(plan: Plan, candidates: number, feasible: number): ConditionUpdate {
+function satisfiedCondition(plan: CompiledPlacement, candidates: number, feasible: number): ConditionUpdate {
   const { hasBindings, namedSets, eligibleSets, wanted = feasible } = plan;
   if (!hasBindings)
     return unsatisfied(

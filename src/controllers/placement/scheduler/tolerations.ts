@@ -32,6 +32,6 @@ function endOf({ key, operator, value, effect, tolerationSeconds }: Toleration, 
     (operator === "Exists" || (value ?? "") === (taint.value ?? ""));
   if (!matches) return -Infinity;
   if (tolerationSeconds === undefined) return Infinity;
-  // The hub stamps a new taint a moment after it appears. Until then it is as young as can be.
+  // The hub sets timeAdded a moment after a taint appears. Until then the taint counts as added now.
   return (Date.parse(taint.timeAdded ?? "") || now) + tolerationSeconds * 1000;
 }

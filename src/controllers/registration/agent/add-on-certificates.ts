@@ -14,17 +14,17 @@ import { ControlLoop, earliest } from "../../../kube/control-loop.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { conflictRetry, reportStatus } from "../status.ts";
+import { CertificateRequester, type CertificateSpec } from "./certificate-requester.ts";
 import { hubKubeconfig } from "./hub-kubeconfig.ts";
-import { Requester, type Wanted } from "./requester.ts";
-import type { Membership } from "./session.ts";
+import type { HubConnection } from "./session.ts";
 import { certificateSecret, renewalTime, rotated, rotationFailed, storedCertificate } from "./stored-certificate.ts";
 
-export interface AddOnCertificate extends Wanted {
+export interface AddOnCertificate extends CertificateSpec {
   readonly addOn: string;
   readonly secret: { readonly namespace: string; readonly name: string };
 }
 
-/** One for each signer that the add-on registers with. Either version's spelling is read, as one may be filled in late. */
+/** One for each signer that the add-on registers with. Both API versions' fields are read, as conversion may lag. */
 export function certificatesOf(addOn: ManagedClusterAddOn, clusterName: string): AddOnCertificate[] {
   const { name } = addOn.metadata;
   const fallback = defaultAddOnSubject(clusterName, name);
@@ -49,11 +49,11 @@ export function certificatesOf(addOn: ManagedClusterAddOn, clusterName: string):
   return [...new Map(certificates.map((certificate) => [certificate.secret.name, certificate])).values()];
 }
 
-/** The status fields that tell the add-on's manager how its kube client authenticates. Empty when they already do. */
+/** The status fields that tell the add-on's manager how its kube client authenticates. Empty when they are already set. */
 function driverChanges(addOn: ManagedClusterAddOn, certificates: readonly AddOnCertificate[]): object {
   const { kubeClientDriver, registrations = [] } = addOn.status ?? {};
   if (kubeClientDriver === "csr" || !certificates.some(({ signerName }) => signerName === clientSigner)) return {};
-  // Left in the v1beta1 spelling, another driver would be copied back by the hub.
+  // If the v1beta1 field kept another driver, the hub's conversion would copy it back.
   const corrected = registrations.map((item) =>
     item.kubeClient?.driver ? { ...item, kubeClient: { ...item.kubeClient, driver: "csr" } } : item,
   );
@@ -65,23 +65,23 @@ const namespacePoll = 2000;
 /** Keeps a Secret with a current certificate for each registration of each add-on. The add-on's manager approves them. */
 export class AddOnCertificates {
   readonly #spoke: Cluster;
-  readonly #membership: Membership;
+  readonly #connection: HubConnection;
   readonly #clusterName: string;
   readonly #addOns: Informer<ManagedClusterAddOn>;
   readonly #secrets: Informer<Secret>;
   /** By add-on, then by Secret. */
-  readonly #requesters = new Map<string, Map<string, Requester>>();
+  readonly #requesters = new Map<string, Map<string, CertificateRequester>>();
   readonly #loop: ControlLoop;
-  readonly #spread = Math.random();
+  readonly #jitter = Math.random();
 
-  constructor(spoke: Cluster, membership: Membership, clusterName: string) {
+  constructor(spoke: Cluster, connection: HubConnection, clusterName: string) {
     this.#spoke = spoke;
-    this.#membership = membership;
+    this.#connection = connection;
     this.#clusterName = clusterName;
     const options = { concurrency: 2, conflictRetry };
     this.#loop = new ControlLoop(spoke, "add-on-certificates", (name) => this.#reconcile(name), options);
     this.#addOns = this.#loop.watch(managedClusterAddOns, (before, after) => [(after ?? before)?.metadata.name ?? ""], {
-      cluster: membership.hub,
+      cluster: connection.hub,
       namespace: clusterName,
       optional: true,
       replay: true,
@@ -109,24 +109,27 @@ export class AddOnCertificates {
     if (!addOn) return undefined;
 
     // This comes first, as a manager may wait for it before it approves anything.
-    const { hub } = this.#membership;
+    const { hub } = this.#connection;
     const fields = driverChanges(addOn, certificates);
     const declared = await reportStatus(hub, managedClusterAddOns, addOn, { fields, mustExist: true });
     const results = [];
     for (const wanted of certificates)
-      results.push(await this.#keep(wanted, requesters.get(fullName(wanted.secret)) as Requester));
-    const findings = results.flatMap(({ finding }) => finding ?? []);
-    const isSettled = findings.length === results.length;
-    const finding = findings.find(({ status }) => status === "False") ?? (isSettled ? findings[0] : undefined);
-    if (finding) await reportStatus(hub, managedClusterAddOns, declared, { conditions: [finding], mustExist: true });
+      results.push(await this.#keep(wanted, requesters.get(fullName(wanted.secret)) as CertificateRequester));
+    const conditions = results.flatMap(({ condition }) => condition ?? []);
+    const isSettled = conditions.length === results.length;
+    const condition = conditions.find(({ status }) => status === "False") ?? (isSettled ? conditions[0] : undefined);
+    if (condition)
+      await reportStatus(hub, managedClusterAddOns, declared, { conditions: [condition], mustExist: true });
     return earliest(...results.map(({ nextAt }) => nextAt));
   }
 
   /** Drops the add-on's other Secrets and requests, and gives a requester for each of these. */
-  async #keepOnly(name: string, keys: readonly string[]): Promise<Map<string, Requester>> {
-    const earlier = this.#requesters.get(name) ?? new Map<string, Requester>();
+  async #keepOnly(name: string, keys: readonly string[]): Promise<Map<string, CertificateRequester>> {
+    const earlier = this.#requesters.get(name) ?? new Map<string, CertificateRequester>();
     for (const [key, requester] of earlier) if (!keys.includes(key)) requester.reset();
-    const requesters = new Map(keys.map((key) => [key, earlier.get(key) ?? new Requester(() => this.#loop.add(name))]));
+    const requesters = new Map(
+      keys.map((key) => [key, earlier.get(key) ?? new CertificateRequester(() => this.#loop.add(name))]),
+    );
     if (keys.length > 0) this.#requesters.set(name, requesters);
     else this.#requesters.delete(name);
 
@@ -138,22 +141,25 @@ export class AddOnCertificates {
     return requesters;
   }
 
-  async #keep(wanted: AddOnCertificate, requester: Requester): Promise<{ finding?: ConditionUpdate; nextAt?: number }> {
+  async #keep(
+    wanted: AddOnCertificate,
+    requester: CertificateRequester,
+  ): Promise<{ condition?: ConditionUpdate; nextAt?: number }> {
     const { client, clock } = this.#spoke;
-    const { hub } = this.#membership;
-    const endpoint = wanted.signerName === clientSigner ? this.#membership.endpoint : undefined;
+    const { hub } = this.#connection;
+    const endpoint = wanted.signerName === clientSigner ? this.#connection.endpoint : undefined;
     const stored = storedCertificate(this.#secrets.get(wanted.secret));
     const dueAt =
-      stored && isDeepStrictEqual(stored.endpoint, endpoint) ? renewalTime(stored, wanted.subject, this.#spread) : 0;
+      stored && isDeepStrictEqual(stored.endpoint, endpoint) ? renewalTime(stored, wanted.subject, this.#jitter) : 0;
     if (stored && dueAt > clock.now()) {
       requester.reset();
-      return { finding: rotated(stored), nextAt: dueAt };
+      return { condition: rotated(stored), nextAt: dueAt };
     }
 
     const progress = await requester.advance(hub, wanted);
     if (progress.state === "pending") return {};
     if (progress.state === "paused")
-      return { finding: progress.message ? rotationFailed(progress.message) : undefined, nextAt: progress.until };
+      return { condition: progress.message ? rotationFailed(progress.message) : undefined, nextAt: progress.until };
 
     const { certificate } = progress;
     const labels = { [clusterLabels.addOnCertificate]: this.#clusterName, [clusterLabels.addOnName]: wanted.addOn };
@@ -167,10 +173,10 @@ export class AddOnCertificates {
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
       const message = `the certificate is issued, and waits for the namespace ${wanted.secret.namespace}`;
-      return { finding: rotationFailed(message), nextAt: clock.now() + namespacePoll };
+      return { condition: rotationFailed(message), nextAt: clock.now() + namespacePoll };
     }
-    requester.stored(clock.now(), renewalTime(certificate, wanted.subject, this.#spread));
-    return { finding: rotated(certificate), nextAt: clock.now() };
+    requester.stored(clock.now(), renewalTime(certificate, wanted.subject, this.#jitter));
+    return { condition: rotated(certificate), nextAt: clock.now() };
   }
 }
 

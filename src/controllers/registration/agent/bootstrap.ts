@@ -5,12 +5,12 @@ import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { Cluster } from "../../../kube/cluster.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { type ClusterAccess, loadClusterAccess } from "../../../kube/kubeconfig.ts";
-import { type Endpoint, endpointOf } from "./hub-kubeconfig.ts";
+import { endpointOf, type HubEndpoint } from "./hub-kubeconfig.ts";
 import type { RegistrationSettings } from "./settings.ts";
 
 export interface BootstrapConfig {
   readonly access: ClusterAccess;
-  readonly endpoint: Endpoint;
+  readonly endpoint: HubEndpoint;
 }
 
 /** The hub as the bootstrap kubeconfig sees it. It is connected only while the agent lacks a certificate. */
@@ -47,7 +47,7 @@ export class Bootstrap {
   }
 
   /** Creates the ManagedCluster, unaccepted, unless someone has declared it already. */
-  async introduce({ client }: Cluster): Promise<void> {
+  async ensureManagedCluster({ client }: Cluster): Promise<void> {
     const { clusterName: name, annotations, clientConfigs } = this.#settings;
     try {
       if (await client.get(managedClusters, { name })) return;

@@ -1,19 +1,19 @@
 import type { Node } from "../../../api/builtin.ts";
 import { groupBy } from "../../../api/collections.ts";
 
-export type Amounts = Record<string, string>;
+export type ResourceList = Record<string, string>;
 
-/** All that is remembered of a node. */
-export interface NodeShare {
-  readonly capacity: Amounts;
-  readonly allocatable: Amounts;
+/** The part of a Node that is cached. */
+export interface NodeResources {
+  readonly capacity: ResourceList;
+  readonly allocatable: ResourceList;
 }
 
-export function shareOf({ spec, status }: Node): NodeShare {
+export function resourcesOf({ spec, status }: Node): NodeResources {
   return { capacity: status?.capacity ?? {}, allocatable: spec?.unschedulable ? {} : (status?.allocatable ?? {}) };
 }
 
-export function total(amounts: readonly Amounts[]): Amounts {
+export function total(amounts: readonly ResourceList[]): ResourceList {
   const byResource = groupBy(amounts.flatMap(Object.entries<string>), ([resource]) => resource);
   return Object.fromEntries(
     [...byResource].map(([resource, entries]) => [resource, sum(entries.map(([, text]) => text))]),

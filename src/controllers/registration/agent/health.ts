@@ -4,18 +4,18 @@ import { clusterConditions } from "../../../api/registration/managed-cluster.ts"
 import type { Cluster } from "../../../kube/cluster.ts";
 import { ApiError, hasStatus } from "../../../kube/errors.ts";
 
-export interface Health {
-  /** Absent while a failure is too young to report. */
-  readonly finding?: ConditionUpdate;
-  /** Present when the API server is well. */
+export interface ProbeResult {
+  /** Absent until a failure has lasted for `failureThreshold`. */
+  readonly condition?: ConditionUpdate;
+  /** Present when the API server is healthy. */
   readonly version?: string;
 }
 
-const patience = 20_000;
-const answerWithin = 10_000;
+const failureThreshold = 20_000;
+const probeTimeout = 10_000;
 const type = clusterConditions.available;
 
-/** Asks the managed cluster's API server how it is. */
+/** Probes the health of the managed cluster's API server. */
 export class HealthProbe {
   readonly #spoke: Cluster;
   #failingSince: number | undefined;
@@ -24,7 +24,7 @@ export class HealthProbe {
     this.#spoke = spoke;
   }
 
-  async run(): Promise<Health> {
+  async run(): Promise<ProbeResult> {
     const { clock } = this.#spoke;
     const startedAt = clock.now();
     try {
@@ -37,24 +37,24 @@ export class HealthProbe {
         path: "/version",
       });
       this.#failingSince = undefined;
-      const finding: ConditionUpdate = {
+      const condition: ConditionUpdate = {
         type,
         status: "True",
         reason: "ManagedClusterAvailable",
         message: "Managed cluster is available",
       };
-      return { finding, version: gitVersion };
+      return { condition, version: gitVersion };
     } catch (error) {
       this.#failingSince ??= startedAt;
-      if (clock.now() - this.#failingSince < patience) return {};
+      if (clock.now() - this.#failingSince < failureThreshold) return {};
       const body = (error instanceof ApiError ? error.responseText : undefined) ?? messageOf(error);
       const message = `The kube-apiserver is not ok, status code: ${error instanceof ApiError ? error.status : 0}, ${body}`;
-      return { finding: { type, status: "False", reason: "ManagedClusterKubeAPIServerUnavailable", message } };
+      return { condition: { type, status: "False", reason: "ManagedClusterKubeAPIServerUnavailable", message } };
     }
   }
 
   async #read(path: string): Promise<void> {
-    // The status says it all; the text is read only to free the connection.
-    for await (const _line of this.#spoke.client.connection.lines({ method: "GET", path }, answerWithin));
+    // Only the status code matters. The body is read to free the connection.
+    for await (const _line of this.#spoke.client.connection.lines({ method: "GET", path }, probeTimeout));
   }
 }

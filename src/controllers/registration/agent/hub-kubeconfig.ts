@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
 import type { ClusterAccess } from "../../../kube/kubeconfig.ts";
 
-/** Where a hub is, and how to recognise it. A change to any of this means another hub. */
-export interface Endpoint {
+/** A hub's address and CA. A change to any field means another hub. */
+export interface HubEndpoint {
   readonly name: string;
   readonly server: string;
   /** In base64. */
@@ -12,8 +12,8 @@ export interface Endpoint {
   readonly tlsServerName: string | undefined;
 }
 
-/** Leaves out `insecure-skip-tls-verify`: an agent takes orders only from a hub that it has verified. */
-export function endpointOf({ cluster }: ClusterAccess): Endpoint {
+/** Leaves out `insecure-skip-tls-verify`: an agent applies works only from a hub that it has verified. */
+export function endpointOf({ cluster }: ClusterAccess): HubEndpoint {
   const { name, server, caData, caFile, proxyUrl, tlsServerName } = cluster;
   return {
     name,
@@ -26,7 +26,7 @@ export function endpointOf({ cluster }: ClusterAccess): Endpoint {
 
 /** By default its user is the certificate that lies beside it in a mounted Secret. */
 export function hubKubeconfig(
-  { name, server, caData, proxyUrl, tlsServerName }: Endpoint,
+  { name, server, caData, proxyUrl, tlsServerName }: HubEndpoint,
   user: object = { "client-certificate": "tls.crt", "client-key": "tls.key" },
 ): string {
   const cluster = {

@@ -1,34 +1,37 @@
 import type { KeyPair } from "../../../api/x509.ts";
 import { Cluster } from "../../../kube/cluster.ts";
 import type { ClusterAccess } from "../../../kube/kubeconfig.ts";
-import type { Endpoint } from "./hub-kubeconfig.ts";
-import { Reporter } from "./reporter.ts";
+import type { HubEndpoint } from "./hub-kubeconfig.ts";
 import type { RegistrationSettings } from "./settings.ts";
+import { ClusterStatusReporter } from "./status-reporter.ts";
 
-export interface Membership {
+export interface HubConnection {
   /** The hub, as this cluster's own certificate may see it. */
   readonly hub: Cluster;
-  readonly endpoint: Endpoint;
+  readonly endpoint: HubEndpoint;
   readonly agentId: string;
 }
 
-/** Starts whatever else works with the hub, and gives a way to stop it. */
-export type StartDuties = (membership: Membership) => () => Promise<void>;
+/** Starts the agent's other controllers that use the hub, and returns a way to stop them. */
+export type StartControllers = (connection: HubConnection) => () => Promise<void>;
 
-/** The agent's dealings with one hub under one identity. A new certificate does not interrupt them. */
-export class Session implements Membership {
+/**
+ * The agent's connection to one hub under one identity, and the controllers on it. Rotating the certificate does not
+ * restart them.
+ */
+export class Session implements HubConnection {
   readonly hub: Cluster;
-  readonly endpoint: Endpoint;
+  readonly endpoint: HubEndpoint;
   readonly agentId: string;
-  readonly reporter: Reporter;
+  readonly reporter: ClusterStatusReporter;
   certificate: KeyPair;
-  readonly #stopDuties: () => Promise<void>;
+  readonly #stopControllers: () => Promise<void>;
 
   constructor(
     spoke: Cluster,
     settings: RegistrationSettings,
-    identity: { endpoint: Endpoint; agentId: string; certificate: KeyPair },
-    hooks: { startDuties: StartDuties; onDenied: () => void },
+    identity: { endpoint: HubEndpoint; agentId: string; certificate: KeyPair },
+    hooks: { startControllers: StartControllers; onDenied: () => void },
   ) {
     this.endpoint = identity.endpoint;
     this.agentId = identity.agentId;
@@ -43,12 +46,12 @@ export class Session implements Membership {
       },
     };
     this.hub = new Cluster(access, spoke.log, spoke.clock, spoke.metrics);
-    this.reporter = new Reporter(spoke, this.hub, settings, hooks.onDenied);
-    this.#stopDuties = hooks.startDuties(this);
+    this.reporter = new ClusterStatusReporter(spoke, this.hub, settings, hooks.onDenied);
+    this.#stopControllers = hooks.startControllers(this);
   }
 
   async stop(): Promise<void> {
-    const stopped = Promise.all([this.reporter.stop(), this.#stopDuties()]);
+    const stopped = Promise.all([this.reporter.stop(), this.#stopControllers()]);
     // Closing at once ends the requests that wait on a silent hub.
     await Promise.all([stopped, this.hub.close()]);
   }

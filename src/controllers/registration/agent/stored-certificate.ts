@@ -6,13 +6,13 @@ import type { Subject } from "../../../api/registration/identity.ts";
 import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
 import { type CertificateFacts, inspectKeyPair, type KeyPair } from "../../../api/x509.ts";
 import { parseClusterAccess } from "../../../kube/kubeconfig.ts";
-import { type Endpoint, endpointOf } from "./hub-kubeconfig.ts";
+import { endpointOf, type HubEndpoint } from "./hub-kubeconfig.ts";
 
 /** A certificate in a Secret, as the agent keeps its own and each add-on's. */
 
 export interface StoredCertificate extends KeyPair, CertificateFacts {
   /** The hub of the kubeconfig beside it, if there is a readable one. */
-  readonly endpoint: Endpoint | undefined;
+  readonly endpoint: HubEndpoint | undefined;
 }
 
 export function secretText(secret: Secret | undefined, key: string): string {
@@ -25,7 +25,7 @@ export function storedCertificate(secret: Secret | undefined): StoredCertificate
   return facts && { ...pair, ...facts, endpoint: endpointIn(secretText(secret, "kubeconfig")) };
 }
 
-function endpointIn(kubeconfig: string): Endpoint | undefined {
+function endpointIn(kubeconfig: string): HubEndpoint | undefined {
   try {
     return endpointOf(parseClusterAccess(kubeconfig, "the stored kubeconfig"));
   } catch {
@@ -43,15 +43,18 @@ export function certificateSecret(
   return { ...typeMeta(secrets), metadata, data: Object.fromEntries(data) };
 }
 
-/** With a fifth to a quarter of its life left, as `spread` goes from 0 to 1; at once if its subject is not the wanted one. */
+/**
+ * When to renew: with a fifth to a quarter of the lifetime left, as `jitter` goes from 0 to 1, or at once if the
+ * subject is wrong.
+ */
 export function renewalTime(
   { subject, notBefore, notAfter }: CertificateFacts,
   wanted: Subject,
-  spread: number,
+  jitter: number,
 ): number {
   const parts = ({ user, groups, units = [] }: Subject): unknown[] => [user, new Set(groups), new Set(units)];
   if (!isDeepStrictEqual(parts(subject), parts(wanted))) return 0;
-  return notAfter - (notAfter - notBefore) * (0.2 + 0.05 * spread);
+  return notAfter - (notAfter - notBefore) * (0.2 + 0.05 * jitter);
 }
 
 const type = clusterConditions.certificateRotated;

@@ -13,7 +13,7 @@ import { ignoreNotFound } from "../../../kube/errors.ts";
 
 const type = clusterConditions.deleting;
 
-/** Those of the lowest priority. The rest wait until these are gone. */
+/** The objects with the lowest clean-up priority. The rest wait until these are gone. */
 export function nextWave(objects: readonly KubeObject[]): KubeObject[] {
   const lowest = objects.reduce((least, object) => Math.min(least, priorityOf(object)), 100);
   return objects.filter((object) => priorityOf(object) === lowest);

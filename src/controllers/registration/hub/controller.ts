@@ -1,13 +1,14 @@
-import { type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";
+import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { unlessAborted } from "../../../kube/concurrency.ts";
 import type { LoopController } from "../../../kube/control-loop.ts";
+import type { Metrics } from "../../../kube/metrics.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
-import { Approver } from "./approver.ts";
-import { Heartbeats } from "./heartbeats.ts";
-import { Lifecycle } from "./lifecycle.ts";
-import { measureClusters } from "./metrics.ts";
+import { CsrApprover } from "./csr-approver.ts";
+import { LeaseController } from "./leases.ts";
+import { ManagedClusterController } from "./managed-clusters.ts";
 
 export interface RegistrationOptions {
   /** With any, these users' first requests are approved, and every new cluster is accepted. */
@@ -39,9 +40,9 @@ export class RegistrationController {
       measureClusters(this.#hub.metrics, () => informer.items()),
     );
     this.#parts = [
-      new Lifecycle(this.#hub, this.#pipeline, this.#trustedUsers.length > 0),
-      new Heartbeats(this.#hub),
-      new Approver(this.#hub, this.#trustedUsers),
+      new ManagedClusterController(this.#hub, this.#pipeline, this.#trustedUsers.length > 0),
+      new LeaseController(this.#hub),
+      new CsrApprover(this.#hub, this.#trustedUsers),
     ];
     // Not awaited: a kind that one of them cannot list must not hold up the hub.
     for (const part of this.#parts) void part.start();
@@ -52,4 +53,19 @@ export class RegistrationController {
     await Promise.all(this.#parts.map((part) => part.stop()));
     this.#clusters?.release();
   }
+}
+
+const clusters = {
+  name: "fleetsync_clusters",
+  help: "ManagedClusters, by whether they are accepted and by their Available condition.",
+  labels: ["accepted", "available"],
+} as const;
+
+export function measureClusters(metrics: Metrics, all: () => ManagedCluster[]): Cancel {
+  return metrics.gauge(clusters, () =>
+    all().map((cluster) => {
+      const accepted = cluster.spec?.hubAcceptsClient ? "True" : "False";
+      return [{ accepted, available: clusterCondition(cluster, "available")?.status ?? "Unknown" }, 1];
+    }),
+  );
 }

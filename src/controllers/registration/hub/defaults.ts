@@ -9,9 +9,9 @@ import {
 } from "../../../api/registration/keys.ts";
 import { clusterCondition, type ManagedCluster, type Taint } from "../../../api/registration/managed-cluster.ts";
 
-/** What the hub fills in on a ManagedCluster, which an admission policy cannot. */
+/** The defaults that the hub sets on a ManagedCluster. A validating admission policy cannot set them. */
 
-export interface Circumstances {
+export interface DefaultsContext {
   /** The taints as the hub last left them. */
   readonly earlierTaints: readonly Taint[];
   readonly acceptsEveryone: boolean;
@@ -25,7 +25,7 @@ const labelValue = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 /** A merge patch, or undefined if nothing is missing. */
 export function defaultsPatch(
   cluster: ManagedCluster,
-  { earlierTaints, acceptsEveryone, now }: Circumstances,
+  { earlierTaints, acceptsEveryone, now }: DefaultsContext,
 ): object | undefined {
   const { uid, resourceVersion, finalizers: held = [], annotations } = cluster.metadata;
   const isUndecided =
@@ -37,7 +37,7 @@ export function defaultsPatch(
   ];
   const finalizers = [...new Set([...held, ...needed])];
   const labels = missingLabels(cluster);
-  const taints = settledTaints(cluster, earlierTaints, now);
+  const taints = desiredTaints(cluster, earlierTaints, now);
 
   const metadata = {
     ...(finalizers.length !== held.length && { finalizers }),
@@ -68,7 +68,7 @@ export function missingLabels({ metadata, status }: ManagedCluster): Record<stri
 }
 
 /** The users' taints and the one that availability calls for, each with the time at which it last changed. */
-export function settledTaints(cluster: ManagedCluster, earlier: readonly Taint[], now: number): Taint[] {
+export function desiredTaints(cluster: ManagedCluster, earlier: readonly Taint[], now: number): Taint[] {
   const availability = clusterCondition(cluster, "available")?.status ?? "Unknown";
   const key = { True: undefined, False: clusterTaints.unavailable, Unknown: clusterTaints.unreachable }[availability];
   const isHubs = (taint: Taint): boolean => Object.values<string>(clusterTaints).includes(taint.key);
@@ -78,11 +78,9 @@ export function settledTaints(cluster: ManagedCluster, earlier: readonly Taint[]
   if (key && !taints.some(isHubs)) taints.push({ key, effect: "NoSelect" });
 
   return taints.map((taint) => {
-    const namesakes = earlier.filter((other) => other.key === taint.key);
-    const same = namesakes.find(
-      ({ effect, value }) => effect === taint.effect && (value ?? "") === (taint.value ?? ""),
-    );
-    const keptOldTime = !same && namesakes.some(({ timeAdded }) => timeAdded === taint.timeAdded);
+    const sameKey = earlier.filter((other) => other.key === taint.key);
+    const same = sameKey.find(({ effect, value }) => effect === taint.effect && (value ?? "") === (taint.value ?? ""));
+    const keptOldTime = !same && sameKey.some(({ timeAdded }) => timeAdded === taint.timeAdded);
     return { ...taint, timeAdded: (!keptOldTime && taint.timeAdded) || same?.timeAdded || timestamp(now) };
   });
 }

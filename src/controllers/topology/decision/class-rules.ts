@@ -12,15 +12,15 @@ import { isTemplateType } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
 import { checkTemplate } from "../template/index.ts";
 import { segmentsOf } from "./json-patch.ts";
+import { repeated } from "./maps.ts";
 import { nameFrom } from "./names.ts";
 import { selects } from "./patches.ts";
-import { repeated } from "./records.ts";
 
 /** Throws a Problem that lists what is wrong with the class. */
 export function validateClass(object: KubeObject): ClusterClass {
   const clusterClass = readClusterClass(object);
-  const faults = [templateFaults, structureFaults, namingFaults, patchFaults].flatMap((check) => check(clusterClass));
-  if (faults.length > 0) throw invalidObject(object, faults);
+  const errors = [templateErrors, structureErrors, namingErrors, patchErrors].flatMap((check) => check(clusterClass));
+  if (errors.length > 0) throw invalidObject(object, errors);
   return clusterClass;
 }
 
@@ -35,14 +35,14 @@ export class ClassCache {
   }
 }
 
-function templateFaults({ templates, object }: ClusterClass): string[] {
+function templateErrors({ templates, object }: ClusterClass): string[] {
   return templates.flatMap((use) => [
     ...(isTemplateType(use) ? [] : [`${use.field} must name a provider's kind that ends in Template, not ${use.kind}`]),
     ...(use.namespace === object.metadata.namespace ? [] : [`${use.field} must be in the class's own namespace`]),
   ]);
 }
 
-function structureFaults({ workers, variables, controlPlane }: ClusterClass): string[] {
+function structureErrors({ workers, variables, controlPlane }: ClusterClass): string[] {
   const names = variables.map(({ name }) => name);
   return [
     ...workerLists.flatMap((list) =>
@@ -60,9 +60,11 @@ function structureFaults({ workers, variables, controlPlane }: ClusterClass): st
   ];
 }
 
-function namingFaults({ infrastructure, controlPlane, workers }: ClusterClass): string[] {
+function namingErrors({ infrastructure, controlPlane, workers }: ClusterClass): string[] {
   const check = (template: string | undefined, data = {}): string[] =>
-    template === undefined ? [] : faultOf(() => nameFrom(template, { cluster: { name: "cluster" }, ...data }, "bcdfg"));
+    template === undefined
+      ? []
+      : errorsFrom(() => nameFrom(template, { cluster: { name: "cluster" }, ...data }, "bcdfg"));
   return [
     ...check(infrastructure.naming),
     ...check(controlPlane.naming),
@@ -70,9 +72,9 @@ function namingFaults({ infrastructure, controlPlane, workers }: ClusterClass): 
   ];
 }
 
-function patchFaults(clusterClass: ClusterClass): string[] {
+function patchErrors(clusterClass: ClusterClass): string[] {
   const { patches } = clusterClass;
-  const faultsOf = ({ name, external, enabledIf, definitions }: Patch): string[] => {
+  const errorsOf = ({ name, external, enabledIf, definitions }: Patch): string[] => {
     if (external) {
       const extensions = Object.values(external).filter((value) => typeof value === "string");
       return [`it is external (${extensions.join(", ")}), and fleetsync calls no runtime extension; write it inline`];
@@ -80,23 +82,23 @@ function patchFaults(clusterClass: ClusterClass): string[] {
     if (name === "inline") return ["that name is reserved"];
     if (!definitions) return ["it needs definitions"];
     return [
-      ...faultOf(() => checkTemplate(enabledIf ?? "")).map((fault) => `enabledIf: ${fault}`),
+      ...errorsFrom(() => checkTemplate(enabledIf ?? "")).map((fault) => `enabledIf: ${fault}`),
       ...definitions.flatMap(({ selector, jsonPatches }) => [
-        ...selectorFaults(selector, clusterClass),
+        ...selectorErrors(selector, clusterClass),
         ...jsonPatches.flatMap((operation) =>
-          operationFaults(operation, clusterClass).map((fault) => `${operation.op} ${operation.path}: ${fault}`),
+          operationErrors(operation, clusterClass).map((fault) => `${operation.op} ${operation.path}: ${fault}`),
         ),
       ]),
     ];
   };
   return [
     ...repeated(patches.map(({ name }) => name)).map((name) => `spec.patches has "${name}" twice`),
-    ...patches.flatMap((patch) => faultsOf(patch).map((fault) => `patch "${patch.name}": ${fault}`)),
+    ...patches.flatMap((patch) => errorsOf(patch).map((fault) => `patch "${patch.name}": ${fault}`)),
   ];
 }
 
 /** Each thing that a selector asks for must find a template, since a mistyped one would silently patch nothing. */
-function selectorFaults(selector: PatchSelector, { templates }: ClusterClass): string[] {
+function selectorErrors(selector: PatchSelector, { templates }: ClusterClass): string[] {
   const { matchResources: match, kind, apiVersion } = selector;
   const asked = new Map<string, PatchSelector["matchResources"]>();
   for (const flag of ["infrastructureCluster", "controlPlane"] as const)
@@ -110,7 +112,7 @@ function selectorFaults(selector: PatchSelector, { templates }: ClusterClass): s
     .map(([what]) => `its selector finds no ${kind} of ${apiVersion} for ${what}`);
 }
 
-function operationFaults({ op, path, value, valueFrom = {} }: PatchOperation, { variables }: ClusterClass): string[] {
+function operationErrors({ op, path, value, valueFrom = {} }: PatchOperation, { variables }: ClusterClass): string[] {
   if (!path.startsWith("/spec/")) return ["the path must start with /spec/"];
   if (segmentsOf(path).some((segment) => /^\d+$/.test(segment) && (op !== "add" || segment !== "0"))) {
     return ["a list can only be added to, at 0 or -"];
@@ -124,10 +126,10 @@ function operationFaults({ op, path, value, valueFrom = {} }: PatchOperation, { 
   if (root !== undefined && root !== "builtin" && !variables.some(({ name }) => name === root)) {
     return [`spec.variables does not define "${root}"`];
   }
-  return faultOf(() => checkTemplate(template ?? ""));
+  return errorsFrom(() => checkTemplate(template ?? ""));
 }
 
-function faultOf(attempt: () => unknown): string[] {
+function errorsFrom(attempt: () => unknown): string[] {
   try {
     attempt();
     return [];

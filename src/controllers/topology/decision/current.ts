@@ -19,7 +19,7 @@ export interface CurrentWorker {
 }
 
 /** What exists of one Cluster. It is found by references and labels, since names are generated. */
-export interface Current {
+export interface CurrentState {
   readonly infrastructure: KubeObject | undefined;
   readonly controlPlane: KubeObject | undefined;
   readonly workers: readonly CurrentWorker[];
@@ -33,15 +33,19 @@ export function shimRefOf({ namespace, name }: Topology): ObjectRef {
   return { group: "", kind: "Secret", namespace, name: `${name}-shim` };
 }
 
-export function currentOf({ workers }: Current, worker: Worker): CurrentWorker | undefined {
+export function currentOf({ workers }: CurrentState, worker: Worker): CurrentWorker | undefined {
   return workers.find(({ list, name }) => list === worker.list && name === worker.name);
 }
 
 /** Throws a Problem where it would have to guess which objects are the Cluster's. */
-export function findCurrent(topology: Topology, clusterClass: ClusterClass, objects: readonly KubeObject[]): Current {
+export function findCurrent(
+  topology: Topology,
+  clusterClass: ClusterClass,
+  objects: readonly KubeObject[],
+): CurrentState {
   const byKey = new Map(objects.map((object) => [refKey(refOf(object)), object]));
   const find = (ref: ObjectRef | undefined): KubeObject | undefined => ref && byKey.get(refKey(ref));
-  const members = (kind: string, group = clusterApiGroup): KubeObject[] =>
+  const byCluster = (kind: string, group = clusterApiGroup): KubeObject[] =>
     [...byKey.values()].filter(
       (object) =>
         groupKind(refOf(object)) === groupKind({ group, kind }) &&
@@ -53,7 +57,7 @@ export function findCurrent(topology: Topology, clusterClass: ClusterClass, obje
     const ref = referenceAt(topology.cluster, path);
     // A Cluster that was replaced or restored has lost its references, and must not get a second control plane.
     const { group, kind } = instanceTypeOf(use);
-    if (!ref) return sole(members(kind, group).filter(isTopologyOwned));
+    if (!ref) return atMostOne(byCluster(kind, group).filter(isTopologyOwned));
     const object = find(ref);
     if (object) return object;
     throw unclear(
@@ -65,11 +69,11 @@ export function findCurrent(topology: Topology, clusterClass: ClusterClass, obje
 
   const workers = workerLists.flatMap((list) => {
     const { kind, label } = workerKinds[list];
-    const owned = members(kind).filter(isTopologyOwned);
+    const owned = byCluster(kind).filter(isTopologyOwned);
     return owned.map((object) => {
       const name = object.metadata.labels?.[label];
       if (!name) throw unclear(`${describeRef(refOf(object))} lacks the label ${label}; restore it`);
-      sole(owned.filter(({ metadata }) => metadata.labels?.[label] === name));
+      atMostOne(owned.filter(({ metadata }) => metadata.labels?.[label] === name));
       return { list, name, object };
     });
   });
@@ -90,15 +94,15 @@ export function findCurrent(topology: Topology, clusterClass: ClusterClass, obje
       `${describeRef(refOf(part))} belongs to the Cluster ${owner}; if this is a copy, remove spec.infrastructureRef and spec.controlPlaneRef`,
     );
   }
-  const healthChecks = members("MachineHealthCheck").filter(isTopologyOwned);
-  const [machineSets, machines] = [members("MachineSet"), members("Machine")];
+  const healthChecks = byCluster("MachineHealthCheck").filter(isTopologyOwned);
+  const [machineSets, machines] = [byCluster("MachineSet"), byCluster("Machine")];
   return { infrastructure, controlPlane, workers, healthChecks, machineSets, machines, find };
 }
 
-function sole(candidates: readonly KubeObject[]): KubeObject | undefined {
+function atMostOne(candidates: readonly KubeObject[]): KubeObject | undefined {
   if (candidates.length < 2) return candidates[0];
-  const rivals = candidates.map((object) => describeRef(refOf(object))).join(" and ");
-  throw unclear(`${rivals} are labelled for the same place in the topology; delete or relabel one`);
+  const duplicates = candidates.map((object) => describeRef(refOf(object))).join(" and ");
+  throw unclear(`${duplicates} are labelled for the same place in the topology; delete or relabel one`);
 }
 
 function unclear(message: string): Problem {

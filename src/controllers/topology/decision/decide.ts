@@ -5,40 +5,40 @@ import { readTopology, type Topology } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, WorkerClass } from "../../../api/topology/cluster-class.ts";
 import { clusterSecretType, ownedBy } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
-import { clusterFaults, compatibilityFaults, workerClassOf } from "./cluster-rules.ts";
+import type { MachineGroup } from "./builder.ts";
+import { ObjectBuilder } from "./builder.ts";
+import { clusterErrors, compatibilityErrors, workerClassOf } from "./cluster-rules.ts";
 import { controlPlaneGroup } from "./control-plane.ts";
-import { type Current, findCurrent, shimRefOf } from "./current.ts";
-import type { Group } from "./group.ts";
-import { repeated } from "./records.ts";
+import { type CurrentState, findCurrent, shimRefOf } from "./current.ts";
+import { repeated } from "./maps.ts";
 import { machineSourcesOf, referenceAt, referenceTo, refPaths } from "./references.ts";
-import { Stamp } from "./stamp.ts";
-import { takeTurns, versionFaults } from "./upgrade.ts";
+import { planUpgrade, versionErrors } from "./upgrade.ts";
 import { valuesFor, withStoredDefaults } from "./values.ts";
 import { workerGroup } from "./workers.ts";
 
-export interface Observed {
+export interface ObservedTopology {
   readonly cluster: KubeObject;
   readonly clusterClass: ClusterClass | undefined;
   /** The class's templates, and whatever exists of the Cluster. */
   readonly objects: readonly KubeObject[];
 }
 
-export interface Decision {
+export interface TopologyDecision {
   readonly topology: Topology;
   readonly clusterClass: ClusterClass;
-  readonly current: Current;
+  readonly current: CurrentState;
   /** The Cluster with its defaults, labels and references. */
   readonly cluster: KubeObject;
   /** Owns the infrastructure and the control plane until the Cluster does, so that they are never orphans. */
   readonly shim: KubeObject | undefined;
   readonly infrastructure: KubeObject;
   readonly controlPlane: KubeObject;
-  readonly groups: readonly Group[];
+  readonly groups: readonly MachineGroup[];
   /** Everything to apply in this pass, apart from the Cluster. */
   readonly desired: readonly KubeObject[];
   readonly deleted: readonly KubeObject[];
   /** Replaced, and deleted once no MachineSet refers to them. */
-  readonly lingering: readonly KubeObject[];
+  readonly retained: readonly KubeObject[];
   /** What must not be deleted now though it may not be desired, by `refKey`. */
   readonly inUse: ReadonlySet<string>;
 }
@@ -49,11 +49,11 @@ const keyOf = (object: KubeObject): string => refKey(refOf(object));
  * One pass over a Cluster, for the controller and the plan alike. It throws a Problem if nothing may be done.
  * `earlier` is what was desired before an edit, from which it learns of removed fields on objects that are not ours.
  */
-export function decideTopology(observed: Observed, earlier: readonly KubeObject[] = []): Decision {
+export function decideTopology(observed: ObservedTopology, earlier: readonly KubeObject[] = []): TopologyDecision {
   const { topology, clusterClass, current } = admit(observed);
   const before = new Map(earlier.map((object) => [keyOf(object), object]));
-  const stamp = new Stamp(topology, clusterClass, current, (live) => before.get(keyOf(live)));
-  const turns = takeTurns(topology, clusterClass, current);
+  const builder = new ObjectBuilder(topology, clusterClass, current, (live) => before.get(keyOf(live)));
+  const upgradePlan = planUpgrade(topology, clusterClass, current);
 
   const shim = shimFor(topology, current);
   const underShim = (object: KubeObject): KubeObject => {
@@ -61,14 +61,14 @@ export function decideTopology(observed: Observed, earlier: readonly KubeObject[
     return withoutBlankEndpoint(withValueAt(object, ["metadata", "ownerReferences"], ownerReferences));
   };
   const { template, naming } = clusterClass.infrastructure;
-  const name = current.infrastructure?.metadata.name ?? stamp.nameFor("infrastructure", topology.name, naming);
-  const infrastructure = underShim(stamp.instance(template, name, valuesFor(topology)));
-  const plane = controlPlaneGroup(stamp, turns.controlPlane);
+  const name = current.infrastructure?.metadata.name ?? builder.nameFor("infrastructure", topology.name, naming);
+  const infrastructure = underShim(builder.instance(template, name, valuesFor(topology)));
+  const plane = controlPlaneGroup(builder, upgradePlan.controlPlane);
   const controlPlane = underShim(plane.holder);
   const groups = [
     { ...plane, holder: controlPlane },
-    ...[...turns.workers].map(([worker, turn]) =>
-      workerGroup(stamp, worker, workerClassOf(clusterClass, worker) as WorkerClass, turn),
+    ...[...upgradePlan.workers].map(([worker, versionStep]) =>
+      workerGroup(builder, worker, workerClassOf(clusterClass, worker) as WorkerClass, versionStep),
     ),
   ];
 
@@ -79,40 +79,51 @@ export function decideTopology(observed: Observed, earlier: readonly KubeObject[
 
   let cluster = withValueAt(topology.cluster, ["metadata", "labels"], {
     ...topology.cluster.metadata.labels,
-    ...stamp.labels,
+    ...builder.labels,
   });
   for (const [path, target] of [
     [refPaths.infrastructure, infrastructure],
     [refPaths.controlPlane, controlPlane],
   ] as const) {
-    if (!referenceAt(cluster, path)) cluster = withValueAt(cluster, path, referenceTo(target, topology.dialect));
+    if (!referenceAt(cluster, path)) cluster = withValueAt(cluster, path, referenceTo(target, topology.capiVersion));
   }
-  const leftOver = leftovers(topology, current, groups, desired);
-  return { topology, clusterClass, current, cluster, shim, infrastructure, controlPlane, groups, desired, ...leftOver };
+  const undesired = undesiredObjects(topology, current, groups, desired);
+  return {
+    topology,
+    clusterClass,
+    current,
+    cluster,
+    shim,
+    infrastructure,
+    controlPlane,
+    groups,
+    desired,
+    ...undesired,
+  };
 }
 
 /** Defaults and validates, as Cluster API's webhooks would. */
-function admit(observed: Observed): { topology: Topology; clusterClass: ClusterClass; current: Current } {
-  const stated = readTopology(observed.cluster);
+function admit(observed: ObservedTopology): { topology: Topology; clusterClass: ClusterClass; current: CurrentState } {
+  const declared = readTopology(observed.cluster);
   const { clusterClass } = observed;
-  if (!clusterClass) throw new Problem("ClassNotFound", `there is no ClusterClass ${fullName(stated.classRef)}`);
-  const topology = readTopology(withStoredDefaults(stated, clusterClass));
-  const refuse = (faults: readonly string[]): void => {
-    if (faults.length > 0) throw invalidObject(observed.cluster, faults);
+  if (!clusterClass) throw new Problem("ClassNotFound", `there is no ClusterClass ${fullName(declared.classRef)}`);
+  const topology = readTopology(withStoredDefaults(declared, clusterClass));
+  const refuse = (errors: readonly string[]): void => {
+    if (errors.length > 0) throw invalidObject(observed.cluster, errors);
   };
-  refuse(clusterFaults(topology, clusterClass));
+  refuse(clusterErrors(topology, clusterClass));
   const current = findCurrent(topology, clusterClass, observed.objects);
-  refuse([...compatibilityFaults(topology, clusterClass, current), ...versionFaults(topology, clusterClass, current)]);
+  refuse([...compatibilityErrors(topology, clusterClass, current), ...versionErrors(topology, clusterClass, current)]);
   return { topology, clusterClass, current };
 }
 
 /** Changing what waits for its upgrade would replace its machines twice. Only its health check is kept up. */
-function dueNow({ holder, sources, healthChecks, live, wait }: Group): readonly KubeObject[] {
+function dueNow({ holder, sources, healthChecks, live, wait }: MachineGroup): readonly KubeObject[] {
   if (!wait) return [...sources, holder, ...healthChecks];
   return live && !live.metadata.deletionTimestamp ? healthChecks : [];
 }
 
-function shimFor(topology: Topology, current: Current): KubeObject | undefined {
+function shimFor(topology: Topology, current: CurrentState): KubeObject | undefined {
   const { cluster } = topology;
   const { name, namespace } = shimRefOf(topology);
   const both = [current.infrastructure, current.controlPlane];
@@ -128,16 +139,16 @@ function shimFor(topology: Topology, current: Current): KubeObject | undefined {
 /** The provider fills the endpoint in, and a template's blank one would undo that. */
 function withoutBlankEndpoint(object: KubeObject): KubeObject {
   const path = ["spec", "controlPlaneEndpoint"];
-  const stated = Object.entries(valueAt(object, path) ?? {}).filter(([, value]) => value);
-  return withValueAt(object, path, stated.length > 0 ? Object.fromEntries(stated) : undefined);
+  const declared = Object.entries(valueAt(object, path) ?? {}).filter(([, value]) => value);
+  return withValueAt(object, path, declared.length > 0 ? Object.fromEntries(declared) : undefined);
 }
 
-function leftovers(
+function undesiredObjects(
   topology: Topology,
-  current: Current,
-  groups: readonly Group[],
+  current: CurrentState,
+  groups: readonly MachineGroup[],
   desired: readonly KubeObject[],
-): Pick<Decision, "deleted" | "lingering" | "inUse"> {
+): Pick<TopologyDecision, "deleted" | "retained" | "inUse"> {
   const holders = [current.controlPlane ?? [], current.workers.map(({ object }) => object)].flat();
   const waiting = groups.flatMap(({ live, wait }) => (live && wait ? [live] : []));
   const awaited = groups.flatMap(({ holder, sources, wait }) => (wait ? [holder, ...sources] : []));
@@ -149,12 +160,12 @@ function leftovers(
   const attached = [...holders.flatMap(machineSourcesOf), shimRefOf(topology)].flatMap(
     (ref) => current.find(ref) ?? [],
   );
-  const going = [...holders, ...attached, ...current.healthChecks].filter(
+  const undesired = [...holders, ...attached, ...current.healthChecks].filter(
     (object) => !staying.has(keyOf(object)) && !object.metadata.deletionTimestamp,
   );
   return {
-    deleted: going.filter((object) => !stillRead.has(keyOf(object))),
-    lingering: going.filter((object) => stillRead.has(keyOf(object))),
+    deleted: undesired.filter((object) => !stillRead.has(keyOf(object))),
+    retained: undesired.filter((object) => stillRead.has(keyOf(object))),
     inUse: keysOf([...awaited.map(refOf), ...holders.flatMap(machineSourcesOf), ...ofMachineSets]),
   };
 }

@@ -1,19 +1,22 @@
 import { formatGoDuration } from "../../../api/duration.ts";
 import type { KubeObject } from "../../../api/object.ts";
-import type { Dialect } from "../../../api/topology/cluster.ts";
+import type { CapiVersion } from "../../../api/topology/cluster.ts";
 import { clusterApiGroup, ownedBy, topologyLabels } from "../../../api/topology/keys.ts";
-import type { HealthCheck, Settings } from "../../../api/topology/settings.ts";
-import { compact } from "./records.ts";
-import type { Stamp } from "./stamp.ts";
+import type { HealthCheck, MachineSettings } from "../../../api/topology/settings.ts";
+import type { ObjectBuilder } from "./builder.ts";
+import { compact } from "./maps.ts";
 
-/** Settings, written as each API version spells them. */
+/** Machine settings, as the fields of each Cluster API version. */
 
 type Fields = Record<string, unknown>;
 
 const defaultStartupSeconds = 600;
 
-export function timeoutFields({ drainSeconds, detachSeconds, deletionSeconds }: Settings, dialect: Dialect): Fields {
-  if (dialect === "v1beta2") {
+export function timeoutFields(
+  { drainSeconds, detachSeconds, deletionSeconds }: MachineSettings,
+  capiVersion: CapiVersion,
+): Fields {
+  if (capiVersion === "v1beta2") {
     const deletion = {
       nodeDrainTimeoutSeconds: drainSeconds,
       nodeVolumeDetachTimeoutSeconds: detachSeconds,
@@ -28,38 +31,38 @@ export function timeoutFields({ drainSeconds, detachSeconds, deletionSeconds }: 
   };
 }
 
-export function rolloutFields({ strategy = {}, ...settings }: Settings, dialect: Dialect): Fields {
+export function rolloutFields({ strategy = {}, ...settings }: MachineSettings, capiVersion: CapiVersion): Fields {
   const { deletePolicy, ...rollingUpdate } = strategy.rollingUpdate ?? {};
   const order = settings.deletionOrder ?? deletePolicy;
   const remediation = { maxInFlight: settings.maxInFlight ?? strategy.remediation?.maxInFlight };
   const { type } = strategy;
-  return dialect === "v1beta2"
+  return capiVersion === "v1beta2"
     ? { rollout: { strategy: { type, rollingUpdate } }, deletion: { order }, remediation }
     : { strategy: { type, rollingUpdate: { ...rollingUpdate, deletePolicy: order }, remediation } };
 }
 
 /** The MachineHealthCheck of a control plane or a MachineDeployment, if it is to have one. */
 export function healthChecksFor(
-  stamp: Stamp,
+  builder: ObjectBuilder,
   name: string,
-  settings: Settings,
+  settings: MachineSettings,
   selector: Record<string, string>,
 ): KubeObject[] {
-  const { cluster, namespace, dialect } = stamp.topology;
+  const { cluster, namespace, capiVersion } = builder.topology;
   if (!settings.healthCheck || settings.healthCheckEnabled === false) return [];
   const spec = compact({
-    clusterName: stamp.topology.name,
+    clusterName: builder.topology.name,
     selector: { matchLabels: { ...selector, [topologyLabels.owned]: "" } },
-    ...healthCheckFields(settings.healthCheck, dialect, namespace),
+    ...healthCheckFields(settings.healthCheck, capiVersion, namespace),
   });
-  const metadata = { name, namespace, labels: stamp.labels, ownerReferences: ownedBy(cluster) };
-  return [{ apiVersion: `${clusterApiGroup}/${dialect}`, kind: "MachineHealthCheck", metadata, spec }];
+  const metadata = { name, namespace, labels: builder.labels, ownerReferences: ownedBy(cluster) };
+  return [{ apiVersion: `${clusterApiGroup}/${capiVersion}`, kind: "MachineHealthCheck", metadata, spec }];
 }
 
-function healthCheckFields(check: HealthCheck, dialect: Dialect, namespace: string): Fields {
+function healthCheckFields(check: HealthCheck, capiVersion: CapiVersion, namespace: string): Fields {
   const { nodeConditions, maxUnhealthy, unhealthyRange, startupSeconds = defaultStartupSeconds } = check;
   const { apiVersion, kind, name } = check.remediationTemplate ?? {};
-  if (dialect === "v1beta2") {
+  if (capiVersion === "v1beta2") {
     return {
       checks: {
         nodeStartupTimeoutSeconds: startupSeconds,

@@ -20,7 +20,7 @@ function sorted(value: unknown): unknown {
   return Object.fromEntries(keys.sort().map((key) => [key, sorted(value[key])]));
 }
 
-/** Stands where Cluster API puts random characters, so that a plan names what the controller will create. */
+/** A deterministic suffix in place of Cluster API's random one, so that a plan names what the controller will create. */
 export function suffixOf(content: unknown): string {
   const bytes = Buffer.from(contentDigest(content), "hex").subarray(0, suffixLength);
   return Array.from(bytes, (byte) => alphabet[byte % alphabet.length]).join("");

@@ -8,7 +8,7 @@ import { renderTemplate } from "../template/index.ts";
 import { patched } from "./json-patch.ts";
 
 /** Variables by name, with `builtin` among them. */
-export type Values = Readonly<Record<string, unknown>>;
+export type PatchVariables = Readonly<Record<string, unknown>>;
 
 const patchable = ["spec", "template", "spec"];
 
@@ -29,7 +29,7 @@ export function applyPatches(
   template: KubeObject,
   use: TemplateUse,
   patches: readonly Patch[],
-  values: Values,
+  values: PatchVariables,
 ): KubeObject {
   let document: unknown = template;
   for (const { name, enabledIf, definitions = [] } of patches) {
@@ -50,7 +50,7 @@ export function applyPatches(
   return withValueAt(template, patchable, valueAt(document, patchable));
 }
 
-function operandOf({ value, valueFrom }: PatchOperation, values: Values): unknown {
+function operandOf({ value, valueFrom }: PatchOperation, values: PatchVariables): unknown {
   if (valueFrom?.template !== undefined) return evaluate(valueFrom.template, values);
   if (valueFrom?.variable === undefined) return value;
   let found: unknown = values;
@@ -64,7 +64,7 @@ function operandOf({ value, valueFrom }: PatchOperation, values: Values): unknow
   );
 }
 
-function evaluate(source: string, values: Values): unknown {
+function evaluate(source: string, values: PatchVariables): unknown {
   const output = renderTemplate(source, values);
   try {
     return parseDocuments(output).values[0]?.value ?? null;

@@ -4,7 +4,7 @@ import { type FieldSet, isRecord, type KubeObject, refOf } from "../../../api/ob
 import { covers } from "../../../api/topology/covers.ts";
 import { clusterApiGroup, topologyManagers } from "../../../api/topology/keys.ts";
 import { union } from "../../../apply/fields/field-sets.ts";
-import { authoredMetadata } from "./records.ts";
+import { authoredMetadata } from "./maps.ts";
 
 /**
  * What `live` becomes when `desired` is applied. Defaults and other managers' fields stay. A field goes when the

@@ -1,9 +1,9 @@
 import { type FieldPath, valueAt } from "../../../api/field-path.ts";
 import { isRecord, type KubeObject, type ObjectRef, refOf, splitApiVersion } from "../../../api/object.ts";
-import type { Dialect } from "../../../api/topology/cluster.ts";
+import type { CapiVersion } from "../../../api/topology/cluster.ts";
 import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
 
-/** Where objects point at each other, and how each API version spells that. */
+/** The paths and formats of references between objects, in each Cluster API version. */
 
 export interface Reference extends ObjectRef {
   readonly version?: string;
@@ -23,12 +23,12 @@ export const refPaths = {
 export const workerVersionPath: FieldPath = ["spec", "template", "spec", "version"];
 
 export function referenceAt(holder: KubeObject | undefined, path: FieldPath): Reference | undefined {
-  const stated = valueAt(holder, path);
-  if (!isRecord(stated) || typeof stated.name !== "string" || typeof stated.kind !== "string") return undefined;
-  const type = stated.apiVersion
-    ? splitApiVersion(String(stated.apiVersion))
-    : { group: String(stated.apiGroup ?? "") };
-  return { ...type, kind: stated.kind, namespace: holder?.metadata.namespace ?? "", name: stated.name };
+  const declared = valueAt(holder, path);
+  if (!isRecord(declared) || typeof declared.name !== "string" || typeof declared.kind !== "string") return undefined;
+  const type = declared.apiVersion
+    ? splitApiVersion(String(declared.apiVersion))
+    : { group: String(declared.apiGroup ?? "") };
+  return { ...type, kind: declared.kind, namespace: holder?.metadata.namespace ?? "", name: declared.name };
 }
 
 export function machineTemplateOf(controlPlane: KubeObject | undefined): Reference | undefined {
@@ -42,9 +42,9 @@ export function machineSourcesOf(holder: KubeObject | undefined): Reference[] {
   return [machineTemplateOf(holder), ...ofWorker].filter((reference) => reference !== undefined);
 }
 
-export function referenceTo(object: KubeObject, dialect: Dialect): Record<string, string> {
+export function referenceTo(object: KubeObject, capiVersion: CapiVersion): Record<string, string> {
   const { group, kind, namespace, name } = refOf(object);
-  return dialect === "v1beta2"
+  return capiVersion === "v1beta2"
     ? { apiGroup: group, kind, name }
     : { apiVersion: object.apiVersion, kind, name, namespace };
 }

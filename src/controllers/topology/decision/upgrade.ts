@@ -4,7 +4,7 @@ import type { KubeObject } from "../../../api/object.ts";
 import { type Topology, type Worker, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass } from "../../../api/topology/cluster-class.ts";
 import { topologyAnnotations, topologyLabels, withLeadingV } from "../../../api/topology/keys.ts";
-import { type Current, type CurrentWorker, currentOf, workerKinds } from "./current.ts";
+import { type CurrentState, type CurrentWorker, currentOf, workerKinds } from "./current.ts";
 import { workerVersionPath } from "./references.ts";
 
 export interface Wait {
@@ -13,14 +13,14 @@ export interface Wait {
 }
 
 /** The version that a control plane or a worker gets in this pass. One that waits gets no change at all. */
-export interface Turn {
+export interface VersionStep {
   readonly version: string;
   readonly wait?: Wait;
 }
 
-export interface Turns {
-  readonly controlPlane: Turn;
-  readonly workers: ReadonlyMap<Worker, Turn>;
+export interface UpgradePlan {
+  readonly controlPlane: VersionStep;
+  readonly workers: ReadonlyMap<Worker, VersionStep>;
 }
 
 export function versionAt(object: KubeObject | undefined, path: readonly string[]): string | undefined {
@@ -32,7 +32,7 @@ export function skipsVersionChecks({ cluster }: Topology): boolean {
   return cluster.metadata.annotations?.[topologyAnnotations.skipVersionCheck] !== undefined;
 }
 
-export function versionFaults(topology: Topology, clusterClass: ClusterClass, current: Current): string[] {
+export function versionErrors(topology: Topology, clusterClass: ClusterClass, current: CurrentState): string[] {
   const running = versionAt(current.controlPlane, ["spec", "version"]);
   if (!running || skipsVersionChecks(topology)) return [];
   const next = nextVersion(running, topology.version, clusterClass);
@@ -50,26 +50,26 @@ function nextVersion(running: string, wanted: string, { kubernetesVersions }: Cl
 }
 
 /** Why the cluster has not settled at its control plane's version. Undefined if it has. */
-export function unfinished(topology: Topology, current: Current): string | undefined {
+export function whyUpgradeUnfinished(topology: Topology, current: CurrentState): string | undefined {
   const running = versionAt(current.controlPlane, ["spec", "version"]);
   const behind = topology.workers
     .flatMap((worker) => currentOf(current, worker) ?? [])
     .find((worker) => versionAt(worker.object, workerVersionPath) !== running || isUpgrading(worker, current));
-  return unsteady(current.controlPlane) ?? (behind && `${behind.name} has not reached ${running}`);
+  return whyControlPlaneUnstable(current.controlPlane) ?? (behind && `${behind.name} has not reached ${running}`);
 }
 
-function unsteady(controlPlane: KubeObject | undefined): string | undefined {
-  const [stated, reached] = [
+function whyControlPlaneUnstable(controlPlane: KubeObject | undefined): string | undefined {
+  const [declared, reached] = [
     versionAt(controlPlane, ["spec", "version"]),
     versionAt(controlPlane, ["status", "version"]),
   ];
-  if (!stated || !reached) return "the control plane is being provisioned";
-  const builds = [stated, reached].map((version) => version.split("+")[1]);
-  const isNewBuild = semver.eq(stated, reached) && builds.every(Boolean) && builds[0] !== builds[1];
-  return semver.gt(stated, reached) || isNewBuild ? `the control plane is upgrading to ${stated}` : undefined;
+  if (!declared || !reached) return "the control plane is being provisioned";
+  const builds = [declared, reached].map((version) => version.split("+")[1]);
+  const isNewBuild = semver.eq(declared, reached) && builds.every(Boolean) && builds[0] !== builds[1];
+  return semver.gt(declared, reached) || isNewBuild ? `the control plane is upgrading to ${declared}` : undefined;
 }
 
-function isUpgrading({ list, name, object }: CurrentWorker, { machines }: Current): boolean {
+function isUpgrading({ list, name, object }: CurrentWorker, { machines }: CurrentState): boolean {
   const versions = machines
     .filter(
       ({ metadata: { labels = {} } }) =>
@@ -88,12 +88,12 @@ function isUpgrading({ list, name, object }: CurrentWorker, { machines }: Curren
 }
 
 /** The control plane moves first, once everything has reached its last version. Workers follow, in their order. */
-export function takeTurns(topology: Topology, clusterClass: ClusterClass, current: Current): Turns {
+export function planUpgrade(topology: Topology, clusterClass: ClusterClass, current: CurrentState): UpgradePlan {
   const running = versionAt(current.controlPlane, ["spec", "version"]) ?? topology.version;
   const isForced = skipsVersionChecks(topology);
-  let controlPlane: Turn = { version: running };
+  let controlPlane: VersionStep = { version: running };
   if (running !== topology.version) {
-    const why = isForced ? undefined : unfinished(topology, current);
+    const why = isForced ? undefined : whyUpgradeUnfinished(topology, current);
     const version = isForced ? topology.version : nextVersion(running, topology.version, clusterClass);
     controlPlane = why ? { version: running, wait: { cause: "UpgradePending", why } } : { version };
   }
@@ -102,9 +102,9 @@ export function takeTurns(topology: Topology, clusterClass: ClusterClass, curren
   const isStarting = version !== running;
   const blocker = isStarting
     ? `the control plane is upgrading to ${version}`
-    : current.controlPlane && unsteady(current.controlPlane);
+    : current.controlPlane && whyControlPlaneUnstable(current.controlPlane);
   const concurrency = Number(topology.cluster.metadata.annotations?.[topologyAnnotations.upgradeConcurrency] ?? 1);
-  const workers = new Map<Worker, Turn>();
+  const workers = new Map<Worker, VersionStep>();
   for (const list of workerLists) {
     const busy = current.workers
       .filter(

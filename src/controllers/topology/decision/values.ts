@@ -3,10 +3,10 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { type Topology, type Variable, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, VariableDefinition } from "../../../api/topology/cluster-class.ts";
-import { memberLabels } from "../../../api/topology/keys.ts";
+import { topologyOwnedLabels } from "../../../api/topology/keys.ts";
 import { uncheckedRules, type VariableSchema, violations, withDefaults } from "../variables/schema.ts";
-import type { Values } from "./patches.ts";
-import { authoredMetadata, compact, layered, repeated } from "./records.ts";
+import { authoredMetadata, compact, mergeMetadata, repeated } from "./maps.ts";
+import type { PatchVariables } from "./patches.ts";
 
 const schemaOf = (definition: VariableDefinition): VariableSchema =>
   definition.schema.openAPIV3Schema as VariableSchema;
@@ -26,8 +26,8 @@ export function withStoredDefaults({ cluster, version, variables }: Topology, cl
     .map(({ name, schema }) => ({ name, value: schema.openAPIV3Schema.default }));
 
   let topology = withValueAt(valueAt(cluster, ["spec", "topology"]), ["version"], version);
-  const stated = (valueAt(topology, ["variables"]) ?? []) as Variable[];
-  if (added.length > 0) topology = withValueAt(topology, ["variables"], [...stated, ...added]);
+  const declared = (valueAt(topology, ["variables"]) ?? []) as Variable[];
+  if (added.length > 0) topology = withValueAt(topology, ["variables"], [...declared, ...added]);
   topology = fillList(fillList(topology, ["variables"]), ["controlPlane", "variables", "overrides"]);
   for (const list of workerLists) {
     const workers = valueAt(topology, ["workers", list]);
@@ -38,7 +38,7 @@ export function withStoredDefaults({ cluster, version, variables }: Topology, cl
   return withValueAt(cluster, ["spec", "topology"], topology);
 }
 
-export function variableFaults(topology: Topology, { variables: definitions }: ClusterClass): string[] {
+export function variableErrors(topology: Topology, { variables: definitions }: ClusterClass): string[] {
   const check = (variables: readonly Variable[], field: string): string[] => [
     ...repeated(variables.map(({ name }) => name)).map((name) => `${field} sets "${name}" twice`),
     ...variables.flatMap(({ name, value }) => {
@@ -69,7 +69,11 @@ export function uncheckedVariableRules({ variables }: Topology, { variables: def
 }
 
 /** What patches see: the Cluster's variables, a part's overrides, and the builtins of both. */
-export function valuesFor(topology: Topology, overrides: readonly Variable[] = [], builtins: Values = {}): Values {
+export function valuesFor(
+  topology: Topology,
+  overrides: readonly Variable[] = [],
+  builtins: PatchVariables = {},
+): PatchVariables {
   const { cluster, name, namespace, version, classRef, network } = topology;
   const [services, pods] = [network?.services?.cidrBlocks, network?.pods?.cidrBlocks];
   const ipFamily = network && ipFamilyOf(pods, services);
@@ -78,7 +82,7 @@ export function valuesFor(topology: Topology, overrides: readonly Variable[] = [
     namespace,
     uid: cluster.metadata.uid,
     // With the labels that the first pass adds, or the second would see other values.
-    metadata: layered(authoredMetadata(cluster), { labels: memberLabels(name) }),
+    metadata: mergeMetadata(authoredMetadata(cluster), { labels: topologyOwnedLabels(name) }),
     topology: { version, class: classRef.name, classNamespace: classRef.namespace, classRef },
     network: { serviceDomain: network?.serviceDomain, services, pods, ipFamily },
   };

@@ -5,8 +5,8 @@ import { unknownFields } from "../../../api/topology/cluster.ts";
 import { isPausedInClusterApi } from "../../../api/topology/keys.ts";
 import { changedFields, type FieldChange } from "../../../apply/fields/diff.ts";
 import { describeWait } from "../condition.ts";
-import type { Decision } from "../decision/decide.ts";
-import type { Group } from "../decision/group.ts";
+import type { MachineGroup } from "../decision/builder.ts";
+import type { TopologyDecision } from "../decision/decide.ts";
 import { comparable, predict } from "../decision/predict.ts";
 import { machineSourcesOf } from "../decision/references.ts";
 import { uncheckedVariableRules } from "../decision/values.ts";
@@ -28,7 +28,7 @@ export interface Replacement {
   /** "the control plane", or a worker's name in the topology. */
   readonly machines: string;
   readonly why: string;
-  /** Not in this pass, but when its turn to be upgraded comes. */
+  /** The machines are replaced later, when their upgrade starts. */
   readonly later: boolean;
 }
 
@@ -42,7 +42,11 @@ export interface TopologyEffect {
 }
 
 /** `stated` is the Cluster to compare with, and `earlier` what was desired before the change. */
-export function effectOf(decision: Decision, stated: KubeObject, earlier: readonly KubeObject[]): TopologyEffect {
+export function effectOf(
+  decision: TopologyDecision,
+  declared: KubeObject,
+  earlier: readonly KubeObject[],
+): TopologyEffect {
   const { current, groups, topology, shim } = decision;
   const before = new Map(earlier.map((object) => [refKey(refOf(object)), object]));
   const compare: Compare = (live, desired) =>
@@ -58,7 +62,7 @@ export function effectOf(decision: Decision, stated: KubeObject, earlier: readon
   };
   const changes = [
     ...decision.desired.flatMap(changeOf),
-    modification(stated, decision.cluster),
+    modification(declared, decision.cluster),
     ...decision.deleted.map(
       (object): ObjectChange => ({ action: "deleted", ref: refOf(object), before: object, fields: [] }),
     ),
@@ -85,7 +89,10 @@ function modification(before: KubeObject, after: KubeObject): ObjectChange {
 }
 
 /** Each source of a group's machines, with the one that has its place now. */
-function predecessorsIn({ sources, live }: Group, { current }: Decision): Array<[KubeObject, KubeObject]> {
+function predecessorsIn(
+  { sources, live }: MachineGroup,
+  { current }: TopologyDecision,
+): Array<[KubeObject, KubeObject]> {
   return machineSourcesOf(live).flatMap((ref, index): Array<[KubeObject, KubeObject]> => {
     const [source, old] = [sources[index], current.find(ref)];
     return source && old ? [[source, old]] : [];
@@ -98,12 +105,12 @@ const inPlace =
 
 function replacesMachines(path: FieldPath): boolean {
   const own = path.find((key) => !["spec", "template", "machineTemplate"].includes(key));
-  const isRespelling = /Ref$/.test(path.at(-2) ?? "") && path.at(-1) !== "name";
-  return own !== undefined && !inPlace.test(own) && !isRespelling;
+  const isSameTarget = /Ref$/.test(path.at(-2) ?? "") && path.at(-1) !== "name";
+  return own !== undefined && !inPlace.test(own) && !isSameTarget;
 }
 
 function replacementIn(
-  group: Group,
+  group: MachineGroup,
   predecessors: ReadonlyMap<KubeObject, KubeObject>,
   compare: Compare,
 ): Replacement | undefined {
@@ -127,7 +134,7 @@ function replacementIn(
     : undefined;
 }
 
-function notesOn({ topology, clusterClass, groups, lingering, deleted, current }: Decision): string[] {
+function notesOn({ topology, clusterClass, groups, retained, deleted, current }: TopologyDecision): string[] {
   const dropped = current.workers.filter(({ object }) => deleted.includes(object));
   const lostPatches = clusterClass.patches.filter(({ definitions = [] }) =>
     definitions.some(({ jsonPatches }) =>
@@ -141,7 +148,7 @@ function notesOn({ topology, clusterClass, groups, lingering, deleted, current }
     ...unknownFields(topology).map((field) => `${field} is no field that fleetsync knows, and is ignored`),
     ...dropped.map(({ name }) => `${name} is no longer in the topology, and its machines go with it`),
     ...groups.filter(({ wait }) => wait).map(describeWait),
-    ...lingering.map(({ kind, metadata }) => `${kind} ${metadata.name} stays until no MachineSet refers to it`),
+    ...retained.map(({ kind, metadata }) => `${kind} ${metadata.name} stays until no MachineSet refers to it`),
     ...lostPatches.map(({ name }) => `patch "${name}" has no effect outside /spec/template/spec`),
     ...uncheckedVariableRules(topology, clusterClass),
   ];

@@ -21,10 +21,10 @@ import { isSubscriptionMark, markOn } from "../../../apply/rules/ownership.ts";
 import { forEachConcurrently } from "../../../kube/concurrency.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { ClassCache } from "../decision/class-rules.ts";
-import { type Decision, decideTopology } from "../decision/decide.ts";
-import { mergePatched } from "../decision/records.ts";
+import { decideTopology, type TopologyDecision } from "../decision/decide.ts";
+import { mergePatched } from "../decision/maps.ts";
 import { templateRefOf } from "../decision/references.ts";
-import { skipsVersionChecks, unfinished, versionAt } from "../decision/upgrade.ts";
+import { skipsVersionChecks, versionAt, whyUpgradeUnfinished } from "../decision/upgrade.ts";
 import { ListedObjects, type PlanSource } from "../sources/listed-objects.ts";
 import { classType, clusterType, observe } from "../sources/observe.ts";
 import { effectOf, type TopologyEffect } from "./effect.ts";
@@ -94,36 +94,38 @@ export async function planTopologies(live: PlanSource, request: PlanRequest): Pr
   return { classes: [...classes].sort(), clusters: names, effects };
 }
 
-function liveTwin(live: PlanSource, object: KubeObject): Promise<KubeObject | undefined> {
+function getExisting(live: PlanSource, object: KubeObject): Promise<KubeObject | undefined> {
   return live.get({ ...refOf(object), version: splitApiVersion(object.apiVersion).version });
 }
 
 /** A class or a template replaces the live one whole, so that a field left out counts as removed. */
-async function asStored(live: PlanSource, stated: KubeObject, synced = false): Promise<KubeObject> {
-  const isTemplate = isTemplateType(stated) && !isTopologyOwned(stated);
-  if (!isTemplate && !isClusterApi(stated, "Cluster")) return stated;
-  const twin = await liveTwin(live, stated);
-  const owner = twin && markOn(twin);
+async function asStored(live: PlanSource, declared: KubeObject, synced = false): Promise<KubeObject> {
+  const isTemplate = isTemplateType(declared) && !isTopologyOwned(declared);
+  if (!isTemplate && !isClusterApi(declared, "Cluster")) return declared;
+  const existing = await getExisting(live, declared);
+  const owner = existing && markOn(existing);
   const subscription = owner && isSubscriptionMark(owner) ? owner : undefined;
   if (isTemplate) {
     return live.withServerDefaults(
-      twin && subscription ? await withInheritedLabels(live, stated, twin, subscription) : stated,
+      existing && subscription ? await withInheritedLabels(live, declared, existing, subscription) : declared,
     );
   }
-  if (!twin) return stated;
+  if (!existing) return declared;
 
   const path = ["spec", "topology"];
-  let cluster = mergePatched(twin, stated) as KubeObject;
-  if (synced || subscription) cluster = withValueAt(cluster, path, valueAt(withHandOffs(stated, twin, false), path));
-  if (hasTopology(twin) && !hasTopology(cluster)) throw invalidObject(stated, ["spec.topology cannot be removed"]);
+  let cluster = mergePatched(existing, declared) as KubeObject;
+  if (synced || subscription)
+    cluster = withValueAt(cluster, path, valueAt(withHandOffs(declared, existing, false), path));
+  if (hasTopology(existing) && !hasTopology(cluster))
+    throw invalidObject(declared, ["spec.topology cannot be removed"]);
   return cluster;
 }
 
 /** A file lacks the labels that its Subscription adds, and will add again. */
 async function withInheritedLabels(
   live: PlanSource,
-  stated: KubeObject,
-  twin: KubeObject,
+  declared: KubeObject,
+  existing: KubeObject,
   owner: string,
 ): Promise<KubeObject> {
   const subscription = await live.get({ ...subscriptions, ...parseFullName(owner) }).catch((error: unknown) => {
@@ -131,8 +133,11 @@ async function withInheritedLabels(
     throw error;
   });
   const keys = [labels.app, labels.partOf, ...Object.keys(subscription?.metadata.labels ?? {})];
-  const inherited = Object.entries(twin.metadata.labels ?? {}).filter(([key]) => keys.includes(key));
-  return withValueAt(stated, ["metadata", "labels"], { ...Object.fromEntries(inherited), ...stated.metadata.labels });
+  const inherited = Object.entries(existing.metadata.labels ?? {}).filter(([key]) => keys.includes(key));
+  return withValueAt(declared, ["metadata", "labels"], {
+    ...Object.fromEntries(inherited),
+    ...declared.metadata.labels,
+  });
 }
 
 function usesAny(clusterClass: KubeObject, keys: ReadonlySet<string>): boolean {
@@ -152,11 +157,11 @@ async function planCluster(
   isEdited: boolean,
   classCache: ClassCache,
 ): Promise<TopologyEffect> {
-  const twin = isEdited ? await liveTwin(live, cluster) : cluster;
-  const earlier = twin && hasTopology(twin) ? await desiredBefore(live, twin, classCache) : [];
+  const existing = isEdited ? await getExisting(live, cluster) : cluster;
+  const earlier = existing && hasTopology(existing) ? await desiredBefore(live, existing, classCache) : [];
   try {
     const decision = decideTopology(await observe(after, cluster, classCache), earlier);
-    if (twin) checkEdit(twin, decision);
+    if (existing) checkEdit(existing, decision);
     // The defaults of an edited Cluster are filled in as it is stored, so they are no change of the controller's.
     return effectOf(decision, isEdited ? decision.topology.cluster : cluster, earlier);
   } catch (error) {
@@ -175,14 +180,14 @@ async function desiredBefore(
     const { desired, groups } = decideTopology(await observe(live, cluster, classCache));
     return [...desired, ...groups.flatMap(({ holder, sources, wait }) => (wait ? [holder, ...sources] : []))];
   } catch (error) {
-    // The change may be the very fix.
+    // The live state may be invalid, and the planned change may be what fixes it.
     if (error instanceof Problem) return [];
     throw error;
   }
 }
 
 /** The rules of Cluster API's admission that need the Cluster as it was. */
-function checkEdit(before: KubeObject, { topology, current }: Decision): void {
+function checkEdit(before: KubeObject, { topology, current }: TopologyDecision): void {
   const { cluster, version } = topology;
   const { skipClassCheck } = topologyAnnotations;
   if (!hasTopology(before) && cluster.metadata.annotations?.[skipClassCheck] === undefined) {
@@ -193,7 +198,7 @@ function checkEdit(before: KubeObject, { topology, current }: Decision): void {
   const was = versionAt(before, ["spec", "topology", "version"]);
   const running = versionAt(current.controlPlane, ["spec", "version"]);
   if (!was || !running || was === version || was !== running || skipsVersionChecks(topology)) return;
-  const why = unfinished(topology, current);
+  const why = whyUpgradeUnfinished(topology, current);
   if (why)
     throw invalidObject(cluster, [`spec.topology.version cannot change before the cluster has reached ${was}: ${why}`]);
 }

@@ -12,14 +12,14 @@ export interface PlanSource extends ObjectSource {
   withServerDefaults(object: KubeObject): Promise<KubeObject>;
 }
 
-/** Objects from files. They hide their namesakes in `beneath`, as `removed` does. */
+/** Objects from files. They take precedence over those of the same name in `fallback`, and `removed` hides objects there. */
 export class ListedObjects implements PlanSource {
   readonly #objects = new Map<string, KubeObject | undefined>();
   readonly #byKind: Map<string, KubeObject[]>;
   readonly #byCluster: Map<string, KubeObject[]>;
-  readonly #beneath: PlanSource | undefined;
+  readonly #fallback: PlanSource | undefined;
 
-  constructor(objects: readonly KubeObject[], beneath?: PlanSource, removed: readonly ObjectRef[] = []) {
+  constructor(objects: readonly KubeObject[], fallback?: PlanSource, removed: readonly ObjectRef[] = []) {
     for (const ref of removed) this.#objects.set(refKey(ref), undefined);
     for (const object of objects) this.#objects.set(refKey(refOf(object)), object);
     const present = [...this.#objects.values()].filter((object) => object !== undefined);
@@ -27,26 +27,26 @@ export class ListedObjects implements PlanSource {
     this.#byCluster = groupBy(present, (object) =>
       refKey({ ...refOf(object), name: object.metadata.labels?.[topologyLabels.clusterName] ?? "" }),
     );
-    this.#beneath = beneath;
+    this.#fallback = fallback;
   }
 
   async get(ref: Reference): Promise<KubeObject | undefined> {
-    return this.#objects.has(refKey(ref)) ? this.#objects.get(refKey(ref)) : this.#beneath?.get(ref);
+    return this.#objects.has(refKey(ref)) ? this.#objects.get(refKey(ref)) : this.#fallback?.get(ref);
   }
 
-  async members(type: KindChoice, namespace: string, name: string): Promise<KubeObject[]> {
+  async byCluster(type: KindChoice, namespace: string, name: string): Promise<KubeObject[]> {
     return this.#over(
-      await this.#beneath?.members(type, namespace, name),
+      await this.#fallback?.byCluster(type, namespace, name),
       this.#byCluster.get(refKey({ ...type, namespace, name })),
     );
   }
 
   async all(type: KindChoice, namespaces: readonly string[]): Promise<KubeObject[]> {
-    return this.#over(await this.#beneath?.all(type, namespaces), this.#byKind.get(groupKind(type)));
+    return this.#over(await this.#fallback?.all(type, namespaces), this.#byKind.get(groupKind(type)));
   }
 
   async withServerDefaults(object: KubeObject): Promise<KubeObject> {
-    return this.#beneath?.withServerDefaults(object) ?? object;
+    return this.#fallback?.withServerDefaults(object) ?? object;
   }
 
   #over(others: readonly KubeObject[] = [], own: readonly KubeObject[] = []): KubeObject[] {

@@ -4,7 +4,7 @@ import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
 import { clusterApiGroup } from "../../../api/topology/keys.ts";
 import { ClassCache } from "../decision/class-rules.ts";
 import { shimRefOf } from "../decision/current.ts";
-import type { Observed } from "../decision/decide.ts";
+import type { ObservedTopology } from "../decision/decide.ts";
 import {
   instanceTypeOf,
   machineSourcesOf,
@@ -26,23 +26,23 @@ export interface KindChoice {
 export interface ObjectSource {
   get(ref: Reference): Promise<KubeObject | undefined>;
   /** The objects that are labelled with a Cluster's name. */
-  members(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]>;
+  byCluster(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]>;
 }
 
 export const clusterType: KindChoice = { group: clusterApiGroup, kind: "Cluster" };
 export const classType: KindChoice = { group: clusterApiGroup, kind: "ClusterClass" };
 
-const memberKinds = ["MachineDeployment", "MachinePool", "MachineHealthCheck", "MachineSet", "Machine"];
+const machineKinds = ["MachineDeployment", "MachinePool", "MachineHealthCheck", "MachineSet", "Machine"];
 
 /** Reads all that the decision about one Cluster needs. Throws a Problem if it or its class is malformed. */
 export async function observe(
   source: ObjectSource,
   cluster: KubeObject,
   classes = new ClassCache(),
-): Promise<Observed> {
+): Promise<ObservedTopology> {
   const topology = readTopology(cluster);
-  const { namespace, name, dialect } = topology;
-  const classObject = await source.get({ ...classType, version: dialect, ...topology.classRef });
+  const { namespace, name, capiVersion } = topology;
+  const classObject = await source.get({ ...classType, version: capiVersion, ...topology.classRef });
   if (!classObject) return { cluster, clusterClass: undefined, objects: [] };
   const clusterClass = classes.validate(classObject);
   const { templates, infrastructure, controlPlane } = clusterClass;
@@ -56,12 +56,14 @@ export async function observe(
   };
   const referredTo = (path: readonly string[], use: TemplateUse): Promise<KubeObject[]> => {
     const ref = referenceAt(cluster, path);
-    return ref ? fetch(ref) : source.members(instanceTypeOf(use), namespace, name);
+    return ref ? fetch(ref) : source.byCluster(instanceTypeOf(use), namespace, name);
   };
   const holders = await all([
     referredTo(refPaths.infrastructure, infrastructure.template),
     referredTo(refPaths.controlPlane, controlPlane.template),
-    ...memberKinds.map((kind) => source.members({ group: clusterApiGroup, kind, version: dialect }, namespace, name)),
+    ...machineKinds.map((kind) =>
+      source.byCluster({ group: clusterApiGroup, kind, version: capiVersion }, namespace, name),
+    ),
   ]);
   const sources = holders.filter(({ kind }) => kind !== "MachineSet").flatMap(machineSourcesOf);
   const rest = await all([...templates.map(templateRefOf), ...sources, shimRefOf(topology)].map(fetch));

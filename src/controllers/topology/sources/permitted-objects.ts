@@ -37,9 +37,9 @@ export function permittedObjects(source: ObjectSource, topology: Topology, crds:
         `the ClusterClass ${fullName(ref)} does not exist, or does not list "${topology.namespace}" in its annotation ${annotations.allowedNamespaces}`,
       );
     },
-    async members(type, namespace, clusterName) {
+    async byCluster(type, namespace, clusterName) {
       checkKind(type);
-      return source.members(type, namespace, clusterName);
+      return source.byCluster(type, namespace, clusterName);
     },
   };
 }

@@ -30,7 +30,7 @@ export class ServedObjects implements PlanSource {
     });
   }
 
-  members(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]> {
+  byCluster(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]> {
     return this.#list(type, namespace, `${topologyLabels.clusterName}=${clusterName}`);
   }
 

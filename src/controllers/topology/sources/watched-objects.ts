@@ -13,7 +13,7 @@ export interface KindWatch {
   readonly resource: ServedResource;
   readonly cache: Informer<KubeObject>;
   /** Full names of objects, by the full name of the Cluster that they are labelled with. */
-  readonly members: Map<string, Set<string>>;
+  readonly byCluster: Map<string, Set<string>>;
 }
 
 /** Discovery can lag the event of a CRD. */
@@ -25,7 +25,10 @@ export class WatchedObjects {
   readonly #wake: (key: string) => void;
   readonly #resources = new Map<string, { group: string; found: Promise<ServedResource | undefined> }>();
   readonly #watches = new Map<string, KindWatch>();
-  /** Clusters by what they have read. Each reads anew in every pass, so one notice is enough. */
+  /**
+   * By object or kind, the Clusters that read it. Each reconcile registers again, so an entry is dropped once it has
+   * fired.
+   */
   readonly #readers = new Map<string, Set<string>>();
   readonly #timers = new Map<string, Cancel>();
   readonly #onKinds: () => void;
@@ -60,13 +63,13 @@ export class WatchedObjects {
         const watch = await this.watch(ref);
         const cached = watch?.cache.get(ref);
         if (cached || !watch || ref.kind === "Secret") return cached;
-        // It was referred to, so it may be newer than the cache.
+        // Something refers to it, so it may exist and not be cached yet.
         return this.#cluster.client.get<KubeObject>(watch.resource, ref);
       },
-      members: async (type, namespace, name) => {
+      byCluster: async (type, namespace, name) => {
         note(`${groupKind(type)} of ${namespace}/${name}`);
         const watch = await this.watch(type);
-        return [...(watch?.members.get(`${namespace}/${name}`) ?? [])].flatMap((key) => watch?.cache.get(key) ?? []);
+        return [...(watch?.byCluster.get(`${namespace}/${name}`) ?? [])].flatMap((key) => watch?.cache.get(key) ?? []);
       },
     };
   }
@@ -107,22 +110,22 @@ export class WatchedObjects {
       this.#kindsChanged(resource.group);
     };
     const cache = new Informer<KubeObject>({ client, clock, log, resource, selection, keep: trimmed, onLost });
-    const watch = { resource, cache, members: new Map<string, Set<string>>() };
+    const watch = { resource, cache, byCluster: new Map<string, Set<string>>() };
     cache.listen((before, after, name) => this.#changed(watch, before, after, name));
     this.#watches.set(key, watch);
     return watch;
   }
 
   #changed(
-    { resource, members }: KindWatch,
+    { resource, byCluster }: KindWatch,
     before: KubeObject | undefined,
     after: KubeObject | undefined,
     name: string,
   ): void {
     const [was, is] = [before, after].map(clusterOf);
-    if (was && members.get(was)?.delete(name) && members.get(was)?.size === 0) members.delete(was);
-    if (is) members.set(is, (members.get(is) ?? new Set<string>()).add(name));
-    if (before && after && essenceOf(before) === essenceOf(after)) return;
+    if (was && byCluster.get(was)?.delete(name) && byCluster.get(was)?.size === 0) byCluster.delete(was);
+    if (is) byCluster.set(is, (byCluster.get(is) ?? new Set<string>()).add(name));
+    if (before && after && relevantDigestOf(before) === relevantDigestOf(after)) return;
 
     if (isClusterApi((after ?? before) as KubeObject, "Cluster")) this.#wake(name);
     const kind = groupKind(resource);
@@ -182,8 +185,8 @@ const statusFields = [
   "readyReplicas",
 ];
 
-/** All that a decision can depend on, which leaves out most of a status. */
-function essenceOf(object: KubeObject): string {
+/** A hash of the fields that a decision can depend on, which leaves out most of the status. */
+function relevantDigestOf(object: KubeObject): string {
   const { uid, labels, annotations, ownerReferences, deletionTimestamp, managedFields } = object.metadata;
   const status = statusFields.map((field) => valueAt(object, ["status", field]));
   return digestOf([

@@ -3,7 +3,7 @@ import { show } from "./format.ts";
 import { invoke } from "./functions/define.ts";
 import { versionMethod } from "./functions/versions.ts";
 import { Budget, checkDepth, checkLength, Fault } from "./limits.ts";
-import type { Block, Branch, Operand, Pipeline, Statement, Template } from "./syntax.ts";
+import type { Block, Branch, Operand, PipelineNode, Statement, Template } from "./syntax.ts";
 import { isNil, isTrue, sortedEntries, typeName, type Value, weigh } from "./values.ts";
 import { Version } from "./version.ts";
 
@@ -104,19 +104,20 @@ class Execution {
     const [item, key] = pipeline.variables.map((name) => this.#variable(name)).reverse();
     if (key && typeof value === "bigint") throw new Fault("a range over a number has one variable");
     let empty = true;
-    for (const turn of this.#turns(value)) {
+    for (const versionStep of this.#turns(value)) {
       this.#budget.spend(1);
       empty = false;
-      if (key) key.value = turn[0];
-      if (item) item.value = turn[1];
-      if (this.#block(body, turn[1]) === "break") break;
+      if (key) key.value = versionStep[0];
+      if (item) item.value = versionStep[1];
+      if (this.#block(body, versionStep[1]) === "break") break;
     }
     return empty ? this.#block(otherwise, dot) : undefined;
   }
 
   *#turns(value: Value): Iterable<[Value, Value]> {
     if (Array.isArray(value)) for (const [index, item] of value.entries()) yield [BigInt(index), item];
-    else if (typeof value === "bigint") for (let turn = 0n; turn < value; turn++) yield [turn, turn];
+    else if (typeof value === "bigint")
+      for (let versionStep = 0n; versionStep < value; versionStep++) yield [versionStep, versionStep];
     else if (value instanceof Map) {
       weigh([...value.keys()], this.#budget);
       yield* sortedEntries(value);
@@ -130,7 +131,7 @@ class Execution {
     return variable;
   }
 
-  #pipeline({ commands, variables, declares }: Pipeline, dot: Value): Value {
+  #pipeline({ commands, variables, declares }: PipelineNode, dot: Value): Value {
     let value: Value;
     for (const [index, [head, ...rest]] of commands.entries()) {
       const piped = value;

@@ -4,13 +4,13 @@ import { Fault, templateLimits } from "./limits.ts";
 import { parse } from "./parser.ts";
 import { fromJson } from "./values.ts";
 
-export interface RenderOptions {
+export interface TemplateOptions {
   /** Go's `missingkey=error`, which naming templates use. Otherwise a missing key prints as `<no value>`. */
   readonly missingKey?: "error";
 }
 
 /** Go's text/template with Sprig's functions. Throws a Problem that starts with the line and column. */
-export function renderTemplate(source: string, data: unknown, { missingKey }: RenderOptions = {}): string {
+export function renderTemplate(source: string, data: unknown, { missingKey }: TemplateOptions = {}): string {
   return explained(source, () => execute(parse(source), fromJson(data), missingKey === "error"));
 }
 

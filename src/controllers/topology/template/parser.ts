@@ -3,7 +3,7 @@ import { findFunction } from "./functions/index.ts";
 import { type Token, tokenize } from "./lexer.ts";
 import { checkDepth, Fault } from "./limits.ts";
 import { parseNumber, unquote } from "./literals.ts";
-import type { Block, Branch, Command, Operand, Pipeline, Statement, Template, Term } from "./syntax.ts";
+import type { Block, Branch, Command, Operand, PipelineNode, Statement, Template, Term } from "./syntax.ts";
 
 const constants = new Map([
   ["true", true],
@@ -147,7 +147,7 @@ class Parser {
     return { type, pipeline, body, otherwise, offset };
   }
 
-  #pipeline(closer: string, mostVariables = 1): Pipeline {
+  #pipeline(closer: string, mostVariables = 1): PipelineNode {
     const pair = mostVariables === 2 && this.#peek(1).text === "," && this.#peek(2).type === "variable";
     const operator = this.#peek(pair ? 3 : 1).text;
     const declares = operator === ":=";

@@ -6,7 +6,7 @@ export type Term =
   | { readonly type: "dot" }
   | { readonly type: "variable"; readonly name: string }
   | { readonly type: "function"; readonly name: string; readonly definition: TemplateFunction }
-  | { readonly type: "pipeline"; readonly pipeline: Pipeline };
+  | { readonly type: "pipeline"; readonly pipeline: PipelineNode };
 
 export interface Operand {
   readonly term: Term;
@@ -17,7 +17,7 @@ export interface Operand {
 
 export type Command = readonly [Operand, ...Operand[]];
 
-export interface Pipeline {
+export interface PipelineNode {
   readonly variables: readonly string[];
   /** `:=` as opposed to `=`. */
   readonly declares: boolean;
@@ -26,15 +26,15 @@ export interface Pipeline {
 
 export interface Branch {
   readonly type: "if" | "with" | "range";
-  readonly pipeline: Pipeline;
+  readonly pipeline: PipelineNode;
   readonly body: Block;
   readonly otherwise: Block;
 }
 
 export type Statement = { readonly offset: number } & (
   | { readonly type: "text"; readonly text: string }
-  | { readonly type: "action"; readonly pipeline: Pipeline }
-  | { readonly type: "template"; readonly name: string; readonly pipeline: Pipeline | undefined }
+  | { readonly type: "action"; readonly pipeline: PipelineNode }
+  | { readonly type: "template"; readonly name: string; readonly pipeline: PipelineNode | undefined }
   | { readonly type: "break" | "continue" }
   | Branch
 );

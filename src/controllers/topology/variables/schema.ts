@@ -102,13 +102,13 @@ function childrenOf(
 
 /** A schema under `allOf` and its kin names only the fields that it constrains, so it is not `closed`. */
 function check(schema: VariableSchema, value: unknown, path: string, closed: boolean): string[] {
-  const wrongType = typeFault(schema, value);
+  const wrongType = typeError(schema, value);
   if (wrongType) return [`${path}: ${wrongType}`];
-  const faults = [...ownFaults(schema, value), ...alternativeFaults(schema, value, path)];
+  const errors = [...keywordErrors(schema, value), ...alternativeErrors(schema, value, path)];
   const missing = isRecord(value) ? listOf(schema.required).filter((key) => !Object.hasOwn(value, String(key))) : [];
   const open = schema["x-kubernetes-preserve-unknown-fields"] || schema.additionalProperties === true;
   return [
-    ...faults.map((fault) => `${path}: ${fault}`),
+    ...errors.map((fault) => `${path}: ${fault}`),
     ...missing.map((key) => `${path}.${key}: is required`),
     ...listOf(schema.allOf).flatMap((each) => check(asSchema(each) ?? {}, value, path, false)),
     ...childrenOf(schema, value, path).flatMap(([child, item, at]) => {
@@ -126,7 +126,7 @@ function typeOf(value: unknown): string {
   return Array.isArray(value) ? "array" : typeof value;
 }
 
-function typeFault(schema: VariableSchema, value: unknown): string | undefined {
+function typeError(schema: VariableSchema, value: unknown): string | undefined {
   const found = typeOf(value);
   if (schema["x-kubernetes-int-or-string"]) {
     return found === "integer" || found === "string" ? undefined : `must be an integer or a string, not ${found}`;
@@ -137,7 +137,7 @@ function typeFault(schema: VariableSchema, value: unknown): string | undefined {
   return `must be of type ${typeof type === "string" ? type : toJson(type)}, not ${found}${hint}`;
 }
 
-function* ownFaults(schema: VariableSchema, value: unknown): Iterable<string> {
+function* keywordErrors(schema: VariableSchema, value: unknown): Iterable<string> {
   const choices = listOf(schema.enum);
   if (choices.length > 0 && !choices.some((choice) => isDeepStrictEqual(choice, value))) {
     yield `must be one of ${firstFew(
@@ -146,12 +146,12 @@ function* ownFaults(schema: VariableSchema, value: unknown): Iterable<string> {
       ", ",
     )}`;
   }
-  if (typeof value === "string") yield* textFaults(schema, value);
-  if (typeof value === "number" || typeof value === "bigint") yield* numberFaults(schema, value);
+  if (typeof value === "string") yield* stringErrors(schema, value);
+  if (typeof value === "number" || typeof value === "bigint") yield* numberErrors(schema, value);
   if (isRecord(value))
-    yield* sizeFaults(Object.keys(value).length, schema.minProperties, schema.maxProperties, "field");
+    yield* sizeErrors(Object.keys(value).length, schema.minProperties, schema.maxProperties, "field");
   if (!Array.isArray(value)) return;
-  yield* sizeFaults(value.length, schema.minItems, schema.maxItems, "item");
+  yield* sizeErrors(value.length, schema.minItems, schema.maxItems, "item");
   if (schema.uniqueItems && new Set(value.map(canonical)).size < value.length) yield "must not repeat an item";
 }
 
@@ -163,13 +163,13 @@ function canonical(value: unknown): string {
     .map((key) => `${toJson(key)}:${canonical(value[key])}`)}}`;
 }
 
-function* sizeFaults(size: number, least: unknown, most: unknown, noun: string): Iterable<string> {
+function* sizeErrors(size: number, least: unknown, most: unknown, noun: string): Iterable<string> {
   if (typeof least === "number" && size < least) yield `must have at least ${count(least, noun)}`;
   if (typeof most === "number" && size > most) yield `must have at most ${count(most, noun)}`;
 }
 
-function* textFaults({ minLength, maxLength, format, pattern }: VariableSchema, text: string): Iterable<string> {
-  yield* sizeFaults([...text].length, minLength, maxLength, "character");
+function* stringErrors({ minLength, maxLength, format, pattern }: VariableSchema, text: string): Iterable<string> {
+  yield* sizeErrors([...text].length, minLength, maxLength, "character");
   if (typeof format === "string" && !hasFormat(text, format)) yield `must have the format ${format}`;
   if (typeof pattern !== "string") return;
   try {
@@ -179,7 +179,7 @@ function* textFaults({ minLength, maxLength, format, pattern }: VariableSchema, 
   }
 }
 
-function* numberFaults(schema: VariableSchema, value: number | bigint): Iterable<string> {
+function* numberErrors(schema: VariableSchema, value: number | bigint): Iterable<string> {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum } = schema;
   if (typeof minimum === "number" && (exclusiveMinimum ? value <= minimum : value < minimum)) {
     yield `must be ${exclusiveMinimum ? "more than" : "at least"} ${minimum}`;
@@ -189,10 +189,10 @@ function* numberFaults(schema: VariableSchema, value: number | bigint): Iterable
   }
 }
 
-function* alternativeFaults(schema: VariableSchema, value: unknown, path: string): Iterable<string> {
+function* alternativeErrors(schema: VariableSchema, value: unknown, path: string): Iterable<string> {
   for (const keyword of ["anyOf", "oneOf"] as const) {
     const results = listOf(schema[keyword]).map((each) => check(asSchema(each) ?? {}, value, path, false));
-    const fitting = results.filter((faults) => faults.length === 0).length;
+    const fitting = results.filter((errors) => errors.length === 0).length;
     if (results.length > 0 && fitting === 0)
       yield `fits no schema of ${keyword} (${truncate(firstFew(results.flat()), 400)})`;
     if (keyword === "oneOf" && fitting > 1) yield `must fit exactly one schema of oneOf, but fits ${fitting}`;

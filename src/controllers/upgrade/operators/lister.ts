@@ -8,7 +8,7 @@ import { ignoreNotFound } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { listing, writeListing } from "./listing.ts";
 
-/** Runs in the agent. It names the cluster's operators for as long as a work asks, and decides nothing. */
+/** Runs in the agent. While a work's listing ConfigMap exists, it keeps the names of the cluster's operators in it. */
 export class OperatorLister extends LoopController {
   readonly #requests: Informer<ConfigMap>;
   #watch: { informer: Informer<KubeObject>; stop(): void } | undefined;

@@ -9,7 +9,7 @@ import { listing, listingPaths } from "./listing.ts";
 /** The hub decides each approval. The work reads the objects that it needs for that, and patches the plans that it names. */
 
 /** Objects are given as `namespace/name`. */
-export interface Needs {
+export interface RequiredObjects {
   listing: boolean;
   readonly subscriptions: Set<string>;
   readonly plans: Set<string>;
@@ -52,7 +52,7 @@ export function operatorsWorkName(cluster: string): string {
   return `${cluster}-operators-upgrade`;
 }
 
-export function operatorsWork(cluster: string, needs: Needs): ManifestWork {
+export function operatorsWork(cluster: string, needs: RequiredObjects): ManifestWork {
   const manifests: KubeObject[] = [roleFor(needs.approvals)];
   const manifestConfigs: ManifestConfig[] = [];
   const orphaningRules: ResourceIdentifier[] = [];

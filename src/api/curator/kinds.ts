@@ -1,4 +1,0 @@
-import type { KindDefinition } from "../kind.ts";
-import { clusterCurators } from "./cluster-curator.ts";
-
-export const curatorKinds: readonly KindDefinition[] = [clusterCurators];

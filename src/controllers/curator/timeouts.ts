@@ -1,0 +1,48 @@
+import {
+  type ClusterCurator,
+  type Curation,
+  curationSpecOf,
+  curatorAnnotations,
+  defaultMinutes,
+} from "../../api/curator/cluster-curator.ts";
+import { count } from "../../api/text.ts";
+
+export interface Timeout {
+  readonly milliseconds: number;
+  /** The length and the setting that changes it, for a message. */
+  readonly text: string;
+}
+
+export type Timeouts = Readonly<Record<"jobMonitor" | "provision" | "hook" | "upgrade", Timeout>>;
+
+function timeout(minutes: number | undefined, fallback: number, setting: string): Timeout {
+  const chosen = minutes !== undefined && minutes > 0 ? minutes : fallback;
+  return { milliseconds: chosen * 60_000, text: `${count(chosen, "minute")} (${setting})` };
+}
+
+export function timeoutsOf(curator: ClusterCurator, curation: Curation): Timeouts {
+  const annotated = (key: string, fallback: number): Timeout =>
+    timeout(Number(curator.metadata.annotations?.[key]), fallback, `the annotation ${key}`);
+  const curationSpec = curation === "scale" || curation === "install" ? curation : "destroy";
+  return {
+    jobMonitor: timeout(
+      curationSpecOf(curator, curationSpec).jobMonitorTimeout,
+      defaultMinutes.jobMonitor,
+      `spec.${curationSpec}.jobMonitorTimeout`,
+    ),
+    upgrade: timeout(curator.spec?.upgrade?.monitorTimeout, defaultMinutes.upgrade, "spec.upgrade.monitorTimeout"),
+    provision: annotated(curatorAnnotations.provisionTimeout, defaultMinutes.provision),
+    hook: annotated(curatorAnnotations.hookTimeout, defaultMinutes.hook),
+  };
+}
+
+export function longestOf(timeouts: Timeouts): number {
+  return Math.max(...Object.values(timeouts).map(({ milliseconds }) => milliseconds));
+}
+
+export function validateTimeouts({ metadata }: ClusterCurator): string | undefined {
+  const key = [curatorAnnotations.hookTimeout, curatorAnnotations.provisionTimeout].find(
+    (candidate) => !/^\d{1,6}(\.\d+)?$/.test(metadata.annotations?.[candidate] ?? "0"),
+  );
+  return key && `the annotation ${key} must be a number of minutes, such as "90"`;
+}

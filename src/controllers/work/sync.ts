@@ -1,0 +1,138 @@
+import { describeRef } from "../../api/object.ts";
+import { asProblem, messageOf, Problem } from "../../api/problem.ts";
+import { firstFew } from "../../api/text.ts";
+import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
+import type { ManifestWork } from "../../api/work/manifest-work.ts";
+import type { AppliedSet } from "../../apply/applied-set.ts";
+import type { InventoryStore } from "../../apply/inventory/store.ts";
+import { type ApplyFailure, failed, isFailure } from "../../apply/result.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { earliest } from "../../kube/control-loop.ts";
+import type { Manifest } from "../../manifest/manifest.ts";
+import { refuseCel } from "./configs.ts";
+import { WorkExecutor } from "./executor.ts";
+import { FeedbackWatcher } from "./feedback-watcher.ts";
+import { policyOf } from "./policy.ts";
+import { completedIn, type ManifestReport, type Observation } from "./status.ts";
+import { isReadOnly, itemsOf, manifestsOf, type WorkItem } from "./workload.ts";
+
+/** The result of the last sync of one generation of a work. */
+export interface WorkSyncResult {
+  readonly generation: number | undefined;
+  readonly reports: readonly ManifestReport[];
+  /** What is wrong with the work as a whole. */
+  readonly workError?: string;
+  readonly retryAt?: number;
+}
+
+/** Objects that we did not apply cost a watch each, so only this many of a work's failed manifests are looked for. */
+const mostFailuresWatched = 50;
+const rightsRecheck = 60_000;
+
+/** Applies one work to this cluster. It needs only the cached work, so it goes on while the hub is unreachable. */
+export class WorkSync {
+  readonly uid: string | undefined;
+  last: WorkSyncResult | undefined;
+  readonly #spoke: Cluster;
+  readonly #watcher: FeedbackWatcher;
+  /** Kept while they stay the same, since the pipeline takes new ones as a reason to retry at once. */
+  #parsed: { generation: number | undefined; manifests: Manifest[] } | undefined;
+  #toApply: Manifest[] = [];
+
+  constructor(spoke: Cluster, work: ManifestWork, wake: () => void) {
+    this.uid = work.metadata.uid;
+    this.#spoke = spoke;
+    this.#watcher = new FeedbackWatcher(spoke, wake);
+  }
+
+  async sync(
+    work: ManifestWork,
+    appliedWork: AppliedManifestWork,
+    set: AppliedSet<InventoryStore>,
+    signal: AbortSignal,
+  ): Promise<WorkSyncResult> {
+    const { generation } = work.metadata;
+    try {
+      this.last = { generation, ...(await this.#deliver(work, appliedWork, set, signal)) };
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      this.last = { generation, reports: [], workError: error.message };
+    }
+    this.#watcher.sweep();
+    return this.last;
+  }
+
+  stop(): void {
+    this.#watcher.stop();
+  }
+
+  async #deliver(
+    work: ManifestWork,
+    appliedWork: AppliedManifestWork,
+    set: AppliedSet<InventoryStore>,
+    signal: AbortSignal,
+  ): Promise<Omit<WorkSyncResult, "generation">> {
+    const { client, discovery, clock } = this.#spoke;
+    const { spec = {}, metadata } = work;
+    if (!this.#parsed || this.#parsed.generation !== metadata.generation)
+      this.#parsed = { generation: metadata.generation, manifests: manifestsOf(spec) };
+    const items = await itemsOf(spec, this.#parsed.manifests, discovery);
+    const executor = new WorkExecutor(this.#spoke, spec);
+    const isComplete = completedIn(work);
+    const toApply = items.filter((item) => !isReadOnly(item) && !isComplete(item)).map(({ manifest }) => manifest);
+    if (toApply.length !== this.#toApply.length || toApply.some((manifest, index) => manifest !== this.#toApply[index]))
+      this.#toApply = toApply;
+
+    const policy = policyOf({ appliedWork, spec, items, deleteClient: client, executor });
+    const { outcomes, pruned, retryAt } = await set.sync({ manifests: this.#toApply, policy }, signal);
+    const verdicts = new Map(outcomes.map(({ origin, verdict }) => [origin, verdict]));
+
+    const reports: ManifestReport[] = [];
+    let failures = 0;
+    for (const item of items) {
+      const verdict = verdicts.get(item.manifest.origin);
+      const failure = verdict && isFailure(verdict) ? verdict : undefined;
+      const isApplied = verdict !== undefined && !failure;
+      const hasRules = item.settings.feedbackRules || item.settings.conditionRules;
+      if (isApplied && !hasRules) reports.push({ item, failure, observed: { exists: true } });
+      else if (failure && ++failures > mostFailuresWatched)
+        reports.push({ item, failure, observed: unknown("too many manifests have failed") });
+      else
+        reports.push({ ...(await this.#observe(item, failure, isApplied, executor)), hasCompleted: isComplete(item) });
+    }
+    const undeleted = (pruned?.failed ?? []).map(({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`);
+    const needsRecheck =
+      reports.some(({ observed }) => observed.exists === undefined) ||
+      (executor.client.impersonating && reports.some(({ failure }) => failure));
+    return {
+      reports,
+      workError: firstFew(undeleted) || undefined,
+      retryAt: earliest(retryAt, needsRecheck ? clock.now() + rightsRecheck : undefined),
+    };
+  }
+
+  /** Reading is limited by the executor as writing is, or feedback would be a way round it. */
+  async #observe(
+    item: WorkItem,
+    failure: ApplyFailure | undefined,
+    isApplied: boolean,
+    executor: WorkExecutor,
+  ): Promise<ManifestReport> {
+    try {
+      if (item.resource) await executor.require(["get"], item.ref, item.resource);
+    } catch (error) {
+      const { reason, message } = asProblem(error, "Forbidden");
+      return { item, failure: failure ?? failed(reason, message), observed: unknown(messageOf(error)) };
+    }
+    const refusal = refuseCel(item.settings);
+    return {
+      item,
+      failure: failure ?? (refusal ? failed("UnsupportedSetting", refusal) : undefined),
+      observed: await this.#watcher.observe(item, isApplied),
+    };
+  }
+}
+
+function unknown(why: string): Observation {
+  return { exists: undefined, reason: "FetchingResourceFailed", message: `Failed to fetch resource: ${why}` };
+}

@@ -1,0 +1,73 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse, stringify } from "yaml";
+import { nodes } from "../api/builtin.ts";
+import { typeMeta } from "../api/object.ts";
+import { Cluster } from "../kube/cluster.ts";
+import { loadClusterAccess } from "../kube/kubeconfig.ts";
+import { createLogger } from "../kube/log.ts";
+import { Cleanups } from "./cleanups.ts";
+import { startControlPlane } from "./control-plane.ts";
+import { runOwnWorkloads } from "./runner/runner.ts";
+import type { Tools } from "./tools.ts";
+import { simulateWorkloads } from "./workload-simulator.ts";
+
+/** A cluster of the sandbox other than the hub. */
+export interface SandboxCluster {
+  readonly name: string;
+  readonly folder: string;
+  readonly kubeconfig: string;
+}
+
+export interface RunningCluster extends SandboxCluster {
+  /** The connection that its simulators use. */
+  readonly simulated: Cluster;
+  stop(): Promise<void>;
+}
+
+/** Starts a control plane with simulated workloads. A `managed` one also gets a node, and looks like OpenShift. */
+export async function startCluster(
+  tools: Tools,
+  folder: string,
+  name: string,
+  managed?: { version?: string },
+): Promise<RunningCluster> {
+  const { kubeconfig, stop } = await startControlPlane(tools, folder, name);
+  const simulated = new Cluster(
+    loadClusterAccess({ kubeconfig }),
+    createLogger("warn", join(folder, "simulators.log")),
+  );
+  const cleanups = new Cleanups();
+  cleanups.add(
+    stop,
+    () => simulated.close(),
+    simulateWorkloads(simulated),
+    runOwnWorkloads(simulated, join(folder, "pods")),
+  );
+  try {
+    if (managed) {
+      await simulateNode(simulated);
+      cleanups.add(await (await import("./openshift/index.ts")).simulateOpenShift(simulated, managed));
+    }
+    return { name, folder, kubeconfig, simulated, stop: cleanups.run };
+  } catch (error) {
+    await cleanups.run();
+    throw error;
+  }
+}
+
+/** Gives the cluster a capacity to report. No kubelet stands behind it. */
+async function simulateNode({ client }: Cluster): Promise<void> {
+  const amounts = { cpu: "4", memory: "16Gi", pods: "110" };
+  const status = { capacity: amounts, allocatable: amounts };
+  await client.create(nodes, { ...typeMeta(nodes), metadata: { name: "simulated" }, status });
+}
+
+/** Writes one kubeconfig with the contexts of all. The first file's is current. */
+export function mergeKubeconfigs(files: readonly string[], folder: string): string {
+  const configs = files.map((file) => parse(readFileSync(file, "utf8")));
+  const lists = ["contexts", "clusters", "users"].map((list) => [list, configs.flatMap((config) => config[list])]);
+  const path = join(folder, "fleet-kubeconfig");
+  writeFileSync(path, stringify({ ...configs[0], ...Object.fromEntries(lists) }), { mode: 0o600 });
+  return path;
+}
