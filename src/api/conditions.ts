@@ -1,3 +1,5 @@
+import type { ForeignReason, Reason } from "./reasons.ts";
+
 export interface Condition {
   type: string;
   status: "True" | "False" | "Unknown";
@@ -7,7 +9,10 @@ export interface Condition {
   lastTransitionTime: string;
 }
 
-export type ConditionUpdate = Pick<Condition, "type" | "status" | "reason" | "message">;
+/** A condition to set. One that is read may be anyone's, so only here is the reason a closed union. */
+export interface ConditionUpdate extends Pick<Condition, "type" | "status" | "message"> {
+  reason: Reason | ForeignReason;
+}
 
 /** Kubernetes timestamps have whole seconds. */
 export function timestamp(milliseconds: number): string {

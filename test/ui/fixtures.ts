@@ -3,7 +3,7 @@ import { clusterImageSets } from "../../src/api/cluster-image-set.ts";
 import { groupBy } from "../../src/api/collections.ts";
 import { timestamp } from "../../src/api/conditions.ts";
 import { clusterCurators, jobCondition } from "../../src/api/curator/cluster-curator.ts";
-import { failed, running, succeeded } from "../../src/api/curator/findings.ts";
+import { failed, running, succeeded } from "../../src/api/curator/conditions.ts";
 import { annotations } from "../../src/api/keys.ts";
 import { parseFullName, typeMeta } from "../../src/api/object.ts";
 import { clusterLabels } from "../../src/api/registration/keys.ts";

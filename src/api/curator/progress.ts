@@ -1,6 +1,6 @@
 import { findCondition } from "../conditions.ts";
 import { type ClusterCurator, jobCondition } from "./cluster-curator.ts";
-import { type CurationState, stateOf } from "./findings.ts";
+import { type CurationState, stateOf } from "./conditions.ts";
 import { parseJobMessage } from "./job-message.ts";
 import { runOf } from "./run.ts";
 import { type CurationStep, conditionTypeOf, isStepName, stepSummaries } from "./steps.ts";

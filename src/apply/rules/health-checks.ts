@@ -1,6 +1,6 @@
 import { findCondition } from "../../api/conditions.ts";
 import { jobCondition } from "../../api/curator/cluster-curator.ts";
-import { curatorReasons } from "../../api/curator/findings.ts";
+import { curatorReasons } from "../../api/curator/conditions.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { isPaused } from "../../api/keys.ts";

@@ -1,5 +1,5 @@
 import { type ClusterCurator, clusterCurators, jobCondition } from "../../api/curator/cluster-curator.ts";
-import { failed, waiting } from "../../api/curator/findings.ts";
+import { failed, waiting } from "../../api/curator/conditions.ts";
 import { formatJobMessage } from "../../api/curator/job-message.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";

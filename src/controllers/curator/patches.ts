@@ -7,7 +7,7 @@ import {
   curatorAnnotations,
   jobCondition,
 } from "../../api/curator/cluster-curator.ts";
-import { curatorReasons, failed, running, succeeded, waiting } from "../../api/curator/findings.ts";
+import { curatorReasons, failed, running, succeeded, waiting } from "../../api/curator/conditions.ts";
 import { formatJobMessage } from "../../api/curator/job-message.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import type { CurationStep } from "../../api/curator/steps.ts";

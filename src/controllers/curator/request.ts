@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { findCondition } from "../../api/conditions.ts";
 import { type ClusterCurator, jobCondition } from "../../api/curator/cluster-curator.ts";
-import { stateOf } from "../../api/curator/findings.ts";
+import { stateOf } from "../../api/curator/conditions.ts";
 import { parseJobMessage } from "../../api/curator/job-message.ts";
 import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
 

@@ -1,6 +1,6 @@
 import { findCondition } from "../../api/conditions.ts";
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
-import { stateOf } from "../../api/curator/findings.ts";
+import { stateOf } from "../../api/curator/conditions.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import type { Run } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
-import { failed, running, succeeded } from "../../../src/api/curator/findings.ts";
+import { failed, running, succeeded } from "../../../src/api/curator/conditions.ts";
 import { progressOf } from "../../../src/api/curator/progress.ts";
 import { runOf, upgradeRequestOf } from "../../../src/api/curator/run.ts";
 import { clusterDeployments, machinePools } from "../../../src/api/provisioning/hive.ts";

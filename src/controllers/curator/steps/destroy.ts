@@ -1,5 +1,5 @@
 import { clusterCurators } from "../../../api/curator/cluster-curator.ts";
-import { running, succeeded } from "../../../api/curator/findings.ts";
+import { running, succeeded } from "../../../api/curator/conditions.ts";
 import { fullName, type KubeObject, type ResourceOf } from "../../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
 import { type HostedCluster, hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";

@@ -1,6 +1,6 @@
 import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
 import { type ClusterCurator, type Curation, clusterCurators } from "../../../api/curator/cluster-curator.ts";
-import { running } from "../../../api/curator/findings.ts";
+import { running } from "../../../api/curator/conditions.ts";
 import { type ClusterType, type Run, type UpgradeRequest, upgradeRequestOf } from "../../../api/curator/run.ts";
 import type { KubeObject, Named, ResourceOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";

@@ -1,7 +1,7 @@
 import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
 import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
 import { type CuratorHook, curationSpecOf, defaultTowerSecret } from "../../../api/curator/cluster-curator.ts";
-import { curatorReasons, running, succeeded } from "../../../api/curator/findings.ts";
+import { curatorReasons, running, succeeded } from "../../../api/curator/conditions.ts";
 import { digestOf } from "../../../api/json.ts";
 import { controllerReference, typeMeta } from "../../../api/object.ts";
 import { hasStatus } from "../../../kube/errors.ts";

@@ -1,6 +1,6 @@
 import semver from "semver";
 import { findCondition } from "../../../api/conditions.ts";
-import { succeeded } from "../../../api/curator/findings.ts";
+import { succeeded } from "../../../api/curator/conditions.ts";
 import type { UpgradeRequest } from "../../../api/curator/run.ts";
 import type { HostedCluster, NodePool } from "../../../api/provisioning/hypershift.ts";
 import { completedVersion, hasCondition } from "../cluster-objects.ts";

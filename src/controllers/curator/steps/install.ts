@@ -1,5 +1,5 @@
 import { findCondition } from "../../../api/conditions.ts";
-import { running, succeeded } from "../../../api/curator/findings.ts";
+import { running, succeeded } from "../../../api/curator/conditions.ts";
 import { annotations } from "../../../api/keys.ts";
 import { fullName, type ResourceOf } from "../../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type ClusterCurator, clusterCurators } from "../../../api/curator/cluster-curator.ts";
-import { failed, running, succeeded } from "../../../api/curator/findings.ts";
+import { failed, running, succeeded } from "../../../api/curator/conditions.ts";
 import { unfinished } from "../../../api/curator/progress.ts";
 import { type Run, runOf } from "../../../api/curator/run.ts";
 import { conditionTypeOf, type StepName } from "../../../api/curator/steps.ts";
