@@ -87,7 +87,7 @@ export const settingsSchema = z
 
 type DeclaredSettings = z.output<typeof settingsSchema>;
 
-export interface HealthCheck {
+export interface MachineHealthCheckSpec {
   readonly nodeConditions?: { type: string; status: string; timeoutSeconds: number }[];
   readonly machineConditions?: unknown[];
   readonly startupSeconds?: number;
@@ -102,7 +102,7 @@ export interface MachineSettings {
   readonly detachSeconds?: number;
   readonly deletionSeconds?: number;
   readonly deletionOrder?: string;
-  readonly healthCheck?: HealthCheck;
+  readonly healthCheck?: MachineHealthCheckSpec;
   readonly healthCheckEnabled?: boolean;
   readonly maxInFlight?: number | string;
   readonly readinessGates?: unknown[];
@@ -133,7 +133,7 @@ export function settingsOf(declared: DeclaredSettings): MachineSettings {
 function healthCheckOf({
   machineHealthCheck: older = {},
   healthCheck = {},
-}: DeclaredSettings): HealthCheck | undefined {
+}: DeclaredSettings): MachineHealthCheckSpec | undefined {
   const { checks, remediation } = healthCheck;
   const check = withoutUndefined({
     nodeConditions:

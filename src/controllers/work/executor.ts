@@ -10,7 +10,7 @@ import type { Cluster } from "../../kube/cluster.ts";
  * The reviews cover what it would not be asked about: reading for feedback, and the deletion that ownership leads to.
  * One instance serves one sync, so rights are never older than that.
  */
-export class WorkExecutor {
+export class ExecutorAccount {
   readonly client: KubeClient;
   readonly #answers = new Map<string, Promise<boolean>>();
 

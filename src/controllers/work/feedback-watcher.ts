@@ -4,7 +4,7 @@ import { messageOf } from "../../api/problem.ts";
 import type { Selection } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Informer } from "../../kube/informer.ts";
-import type { Observation } from "./status.ts";
+import type { ManifestObservation } from "./status.ts";
 import type { WorkItem } from "./workload.ts";
 
 /** Watches the objects that one work's rules read, so that feedback is pushed when it changes. */
@@ -20,7 +20,7 @@ export class FeedbackWatcher {
   }
 
   /** Objects that we applied bear our label, and share a watch per kind and namespace. Any other is watched by name. */
-  async observe({ ref, resource }: WorkItem, isApplied: boolean): Promise<Observation> {
+  async observe({ ref, resource }: WorkItem, isApplied: boolean): Promise<ManifestObservation> {
     if (!resource || (resource.namespaced && !ref.namespace)) {
       return { exists: undefined, reason: "IncompleteResourceMeta", message: "Resource meta is incomplete" };
     }

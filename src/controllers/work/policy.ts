@@ -7,7 +7,7 @@ import { markOf } from "../../apply/rules/ownership.ts";
 import { holderKind } from "../../apply/shared/holders.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { handlingFor, isOrphaned } from "./configs.ts";
-import type { WorkExecutor } from "./executor.ts";
+import type { ExecutorAccount } from "./executor.ts";
 import { isReadOnly, type WorkItem } from "./workload.ts";
 
 const writeVerbs = ["create", "update", "patch", "get"];
@@ -22,7 +22,7 @@ export interface WorkPolicyInput {
   /** What the work lists now. Empty when it is being removed. */
   readonly items: readonly WorkItem[];
   readonly deleteClient: KubeClient;
-  readonly executor?: WorkExecutor;
+  readonly executor?: ExecutorAccount;
 }
 
 /** How the pipeline is to treat one work's objects. */

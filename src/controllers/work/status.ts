@@ -17,7 +17,7 @@ import { ignoreFieldsInvalid } from "./ignore-fields.ts";
 import type { WorkItem } from "./workload.ts";
 
 /** Whether one manifest's object exists. `object` is present only where a rule reads it. */
-export type Observation =
+export type ManifestObservation =
   | { readonly exists: boolean; readonly object?: KubeObject }
   | {
       readonly exists: undefined;
@@ -28,7 +28,7 @@ export type Observation =
 export interface ManifestReport {
   readonly item: WorkItem;
   readonly failure: ApplyFailure | undefined;
-  readonly observed: Observation;
+  readonly observed: ManifestObservation;
   /** It is complete, and was left out of this sync. */
   readonly hasCompleted?: boolean;
 }

@@ -10,10 +10,10 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { refuseCel } from "./configs.ts";
-import { WorkExecutor } from "./executor.ts";
+import { ExecutorAccount } from "./executor.ts";
 import { FeedbackWatcher } from "./feedback-watcher.ts";
 import { policyOf } from "./policy.ts";
-import { completedIn, type ManifestReport, type Observation } from "./status.ts";
+import { completedIn, type ManifestObservation, type ManifestReport } from "./status.ts";
 import { isReadOnly, itemsOf, manifestsOf, type WorkItem } from "./workload.ts";
 
 /** The result of the last sync of one generation of a work. */
@@ -77,7 +77,7 @@ export class WorkSync {
     if (!this.#parsed || this.#parsed.generation !== metadata.generation)
       this.#parsed = { generation: metadata.generation, manifests: manifestsOf(spec) };
     const items = await itemsOf(spec, this.#parsed.manifests, discovery);
-    const executor = new WorkExecutor(this.#spoke, spec);
+    const executor = new ExecutorAccount(this.#spoke, spec);
     const isComplete = completedIn(work);
     const toApply = items.filter((item) => !isReadOnly(item) && !isComplete(item)).map(({ manifest }) => manifest);
     if (toApply.length !== this.#toApply.length || toApply.some((manifest, index) => manifest !== this.#toApply[index]))
@@ -116,7 +116,7 @@ export class WorkSync {
     item: WorkItem,
     failure: ApplyFailure | undefined,
     isApplied: boolean,
-    executor: WorkExecutor,
+    executor: ExecutorAccount,
   ): Promise<ManifestReport> {
     try {
       if (item.resource) await executor.require(["get"], item.ref, item.resource);
@@ -133,6 +133,6 @@ export class WorkSync {
   }
 }
 
-function unknown(why: string): Observation {
+function unknown(why: string): ManifestObservation {
   return { exists: undefined, reason: "FetchingResourceFailed", message: `Failed to fetch resource: ${why}` };
 }

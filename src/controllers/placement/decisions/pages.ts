@@ -1,6 +1,6 @@
 import type { Placement } from "../../../api/placement/placement.ts";
 import { decisionLabels } from "../../../api/placement/placement-decision.ts";
-import { chunks, type DecisionGroup } from "../scheduler/groups.ts";
+import { chunks, type ScheduledGroup } from "../scheduler/groups.ts";
 
 /** What one PlacementDecision is to hold. */
 export interface DecisionPage {
@@ -22,7 +22,7 @@ export function paginate(owner: string, clusters: readonly string[], labels = {}
   return parts.map((part, index) => ({ name: `${owner}-decision-${first + index}`, labels, clusters: part }));
 }
 
-export function paginateGroups(owner: string, groups: readonly DecisionGroup[]): PagedGroups {
+export function paginateGroups(owner: string, groups: readonly ScheduledGroup[]): PagedGroups {
   const pages: DecisionPage[] = [];
   const decisionGroups = groups.map(({ name, clusters }, index) => {
     const labels = { [decisionLabels.groupIndex]: String(index), [decisionLabels.groupName]: name };

@@ -5,7 +5,7 @@ import type { ManagedCluster } from "../../../api/registration/managed-cluster.t
 import { nameOf } from "./candidate.ts";
 
 /** Its index is its place in the list. `name` is empty for clusters that no named group claimed. */
-export interface DecisionGroup {
+export interface ScheduledGroup {
   readonly name: string;
   readonly clusters: readonly string[];
 }
@@ -14,7 +14,7 @@ export interface Grouping {
   /** The position of the first named group that claims the cluster, or one past the last. */
   groupIndexOf(cluster: ManagedCluster): number;
   /** Selecting nothing gives one empty group. */
-  split(selected: readonly ManagedCluster[]): DecisionGroup[];
+  split(selected: readonly ManagedCluster[]): ScheduledGroup[];
 }
 
 const field = "spec.decisionStrategy.groupStrategy";

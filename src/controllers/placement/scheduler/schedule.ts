@@ -5,7 +5,7 @@ import { type ClusterTest, compilePredicates, misconfigured } from "../../../api
 import type { Reason } from "../../../api/reasons.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { allocatable, nameOf } from "./candidate.ts";
-import { compileGrouping, type DecisionGroup, type Grouping } from "./groups.ts";
+import { compileGrouping, type Grouping, type ScheduledGroup } from "./groups.ts";
 import { compilePrioritizers, type Prioritizer, rank, type ScoringContext } from "./prioritizers.ts";
 import { checkTolerations, toleratedUntil } from "./tolerations.ts";
 
@@ -24,7 +24,7 @@ export interface CompiledPlacement {
 }
 
 export interface ScheduleResult {
-  readonly groups: readonly DecisionGroup[];
+  readonly groups: readonly ScheduledGroup[];
   readonly satisfied: ConditionUpdate;
   /** When a toleration or a score runs out. Infinity if none does. */
   readonly validUntil: number;

@@ -2,7 +2,7 @@ import { formatGoDuration } from "../../../api/duration.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import type { CapiVersion } from "../../../api/topology/cluster.ts";
 import { clusterApiGroup, ownedBy, topologyLabels } from "../../../api/topology/keys.ts";
-import type { HealthCheck, MachineSettings } from "../../../api/topology/settings.ts";
+import type { MachineHealthCheckSpec, MachineSettings } from "../../../api/topology/settings.ts";
 import type { ObjectBuilder } from "./builder.ts";
 import { compact } from "./maps.ts";
 
@@ -59,7 +59,7 @@ export function healthChecksFor(
   return [{ apiVersion: `${clusterApiGroup}/${capiVersion}`, kind: "MachineHealthCheck", metadata, spec }];
 }
 
-function healthCheckFields(check: HealthCheck, capiVersion: CapiVersion, namespace: string): Fields {
+function healthCheckFields(check: MachineHealthCheckSpec, capiVersion: CapiVersion, namespace: string): Fields {
   const { nodeConditions, maxUnhealthy, unhealthyRange, startupSeconds = defaultStartupSeconds } = check;
   const { apiVersion, kind, name } = check.remediationTemplate ?? {};
   if (capiVersion === "v1beta2") {

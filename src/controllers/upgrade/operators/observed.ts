@@ -28,7 +28,7 @@ export interface ObservedInstallPlan {
 }
 
 /** `unserved`: the cluster lacks the kind. `unread`: no answer yet, which must never pass for absence. */
-export type Lookup<T> = T | "absent" | "unserved" | "unread";
+export type FeedbackLookup<T> = T | "absent" | "unserved" | "unread";
 
 /**
  * A cluster's OLM objects, as a work's status shows them. Each lookup is added to `needs`, so that the next work reads
@@ -58,7 +58,7 @@ export class ObservedOperators {
     return readListing(feedbackIn(this.#status(configMaps, fullName(listing))));
   }
 
-  subscription(key: string): Lookup<ObservedSubscription> {
+  subscription(key: string): FeedbackLookup<ObservedSubscription> {
     this.needs.subscriptions.add(key);
     return this.#lookUp(operatorSubscriptions, key, (feedback) => ({
       package: textIn(feedback, "package"),
@@ -70,7 +70,7 @@ export class ObservedOperators {
     }));
   }
 
-  plan(key: string): Lookup<ObservedInstallPlan> {
+  plan(key: string): FeedbackLookup<ObservedInstallPlan> {
     this.needs.plans.add(key);
     const list = (feedback: Feedback, name: string): string[] =>
       Array.from({ length: longestList + 1 }, (_, index) => textIn(feedback, `${name}${index}`) ?? []).flat();
@@ -84,7 +84,7 @@ export class ObservedOperators {
     }));
   }
 
-  serviceVersion(key: string): Lookup<{ phase: string | undefined; message: string | undefined }> {
+  serviceVersion(key: string): FeedbackLookup<{ phase: string | undefined; message: string | undefined }> {
     this.needs.serviceVersions.add(key);
     return this.#lookUp(clusterServiceVersions, key, (feedback) => ({
       phase: textIn(feedback, "phase"),
@@ -96,7 +96,7 @@ export class ObservedOperators {
     return this.#statuses.get(`${kind} ${key}`);
   }
 
-  #lookUp<T>(resource: Resource, key: string, read: (feedback: Feedback) => T): Lookup<T> {
+  #lookUp<T>(resource: Resource, key: string, read: (feedback: Feedback) => T): FeedbackLookup<T> {
     const status = this.#status(resource, key);
     const available = findCondition(status?.conditions, "Available");
     if (available?.status === "False") return "absent";
