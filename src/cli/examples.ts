@@ -42,7 +42,7 @@ export const examples: Record<string, Record<string, string>> = {
   },
   rollback: {
     "Go back to the previous good revision": "fleetsync rollback team/shop",
-    "Follow the branch again, once it is mended": "fleetsync rollback team/shop --unpin",
+    "Follow the branch again, once it is fixed": "fleetsync rollback team/shop --unpin",
   },
   approve: {
     "Review what is held": "fleetsync approve team/shop --dry-run",

@@ -20,7 +20,7 @@ function diagnoseAgent(cluster: ManagedCluster): Diagnosis | undefined {
     return warning(`no agent has joined ${name}`, `start one, then: fleetsync clusters accept ${name}`);
   const available = clusterCondition(cluster, "available");
   if (available?.status === "False")
-    return problem(`${name}: ${available.message}`, "mend that cluster's API server; its agent is running");
+    return problem(`${name}: ${available.message}`, "repair that cluster's API server; its agent is running");
   if (available?.status !== "True") {
     const since = available ? ` since before ${available.lastTransitionTime}` : "";
     return problem(`the agent of ${name} has been silent${since}`, logs);

@@ -66,7 +66,7 @@ function findFetchFailure(name: string, readers: readonly Subscription[]): Diagn
     const retry = `fleetsync sync --wait ${fullName(metadata)}`;
     return problem(
       `${name}: the hub ${ready.message}`,
-      `mend its address, its credentials or the network; then ${retry}`,
+      `correct its address, its credentials or the network; then ${retry}`,
     );
   }
   return undefined;
