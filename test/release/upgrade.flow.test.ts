@@ -39,6 +39,13 @@ const setUps = {
     // The test's control planes have no TTL controller.
     await app.hub.delete("batch/v1 Job", "once");
   },
+  // Applying an unchanged object again writes nothing, so only here does a changed hash in the inventory show.
+  async "local-report"(subscribe) {
+    const app = await subscribe({ ...configMapFiles(1), ...settingsFile("0") }, { "fleetsync.io/drift": "report" });
+    await app.ready();
+    await editSettings(app.hub);
+    await app.condition("Drifted", { status: "True" });
+  },
   async "fleet-rollout"(subscribe) {
     const app = await subscribe(settingsFile("0"), canaryFirst);
     await app.status({ rollout: { phase: "Complete" } });
@@ -114,7 +121,8 @@ async function progress(namespaces) {
   const entries = namespaces.map(async (namespace) => {
     const { revision, rollout, history, heldDeletions, conditions } = await apps[namespace].status();
     const ready = conditions.find(({ type }) => type === "Ready");
-    return [namespace, { revision, rollout, history, heldDeletions, ready: [ready.status, ready.reason] }];
+    const drifted = conditions.find(({ type }) => type === "Drifted")?.message;
+    return [namespace, { revision, rollout, history, heldDeletions, drifted, ready: [ready.status, ready.reason] }];
   });
   return Object.fromEntries(await Promise.all(entries));
 }
