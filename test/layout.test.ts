@@ -43,9 +43,6 @@ test("the API folder does no I/O", () => {
   expect(builtIn.filter(({ specifier }) => !["node:crypto", "node:util"].includes(specifier))).toEqual([]);
 });
 
-// TEMPORARY: these folders still have cycles, so their files are left out of the search. Delete this list with the last.
-const foldersWithCycles = ["controllers/topology/"];
-
 /** One cycle for each import that closes one, as "a > b > a". */
 function findCycles(edges) {
   const cycles = [];
@@ -71,6 +68,5 @@ test("every relative import names a source file, so that none escapes these chec
 });
 
 test("no import goes in a circle, types and dynamic imports included", () => {
-  const checked = imports.filter(({ file }) => !foldersWithCycles.some((folder) => file.startsWith(folder)));
-  expect(findCycles(checked.filter(({ target }) => target))).toEqual([]);
+  expect(findCycles(imports.filter(({ target }) => target))).toEqual([]);
 });

@@ -69,14 +69,14 @@ export interface ScratchFolder {
 export function scratchFolder(): ScratchFolder {
   const path = mkdtempSync(join(tmpdir(), "fleetsync-"));
   const script = 'read -r _; [ -d "$1" ] && sleep 1 && rm -rf "$1"';
-  const deleteClient = spawn("sh", ["-c", script, "sh", path], { stdio: ["pipe", "ignore", "ignore"], detached: true });
-  deleteClient.unref();
-  (deleteClient.stdin as Socket).unref();
+  const cleaner = spawn("sh", ["-c", script, "sh", path], { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  cleaner.unref();
+  (cleaner.stdin as Socket).unref();
   return {
     path,
     async remove() {
       await rm(path, { recursive: true, force: true, maxRetries: 3 });
-      deleteClient.stdin.end();
+      cleaner.stdin.end();
     },
   };
 }

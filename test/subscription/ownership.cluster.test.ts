@@ -55,7 +55,7 @@ describe("one owner", () => {
     await app.notReady("Conflict");
     await app.annotate(`${ocm}/reconcile-option=mergeAndOwn`);
     await app.refresh();
-    expect(ownerOf(await app.get("ConfigMap", "x"))).toBe(`${app.namespace}/rival`);
+    expect(ownerOf(await app.get("ConfigMap", "x"))).toBe(`${app.namespace}/second`);
   });
 
   test("what a paused standby has always declared too is still pruned by the active one", async () => {

@@ -1,6 +1,7 @@
 import { findCondition } from "../../api/conditions.ts";
 import { jobCondition } from "../../api/curator/cluster-curator.ts";
 import { curatorReasons } from "../../api/curator/conditions.ts";
+import { parseJobMessage } from "../../api/curator/job-message.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { isPaused } from "../../api/keys.ts";
@@ -211,7 +212,7 @@ export const curator: HealthCheck = {
     const message = truncate(String(latest.message ?? ""), 300);
     if (!status.holds(jobCondition)) return progressing(message);
     // A failure stays in the status until the next curation, but withdrawing an upgrade settles it.
-    const isWithdrawn = message.includes("DesiredCuration: upgrade") && asked !== "upgrade";
+    const isWithdrawn = parseJobMessage(message).curation === "upgrade" && asked !== "upgrade";
     return latest.reason === curatorReasons.failed && !isWithdrawn ? failed(message) : healthy;
   },
 };

@@ -24,7 +24,7 @@ export type ImageSetCache = WeakMap<Manifest, ImageSet>;
 export function curateImageSets(
   rendered: Omit<Loaded, "size">,
   spec: RenderSpec,
-  cache: ImageSetCache,
+  cache: ImageSetCache = new WeakMap(),
 ): Omit<Loaded, "size"> {
   const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map((each) => read(each, cache));
   if (sets.length === 0) return rendered;
