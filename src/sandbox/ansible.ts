@@ -10,7 +10,7 @@ import { installStandIns } from "./stand-in-kinds.ts";
 const results = { ready: "successful", failing: "error", neverReady: "running" } as const;
 
 /**
- * Plays the Ansible resource operator, and installs a CRD if there is none. A template's name chooses its job's outcome.
+ * Simulates the Ansible resource operator, and installs a CRD if there is none. A template's name chooses its job's outcome.
  * Returns a way to stop.
  */
 export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<void>> {
@@ -36,7 +36,7 @@ function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   const ending = isFinished && { finished: now, failed: result === "error", changed: true };
   return {
     fields: { isFinished, ansibleJobResult: { status: result, url, started: started ?? now, ...ending } },
-    // The operator's condition speaks of its own work, so it is no different for a playbook that failed.
+    // The condition describes the operator's own reconcile, so it is the same when the playbook failed.
     conditions: [
       { type: "Running", status: "True", reason: foreignReason(isFinished ? "Successful" : "Running"), message },
     ],

@@ -35,7 +35,7 @@ export async function announce(folder: string, directions: string): Promise<Regi
   };
 }
 
-/** The running sandbox's directions, if one is running. */
+/** How to use the running sandbox, if there is one. */
 export async function findRunning(): Promise<string | undefined> {
   const running = await call();
   running?.line.destroy();

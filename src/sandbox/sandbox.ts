@@ -19,7 +19,7 @@ export interface Sandbox {
   readonly members: readonly SandboxCluster[];
   readonly git: GitServer;
   readonly repositories: ReadonlyMap<string, Repository>;
-  /** Plays Hive, HyperShift and the Ansible operator on the hub. */
+  /** Simulates Hive, HyperShift and the Ansible operator on the hub. */
   simulateOperators(): Promise<void>;
   stop(): Promise<void>;
 }

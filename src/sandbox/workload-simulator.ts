@@ -88,13 +88,13 @@ const simulations: Simulation[] = [
   },
 ];
 
-/** The name of an image, or of a storage class, chooses it. */
+/** The outcome is chosen by the name of an image or of a storage class. */
 function workloadOutcome(object: KubeObject): SimulatedOutcome {
   const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) ?? []) as { image?: string }[];
   return outcomeOf(object, ...containers.map(({ image }) => image), valueAt(object, ["spec", "storageClassName"]));
 }
 
-/** Plays the part of kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
+/** Simulates kubelets and workload controllers, by writing status through the API. Returns a way to stop. */
 export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
   const { client, clock } = cluster;
   const loops = simulations.map(({ resource, status }) => {

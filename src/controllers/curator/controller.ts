@@ -116,7 +116,7 @@ export class CuratorController extends LoopController {
     const { client, clock, log } = this.cluster;
     const where = { namespace: curator.metadata.namespace, name: run.job?.name ?? "" };
     const named = run.job && (this.#jobs.get(where) ?? (await client.get(jobs, where)));
-    // The record can be edited to name any Job, and the hub deletes those that it replaces.
+    // The run annotation can be edited to name any Job, and the hub deletes the Jobs that it replaces.
     const job = named?.metadata.ownerReferences?.some(({ uid }) => uid === curator.metadata.uid) ? named : undefined;
     const next = supervise(curator, run, job, clock.now());
     try {

@@ -4,7 +4,7 @@ import { installStandIns } from "../stand-in-kinds.ts";
 import { clusterApiStandIns } from "./kinds.ts";
 import { simulateClusterApi } from "./simulator.ts";
 
-/** Makes a cluster look like one that Cluster API manages others from, in the background. Returns a way to stop. */
+/** Makes a cluster look like a Cluster API management cluster, in the background. Returns a way to stop. */
 export function standInForClusterApi(cluster: Cluster, members: readonly SandboxCluster[]): () => Promise<void> {
   const started = installStandIns(cluster, clusterApiStandIns)
     .then(() => simulateClusterApi(cluster, members))

@@ -16,7 +16,7 @@ const manager = "sandbox-simulator";
 const phase = "Simulated";
 
 /**
- * Plays the controllers of Cluster API and its providers, apart from the topology and resource set controllers.
+ * Simulates the controllers of Cluster API and its providers, apart from the topology and resource set controllers.
  * A Cluster that is named after one of `members` gets that API server's kubeconfig. Returns a way to stop.
  */
 export async function simulateClusterApi(

@@ -12,7 +12,7 @@ import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
 
 const kinds = { subscriptions: operatorSubscriptions, plans: installPlans, serviceVersions: clusterServiceVersions };
 
-/** Plays the Operator Lifecycle Manager. Its keys are namespaces. */
+/** Simulates the Operator Lifecycle Manager. Its keys are namespaces. */
 export class OlmSimulator extends LoopController {
   readonly #caches: { field: string; resource: Resource; cache: Informer<KubeObject> }[];
   readonly #pacer: Pacer;

@@ -10,7 +10,7 @@ import { writeStatus } from "../../kube/status.ts";
 import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
 import { nextVersionStatus } from "./version-steps.ts";
 
-/** Plays the cluster-version operator, and keeps the claims that tell a hub the cluster's id and version. */
+/** Simulates the cluster-version operator, and keeps the claims that tell a hub the cluster's id and version. */
 export class VersionSimulator extends LoopController {
   readonly #versions: Informer<ClusterVersion>;
   readonly #installed: string;

@@ -21,7 +21,7 @@ function isPaused({ metadata }: ClusterDeployment): boolean {
   return metadata.annotations?.[annotations.hiveReconcilePause] === "true";
 }
 
-/** Plays Hive's part for ClusterDeployments. */
+/** Simulates Hive for ClusterDeployments. */
 export class SimulatedHive extends Installer<ClusterDeployment> {
   readonly #imageSets: Informer<KubeObject>;
 

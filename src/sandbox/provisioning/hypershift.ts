@@ -15,7 +15,7 @@ function pausedUntil({ spec }: HostedCluster | NodePool): number {
   return spec?.pausedUntil === "true" ? Number.POSITIVE_INFINITY : Date.parse(spec?.pausedUntil ?? "") || 0;
 }
 
-/** Plays HyperShift's part for HostedClusters. An install is the first entry of the history, and an upgrade any other. */
+/** Simulates HyperShift for HostedClusters. An install is the first entry of the history, and an upgrade any other. */
 export class SimulatedHyperShift extends Installer<HostedCluster> {
   constructor(cluster: Cluster, cloud: Cloud) {
     super(cluster, cloud, hostedClusters, "hypershift.openshift.io/finalizer");

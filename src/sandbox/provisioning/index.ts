@@ -5,7 +5,7 @@ import type { Cloud } from "./cloud.ts";
 import { SimulatedHive, SimulatedMachinePools } from "./hive.ts";
 import { SimulatedHyperShift, SimulatedNodePools } from "./hypershift.ts";
 
-/** Plays Hive and HyperShift, and installs CRDs where there are none. Returns a way to stop, which ends the clusters too. */
+/** Simulates Hive and HyperShift, and installs CRDs where there are none. Returns a way to stop, which ends the clusters too. */
 export async function simulateProvisioning(cluster: Cluster, cloud: Cloud): Promise<() => Promise<void>> {
   await installStandIns(cluster, provisioningKinds);
   const simulators = [

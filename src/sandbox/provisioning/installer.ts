@@ -35,7 +35,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
 
   /** The time until which the object is left alone, even when it is being deleted. */
   protected abstract pausedUntil(object: T): number;
-  /** Takes one step. The status that it writes brings the next. */
+  /** Takes one step. Its status write triggers the next reconcile. */
   protected abstract advance(object: T): Promise<number | undefined>;
   protected abstract destroying(fails: boolean): ConditionUpdate[];
 

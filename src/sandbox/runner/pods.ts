@@ -6,6 +6,7 @@ import { typeMeta } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import { requestToken } from "../../kube/account-token.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { writeStatus } from "../../kube/status.ts";
 import type { SharedWatch } from "../../kube/watches.ts";
 import { type PodContext, runContainer } from "./container.ts";
 import { type Container, type Pod, pods, type Workload } from "./workloads.ts";
@@ -22,7 +23,7 @@ type States = Map<string, { running: object } | { terminated: { exitCode: number
 const runnerLabel = "sandbox.fleetsync.io/runner";
 const tokenLifetime = 365 * 86_400_000;
 
-/** Plays a kubelet. Each pod is a real object, so admission applies to it and deleting it ends its processes. */
+/** Simulates a kubelet. Each pod is a real object, so admission applies to it and deleting it ends its processes. */
 export class PodRunner {
   readonly #cluster: Cluster;
   readonly #folder: string;
@@ -140,7 +141,7 @@ async function report({ cluster, pod, signal }: PodContext, phase: string, state
     initContainerStatuses: pod.spec.initContainers?.map(statusOf),
     containerStatuses: pod.spec.containers.map(statusOf),
   };
-  await cluster.client
-    .patch(pods, pod.metadata, { status }, { subresource: "status" })
-    .catch((error: unknown) => cluster.log.debug({ error: messageOf(error) }, "a pod's status was not written"));
+  await writeStatus(cluster.client, { resource: pods, anyVersion: true }, pod, status).catch((error: unknown) =>
+    cluster.log.debug({ error: messageOf(error) }, "a pod's status was not written"),
+  );
 }

@@ -9,7 +9,7 @@ import { PodRunner, type RunningPod } from "./pods.ts";
 import { deployments, isRunLocally, jobs, type Workload } from "./workloads.ts";
 
 interface Run {
-  /** A pod lasts only as long as this stays the same. */
+  /** The pod is replaced when this changes. */
   readonly purpose: string;
   readonly pod: RunningPod;
   readonly startedAt: number;

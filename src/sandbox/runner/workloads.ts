@@ -56,7 +56,7 @@ export function containersOf({ initContainers = [], containers }: PodSpec): Cont
   return [...initContainers, ...containers];
 }
 
-/** Whether the runner sees to an object, in place of the workload simulator. */
+/** Whether the runner handles an object, in place of the workload simulator. */
 export function isRunLocally(object: KubeObject): boolean {
   if (object.kind !== jobs.kind && object.kind !== deployments.kind) return false;
   const spec = valueAt(object, ["spec", "template", "spec"]) as PodSpec;

@@ -61,7 +61,7 @@ const clusters = {
   labels: ["accepted", "available"],
 } as const;
 
-export function measureClusters(metrics: Metrics, all: () => ManagedCluster[]): Cancel {
+function measureClusters(metrics: Metrics, all: () => ManagedCluster[]): Cancel {
   return metrics.gauge(clusters, () =>
     all().map((cluster) => {
       const accepted = cluster.spec?.hubAcceptsClient ? "True" : "False";

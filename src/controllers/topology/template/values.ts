@@ -62,7 +62,7 @@ export function deepEqual(a: Value, b: Value): boolean {
   return (a ?? null) === (b ?? null);
 }
 
-/** Pays for one walk over a value. After it, the value is known to be finite: a template can build a cycle. */
+/** Charges one walk over a value to the step budget. That also proves it finite, since a template can build a cycle. */
 export function weigh(value: Value, budget: Budget, depth = 0): void {
   checkDepth(depth, "a value holds itself, or is nested");
   if (typeof value === "string") checkLength(value.length);
