@@ -182,6 +182,9 @@ spec:
                             - finished
                             - prehooks
                             - posthooks
+                        salt:
+                          description: A random key for the hashes from which Bundles get their names and keys.
+                          type: string
                     revision:
                       description: The last revision whose objects were all applied.
                       type: string

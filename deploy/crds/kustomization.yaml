@@ -7,6 +7,9 @@ resources:
   - subscriptionstatuses.apps.open-cluster-management.io.yaml
   - subscriptionreports.apps.open-cluster-management.io.yaml
   - inventories.fleetsync.io.yaml
+  - clusterinfos.fleetsync.io.yaml
+  - bundles.fleetsync.io.yaml
+  - deliveries.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml
   - managedclusters.cluster.open-cluster-management.io.yaml

@@ -65,3 +65,14 @@ export class WeakValues<Key, Value extends object> {
     this.#collected.register(value, key);
   }
 }
+
+/** The value that `cache` has for a key, computed and stored first if it has none. */
+export function cached<Key, Value>(
+  cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  compute: (key: Key) => Value,
+): Value {
+  const value = cache.get(key) ?? compute(key);
+  cache.set(key, value);
+  return value;
+}

@@ -53,6 +53,7 @@ const fleet = z.object({
     .optional()
     .describe("Those that lost their works lately, and when the last did."),
   hooks: hooks.optional(),
+  salt: z.string().optional().describe("A random key for the hashes from which Bundles get their names and keys."),
 });
 
 const checkpoint = z.object({

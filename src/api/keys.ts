@@ -30,6 +30,7 @@ export const annotations = {
   visibleNewest: `${own}visible-newest`,
   /** What `fleetsync rollback` replaced. */
   pinnedOver: `${own}pinned-over`,
+  delivery: `${own}delivery`,
   substitute: `${own}substitute`,
   rolloutStages: `${own}rollout-stages`,
   rolloutCanary: `${own}rollout-canary`,
@@ -59,6 +60,9 @@ export const annotations = {
   hookTemplate: `${ocm}hook-template`,
   clusters: `${own}clusters`,
 
+  // On a Bundle
+  parts: `${own}parts`,
+
   // On a SubscriptionStatus
   heldDeletions: `${own}held-deletions`,
 
@@ -71,6 +75,8 @@ export const labels = {
   managed: `${own}managed`,
   /** On the ManifestWorks that carry Subscriptions' objects. */
   shipment: `${own}shipment`,
+  /** On the Secrets in which an agent keeps its key, Deliveries and Bundles. */
+  agentStore: `${own}agent-store`,
   app: "app",
   partOf: "app.kubernetes.io/part-of",
   cluster: `${ocm}cluster`,

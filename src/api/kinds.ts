@@ -2,6 +2,7 @@ import { applications } from "./application.ts";
 import { channels } from "./channel.ts";
 import { clusterImageSets } from "./cluster-image-set.ts";
 import { clusterCurators } from "./curator/cluster-curator.ts";
+import { bundles, clusterInfos, deliveries } from "./delivery.ts";
 import { inventories } from "./inventory.ts";
 import type { KindDefinition } from "./kind.ts";
 import { clusterManagementAddOns } from "./placement/cluster-management-add-on.ts";
@@ -27,6 +28,9 @@ export const installedKinds: readonly KindDefinition[] = [
   subscriptionStatuses,
   subscriptionReports,
   inventories,
+  clusterInfos,
+  bundles,
+  deliveries,
   clusterImageSets,
   applications,
   managedClusters,
@@ -44,4 +48,4 @@ export const installedKinds: readonly KindDefinition[] = [
 ];
 
 /** The kinds that an agent provides on its own cluster. */
-export const agentKinds: readonly KindDefinition[] = [clusterClaims, appliedManifestWorks];
+export const agentKinds: readonly KindDefinition[] = [clusterClaims, appliedManifestWorks, inventories];

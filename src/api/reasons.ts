@@ -41,6 +41,7 @@ type ApplyReason =
 /** Why a Subscription as a whole is not Ready. */
 type SubscriptionReason =
   | "Blocked"
+  | "BundleUnreadable"
   | "ClusterRefused"
   | "ClustersUnreachable"
   | "DeletionsHeld"

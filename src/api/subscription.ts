@@ -3,7 +3,7 @@ import { conditionPath } from "./conditions.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { anyObject, conditions, labelSelector, localReference, objectReference, stringMap, time } from "./schema.ts";
 
-const kindRules = z.array(z.object({ apiVersion: z.string(), kinds: z.array(z.string()) }).partial());
+export const kindRules = z.array(z.object({ apiVersion: z.string(), kinds: z.array(z.string()) }).partial());
 
 const placement = z
   .object({
@@ -14,7 +14,7 @@ const placement = z
   })
   .partial();
 
-const timeWindow = z
+export const timeWindow = z
   .object({
     windowtype: z.enum(["active", "blocked", "Active", "Blocked"]),
     location: z.string().describe("An IANA time zone. The default is UTC."),

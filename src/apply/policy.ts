@@ -28,6 +28,8 @@ export interface Policy {
 export interface PruneOptions {
   /** Absent when the caller has already decided, and no deletion is too large. */
   readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
+  /** If present, only these objects are deleted. The others are reported, for someone else to decide on. */
+  isPermitted?(key: string): boolean;
   /** Which of these objects another owner may want, by `refKey`, each with the reason. Those are left in place. */
   findNextOwners(refs: readonly ObjectRef[]): Promise<ReadonlyMap<string, string>>;
   /** Which of these objects are still needed, by `refKey`. If this throws, nothing is deleted. */

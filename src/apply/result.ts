@@ -42,6 +42,8 @@ export interface PruneResult {
   readonly kept: readonly KeptObject[];
   readonly failed: readonly { ref: ObjectRef; message: string }[];
   readonly held?: { refs: readonly ObjectRef[]; why: string };
+  /** Undeclared, and left for lack of permission. */
+  readonly unpermitted?: { refs: readonly ObjectRef[]; sizeBefore: number };
   /** The deletions went ahead only because they had been approved. */
   readonly usedApproval?: boolean;
   /** Some objects wait for another owner to take them. */

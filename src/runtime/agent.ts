@@ -6,14 +6,16 @@ import { Problem } from "../api/problem.ts";
 import { refuseClusterName } from "../api/registration/identity.ts";
 import { agentNamespace } from "../api/registration/keys.ts";
 import { ensure } from "../apply/ensure.ts";
+import { DeliveryAgent } from "../controllers/delivery/agent.ts";
 import { AddOnCertificates } from "../controllers/registration/agent/add-on-certificates.ts";
 import { type AgentReadiness, RegistrationAgent } from "../controllers/registration/agent/controller.ts";
-import type { HubConnection } from "../controllers/registration/agent/session.ts";
+import type { HubConnection, SessionControllers } from "../controllers/registration/agent/session.ts";
 import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { addOnAgentControllers, upgradeAgentControllers, workAgentControllers } from "./agent-controllers.ts";
 import { serve } from "./http-server.ts";
 import { probeRoutes } from "./probes.ts";
+import type { AgentControllers } from "./wiring.ts";
 
 export const defaultFeatureGates = { AddonManagement: false, ClusterClaim: true };
 
@@ -56,15 +58,21 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
   const server = options.listen
     ? await serve(options.listen, await probeRoutes(spoke, standing), spoke.log)
     : undefined;
+  const delivery = await DeliveryAgent.start({ spoke, clusterName: options.clusterName, namespace }).catch(
+    async (error: unknown) => {
+      await server?.stop();
+      throw error;
+    },
+  );
   spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
   registrar = new RegistrationAgent(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
-    startControllers(spoke, membership, options, gates.AddonManagement),
+    startControllers(spoke, membership, delivery, options, gates.AddonManagement),
   );
   return {
     url: server?.url,
     standing,
     async stop() {
-      await Promise.all([server?.stop(), registrar.stop()]);
+      await Promise.all([server?.stop(), registrar.stop(), delivery.stop()]);
     },
   };
 }
@@ -72,19 +80,29 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
 function startControllers(
   spoke: Cluster,
   membership: HubConnection,
+  delivery: DeliveryAgent,
   options: AgentOptions,
   managesAddOns: boolean,
-): () => Promise<void> {
+): SessionControllers {
   const { clusterName, evictionGrace } = options;
   const { hub, agentId } = membership;
-  const chosen = { ...workAgentControllers, ...upgradeAgentControllers, ...(managesAddOns && addOnAgentControllers) };
+  const link = delivery.connect(hub);
+  const chosen: AgentControllers = {
+    delivery: () => link,
+    ...workAgentControllers,
+    ...upgradeAgentControllers,
+    ...(managesAddOns && addOnAgentControllers),
+  };
   const running: { stop(): Promise<void> }[] = Object.entries(chosen).map(([name, create]) => {
     const controller = create({ spoke, hub, clusterName, agentId, evictionGrace });
     controller.start().catch((error: unknown) => spoke.log.error({ controller: name, err: error }, "could not start"));
     return controller;
   });
   if (managesAddOns) running.push(new AddOnCertificates(spoke, membership, clusterName));
-  return async () => {
-    await Promise.all(running.map((controller) => controller.stop()));
+  return {
+    readsDeliveries: () => link.publisher.isPublished(),
+    async stop() {
+      await Promise.all(running.map((controller) => controller.stop()));
+    },
   };
 }

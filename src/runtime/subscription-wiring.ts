@@ -1,12 +1,16 @@
 import { join } from "node:path";
+import { parseFullName } from "../api/object.ts";
 import { shardOf } from "../api/shard.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { Sources } from "../channel/sources.ts";
 import { cacheHome } from "../manifest/programs.ts";
 import { SubscriptionController } from "../subscription/controller.ts";
+import { DeliveryCollector } from "../subscription/delivery-collector.ts";
+import type { GateLookup } from "../subscription/image-sets/sweeper.ts";
 import { ImageSetSweeper } from "../subscription/image-sets/sweeper.ts";
 import { defaultTrust } from "../subscription/ownership/trust.ts";
 import { clusterEnvironment } from "../subscription/render/environment.ts";
+import { gateOf } from "../subscription/schedule/gate.ts";
 import { measureSubscriptions } from "../subscription/status/metrics.ts";
 import type { Controller, HubWiring } from "./wiring.ts";
 
@@ -30,23 +34,34 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
       defaultServiceAccount: options.defaultServiceAccount,
     },
   });
-  const sweeper = shard === undefined ? new ImageSetSweeper(cluster, isWatched) : undefined;
   const { informer, release } = cluster.watches.open(subscriptions);
+  const gateOfOwner: GateLookup = (owner, now) => {
+    if (!isWatched(parseFullName(owner).namespace)) return undefined;
+    const subscription = informer.get(owner);
+    return subscription ? gateOf(subscription, now) : { state: "open" };
+  };
+  // One process cleans up for all shards.
+  const sweeper = shard === undefined ? new ImageSetSweeper(cluster, gateOfOwner) : undefined;
+  const collector = shard === undefined ? new DeliveryCollector(cluster) : undefined;
   const cleanUps = [
     webhooks?.listen((channel) => sources.notify(channel)),
     measureSubscriptions(cluster.metrics, () => informer.items().filter(serves)),
+    informer.listen((_before, _after, key) => sweeper?.ownerChanged(key)),
     release,
   ];
   return {
     start() {
-      // Not awaited: it waits for the ClusterImageSet CRD, without which Subscriptions work as well.
-      sweeper?.start().catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
+      // Not awaited: they wait for CRDs without which Subscriptions work as well.
+      informer
+        .listed()
+        .then(async (isListed) => isListed && (await Promise.all([sweeper?.start(), collector?.start()])))
+        .catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
       return controller.start();
     },
     async stop() {
       for (const cleanUp of cleanUps) cleanUp?.();
       // Sources first: a Subscription that releases a running source also discards its cache.
-      await Promise.all([sources.stop(), controller.stop(), sweeper?.stop()]);
+      await Promise.all([sources.stop(), controller.stop(), sweeper?.stop(), collector?.stop()]);
     },
   };
 }

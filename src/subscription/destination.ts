@@ -67,6 +67,8 @@ export interface DeliveryResult {
   /** What is left to do once everything is applied and pruned: a posthook. */
   readonly pending?: Cause;
   readonly health?: { readonly reason: HealthReason | "Healthy" | "NotAssessed"; readonly message: string };
+  /** The objects that differ from their declarations, and were deliberately left so. */
+  readonly drifted?: readonly string[];
   readonly notices: readonly string[];
   /** The renderer's warnings that apply to this destination. */
   readonly remarks?: readonly Remark[];

@@ -20,7 +20,15 @@ export class Destinations {
   }
 
   async get(name: DestinationName): Promise<Destination> {
-    if (name === "local") return this.local;
+    return name === "local" ? this.local : this.#getFleet();
+  }
+
+  /** Tells agents of a pause or a time window, whatever state the source is in. */
+  async sendGate({ checkpoint }: Inventory, signal: AbortSignal): Promise<void> {
+    if (checkpoint.fleet) await (await this.#getFleet()).sendGate(signal);
+  }
+
+  async #getFleet(): Promise<FleetDestination> {
     const [{ FleetDestination }, fleet] = await Promise.all([
       import("./fleet/destination.ts"),
       this.#context.fleet.get(),

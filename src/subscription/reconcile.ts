@@ -14,8 +14,10 @@ import type { DeliveryResult } from "./destination.ts";
 import { mergeResults } from "./destination.ts";
 import { Destinations } from "./destinations.ts";
 import { rolloutSettingsOf } from "./fleet/rollout/settings.ts";
-import { importFromOcm } from "./ocm/import-inventory.ts";
+import { importMarkedObjects } from "./ocm/import-inventory.ts";
 import { recordReconcile } from "./ocm/metrics.ts";
+import { namespaceOf } from "./ownership/claims.ts";
+import { trustRecordOf } from "./ownership/trust.ts";
 import type { Propagation } from "./removal.ts";
 import { hasFinalizer, leavesObjects, propagationOf } from "./removal.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
@@ -75,6 +77,7 @@ export class Reconciler {
   /** Undefined means that there is nothing to report until the source has been read. */
   async #sync(signal: AbortSignal): Promise<Summary | undefined> {
     const set = await this.#openSet();
+    await this.destinations.sendGate(set.inventory, signal);
     const gate = gateOf(this.runtime.subscription, this.#context.cluster.clock.now());
     const summary = await (gate.state === "open"
       ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
@@ -176,7 +179,7 @@ export class Reconciler {
     let result: DeliveryResult | undefined;
     if (name && rendered) {
       await this.#setFinalizer(true);
-      inventory.record({ trust: this.runtime.rights.flags });
+      inventory.record({ trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)) });
       result = await (await this.destinations.get(name)).apply(request, rendered);
     }
     for (const former of await this.destinations.inUse(inventory, name)) {
@@ -252,7 +255,7 @@ export class Reconciler {
     const set = await pipeline.open(inventoryOwner(subscription), () => wake(key));
     if (!set.inventory.isStored && !this.#hasCheckedForOcm) {
       const packages = (await this.reporter.readDetails(subscription))?.statuses?.packages ?? [];
-      await importFromOcm(packages, set.inventory, this.destinations.local.policy("repair"), cluster.discovery);
+      await importMarkedObjects(packages, set.inventory, this.destinations.local.policy("repair"), cluster.discovery);
     }
     this.#hasCheckedForOcm = true;
     return set;

@@ -6,9 +6,12 @@ import type { Claims, Declares } from "./ownership/claims.ts";
 import type { TrustOptions } from "./ownership/trust.ts";
 import { Rights } from "./ownership/trust.ts";
 import { suspectsIn } from "./render/damaged-files.ts";
+import { Rendering } from "./render/rendering.ts";
 import { settingsDigest } from "./settings.ts";
 import type { SourcePosition, TrackerOptions } from "./source/tracker.ts";
 import { type ReadResult, type RenderedRevision, Tracker } from "./source/tracker.ts";
+import type { RenderTarget } from "./source/variants.ts";
+import { Variants } from "./source/variants.ts";
 
 export interface RuntimeOptions extends Omit<TrackerOptions, "isTrusted" | "enforcedRevision"> {
   readonly trust: TrustOptions;
@@ -21,7 +24,8 @@ const catchUpTimeout = 2000;
 export class SubscriptionRuntime implements Claims {
   readonly key: string;
   readonly tracker: Tracker;
-  readonly #trust: TrustOptions;
+  readonly variants: Variants;
+  readonly trust: TrustOptions;
   #subscription: Subscription;
   #rights: Rights;
   #enforced: RenderedRevision | undefined;
@@ -32,14 +36,15 @@ export class SubscriptionRuntime implements Claims {
   /** Nothing is read until `reload`. */
   constructor(subscription: Subscription, { trust, ...options }: RuntimeOptions) {
     this.key = fullName(subscription.metadata);
-    this.#trust = trust;
+    this.trust = trust;
     this.#subscription = subscription;
-    this.#rights = new Rights(subscription, trust);
+    this.#rights = Rights.of(subscription, trust);
     this.tracker = new Tracker({
       ...options,
       isTrusted: () => this.#rights.trusted,
       enforcedRevision: () => this.#enforced?.revision,
     });
+    this.variants = new Variants(this.tracker);
   }
 
   get subscription(): Subscription {
@@ -59,7 +64,7 @@ export class SubscriptionRuntime implements Claims {
   update(subscription: Subscription): boolean {
     const isEdited = settingsDigest(this.#subscription) !== settingsDigest(subscription);
     this.#subscription = subscription;
-    if (isEdited) this.#rights = new Rights(subscription, this.#trust);
+    if (isEdited) this.#rights = Rights.of(subscription, this.trust);
     return isEdited;
   }
 
@@ -113,17 +118,34 @@ export class SubscriptionRuntime implements Claims {
     if (isOutdated || !attempt?.rendered || attempt.problem) return true;
     // Until the revision has been accepted, a suspect file may be a damaged copy of the one that declared the object.
     const isDoubtful = attempt.rendered !== this.#enforced && suspectsIn(attempt.rendered.rendering).length > 0;
-    return isDoubtful || this.#declaredIn(attempt.rendered)(ref);
+    const { spec, rendering } = attempt.rendered;
+    const awaitsVariants =
+      spec.cluster && rendering.dependsOnCluster && this.variants.known(attempt.rendered).length === 0;
+    return (
+      isDoubtful ||
+      Boolean(awaitsVariants && !this.#enforced) ||
+      this.#declaredIn(attempt.rendered, awaitsVariants ? this.#enforced : undefined)(ref)
+    );
   }
 
-  async declaredAt(position: SourcePosition | undefined): ReturnType<Claims["declaredAt"]> {
+  async declaredAt(
+    position: SourcePosition | undefined,
+    clusters: readonly RenderTarget[],
+  ): ReturnType<Claims["declaredAt"]> {
     await this.catchUp();
     const found = await this.tracker.renderAt(position);
     const ahead = found === "unknown" ? undefined : found;
     const newest = ahead ?? this.tracker.attempt?.rendered;
+    let isUnreadable = found === "unknown" || ahead?.rendering.problem !== undefined;
+    if (newest?.spec.cluster && newest.rendering.dependsOnCluster) {
+      for (const cluster of clusters) {
+        const variant = await this.variants.for(newest, cluster).catch(() => undefined);
+        isUnreadable ||= ahead !== undefined && !(variant instanceof Rendering);
+      }
+    }
     return {
       declares: this.#declaredIn(newest, newest && !newest.rendering.problem ? undefined : this.#enforced),
-      isUnreadable: found === "unknown" || ahead?.rendering.problem !== undefined,
+      isUnreadable,
     };
   }
 
@@ -132,13 +154,8 @@ export class SubscriptionRuntime implements Claims {
   }
 
   #declaredIn(...revisions: (RenderedRevision | undefined)[]): Declares {
-    return (ref) =>
-      revisions
-        .flatMap((rendered) => rendered?.rendering.named(ref) ?? [])
-        .some(({ object }) => {
-          const placement = this.#rights.place(object, { ...ref, namespaced: ref.namespace !== "" });
-          return "namespace" in placement && placement.namespace === ref.namespace;
-        });
+    const renderings = revisions.flatMap((each) => (each ? [each.rendering, ...this.variants.known(each)] : []));
+    return (ref) => renderings.some((rendering) => this.#rights.placesAt(rendering.named(ref), ref));
   }
 }
 

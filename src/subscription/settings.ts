@@ -16,6 +16,8 @@ export type DestinationName = "local" | "fleet";
 export interface SyncSettings {
   /** Absent when the placement chooses no cluster at all. */
   readonly destination: DestinationName | undefined;
+  /** Plain ManifestWorks are to be used even where an agent reads Deliveries. */
+  readonly usesWorks: boolean;
   readonly drift: "repair" | "report";
   readonly pruneLimit: PruneLimit | undefined;
 }
@@ -33,7 +35,12 @@ export function syncSettingsOf(subscription: Subscription): SyncSettings {
   if (!reconcileOptionOf(subscription.metadata.annotations)) {
     throw invalidAnnotation(annotations.reconcileOption, "merge, mergeAndOwn or replace");
   }
-  return { destination: checkedDestination(subscription, drift), drift, pruneLimit };
+  const delivery = annotation(subscription, annotations.delivery)?.toLowerCase() ?? "auto";
+  if (delivery !== "auto" && delivery !== "works") throw invalidAnnotation(annotations.delivery, "auto or works");
+  const destination = checkedDestination(subscription);
+  const usesWorks = delivery === "works";
+  if (drift === "report" && usesWorks && destination === "fleet") throw worksAlwaysRepair;
+  return { destination, usesWorks, drift, pruneLimit };
 }
 
 export function selectorOf(subscription: Subscription): Selector {
@@ -73,6 +80,11 @@ export function destinationOf({ spec: { placement } }: Subscription): Destinatio
   return isRemote ? "fleet" : "nowhere";
 }
 
+export const worksAlwaysRepair = invalidAnnotation(
+  annotations.drift,
+  "repair where objects go in ManifestWorks, whose agents always repair drift",
+);
+
 export const noPlacement = new Problem(
   "NoPlacement",
   "no cluster is chosen; set spec.placement.local: true, or its clusters, clusterSelector or placementRef",
@@ -84,7 +96,7 @@ export function substitutes(subscription: Subscription): boolean {
   return stated === "true";
 }
 
-function checkedDestination(subscription: Subscription, drift: string): DestinationName | undefined {
+function checkedDestination(subscription: Subscription): DestinationName | undefined {
   const destination = destinationOf(subscription);
   if (destination === "both") {
     const message =
@@ -96,8 +108,6 @@ function checkedDestination(subscription: Subscription, drift: string): Destinat
       annotations.substitute,
       "left off with local placement, which has no cluster to take values from",
     );
-  if (drift === "report" && destination === "fleet")
-    throw invalidAnnotation(annotations.drift, "repair on managed clusters, whose agents always repair drift");
   return destination === "nowhere" ? undefined : destination;
 }
 

@@ -4,5 +4,11 @@
  */
 export const destinations = [
   { name: "local", cluster: "hub", placement: { local: true } },
-  { name: "works", cluster: "east", placement: { clusters: [{ name: "east" }] } },
+  { name: "agent", cluster: "east", placement: { clusters: [{ name: "east" }] } },
+  {
+    name: "works",
+    cluster: "east",
+    placement: { clusters: [{ name: "east" }] },
+    annotations: { "fleetsync.io/delivery": "works" },
+  },
 ];

@@ -8,6 +8,7 @@ const conflict = { second: expect.stringMatching(/^Conflict: /), data: { first: 
  */
 export const differences = {
   local: {},
+  agent: {},
   works: {
     "a namespace stated on a cluster-scoped object is ignored": {
       instead: "The hub cannot know the scope, so once the namespace is removed the work holds the object twice.",

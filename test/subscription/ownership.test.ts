@@ -17,7 +17,7 @@ function claims(
   return {
     key,
     subscription: own,
-    rights: new Rights(own, defaultTrust),
+    rights: Rights.of(own, defaultTrust),
     isReady,
     previous,
     mayDeclare: () => declares,

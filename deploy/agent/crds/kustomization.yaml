@@ -4,3 +4,4 @@ kind: Kustomization
 resources:
   - clusterclaims.cluster.open-cluster-management.io.yaml
   - appliedmanifestworks.work.open-cluster-management.io.yaml
+  - inventories.fleetsync.io.yaml

@@ -19,6 +19,17 @@ export function hasOurFields(object: KubeObject): boolean {
   return entriesOf(object).some(isOurs);
 }
 
+const markPath = ["metadata", "annotations", annotations.hostingSubscription];
+
+export function ownsMark(object: KubeObject): boolean {
+  return entriesOf(object).some((entry) => isOurs(entry) && owns(entry, markPath));
+}
+
+/** The `managedFields` in which our fields have passed to another applier. Undefined if we have none. */
+export function handEntriesTo(object: KubeObject, manager: string): ManagedFieldsEntry[] | undefined {
+  return reassign(object, entriesOf(object).filter(isOurs), manager);
+}
+
 /** Autoscalers write through the scale subresource. So does `kubectl scale`, but that is a hand edit. */
 export function isAutoscaled(object: KubeObject): boolean {
   return entriesOf(object).some(
@@ -61,8 +72,7 @@ export function lastEditor(object: KubeObject): string | undefined {
 export function absorbEntries(object: KubeObject): ManagedFieldsEntry[] | undefined {
   // OCM's manager name varies with its build, but it is always the one that wrote the ownership mark.
   const isPredecessor = (entry: ManagedFieldsEntry): boolean =>
-    !hasOurFields(object) &&
-    (entry.manager === "helm" || owns(entry, ["metadata", "annotations", annotations.hostingSubscription]));
+    !hasOurFields(object) && (entry.manager === "helm" || owns(entry, markPath));
   const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isPredecessor(entry)));
   return reassign(object, taken, fieldManager);
 }

@@ -1,7 +1,7 @@
 import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { isTopologyOwned } from "../../api/topology/keys.ts";
-import { fingerprint, hasOurFields, lastEditor } from "../fields/managed-fields.ts";
+import { fingerprint, hasOurFields, lastEditor, ownsMark } from "../fields/managed-fields.ts";
 import { healthOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
 import { markOn, reconcileOptionOf } from "../rules/ownership.ts";
@@ -15,6 +15,8 @@ export interface LiveObject {
   readonly owner: string | undefined;
   /** We have applied this very object, as opposed to someone having copied our mark onto it. */
   readonly appliedByUs: boolean;
+  /** We wrote its ownership mark for a single owner, as opposed to for a ManifestWork that carries a mark. */
+  readonly hasSoleOwner: boolean;
   /** Its owner's reconcile-option takes objects from others, so taking this one would start a fight. */
   readonly overrules: boolean;
   readonly deleting: boolean;
@@ -35,6 +37,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     resourceVersion,
     owner: markOn(object),
     appliedByUs: hasOurFields(object),
+    hasSoleOwner: ownsMark(object),
     overrules: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
     doNotDelete: isProtected(object),

@@ -44,6 +44,10 @@ export function generatedValuesOf(object: KubeObject): GeneratedValue[] {
   }
 }
 
+export function hasGeneratedValues({ object }: { object: KubeObject }): boolean {
+  return generatedValuesOf(object).length > 0;
+}
+
 /** An object's identity and our marks are never taken from the live object. */
 export function mayBeGenerated([first, second, key]: Path): boolean {
   if (first !== "metadata") return first !== "kind" && first !== "apiVersion";

@@ -69,6 +69,7 @@ export function soleOwnerFacts(entry: InventoryEntry, live: LiveObject | undefin
     // A different UID is still ours if we made it and stopped before recording that; a copy of our mark is not enough.
     isOurs: live.uid === entry.uid || live.appliedByUs,
     isProtected: live.doNotDelete || (live.inTopology && isSubscriptionMark(owner)),
+    hasOtherOwner: Boolean(live.shared?.holders.length),
   };
 }
 
@@ -86,7 +87,7 @@ export function holderFacts(
   return {
     isOurs: true,
     isProtected: isOrphaned || isCopy || live.doNotDelete,
-    hasOtherOwner: (live.shared?.holders.length ?? 0) > 1,
+    hasOtherOwner: (live.shared?.holders.length ?? 0) > 1 || live.hasSoleOwner,
   };
 }
 

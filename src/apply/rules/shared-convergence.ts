@@ -7,6 +7,8 @@ import type { UpdateStrategy } from "../shared/sharing.ts";
 
 export interface ObservedSharedObject {
   readonly digest: string;
+  /** The ownership mark in the declaration, if it is a Subscription's. */
+  readonly mark: string | undefined;
   readonly strategy: UpdateStrategy;
   readonly holder: Holder;
   readonly entry: InventoryEntry | undefined;
@@ -20,11 +22,20 @@ export function isHeldBy(live: LiveObject, holder: Holder): boolean {
   return live.shared?.holders.some(({ uid }) => uid === holder.uid) ?? false;
 }
 
-export function decideSharedConvergence({ digest, strategy, holder, entry, live }: ObservedSharedObject): SharedStep {
+export function decideSharedConvergence({
+  digest,
+  mark,
+  strategy,
+  holder,
+  entry,
+  live,
+}: ObservedSharedObject): SharedStep {
   if (!live) return entry?.digest === digest ? "repair" : "create";
   if (live.deleting) return "awaitDeletion";
   const { shared } = live;
   const isRecorded = entry?.digest === digest && entry.uid === live.uid;
+  // Another Subscription has taken it over, and this one is about to let go.
+  if (isRecorded && mark && live.hasSoleOwner && live.owner !== mark) return "keep";
   const isClaimed = isHeldBy(live, holder) === strategy.held && shared?.isWatched;
   if (strategy.mode === "createOnly") return isRecorded && isClaimed ? "keep" : "claim";
   if (!isRecorded) return "update";

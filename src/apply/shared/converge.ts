@@ -5,6 +5,7 @@ import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
+import { markOn } from "../rules/ownership.ts";
 import { decideSharedConvergence } from "../rules/shared-convergence.ts";
 import type { Pass } from "../sync/pass.ts";
 import { explainFieldConflict } from "../sync/rejection.ts";
@@ -33,7 +34,7 @@ export async function convergeShared(
   for (let conflicts = 0; ; ) {
     const { live, object } = seen;
     const entry = inventory.get(key);
-    const step = decideSharedConvergence({ digest, strategy, holder, entry, live });
+    const step = decideSharedConvergence({ digest, mark: markOn(declared.body), strategy, holder, entry, live });
     if (step === "awaitDeletion") {
       retries.wakeAt(cluster.clock.now() + 5000);
       return waiting("Terminating", "it is being deleted, and waits for its finalizers");

@@ -7,7 +7,8 @@ import { entriesOf, isKubectl, takeable } from "../fields/managed-fields.ts";
 
 export const holderKind = "AppliedManifestWork";
 const holderApiVersion = "work.open-cluster-management.io/v1";
-const managerPrefix = "work-agent";
+/** The field manager of works, and the start of any other name that a work may choose. */
+export const workManager = "work-agent";
 
 export interface Holder {
   readonly name: string;
@@ -46,11 +47,10 @@ export function isHandEdit(entry: ManagedFieldsEntry, object: KubeObject): boole
 export function sharedStateOf(object: KubeObject): SharedState | undefined {
   const holders = holdersOf(object);
   const appliers = entriesOf(object).filter(
-    ({ manager, operation, subresource }) =>
-      manager?.startsWith(managerPrefix) && operation === "Apply" && !subresource,
+    ({ manager, operation, subresource }) => manager?.startsWith(workManager) && operation === "Apply" && !subresource,
   );
   const isWatched = object.metadata.labels?.[labels.managed] !== undefined;
-  const isTouched = holders.length > 0 || entriesOf(object).some(({ manager }) => manager?.startsWith(managerPrefix));
+  const isTouched = holders.length > 0 || entriesOf(object).some(({ manager }) => manager?.startsWith(workManager));
   if (!isTouched) return undefined;
   // Holders come and go without that being drift.
   const hash = ({ fieldsV1 = {} }: ManagedFieldsEntry): string =>

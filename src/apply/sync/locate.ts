@@ -74,17 +74,17 @@ export async function locate(
   return { declared, unplaced };
 }
 
+export function notServed(apiVersion: string, kind: string): string {
+  return `the cluster does not serve ${kind} in ${apiVersion}; install its CRD, or correct apiVersion and kind`;
+}
+
 async function findKind(
   discovery: Discovery,
   apiVersion: string,
   kind: string,
 ): Promise<ServedResource | ApplyFailure> {
   try {
-    const remedy = "install its CRD, or correct apiVersion and kind";
-    return (
-      (await discovery.find(apiVersion, kind)) ??
-      failed("KindNotServed", `the cluster does not serve ${kind} in ${apiVersion}; ${remedy}`)
-    );
+    return (await discovery.find(apiVersion, kind)) ?? failed("KindNotServed", notServed(apiVersion, kind));
   } catch (error) {
     return failed("ListFailed", `cannot learn which kinds ${apiVersion} has: ${messageOf(error)}`);
   }

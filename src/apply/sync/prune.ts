@@ -40,9 +40,12 @@ class Pruning {
 
   async run(declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
     const { inventory, policy } = this.#pass;
-    const result = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
     const sizeBefore = inventory.checkpoint.size ?? inventory.size;
-    const candidates = await this.#findCandidates(undeclaredIn(inventory, declared));
+    const found = await this.#findCandidates(undeclaredIn(inventory, declared));
+    const { isPermitted = () => true } = options;
+    const candidates = found.filter(({ key }) => isPermitted(key));
+    const refs = found.flatMap(({ key, ref }) => (isPermitted(key) ? [] : [ref]));
+    const result: PruneResult = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
     // With some objects unreadable, the size of the deletion is unknown.
     if (this.#failed.length > 0) return result;
 
@@ -62,9 +65,10 @@ class Pruning {
     const exemptions = await this.#findExemptions(deletions, options);
     await this.#exempt(deletions, exemptions);
     if (this.#failed.length === 0) await this.#deleteAll(deletions.filter(({ key }) => !exemptions.has(key)));
-    if (this.#failed.length > 0) return { ...result, handingOver };
-    inventory.record({ size: declared.size });
-    return { ...result, handingOver, usedApproval: Boolean(hold) };
+    const unpermitted = refs.length > 0 ? { refs, sizeBefore } : undefined;
+    if (this.#failed.length > 0) return { ...result, handingOver, unpermitted };
+    if (!unpermitted) inventory.record({ size: declared.size });
+    return { ...result, handingOver, unpermitted, usedApproval: Boolean(hold) };
   }
 
   async #findCandidates(entries: readonly InventoryEntry[]): Promise<PruneCandidate[]> {
@@ -92,7 +96,8 @@ class Pruning {
     const removal = decideRemoval(soleOwnerFacts(entry, live, this.#pass.policy.owner));
     if (removal === "forget") this.#pass.inventory.delete(refKey(entry));
     if (removal === "release") {
-      const because = live?.doNotDelete ? `it is marked ${annotations.doNotDelete}` : "a Cluster's topology owns it";
+      const other = live?.inTopology ? "a Cluster's topology owns it" : "a ManifestWork holds it too";
+      const because = live?.doNotDelete ? `it is marked ${annotations.doNotDelete}` : other;
       this.#release(entry, `kept, as ${because}`);
     }
     return removal === "delete";

@@ -101,6 +101,19 @@ export class WorkCache {
     await this.#hub.client.delete(manifestWorks, { namespace: cluster, name }, { uid, resourceVersion });
   }
 
+  /** Deletes a work and leaves its objects. Only fleetsync's own agent honours this option without having applied it. */
+  async orphan(work: Work): Promise<void> {
+    const { cluster: namespace, name, uid } = work;
+    const patch = {
+      metadata: { uid },
+      spec: { deleteOption: { propagationPolicy: "Orphan", selectivelyOrphans: null } },
+    };
+    const { metadata } = await this.#hub.client.patch(manifestWorks, { namespace, name }, patch, {
+      metadataOnly: true,
+    });
+    await this.delete({ ...work, resourceVersion: metadata.resourceVersion ?? "" });
+  }
+
   stop(): void {
     this.#informer.stop();
   }

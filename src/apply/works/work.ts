@@ -197,6 +197,10 @@ export function newestProgress(works: readonly Work[]): WorkProgress | undefined
 /** The health of whatever a cluster has been sent, be that the newest revision or not. */
 export function healthOfWorks(works: readonly Work[]): Health["state"] {
   if (works.length === 0) return "Unknown";
+  return healthOfStatuses(works.flatMap(({ unready }) => [...(unready?.values() ?? [pending])]));
+}
+
+export function healthOfStatuses(statuses: readonly ObjectStatus[]): Health["state"] {
   const reasons = {
     Failed: "Failed",
     Progressing: "Progressing",
@@ -204,6 +208,5 @@ export function healthOfWorks(works: readonly Work[]): Health["state"] {
     Rejected: "NotApplied",
     Unknown: "NoStatus",
   } as const;
-  const statuses = works.flatMap(({ unready }) => [...(unready?.values() ?? [pending])]);
   return healthStateOf(findWorst(statuses, ({ state }) => reasons[state])?.reason);
 }

@@ -1,6 +1,5 @@
 import type { FleetRecord, RolloutRecord } from "../../api/inventory.ts";
-import type { WorksByCluster } from "../../apply/works/work-cache.ts";
-import type { FleetDiff, WriteErrors } from "./cluster-state.ts";
+import type { FleetDiff, Sent, SentObject, WriteErrors } from "./cluster-state.ts";
 import type { DepartureDecision, DepartureInput } from "./departures.ts";
 import { decideDepartures } from "./departures.ts";
 import { hasPendingPrehooks } from "./hooks/progress.ts";
@@ -16,7 +15,9 @@ export interface ObservedFleet {
   /** What the last reconcile saved. */
   readonly record: FleetRecord;
   readonly selection: Selection;
-  readonly works: WorksByCluster;
+  readonly sent: ReadonlyMap<string, Sent>;
+  /** What each leaving cluster would lose. */
+  readonly leavingObjects: ReadonlyMap<string, readonly SentObject[]>;
   /** Absent when the Subscription no longer delivers to managed clusters. */
   readonly newest: FleetDiff | undefined;
   /** Present while the rollout of `newest` is rolled back. */
@@ -36,14 +37,14 @@ export interface ObservedFleet {
 }
 
 export interface FleetDecision {
-  /** To be saved before any work is written. Absent once no cluster has, or is to have, works. */
+  /** To be saved before anything is written for a cluster. Absent once no cluster has, or is to have, objects. */
   readonly record: FleetRecord | undefined;
   /** Absent when the Subscription no longer delivers to managed clusters. */
   readonly rollout?: RolloutDecision;
   /** The rollout before this decision took it a step further. */
   readonly started?: RolloutRecord;
   readonly departures: DepartureDecision;
-  /** Until the prehooks have succeeded, no work is written or deleted. */
+  /** Until the prehooks have succeeded, nothing is sent or withdrawn. */
   readonly awaitsPrehooks?: boolean;
   /** The newest revision has been rolled out with nothing held, so a later rollback may return to it. */
   readonly isProven?: boolean;
@@ -52,13 +53,13 @@ export interface FleetDecision {
 
 /** Decides on approvals, the rollout, a rollback and departures. It is pure, and `plan` prints its result. */
 export function decideFleet(observed: ObservedFleet): FleetDecision {
-  const { record, selection, works, newest } = observed;
+  const { record, selection, sent, newest } = observed;
   const isApproved = observed.mayPrune && observed.isApproved;
   const delivery = newest && decideDelivery({ ...observed, isApproved }, newest);
   const departures = decideDepartures({
     ...observed,
     leaving: selection.leaving,
-    staying: selection.isComplete ? new Set(chosenClusters(selection).filter((name) => works.has(name))) : undefined,
+    staying: selection.isComplete ? new Set(chosenClusters(selection).filter((name) => sent.has(name))) : undefined,
     awaitsPrehooks: delivery?.awaitsPrehooks ?? false,
   });
   if (!delivery)

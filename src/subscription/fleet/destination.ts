@@ -1,12 +1,16 @@
+import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { asStored } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
+import type { ObjectRef } from "../../api/object.ts";
 import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
+import { writeConcurrency } from "../../apply/sync/pass.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
 import type {
@@ -23,10 +27,13 @@ import { namespaceOf } from "../ownership/claims.ts";
 import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
+import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
+import { needsGate } from "./agent/write.ts";
 import type { FleetDiff } from "./cluster-state.ts";
 import { withWriteErrors } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
+import { ClusterWriter } from "./cluster-writer.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
 import { decideFleet } from "./decide.ts";
 import { DepartureTimer, forgottenAt } from "./departures.ts";
@@ -37,21 +44,21 @@ import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
 import { chosenClusters } from "./placement/selection.ts";
 import { describeDecision } from "./preview.ts";
-import { backlogOf, describeGuess, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
+import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { areAllDone, clusterStatuses, isFullyApplied } from "./rollout/decide-rollout.ts";
 import { continues } from "./rollout/record.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
-import { WorkWriter } from "./work-writer.ts";
+import { describeHandovers, withdrawFrom } from "./withdraw.ts";
 
-/** Delivers to managed clusters, in ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
+/** Delivers to managed clusters, in Deliveries or ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
 export class FleetDestination implements Destination {
   readonly #cluster: Cluster;
   readonly #runtime: SubscriptionRuntime;
   readonly #fleet: Fleet;
   readonly #observer: FleetObserver;
-  readonly #writer: WorkWriter;
+  readonly #writer: ClusterWriter;
   readonly #hooks: HookRunner;
   readonly #departureTimer = new DepartureTimer();
   /** Since when nothing has kept this process from writing. */
@@ -63,13 +70,13 @@ export class FleetDestination implements Destination {
     this.#runtime = runtime;
     this.#fleet = fleet;
     this.#observer = new FleetObserver(cluster, fleet, peers, runtime);
-    this.#writer = new WorkWriter(fleet.works, runtime.key, cluster.clock);
+    this.#writer = new ClusterWriter(cluster.clock);
     this.#hooks = new HookRunner(cluster, () => wake(runtime.key));
   }
 
   async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
     const { inventory } = request.set;
-    const observed = await this.#observe(request, rendered, true);
+    const observed = await this.#observe(request, rendered);
     const newest = observed.newest as FleetDiff;
 
     const decision = decideFleet(observed);
@@ -79,7 +86,7 @@ export class FleetDestination implements Destination {
 
     inventory.record({ source: rendered.source });
     if (isFullyApplied(rollout, observed.writeErrors)) inventory.record({ revision: rendered.revision });
-    // Before any work is written, so that after a restart the works can be matched to their rollout.
+    // Before anything is sent, so that after a restart it can be matched to its rollout.
     await save(inventory, decision.record);
 
     const isRolledBack = rollout.record.phase === "RolledBack";
@@ -104,7 +111,7 @@ export class FleetDestination implements Destination {
     return mergeResults(departed, {
       ...summarizeFleet(fleet, revision, failure),
       pending,
-      notices: newest.guessedKinds.map(describeGuess),
+      drifted: driftIn(rollout.target.clusters),
       remarks: rendering.remarks.filter((remark) => !isHookFolder(remark)),
       content: decision.isProven ? { digest: () => newest.content, isProven: true } : undefined,
       usedApproval: decision.usedApproval,
@@ -114,7 +121,7 @@ export class FleetDestination implements Destination {
 
   async withdraw(request: DeliveryRequest): Promise<DeliveryResult> {
     const { inventory } = request.set;
-    const observed = await this.#observe(request, undefined, false);
+    const observed = await this.#observe(request, undefined);
     const decision = decideFleet(observed);
     await save(inventory, decision.record);
     const departed = await this.#deleteDeparted(request, observed, decision);
@@ -122,7 +129,7 @@ export class FleetDestination implements Destination {
   }
 
   async preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview> {
-    const observed = await this.#observe(request, rendered, false);
+    const observed = await this.#observe(request, rendered, true);
     return describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
   }
 
@@ -134,7 +141,7 @@ export class FleetDestination implements Destination {
       throw error;
     }
     if (suspectsIn(rendered.rendering).every(isHookFolder)) return undefined;
-    // Works do not say which file declared an object, but the revision before does.
+    // Only a rendering says which file declared an object.
     const { enforced, tracker } = this.#runtime;
     const { source } = inventory.checkpoint;
     const before = enforced ?? (source ? await tracker.restore(source) : undefined);
@@ -155,25 +162,46 @@ export class FleetDestination implements Destination {
       hooks: record.hooks,
     };
     const isStaged = rolloutSettingsOf(this.#runtime.subscription) !== undefined;
-    return summarizeFleet(fleet, revision, backlogOf(newest, observed.selection, record, isStaged));
+    const backlog = backlogOf(newest, observed.selection, record, isStaged);
+    return { ...summarizeFleet(fleet, revision, backlog), drifted: driftIn(newest.clusters) };
   }
 
   async remove(_set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined> {
-    const works = await this.#fleet.worksOf(this.#runtime.key);
-    const handovers = await this.#observer.handovers([...works.keys()], works);
-    const due = [...works.keys()].filter((cluster) => !handovers.has(cluster));
-    const deleted = new Set(await this.#writer.delete(due, works, signal));
+    const sent = await this.#fleet.sentBy(this.#runtime.key);
+    const now = this.#cluster.clock.now();
+    const { handedOver } = await this.#observer.losses([...sent.keys()], sent);
+    const handovers = describeHandovers(handedOver);
+    // An agent can be told which objects to leave, whereas works must stay until the next owner has its objects.
+    const due = [...sent].flatMap(([name, { works }]) => (works.length > 0 && handovers.has(name) ? [] : [name]));
+    const keptOn = (name: string): ObjectRef[] => Array.from(handedOver.get(name)?.keys() ?? [], ({ ref }) => ref);
+    const withdraw = (name: string): Promise<boolean> =>
+      withdrawFrom(this.#fleet, name, sent.get(name), keptOn(name), now);
+    const withdrawn = new Set(await this.#writer.withdraw(due, withdraw, signal));
     signal.throwIfAborted();
-    if (deleted.size === works.size) return undefined;
+    if (withdrawn.size === sent.size) return undefined;
 
     const { errors } = this.#writer;
     const whyLeft = (cluster: string): string =>
-      handovers.get(cluster) ?? errors.get(cluster)?.message ?? "its agent has not confirmed what must stay";
-    const left = [...works.keys()]
-      .filter((cluster) => !deleted.has(cluster))
+      errors.get(cluster)?.message ?? handovers.get(cluster) ?? "its agent has not confirmed what must stay";
+    const left = [...sent.keys()]
+      .filter((cluster) => !withdrawn.has(cluster))
       .map((name) => `${name}: ${whyLeft(name)}`);
-    const message = `some works cannot be deleted yet: ${firstFew(left)}`;
-    return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: this.#cluster.clock.now() + 2000 };
+    const message = `some clusters' objects cannot be deleted yet: ${firstFew(left)}`;
+    return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: now + 2000 };
+  }
+
+  /** A pause or a time window reaches every Delivery at once, whatever stage its cluster is in. */
+  async sendGate(signal: AbortSignal): Promise<void> {
+    const { key, subscription } = this.#runtime;
+    const gate = gateSpecOf(subscription);
+    const outdated = [...(await this.#fleet.sentBy(key))].flatMap(([name, { delivery }]) =>
+      delivery && needsGate(delivery, gate) ? [{ name, delivery }] : [],
+    );
+    const send = ({ name, delivery }: (typeof outdated)[number]): Promise<void> => {
+      const sequence = nextSequence(delivery, this.#cluster.clock.now());
+      return this.#fleet.deliveries.write(name, delivery, { ...delivery.spec, gate, sequence });
+    };
+    await forEachConcurrently(outdated, writeConcurrency, send, signal);
   }
 
   suspend(): void {
@@ -193,22 +221,22 @@ export class FleetDestination implements Destination {
   async #observe(
     request: DeliveryRequest,
     rendered: RenderedRevision | undefined,
-    followsRollback: boolean,
+    isPreview = false,
   ): Promise<ObservedFleet> {
     const { set, mayPrune, isApproved } = request;
     const { subscription } = this.#runtime;
-    const record = set.inventory.checkpoint.fleet ?? {};
     const refresh = subscription.metadata.annotations?.[annotations.manualRefreshTime];
     const clusters = await this.#observer.clusters();
-    const newest = rendered && (await this.#observer.diff(rendered, clusters, request));
+    const record = this.#observer.withSalt(set.inventory.checkpoint.fleet ?? {}, clusters);
+    const newest = rendered && (await this.#observer.diff(rendered, clusters, request, isPreview));
     const isRolledBack =
       newest && continues(record.rollout, { ...newest, refresh }) && record.rollout.phase === "RolledBack";
     const lastGood =
-      followsRollback && isRolledBack
+      !isPreview && isRolledBack
         ? await this.#observer.diff(await this.#restoreLastGood(record), clusters, request)
         : undefined;
     const { leaving } = clusters.selection;
-    const handovers = await this.#observer.handovers(mayPrune ? leaving : [], clusters.works);
+    const losses = await this.#observer.losses(mayPrune ? leaving : [], clusters.sent);
     const now = this.#cluster.clock.now();
     this.#activeSince ??= now;
     return {
@@ -220,7 +248,8 @@ export class FleetDestination implements Destination {
       refresh,
       mayPrune,
       isApproved,
-      handovers,
+      leavingObjects: losses.objects,
+      handovers: describeHandovers(losses.handedOver),
       leavingSince: this.#departureTimer.since(leaving, now),
       writeErrors: this.#writer.errors,
       activeSince: this.#activeSince,
@@ -234,15 +263,19 @@ export class FleetDestination implements Destination {
     throw new Problem("FetchFailed", "the rollout failed, and the last good revision cannot be read to roll back to");
   }
 
-  /** Deletes the works of the clusters that are due to leave. The result is about every deletion of this reconcile. */
+  /** Withdraws from the clusters that are due to leave. The result is about every deletion of this reconcile. */
   async #deleteDeparted(
     { set: { inventory }, signal }: DeliveryRequest,
     observed: ObservedFleet,
     decision: FleetDecision,
   ): Promise<DeliveryResult> {
-    const { selection, works, now } = observed;
+    const { selection, sent, now } = observed;
     const { due, needsApproval, wakeAt } = decision.departures;
-    const deleted = await this.#writer.delete(due, works, signal);
+    const deleted = await this.#writer.withdraw(
+      due,
+      (name) => withdrawFrom(this.#fleet, name, sent.get(name), [], now),
+      signal,
+    );
     if (deleted.length > 0)
       this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
     // The approval stays on the Subscription until every cluster that it covers has left.
@@ -297,8 +330,8 @@ export class FleetDestination implements Destination {
     });
   }
 
-  #undelivered({ selection, works }: ObservedClusters): ClusterStatus[] {
-    return undeliveredStatuses(selection, works, namespaceOf(this.#runtime));
+  #undelivered({ selection, sent }: ObservedClusters): ClusterStatus[] {
+    return undeliveredStatuses(selection, sent, namespaceOf(this.#runtime));
   }
 
   #nextWake(now: number, ...times: (number | undefined)[]): number | undefined {

@@ -1,13 +1,20 @@
 import { messageOf, Problem } from "../../api/problem.ts";
-import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts";
+import { WorkCache } from "../../apply/works/work-cache.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import { BundleStore } from "./agent/bundle-store.ts";
+import { DeliveryCache } from "./agent/delivery-cache.ts";
+import type { Sent } from "./cluster-state.ts";
+import { nothingSent } from "./cluster-state.ts";
 import { FleetView } from "./placement/view.ts";
 
-/** The watches on managed clusters and works that all Subscriptions share. A hub with no such Subscription never makes one. */
+/** The watches on managed clusters, works and Deliveries that all Subscriptions share. A hub with no such Subscription never makes one. */
 export class Fleet {
   readonly view: FleetView;
   readonly works: WorkCache;
+  readonly deliveries: DeliveryCache;
+  readonly bundles: BundleStore;
   readonly #hub: Cluster;
   readonly #onChange: (key: string) => void;
   /** How many clusters each interested Subscription has. */
@@ -18,21 +25,33 @@ export class Fleet {
     this.#hub = hub;
     this.#onChange = onChange;
     this.works = new WorkCache(hub, (owner) => this.#wakeSoon(owner));
-    this.view = new FleetView(hub, (namespace) => {
-      for (const key of this.#sizes.keys()) if (!namespace || key.startsWith(`${namespace}/`)) this.#wakeSoon(key);
-    });
+    this.view = new FleetView(hub, (namespace) => this.#wakeAll(namespace));
+    this.deliveries = new DeliveryCache(hub, (owner) =>
+      owner === undefined ? this.#wakeAll() : this.#wakeSoon(owner),
+    );
+    this.bundles = new BundleStore(hub, (owner) => this.#wakeSoon(owner));
   }
 
-  /** Also asks that the owner be woken when its works, the clusters or its placement change. */
-  async worksOf(owner: string): Promise<WorksByCluster> {
-    this.#sizes.set(owner, 0);
-    try {
-      const works = await this.works.of(owner);
-      this.#sizes.set(owner, works.size);
-      return works;
-    } catch (error) {
-      throw new Problem("ListFailed", `cannot list manifestworks: ${messageOf(error)}`, { cause: error });
-    }
+  /** By cluster. It also asks that the owner be woken when any of this, the clusters or its placement change. */
+  async sentBy(owner: string): Promise<Map<string, Sent>> {
+    this.#sizes.set(owner, this.#sizes.get(owner) ?? 0);
+    const listing = <T>(kinds: string, list: Promise<T>): Promise<T> =>
+      list.catch((error: unknown) => {
+        throw new Problem("ListFailed", `cannot list ${kinds}: ${messageOf(error)}`, { cause: error });
+      });
+    await listing("bundles", this.bundles.ready().catch(ignoreNotFound));
+    const [works, deliveries] = await Promise.all([
+      listing("manifestworks", this.works.of(owner)),
+      listing("deliveries and clusterinfos", this.deliveries.of(owner)),
+    ]);
+    const clusters = new Set([...works.keys(), ...deliveries.keys()]);
+    this.#sizes.set(owner, clusters.size);
+    return new Map(
+      Array.from(clusters, (name) => [
+        name,
+        { works: works.get(name) ?? nothingSent.works, delivery: deliveries.get(name) },
+      ]),
+    );
   }
 
   forget(owner: string): void {
@@ -43,6 +62,12 @@ export class Fleet {
     for (const cancel of this.#timers.values()) cancel();
     this.view.stop();
     this.works.stop();
+    this.deliveries.stop();
+    this.bundles.stop();
+  }
+
+  #wakeAll(namespace?: string): void {
+    for (const key of this.#sizes.keys()) if (!namespace || key.startsWith(`${namespace}/`)) this.#wakeSoon(key);
   }
 
   /** A reconcile looks at every cluster, so the more there are, the longer it waits to batch their reports. */

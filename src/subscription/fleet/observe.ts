@@ -1,37 +1,44 @@
+import { randomBytes } from "node:crypto";
+import { isEnding } from "../../api/delivery.ts";
+import type { FleetRecord } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
-import { annotations } from "../../api/keys.ts";
-import { describeRef } from "../../api/object.ts";
+import { refKey } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
 import { planPrune } from "../../apply/rules/removal.ts";
-import type { DesiredObjects } from "../../apply/works/desired-objects.ts";
-import type { Work } from "../../apply/works/work.ts";
-import { manifestsOf, newestProgress } from "../../apply/works/work.ts";
-import type { WorksByCluster } from "../../apply/works/work-cache.ts";
-import type { WorkDiff } from "../../apply/works/work-diff.ts";
-import { diffWorks } from "../../apply/works/work-diff.ts";
+import { manifestsOf } from "../../apply/works/work.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ObserveRequest } from "../destination.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
-import type { ClusterState, FleetDiff } from "./cluster-state.ts";
-import { additionsIn, diffCluster } from "./cluster-state.ts";
+import { readReport } from "./agent/compare.ts";
+import { deliveredObjects } from "./agent/predict.ts";
+import type { ClusterState, FleetDiff, Sent, SentObject } from "./cluster-state.ts";
+import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-state.ts";
+import type { ClusterComparison } from "./compare.ts";
+import { ClusterComparer } from "./compare.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hooks/jobs.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { isUnreachable, type Selection, select } from "./placement/selection.ts";
-import type { Targets } from "./targets/targets.ts";
-import { TargetBuilder } from "./targets/targets.ts";
-import { Variants } from "./targets/variants.ts";
+import { rolloutSettingsOf } from "./rollout/settings.ts";
+import type { Target } from "./targets/targets.ts";
+import { claimsDeliveries, renderTargetOf } from "./transport.ts";
 
-/** The clusters that a Subscription concerns, and its works on them. */
+/** The clusters that a Subscription concerns, and what it has sent them. */
 export interface ObservedClusters {
   readonly selection: Selection;
-  readonly works: WorksByCluster;
+  readonly sent: ReadonlyMap<string, Sent>;
 }
 
-const noWorks: readonly Work[] = [];
+/** What some clusters would lose if the Subscription withdrew from them. */
+export interface Losses {
+  readonly objects: ReadonlyMap<string, readonly SentObject[]>;
+  /** The objects that another Subscription is about to take, each with the reason. */
+  readonly handedOver: ReadonlyMap<string, ReadonlyMap<SentObject, string>>;
+}
 
 /** Reads how one Subscription stands on the managed clusters, and writes nothing. Syncs and plans both begin here. */
 export class FleetObserver {
@@ -39,27 +46,33 @@ export class FleetObserver {
   readonly #fleet: Fleet;
   readonly #others: OtherOwners;
   readonly #runtime: SubscriptionRuntime;
-  readonly #variants: Variants;
   readonly #hooks = new WeakMap<RenderedRevision, Hook[]>();
-  /** In a large fleet, most clusters are as they were in the last reconcile. */
-  readonly #diffs = new WeakMap<readonly Work[], { desired: DesiredObjects; diff: WorkDiff }>();
   readonly #seenChosen = new Map<string, string | undefined>();
-  #builder: TargetBuilder | undefined;
+  #salt = randomBytes(32).toString("base64url");
+  #comparer: ClusterComparer | undefined;
 
   constructor(hub: Cluster, fleet: Fleet, peers: Peers, runtime: SubscriptionRuntime) {
     this.#hub = hub;
     this.#fleet = fleet;
     this.#others = new OtherOwners(fleet, peers, runtime);
     this.#runtime = runtime;
-    this.#variants = new Variants(runtime.tracker);
+  }
+
+  /** The record, with the salt that `diff` uses for Bundles if any of the clusters may get one. */
+  withSalt(record: FleetRecord, { selection }: ObservedClusters): FleetRecord {
+    if (record.salt && record.salt !== this.#salt) {
+      this.#salt = record.salt;
+      this.#comparer = undefined;
+    }
+    return [...selection.selected, ...selection.kept].some(claimsDeliveries) ? { ...record, salt: this.#salt } : record;
   }
 
   async clusters(): Promise<ObservedClusters> {
-    const works = await this.#fleet.worksOf(this.#runtime.key);
+    const sent = await this.#fleet.sentBy(this.#runtime.key);
     const seen = await this.#fleet.view.read(this.#runtime.subscription, this.#runtime.rights.trusted);
-    const served = [...works].flatMap(([name, own]) => (own.some(({ isDeleting }) => !isDeleting) ? [name] : []));
+    const served = [...sent].flatMap(([name, each]) => (isServed(each) ? [name] : []));
     const selection = select({ ...seen, served, seenChosen: this.#seenChosen, now: this.#hub.clock.now() });
-    return { selection, works };
+    return { selection, sent };
   }
 
   /** Throws a Problem if they cannot be read. */
@@ -69,87 +82,103 @@ export class FleetObserver {
     return hooks;
   }
 
+  /** With `predicts`, it also works out what agents will find once they have the revision. */
   async diff(
     rendered: RenderedRevision,
     observed: ObservedClusters,
-    { settings, signal }: ObserveRequest,
+    { set, settings, signal }: ObserveRequest,
+    predicts = false,
   ): Promise<FleetDiff> {
-    const { subscription, rights } = this.#runtime;
+    const { subscription, rights, variants } = this.#runtime;
+    const { rollout } = this.withSalt(set.inventory.checkpoint.fleet ?? {}, observed);
     // Rights are made anew with every edit of the Subscription.
-    if (this.#builder?.rights !== rights) this.#builder = new TargetBuilder(this.#hub, subscription, rights);
-    const builder = this.#builder;
+    if (this.#comparer?.rights !== rights)
+      this.#comparer = new ClusterComparer(this.#hub, this.#fleet, this.#runtime, settings, this.#salt);
+    const comparer = this.#comparer;
     const { selected, kept } = observed.selection;
     const hooks = await this.hooks(rendered, signal);
-    const targets = await builder.build(rendered, this.#variants, [...selected, ...kept], signal);
+    const chosen = [...selected, ...kept].map((cluster) => ({
+      cluster,
+      target: renderTargetOf(cluster, this.#fleet.deliveries.infoOf(cluster.metadata.name)),
+    }));
+    const targets = await comparer.targets.build(rendered, variants, chosen, signal);
+
+    const stagedRollout = rolloutSettingsOf(subscription) && rollout?.phase !== "Complete" ? rollout?.id : undefined;
+    const compared: (ClusterComparison & { cluster: ManagedCluster; sent: Sent })[] = [];
+    for (const { cluster } of chosen) {
+      const sent = observed.sent.get(cluster.metadata.name) ?? nothingSent;
+      const target = targets.byCluster.get(cluster.metadata.name) as Target | Problem;
+      const found =
+        target instanceof Problem
+          ? { problem: target }
+          : await comparer.compare({ cluster, sent, rendered, target, stagedRollout, predicts });
+      compared.push({ ...found, cluster, sent });
+    }
     return {
       revision: rendered.revision,
       source: rendered.source,
-      clusters: await this.#diffClusters(observed, targets, settings.pruneLimit),
+      clusters: await this.#finish(compared, new Set(kept), settings.pruneLimit),
       hooks,
-      guessedKinds: targets.guessedKinds,
-      origin: digestOf([rendered.source, builder.settings, targets.base]),
-      content: digestOf([targets.content, builder.contentOf(hooks), rendered.spec.subscription?.spec.overrides]),
+      origin: digestOf([rendered.source, comparer.targets.settings, targets.base]),
+      content: digestOf([
+        targets.content,
+        comparer.targets.contentOf(hooks),
+        rendered.spec.subscription?.spec.overrides,
+      ]),
     };
   }
 
-  /** Of some clusters that are to lose their works, those where another Subscription is about to take an object, and why. */
-  async handovers(names: readonly string[], works: WorksByCluster): Promise<Map<string, string>> {
-    const clusters = names.map((name) => {
-      const removed = manifestsOf(works.get(name) ?? []).filter(({ isOrphaned }) => !isOrphaned);
-      return { name, added: [], removed };
-    });
-    const othersOn = await this.#others.ask(clusters);
-    return new Map(
-      clusters.flatMap(({ name, removed }) => {
-        const [first] = planPrune(removed, othersOn(name).removalFacts, undefined).handedOver;
-        return first ? [[name, `${describeRef(first[0].ref)}: ${first[1]}`]] : [];
-      }),
+  async losses(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<Losses> {
+    const objects = new Map<string, SentObject[]>();
+    for (const name of names) objects.set(name, await this.#objectsIn(sent.get(name) ?? nothingSent));
+    const removedFrom = (name: string): SentObject[] =>
+      (objects.get(name) ?? []).filter(({ isOrphaned }) => !isOrphaned);
+    const othersOn = await this.#others.ask(
+      new Map(names.map((name) => [name, { added: [], removed: removedFrom(name) }])),
     );
+    const handedOver = new Map(
+      names.map((name) => [name, planPrune(removedFrom(name), othersOn(name).removalFacts, undefined).handedOver]),
+    );
+    return { objects, handedOver };
   }
 
   /** Call when the hub's kinds have changed. Returns whether some had been guessed at, and may be known now. */
   forgetKinds(): boolean {
-    const hasGuessed = this.#builder?.hasGuessed ?? false;
-    if (hasGuessed) this.#builder = undefined;
+    const hasGuessed = this.#comparer?.works.hasGuessed ?? false;
+    if (hasGuessed) this.#comparer = undefined;
     return hasGuessed;
   }
 
-  async #diffClusters(
-    { selection, works: byCluster }: ObservedClusters,
-    targets: Targets,
+  async #finish(
+    compared: readonly (ClusterComparison & { cluster: ManagedCluster; sent: Sent })[],
+    kept: ReadonlySet<ManagedCluster>,
     limit: PruneLimit | undefined,
   ): Promise<ClusterState[]> {
-    const kept = new Set(selection.kept);
-    const compared = [...selection.selected, ...selection.kept].map((cluster) => {
-      const { name } = cluster.metadata;
-      const works = byCluster.get(name) ?? noWorks;
-      const progress = newestProgress(works);
-      const state = { name, isUnreachable: isUnreachable(cluster), isKept: kept.has(cluster), works, progress };
-      const desired = findUnreadable(works) ?? targets.byCluster.get(name);
-      if (!desired || desired instanceof Problem) return { state: { ...state, problem: desired } };
-      return { state, desired, diff: this.#diffWorks(works, desired) };
-    });
     const othersOn = await this.#others.ask(
-      compared.flatMap(({ state: { name }, diff }) =>
-        diff ? [{ name, added: additionsIn(diff), removed: diff.undeclared }] : [],
-      ),
+      new Map(compared.flatMap(({ cluster, comparison }) => (comparison ? [[cluster.metadata.name, comparison]] : []))),
     );
-    return compared.map(({ state, desired, diff }) =>
-      diff ? { ...state, diff: diffCluster(state, desired, diff, othersOn(state.name), limit) } : state,
-    );
+    return compared.map(({ cluster, sent, comparison, problem, waitsFor }) => ({
+      name: cluster.metadata.name,
+      isUnreachable: isUnreachable(cluster),
+      waitsFor: kept.has(cluster) ? "the placement has not decided on it; its objects stay" : waitsFor,
+      sent,
+      progress: progressOfSent(sent),
+      health: healthOfSent(sent),
+      problem,
+      diff: comparison?.finish(othersOn(cluster.metadata.name), limit),
+    }));
   }
 
-  #diffWorks(works: readonly Work[], desired: DesiredObjects): WorkDiff {
-    const known = this.#diffs.get(works);
-    if (known?.desired === desired) return known.diff;
-    const diff = diffWorks(works, desired);
-    this.#diffs.set(works, { desired, diff });
-    return diff;
+  async #objectsIn({ works, delivery }: Sent): Promise<SentObject[]> {
+    const objects: SentObject[] = manifestsOf(works);
+    if (delivery && !isEnding(delivery)) {
+      const { undeclared = [], conflicts = [] } = readReport(delivery) ?? {};
+      const others = new Set(conflicts.map(refKey));
+      const declared = [...((await deliveredObjects(this.#fleet, delivery))?.values() ?? [])];
+      return [...new Map([...objects, ...undeclared, ...declared].map((each) => [each.key, each])).values()].filter(
+        ({ key }) => !others.has(key),
+      );
+    }
+    return objects;
   }
-}
-
-function findUnreadable(works: readonly Work[]): Problem | undefined {
-  const work = works.find(({ progress }) => !progress);
-  const remedy = `upgrade fleetsync, or restore its annotation ${annotations.shipment}`;
-  return work && new Problem("InventoryUnreadable", `ManifestWork ${work.name} cannot be read; ${remedy}`);
 }

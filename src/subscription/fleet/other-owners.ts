@@ -1,18 +1,29 @@
+import { cached } from "../../api/collections.ts";
 import type { ObjectRef } from "../../api/object.ts";
-import { parseFullName } from "../../api/object.ts";
+import { parseFullName, refKey } from "../../api/object.ts";
+import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { refuseClaim } from "../../apply/rules/ownership.ts";
 import { isApplied, statusIn, type Work } from "../../apply/works/work.ts";
-import type { WorkManifest } from "../../apply/works/work-manifest.ts";
 import type { Claims } from "../ownership/claims.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import type { Peers } from "../ownership/peers.ts";
 import { deliversTo, isTrustedBy, reasonsToLeave } from "../ownership/peers.ts";
-import type { OtherClaims } from "./cluster-state.ts";
+import type { RenderTarget } from "../source/variants.ts";
+import { readReport } from "./agent/compare.ts";
+import { deliveredObjects } from "./agent/predict.ts";
+import type { OtherClaims, OwnershipQuestion } from "./cluster-state.ts";
 import type { Fleet } from "./fleet.ts";
 import { isUnreachable } from "./placement/selection.ts";
+import { renderTargetOf } from "./transport.ts";
 
 /** Why an object on a cluster must be left for another Subscription, if it must. */
 type NextOwnerOf = (cluster: string, key: string) => string | undefined;
+
+/** Another Subscription that has been sent an object. */
+interface OtherOwner {
+  readonly owner: string;
+  readonly isApplied: boolean;
+}
 
 /** Finds out what other Subscriptions have or want on one Subscription's managed clusters. */
 export class OtherOwners {
@@ -26,33 +37,42 @@ export class OtherOwners {
     this.#self = self;
   }
 
-  /** Asks about the objects that would be added to and removed from some clusters. Returns the answers by cluster. */
-  async ask(
-    clusters: readonly { name: string; added: readonly WorkManifest[]; removed: readonly WorkManifest[] }[],
-  ): Promise<(cluster: string) => OtherClaims> {
-    const removed = new Map(clusters.flatMap((each) => each.removed).map(({ key, ref }) => [key, ref]));
-    const nextOwnerOf = await this.#findNextOwners([...removed.values()]);
-    const conflicting = clusters.flatMap(({ name, added }) =>
-      added.flatMap(({ key }) => this.#workWith(name, key) ?? []),
-    );
+  /** Asks the questions of all clusters at once, and returns the answers by cluster. */
+  async ask(questions: ReadonlyMap<string, OwnershipQuestion>): Promise<(cluster: string) => OtherClaims> {
+    const nextOwnerOf = await this.#findNextOwners(questions);
+    const delivered = new Map<string, ReadonlyMap<string, OtherOwner>>();
+    const owners = new Set<string>();
+    const otherOwner = (cluster: string, key: string): OtherOwner | undefined => {
+      const work = this.#workWith(cluster, key);
+      return work ? { owner: work.owner, isApplied: isApplied(statusIn(work, key)) } : delivered.get(cluster)?.get(key);
+    };
+    for (const [cluster, { added, removed, owners: reported = [] }] of questions) {
+      const isWanted = added.length > 0 || removed.some(({ key }) => nextOwnerOf(cluster, key));
+      if (isWanted) delivered.set(cluster, await this.#deliveredTo(cluster));
+      for (const owner of [...reported, ...added.flatMap(({ key }) => otherOwner(cluster, key)?.owner ?? [])])
+        owners.add(owner);
+    }
     const keepers = new Map<string, (cluster: string, ref: ObjectRef) => boolean>();
-    for (const owner of new Set(conflicting.map((work) => work.owner))) keepers.set(owner, await this.#keeps(owner));
+    for (const owner of owners) if (this.#peers.exists(owner)) keepers.set(owner, await this.#keeps(owner));
 
-    // The hub cannot see the objects, so it neither adopts nor overrules: only another work's claim counts.
+    // The hub cannot see the objects, so it neither adopts nor overrules: only what another was sent counts.
     const claim = { namespace: namespaceOf(this.#self), trusted: false, clusterScoped: false, overrules: false };
     return (cluster) => ({
-      isClaimed: (key) => this.#workWith(cluster, key) !== undefined,
+      isInOtherWork: (key) => this.#workWith(cluster, key) !== undefined,
+      // The works of a deleted Subscription go on applying their objects, so those are not free to take.
+      keeps: (owner, ref) => keepers.get(owner)?.(cluster, ref) ?? otherOwner(cluster, refKey(ref))?.owner === owner,
       conflictOver: ({ key, ref }) => {
-        const owner = this.#workWith(cluster, key)?.owner;
+        const owner = otherOwner(cluster, key)?.owner;
         if (owner === undefined) return undefined;
         const declares = keepers.get(owner)?.(cluster, ref) ?? true;
         return refuseClaim({ ...claim, ignoresPause: true }, { state: "active", ...parseFullName(owner), declares });
       },
-      removalFacts: ({ key, isOrphaned }) => {
-        const other = this.#workWith(cluster, key);
-        const hasOtherOwner = other !== undefined && isApplied(statusIn(other, key));
-        return { isOurs: true, isProtected: isOrphaned, hasOtherOwner, nextOwner: nextOwnerOf(cluster, key) };
-      },
+      removalFacts: ({ key, isOrphaned }) => ({
+        isOurs: true,
+        isProtected: isOrphaned,
+        hasOtherOwner: otherOwner(cluster, key)?.isApplied,
+        nextOwner: nextOwnerOf(cluster, key),
+      }),
     });
   }
 
@@ -60,22 +80,46 @@ export class OtherOwners {
     return this.#fleet.works.conflictingWork({ owner: this.#self.key, cluster }, key);
   }
 
+  /** The objects that other Subscriptions' Deliveries declare on a cluster, by key. */
+  async #deliveredTo(cluster: string): Promise<Map<string, OtherOwner>> {
+    const found = new Map<string, OtherOwner>();
+    for (const delivery of this.#fleet.deliveries.othersOn(cluster, this.#self.key)) {
+      if (delivery.spec.state !== "Active") continue;
+      const report = readReport(delivery);
+      const other = { owner: delivery.spec.subscription, isApplied: report !== undefined && !report.status.failure };
+      const refused = new Set(report?.conflicts.map(refKey));
+      for (const key of (await deliveredObjects(this.#fleet, delivery))?.keys() ?? [])
+        if (!refused.has(key)) found.set(key, other);
+    }
+    return found;
+  }
+
   /** Whether an owner means to keep an object on a cluster. One that cannot be asked does. */
   async #keeps(owner: string): Promise<(cluster: string, ref: ObjectRef) => boolean> {
     const peer = this.#peers.claimsOf(owner);
     if (!peer) return () => true;
-    const chooses = await this.#clustersOf(peer, true);
+    await peer.catchUp();
+    const { chooses } = await this.#clustersOf(peer, true);
     return (cluster, ref) => chooses(cluster) && deliversTo("fleet", peer) && peer.mayDeclare(ref);
   }
 
-  async #findNextOwners(refs: readonly ObjectRef[]): Promise<NextOwnerOf> {
-    const found = refs.length > 0 ? await this.#peers.findNextOwners(this.#self, "fleet", refs) : [];
+  async #findNextOwners(questions: ReadonlyMap<string, OwnershipQuestion>): Promise<NextOwnerOf> {
+    const losing = [...questions].filter(([, { removed }]) => removed.length > 0);
+    const refs = new Map(losing.flatMap(([, { removed }]) => removed).map(({ key, ref }) => [key, ref]));
+    if (refs.size === 0) return () => undefined;
+    const choices = new Map<Claims, Promise<PeerChoice>>();
+    const choiceOf = (peer: Claims): Promise<PeerChoice> => cached(choices, peer, () => this.#clustersOf(peer, false));
+    const targetsOf = async (peer: Claims): Promise<RenderTarget[]> => {
+      const { chooses, clusters } = await choiceOf(peer);
+      const shared = losing.flatMap(([name]) => (chooses(name) && clusters.get(name)) || []);
+      return shared.map((cluster) => renderTargetOf(cluster, this.#fleet.deliveries.infoOf(cluster.metadata.name)));
+    };
+    const found = await this.#peers.findNextOwners(this.#self, "fleet", [...refs.values()], targetsOf);
     const nextOwners = await Promise.all(
       found.map(async ({ peer, declared, inDoubt }) => {
         // The hub cannot ask what an account may do there, so another tenant's claim counts only in its own namespace.
         const credible = declared.filter((ref) => isTrustedBy(this.#self, peer) || ref.namespace === namespaceOf(peer));
-        const reasons = reasonsToLeave([{ peer, declared: credible, inDoubt }]);
-        return { reasons, chooses: await this.#clustersOf(peer, false) };
+        return { reasons: reasonsToLeave([{ peer, declared: credible, inDoubt }]), ...(await choiceOf(peer)) };
       }),
     );
     return (cluster, key) =>
@@ -83,15 +127,21 @@ export class OtherOwners {
   }
 
   /** Read afresh, since the peer may not have been reconciled since a cluster's labels changed. */
-  async #clustersOf({ subscription, rights }: Claims, whenUnknown: boolean): Promise<(cluster: string) => boolean> {
+  async #clustersOf({ subscription, rights }: Claims, whenUnknown: boolean): Promise<PeerChoice> {
     const seen = await this.#fleet.view.read(subscription, rights.trusted).catch(() => undefined);
-    if (!seen) return () => whenUnknown;
+    if (!seen) return { chooses: () => whenUnknown, clusters: new Map() };
     const { clusters, choice, isAllowed } = seen;
-    return (name) => {
+    const chooses = (name: string): boolean => {
       const cluster = clusters.get(name);
       if (!cluster || !isAllowed(cluster)) return false;
       const isOnlyUnreachable = isUnreachable(cluster) && choice.scheduling?.fits(cluster);
       return choice.chosen.has(name) || Boolean(isOnlyUnreachable) || (whenUnknown && !choice.isComplete);
     };
+    return { chooses, clusters };
   }
+}
+
+interface PeerChoice {
+  readonly clusters: ReadonlyMap<string, ManagedCluster>;
+  chooses(cluster: string): boolean;
 }

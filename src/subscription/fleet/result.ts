@@ -4,10 +4,9 @@ import type { ObjectRef } from "../../api/object.ts";
 import { describeRef } from "../../api/object.ts";
 import { count, firstFew, shortRevision } from "../../api/text.ts";
 import { findWorst } from "../../apply/rules/health.ts";
-import { manifestsOf } from "../../apply/works/work.ts";
 import type { Cause, ClusterStatus, DeliveryResult, FleetStatus, HeldDeletions } from "../destination.ts";
 import { countClusters } from "../status/subscription-report.ts";
-import type { FleetDiff } from "./cluster-state.ts";
+import type { ClusterState, FleetDiff } from "./cluster-state.ts";
 import { needsUpdate } from "./cluster-state.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
 import type { Selection } from "./placement/selection.ts";
@@ -29,7 +28,7 @@ export function summarizeFleet(fleet: FleetStatus, revision: string, failure: Ca
 
 /** The part of a result that is about deletions: what is held, and what waits for another Subscription. */
 export function summarizeDeletions(
-  { selection, works }: ObservedFleet,
+  { selection, leavingObjects }: ObservedFleet,
   { rollout, departures }: FleetDecision,
 ): Pick<DeliveryResult, "held" | "notices" | "waitsOnOthers"> {
   const clusters = rollout?.target.clusters ?? [];
@@ -39,10 +38,11 @@ export function summarizeDeletions(
   );
   const staying = Array.from(departures.handovers, ([cluster, why]) => `${cluster} keeps its objects for now: ${why}`);
   const notices = [...new Set(handedOver), ...staying];
+  const others = new Set(diffs.flatMap((diff) => diff.notices));
 
   // Everything that an approval would release, so that it is asked for once and not stage by stage.
   const leaving = (departures.hold ? selection.leaving : []).flatMap((name) =>
-    manifestsOf(works.get(name) ?? []).flatMap(({ ref, isOrphaned }) => (isOrphaned ? [] : [{ name, ref }])),
+    (leavingObjects.get(name) ?? []).flatMap(({ ref, isOrphaned }) => (isOrphaned ? [] : [{ name, ref }])),
   );
   const pruned = clusters.flatMap(({ name, diff }) =>
     diff?.prune.hold ? diff.prune.deletions.map(({ ref }) => ({ name, ref })) : [],
@@ -50,8 +50,8 @@ export function summarizeDeletions(
   const why = departures.hold ?? diffs.find(({ prune }) => prune.hold)?.prune.hold;
   return {
     held: why ? describeHeld(why, [...leaving, ...pruned]) : undefined,
-    notices,
-    waitsOnOthers: notices.length > 0 || diffs.some(({ conflicts, prune }) => conflicts.size > 0 || prune.hold),
+    notices: [...notices, ...others],
+    waitsOnOthers: notices.length > 0 || diffs.some(({ hasConflicts, prune }) => hasConflicts || prune.hold),
   };
 }
 
@@ -93,15 +93,23 @@ function healthOfClusters(clusters: readonly ClusterStatus[]): DeliveryResult["h
   return { reason: worst.reason, message: describeClusters(worst.items) };
 }
 
-/** Clusters that say the same are named together. */
 function describeClusters(clusters: readonly ClusterStatus[]): string {
-  const messageOf = ({ message, sync }: ClusterStatus): string =>
-    message ?? (sync === "Waiting" ? "its turn has not come" : "it is being updated");
-  const groups = Array.from(groupBy(clusters, messageOf), ([message, group]) => {
-    const names = group.map(({ name }) => name);
-    return `${firstFew(names, 3, ", ")}: ${message}`;
-  });
-  return firstFew(groups);
+  const explained = clusters.map(({ name, message, sync }) => ({
+    name,
+    message: message ?? (sync === "Waiting" ? "its turn has not come" : "it is being updated"),
+  }));
+  return firstFew(describeGroups(explained));
+}
+
+/** Clusters that say the same are named together. */
+function describeGroups(clusters: readonly { name: string; message: string }[]): string[] {
+  return Array.from(
+    groupBy(clusters, ({ message }) => message),
+    ([message, group]) => {
+      const names = group.map(({ name }) => name);
+      return `${firstFew(names, 3, ", ")}: ${message}`;
+    },
+  );
 }
 
 export function placementFailure({ fault }: Selection): Cause | undefined {
@@ -109,8 +117,10 @@ export function placementFailure({ fault }: Selection): Cause | undefined {
   return { reason: "InvalidPlacement", message: `${fault}; every cluster keeps its objects until that is put right` };
 }
 
-export function describeGuess(kind: string): string {
-  return `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`;
+/** What agents have found changed and left so. */
+export function driftIn(clusters: readonly ClusterState[]): string[] {
+  const drifted = clusters.flatMap(({ name, diff }) => (diff?.drift ? [{ name, message: diff.drift }] : []));
+  return describeGroups(drifted);
 }
 
 /** What waits for the time window to open, if anything does. */

@@ -1,42 +1,45 @@
 import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
-import { type KubeObject, parseFullName } from "../../api/object.ts";
-import { type Subscription, subscriptions } from "../../api/subscription.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { isProtected } from "../../apply/live/live-object.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { Informer } from "../../kube/informer.ts";
-import { gateOf } from "../schedule/gate.ts";
+import type { Gate } from "../schedule/gate.ts";
 import type { HiddenBecause } from "./hiding.ts";
 import { findReferrers, findSetsInUse } from "./references.ts";
 
 const inUse: HiddenBecause = "in-use";
 const onlyKey = "hidden ClusterImageSets";
 
+/** The gate of a set's owner. Undefined if the set is another process's to delete. */
+export type GateLookup = (owner: string, now: number) => Gate | undefined;
+
 /** Deletes the sets that were hidden instead of pruned, once nothing refers to them. Their Subscription may be long gone. */
 export class ImageSetSweeper extends LoopController {
-  readonly #servesNamespace: (namespace: string) => boolean;
+  readonly #gateOf: GateLookup;
   readonly #hidden: Informer<ClusterImageSet>;
-  readonly #subscriptions: Informer<Subscription>;
   /** By kind. Open only while a set waits, and holding no more than the name that each object refers to. */
   readonly #referrers = new Map<string, Informer<KubeObject, string>>();
   /** The Subscriptions whose pause or time window holds a set back. */
   readonly #gated = new Set<string>();
 
-  constructor(cluster: Cluster, servesNamespace: (namespace: string) => boolean) {
+  constructor(cluster: Cluster, gateOf: GateLookup) {
     super(cluster, "image-sets", { concurrency: 1, conflictRetry: "backoff" });
-    this.#servesNamespace = servesNamespace;
+    this.#gateOf = gateOf;
     const labelSelector = `${imageSetLabels.hidden}=${inUse}`;
     this.#hidden = this.loop.watch(clusterImageSets, () => [onlyKey], {
       labelSelector,
       metadataOnly: true,
       replay: true,
     });
-    this.#subscriptions = this.loop.watch(subscriptions, (_before, _after, key) =>
-      this.#gated.has(key) ? [onlyKey] : [],
-    );
     this.loop.onStop(() => this.#unwatchReferrers());
+  }
+
+  /** Call when a Subscription has changed, since its gate may have opened. */
+  ownerChanged(owner: string): void {
+    if (this.#gated.has(owner)) this.loop.add(onlyKey);
   }
 
   protected async reconcile(_key: string, signal: AbortSignal): Promise<number | undefined> {
@@ -65,11 +68,10 @@ export class ImageSetSweeper extends LoopController {
     this.#gated.clear();
     const due = this.#hidden.items().filter((set) => {
       const owner = set.metadata.annotations?.[annotations.hostingSubscription];
-      if (!owner || !this.#servesNamespace(parseFullName(owner).namespace)) return false;
+      const gate = owner && this.#gateOf(owner, now);
+      if (!gate) return false;
       if (isProtected(set) || set.metadata.deletionTimestamp) return false;
-      const subscription = this.#subscriptions.get(owner);
-      const gate = subscription && gateOf(subscription, now);
-      if (!gate || gate.state === "open") return true;
+      if (gate.state === "open") return true;
       this.#gated.add(owner);
       if (gate.until !== undefined) nextOpening = Math.min(nextOpening ?? gate.until, gate.until);
       return false;

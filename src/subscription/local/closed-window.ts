@@ -3,6 +3,7 @@ import type { AppliedSet } from "../../apply/applied-set.ts";
 import { undeclaredIn } from "../../apply/inventory/store.ts";
 import type { Policy } from "../../apply/policy.ts";
 import type { Outcome, SyncResult } from "../../apply/result.ts";
+import type { Manifest } from "../../manifest/manifest.ts";
 import type { DeliveryResult } from "../destination.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { resultOf } from "./result.ts";
@@ -36,8 +37,8 @@ export class ClosedWindowObserver {
     last: LastSync | undefined,
   ): Promise<DeliveryResult | undefined> {
     if (!newest) return this.#observeIfApplied(enforced);
-    const { writes, removals } = await this.#backlog(newest);
-    if (writes + removals === 0) return this.#observeApplied(newest);
+    const { writes, removals } = await this.#backlog(newest.rendering.manifests);
+    if (writes + removals === 0) return this.#observeIfApplied(newest);
 
     const observed = await this.#observeIfApplied(enforced);
     // A failure does not end when the window closes, and held deletions can be approved for the next one.
@@ -53,27 +54,29 @@ export class ClosedWindowObserver {
     return { notices: [], ...observed, failure: { reason: "Blocked", message } };
   }
 
+  /** Undefined if the manifests have changes that wait for the window. */
+  async observeManifests(manifests: readonly Manifest[]): Promise<SyncResult | undefined> {
+    return (await this.#backlog(manifests)).writes === 0 ? this.#read(manifests) : undefined;
+  }
+
   /** By the inventory rather than the revision's name, so that a commit which changes nothing here is no backlog. */
-  async #backlog({ rendering }: RenderedRevision): Promise<{ writes: number; removals: number }> {
+  async #backlog(manifests: readonly Manifest[]): Promise<{ writes: number; removals: number }> {
     const { inventory } = this.#set;
-    const { declared, unplaced } = await this.#set.locate(rendering.manifests, this.#policy);
+    const { declared, unplaced } = await this.#set.locate(manifests, this.#policy);
     const changed = [...declared].filter(([key, { digest }]) => inventory.get(key)?.digest !== digest);
     return { writes: changed.length + unplaced.length, removals: undeclaredIn(inventory, declared).length };
   }
 
   async #observeIfApplied(rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {
-    return rendered && (await this.#backlog(rendered)).writes === 0 ? this.#observeApplied(rendered) : undefined;
+    const synced = rendered && (await this.observeManifests(rendered.rendering.manifests));
+    return synced && { ...resultOf(synced, rendered.revision), remarks: rendered.rendering.remarks };
   }
 
   /** With nothing left to write, a sync that reports drift and takes nothing over only reads. */
-  async #observeApplied({ revision, rendering }: RenderedRevision): Promise<DeliveryResult> {
+  #read(manifests: readonly Manifest[]): Promise<SyncResult> {
     // The request for a sync that was last served, so that a newer one waits for the window.
     const { refresh } = this.#set.inventory.checkpoint;
-    const synced = await this.#set.sync(
-      { manifests: rendering.manifests, policy: this.#policy, refresh },
-      this.#signal,
-    );
-    return { ...resultOf(synced, revision), remarks: rendering.remarks };
+    return this.#set.sync({ manifests, policy: this.#policy, refresh }, this.#signal);
   }
 }
 

@@ -7,7 +7,7 @@ import type { AppliedSet } from "../../apply/applied-set.ts";
 import { DryRunClient } from "../../apply/dry-run.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Policy, PruneOptions } from "../../apply/policy.ts";
-import { refuseClaim } from "../../apply/rules/ownership.ts";
+import type { CurrentOwner } from "../../apply/rules/ownership.ts";
 import { isAllowed } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Context } from "../context.ts";
@@ -18,13 +18,13 @@ import { namespaceOf } from "../ownership/claims.ts";
 import type { NextOwner } from "../ownership/peers.ts";
 import { reasonsToLeave } from "../ownership/peers.ts";
 import { isNamespaceTerminating } from "../removal.ts";
-import { refuseKind } from "../render/allowed-kinds.ts";
 import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { LastSync } from "./closed-window.ts";
 import { ClosedWindowObserver } from "./closed-window.ts";
+import { subscriptionPolicy } from "./policy.ts";
 import { dryRun } from "./preview.ts";
 import { resultOf } from "./result.ts";
 
@@ -103,28 +103,15 @@ export class LocalDestination implements Destination {
   /** How the engine is to treat the Subscription's objects. Rights are those of this moment, whatever was rendered when. */
   policy(drift: Policy["drift"], client: KubeClient = this.#context.cluster.client): Policy {
     const { peers } = this.#context;
-    const runtime = this.#runtime;
-    const { key, rights } = runtime;
-    const namespace = namespaceOf(runtime);
+    const { key, rights, subscription } = this.#runtime;
     const caughtUp = new Map<string | undefined, Promise<void> | undefined>();
-    return {
-      owner: key,
-      client: rights.account ? client.asServiceAccount(namespace, rights.account) : client,
-      drift,
-      place(object, resource) {
-        const refusal = refuseKind(runtime.subscription.spec, object);
-        return refusal ? { refusal } : rights.place(object, resource);
-      },
-      refuseDeletion: (ref) => rights.refuseDeletion(ref),
-      async refuseTakeover({ ref, option }, live) {
-        // The current owner may be about to read the same commit, in which it no longer declares the object.
-        if (!caughtUp.has(live.owner)) caughtUp.set(live.owner, peers.claimsOf(live.owner ?? "")?.catchUp());
-        await caughtUp.get(live.owner);
-        const overrules = option !== "merge" && !live.overrules;
-        const claim = { namespace, trusted: rights.trusted, clusterScoped: !ref.namespace, overrules };
-        return refuseClaim(claim, peers.currentOwner(live.owner, ref));
-      },
+    const currentOwner = async (mark: string | undefined, ref: ObjectRef): Promise<CurrentOwner> => {
+      // It may be about to read the same commit, in which it no longer declares the object.
+      if (!caughtUp.has(mark)) caughtUp.set(mark, peers.claimsOf(mark ?? "")?.catchUp());
+      await caughtUp.get(mark);
+      return peers.currentOwner(mark, ref);
     };
+    return subscriptionPolicy({ key, rights, kindRules: subscription.spec, drift, currentOwner }, client);
   }
 
   /** Without a request there is no guard: deleting the Subscription is an explicit order. */

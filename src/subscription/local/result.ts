@@ -17,6 +17,9 @@ export function resultOf(synced: SyncResult, revision?: string): DeliveryResult 
     success: revision && `${count(outcomes.length, "object")} applied from ${shortRevision(revision)}`,
     held: held && { why: held.why, count: held.refs.length, objects: held.refs.map(describeRef) },
     health: healthOfOutcomes(outcomes),
+    drifted: outcomes.flatMap((outcome) =>
+      outcome.verdict.state === "drifted" ? [describeOutcome(outcome, outcome.verdict.message)] : [],
+    ),
     notices: (pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`),
     usedApproval: pruned?.usedApproval,
     waitsOnOthers: hasConflict || pruned?.handingOver || held !== undefined,
@@ -38,16 +41,19 @@ function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
   return undeleted.length > 0 ? { reason: "PruneFailed", message: firstFew(undeleted) } : undefined;
 }
 
-function healthOfOutcomes(outcomes: readonly Outcome[]): DeliveryResult["health"] {
+export function healthOfOutcomes(
+  outcomes: readonly Outcome[],
+  describe = ({ ref }: Outcome, message: string): string => `${describeRef(ref)}: ${message}`,
+): NonNullable<DeliveryResult["health"]> {
   const reasonOf = ({ verdict }: Outcome): HealthReason | undefined => {
     if (isFailure(verdict)) return "NotApplied";
     return ({ Failed: "Failed", Progressing: "Progressing", Unknown: "NoStatus", Healthy: undefined } as const)[
       verdict.health.state
     ];
   };
-  const describe = ({ ref, verdict }: Outcome): string =>
-    `${describeRef(ref)}: ${isFailure(verdict) ? "it is not applied" : verdict.health.message}`;
+  const explain = (outcome: Outcome): string =>
+    describe(outcome, isFailure(outcome.verdict) ? "it is not applied" : outcome.verdict.health.message);
   const worst = findWorst(outcomes, reasonOf);
   if (!worst) return { reason: "Healthy", message: "every object is healthy" };
-  return { reason: worst.reason, message: firstFew(worst.items.map(describe)) };
+  return { reason: worst.reason, message: firstFew(worst.items.map(explain)) };
 }

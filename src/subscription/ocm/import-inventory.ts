@@ -9,11 +9,11 @@ import type { Discovery } from "../../kube/discovery.ts";
 import { hasStatus } from "../../kube/errors.ts";
 
 /**
- * Starts an inventory from the SubscriptionStatus that OCM's controller left, so that what it applied and Git has
- * since dropped is pruned. Tenants can write that list, so an entry counts only if the object itself bears the mark.
+ * Starts an inventory from a list of what was applied before, such as the SubscriptionStatus that OCM's controller
+ * left, so that what Git has since dropped is pruned. An entry counts only if the object itself bears the mark.
  */
-export async function importFromOcm(
-  packages: readonly PackageStatus[],
+export async function importMarkedObjects(
+  packages: readonly Pick<PackageStatus, "apiVersion" | "kind" | "namespace" | "name">[],
   inventory: Inventory,
   policy: Policy,
   discovery: Discovery,

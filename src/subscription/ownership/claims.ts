@@ -1,6 +1,7 @@
 import type { ObjectRef } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import type { SourcePosition } from "../source/tracker.ts";
+import type { RenderTarget } from "../source/variants.ts";
 import type { Rights } from "./trust.ts";
 
 /** Whether some revision puts an object at exactly this identity. */
@@ -22,8 +23,14 @@ export interface Claims {
   catchUp(): Promise<void>;
   /** Whether it declares an object now. While its source cannot be read, it is taken to. */
   mayDeclare(ref: ObjectRef): boolean;
-  /** What it will declare once it has read as far as `position`. `isUnreadable` says that there may be more. */
-  declaredAt(position: SourcePosition | undefined): Promise<{ declares: Declares; isUnreadable: boolean }>;
+  /**
+   * What it will declare once it has read as far as `position`, on any of `clusters` if it delivers to those.
+   * `isUnreadable` says that there may be more.
+   */
+  declaredAt(
+    position: SourcePosition | undefined,
+    clusters: readonly RenderTarget[],
+  ): Promise<{ declares: Declares; isUnreadable: boolean }>;
   /** What it would have declared at an earlier revision of the same branch as `position`. */
   declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares>;
 }

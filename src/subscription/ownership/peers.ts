@@ -7,6 +7,7 @@ import type { CurrentOwner } from "../../apply/rules/ownership.ts";
 import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
 import type { DestinationName } from "../settings.ts";
 import { dependenciesOf, destinationOf } from "../settings.ts";
+import type { RenderTarget } from "../source/variants.ts";
 import type { Claims } from "./claims.ts";
 import { namespaceOf } from "./claims.ts";
 import type { OtherShards } from "./other-shards.ts";
@@ -37,6 +38,10 @@ export class Peers {
     this.#otherShards = otherShards;
   }
 
+  exists(key: string): boolean {
+    return this.#find(key) !== undefined;
+  }
+
   /** Undefined for a Subscription whose source this process does not read. */
   claimsOf(key: string): Claims | undefined {
     return this.#served.get(key) ?? this.#otherShards?.claimsOf(key);
@@ -58,7 +63,12 @@ export class Peers {
    * The Subscriptions at a destination that may want what `owner` is about to delete. Those on the same repository are
    * asked about the owner's commit, so a moved file is seen in both places whichever syncs first.
    */
-  async findNextOwners(owner: Claims, destination: DestinationName, refs: readonly ObjectRef[]): Promise<NextOwner[]> {
+  async findNextOwners(
+    owner: Claims,
+    destination: DestinationName,
+    refs: readonly ObjectRef[],
+    clustersOf: (peer: Claims) => Promise<readonly RenderTarget[]> = async () => [],
+  ): Promise<NextOwner[]> {
     // The deletion of a Subscription must not wait for a peer that may never act.
     const isDeleted = owner.subscription.metadata.deletionTimestamp !== undefined;
     const others = (await this.#otherShards?.around(owner)) ?? [];
@@ -66,7 +76,7 @@ export class Peers {
       (peer) => peer !== owner && deliversTo(destination, peer) && !(isDeleted && isPaused(peer.subscription)),
     );
     const ask = async (peer: Claims): Promise<NextOwner> => {
-      const { declares, isUnreadable } = await peer.declaredAt(owner.position);
+      const { declares, isUnreadable } = await peer.declaredAt(owner.position, await clustersOf(peer));
       // The broken files of another namespace's tenant hold nothing up.
       const isInDoubt = isUnreadable && !isDeleted && isTrustedBy(owner, peer);
       return {

@@ -1,7 +1,9 @@
+import type { DeliverySettings } from "../../api/delivery.ts";
 import type { Checkpoint } from "../../api/inventory.ts";
 import { annotations, systemNamespace } from "../../api/keys.ts";
 import { groupKind, type KubeObject, type ObjectRef } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import type { Manifest } from "../../manifest/manifest.ts";
 
 export interface TrustOptions {
   readonly trustedNamespaces: readonly string[];
@@ -15,6 +17,13 @@ export const defaultTrust: TrustOptions = {
   trustedNamespaces: [systemNamespace, "open-cluster-management"],
   tenantClusterKinds: ["ClusterImageSet.hive.openshift.io"],
 };
+
+/** What the inventory keeps of the controller's flags, so that `plan` uses the same. */
+export function trustRecordOf(options: TrustOptions, namespace: string): Checkpoint["trust"] {
+  const { trustedNamespaces, tenantClusterKinds, defaultServiceAccount: defaultAccount } = options;
+  const trusted = trustedNamespaces.includes(namespace);
+  return { trusted, clusterKinds: [...tenantClusterKinds], ...(defaultAccount && { defaultAccount }) };
+}
 
 /** The flags under which a Subscription of this namespace last synced. */
 export function trustIn({ trust }: Checkpoint, namespace: string): TrustOptions {
@@ -41,6 +50,11 @@ const privilegedKinds = new Set([
   "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io",
 ]);
 
+const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo"]);
+
+/** Rights as plain data, which is how an agent gets them. */
+export type RightsSpec = Pick<DeliverySettings, "trusted" | "clusterKinds" | "account" | "namespaceScoped">;
+
 type Kind = { group: string; kind: string; namespaced: boolean };
 
 /** What one Subscription may touch. It follows from the namespace and the controller's flags, and from no mark. */
@@ -48,33 +62,41 @@ export class Rights {
   readonly trusted: boolean;
   /** With an account, the API server decides in place of our own limits. */
   readonly account: string | undefined;
-  /** What these rights took from the controller's flags. It is stored, so that `plan` uses the same. */
-  readonly flags: NonNullable<Checkpoint["trust"]>;
+  readonly spec: RightsSpec;
   readonly #namespace: string;
-  readonly #clusterKinds: readonly string[];
-  readonly #staysInNamespace: boolean;
 
-  constructor({ metadata }: Subscription, options: TrustOptions) {
-    const stated = metadata.annotations ?? {};
-    this.#namespace = metadata.namespace ?? "";
-    this.#clusterKinds = options.tenantClusterKinds;
-    this.trusted = options.trustedNamespaces.includes(this.#namespace);
-    this.account =
-      stated[annotations.serviceAccount]?.trim() || (this.trusted ? undefined : options.defaultServiceAccount);
-    const { defaultServiceAccount: defaultAccount } = options;
-    this.flags = {
-      trusted: this.trusted,
-      clusterKinds: [...this.#clusterKinds],
-      ...(defaultAccount && { defaultAccount }),
-    };
-    this.#staysInNamespace = this.isConfined || stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true";
+  constructor(namespace: string, { trusted, clusterKinds, account, namespaceScoped }: RightsSpec) {
+    this.#namespace = namespace;
+    this.spec = { trusted, clusterKinds, account, namespaceScoped };
+    this.trusted = trusted;
+    this.account = account;
+  }
+
+  static of({ metadata }: Subscription, options: TrustOptions): Rights {
+    const { namespace = "", annotations: stated = {} } = metadata;
+    const trusted = options.trustedNamespaces.includes(namespace);
+    return new Rights(namespace, {
+      trusted,
+      clusterKinds: [...options.tenantClusterKinds],
+      account: stated[annotations.serviceAccount]?.trim() || (trusted ? undefined : options.defaultServiceAccount),
+      namespaceScoped: stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true",
+    });
   }
 
   place(object: KubeObject, kind: Kind): { namespace: string } | { refusal: string } {
     const refusal = this.#refuseKind(kind);
     if (refusal) return { refusal };
     if (!kind.namespaced) return { namespace: "" };
-    return { namespace: (!this.#staysInNamespace && object.metadata.namespace) || this.#namespace };
+    const staysInNamespace = this.isConfined || this.spec.namespaceScoped;
+    return { namespace: (!staysInNamespace && object.metadata.namespace) || this.#namespace };
+  }
+
+  /** Whether any of these manifests would go to exactly this identity. */
+  placesAt(manifests: readonly Manifest[], ref: ObjectRef): boolean {
+    return manifests.some(({ object }) => {
+      const placement = this.place(object, { ...ref, namespaced: ref.namespace !== "" });
+      return "namespace" in placement && placement.namespace === ref.namespace;
+    });
   }
 
   /** Rights can shrink after an object was applied, as when the account is taken off the Subscription. */
@@ -89,14 +111,14 @@ export class Rights {
   }
 
   #refuseKind(kind: Kind): string | undefined {
-    if (kind.group === "fleetsync.io" && kind.kind === "Inventory")
-      return "only fleetsync itself writes inventories; remove it";
+    if (kind.group === "fleetsync.io" && internalKinds.has(kind.kind))
+      return `only fleetsync itself writes the kind ${kind.kind}; remove it`;
     if (!this.isConfined) return undefined;
     const remedy = `name an account that may apply it in the Subscription's annotation ${annotations.serviceAccount}`;
     if (privilegedGroups.has(kind.group) || privilegedKinds.has(groupKind(kind))) {
       return `${kind.kind} could grant rights, and "${this.#namespace}" is not a trusted namespace; ${remedy}`;
     }
-    if (kind.namespaced || this.#clusterKinds.some((name) => name === kind.kind || name === groupKind(kind)))
+    if (kind.namespaced || this.spec.clusterKinds.some((name) => name === kind.kind || name === groupKind(kind)))
       return undefined;
     return (
       `${kind.kind} is cluster-scoped, and "${this.#namespace}" is not a trusted namespace; ${remedy}, ` +

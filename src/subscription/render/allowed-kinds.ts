@@ -1,10 +1,10 @@
 import type { KubeObject } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
 
-type Rules = Pick<Subscription["spec"], "allow" | "deny">;
+export type KindRules = Pick<Subscription["spec"], "allow" | "deny">;
 
 /** Why `allow` or `deny` keeps an object out. A refused object stays declared, so it is reported and never pruned. */
-export function refuseKind({ allow = [], deny = [] }: Rules, { apiVersion, kind }: KubeObject): string | undefined {
+export function refuseKind({ allow = [], deny = [] }: KindRules, { apiVersion, kind }: KubeObject): string | undefined {
   const isIn = (rules: typeof allow): boolean =>
     rules.some(
       (rule) =>

@@ -9,6 +9,8 @@ export interface RenderSpec {
   /** The managed cluster whose overrides apply, or `anyCluster`. Absent when rendering for this cluster. */
   readonly cluster?: string;
   readonly kubeVersion?: string;
+  /** The kinds that the managed cluster serves, if its agent reports them. A stored spec never has this. */
+  readonly apiVersions?: readonly string[];
   /** Absent when rendering for no Subscription in particular. */
   readonly subscription?: {
     readonly name: string;

@@ -2,17 +2,19 @@ import { groupBy } from "../../api/collections.ts";
 import { describeRef, refKey, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
+import { hasGeneratedValues } from "../../apply/rules/generated-values.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { loadPaced, tooLarge } from "../../manifest/load.ts";
-import { describeOrigin, type Manifest, type Remark } from "../../manifest/manifest.ts";
+import { describeOrigin, describeRemark, type Manifest, nothingLoaded, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
-import { offlineEnvironment, type RenderEnvironment } from "./environment.ts";
+import type { RenderEnvironment } from "./environment.ts";
 import type { Capabilities } from "./helm/capabilities.ts";
 import type { ImageSetCache } from "./image-sets.ts";
 import { curateImageSets } from "./image-sets.ts";
 import type { RenderSpec } from "./render-spec.ts";
+import { anyCluster } from "./render-spec.ts";
 import { Rendering } from "./rendering.ts";
 import { Transform, type Transformed } from "./transform.ts";
 import { type Unit, walk } from "./walk.ts";
@@ -32,9 +34,9 @@ export class Renderer {
   #remembered = new Map<string, Remembered>();
 
   constructor(spec: RenderSpec, environment: RenderEnvironment) {
-    const { cluster, kubeVersion } = spec;
-    // Of a managed cluster the hub knows the version, and not the kinds.
-    this.environment = cluster ? offlineEnvironment({ ...environment, kubeVersion }) : environment;
+    const { cluster, kubeVersion, apiVersions = [] } = spec;
+    const capabilities = async (): Promise<Capabilities> => ({ kubeVersion, apiVersions });
+    this.environment = cluster ? { ...environment, capabilities } : environment;
     this.#spec = spec;
   }
 
@@ -50,6 +52,7 @@ export class Renderer {
     const charts: string[] = [];
     const pace = pacer();
     let size = 0;
+    let isPartial = false;
 
     for (const unit of units) {
       let result = this.#remembered.get(unit.path);
@@ -62,7 +65,11 @@ export class Renderer {
         signal?.throwIfAborted();
       }
       remembered.set(unit.path, result);
-      const { loaded } = result;
+      // A chart may insist on an API or a version. It is judged when it is rendered for each cluster.
+      const isDeferred =
+        this.#spec.cluster === anyCluster && result.inputs?.capabilities && result.loaded.errors.length > 0;
+      const loaded: Transformed = isDeferred ? nothingLoaded : result.loaded;
+      isPartial ||= Boolean(isDeferred);
       for (const manifest of loaded.manifests) manifests.push(manifest);
       for (const error of loaded.errors) errors.push(error);
       for (const warning of loaded.warnings) warnings.push(warning);
@@ -73,11 +80,23 @@ export class Renderer {
       checkTotals(unit, manifests.length, size);
     }
     this.#remembered = remembered;
-    if (errors.length === 0) errors.push(...findUnknownName(transform, charts, manifests));
-    if (errors.length === 0) warnings.push(...findIdleOverrides(transform, packages));
+    if (errors.length === 0 && !isPartial) errors.push(...findUnknownName(transform, charts, manifests));
+    if (errors.length === 0 && !isPartial) warnings.push(...findIdleOverrides(transform, packages));
     const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
     const dependsOnCluster = [...remembered.values()].some(({ inputs }) => inputs?.capabilities);
-    return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets), dependsOnCluster);
+    return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets), { dependsOnCluster, isPartial });
+  }
+
+  /** Builds the charts that generate values once more, and returns the objects that hold the new values. */
+  async regenerate(tree: FileTree, signal?: AbortSignal): Promise<Manifest[]> {
+    const context = { tree, transform: new Transform(this.#spec), environment: askingOnce(this.environment), signal };
+    const manifests: Manifest[] = [];
+    for (const unit of (await walk(tree, this.#spec.path)).units.filter(({ type }) => type === "chart")) {
+      const { loaded } = await load(unit, context);
+      if (loaded.errors[0]) throw new Problem("RenderFailed", describeRemark(loaded.errors[0]));
+      manifests.push(...loaded.manifests.filter(hasGeneratedValues));
+    }
+    return manifests;
   }
 }
 

@@ -10,11 +10,14 @@ export class Rendering {
   readonly errors: readonly Remark[];
   readonly warnings: readonly Remark[];
   readonly skipped: readonly Remark[];
-  readonly #dependsOnCluster: boolean;
+  readonly #facts: { dependsOnCluster?: boolean; isPartial?: boolean };
   #byName: Map<string, Manifest[]> | undefined;
 
-  constructor({ manifests, errors, warnings, skipped }: Omit<Loaded, "size">, dependsOnCluster = false) {
-    this.#dependsOnCluster = dependsOnCluster;
+  constructor(
+    { manifests, errors, warnings, skipped }: Omit<Loaded, "size">,
+    facts: { dependsOnCluster?: boolean; isPartial?: boolean } = {},
+  ) {
+    this.#facts = facts;
     this.manifests = manifests;
     this.errors = errors;
     this.warnings = warnings;
@@ -23,7 +26,12 @@ export class Rendering {
 
   /** A chart asked about the cluster, so the same revision and spec may render differently later. */
   get dependsOnCluster(): boolean {
-    return this.#dependsOnCluster;
+    return this.#facts.dependsOnCluster ?? false;
+  }
+
+  /** It is for no cluster in particular, and lacks a chart that cannot be rendered without one. */
+  get isPartial(): boolean {
+    return this.#facts.isPartial ?? false;
   }
 
   get remarks(): Remark[] {

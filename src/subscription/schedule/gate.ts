@@ -1,5 +1,7 @@
 import type { Channel } from "../../api/channel.ts";
 import { timestamp } from "../../api/conditions.ts";
+import type { DeliverySpec } from "../../api/delivery.ts";
+import { asStored } from "../../api/json.ts";
 import { isPaused, labels } from "../../api/keys.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
@@ -14,12 +16,22 @@ export type Gate =
 
 export type ClosedGate = Exclude<Gate, { state: "open" }>;
 
+/** What decides the gate. An agent gets this, and so keeps to a time window with no word from the hub. */
+export type GateSpec = DeliverySpec["gate"];
+
+export function gateSpecOf(subscription: Subscription): GateSpec {
+  return asStored({ paused: isPaused(subscription) || undefined, timewindow: subscription.spec.timewindow });
+}
+
 export function gateOf(subscription: Subscription, now: number): Gate {
-  if (isPaused(subscription)) {
+  return gateAt(gateSpecOf(subscription), now);
+}
+
+export function gateAt({ paused, timewindow }: GateSpec, now: number): Gate {
+  if (paused) {
     const problem = new Problem("Paused", `nothing is written while the label ${labels.pause} is "true"`);
     return { state: "paused", problem };
   }
-  const { timewindow } = subscription.spec;
   if (!timewindow) return { state: "open" };
   try {
     const window = new WeeklyWindow(timewindow);

@@ -3,7 +3,6 @@ import type { Named } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
-import { describeOutcome } from "../../apply/result.ts";
 import type { Cause, DeliveryResult } from "../destination.ts";
 
 /** All that one reconcile learned. The status is derived from this and nothing else. */
@@ -69,9 +68,7 @@ export function conditionsOf(summary: Summary, owner: Named): ConditionUpdate[] 
     const type = severity === "stalled" ? "Stalled" : "Reconciling";
     conditions.push({ type, status: "True", reason: ready.reason, message: "see the Ready condition" });
   }
-  const drifted = (summary.result?.objects?.outcomes ?? []).flatMap((outcome) =>
-    outcome.verdict.state === "drifted" ? [describeOutcome(outcome, outcome.verdict.message)] : [],
-  );
+  const drifted = summary.result?.drifted ?? [];
   if (drifted.length > 0)
     conditions.push({ type: "Drifted", status: "True", reason: "NotRepaired", message: withWindow(firstFew(drifted)) });
   return conditions.map((condition) => ({ ...condition, message: truncate(condition.message, messageLength) }));

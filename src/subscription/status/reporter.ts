@@ -12,6 +12,7 @@ import { ignoreNotFound } from "../../kube/errors.ts";
 import { writeStatus } from "../../kube/status.ts";
 import { copyIn, copyManager, hasLostFields, heldDeletionsMark, statusCopy } from "../ocm/status-copy.ts";
 import { conditionsOf, isExpected, type Summary } from "./conditions.ts";
+import { logWrites } from "./log-writes.ts";
 import { packagesOf, statusOf } from "./status.ts";
 import { ReportWriter } from "./subscription-report.ts";
 
@@ -154,15 +155,13 @@ export class Reporter {
     this.#detailsDigest = digest;
   }
 
-  #recordWrites(subscription: Subscription, { outcomes, pruned }: SyncResult): void {
+  #recordWrites(subscription: Subscription, synced: SyncResult): void {
     const { events, log } = this.#cluster;
-    const key = fullName(subscription.metadata);
+    const { outcomes, pruned } = synced;
+    logWrites(log, fullName(subscription.metadata), synced);
     const repaired = outcomes.filter(({ verdict }) => verdict.state === "repaired").map(({ ref }) => describeRef(ref));
     const deleted = (pruned?.deleted ?? []).map(describeRef);
-    for (const object of repaired) log.info({ subscription: key, object }, "repaired drift");
-    for (const object of deleted) log.info({ subscription: key, object }, "deleted");
     for (const { ref, why } of (pruned?.kept ?? []).filter(({ isReleased }) => isReleased)) {
-      log.info({ subscription: key, object: describeRef(ref) }, why);
       events.record(subscription, "Normal", "LeftInPlace", `${describeRef(ref)}: ${why}`);
     }
     if (repaired.length > 0) events.record(subscription, "Normal", "DriftRepaired", firstFew(repaired, 10, ", "));

@@ -178,7 +178,7 @@ describe("stages", () => {
 
 describe("a cluster's progress", () => {
   const record = { id: "r2", healthySince: {} };
-  const progress = { rollout: "r2", consignment: "new", startedAt: now - minute, wasFailing: false };
+  const progress = { rollout: "r2", digest: "new", startedAt: now - minute, wasFailing: false };
   const diff = ({ changes = [], unready = [] } = {}) => ({
     desired: { digest: "new", refusals: [] },
     changes,
@@ -190,14 +190,14 @@ describe("a cluster's progress", () => {
   test.each([
     [
       "healthy on the revision before",
-      { diff: diff({ changes: [{}] }), progress: { ...progress, rollout: "r1" } },
+      { diff: diff({ hasChanges: true }), progress: { ...progress, rollout: "r1" } },
       "waiting",
     ],
-    ["written, and not answered", { diff: diff({ unready: [{ state: "Pending" }] }), progress }, "running"],
+    ["written, and not answered", { diff: diff({ isApplied: false, health: "Progressing" }), progress }, "running"],
     ["healthy on this one", { diff: diff(), progress }, "succeeded"],
     ["broken by it", { diff: failing, progress }, "failed"],
     ["broken before it", { diff: failing, progress: { ...progress, wasFailing: true } }, "running"],
-    ["silent before its turn", { diff: diff({ changes: [{}] }), isUnreachable: true }, "away"],
+    ["silent before its turn", { diff: diff({ hasChanges: true }), isUnreachable: true }, "away"],
     ["silent since it was last healthy on this one", { diff: diff(), progress, isUnreachable: true }, "running"],
     ["with an override that cannot be rendered", { problem: new Problem("RenderFailed", "") }, "failed"],
     ["lacking a value", { problem: new Problem("SubstitutionFailed", "") }, "away"],
@@ -226,8 +226,10 @@ describe("a cluster's progress", () => {
 
 describe("substitution", () => {
   const fill = (text, labels = {}) =>
-    substitute({ object: configMap("c", { text }), origin: { file: "c.yaml", line: 3 } }, cluster("east", { labels }))
-      .object.data.text;
+    substitute(
+      { object: configMap("c", { text }), origin: { file: "c.yaml", line: 3 } },
+      { name: "east", labels, claims: {} },
+    ).object.data.text;
 
   test.each([
     ["$[cluster.name]-$[cluster.labels.example.com/zone]", "east-1"],

@@ -1,11 +1,12 @@
 import { DesiredObjects } from "../../../src/apply/works/desired-objects.ts";
 import { manifestsOf, newestProgress } from "../../../src/apply/works/work.ts";
 import { diffWorks } from "../../../src/apply/works/work-diff.ts";
-import { diffCluster } from "../../../src/subscription/fleet/cluster-state.ts";
+import { healthOfSent, progressOfSent } from "../../../src/subscription/fleet/cluster-state.ts";
 import { decideFleet } from "../../../src/subscription/fleet/decide.ts";
 import { DepartureTimer } from "../../../src/subscription/fleet/departures.ts";
 import { rolloutSettingsOf } from "../../../src/subscription/fleet/rollout/settings.ts";
-import { WorkWriter } from "../../../src/subscription/fleet/work-writer.ts";
+import { compareWorks } from "../../../src/subscription/fleet/works/compare.ts";
+import { updateWorks } from "../../../src/subscription/fleet/works/write.ts";
 import { subscription } from "../../support/manifests.ts";
 
 const kind = (plural) => ({ plurals: [plural], namespaced: true, hasStatus: false, expectsConditions: false });
@@ -20,7 +21,7 @@ const policy = {
   place: () => ({ namespace: "team" }),
 };
 const noOthers = {
-  isClaimed: () => false,
+  isInOtherWork: () => false,
   conflictOver: () => undefined,
   removalFacts: ({ isOrphaned }) => ({ isOurs: true, isProtected: isOrphaned }),
 };
@@ -58,7 +59,8 @@ export class FleetModel {
     return {
       record: this.record,
       selection: { selected, kept: [], leaving, refused: [], unknown: [], groups: [], isComplete: true },
-      works: new Map(this.works),
+      sent: new Map(Array.from(this.works, ([name, works]) => [name, { works }])),
+      leavingObjects: new Map(leaving.map((name) => [name, manifestsOf(this.works.get(name))])),
       newest: this.#diff(this.revision),
       lastGood: this.record.rollout?.phase === "RolledBack" ? this.#diff(this.record.good) : undefined,
       settings: this.settings,
@@ -74,13 +76,10 @@ export class FleetModel {
   }
 
   async reconcile(overrides) {
-    const observed = this.observe(overrides);
-    const decision = decideFleet(observed);
+    const decision = decideFleet(this.observe(overrides));
     this.record = decision.record ?? {};
-    const writer = new WorkWriter(this.#cache(), policy.owner, { now: () => this.now });
-    const { signal } = new AbortController();
-    await writer.update(decision.rollout?.updates ?? [], signal);
-    await writer.delete(decision.departures.due, observed.works, signal);
+    for (const update of decision.rollout?.updates ?? []) await update.diff.write(update);
+    for (const cluster of decision.departures.due) this.works.delete(cluster);
     return decision;
   }
 
@@ -113,8 +112,11 @@ export class FleetModel {
     const desired = this.#revisions.get(revision);
     const clusters = this.chosen.map((name) => {
       const works = this.works.get(name) ?? [];
-      const state = { name, isUnreachable: this.unreachable.has(name), works, progress: newestProgress(works) };
-      return { ...state, diff: diffCluster(state, desired, diffWorks(works, desired), noOthers, undefined) };
+      const sent = { works };
+      const write = (plan, update) => updateWorks(this.#cache(), policy.owner, plan, update, this.now);
+      const diff = compareWorks(works, desired, diffWorks(works, desired), write).finish(noOthers, undefined);
+      const isUnreachable = this.unreachable.has(name);
+      return { name, isUnreachable, sent, progress: progressOfSent(sent), health: healthOfSent(sent), diff };
     });
     return { revision, source: revision, origin: revision, content: desired.digest, clusters, hooks: this.hooks };
   }
@@ -123,7 +125,6 @@ export class FleetModel {
     return {
       withClusterLock: (_cluster, write) => write(),
       conflictingWork: () => undefined,
-      delete: async ({ cluster }) => this.works.delete(cluster),
       write: async ({ cluster }, _works, contents, { executor }, progress) => {
         const works = Array.from(contents, ([index, content]) => {
           const manifests = new Map(content.map((manifest) => [manifest.key, manifest]));

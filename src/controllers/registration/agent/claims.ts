@@ -1,5 +1,8 @@
+import { deliveryClaim, deliveryProtocol } from "../../../api/delivery.ts";
 import type { ClusterClaim } from "../../../api/registration/cluster-claim.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
+import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
+import { claimsOf } from "../../../api/registration/managed-cluster.ts";
 
 export interface ClaimLimits {
   readonly maxCustomClaims?: number;
@@ -23,4 +26,16 @@ export function exposedClaims(
   const isReserved = ({ name }: { name: string }): boolean =>
     reservedNames.includes(name) || reservedClaimSuffixes.some((suffix) => name.endsWith(suffix));
   return [...visible.filter(isReserved), ...visible.filter((claim) => !isReserved(claim)).slice(0, maxCustomClaims)];
+}
+
+/** The claims to report, with the agent's own last. What is not known at present stays as the hub has it. */
+export function withDeliveryClaim(
+  cluster: ManagedCluster,
+  exposed: readonly { name: string; value: string }[] | undefined,
+  readsDeliveries: boolean | undefined,
+): { name: string; value: string }[] {
+  const reported = Object.entries(claimsOf(cluster)).map(([name, value]) => ({ name, value }));
+  const others = (exposed ?? reported).filter(({ name }) => name !== deliveryClaim);
+  const isClaimed = readsDeliveries ?? reported.some(({ name }) => name === deliveryClaim);
+  return isClaimed ? [...others, { name: deliveryClaim, value: String(deliveryProtocol) }] : others;
 }

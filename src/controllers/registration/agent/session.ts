@@ -12,8 +12,14 @@ export interface HubConnection {
   readonly agentId: string;
 }
 
-/** Starts the agent's other controllers that use the hub, and returns a way to stop them. */
-export type StartControllers = (connection: HubConnection) => () => Promise<void>;
+/** The agent's other controllers that use the hub. */
+export interface SessionControllers {
+  /** Whether the hub can send this cluster Deliveries. Undefined while that is not known. */
+  readsDeliveries(): Promise<boolean | undefined>;
+  stop(): Promise<void>;
+}
+
+export type StartControllers = (connection: HubConnection) => SessionControllers;
 
 /**
  * The agent's connection to one hub under one identity, and the controllers on it. Rotating the certificate does not
@@ -25,7 +31,7 @@ export class Session implements HubConnection {
   readonly agentId: string;
   readonly reporter: ClusterStatusReporter;
   certificate: KeyPair;
-  readonly #stopControllers: () => Promise<void>;
+  readonly #controllers: SessionControllers;
 
   constructor(
     spoke: Cluster,
@@ -46,12 +52,13 @@ export class Session implements HubConnection {
       },
     };
     this.hub = new Cluster(access, spoke.log, spoke.clock, spoke.metrics);
-    this.reporter = new ClusterStatusReporter(spoke, this.hub, settings, hooks.onDenied);
-    this.#stopControllers = hooks.startControllers(this);
+    this.#controllers = hooks.startControllers(this);
+    const { readsDeliveries } = this.#controllers;
+    this.reporter = new ClusterStatusReporter(spoke, this.hub, settings, { onDenied: hooks.onDenied, readsDeliveries });
   }
 
   async stop(): Promise<void> {
-    const stopped = Promise.all([this.reporter.stop(), this.#stopControllers()]);
+    const stopped = Promise.all([this.reporter.stop(), this.#controllers.stop()]);
     // Closing at once ends the requests that wait on a silent hub.
     await Promise.all([stopped, this.hub.close()]);
   }

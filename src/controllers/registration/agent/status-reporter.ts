@@ -16,9 +16,14 @@ import { ControlLoop } from "../../../kube/control-loop.ts";
 import { Informer } from "../../../kube/informer.ts";
 import { conflictRetry, reportStatus } from "../status.ts";
 import { type NodeResources, resourcesOf, total } from "./capacity.ts";
-import { exposedClaims } from "./claims.ts";
+import { exposedClaims, withDeliveryClaim } from "./claims.ts";
 import { HealthProbe } from "./health.ts";
 import type { RegistrationSettings } from "./settings.ts";
+
+interface ReporterHooks {
+  onDenied(): void;
+  readsDeliveries(): Promise<boolean | undefined>;
+}
 
 const refreshInterval = 60_000;
 const probeAgainAfter = 2000;
@@ -37,6 +42,7 @@ export class ClusterStatusReporter {
   readonly #spoke: Cluster;
   readonly #hub: Cluster;
   readonly #settings: RegistrationSettings;
+  readonly #readsDeliveries: ReporterHooks["readsDeliveries"];
   readonly #own: Informer<ManagedCluster>;
   readonly #nodes: Informer<Node, NodeResources>;
   readonly #claims: Informer<ClusterClaim> | undefined;
@@ -47,11 +53,17 @@ export class ClusterStatusReporter {
   #hasResumed = true;
   #rotation: ConditionUpdate | undefined;
 
-  constructor(spoke: Cluster, hub: Cluster, settings: RegistrationSettings, onDenied: () => void) {
+  constructor(
+    spoke: Cluster,
+    hub: Cluster,
+    settings: RegistrationSettings,
+    { onDenied, readsDeliveries }: ReporterHooks,
+  ) {
     const { client, clock, log } = spoke;
     this.#spoke = spoke;
     this.#hub = hub;
     this.#settings = settings;
+    this.#readsDeliveries = readsDeliveries;
     this.#probe = new HealthProbe(spoke);
     this.#loop = new ControlLoop(spoke, "cluster-status", (key) => this.#reconcile(key), {
       concurrency: 2,
@@ -137,6 +149,8 @@ export class ClusterStatusReporter {
     if (!this.#renewal) return undefined;
     const { condition, version } = await this.#probe.run();
     const [hasNodes, hasClaims] = version ? await Promise.all([isReadable(this.#nodes), isReadable(this.#claims)]) : [];
+    // Asked before the first report, so that the hub never takes this agent for one that needs works.
+    const readsDeliveries = version ? await this.#readsDeliveries() : undefined;
     const cluster = this.#acceptedCluster();
     if (!cluster || !this.#renewal) return undefined;
 
@@ -146,12 +160,13 @@ export class ClusterStatusReporter {
     const conditions = [joined, isClockWrong ? undefined : condition, this.#rotation].filter(
       (item) => item !== undefined,
     );
+    const exposed = hasClaims ? exposedClaims(this.#claims?.items() ?? [], this.#settings) : undefined;
     const changes = statusChanges(cluster, {
       version,
       resources: hasNodes ? this.#nodes.items() : undefined,
-      claims: hasClaims ? exposedClaims(this.#claims?.items() ?? [], this.#settings) : undefined,
+      claims: withDeliveryClaim(cluster, exposed, readsDeliveries),
     });
-    const update = { fields: changes, conditions: conditions, mustExist: true };
+    const update = { fields: changes, conditions, mustExist: true };
     await this.#publishAddresses(await reportStatus(this.#hub, managedClusters, cluster, update));
     if (condition) this.#hasResumed = false;
     return this.#spoke.clock.now() + (version ? Math.min(leaseDuration(cluster), refreshInterval) : probeAgainAfter);

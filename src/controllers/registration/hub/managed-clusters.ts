@@ -148,7 +148,7 @@ export class ManagedClusterController extends LoopController {
     const others = finalizers.filter((finalizer) => !ours.includes(finalizer));
     if (others.length === finalizers.length) return this.#forget(name, signal);
 
-    const progress = await cleanUp(client, name);
+    const progress = await cleanUp(client, name, clock.now());
     const isEmpty = progress.status === "True";
     const keepsWorks = !isEmpty && cluster.spec?.hubAcceptsClient && !refuseClusterName(name);
     const { errors } = await this.#rbac.set(name, keepsWorks ? "worksOnly" : "none", signal);

@@ -6,6 +6,7 @@ import {
   roleBindings,
   signingRequests,
 } from "../../../api/builtin.ts";
+import { bundles, clusterInfos, deliveries } from "../../../api/delivery.ts";
 import { type KubeObject, type Resource, typeMeta } from "../../../api/object.ts";
 import { managedClusterAddOns } from "../../../api/placement/managed-cluster-add-on.ts";
 import { clusterGroup } from "../../../api/registration/identity.ts";
@@ -56,6 +57,9 @@ export const sharedRoles: readonly KubeObject[] = [
       { apiGroups: ["", "events.k8s.io"], resources: ["events"], verbs: ["create", ...edit] },
       rule(manifestWorks, [...read, ...edit]),
       rule(manifestWorks, edit, "status"),
+      rule(deliveries, read),
+      rule(deliveries, edit, "status"),
+      rule(clusterInfos, [...read, "create", "update"]),
     ],
   },
 ];
@@ -106,6 +110,8 @@ export function accessObjects(cluster: string, level: AccessLevel): KubeObject[]
             [renewalRight.verb],
             renewalRight.subresource,
           ),
+          // No list: an agent learns a Bundle's name, and its key, only from its own Deliveries.
+          rule(bundles, ["get"]),
           onItself([...read, "update"]),
           onItself(edit, "status"),
         ),

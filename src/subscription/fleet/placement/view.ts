@@ -108,7 +108,9 @@ export class FleetView {
 /** A hash of what delivery reads of a cluster. */
 function relevantDigest(cluster: ManagedCluster): string {
   const { metadata, spec, status } = cluster;
-  const conditions = [clusterCondition(cluster, "available")?.status, clusterCondition(cluster, "accepted")?.status];
+  const conditions = (["available", "accepted", "joined"] as const).map(
+    (type) => clusterCondition(cluster, type)?.status,
+  );
   return digestOf([
     metadata.labels,
     metadata.deletionTimestamp,

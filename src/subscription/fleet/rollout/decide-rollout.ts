@@ -1,10 +1,9 @@
 import type { RolloutRecord } from "../../../api/inventory.ts";
 import { Problem } from "../../../api/problem.ts";
 import { firstFew, truncate } from "../../../api/text.ts";
-import type { UpdateLimits } from "../../../apply/works/next-works.ts";
 import type { Stage, Step } from "../../../rollout/next-step.ts";
 import type { ClusterStatus } from "../../destination.ts";
-import type { ClusterDiff, ClusterState, FleetDiff, WriteErrors } from "../cluster-state.ts";
+import type { ClusterState, ClusterUpdate, FleetDiff, WriteErrors } from "../cluster-state.ts";
 import { isDone, needsUpdate, removableIn, withWriteErrors } from "../cluster-state.ts";
 import { statusOfCluster } from "../cluster-status.ts";
 import type { Selection } from "../placement/selection.ts";
@@ -27,19 +26,6 @@ export interface RolloutInput {
   readonly now: number;
 }
 
-/** One cluster whose works are to take their next step. */
-export interface WorkUpdate {
-  readonly cluster: ClusterState;
-  readonly diff: ClusterDiff;
-  readonly rollout: string;
-  readonly revision: string;
-  readonly hasStarted: boolean;
-  /** Its turn begins now. That is recorded even if nothing can be sent yet, since its deadline counts from then. */
-  readonly isStarting: boolean;
-  readonly mayPrune: boolean;
-  readonly removeWhen: UpdateLimits["removeWhen"];
-}
-
 export interface RolloutDecision extends Pick<RolloutInput, "record" | "settings" | "target"> {
   /** Empty when all clusters go at once, or when `stageProblem` says why there are none. */
   readonly stages: readonly Stage[];
@@ -48,14 +34,14 @@ export interface RolloutDecision extends Pick<RolloutInput, "record" | "settings
   readonly step: Step | undefined;
   /** The clusters whose turn has come. */
   readonly due: ReadonlySet<string>;
-  readonly updates: readonly WorkUpdate[];
+  readonly updates: readonly ClusterUpdate[];
   /** Deletions cannot be made at present. The rollout waits, or they would pass every stage untried. */
   readonly isStalled: boolean;
   /** `target` has just failed. No cluster is due until they are compared with the last good revision. */
   readonly startsRollback: boolean;
 }
 
-/** Which clusters' works move on, and what becomes of the rollout. */
+/** Which clusters move on, and what becomes of the rollout. */
 export function decideRollout(input: RolloutInput): RolloutDecision {
   const { settings, selection, target, awaitsPrehooks, mayPrune } = input;
   const clusters = withWriteErrors(target.clusters, input.writeErrors);
@@ -82,10 +68,10 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
   const due = clusters.filter(isDue);
   // What a failed revision had deleted would have to be made anew by the rollback.
   const removeWhen = settings && (phase === "Progressing" || phase === "Halted") ? "healthy" : "applied";
-  const updates = due.flatMap((cluster): WorkUpdate[] => {
+  const updates = due.flatMap((cluster): ClusterUpdate[] => {
     const { diff } = cluster;
     const isStarting = starting.has(cluster.name);
-    if (!diff || cluster.isKept || !(isStarting || cluster.problem || needsUpdate(diff))) return [];
+    if (!diff || cluster.waitsFor || !(isStarting || cluster.problem || needsUpdate(diff))) return [];
     const progress = { rollout: id, revision: target.revision, hasStarted: hasStarted(cluster, record), isStarting };
     return [{ cluster, diff, ...progress, mayPrune, removeWhen }];
   });
@@ -95,7 +81,7 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
 
 /** Every cluster that can take the revision has it, and is healthy. */
 export function areAllDone(clusters: readonly ClusterState[]): boolean {
-  return clusters.every((each) => isDone(each) || each.isUnreachable || each.isKept || !each.diff || each.problem);
+  return clusters.every((each) => isDone(each) || each.isUnreachable || each.waitsFor || !each.diff || each.problem);
 }
 
 function halt({ record, settings, canRollBack, target }: RolloutInput, { stage, failed }: Step): RolloutRecord {

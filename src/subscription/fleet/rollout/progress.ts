@@ -5,10 +5,10 @@ import { isDone } from "../cluster-state.ts";
 import { amountOf, type RolloutSettings } from "./settings.ts";
 import { stagesByCluster } from "./stages.ts";
 
-/** How far each cluster has come in a staged rollout. What must survive a restart is in the record and in the works. */
+/** How far each cluster has come in a staged rollout. What must survive a restart is in the record and in what was sent. */
 
 export function hasStarted({ progress, diff }: ClusterState, { id }: RolloutRecord): boolean {
-  return progress?.rollout === id && (!diff || progress.consignment === diff.desired.digest);
+  return progress?.rollout === id && (!diff || progress.digest === diff.digest);
 }
 
 export interface StagedRollout {
@@ -21,21 +21,19 @@ export interface StagedRollout {
 
 export function progressOf(cluster: ClusterState, stage: string, rollout: StagedRollout): Progress {
   const { record, settings, activeSince, now } = rollout;
-  const { diff, progress, problem, isKept } = cluster;
+  const { diff, progress, problem, waitsFor } = cluster;
   const started = hasStarted(cluster, record);
   const deadline = Math.max(progress?.startedAt ?? 0, activeSince) + settings.deadline;
   const running: Progress = { state: "running", deadline };
   // A cluster that falls silent after receiving a revision may have been broken by it.
   if (cluster.isUnreachable) return started ? running : { state: "away" };
-  const isRefused = diff
-    ? diff.conflicts.size + diff.desired.refusals.length > 0
-    : problem?.reason !== "SubstitutionFailed";
-  if (isRefused && !isKept) return { state: "failed" };
-  if (!diff || problem || isKept) return { state: "away" };
+  const isRefused = diff ? diff.refusal !== undefined : problem?.reason !== "SubstitutionFailed";
+  if (isRefused && !waitsFor) return { state: "failed" };
+  if (!diff || problem || waitsFor) return { state: "away" };
   if (isDone(cluster)) return { state: "succeeded", at: record.healthySince[stage] ?? now };
   if (!started) return { state: "waiting" };
   // What had failed before may be what this revision fixes, so it has until the deadline to recover.
-  const hasBroken = !progress?.wasFailing && diff.unready.some(({ state }) => state === "Failed");
+  const hasBroken = !progress?.wasFailing && diff.health === "Failed";
   return hasBroken ? { state: "failed" } : running;
 }
 

@@ -36,7 +36,7 @@ export function recordApproval(
 ): { record: RolloutRecord; usedApproval: boolean } {
   const holds = clusters.flatMap(({ diff }) => (diff?.prune.hold ? [holdIdOf(diff)] : []));
   if (holds.length === 0) {
-    const approved = clusters.every(({ diff }) => diff) ? undefined : record.approved;
+    const approved = clusters.every(({ diff }) => diff?.knowsRemovals) ? undefined : record.approved;
     return { record: { ...record, approved }, usedApproval: false };
   }
   if (!isApproved || holds.every((id) => record.approved?.includes(id))) return { record, usedApproval: isApproved };

@@ -1,3 +1,4 @@
+import type { ClusterValues } from "../../../api/delivery.ts";
 import { toJson } from "../../../api/json.ts";
 import { isRecord } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
@@ -16,8 +17,26 @@ export function hasReferences({ object }: Manifest): boolean {
   return toJson(object).includes(opening);
 }
 
+/** The labels and claims that a manifest refers to, as `labels.KEY` and `claims.NAME`. */
+export function variablesIn({ object }: Manifest): string[] {
+  return Array.from(toJson(object).matchAll(/\$\{cluster\.((?:labels|claims)\.[\w./-]+)/g), ([, name = ""]) => name);
+}
+
+/** A cluster's name, and those of its labels and claims that `variables` name. */
+export function valuesOf(cluster: ManagedCluster, variables: ReadonlySet<string>): ClusterValues {
+  const pick = (source: string, values: Record<string, string> = {}): Record<string, string> =>
+    Object.fromEntries(Object.entries(values).filter(([key]) => variables.has(`${source}.${key}`)));
+  const { name, labels } = cluster.metadata;
+  return { name, labels: pick("labels", labels), claims: pick("claims", claimsOf(cluster)) };
+}
+
+/** Without values, the manifests stay as they are. */
+export function withValues(manifests: readonly Manifest[], values: ClusterValues | undefined): readonly Manifest[] {
+  return values ? manifests.map((each) => (hasReferences(each) ? substitute(each, values) : each)) : manifests;
+}
+
 /** Throws a Problem that names the file when a reference is malformed, or the cluster has no value for it. */
-export function substitute(manifest: Manifest, cluster: ManagedCluster): Manifest {
+export function substitute(manifest: Manifest, cluster: ClusterValues): Manifest {
   const { object, origin } = manifest;
   const fail = (message: string): Problem => new Problem("SubstitutionFailed", `${describeOrigin(origin)}: ${message}`);
   if (generatedValuesOf(object).some(({ path, spans }) => spans && textAt(object, path)?.includes(opening)))
@@ -35,15 +54,15 @@ export function substitute(manifest: Manifest, cluster: ManagedCluster): Manifes
   return { object: filled, origin };
 }
 
-export function fillText(text: string, cluster: ManagedCluster, fail: (message: string) => Error): string {
+function fillText(text: string, cluster: ClusterValues, fail: (message: string) => Error): string {
   return text.replace(reference, (whole, doubled: string, inside: string, closing: string) => {
     if (doubled) return whole.slice(1);
     const [matched, source, key = "", fallback] = variable.exec(inside) ?? [];
     // The text is not quoted, as it may be a Secret's.
     if (!matched || !closing)
       throw fail(`${opening}…} must go on with name, labels.KEY or claims.KEY; write $${opening} to keep it as text`);
-    if (!source) return cluster.metadata.name;
-    const values = source === "labels" ? (cluster.metadata.labels ?? {}) : claimsOf(cluster);
+    if (!source) return cluster.name;
+    const values = source === "labels" ? cluster.labels : cluster.claims;
     const value = Object.hasOwn(values, key) ? values[key] : fallback;
     if (value !== undefined) return value;
     throw fail(

@@ -1,0 +1,251 @@
+# Generated from src/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: inventories.fleetsync.io
+spec:
+  group: fleetsync.io
+  names:
+    kind: Inventory
+    listKind: InventoryList
+    plural: inventories
+    singular: inventory
+  scope: Cluster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Owner namespace
+          type: string
+          jsonPath: .spec.owner.namespace
+        - name: Owner
+          type: string
+          jsonPath: .spec.owner.name
+        - name: Chunk
+          type: integer
+          jsonPath: .spec.chunk
+        - name: Revision
+          type: string
+          jsonPath: .spec.checkpoint.revision
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                format:
+                  type: integer
+                owner:
+                  type: object
+                  properties:
+                    kind:
+                      type: string
+                    namespace:
+                      type: string
+                    name:
+                      type: string
+                  required:
+                    - kind
+                    - namespace
+                    - name
+                chunk:
+                  type: integer
+                chunks:
+                  description: How many chunks there are. Chunk 0 only.
+                  type: integer
+                checkpoint:
+                  description: Chunk 0 only.
+                  type: object
+                  properties:
+                    trust:
+                      description: How the controller's flags bear on this owner, for previews to judge alike.
+                      type: object
+                      properties:
+                        trusted:
+                          type: boolean
+                        clusterKinds:
+                          type: array
+                          items:
+                            type: string
+                        defaultAccount:
+                          type: string
+                      required:
+                        - trusted
+                        - clusterKinds
+                    fleet:
+                      description: Present while an owner delivers to managed clusters.
+                      type: object
+                      properties:
+                        rollout:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: The works of a cluster that has started bear this.
+                            run:
+                              type: string
+                              description: Like the id, but an approval does not change it.
+                            origin:
+                              type: string
+                              description: A hash of the revision and the settings.
+                            content:
+                              type: string
+                              description: A hash of what they render to.
+                            refresh:
+                              description: The last request for a sync that was served.
+                              type: string
+                            phase:
+                              type: string
+                              enum:
+                                - Progressing
+                                - Halted
+                                - RolledBack
+                                - Complete
+                            cause:
+                              description: Why it halted.
+                              type: string
+                            approved:
+                              description: A hash of each set of held deletions that was released.
+                              type: array
+                              items:
+                                type: string
+                            healthySince:
+                              type: object
+                              additionalProperties:
+                                type: integer
+                              description: By stage, in milliseconds since 1970.
+                          required:
+                            - id
+                            - run
+                            - origin
+                            - content
+                            - phase
+                            - healthySince
+                        good:
+                          description: The source of the last revision whose rollout completed.
+                          type: string
+                        served:
+                          description: How many clusters had works when none was leaving.
+                          type: integer
+                        departed:
+                          description: Those that lost their works lately, and when the last did.
+                          type: object
+                          properties:
+                            clusters:
+                              type: array
+                              items:
+                                type: string
+                            at:
+                              type: integer
+                          required:
+                            - clusters
+                            - at
+                        hooks:
+                          type: object
+                          properties:
+                            run:
+                              type: string
+                              description: The delivery that these hooks belong to.
+                            clusters:
+                              type: string
+                              description: A hash of the clusters that they were told of.
+                            suffix:
+                              type: string
+                              description: What their jobs' names end in.
+                            finished:
+                              type: integer
+                              description: How many have succeeded, counting prehooks and then posthooks.
+                            prehooks:
+                              type: array
+                              items:
+                                type: string
+                              description: The last few jobs, oldest first.
+                            posthooks:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                            - run
+                            - clusters
+                            - suffix
+                            - finished
+                            - prehooks
+                            - posthooks
+                        salt:
+                          description: A random key for the hashes from which Bundles get their names and keys.
+                          type: string
+                    revision:
+                      description: The last revision whose objects were all applied.
+                      type: string
+                    source:
+                      description: What the owner needs to render its last good revision again.
+                      type: string
+                    size:
+                      description: How many objects there were when pruning last finished.
+                      type: integer
+                    refresh:
+                      description: The last request for a sync that was served.
+                      type: string
+                entries:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      group:
+                        type: string
+                      kind:
+                        type: string
+                      namespace:
+                        type: string
+                      name:
+                        type: string
+                      version:
+                        type: string
+                        description: The version last applied. It is no part of the identity.
+                      wave:
+                        type: integer
+                      uid:
+                        description: Absent until the first write is confirmed.
+                        type: string
+                      digest:
+                        description: A hash of the declaration that was last applied.
+                        type: string
+                      fields:
+                        description: A hash of the fields we owned after that write.
+                        type: string
+                      essence:
+                        description: "For what must not be made twice: a hash of the declaration less its labels."
+                        type: string
+                      failure:
+                        description: How a Job that deletes itself was last seen to fail.
+                        type: string
+                      appliedAt:
+                        type: string
+                      file:
+                        description: The file that declared the object.
+                        type: string
+                    required:
+                      - group
+                      - kind
+                      - namespace
+                      - name
+                      - version
+              required:
+                - format
+                - owner
+                - chunk
+                - entries
+          required:
+            - spec
+          description: One chunk of the record of what an owner has applied. Only fleetsync should write it. This definition comes from fleetsync.

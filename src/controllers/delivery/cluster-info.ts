@@ -1,0 +1,123 @@
+import { isDeepStrictEqual } from "node:util";
+import { groupBy } from "../../api/collections.ts";
+import type { ClusterInfo } from "../../api/delivery.ts";
+import { clusterInfos, deliveryProtocol } from "../../api/delivery.ts";
+import { asStored } from "../../api/json.ts";
+import { apiVersionOf, typeMeta } from "../../api/object.ts";
+import { sleep } from "../../kube/clock.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import type { Informer } from "../../kube/informer.ts";
+import type { ServedKind } from "../../subscription/render/helm/capabilities.ts";
+import { readServedKinds } from "../../subscription/render/helm/capabilities.ts";
+
+export interface PublisherOptions {
+  readonly spoke: Cluster;
+  readonly hub: Cluster;
+  readonly clusterName: string;
+  readonly publicKey: string;
+}
+
+const onlyKey = "ClusterInfo";
+/** An aggregated API comes and goes with no event, and so does an upgrade of the cluster. */
+const refreshInterval = 60_000;
+/** Discovery lags a CRD's event, and a new role lags the hub's acceptance, by less than this. */
+const lag = 3000;
+
+/** Keeps the cluster's ClusterInfo on the hub current. */
+export class ClusterInfoPublisher extends LoopController {
+  readonly #options: PublisherOptions;
+  readonly #infos: Informer<ClusterInfo>;
+  #recheckUntil = 0;
+  #refusedSince: number | undefined;
+  #isPublished: boolean | undefined;
+  #publishing: Promise<unknown> = Promise.resolve();
+
+  constructor(options: PublisherOptions) {
+    const { hub, spoke, clusterName } = options;
+    super(hub, "cluster-info", { concurrency: 1, backoff: { first: 250, longest: 30_000 } });
+    this.#options = options;
+    this.#infos = this.loop.watch(clusterInfos, () => [onlyKey], { namespace: clusterName, optional: true });
+    const kindsChanged = (): void => {
+      this.#recheckUntil = hub.clock.now() + lag;
+      this.loop.add(onlyKey);
+    };
+    this.loop.onStop(spoke.onKindsChanged(kindsChanged));
+  }
+
+  /**
+   * Whether the hub has this cluster's ClusterInfo, and so can send it Deliveries. It is false only if the hub lacks
+   * the kind or refuses it, and undefined while that is not known. Call it once the cluster has been accepted.
+   */
+  async isPublished(): Promise<boolean | undefined> {
+    if (this.#isPublished) return true;
+    const { clock } = this.cluster;
+    this.#refusedSince ??= clock.now();
+    for (;;) {
+      const error = await this.#publish().then(
+        () => undefined,
+        (failure: unknown) => failure,
+      );
+      if (!hasStatus(error, 403)) return this.#isPublished;
+      if (clock.now() >= this.#refusedSince + lag) return false;
+      await sleep(clock, 200, this.cluster.client.connection.closed);
+    }
+  }
+
+  protected override async started(): Promise<void> {
+    this.loop.add(onlyKey);
+  }
+
+  protected async reconcile(): Promise<number | undefined> {
+    const { clock } = this.cluster;
+    // On a hub that takes no ClusterInfo, each report of the cluster's status tries again.
+    if (!this.#isPublished) return clock.now() + (this.#isPublished === false ? refreshInterval : 1000);
+    await this.#publish();
+    return clock.now() + (clock.now() < this.#recheckUntil ? 500 : refreshInterval);
+  }
+
+  /** One at a time, so that an older reading of the kinds cannot overwrite a newer one. */
+  #publish(): Promise<void> {
+    const published = this.#publishing.then(() => this.#write());
+    this.#publishing = published.catch(() => {});
+    return published;
+  }
+
+  async #write(): Promise<void> {
+    const { spoke, hub, clusterName: name, publicKey } = this.#options;
+    const { kubeVersion, kinds } = await readServedKinds(spoke);
+    const spec = { protocol: deliveryProtocol, publicKey, kubeVersion, kinds: byApiVersion(kinds) };
+    const metadata = { namespace: name, name };
+    try {
+      const current = this.#infos.get(metadata) ?? (await hub.client.get(clusterInfos, metadata));
+      if (!isDeepStrictEqual(current?.spec, spec)) {
+        const { resourceVersion } = current?.metadata ?? {};
+        const info = {
+          ...typeMeta(clusterInfos),
+          metadata: { ...metadata, resourceVersion, managedFields: [{}] },
+          spec,
+        };
+        this.#infos.assume(
+          await (current ? hub.client.replace(clusterInfos, info) : hub.client.create(clusterInfos, info)),
+        );
+      }
+      this.#isPublished = true;
+    } catch (error) {
+      if (hasStatus(error, 404) && error.details.kind !== "namespaces") this.#isPublished = false;
+      throw error;
+    }
+  }
+}
+
+function byApiVersion(kinds: readonly ServedKind[]): ClusterInfo["spec"]["kinds"] {
+  const namesIn = (served: readonly ServedKind[], namespaced: boolean): string[] | undefined => {
+    const names = new Set(served.filter((each) => each.namespaced === namespaced).map(({ kind }) => kind));
+    return names.size > 0 ? [...names].sort() : undefined;
+  };
+  const entries = Array.from(groupBy(kinds, apiVersionOf), ([apiVersion, served]) => [
+    apiVersion,
+    { namespaced: namesIn(served, true), cluster: namesIn(served, false) },
+  ]);
+  return asStored(Object.fromEntries(entries));
+}

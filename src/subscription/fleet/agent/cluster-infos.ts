@@ -1,0 +1,73 @@
+import type { WeakValues } from "../../../api/collections.ts";
+import { cached } from "../../../api/collections.ts";
+import type { ClusterInfo } from "../../../api/delivery.ts";
+import { digestOf } from "../../../api/json.ts";
+import { apiVersionOf, splitApiVersion } from "../../../api/object.ts";
+import { apiVersionsOf } from "../../render/helm/capabilities.ts";
+import type { ImportedKey } from "../bundle/encryption.ts";
+import { importKey } from "../bundle/encryption.ts";
+
+/** A cluster's kinds. Clusters that serve the same share one of these. */
+export interface ServedKinds {
+  readonly digest: string;
+  readonly apiVersions: readonly string[];
+  /** Whether each is namespaced, by `apiVersion/Kind`. */
+  readonly scopes: ReadonlyMap<string, boolean>;
+}
+
+/** What the hub keeps of a ClusterInfo. */
+export interface AgentInfo {
+  readonly protocol: number;
+  readonly kubeVersion: string | undefined;
+  readonly kinds: ServedKinds;
+  /** A hash of the public key. */
+  readonly recipient: string;
+  publicKey(): Promise<ImportedKey>;
+}
+
+/** These names go on Helm's command line, and come from a cluster that the hub does not trust. */
+const apiVersionPattern = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[a-z0-9][a-z0-9-]{0,62}$/;
+const kindPattern = /^[A-Za-z][\w-]{0,62}$/;
+const maxKinds = 5000;
+
+export function kubeVersionIn(text: string | undefined): string | undefined {
+  return /^v?\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(text ?? "")?.[0];
+}
+
+export function recipientOf(publicKey: string): string {
+  return digestOf(publicKey);
+}
+
+/** `known` holds the sets of kinds that other clusters have reported. */
+export function readClusterInfo({ spec }: ClusterInfo, known: WeakValues<string, ServedKinds>): AgentInfo {
+  const digest = digestOf(spec?.kinds ?? {});
+  const publicKey = spec?.publicKey ?? "";
+  return {
+    protocol: spec?.protocol ?? 0,
+    kubeVersion: kubeVersionIn(spec?.kubeVersion),
+    kinds: known.get(digest) ?? cached(known, digest, () => readKinds(spec?.kinds ?? {}, digest)),
+    recipient: recipientOf(publicKey),
+    publicKey: importedOnce(publicKey),
+  };
+}
+
+function importedOnce(text: string): () => Promise<ImportedKey> {
+  let key: Promise<ImportedKey> | undefined;
+  return () => (key ??= importKey(text));
+}
+
+function readKinds(byVersion: ClusterInfo["spec"]["kinds"], digest: string): ServedKinds {
+  const kinds = Object.entries(byVersion)
+    .filter(([apiVersion]) => apiVersionPattern.test(apiVersion))
+    .flatMap(([apiVersion, { namespaced = [], cluster = [] }]) =>
+      [...namespaced, ...cluster].map((kind, index) => ({
+        ...splitApiVersion(apiVersion),
+        kind,
+        namespaced: index < namespaced.length,
+      })),
+    )
+    .filter(({ kind }) => kindPattern.test(kind))
+    .slice(0, maxKinds);
+  const scopes = new Map(kinds.map((each) => [`${apiVersionOf(each)}/${each.kind}`, each.namespaced]));
+  return { digest, apiVersions: apiVersionsOf(kinds), scopes };
+}

@@ -1,0 +1,129 @@
+import type { Delivery, DeliverySpec } from "../../../api/delivery.ts";
+import { valueAt } from "../../../api/field-path.ts";
+import type { KubeObject } from "../../../api/object.ts";
+import { parseFullName, refKey, refOf } from "../../../api/object.ts";
+import { isProtected } from "../../../apply/live/live-object.ts";
+import { bodyOf } from "../../../apply/rules/declaration.ts";
+import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
+import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { planPrune } from "../../../apply/rules/removal.ts";
+import { waveOf } from "../../../apply/rules/waves.ts";
+import { notServed } from "../../../apply/sync/locate.ts";
+import type { Manifest } from "../../../manifest/manifest.ts";
+import { describeOrigin } from "../../../manifest/manifest.ts";
+import { placeObject } from "../../local/policy.ts";
+import { Rights } from "../../ownership/trust.ts";
+import { fieldDiffs } from "../../plan/field-diffs.ts";
+import type { PlannedChange } from "../../plan/plan.ts";
+import type { ClusterDiff, Comparison, OtherClaims, SentObject } from "../cluster-state.ts";
+import type { Fleet } from "../fleet.ts";
+import { withValues } from "../targets/substitute.ts";
+import type { ServedKinds } from "./cluster-infos.ts";
+
+/** What the hub can tell of a cluster's objects from the Bundles alone. Plans and departures need that. */
+
+export interface PlacedObject extends SentObject {
+  readonly manifest: Manifest;
+}
+
+export interface Placed {
+  readonly objects: ReadonlyMap<string, PlacedObject>;
+  /** The manifests that the agent would refuse. */
+  readonly refusals: readonly { manifest: Manifest; message: string }[];
+}
+
+/** Gives each manifest the identity that it has on a cluster which serves `kinds`, as the agent would. */
+export function placeManifests(
+  manifests: readonly Manifest[],
+  { subscription, settings }: Pick<DeliverySpec, "subscription" | "settings">,
+  kinds: ServedKinds | undefined,
+): Placed {
+  const input = { rights: new Rights(parseFullName(subscription).namespace, settings), kindRules: settings };
+  const crds = manifests.map(({ object }) => object).filter((object) => isCrd(refOf(object)));
+  const objects = new Map<string, PlacedObject>();
+  const refusals: Placed["refusals"][number][] = [];
+  for (const manifest of manifests) {
+    const { object } = manifest;
+    const { apiVersion, kind } = object;
+    const stated = refOf(object);
+    const served = kinds ? kinds.scopes.get(`${apiVersion}/${kind}`) : true;
+    const crd = served === undefined ? crds.find((each) => definesKind(each, stated)) : undefined;
+    const namespaced = crd ? valueAt(crd, ["spec", "scope"]) !== "Cluster" : served;
+    const placement =
+      namespaced === undefined
+        ? { refusal: notServed(apiVersion, kind) }
+        : placeObject(input, object, { ...stated, namespaced });
+    if ("refusal" in placement) {
+      refusals.push({ manifest, message: placement.refusal });
+      continue;
+    }
+    const ref = { ...stated, namespace: placement.namespace };
+    objects.set(refKey(ref), { key: refKey(ref), ref, isOrphaned: isProtected(object), manifest });
+  }
+  return { objects, refusals };
+}
+
+/** The objects that a Delivery declares, with their secret values redacted. Undefined if its Bundles cannot be read. */
+export async function deliveredObjects(fleet: Fleet, delivery: Delivery): Promise<Placed["objects"] | undefined> {
+  const { spec, metadata } = delivery;
+  const manifests = await fleet.bundles.read(delivery);
+  if (!manifests) return undefined;
+  return placeManifests(
+    withValues(manifests, spec.values),
+    spec,
+    fleet.deliveries.infoOf(metadata.namespace ?? "")?.kinds,
+  ).objects;
+}
+
+export interface PredictionInput {
+  /** What the cluster has been sent. Undefined if that cannot be read. */
+  readonly current: ReadonlyMap<string, PlacedObject> | undefined;
+  /** What its agent has already reported as undeclared. */
+  readonly undeclared: readonly SentObject[];
+  readonly sizeBefore: number | undefined;
+  readonly desired: Placed;
+}
+
+/** For a plan: completes a comparison with what the agent is going to find, once it has the desired objects. */
+export function withPrediction(
+  comparison: Comparison,
+  { current, undeclared, sizeBefore, desired }: PredictionInput,
+): Comparison {
+  const before = new Map<string, SentObject>([
+    ...undeclared.map((each) => [each.key, each] as const),
+    ...(current ?? []),
+  ]);
+  const added = [...desired.objects.values()].filter(({ key }) => !before.has(key));
+  const removed = [...before.values()].filter(({ key }) => !desired.objects.has(key));
+
+  const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
+    const describe = (object: PlacedObject): PlannedChange[] => {
+      const { key, ref, manifest } = object;
+      const common = { object: ref, file: describeOrigin(manifest.origin), wave: waveOf(manifest.object) || undefined };
+      const conflict = others.conflictOver(object);
+      if (conflict) return [{ ...common, action: "fail", message: conflict }];
+      const earlier = current?.get(key);
+      if (!earlier) return before.has(key) ? [] : [{ ...common, action: "create" }];
+      const fields = fieldDiffs(comparable(earlier), comparable(object));
+      return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
+    };
+    const refused = desired.refusals.map(({ manifest: { object, origin }, message }): PlannedChange => {
+      return { action: "fail", object: refOf(object), file: describeOrigin(origin), message };
+    });
+    const guard = { sizeBefore: sizeBefore ?? before.size, declared: desired.objects.size, limit };
+    const diff = comparison.finish(others, limit);
+    const unreadable = "what some clusters were last sent cannot be read, so their objects are shown as new";
+    return {
+      ...diff,
+      prune: planPrune(removed, others.removalFacts, guard),
+      notices: current ? [] : [unreadable],
+      describeWrites: () => [...[...desired.objects.values()].flatMap(describe), ...refused],
+    };
+  };
+  return { ...comparison, added, removed, finish };
+}
+
+/** Without what the engine drops or decides by itself, such as a namespace that a cluster-scoped object states. */
+function comparable({ ref, manifest: { object } }: PlacedObject): KubeObject {
+  return bodyOf(object, { ...ref, hasStatusSubresource: true }, ref.namespace);
+}

@@ -1,0 +1,57 @@
+import { createHmac } from "node:crypto";
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import { CompactEncrypt, compactDecrypt, exportJWK, generateKeyPair, importJWK } from "jose";
+
+/** All ciphertext is JSON Web Encryption (RFC 7516) with AES-256-GCM. Keys are passed around as text. */
+
+const enc = "A256GCM";
+const agreement = "ECDH-ES";
+
+/** A 256-bit hash that cannot be computed, or guessed against, without the salt. It also serves as a key. */
+export function keyedHash(salt: string, purpose: string, content: string): string {
+  return createHmac("sha256", salt).update(`${purpose}\0`).update(content).digest("base64url");
+}
+
+/** Compresses, and then encrypts with a 256-bit key. */
+export async function encrypt(text: string, key: string): Promise<string> {
+  const message = new CompactEncrypt(await promisify(gzip)(text)).setProtectedHeader({ alg: "dir", enc });
+  return message.encrypt(Buffer.from(key, "base64url"));
+}
+
+/** Throws if the key is wrong or the ciphertext was changed. */
+export async function decrypt(ciphertext: string, key: string): Promise<string> {
+  const { plaintext } = await compactDecrypt(ciphertext, Buffer.from(key, "base64url"));
+  return (await promisify(gunzip)(plaintext)).toString();
+}
+
+/** An agent's private key, as a JSON Web Key. */
+export async function newPrivateKey(): Promise<string> {
+  const { privateKey } = await generateKeyPair(agreement, { crv: "P-256", extractable: true });
+  return JSON.stringify(await exportJWK(privateKey));
+}
+
+export function publicKeyOf(privateKey: string): string {
+  const { kty, crv, x, y } = JSON.parse(privateKey);
+  return JSON.stringify({ kty, crv, x, y });
+}
+
+export type ImportedKey = Awaited<ReturnType<typeof importJWK>>;
+
+/** Throws if the text is no key. */
+export async function importKey(key: string): Promise<ImportedKey> {
+  return importJWK(JSON.parse(key), agreement);
+}
+
+/** Encrypts chunks' keys so that only one agent can read them. */
+export function wrapKeys(keys: readonly string[], publicKey: ImportedKey): Promise<string> {
+  const bytes = Buffer.concat(keys.map((key) => Buffer.from(key, "base64url")));
+  return new CompactEncrypt(bytes).setProtectedHeader({ alg: agreement, enc }).encrypt(publicKey);
+}
+
+export async function unwrapKeys(wrapped: string, privateKey: ImportedKey): Promise<string[]> {
+  const bytes = Buffer.from((await compactDecrypt(wrapped, privateKey)).plaintext);
+  return Array.from({ length: bytes.length / 32 }, (_, index) =>
+    bytes.toString("base64url", index * 32, index * 32 + 32),
+  );
+}

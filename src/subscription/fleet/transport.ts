@@ -1,0 +1,51 @@
+import { deliveryClaim, deliveryProtocol, isEnding } from "../../api/delivery.ts";
+import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { clusterCondition } from "../../api/registration/managed-cluster.ts";
+import { newestProgress } from "../../apply/works/work.ts";
+import type { RenderTarget } from "../source/variants.ts";
+import type { AgentInfo } from "./agent/cluster-infos.ts";
+import { kubeVersionIn } from "./agent/cluster-infos.ts";
+import type { Sent } from "./cluster-state.ts";
+
+export interface TransportInput {
+  readonly cluster: ManagedCluster;
+  readonly info: AgentInfo | undefined;
+  readonly sent: Sent;
+  /** The Subscription asks for plain ManifestWorks. */
+  readonly usesWorks: boolean;
+  /** The id of a staged rollout that has not completed. */
+  readonly stagedRollout: string | undefined;
+}
+
+/** How a cluster gets a Subscription's objects. `unknown` means that its agent has not said yet what it reads. */
+export function chooseTransport({
+  cluster,
+  info,
+  sent,
+  usesWorks,
+  stagedRollout,
+}: TransportInput): "agent" | "works" | "unknown" {
+  if (usesWorks) return "works";
+  const hasWorks = sent.works.length > 0;
+  const hasDelivery = sent.delivery !== undefined && !isEnding(sent.delivery);
+  if (!claimsDeliveries(cluster)) {
+    // Works hold Secrets in the clear, so none is written for an agent that may turn out not to need it.
+    return hasWorks || hasDelivery || clusterCondition(cluster, "joined") ? "works" : "unknown";
+  }
+  if (!info || info.protocol < deliveryProtocol) return hasWorks && !hasDelivery ? "works" : "unknown";
+  // A move would restart the soak of a stage that the cluster has been through.
+  const isInRollout = stagedRollout !== undefined && newestProgress(sent.works)?.rollout === stagedRollout;
+  return isInRollout && !hasDelivery ? "works" : "agent";
+}
+
+export function claimsDeliveries({ status }: ManagedCluster): boolean {
+  return status?.clusterClaims?.some(({ name }) => name === deliveryClaim) ?? false;
+}
+
+/** What a chart is told of a cluster. */
+export function renderTargetOf(cluster: ManagedCluster, info: AgentInfo | undefined): RenderTarget {
+  const { metadata, status } = cluster;
+  if (info && claimsDeliveries(cluster))
+    return { name: metadata.name, kubeVersion: info.kubeVersion, kinds: info.kinds };
+  return { name: metadata.name, kubeVersion: kubeVersionIn(status?.version?.kubernetes) };
+}

@@ -1,0 +1,108 @@
+import { describeRef } from "../../../api/object.ts";
+import { messageOf } from "../../../api/problem.ts";
+import { describeOutcome } from "../../../apply/result.ts";
+import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { planPrune } from "../../../apply/rules/removal.ts";
+import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
+import type { Work } from "../../../apply/works/work.ts";
+import { healthOfStatuses, isApplied, newestProgress } from "../../../apply/works/work.ts";
+import type { ManifestChange, WorkDiff } from "../../../apply/works/work-diff.ts";
+import { manifestToSend } from "../../../apply/works/work-diff.ts";
+import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
+import { describeOrigin } from "../../../manifest/manifest.ts";
+import { fieldDiffs } from "../../plan/field-diffs.ts";
+import type { PlannedChange } from "../../plan/plan.ts";
+import type { ClusterDiff, ClusterUpdate, Comparison, DiffSummary, OtherClaims, SentObject } from "../cluster-state.ts";
+import { awaitsAgent } from "../cluster-status.ts";
+import type { WorksPlan } from "./write.ts";
+
+/** Compares a cluster's works with what they should carry. `write` is given the result when the cluster is due. */
+export function compareWorks(
+  works: readonly Work[],
+  desired: DesiredObjects,
+  diff: WorkDiff,
+  write: (plan: WorksPlan, update: ClusterUpdate) => Promise<void>,
+): Comparison {
+  const added = diff.changes.flatMap((change) =>
+    change.desired.isImplied || change.current?.isImplied === false ? [] : [change.desired],
+  );
+  const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
+    const conflicts = new Map<string, string>();
+    const unclaimed: string[] = [];
+    for (const manifest of added) {
+      const conflict = others.conflictOver(manifest);
+      if (conflict) conflicts.set(manifest.key, conflict);
+      else if (!others.isInOtherWork(manifest.key)) unclaimed.push(manifest.key);
+    }
+    const sizeBefore = Math.min(newestProgress(works)?.size ?? diff.size, diff.size);
+    const plan = { desired, diff, conflicts, unclaimed, sizeBefore };
+    return {
+      ...summarize(plan),
+      prune: planPrune<SentObject>(diff.undeclared, others.removalFacts, { sizeBefore, declared: desired.size, limit }),
+      write: (update) => write(plan, update),
+      describeWrites: () => describeWrites(plan),
+    };
+  };
+  return { added, removed: diff.undeclared, finish };
+}
+
+function summarize({ desired, diff, conflicts }: WorksPlan): Omit<DiffSummary, "prune"> {
+  const describe = (key: string, message: string): string => {
+    const { ref } = desired.manifests.get(key) as WorkManifest;
+    const origin = desired.originOf(key);
+    return origin ? describeOutcome({ origin, ref }, message) : `${describeRef(ref)}: ${message}`;
+  };
+  const { unready } = diff;
+  const [refused] = desired.refusals;
+  const [conflict] = conflicts;
+  const rejected = unready.find(({ state }) => state === "Rejected");
+  const worst = unready.find(({ state }) => state === "Failed") ?? unready.find(isApplied) ?? unready[0];
+  return {
+    digest: desired.digest,
+    hasChanges: diff.changes.length > 0 || diff.isMoving || diff.changesExecutor,
+    knowsRemovals: true,
+    refusal: refused
+      ? { reason: refused.reason, message: describeOutcome(refused, refused.message) }
+      : conflict && { reason: "Conflict", message: describe(...conflict) },
+    failure: rejected && { reason: "ApplyFailed", message: describe(rejected.key, rejected.message) },
+    hasConflicts: conflicts.size > 0,
+    isApplied: unready.every(isApplied),
+    health: healthOfStatuses(unready),
+    message: worst && (worst.state === "Pending" ? awaitsAgent : describe(worst.key, worst.message)),
+    notices: desired.guessedKinds.map(
+      (kind) => `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`,
+    ),
+  };
+}
+
+function describeWrites({ desired, diff, conflicts }: WorksPlan): PlannedChange[] {
+  const describe = (change: ManifestChange): PlannedChange[] => {
+    const { desired: manifest, current } = change;
+    if (manifest.isImplied) {
+      const wasDeclared = current && !current.isImplied;
+      return wasDeclared ? [{ action: "keep", object: current.ref, message: "other objects are still in it" }] : [];
+    }
+    const origin = desired.originOf(manifest.key);
+    const common = { object: manifest.ref, file: origin && describeOrigin(origin), wave: manifest.wave || undefined };
+    const conflict = conflicts.get(manifest.key);
+    if (conflict) return [{ ...common, action: "fail", message: conflict }];
+    if (!current) return [{ ...common, action: "create" }];
+    try {
+      const fields = fieldDiffs(current.body, manifestToSend(change).body);
+      return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
+    } catch (error) {
+      return [{ ...common, action: "fail", message: messageOf(error) }];
+    }
+  };
+  return [
+    ...diff.changes.flatMap(describe),
+    ...desired.refusals.map(
+      ({ ref, origin, message }): PlannedChange => ({
+        action: "fail",
+        object: ref,
+        file: describeOrigin(origin),
+        message,
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,74 @@
+import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
+import { nextWorks } from "../../../apply/works/next-works.ts";
+import type { WorkContents } from "../../../apply/works/packing.ts";
+import type { Work, WorkProgress } from "../../../apply/works/work.ts";
+import { newestProgress } from "../../../apply/works/work.ts";
+import type { WorkCache } from "../../../apply/works/work-cache.ts";
+import type { WorkDiff } from "../../../apply/works/work-diff.ts";
+import { ApiError } from "../../../kube/errors.ts";
+import type { ClusterUpdate } from "../cluster-state.ts";
+import { removableIn, startOf } from "../cluster-state.ts";
+
+/** A cluster's works compared with what they should carry, and with what other Subscriptions claim. */
+export interface WorksPlan {
+  readonly desired: DesiredObjects;
+  readonly diff: WorkDiff;
+  /** Desired objects that another Subscription keeps there, by key, each with the message. */
+  readonly conflicts: ReadonlyMap<string, string>;
+  /** The keys of the objects that are new to these works and that no other work carried. */
+  readonly unclaimed: readonly string[];
+  readonly sizeBefore: number;
+}
+
+/** Takes one cluster's works a step further. */
+export async function updateWorks(
+  cache: WorkCache,
+  owner: string,
+  plan: WorksPlan,
+  update: ClusterUpdate,
+  now: number,
+): Promise<void> {
+  const { name, sent } = update.cluster;
+  const { works } = sent;
+  const { desired, diff, conflicts, unclaimed } = plan;
+  const removable = new Set(update.mayPrune ? removableIn(update.diff).map(({ key }) => key) : []);
+  const limits = { withheld: new Set(conflicts.keys()), removable, removeWhen: update.removeWhen };
+  const contents = nextWorks(works, desired, diff, limits);
+  const first = works.find(({ isDeleting }) => !isDeleting);
+  if (update.isStarting && contents.size === 0 && first) contents.set(first.index, [...first.manifests.values()]);
+  if (contents.size === 0) return;
+  const address = { owner, cluster: name };
+  await cache.withClusterLock(name, async () => {
+    // Another Subscription has sent one of the objects since we looked. The next reconcile sees the conflict.
+    if (unclaimed.some((key) => cache.conflictingWork(address, key))) throw new ApiError(409, {});
+    await cache.write(address, works, contents, desired, progressAfter(plan, update, contents, now));
+  });
+}
+
+function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkContents, now: number): WorkProgress {
+  const { works } = update.cluster.sent;
+  const at = Math.max(now, (newestProgress(works)?.at ?? 0) + 1);
+  const after = works.flatMap(({ index, manifests }) => contents.get(index) ?? [...manifests.values()]);
+  const undeclared = new Set(plan.diff.undeclared.map(({ key }) => key));
+  return {
+    at,
+    revision: update.revision,
+    consignment: plan.desired.digest,
+    rollout: update.rollout,
+    ...startOf(update, at),
+    size: after.some(({ key }) => undeclared.has(key)) ? plan.sizeBefore : plan.desired.size,
+  };
+}
+
+/** Deletes a cluster's works, and with them its objects. Returns false if that must wait for the agent. */
+export async function deleteWorks(cache: WorkCache, works: readonly Work[]): Promise<boolean> {
+  const remaining = works.filter(({ isDeleting }) => !isDeleting);
+  if (remaining.some(hasUnconfirmedOrphans)) return false;
+  for (const work of remaining) await cache.delete(work);
+  return true;
+}
+
+/** OCM's agent spares an object only by an orphaning rule that it has already applied. */
+function hasUnconfirmedOrphans({ hasAgent, unready, manifests }: Work): boolean {
+  return hasAgent && !unready && [...manifests.values()].some(({ isOrphaned, isImplied }) => isOrphaned && !isImplied);
+}
