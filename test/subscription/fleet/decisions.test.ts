@@ -179,14 +179,14 @@ describe("stages", () => {
 describe("a cluster's progress", () => {
   const record = { id: "r2", healthySince: {} };
   const progress = { rollout: "r2", digest: "new", startedAt: now - minute, wasFailing: false };
-  const diff = ({ changes = [], unready = [] } = {}) => ({
-    desired: { digest: "new", refusals: [] },
-    changes,
-    unready,
-    conflicts: new Map(),
+  const diff = (changes = {}) => ({
+    digest: "new",
+    isApplied: true,
+    health: "Healthy",
     prune: { deletions: [], released: [] },
+    ...changes,
   });
-  const failing = diff({ unready: [{ state: "Failed" }] });
+  const failing = diff({ health: "Failed" });
   test.each([
     [
       "healthy on the revision before",

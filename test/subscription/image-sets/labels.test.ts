@@ -10,13 +10,14 @@ const set = (tag, folder = "fast", labels = {}) => ({
   object: imageSet(tag, labels),
   origin: { file: `clusterImageSets/${folder}/set.yaml` },
 });
-const curate = (manifests, { newest, version } = {}) =>
+const curate = (manifests, { newest, version, cache } = {}) =>
   curateImageSets(
     { manifests, errors: [], warnings: [], skipped: [] },
     {
       path: "",
       subscription: { annotations: { "fleetsync.io/visible-newest": newest }, spec: { packageFilter: { version } } },
     },
+    cache,
   );
 const names = (manifests) => manifests.map(({ object }) => object.metadata.name);
 const visible = ({ manifests }) => names(manifests.filter(({ object }) => object.metadata.labels.visible === "true"));
@@ -130,8 +131,9 @@ test("a bad range or count is refused by name", () => {
 
 test("a new release changes only the Manifest whose label it takes", () => {
   const sets = [set("4.9.1"), set("4.9.2"), set("4.10.0")];
-  const before = curate(sets).manifests;
-  const after = curate([...sets, set("4.9.3")]).manifests;
+  const cache = new WeakMap();
+  const before = curate(sets, { cache }).manifests;
+  const after = curate([...sets, set("4.9.3")], { cache }).manifests;
   expect(before.map((manifest, index) => manifest === after[index])).toEqual([true, false, true]);
   expect(sets[0].object.metadata.labels).toEqual({});
 });
