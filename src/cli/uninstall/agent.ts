@@ -1,7 +1,11 @@
 import { namespaces, secrets } from "../../api/builtin.ts";
+import { deliveries } from "../../api/delivery.ts";
+import { inventories } from "../../api/inventory.ts";
+import { labels } from "../../api/keys.ts";
 import { agentKinds } from "../../api/kinds.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { subscriptions } from "../../api/subscription.ts";
 import { count } from "../../api/text.ts";
 import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
 import { workAnnotations, workFinalizers } from "../../api/work/keys.ts";
@@ -10,7 +14,18 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { agentApp, deployments } from "../install/deployments.ts";
 import { deployedObjects } from "../install/manifests.ts";
-import { deleteCrd, deleteEach, hasOurCrd, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+import {
+  deleteAll,
+  deleteCrd,
+  deleteEach,
+  hasOurCrd,
+  inventorySteps,
+  listAll,
+  removeFrom,
+  type Step,
+  stopDeployments,
+  until,
+} from "./steps.ts";
 
 export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
   const { client } = cluster;
@@ -19,11 +34,8 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
     title: `Let go of the objects of ${count(length, "work")}`,
     run: () => orphanAppliedObjects(cluster),
   };
-  const crds: Step[] = [];
-  for (const kind of withCrds ? agentKinds : []) {
-    const others = (await listAll(client, kind)).filter((object) => !isOurAppliedWork(object));
-    if (others.length === 0 && (await hasOurCrd(client, kind))) crds.push(deleteCrd(cluster, kind));
-  }
+  const stored = await client.list(secrets, { namespace, labelSelector: labels.agentStore, metadataOnly: true });
+  const storeTitle = `Delete ${count(stored.length, "Secret")} with the agent's key, Deliveries and Bundles`;
   const declared = deployedObjects("agent")
     .filter(({ kind }) => kind !== namespaces.kind && kind !== deployments.kind)
     .map((object) => ({
@@ -36,9 +48,22 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
   return [
     ...stopping,
     ...(length > 0 ? [release] : []),
-    ...crds,
+    ...deleteAll(cluster, secrets, stored, storeTitle),
+    ...(withCrds ? await crdSteps(cluster) : []),
     ...(await deleteEach(cluster, stopping.length > 0 ? [credentials, ...declared] : declared)),
   ];
+}
+
+async function crdSteps(cluster: Cluster): Promise<Step[]> {
+  const { client } = cluster;
+  const steps: Step[] = [];
+  for (const kind of agentKinds.filter((each) => each !== inventories)) {
+    const others = (await listAll(client, kind)).filter((object) => !isOurAppliedWork(object));
+    if (others.length === 0 && (await hasOurCrd(client, kind))) steps.push(deleteCrd(cluster, kind));
+  }
+  // The Subscription CRD may be OCM's, and a hub of an earlier release has no Delivery CRD.
+  const hasHub = (await hasOurCrd(client, deliveries)) || (await hasOurCrd(client, subscriptions));
+  return [...steps, ...(await inventorySteps(cluster, "agent", hasHub))];
 }
 
 function isOurAppliedWork({ metadata }: KubeObject): boolean {

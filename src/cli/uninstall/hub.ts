@@ -1,5 +1,7 @@
-import { configMaps, namespaces, roleBindings } from "../../api/builtin.ts";
+import { configMaps, namespaces, roleBindings, secrets } from "../../api/builtin.ts";
+import { bundles, clusterInfos, deliveries } from "../../api/delivery.ts";
 import { inventories } from "../../api/inventory.ts";
+import { labels } from "../../api/keys.ts";
 import { crdName } from "../../api/kind.ts";
 import { installedKinds } from "../../api/kinds.ts";
 import { type KubeObject, type Resource, refOf, typeMeta } from "../../api/object.ts";
@@ -18,15 +20,27 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { electionLeases } from "../../kube/leader-election.ts";
 import { deployments, heldLeases, hubApp } from "../install/deployments.ts";
 import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../install/manifests.ts";
-import { deleteCrd, deleteEach, hasOurCrd, listAll, removeFrom, type Step, stopDeployments, until } from "./steps.ts";
+import {
+  deleteCrd,
+  deleteEach,
+  hasOurCrd,
+  inventorySteps,
+  listAll,
+  removeFrom,
+  type Step,
+  stopDeployments,
+  until,
+} from "./steps.ts";
 
-/** Deleting these stops nothing that runs, here or on a managed cluster. */
+/** Deleting these deletes nothing that was applied. An agent leaves the objects of a Delivery that is merely gone. */
 const kindsSafeToDelete = new Set([
   "Channel",
   "Subscription",
   "SubscriptionStatus",
   "SubscriptionReport",
-  inventories.kind,
+  clusterInfos.kind,
+  bundles.kind,
+  deliveries.kind,
 ]);
 
 export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
@@ -104,11 +118,12 @@ async function crdSteps(cluster: Cluster): Promise<Step[]> {
   const { client } = cluster;
   const steps: Step[] = [];
   for (const kind of installedKinds) {
-    if (!(await hasOurCrd(client, kind))) continue;
+    if (kind === inventories || !(await hasOurCrd(client, kind))) continue;
     const objects = kindsSafeToDelete.has(kind.kind) ? [] : await listAll(client, kind);
     const { length } = objects.filter((object) => !markOn(object)?.startsWith("BuiltInSet:"));
     const kept = { title: `Keep CRD ${crdName(kind)}, which has ${count(length, "object")}` };
     steps.push(length === 0 ? deleteCrd(cluster, kind) : kept);
   }
-  return steps;
+  const hasAgent = (await listAll(client, secrets, labels.agentStore)).length > 0;
+  return [...steps, ...(await inventorySteps(cluster, "hub", hasAgent))];
 }

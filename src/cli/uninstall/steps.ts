@@ -1,10 +1,14 @@
 import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
+import { deliveries } from "../../api/delivery.ts";
+import { inventories } from "../../api/inventory.ts";
 import { crdName, isOurCrd } from "../../api/kind.ts";
 import { describeRef, type KubeObject, type Resource, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { count } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { hasStatus, ignoreNotFound } from "../../kube/errors.ts";
 import { appLabel, deployments } from "../install/deployments.ts";
 
@@ -69,6 +73,33 @@ export async function deleteEach({ client, discovery }: Cluster, objects: readon
       });
   }
   return steps;
+}
+
+/** One step for many objects of a kind, and none for none. */
+export function deleteAll(
+  { client }: Cluster,
+  resource: Resource,
+  objects: readonly KubeObject[],
+  title: string,
+): Step[] {
+  const run = (): Promise<void> => forEachConcurrently(objects, 8, ({ metadata }) => client.delete(resource, metadata));
+  return objects.length > 0 ? [{ title, run }] : [];
+}
+
+/**
+ * A hub may manage itself, and then shares the Inventory CRD with its agent. Whichever is removed first takes only its
+ * own inventories. The agent's also keep the CRD by themselves, as they outlast `uninstall --agent` without `--crds`.
+ */
+export async function inventorySteps(cluster: Cluster, role: "hub" | "agent", isShared: boolean): Promise<Step[]> {
+  const { client } = cluster;
+  if (!(await hasOurCrd(client, inventories))) return [];
+  const all = await client.list(inventories);
+  const own = all.filter(({ spec }) => (spec.owner.kind === deliveries.kind ? "agent" : "hub") === role);
+  if (!isShared && own.length === all.length) return [deleteCrd(cluster, inventories)];
+  return [
+    ...deleteAll(cluster, inventories, own, `Delete the ${role}'s ${count(own.length, "Inventory object")}`),
+    { title: `Keep CRD ${crdName(inventories)}, which this cluster's ${role === "hub" ? "agent" : "hub"} also uses` },
+  ];
 }
 
 export function deleteCrd(cluster: Cluster, resource: Resource): Step {
