@@ -9,7 +9,8 @@ metadata:
   name: fleetsync-agent
   namespace: open-cluster-management-agent
 ---
-# Broad on purpose: a ManifestWork may hold any kind, RBAC included. A work's executor narrows what that work may do.
+# Broad on purpose: a Delivery or a ManifestWork may hold any kind, RBAC included.
+# A Subscription's tenancy or service account, and a work's executor, narrow what each may do.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

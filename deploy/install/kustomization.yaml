@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - bootstrap.yaml
   - cluster-admission.yaml
+  - cluster-infos.yaml
   - cluster-set-bindings.yaml
   - controller.yaml
   - import.yaml
