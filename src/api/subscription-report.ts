@@ -59,12 +59,21 @@ export type SubscriptionReport = ObjectOf<typeof subscriptionReports>;
 
 export const syncStates = ["Failed", "Updating", "Waiting", "Leaving", "Unreachable", "Synced"] as const;
 
+const transport = z.enum(["Delivery", "Works"]);
+
+/** What carries a Subscription's objects to a cluster. */
+export type Transport = z.infer<typeof transport>;
+
 /** A Subscription's state on one cluster. */
 const clusterSummary = z.object({
   sync: z.enum(syncStates),
   health: z.enum(["Healthy", "Progressing", "Failed", "Unknown"]),
   /** What the cluster was last sent. */
   revision: z.string().optional(),
+  /** Absent while nothing has been sent. A cluster that is moving has Works until they are gone. */
+  transport: transport.optional(),
+  /** The agent has found drift, and has left it. */
+  isDrifted: z.boolean().optional(),
   stage: z.string().optional(),
   message: z.string().optional(),
 });

@@ -35,12 +35,16 @@ export function syncSettingsOf(subscription: Subscription): SyncSettings {
   if (!reconcileOptionOf(subscription.metadata.annotations)) {
     throw invalidAnnotation(annotations.reconcileOption, "merge, mergeAndOwn or replace");
   }
-  const delivery = annotation(subscription, annotations.delivery)?.toLowerCase() ?? "auto";
+  const delivery = statedDelivery(subscription);
   if (delivery !== "auto" && delivery !== "works") throw invalidAnnotation(annotations.delivery, "auto or works");
   const destination = checkedDestination(subscription);
   const usesWorks = delivery === "works";
   if (drift === "report" && usesWorks && destination === "fleet") throw worksAlwaysRepair;
   return { destination, usesWorks, drift, pruneLimit };
+}
+
+export function statedDelivery({ metadata }: Pick<Subscription, "metadata">): string {
+  return metadata.annotations?.[annotations.delivery]?.trim().toLowerCase() || "auto";
 }
 
 export function selectorOf(subscription: Subscription): Selector {

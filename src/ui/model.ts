@@ -38,6 +38,7 @@ export interface ClusterGroupView extends State {
   readonly sync: string;
   readonly health: string;
   readonly revision?: string;
+  readonly transport?: string;
   readonly stage?: string;
   readonly message?: string;
   /** Positions in `FleetView.clusters`. */
@@ -64,6 +65,8 @@ export interface ClusterView extends State {
   readonly isUnlisted?: boolean;
   readonly set?: string;
   readonly version?: string;
+  /** What its agent reads. */
+  readonly transport?: string;
   readonly message?: string;
 }
 

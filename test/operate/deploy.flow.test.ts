@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { deliveryNameOf } from "../../src/api/delivery.ts";
 import { Pipeline } from "../../src/apply/pipeline.ts";
 import { deployedFiles, hubRoles } from "../../src/cli/install/manifests.ts";
 import { BootstrapAccounts } from "../../src/controllers/import/bootstrap-accounts.ts";
@@ -206,7 +207,7 @@ test("deploy/hub's command line serves, even without the broad grant", async () 
   await kubectl("wait appsub/shop --for=condition=Ready --timeout=45s");
 });
 
-test("deploy/agent's command line joins that hub and applies a work", async () => {
+test("deploy/agent's command line joins that hub, and applies a work and a Delivery", async () => {
   write("agent/bootstrap", (await cli("clusters token")).stdout);
   await applyOverlay("agent", {
     namespace: agentSpace,
@@ -224,6 +225,18 @@ test("deploy/agent's command line joins that hub and applies a work", async () =
     spec: { workload: { manifests: [configMap("sent", {}, { namespace: "default" })] } },
   });
   await kubectl("-n east wait manifestwork/sent --for=condition=Applied --timeout=45s");
+  await repository.commit({ "fleet/delivered.yaml": yaml(configMap("delivered", {}, { namespace: "default" })) });
+  const spec = { placement: { clusters: [{ name: "east" }] } };
+  await apply(
+    channel("fleet", `${git.url}/shop`, { namespace: system }),
+    subscription("fleet", "fleet", { path: "fleet", namespace: system, spec }),
+  );
+  await kubectl(`-n ${system} annotate appsub fleet ${ocm}/manual-refresh-time=1`);
+  await kubectl(`-n ${system} wait appsub/fleet --for=condition=Ready --timeout=45s`);
+  await eventually(async () =>
+    expect((await cli(`status ${system}/fleet`)).stdout).toMatch(/^Sent in: +Deliveries to 1 cluster$/m),
+  );
+  expect((await cli("clusters list")).stdout).toMatch(/^east +Available .* Delivery\b/m);
 
   const [ofHub, ofAgent] = await Promise.all([scrape(hub.url), scrape(agent.url)]);
   const exported = (await probe(hub.url, "/metrics")).text + (await probe(agent.url, "/metrics")).text;
@@ -235,6 +248,26 @@ test("deploy/agent's command line joins that hub and applies a work", async () =
     'fleetsync_queue_depth{queue="work",state="retrying"}': 0,
   });
   expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
+});
+
+test("of the kinds that carry Deliveries, an agent may write only their status and its one ClusterInfo", async () => {
+  const asAgent = "--as=agent --as-group=system:open-cluster-management:east";
+  const may = (request) =>
+    kubectl(`auth can-i ${request} ${asAgent}`).then(
+      () => true,
+      () => false,
+    );
+  const allowed = ["patch deliveries --subresource=status -n east", "update clusterinfos -n east", "get bundles"];
+  const refused = [
+    ...["create", "patch", "update", "delete"].flatMap((verb) => [`${verb} deliveries -n east`, `${verb} bundles`]),
+    ...["list bundles", "get inventories", "get deliveries -n default", "create clusterinfos -n default"],
+  ];
+  for (const request of [...allowed, ...refused]) expect(await may(request), request).toBe(allowed.includes(request));
+
+  const second = { ...(await get("-n east clusterinfo east")), metadata: { namespace: "east", name: "second" } };
+  await expect(run(["create", "-f", "-", ...asAgent.split(" ")], yaml(second))).rejects.toThrow(
+    "must have the name of its cluster",
+  );
 });
 
 test("on a managed cluster too, a file that moves between shards keeps its object", async () => {
@@ -264,11 +297,10 @@ test("on a managed cluster too, a file that moves between shards keeps its objec
   await kubectl(`-n ${system} wait appsub/from --for=jsonpath={.status.attemptedRevision}=${commit} --timeout=45s`);
   await refresh("to");
   await eventually(async () => {
-    const { items } = await get("-n east manifestworks");
-    const carriers = items.filter((work) =>
-      work.spec.workload.manifests.some((each) => each.metadata.name === "moved"),
-    );
-    expect(carriers.map(({ metadata }) => metadata.name)).toEqual([expect.stringContaining("-to-")]);
+    const carriers = (await get("inventories")).items.filter(({ spec }) => JSON.stringify(spec).includes('"moved"'));
+    expect(carriers.map(({ spec }) => spec.owner)).toEqual([
+      { kind: "Delivery", namespace: "east", name: deliveryNameOf(`${system}/to`) },
+    ]);
   });
   await kubectl(`-n ${system} wait appsub/from appsub/to --for=condition=Ready --timeout=45s`);
   expect(await moved()).toBe(uid);
@@ -280,6 +312,7 @@ test("doctor passes a healthy hub, in colour only on a terminal without NO_COLOR
   expect(found.filter(({ state }) => state !== "ok")).toMatchObject([
     { check: "Rights", state: "warning", message: expect.stringContaining("lacks the broad grant") },
   ]);
+  expect(found).toContainEqual({ check: "Delivery", state: "ok", message: "east gets Deliveries" });
   await applyOverlay("hub");
   const onTerminal = async (NO_COLOR) => {
     const env = {
@@ -293,7 +326,7 @@ test("doctor passes a healthy hub, in colour only on a terminal without NO_COLOR
     return (await promisify(execFile)("script", ["-qec", '"$NODE" "$executable" doctor', "/dev/null"], { env })).stdout;
   };
   const [plain, coloured] = await Promise.all([onTerminal("1"), onTerminal("")]);
-  expect(plain).toMatch(/^(ok .*\r\n){7}$/);
+  expect(plain).toMatch(/^(ok .*\r\n){8}$/);
   expect(coloured).toContain("\x1b[32mok ");
 });
 
@@ -339,7 +372,7 @@ test("doctor names each fault and its fix", async () => {
 });
 
 test("uninstall refuses a running hub, and then leaves the workloads and no finalizer", async () => {
-  const workloads = () => kubectl("get configmap settings sent -o jsonpath={.items[*].metadata.uid}");
+  const workloads = () => kubectl("get configmap settings sent delivered -o jsonpath={.items[*].metadata.uid}");
   const before = await workloads();
   expect((await cli("uninstall --crds --dry-run")).stdout).toContain(`Delete Deployment ${system}/fleetsync\n`);
   await get(`-n ${system} deployment fleetsync`);
@@ -347,7 +380,23 @@ test("uninstall refuses a running hub, and then leaves the workloads and no fina
   expect((await get("appsub shop")).metadata.finalizers).toEqual(["fleetsync.io/prune"]);
 
   expect(await Promise.all([hub.stop("TERM"), agent.stop("TERM")])).toEqual([0, 0]);
-  expect(await cli("uninstall --agent --crds")).toMatchObject({ status: 0 });
+  // Here the hub and the agent share the Inventory CRD. Each takes only its own objects, and the last takes the CRD.
+  const owners = async () => new Set((await get("inventories")).items.map(({ spec }) => spec.owner.kind));
+  const stored = () => kubectl(`-n ${agentSpace} get secrets -l fleetsync.io/agent-store -o name`);
+  const keptFor = (role) => `Keep CRD inventories.fleetsync.io, which this cluster's ${role} also uses`;
+  expect((await cli("uninstall --crds --dry-run")).stdout).toContain(keptFor("agent"));
+  expect(await stored()).toMatch(/agent-key.*fleetsync-bundle-.*fleetsync-delivery-/s);
+  expect(await cli("uninstall --agent")).toMatchObject({ status: 0 });
+  expect(await stored()).toBe("");
+  const ownersBefore = await owners();
+  expect([...ownersBefore]).toEqual(expect.arrayContaining(["Delivery", "Subscription"]));
+  expect((await cli("uninstall --crds --dry-run")).stdout).toContain(keptFor("agent"));
+  expect(await cli("uninstall --agent --crds")).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining(keptFor("hub")),
+  });
+  ownersBefore.delete("Delivery");
+  expect(await owners()).toEqual(ownersBefore);
   const { status, stdout } = await cli("uninstall --crds");
   expect([status, stdout]).toEqual([
     0,

@@ -5,7 +5,17 @@ import { annotations, labels } from "../../src/api/keys.ts";
 import { matrixOf } from "../../src/ui/page/screens/matrix.ts";
 import { suggestWith } from "../../src/ui/views/remedies.ts";
 import { snapshotOf } from "../../src/ui/views/snapshot.ts";
-import { busyFleet, cluster, commit, condition, curator, objectList, subscription, upgrade } from "./fixtures.ts";
+import {
+  busyFleet,
+  cluster,
+  commit,
+  condition,
+  curator,
+  objectList,
+  report,
+  subscription,
+  upgrade,
+} from "./fixtures.ts";
 
 function snapshot(pairs, requests = []) {
   const of = (kind) =>
@@ -92,6 +102,18 @@ test("an outage is one alert, and each cluster that waits to be accepted is anot
     ["failing", "Unreachable", "fleetsync doctor"],
     ["decision", "Asking for a certificate", "fleetsync clusters accept back"],
     ["decision", "Waiting to be accepted", "fleetsync clusters accept new"],
+  ]);
+});
+
+test("the grid marks only the clusters that have drifted, and says what carries the objects", () => {
+  const summaryOn = (name) => (name === "a" ? { transport: "Delivery", isDrifted: true } : { transport: "Works" });
+  const clusters = [cluster("a"), cluster("b"), cluster("c", "Pending")];
+  clusters[0][1].status.clusterClaims = [{ name: "delivery.fleetsync.io", value: "1" }];
+  const { fleet } = snapshot([...clusters, subscription("a/b"), report("a/b", ["a", "b"], summaryOn)]);
+  expect(fleet.clusters.map(({ transport }) => transport)).toEqual(["Delivery", "Works", undefined]);
+  expect(fleet.subscriptions[0].clusterGroups).toMatchObject([
+    { label: "Drifted", tone: "warn", transport: "Delivery", clusters: [0] },
+    { label: "Healthy", tone: "good", transport: "Works", clusters: [1] },
   ]);
 });
 

@@ -6,6 +6,7 @@ import { clusterStateOf, firstFailureOf } from "../../api/registration/state.ts"
 import { count } from "../../api/text.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { pendingRequests } from "../../kube/signing-requests.ts";
+import { agentTransportOf } from "../../subscription/fleet/transport.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObjects } from "../output.ts";
@@ -33,11 +34,12 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
         status?.version?.kubernetes ?? "",
         `${status?.capacity?.cpu ?? ""}`,
         `${status?.capacity?.memory ?? ""}`,
+        agentTransportOf(cluster) ?? "",
         waiting
           ? `${count(waiting, "request")} pending; see: fleetsync clusters accept ${metadata.name} --dry-run`
           : firstFailureOf(cluster),
       ];
     });
-    print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "NOTE"], ...rows]));
+    print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "TRANSPORT", "NOTE"], ...rows]));
   });
 }

@@ -9,6 +9,7 @@ import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { type Colour, print, printInColour } from "../terminal.ts";
 import { checkAgents } from "./agents.ts";
 import { checkChannels } from "./channels.ts";
+import { checkDelivery } from "./delivery.ts";
 import type { Check, Diagnosis } from "./diagnosis.ts";
 import { checkHub, checkOcmControllers } from "./hub.ts";
 import { checkAdmission, checkCrds } from "./installation.ts";
@@ -21,10 +22,12 @@ const checks: Record<string, Check> = {
   Hub: checkHub,
   Channels: checkChannels,
   Agents: checkAgents,
+  Delivery: checkDelivery,
   OCM: checkOcmControllers,
 };
 
 const colours: Record<Diagnosis["state"], Colour> = { ok: "green", skipped: "gray", warning: "yellow", problem: "red" };
+const severity: readonly Diagnosis["state"][] = ["problem", "warning", "skipped", "ok"];
 const shownPerCheck = 10;
 
 export async function doctorCommand(flags: ClusterFlags & { output?: OutputFormat }): Promise<void> {
@@ -53,7 +56,7 @@ async function diagnose(cluster: Cluster, check: Check): Promise<Diagnosis[]> {
 
 function show(name: string, found: readonly Diagnosis[]): void {
   const indent = " ".repeat(19);
-  const worstFirst = found.toSorted((a, b) => Number(b.state === "problem") - Number(a.state === "problem"));
+  const worstFirst = found.toSorted((a, b) => severity.indexOf(a.state) - severity.indexOf(b.state));
   for (const diagnosis of worstFirst.slice(0, shownPerCheck)) {
     const { state, message } = diagnosis;
     printInColour(colours[state], `${state.padEnd(9)}${name.padEnd(10)}${message.replace(/\s+/g, " ")}`);

@@ -2,7 +2,7 @@ import { clusterCondition, type ManagedCluster, managedClusters } from "../../ap
 import { count } from "../../api/text.ts";
 import { type Check, type Diagnosis, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
-const logs = "on that cluster: kubectl -n open-cluster-management-agent logs deployment/fleetsync-agent";
+export const agentLogs = "on that cluster: kubectl -n open-cluster-management-agent logs deployment/fleetsync-agent";
 
 export const checkAgents: Check = async ({ client }) => {
   const clusters = await client.list(managedClusters);
@@ -23,10 +23,11 @@ function diagnoseAgent(cluster: ManagedCluster): Diagnosis | undefined {
     return problem(`${name}: ${available.message}`, "repair that cluster's API server; its agent is running");
   if (available?.status !== "True") {
     const since = available ? ` since before ${available.lastTransitionTime}` : "";
-    return problem(`the agent of ${name} has been silent${since}`, logs);
+    return problem(`the agent of ${name} has been silent${since}`, agentLogs);
   }
   const rotation = clusterCondition(cluster, "certificateRotated");
-  if (rotation?.status === "False") return warning(`${name} cannot renew its certificate: ${rotation.message}`, logs);
+  if (rotation?.status === "False")
+    return warning(`${name} cannot renew its certificate: ${rotation.message}`, agentLogs);
   if (clusterCondition(cluster, "clockSynced")?.status === "False")
     return warning(`the clock of ${name} is far from the hub's`, "synchronize both with NTP");
   return undefined;

@@ -4,7 +4,7 @@ import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
-import { firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { table } from "../terminal.ts";
 
@@ -49,6 +49,7 @@ export function describe(
     ...(metadata.annotations?.[annotations.pinnedOver] === undefined
       ? []
       : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
+    ...transportFields(clusters),
     ...rolloutFields(status),
     ["Updated:", status.lastUpdateTime ?? "-"],
     ...(conditions.length > 0 && ready !== "Unknown"
@@ -82,6 +83,19 @@ function section(title: string, lines: readonly string[] = []): string | false {
   return lines.length > 0 && [title, ...lines].join("\n  ");
 }
 
+/** Names the clusters that get works only where others get a Delivery. */
+function transportFields(clusters: readonly ReportedCluster[]): string[][] {
+  const byTransport = groupBy(clusters, ({ transport }) => transport);
+  const { length: delivered } = byTransport.get("Delivery") ?? [];
+  const byWorks = byTransport.get("Works")?.map(({ name }) => name) ?? [];
+  const which = delivered > 0 ? ` (${firstFew(byWorks, 5, ", ")})` : "";
+  const parts = [
+    delivered > 0 && `Deliveries to ${count(delivered, "cluster")}`,
+    byWorks.length > 0 && `ManifestWorks to ${count(byWorks.length, "cluster")}${which}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? [["Sent in:", parts.join("; ")]] : [];
+}
+
 function rolloutFields({ rollout }: SubscriptionState): string[][] {
   if (!rollout) return [];
   const { phase, revision, stage, stages } = rollout;
@@ -97,7 +111,7 @@ export function clusterTable(clusters: readonly ReportedCluster[]): string {
   const ordered = isLarge ? syncStates.flatMap((state) => clusters.filter(({ sync }) => sync === state)) : clusters;
   const groups = groupBy(ordered, ({ name, ...summary }) => (isLarge ? JSON.stringify(summary) : name));
   const rows = Array.from(groups.values(), (group) => {
-    const { revision = "-", sync, health, stage = "-", message = "" } = group[0] as ReportedCluster;
+    const { revision = "-", sync, health, stage = "-", message = "", isDrifted } = group[0] as ReportedCluster;
     return [
       firstFew(
         group.map(({ name }) => name),
@@ -108,7 +122,7 @@ export function clusterTable(clusters: readonly ReportedCluster[]): string {
       sync,
       health,
       stage,
-      message,
+      message || (isDrifted ? "drifted" : ""),
     ];
   });
   return table([["CLUSTER", "REVISION", "SYNC", "HEALTH", "STAGE", "MESSAGE"], ...rows]);

@@ -59,7 +59,9 @@ async function describeAll(cluster: Cluster, namespace: string | undefined, flag
     : [];
   const fleets = (reports ?? []).flatMap((report) => {
     const clusters = clustersInReport(report);
-    const isShown = flags.clusters || clusters.some(({ sync, health }) => sync !== "Synced" || health !== "Healthy");
+    const isShown =
+      flags.clusters ||
+      clusters.some(({ sync, health, isDrifted }) => sync !== "Synced" || health !== "Healthy" || isDrifted);
     return isShown && clusters.length > 0 ? [`${fullName(report.metadata)}:\n${clusterTable(clusters)}`] : [];
   });
   return [found.length > 0 && overview(found), ...fleets, await listCurations(cluster, namespace)]

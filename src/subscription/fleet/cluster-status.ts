@@ -11,11 +11,13 @@ interface Turn {
 }
 
 export function statusOfCluster(cluster: ClusterState, { revision, stage, isDue }: Turn): ClusterStatus {
-  const { name, diff, problem, progress, waitsFor } = cluster;
+  const { name, diff, problem, progress, waitsFor, sent } = cluster;
   const isCurrent = diff !== undefined && !needsUpdate(diff);
   const status = {
     name,
     stage,
+    transport: sent.works.length > 0 ? "Works" : sent.delivery && "Delivery",
+    isDrifted: diff?.drift ? true : undefined,
     revision: isCurrent ? revision : progress?.revision,
     health: cluster.isUnreachable ? "Unknown" : cluster.health,
   } as const;

@@ -1,6 +1,7 @@
 import { deliveryClaim, deliveryProtocol, isEnding } from "../../api/delivery.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { clusterCondition } from "../../api/registration/managed-cluster.ts";
+import type { Transport } from "../../api/subscription-report.ts";
 import { newestProgress } from "../../apply/works/work.ts";
 import type { RenderTarget } from "../source/variants.ts";
 import type { AgentInfo } from "./agent/cluster-infos.ts";
@@ -40,6 +41,11 @@ export function chooseTransport({
 
 export function claimsDeliveries({ status }: ManagedCluster): boolean {
   return status?.clusterClaims?.some(({ name }) => name === deliveryClaim) ?? false;
+}
+
+/** What a cluster gets unless a Subscription asks for works. Undefined until its agent has joined. */
+export function agentTransportOf(cluster: ManagedCluster): Transport | undefined {
+  return claimsDeliveries(cluster) ? "Delivery" : clusterCondition(cluster, "joined") && "Works";
 }
 
 /** What a chart is told of a cluster. */

@@ -83,11 +83,19 @@ function groupClusters(statuses: readonly ClusterStatus[]): ClusterGroups {
   const capped = syncStates.flatMap((state) =>
     statuses
       .filter(({ sync }) => sync === state)
-      .map(({ name, sync, health, revision, stage, message: whole }) => {
+      .map(({ name, sync, health, revision, transport, isDrifted, stage, message: whole }) => {
         const isShown = whole && (messages.has(whole) || (messages.size < reportCaps.messages && messages.add(whole)));
         return {
           name,
-          summary: { sync, health, revision, stage, message: isShown ? truncate(whole, 400) : undefined },
+          summary: {
+            sync,
+            health,
+            revision,
+            transport,
+            isDrifted,
+            stage,
+            message: isShown ? truncate(whole, 400) : undefined,
+          },
         };
       }),
   );

@@ -4,6 +4,7 @@ import { clusterLabels } from "../../api/registration/keys.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { clusterStateOf, firstFailureOf } from "../../api/registration/state.ts";
 import { count, firstFew } from "../../api/text.ts";
+import { agentTransportOf } from "../../subscription/fleet/transport.ts";
 import type { Alert, ClusterView, Tone } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 
@@ -23,6 +24,7 @@ export function clusterView(cluster: ManagedCluster): ClusterView {
     tone: tones[label] ?? "bad",
     set: cluster.metadata.labels?.[clusterLabels.clusterSet],
     version: cluster.status?.version?.kubernetes,
+    transport: agentTransportOf(cluster),
     message: firstFailureOf(cluster) || undefined,
   };
 }

@@ -94,11 +94,12 @@ function groupsIn(report: SubscriptionReport | undefined, parsed: ReportCache): 
   return groups;
 }
 
-function stateOfSummary({ sync, health }: Reported): State {
+function stateOfSummary({ sync, health, isDrifted }: Reported): State {
   if (sync === "Failed") return { label: "Sync failed", tone: "bad" };
   if (health === "Failed") return { label: "Unhealthy", tone: "bad" };
   if (sync === "Unreachable") return { label: sync, tone: "warn" };
   if (sync !== "Synced") return { label: sync, tone: sync === "Waiting" ? "idle" : "busy" };
+  if (isDrifted) return { label: "Drifted", tone: "warn" };
   if (health === "Progressing") return { label: health, tone: "busy" };
   return { label: health === "Healthy" ? health : sync, tone: "good" };
 }

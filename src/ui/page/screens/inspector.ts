@@ -11,6 +11,7 @@ export function inspector(row: GridLine, column: GridLine): Element {
   const facts = clusterGroup && [
     `Sync: ${clusterGroup.sync}`,
     `Health: ${clusterGroup.health}`,
+    clusterGroup.transport && `Transport: ${clusterGroup.transport}`,
     clusterGroup.stage && `Stage: ${clusterGroup.stage}`,
   ];
   return h(

@@ -43,23 +43,26 @@ export function subscriptionList({ fleet }: DashboardSnapshot): Child {
 
 export function clusterList({ fleet }: DashboardSnapshot): Child {
   const found = fleet.clusters
-    .filter(({ isHub, name, label, set, version }) => !isHub && matches(name, label, set, version))
+    .filter(
+      ({ isHub, name, label, set, version, transport }) => !isHub && matches(name, label, set, version, transport),
+    )
     .sort(worstFirst);
   const list = paged("clusters", found, 100, (shown) =>
     table(
-      ["Cluster", "State", "Set", "Kubernetes", "Note"],
+      ["Cluster", "State", "Set", "Kubernetes", "Transport", "Note"],
       shown.map((each) => [
         each.name,
         h("a", { href: `#/grid/${each.name}` }, each.name),
         badge(each),
         each.set,
         each.version,
+        each.transport,
         h("p", { class: "message short" }, each.message),
       ]),
     ),
   );
   return [
-    heading("Clusters", filterBox("Filter by name, state, set or version")),
+    heading("Clusters", filterBox("Filter by name, state, set, version or transport")),
     h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No managed clusters to show")),
   ];
 }
