@@ -2,11 +2,10 @@ import { randomUUID } from "node:crypto";
 import { type ConfigMap, configMaps } from "../../api/builtin.ts";
 import { digestOf } from "../../api/json.ts";
 import { type Named, typeMeta } from "../../api/object.ts";
-import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { ControlLoop, type KeysOf } from "../../kube/control-loop.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { WorkQueue } from "../../kube/work-queue.ts";
 
 export const relayName = "fleetsync-webhooks";
 
@@ -22,35 +21,34 @@ export class WebhookRelay {
   readonly #target: Named;
   readonly #sender = randomUUID();
   readonly #informer: Informer<ConfigMap>;
-  readonly #queue: WorkQueue;
-  readonly #cleanUps: Cancel[];
+  readonly #loop: ControlLoop;
 
   /** `onDelivery` hears of the other replicas' deliveries. */
   constructor(cluster: Cluster, namespace: string, onDelivery: (channel: string) => void) {
-    const { watches, clock, log, metrics } = cluster;
-    const { informer, release } = watches.open(configMaps, { namespace, fieldSelector: `metadata.name=${relayName}` });
     this.#cluster = cluster;
     this.#target = { namespace, name: relayName };
-    this.#informer = informer;
-    const reconcile = (channel: string): Promise<undefined> => this.#post(channel);
-    this.#queue = new WorkQueue({ name: "webhook-relay", reconcile, concurrency: 1, clock, log, metrics });
-    const stopListening = informer.listen((before, after) => {
+    const options = { concurrency: 1, conflictRetry: "backoff" } as const;
+    this.#loop = new ControlLoop(cluster, "webhook-relay", (channel) => this.#post(channel), options);
+    // It returns no key, since the loop's keys are this replica's own deliveries.
+    const receive: KeysOf<ConfigMap> = (before, after) => {
       for (const [key, entry] of Object.entries(after?.data ?? {})) {
         const [channel = "", , sender] = entry.split(" ");
         if (entry !== before?.data?.[key] && sender !== this.#sender) onDelivery(channel);
       }
-    });
-    this.#cleanUps = [stopListening, release];
+      return [];
+    };
+    const fieldSelector = `metadata.name=${relayName}`;
+    this.#informer = this.#loop.watch(configMaps, receive, { namespace, fieldSelector, optional: true });
+    void this.#loop.start();
   }
 
   /** A failure is tried again. */
   send(channel: string): void {
-    this.#queue.add(channel);
+    this.#loop.add(channel);
   }
 
-  async stop(): Promise<void> {
-    await this.#queue.stop();
-    for (const cleanUp of this.#cleanUps) cleanUp();
+  stop(): Promise<void> {
+    return this.#loop.stop();
   }
 
   async #post(channel: string): Promise<undefined> {
