@@ -9,7 +9,7 @@ import { atMost, duration, mebibytes, type Row, summarize } from "./report.ts";
 import { type Rig, seconds, smallObject } from "./rig.ts";
 import { filesOf, isReady, startSource, subscribe } from "./source.ts";
 
-const patience = 1800;
+const timeoutSeconds = 1800;
 
 /** One commit to many clusters, beside a bare loop that writes copies of the same works for the same agents to answer. */
 export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
@@ -23,7 +23,7 @@ export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
   const target = { namespace: await rig.namespace(), name: "app" };
   const hub = await rig.hub(target.namespace);
   const agents = startLightAgents(rig.cluster, count);
-  const settle = (): Promise<unknown> => until("the agents", () => agents.isSettled(), patience);
+  const settle = (): Promise<unknown> => until("the agents", () => agents.isSettled(), timeoutSeconds);
   const joining = await seconds(() => agents.declare().then(settle));
   await source.offer(target.namespace);
   const first = await rig.secondsUntil(subscriptions, target, isReady, () =>
@@ -45,7 +45,7 @@ export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
     const written = await rig.secondsUntil(manifestWorks, { count }, hasValue, () => source.announce(hub));
     const isReported = async (): Promise<boolean> =>
       (await client.get(subscriptions, target))?.status?.revision === revision;
-    const ready = written + (await seconds(() => until("the status", isReported, patience)));
+    const ready = written + (await seconds(() => until("the status", isReported, timeoutSeconds)));
     return { written, ready, fetches: source.requests.fetches - before, floor: await writeCopies() };
   }, ["fetches"]);
 

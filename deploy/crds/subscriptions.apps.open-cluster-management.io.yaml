@@ -342,7 +342,7 @@ spec:
                 windowOpensAt:
                   type: string
                   format: date-time
-                  description: When the time window next opens, while it is shut.
+                  description: When the time window next opens, while it is closed.
                 revision:
                   type: string
                   description: The last revision whose objects were all applied.

@@ -78,7 +78,7 @@ const status = z
       .describe("A capped list of objects, failures first. The SubscriptionStatus lists more."),
     observedGeneration: z.int(),
     observedRefresh: z.string().describe("The value of manual-refresh-time that this status answers."),
-    windowOpensAt: time.describe("When the time window next opens, while it is shut."),
+    windowOpensAt: time.describe("When the time window next opens, while it is closed."),
     revision: z.string().describe("The last revision whose objects were all applied."),
     attemptedRevision: z.string().describe("The newest revision that was read, whether or not it could be applied."),
     objects: z.int().describe("How many objects the enforced revision declares."),

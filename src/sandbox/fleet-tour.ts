@@ -57,9 +57,9 @@ export async function playFleetTour(
   await showStatus();
 
   edit("1.3");
-  const mended = await repository.commit({}, "Greet with 1.3");
-  say(`\n5. Commit ${shortRevision(mended)} mends it, and goes through.`);
-  await waitFor("revision", mended);
+  const fixed = await repository.commit({}, "Greet with 1.3");
+  say(`\n5. Commit ${shortRevision(fixed)} fixes it, and goes through.`);
+  await waitFor("revision", fixed);
   await showStatus();
   return [
     "  fleetsync status greetings/greeter --watch",

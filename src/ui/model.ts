@@ -41,7 +41,7 @@ export interface ClusterGroupView extends State {
   readonly transport?: string;
   readonly stage?: string;
   readonly message?: string;
-  /** Positions in `FleetView.clusters`. */
+  /** Positions in `DashboardFleet.clusters`. */
   readonly clusters: readonly number[];
 }
 
@@ -70,7 +70,7 @@ export interface ClusterView extends State {
   readonly message?: string;
 }
 
-export interface FleetView {
+export interface DashboardFleet {
   readonly clusters: readonly ClusterView[];
   readonly subscriptions: readonly SubscriptionView[];
 }
@@ -137,7 +137,7 @@ export interface ConnectionInfo {
 export interface DashboardSnapshot {
   readonly origin: ConnectionInfo;
   readonly alerts: readonly Alert[];
-  readonly fleet: FleetView;
+  readonly fleet: DashboardFleet;
   readonly imageSets: readonly ImageSetView[];
   readonly operations: readonly Operation[];
 }

@@ -53,7 +53,7 @@ test("--wait gets its answer, even from a Subscription that has never applied an
   expect(await app.names()).toEqual(["c0"]);
 });
 
-test("a shut window says when it opens, and an up-to-date Subscription still shows as ready", async () => {
+test("a closed window says when it opens, and an up-to-date Subscription still shows as ready", async () => {
   const app = await world.app(configMapFiles(1));
   await app.status({ phase: "Subscribed" });
   const opening = new Date(Date.now() + 3 * 86_400_000);

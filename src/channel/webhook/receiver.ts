@@ -29,7 +29,7 @@ export class WebhookReceiver {
   readonly #channels: SharedWatch<Channel>;
   readonly #throttle: Throttle;
   readonly #stopListening: Cancel;
-  /** By Channel. They are watched from its first delivery on, so that strangers' requests cost the API server nothing. */
+  /** By Channel. They are watched from its first delivery on, so that unauthenticated requests cost the API server nothing. */
   readonly #secrets = new Map<string, { references: References; values: Promise<Values | undefined> }>();
   #buffered = 0;
 

@@ -98,7 +98,7 @@ async function planOf(
   const fleet = new Map(clusters.map((each) => [each.metadata.name, each]));
   const chosen = decision.order.flatMap((name) => fleet.get(name) ?? []);
   const answers = await probeIfWanted(cluster, chosen, settings, flags, signal);
-  const rivals = overlappingUpgrades(upgrade, others);
+  const overlapping = overlappingUpgrades(upgrade, others);
   const canaries = new Set(decision.targets.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
   return {
     upgrade: title,
@@ -109,8 +109,8 @@ async function planOf(
     clusters: chosen.map((each) => {
       const { name } = each.metadata;
       const { from, warnings } = previewOf(each, settings.platform, answers.get(name));
-      const rival = decision.held.get(name) ?? rivals.get(name);
-      const conflict = rival ? [`it is also wanted by ${rival}`] : [];
+      const otherUpgrade = decision.held.get(name) ?? overlapping.get(name);
+      const conflict = otherUpgrade ? [`it is also wanted by ${otherUpgrade}`] : [];
       return {
         name,
         canary: canaries.has(name),

@@ -113,9 +113,9 @@ function installApproved(namespace: Namespace): Write[] {
     });
     if (plan.status?.phase === "RequiresApproval") return plan.spec.approved ? [moveTo("Installing")] : [];
     const owners = names.map((name) => ownerOf(namespace, name));
-    const fates = owners.map((owner) => owner && requestedFailureOf(owner));
-    if (plan.status?.phase !== "Installing" || fates.includes("slow")) return [];
-    if (fates.includes("failing"))
+    const failures = owners.map((owner) => owner && requestedFailureOf(owner));
+    if (plan.status?.phase !== "Installing" || failures.includes("slow")) return [];
+    if (failures.includes("failing"))
       return [
         moveTo("Failed", { status: "False", reason: "InstallComponentFailed", message: "a component was refused" }),
       ];

@@ -9,7 +9,7 @@ import {
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { destinationOf } from "../../subscription/settings.ts";
 import { stateOf } from "../../subscription/status/display.ts";
-import type { ClusterGroupView, ClusterView, FleetView, State, SubscriptionView } from "../model.ts";
+import type { ClusterGroupView, ClusterView, DashboardFleet, State, SubscriptionView } from "../model.ts";
 import { summarize } from "./subscriptions.ts";
 
 /** A Subscription with the metadata of the two objects that report on it. */
@@ -26,7 +26,7 @@ export function fleetOf(
   subscribed: readonly SubscriptionWithReports[],
   known: readonly ClusterView[],
   parsed: ReportCache,
-): FleetView {
+): DashboardFleet {
   const clusters = [...known];
   const positions = new Map(clusters.map(({ name }, position) => [name, position]));
   const positionOf = (cluster: ClusterView): number => {

@@ -75,7 +75,7 @@ export function summarize(subscription: Subscription): SubscriptionSummary {
     return { state: "unhealthy", label: "Unhealthy", tone: "bad", message: health.message, cause: health };
   if (unready) return { ...notReady, tone: unready, cause: readiness };
   if (drift) return { state: "drifted", label: "Drifted", tone: "warn", message: drift.message, cause: drift };
-  if (ready === "Blocked") return { state: "blocked", label: "Window shut", tone: "idle", message, cause: readiness };
+  if (ready === "Blocked") return { state: "blocked", label: "Window closed", tone: "idle", message, cause: readiness };
   if (healthy === "False") return { state: "progressing", label: "Progressing", tone: "busy", message, cause: health };
   return {
     state: "ok",

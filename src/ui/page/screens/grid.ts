@@ -1,5 +1,5 @@
 import { count } from "../../../api/text.ts";
-import { type ClusterGroupView, type DashboardSnapshot, type FleetView, worstFirst } from "../../model.ts";
+import { type ClusterGroupView, type DashboardFleet, type DashboardSnapshot, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
 import { clusterGroupsBar, emptyState, filterBox, heading, icon } from "../parts.ts";
 import { choose, state } from "../state.ts";
@@ -11,7 +11,7 @@ const rowHeight = 32;
 /** Scrolling draws again once in this many rows. */
 const stride = 8;
 
-let cached: { fleet: FleetView; choice: string; matrix: Matrix } | undefined;
+let cached: { fleet: DashboardFleet; choice: string; matrix: Matrix } | undefined;
 
 export function gridScreen({ fleet }: DashboardSnapshot): Child {
   const { filter, isTroubleOnly, cell } = state.choices;

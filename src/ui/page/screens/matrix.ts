@@ -1,7 +1,7 @@
 import {
   type ClusterGroupView,
   type ClusterView,
-  type FleetView,
+  type DashboardFleet,
   inNaturalOrder,
   type SubscriptionView,
   type Tone,
@@ -34,7 +34,7 @@ const troubleFrom = weights.warn;
  * The longer side runs down the page, the worst first. A word of the filter narrows the side on which it matches
  * anything, so that "shop eu-" narrows both.
  */
-export function matrixOf(fleet: FleetView, filter: string, isTroubleOnly: boolean): Matrix {
+export function matrixOf(fleet: DashboardFleet, filter: string, isTroubleOnly: boolean): Matrix {
   let clusters: GridLine[] = fleet.clusters.map((cluster, position) => ({ name: cluster.name, cluster, position }));
   let subscriptions: GridLine[] = fleet.subscriptions.map((subscription) => ({
     name: subscription.key,

@@ -55,7 +55,7 @@ export const encodingFunctions: Functions = {
     throw new Fault("the text is not JSON");
   }),
   b64enc: define(["string"], (text) => Buffer.from(text).toString("base64")),
-  // Sprig would return its complaint as the decoded text, which would then be written to a machine.
+  // Sprig would return its error message as the decoded text, which would then be written to a machine.
   b64dec: define(["string"], (text) => {
     const bare = text.replace(/[\r\n]/g, "");
     if (bare.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(bare)) throw new Fault("the text is not base64");
