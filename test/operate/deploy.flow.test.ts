@@ -250,6 +250,41 @@ test("deploy/agent's command line joins that hub, and applies a work and a Deliv
   expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
 });
 
+test("plan reads what a Delivery holds with the rights that its page lists", async () => {
+  const clusterKinds = "managedclusters,managedclustersets,managedclustersetbindings,placements,placementdecisions";
+  const listed = `subscriptions.${ocm},channels.${ocm},${clusterKinds},placementrules,manifestworks`;
+  await kubectl(
+    `create clusterrole lists --verb=list,watch --resource=${listed},inventories,deliveries,clusterinfos,bundles`,
+  );
+  await kubectl("create clusterrole gets --verb=get --resource=inventories,bundles");
+  await kubectl(`-n ${system} create serviceaccount planner`);
+  for (const role of ["lists", "gets"])
+    await kubectl(`create clusterrolebinding ${role} --clusterrole=${role} --serviceaccount=${system}:planner`);
+  write("working/fleet/delivered.yaml", yaml(configMap("delivered", { added: "yes" }, { namespace: "default" })));
+  const env = { KUBECONFIG: await kubeconfigOf(system, "planner") };
+  expect(await fleetsync(["plan", `${system}/fleet`, "--dir", join(scratch.path, "working")], { env })).toMatchObject({
+    status: 1,
+    stderr: "",
+    stdout: expect.stringMatching(/On east:\n +~ change ConfigMap default\/delivered/),
+  });
+  await kubectl(`-n ${system} delete serviceaccount planner`);
+});
+
+test("status shows the drift that an agent reports", async () => {
+  const annotate = (drift) => kubectl(`-n ${system} annotate appsub fleet --overwrite fleetsync.io/drift=${drift}`);
+  await annotate("report");
+  await eventually(async () => {
+    const { spec, status } = await get(`-n east delivery ${deliveryNameOf(`${system}/fleet`)}`);
+    expect([spec.settings.drift, status.sequence]).toEqual(["report", spec.sequence]);
+  });
+  await kubectl("delete configmap delivered");
+  await eventually(async () =>
+    expect((await cli(`status ${system}/fleet`)).stdout).toMatch(/^Drifted: +True .* east: .*delivered.*^east /ms),
+  );
+  await annotate("repair");
+  await eventually(() => kubectl("get configmap delivered"));
+});
+
 test("of the kinds that carry Deliveries, an agent may write only their status and its one ClusterInfo", async () => {
   const asAgent = "--as=agent --as-group=system:open-cluster-management:east";
   const may = (request) =>
