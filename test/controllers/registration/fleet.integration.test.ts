@@ -23,7 +23,12 @@ import { managedClusterAddOns } from "../../../src/api/placement/managed-cluster
 import { clusterClaims } from "../../../src/api/registration/cluster-claim.ts";
 import { agentSubject, reservedClusterNames } from "../../../src/api/registration/identity.ts";
 import { requestSelector } from "../../../src/api/registration/join-request.ts";
-import { clusterAnnotations, clusterLabels, clusterTaints } from "../../../src/api/registration/keys.ts";
+import {
+  clusterAnnotations,
+  clusterLabels,
+  clusterTaints,
+  hubFieldManager,
+} from "../../../src/api/registration/keys.ts";
 import { clusterCondition, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
 import { storedCertificate } from "../../../src/controllers/registration/agent/stored-certificate.ts";
@@ -552,6 +557,52 @@ describe("the hub's objects", () => {
     await patch("denied", { spec: { hubAcceptsClient: true } });
     await says(member, "ok");
     expect(await bindings("denied")).toHaveLength(2);
+  });
+
+  /** Refuses the hub's writes to one cluster unless `expression` holds. The taint `probe` shows when that is in force. */
+  async function refuseHubUnless(name, expression) {
+    const apiVersion = "admissionregistration.k8s.io/v1";
+    const rule = { apiGroups: [managedClusters.group], apiVersions: ["*"], operations: ["UPDATE"] };
+    const spec = {
+      matchConstraints: { resourceRules: [{ ...rule, resources: ["managedclusters"], resourceNames: [name] }] },
+      validations: [
+        { expression: `request.options.?fieldManager.orValue("") != "${hubFieldManager}" || ${expression}` },
+      ],
+    };
+    await fleet.apply([
+      { apiVersion, kind: "ValidatingAdmissionPolicy", metadata: { name }, spec },
+      {
+        apiVersion,
+        kind: "ValidatingAdmissionPolicyBinding",
+        metadata: { name },
+        spec: { policyName: name, validationActions: ["Deny"] },
+      },
+    ]);
+    const taints = [{ key: "probe", effect: "NoSelect", timeAdded: "2020-01-01T00:00:00Z" }];
+    const flags = ["--dry-run=server", `--field-manager=${hubFieldManager}`];
+    await eventually(() => expect(patch(name, { spec: { taints } }, ...flags)).rejects.toThrow(`Policy '${name}'`));
+  }
+
+  test("are revoked although the hub's own patch is refused", async () => {
+    await fleet.apply([cluster("stuck", { hubAcceptsClient: true })]);
+    await fleet.condition("stuck", "accepted");
+    expect(await bindings("stuck")).toHaveLength(2);
+    await refuseHubUnless("stuck", "false");
+    await patch("stuck", { metadata: { labels: { [clusterLabels.name]: null } }, spec: { hubAcceptsClient: false } });
+    await fleet.condition("stuck", "accepted", { reason: "HubClusterAdminDenied" });
+    expect(await bindings("stuck")).toEqual([]);
+    expect((await fleet.cluster("stuck")).metadata.labels).not.toHaveProperty([clusterLabels.name]);
+  });
+
+  test("are granted, and the cluster tainted, where a new taint may not state timeAdded, as with OCM's webhook", async () => {
+    await fleet.stopHub();
+    onTestFinished(() => fleet.startHub());
+    await fleet.apply([cluster("webhook", { hubAcceptsClient: true })]);
+    const isKnown = "oldObject.spec.?taints.orValue([]).exists(old, old.key == taint.key)";
+    await refuseHubUnless("webhook", `object.spec.?taints.orValue([]).all(taint, !has(taint.timeAdded) || ${isKnown})`);
+    await fleet.startHub();
+    await fleet.condition("webhook", "accepted");
+    await tainted("webhook", clusterTaints.unreachable);
   });
 
   test("go with the cluster: add-ons, then works by priority; the namespace stays", async () => {

@@ -16,28 +16,34 @@ export interface DefaultsContext {
   readonly earlierTaints: readonly Taint[];
   readonly acceptsEveryone: boolean;
   readonly now: number;
+  /** OCM's mutating webhook sets a taint's `timeAdded` itself, and refuses a write that sets or changes it. */
+  readonly leavesTimeAdded?: boolean;
 }
 
 /** OpenShift's own id comes first, as its tools select by that. */
 const idClaims = ["id.openshift.io", "id.k8s.io"];
 const labelValue = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 
+/** Nobody has accepted or denied it yet. */
+export function isUndecided(cluster: ManagedCluster): boolean {
+  const wasAccepted = cluster.metadata.annotations?.[clusterAnnotations.automaticallyAccepted];
+  return !wasAccepted && !clusterCondition(cluster, "accepted");
+}
+
 /** A merge patch, or undefined if nothing is missing. */
 export function defaultsPatch(
   cluster: ManagedCluster,
-  { earlierTaints, acceptsEveryone, now }: DefaultsContext,
+  { earlierTaints, acceptsEveryone, now, leavesTimeAdded }: DefaultsContext,
 ): object | undefined {
-  const { uid, resourceVersion, finalizers: held = [], annotations } = cluster.metadata;
-  const isUndecided =
-    !annotations?.[clusterAnnotations.automaticallyAccepted] && !clusterCondition(cluster, "accepted");
-  const accepts = acceptsEveryone && isUndecided;
+  const { uid, resourceVersion, finalizers: held = [] } = cluster.metadata;
+  const accepts = acceptsEveryone && isUndecided(cluster);
   const needed = [
     clusterFinalizers.resources,
     ...(accepts || cluster.spec?.hubAcceptsClient ? [clusterFinalizers.access] : []),
   ];
   const finalizers = [...new Set([...held, ...needed])];
   const labels = missingLabels(cluster);
-  const taints = desiredTaints(cluster, earlierTaints, now);
+  const taints = leavesTimeAdded ? untimedTaints(cluster) : desiredTaints(cluster, earlierTaints, now);
 
   const metadata = {
     ...(finalizers.length !== held.length && { finalizers }),
@@ -67,17 +73,20 @@ export function missingLabels({ metadata, status }: ManagedCluster): Record<stri
   );
 }
 
-/** The users' taints and the one that availability calls for, each with the time at which it last changed. */
-export function desiredTaints(cluster: ManagedCluster, earlier: readonly Taint[], now: number): Taint[] {
+/** The users' taints as they are stored, and the one that availability calls for. */
+function untimedTaints(cluster: ManagedCluster): Taint[] {
   const availability = clusterCondition(cluster, "available")?.status ?? "Unknown";
   const key = { True: undefined, False: clusterTaints.unavailable, Unknown: clusterTaints.unreachable }[availability];
   const isHubs = (taint: Taint): boolean => Object.values<string>(clusterTaints).includes(taint.key);
   const taints = (cluster.spec?.taints ?? []).filter(
     (taint) => !isHubs(taint) || (taint.key === key && taint.effect === "NoSelect"),
   );
-  if (key && !taints.some(isHubs)) taints.push({ key, effect: "NoSelect" });
+  return key && !taints.some(isHubs) ? [...taints, { key, effect: "NoSelect" }] : taints;
+}
 
-  return taints.map((taint) => {
+/** The users' taints and the one that availability calls for, each with the time at which it last changed. */
+export function desiredTaints(cluster: ManagedCluster, earlier: readonly Taint[], now: number): Taint[] {
+  return untimedTaints(cluster).map((taint) => {
     const sameKey = earlier.filter((other) => other.key === taint.key);
     const same = sameKey.find(({ effect, value }) => effect === taint.effect && (value ?? "") === (taint.value ?? ""));
     const keptOldTime = !same && sameKey.some(({ timeAdded }) => timeAdded === taint.timeAdded);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { clusterRoles, namespaces, roleBindings } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
 import { labels } from "../../../api/keys.ts";
@@ -20,12 +21,14 @@ import { ApiError, ignoreNotFound } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { conflictRetry, reportStatus } from "../status.ts";
 import { cleanUp, remaining } from "./cleanup.ts";
-import { defaultsPatch } from "./defaults.ts";
+import { defaultsPatch, isUndecided } from "./defaults.ts";
 import { AgentRbac, type RbacResult } from "./rbac.ts";
 
 /** No cluster can have this name. */
 const sharedRolesKey = "/shared-roles";
 const pollInterval = 5000;
+/** The statuses with which admission refuses a write. */
+const admissionRefusals = [400, 403, 422];
 
 const type = clusterConditions.accepted;
 const accepted: ConditionUpdate = {
@@ -84,16 +87,22 @@ export class ManagedClusterController extends LoopController {
     if (!cached) return this.#forget(name, signal);
     if (cached.metadata.deletionTimestamp) return this.#delete(cached, signal);
 
+    const isAccepted = cached.spec?.hubAcceptsClient || (this.#acceptsEveryone && isUndecided(cached));
+    if (!isAccepted) return this.#deny(cached, signal);
+
     const cluster = await this.#applyDefaults(cached);
-    if (cluster.spec?.hubAcceptsClient) {
-      const { errors, retryAt } = await this.#admit(name, signal);
-      const failure: ConditionUpdate = { type, status: "False", reason: "Error", message: errors.join("; ") };
-      await this.#report(cluster, errors.length > 0 ? failure : accepted);
-      return retryAt;
-    }
+    const { errors, retryAt } = await this.#admit(name, signal);
+    const failure: ConditionUpdate = { type, status: "False", reason: "Error", message: errors.join("; ") };
+    await this.#report(cluster, errors.length > 0 ? failure : accepted);
+    return retryAt;
+  }
+
+  /** The rights go first, so that no refused write to the ManagedCluster can leave them in place. */
+  async #deny(cluster: ManagedCluster, signal: AbortSignal): Promise<number | undefined> {
+    const { name } = cluster.metadata;
     const wasAccepted = clusterCondition(cluster, "accepted") !== undefined || (await this.#rbac.hasAny(name));
     const result = await this.#rbac.set(name, wasAccepted && !refuseClusterName(name) ? "ownCluster" : "none", signal);
-    if (wasAccepted) await this.#report(cluster, denied);
+    await this.#applyDefaults(wasAccepted ? await this.#report(cluster, denied) : cluster);
     return this.#logged(name, result);
   }
 
@@ -101,8 +110,16 @@ export class ManagedClusterController extends LoopController {
     const { client, clock } = this.cluster;
     const { name } = cluster.metadata;
     const earlierTaints = this.#taints.get(name) ?? [];
-    const patch = defaultsPatch(cluster, { earlierTaints, acceptsEveryone: this.#acceptsEveryone, now: clock.now() });
-    const filled = patch ? await client.patch(managedClusters, { name }, patch, { manager: hubFieldManager }) : cluster;
+    const context = { earlierTaints, acceptsEveryone: this.#acceptsEveryone, now: clock.now() };
+    const send = async (patch: object | undefined): Promise<ManagedCluster> =>
+      patch ? client.patch(managedClusters, { name }, patch, { manager: hubFieldManager }) : cluster;
+    const timed = defaultsPatch(cluster, context);
+    const filled = await send(timed).catch((error: unknown) => {
+      const untimed = defaultsPatch(cluster, { ...context, leavesTimeAdded: true });
+      const isRefused = error instanceof ApiError && admissionRefusals.includes(error.status);
+      if (!isRefused || isDeepStrictEqual(untimed, timed)) throw error;
+      return send(untimed);
+    });
     this.#taints.set(name, filled.spec?.taints ?? []);
     return filled;
   }
@@ -148,6 +165,8 @@ export class ManagedClusterController extends LoopController {
     const others = finalizers.filter((finalizer) => !ours.includes(finalizer));
     if (others.length === finalizers.length) return this.#forget(name, signal);
 
+    // As in a denial, this must not wait for writes that may fail.
+    if (!cluster.spec?.hubAcceptsClient) await this.#rbac.set(name, "none", signal);
     const progress = await cleanUp(client, name, clock.now());
     const isEmpty = progress.status === "True";
     const keepsWorks = !isEmpty && cluster.spec?.hubAcceptsClient && !refuseClusterName(name);
