@@ -53,6 +53,8 @@ export const annotations = {
   handedOff: `${own}handed-off`,
   digest: `${own}digest`,
   shelters: `${own}shelters`,
+  keepGenerated: `${own}keep-generated`,
+  fieldManager: `${own}field-manager`,
 
   // On a ManifestWork, a hook's AnsibleJob and a SubscriptionReport
   shipment: `${own}shipment`,

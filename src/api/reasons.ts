@@ -139,6 +139,7 @@ type PlacementReason =
 type WorkReason =
   | "AppliedManifestComplete"
   | "AppliedManifestFailed"
+  | "AppliedManifestKeepingGeneratedValues"
   | "AppliedManifestSSAIgnoreFieldError"
   | "AppliedManifestWorkComplete"
   | "AppliedManifestWorkFailed"

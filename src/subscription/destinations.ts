@@ -24,8 +24,8 @@ export class Destinations {
   }
 
   /** Tells agents of a pause or a time window, whatever state the source is in. */
-  async sendGate({ checkpoint }: Inventory, signal: AbortSignal): Promise<void> {
-    if (checkpoint.fleet) await (await this.#getFleet()).sendGate(signal);
+  async sendGate({ checkpoint }: Inventory, signal: AbortSignal): Promise<string[]> {
+    return checkpoint.fleet ? (await this.#getFleet()).sendGate(signal) : [];
   }
 
   async #getFleet(): Promise<FleetDestination> {

@@ -77,14 +77,14 @@ export class Reconciler {
   /** Undefined means that there is nothing to report until the source has been read. */
   async #sync(signal: AbortSignal): Promise<Summary | undefined> {
     const set = await this.#openSet();
-    await this.destinations.sendGate(set.inventory, signal);
+    const gateNotices = await this.destinations.sendGate(set.inventory, signal);
     const gate = gateOf(this.runtime.subscription, this.#context.cluster.clock.now());
     const summary = await (gate.state === "open"
       ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
       : this.#observe(set, gate, signal));
     const attemptedRevision = this.runtime.tracker.attempt?.revision;
     const appliedRevision = set.inventory.checkpoint.revision;
-    return summary && { appliedRevision, attemptedRevision, nextRunAt: gate.until, ...summary };
+    return summary && { appliedRevision, attemptedRevision, nextRunAt: gate.until, gateNotices, ...summary };
   }
 
   // Gate

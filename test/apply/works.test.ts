@@ -3,13 +3,15 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { DesiredObjects } from "../../src/apply/works/desired-objects.ts";
+import { withoutFallbacks } from "../../src/apply/works/fallbacks.ts";
 import { healthFrom } from "../../src/apply/works/feedback.ts";
 import { nextWorks } from "../../src/apply/works/next-works.ts";
 import { bytesIn, workLimits } from "../../src/apply/works/packing.ts";
 import { readWork } from "../../src/apply/works/work.ts";
-import { diffWorks } from "../../src/apply/works/work-diff.ts";
+import { diffWorks, manifestToSend } from "../../src/apply/works/work-diff.ts";
 import { specOf } from "../../src/apply/works/work-spec.ts";
 import { feedbackOf } from "../../src/controllers/work/feedback.ts";
+import { findLimits, noticesFor } from "../../src/subscription/fleet/works/limits.ts";
 import { configMap, crd, deployment, ocm } from "../support/manifests.ts";
 
 const known = (plural, namespaced, hasStatus) => ({
@@ -23,6 +25,10 @@ const kinds = new Map([
   ["Namespace", known("namespaces", false, true)],
   ["Deployment.apps", known("deployments", true, true)],
   ["CustomResourceDefinition.apiextensions.k8s.io", known("customresourcedefinitions", false, true)],
+  ["Job.batch", known("jobs", true, true)],
+  ["HorizontalPodAutoscaler.autoscaling", known("horizontalpodautoscalers", true, true)],
+  ["NodePool.hypershift.openshift.io", known("nodepools", true, true)],
+  ["ClusterImageSet.hive.openshift.io", known("clusterimagesets", false, true)],
   ["Widget.example.com", { ...known("widgets", true, true), expectsConditions: true }],
 ]);
 const policy = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
@@ -140,6 +146,118 @@ test("a work says in OCM's own terms what the annotations say", () => {
     { group: "apps", resource: "deployments", namespace: "team", name: "web" },
     { group: "", resource: "namespaces", namespace: "", name: "team" },
   ]);
+});
+
+describe("the field manager of an object with ignored fields", () => {
+  const ignoring = (fields, value) =>
+    workManifestOf(configMap("c", { value }, { annotations: { "fleetsync.io/ignore-fields": fields } }));
+  const settingsOf = (change) =>
+    specOf([manifestToSend(change)], undefined).manifestConfigs[0].updateStrategy.serverSideApply;
+  const created = { desired: ignoring("data.a", "1"), current: undefined };
+  const update = (value, uid, fields = "data.a") => ({
+    desired: ignoring(fields, value),
+    current: manifestToSend(created),
+    facts: { uid },
+  });
+
+  test("is never one that has applied those fields to the object", () => {
+    const changes = [created, update("1"), update("2", "u1"), update("2", "u2"), update("2", "u1", "data.a,data.b")];
+    const managers = ["work-agent", ...changes.map((change) => settingsOf(change).fieldManager)];
+    expect(new Set(managers).size).toBe(6);
+  });
+
+  test("stays the same from one update to the next, so that fields can leave", () => {
+    expect(settingsOf(update("3", "u1")).fieldManager).toBe(settingsOf(update("2", "u1")).fieldManager);
+  });
+
+  test("comes with JSON pointers", () => {
+    const desired = ignoring("metadata.annotations.example\\.com/a~b", "1");
+    expect(settingsOf({ desired }).ignoreFields[0].jsonPointers).toEqual(["/metadata/annotations/example.com~1a~0b"]);
+  });
+
+  test("is set aside by our agent, which leaves a hand-written work as it is", () => {
+    const spec = specOf([manifestToSend(created)], undefined);
+    expect(withoutFallbacks(spec).manifestConfigs[0].updateStrategy.serverSideApply).not.toHaveProperty("fieldManager");
+    const config = (updateStrategy) => ({ resourceIdentifier: { resource: "configmaps", name: "c" }, updateStrategy });
+    const handWritten = {
+      workload: { manifests: [configMap("c")] },
+      manifestConfigs: [config({ type: "ReadOnly" }), config({ serverSideApply: { fieldManager: "work-agent-x" } })],
+    };
+    expect(withoutFallbacks(handWritten)).toEqual(handWritten);
+  });
+});
+
+test("a self-deleting Job that an earlier release sent among other objects is copied out before it leaves them", () => {
+  const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "j" }, spec: { ttlSecondsAfterFinished: 9 } };
+  const wanted = desire(job, configMap("c"));
+  const work = (index, manifests, more) => ({
+    index,
+    manifests: new Map(manifests.map((each) => [each.key, each])),
+    ...more,
+  });
+  const step = (...works) =>
+    nextWorks(works, wanted, diffWorks(works, wanted), { withheld: new Set(), removable: new Set() });
+  const names = (contents) => [...contents].map(([index, manifests]) => [index, manifests.map(({ ref }) => ref.name)]);
+  const old = work(0, [...wanted.manifests.values()], { unready: new Map() });
+  expect(names(step(old))).toEqual([[1, ["j"]]]);
+  const copy = work(1, step(old).get(1), { runsOnce: true });
+  expect(names(step(old, copy))).toEqual([]);
+  expect(names(step(old, { ...copy, unready: new Map() }))).toEqual([[0, ["c", "team"]]]);
+});
+
+describe("what works cannot honour", () => {
+  const object = (apiVersion, kind, spec, metadata) => ({
+    apiVersion,
+    kind,
+    metadata: { name: "x", ...metadata },
+    spec,
+  });
+  const ignoring = (fields) => ({ annotations: { "fleetsync.io/ignore-fields": fields } });
+  const pool = (metadata) =>
+    object("hypershift.openshift.io/v1beta1", "NodePool", { release: { image: "r" } }, metadata);
+  const scaler = object("autoscaling/v2", "HorizontalPodAutoscaler", {
+    scaleTargetRef: { kind: "Deployment", name: "web" },
+  });
+  const notices = (objects, { spec = {}, dependsOnCluster, hasOurAgent = false } = {}) => {
+    const input = {
+      subscription: { spec },
+      rendering: { dependsOnCluster },
+      desired: desire(...objects),
+      guessedKinds: [],
+    };
+    return noticesFor(findLimits(input), hasOurAgent);
+  };
+
+  test.each([
+    ["plain objects", [configMap("c"), deployment("web")], {}, []],
+    ["a cluster kind", [pool()], {}, [/hand-off.*NodePool team\/x/, /cluster kind/]],
+    ["an ignored hand-off field", [pool(ignoring("spec.release"))], {}, [/is repaired/, /Git drops/, /cluster kind/]],
+    [
+      "an autoscaler",
+      [deployment("web", { replicas: 2 }), deployment("b", { replicas: 2 }), scaler],
+      {},
+      [/autoscaler.*team\/web$/],
+    ],
+    [
+      "ignored replicas",
+      [deployment("web", { replicas: 2, metadata: ignoring("spec.replicas") }), scaler],
+      { hasOurAgent: true },
+      [/is repaired/],
+    ],
+    [
+      "reconcile-option",
+      [configMap("c", {}, { annotations: { [`${ocm}/reconcile-option`]: "replace" } })],
+      {},
+      [/reconcile-option/],
+    ],
+    ["an image set", [object("hive.openshift.io/v1", "ClusterImageSet")], {}, [/image set/]],
+    ["a short time to live", [object("batch/v1", "Job", { ttlSecondsAfterFinished: 0 })], {}, [/runs again/]],
+    ["a time window", [], { spec: { timewindow: {} } }, [/time window/]],
+    [".Capabilities", [], { dependsOnCluster: true }, [/Capabilities/]],
+    [".Capabilities with our agent", [], { dependsOnCluster: true, hasOurAgent: true }, []],
+  ])("%s", (_title, objects, options, expected) => {
+    expect(notices(objects, options)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+  });
 });
 
 test("a Namespace or CRD that holds a protected object is orphaned too", () => {

@@ -10,10 +10,6 @@ export const differences = {
   local: {},
   agent: {},
   works: {
-    "a namespace stated on a cluster-scoped object is ignored": {
-      instead: "The hub cannot know the scope, so once the namespace is removed the work holds the object twice.",
-      observed: expect.stringContaining("declare the same Zone z"),
-    },
     "an object as large as the API server accepts is delivered": {
       instead: "An object that does not fit into one work is refused.",
       observed: [expect.stringMatching(/^LimitExceeded: .*that a ManifestWork can carry/), undefined],
@@ -58,29 +54,13 @@ export const differences = {
       instead: "No field of the object is repaired until its manifest changes.",
       observed: "example/edited",
     },
-    "a finished Job with a time to live runs once": {
-      instead: "The agent creates the Job again each time that it is deleted.",
-      observed: ["once"],
-    },
     "a deleted object of a cluster kind is not created again": {
       instead: "The agent creates it again.",
       observed: ["pool"],
     },
-    "a generated value is kept when a Helm release is taken over": {
-      instead: "The hub cannot read the live value, and replaces it with a new one.",
-      observed: "replaced",
-    },
     "Helm's fields are adopted, and leave when the chart drops them": {
       instead: "Helm still owns the field, so it stays.",
       observed: { kept: "2", dropped: "1" },
-    },
-    "a chart's .Capabilities has the cluster's APIs": {
-      instead: "The chart sees Helm's default list of APIs.",
-      observed: { served: "false", unserved: "false" },
-    },
-    "a tenant may use a namespaced kind that the cluster serves": {
-      instead: "A kind that the hub does not serve is refused, as its scope is unknown.",
-      observed: [expect.stringMatching(/^Refused: /), []],
     },
   },
 };

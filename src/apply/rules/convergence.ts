@@ -61,6 +61,6 @@ export function digestWithoutLabels(declared: Declared): string | undefined {
   return digestOf(withValueAt(withoutGenerated(declared.body), ["metadata", "labels"], undefined));
 }
 
-export function deletesItself({ ref, body }: Declared): boolean {
+export function deletesItself({ ref, body }: Pick<Declared, "ref" | "body">): boolean {
   return groupKind(ref) === "Job.batch" && valueAt(body, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
 }

@@ -22,7 +22,7 @@ const recordPath: FieldPath = ["metadata", "annotations", annotations.handedOff]
 
 const topologyRecord = "spec.topology";
 
-function handOffPaths(object: KubeObject): FieldPath[] {
+export function handOffPaths(object: KubeObject): FieldPath[] {
   return [...onEveryKind, ...(rulesFor(refOf(object)).handOff ?? [])];
 }
 

@@ -16,7 +16,7 @@ export interface ObservedSharedObject {
 }
 
 /** `claim` corrects only the owner reference and our label. */
-export type SharedStep = "keep" | "create" | "update" | "repair" | "claim" | "awaitDeletion";
+export type SharedStep = "keep" | "create" | "update" | "repair" | "claim" | "leaveFinished" | "awaitDeletion";
 
 export function isHeldBy(live: LiveObject, holder: Holder): boolean {
   return live.shared?.holders.some(({ uid }) => uid === holder.uid) ?? false;
@@ -30,7 +30,8 @@ export function decideSharedConvergence({
   entry,
   live,
 }: ObservedSharedObject): SharedStep {
-  if (!live) return entry?.digest === digest ? "repair" : "create";
+  if (!live && entry?.digest !== digest) return "create";
+  if (!live) return strategy.runsOnce ? "leaveFinished" : "repair";
   if (live.deleting) return "awaitDeletion";
   const { shared } = live;
   const isRecorded = entry?.digest === digest && entry.uid === live.uid;

@@ -5,6 +5,7 @@ import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
+import { healthy } from "../rules/health-checks.ts";
 import { markOn } from "../rules/ownership.ts";
 import { decideSharedConvergence } from "../rules/shared-convergence.ts";
 import type { Pass } from "../sync/pass.ts";
@@ -39,6 +40,7 @@ export async function convergeShared(
       retries.wakeAt(cluster.clock.now() + 5000);
       return waiting("Terminating", "it is being deleted, and waits for its finalizers");
     }
+    if (step === "leaveFinished") return { state: "unchanged", health: healthy };
     if (step === "keep") {
       const { shared, health } = live as LiveObject;
       if (entry && entry.holders !== shared?.holders.length)
@@ -52,7 +54,7 @@ export async function convergeShared(
 
     await sharing.authorize(declared);
     try {
-      if (!live || object || (step !== "claim" && !needsWholeObject(strategy, live))) {
+      if (!live || object || (step !== "claim" && !needsWholeObject(declared, live))) {
         const stored = await (step === "claim"
           ? setHeld(policy.client, resource, object as KubeObject, holder, { held: strategy.held, watched: true })
           : applyShared(policy.client, declared, strategy, holder, seen, view.metadataOnly));

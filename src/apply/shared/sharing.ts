@@ -17,6 +17,8 @@ export interface UpdateStrategy {
   readonly force: boolean;
   /** False for an object that is to outlive its owner, and so carries no reference to it. */
   readonly held: boolean;
+  /** A Job that deletes itself, and so is not created again once it has been applied. */
+  readonly runsOnce?: boolean;
   /** Fields that others may change. With any, an existing object is written only when its declaration changes. */
   readonly leftToOthers?: {
     /** Tells two sets of such fields apart. */

@@ -5,12 +5,19 @@ import type { KubeClient } from "../../kube/client.ts";
 import { entriesOf, reassign } from "../fields/managed-fields.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { Declared } from "../rules/declaration.ts";
+import { keepGenerated } from "../rules/generated-values.ts";
 import { type Observation, preconditionOf } from "../sync/write.ts";
+import { keepsGenerated } from "../works/fallbacks.ts";
 import { type Holder, isHandEdit, metadataPath, referenceTo } from "./holders.ts";
-import type { UpdateStrategy } from "./sharing.ts";
+import type { SharedDeclared, UpdateStrategy } from "./sharing.ts";
 
-export function needsWholeObject({ mode, manager, leftToOthers }: UpdateStrategy, { shared }: LiveObject): boolean {
-  return leftToOthers !== undefined || (mode === "replace" && (!shared?.fields[manager] || shared.hasHandEdits));
+export function needsWholeObject({ body, strategy }: SharedDeclared, { shared }: LiveObject): boolean {
+  const { mode, manager, leftToOthers } = strategy;
+  return (
+    leftToOthers !== undefined ||
+    keepsGenerated(body) ||
+    (mode === "replace" && (!shared?.fields[manager] || shared.hasHandEdits))
+  );
 }
 
 /** Applies an object that is still as observed, keeping every other holder's reference. */
@@ -32,7 +39,8 @@ export async function applyShared(
     precondition = { ...precondition, resourceVersion: metadata.resourceVersion ?? "" };
   }
 
-  const wanted = object && leftToOthers ? leftToOthers.adjust(body, object) : body;
+  const kept = object && keepsGenerated(body) ? keepGenerated(body, object) : body;
+  const wanted = object && leftToOthers ? leftToOthers.adjust(kept, object) : kept;
   const holders = [...(live?.shared?.holders ?? []).filter(({ uid }) => uid !== holder.uid), ...(held ? [holder] : [])];
   const references = [...(wanted.metadata.ownerReferences ?? []), ...holders.map(referenceTo)];
   const ownerReferences = references.length > 0 ? references.sort((a, b) => a.uid.localeCompare(b.uid)) : undefined;

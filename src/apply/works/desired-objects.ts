@@ -42,8 +42,6 @@ export class DesiredObjects {
   readonly digest: string;
   /** How many objects are declared. */
   readonly size: number;
-  /** The kinds whose scope and plural the hub does not know. */
-  readonly guessedKinds: readonly string[];
   readonly #origins = new Map<string, Origin>();
   /** The manifests that may turn out to have no namespace, by the key that they would have then. */
   readonly #unscoped = new Map<string, WorkManifest>();
@@ -61,7 +59,6 @@ export class DesiredObjects {
     const namespaces = policy.executor ? [] : new Set(Array.from(this.manifests.values(), ({ ref }) => ref.namespace));
     for (const implied of [...namespaces].filter(Boolean).map(WorkManifest.impliedNamespace))
       if (!this.manifests.has(implied.key)) this.manifests.set(implied.key, implied);
-    this.guessedKinds = [...policy.kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : []));
     this.executor = policy.executor;
     this.digest = digestOf([Array.from(this.manifests.values(), ({ digest }) => digest), policy.executor]);
   }
@@ -71,7 +68,7 @@ export class DesiredObjects {
     const exact = this.manifests.get(key);
     if (exact || kind.namespaced) return exact;
     const likely = this.#unscoped.get(refKey({ ...ref, namespace: "" }));
-    return likely?.kind.namespaced === kind.namespaced ? undefined : likely;
+    return (likely?.kind.namespaced ?? kind.namespaced) === undefined ? undefined : likely;
   }
 
   /**

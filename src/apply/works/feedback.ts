@@ -13,6 +13,12 @@ import { digestPath, type WorkManifest } from "./work-manifest.ts";
 const digestField: StatusField = { path: digestPath };
 const everyKind = [digestField, { path: ["metadata", "generation"] }, { path: ["status", "observedGeneration"] }];
 
+export const uidFeedback = { name: "uid", path: ".metadata.uid" };
+
+export function feedbackText(values: readonly FeedbackValue[], name: string): string | undefined {
+  return values.find((value) => value.name === name)?.fieldValue.string;
+}
+
 function fieldsFor({ ref, kind }: WorkManifest): StatusField[] {
   const own = kind.hasStatus ? (rulesFor(ref).health ?? standardConditions).reads : [];
   return own.length > 0 ? [...everyKind, ...own] : [];

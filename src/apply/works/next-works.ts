@@ -13,6 +13,8 @@ export interface UpdateLimits {
   /** The keys of undeclared objects that may go, once every desired object is as `removeWhen` says. */
   readonly removable: ReadonlySet<string>;
   readonly removeWhen: "applied" | "healthy";
+  /** The manifest that another owner has applied for an object that it is handing over. */
+  handedOver?(key: string): WorkManifest | undefined;
 }
 
 /**
@@ -28,14 +30,16 @@ export function nextWorks(
 ): WorkContents {
   const staying = works.filter(({ isDeleting }) => !isDeleting);
   if (diff.isMoving) return finishMoves(staying, diff);
-  const due = dueChanges(objects, diff, limits).filter(
+  const nextIndex = Math.max(-1, ...works.map(({ index }) => index)) + 1;
+  const due = withJobsLast(dueChanges(objects, diff, limits), diff).filter(
     // An agent that is deleting an object would take it with the old work.
     ({ desired }) => !works.some(({ isDeleting, manifests }) => isDeleting && manifests.has(desired.key)),
   );
-  if (due.length > 0 || diff.changesExecutor) {
-    const nextIndex = Math.max(-1, ...works.map(({ index }) => index)) + 1;
-    return withChanges(staying, due, nextIndex, diff.changesExecutor);
-  }
+  // A completed work takes no edit, so it is deleted, and the Job's next run goes into a new one.
+  const rerun = new Set(due.flatMap(({ current, facts }) => (current && facts?.isComplete ? [current.key] : [])));
+  if (rerun.size > 0) return without(staying, (_work, key) => rerun.has(key));
+  if (due.length > 0 || diff.changesExecutor) return withChanges(staying, due, nextIndex, diff.changesExecutor, limits);
+  if (diff.misplaced.length > 0) return copiesOf(diff.misplaced, nextIndex);
   if (!mayRemove(objects, diff, limits)) return new Map();
   // Only from a work that the agent has reported on: an orphaning rule counts only once it has been applied.
   return without(staying, (work, key) => limits.removable.has(key) && (work.unready !== undefined || !work.hasAgent));
@@ -56,11 +60,29 @@ function dueChanges({ refusals }: DesiredObjects, diff: WorkDiff, { withheld }: 
   return diff.changes.filter((change) => isDue(change) && !withheld.has(change.desired.key));
 }
 
+/** A Job that runs once waits until the rest is applied, so that it finds its Namespace and its new configuration. */
+function withJobsLast(due: readonly ManifestChange[], { unready }: WorkDiff): readonly ManifestChange[] {
+  const others = due.filter(({ desired }) => !desired.runsOnce);
+  return others.length > 0 || unready.some(({ state }) => state === "Pending") ? others : due;
+}
+
+/** Manifests are copied as they are, so that two works hold them and agree, until they can leave the old one. */
+function copiesOf(
+  manifests: readonly WorkManifest[],
+  nextIndex: number,
+  sizeOf?: (manifest: WorkManifest) => number,
+): WorkContents {
+  const copies: WorkContents = new Map();
+  pack(copies, manifests, nextIndex, sizeOf);
+  return copies;
+}
+
 function withChanges(
   works: readonly Work[],
   due: readonly ManifestChange[],
   nextIndex: number,
   rewritesAll: boolean,
+  { handedOver }: UpdateLimits,
 ): WorkContents {
   const replacements = replacementsFor(due);
   const contents: WorkContents = new Map();
@@ -73,13 +95,13 @@ function withChanges(
     contents.set(index, next);
     if (rewritesAll || current.some(({ key }) => replacements.has(key))) changed.add(index);
   }
-  if (moving.length > 0) {
-    // Copied as they are, so that two works hold them and agree, until they can leave the old one.
-    const copies: WorkContents = new Map();
-    pack(copies, moving, nextIndex, ({ key, bytes }) => Math.max(bytes, replacements.get(key)?.bytes ?? 0));
-    return copies;
-  }
-  const added = due.flatMap(({ desired, current }) => (current ? [] : [desired])).sort((a, b) => a.wave - b.wave);
+  if (moving.length > 0)
+    return copiesOf(moving, nextIndex, ({ key, bytes }) => Math.max(bytes, replacements.get(key)?.bytes ?? 0));
+  const added = due
+    .flatMap(({ desired, current }) =>
+      current ? [] : [manifestToSend({ desired, current: handedOver?.(desired.key) })],
+    )
+    .sort((a, b) => a.wave - b.wave);
   for (const index of pack(contents, added, nextIndex)) changed.add(index);
   return new Map([...contents].filter(([index]) => changed.has(index)));
 }

@@ -18,11 +18,13 @@ export function pack(
   sizeOf: (manifest: WorkManifest) => number = ({ bytes }) => bytes,
 ): Set<number> {
   const bins = [...contents].map(([index, held]) => ({ index, held, bytes: bytesIn(held) }));
+  const mayShare = (held: readonly WorkManifest[], { runsOnce }: WorkManifest): boolean =>
+    !runsOnce && held.length < workLimits.fillObjects && !(held.length === 1 && held[0]?.runsOnce);
   const changed = new Set<number>();
   let next = nextIndex;
   for (const manifest of manifests) {
     let bin = bins.find(
-      ({ held, bytes }) => held.length < workLimits.fillObjects && bytes + sizeOf(manifest) <= workLimits.fillBytes,
+      ({ held, bytes }) => mayShare(held, manifest) && bytes + sizeOf(manifest) <= workLimits.fillBytes,
     );
     if (!bin) {
       bin = { index: next++, held: [], bytes: 0 };

@@ -3,14 +3,17 @@ import { digestOf, toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { isRecord, type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { isProtected } from "../live/live-object.ts";
+import { deletesItself } from "../rules/convergence.ts";
 import { withoutGenerated } from "../rules/generated-values.ts";
 import { waveOf } from "../rules/waves.ts";
+import { fieldManagerPath, keepGeneratedPath } from "./fallbacks.ts";
 import type { RemoteKind } from "./remote-kind.ts";
 
 export const digestPath = ["metadata", "annotations", annotations.digest];
 /** Marks a Namespace or a CRD that holds a protected object. */
 export const protectedContainerPath = ["metadata", "annotations", annotations.shelters];
 const implied = "implied";
+const notPartOfRun = [["metadata", "labels"], digestPath, keepGeneratedPath, fieldManagerPath];
 
 /** One object as a ManifestWork carries it. */
 export class WorkManifest {
@@ -39,6 +42,20 @@ export class WorkManifest {
     this.isImplied = this.digest === implied;
     this.wave = this.isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0);
     this.isOrphaned = this.isImplied || isProtected(body) || valueAt(body, protectedContainerPath) !== undefined;
+  }
+
+  /** A Job that deletes itself. It has a work of its own, since an agent takes no edit to a work that is Complete. */
+  get runsOnce(): boolean {
+    return deletesItself(this);
+  }
+
+  /** Whether only labels differ. A Subscription passes its own on, and editing those must not run a Job again. */
+  isSameRunAs(other: WorkManifest): boolean {
+    const essenceOf = ({ body }: WorkManifest): string =>
+      digestOf(
+        withSortedKeys(notPartOfRun.reduce((rest, path) => withValueAt(rest, path, undefined), withoutGenerated(body))),
+      );
+    return essenceOf(this) === essenceOf(other);
   }
 
   static declare(body: KubeObject, kind: RemoteKind): WorkManifest {

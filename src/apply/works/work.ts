@@ -1,16 +1,14 @@
 import { z } from "zod";
-import { findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
-import { truncate } from "../../api/text.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
-import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.ts";
+import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import { findWorst, healthStateOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
-import { healthFrom } from "./feedback.ts";
 import { remoteKind } from "./remote-kind.ts";
 import { WorkManifest } from "./work-manifest.ts";
+import { type ObjectFacts, type ObjectStatus, pending, readClusterScopedKinds, readReport } from "./work-status.ts";
 
 /** Raised whenever an older release could misread what a newer one stores. */
 export const workAnnotationFormat = 1;
@@ -50,12 +48,6 @@ export interface WorkExecutor {
   readonly name: string;
 }
 
-/** What keeps one object from being applied and healthy. */
-export interface ObjectStatus {
-  readonly state: "Pending" | "Rejected" | Exclude<Health["state"], "Healthy">;
-  readonly message: string;
-}
-
 /** One of the ManifestWorks that together carry an owner's objects to one cluster. */
 export interface Work {
   readonly cluster: string;
@@ -77,6 +69,12 @@ export interface Work {
   readonly hasAgent: boolean;
   /** The objects that are not applied and healthy, by `refKey`. Undefined until the agent reports on this generation. */
   readonly unready: ReadonlyMap<string, ObjectStatus> | undefined;
+  /** What the agent's report on this generation says about the next write of an object, by `refKey`. */
+  readonly facts?: ReadonlyMap<string, ObjectFacts>;
+  /** By `groupKind`: the kinds in it that are known to have no namespace. */
+  readonly clusterScopedKinds?: readonly string[];
+  /** It has the Complete rule, and so holds one Job and nothing else. */
+  readonly runsOnce?: boolean;
 }
 
 /** `intern` lets works with the same objects, as most in a fleet are, hold one copy of each. */
@@ -110,7 +108,16 @@ export function readWork(
     // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
     const isEdited = hasOtherWriter(work) && WorkManifest.checksum([...manifests.values()]) !== stated.seal;
     const { index, stamp: progress } = stated;
-    return { ...unreadable, index, progress, manifests, isEdited, unready: readUnready(work, manifests) };
+    return {
+      ...unreadable,
+      ...readReport(work, manifests),
+      index,
+      progress,
+      manifests,
+      isEdited,
+      clusterScopedKinds: readClusterScopedKinds(work, stated.kinds),
+      runsOnce: work.spec?.manifestConfigs?.some(({ conditionRules }) => conditionRules?.length),
+    };
   } catch {
     // An agent can write to its own works, and what it writes must not stop the other clusters'.
     return unreadable;
@@ -140,38 +147,6 @@ function readManifests(
   const bodies = (spec?.workload?.manifests ?? []) as KubeObject[];
   const manifests = bodies.map((body) => intern(new WorkManifest(body, kinds[groupKind(refOf(body))] ?? unknown)));
   return new Map(manifests.map((manifest) => [manifest.key, manifest]));
-}
-
-function readUnready({ metadata, status }: ManifestWork, manifests: Work["manifests"]): Work["unready"] {
-  const applied = findCondition(status?.conditions, "Applied");
-  if (!applied || applied.observedGeneration !== metadata.generation) return undefined;
-  const reports = new Map(status?.resourceStatus?.manifests?.map((each) => [each.resourceMeta.ordinal, each]));
-  const unready = new Map<string, ObjectStatus>();
-  for (const [ordinal, manifest] of [...manifests.values()].entries()) {
-    const objectStatus = readStatus(manifest, reports.get(ordinal));
-    if (objectStatus) unready.set(manifest.key, objectStatus);
-  }
-  // As when the work as a whole is refused, or an object that left it cannot be deleted.
-  const [first] = manifests.keys();
-  if (first && applied.status === "False" && ![...unready.values()].some(({ state }) => state === "Rejected"))
-    unready.set(first, { state: "Rejected", message: truncate(applied.message, 500) });
-  return unready;
-}
-
-const pending: ObjectStatus = { state: "Pending", message: "the agent has not yet applied it" };
-
-function readStatus(manifest: WorkManifest, report: ManifestStatus | undefined): ObjectStatus | undefined {
-  const applied = findCondition(report?.conditions, "Applied");
-  if (!report || !applied) return pending;
-  if (applied.status !== "True")
-    return { state: "Rejected", message: truncate(applied.message.replace(/^Failed to apply manifest: /, ""), 500) };
-  const { resource } = report.resourceMeta;
-  if (resource && !manifest.kind.plurals.includes(resource)) {
-    const message = `the hub does not know that its kind is served as "${resource}"; add the CRD to this Subscription or to the hub`;
-    return { state: "Rejected", message };
-  }
-  const { state, message } = healthFrom(manifest, report.statusFeedback?.values ?? []);
-  return state === "Healthy" ? undefined : { state, message };
 }
 
 /** Undefined means that the object is applied and healthy. */

@@ -48,7 +48,7 @@ export function policyOf({ appliedWork, spec, items, deleteClient, executor }: W
     sharing: {
       holder: { name, uid },
       deleteClient,
-      strategyOf: (ref, resource) => handlingFor(spec, ref, resource),
+      strategyOf: (ref, resource) => ({ ...handlingFor(spec, ref, resource), runsOnce: listing(ref)?.runsOnce }),
       authorize: async ({ ref, resource, strategy }) =>
         executor?.require(strategy?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
       deletionPolicyOf(ref, resource) {

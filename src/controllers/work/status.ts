@@ -11,6 +11,7 @@ import type { Reason } from "../../api/reasons.ts";
 import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
 import type { ApplyFailure } from "../../apply/result.ts";
+import { keepsGenerated } from "../../apply/works/fallbacks.ts";
 import type { ManifestSettings } from "./configs.ts";
 import { feedbackOf } from "./feedback.ts";
 import { ignoreFieldsInvalid } from "./ignore-fields.ts";
@@ -18,7 +19,7 @@ import type { WorkItem } from "./workload.ts";
 
 /** Whether one manifest's object exists. `object` is present only where a rule reads it. */
 export type ManifestObservation =
-  | { readonly exists: boolean; readonly object?: KubeObject }
+  | { readonly exists: boolean; readonly object?: KubeObject; readonly hasRun?: boolean }
   | {
       readonly exists: undefined;
       readonly reason: "IncompleteResourceMeta" | "FetchingResourceFailed";
@@ -187,7 +188,12 @@ function manifestStatus(
   // A completed manifest keeps the generation at which it was last applied.
   const lastApply = hasCompleted && findCondition(earlier?.conditions, "Applied");
   const { feedbackRules } = item.settings;
-  const feedback = object && feedbackRules ? feedbackOf(object, feedbackRules) : { values: [], errors: [] };
+  // The hub still needs to know how a Job ended that has deleted itself.
+  const lastValues = (item.runsOnce && hasCompleted && earlier?.statusFeedback?.values) || [];
+  const feedback = object && feedbackRules ? feedbackOf(object, feedbackRules) : { values: lastValues, errors: [] };
+  const appliedReason = keepsGenerated(item.manifest.object)
+    ? "AppliedManifestKeepingGeneratedValues"
+    : "AppliedManifestComplete";
   const updates = [
     failure
       ? newCondition(
@@ -196,7 +202,7 @@ function manifestStatus(
           failure.reason === ignoreFieldsInvalid ? failure.reason : "AppliedManifestFailed",
           `Failed to apply manifest: ${truncate(failure.message, 500)}`,
         )
-      : newCondition("Applied", "True", "AppliedManifestComplete", "Apply manifest complete"),
+      : newCondition("Applied", "True", appliedReason, "Apply manifest complete"),
     observed.exists === undefined
       ? newCondition("Available", "Unknown", observed.reason, truncate(observed.message, 300))
       : observed.exists
@@ -210,7 +216,7 @@ function manifestStatus(
           truncate(feedback.errors.join("; "), 500),
         )
       : newCondition("StatusFeedbackSynced", "True", feedbackRules ? "StatusFeedbackSynced" : "NoStatusFeedbackSynced"),
-    ...ownRules(item.settings).map((rule) => ruleCondition(rule, item, object, earlier)),
+    ...ownRules(item.settings).map((rule) => ruleCondition(rule, item, observed, earlier)),
   ];
   return {
     resourceMeta: item.meta,
@@ -225,7 +231,7 @@ function manifestStatus(
 function ruleCondition(
   { condition, type, message }: NonNullable<ManifestSettings["conditionRules"]>[number],
   item: WorkItem,
-  object: KubeObject | undefined,
+  observed: ManifestObservation,
   earlier: ManifestStatus | undefined,
 ): ConditionUpdate {
   const kind = groupKind(refOf(item.manifest.object));
@@ -239,13 +245,14 @@ function ruleCondition(
       "the only well-known condition is Complete, for a Job or a Pod",
     );
   }
+  const { object, hasRun } = observed.exists === undefined ? {} : observed;
   const conditions = valueAt(object, ["status", "conditions"]) as Condition[] | undefined;
   const hasEnded =
     kind === "Pod"
       ? ["Succeeded", "Failed"].includes(valueAt(object, ["status", "phase"]) as string)
       : ["Complete", "Failed"].some((ending) => findCondition(conditions, ending)?.status === "True");
   // It stays complete when the finished object is cleaned away.
-  const holds = hasEnded || findCondition(earlier?.conditions, complete)?.status === "True";
+  const holds = hasEnded || hasRun || findCondition(earlier?.conditions, complete)?.status === "True";
   return newCondition(
     condition,
     holds ? "True" : "False",

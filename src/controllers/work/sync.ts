@@ -6,6 +6,7 @@ import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { InventoryStore } from "../../apply/inventory/store.ts";
 import { type ApplyFailure, failed, isFailure } from "../../apply/result.ts";
+import { withoutFallbacks } from "../../apply/works/fallbacks.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
@@ -73,7 +74,8 @@ export class WorkSync {
     signal: AbortSignal,
   ): Promise<Omit<WorkSyncResult, "generation">> {
     const { client, discovery, clock } = this.#spoke;
-    const { spec = {}, metadata } = work;
+    const { metadata } = work;
+    const spec = withoutFallbacks(work.spec ?? {});
     if (!this.#parsed || this.#parsed.generation !== metadata.generation)
       this.#parsed = { generation: metadata.generation, manifests: manifestsOf(spec) };
     const items = await itemsOf(spec, this.#parsed.manifests, discovery);
@@ -125,11 +127,19 @@ export class WorkSync {
       return { item, failure: failure ?? failed(reason, message), observed: unknown(messageOf(error)) };
     }
     const refusal = refuseCel(item.settings);
+    const observed = await this.#watcher.observe(item, isApplied);
     return {
       item,
       failure: failure ?? (refusal ? failed("UnsupportedSetting", refusal) : undefined),
-      observed: await this.#watcher.observe(item, isApplied),
+      observed:
+        isApplied && (await this.#hasDeletedItself(item, observed)) ? { exists: false, hasRun: true } : observed,
     };
+  }
+
+  /** The watch may not have seen a new Job yet, so its absence is confirmed by a read. */
+  async #hasDeletedItself({ runsOnce, resource, ref }: WorkItem, observed: ManifestObservation): Promise<boolean> {
+    if (!runsOnce || !resource || !observed.exists || observed.object) return false;
+    return (await this.#spoke.client.get(resource, ref)) === undefined;
   }
 }
 

@@ -1,7 +1,9 @@
 import { toJson } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
 import { isRecord, type KubeObject, type ObjectRef, refOf, splitApiVersion } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManifestStatus, WorkSpec } from "../../api/work/manifest-work.ts";
+import { deletesItself } from "../../apply/rules/convergence.ts";
 import type { Discovery, ServedResource } from "../../kube/discovery.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { type ManifestSettings, settingsFor } from "./configs.ts";
@@ -14,6 +16,8 @@ export interface WorkItem {
   readonly resource: ServedResource | undefined;
   readonly settings: ManifestSettings;
   readonly meta: ManifestStatus["resourceMeta"];
+  /** A Subscription's Job that deletes itself. Its absence means that it has run, even if nobody saw it finish. */
+  readonly runsOnce?: boolean;
 }
 
 export const largestWorkBytes = 512_000;
@@ -64,7 +68,11 @@ export async function itemsOf(
     const resource = kinds.get(`${apiVersion}/${kind}`);
     const ref = { ...refOf(manifest.object), ...(resource?.namespaced === false && { namespace: "" }) };
     const meta = { ordinal, ...ref, version: splitApiVersion(apiVersion).version, resource: resource?.plural ?? "" };
-    items.push({ manifest, ref, resource, meta, settings: resource ? settingsFor(spec, ref, resource) : {} });
+    const settings = resource ? settingsFor(spec, ref, resource) : {};
+    const body = manifest.object;
+    const isSubscriptions = body.metadata.annotations?.[annotations.digest] !== undefined;
+    const runsOnce = isSubscriptions && settings.conditionRules !== undefined && deletesItself({ ref, body });
+    items.push({ manifest, ref, resource, meta, settings, runsOnce });
   }
   return items;
 }

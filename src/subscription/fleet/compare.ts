@@ -25,7 +25,7 @@ import type { PredictionInput } from "./agent/predict.ts";
 import { deliveredObjects, placeManifests, withPrediction } from "./agent/predict.ts";
 import { updateDelivery } from "./agent/write.ts";
 import { redact } from "./bundle/chunk.ts";
-import type { Comparison, Sent } from "./cluster-state.ts";
+import type { ClusterUpdate, Comparison, Sent } from "./cluster-state.ts";
 import type { Fleet } from "./fleet.ts";
 import { withValues } from "./targets/substitute.ts";
 import type { Target } from "./targets/targets.ts";
@@ -33,7 +33,7 @@ import { TargetBuilder } from "./targets/targets.ts";
 import { chooseTransport, claimsDeliveries, renderTargetOf } from "./transport.ts";
 import { WorksBuilder } from "./works/builder.ts";
 import { compareWorks } from "./works/compare.ts";
-import { updateWorks } from "./works/write.ts";
+import { updateWorks, type WorksPlan } from "./works/write.ts";
 
 export interface CompareInput {
   readonly cluster: ManagedCluster;
@@ -104,11 +104,12 @@ export class ClusterComparer {
 
   async #byWorks({ cluster, sent: { works, delivery }, target }: CompareInput, isRead: boolean): Promise<Comparison> {
     const { clock } = this.#hub;
-    const desired = await this.works.build(target);
+    const served = isRead ? this.#fleet.deliveries.infoOf(cluster.metadata.name)?.kinds : undefined;
+    const { desired, limits } = await this.works.build(target, { served, works });
     const known = this.#workDiffs.get(works);
     const diff = known?.desired === desired ? known.diff : diffWorks(works, desired);
     this.#workDiffs.set(works, { desired, diff });
-    return compareWorks(works, desired, diff, async (plan, update) => {
+    const write = async (plan: WorksPlan, update: ClusterUpdate): Promise<void> => {
       if (delivery && !isEnding(delivery)) {
         // Until works can carry every object, the Delivery stays.
         if (desired.refusals.length > 0) return;
@@ -121,7 +122,8 @@ export class ClusterComparer {
       // An agent that reads the Delivery first hands its fields to the works, and must not be deleting the objects.
       if (!delivery || !isRead || hasEnded(delivery))
         await updateWorks(this.#fleet.works, this.#runtime.key, plan, update, clock.now());
-    });
+    };
+    return compareWorks(works, desired, diff, write, { isOurs: isRead, limits });
   }
 
   async #byAgent(input: CompareInput, info: AgentInfo): Promise<Comparison> {

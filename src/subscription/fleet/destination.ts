@@ -51,6 +51,7 @@ import { continues } from "./rollout/record.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
 import { describeHandovers, withdrawFrom } from "./withdraw.ts";
+import { repairsWhilePaused } from "./works/limits.ts";
 
 /** Delivers to managed clusters, in Deliveries or ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
 export class FleetDestination implements Destination {
@@ -163,7 +164,8 @@ export class FleetDestination implements Destination {
     };
     const isStaged = rolloutSettingsOf(this.#runtime.subscription) !== undefined;
     const backlog = backlogOf(newest, observed.selection, record, isStaged);
-    return { ...summarizeFleet(fleet, revision, backlog), drifted: driftIn(newest.clusters) };
+    const notices = [...new Set(newest.clusters.flatMap(({ diff }) => diff?.notices ?? []))];
+    return { ...summarizeFleet(fleet, revision, backlog), notices, drifted: driftIn(newest.clusters) };
   }
 
   async remove(_set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined> {
@@ -190,11 +192,12 @@ export class FleetDestination implements Destination {
     return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: now + 2000 };
   }
 
-  /** A pause or a time window reaches every Delivery at once, whatever stage its cluster is in. */
-  async sendGate(signal: AbortSignal): Promise<void> {
+  /** A pause or a time window reaches every Delivery at once, whatever stage its cluster is in. Returns notices. */
+  async sendGate(signal: AbortSignal): Promise<string[]> {
     const { key, subscription } = this.#runtime;
     const gate = gateSpecOf(subscription);
-    const outdated = [...(await this.#fleet.sentBy(key))].flatMap(([name, { delivery }]) =>
+    const sent = [...(await this.#fleet.sentBy(key))];
+    const outdated = sent.flatMap(([name, { delivery }]) =>
       delivery && needsGate(delivery, gate) ? [{ name, delivery }] : [],
     );
     const send = ({ name, delivery }: (typeof outdated)[number]): Promise<void> => {
@@ -202,6 +205,7 @@ export class FleetDestination implements Destination {
       return this.#fleet.deliveries.write(name, delivery, { ...delivery.spec, gate, sequence });
     };
     await forEachConcurrently(outdated, writeConcurrency, send, signal);
+    return gate.paused && sent.some(([, { works }]) => works.length > 0) ? [repairsWhilePaused] : [];
   }
 
   suspend(): void {

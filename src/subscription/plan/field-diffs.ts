@@ -9,11 +9,14 @@ import type { FieldDiff } from "./plan.ts";
 
 const masked = "***";
 const bookkeeping = [
-  ...[annotations.digest, annotations.shelters, annotations.handedOff, annotations.generated].map((key) => [
-    "metadata",
-    "annotations",
-    key,
-  ]),
+  ...[
+    annotations.digest,
+    annotations.shelters,
+    annotations.handedOff,
+    annotations.generated,
+    annotations.keepGenerated,
+    annotations.fieldManager,
+  ].map((key) => ["metadata", "annotations", key]),
   ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
   ["metadata", "labels", labels.managed],
 ];

@@ -20,6 +20,8 @@ export interface Summary {
   readonly blocked?: { readonly message?: string; readonly opensAt?: number };
   /** When the time window next opens or closes. */
   readonly nextRunAt?: number;
+  /** Where a pause does not stop every write. */
+  readonly gateNotices?: readonly string[];
 }
 
 /** What it means that Ready is False for this reason. Any reason that is not listed needs a person. */

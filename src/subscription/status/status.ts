@@ -6,7 +6,6 @@ import type { PackageStatus } from "../../api/subscription-status.ts";
 import { truncate } from "../../api/text.ts";
 import { isFailure, type Outcome } from "../../apply/result.ts";
 import { describeOrigin, describeRemark } from "../../manifest/manifest.ts";
-import type { DeliveryResult } from "../destination.ts";
 import { destinationOf } from "../settings.ts";
 import type { Summary } from "./conditions.ts";
 import { isExpected } from "./conditions.ts";
@@ -59,7 +58,7 @@ export function statusOf(
       count: held.count,
       objects: held.objects.slice(0, statusCaps.heldDeletions),
     },
-    notices: noticesOf(summary.result),
+    notices: noticesOf(summary),
     conditions: toConditions(conditions, previous?.conditions, generation, now),
   };
 }
@@ -105,8 +104,9 @@ function historyOf(
   return content && revision && isGood ? withGoodRevision(history ?? [], revision, content.digest, now) : history;
 }
 
-function noticesOf(result: DeliveryResult | undefined): string[] | undefined {
-  const { notices = [], remarks = [] } = result ?? {};
+function noticesOf({ result, gateNotices = [] }: Summary): string[] | undefined {
+  const notices = [...gateNotices, ...(result?.notices ?? [])];
+  const remarks = result?.remarks ?? [];
   const all = [...notices, ...remarks.slice(0, statusCaps.notices).map(describeRemark)];
   const shown = all.slice(0, statusCaps.notices).map((notice) => truncate(notice, 400));
   const omitted = notices.length + remarks.length - shown.length;

@@ -1,27 +1,60 @@
-import { cached } from "../../../api/collections.ts";
-import { digestOf } from "../../../api/json.ts";
+import { cached, RecentlyUsed } from "../../../api/collections.ts";
+import { digestOf, toJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { fullName, groupKind, refOf } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import type { WorkManifestCache, WorkPolicy } from "../../../apply/works/desired-objects.ts";
 import { DesiredObjects } from "../../../apply/works/desired-objects.ts";
-import type { RemoteKinds } from "../../../apply/works/remote-kind.ts";
+import type { RemoteKind, RemoteKinds } from "../../../apply/works/remote-kind.ts";
 import { learnKinds } from "../../../apply/works/remote-kind.ts";
+import type { Work } from "../../../apply/works/work.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { placeObject } from "../../local/policy.ts";
 import type { Rights } from "../../ownership/trust.ts";
 import { refuseKind } from "../../render/allowed-kinds.ts";
 import type { Rendering } from "../../render/rendering.ts";
+import type { ServedKinds } from "../agent/cluster-infos.ts";
 import type { Target } from "../targets/targets.ts";
+import { findLimits, type WorksLimit } from "./limits.ts";
+
+/** What the hub has been told of one cluster's kinds. */
+export interface ClusterKinds {
+  /** From its ClusterInfo, if it has one. */
+  readonly served: ServedKinds | undefined;
+  readonly works: readonly Work[];
+}
+
+export interface BuiltWorks {
+  readonly desired: DesiredObjects;
+  /** What the objects ask for and works cannot do, by the kind of agent. */
+  readonly limits: readonly WorksLimit[];
+}
+
+/** The works of one rendering, for the clusters that agree on the scope of its kinds. */
+interface ScopeVariant {
+  readonly policy: WorkPolicy;
+  readonly cache: WorkManifestCache;
+  readonly built: WeakMap<readonly Manifest[], BuiltWorks>;
+}
+
+interface PreparedRendering {
+  readonly kinds: RemoteKinds;
+  /** `apiVersion/Kind`, by `groupKind`. */
+  readonly types: ReadonlyMap<string, string>;
+  readonly cache: WorkManifestCache;
+  readonly variants: RecentlyUsed<string, ScopeVariant>;
+}
+
+/** Scopes come from agents, which must not be able to fill the hub's memory. */
+const variantsKept = 32;
 
 /** Turns one Subscription's objects into the content of works: once for each distinct list of them. */
 export class WorksBuilder {
   readonly #hub: Cluster;
   readonly #subscription: Subscription;
   readonly #rights: Rights;
-  readonly #prepared = new WeakMap<Rendering, { policy: WorkPolicy; cache: WorkManifestCache }>();
-  readonly #desired = new WeakMap<readonly Manifest[], DesiredObjects>();
+  readonly #prepared = new WeakMap<Rendering, PreparedRendering>();
   /** Unchanged files give the same manifests in every revision, and are converted once while their kinds stay the same. */
   readonly #cache: WorkManifestCache = new WeakMap();
   #kinds: RemoteKinds = new Map();
@@ -33,21 +66,36 @@ export class WorksBuilder {
   }
 
   get hasGuessed(): boolean {
-    return [...this.#kinds.values()].some(({ namespaced }) => namespaced === undefined);
+    return guessedIn(this.#kinds).length > 0;
   }
 
-  async build({ rendering, manifests }: Target): Promise<DesiredObjects> {
-    const { policy, cache } = this.#prepared.get(rendering) ?? (await this.#prepare(rendering));
-    return cached(this.#desired, manifests, () => new DesiredObjects(manifests, policy, cache));
+  async build({ rendering, manifests }: Target, cluster: ClusterKinds): Promise<BuiltWorks> {
+    const prepared = this.#prepared.get(rendering) ?? (await this.#prepare(rendering));
+    const corrected = correctedKinds(prepared, cluster);
+    const { policy, cache, built } = cached(prepared.variants, toJson(corrected), () => ({
+      policy: this.#policy(new Map([...prepared.kinds, ...corrected])),
+      cache: corrected.length === 0 ? prepared.cache : new WeakMap(),
+      built: new WeakMap(),
+    }));
+    return cached(built, manifests, () => {
+      const desired = new DesiredObjects(manifests, policy, cache);
+      const input = { subscription: this.#subscription, rendering, desired, guessedKinds: guessedIn(prepared.kinds) };
+      return { desired, limits: findLimits(input) };
+    });
   }
 
-  async #prepare(rendering: Rendering): Promise<{ policy: WorkPolicy; cache: WorkManifestCache }> {
+  async #prepare(rendering: Rendering): Promise<PreparedRendering> {
     const objects = rendering.manifests.map(({ object }) => object);
     // A confined tenant's CRD is refused, and must not get to say that a cluster-scoped kind has namespaces.
     const kinds = await learnKinds(this.#hub, objects, !this.#rights.isConfined);
     const isAsBefore = [...kinds].every(([name, kind]) => digestOf(this.#kinds.get(name) ?? kind) === digestOf(kind));
     if (isAsBefore) this.#kinds = new Map([...this.#kinds, ...kinds]);
-    const prepared = { policy: this.#policy(kinds), cache: isAsBefore ? this.#cache : new WeakMap() };
+    const prepared = {
+      kinds,
+      types: new Map(objects.map((object) => [groupKind(refOf(object)), `${object.apiVersion}/${object.kind}`])),
+      cache: isAsBefore ? this.#cache : new WeakMap(),
+      variants: new RecentlyUsed<string, ScopeVariant>(variantsKept, () => 1),
+    };
     this.#prepared.set(rendering, prepared);
     return prepared;
   }
@@ -69,4 +117,18 @@ export class WorksBuilder {
       },
     };
   }
+}
+
+function guessedIn(kinds: RemoteKinds): string[] {
+  return [...kinds].flatMap(([name, { namespaced }]) => (namespaced === undefined ? [name] : []));
+}
+
+/** The kinds whose scope on a cluster is not what the hub has, or is known only there. */
+function correctedKinds({ kinds, types }: PreparedRendering, { served, works }: ClusterKinds): [string, RemoteKind][] {
+  return [...kinds].flatMap(([name, kind]): [string, RemoteKind][] => {
+    const isReported = (work: Work): boolean => work.clusterScopedKinds?.includes(name) ?? false;
+    const namespaced =
+      served?.scopes.get(types.get(name) ?? "") ?? kind.namespaced ?? (works.some(isReported) ? false : undefined);
+    return namespaced === kind.namespaced ? [] : [[name, { ...kind, namespaced }]];
+  });
 }

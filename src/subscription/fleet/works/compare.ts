@@ -14,7 +14,18 @@ import { fieldDiffs } from "../../plan/field-diffs.ts";
 import type { PlannedChange } from "../../plan/plan.ts";
 import type { ClusterDiff, ClusterUpdate, Comparison, DiffSummary, OtherClaims, SentObject } from "../cluster-state.ts";
 import { awaitsAgent } from "../cluster-status.ts";
+import { noticesFor, type WorksLimit } from "./limits.ts";
 import type { WorksPlan } from "./write.ts";
+
+/** What the status says of a cluster that gets works. */
+export interface WorksAgent {
+  /** It is our current agent. */
+  readonly isOurs: boolean;
+  readonly limits: readonly WorksLimit[];
+}
+
+const aggregationRemedy =
+  'if OCM\'s agent is forbidden to write this kind, allow it in a ClusterRole labelled open-cluster-management.io/aggregate-to-work: "true"';
 
 /** Compares a cluster's works with what they should carry. `write` is given the result when the cluster is due. */
 export function compareWorks(
@@ -22,6 +33,7 @@ export function compareWorks(
   desired: DesiredObjects,
   diff: WorkDiff,
   write: (plan: WorksPlan, update: ClusterUpdate) => Promise<void>,
+  agent: WorksAgent = { isOurs: false, limits: [] },
 ): Comparison {
   const added = diff.changes.flatMap((change) =>
     change.desired.isImplied || change.current?.isImplied === false ? [] : [change.desired],
@@ -37,7 +49,7 @@ export function compareWorks(
     const sizeBefore = Math.min(newestProgress(works)?.size ?? diff.size, diff.size);
     const plan = { desired, diff, conflicts, unclaimed, sizeBefore };
     return {
-      ...summarize(plan),
+      ...summarize(plan, agent),
       prune: planPrune<SentObject>(diff.undeclared, others.removalFacts, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
       describeWrites: () => describeWrites(plan),
@@ -46,7 +58,7 @@ export function compareWorks(
   return { added, removed: diff.undeclared, finish };
 }
 
-function summarize({ desired, diff, conflicts }: WorksPlan): Omit<DiffSummary, "prune"> {
+function summarize({ desired, diff, conflicts }: WorksPlan, agent: WorksAgent): Omit<DiffSummary, "prune"> {
   const describe = (key: string, message: string): string => {
     const { ref } = desired.manifests.get(key) as WorkManifest;
     const origin = desired.originOf(key);
@@ -56,22 +68,25 @@ function summarize({ desired, diff, conflicts }: WorksPlan): Omit<DiffSummary, "
   const [refused] = desired.refusals;
   const [conflict] = conflicts;
   const rejected = unready.find(({ state }) => state === "Rejected");
+  const isCustomKind = rejected?.ref.group.includes(".") && !rejected.ref.group.endsWith(".k8s.io");
+  const remedy = isCustomKind && !rejected?.reason && !agent.isOurs ? `; ${aggregationRemedy}` : "";
   const worst = unready.find(({ state }) => state === "Failed") ?? unready.find(isApplied) ?? unready[0];
   return {
     digest: desired.digest,
-    hasChanges: diff.changes.length > 0 || diff.isMoving || diff.changesExecutor,
+    hasChanges: diff.changes.length > 0 || diff.isMoving || diff.changesExecutor || diff.misplaced.length > 0,
     knowsRemovals: true,
     refusal: refused
       ? { reason: refused.reason, message: describeOutcome(refused, refused.message) }
       : conflict && { reason: "Conflict", message: describe(...conflict) },
-    failure: rejected && { reason: "ApplyFailed", message: describe(rejected.key, rejected.message) },
+    failure: rejected && {
+      reason: rejected.reason ?? "ApplyFailed",
+      message: describe(rejected.key, rejected.message + remedy),
+    },
     hasConflicts: conflicts.size > 0,
     isApplied: unready.every(isApplied),
     health: healthOfStatuses(unready),
     message: worst && (worst.state === "Pending" ? awaitsAgent : describe(worst.key, worst.message)),
-    notices: desired.guessedKinds.map(
-      (kind) => `the hub does not know ${kind}, so such an object counts as healthy until its status says otherwise`,
-    ),
+    notices: noticesFor(agent.limits, agent.isOurs),
   };
 }
 

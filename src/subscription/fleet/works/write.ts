@@ -2,9 +2,10 @@ import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { nextWorks } from "../../../apply/works/next-works.ts";
 import type { WorkContents } from "../../../apply/works/packing.ts";
 import type { Work, WorkProgress } from "../../../apply/works/work.ts";
-import { newestProgress } from "../../../apply/works/work.ts";
+import { isApplied, newestProgress, statusIn } from "../../../apply/works/work.ts";
 import type { WorkCache } from "../../../apply/works/work-cache.ts";
 import type { WorkDiff } from "../../../apply/works/work-diff.ts";
+import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
 import { ApiError } from "../../../kube/errors.ts";
 import type { ClusterUpdate } from "../cluster-state.ts";
 import { removableIn, startOf } from "../cluster-state.ts";
@@ -32,12 +33,16 @@ export async function updateWorks(
   const { works } = sent;
   const { desired, diff, conflicts, unclaimed } = plan;
   const removable = new Set(update.mayPrune ? removableIn(update.diff).map(({ key }) => key) : []);
-  const limits = { withheld: new Set(conflicts.keys()), removable, removeWhen: update.removeWhen };
+  const address = { owner, cluster: name };
+  const handedOver = (key: string): WorkManifest | undefined => {
+    const work = cache.conflictingWork(address, key);
+    return work && isApplied(statusIn(work, key)) ? work.manifests.get(key) : undefined;
+  };
+  const limits = { withheld: new Set(conflicts.keys()), removable, removeWhen: update.removeWhen, handedOver };
   const contents = nextWorks(works, desired, diff, limits);
   const first = works.find(({ isDeleting }) => !isDeleting);
   if (update.isStarting && contents.size === 0 && first) contents.set(first.index, [...first.manifests.values()]);
   if (contents.size === 0) return;
-  const address = { owner, cluster: name };
   await cache.withClusterLock(name, async () => {
     // Another Subscription has sent one of the objects since we looked. The next reconcile sees the conflict.
     if (unclaimed.some((key) => cache.conflictingWork(address, key))) throw new ApiError(409, {});
