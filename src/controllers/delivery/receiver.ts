@@ -37,6 +37,7 @@ export class DeliveryReceiver {
   #stored: StoredDelivery | undefined;
   #rendering: Rendering | undefined;
   #adopted: string | undefined;
+  #keptBundles: string | undefined;
 
   constructor(
     options: ApplierOptions,
@@ -91,6 +92,7 @@ export class DeliveryReceiver {
         this.status = applied.status
           ? { ...applied.status, sequence, digest: stored.spec.digest }
           : { ...this.status, sequence };
+        if (isCurrent) await this.#deleteUnusedBundles(stored.spec);
       } else if (stored) this.status = { sequence };
     } catch (error) {
       if (stored && !signal.aborted && !hasStatus(error, 409))
@@ -123,10 +125,15 @@ export class DeliveryReceiver {
       if (signal.aborted) throw error;
       return asProblem(error, "BundleUnreadable");
     }
-    const names = hasContent(spec) ? bundleNamesIn(spec) : [];
-    if (!last || last.spec.digest !== spec.digest || !hasContent(spec))
-      await this.#store.deleteBundles(spec.subscription, names);
     return undefined;
+  }
+
+  /** Apart from receiving, so that a failure or a restart in between leaves no copy behind. */
+  async #deleteUnusedBundles(spec: DeliverySpec): Promise<void> {
+    const names = hasContent(spec) ? bundleNamesIn(spec) : [];
+    if (this.#keptBundles === names.join()) return;
+    await this.#store.deleteBundles(spec.subscription, names);
+    this.#keptBundles = names.join();
   }
 
   async #keysOf(spec: DeliverySpec): Promise<string[]> {
