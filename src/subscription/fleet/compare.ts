@@ -40,7 +40,7 @@ export interface CompareInput {
   readonly sent: Sent;
   readonly rendered: RenderedRevision;
   readonly target: Target;
-  /** The id of a staged rollout that has not completed. */
+  /** The id of a staged rollout that has neither completed nor been rolled back. */
   readonly stagedRollout: string | undefined;
   /** For a plan, which cannot wait for an agent to find out what a revision removes. */
   readonly predicts: boolean;

@@ -46,7 +46,7 @@ import { chosenClusters } from "./placement/selection.ts";
 import { describeDecision } from "./preview.ts";
 import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
-import { areAllDone, clusterStatuses, isFullyApplied } from "./rollout/decide-rollout.ts";
+import { areAllDone, clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
 import { continues } from "./rollout/record.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
@@ -116,7 +116,7 @@ export class FleetDestination implements Destination {
       remarks: rendering.remarks.filter((remark) => !isHookFolder(remark)),
       content: decision.isProven ? { digest: () => newest.content, isProven: true } : undefined,
       usedApproval: decision.usedApproval,
-      wakeAt: this.#nextWake(observed.now, rollout.record.phase === "Progressing" ? rollout.step?.wakeAt : undefined),
+      wakeAt: this.#nextWake(observed.now, rolloutWakeAt(rollout, observed.now)),
     });
   }
 

@@ -103,7 +103,8 @@ export class FleetObserver {
     }));
     const targets = await comparer.targets.build(rendered, variants, chosen, signal);
 
-    const stagedRollout = rolloutSettingsOf(subscription) && rollout?.phase !== "Complete" ? rollout?.id : undefined;
+    const hasEnded = rollout?.phase === "Complete" || rollout?.phase === "RolledBack";
+    const stagedRollout = rolloutSettingsOf(subscription) && !hasEnded ? rollout?.id : undefined;
     const compared: (ClusterComparison & { cluster: ManagedCluster; sent: Sent })[] = [];
     for (const { cluster } of chosen) {
       const sent = observed.sent.get(cluster.metadata.name) ?? nothingSent;

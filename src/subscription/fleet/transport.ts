@@ -14,7 +14,7 @@ export interface TransportInput {
   readonly sent: Sent;
   /** The Subscription asks for plain ManifestWorks. */
   readonly usesWorks: boolean;
-  /** The id of a staged rollout that has not completed. */
+  /** The id of a staged rollout that has neither completed nor been rolled back. */
   readonly stagedRollout: string | undefined;
 }
 

@@ -79,6 +79,14 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
   return { record, settings, target, stages, stageProblem, step, due: names, updates, isStalled, startsRollback };
 }
 
+/** When to decide again, although nothing has changed. */
+export function rolloutWakeAt({ record, step, target }: RolloutDecision, now: number): number | undefined {
+  if (record.phase === "Progressing") return step?.wakeAt;
+  // Clusters keep their works until the last stage is over, and may move to Deliveries from then on.
+  const mayMove = step?.phase === "complete" && target.clusters.some(({ sent }) => sent.works.length > 0);
+  return mayMove ? now + 1 : undefined;
+}
+
 /** Every cluster that can take the revision has it, and is healthy. */
 export function areAllDone(clusters: readonly ClusterState[]): boolean {
   return clusters.every((each) => isDone(each) || each.isUnreachable || each.waitsFor || !each.diff || each.problem);
