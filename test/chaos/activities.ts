@@ -11,6 +11,7 @@ import { curator, hooks, paused } from "../controllers/curator/harness.ts";
 import { named, upgradeOf } from "../controllers/upgrade/model.ts";
 import { configMap, deployment, yaml } from "../support/manifests.ts";
 import { clusterDeployment, managedCluster, namespace, releaseImage } from "../support/provisioning.ts";
+import { deliveryKey } from "./bundles.ts";
 import { home, patiently } from "./rig.ts";
 
 /**
@@ -76,6 +77,10 @@ const hookFile = (name, template) =>
     spec: { job_template_name: template },
   });
 
+/** A Delivery whose agent has applied what it says now, and found it healthy. */
+const isHealthy = ({ spec, status }) =>
+  status?.digest === spec.digest && !status.failure && status.health?.reason === "Healthy";
+
 async function* rollout(rig, audit) {
   const publish = publisher(rig, "rollout", {
     annotations: { "fleetsync.io/rollout-canary": "site=east" },
@@ -86,16 +91,18 @@ async function* rollout(rig, audit) {
     const [before, after] = [`before-rollout-${turn}.`, `after-rollout-${turn}.`];
     audit.expectGone(rig.sites, app.removed);
     audit.expectHooks(before, after);
-    audit.expectOrder(
-      ["tower.ansible.com/", before, '"successful"'],
-      [`${works}/east/`, app.data.turn],
-      [`${works}/east/`, app.data.turn, "rollout-last"],
-      [`${works}/west/`, app.data.turn],
-      [`configmaps/${home}/rollout-last`, app.data.turn],
-      ["tower.ansible.com/", after],
-    );
     const hookFiles = { "app/prehook/a.yaml": hookFile("pre", before), "app/posthook/a.yaml": hookFile("post", after) };
     const revision = await publish({ ...app.files, ...hookFiles });
+    audit.expectOrder(
+      ["tower.ansible.com/", before, '"successful"'],
+      [`${deliveryKey}east/`, revision],
+      [`${deliveryKey}east/`, revision, isHealthy],
+      [`${deliveryKey}west/`, revision],
+      [`deployments/${home}/rollout`, `example/app:${turn}`],
+      [`configmaps/${home}/rollout-last`, app.data.turn],
+      [`${deliveryKey}west/`, revision, isHealthy],
+      ["tower.ansible.com/", after],
+    );
     await delivered(rig, rig.sites, app, revision, { rollout: { phase: "Complete" } });
     yield;
   }

@@ -1,4 +1,5 @@
 import { eventually } from "../support/eventually.ts";
+import { bundleKey, bundlesNamedAt, storedBundleKey, unusedBundles } from "./bundles.ts";
 
 const tracked = ["v1 ConfigMap", "apps/v1 Deployment", "v1 Namespace", "v1 Secret"];
 const housekeeping = ["events/.*", "masterleases/.*", "leases/kube-system/.*", "certificatesigningrequests/.*"];
@@ -10,11 +11,12 @@ export class Audit {
   #uids = new Map();
   #hooks = new Set();
   #orders = [];
+  #auditedUpTo = 0;
 
   constructor(rig) {
     this.#rig = rig;
     for (const site of rig.sites) {
-      site.witness.permit(...housekeeping);
+      site.witness.permit(...housekeeping, `${bundleKey}.*`, `${storedBundleKey}.*`);
       this.#gone.set(site, []);
     }
   }
@@ -31,7 +33,10 @@ export class Audit {
     for (const template of templates) this.#hooks.add(template);
   }
 
-  /** Each step is the start of a key on the hub, and words in the value. Their first sightings must come in this order. */
+  /**
+   * Each step is the start of a key on the hub, and then words in the value or predicates of the object. Their first
+   * sightings must come in this order.
+   */
   expectOrder(...steps) {
     this.#orders.push(steps);
   }
@@ -52,6 +57,7 @@ export class Audit {
     return [
       ...orphans,
       ...sites.flatMap(({ name, witness }) => witness.takeWrongDeletions().map((key) => `deleted on ${name}: ${key}`)),
+      ...this.#deliveryViolations(),
       ...(await this.#replacements()),
       ...this.#miscountedHooks(),
       ...this.#disorders(),
@@ -62,10 +68,30 @@ export class Audit {
   async #orphans() {
     const orphans = [];
     for (const [{ name, witness }, patterns] of this.#gone) {
-      const left = (await witness.keys()).filter((key) => patterns.some((pattern) => pattern.test(key)));
+      const keys = await witness.keys();
+      const left = [
+        ...keys.filter((key) => patterns.some((pattern) => pattern.test(key))),
+        ...unusedBundles(keys, storedBundleKey, bundlesNamedAt(this.#rig.hub.witness, { cluster: name })),
+      ];
       orphans.push(...left.map((key) => `orphan on ${name}: ${key}`));
     }
     return orphans;
+  }
+
+  /** Since the last audit: Bundles that were deleted while a Delivery named them, and works in place of Deliveries. */
+  #deliveryViolations() {
+    const { witness } = this.#rig.hub;
+    const isRecent = ({ revision }) => revision > this.#auditedUpTo;
+    const [deletions, writes] = [witness.deletions.filter(isRecent), witness.writes.filter(isRecent)];
+    this.#auditedUpTo = Math.max(this.#auditedUpTo, deletions.at(-1)?.revision ?? 0, writes.at(-1)?.revision ?? 0);
+    const wasInUse = ({ key, revision }) =>
+      key.startsWith(bundleKey) && unusedBundles([key], bundleKey, bundlesNamedAt(witness, { revision })).length === 0;
+    const isSubscriptionWork = ({ key, isNew, text }) =>
+      isNew && key.includes("/manifestworks/") && JSON.parse(text).metadata.labels?.["fleetsync.io/shipment"];
+    return [
+      ...deletions.filter(wasInUse).map(({ key }) => `deleted while in use: ${key}`),
+      ...writes.filter(isSubscriptionWork).map(({ key }) => `sent as a work: ${key}`),
+    ];
   }
 
   async #replacements() {
@@ -73,6 +99,8 @@ export class Audit {
     for (const { name, admin } of this.#rig.sites) {
       for (const [apiVersion, kind] of tracked.map((type) => type.split(" "))) {
         for (const { metadata } of await admin.client.list(await admin.discovery.find(apiVersion, kind))) {
+          // An agent drops its copy of a Bundle with the Delivery, and may fetch it again.
+          if (`secrets/${metadata.namespace}/${metadata.name}`.startsWith(storedBundleKey)) continue;
           const key = `${name}: ${kind} ${metadata.name} in ${metadata.namespace}`;
           if ((this.#uids.get(key) ?? metadata.uid) !== metadata.uid) replaced.push(`new UID on ${key}`);
           this.#uids.set(key, metadata.uid);
@@ -94,12 +122,13 @@ export class Audit {
 
   #disorders() {
     const { writes } = this.#rig.hub.witness;
+    const matches = (text, word) => (typeof word === "string" ? text.includes(word) : word(JSON.parse(text)));
     const sighting = ([start, ...words]) =>
-      writes.find(({ key, text }) => key.startsWith(start) && words.every((word) => text.includes(word)))?.revision;
+      writes.find(({ key, text }) => key.startsWith(start) && words.every((word) => matches(text, word)))?.revision;
     return this.#orders.splice(0).flatMap((steps) => {
       const revisions = steps.map(sighting);
       const misplaced = steps.filter((_, index) => !(revisions[index] >= (revisions[index - 1] ?? 0)));
-      return misplaced.map((step) => `early or missing: ${step.join(" ")}`);
+      return misplaced.map((step) => `early or missing: ${step.map((word) => word.name ?? word).join(" ")}`);
     });
   }
 }

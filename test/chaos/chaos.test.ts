@@ -1,14 +1,17 @@
 import { createHash } from "node:crypto";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { configMaps } from "../../src/api/builtin.ts";
+import { bundles } from "../../src/api/delivery.ts";
+import { eventually } from "../support/eventually.ts";
 import { configMap } from "../support/manifests.ts";
 import { activities } from "./activities.ts";
 import { Audit } from "./audit.ts";
+import { bundleKey, bundlesNamedAt, deliveryKey, storedBundleKey, unusedBundles } from "./bundles.ts";
 import { faults } from "./faults.ts";
 import { trendsOf } from "./growth.ts";
 import { home, patiently, Rig } from "./rig.ts";
 
-const shortRun = ["leader-killed", "agent-killed", "server-errors", "pack-cut"];
+const shortRun = ["leader-killed", "agent-killed", "server-errors", "pack-cut", "delivery-deleted", "bundle-deleted"];
 const { FLEETSYNC_FAULTS: asked, FLEETSYNC_SEEDS: seeds = "1" } = process.env;
 const chosen = asked === "all" ? Object.keys(faults) : (asked?.split(",") ?? shortRun);
 const unknown = chosen.find((name) => !Object.hasOwn(faults, name));
@@ -65,6 +68,15 @@ test.each(rounds)("%s, seed %s", { timeout: longest }, async (fault, seed) => {
   expect(await audit.violations(120_000)).toEqual([]);
 });
 
+test("the hub collects the Bundles that earlier turns have left, and no others", async () => {
+  const { witness } = rig.hub;
+  const unused = async () => unusedBundles(await witness.keys(), bundleKey, bundlesNamedAt(witness));
+  await eventually(async () => expect(await unused()).toEqual([]), 90_000, 500);
+  expect(await audit.violations(120_000)).toEqual([]);
+  const kept = (await witness.keys()).filter((key) => key.startsWith(bundleKey));
+  expect(kept.sort()).toEqual(Array.from(bundlesNamedAt(witness), (name) => bundleKey + name).sort());
+});
+
 test("the audit notices each kind of damage", async () => {
   const { client } = rig.hub.admin;
   const kept = { namespace: home, name: "sync-kept-0" };
@@ -76,17 +88,47 @@ test("the audit notices each kind of damage", async () => {
     metadata: { namespace: home, name: "again" },
     spec: { job_template_name: "before-rollout-1." },
   });
+  const [east] = rig.sites;
+  const delivered = { namespace: home, name: "rollout-kept-0" };
+  await east.admin.client.delete(configMaps, delivered);
+  const [bundle] = bundlesNamedAt(rig.hub.witness);
+  await client.delete(bundles, { name: bundle });
+  await patiently(async () => {
+    expect(await east.admin.client.get(configMaps, delivered)).toBeDefined();
+    expect(await client.get(bundles, { name: bundle })).toBeDefined();
+  });
+  await Promise.all(rig.agents.map((agent) => agent.stop()));
+  await rig.apply(
+    {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { namespace: "open-cluster-management-agent", name: "fleetsync-bundle-stale" },
+    },
+    {
+      apiVersion: "work.open-cluster-management.io/v1",
+      kind: "ManifestWork",
+      metadata: { namespace: "default", name: "stray", labels: { "fleetsync.io/shipment": "true" } },
+      spec: { workload: { manifests: [configMap("stray")] } },
+    },
+  );
   audit.expectHooks("forgotten");
   audit.expectOrder(["tower.ansible.com/", "after-rollout-1."], ["tower.ansible.com/", "before-rollout-1."]);
-  await rig.agents[0].stop();
+  audit.expectOrder([`${deliveryKey}west/`], [`${deliveryKey}east/`]);
   expect(await audit.violations(3000)).toEqual([
     `orphan on west: configmaps/${home}/sync-t0-0`,
+    `orphan on west: ${storedBundleKey}stale`,
+    `deleted on east: configmaps/${home}/rollout-kept-0`,
     `deleted on west: configmaps/${home}/sync-kept-0`,
+    `deleted while in use: ${bundleKey}${bundle}`,
+    "sent as a work: work.open-cluster-management.io/manifestworks/default/stray",
+    `new UID on east: ConfigMap rollout-kept-0 in ${home}`,
     `new UID on west: ConfigMap sync-kept-0 in ${home}`,
     "the hook before-rollout-1. ran 2 times",
     "the hook forgotten ran 0 times",
     "early or missing: tower.ansible.com/ before-rollout-1.",
+    `early or missing: ${deliveryKey}east/`,
     "east has exited",
+    "west has exited",
   ]);
 });
 
@@ -95,7 +137,15 @@ test("the soak's judge tells a leak from warming up and from packs that are merg
     trendsOf(Array.from({ length: 120 }, (_, index) => sampleAt(index))).flatMap((each) =>
       each.grows ? each.measure : [],
     );
-  expect(growing((index) => ({ rss: Math.min(index, 25) * 4e6, cache: (index % 7) * 1e5 }))).toEqual([]);
-  const leaking = (index) => ({ rss: index * 3e5, heap: index * 5e4, sockets: index / 10, cache: index * 2000 });
-  expect(growing(leaking)).toEqual(["RSS, MiB", "heap, MiB", "sockets", "cache, KiB"]);
+  expect(
+    growing((index) => ({ rss: Math.min(index, 25) * 4e6, cache: (index % 7) * 1e5, bundles: 40 + (index % 5) })),
+  ).toEqual([]);
+  const leaking = (index) => ({
+    rss: index * 3e5,
+    heap: index * 5e4,
+    sockets: index / 10,
+    cache: index * 2000,
+    bundles: index,
+  });
+  expect(growing(leaking)).toEqual(["RSS, MiB", "heap, MiB", "sockets", "cache, KiB", "Bundles"]);
 });

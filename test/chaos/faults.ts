@@ -2,6 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
+import { bundles, deliveries } from "../../src/api/delivery.ts";
+import { bundleKey, bundlesNamedAt, deliveryKey } from "./bundles.ts";
 import { patiently } from "./rig.ts";
 
 /** A fault strikes, makes sure that it was felt, and ends. It repairs nothing, beyond restarting what it killed. */
@@ -78,6 +80,12 @@ function fetchesFromNow({ git }) {
   return () => git.requests.filter(({ type }) => type === "fetch").length;
 }
 
+/** Deletes an object on the hub behind the audit's back. */
+function deleteOnHub({ admin, witness }, resource, keyStart, { namespace, name }) {
+  witness.excuse(keyStart + (namespace ? `${namespace}/${name}` : name));
+  return admin.client.delete(resource, { namespace, name });
+}
+
 export const faults = {
   "hub-killed": (rig) => killAndRestart(rig.replicas),
 
@@ -97,6 +105,34 @@ export const faults = {
     await delay(random() * 3000);
     leader.signal("SIGCONT");
     await patiently(async () => expect(await leader.metric("fleetsync_leader")).toBe(0));
+  },
+
+  async "delivery-deleted"({ hub, sites }, random) {
+    const { client } = hub.admin;
+    for (const { name: namespace } of random() < 0.5 ? sites : sites.toReversed()) {
+      const { metadata } = await patiently(async () => {
+        const found = await client.list(deliveries, { namespace });
+        expect(found).toHaveLength(1);
+        return found[0];
+      });
+      await deleteOnHub(hub, deliveries, deliveryKey, metadata);
+      await patiently(async () => expect(await client.get(deliveries, metadata), "it stays deleted").toBeDefined());
+    }
+  },
+
+  /** Deletes every Bundle that is in use, until the hub has had to store one of them again. */
+  async "bundle-deleted"({ hub }) {
+    const deleted = new Set();
+    await patiently(async () => {
+      const stored = await hub.admin.client.list(bundles, { metadataOnly: true });
+      if (stored.some(({ metadata }) => deleted.has(metadata.name))) return;
+      const named = bundlesNamedAt(hub.witness);
+      for (const { metadata } of stored.filter((each) => named.has(each.metadata.name))) {
+        deleted.add(metadata.name);
+        await deleteOnHub(hub, bundles, bundleKey, metadata);
+      }
+      throw new Error("no Bundle was stored again");
+    });
   },
 
   "api-restart": ({ sites }) => Promise.all(sites.map((site) => site.restartApiServer())),

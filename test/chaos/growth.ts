@@ -7,6 +7,8 @@ const measures = {
   sockets: { slack: 4, unit: 1, name: "sockets" },
   files: { slack: 16, unit: 1, name: "other descriptors" },
   cache: { slack: 64 * 1024, unit: 1024, name: "cache, KiB" },
+  // On the hub, unused ones wait about 40 s to be collected, so their number follows the pace of commits.
+  bundles: { slack: 30, unit: 1, name: "Bundles" },
 };
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { configMaps } from "../../src/api/builtin.ts";
+import { configMaps, secrets } from "../../src/api/builtin.ts";
+import { bundleNamesIn, bundles, deliveries } from "../../src/api/delivery.ts";
 import { endpointOf } from "../../src/controllers/registration/agent/hub-kubeconfig.ts";
 import { bootstrapKubeconfig } from "../../src/runtime/bootstrap-kubeconfig.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
@@ -94,13 +95,20 @@ test("memory, sockets and disk stay flat under steady commits", { timeout: durat
     }, 120_000);
   await delivered();
 
+  const namesOf = async (resource, selection) =>
+    (await admin.client.list(resource, { ...selection, metadataOnly: true })).map(({ metadata }) => metadata.name);
+  const storedByAgent = async () =>
+    (await namesOf(secrets, { namespace: "open-cluster-management-agent" })).flatMap(
+      (name) => /^fleetsync-bundle-(.*)/.exec(name)?.[1] ?? [],
+    );
+
   const samples = { hub: [], agent: [] };
   const startedAt = Date.now();
   while (Date.now() < startedAt + duration) {
     await Promise.all([delay(commitEvery), repository.commit(changesFor(++number)).then(delivered)]);
     if (Date.now() < startedAt + samples.hub.length * sampleEvery) continue;
-    samples.hub.push(await measure(hub, cache));
-    samples.agent.push(await measure(agent));
+    samples.hub.push({ ...(await measure(hub, cache)), bundles: (await namesOf(bundles)).length });
+    samples.agent.push({ ...(await measure(agent)), bundles: (await storedByAgent()).length });
   }
 
   const trends = Object.entries(samples).flatMap(([name, taken]) =>
@@ -110,4 +118,13 @@ test("memory, sockets and disk stay flat under steady commits", { timeout: durat
   console.log([`${number - objects} commits and ${samples.hub.length} samples, by quarter:`, ...rows].join("\n"));
   expect(trends.filter(({ grows }) => grows)).toEqual([]);
   expect(await admin.client.list(configMaps, { namespace })).toHaveLength(objects * folders.length);
+  await eventually(
+    async () => {
+      const [{ spec }] = await admin.client.list(deliveries, { namespace: "east" });
+      const needed = bundleNamesIn(spec).sort();
+      expect({ hub: await namesOf(bundles), agent: await storedByAgent() }).toEqual({ hub: needed, agent: needed });
+    },
+    90_000,
+    1000,
+  );
 });

@@ -18,6 +18,9 @@ async function call(etcd, verb, body) {
 export class Witness {
   /** `{ key, revision, isNew, text }`, in order. */
   writes = [];
+  /** `{ key, revision }`, in order, but for those that were excused. */
+  deletions = [];
+  #excused = new Set();
   #wrongDeletions = [];
   #permitted = [];
   #revision = 0;
@@ -45,6 +48,9 @@ export class Witness {
     this.#permitted.push(...patterns.map((pattern) => new RegExp(`^${pattern}$`)));
   }
 
+  /** The next deletion of this key is the test's own. */
+  excuse = (key) => void this.#excused.add(key);
+
   /** Resolves once every write so far has been seen, and fails if the watch has broken. */
   async catchUp() {
     const { header } = await call(this.#etcd, "put", { key: btoa(marker) });
@@ -71,6 +77,8 @@ export class Witness {
     const key = atob(kv.key).slice("/registry/".length);
     this.#revision = Number(kv.mod_revision);
     if (type === "DELETE") {
+      if (this.#excused.delete(key)) return;
+      this.deletions.push({ key, revision: this.#revision });
       if (!this.#permitted.some((pattern) => pattern.test(key))) this.#wrongDeletions.push(key);
     } else if (!/^(leases|events|witness)\b/.test(key)) {
       this.writes.push({ key, revision: this.#revision, isNew: kv.version === "1", text: atob(kv.value) });
