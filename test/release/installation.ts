@@ -1,17 +1,20 @@
 import { execFile } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
+import { bundleKey, deliveryKey, storedBundleKey } from "../chaos/bundles.ts";
 import { Program } from "../chaos/program.ts";
 import { Witness } from "../chaos/witness.ts";
 import { createSource, NamespaceClient, SubscriptionClient, waitFor } from "../support/black-box.ts";
+import { eventually } from "../support/eventually.ts";
 import { startGitHost } from "../support/git-host.ts";
 import { connect, startPlane } from "../support/plane.ts";
 
 const managedClusterType = "cluster.open-cluster-management.io/v1 ManagedCluster";
+export const workType = "work.open-cluster-management.io/v1 ManifestWork";
 const objectTypes = ["ConfigMap", "Secret", "apps/v1 Deployment", "batch/v1 Job"];
 
 /**
@@ -56,17 +59,28 @@ export class Installation {
     await this.#startProgram("hub", "west", release, ["run", ...flags]);
   }
 
-  startAgents(release) {
-    const flags = ["--bootstrap-kubeconfig", join(this.folder, "bootstrap")];
-    return Promise.all(
-      ["east", "west"].map((name) =>
-        this.#startProgram(name, name, release, ["agent", "--cluster-name", name, ...flags]),
-      ),
-    );
+  startAgent(name, release) {
+    const flags = ["--cluster-name", name, "--bootstrap-kubeconfig", join(this.folder, "bootstrap")];
+    return this.#startProgram(name, name, release, ["agent", ...flags]);
   }
 
+  startAgents = (release) => Promise.all(["east", "west"].map((name) => this.startAgent(name, release)));
   stopHub = () => this.#programs.hub.stop("TERM");
   stopAgents = () => Promise.all(["east", "west"].map((name) => this.#programs[name].stop("TERM")));
+
+  /** Kills the hub, or a cluster's agent, as soon as a write to the hub's etcd from now on satisfies `isTrigger`. */
+  async killOnWrite(program, isTrigger) {
+    const { writes } = this.clusters.west.witness;
+    const first = writes.length;
+    await eventually(() => expect(writes.slice(first).some(isTrigger), "no such write").toBe(true), 60_000, 5);
+    await this.#programs[program].stop("KILL");
+  }
+
+  keepLogs(folder) {
+    mkdirSync(folder, { recursive: true });
+    for (const name of readdirSync(this.folder).filter((each) => each.endsWith(".log")))
+      copyFileSync(join(this.folder, name), join(folder, name));
+  }
 
   /** A Subscription `app` to the folder `app` of a new repository, in a new namespace. */
   async subscribe(namespace, files, placement, annotations) {
@@ -76,29 +90,39 @@ export class Installation {
     return new SubscriptionClient(hub, repository, "app").create({ annotations, spec: { placement } });
   }
 
-  /**
-   * The version of each object in the Subscriptions' namespaces, by "CLUSTER NAMESPACE/NAME", and that of each work's
-   * spec, by "CLUSTER NAMESPACE work N".
-   */
-  async versions() {
-    const versions = {};
+  /** The state of each object in the Subscriptions' namespaces, by "CLUSTER NAMESPACE/NAME". */
+  async objects() {
+    const objects = {};
     for (const cluster of ["east", "west"]) {
       for (const type of objectTypes) {
-        for (const { metadata } of await this.on(cluster).list(type)) {
-          const { namespace, name, uid, resourceVersion } = metadata;
+        for (const { metadata, data, spec } of await this.on(cluster).list(type)) {
+          const { namespace, name, uid, resourceVersion: version, labels } = metadata;
           if (this.#namespaces.includes(namespace))
-            versions[`${cluster} ${namespace}/${name}`] = [uid, resourceVersion];
+            objects[`${cluster} ${namespace}/${name}`] = { uid, version, content: { labels, data, spec } };
         }
       }
-      for (const { metadata } of await this.hub.in(cluster).list("work.open-cluster-management.io/v1 ManifestWork")) {
-        const key = metadata.name.replace(/-app-\w+-/, " work ");
-        versions[`${cluster} ${key}`] = [metadata.uid, metadata.generation];
-      }
     }
-    return versions;
+    return objects;
   }
 
-  /** Everything that was deleted from either cluster's etcd since the last call, as "CLUSTER KEY". */
+  /** The state of each work's spec, by "CLUSTER NAMESPACE work N", or by "CLUSTER NAME" if it was written by hand. */
+  async works() {
+    const entries = (await this.hub.list(workType)).map(({ metadata: { namespace, name, uid, generation } }) => [
+      `${namespace} ${name.replace(/-app-\w+-/, " work ")}`,
+      { uid, version: generation },
+    ]);
+    return Object.fromEntries(entries);
+  }
+
+  /** The Deliveries, by "CLUSTER NAMESPACE". */
+  async deliveries() {
+    const found = await this.hub.list("fleetsync.io/v1 Delivery");
+    return Object.fromEntries(
+      found.map((each) => [`${each.metadata.namespace} ${each.spec.subscription.split("/")[0]}`, each]),
+    );
+  }
+
+  /** Everything else that was deleted from either cluster's etcd since the last call, as "CLUSTER KEY". */
   async takeDeletions() {
     const deletions = [];
     for (const [name, { witness }] of Object.entries(this.clusters)) {
@@ -123,6 +147,11 @@ export class Installation {
     this.#cleanups.add(witness.stop);
     // The API server expires its own lease.
     witness.permit("masterleases/.*");
+    // What carries the objects comes and goes. `works` and `deliveries` show it.
+    witness.permit(
+      "work.open-cluster-management.io/.*",
+      ...[deliveryKey, bundleKey, storedBundleKey].map((key) => `${key}.*`),
+    );
     this.clusters[name] = { ...plane, admin, witness };
   }
 

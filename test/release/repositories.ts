@@ -3,11 +3,21 @@ import { configMap, configMapFiles, deployment, yaml } from "../support/manifest
 
 export const webFile = (image) => ({ "app/web.yaml": yaml(deployment("web", { image })) });
 
-export const settingsFile = (version) => ({ "app/settings.yaml": yaml(configMap("settings", { version })) });
+/** Each version changes one field, adds one and removes one. */
+export const settingsData = (version) => ({ version, [`only-in-${version}`]: "yes" });
+
+export const settingsFile = (version) => ({ "app/settings.yaml": yaml(configMap("settings", settingsData(version))) });
+
+export const handWrittenWork = {
+  apiVersion: "work.open-cluster-management.io/v1",
+  kind: "ManifestWork",
+  metadata: { name: "by-hand" },
+  spec: { workload: { manifests: [configMap("by-hand", undefined, { namespace: "fleet-plain" })] } },
+};
 
 /** Objects whose marks and digests take different forms. */
 export const plainFiles = {
-  ...configMapFiles(4),
+  ...configMapFiles(7),
   ...settingsFile("0"),
   ...webFile("example/app:1"),
   "app/more.yaml": yaml(

@@ -1,111 +1,58 @@
 /**
- * Upgrades a running installation of the first release to the current build: the hub, and then the agents. The tests are
+ * Takes a running installation of the first release to the current build, and its agents back and forth. The tests are
  * steps of one history. Each lists every object that it expects to be written, so any other write fails it.
  */
+import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { waitFor } from "../support/black-box.ts";
 import { executable as current } from "../support/cli.ts";
-import { configMapFiles } from "../support/manifests.ts";
 import { buildRelease } from "./earlier-release.ts";
-import { Installation } from "./installation.ts";
-import { jobFile, loginChart, plainFiles, settingsFile, waitingWaveFiles, webFile } from "./repositories.ts";
+import { Installation, workType } from "./installation.ts";
+import { handWrittenWork, loginChart, settingsData, settingsFile } from "./repositories.ts";
+import { editSettings, namespacesOf, placements, setUps, startSoak } from "./subscriptions.ts";
 
 const firstRelease = "00b2bf0";
-
-const placements = { local: { local: true }, fleet: { clusterSelector: {} } };
-const holdsDeletions = { "fleetsync.io/prune-limit": "0" };
-const canaryFirst = { "fleetsync.io/rollout-canary": "name=east" };
-
-/** How the first release leaves each Subscription. Those in `both` exist once for each placement. */
-const both = {
-  async plain(subscribe) {
-    await (await subscribe(plainFiles)).healthy();
-  },
-  async chart(subscribe) {
-    await (await subscribe(loginChart("0"))).healthy();
-  },
-  async waves(subscribe) {
-    const app = await subscribe(waitingWaveFiles);
-    await app.condition("Healthy", { message: expect.stringContaining("0 of 1 replicas") });
-  },
-  held: holdDeletion,
-  approved: holdDeletion,
-};
-const setUps = {
-  ...Object.fromEntries(Object.keys(both).flatMap((name) => namespacesOf(name).map((each) => [each, both[name]]))),
-  async "local-job"(subscribe) {
-    const app = await subscribe(jobFile);
-    await app.healthy();
-    // The test's control planes have no TTL controller.
-    await app.hub.delete("batch/v1 Job", "once");
-  },
-  // Applying an unchanged object again writes nothing, so only here does a changed hash in the inventory show.
-  async "local-report"(subscribe) {
-    const app = await subscribe({ ...configMapFiles(1), ...settingsFile("0") }, { "fleetsync.io/drift": "report" });
-    await app.ready();
-    await editSettings(app.hub);
-    await app.condition("Drifted", { status: "True" });
-  },
-  async "fleet-rollout"(subscribe) {
-    const app = await subscribe(settingsFile("0"), canaryFirst);
-    await app.status({ rollout: { phase: "Complete" } });
-    await startSoak(app, "1");
-  },
-  async "fleet-rollback"(subscribe) {
-    const app = await subscribe(webFile("example/app:1"), {
-      ...canaryFirst,
-      "fleetsync.io/rollout-on-failure": "rollback",
-    });
-    await app.status({ rollout: { phase: "Complete" } });
-    await app.push(webFile("example/failing"));
-    await app.status({ rollout: { phase: "RolledBack" }, clusters: { healthy: 2 } });
-  },
-};
-
-async function holdDeletion(subscribe) {
-  const app = await subscribe(configMapFiles(2), holdsDeletions);
-  await app.ready();
-  await app.push({ "app/c1.yaml": null });
-  await app.notReady("DeletionsHeld");
-}
-
-async function startSoak(app, version) {
-  await app.annotate({ "fleetsync.io/rollout-soak": "1h" });
-  await app.status({ rollout: { phase: "Soaking", revision: await app.push(settingsFile(version)) } });
-}
-
-function namespacesOf(name) {
-  return Object.keys(placements).map((placement) => `${placement}-${name}`);
-}
+const logFolder = "build/upgrade-logs";
 
 const installation = new Installation();
 const apps = {};
 let earlier;
-let versions;
+let last;
 let credentials;
 let hasFailed = false;
 
 const forBoth = (name, act) => Promise.all(namespacesOf(name).map((namespace) => act(apps[namespace])));
 const clustersOf = (namespace) => (namespace.startsWith("local-") ? ["west"] : ["east", "west"]);
 const clientsOf = ({ namespace }) => clustersOf(namespace).map((cluster) => installation.on(cluster, namespace));
+const fleetNamespaces = Object.keys(setUps).filter((namespace) => namespace.startsWith("fleet-"));
 
-/** The keys of `Installation.versions` for these objects of a pair of Subscriptions, on every cluster. */
+/** The keys of `Installation.objects` for these objects of a pair of Subscriptions, on every cluster. */
 const objects = (name, ...names) =>
   namespacesOf(name).flatMap((namespace) =>
     clustersOf(namespace).flatMap((cluster) => names.map((each) => `${cluster} ${namespace}/${each}`)),
   );
 const works = (name, clusters = ["east", "west"]) => clusters.map((cluster) => `${cluster} fleet-${name} work 0`);
+const everyWork = fleetNamespaces.flatMap((namespace) => works(namespace.replace("fleet-", ""))).sort();
 
-/** Asserts that exactly this has happened since the last call. Only ConfigMaps are expected to be deleted. */
-async function expectChanges({ created = [], updated = [], deleted = [] }) {
-  const before = versions;
-  versions = await installation.versions();
+const worksWithoutJob = everyWork.filter((key) => !works("job").includes(key));
+
+const snapshot = async () => ({ ...(await installation.objects()), ...(await installation.works()) });
+
+/**
+ * Asserts that exactly this has happened since the last call. What matches `rewritten` may have been written as well,
+ * so long as its labels, data and spec are the same.
+ */
+async function expectChanges({ created = [], updated = [], deleted = [], rewritten }) {
+  const before = last;
+  last = await snapshot();
   const seen = { created: [], updated: [], deleted: [], recreated: [] };
-  for (const key of Object.keys({ ...before, ...versions }).sort()) {
-    if (!before[key]) seen.created.push(key);
-    else if (!versions[key]) seen.deleted.push(key);
-    else if (before[key][0] !== versions[key][0]) seen.recreated.push(key);
-    else if (before[key][1] !== versions[key][1]) seen.updated.push(key);
+  for (const key of Object.keys({ ...before, ...last }).sort()) {
+    const [then, now] = [before[key], last[key]];
+    const isExcused = rewritten?.test(key) && !updated.includes(key) && isDeepStrictEqual(then?.content, now?.content);
+    if (!then) seen.created.push(key);
+    else if (!now) seen.deleted.push(key);
+    else if (then.uid !== now.uid) seen.recreated.push(key);
+    else if (then.version !== now.version && !isExcused) seen.updated.push(key);
   }
   expect(seen).toEqual({
     created: created.toSorted(),
@@ -113,11 +60,20 @@ async function expectChanges({ created = [], updated = [], deleted = [] }) {
     deleted: deleted.toSorted(),
     recreated: [],
   });
-  expect(await installation.takeDeletions()).toEqual(deleted.map((key) => key.replace(" ", " configmaps/")).sort());
+  const inEtcd = (key) => key.replace(" ", key.includes("-job/") ? " jobs/" : " configmaps/");
+  expect(await installation.takeDeletions()).toEqual(
+    deleted
+      .filter((key) => key.includes("/"))
+      .map(inEtcd)
+      .sort(),
+  );
 }
 
+/** The fleet Subscriptions' works and objects, and so not the work that was written by hand, nor its object. */
+const ofTheFleet = /^\w+ fleet-(?!plain\/by-hand)/;
+
 /** What a restart must not lose from the Subscriptions' statuses. */
-async function progress(namespaces) {
+async function progress(namespaces = Object.keys(apps)) {
   const entries = namespaces.map(async (namespace) => {
     const { revision, rollout, history, heldDeletions, conditions } = await apps[namespace].status();
     const ready = conditions.find(({ type }) => type === "Ready");
@@ -127,6 +83,9 @@ async function progress(namespaces) {
   return Object.fromEntries(await Promise.all(entries));
 }
 
+const untilProgress = (expected) =>
+  waitFor(async () => expect(await progress(Object.keys(expected))).toEqual(expected));
+
 /** Waits until the running hub has reconciled the Subscription, without asking for a sync, which would retry things. */
 async function untilReconciled(app) {
   // A change of the spec that changes no object, since a status shows the generation that it is about.
@@ -134,12 +93,30 @@ async function untilReconciled(app) {
   await app.status({ observedGeneration: metadata.generation });
 }
 
-const editSettings = (client) => client.patch("ConfigMap", "settings", { data: { version: "edited" } });
 const untilSettings = (client, version) =>
-  waitFor(async () => expect(await client.data("settings")).toEqual({ version }));
+  waitFor(async () => expect(await client.data("settings")).toEqual(settingsData(version)));
+
+/** Waits until every work has been applied as it is now. */
+const untilWorksApplied = () =>
+  waitFor(async () => {
+    for (const { metadata, status } of await installation.hub.list(workType)) {
+      const applied = { type: "Applied", status: "True", observedGeneration: metadata.generation };
+      expect(status?.conditions, metadata.name).toContainEqual(expect.objectContaining(applied));
+    }
+  });
+
+/** Waits until exactly these Subscriptions' works are left, and an agent has reported on a Delivery for every other. */
+const untilMoved = (remaining = [], all = everyWork) =>
+  waitFor(async () => {
+    expect(Object.keys(await installation.works()).sort()).toEqual(["east by-hand", ...remaining].sort());
+    const reported = Object.entries(await installation.deliveries()).flatMap(([key, { spec, status }]) =>
+      spec.state === "Active" && status?.sequence === spec.sequence && status.health ? `${key} work 0` : [],
+    );
+    expect(reported.sort()).toEqual(all.filter((key) => !remaining.includes(key)));
+  });
 
 /** Commits an update and a deletion to the plain Subscriptions, and an update beside the generated password. */
-async function expectCommitsToArrive(version) {
+async function expectCommitsToArrive(version, transport) {
   const logins = () =>
     Promise.all(namespacesOf("chart").flatMap((each) => clientsOf(apps[each]).map((on) => on.data("login", "Secret"))));
   const before = await logins();
@@ -153,20 +130,28 @@ async function expectCommitsToArrive(version) {
     updated: [
       ...objects("plain", "settings"),
       ...objects("chart", "login", "web"),
-      ...works("plain"),
-      ...works("chart"),
+      ...(transport === "works" ? [...works("plain"), ...works("chart")] : []),
     ],
     deleted: objects("plain", `c${version}`),
   });
 }
 
-async function expectRolloutToFinish(version) {
+async function finishRollout(version) {
   const app = apps["fleet-rollout"];
   await app.annotate({ "fleetsync.io/rollout-soak": "0s" });
   await app.status({ rollout: { phase: "Complete" } });
   await untilSettings(installation.on("west", app.namespace), version);
-  await expectChanges({ updated: ["west fleet-rollout/settings", ...works("rollout", ["west"])] });
 }
+
+/** Replaces the agents, and waits until the new ones have repaired what was edited meanwhile. */
+async function replaceAgents(version, start) {
+  await installation.stopAgents();
+  const clients = clientsOf(apps["fleet-plain"]);
+  await Promise.all(clients.map(editSettings));
+  await start();
+  await Promise.all(clients.map((client) => untilSettings(client, version)));
+}
+const repaired = ["east fleet-plain/settings", "west fleet-plain/settings"];
 
 beforeAll(async () => {
   earlier = await buildRelease(firstRelease);
@@ -174,17 +159,16 @@ beforeAll(async () => {
   await Promise.all(
     Object.entries(setUps).map(([namespace, setUp]) =>
       setUp(async (files, annotations) => {
-        apps[namespace] = await installation.subscribe(
-          namespace,
-          files,
-          placements[namespace.split("-")[0]],
-          annotations,
-        );
+        const placement = placements[namespace.split("-")[0]];
+        apps[namespace] = await installation.subscribe(namespace, files, placement, annotations);
         return apps[namespace];
       }),
     ),
   );
-  versions = await installation.versions();
+  await installation.hub.in("east").create(handWrittenWork);
+  await untilWorksApplied();
+  last = await snapshot();
+  expect(last).toHaveProperty(["east fleet-plain/by-hand"]);
   credentials = await installation.credentials();
   expect(await installation.takeDeletions()).toEqual(["west jobs/local-job/once"]);
 }, 600_000);
@@ -195,12 +179,20 @@ beforeEach(({ skip, onTestFailed }) => {
   skip(hasFailed, "an earlier step failed");
   onTestFailed(() => {
     hasFailed = true;
+    installation.keepLogs(logFolder);
+    console.error(`The logs are in ${logFolder}`);
   });
 });
 
-test("the first release updates and prunes", () => expectCommitsToArrive("1"));
+test("new agents on the first release's hub repair, update and prune by works, and can be rolled back", async () => {
+  await replaceAgents("0", () => installation.startAgents(current));
+  await expectChanges({ updated: repaired });
+  await expectCommitsToArrive("1", "works");
+  await replaceAgents("1", () => installation.startAgents(earlier));
+  await expectChanges({ updated: repaired });
+});
 
-test("a new hub keeps all progress, and writes only the repair and the approved deletion that waited for it", async () => {
+test("a new hub keeps all progress, and changes only the repair and the approved deletion that waited for it", async () => {
   const untouched = Object.keys(apps).filter((namespace) => !namespace.endsWith("-approved"));
   await installation.stopHub();
   const before = await progress(untouched);
@@ -211,34 +203,103 @@ test("a new hub keeps all progress, and writes only the repair and the approved 
   await forBoth("approved", (app) => app.ready());
   await untilSettings(apps["local-plain"].hub, "1");
   await Promise.all(untouched.map((namespace) => untilReconciled(apps[namespace])));
+  await untilWorksApplied();
+  await untilProgress(before);
   await expectChanges({
     updated: ["west local-plain/settings", ...works("approved")],
     deleted: objects("approved", "c1"),
+    // Works now say more about Jobs, ignored fields and generated values.
+    rewritten: /fleet-(job|chart)|fleet-plain( work|\/ignoring|\/handed-off)/,
   });
-  expect(await progress(untouched)).toEqual(before);
 });
 
-test("the new hub finishes the rollout from where it was", () => expectRolloutToFinish("1"));
+test("the new hub finishes the rollout from where it was", async () => {
+  await finishRollout("1");
+  await expectChanges({ updated: ["west fleet-rollout/settings", ...works("rollout", ["west"])] });
+});
 
-test("the new hub updates and prunes through the old agents", () => expectCommitsToArrive("2"));
+test("the new hub updates and prunes through the old agents, by works", async () => {
+  await expectCommitsToArrive("2", "works");
+  expect(await installation.deliveries()).toEqual({});
+});
 
-test("new agents keep their credentials, and write only the repairs that waited for them", async () => {
+/** Starts a cluster's new agent, and kills `victim` at a write to the hub, in the middle of the move to Deliveries. */
+async function interruptMove(cluster, victim, isTrigger) {
+  // The finalizer keeps one move from finishing, however late the signal arrives.
+  const onHub = installation.hub.in(cluster);
+  const name = (await onHub.names(workType)).find((each) => each.startsWith("fleet-chart-"));
+  const finalizer = "example.com/hold";
+  await onHub.patch(workType, name, [{ op: "add", path: "/metadata/finalizers/-", value: finalizer }]);
+  await Promise.all([installation.killOnWrite(victim, isTrigger), installation.startAgent(cluster, current)]);
+  await waitFor(async () => {
+    const { resourceVersion, finalizers } = (await onHub.get(workType, name)).metadata;
+    const metadata = { resourceVersion, finalizers: finalizers.filter((each) => each !== finalizer) };
+    await onHub.patch(workType, name, { metadata });
+  });
+}
+
+test("new agents take the works' objects in place, although the hub and an agent are killed half way", async () => {
   await startSoak(apps["fleet-rollout"], "2");
   await expectChanges({ updated: ["east fleet-rollout/settings", ...works("rollout", ["east"])] });
-  await installation.stopAgents();
-  const before = await progress(Object.keys(apps));
-  const clients = clientsOf(apps["fleet-plain"]);
-  await Promise.all(clients.map(editSettings));
+  const before = await progress();
+  const seenBefore = Object.values(installation.clusters).map(({ witness }) => [witness, witness.writes.length]);
 
-  await installation.startAgents(current);
-  await Promise.all(clients.map((client) => untilSettings(client, "2")));
-  await expectChanges({ updated: ["east fleet-plain/settings", "west fleet-plain/settings"] });
-  expect(await progress(Object.keys(apps))).toEqual(before);
+  await replaceAgents("2", async () => {
+    const ordersOrphaning = (cluster) => (write) =>
+      write.key.includes(`/manifestworks/${cluster}/`) &&
+      JSON.parse(write.text).spec.deleteOption?.propagationPolicy === "Orphan";
+    await interruptMove("east", "hub", ordersOrphaning("east"));
+    await installation.startHub(current);
+    await interruptMove(
+      "west",
+      "west",
+      (write) => ordersOrphaning("west")(write) && write.text.includes('"deletionTimestamp"'),
+    );
+    await installation.startAgent("west", current);
+  });
+  // A rollout's clusters move when it has passed them.
+  await untilMoved(works("rollout"));
+  await untilProgress(before);
+  await expectChanges({
+    updated: repaired,
+    deleted: everyWork.filter((key) => !works("rollout").includes(key)),
+    rewritten: ofTheFleet,
+  });
+
+  // Nor was the password or the pod template different for a moment.
+  for (const [cluster, { witness }] of Object.entries(installation.clusters)) {
+    const since = witness.writes.slice(new Map(seenBefore).get(witness));
+    const { password } = last[`${cluster} fleet-chart/login`].content.data;
+    const { annotations } = last[`${cluster} fleet-chart/web`].content.spec.template.metadata;
+    for (const [key, value] of [
+      ["secrets/fleet-chart/login", atob(password)],
+      ["deployments/fleet-chart/web", annotations["checksum/login"]],
+    ]) {
+      const kept = since.filter((write) => write.key === key).map(({ text }) => text.includes(value));
+      expect(new Set(kept), `${cluster} ${key}`).toEqual(new Set([true]));
+    }
+  }
 });
 
-test("the new agents finish the next rollout from where it was", () => expectRolloutToFinish("2"));
+test("the rollout goes on from where it was, and then its works go too", async () => {
+  await finishRollout("2");
+  await untilMoved();
+  await expectChanges({
+    updated: ["west fleet-rollout/settings"],
+    deleted: works("rollout"),
+    rewritten: /^east fleet-rollout/,
+  });
+  const appliedWorks = (cluster) =>
+    installation.on(cluster).list("work.open-cluster-management.io/v1 AppliedManifestWork");
+  expect(await appliedWorks("east")).toMatchObject([{ spec: { manifestWorkName: "by-hand" } }]);
+  expect(await appliedWorks("west")).toEqual([]);
+});
 
-test("the new hub and agents update and prune", () => expectCommitsToArrive("3"));
+test("a Job that ran under a work may delete itself, and commits update, remove fields and prune by Deliveries", async () => {
+  for (const client of clientsOf(apps["fleet-job"])) await client.delete("batch/v1 Job", "once");
+  await expectChanges({ deleted: ["east fleet-job/once", "west fleet-job/once"] });
+  await expectCommitsToArrive("3", "deliveries");
+});
 
 test("a wave that waited through both upgrades goes on once the one before is healthy", async () => {
   await forBoth("waves", async (app) => {
@@ -246,7 +307,7 @@ test("a wave that waited through both upgrades goes on once the one before is he
     for (const client of clientsOf(app)) await client.patch("apps/v1 Deployment", "web", { metadata: { annotations } });
     await app.ready();
   });
-  await expectChanges({ created: objects("waves", "late"), updated: [...objects("waves", "web"), ...works("waves")] });
+  await expectChanges({ created: objects("waves", "late"), updated: objects("waves", "web") });
 });
 
 test("a deletion that was held through both upgrades can be approved", async () => {
@@ -255,7 +316,37 @@ test("a deletion that was held through both upgrades can be approved", async () 
     await installation.command(current, "approve", "app", "-n", app.namespace);
     await app.ready();
   });
-  await expectChanges({ updated: works("held"), deleted: objects("held", "c1") });
+  await expectChanges({ deleted: objects("held", "c1") });
+});
+
+test("agents that are rolled back get works again, which take the objects in place", async () => {
+  // The first release runs a Job again whenever it is gone.
+  await apps["fleet-job"].delete();
+  await waitFor(async () => expect(Object.keys(await installation.deliveries())).toHaveLength(worksWithoutJob.length));
+  await installation.takeDeletions();
+  delete apps["fleet-job"];
+  const before = await progress();
+
+  await replaceAgents("3", () => installation.startAgents(earlier));
+  await waitFor(async () =>
+    expect(Object.keys(await installation.works())).toEqual(expect.arrayContaining(worksWithoutJob)),
+  );
+  await untilWorksApplied();
+  await untilProgress(before);
+  await expectChanges({ created: worksWithoutJob, updated: repaired, rewritten: ofTheFleet });
+  await expectCommitsToArrive("4", "works");
+});
+
+test("agents that are upgraded again take the objects back, and never apply the revision that they had stored", async () => {
+  const before = await progress();
+  await installation.stopHub();
+  // With no hub to write a newer Delivery, each agent has only its own copy, which is a commit behind.
+  await replaceAgents("4", () => installation.startAgents(current));
+  await installation.startHub(current);
+  await untilMoved([], worksWithoutJob);
+  await untilProgress(before);
+  await expectChanges({ updated: repaired, deleted: worksWithoutJob, rewritten: ofTheFleet });
+  await expectCommitsToArrive("5", "deliveries");
 });
 
 test("no agent needed new credentials", async () => {
