@@ -91,6 +91,8 @@ function decideDelivery(
     awaitsPrehooks,
     canRollBack: record.good !== undefined && record.good !== newest.source,
   });
-  const isProven = rollout.record.phase === "Complete" && !clusters.some(({ diff }) => diff?.prune.hold);
+  // While every agent has yet to report, as during a move to Deliveries, a held deletion does not show.
+  const mayHold = clusters.some(({ diff }) => diff?.prune.hold) || !clusters.some(({ diff }) => diff?.knowsRemovals);
+  const isProven = rollout.record.phase === "Complete" && !mayHold;
   return { rollout, started, awaitsPrehooks, isProven, usedApproval: approval.usedApproval };
 }
