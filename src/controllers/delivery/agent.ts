@@ -6,6 +6,7 @@ import { importKey, publicKeyOf } from "../../subscription/fleet/bundle/encrypti
 import { ImageSetSweeper } from "../../subscription/image-sets/sweeper.ts";
 import { gateAt } from "../../subscription/schedule/gate.ts";
 import type { OtherDeliveries } from "./applier.ts";
+import { suspendReplacedByWorks } from "./handover.ts";
 import { HubLink } from "./hub-link.ts";
 import { DeliveryReceiver } from "./receiver.ts";
 import type { StoredDelivery } from "./store.ts";
@@ -49,7 +50,8 @@ export class DeliveryAgent extends LoopController {
   static async start(options: DeliveryAgentOptions): Promise<DeliveryAgent> {
     const { spoke, namespace } = options;
     const store = new DeliveryStore(spoke.client, namespace);
-    const [key, stored] = await Promise.all([store.privateKey(), store.deliveries()]);
+    const [key, copies] = await Promise.all([store.privateKey(), store.deliveries()]);
+    const stored = await suspendReplacedByWorks(spoke, copies);
     const agent = new DeliveryAgent(options, store, await importKey(key), publicKeyOf(key));
     await agent.start();
     for (const [subscription, each] of stored) agent.#add(subscription, each);

@@ -1,7 +1,9 @@
 import type { DeliverySpec } from "../../api/delivery.ts";
+import { deliveryNameOf } from "../../api/delivery.ts";
 import type { InventoryEntry } from "../../api/inventory.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { refKey } from "../../api/object.ts";
+import { appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import { handEntriesTo } from "../../apply/fields/managed-fields.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
@@ -16,6 +18,7 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { unpackObjects } from "../../subscription/fleet/bundle/object-list.ts";
 import { importMarkedObjects } from "../../subscription/ocm/import-inventory.ts";
+import type { StoredDelivery } from "./store.ts";
 
 /** Moves objects between works and a Delivery, in place. */
 
@@ -59,4 +62,23 @@ export async function releaseToWorks(
     await client.patch(resource, entry, patch, { metadataOnly: true });
   };
   await forEachConcurrently([...inventory.entries()], writeConcurrency, release);
+}
+
+/**
+ * An older agent may have run here since the Deliveries were stored, and applied later revisions by works. A copy whose
+ * Subscription has a work on this cluster therefore counts as missing, until the hub offers that spec or a newer one.
+ */
+export async function suspendReplacedByWorks(
+  { client }: Cluster,
+  copies: ReadonlyMap<string, StoredDelivery>,
+): Promise<Map<string, StoredDelivery>> {
+  const applied = copies.size > 0 ? await client.list(appliedManifestWorks) : [];
+  // A Subscription's works have the name of its Delivery, and an index.
+  const names = new Set(applied.map(({ spec }) => spec?.manifestWorkName.replace(/-\d+$/, "")));
+  return new Map(
+    Array.from(copies, ([subscription, copy]) => {
+      const isReplaced = copy.spec.state === "Active" && names.has(deliveryNameOf(subscription));
+      return [subscription, isReplaced ? { ...copy, isMissing: true } : copy];
+    }),
+  );
 }
