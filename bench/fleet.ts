@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
+import { type Delivery, deliveries } from "../src/api/delivery.ts";
 import { labels } from "../src/api/keys.ts";
 import { typeMeta } from "../src/api/object.ts";
 import { subscriptions } from "../src/api/subscription.ts";
-import { type ManifestWork, manifestWorks } from "../src/api/work/manifest-work.ts";
 import { until } from "../src/sandbox/until.ts";
 import { startLightAgents } from "./light-agents.ts";
 import { atMost, duration, mebibytes, type Row, summarize } from "./report.ts";
@@ -11,7 +11,7 @@ import { filesOf, isReady, startSource, subscribe } from "./source.ts";
 
 const timeoutSeconds = 1800;
 
-/** One commit to many clusters, beside a bare loop that writes copies of the same works for the same agents to answer. */
+/** One commit to many clusters, beside a bare loop that writes copies of the same Deliveries for the same agents to answer. */
 export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
   const { client } = rig.cluster;
   const files = (value: string): Record<string, string> =>
@@ -31,18 +31,16 @@ export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
   );
 
   const writeCopies = async (): Promise<number> => {
-    const copies = (await client.list(manifestWorks, { labelSelector: labels.shipment })).map(copyOf);
+    const copies = (await client.list(deliveries, { labelSelector: labels.hostingSubscription })).map(copyOf);
     return seconds(() => rig.bareApply(copies)).finally(settle);
   };
   await writeCopies(); // Creates them, as the rounds only change them.
   const { floor, written, ready, fetches } = await summarize(async () => {
-    const value = String(Date.now());
-    const revision = await source.repository.commit(files(value));
+    const revision = await source.repository.commit(files(String(Date.now())));
     await setTimeout(1500);
     const before = source.requests.fetches;
-    const hasValue = ({ spec }: ManifestWork): boolean =>
-      JSON.stringify(spec?.workload?.manifests?.at(-1)).includes(value);
-    const written = await rig.secondsUntil(manifestWorks, { count }, hasValue, () => source.announce(hub));
+    const isWritten = ({ spec }: Delivery): boolean => spec.revision === revision;
+    const written = await rig.secondsUntil(deliveries, { count }, isWritten, () => source.announce(hub));
     const isReported = async (): Promise<boolean> =>
       (await client.get(subscriptions, target))?.status?.revision === revision;
     const ready = written + (await seconds(() => until("the status", isReported, timeoutSeconds)));
@@ -59,8 +57,8 @@ export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
       result: `${duration(joining)}; ${agents.lapses()} leases lapsed then or later`,
     },
     { measure: "A first delivery to them, until Ready; one run", result: duration(first) },
-    { measure: "The floor: changing a work for each", result: duration(floor) },
-    atMost("One commit, from the webhook until every work is written", written, floor, "the floor", 1.5),
+    { measure: "The floor: changing a Delivery for each", result: duration(floor) },
+    atMost("One commit, from the webhook until every Delivery is written", written, floor, "the floor", 1.25),
     { measure: "The same, until the status shows every agent's answer", result: duration(ready) },
     { measure: "Fetches for it", result: `${fetches}`, target: "1", met: fetches === 1 },
     { measure: "Size of the Subscription's status", result: `${size} bytes` },
@@ -70,6 +68,11 @@ export async function benchFleet(rig: Rig, count: number): Promise<Row[]> {
   ];
 }
 
-function copyOf({ metadata: { namespace, annotations }, spec }: ManifestWork): ManifestWork {
-  return { ...typeMeta(manifestWorks), metadata: { namespace, name: "bare", annotations }, spec };
+/** For a Subscription that does not exist, so that the hub has nothing to do about it. */
+function copyOf({ metadata: { namespace }, spec }: Delivery): Delivery {
+  return {
+    ...typeMeta(deliveries),
+    metadata: { namespace, name: "bare" },
+    spec: { ...spec, subscription: "bare/bare" },
+  };
 }

@@ -3,11 +3,13 @@ import { join } from "node:path";
 import { withProgress } from "../src/cli/terminal.ts";
 import { scratchFolder } from "../src/sandbox/process.ts";
 import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
+import { benchDelivery } from "./delivery.ts";
 import { benchFleet } from "./fleet.ts";
 import { benchMany } from "./many.ts";
 import { markdown, type Row, rounds } from "./report.ts";
 import { Rig } from "./rig.ts";
 import { benchStartUp } from "./start-up.ts";
+import { benchStorage } from "./storage.ts";
 import { benchSync } from "./sync.ts";
 import { benchWork } from "./work.ts";
 
@@ -16,6 +18,8 @@ const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
   sync: benchSync,
   many: benchMany,
   fleet: (rig) => benchFleet(rig, 1000),
+  storage: benchStorage,
+  delivery: benchDelivery,
   work: benchWork,
   "large-fleet": (rig) => benchFleet(rig, 3500),
 };

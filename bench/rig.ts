@@ -122,7 +122,8 @@ export class Rig {
     const options = { method: "PATCH", agent: this.#bareAgent, headers };
     await forEachConcurrently(objects, 16, async (object) => {
       const { apiVersion, kind, metadata } = object;
-      const collection = `${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}/namespaces/${metadata.namespace}/${kind.toLowerCase()}s`;
+      const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+      const collection = `${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}/namespaces/${metadata.namespace}/${plural}`;
       const url = `${cluster.server}/${collection}/${metadata.name}?fieldManager=bare&force=true`;
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         https.request(url, options, resolve).on("error", reject).end(JSON.stringify(object));

@@ -1,33 +1,19 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { configMaps } from "../src/api/builtin.ts";
 import { findCondition } from "../src/api/conditions.ts";
 import { typeMeta } from "../src/api/object.ts";
 import { type ManifestWork, manifestWorks } from "../src/api/work/manifest-work.ts";
 import type { Tools } from "../src/sandbox/tools.ts";
 import { until } from "../src/sandbox/until.ts";
+import { clusterName, withJoinedAgent } from "./joined-agent.ts";
 import { duration, type Row, summarize, times } from "./report.ts";
-import { Rig, seconds, smallObjects } from "./rig.ts";
+import { type Rig, seconds, smallObjects } from "./rig.ts";
 
 const size = 500;
-const clusterName = "cluster1";
 
 /** One work of 500 objects, sent through a hub to a joined agent, beside a bare loop on the same managed cluster. */
 export async function benchWork(hub: Rig, tools: Tools): Promise<Row[]> {
-  const spoke = await Rig.start(tools, join(hub.folder, "spoke"));
   const controller = await hub.run("run", "--controllers", "registration");
-  const bootstrap = join(hub.folder, "bootstrap");
-  // The output holds standard error too, which ends it with a warning.
-  writeFileSync(bootstrap, (await hub.command("clusters", "token")).replace(/^Until .*$/m, ""));
-  const agent = await spoke.run("agent", "--cluster-name", clusterName, "--bootstrap-kubeconfig", bootstrap);
-  try {
-    await hub.command("clusters", "accept", clusterName, "--wait", "1m");
-    await hub.kubectl([
-      "wait",
-      `managedcluster/${clusterName}`,
-      "--for=condition=ManagedClusterJoined",
-      "--timeout=60s",
-    ]);
+  return withJoinedAgent(hub, tools, async (spoke, agent) => {
     await round(hub, spoke); // Warms both API servers, so that no contestant pays for that.
     const { floor, stored, reported, changeWrites } = await summarize(() => round(hub, spoke), ["changeWrites"]);
     const memory = agent.peakMebibytes();
@@ -56,10 +42,7 @@ export async function benchWork(hub: Rig, tools: Tools): Promise<Row[]> {
         met: memory < 150,
       },
     ];
-  } finally {
-    await Promise.all([agent.stop(), controller.stop()]);
-    await spoke.stop();
-  }
+  }).finally(controller.stop);
 }
 
 async function round(hub: Rig, spoke: Rig): Promise<Record<"floor" | "stored" | "reported" | "changeWrites", number>> {

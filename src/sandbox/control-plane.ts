@@ -22,6 +22,8 @@ export interface ControlPlane {
   readonly etcd: string;
   /** Kills the API server, and resolves once a new one serves the same data at the same address. */
   restartApiServer(): Promise<void>;
+  /** Kills the API server, until it is restarted. */
+  stopApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -58,8 +60,11 @@ export async function startControlPlane(
   const stop = async (): Promise<void> => {
     await Promise.all(Array.from(daemons.values(), (daemon) => daemon.stop()));
   };
-  const startApiServer = async (): Promise<void> => {
+  const stopApiServer = async (): Promise<void> => {
     await daemons.get("kube-apiserver")?.stop();
+  };
+  const startApiServer = async (): Promise<void> => {
+    await stopApiServer();
     start("kube-apiserver", {
       "etcd-servers": etcdUrl,
       "bind-address": loopback,
@@ -103,7 +108,7 @@ export async function startControlPlane(
     await stop();
     throw error;
   }
-  return { kubeconfig: files.kubeconfig, server, etcd: etcdUrl, restartApiServer: startApiServer, stop };
+  return { kubeconfig: files.kubeconfig, server, etcd: etcdUrl, restartApiServer: startApiServer, stopApiServer, stop };
 }
 
 async function untilServing(kubeconfig: string, daemons: ReadonlyMap<string, Daemon>): Promise<void> {

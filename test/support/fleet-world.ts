@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect } from "vitest";
+import { deliveries, deliveryNameOf } from "../../src/api/delivery.ts";
 import { clustersInReport, subscriptionReports } from "../../src/api/subscription-report.ts";
 import { manifestWorks } from "../../src/api/work/manifest-work.ts";
 import { eventually } from "./eventually.ts";
@@ -15,6 +16,8 @@ export const binding = (set = "global") => ({
   metadata: { name: set },
   spec: { clusterSet: set },
 });
+
+export const only = (...clusters) => ({ clusters: clusters.map((name) => ({ name })) });
 
 export const placement = (name, spec = {}) => ({
   apiVersion: `${clusterApi}/v1beta1`,
@@ -57,6 +60,11 @@ export function useFleetWorld(names, fleetOptions = () => ({})) {
       (await world.admin.client.list(manifestWorks, { namespace: cluster })).filter(({ metadata }) =>
         metadata.name.startsWith(`${this.namespace}-${this.name}-`),
       );
+    delivery = (cluster) =>
+      world.admin.client.get(deliveries, {
+        namespace: cluster,
+        name: deliveryNameOf(`${this.namespace}/${this.name}`),
+      });
     report = () => world.admin.client.get(subscriptionReports, { namespace: this.namespace, name: this.name });
     standing = (cluster, expected) =>
       eventually(async () => {
@@ -81,7 +89,7 @@ export function useFleetWorld(names, fleetOptions = () => ({})) {
     const spec = { ...options.spec, placement: to };
     await made.apply(
       ...beside,
-      channel("source", made.repository.url),
+      channel("source", made.repository.url, options.channel),
       subscription(name, "source", { ...options, path, spec }),
     );
     return made;

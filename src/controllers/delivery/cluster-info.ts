@@ -86,8 +86,7 @@ export class ClusterInfoPublisher extends LoopController {
 
   async #write(): Promise<void> {
     const { spoke, hub, clusterName: name, publicKey } = this.#options;
-    const { kubeVersion, kinds } = await readServedKinds(spoke);
-    const spec = { protocol: deliveryProtocol, publicKey, kubeVersion, kinds: byApiVersion(kinds) };
+    const spec = await describeCluster(spoke, publicKey);
     const metadata = { namespace: name, name };
     try {
       const current = this.#infos.get(metadata) ?? (await hub.client.get(clusterInfos, metadata));
@@ -108,6 +107,11 @@ export class ClusterInfoPublisher extends LoopController {
       throw error;
     }
   }
+}
+
+export async function describeCluster(spoke: Cluster, publicKey: string): Promise<ClusterInfo["spec"]> {
+  const { kubeVersion, kinds } = await readServedKinds(spoke);
+  return { protocol: deliveryProtocol, publicKey, kubeVersion, kinds: byApiVersion(kinds) };
 }
 
 function byApiVersion(kinds: readonly ServedKind[]): ClusterInfo["spec"]["kinds"] {

@@ -2,14 +2,14 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { simulateAnsible } from "../../../src/sandbox/ansible.ts";
 import { eventually } from "../../support/eventually.ts";
-import { binding, placement, useFleetWorld } from "../../support/fleet-world.ts";
+import { binding, only, placement, useFleetWorld } from "../../support/fleet-world.ts";
 import { configMap, configMapFiles, crd, deployment, ocm, yaml } from "../../support/manifests.ts";
 
 const names = ["east", "north", "west"];
 const { world, members, app, fleet } = useFleetWorld(names);
-const only = (...clusters) => ({ clusters: clusters.map((name) => ({ name })) });
 const own = (settings) =>
   Object.fromEntries(Object.entries(settings).map(([key, value]) => [`fleetsync.io/${key}`, value]));
+const byWorks = own({ delivery: "works" });
 const web = (image, metadata) => ({ "app/web.yaml": yaml(deployment("web", { image, metadata })) });
 const imageOn = async (subject, cluster) =>
   (await subject.on(cluster, "apps/v1 Deployment", "web"))?.spec.template.spec.containers[0].image;
@@ -95,19 +95,19 @@ describe("a rollout", () => {
     await subject.annotate("note=restarted");
     await eventually(() => expect(world.api.matching("subscriptionreports")).not.toEqual([]));
     expect((await subject.subscription()).status.rollout).toEqual(soaking.rollout);
-    expect(world.api.writes("manifestworks")).toEqual([]);
+    expect(world.api.writes("/deliveries")).toEqual([]);
     await soak("0s");
     await subject.ready(good.revision);
     await good.matches();
 
-    const untouched = await subject.works("north");
+    const untouched = (await subject.delivery("north")).spec.objects;
     const bad = await planAndPush(subject, { ...web("example/never-ready"), "app/c1.yaml": null });
     await subject.standing("east", { revision: bad.revision, message: expect.stringContaining("0 of 1 replicas") });
     await subject.annotate("fleetsync.io/rollout-deadline=1s");
     expect(await subject.notReady("RolledBack")).toMatch(/stage canary: east: app\/web.yaml:1: Deployment/);
     await subject.status({ revision: good.revision, clusters: { healthy: 3 } });
     await bad.matches(() => false);
-    expect(await subject.works("north")).toEqual(untouched);
+    expect((await subject.delivery("north")).spec.objects).toEqual(untouched);
 
     await subject.annotate("fleetsync.io/rollout-deadline-");
     const fixed = await planAndPush(subject, web("example/app:3"));
@@ -228,7 +228,7 @@ describe("delivery", () => {
   });
 
   test("writes only the works that a commit changes, and restores one that is edited", async () => {
-    const subject = await app(configMapFiles(2), { trusted: true, to: only("east") });
+    const subject = await app(configMapFiles(2), { trusted: true, to: only("east"), annotations: byWorks });
     await subject.ready();
     world.api.reset();
     const revision = await subject.repository.commit({ "README.md": "elsewhere" });
@@ -261,9 +261,12 @@ describe("delivery", () => {
     });
     const subject = await app(
       { ...big("a", 100), ...big("b", 100), ...big("c", 200), "other/d.yaml": yaml(configMap("d")) },
-      { trusted: true, to: only("east") },
+      { trusted: true, to: only("east"), annotations: byWorks },
     );
-    const other = await app({}, { sibling: subject, name: "other", path: "other", to: only("east") });
+    const other = await app(
+      {},
+      { sibling: subject, name: "other", path: "other", to: only("east"), annotations: byWorks },
+    );
     await Promise.all([subject.ready(), other.ready()]);
     const uids = () =>
       Promise.all(["a", "b", "c"].map(async (name) => (await subject.on("east", "ConfigMap", name)).metadata.uid));
@@ -304,7 +307,7 @@ describe("delivery", () => {
     expect(await subject.on("east", "ConfigMap", "late")).toBeUndefined();
 
     await subject.pause();
-    const before = await subject.works("east");
+    const before = (await subject.delivery("east")).spec.objects;
     await subject.push(web("example/app"));
     const week = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
     const setWindow = (timewindow) =>
@@ -312,7 +315,7 @@ describe("delivery", () => {
     await setWindow({ windowtype: "blocked", daysofweek: week });
     await subject.pause(false);
     expect(await subject.notReady("Blocked")).toContain("waits with changes for 1 cluster");
-    expect((await subject.works("east")).map(({ spec }) => spec)).toEqual(before.map(({ spec }) => spec));
+    expect((await subject.delivery("east")).spec.objects).toEqual(before);
     await setWindow(null);
     await subject.ready();
     expect(await subject.on("east", "ConfigMap", "late")).toBeDefined();
@@ -328,7 +331,9 @@ describe("delivery", () => {
     await subject.push({ "app/c0.yaml": "kind: [" });
     await subject.notReady("RenderFailed");
     await subject.push({ "app/c0.yaml": null, "app/c1.yaml": null, "app/marked.yaml": null });
-    await subject.notReady("DeletionsHeld");
+    await subject.status({
+      heldDeletions: { objects: expect.arrayContaining([expect.stringContaining("on east, north")]) },
+    });
     expect(await subject.on("east", "ConfigMap", "c0")).toBeDefined();
     expect((await subject.fleetsync("approve", "app")).stdout).toContain(
       `ConfigMap ${subject.namespace}/c1 on east, north`,
@@ -338,7 +343,7 @@ describe("delivery", () => {
 
     await subject.kubectl("delete", "appsub", "app");
     await subject.gone("east", "ConfigMap", "c2");
-    await eventually(async () => expect(await subject.works("east")).toEqual([]));
+    await eventually(async () => expect(await subject.delivery("east")).toBeUndefined());
     expect(await subject.on("east", "ConfigMap", "marked")).toBeDefined();
     expect((await subject.on("east", "Namespace", subject.namespace)).status.phase).toBe("Active");
   });
@@ -394,12 +399,12 @@ describe("delivery", () => {
     await label("east", `${key}=live`);
     await subject.status({ notices: [expect.stringContaining("east keeps its objects for now")] });
     await live.pause(false);
-    await eventually(async () => expect(await subject.works("east")).toEqual([]));
+    await eventually(async () => expect(await subject.delivery("east")).toBeUndefined());
     await live.status({ clusters: { healthy: 2 } });
     expect((await subject.on("east", "ConfigMap", "c0")).metadata.uid).toBe(uid);
   });
 
-  test("confines a tenant to bound clusters, its namespace and its account's rights", async () => {
+  test("confines a tenant's works to bound clusters, its namespace and its account's rights", async () => {
     const role = {
       apiVersion: "rbac.authorization.k8s.io/v1",
       kind: "ClusterRole",
@@ -410,7 +415,7 @@ describe("delivery", () => {
       "app/c.yaml": yaml(configMap("c", undefined, { namespace: "kube-system" })),
       "app/more.yaml": yaml(role, unknown),
     };
-    const subject = await app(files, { to: only("east") });
+    const subject = await app(files, { to: only("east"), annotations: byWorks });
     expect(await subject.notReady("ClusterRefused")).toContain("ManagedClusterSetBinding");
     expect(await subject.works("east")).toEqual([]);
 
@@ -452,7 +457,7 @@ describe("delivery", () => {
       spec: { hooksecretref: { name: "tower" } },
     });
     expect(await subject.notReady("PrehookFailed")).toContain("app/prehook/open.yaml:1");
-    expect(await subject.works("east")).toEqual([]);
+    expect(await subject.delivery("east")).toBeUndefined();
 
     const revision = await subject.repository.commit({ "app/prehook/open.yaml": hook("open", "open") });
     await subject.refresh();
