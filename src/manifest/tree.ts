@@ -14,12 +14,12 @@ export interface FileTree {
 }
 
 /** An entry, with its path from the root after every symlink has been followed. */
-export interface Located {
+export interface ResolvedEntry {
   readonly path: string;
   readonly entry: TreeEntry;
 }
 
-export type Resolution = Located | { readonly failure: "missing" | "outside" | "loop" | "submodule" };
+export type Resolution = ResolvedEntry | { readonly failure: "missing" | "outside" | "loop" | "submodule" };
 
 const maxSymlinks = 40;
 

@@ -36,7 +36,7 @@ export interface AgentOptions extends Omit<RegistrationSettings, "namespace" | "
 export interface Agent {
   /** Where it listens, if it does. */
   readonly url: string | undefined;
-  standing(): AgentReadiness;
+  readiness(): AgentReadiness;
   /** The managed cluster's connection stays open. */
   stop(): Promise<void>;
 }
@@ -54,9 +54,9 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
   );
 
   let registrar: RegistrationAgent | undefined;
-  const standing = (): AgentReadiness => registrar?.readiness ?? { ready: false, message: "starting" };
+  const readiness = (): AgentReadiness => registrar?.readiness ?? { ready: false, message: "starting" };
   const server = options.listen
-    ? await serve(options.listen, await probeRoutes(spoke, standing), spoke.log)
+    ? await serve(options.listen, await probeRoutes(spoke, readiness), spoke.log)
     : undefined;
   const delivery = await DeliveryAgent.start({ spoke, clusterName: options.clusterName, namespace }).catch(
     async (error: unknown) => {
@@ -64,13 +64,13 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
       throw error;
     },
   );
-  spoke.metrics.gauge(connected, () => [[{}, Number(standing().ready)]]);
+  spoke.metrics.gauge(connected, () => [[{}, Number(readiness().ready)]]);
   registrar = new RegistrationAgent(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
     startControllers(spoke, membership, delivery, options, gates.AddonManagement),
   );
   return {
     url: server?.url,
-    standing,
+    readiness,
     async stop() {
       await Promise.all([server?.stop(), registrar.stop(), delivery.stop()]);
     },

@@ -45,7 +45,7 @@ describe.each([
         const found = await subject.on("east", "apps/v1 Deployment", "web");
         expect(found.spec.template.spec.containers[0].image).toBe(image);
       });
-      await subject.standing("east", { sync: "Synced", health: "Healthy" });
+      await subject.clusterStatus("east", { sync: "Synced", health: "Healthy" });
     };
     await reaches("example/app:1");
     await subject.status({ phase: "Propagated" });

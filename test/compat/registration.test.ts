@@ -35,7 +35,7 @@ describe.each([
     const sh = async (command) => (await promisify(execFile)("sh", ["-c", command], { env })).stdout.trim();
     const apply = (object) => sh(`echo '${JSON.stringify(object)}' | kubectl apply -f -`);
     const member = await fleet.agent("cluster1", { plane: spoke });
-    await eventually(() => expect(member.agent.standing().message).toContain("waiting for approval"));
+    await eventually(() => expect(member.agent.readiness().message).toContain("waiting for approval"));
 
     await sh("kubectl config use-context hub");
     await sh(`kubectl patch managedcluster cluster1 -p='{"spec":{"hubAcceptsClient":true}}' --type=merge`);

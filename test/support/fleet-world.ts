@@ -66,7 +66,7 @@ export function useFleetWorld(names, fleetOptions = () => ({})) {
         name: deliveryNameOf(`${this.namespace}/${this.name}`),
       });
     report = () => world.admin.client.get(subscriptionReports, { namespace: this.namespace, name: this.name });
-    standing = (cluster, expected) =>
+    clusterStatus = (cluster, expected) =>
       eventually(async () => {
         const found = clustersInReport(await this.report()).find(({ name }) => name === cluster);
         expect(found).toMatchObject(expected);

@@ -6,7 +6,7 @@ import type { TopologyEffect } from "../../controllers/topology/plan/effect.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { toYaml } from "../../manifest/print.ts";
 import { hasChanges, hasErrors, type LocalWrites } from "../../subscription/plan/plan.ts";
-import { type PlanOptions, planSubscriptions } from "../../subscription/plan/planner.ts";
+import { type PlannerOptions, planSubscriptions } from "../../subscription/plan/planner.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { print, printInColour } from "../terminal.ts";
@@ -15,7 +15,7 @@ import { effectLines } from "../topology/text.ts";
 import { markdownOf, type Section } from "./markdown.ts";
 import { headingOf, linesOf, summaryOf } from "./text.ts";
 
-interface Flags extends ClusterFlags, Omit<PlanOptions, "subscription" | "namespace"> {
+interface Flags extends ClusterFlags, Omit<PlannerOptions, "subscription" | "namespace"> {
   output?: "json" | "yaml" | "markdown";
 }
 

@@ -22,12 +22,12 @@ import {
   inventorySteps,
   listAll,
   removeFrom,
-  type Step,
   stopDeployments,
+  type UninstallStep,
   until,
 } from "./steps.ts";
 
-export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
+export async function agentSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<UninstallStep[]> {
   const { client } = cluster;
   const { length } = await ourAppliedWorks(cluster);
   const release = {
@@ -54,9 +54,9 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
   ];
 }
 
-async function crdSteps(cluster: Cluster): Promise<Step[]> {
+async function crdSteps(cluster: Cluster): Promise<UninstallStep[]> {
   const { client } = cluster;
-  const steps: Step[] = [];
+  const steps: UninstallStep[] = [];
   for (const kind of agentKinds.filter((each) => each !== inventories)) {
     const others = (await listAll(client, kind)).filter((object) => !isOurAppliedWork(object));
     if (others.length === 0 && (await hasOurCrd(client, kind))) steps.push(deleteCrd(cluster, kind));

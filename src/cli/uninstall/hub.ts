@@ -27,8 +27,8 @@ import {
   inventorySteps,
   listAll,
   removeFrom,
-  type Step,
   stopDeployments,
+  type UninstallStep,
   until,
 } from "./steps.ts";
 
@@ -43,7 +43,7 @@ const kindsSafeToDelete = new Set([
   deliveries.kind,
 ]);
 
-export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<Step[]> {
+export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<UninstallStep[]> {
   const { client } = cluster;
   const crds = withCrds ? await crdSteps(cluster) : [];
   // The admission policies restrict agents and users, so they stay as long as any CRD does.
@@ -84,7 +84,7 @@ async function untilLeaderless(cluster: Cluster): Promise<void> {
   });
 }
 
-async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
+async function finalizerSteps({ client }: Cluster): Promise<UninstallStep[]> {
   // Finalizers with OCM's names are ours only if we registered the clusters. A running agent restores those of its works.
   const hasRegistered = ({ metadata }: KubeObject): boolean => metadata.name.startsWith("managedcluster-");
   const isOurFleet =
@@ -95,7 +95,7 @@ async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
     const all = await listAll(client, resource, resource === roleBindings ? clusterLabels.clusterName : undefined);
     return all.filter(({ metadata }) => metadata.finalizers?.some(isUnwanted));
   };
-  const steps: Step[] = [];
+  const steps: UninstallStep[] = [];
   for (const resource of [...installedKinds, roleBindings]) {
     const { length } = await holders(resource);
     const release = ({ metadata }: KubeObject): Promise<void> =>
@@ -114,9 +114,9 @@ async function finalizerSteps({ client }: Cluster): Promise<Step[]> {
 }
 
 /** Deleting a CRD deletes its objects, and with them the workloads or clusters that they own. So a CRD in use is kept. */
-async function crdSteps(cluster: Cluster): Promise<Step[]> {
+async function crdSteps(cluster: Cluster): Promise<UninstallStep[]> {
   const { client } = cluster;
-  const steps: Step[] = [];
+  const steps: UninstallStep[] = [];
   for (const kind of installedKinds) {
     if (kind === inventories || !(await hasOurCrd(client, kind))) continue;
     const objects = kindsSafeToDelete.has(kind.kind) ? [] : await listAll(client, kind);

@@ -15,7 +15,7 @@ import { appLabel, deployments } from "../install/deployments.ts";
 /** What uninstalling a hub and an agent have in common. */
 
 /** Steps are worked out first, so that they can be shown. Each may be repeated. One without `run` only informs. */
-export interface Step {
+export interface UninstallStep {
   readonly title: string;
   run?(): Promise<void>;
 }
@@ -43,7 +43,7 @@ export async function hasOurCrd(client: KubeClient, resource: Resource): Promise
   return crd !== undefined && isOurCrd(crd);
 }
 
-export async function stopDeployments(cluster: Cluster, namespace: string, app: string): Promise<Step[]> {
+export async function stopDeployments(cluster: Cluster, namespace: string, app: string): Promise<UninstallStep[]> {
   const { client } = cluster;
   const selection = { namespace, labelSelector: `${appLabel}=${app}` };
   return (await client.list(deployments, selection)).map(({ metadata, spec }) => ({
@@ -62,8 +62,11 @@ export async function stopDeployments(cluster: Cluster, namespace: string, app: 
 }
 
 /** Deletes those of the objects that exist. */
-export async function deleteEach({ client, discovery }: Cluster, objects: readonly KubeObject[]): Promise<Step[]> {
-  const steps: Step[] = [];
+export async function deleteEach(
+  { client, discovery }: Cluster,
+  objects: readonly KubeObject[],
+): Promise<UninstallStep[]> {
+  const steps: UninstallStep[] = [];
   for (const object of objects) {
     const resource = await discovery.find(object.apiVersion, object.kind);
     if (resource && (await client.get(resource, object.metadata)))
@@ -81,7 +84,7 @@ export function deleteAll(
   resource: Resource,
   objects: readonly KubeObject[],
   title: string,
-): Step[] {
+): UninstallStep[] {
   const run = (): Promise<void> => forEachConcurrently(objects, 8, ({ metadata }) => client.delete(resource, metadata));
   return objects.length > 0 ? [{ title, run }] : [];
 }
@@ -90,7 +93,11 @@ export function deleteAll(
  * A hub may manage itself, and then shares the Inventory CRD with its agent. Whichever is removed first takes only its
  * own inventories. The agent's also keep the CRD by themselves, as they outlast `uninstall --agent` without `--crds`.
  */
-export async function inventorySteps(cluster: Cluster, role: "hub" | "agent", isShared: boolean): Promise<Step[]> {
+export async function inventorySteps(
+  cluster: Cluster,
+  role: "hub" | "agent",
+  isShared: boolean,
+): Promise<UninstallStep[]> {
   const { client } = cluster;
   if (!(await hasOurCrd(client, inventories))) return [];
   const all = await client.list(inventories);
@@ -102,7 +109,7 @@ export async function inventorySteps(cluster: Cluster, role: "hub" | "agent", is
   ];
 }
 
-export function deleteCrd(cluster: Cluster, resource: Resource): Step {
+export function deleteCrd(cluster: Cluster, resource: Resource): UninstallStep {
   const target = { name: crdName(resource) };
   return {
     title: `Delete CRD ${target.name}`,

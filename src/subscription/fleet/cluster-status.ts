@@ -1,7 +1,7 @@
 import type { ClusterStatus } from "../destination.ts";
 import type { ClusterState, Sent } from "./cluster-state.ts";
 import { healthOfSent, needsUpdate, nothingSent } from "./cluster-state.ts";
-import type { Selection } from "./placement/selection.ts";
+import type { ClusterSelection } from "./placement/selection.ts";
 
 interface Turn {
   readonly revision: string;
@@ -36,7 +36,7 @@ export const awaitsAgent = "its agent has not yet applied this revision";
 
 /** The clusters that are not being delivered to: those that are leaving, refused or not registered. */
 export function undeliveredStatuses(
-  selection: Selection,
+  selection: ClusterSelection,
   sent: ReadonlyMap<string, Sent>,
   namespace: string,
 ): ClusterStatus[] {

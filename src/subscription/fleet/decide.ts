@@ -3,7 +3,7 @@ import type { FleetDiff, Sent, SentObject, WriteErrors } from "./cluster-state.t
 import type { DepartureDecision, DepartureInput } from "./departures.ts";
 import { decideDepartures } from "./departures.ts";
 import { hasPendingPrehooks } from "./hooks/progress.ts";
-import type { Selection } from "./placement/selection.ts";
+import type { ClusterSelection } from "./placement/selection.ts";
 import { chosenClusters } from "./placement/selection.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { decideRollout } from "./rollout/decide-rollout.ts";
@@ -14,7 +14,7 @@ import type { RolloutSettings } from "./rollout/settings.ts";
 export interface ObservedFleet {
   /** What the last reconcile saved. */
   readonly record: FleetRecord;
-  readonly selection: Selection;
+  readonly selection: ClusterSelection;
   readonly sent: ReadonlyMap<string, Sent>;
   /** What each leaving cluster would lose. */
   readonly leavingObjects: ReadonlyMap<string, readonly SentObject[]>;

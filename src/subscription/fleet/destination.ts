@@ -1,6 +1,5 @@
 import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
-import { asStored } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { refOf } from "../../api/object.ts";
@@ -14,7 +13,6 @@ import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
 import type {
-  Cause,
   ClusterStatus,
   DeliveryRequest,
   DeliveryResult,
@@ -31,25 +29,23 @@ import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { needsGate } from "./agent/write.ts";
 import type { FleetDiff } from "./cluster-state.ts";
-import { withWriteErrors } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
 import { decideFleet } from "./decide.ts";
 import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
-import type { Hook } from "./hooks/jobs.ts";
-import { HookRunner } from "./hooks/runner.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
-import { chosenClusters } from "./placement/selection.ts";
 import { describeDecision } from "./preview.ts";
 import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
-import { areAllDone, clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
+import { clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
 import { continues } from "./rollout/record.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
+import { RolloutHooks } from "./rollout-hooks.ts";
+import { saveRecord } from "./save-record.ts";
 import { describeHandovers, withdrawFrom } from "./withdraw.ts";
 import { repairsWhilePaused } from "./works/limits.ts";
 
@@ -60,7 +56,7 @@ export class FleetDestination implements Destination {
   readonly #fleet: Fleet;
   readonly #observer: FleetObserver;
   readonly #writer: ClusterWriter;
-  readonly #hooks: HookRunner;
+  readonly #hooks: RolloutHooks;
   readonly #departureTimer = new DepartureTimer();
   /** Since when nothing has kept this process from writing. */
   #activeSince: number | undefined;
@@ -72,7 +68,7 @@ export class FleetDestination implements Destination {
     this.#fleet = fleet;
     this.#observer = new FleetObserver(cluster, fleet, peers, runtime);
     this.#writer = new ClusterWriter(cluster.clock);
-    this.#hooks = new HookRunner(cluster, () => wake(runtime.key));
+    this.#hooks = new RolloutHooks(cluster, runtime, () => wake(runtime.key));
   }
 
   async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
@@ -82,23 +78,27 @@ export class FleetDestination implements Destination {
 
     const decision = decideFleet(observed);
     const rollout = decision.rollout as RolloutDecision;
-    if (decision.awaitsPrehooks || rollout.isStalled) this.#activeSince = observed.now;
+    if (decision.awaitsPrehooks) this.#activeSince = observed.now;
+    if (rollout.isStalled) this.suspend();
     if (decision.isProven) this.#lastGood = rendered;
 
     inventory.record({ source: rendered.source });
     if (isFullyApplied(rollout, observed.writeErrors)) inventory.record({ revision: rendered.revision });
     // Before anything is sent, so that after a restart it can be matched to its rollout.
-    await save(inventory, decision.record);
+    await saveRecord(inventory, decision.record);
 
     const isRolledBack = rollout.record.phase === "RolledBack";
-    const prehook = isRolledBack ? undefined : await this.#runHooks("prehook", observed, inventory);
+    const prehook = isRolledBack ? undefined : await this.#hooks.runPrehooks(observed, inventory);
     // The decision was made from facts that have just changed.
     if (rollout.startsRollback || (decision.awaitsPrehooks && !prehook)) {
       const result = await this.apply(request, rendered);
       return { ...result, usedApproval: result.usedApproval || decision.usedApproval };
     }
     await this.#writer.update(rollout.updates, request.signal);
-    const pending = decision.isProven && !prehook ? await this.#runPosthooks(rollout, observed, inventory) : undefined;
+    const pending =
+      decision.isProven && !prehook
+        ? await this.#hooks.runPosthooks(rollout, this.#writer.errors, observed, inventory)
+        : undefined;
     const departed = await this.#deleteDeparted(request, observed, decision);
 
     const { revision, rendering } = rendered;
@@ -124,7 +124,7 @@ export class FleetDestination implements Destination {
     const { inventory } = request.set;
     const observed = await this.#observe(request, undefined);
     const decision = decideFleet(observed);
-    await save(inventory, decision.record);
+    await saveRecord(inventory, decision.record);
     const departed = await this.#deleteDeparted(request, observed, decision);
     return { ...departed, fleet: { clusters: this.#undelivered(observed), hooks: decision.record?.hooks } };
   }
@@ -284,7 +284,7 @@ export class FleetDestination implements Destination {
       this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
     // The approval stays on the Subscription until every cluster that it covers has left.
     const usedApproval = needsApproval && deleted.length === selection.leaving.length;
-    if (usedApproval) await save(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
+    if (usedApproval) await saveRecord(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
     const departed = inventory.checkpoint.fleet?.departed;
     return {
       ...summarizeDeletions(observed, decision),
@@ -299,41 +299,6 @@ export class FleetDestination implements Destination {
     };
   }
 
-  /** Posthooks that have run are not waited for again when a cluster later becomes unhealthy. */
-  async #runPosthooks(
-    rollout: RolloutDecision,
-    observed: ObservedFleet,
-    inventory: Inventory,
-  ): Promise<Cause | undefined> {
-    const { errors } = this.#writer;
-    const hooks = observed.newest?.hooks ?? [];
-    if (hooks.length === 0) return undefined;
-    if (isFullyApplied(rollout, errors) && areAllDone(withWriteErrors(rollout.target.clusters, errors)))
-      return this.#runHooks("posthook", observed, inventory);
-    const isPending = (inventory.checkpoint.fleet?.hooks?.finished ?? 0) < hooks.length;
-    return isPending
-      ? { reason: "PosthookRunning", message: "the posthooks wait until every cluster is healthy" }
-      : undefined;
-  }
-
-  #runHooks(
-    type: Hook["type"],
-    { newest, selection }: ObservedFleet,
-    inventory: Inventory,
-  ): Promise<Cause | undefined> {
-    const { subscription, rights } = this.#runtime;
-    return this.#hooks.run(type, {
-      subscription,
-      account: rights.account,
-      hooks: newest?.hooks ?? [],
-      revision: newest?.revision ?? "",
-      run: inventory.checkpoint.fleet?.rollout?.run ?? "",
-      clusters: chosenClusters(selection),
-      record: () => inventory.checkpoint.fleet?.hooks,
-      save: (hooks) => save(inventory, { ...inventory.checkpoint.fleet, hooks }),
-    });
-  }
-
   #undelivered({ selection, sent }: ObservedClusters): ClusterStatus[] {
     return undeliveredStatuses(selection, sent, namespaceOf(this.#runtime));
   }
@@ -341,10 +306,4 @@ export class FleetDestination implements Destination {
   #nextWake(now: number, ...times: (number | undefined)[]): number | undefined {
     return earliest(...times.filter((time) => time !== undefined && time > now));
   }
-}
-
-/** As the server would return it, so that an unchanged record is not written again. */
-function save(inventory: Inventory, record: FleetRecord | undefined): Promise<void> {
-  inventory.record({ fleet: record && asStored(record) });
-  return inventory.save();
 }

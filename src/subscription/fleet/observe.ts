@@ -22,14 +22,14 @@ import { ClusterComparer } from "./compare.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hooks/jobs.ts";
 import { OtherOwners } from "./other-owners.ts";
-import { isUnreachable, type Selection, select } from "./placement/selection.ts";
+import { type ClusterSelection, isUnreachable, select } from "./placement/selection.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
 import type { Target } from "./targets/targets.ts";
 import { claimsDeliveries, renderTargetOf } from "./transport.ts";
 
 /** The clusters that a Subscription concerns, and what it has sent them. */
 export interface ObservedClusters {
-  readonly selection: Selection;
+  readonly selection: ClusterSelection;
   readonly sent: ReadonlyMap<string, Sent>;
 }
 

@@ -9,7 +9,7 @@ import { countClusters } from "../status/subscription-report.ts";
 import type { ClusterState, FleetDiff } from "./cluster-state.ts";
 import { needsUpdate } from "./cluster-state.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
-import type { Selection } from "./placement/selection.ts";
+import type { ClusterSelection } from "./placement/selection.ts";
 
 /** The part of a result that follows from the clusters' statuses alone. `failure` is what holds up every cluster. */
 export function summarizeFleet(fleet: FleetStatus, revision: string, failure: Cause | undefined): DeliveryResult {
@@ -112,7 +112,7 @@ function describeGroups(clusters: readonly { name: string; message: string }[]):
   );
 }
 
-export function placementFailure({ fault }: Selection): Cause | undefined {
+export function placementFailure({ fault }: ClusterSelection): Cause | undefined {
   if (!fault) return undefined;
   return { reason: "InvalidPlacement", message: `${fault}; every cluster keeps its objects until that is put right` };
 }
@@ -126,7 +126,7 @@ export function driftIn(clusters: readonly ClusterState[]): string[] {
 /** What waits for the time window to open, if anything does. */
 export function backlogOf(
   newest: FleetDiff,
-  { leaving }: Selection,
+  { leaving }: ClusterSelection,
   record: FleetRecord,
   isStaged: boolean,
 ): Cause | undefined {

@@ -31,7 +31,7 @@ import type { LocalWrites, Plan } from "./plan.ts";
 import { proposing, repositoryIn } from "./proposal.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
 
-export interface PlanOptions extends Scope {
+export interface PlannerOptions extends Scope {
   readonly allowRemoteBases?: boolean;
   /** The folders of this machine that Channels may name. */
   readonly localRoot?: readonly string[];
@@ -40,7 +40,7 @@ export interface PlanOptions extends Scope {
 }
 
 /** What syncing would do. It reads with the caller's own rights, and writes nothing. */
-export async function planSubscriptions(cluster: Cluster, options: PlanOptions): Promise<Plan[]> {
+export async function planSubscriptions(cluster: Cluster, options: PlannerOptions): Promise<Plan[]> {
   const [all, allChannels] = await Promise.all([cluster.client.list(subscriptions), cluster.client.list(channels)]);
   const byName = new Map(allChannels.map((channel) => [fullName(channel.metadata), channel]));
   const planned = await subscriptionsIn(options, all, (name) => byName.get(name));
@@ -56,7 +56,7 @@ export async function planSubscriptions(cluster: Cluster, options: PlanOptions):
 
 /** Stands in for the controller. It builds the same runtimes and destinations, and asks each for a preview. */
 class Planner {
-  readonly #options: PlanOptions;
+  readonly #options: PlannerOptions;
   readonly #all: readonly Subscription[];
   readonly #channels: ReadonlyMap<string, Channel>;
   readonly #sources: Sources;
@@ -66,7 +66,7 @@ class Planner {
 
   constructor(
     cluster: Cluster,
-    options: PlanOptions,
+    options: PlannerOptions,
     cacheDir: string,
     all: readonly Subscription[],
     found: ReadonlyMap<string, Channel>,

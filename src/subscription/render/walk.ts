@@ -4,11 +4,11 @@ import { pacer } from "../../kube/concurrency.ts";
 import { limits } from "../../manifest/limits.ts";
 import { isManifestFile } from "../../manifest/load.ts";
 import { type Remark, SyntaxProblem } from "../../manifest/manifest.ts";
-import { childPath, type FileTree, type Located, resolvePath } from "../../manifest/tree.ts";
+import { childPath, type FileTree, type ResolvedEntry, resolvePath } from "../../manifest/tree.ts";
 import { type IsIgnored, ignoreFileName, readIgnoreFile } from "./ignore-file.ts";
 
 /** Something that gives objects: one file, or a folder that a program builds. */
-export interface Unit extends Located {
+export interface Unit extends ResolvedEntry {
   readonly type: "file" | "kustomization" | "chart";
 }
 
@@ -81,7 +81,7 @@ class Walker {
   }
 
   /** `relative` is the path from the subscribed folder, before symlinks are followed. */
-  async visit(folder: Located, relative: string, depth: number): Promise<void> {
+  async visit(folder: ResolvedEntry, relative: string, depth: number): Promise<void> {
     if (!this.#isFirstVisit(folder)) return;
     if (folder.entry.type === "submodule")
       return this.#error(folder, `submodules are not read; copy its files in, ${orIgnore}`);
@@ -122,7 +122,7 @@ class Walker {
     await this.#pace();
   }
 
-  async #follow(link: Located, relative: string): Promise<Located | undefined> {
+  async #follow(link: ResolvedEntry, relative: string): Promise<ResolvedEntry | undefined> {
     const target = await resolvePath(this.#tree, link.path);
     if ("entry" in target) return target;
     // Without an extension it may have been a folder of manifests, which must not pass for an empty one.
@@ -133,11 +133,11 @@ class Walker {
     return undefined;
   }
 
-  #isFirstVisit({ path }: Located): boolean {
+  #isFirstVisit({ path }: ResolvedEntry): boolean {
     return this.#visited.size < this.#visited.add(path).size;
   }
 
-  #error({ path }: Located, message: string): void {
+  #error({ path }: ResolvedEntry, message: string): void {
     this.#result.errors.push({ origin: { file: path }, message });
   }
 }

@@ -67,7 +67,7 @@ const bindings = async (namespace) =>
 const leaseOf = (namespace) => client.get(leases, { namespace, name: "managed-cluster-lease" });
 const matches = (read, expected) => eventually(async () => expect(await read()).toMatchObject(expected));
 const isGone = (read) => eventually(async () => expect(await read()).toBeUndefined());
-const says = (member, text) => eventually(() => expect(member.agent.standing().message).toContain(text));
+const says = (member, text) => eventually(() => expect(member.agent.readiness().message).toContain(text));
 const tainted = (name, ...keys) =>
   matches(async () => ((await fleet.cluster(name)).spec.taints ?? []).map(({ key }) => key), keys);
 const asAgent = (name) => {
@@ -205,16 +205,16 @@ describe("joining", () => {
     expect(storedCertificate(await member.secret()).endpoint.proxyUrl).toBe(proxy.url);
     expect(proxy.sockets.length).toBeGreaterThan(0);
 
-    await matches(() => member.agent.standing(), { ready: true });
+    await matches(() => member.agent.readiness(), { ready: true });
     await proxy.close();
-    await matches(() => member.agent.standing(), { ready: false, message: expect.stringContaining("lease") });
+    await matches(() => member.agent.readiness(), { ready: false, message: expect.stringContaining("lease") });
 
     // With the hub out of reach, a restarted agent still starts its controllers.
     await member.stop();
     const running = probe(workAgentControllers);
     await member.start({ evictionGrace: 5 });
     await matches(() => running, [{ clusterName: "proxied", evictionGrace: 5 }]);
-    expect(member.agent.standing().ready).toBe(false);
+    expect(member.agent.readiness().ready).toBe(false);
   });
 
   test("a corrected bootstrap kubeconfig leads to a join", async () => {
@@ -253,7 +253,7 @@ describe("joining", () => {
     expect((await fleet.cluster("returning")).spec.hubAcceptsClient).toBe(false);
     await fleet.accept("returning");
     await fleet.condition("returning", "available");
-    await matches(() => member.agent.standing(), { ready: true });
+    await matches(() => member.agent.readiness(), { ready: true });
   });
 
   test("a denied request is reported and not repeated; finished ones do not count towards the ten", async () => {

@@ -100,14 +100,17 @@ describe("a rollout", () => {
     await subject.ready(good.revision);
     await good.matches();
 
-    const untouched = (await subject.delivery("north")).spec.objects;
+    const untouched = (await subject.delivery("north")).spec.objects.bundles;
     const bad = await planAndPush(subject, { ...web("example/never-ready"), "app/c1.yaml": null });
-    await subject.standing("east", { revision: bad.revision, message: expect.stringContaining("0 of 1 replicas") });
+    await subject.clusterStatus("east", {
+      revision: bad.revision,
+      message: expect.stringContaining("0 of 1 replicas"),
+    });
     await subject.annotate("fleetsync.io/rollout-deadline=1s");
     expect(await subject.notReady("RolledBack")).toMatch(/stage canary: east: app\/web.yaml:1: Deployment/);
     await subject.status({ revision: good.revision, clusters: { healthy: 3 } });
     await bad.matches(() => false);
-    expect((await subject.delivery("north")).spec.objects).toEqual(untouched);
+    expect((await subject.delivery("north")).spec.objects.bundles).toEqual(untouched);
 
     await subject.annotate("fleetsync.io/rollout-deadline-");
     const fixed = await planAndPush(subject, web("example/app:3"));
@@ -146,6 +149,32 @@ describe("a rollout", () => {
     await late.matches();
     expect((await subject.on("north", "apps/v1 Deployment", "web")).metadata.uid).toBe(metadata.uid);
   }, 300_000);
+
+  test("does not count against its deadline the time in which a broken commit keeps it from deleting", async () => {
+    const subject = await app(
+      { ...web("example/app:1"), ...configMapFiles(2) },
+      {
+        trusted: true,
+        annotations: own({ "rollout-canary": "tier=canary" }),
+        channel: { annotations: own({ schedule: "1s" }) },
+      },
+    );
+    await subject.ready();
+    const revision = await subject.repository.commit({ ...web("example/never-ready"), "app/c1.yaml": null });
+    await subject.clusterStatus("east", { revision, message: expect.stringContaining("0 of 1 replicas") });
+    await subject.repository.commit({ "app/bad.yaml": "kind: [" });
+    await subject.notReady("RenderFailed");
+    await subject.kubectl("annotate", "--overwrite", "channel", "source", "fleetsync.io/schedule=1h");
+    await subject.annotate("fleetsync.io/rollout-deadline=4s");
+    const overdueAt = Date.now() + 4000;
+    await eventually(() => expect(Date.now()).toBeGreaterThan(overdueAt));
+
+    await subject.repository.commit({ "app/bad.yaml": null });
+    const repairedAt = Date.now();
+    await subject.kubectl("annotate", "--overwrite", "channel", "source", "fleetsync.io/schedule=1s");
+    await subject.notReady("RolloutHalted");
+    expect(Date.now() - repairedAt).toBeGreaterThanOrEqual(4000);
+  });
 
   test("follows decision groups one cluster at a time, halts at a failure, and gives way to a newer commit", async () => {
     const decisionGroups = [
@@ -303,7 +332,7 @@ describe("delivery", () => {
       { trusted: true, to: only("east") },
     );
     await eventually(async () => expect(await subject.on("east", `${group}/v1 Widget`, "w")).toBeDefined());
-    await subject.standing("east", { sync: "Updating", message: expect.stringContaining("0 of 1 replicas") });
+    await subject.clusterStatus("east", { sync: "Updating", message: expect.stringContaining("0 of 1 replicas") });
     expect(await subject.on("east", "ConfigMap", "late")).toBeUndefined();
 
     await subject.pause();

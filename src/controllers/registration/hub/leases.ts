@@ -18,7 +18,7 @@ export interface LeaseObservation {
   readonly renewTime: string | undefined;
   /** When `renewTime` last changed, or when the hub began to look. */
   readonly seenAt: number;
-  /** How far the agent's clock was from the hub's, if a renewal has been witnessed. */
+  /** How far the agent's clock was from the hub's, if a renewal has been seen. */
   readonly skew?: number;
 }
 

@@ -27,7 +27,7 @@ export interface Choice {
   groupsWith?(absent: readonly ManagedCluster[]): DecisionGroup[];
 }
 
-export interface Selection {
+export interface ClusterSelection {
   /** In order of name. */
   readonly selected: readonly ManagedCluster[];
   /** Not chosen, yet not known to be unwanted. Their works stay as they are. */
@@ -70,7 +70,7 @@ const availableSince = (cluster: ManagedCluster): string | undefined =>
   clusterCondition(cluster, "available")?.lastTransitionTime;
 
 /** A cluster that is gone or going is left out altogether: registration removes its works. */
-export function select(input: SelectionInput): Selection {
+export function select(input: SelectionInput): ClusterSelection {
   const { clusters, choice, isAllowed, served, seenChosen, now } = input;
   const present = (name: string): ManagedCluster[] => {
     const cluster = clusters.get(name);
@@ -120,6 +120,6 @@ function keptUntil(cluster: ManagedCluster, { choice, isAllowed, seenChosen }: S
 }
 
 /** The names of the selected and the kept clusters, in order. */
-export function chosenClusters({ selected, kept }: Selection): string[] {
+export function chosenClusters({ selected, kept }: ClusterSelection): string[] {
   return [...selected, ...kept].map(({ metadata }) => metadata.name).sort();
 }

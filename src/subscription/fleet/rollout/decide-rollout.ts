@@ -6,7 +6,7 @@ import type { ClusterStatus } from "../../destination.ts";
 import type { ClusterState, ClusterUpdate, FleetDiff, WriteErrors } from "../cluster-state.ts";
 import { isDone, needsUpdate, removableIn, withWriteErrors } from "../cluster-state.ts";
 import { statusOfCluster } from "../cluster-status.ts";
-import type { Selection } from "../placement/selection.ts";
+import type { ClusterSelection } from "../placement/selection.ts";
 import { hasStarted, stepOf } from "./progress.ts";
 import type { RolloutSettings } from "./settings.ts";
 import { stagesByCluster, stagesOf } from "./stages.ts";
@@ -15,7 +15,7 @@ export interface RolloutInput {
   readonly record: RolloutRecord;
   /** Undefined means all at once. */
   readonly settings: RolloutSettings | undefined;
-  readonly selection: Selection;
+  readonly selection: ClusterSelection;
   /** What the clusters are to get: the newest revision or, after a rollback, the last good one. */
   readonly target: Pick<FleetDiff, "revision" | "clusters">;
   readonly writeErrors: WriteErrors;

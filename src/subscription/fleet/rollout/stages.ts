@@ -1,13 +1,13 @@
 import { annotations } from "../../../api/keys.ts";
 import { Problem } from "../../../api/problem.ts";
 import type { Stage } from "../../../rollout/next-step.ts";
-import type { Selection } from "../placement/selection.ts";
+import type { ClusterSelection } from "../placement/selection.ts";
 import { amountOf, type RolloutSettings } from "./settings.ts";
 
 export const canaryStage = "canary";
 
 /** Each cluster is in one stage: the canaries, then the decision groups or everything else. */
-export function stagesOf({ selected, kept, groups }: Selection, settings: RolloutSettings): Stage[] | Problem {
+export function stagesOf({ selected, kept, groups }: ClusterSelection, settings: RolloutSettings): Stage[] | Problem {
   const all = [...selected, ...kept];
   const unassigned = new Set(all.map(({ metadata }) => metadata.name));
   const stages: Stage[] = [];

@@ -4,7 +4,7 @@ import { decodeText } from "../../../manifest/decode.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { SyntaxProblem } from "../../../manifest/manifest.ts";
-import { type FileTree, type Located, type Resolution, resolvePath } from "../../../manifest/tree.ts";
+import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
 import type { RenderEnvironment } from "../environment.ts";
 import type { Transform } from "../transform.ts";
 import { BuildError } from "./error.ts";
@@ -53,14 +53,14 @@ export class Inputs {
     return found;
   }
 
-  async list(folder: Located): Promise<string[]> {
+  async list(folder: ResolvedEntry): Promise<string[]> {
     const names = await namesIn(this.#tree, folder);
     this.record.listings.set(folder.path, names.join("/"));
     return names;
   }
 
   /** `file` must have come from `find`. */
-  async read(file: Located): Promise<Buffer> {
+  async read(file: ResolvedEntry): Promise<Buffer> {
     const bytes = await this.#tree.read(file.entry, limits.fileBytes);
     if (!bytes) throw new BuildError(file.path, `the file is larger than ${inMebibytes(limits.fileBytes)}; split it`);
     this.#bytes += bytes.length;
@@ -99,6 +99,6 @@ function summary(found: Resolution): string {
   return `${found.entry.type} ${found.entry.type === "file" ? found.entry.id : ""} ${found.path}`;
 }
 
-async function namesIn(tree: FileTree, { entry }: Located): Promise<string[]> {
+async function namesIn(tree: FileTree, { entry }: ResolvedEntry): Promise<string[]> {
   return entry.type === "folder" ? (await tree.list(entry)).map(({ name }) => name) : [];
 }

@@ -1,6 +1,6 @@
 import ignore from "ignore";
 import type { Remark } from "../../../manifest/manifest.ts";
-import { childPath, type Located } from "../../../manifest/tree.ts";
+import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import type { Files } from "../builder/workspace.ts";
@@ -76,7 +76,7 @@ export class ChartCollector {
   async #readFolder(folder: string): Promise<Files> {
     const files: Files = new Map();
     const isIgnored = await this.#helmIgnore(folder);
-    const visit = async (current: Located, relative: string, parents: readonly string[]): Promise<void> => {
+    const visit = async (current: ResolvedEntry, relative: string, parents: readonly string[]): Promise<void> => {
       if (current.entry.type === "submodule")
         throw new BuildError(current.path, "this submodule was not read; copy its files in");
       if (parents.includes(current.path))

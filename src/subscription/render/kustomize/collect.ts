@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { toJson } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { loadManifests } from "../../../manifest/load.ts";
-import { childPath, type Located } from "../../../manifest/tree.ts";
+import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type Inputs, parseMap } from "../builder/inputs.ts";
 import { leavesOf } from "../builder/redact.ts";
@@ -139,7 +139,7 @@ export class KustomizationCollector {
     return `${reference.slice(0, keyLength)}./${inside}`;
   }
 
-  async #locate(path: string, field: string, { folder, file }: Referrer): Promise<Located> {
+  async #locate(path: string, field: string, { folder, file }: Referrer): Promise<ResolvedEntry> {
     const fault = (failure: keyof typeof faults): BuildError =>
       new BuildError(file, `${field} "${path}" ${faults[failure]}`);
     if (isInline(path)) throw new BuildError(file, `${field} must be a path`);
