@@ -152,6 +152,8 @@ export class Installation {
       "work.open-cluster-management.io/.*",
       ...[deliveryKey, bundleKey, storedBundleKey].map((key) => `${key}.*`),
     );
+    // So do an agent's records of a Delivery.
+    witness.permit("fleetsync.io/inventories/delivery-.*", "secrets/[^/]+/fleetsync-delivery-.*");
     this.clusters[name] = { ...plane, admin, witness };
   }
 

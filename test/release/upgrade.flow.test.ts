@@ -2,10 +2,10 @@
  * Takes a running installation of the first release to the current build, and its agents back and forth. The tests are
  * steps of one history. Each lists every object that it expects to be written, so any other write fails it.
  */
-import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { waitFor } from "../support/black-box.ts";
 import { executable as current } from "../support/cli.ts";
+import { ChangeTracker } from "./changes.ts";
 import { buildRelease } from "./earlier-release.ts";
 import { Installation, workType } from "./installation.ts";
 import { handWrittenWork, loginChart, settingsData, settingsFile } from "./repositories.ts";
@@ -15,9 +15,10 @@ const firstRelease = "00b2bf0";
 const logFolder = "build/upgrade-logs";
 
 const installation = new Installation();
+const changes = new ChangeTracker(installation);
+const { expectChanges } = changes;
 const apps = {};
 let earlier;
-let last;
 let credentials;
 let hasFailed = false;
 
@@ -31,43 +32,14 @@ const objects = (name, ...names) =>
   namespacesOf(name).flatMap((namespace) =>
     clustersOf(namespace).flatMap((cluster) => names.map((each) => `${cluster} ${namespace}/${each}`)),
   );
-const works = (name, clusters = ["east", "west"]) => clusters.map((cluster) => `${cluster} fleet-${name} work 0`);
+/** The keys of `Installation.works` under the new hub, which moves a Job to a work of its own. */
+const works = (name, clusters = ["east", "west"]) =>
+  clusters.flatMap((cluster) =>
+    (name === "job" ? [0, 1] : [0]).map((index) => `${cluster} fleet-${name} work ${index}`),
+  );
 const everyWork = fleetNamespaces.flatMap((namespace) => works(namespace.replace("fleet-", ""))).sort();
 
 const worksWithoutJob = everyWork.filter((key) => !works("job").includes(key));
-
-const snapshot = async () => ({ ...(await installation.objects()), ...(await installation.works()) });
-
-/**
- * Asserts that exactly this has happened since the last call. What matches `rewritten` may have been written as well,
- * so long as its labels, data and spec are the same.
- */
-async function expectChanges({ created = [], updated = [], deleted = [], rewritten }) {
-  const before = last;
-  last = await snapshot();
-  const seen = { created: [], updated: [], deleted: [], recreated: [] };
-  for (const key of Object.keys({ ...before, ...last }).sort()) {
-    const [then, now] = [before[key], last[key]];
-    const isExcused = rewritten?.test(key) && !updated.includes(key) && isDeepStrictEqual(then?.content, now?.content);
-    if (!then) seen.created.push(key);
-    else if (!now) seen.deleted.push(key);
-    else if (then.uid !== now.uid) seen.recreated.push(key);
-    else if (then.version !== now.version && !isExcused) seen.updated.push(key);
-  }
-  expect(seen).toEqual({
-    created: created.toSorted(),
-    updated: updated.toSorted(),
-    deleted: deleted.toSorted(),
-    recreated: [],
-  });
-  const inEtcd = (key) => key.replace(" ", key.includes("-job/") ? " jobs/" : " configmaps/");
-  expect(await installation.takeDeletions()).toEqual(
-    deleted
-      .filter((key) => key.includes("/"))
-      .map(inEtcd)
-      .sort(),
-  );
-}
 
 /** The fleet Subscriptions' works and objects, and so not the work that was written by hand, nor its object. */
 const ofTheFleet = /^\w+ fleet-(?!plain\/by-hand)/;
@@ -110,9 +82,11 @@ const untilMoved = (remaining = [], all = everyWork) =>
   waitFor(async () => {
     expect(Object.keys(await installation.works()).sort()).toEqual(["east by-hand", ...remaining].sort());
     const reported = Object.entries(await installation.deliveries()).flatMap(([key, { spec, status }]) =>
-      spec.state === "Active" && status?.sequence === spec.sequence && status.health ? `${key} work 0` : [],
+      spec.state === "Active" && status?.sequence === spec.sequence && status.health ? key : [],
     );
-    expect(reported.sort()).toEqual(all.filter((key) => !remaining.includes(key)));
+    expect(reported.sort()).toEqual(
+      all.flatMap((key) => (remaining.includes(key) ? [] : (/(.*) work 0/.exec(key)?.[1] ?? []))),
+    );
   });
 
 /** Commits an update and a deletion to the plain Subscriptions, and an update beside the generated password. */
@@ -167,8 +141,7 @@ beforeAll(async () => {
   );
   await installation.hub.in("east").create(handWrittenWork);
   await untilWorksApplied();
-  last = await snapshot();
-  expect(last).toHaveProperty(["east fleet-plain/by-hand"]);
+  expect(await changes.reset()).toHaveProperty(["east fleet-plain/by-hand"]);
   credentials = await installation.credentials();
   expect(await installation.takeDeletions()).toEqual(["west jobs/local-job/once"]);
 }, 600_000);
@@ -203,9 +176,13 @@ test("a new hub keeps all progress, and changes only the repair and the approved
   await forBoth("approved", (app) => app.ready());
   await untilSettings(apps["local-plain"].hub, "1");
   await Promise.all(untouched.map((namespace) => untilReconciled(apps[namespace])));
+  await waitFor(async () =>
+    expect(Object.keys(await installation.works()).sort()).toEqual(["east by-hand", ...everyWork]),
+  );
   await untilWorksApplied();
   await untilProgress(before);
   await expectChanges({
+    created: ["east fleet-job work 1", "west fleet-job work 1"],
     updated: ["west local-plain/settings", ...works("approved")],
     deleted: objects("approved", "c1"),
     // Works now say more about Jobs, ignored fields and generated values.
@@ -269,8 +246,8 @@ test("new agents take the works' objects in place, although the hub and an agent
   // Nor was the password or the pod template different for a moment.
   for (const [cluster, { witness }] of Object.entries(installation.clusters)) {
     const since = witness.writes.slice(new Map(seenBefore).get(witness));
-    const { password } = last[`${cluster} fleet-chart/login`].content.data;
-    const { annotations } = last[`${cluster} fleet-chart/web`].content.spec.template.metadata;
+    const { password } = changes.last[`${cluster} fleet-chart/login`].content.data;
+    const { annotations } = changes.last[`${cluster} fleet-chart/web`].content.spec.template.metadata;
     for (const [key, value] of [
       ["secrets/fleet-chart/login", atob(password)],
       ["deployments/fleet-chart/web", annotations["checksum/login"]],
@@ -303,8 +280,9 @@ test("a Job that ran under a work may delete itself, and commits update, remove 
 
 test("a wave that waited through both upgrades goes on once the one before is healthy", async () => {
   await forBoth("waves", async (app) => {
-    const annotations = { "sandbox.fleetsync.io/fate": "ready" };
-    for (const client of clientsOf(app)) await client.patch("apps/v1 Deployment", "web", { metadata: { annotations } });
+    const patch = { metadata: { annotations: { "sandbox.fleetsync.io/fate": "ready" } } };
+    // Not as kubectl, whose fields the next move would adopt and remove.
+    for (const client of clientsOf(app)) await client.patch("apps/v1 Deployment", "web", patch, { manager: "test" });
     await app.ready();
   });
   await expectChanges({ created: objects("waves", "late"), updated: objects("waves", "web") });
@@ -319,13 +297,16 @@ test("a deletion that was held through both upgrades can be approved", async () 
   await expectChanges({ deleted: objects("held", "c1") });
 });
 
+const allButTheChart = () => Object.keys(apps).filter((namespace) => namespace !== "fleet-chart");
+
 test("agents that are rolled back get works again, which take the objects in place", async () => {
   // The first release runs a Job again whenever it is gone.
   await apps["fleet-job"].delete();
   await waitFor(async () => expect(Object.keys(await installation.deliveries())).toHaveLength(worksWithoutJob.length));
+  // Its own inventory goes with it.
   await installation.takeDeletions();
   delete apps["fleet-job"];
-  const before = await progress();
+  const before = await progress(allButTheChart());
 
   await replaceAgents("3", () => installation.startAgents(earlier));
   await waitFor(async () =>
@@ -333,17 +314,30 @@ test("agents that are rolled back get works again, which take the objects in pla
   );
   await untilWorksApplied();
   await untilProgress(before);
+  // That agent would replace the password, which the hub no longer knows, so the chart's objects are left as they are.
+  await apps["fleet-chart"].notReady("GeneratedValueLost");
   await expectChanges({ created: worksWithoutJob, updated: repaired, rewritten: ofTheFleet });
-  await expectCommitsToArrive("4", "works");
+
+  await forBoth("plain", (app) => app.sync({ ...settingsFile("4"), "app/c4.yaml": null }));
+  for (const client of clientsOf(apps["fleet-plain"])) {
+    // A known limit: no agent has handed the Delivery's fields to the works, so one that leaves Git stays.
+    expect(await client.data("settings")).toEqual({ ...settingsData("3"), ...settingsData("4") });
+    await client.patch("ConfigMap", "settings", { data: { "only-in-3": null } });
+  }
+  await expectChanges({
+    updated: [...objects("plain", "settings"), ...works("plain")],
+    deleted: objects("plain", "c4"),
+  });
 });
 
 test("agents that are upgraded again take the objects back, and never apply the revision that they had stored", async () => {
-  const before = await progress();
+  const before = await progress(allButTheChart());
   await installation.stopHub();
   // With no hub to write a newer Delivery, each agent has only its own copy, which is a commit behind.
   await replaceAgents("4", () => installation.startAgents(current));
   await installation.startHub(current);
   await untilMoved([], worksWithoutJob);
+  await apps["fleet-chart"].ready();
   await untilProgress(before);
   await expectChanges({ updated: repaired, deleted: worksWithoutJob, rewritten: ofTheFleet });
   await expectCommitsToArrive("5", "deliveries");
