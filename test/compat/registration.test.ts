@@ -70,7 +70,7 @@ describe.each([
     await sh("kubectl config use-context hub");
     await eventually(async () =>
       expect(await sh("kubectl get managedcluster cluster1 -o jsonpath='{.status.clusterClaims}'")).toBe(
-        '[{"name":"id.k8s.io","value":"cluster1"}]',
+        '[{"name":"id.k8s.io","value":"cluster1"},{"name":"delivery.fleetsync.io","value":"1"}]',
       ),
     );
 
