@@ -97,9 +97,12 @@ describe.each([
     await eventually(async () =>
       expect((await world.get(`${ocm}/v1 Subscription`, nameOf("fast"), namespace)).status.message).toBe("Active"),
     );
-    world.api.reset();
-    expect((await world.fleetsync("status")).stdout).toMatch(new RegExp(`${nameOf("fast")} +True`));
-    expect(world.api.writes("/subscriptions")).toEqual([]);
+    // The SubscriptionStatus may be written a moment later than the Subscription.
+    await eventually(async () => {
+      world.api.reset();
+      expect((await world.fleetsync("status")).stdout).toMatch(new RegExp(`${nameOf("fast")} +True`));
+      expect(world.api.writes("/subscriptions")).toEqual([]);
+    });
   });
 
   test("deleting the Subscription CRD is an uninstall, which leaves the sets and no finalizer", async () => {
