@@ -1,8 +1,9 @@
 import type { InventoryOwner } from "../api/inventory.ts";
-import { fullName, type ObjectRef } from "../api/object.ts";
+import { fullName, type ObjectRef, refOf } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
 import type { Claims, Declares } from "./ownership/claims.ts";
+import { namespaceOf } from "./ownership/claims.ts";
 import type { TrustOptions } from "./ownership/trust.ts";
 import { Rights } from "./ownership/trust.ts";
 import { suspectsIn } from "./render/damaged-files.ts";
@@ -143,10 +144,8 @@ export class SubscriptionRuntime implements Claims {
         isUnreadable ||= ahead !== undefined && !(variant instanceof Rendering);
       }
     }
-    return {
-      declares: this.#declaredIn(newest, newest && !newest.rendering.problem ? undefined : this.#enforced),
-      isUnreadable,
-    };
+    const revisions = [newest, newest && !newest.rendering.problem ? undefined : this.#enforced];
+    return { declares: this.#declaredIn(...revisions), identities: () => this.#identitiesIn(revisions), isUnreadable };
   }
 
   async declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares> {
@@ -154,8 +153,22 @@ export class SubscriptionRuntime implements Claims {
   }
 
   #declaredIn(...revisions: (RenderedRevision | undefined)[]): Declares {
-    const renderings = revisions.flatMap((each) => (each ? [each.rendering, ...this.variants.known(each)] : []));
+    const renderings = this.#renderingsOf(revisions);
     return (ref) => renderings.some((rendering) => this.#rights.placesAt(rendering.named(ref), ref));
+  }
+
+  /** Only a cluster knows a kind's scope, so each object is listed in every namespace that it could get. */
+  #identitiesIn(revisions: readonly (RenderedRevision | undefined)[]): ObjectRef[] {
+    const stated = this.#renderingsOf(revisions).flatMap(({ manifests }) =>
+      manifests.map(({ object }) => refOf(object)),
+    );
+    return stated.flatMap((ref) =>
+      Array.from(new Set([ref.namespace, namespaceOf(this), ""]), (namespace) => ({ ...ref, namespace })),
+    );
+  }
+
+  #renderingsOf(revisions: readonly (RenderedRevision | undefined)[]): Rendering[] {
+    return revisions.flatMap((each) => (each ? [each.rendering, ...this.variants.known(each)] : []));
   }
 }
 

@@ -57,6 +57,19 @@ test.each([
     [byWorks, /^warning: .*no longer reads Deliveries -> upgrade the agent/],
   ],
   ["a release to an older agent", { clusters: olderAgent, deliveries: [delivery(longAgo, 1, "Released")] }, [byWorks]],
+  [
+    "a withdrawal that fails",
+    {
+      deliveries: [
+        {
+          metadata: { namespace: "east", name: "d" },
+          spec: { subscription: "shop/app", state: "Withdrawn", sequence: now, since: now, digest: "a" },
+          status: { sequence: now, digest: "a", failure: { reason: "PruneFailed", message: "forbidden" } },
+        },
+      ],
+    },
+    [/^ok: east/, /^warning: the agent of east cannot finish the Withdrawn Delivery of shop\/app: forbidden/],
+  ],
   ["a Delivery without a cluster", { clusters: [], deliveries: [delivery(now)] }, [/^warning: .* delete delivery d$/]],
 ])("doctor on %s", (_, facts, expected) => {
   const infos = [{ metadata: { namespace: "east", name: "east" } }];

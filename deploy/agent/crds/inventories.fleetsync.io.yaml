@@ -69,7 +69,7 @@ spec:
                   type: object
                   properties:
                     trust:
-                      description: How the controller's flags bear on this owner, for previews to judge alike.
+                      description: How the controller's flags bear on this owner, so that a preview decides the same.
                       type: object
                       properties:
                         trusted:

@@ -4,6 +4,7 @@ import { annotations, fieldManager } from "../../api/keys.ts";
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import { pathsLeftToOthers, recordedValues, replicasPath } from "../rules/hand-off.ts";
 import { reconcileOptionOf } from "../rules/ownership.ts";
+import { workManager } from "../shared/holders.ts";
 import { leaves, members, union, withoutField } from "./field-sets.ts";
 
 /** Reads and rewrites `managedFields`, the server's record of who set each field. */
@@ -67,13 +68,18 @@ export function lastEditor(object: KubeObject): string | undefined {
 
 /**
  * The `managedFields` in which kubectl's, Helm's and OCM's fields have become ours, so that the next apply removes those
- * that Git does not declare. Undefined when there is nothing to take.
+ * that Git does not declare. Undefined when there is nothing to take. An object that comes from one of our works was
+ * adopted long ago, so what was added to it with kubectl stays, unless `replaces`.
  */
-export function absorbEntries(object: KubeObject): ManagedFieldsEntry[] | undefined {
+export function absorbEntries(object: KubeObject, replaces = false): ManagedFieldsEntry[] | undefined {
   // OCM's manager name varies with its build, but it is always the one that wrote the ownership mark.
   const isPredecessor = (entry: ManagedFieldsEntry): boolean =>
     !hasOurFields(object) && (entry.manager === "helm" || owns(entry, markPath));
-  const taken = entriesOf(object).filter((entry) => !entry.subresource && (isKubectl(entry) || isPredecessor(entry)));
+  const isFromWork = entriesOf(object).some((entry) => entry.manager === workManager && owns(entry, markPath));
+  const takesKubectl = replaces || !isFromWork;
+  const taken = entriesOf(object).filter(
+    (entry) => !entry.subresource && ((takesKubectl && isKubectl(entry)) || isPredecessor(entry)),
+  );
   return reassign(object, taken, fieldManager);
 }
 

@@ -55,7 +55,7 @@ export async function writeObject(
 /** Returns the object's resource version afterwards. */
 async function absorbOtherManagers(client: KubeClient, declared: Declared, object: KubeObject): Promise<string> {
   const { resourceVersion = "" } = object.metadata;
-  const managedFields = absorbEntries(object);
+  const managedFields = absorbEntries(object, declared.option === "replace");
   if (!managedFields) return resourceVersion;
   const patch = { metadata: { resourceVersion, managedFields } };
   const patched = await client.patch<KubeObject>(declared.resource, declared.ref, patch, { metadataOnly: true });

@@ -1,6 +1,14 @@
 import { groupBy } from "../../api/collections.ts";
 import { timestamp } from "../../api/conditions.ts";
-import { clusterInfos, type Delivery, deliveries, deliveryClaim, isStale } from "../../api/delivery.ts";
+import {
+  clusterInfos,
+  currentStatus,
+  type Delivery,
+  deliveries,
+  deliveryClaim,
+  isEnding,
+  isStale,
+} from "../../api/delivery.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
@@ -88,6 +96,9 @@ function diagnoseAnswer(delivery: Delivery, cluster: ManagedCluster | undefined,
     const message = `the agent of ${name} ignores ${subject}, as it has seen a newer one; was the hub restored?`;
     return warning(message, `have the hub write it again: fleetsync sync ${spec.subscription} --wait`);
   }
+  const failure = isEnding(delivery) ? currentStatus(delivery)?.failure : undefined;
+  if (failure)
+    return warning(`the agent of ${name} cannot finish ${subject}: ${failure.message}`, `correct that; or, ${abandon}`);
   if (status?.sequence === spec.sequence || now - spec.sequence < answerTimeout) return undefined;
   // The check of the agents reports a cluster that is not available, once for all its Deliveries.
   if (clusterCondition(cluster, "available")?.status !== "True") return undefined;

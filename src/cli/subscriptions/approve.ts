@@ -6,6 +6,7 @@ import { count, shortRevision } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { approvalOf } from "../../subscription/approval.ts";
 import { heldDeletionsIn } from "../../subscription/ocm/status-copy.ts";
+import { statusCaps } from "../../subscription/status/status.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { confirm, print } from "../terminal.ts";
@@ -29,7 +30,8 @@ export function approveCommand(name: string, flags: Flags): Promise<void> {
 
     print(`Revision ${revision} of ${key} deletes ${count(held.count, "object")}:`);
     for (const object of held.objects) print(`  ${object}`);
-    if (held.count > held.objects.length) print(`  and ${held.count - held.objects.length} more`);
+    // One line may stand for an object on many clusters, so the count does not say how many lines are missing.
+    if (held.count > held.objects.length && held.objects.length >= statusCaps.heldDeletions) print("  and more");
     if (flags.dryRun) return;
     if (!flags.yes && !(await confirm("Delete them?"))) return print("Nothing was released.");
 

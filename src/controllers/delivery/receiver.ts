@@ -155,12 +155,14 @@ export class DeliveryReceiver {
     signal: AbortSignal,
   ): Promise<Applied> {
     const { spec } = stored;
+    const gate = gateAt(spec.gate, this.#options.spoke.clock.now());
     if (!hasContent(spec)) {
       this.#rendering = undefined;
       this.#content = new ContentLoader(this.#store);
       // The hub may have changed its mind since.
       if (!isCurrent) return {};
       if (spec.state === "Released") return this.#applier.release();
+      if (gate.state !== "open") return { wakeAt: gate.until };
       if (spec.adopt) await this.#applier.adopt(spec, []);
       return this.#applier.withdraw(spec, signal);
     }
@@ -171,7 +173,6 @@ export class DeliveryReceiver {
     this.#adopted = spec.adopt;
     if (spec.state === "Adopting") return { status: { isDone: true } };
 
-    const gate = gateAt(spec.gate, this.#options.spoke.clock.now());
     if (gate.state === "open") {
       const { status, wakeAt } = await this.#applier.apply(spec, manifests, isCurrent, signal);
       return { status, wakeAt: earliest(wakeAt, gate.until) };

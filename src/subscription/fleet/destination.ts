@@ -1,7 +1,6 @@
 import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
-import type { ObjectRef } from "../../api/object.ts";
 import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
@@ -25,10 +24,11 @@ import { namespaceOf } from "../ownership/claims.ts";
 import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
+import type { GateSpec } from "../schedule/gate.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { needsGate } from "./agent/write.ts";
-import type { FleetDiff } from "./cluster-state.ts";
+import type { FleetDiff, Sent } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
@@ -175,10 +175,8 @@ export class FleetDestination implements Destination {
     const handovers = describeHandovers(handedOver);
     // An agent can be told which objects to leave, whereas works must stay until the next owner has its objects.
     const due = [...sent].flatMap(([name, { works }]) => (works.length > 0 && handovers.has(name) ? [] : [name]));
-    const keptOn = (name: string): ObjectRef[] => Array.from(handedOver.get(name)?.keys() ?? [], ({ ref }) => ref);
-    const withdraw = (name: string): Promise<boolean> =>
-      withdrawFrom(this.#fleet, name, sent.get(name), keptOn(name), now);
-    const withdrawn = new Set(await this.#writer.withdraw(due, withdraw, signal));
+    // A deleted Subscription could never open its gate again.
+    const withdrawn = new Set(await this.#withdrawFrom(due, sent, {}, signal));
     signal.throwIfAborted();
     if (withdrawn.size === sent.size) return undefined;
 
@@ -275,11 +273,7 @@ export class FleetDestination implements Destination {
   ): Promise<DeliveryResult> {
     const { selection, sent, now } = observed;
     const { due, needsApproval, wakeAt } = decision.departures;
-    const deleted = await this.#writer.withdraw(
-      due,
-      (name) => withdrawFrom(this.#fleet, name, sent.get(name), [], now),
-      signal,
-    );
+    const deleted = await this.#withdrawFrom(due, sent, gateSpecOf(this.#runtime.subscription), signal);
     if (deleted.length > 0)
       this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
     // The approval stays on the Subscription until every cluster that it covers has left.
@@ -297,6 +291,19 @@ export class FleetDestination implements Destination {
         this.#writer.nextRetry(),
       ),
     };
+  }
+
+  /** Returns the clusters whose objects have been ordered to go. */
+  async #withdrawFrom(
+    clusters: readonly string[],
+    sent: ReadonlyMap<string, Sent>,
+    gate: GateSpec,
+    signal: AbortSignal,
+  ): Promise<string[]> {
+    const keptOn = await this.#observer.keptOn(clusters, sent);
+    const withdraw = (name: string): Promise<boolean> =>
+      withdrawFrom(this.#fleet, name, sent.get(name), { keep: keptOn(name), gate }, this.#cluster.clock.now());
+    return this.#writer.withdraw(clusters, withdraw, signal);
   }
 
   #undelivered({ selection, sent }: ObservedClusters): ClusterStatus[] {

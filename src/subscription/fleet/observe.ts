@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { isEnding } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
+import type { ObjectRef } from "../../api/object.ts";
 import { refKey } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
@@ -13,7 +14,7 @@ import type { ObserveRequest } from "../destination.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
-import { readReport } from "./agent/compare.ts";
+import { planDeliveryPrune, readReport } from "./agent/compare.ts";
 import { deliveredObjects } from "./agent/predict.ts";
 import type { ClusterState, FleetDiff, Sent, SentObject } from "./cluster-state.ts";
 import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-state.ts";
@@ -141,6 +142,33 @@ export class FleetObserver {
       names.map((name) => [name, planPrune(removedFrom(name), othersOn(name).removalFacts, undefined).handedOver]),
     );
     return { objects, handedOver };
+  }
+
+  /**
+   * The objects that a withdrawal must leave on each cluster. An agent withdraws its whole inventory, which the hub
+   * knows only from a full report on the present content. Without one, all that others declare there is left.
+   */
+  async keptOn(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<(cluster: string) => ObjectRef[]> {
+    const known = new Map<string, SentObject[]>();
+    const unknown = new Set<string>();
+    for (const name of names) {
+      const { works, delivery } = sent.get(name) ?? nothingSent;
+      if (!delivery) continue;
+      known.set(name, await this.#objectsIn({ works, delivery }));
+      const report = delivery.spec.state === "Active" ? readReport(delivery) : undefined;
+      if (!report || report.status.failure || !(await this.#fleet.bundles.read(delivery))) unknown.add(name);
+    }
+    const othersOn = await this.#others.ask(
+      new Map([...known].map(([name, removed]) => [name, { added: [], removed }])),
+    );
+    const declaredOn = await this.#others.declaredOn([...unknown]);
+    return (name) => [
+      ...Array.from(
+        planDeliveryPrune(known.get(name) ?? [], othersOn(name), undefined).handedOver.keys(),
+        ({ ref }) => ref,
+      ),
+      ...(unknown.has(name) ? declaredOn(name) : []),
+    ];
   }
 
   /** Call when the hub's kinds have changed. Returns whether some had been guessed at, and may be known now. */

@@ -6,7 +6,7 @@ import { refuseClaim } from "../../apply/rules/ownership.ts";
 import { isApplied, statusIn, type Work } from "../../apply/works/work.ts";
 import type { Claims } from "../ownership/claims.ts";
 import { namespaceOf } from "../ownership/claims.ts";
-import type { Peers } from "../ownership/peers.ts";
+import type { NextOwner, Peers } from "../ownership/peers.ts";
 import { deliversTo, isTrustedBy, reasonsToLeave } from "../ownership/peers.ts";
 import type { RenderTarget } from "../source/variants.ts";
 import { readReport } from "./agent/compare.ts";
@@ -23,6 +23,8 @@ type NextOwnerOf = (cluster: string, key: string) => string | undefined;
 interface OtherOwner {
   readonly owner: string;
   readonly isApplied: boolean;
+  /** Its agent has stopped applying the object, which the agent of a work never does. */
+  readonly isPaused?: boolean;
 }
 
 /** Finds out what other Subscriptions have or want on one Subscription's managed clusters. */
@@ -62,10 +64,11 @@ export class OtherOwners {
       // The works of a deleted Subscription go on applying their objects, so those are not free to take.
       keeps: (owner, ref) => keepers.get(owner)?.(cluster, ref) ?? otherOwner(cluster, refKey(ref))?.owner === owner,
       conflictOver: ({ key, ref }) => {
-        const owner = otherOwner(cluster, key)?.owner;
+        const { owner, isPaused } = otherOwner(cluster, key) ?? {};
         if (owner === undefined) return undefined;
         const declares = keepers.get(owner)?.(cluster, ref) ?? true;
-        return refuseClaim({ ...claim, ignoresPause: true }, { state: "active", ...parseFullName(owner), declares });
+        const state = isPaused ? "paused" : "active";
+        return refuseClaim({ ...claim, ignoresPause: !isPaused }, { state, ...parseFullName(owner), declares });
       },
       removalFacts: ({ key, isOrphaned }) => ({
         isOurs: true,
@@ -74,6 +77,12 @@ export class OtherOwners {
         nextOwner: nextOwnerOf(cluster, key),
       }),
     });
+  }
+
+  /** Everything that other Subscriptions declare for each of these clusters, whether or not they have sent it yet. */
+  async declaredOn(names: readonly string[]): Promise<(cluster: string) => ObjectRef[]> {
+    const others = names.length > 0 ? await this.#nextOwnersOn(names, "unknown") : [];
+    return (cluster) => others.flatMap(({ chooses, declared }) => (chooses(cluster) ? declared : []));
   }
 
   #workWith(cluster: string, key: string): Work | undefined {
@@ -86,7 +95,8 @@ export class OtherOwners {
     for (const delivery of this.#fleet.deliveries.othersOn(cluster, this.#self.key)) {
       if (delivery.spec.state !== "Active") continue;
       const report = readReport(delivery);
-      const other = { owner: delivery.spec.subscription, isApplied: report !== undefined && !report.status.failure };
+      const { subscription: owner, gate } = delivery.spec;
+      const other = { owner, isApplied: report !== undefined && !report.status.failure, isPaused: gate.paused };
       const refused = new Set(report?.conflicts.map(refKey));
       for (const key of (await deliveredObjects(this.#fleet, delivery))?.keys() ?? [])
         if (!refused.has(key)) found.set(key, other);
@@ -107,23 +117,34 @@ export class OtherOwners {
     const losing = [...questions].filter(([, { removed }]) => removed.length > 0);
     const refs = new Map(losing.flatMap(([, { removed }]) => removed).map(({ key, ref }) => [key, ref]));
     if (refs.size === 0) return () => undefined;
+    const nextOwners = await this.#nextOwnersOn(
+      losing.map(([name]) => name),
+      [...refs.values()],
+    );
+    const withReasons = nextOwners.map((each) => ({ ...each, reasons: reasonsToLeave([each]) }));
+    return (cluster, key) =>
+      withReasons.find(({ reasons, chooses }) => reasons.has(key) && chooses(cluster))?.reasons.get(key);
+  }
+
+  async #nextOwnersOn(
+    names: readonly string[],
+    objects: readonly ObjectRef[] | "unknown",
+  ): Promise<(NextOwner & PeerChoice)[]> {
     const choices = new Map<Claims, Promise<PeerChoice>>();
     const choiceOf = (peer: Claims): Promise<PeerChoice> => cached(choices, peer, () => this.#clustersOf(peer, false));
     const targetsOf = async (peer: Claims): Promise<RenderTarget[]> => {
       const { chooses, clusters } = await choiceOf(peer);
-      const shared = losing.flatMap(([name]) => (chooses(name) && clusters.get(name)) || []);
+      const shared = names.flatMap((name) => (chooses(name) && clusters.get(name)) || []);
       return shared.map((cluster) => renderTargetOf(cluster, this.#fleet.deliveries.infoOf(cluster.metadata.name)));
     };
-    const found = await this.#peers.findNextOwners(this.#self, "fleet", [...refs.values()], targetsOf);
-    const nextOwners = await Promise.all(
+    const found = await this.#peers.findNextOwners(this.#self, "fleet", objects, targetsOf);
+    return Promise.all(
       found.map(async ({ peer, declared, inDoubt }) => {
         // The hub cannot ask what an account may do there, so another tenant's claim counts only in its own namespace.
         const credible = declared.filter((ref) => isTrustedBy(this.#self, peer) || ref.namespace === namespaceOf(peer));
-        return { reasons: reasonsToLeave([{ peer, declared: credible, inDoubt }]), ...(await choiceOf(peer)) };
+        return { peer, declared: credible, inDoubt, ...(await choiceOf(peer)) };
       }),
     );
-    return (cluster, key) =>
-      nextOwners.find(({ reasons, chooses }) => reasons.has(key) && chooses(cluster))?.reasons.get(key);
   }
 
   /** Read afresh, since the peer may not have been reconciled since a cluster's labels changed. */

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { isEnding, withState } from "../../api/delivery.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { describeRef } from "../../api/object.ts";
-import { packObjects } from "./bundle/object-list.ts";
+import type { GateSpec } from "../schedule/gate.ts";
+import { packObjects, unpackObjects } from "./bundle/object-list.ts";
 import type { Sent, SentObject } from "./cluster-state.ts";
 import { nothingSent } from "./cluster-state.ts";
 import type { Fleet } from "./fleet.ts";
@@ -12,15 +14,18 @@ export async function withdrawFrom(
   fleet: Fleet,
   cluster: string,
   sent: Sent | undefined,
-  keep: readonly ObjectRef[],
+  { keep, gate }: { readonly keep: readonly ObjectRef[]; readonly gate: GateSpec },
   now: number,
 ): Promise<boolean> {
   const { works, delivery } = sent ?? nothingSent;
-  if (delivery && !isEnding(delivery))
-    await fleet.deliveries.write(cluster, delivery, {
-      ...withState(delivery, "Withdrawn", now),
-      keep: packObjects(keep),
-    });
+  // A release stands if works have been written since, as those then delete the objects.
+  const isReleased = delivery?.spec.state === "Released" && works.length > 0;
+  const isOrdered = delivery?.spec.state === "Withdrawn" && isDeepStrictEqual(delivery.spec.gate, gate);
+  if (delivery && !(isEnding(delivery) && (isReleased || isOrdered))) {
+    const earlier = delivery.spec.state === "Withdrawn" ? unpackObjects(delivery.spec.keep) : [];
+    const spec = { ...withState(delivery, "Withdrawn", now), gate, keep: packObjects([...earlier, ...keep]) };
+    await fleet.deliveries.write(cluster, delivery, spec);
+  }
   return deleteWorks(fleet.works, works);
 }
 

@@ -25,12 +25,12 @@ export interface Claims {
   mayDeclare(ref: ObjectRef): boolean;
   /**
    * What it will declare once it has read as far as `position`, on any of `clusters` if it delivers to those.
-   * `isUnreadable` says that there may be more.
+   * `isUnreadable` says that there may be more. `identities` lists all that `declares` may be true for.
    */
   declaredAt(
     position: SourcePosition | undefined,
     clusters: readonly RenderTarget[],
-  ): Promise<{ declares: Declares; isUnreadable: boolean }>;
+  ): Promise<{ declares: Declares; identities(): ObjectRef[]; isUnreadable: boolean }>;
   /** What it would have declared at an earlier revision of the same branch as `position`. */
   declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares>;
 }

@@ -62,11 +62,12 @@ export class Peers {
   /**
    * The Subscriptions at a destination that may want what `owner` is about to delete. Those on the same repository are
    * asked about the owner's commit, so a moved file is seen in both places whichever syncs first.
+   * With `"unknown"`, the owner cannot tell what it would delete, and all that the others declare is returned.
    */
   async findNextOwners(
     owner: Claims,
     destination: DestinationName,
-    refs: readonly ObjectRef[],
+    objects: readonly ObjectRef[] | "unknown",
     clustersOf: (peer: Claims) => Promise<readonly RenderTarget[]> = async () => [],
   ): Promise<NextOwner[]> {
     // The deletion of a Subscription must not wait for a peer that may never act.
@@ -76,7 +77,8 @@ export class Peers {
       (peer) => peer !== owner && deliversTo(destination, peer) && !(isDeleted && isPaused(peer.subscription)),
     );
     const ask = async (peer: Claims): Promise<NextOwner> => {
-      const { declares, isUnreadable } = await peer.declaredAt(owner.position, await clustersOf(peer));
+      const { declares, identities, isUnreadable } = await peer.declaredAt(owner.position, await clustersOf(peer));
+      const refs = objects === "unknown" ? identities() : objects;
       // The broken files of another namespace's tenant hold nothing up.
       const isInDoubt = isUnreadable && !isDeleted && isTrustedBy(owner, peer);
       return {

@@ -492,7 +492,10 @@ describe("status", () => {
     await matches(() => fleet.cluster("claiming"), {
       metadata: { labels: { name: "claiming", clusterID: "v1", [clusterLabels.clusterSet]: "default" } },
       status: {
-        clusterClaims: ["id.k8s.io", "z.example.com", "b", "c"].map((name) => ({ name, value: "v1" })),
+        clusterClaims: [
+          ...["id.k8s.io", "z.example.com", "b", "c"].map((name) => ({ name, value: "v1" })),
+          { name: "delivery.fleetsync.io", value: "1" },
+        ],
         capacity: { cpu: "3" },
         allocatable: { cpu: "1500m" },
       },

@@ -130,11 +130,13 @@ test("objects move from works to a Delivery and back in place, and a field that 
     });
   await isSentBy("works");
 
+  await patchOnEast(subject, "c0", { byHand: "1" });
   await subject.annotate("fleetsync.io/delivery-");
   await isSentBy("delivery");
   await subject.push({ ...withData({ a: "1", b: "1" }), "app/c1.yaml": null });
   await hasData(subject, "c", { a: "1", b: "1" });
   await subject.gone("east", "ConfigMap", "c1");
+  await hasData(subject, "c0", { key: "value", byHand: "1" });
 
   await subject.annotate("fleetsync.io/delivery=works");
   await isSentBy("works");
@@ -142,6 +144,73 @@ test("objects move from works to a Delivery and back in place, and a field that 
   await hasData(subject, "c", { a: "1" });
   await subject.ready();
   expect(await uids(subject, "c", "c0")).toEqual(before);
+});
+
+describe("a withdrawal", () => {
+  test("leaves an object that moved to another Subscription while the agent was away", async () => {
+    const subject = await onEast({ ...configMapFiles(2), "other/d.yaml": yaml(configMap("d")) });
+    const other = await onEast({}, { sibling: subject, name: "other", path: "other" });
+    await Promise.all([subject.ready(), other.ready()]);
+    const before = await uids(subject, "c1");
+    const week = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+    const setWindow = (timewindow) =>
+      other.kubectl("patch", "appsub", "other", "--type=merge", "-p", JSON.stringify({ spec: { timewindow } }));
+    await setWindow({ windowtype: "blocked", daysofweek: week });
+    await members.east.stop();
+    await subject.push({ "app/c1.yaml": null, "other/c1.yaml": yaml(configMap("c1", { moved: "1" })) });
+    await subject.kubectl("delete", "appsub", "app");
+
+    await members.east.start();
+    await eventually(async () => expect(await subject.delivery("east")).toBeUndefined());
+    expect(await subject.on("east", "ConfigMap", "c0")).toBeUndefined();
+    await setWindow(null);
+    await hasData(subject, "c1", { moved: "1" });
+    expect(await uids(subject, "c1")).toEqual(before);
+  });
+
+  test("waits while the Subscription is paused", async () => {
+    const key = world.unique("member");
+    await world.kubectl("label", "managedclusters", "--all", `${key}=yes`);
+    const subject = await onEast(configMapFiles(1), { to: { clusterSelector: { matchLabels: { [key]: "yes" } } } });
+    await subject.status({ clusters: { healthy: 2 } });
+    const hasSpec = (spec) => eventually(async () => expect((await subject.delivery("east")).spec).toMatchObject(spec));
+    await members.east.stop();
+    await world.kubectl("label", "managedcluster", "east", `${key}-`);
+    await hasSpec({ state: "Withdrawn" });
+    await subject.pause();
+    await hasSpec({ gate: { paused: true } });
+
+    await members.east.start();
+    await eventually(async () => {
+      const { spec, status } = await subject.delivery("east");
+      expect(status.sequence).toBe(spec.sequence);
+    });
+    expect(await subject.on("east", "ConfigMap", "c0")).toBeDefined();
+    await subject.pause(false);
+    await subject.gone("east", "ConfigMap", "c0");
+  });
+});
+
+test("a paused Subscription's old report neither fails a plan nor lets a deletion pass the guard", async () => {
+  const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const claim = yaml({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" }, spec });
+  const old = await onEast({
+    "app/data.yaml": claim,
+    "new/data.yaml": claim,
+    ...configMapFiles(3, "new"),
+    "third/d.yaml": yaml(configMap("d")),
+  });
+  await old.status({ clusters: { synced: 1 } });
+  await old.pause();
+  const [subject, third] = await Promise.all(
+    ["new", "third"].map((name) => onEast({}, { sibling: old, name, path: name })),
+  );
+  await Promise.all([subject.status({ clusters: { synced: 1 } }), third.ready()]);
+  expect((await subject.fleetsync("plan", "new")).stdout).not.toContain("belongs to");
+
+  await subject.push({ "new/data.yaml": null, "new/c0.yaml": null, "third/c0.yaml": yaml(configMap("c0")) });
+  await subject.notReady("DeletionsHeld");
+  expect((await subject.on("east", "PersistentVolumeClaim", "data")).metadata.deletionTimestamp).toBeUndefined();
 });
 
 describe("accidents", () => {

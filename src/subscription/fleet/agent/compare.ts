@@ -5,6 +5,7 @@ import type { ObjectRef } from "../../../api/object.ts";
 import { refKey } from "../../../api/object.ts";
 import type { Reason } from "../../../api/reasons.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import type { PrunePlan } from "../../../apply/rules/removal.ts";
 import { planPrune } from "../../../apply/rules/removal.ts";
 import type { Cause } from "../../destination.ts";
 import type { ListedObject } from "../bundle/object-list.ts";
@@ -126,7 +127,7 @@ export function compareDelivery(
     return {
       digest: desired.digest,
       hasChanges: !isActive || mayTakeMore,
-      prune: planPrune(removed, others.removalFacts, guard),
+      prune: planDeliveryPrune(removed, others, guard),
       knowsRemovals: report !== undefined && !cause,
       refusal: kind === "refused" && !isWaiting ? cause : undefined,
       failure: kind === "retried" ? cause : undefined,
@@ -141,6 +142,18 @@ export function compareDelivery(
     };
   };
   return { added: [], removed, owners: conflicts.map(({ note }) => note), finish };
+}
+
+/**
+ * Through a Delivery an object has one owner, and the agent reads who that is from the object. So another's report on
+ * it, which may be as old as a pause, must not let it pass the guard as shared.
+ */
+export function planDeliveryPrune(
+  removed: readonly SentObject[],
+  others: OtherClaims,
+  guard: Parameters<typeof planPrune>[2],
+): PrunePlan<SentObject> {
+  return planPrune(removed, (object) => ({ ...others.removalFacts(object), hasOtherOwner: false }), guard);
 }
 
 function classify(failure: DeliveryStatus["failure"]): { kind?: "waiting" | "retried" | "refused"; cause?: Cause } {

@@ -6,7 +6,6 @@ import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
 import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
-import { planPrune } from "../../../apply/rules/removal.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
 import { notServed } from "../../../apply/sync/locate.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
@@ -19,6 +18,7 @@ import type { ClusterDiff, Comparison, OtherClaims, SentObject } from "../cluste
 import type { Fleet } from "../fleet.ts";
 import { withValues } from "../targets/substitute.ts";
 import type { ServedKinds } from "./cluster-infos.ts";
+import { planDeliveryPrune } from "./compare.ts";
 
 /** What the hub can tell of a cluster's objects from the Bundles alone. Plans and departures need that. */
 
@@ -115,7 +115,7 @@ export function withPrediction(
     const unreadable = "what some clusters were last sent cannot be read, so their objects are shown as new";
     return {
       ...diff,
-      prune: planPrune(removed, others.removalFacts, guard),
+      prune: planDeliveryPrune(removed, others, guard),
       notices: current ? [] : [unreadable],
       describeWrites: () => [...[...desired.objects.values()].flatMap(describe), ...refused],
     };

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Delivery, DeliverySpec, SealedChunks } from "../../../api/delivery.ts";
-import { currentStatus, deliveryProtocol, isEnding, isStale, nextSequence } from "../../../api/delivery.ts";
+import { currentStatus, deliveryProtocol, hasEnded, isEnding, isStale, nextSequence } from "../../../api/delivery.ts";
 import type { ObjectRef } from "../../../api/object.ts";
 import { refKey, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
@@ -129,7 +129,6 @@ async function storeContent(
  */
 export function needsGate(delivery: Delivery, gate: GateSpec): boolean {
   const { spec } = delivery;
-  return (
-    spec.format <= deliveryProtocol && !isEnding(delivery) && !isStale(delivery) && !isDeepStrictEqual(spec.gate, gate)
-  );
+  const isOver = spec.state === "Released" || hasEnded(delivery);
+  return spec.format <= deliveryProtocol && !isOver && !isStale(delivery) && !isDeepStrictEqual(spec.gate, gate);
 }
