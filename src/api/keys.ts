@@ -90,6 +90,8 @@ export const finalizers = {
 } as const;
 
 export const fieldManager = "fleetsync";
+/** The field manager of works, and the start of any other name that a work may choose. */
+export const workManager = "work-agent";
 export const systemNamespace = "fleetsync-system";
 
 export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {

@@ -1,10 +1,9 @@
 import { type FieldPath, formatFieldPath, valueAt } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
-import { annotations, fieldManager } from "../../api/keys.ts";
+import { annotations, fieldManager, workManager } from "../../api/keys.ts";
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import { pathsLeftToOthers, recordedValues, replicasPath } from "../rules/hand-off.ts";
 import { reconcileOptionOf } from "../rules/ownership.ts";
-import { workManager } from "../shared/holders.ts";
 import { leaves, members, union, withoutField } from "./field-sets.ts";
 
 /** Reads and rewrites `managedFields`, the server's record of who set each field. */

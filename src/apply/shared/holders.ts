@@ -1,14 +1,12 @@
 import type { FieldPath } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
-import { labels } from "../../api/keys.ts";
+import { labels, workManager } from "../../api/keys.ts";
 import type { KubeObject, ManagedFieldsEntry, OwnerReference } from "../../api/object.ts";
 import { leaves } from "../fields/field-sets.ts";
 import { entriesOf, isKubectl, takeable } from "../fields/managed-fields.ts";
 
 export const holderKind = "AppliedManifestWork";
 const holderApiVersion = "work.open-cluster-management.io/v1";
-/** The field manager of works, and the start of any other name that a work may choose. */
-export const workManager = "work-agent";
 
 export interface Holder {
   readonly name: string;

@@ -1,6 +1,7 @@
 import type { DeliverySpec } from "../../api/delivery.ts";
 import { deliveryNameOf } from "../../api/delivery.ts";
 import type { InventoryEntry } from "../../api/inventory.ts";
+import { workManager } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { refKey } from "../../api/object.ts";
 import { appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
@@ -11,7 +12,6 @@ import { pendingEntry } from "../../apply/inventory/store.ts";
 import type { Policy } from "../../apply/policy.ts";
 import { deletesItself } from "../../apply/rules/convergence.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
-import { workManager } from "../../apply/shared/holders.ts";
 import { writeConcurrency } from "../../apply/sync/pass.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
