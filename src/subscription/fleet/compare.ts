@@ -96,7 +96,7 @@ export class ClusterComparer {
     if (transport === "agent" && info) return { comparison: await this.#byAgent(input, info) };
     // Works know nothing of the objects that the agent has yet to prune, so it finishes that first.
     if (isRead && sent.delivery && !isEnding(sent.delivery) && !this.#isFinished(input, info))
-      return { comparison: await this.#byAgent(input, info) };
+      return { comparison: withNotice(await this.#byAgent(input, info), moveWaits) };
     if (transport === "works" && this.#settings.drift === "report") return { problem: worksAlwaysRepair };
     const comparison = await this.#byWorks(input, isRead);
     return { comparison, waitsFor: transport === "unknown" ? "its agent has not yet reported to the hub" : undefined };
@@ -184,6 +184,16 @@ export class ClusterComparer {
     const current = await deliveredObjects(this.#fleet, delivery);
     return { current, undeclared, sizeBefore: status?.undeclared?.sizeBefore, desired };
   }
+}
+
+const moveWaits = "the move to works waits until the agent has applied and pruned everything in its Delivery";
+
+function withNotice(comparison: Comparison, notice: string): Comparison {
+  const finish: Comparison["finish"] = (others, limit) => {
+    const diff = comparison.finish(others, limit);
+    return { ...diff, notices: [...diff.notices, notice] };
+  };
+  return { ...comparison, finish };
 }
 
 function findUnreadable({ works, delivery }: Sent): Problem | undefined {

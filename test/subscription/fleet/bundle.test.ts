@@ -2,7 +2,8 @@ import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { bundlesOf, openChunk, openRedacted, readChunk } from "../../../src/subscription/fleet/bundle/chunk.ts";
+import { deliveryNameOf } from "../../../src/api/delivery.ts";
+import { bundlesOf, openChunk, openRedacted, readChunk, redact } from "../../../src/subscription/fleet/bundle/chunk.ts";
 import { Chunker } from "../../../src/subscription/fleet/bundle/chunker.ts";
 import {
   importKey,
@@ -125,4 +126,17 @@ describe("a list of objects", () => {
   ])("is refused if it is %s", (_title, packed) => {
     expect(() => unpackObjects(packed)).toThrow();
   });
+});
+
+test("format 1 keeps its names and keys, and what was stored in it opens", async () => {
+  const manifests = [secret({ stringData: { password: "hunter2" } })];
+  const stored =
+    "eyJhbGciOiJkaXIiLCJlbmMiOiJBMjU2R0NNIn0..7Yqjt9D_G4lrNKyb.TxnAm0HNUd_s7woN_y9v2_WfQwjyk4dJNvwvLyZvb1xuZgJ9iZSijc0Ty7HI7MvygkUiHksBLPS9dd3lGrHQJLTktyzrP-lnANxolcbWt60ez9fp-ddkbJRpMdd7qeXHk94V2ywog_RZ_mrXubBbINf9nGjh0cPh0QSyZOef5yKY6loXI0_N9yhWjC4Q0v11EyxKsK4maEaW0D-p_-cov0Rfx48.Ha-ilNkp3D4tTwAM41FTKA eyJhbGciOiJkaXIiLCJlbmMiOiJBMjU2R0NNIn0..Zfz9mIv74iO_JG2b.TNW4X8lwYYMwgV6MJ3Q5Kzq0afviWYcClDHKQG1uXL5W-N_5QdAhezbx9zU_QS3QZYFvFc5pkEpQwq1Tc9AfwWuVggGHDGwaqb4I2Lt0onUq64JXcAtHKiBqnFthHVHUt_j-cFL4KmnjEyruRTQTw3tdKrhE88ZP4vgTy6yjzVKfi-353cIp5_7Dr7y3cmwt_da4HNkCX8WybBDj_6mPsUzzaDgL7DLSu-coA7Io9Q.FOSNMNxbcOH6izkjt0mpYQ";
+  const [{ name, key }] = cut(manifests);
+  expect([name, deliveryNameOf("shop/app")]).toEqual(["c72756ea903834cecec704c8eea8e361", "shop-app-1e59975d"]);
+  expect(await openChunk(stored, key)).toEqual(manifests);
+  expect(await openRedacted(name, stored, salt)).toEqual([redact(manifests[0], salt)]);
+  expect(unpackObjects("H4sIAAAAAAAAA4uOVkosKChW0lFySS3Iya/MTc0rUdJRKs7IL1DSUSpPTYJy9PNzUpRiYwF+/ESiLwAAAA==")).toEqual(
+    [{ group: "apps", kind: "Deployment", namespace: "shop", name: "web", note: "shop/old" }],
+  );
 });

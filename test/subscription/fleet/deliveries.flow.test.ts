@@ -138,7 +138,10 @@ test("objects move from works to a Delivery and back in place, and a field that 
   await subject.gone("east", "ConfigMap", "c1");
   await hasData(subject, "c0", { key: "value", byHand: "1" });
 
+  await subject.push({ "app/bad.yaml": yaml(configMap("bad", { "not a key": "1" })) });
   await subject.annotate("fleetsync.io/delivery=works");
+  await subject.status({ notices: [expect.stringContaining("the move to works waits")] });
+  await subject.push({ "app/bad.yaml": null });
   await isSentBy("works");
   await subject.push(withData({ a: "1" }));
   await hasData(subject, "c", { a: "1" });
