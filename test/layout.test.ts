@@ -70,3 +70,13 @@ test("every relative import names a source file, so that none escapes these chec
 test("no import goes in a circle, types and dynamic imports included", () => {
   expect(findCycles(imports.filter(({ target }) => target))).toEqual([]);
 });
+
+test("`render` starts without zod, which takes longer to load than a file takes to render", () => {
+  const loaded = new Set(["cli/render/action.ts"]);
+  for (const file of loaded) {
+    const eager = readFileSync(join(src, file), "utf8").matchAll(/^import (?!type )[^;]*?from "(\.[^"]+)";/gm);
+    for (const [, specifier] of eager) loaded.add(join(dirname(file), specifier));
+  }
+  expect(loaded).toContain("subscription/render/renderer.ts");
+  expect(imports.filter(({ file, specifier }) => loaded.has(file) && specifier === "zod")).toEqual([]);
+});

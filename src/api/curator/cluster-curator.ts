@@ -2,17 +2,10 @@ import { z } from "zod";
 import { conditionPath } from "../conditions.ts";
 import { ageColumn, defaulted, defineKind, type ObjectOf } from "../kind.ts";
 import { anyObject, conditions } from "../schema.ts";
+import { jobCondition } from "./keys.ts";
 
 export const curations = ["install", "scale", "upgrade", "destroy", "delete-cluster-namespace"] as const;
 export type Curation = (typeof curations)[number];
-
-export const curatorAnnotations = {
-  /** The controller's record of the latest run. */
-  run: "fleetsync.io/curation",
-  hookTimeout: "fleetsync.io/hook-timeout",
-  provisionTimeout: "fleetsync.io/provision-timeout",
-  allowNotRecommended: "cluster.open-cluster-management.io/upgrade-allow-not-recommended-versions",
-} as const;
 
 export const defaultMinutes = { jobMonitor: 5, upgrade: 120, hook: 60, provision: 120 } as const;
 export const defaultTowerSecret = "toweraccess";
@@ -75,8 +68,6 @@ const upgrade = z
       },
     ],
   });
-
-export const jobCondition = "clustercurator-job";
 
 export const clusterCurators = defineKind({
   group: "cluster.open-cluster-management.io",

@@ -1,7 +1,8 @@
 import { findCondition } from "../conditions.ts";
-import { type ClusterCurator, jobCondition } from "./cluster-curator.ts";
+import type { ClusterCurator } from "./cluster-curator.ts";
 import { type CurationState, stateOf } from "./conditions.ts";
 import { parseJobMessage } from "./job-message.ts";
+import { jobCondition } from "./keys.ts";
 import { runOf } from "./run.ts";
 import { type CurationStep, conditionTypeOf, isStepName, stepSummaries } from "./steps.ts";
 

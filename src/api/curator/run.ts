@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type ClusterCurator, curations, curatorAnnotations } from "./cluster-curator.ts";
+import { type ClusterCurator, curations } from "./cluster-curator.ts";
+import { curatorAnnotations } from "./keys.ts";
 import { stepNames } from "./steps.ts";
 
 const upgradeRequest = z.object({

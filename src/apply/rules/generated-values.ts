@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
 import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
@@ -14,15 +13,14 @@ import { timePattern } from "./time-pattern.ts";
 
 export const generatedAnnotation = annotations.generated;
 
-const generatedValue = z.object({
-  /** Map keys, list indexes, and list items by name. */
-  path: z.array(z.union([z.string(), z.int().min(0), z.object({ name: z.string() })])).min(1),
+export interface GeneratedValue {
+  path: Path;
   /** The generated segments of a text. Without them, the whole value is generated. */
-  spans: z.array(z.tuple([z.int().min(0), z.int().min(0)])).optional(),
-});
+  spans?: Span[];
+}
 
-export type GeneratedValue = z.infer<typeof generatedValue>;
-export type Path = GeneratedValue["path"];
+/** Map keys, list indexes, and list items by name. */
+export type Path = (string | number | { name: string })[];
 export type Span = [start: number, end: number];
 
 export const pemBlock = /-----BEGIN [A-Z ]+-----[^-]*-----END [A-Z ]+-----/;
@@ -37,11 +35,21 @@ export function generatedValuesOf(object: KubeObject): GeneratedValue[] {
   const mark = valueAt(object, markPath);
   if (typeof mark !== "string") return [];
   try {
-    const values = z.array(generatedValue).parse(JSON.parse(mark));
+    const values: unknown = JSON.parse(mark);
+    if (!Array.isArray(values) || !values.every(isGeneratedValue)) return [];
     return values.filter(({ path }) => mayBeGenerated(path) && read(object, path) !== undefined);
   } catch {
     return [];
   }
+}
+
+/** Not a schema, since `fleetsync render` would take longer to load zod than to render. */
+function isGeneratedValue(value: unknown): value is GeneratedValue {
+  const { path, spans = [] } = isRecord(value) ? value : { path: undefined };
+  const isIndex = (each: unknown): boolean => Number.isSafeInteger(each) && Number(each) >= 0;
+  const isStep = (step: unknown): boolean => isIndex(step) || typeof (isRecord(step) ? step.name : step) === "string";
+  const isSpan = (span: unknown): boolean => Array.isArray(span) && span.length === 2 && span.every(isIndex);
+  return Array.isArray(path) && path.length > 0 && path.every(isStep) && Array.isArray(spans) && spans.every(isSpan);
 }
 
 export function hasGeneratedValues({ object }: { object: KubeObject }): boolean {

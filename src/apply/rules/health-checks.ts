@@ -1,7 +1,7 @@
 import { findCondition } from "../../api/conditions.ts";
-import { jobCondition } from "../../api/curator/cluster-curator.ts";
 import { curatorReasons } from "../../api/curator/conditions.ts";
 import { parseJobMessage } from "../../api/curator/job-message.ts";
+import { jobCondition } from "../../api/curator/keys.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { isPaused } from "../../api/keys.ts";

@@ -1,4 +1,4 @@
-import { curatorAnnotations } from "../../api/curator/cluster-curator.ts";
+import { curatorAnnotations } from "../../api/curator/keys.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
 import type { ObjectRef } from "../../api/object.ts";

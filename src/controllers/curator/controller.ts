@@ -1,6 +1,7 @@
-import { type ClusterCurator, clusterCurators, jobCondition } from "../../api/curator/cluster-curator.ts";
+import { type ClusterCurator, clusterCurators } from "../../api/curator/cluster-curator.ts";
 import { failed, waiting } from "../../api/curator/conditions.ts";
 import { formatJobMessage } from "../../api/curator/job-message.ts";
+import { jobCondition } from "../../api/curator/keys.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";

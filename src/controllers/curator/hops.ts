@@ -1,7 +1,8 @@
 import semver from "semver";
 import { configMaps, namespaces } from "../../api/builtin.ts";
 import { findCondition } from "../../api/conditions.ts";
-import { type ClusterCurator, curatorAnnotations } from "../../api/curator/cluster-curator.ts";
+import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
+import { curatorAnnotations } from "../../api/curator/keys.ts";
 import type { Run, UpgradeRequest } from "../../api/curator/run.ts";
 import { conditionTypeOf, type StepName } from "../../api/curator/steps.ts";
 import { withValueAt } from "../../api/field-path.ts";

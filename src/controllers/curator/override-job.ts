@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { jobCondition } from "../../api/curator/cluster-curator.ts";
+import { jobCondition } from "../../api/curator/keys.ts";
 import { type CurationStep, conditionTypeOf, isStepName, stepNames } from "../../api/curator/steps.ts";
 import { Problem } from "../../api/problem.ts";
 import { anyObject, stringMap } from "../../api/schema.ts";

@@ -1,14 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Condition, type ConditionUpdate, timestamp, toConditions, withConditions } from "../../api/conditions.ts";
-import {
-  type ClusterCurator,
-  clusterCurators,
-  curatorAnnotations,
-  jobCondition,
-} from "../../api/curator/cluster-curator.ts";
+import { type ClusterCurator, clusterCurators } from "../../api/curator/cluster-curator.ts";
 import { curatorReasons, failed, running, succeeded, waiting } from "../../api/curator/conditions.ts";
 import { formatJobMessage } from "../../api/curator/job-message.ts";
+import { curatorAnnotations, jobCondition } from "../../api/curator/keys.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import type { CurationStep } from "../../api/curator/steps.ts";
 import { asStored, digestOf } from "../../api/json.ts";

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { findCondition } from "../../api/conditions.ts";
-import { type ClusterCurator, jobCondition } from "../../api/curator/cluster-curator.ts";
+import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { stateOf } from "../../api/curator/conditions.ts";
 import { parseJobMessage } from "../../api/curator/job-message.ts";
+import { jobCondition } from "../../api/curator/keys.ts";
 import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
 
 export type CurationRequest = Pick<Run, "curation" | "posthookOnly" | "upgrade">;

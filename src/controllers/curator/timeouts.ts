@@ -2,9 +2,9 @@ import {
   type ClusterCurator,
   type Curation,
   curationSpecOf,
-  curatorAnnotations,
   defaultMinutes,
 } from "../../api/curator/cluster-curator.ts";
+import { curatorAnnotations } from "../../api/curator/keys.ts";
 import { count } from "../../api/text.ts";
 
 export interface Timeout {
