@@ -501,7 +501,7 @@ describe("status", () => {
       },
     });
     await fleet.kubectl("delete", "clusterclaims,nodes", "--all");
-    await isGone(async () => (await fleet.cluster("claiming")).status.clusterClaims);
+    await matches(() => fleet.cluster("claiming"), { status: { clusterClaims: [{ name: "delivery.fleetsync.io" }] } });
   });
 });
 
