@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { namespaces } from "../api/builtin.ts";
@@ -24,6 +25,13 @@ export interface ControlPlane {
   restartApiServer(): Promise<void>;
   /** Kills the API server, until it is restarted. */
   stopApiServer(): Promise<void>;
+  /** Copies etcd's data, for which etcd stops for a moment. Returns the copy's path, which lasts as long as the plane. */
+  snapshot(): Promise<string>;
+  /**
+   * Starts everything again on a snapshot, or without one on an empty etcd, at the same address and with the same
+   * certificates. Resource versions go back too, as after a plain `etcdctl snapshot restore`.
+   */
+  restore(snapshot?: string): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -84,15 +92,18 @@ export async function startControlPlane(
     await untilServing(files.kubeconfig, daemons);
   };
 
-  try {
+  const dataFolder = join(folder, "etcd");
+  const startEtcd = (): void =>
     start("etcd", {
-      "data-dir": join(folder, "etcd"),
+      "data-dir": dataFolder,
       "listen-client-urls": etcdUrl,
       "advertise-client-urls": etcdUrl,
       "listen-peer-urls": peerUrl,
       "initial-advertise-peer-urls": peerUrl,
       "initial-cluster": `default=${peerUrl}`,
     });
+  const startAll = async (): Promise<void> => {
+    startEtcd();
     await startApiServer();
     start("kube-controller-manager", {
       kubeconfig: files.kubeconfig,
@@ -104,11 +115,40 @@ export async function startControlPlane(
       "cluster-signing-cert-file": files.caCert,
       "cluster-signing-key-file": files.caKey,
     });
+  };
+  const snapshot = async (): Promise<string> => {
+    const copy = mkdtempSync(join(folder, "snapshot-"));
+    await daemons.get("etcd")?.stop();
+    // A .tmp file is 64 MB that etcd has set aside for its next log.
+    await cp(dataFolder, copy, { recursive: true, filter: (path) => !path.endsWith(".tmp") }).finally(startEtcd);
+    await untilServing(files.kubeconfig, daemons);
+    return copy;
+  };
+  const restore = async (copy?: string): Promise<void> => {
+    await stop();
+    daemons.clear();
+    await rm(dataFolder, { recursive: true });
+    if (copy) await cp(copy, dataFolder, { recursive: true });
+    await startAll();
+  };
+
+  try {
+    await startAll();
   } catch (error) {
     await stop();
     throw error;
   }
-  return { kubeconfig: files.kubeconfig, server, etcd: etcdUrl, restartApiServer: startApiServer, stopApiServer, stop };
+  const { kubeconfig } = files;
+  return {
+    kubeconfig,
+    server,
+    etcd: etcdUrl,
+    restartApiServer: startApiServer,
+    stopApiServer,
+    snapshot,
+    restore,
+    stop,
+  };
 }
 
 async function untilServing(kubeconfig: string, daemons: ReadonlyMap<string, Daemon>): Promise<void> {
