@@ -26,9 +26,13 @@ export class HttpClient {
   }
 
   /** Follows redirects, and also says where they led. */
-  async get(start: URL, headers: OutgoingHttpHeaders = {}): Promise<{ url: URL; response: IncomingMessage }> {
+  async get(
+    start: URL,
+    headers: OutgoingHttpHeaders = {},
+    method: "GET" | "HEAD" = "GET",
+  ): Promise<{ url: URL; response: IncomingMessage }> {
     for (let url = start, redirects = 0; ; redirects++) {
-      const response = await this.send(url, headers);
+      const response = await this.send(url, headers, undefined, method);
       const { location } = response.headers;
       if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return { url, response };
       response.destroy();
@@ -40,9 +44,14 @@ export class HttpClient {
   }
 
   /** A POST if there is a payload, else a GET. It must be safe to repeat. */
-  async send(url: URL, headers: OutgoingHttpHeaders, payload?: Buffer): Promise<IncomingMessage> {
+  async send(
+    url: URL,
+    headers: OutgoingHttpHeaders,
+    payload?: Buffer,
+    method = payload ? "POST" : "GET",
+  ): Promise<IncomingMessage> {
     this.#closing.signal.throwIfAborted();
-    const options = { ...this.#optionsFor(url, headers), method: payload ? "POST" : "GET" };
+    const options = { ...this.#optionsFor(url, headers), method };
     return new Promise((resolve, reject) => {
       let answer: IncomingMessage | undefined;
       const request = (options.protocol === "https:" ? https : http).request(options, (response) => {
@@ -68,7 +77,7 @@ export class HttpClient {
       request.on("close", settle).on("error", (error) => {
         settle();
         const wasStale = !answer && request.reusedSocket && errorCode(error) === "ECONNRESET";
-        if (wasStale) resolve(this.send(url, headers, payload));
+        if (wasStale) resolve(this.send(url, headers, payload, method));
         else reject(explainTlsFailure(error));
       });
       request.end(payload);
@@ -81,11 +90,12 @@ export class HttpClient {
     for (const agent of this.#agents.values()) agent.destroy();
   }
 
-  #optionsFor(url: URL, given: OutgoingHttpHeaders): Options {
+  /** A caller's own `Authorization`, such as a token, takes the place of the source's and stays with the same origin. */
+  #optionsFor(url: URL, { Authorization: own, ...given }: OutgoingHttpHeaders): Options {
     const source = this.#source;
     const isUpgrade = url.protocol === "https:" && !url.port && !source.port && url.hostname === source.hostname;
     const isSourceOrigin = url.origin === source.origin || isUpgrade;
-    const authorization = isSourceOrigin && (this.#access.credentials.authorization ?? authorizationIn(source));
+    const authorization = isSourceOrigin && (own ?? this.#access.credentials.authorization ?? authorizationIn(source));
     const headers = { ...given, ...(authorization && { Authorization: authorization }) };
     const proxy = proxyFor(url);
     const target = endpointOf(url);
