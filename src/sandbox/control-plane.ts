@@ -53,6 +53,7 @@ export async function startControlPlane(
   folder: string,
   name = "sandbox",
   apiServerFlags: Flags = {},
+  moreControllers: readonly string[] = [],
 ): Promise<ControlPlane> {
   mkdirSync(folder, { recursive: true });
   const [etcdUrl, peerUrl, server] = (await freePorts(3)).map(
@@ -107,7 +108,7 @@ export async function startControlPlane(
     await startApiServer();
     start("kube-controller-manager", {
       kubeconfig: files.kubeconfig,
-      controllers: controllers.join(","),
+      controllers: [...controllers, ...moreControllers].join(","),
       "secure-port": 0,
       "leader-elect": false,
       "kube-api-qps": 200,

@@ -31,11 +31,11 @@ function handles({ kubeconfig, tools }) {
 }
 
 /**
- * A hub on a control plane of its own. `crds` go to `startPlane` and the rest to `startHub`.
+ * A hub on a control plane of its own. `crds` and `realWorkloads` go to `startPlane`, and the rest to `startHub`.
  * `await fleet.join("east")` gives a joined cluster, and `fleet.stop()` ends everything.
  */
-export async function startFleet({ crds, ...hubOptions } = {}) {
-  const plane = await startPlane({ crds, name: "hub" });
+export async function startFleet({ crds, realWorkloads, ...hubOptions } = {}) {
+  const plane = await startPlane({ crds, realWorkloads, name: "hub" });
   const scratch = scratchFolder();
   const members = [];
   let stopHub = null;

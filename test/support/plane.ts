@@ -7,6 +7,7 @@ import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
 import { ensureTools } from "../../src/sandbox/tools.ts";
 import { simulateWorkloads } from "../../src/sandbox/workload-simulator.ts";
+import { simulateKubelet } from "./kubelet.ts";
 
 export const findTools = () =>
   ensureTools((title, work) => {
@@ -17,11 +18,32 @@ export const findTools = () =>
 export const connect = (kubeconfig, log = createLogger("silent")) =>
   new Cluster(loadClusterAccess({ kubeconfig }), log);
 
-/** A control plane of its own. `crds` are files to apply before `fleetsync install`, which `bare` leaves out. */
-export async function startPlane({ crds = [], bare = false, name = "test", apiServerFlags } = {}) {
+const workloadControllers = [
+  "deployment",
+  "replicaset",
+  "statefulset",
+  "daemonset",
+  "job",
+  "cronjob",
+  "ttl-after-finished",
+  "persistentvolume-binder",
+];
+
+/**
+ * A control plane of its own. `crds` are files to apply before `fleetsync install`, which `bare` leaves out. With
+ * `realWorkloads`, Kubernetes' own controllers make the Pods, and `kubelet` simulates the node that they run on.
+ */
+export async function startPlane({ crds = [], bare = false, name = "test", apiServerFlags, realWorkloads } = {}) {
   const tools = await findTools();
   const scratch = scratchFolder();
-  const { kubeconfig, stop, ...controls } = await startControlPlane(tools, scratch.path, name, apiServerFlags);
+  const { kubeconfig, stop, ...controls } = await startControlPlane(
+    tools,
+    scratch.path,
+    name,
+    // A Service has no endpoints here, so with this flag the API server dials nothing for a webhook behind one.
+    { ...(realWorkloads && { "enable-aggregator-routing": true }), ...apiServerFlags },
+    realWorkloads ? workloadControllers : [],
+  );
   const cluster = connect(kubeconfig);
   if (crds.length > 0) {
     const files = crds.flatMap((file) => ["-f", file]);
@@ -29,9 +51,11 @@ export async function startPlane({ crds = [], bare = false, name = "test", apiSe
     await kubectlFor(tools.kubectl, kubeconfig)(["wait", "--for=condition=Established", ...files]);
   }
   if (!bare) await install(cluster);
-  const stopSimulating = simulateWorkloads(cluster);
+  const kubelet = realWorkloads ? await simulateKubelet(cluster) : undefined;
+  const stopSimulating = kubelet?.stop ?? simulateWorkloads(cluster);
   return {
     ...controls,
+    kubelet,
     kubeconfig,
     tools,
     async stop() {
