@@ -1,4 +1,5 @@
 import type { Checkpoint } from "../api/inventory.ts";
+import { refKey } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest } from "../manifest/manifest.ts";
@@ -7,6 +8,8 @@ import { type InventoryStore, pendingEntry } from "./inventory/store.ts";
 import type { KindView, LiveCache } from "./live/live-cache.ts";
 import type { Policy, PruneOptions } from "./policy.ts";
 import { isFailure, type PruneResult, type SyncResult } from "./result.ts";
+import { isNamespace } from "./rules/kinds.ts";
+import { projectOf } from "./rules/project.ts";
 import { pruneShared } from "./shared/prune.ts";
 import { applyInOrder } from "./sync/apply-in-order.ts";
 import type { DeclarationCache, Located } from "./sync/locate.ts";
@@ -69,12 +72,17 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   async #sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
     const { inventory } = this;
     const views = new Map<ServedResource, Promise<KindView>>();
-    const pass = this.#begin(request, views, signal);
     const located = await this.locate(request.manifests, request.policy);
+    const pass = { ...this.#begin(request, views, signal), declared: located.declared };
     this.#awaitsKinds = located.unplaced.some(({ failure }) => failure.reason === "KindNotServed");
 
     if (request.checkpoint) inventory.record({ source: request.checkpoint.source });
-    for (const [key, declared] of located.declared) if (!inventory.get(key)) inventory.set(pendingEntry(declared));
+    for (const [key, declared] of located.declared) {
+      if (inventory.get(key)) continue;
+      inventory.set(pendingEntry(declared));
+      // Earlier releases recorded a declared Project as such. It is this Namespace, and so must not be pruned.
+      if (isNamespace(declared.ref)) inventory.delete(refKey(projectOf(declared.ref)));
+    }
     // Before any write, so that a crash leaves no object unrecorded.
     if (inventory.hasUnsavedAdditions) await inventory.save();
 
@@ -93,7 +101,11 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     }
   }
 
-  #begin(request: SyncRequest, views: Map<ServedResource, Promise<KindView>>, signal: AbortSignal): Pass {
+  #begin(
+    request: SyncRequest,
+    views: Map<ServedResource, Promise<KindView>>,
+    signal: AbortSignal,
+  ): Omit<Pass, "declared"> {
     const { policy, manifests, refresh } = request;
     const requested = refresh !== undefined && refresh !== this.inventory.checkpoint.refresh;
     const last = this.#lastRequest;

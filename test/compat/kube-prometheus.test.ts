@@ -3,6 +3,8 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { compileSelector } from "../../src/api/selector.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
@@ -82,7 +84,24 @@ beforeAll(async () => {
   await Promise.all(clusters.map(start));
 }, 300_000);
 
-test("kube-prometheus reaches two managed clusters whole", { timeout: 300_000 }, async () => {
+/** The stack states a namespace on some cluster-scoped objects. */
+const idOf = ({ kind, metadata }) =>
+  `${kind} ${kind.startsWith("Cluster") ? "" : (metadata.namespace ?? "")}/${metadata.name}`;
+const labelsOf = (objects) => Object.fromEntries(objects.map((object) => [idOf(object), object.metadata.labels ?? {}]));
+
+/** Each ServiceMonitor with each Service that it selects. */
+function selectorMatches(objects) {
+  const ofKind = (wanted) => objects.filter(({ kind }) => kind === wanted);
+  return ofKind("ServiceMonitor")
+    .flatMap((monitor) =>
+      ofKind("Service")
+        .filter(({ metadata }) => compileSelector(monitor.spec.selector, "spec.selector")(metadata.labels ?? {}))
+        .map((service) => `${idOf(monitor)} selects ${idOf(service)}`),
+    )
+    .sort();
+}
+
+test("kube-prometheus reaches two managed clusters whole, with its labels", { timeout: 300_000 }, async () => {
   const files = readdirSync(stack, { recursive: true })
     .filter((file) => file.endsWith(".yaml"))
     .map((file) => [`app/${file}`, readFileSync(join(stack, file), "utf8")]);
@@ -96,12 +115,20 @@ test("kube-prometheus reaches two managed clusters whole", { timeout: 300_000 },
     500,
   );
 
+  const declared = files
+    .flatMap(([, text]) => parseAllDocuments(text).map((document) => document.toJS()))
+    .flatMap((object) => object.items ?? [object]);
+  expect(selectorMatches(declared).length).toBeGreaterThanOrEqual(7);
+
   for (const cluster of clusters) {
     // kubectl reads the files by itself, and fails if one of their objects is missing.
     const found = (await members[cluster].kubectl("get", "-R", "-f", stack, "-o", "name")).trim().split("\n");
     expect(found.length).toBeGreaterThanOrEqual(files.length);
     expect(found.filter((name) => name.startsWith("customresourcedefinition"))).toHaveLength(10);
     expect(await subject.works(cluster)).toEqual([]);
+    const live = JSON.parse(await members[cluster].kubectl("get", "-R", "-f", stack, "-o", "json")).items;
+    expect(labelsOf(live)).toMatchObject(labelsOf(declared));
+    expect(selectorMatches(live)).toEqual(selectorMatches(declared));
     await eventually(async () => {
       const { status } = await subject.on(cluster, "apiregistration.k8s.io/v1 APIService", "v1beta1.metrics.k8s.io");
       expect(status.conditions).toMatchObject([{ status: "False", reason: "EndpointsNotFound" }]);

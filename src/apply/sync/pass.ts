@@ -9,6 +9,7 @@ import type { KindView } from "../live/live-cache.ts";
 import type { Policy } from "../policy.ts";
 import type { PruneResult } from "../result.ts";
 import { failed, type Verdict } from "../result.ts";
+import type { Declared } from "../rules/declaration.ts";
 import type { Retries } from "./retries.ts";
 
 /** How many objects of one stage are written at a time. */
@@ -19,6 +20,8 @@ export interface Pass {
   readonly cluster: Cluster;
   readonly policy: Policy;
   readonly inventory: InventoryStore;
+  /** All that this sync declares, by `refKey`. */
+  readonly declared: ReadonlyMap<string, Declared>;
   readonly retries: Retries;
   /** A user asked for this sync. */
   readonly requested: boolean;

@@ -3,6 +3,7 @@ import { annotations, labels } from "../../api/keys.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { compileSelector, type Matcher } from "../../api/selector.ts";
+import { withProjectAsNamespace } from "../../apply/rules/project.ts";
 import { faultOf } from "../../manifest/load.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
 import { isImageSet } from "../image-sets/release.ts";
@@ -73,7 +74,8 @@ export class Transform {
       }
       try {
         const own = packages.flatMap(({ name, overrides }) => (name === object.metadata.name ? overrides : []));
-        manifests.push({ object: override(this.#inherit(override(object, own)), clusterOverrides), origin });
+        const changed = override(this.#inherit(override(object, own)), clusterOverrides);
+        manifests.push({ object: withProjectAsNamespace(changed), origin });
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
         errors.push({ origin, message: error.message });
@@ -98,10 +100,11 @@ export class Transform {
     // On a ClusterImageSet these two decide what the console offers, which a Subscription's own labels do not mean.
     const { [imageSetLabels.channel]: _channel, [imageSetLabels.visible]: _visible, ...forImageSets } = this.#labels;
     const inherited = isImageSet(refOf(object)) ? forImageSets : this.#labels;
+    const partOf = object.metadata.labels?.[labels.partOf] ?? (this.#labels[labels.app] as string);
     const metadata = {
       ...object.metadata,
       name: object.metadata.name || subscription.name,
-      labels: { ...inherited, ...object.metadata.labels, [labels.partOf]: this.#labels[labels.app] as string },
+      labels: { ...inherited, ...object.metadata.labels, [labels.partOf]: partOf },
     };
     const option = subscription.annotations[annotations.reconcileOption];
     if (option) metadata.annotations = { [annotations.reconcileOption]: option, ...metadata.annotations };

@@ -33,10 +33,10 @@ test("a malformed selector is an error rather than a filter that matches nothing
 describe("labels", () => {
   const labelsOf = async (options) => (await objects(files, options)).map(({ metadata }) => metadata.labels);
 
-  test("are copied unless the object sets them, apart from part-of, and never the pause", async () => {
+  test("are copied unless the object sets them, and never the pause", async () => {
     const labels = { app: "store", tier: "all", "subscription-pause": "false", "applyset.kubernetes.io/part-of": "x" };
     expect((await labelsOf({ labels })).slice(1)).toEqual([
-      { app: "own", tier: "db", "app.kubernetes.io/part-of": "store" },
+      { app: "own", tier: "db", "app.kubernetes.io/part-of": "own" },
       { app: "store", tier: "all", "app.kubernetes.io/part-of": "store" },
     ]);
   });
@@ -45,6 +45,19 @@ describe("labels", () => {
     expect((await labelsOf({ labels: {} }))[2]).toEqual({ app: "shop", "app.kubernetes.io/part-of": "shop" });
     expect((await labelsOf({ labels: {}, name: `${"a".repeat(62)}-b` }))[2].app).toBe("a".repeat(62));
   });
+});
+
+test("an OpenShift Project becomes the Namespace of its name", async () => {
+  const metadata = { name: "shop", annotations: { "openshift.io/display-name": "Shop" } };
+  const projects = ["project.openshift.io/v1", "example.com/v1"].map((apiVersion) => ({
+    apiVersion,
+    kind: "Project",
+    metadata,
+  }));
+  expect(await objects({ "projects.yaml": yaml(...projects) }, {})).toMatchObject([
+    { apiVersion: "v1", kind: "Namespace", metadata },
+    projects[1],
+  ]);
 });
 
 describe("overrides", () => {
