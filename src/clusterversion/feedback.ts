@@ -17,6 +17,10 @@ export interface ReportedVersion {
   /** The newest version that was rolled out in full. */
   readonly completedVersion: string | undefined;
   readonly desiredVersion: string | undefined;
+  /** Whether anything is left of a request in `spec.desiredUpdate`, even without a version. */
+  readonly hasDesiredUpdate?: boolean;
+  /** Empty if it has been cleared, and undefined if it was never set. */
+  readonly desiredArchitecture?: string | undefined;
   readonly channel: string | undefined;
   readonly upstream: string | undefined;
   /** The image of the version asked about, if it is an available update. */
@@ -51,6 +55,8 @@ export function reportedVersionIn(work: ManifestWork | undefined): ReportedVersi
     },
     completedVersion: text("completedVersion"),
     desiredVersion: text("desiredVersion"),
+    hasDesiredUpdate: ["desiredVersion", "desiredForce", "desiredArchitecture"].some((name) => name in feedback),
+    desiredArchitecture: feedback.desiredArchitecture?.toString(),
     channel: text("channel"),
     upstream: text("upstream"),
     offeredImage: text("offeredImage"),

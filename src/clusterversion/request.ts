@@ -11,6 +11,8 @@ export interface VersionRequest {
   readonly image?: string | undefined;
   /** Overrides the cluster's own checks of the release and of the step to it. */
   readonly force?: boolean | undefined;
+  /** Clears the `architecture` of an earlier request. See `withoutLeftovers`. */
+  readonly architecture?: "" | undefined;
   readonly channel?: string | undefined;
   readonly upstream?: string | undefined;
 }
@@ -28,19 +30,32 @@ export function versionWorkName(cluster: string): string {
 
 /** The work that asks for a version, a channel or both. Declare it through the pipeline with the policy `exclusively`. */
 export function versionWork(cluster: string, request: VersionRequest): ManifestWork {
-  const { version, image = "", force = false, channel, upstream } = request;
+  const { version, image = "", force = false, architecture, channel, upstream } = request;
   // No clusterID, which is required: so the manifest can neither create the object nor change its identity.
   const spec = {
     ...(channel && { channel }),
     ...(upstream && { upstream }),
     // All three, since an image or a `force` left from an earlier update would apply to this one.
-    ...(version && { desiredUpdate: { version, image, force } }),
+    ...(version && { desiredUpdate: { version, image, force, ...(architecture === "" && { architecture }) } }),
   };
   // Server-side apply removes the fields that a manager stops sending, so each set of fields has a manager of its own.
   const fieldManager = ["work-agent", ...Object.keys(spec)].join("-");
   const role = agentRole("fleetsync:cluster-upgrade", [reading, writing]);
   const strategy = { type: "ServerSideApply", serverSideApply: { force: true, fieldManager } } as const;
   return upgradeWork(cluster, versionWorkName(cluster), "platform", workSpec(role, { spec }, strategy, request));
+}
+
+/**
+ * A migration to multi-architecture leaves `architecture` in the spec, and the server refuses an image beside it. It is
+ * cleared only where it was seen, because releases before 4.13 refuse the field itself.
+ */
+export function withoutLeftovers(
+  request: VersionRequest,
+  reportedVersion: { readonly desiredArchitecture?: string | undefined } | undefined,
+): VersionRequest {
+  return request.version && reportedVersion?.desiredArchitecture !== undefined
+    ? { ...request, architecture: "" }
+    : request;
 }
 
 /** A read-only work, whose feedback `reportedVersionIn` reads. It conflicts with no other work. */
@@ -53,7 +68,8 @@ export function probeWork(cluster: string, name: string, request: VersionRequest
 export function requestIn(work: ManifestWork): VersionRequest {
   const manifest = work.spec?.workload?.manifests?.find(({ kind }) => kind === clusterVersions.kind);
   const { channel, upstream, desiredUpdate } = (manifest as Partial<ClusterVersion> | undefined)?.spec ?? {};
-  return { channel, upstream, ...desiredUpdate };
+  const { architecture, ...update } = desiredUpdate ?? {};
+  return { channel, upstream, ...update, ...(architecture === "" && { architecture }) };
 }
 
 function workSpec(
@@ -87,6 +103,8 @@ function paths({ version, channel }: VersionRequest): Record<string, string> {
     channel: ".spec.channel",
     upstream: ".spec.upstream",
     desiredVersion: ".spec.desiredUpdate.version",
+    desiredForce: ".spec.desiredUpdate.force",
+    desiredArchitecture: ".spec.desiredUpdate.architecture",
     firstChannel: ".status.desired.channels[0]",
     ...Object.fromEntries(conditions),
     ...(isPlain(channel) && { listedChannel: `.status.desired.channels[?(@=="${channel}")]` }),

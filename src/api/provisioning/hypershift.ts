@@ -36,6 +36,7 @@ export const hostedClusters = defineKind({
             desired: release,
             observedGeneration: z.int(),
             availableUpdates: z.array(release).nullable().optional(),
+            conditionalUpdates: z.array(z.looseObject({ release })).optional(),
             history: z
               .array(
                 z.looseObject({

@@ -2,7 +2,26 @@ import { z } from "zod";
 import { conditionPath } from "../conditions.ts";
 import { defineKind, type ObjectOf } from "../kind.ts";
 
-const release = z.looseObject({ version: z.string(), image: z.string(), channels: z.array(z.string()).optional() });
+const architecture = z.enum(["Multi", ""]);
+
+const release = z.looseObject({
+  version: z.string(),
+  image: z.string(),
+  channels: z.array(z.string()).optional(),
+  architecture: architecture.optional(),
+});
+
+const desiredUpdate = z
+  .looseObject({ version: z.string(), image: z.string(), force: z.boolean(), architecture })
+  .partial()
+  .meta({
+    "x-kubernetes-validations": [
+      {
+        rule: '!has(self.architecture) || !has(self.image) || self.architecture == "" || self.image == ""',
+        message: "cannot set both Architecture and Image",
+      },
+    ],
+  });
 
 const condition = z.object({
   type: z.string(),
@@ -41,10 +60,7 @@ export const clusterVersions = defineKind({
         clusterID: z.string(),
         channel: z.string().optional(),
         upstream: z.string().optional(),
-        desiredUpdate: z
-          .looseObject({ version: z.string(), image: z.string(), force: z.boolean() })
-          .partial()
-          .optional(),
+        desiredUpdate: desiredUpdate.optional(),
       }),
       status: z
         .looseObject({

@@ -30,10 +30,27 @@ export function releaseOf(version: string): OpenShiftRelease {
   return { version, image: `simulated.invalid/ocp-release@sha256:${digest}`, channels };
 }
 
+/** The same release for every architecture at once. */
+export function multiOf(release: OpenShiftRelease): OpenShiftRelease {
+  const digest = createHash("sha256").update(`${release.version}-multi`).digest("hex");
+  return { ...release, image: `simulated.invalid/ocp-release@sha256:${digest}`, architecture: "Multi" };
+}
+
+export function isMulti(image: string): boolean {
+  return image.endsWith("-multi") || byDigest.get(digestIn(image))?.architecture === "Multi";
+}
+
+/** A mirror's copy of an image has the same digest. */
+const digestIn = (image: string): string => image.replace(/.*@/, "");
+const byDigest = new Map(
+  [...recommended, ...notRecommended]
+    .flatMap(({ release }) => [release, multiOf(release)])
+    .map((release) => [digestIn(release.image), release]),
+);
+
 /** The version that an image holds: one of the graph's, or the one in its tag. */
 export function versionIn(image: string): string | undefined {
-  const known = [...recommended, ...notRecommended].find(({ release }) => release.image === image);
-  return known?.release.version ?? /:(\d+\.\d+\.\d+)[^:/]*$/.exec(image)?.[1];
+  return byDigest.get(digestIn(image))?.version ?? /:(\d+\.\d+\.\d+)[^:/]*$/.exec(image)?.[1];
 }
 
 export interface Offers {
@@ -42,12 +59,12 @@ export interface Offers {
 }
 
 /** Later releases in the channel, up to the next minor, newest first. Undefined if `version` is not in the channel. */
-export function offersFrom(version: string, channel: string): Offers | undefined {
+export function offersFrom(version: string, channel: string, multi = false): Offers | undefined {
   const from = nodeOf(version);
   const isInChannel = ({ release }: Node): boolean => release.channels?.includes(channel) ?? false;
   const isStep = (to: Node): boolean =>
     to.version.compare(from.version) > 0 && to.version.minor <= from.version.minor + 1 && isInChannel(to);
   const among = (nodes: Node[]): OpenShiftRelease[] =>
-    nodes.flatMap((to) => (isStep(to) ? [to.release] : [])).reverse();
+    nodes.flatMap((to) => (isStep(to) ? [multi ? multiOf(to.release) : to.release] : [])).reverse();
   return isInChannel(from) ? { available: among(recommended), conditional: among(notRecommended) } : undefined;
 }

@@ -1,8 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
+import { configMaps, namespaces } from "../../api/builtin.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { typeMeta } from "../../api/object.ts";
 import { clusterClaims } from "../../api/registration/cluster-claim.ts";
-import { type ClusterVersion, clusterVersions, openShiftClaims } from "../../api/upgrade/cluster-version.ts";
+import {
+  type ClusterVersion,
+  clusterVersionName,
+  clusterVersions,
+  openShiftClaims,
+} from "../../api/upgrade/cluster-version.ts";
+import { adminAcks, adminGates, openGates, publishedGates } from "../../clusterversion/admin-gates.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
@@ -13,6 +20,9 @@ import { nextVersionStatus } from "./version-steps.ts";
 /** Simulates the cluster-version operator, and keeps the claims that tell a hub the cluster's id and version. */
 export class VersionSimulator extends LoopController {
   readonly #versions: Informer<ClusterVersion>;
+  readonly #gates: () => Record<string, string> | undefined;
+  readonly #acknowledgements: () => Record<string, string> | undefined;
+  #gatesOfRelease: string | undefined;
   readonly #installed: string;
   readonly #pacer: Pacer;
   readonly #claimed = new Map<string, string>();
@@ -20,6 +30,13 @@ export class VersionSimulator extends LoopController {
   constructor(cluster: Cluster, installed: string, stepInterval: number) {
     super(cluster, "simulated-cluster-version");
     this.#versions = this.loop.watchPrimary(clusterVersions);
+    const dataOf = (where: typeof adminGates | typeof adminAcks): (() => Record<string, string> | undefined) => {
+      const selection = { namespace: where.namespace, fieldSelector: `metadata.name=${where.name}` };
+      const cache = this.loop.watch(configMaps, () => [clusterVersionName], selection);
+      return () => cache.get(where)?.data;
+    };
+    this.#gates = dataOf(adminGates);
+    this.#acknowledgements = dataOf(adminAcks);
     this.#installed = installed;
     this.#pacer = new Pacer(stepInterval);
   }
@@ -28,6 +45,7 @@ export class VersionSimulator extends LoopController {
   async step(object: ClusterVersion): Promise<void> {
     const { client } = this.cluster;
     const status = this.#next(object);
+    await this.#installGates(status?.desired.version ?? this.#installed);
     await writeStatus(
       client,
       { resource: clusterVersions, cache: this.#versions, ...asSimulator, replace: true },
@@ -45,7 +63,26 @@ export class VersionSimulator extends LoopController {
   }
 
   #next(object: ClusterVersion): ClusterVersion["status"] {
-    return nextVersionStatus(object, this.#installed, timestamp(this.cluster.clock.now()));
+    return nextVersionStatus(object, this.#installed, timestamp(this.cluster.clock.now()), (version) => {
+      // The cache may lag behind the gates that came with the release.
+      const gates = { ...gatesOf(version), ...this.#gates() };
+      return openGates(version, gates, this.#acknowledgements());
+    });
+  }
+
+  /** Each release brings its own gates. Those that someone else has added stay. */
+  async #installGates(version: string): Promise<void> {
+    if (this.#gatesOfRelease === version) return;
+    const { client } = this.cluster;
+    for (const [where, data] of [
+      [adminGates, gatesOf(version)],
+      [adminAcks, undefined],
+    ] as const) {
+      await client.apply(namespaces, { ...typeMeta(namespaces), metadata: { name: where.namespace } }, asSimulator);
+      const metadata = { ...where, labels: simulatedLabel };
+      await client.apply(configMaps, { ...typeMeta(configMaps), metadata, data }, asSimulator);
+    }
+    this.#gatesOfRelease = version;
   }
 
   async #claim(name: string, value: string | undefined): Promise<void> {
@@ -54,4 +91,8 @@ export class VersionSimulator extends LoopController {
     await this.cluster.client.apply(clusterClaims, claim, asSimulator);
     this.#claimed.set(name, value);
   }
+}
+
+function gatesOf(version: string): Record<string, string> {
+  return Object.fromEntries(publishedGates(version).map((gate) => [gate, "The next minor version removes APIs."]));
 }

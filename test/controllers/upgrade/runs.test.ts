@@ -200,7 +200,7 @@ describe("progress", () => {
 
   test.each([
     [undefined, "Failed", ["b", "c"]],
-    ["registry.example/release:4.9.22", "Complete", ["a", "b", "c"]],
+    ["registry.example/release@sha256:4922", "Complete", ["a", "b", "c"]],
   ])("with the image %s, a run that meets a cluster of a later version is %s", (image, phase, started) => {
     const at = (openshiftVersion) => ({ labels: { openshiftVersion } });
     const fleet = { a: at("4.9.100"), b: at("4.9.22"), c: at("unknown") };
