@@ -1,6 +1,7 @@
 import { asProblem, type Problem } from "../api/problem.ts";
 import type { Cancel, Clock } from "../kube/clock.ts";
-import { type Meter, unmetered } from "./metrics.ts";
+import { RefusalBackoff } from "./backoff.ts";
+import type { Meter } from "./metrics.ts";
 import type { Schedule } from "./schedule.ts";
 import type { Catalog, Snapshot, Source } from "./source.ts";
 
@@ -27,8 +28,12 @@ export interface Feed {
   /** A check no older than `since`, without updating the view. */
   peek(since: number): Promise<PollResult>;
   open(revision: string): Promise<Snapshot>;
+  /** A user asks for a sync, so a login that was refused is tried again. */
+  allowLogin(): void;
   release(): void;
 }
+
+type Request = "check" | "fetch";
 
 /** Checks one source on behalf of all its subscribers, so that a poll costs one check however many they are. */
 export class Poller {
@@ -36,17 +41,20 @@ export class Poller {
   readonly #clock: Clock;
   readonly #onIdle: () => void;
   readonly #meterCheck: Meter;
+  /** Apart, so that a submodule which refuses its login does not hide the commit that removes it. */
+  readonly #backoff: Record<Request, RefusalBackoff>;
   readonly #views = new Map<Subscriber, PollResult | undefined>();
   readonly #timers = new Map<string, { cancel: Cancel; subscribers: number }>();
   #latest: PollResult | undefined;
   #checking: Promise<void> | undefined;
 
-  constructor(source: Source, clock: Clock, onIdle: () => void, meterCheck = unmetered) {
-    this.#meterCheck = meterCheck;
-    this.source = source;
+  constructor(connect: (meter: Meter) => Source, clock: Clock, onIdle: () => void, meters: Record<Request, Meter>) {
+    this.#meterCheck = meters.check;
+    this.#backoff = { check: new RefusalBackoff(clock), fetch: new RefusalBackoff(clock) };
+    this.source = connect((fetch) => this.#backoff.fetch.run(() => meters.fetch(fetch)));
     this.#clock = clock;
     this.#onIdle = onIdle;
-    source.watch?.(() => void this.poll(({ schedule }) => schedule.eager));
+    this.source.watch?.(() => void this.poll(({ schedule }) => schedule.eager));
   }
 
   get subscribers(): Subscriber[] {
@@ -66,6 +74,9 @@ export class Poller {
       },
       peek: (since) => this.#resultSince(since),
       open: (revision) => this.source.open(revision, () => new Set(this.subscribers.flatMap((each) => each.inUse()))),
+      allowLogin: () => {
+        for (const backoff of Object.values(this.#backoff)) backoff.allowLogin();
+      },
       release: () => {
         if (!this.#views.delete(subscriber)) return;
         leaveSchedule();
@@ -89,10 +100,14 @@ export class Poller {
 
   async #check(): Promise<void> {
     const startedAt = performance.now();
-    this.#latest = await this.#meterCheck(() => this.source.check()).then(
-      (catalog): PollResult => ({ startedAt, catalog }),
-      (error: unknown): PollResult => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
-    );
+    const before = this.#latest?.catalog?.digest;
+    this.#latest = await this.#backoff.check
+      .run(() => this.#meterCheck(() => this.source.check()))
+      .then(
+        (catalog): PollResult => ({ startedAt, catalog }),
+        (error: unknown): PollResult => ({ startedAt, problem: asProblem(error, "FetchFailed") }),
+      );
+    if (this.#latest.catalog?.digest !== before) this.#backoff.fetch.allowLogin();
     this.#checking = undefined;
     this.#publish(this.#latest, ({ schedule }) => schedule.eager);
   }

@@ -56,12 +56,10 @@ export class Sources {
 
   #connect({ key, type, connect }: Route): Poller {
     const { clock, metrics } = this.#cluster;
-    return new Poller(
-      connect((fetch) => metrics.time(sourceFetches, { type }, fetch)),
-      clock,
-      () => this.#closeUnused(key),
-      (check) => metrics.time(sourceChecks, { type }, check),
-    );
+    return new Poller(connect, clock, () => this.#closeUnused(key), {
+      check: (check) => metrics.time(sourceChecks, { type }, check),
+      fetch: (fetch) => metrics.time(sourceFetches, { type }, fetch),
+    });
   }
 
   #closeUnused(key: string): void {

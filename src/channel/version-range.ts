@@ -2,11 +2,11 @@ import semver, { type RangeOptions, type SemVer } from "semver";
 import { Problem } from "../api/problem.ts";
 
 /** Reads `1.2.3`, `v1.2.3` and `1.2`. */
-export function parseVersion(text: string): SemVer | undefined {
+function parseVersion(text: string): SemVer | undefined {
   return semver.parse(text.replace(/^(v?\d+\.\d+)(?=$|[-+])/, "$1.0")) ?? undefined;
 }
 
-/** Reads npm's ranges and Helm's, which also have commas and `!=`. A bad one throws a Problem that names `field`. */
+/** Reads npm's ranges, with commas and `!=` as well. A bad one throws a Problem that names `field`. */
 export function compileRange(text: string, field: string, options?: RangeOptions): (version: SemVer) => boolean {
   const exclusion = /!=\s*([^\s]+)/g;
   try {

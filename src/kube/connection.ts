@@ -8,6 +8,8 @@ import { KubeconfigCredentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
 import type { Metrics } from "./metrics.ts";
+import { proxyOf, type Tunnel, tunnelThrough } from "./proxy.ts";
+import { parseRetryAfter } from "./retry-after.ts";
 import { SocketPool } from "./socket-pool.ts";
 
 export interface ApiRequest {
@@ -56,12 +58,12 @@ export class Connection {
   /** Aborts, and is replaced, when the sockets that are open can no longer be trusted. */
   #reconnecting = sharedController();
   #pool: SocketPool | undefined;
+  #tunnel: Tunnel | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
-    const { server, proxyUrl } = access.cluster;
-    this.server = server;
+    this.server = access.cluster.server;
     this.#credentials = new KubeconfigCredentials(access);
-    this.#proxyUrl = proxyUrl;
+    this.#proxyUrl = proxyOf(access);
     this.#deadline = options.deadline ?? defaultDeadline;
     this.#clock = options.clock ?? systemClock;
     this.#metrics = options.metrics;
@@ -72,6 +74,8 @@ export class Connection {
   json<T>(request: ApiRequest): Promise<T> {
     return this.#withRetries(request, () =>
       this.#slots.run(async () => {
+        // A person who logs in takes longer than a request may.
+        if (this.#credentials.mayPrompt) await this.#credentials.current();
         const deadline = this.#startDeadline(this.#deadline, request.signal);
         try {
           return (await readBody(await this.#open(request, deadline.signal))) as T;
@@ -112,6 +116,7 @@ export class Connection {
   close(): void {
     this.#closed.abort();
     this.#pool?.close();
+    this.#credentials.close();
   }
 
   /** Repeats a request only where the server cannot have acted on it. */
@@ -150,6 +155,7 @@ export class Connection {
 
   async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const authentication = await unlessAborted(this.#credentials.current(), signal);
+    if (this.#proxyUrl) this.#tunnel ??= await tunnelThrough(this.#proxyUrl);
     signal.throwIfAborted();
     const payload = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
     const headers = {
@@ -163,7 +169,7 @@ export class Connection {
     if (request.method !== "GET" && this.#fence?.() === false) throw new Error("this replica no longer leads");
     if (!this.#pool?.serves(authentication)) {
       this.#pool?.retire();
-      this.#pool = new SocketPool(this.server, this.#proxyUrl, authentication);
+      this.#pool = new SocketPool(this.server, this.#tunnel, authentication);
     }
     const outgoing = this.#pool.request(request.method, request.path + queryString(request.query), headers);
     signal.addEventListener("abort", () => outgoing.destroy(signal.reason));
@@ -247,12 +253,6 @@ class Throttled extends ApiError {
     super(status, body);
     this.retryAfter = retryAfter;
   }
-}
-
-function parseRetryAfter(header: string | undefined, now: number): number | undefined {
-  if (!header) return undefined;
-  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
-  return Number.isNaN(delay) ? undefined : Math.max(delay, 0);
 }
 
 function queryString(query: ApiRequest["query"]): string {

@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 // The package's entry point loads every generated API class, which costs a second and 70 MiB.
 import {
-  type Cluster,
   type Context,
+  type Cluster as LibraryCluster,
   newClusters,
   newContexts,
   newUsers,
@@ -17,6 +17,9 @@ export interface KubeconfigChoice {
   kubeconfig?: string;
   context?: string;
 }
+
+/** `execConfig` is what the entry holds for a credential plugin. */
+type Cluster = LibraryCluster & { readonly execConfig?: unknown };
 
 /** One cluster, and who we are there. */
 export interface ClusterAccess {
@@ -95,7 +98,11 @@ function parseKubeconfig(text: string, folder: string): Kubeconfig {
       authProvider: tokenFile ? { config: { tokenFile } } : user.authProvider,
     };
   });
-  const clusters = newClusters(raw.clusters).map((cluster) => ({ ...cluster, caFile: beside(cluster.caFile) }));
+  const clusters = newClusters(raw.clusters).map((cluster, index): Cluster => {
+    const extensions: { name: string; extension: unknown }[] = raw.clusters[index].cluster.extensions ?? [];
+    const execConfig = extensions.find(({ name }) => name === "client.authentication.k8s.io/exec")?.extension;
+    return { ...cluster, caFile: beside(cluster.caFile), execConfig };
+  });
   return { clusters, users, contexts: newContexts(raw.contexts), current: raw["current-context"] };
 }
 

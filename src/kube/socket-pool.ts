@@ -1,9 +1,9 @@
 import http, { type ClientRequest, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
-import { createSecureContext } from "node:tls";
+import { type ConnectionOptions, checkServerIdentity, createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
-import { HttpsProxyAgent } from "https-proxy-agent";
 import type { Authentication } from "./credentials.ts";
+import type { Tunnel } from "./proxy.ts";
 
 /** Kept-alive sockets to one server under one TLS identity, whose certificates are parsed once rather than per socket. */
 export class SocketPool {
@@ -13,19 +13,21 @@ export class SocketPool {
   readonly #options: https.RequestOptions;
   readonly #pathPrefix: string;
 
-  constructor(server: string, proxyUrl: string | undefined, identity: Authentication) {
+  constructor(server: string, tunnel: Tunnel | undefined, identity: Authentication) {
     const { ca, cert, key, servername, rejectUnauthorized } = identity;
     const url = new URL(server);
     const { hostname, port } = urlToHttpOptions(url);
     const pooling = { keepAlive: true, keepAliveMsecs: 15_000 };
-    const tls = {
+    const tls: ConnectionOptions = {
       secureContext: createSecureContext({ ca, cert, key }),
       rejectUnauthorized,
+      // Through a tunnel, Node would check a server that is named by its IP address against "localhost".
+      checkServerIdentity: (_host, certificate) => checkServerIdentity(servername || (hostname ?? ""), certificate),
       ...(servername && { servername }),
     };
     this.#identity = identity;
     this.#protocol = url.protocol === "http:" ? http : https;
-    this.#agent = proxyUrl ? new HttpsProxyAgent(proxyUrl, pooling) : new this.#protocol.Agent(pooling);
+    this.#agent = tunnel?.(pooling) ?? new this.#protocol.Agent(pooling);
     this.#options = { hostname, port, agent: this.#agent, ...tls };
     this.#pathPrefix = url.pathname.replace(/\/$/, "");
   }

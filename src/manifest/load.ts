@@ -1,6 +1,7 @@
 import { isRecord, type KubeObject } from "../api/object.ts";
 import { decodeText } from "./decode.ts";
 import { type Documents, finish, parseInSteps, type Steps } from "./documents.ts";
+import { isLfsPointer, lfsPointerFault } from "./lfs.ts";
 import { inMebibytes, limits } from "./limits.ts";
 import { type Loaded, type Manifest, nothingLoaded, type Remark, SyntaxProblem, unreadable } from "./manifest.ts";
 
@@ -39,6 +40,7 @@ function* loadInSteps(bytes: Uint8Array, file: string): Steps<Loaded> {
   try {
     const text = decodeText(bytes);
     if (!/apiVersion|kind/i.test(text)) {
+      if (isLfsPointer(bytes)) return unreadable({ file }, `${lfsPointerFault}, or list it in .kubernetesignore`);
       // Not parsed, so that other tools' templates and JSON with comments need not be valid YAML.
       const isBlank = !/^(?!---|\.\.\.)[ \t]*[^\s#]/m.test(text);
       return isBlank ? nothingLoaded : { ...nothingLoaded, skipped: [{ origin: { file }, message: notAnObject }] };

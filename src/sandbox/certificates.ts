@@ -5,12 +5,16 @@ import * as x509 from "@peculiar/x509";
 import { loopback } from "./network.ts";
 
 export interface Authority extends KeyPair {
-  /** A certificate that serves on loopback and identifies `subject` as a client. */
-  issue(subject: string): Promise<KeyPair>;
+  /** A certificate that serves on loopback, or under `names`, and identifies `subject` as a client. */
+  issue(subject: string, names?: x509.JsonGeneralNames): Promise<KeyPair>;
 }
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const day = 86_400_000;
+const loopbackNames: x509.JsonGeneralNames = [
+  { type: "ip", value: loopback },
+  { type: "dns", value: "localhost" },
+];
 
 export async function createAuthority(name: string): Promise<Authority> {
   const keys = await generateKeys();
@@ -27,7 +31,7 @@ export async function createAuthority(name: string): Promise<Authority> {
   });
   return {
     ...toPem(root, keys),
-    async issue(subject) {
+    async issue(subject, names = loopbackNames) {
       const leafKeys = await generateKeys();
       const leaf = await x509.X509CertificateGenerator.create({
         ...validity,
@@ -38,10 +42,7 @@ export async function createAuthority(name: string): Promise<Authority> {
         signingAlgorithm: algorithm,
         extensions: [
           new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
-          new x509.SubjectAlternativeNameExtension([
-            { type: "ip", value: loopback },
-            { type: "dns", value: "localhost" },
-          ]),
+          new x509.SubjectAlternativeNameExtension(names),
         ],
       });
       return toPem(leaf, leafKeys);

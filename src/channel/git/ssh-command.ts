@@ -3,6 +3,7 @@ import ssh2, { type AnyAuthMethod, type ClientChannel, type ServerHostKeyAlgorit
 import { Problem } from "../../api/problem.ts";
 import type { Access } from "../access.ts";
 import type { SshAddress } from "../address.ts";
+import { ServerRefusal } from "../backoff.ts";
 import { idleTimeoutError, networkLimits, requestTimeoutError } from "../network/limits.ts";
 import { KnownHost } from "./known-hosts.ts";
 import { parseSshKey } from "./ssh-key.ts";
@@ -47,8 +48,8 @@ export class SshCommand {
       .on("ready", () => this.#run(command))
       .on("error", (error) => {
         if (error.level === "agent") return; // The next method is tried.
-        const refusal = error.level === "client-authentication" && `it refused the SSH key for user ${address.user}`;
-        this.end(new Error(hostKeyError ?? (refusal || error.message)));
+        if (error.level !== "client-authentication") return this.end(new Error(hostKeyError ?? error.message));
+        this.end(new ServerRefusal("login", `it refused the SSH key for user ${address.user}`));
       })
       .on("close", () => this.#isFinished || this.end(new Error("the connection was cut short")))
       .connect({

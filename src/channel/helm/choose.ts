@@ -2,25 +2,26 @@ import { Problem } from "../../api/problem.ts";
 import { compileSelector } from "../../api/selector.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ChartFilter } from "../source.ts";
-import { byVersion, compileRange } from "../version-range.ts";
 import { type ChartIndex, type ChartVersion, plainDigest } from "./chart-index.ts";
+import { inHelmOrder } from "./chart-versions.ts";
 import { helmLimits } from "./limits.ts";
 
-/** The highest matching version of each chart. To match nothing is an error, for it would uninstall everything. */
+const versionOf = ({ version }: ChartVersion): string => version;
+
+/** The version of each chart that Helm would choose. To match nothing is an error, for it would uninstall everything. */
 export function chooseVersions(index: ChartIndex, filter: ChartFilter): ChartVersion[] {
-  const isInRange = compileRange(filter.version ?? "*", "spec.packageFilter.version");
   const hasKeywords = compileSelector(filter.keywords ?? {}, "spec.packageFilter.labelSelector");
   const digest = filter.digest && plainDigest(filter.digest);
+  // A digest alone may name a pre-release.
+  const range = filter.version || (digest ? undefined : "*");
   const chosen: ChartVersion[] = [];
   for (const name of filter.name ? [filter.name] : index.names) {
-    const highest = byVersion(index.versions(name), ({ version }) => version).find(
-      ({ item, version }) =>
+    const highest = inHelmOrder(index.versions(name), versionOf, range).find(
+      (item) =>
         (digest ? item.digest === digest : true) &&
-        // A digest alone may name a pre-release.
-        (digest && !filter.version ? true : isInRange(version)) &&
         hasKeywords(Object.fromEntries(item.keywords.map((keyword) => [keyword, "true"]))),
     );
-    if (highest && chosen.push(highest.item) > helmLimits.charts) {
+    if (highest && chosen.push(highest) > helmLimits.charts) {
       const remedy = "set spec.name or spec.packageFilter";
       throw new Problem("LimitExceeded", `more than ${helmLimits.charts} charts match; ${remedy}`);
     }
@@ -33,7 +34,7 @@ function whyNone(index: ChartIndex, name: string | undefined): string {
   if (index.names.length === 0) return "the repository has no charts";
   const charts = firstFew(index.names, 5, ", ");
   if (!name) return `no chart matches spec.packageFilter; the repository has ${charts}`;
-  const versions = byVersion(index.versions(name), ({ version }) => version).map(({ item }) => item.version);
+  const versions = inHelmOrder(index.versions(name), versionOf).map(versionOf);
   if (versions.length === 0) return `the repository has no chart "${name}"; set spec.name to one of ${charts}`;
   return `no version of ${name} matches spec.packageFilter; the repository has ${firstFew(versions, 5, ", ")}`;
 }

@@ -3,9 +3,11 @@ import https from "node:https";
 import { checkServerIdentity, type SecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { HttpsProxyAgent } from "https-proxy-agent";
-import { getProxyForUrl } from "proxy-from-env";
 import { errorCode } from "../../api/problem.ts";
+import { proxyInEnvironment } from "../../kube/proxy.ts";
+import { parseRetryAfter } from "../../kube/retry-after.ts";
 import { type Access, authorizationIn } from "../access.ts";
+import { ServerRefusal } from "../backoff.ts";
 import { idleTimeoutError, networkLimits, requestTimeoutError } from "./limits.ts";
 import { explainTlsFailure, secureContextOf } from "./tls.ts";
 
@@ -147,12 +149,9 @@ function endpointOf(url: URL): Pick<Options, "protocol" | "hostname" | "port" | 
 }
 
 function proxyFor(url: URL): URL | undefined {
-  const text = getProxyForUrl(url.origin);
+  const text = proxyInEnvironment(url);
   if (!text) return undefined;
-  // Given a proxy with no scheme, the library assumes the target's. Git and Go assume plain HTTP.
-  const isBare = Object.values(process.env).every((value) => value !== text);
-  const given = isBare ? text.replace(/^https:/, "http:") : text;
-  const proxy = URL.canParse(given) ? new URL(given) : undefined;
+  const proxy = URL.canParse(text) ? new URL(text) : undefined;
   if (proxy?.protocol === "http:" || proxy?.protocol === "https:") return proxy;
   throw new Error("HTTP_PROXY and HTTPS_PROXY must be http:// or https:// URLs");
 }
@@ -162,14 +161,23 @@ const statusMeanings: Record<number, string> = {
   403: "access is denied; check the credentials",
   404: "it is not there, or it needs credentials",
   407: "the proxy needs credentials, or refused those given",
+  429: "it is asked too often",
 };
+
+function failureOf({ statusCode: status = 0, headers }: IncomingMessage): Error {
+  const retryAfter = parseRetryAfter(headers["retry-after"], Date.now());
+  // GitHub limits rates with 403, and others announce maintenance with 503.
+  const isRateLimit = status === 429 || ([403, 503].includes(status) && retryAfter !== undefined);
+  const message = `${statusMeanings[isRateLimit && status === 403 ? 429 : status] ?? "the server failed"} (HTTP ${status})`;
+  if (isRateLimit) return new ServerRefusal("rate", message, retryAfter);
+  return status === 401 ? new ServerRefusal("login", message) : new Error(message);
+}
 
 /** The body of a successful answer. Any other answer throws, and so does one that is cut short. */
 export async function* bodyOf(response: IncomingMessage): AsyncGenerator<Buffer> {
-  const status = response.statusCode ?? 0;
-  if (status !== 200) {
+  if (response.statusCode !== 200) {
     response.destroy();
-    throw new Error(`${statusMeanings[status] ?? "the server failed"} (HTTP ${status})`);
+    throw failureOf(response);
   }
   try {
     yield* response;

@@ -3,9 +3,11 @@ import type { CustomResourceDefinition } from "../../api/builtin.ts";
 import { crdOf, isOurCrd } from "../../api/kind.ts";
 import { installedKinds } from "../../api/kinds.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
+import { Problem } from "../../api/problem.ts";
 import { type Ensured, ensure } from "../../apply/ensure.ts";
 import { isCrd } from "../../apply/rules/kinds.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { Version } from "../../manifest/helm-version.ts";
 import { loadManifests } from "../../manifest/load.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
 
@@ -39,8 +41,17 @@ export function isAdmissionRule(object: KubeObject): boolean {
   return refOf(object).group === "admissionregistration.k8s.io";
 }
 
+/** Before anything is written, so that an old cluster is not left with half an installation. */
+async function checkVersion({ client }: Cluster): Promise<void> {
+  const { gitVersion } = await client.connection.json<{ gitVersion: string }>({ method: "GET", path: "/version" });
+  if ((Version.parse(gitVersion)?.compare(new Version("1.30.0-0")) ?? 0) >= 0) return;
+  const message = `a hub needs Kubernetes 1.30 or later for its admission policies, and this cluster runs ${gitVersion}`;
+  throw new Problem("KindNotServed", `${message}; nothing was installed. Upgrade it, or join it to a newer hub`);
+}
+
 /** Resolves once the CRDs are served. A CRD that someone else installed is kept as it is. */
-export function install(cluster: Cluster, crdsOnly = false): Promise<Ensured[]> {
+export async function install(cluster: Cluster, crdsOnly = false): Promise<Ensured[]> {
+  if (!crdsOnly) await checkVersion(cluster);
   return ensure(
     cluster,
     installation(crdsOnly),

@@ -1,10 +1,11 @@
+import { posix } from "node:path";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { limits } from "../../manifest/limits.ts";
 import { isManifestFile } from "../../manifest/load.ts";
 import { type Remark, SyntaxProblem } from "../../manifest/manifest.ts";
-import { childPath, type FileTree, type ResolvedEntry, resolvePath } from "../../manifest/tree.ts";
+import { childPath, type FileTree, type ResolvedEntry, resolvePath, type TreeEntry } from "../../manifest/tree.ts";
 import { type IsIgnored, ignoreFileName, readIgnoreFile } from "./ignore-file.ts";
 
 /** Something that gives objects: one file, or a folder that a program builds. */
@@ -31,6 +32,17 @@ export const kustomizationNames = ["kustomization.yaml", "kustomization.yml", "K
 export function isHookFolder({ origin }: Remark): boolean {
   return origin.line === undefined && /(^|\/)(pre|post)hook$/.test(origin.file);
 }
+
+/** Languages in which people write manifests for other tools. */
+const otherLanguages = new Map([
+  [".jsonnet", "Jsonnet"],
+  [".cue", "CUE"],
+  [".dhall", "Dhall"],
+  [".k", "KCL"],
+  [".pkl", "Pkl"],
+  [".gotmpl", "a template outside a chart"],
+  [".j2", "Jinja"],
+]);
 
 const orIgnore = `or list it in ${ignoreFileName}`;
 
@@ -100,6 +112,7 @@ class Walker {
         `the path holds more than ${limits.paths} files and folders; subscribe to less`,
       );
     }
+    this.#noteOtherLanguage(folder, entries, relative);
     for (const entry of entries) {
       const { name } = entry;
       // Kubernetes mounts a ConfigMap as symlinks into hidden folders whose names start with two dots.
@@ -120,6 +133,17 @@ class Walker {
       }
     }
     await this.#pace();
+  }
+
+  /** One remark a folder, since such files are seldom alone. */
+  #noteOtherLanguage(folder: ResolvedEntry, entries: readonly TreeEntry[], relative: string): void {
+    for (const { name, type } of entries) {
+      const language = type !== "folder" && otherLanguages.get(posix.extname(name).toLowerCase());
+      if (!language || this.#isIgnored(childPath(relative, name))) continue;
+      const message = `skipped: ${language} is not rendered; commit its output, ${orIgnore}`;
+      this.#result.skipped.push({ origin: { file: childPath(folder.path, name) }, message });
+      return;
+    }
   }
 
   async #follow(link: ResolvedEntry, relative: string): Promise<ResolvedEntry | undefined> {

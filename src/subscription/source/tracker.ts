@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { toJson } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
@@ -41,6 +42,10 @@ export interface SourcePosition {
 /** The key `recipe` is stored and hashed, so it cannot be renamed. */
 function sourceOf(revision: string, spec: RenderSpec): string {
   return toJson({ revision, recipe: spec });
+}
+
+function syncRequestOf(subscription: Subscription | undefined): string | undefined {
+  return subscription?.metadata.annotations?.[annotations.manualRefreshTime];
 }
 
 export interface TrackerOptions extends UpstreamOptions {
@@ -100,6 +105,8 @@ export class Tracker {
 
   /** Starts over from the given Subscription, with a fresh check of its source. */
   follow(subscription: Subscription): void {
+    if (syncRequestOf(subscription) !== syncRequestOf(this.#subscription))
+      for (const feed of this.#upstream.feeds) feed.allowLogin();
     this.#subscription = subscription;
     this.#freshSince = performance.now();
     this.#failures = 0;

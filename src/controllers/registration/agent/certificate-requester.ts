@@ -30,9 +30,13 @@ interface PendingRequest {
   readonly key: string;
   hub: Cluster;
   watch: SharedWatch<SigningRequest>;
+  /** When it was first seen approved. */
+  approvedAt?: number;
+  isOverdue?: boolean;
 }
 
 const mostPending = 10;
+const signedWithin = 30_000;
 const refusalBackoff = { first: 60_000, longest: 3_600_000 };
 /** A wrong clock or an expiring authority makes a new certificate due at once, which must not become a loop. */
 const minRenewalInterval = 60_000;
@@ -115,11 +119,28 @@ export class CertificateRequester {
         `the signing request ${name} ${verb}: ${refusal.message || refusal.reason || "no reason given"}`,
       );
     }
-    if (!request.status?.certificate) return { state: "pending", request: name };
+    if (!request.status?.certificate) {
+      if (!request.status?.conditions?.some(({ type }) => type === "Approved"))
+        return { state: "pending", request: name };
+      return this.#awaitSigner(open, request.spec.signerName);
+    }
     const pair = { cert: Buffer.from(request.status.certificate, "base64").toString(), key };
     const facts = inspectKeyPair(pair);
     if (!facts) return this.#refused(hub, `the certificate issued for ${name} does not fit its key`);
     return { state: "issued", certificate: { ...pair, ...facts } };
+  }
+
+  /** The request stays open, for another would need approval again and fare no better. */
+  #awaitSigner(open: PendingRequest, signerName: string): RequestProgress {
+    const now = open.hub.clock.now();
+    open.approvedAt ??= now;
+    if (now < open.approvedAt + signedWithin) return { state: "paused", until: open.approvedAt + signedWithin };
+    const message =
+      `the signing request ${open.name} is approved, but the hub has not signed it; the hub needs a signer for ` +
+      `${signerName}. Amazon EKS signs no client certificates, so it cannot be a hub for agents`;
+    if (!open.isOverdue) open.hub.log.warn(message);
+    open.isOverdue = true;
+    return { state: "paused", message, until: now + refusalBackoff.longest };
   }
 
   #watch(hub: Cluster, name: string): SharedWatch<SigningRequest> {

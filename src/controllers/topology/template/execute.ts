@@ -1,11 +1,11 @@
 import { truncate } from "../../../api/text.ts";
+import { Version } from "../../../manifest/helm-version.ts";
 import { show } from "./format.ts";
 import { invoke } from "./functions/define.ts";
 import { versionMethod } from "./functions/versions.ts";
 import { Budget, checkDepth, checkLength, Fault } from "./limits.ts";
 import type { Block, Branch, Operand, PipelineNode, Statement, Template } from "./syntax.ts";
 import { isNil, isTrue, sortedEntries, typeName, type Value, weigh } from "./values.ts";
-import { Version } from "./version.ts";
 
 type Jump = "break" | "continue" | undefined;
 /** An argument is evaluated on demand, because `and` and `or` stop early. */

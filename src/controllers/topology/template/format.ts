@@ -1,7 +1,7 @@
+import { Version } from "../../../manifest/helm-version.ts";
 import { formatFloat } from "./floats.ts";
 import { type Budget, checkLength, Fault } from "./limits.ts";
 import { isNil, sortedEntries, typeName, type Value } from "./values.ts";
-import { Version } from "./version.ts";
 
 /** Go's `fmt`, with its way of printing a mistake, such as `%!d(float64=3)`, in place of failing. */
 

@@ -1,6 +1,6 @@
 import { isRecord } from "../../../api/object.ts";
+import { Version } from "../../../manifest/helm-version.ts";
 import { type Budget, checkDepth, checkLength } from "./limits.ts";
-import { Version } from "./version.ts";
 
 /**
  * Go's values: a bigint is an int, a number a float64, null a nil, and undefined a missing key.

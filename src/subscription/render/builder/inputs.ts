@@ -2,6 +2,7 @@ import { digestOf } from "../../../api/json.ts";
 import { isRecord } from "../../../api/object.ts";
 import { decodeText } from "../../../manifest/decode.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
+import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { SyntaxProblem } from "../../../manifest/manifest.ts";
 import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
@@ -61,6 +62,13 @@ export class Inputs {
 
   /** `file` must have come from `find`. */
   async read(file: ResolvedEntry): Promise<Buffer> {
+    const bytes = await this.readAllowingPointer(file);
+    if (isLfsPointer(bytes)) throw new BuildError(file.path, lfsPointerFault);
+    return bytes;
+  }
+
+  /** For a file that the build may never look at. */
+  async readAllowingPointer(file: ResolvedEntry): Promise<Buffer> {
     const bytes = await this.#tree.read(file.entry, limits.fileBytes);
     if (!bytes) throw new BuildError(file.path, `the file is larger than ${inMebibytes(limits.fileBytes)}; split it`);
     this.#bytes += bytes.length;

@@ -1,4 +1,5 @@
 import ignore from "ignore";
+import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import type { Remark } from "../../../manifest/manifest.ts";
 import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
@@ -87,7 +88,7 @@ export class ChartCollector {
         const child = await this.#inputs.find(path);
         if ("failure" in child)
           throw new BuildError(path, `${linkFaults[child.failure]}; remove it, or list it in .helmignore`);
-        if (child.entry.type === "file") files.set(inChart, await this.#inputs.read(child));
+        if (child.entry.type === "file") files.set(inChart, await this.#readFile(child, inChart));
         else if (!isIgnored?.(`${inChart}/`)) await visit(child, inChart, [...parents, current.path]);
       }
     };
@@ -96,6 +97,16 @@ export class ChartCollector {
     // It has been applied, and Helm would apply it again to the dependencies that we add.
     if (isIgnored) files.delete(".helmignore");
     return files;
+  }
+
+  /** Helm reads some files always, and the others, such as a logo, only if a template asks. */
+  async #readFile(file: ResolvedEntry, inChart: string): Promise<Buffer> {
+    const isAlwaysRead = /^(charts\/[^/]+\/)*((templates|crds)\/|(Chart|values)\.|charts\/[^/]+\.tgz$)/.test(inChart);
+    if (isAlwaysRead) return this.#inputs.read(file);
+    const bytes = await this.#inputs.readAllowingPointer(file);
+    const message = `${lfsPointerFault} if a template uses it, or else list it in .helmignore`;
+    if (isLfsPointer(bytes)) this.warnings.push({ origin: { file: file.path }, message });
+    return bytes;
   }
 
   /** Undefined leaves the file to Helm, whose "!" does not mean what Git's does. */

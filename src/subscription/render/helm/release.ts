@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { formatFieldPath, withValueAt } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
-import { compileRange, parseVersion } from "../../../channel/version-range.ts";
+import { compileChartRange } from "../../../channel/helm/chart-versions.ts";
+import { Version } from "../../../manifest/helm-version.ts";
 import { parseMap } from "../builder/inputs.ts";
 import { applyOverrides, badOverride } from "../overrides.ts";
 import type { Transform } from "../transform.ts";
@@ -18,8 +19,8 @@ export interface ChartRelease {
 export function isChosen(metadata: Record<string, unknown>, { subscription, matchesLabels }: Transform): boolean {
   const { name, keywords } = metadata;
   const range = subscription?.spec.packageFilter?.version?.trim();
-  const version = parseVersion(String(metadata.version));
-  if (range && version && !compileRange(range, "spec.packageFilter.version")(version)) return false;
+  const version = Version.parse(String(metadata.version));
+  if (range && version && !compileChartRange(range)(version)) return false;
   const asLabels = Object.fromEntries((Array.isArray(keywords) ? keywords : []).map((keyword) => [keyword, "true"]));
   return (subscription?.spec.name || name) === name && matchesLabels(asLabels);
 }

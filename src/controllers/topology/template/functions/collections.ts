@@ -1,7 +1,7 @@
+import { Version } from "../../../../manifest/helm-version.ts";
 import { show } from "../format.ts";
 import { type Budget, checkDepth, Fault } from "../limits.ts";
 import { type Dict, deepEqual, isNil, isTrue, sortedEntries, typeName, type Value, weigh } from "../values.ts";
-import { Version } from "../version.ts";
 import { accept, define, type Functions, shallow, type TemplateFunction } from "./define.ts";
 import { toInt } from "./numbers.ts";
 

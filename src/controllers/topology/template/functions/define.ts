@@ -1,7 +1,7 @@
 import { count } from "../../../../api/text.ts";
+import { Version } from "../../../../manifest/helm-version.ts";
 import { type Budget, checkLength, Fault } from "../limits.ts";
 import { type Dict, isNil, typeName, type Value, weigh } from "../values.ts";
-import { Version } from "../version.ts";
 
 /** What a function receives for each kind of parameter. The last three take no argument of their own. */
 interface Received {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
+import { Version } from "../../../../manifest/helm-version.ts";
 import { hex } from "../format.ts";
 import { checkLength, Fault } from "../limits.ts";
 import { fromJson, isNil, sortedEntries, type Value } from "../values.ts";
-import { Version } from "../version.ts";
 import { define, type Functions, type TemplateFunction } from "./define.ts";
 
 /** Go's encoding/json: sorted keys, and by default no character that means something in HTML. */

@@ -1,21 +1,31 @@
-import { satisfies, Version } from "../version.ts";
+import { compileConstraint, Version, VersionSyntaxError } from "../../../../manifest/helm-version.ts";
+import { Fault } from "../limits.ts";
 import { define, type Functions, type TemplateFunction } from "./define.ts";
 
 export const versionFunctions: Functions = {
   semver: define(["string", "budget"], (text, budget) => {
     budget.spend(10);
-    return new Version(text);
+    return orFault(() => new Version(text));
   }),
   semverCompare: define(["string", "string", "budget"], (constraint, text, budget) => {
     budget.spend(20 + 5 * constraint.length);
-    return satisfies(new Version(text), constraint);
+    return orFault(() => compileConstraint(constraint)(new Version(text)));
   }),
 };
+
+function orFault<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof VersionSyntaxError ? new Fault(error.message) : error;
+  }
+}
 
 /** What may follow a version, as in `(semver .v).Minor`. */
 export function versionMethod(version: Version, name: string): TemplateFunction | undefined {
   const { major, minor, patch, prerelease, original } = version;
-  const stepped = (...parts: number[]): Version => new Version(`${original[0] === "v" ? "v" : ""}${parts.join(".")}`);
+  const stepped = (...parts: number[]): Version =>
+    orFault(() => new Version(`${original[0] === "v" ? "v" : ""}${parts.join(".")}`));
   switch (name) {
     case "Major":
       return define([], () => BigInt(major));

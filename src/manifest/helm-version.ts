@@ -1,8 +1,7 @@
 import semver from "semver";
-import { truncate } from "../../../api/text.ts";
-import { Fault } from "./limits.ts";
+import { truncate } from "../api/text.ts";
 
-/** Versions and constraints as Sprig reads them, which differs from npm around partial versions and pre-releases. */
+/** Versions and constraints as Helm and Sprig read them, which differs from npm around partial versions and pre-releases. */
 
 const suffixes = String.raw`(?:-([0-9A-Za-z.-]+))?(?:\+([0-9A-Za-z.-]+))?`;
 const versionPattern = new RegExp(String.raw`^v?(\d{1,15})(?:\.(\d{1,15}))?(?:\.(\d{1,15}))?${suffixes}$`);
@@ -10,6 +9,8 @@ const part = String.raw`(\d{1,15}|[xX*])`;
 const termPattern = new RegExp(
   String.raw`^(!=|>=|=>|<=|=<|~>|[=<>~^]?)v?${part}(?:\.${part})?(?:\.${part})?${suffixes}$`,
 );
+
+export class VersionSyntaxError extends Error {}
 
 export class Version {
   readonly original: string;
@@ -19,10 +20,18 @@ export class Version {
   readonly prerelease: string;
   readonly metadata: string;
 
+  static parse(text: string): Version | undefined {
+    try {
+      return new Version(text);
+    } catch {
+      return undefined;
+    }
+  }
+
   constructor(text: string) {
     const [whole, major, minor = 0, patch = 0, prerelease = "", metadata = ""] = versionPattern.exec(text) ?? [];
     if (!whole || text.length > 200 || (prerelease && !semver.valid(`0.0.0-${prerelease}`))) {
-      throw new Fault("the text is not a version such as v1.30.2");
+      throw new VersionSyntaxError("the text is not a version such as v1.30.2");
     }
     this.original = text;
     this.major = Number(major);
@@ -55,8 +64,8 @@ interface Term {
   readonly open: "major" | "minor" | "patch" | undefined;
 }
 
-export function satisfies(version: Version, constraint: string): boolean {
-  if (constraint.length > 512) throw new Fault("the version constraint is longer than 512 characters");
+export function compileConstraint(constraint: string): (version: Version) => boolean {
+  if (constraint.length > 512) throw new VersionSyntaxError("the version constraint is longer than 512 characters");
   const alternatives = constraint.split("||").map((alternative) =>
     alternative
       .replace(/([^\s,]+)\s+-\s+([^\s,]+)/g, ">=$1 <=$2")
@@ -65,16 +74,17 @@ export function satisfies(version: Version, constraint: string): boolean {
       .split(/[\s,]+/)
       .map(parseTerm),
   );
-  return alternatives.some(
-    (terms) =>
-      (!version.prerelease || terms.some(({ bound }) => bound.prerelease)) &&
-      terms.every((term) => meets(version, term)),
-  );
+  return (version) =>
+    alternatives.some(
+      (terms) =>
+        (!version.prerelease || terms.some(({ bound }) => bound.prerelease)) &&
+        terms.every((term) => meets(version, term)),
+    );
 }
 
 function parseTerm(text: string): Term {
   const [whole, operator = "", major, minor, patch, prerelease] = termPattern.exec(text) ?? [];
-  if (!whole) throw new Fault(`"${truncate(text, 40)}" is not a version constraint such as ">= 1.25-0"`);
+  if (!whole) throw new VersionSyntaxError(`"${truncate(text, 40)}" is not a version constraint such as ">= 1.25-0"`);
   const parts = [major, minor, patch];
   const given = parts.findIndex((each) => each === undefined || /[xX*]/.test(each));
   const numbers = parts.map((each, index) => (given >= 0 && index >= given ? 0 : each));
