@@ -54,7 +54,7 @@ test("an OpenShift Project becomes the Namespace of its name", async () => {
     kind: "Project",
     metadata,
   }));
-  expect(await objects({ "projects.yaml": yaml(...projects) }, {})).toMatchObject([
+  expect(await objects({ "app/projects.yaml": yaml(...projects) }, {})).toMatchObject([
     { apiVersion: "v1", kind: "Namespace", metadata },
     projects[1],
   ]);
