@@ -21,6 +21,7 @@ export class Pipeline {
   readonly #sets = new Map<string, OpenSet>();
   readonly #followers = new Map<string, Set<string>>();
   readonly #stopWatchingKinds: Cancel;
+  readonly #stopWatchingRestores: Cancel;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -33,6 +34,13 @@ export class Pipeline {
     );
     this.#stopWatchingKinds = cluster.onKindsChanged(() => {
       for (const { set, wake } of this.#sets.values()) if (set.awaitsKinds) wake();
+    });
+    // An object that a restore took back has the fields that we own, so only the stored inventory shows that it is old.
+    this.#stopWatchingRestores = cluster.client.restores.listen(() => {
+      for (const { set, wake } of this.#sets.values()) {
+        if (set.inventory instanceof Inventory) set.inventory.outdated = true;
+        wake();
+      }
     });
   }
 
@@ -64,6 +72,7 @@ export class Pipeline {
 
   stop(): void {
     this.#stopWatchingKinds();
+    this.#stopWatchingRestores();
     for (const { set } of this.#sets.values()) this.#live.release(set);
     this.#sets.clear();
   }

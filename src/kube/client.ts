@@ -3,6 +3,7 @@ import { type KubeObject, type Named, type Resource, type ResourceOf, typeMeta }
 import { Problem } from "../api/problem.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { ApiError, ignoreNotFound } from "./errors.ts";
+import { Restores } from "./restores.ts";
 
 export interface Selection {
   namespace?: string;
@@ -35,13 +36,15 @@ export interface WatchEvent<T> {
 export type JsonPatch = { op: "add" | "replace" | "remove" | "test"; path: string; value?: unknown }[];
 
 const pageSize = 500;
-const shortestWatchSeconds = 120;
+export const shortestWatchSeconds = 120;
 
 /** The API server's verbs, typed by resource. */
 export class KubeClient {
   readonly connection: Connection;
   /** The user whose rights requests have, where that is not the connection's own. */
   readonly impersonating: string | undefined;
+  /** Noticed by the informers that use this client. */
+  readonly restores = new Restores();
 
   constructor(connection: Connection, impersonating?: string) {
     this.connection = connection;
@@ -79,6 +82,19 @@ export class KubeClient {
       yield { items, resourceVersion: page.metadata.resourceVersion };
       next = page.metadata.continue;
     } while (next);
+  }
+
+  /** How far the server's history has got, at the price of one object's metadata. */
+  async currentVersion(resource: Resource, selection: Selection, signal: AbortSignal): Promise<string> {
+    const { namespace, labelSelector, fieldSelector } = selection;
+    const { metadata } = await this.#json<{ metadata: { resourceVersion: string } }>({
+      method: "GET",
+      path: collectionPath(resource, namespace),
+      query: { labelSelector, fieldSelector, limit: 1 },
+      headers: accept({ metadataOnly: true }, "PartialObjectMetadataList"),
+      signal,
+    });
+    return metadata.resourceVersion;
   }
 
   /** Yields changes after `resourceVersion` until the server ends the watch. Throws a 410 when that version has expired. */

@@ -28,6 +28,7 @@ export class Cluster {
     this.fence = fence;
     this.client = new KubeClient(connection);
     this.discovery = new Discovery(connection, clock);
+    this.client.restores.listen(() => this.discovery.forgetAll());
     this.watches = new Watches(this.client, clock, log);
     this.events = new EventRecorder(this.client, clock, log);
     this.clock = clock;

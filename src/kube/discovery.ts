@@ -78,6 +78,10 @@ export class Discovery {
     }
   }
 
+  forgetAll(): void {
+    this.#cache.clear();
+  }
+
   #kinds(apiVersion: string, maxAge: number): Promise<Kinds> {
     const cached = this.#cache.get(apiVersion);
     if (cached && this.#clock.now() - cached.readAt < maxAge) return cached.kinds;

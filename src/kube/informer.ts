@@ -1,6 +1,6 @@
 import { apiVersionOf, fullName, type KubeObject, type Named, type Resource, type ResourceOf } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
-import type { KubeClient, Selection } from "./client.ts";
+import { type KubeClient, type Selection, shortestWatchSeconds } from "./client.ts";
 import { backoffDelay, type Cancel, type Clock, sleep } from "./clock.ts";
 import { hasStatus } from "./errors.ts";
 import type { Logger } from "./log.ts";
@@ -40,9 +40,13 @@ export class Informer<T extends KubeObject, Item = T> {
   readonly #options: InformerOptions<T, Item>;
   readonly #listeners = new Set<Listener<Item>>();
   readonly #stop = new AbortController();
+  /** Ends the present watch or wait. */
+  #interrupt = new AbortController();
   #store = new Map<string, Stored<Item>>();
   #resourceVersion = "";
   #listed = false;
+  /** How many restores had been noticed when the last list began. */
+  #restoresAtList = 0;
   #listError: unknown;
   #waiting: (() => void)[] = [];
 
@@ -101,56 +105,86 @@ export class Informer<T extends KubeObject, Item = T> {
 
   stop(): void {
     this.#stop.abort();
+    this.#interrupt.abort();
   }
 
   async #run(): Promise<void> {
-    const { signal } = this.#stop;
-    const { clock, log, resource } = this.#options;
-    let mustList = true;
+    const { client, clock, log, resource } = this.#options;
+    const stopListening = client.restores.listen(() => this.#interrupt.abort());
+    let next: "list" | "check" | "watch" = "list";
     let failures = 0;
-    while (!signal.aborted) {
+    while (!this.#stop.signal.aborted) {
+      this.#interrupt = new AbortController();
+      const { signal } = this.#interrupt;
       const startedAt = clock.now();
       try {
-        if (mustList) await this.#list(signal);
-        mustList = false;
+        const mustCheck = next === "check";
+        const mustList = next === "list" || this.#restoresAtList !== client.restores.count;
+        // If the check fails too, the server has been away. It may have been restored, and have caught up with us since.
+        next = "list";
+        if (mustList || (mustCheck && (await this.#isAheadOfServer(signal)))) await this.#list();
+        next = "check";
         await this.#watch(signal);
+        if (clock.now() - startedAt >= shortestWatchSeconds * 1000) next = "watch";
       } catch (error) {
         if (!this.#listed) this.#listError = error;
         else if (hasStatus(error, 403, 404)) this.#options.onLost?.();
         this.#announceAttempt();
-        // 410: our place in history has expired. 404: the CRD went away. 504: the server is behind us, as after a restore.
-        mustList ||= hasStatus(error, 404, 410, 504);
+        // 410: our place in history has expired. 404: the CRD went away. 504: the server is behind us.
+        if (hasStatus(error, 404, 410, 504)) next = "list";
         const level = signal.aborted || hasStatus(error, 404, 410) ? "debug" : "warn";
         log[level]({ kind: resource.kind, error: messageOf(error) }, "watch interrupted");
       }
       failures = clock.now() - startedAt > reconnectBackoff.longest ? 0 : failures + 1;
       if (failures > 0) await sleep(clock, backoffDelay(reconnectBackoff, failures), signal);
     }
+    stopListening();
     this.#announceAttempt();
   }
 
-  async #list(signal: AbortSignal): Promise<void> {
+  /** A server accepts a watch from a version that it has not reached, and says nothing until it gets there. */
+  async #isAheadOfServer(signal: AbortSignal): Promise<boolean> {
     const { client, resource, selection } = this.#options;
-    const previousVersion = this.#resourceVersion;
+    return isNewer(this.#resourceVersion, await client.currentVersion(resource, selection, signal));
+  }
+
+  async #list(): Promise<void> {
+    const { client, log, resource, selection } = this.#options;
+    const restores = client.restores.count;
+    const atStart = new Map(this.#store);
     const fresh = new Map<string, Stored<Item>>();
     let listVersion = "";
-    for await (const page of client.pages(resource, selection, signal)) {
-      for (const object of page.items) fresh.set(fullName(object.metadata), this.#stored(object));
+    let hasGoneBack = false;
+    for await (const page of client.pages(resource, selection, this.#stop.signal)) {
+      for (const object of page.items) {
+        const key = fullName(object.metadata);
+        fresh.set(key, this.#stored(object));
+        hasGoneBack ||= isNewer(atStart.get(key)?.resourceVersion ?? "", object.metadata.resourceVersion ?? "");
+      }
       listVersion = page.resourceVersion;
     }
+    hasGoneBack ||= isNewer(this.#resourceVersion, listVersion);
+    const isNews = hasGoneBack && this.#restoresAtList === client.restores.count;
+    if (isNews) {
+      const server = client.connection.server;
+      log.warn({ server, kind: resource.kind }, "the cluster has gone back to an earlier state; reading it again");
+      client.restores.announce();
+    }
+    // After a restore, the same version may stand for other content.
+    const trustsVersions = this.#restoresAtList === client.restores.count;
+    this.#restoresAtList = isNews ? client.restores.count : restores;
 
     const stale = this.#store;
-    if (!isNewer(previousVersion, listVersion)) {
-      // Our own writes during a long list are newer than it.
-      for (const [key, stored] of stale) if (isNewer(stored.resourceVersion, listVersion)) fresh.set(key, stored);
-    }
+    // Our own writes during a long list are newer than it.
+    for (const [key, stored] of stale)
+      if (stored !== atStart.get(key) && isNewer(stored.resourceVersion, listVersion)) fresh.set(key, stored);
     this.#store = fresh;
     this.#resourceVersion = listVersion;
     this.#listed = true;
     for (const [key, { item }] of stale) if (!fresh.has(key)) this.#notify(item, undefined, key);
     for (const [key, { item, resourceVersion, unannounced }] of fresh) {
       const before = stale.get(key);
-      const hasChanged = before?.resourceVersion !== resourceVersion || before.unannounced;
+      const hasChanged = !trustsVersions || before?.resourceVersion !== resourceVersion || before.unannounced;
       if (hasChanged && !unannounced) this.#notify(lastAnnounced(before), item, key);
     }
     this.#announceAttempt();

@@ -6,6 +6,7 @@ import { serve } from "./http-server.ts";
 import { chooseControllers } from "./hub-controllers.ts";
 import { probeRoutes, type Readiness } from "./probes.ts";
 import { RunningControllers } from "./running-controllers.ts";
+import { RestartedOnRestore, type Service } from "./service.ts";
 import { HubWebhooks } from "./webhooks.ts";
 import type { HubOptions } from "./wiring.ts";
 
@@ -15,11 +16,6 @@ export interface Hub {
   /** Where it listens, if it does. */
   readonly url: string | undefined;
   /** Lets the writes under way finish. The cluster's connection stays open. */
-  stop(): Promise<void>;
-}
-
-interface Service {
-  readiness(): Readiness;
   stop(): Promise<void>;
 }
 
@@ -34,7 +30,8 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
   const server = listen && routes ? await serve(listen, routes, cluster.log) : undefined;
   const webhooks =
     "subscription" in chosen ? new HubWebhooks(cluster, routes, elects ? leaseNamespace : undefined) : undefined;
-  const run = (on: Cluster): Service => new RunningControllers(chosen, { cluster: on, options, webhooks });
+  const run = (on: Cluster): Service =>
+    new RestartedOnRestore(on, () => new RunningControllers(chosen, { cluster: on, options, webhooks }));
   service = elects ? whileLeading(cluster, { ...options, leaseNamespace }, run) : run(cluster);
   return {
     url: server?.url,

@@ -1,5 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
-import { configMaps } from "../../src/api/builtin.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { configMaps, secrets } from "../../src/api/builtin.ts";
 import { forEachConcurrently } from "../../src/kube/concurrency.ts";
 import { refuse } from "../support/api-proxy.ts";
 import { eventually } from "../support/eventually.ts";
@@ -40,33 +40,70 @@ test("a list is paged, and shared until its last user lets go", async () => {
   await eventually(() => expect(second.informer.get({ namespace: path.split("/")[2], name: "late" })).toBeDefined());
 });
 
-test("a dropped watch resumes without a list, and an expired one lists again and reports what it missed", async () => {
-  const { open, create, path, namespace } = await watching();
-  await create("a");
-  const { informer } = open();
-  await informer.ready();
-  const changes = [];
-  informer.listen((before, after) => changes.push(`${before ? "-" : "+"}${(after ?? before).metadata.name}`));
-  await create("b");
-  await eventually(() => expect(changes).toEqual(["+b"]));
+describe("an interrupted watch", () => {
+  async function interrupted() {
+    const { cluster, open, create, path, namespace } = await watching();
+    await create("a");
+    const { informer } = open();
+    await informer.ready();
+    const changes = [];
+    informer.listen((before, after) => changes.push(`${after ? "+" : "-"}${(after ?? before).metadata.name}`));
+    await create("b");
+    await eventually(() => expect(changes).toEqual(["+b"]));
+    const lists = () => world.api.matching(path).filter(({ query }) => query.get("limit") !== "1");
+    const intercept = (answer) => {
+      world.api.intercept = (request, response) => request.path.includes(path) && answer(request, response);
+      world.api.cutWatches();
+    };
+    return { cluster, create, namespace, informer, changes, lists, intercept };
+  }
 
-  world.api.cutWatches();
-  await create("c");
-  await eventually(() => expect(changes).toEqual(["+b", "+c"]));
-  expect(world.api.matching(path)).toHaveLength(1);
+  test("resumes without a list", async () => {
+    const { create, changes, lists } = await interrupted();
+    world.api.cutWatches();
+    await create("c");
+    await eventually(() => expect(changes).toEqual(["+b", "+c"]));
+    expect(lists()).toHaveLength(1);
+  });
 
-  world.api.intercept = (request, response) => request.path.includes(path) && refuse(response, 503);
-  world.api.cutWatches();
-  await world.kubectl("-n", namespace, "delete", "configmap", "a");
-  await create("d");
-  expect(namesIn(informer)).toEqual(["a", "b", "c"]);
-  world.api.intercept = (request, response) => {
-    if (!request.isWatch || !request.path.includes(path)) return false;
+  test("lists again once it has expired", async () => {
+    const { lists, intercept } = await interrupted();
+    intercept(({ isWatch }, response) => {
+      if (isWatch) world.api.intercept = undefined;
+      return isWatch && response.end('{"type":"ERROR","object":{"kind":"Status","code":410,"reason":"Expired"}}\n');
+    });
+    await eventually(() => expect(lists()).toHaveLength(2));
+  });
+
+  test("lists again after an outage, reports what it missed, and takes that for no restore", async () => {
+    const { cluster, create, namespace, informer, changes, lists, intercept } = await interrupted();
+    intercept((_request, response) => refuse(response, 503));
+    await world.kubectl("-n", namespace, "delete", "configmap", "a");
+    await create("d");
+    await eventually(() => expect(lists().length).toBeGreaterThan(1));
+    expect(namesIn(informer)).toEqual(["a", "b"]);
     world.api.intercept = undefined;
-    return response.end('{"type":"ERROR","object":{"kind":"Status","code":410,"reason":"Expired"}}\n');
-  };
-  await eventually(() => expect(changes).toEqual(["+b", "+c", "-a", "+d"]));
-  expect(world.api.matching(path)).toHaveLength(2);
+    await eventually(() => expect(changes).toEqual(["+b", "-a", "+d"]));
+    expect(cluster.client.restores.count).toBe(0);
+  });
+
+  test.each([
+    ["is behind it", "1", false],
+    ["has caught up with it during an outage", "99999999999", true],
+  ])("notices a restored server that %s, and the other watches list again too", async (_, resourceVersion, isAway) => {
+    const { cluster, informer, namespace, intercept } = await interrupted();
+    const secretLists = () => world.api.matching(`${namespace}/secrets`).filter(({ query }) => query.get("limit") > 1);
+    await cluster.watches.open(secrets, { namespace }).informer.ready();
+    const items = [configMap("a", { restored: "yes" }, { namespace, resourceVersion: "1" })];
+    let refusals = isAway ? 1 : 0;
+    intercept(({ isWatch }, response) => {
+      if (refusals-- > 0) return refuse(response, 503);
+      return isWatch || response.end(JSON.stringify({ metadata: { resourceVersion }, items }));
+    });
+    await eventually(() => expect(informer.items().map(({ data }) => data)).toEqual([{ restored: "yes" }]));
+    await eventually(() => expect(secretLists()).toHaveLength(2));
+    expect(cluster.client.restores.count).toBe(1);
+  });
 });
 
 test("our own write is readable at once, and listeners still hear what it changed", async () => {

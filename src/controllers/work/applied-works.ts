@@ -20,7 +20,10 @@ export class AppliedWorks {
   readonly informer: Informer<AppliedManifestWork>;
   readonly #spoke: Cluster;
   readonly #pipeline: Pipeline;
-  readonly #sets = new Map<string, { uid: string | undefined; set: AppliedSet<AppliedWorkInventory> }>();
+  readonly #sets = new Map<
+    string,
+    { uid: string | undefined; restores: number; set: AppliedSet<AppliedWorkInventory> }
+  >();
 
   constructor(
     spoke: Cluster,
@@ -78,9 +81,13 @@ export class AppliedWorks {
   async open(appliedWork: AppliedManifestWork, wake: () => void): Promise<AppliedSet<AppliedWorkInventory>> {
     const { name, uid } = appliedWork.metadata;
     const known = this.#sets.get(name);
-    if (known && known.uid === uid) return known.set;
-    const set = this.#pipeline.attach(ownerOf(name), await AppliedWorkInventory.load(this.#spoke, appliedWork), wake);
-    this.#sets.set(name, { uid, set });
+    const { client } = this.#spoke;
+    const restores = client.restores.count;
+    if (known && known.uid === uid && known.restores === restores) return known.set;
+    // After a restore of this cluster, the watch may still have the record from before.
+    const stored = (restores > 0 && (await client.get(appliedManifestWorks, { name }))) || appliedWork;
+    const set = this.#pipeline.attach(ownerOf(name), await AppliedWorkInventory.load(this.#spoke, stored), wake);
+    this.#sets.set(name, { uid, restores, set });
     return set;
   }
 
