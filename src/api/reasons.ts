@@ -160,7 +160,8 @@ type WorkReason =
   | "StatusFeedbackSyncFailed"
   | "StatusFeedbackSynced"
   | "UnsupportedSetting"
-  | "WorkDeleting";
+  | "WorkDeleting"
+  | "WorkOutdated";
 
 /** On a ManagedCluster that is being imported. */
 type ImportReason =

@@ -14,6 +14,7 @@ import type { WorkExecutor } from "./work.ts";
 import { readWork, statusIn, type Work, type WorkAnnotation, type WorkProgress, workAnnotationFormat } from "./work.ts";
 import { WorkManifest } from "./work-manifest.ts";
 import { specOf } from "./work-spec.ts";
+import { versionsUpTo } from "./work-version.ts";
 
 /** One owner's works, by cluster. A cluster's list is in order of index, and is replaced whenever any of them changes. */
 export type WorksByCluster = ReadonlyMap<string, readonly Work[]>;
@@ -90,7 +91,7 @@ export class WorkCache {
         await this.delete(work);
         continue;
       }
-      const wanted = workOf(address, index, manifests, objects.executorFor(manifests, works), progress);
+      const wanted = workOf(address, index, manifests, objects.executorFor(manifests, works), progress, work);
       const body = { ...wanted, metadata: { ...wanted.metadata, ...preconditionOf(work) } };
       const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
       this.#index(stored, this.#informer.get({ namespace: stored.cluster, name: stored.name }));
@@ -154,6 +155,7 @@ function workOf(
   manifests: readonly WorkManifest[],
   executor: WorkExecutor | undefined,
   progress: WorkProgress,
+  replaced: Work | undefined,
 ): ManifestWork {
   const kinds = Object.fromEntries(manifests.map(({ ref, kind }) => [groupKind(ref), kind]));
   const annotation: WorkAnnotation = {
@@ -163,6 +165,7 @@ function workOf(
     kinds,
     seal: WorkManifest.checksum(manifests),
     stamp: progress,
+    earlier: versionsUpTo(replaced?.version),
   };
   // Made unique by a hash, since `a-b/c` and `a/b-c` read alike.
   const readable = owner.replace(/[/.]/g, "-").slice(0, 100);

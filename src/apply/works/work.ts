@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
@@ -9,6 +10,7 @@ import type { Health } from "../rules/health-checks.ts";
 import { remoteKind } from "./remote-kind.ts";
 import { WorkManifest } from "./work-manifest.ts";
 import { type ObjectFacts, type ObjectStatus, pending, readClusterScopedKinds, readReport } from "./work-status.ts";
+import { type WorkVersion, workVersion } from "./work-version.ts";
 
 /** Raised whenever an older release could misread what a newer one stores. */
 export const workAnnotationFormat = 1;
@@ -37,6 +39,7 @@ const workAnnotation = z.object({
   /** The checksum of the manifests as they were written. */
   seal: z.string(),
   stamp: workProgress,
+  earlier: workVersion.shape.earlier,
 });
 
 export type WorkProgress = z.infer<typeof workProgress>;
@@ -60,11 +63,12 @@ export interface Work {
   readonly index: number;
   /** Absent if the annotation is damaged, or is of a later format. Such a work is left alone. */
   readonly progress: WorkProgress | undefined;
+  readonly version?: WorkVersion;
   /** By `refKey`. */
   readonly manifests: ReadonlyMap<string, WorkManifest>;
   readonly executor: WorkExecutor | undefined;
   readonly isDeleting: boolean;
-  /** Someone else has written its content. */
+  /** Someone else has written its content, or a restore has brought back a version that its agent refuses. */
   readonly isEdited: boolean;
   readonly hasAgent: boolean;
   /** The objects that are not applied and healthy, by `refKey`. Undefined until the agent reports on this generation. */
@@ -103,7 +107,8 @@ export function readWork(
   };
   if (!stated) return unreadable;
   try {
-    const isSameSpec = earlier?.uid === uid && earlier.generation === generation && earlier.progress;
+    const isSameSpec =
+      earlier?.uid === uid && earlier.generation === generation && earlier.progress?.at === stated.stamp.at;
     const manifests = isSameSpec ? earlier.manifests : readManifests(work, stated, intern);
     // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
     const isEdited = hasOtherWriter(work) && WorkManifest.checksum([...manifests.values()]) !== stated.seal;
@@ -114,7 +119,8 @@ export function readWork(
       index,
       progress,
       manifests,
-      isEdited,
+      version: versionIn(stated),
+      isEdited: isEdited || isRefusedAsOlder(work),
       clusterScopedKinds: readClusterScopedKinds(work, stated.kinds),
       runsOnce: work.spec?.manifestConfigs?.some(({ conditionRules }) => conditionRules?.length),
     };
@@ -122,6 +128,21 @@ export function readWork(
     // An agent can write to its own works, and what it writes must not stop the other clusters'.
     return unreadable;
   }
+}
+
+/** Undefined for a work that no Subscription wrote. */
+export function versionOf({ metadata }: ManifestWork): WorkVersion | undefined {
+  const stated = parseAnnotation(metadata.annotations?.[annotations.shipment]);
+  return stated && versionIn(stated);
+}
+
+function versionIn({ stamp: { at }, earlier }: WorkAnnotation): WorkVersion {
+  return { at, earlier };
+}
+
+function isRefusedAsOlder({ metadata, status }: ManifestWork): boolean {
+  const applied = findCondition(status?.conditions, "Applied");
+  return applied?.reason === "WorkOutdated" && applied.observedGeneration === metadata.generation;
 }
 
 function hasOtherWriter({ metadata }: ManifestWork): boolean {

@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { timestamp } from "../../api/conditions.ts";
+import { annotations } from "../../api/keys.ts";
 import { describeRef } from "../../api/object.ts";
 import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
 import { type ManifestWork, manifestWorks, type WorkSpec } from "../../api/work/manifest-work.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
+import { versionOf } from "../../apply/works/work.ts";
+import { orderOf, type WorkVersion } from "../../apply/works/work-version.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
@@ -73,6 +76,9 @@ export class WorkAgent extends LoopController {
     const identityAndSpec = (each?: ManifestWork): unknown[] => [
       each?.metadata.uid,
       each?.metadata.generation,
+      // A restored hub gives out the same generation again.
+      each?.spec,
+      each?.metadata.annotations?.[annotations.shipment],
       each?.metadata.deletionTimestamp,
     ];
     const labelsAndFinalizers = (each?: ManifestWork): unknown[] => [each?.metadata.labels, each?.metadata.finalizers];
@@ -138,7 +144,7 @@ export class WorkAgent extends LoopController {
       name: this.#appliedWorks.nameFor(work.metadata.name),
     });
     const { isDone, retryAt } = appliedWork
-      ? await this.#removeObjects(appliedWork, work.spec ?? {}, signal)
+      ? await this.#removeObjects(appliedWork, work.spec ?? {}, signal, versionOf(work))
       : { isDone: true, retryAt: undefined };
     const current = this.#works.get({ namespace: clusterName, name: work.metadata.name });
     if (isDone && current && current.metadata.uid === work.metadata.uid) {
@@ -161,7 +167,7 @@ export class WorkAgent extends LoopController {
     const dueAt = Date.parse(startedAt) + evictionGrace;
     if (!appliedWork.status?.evictionStartTime) {
       const details = { work: appliedWork.spec.manifestWorkName, deadline: new Date(dueAt).toJSON() };
-      spoke.log.warn(details, "a work is missing from the hub; its objects go unless it returns");
+      spoke.log.warn(details, "a work is missing from the hub; it is evicted unless it returns");
     }
     if (spoke.clock.now() < dueAt) return dueAt;
 
@@ -172,17 +178,23 @@ export class WorkAgent extends LoopController {
     return (await this.#removeObjects(appliedWork, {}, signal)).retryAt;
   }
 
-  /** Deletes or orphans every object of an AppliedManifestWork, and removes it once they are gone. */
+  /**
+   * Deletes or orphans every object of an AppliedManifestWork, and removes it once they are gone. A Subscription's
+   * objects go only with a work that was `deleted` at the version that they are from, or a later one.
+   */
   async #removeObjects(
     appliedWork: AppliedManifestWork,
     spec: WorkSpec,
     signal: AbortSignal,
+    deleted?: WorkVersion,
   ): Promise<{ isDone: boolean; retryAt?: number }> {
     const { client, log } = this.#options.spoke;
     const { name } = appliedWork.metadata;
     const set = await this.#appliedWorks.open(appliedWork, () => this.loop.add(name));
+    const { version } = set.inventory;
+    const releasesUnlisted = version && (!deleted || orderOf(deleted, version) !== "follows");
     const { pruned, retryAt } = await set.sync(
-      { manifests: [], policy: policyOf({ appliedWork, spec, items: [], deleteClient: client }) },
+      { manifests: [], policy: policyOf({ appliedWork, spec, items: [], deleteClient: client, releasesUnlisted }) },
       signal,
     );
     const work = appliedWork.spec?.manifestWorkName;

@@ -9,6 +9,7 @@ import {
 } from "../../api/work/applied-manifest-work.ts";
 import { workAnnotations } from "../../api/work/keys.ts";
 import { MemoryInventory } from "../../apply/inventory/store.ts";
+import { type WorkVersion, workVersion } from "../../apply/works/work-version.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { writeStatus } from "../../kube/status.ts";
 
@@ -30,6 +31,7 @@ export class AppliedWorkInventory extends MemoryInventory {
   readonly #appliedWork: AppliedManifestWork;
   readonly #plurals = new Map<string, string>();
   #saved: { resources: readonly AppliedResource[]; digests: string | undefined };
+  #version: WorkVersion | undefined;
   #isDirty = false;
 
   private constructor(cluster: Cluster, appliedWork: AppliedManifestWork) {
@@ -40,6 +42,7 @@ export class AppliedWorkInventory extends MemoryInventory {
       resources: appliedWork.status?.appliedResources ?? [],
       digests: appliedWork.metadata.annotations?.[workAnnotations.inventory],
     };
+    this.#version = parseVersion(this.#saved.digests);
   }
 
   static async load(cluster: Cluster, appliedWork: AppliedManifestWork): Promise<AppliedWorkInventory> {
@@ -56,6 +59,16 @@ export class AppliedWorkInventory extends MemoryInventory {
     inventory.#isDirty = false;
     inventory.hasUnsavedAdditions = false;
     return inventory;
+  }
+
+  /** For a Subscription's work: the version that the objects are from. */
+  get version(): WorkVersion | undefined {
+    return this.#version;
+  }
+
+  set version(version: WorkVersion | undefined) {
+    this.#isDirty ||= version?.at !== this.#version?.at;
+    this.#version = version;
   }
 
   override set(entry: InventoryEntry): void {
@@ -107,9 +120,17 @@ export class AppliedWorkInventory extends MemoryInventory {
       digestKey(key),
       [digest, fields, holders],
     ]);
-    return objects.length > 0
-      ? JSON.stringify({ format: digestsFormat, objects: Object.fromEntries(objects) })
+    return objects.length > 0 || this.#version
+      ? JSON.stringify({ format: digestsFormat, objects: Object.fromEntries(objects), version: this.#version })
       : undefined;
+  }
+}
+
+function parseVersion(text: string | undefined): WorkVersion | undefined {
+  try {
+    return workVersion.parse(JSON.parse(text ?? "").version);
+  } catch {
+    return undefined;
   }
 }
 

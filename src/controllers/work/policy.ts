@@ -23,10 +23,13 @@ export interface WorkPolicyInput {
   readonly items: readonly WorkItem[];
   readonly deleteClient: KubeClient;
   readonly executor?: ExecutorAccount;
+  /** That the work lacks an object is no order to delete it, as after a restore of the hub. */
+  readonly releasesUnlisted?: boolean;
 }
 
 /** How the pipeline is to treat one work's objects. */
-export function policyOf({ appliedWork, spec, items, deleteClient, executor }: WorkPolicyInput): Policy {
+export function policyOf(input: WorkPolicyInput): Policy {
+  const { appliedWork, spec, items, deleteClient, executor, releasesUnlisted } = input;
   const { name, uid = "" } = appliedWork.metadata;
   // A listed manifest whose kind cannot be found may state a namespace that its object does not have.
   const listed = new Map(
@@ -54,7 +57,8 @@ export function policyOf({ appliedWork, spec, items, deleteClient, executor }: W
       deletionPolicyOf(ref, resource) {
         const item = listing(ref);
         if (isOrphaned(spec, ref, resource) || (item && isReadOnly(item))) return "release";
-        return item ? "retain" : "delete";
+        if (item) return "retain";
+        return releasesUnlisted ? "release" : "delete";
       },
     },
   };

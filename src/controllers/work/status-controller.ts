@@ -4,7 +4,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { deletingStatus, statusOf } from "./status.ts";
+import { deletingStatus, outdatedStatus, statusOf } from "./status.ts";
 import type { WorkSync } from "./sync.ts";
 
 /** Writes each work's status to the hub. It has its own loop, so that an unreachable hub does not delay drift repair. */
@@ -35,8 +35,7 @@ export class WorkStatusController extends LoopController {
     if (work.metadata.deletionTimestamp) return deletingStatus(work, now);
     const workSync = this.#syncOf(work);
     const last = workSync?.uid === work.metadata.uid ? workSync?.last : undefined;
-    return last && last.generation === work.metadata.generation
-      ? statusOf(work, last.reports, last.workError, now)
-      : undefined;
+    if (!last || last.generation !== work.metadata.generation) return undefined;
+    return last.isOutdated ? outdatedStatus(work, now) : statusOf(work, last.reports, last.workError, now);
   }
 }

@@ -67,6 +67,13 @@ export function statusOf(
   return { conditions: withOwn(work, updates, now), resourceStatus: { manifests } };
 }
 
+/** Asks the hub to write the work again. What was reported of its objects stays. */
+export function outdatedStatus(work: ManifestWork, now: number): WorkStatus {
+  const message = "a later version of this work has been applied, as before a restore of the hub";
+  const applied = newCondition("Applied", "False", "WorkOutdated", message);
+  return { ...work.status, conditions: withOwn(work, [applied], now) };
+}
+
 export function deletingStatus(work: ManifestWork, now: number): WorkStatus {
   const own = toConditions(
     [newCondition("Deleting", "True", "WorkDeleting", "ManifestWork is being deleted")],

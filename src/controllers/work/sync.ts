@@ -1,18 +1,21 @@
+import { isDeepStrictEqual } from "node:util";
 import { describeRef } from "../../api/object.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
-import type { InventoryStore } from "../../apply/inventory/store.ts";
 import { type ApplyFailure, failed, isFailure } from "../../apply/result.ts";
 import { withoutFallbacks } from "../../apply/works/fallbacks.ts";
+import { versionOf } from "../../apply/works/work.ts";
+import { orderOf } from "../../apply/works/work-version.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { refuseCel } from "./configs.ts";
 import { ExecutorAccount } from "./executor.ts";
 import { FeedbackWatcher } from "./feedback-watcher.ts";
+import type { AppliedWorkInventory } from "./inventory.ts";
 import { policyOf } from "./policy.ts";
 import { completedIn, type ManifestObservation, type ManifestReport } from "./status.ts";
 import { isReadOnly, itemsOf, manifestsOf, type WorkItem } from "./workload.ts";
@@ -23,6 +26,8 @@ export interface WorkSyncResult {
   readonly reports: readonly ManifestReport[];
   /** What is wrong with the work as a whole. */
   readonly workError?: string;
+  /** A later version of the work has been applied, so this one was not. */
+  readonly isOutdated?: boolean;
   readonly retryAt?: number;
 }
 
@@ -37,7 +42,7 @@ export class WorkSync {
   readonly #spoke: Cluster;
   readonly #watcher: FeedbackWatcher;
   /** Kept while they stay the same, since the pipeline takes new ones as a reason to retry at once. */
-  #parsed: { generation: number | undefined; manifests: Manifest[] } | undefined;
+  #parsed: { spec: ManifestWork["spec"]; manifests: Manifest[] } | undefined;
   #toApply: Manifest[] = [];
 
   constructor(spoke: Cluster, work: ManifestWork, wake: () => void) {
@@ -49,7 +54,7 @@ export class WorkSync {
   async sync(
     work: ManifestWork,
     appliedWork: AppliedManifestWork,
-    set: AppliedSet<InventoryStore>,
+    set: AppliedSet<AppliedWorkInventory>,
     signal: AbortSignal,
   ): Promise<WorkSyncResult> {
     const { generation } = work.metadata;
@@ -70,14 +75,20 @@ export class WorkSync {
   async #deliver(
     work: ManifestWork,
     appliedWork: AppliedManifestWork,
-    set: AppliedSet<InventoryStore>,
+    set: AppliedSet<AppliedWorkInventory>,
     signal: AbortSignal,
   ): Promise<Omit<WorkSyncResult, "generation">> {
     const { client, discovery, clock } = this.#spoke;
     const { metadata } = work;
+    const version = versionOf(work);
+    const order = orderOf(version, set.inventory.version);
+    if (order === "older") return { reports: [], isOutdated: true };
+    // Stored before any new object is written, whereas a diverged version counts once what it lacks has been released.
+    if (order === "follows") set.inventory.version = version;
     const spec = withoutFallbacks(work.spec ?? {});
-    if (!this.#parsed || this.#parsed.generation !== metadata.generation)
-      this.#parsed = { generation: metadata.generation, manifests: manifestsOf(spec) };
+    // Not by the generation, which a restored hub gives out a second time.
+    if (!this.#parsed || !isDeepStrictEqual(this.#parsed.spec, work.spec))
+      this.#parsed = { spec: work.spec, manifests: manifestsOf(spec) };
     const items = await itemsOf(spec, this.#parsed.manifests, discovery);
     const executor = new ExecutorAccount(this.#spoke, spec);
     const isComplete = completedIn(work);
@@ -85,8 +96,20 @@ export class WorkSync {
     if (toApply.length !== this.#toApply.length || toApply.some((manifest, index) => manifest !== this.#toApply[index]))
       this.#toApply = toApply;
 
-    const policy = policyOf({ appliedWork, spec, items, deleteClient: client, executor });
+    const policy = policyOf({
+      appliedWork,
+      spec,
+      items,
+      deleteClient: client,
+      executor,
+      releasesUnlisted: order === "diverged",
+    });
     const { outcomes, pruned, retryAt } = await set.sync({ manifests: this.#toApply, policy }, signal);
+    if (order === "diverged" && !pruned?.failed.length) {
+      this.#spoke.log.warn({ work: metadata.name }, "the hub has lost versions of a work; objects that it lacks stay");
+      set.inventory.version = version;
+      await set.inventory.save();
+    }
     const verdicts = new Map(outcomes.map(({ origin, verdict }) => [origin, verdict]));
 
     const reports: ManifestReport[] = [];

@@ -1,0 +1,109 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { findCondition } from "../../src/api/conditions.ts";
+import { deliveries, isStale } from "../../src/api/delivery.ts";
+import { manifestWorks } from "../../src/api/work/manifest-work.ts";
+import { Cleanups } from "../../src/sandbox/cleanups.ts";
+import { destinations } from "../destinations/destinations.ts";
+import { ScenarioContext } from "../destinations/scenario-context.ts";
+import { readWeb, webFile } from "../destinations/scenarios/objects.ts";
+import { NamespaceClient, waitFor } from "../support/black-box.ts";
+import { startFleet } from "../support/fleet.ts";
+import { startGitHost } from "../support/git-host.ts";
+import { configMap, yaml } from "../support/manifests.ts";
+import { startPlane } from "../support/plane.ts";
+
+const cleanups = new Cleanups();
+let fleet;
+let east;
+let gitHost;
+
+beforeAll(async () => {
+  fleet = await startFleet({ controllers: ["subscription", "registration", "placement"] });
+  gitHost = await startGitHost(join(fleet.folder, "repos"));
+  const plane = await startPlane({ bare: true, name: "east" });
+  cleanups.add(plane.stop, gitHost.stop, fleet.stop);
+  east = { ...(await fleet.join("east", { plane })), tools: plane.tools };
+}, 300_000);
+afterAll(cleanups.run);
+
+/** The same Subscription for each destination, once all are Ready. */
+function subscribeEverywhere(prefix, files) {
+  const hub = { ...fleet, tools: fleet.plane.tools };
+  const subscribe = async (destination) => {
+    const namespace = `${prefix}-${destination.name}`;
+    const cluster = new NamespaceClient({ hub, east }[destination.cluster], namespace);
+    const context = new ScenarioContext({ destination, hub: new NamespaceClient(hub, namespace), cluster, gitHost });
+    await context.createNamespace();
+    const app = await context.subscribe(files);
+    await app.ready();
+    return { app, cluster, isManaged: destination.cluster !== "hub" };
+  };
+  return Promise.all(destinations.map(subscribe));
+}
+
+/** In a later wave, so that a restored hub first sends a work that lacks them. */
+const metadata = { annotations: { "fleetsync.io/wave": "1" } };
+const added = {
+  "app/added.yaml": yaml(configMap("added", {}, metadata)),
+  "app/claim.yaml": yaml({
+    apiVersion: "v1",
+    kind: "PersistentVolumeClaim",
+    metadata: { name: "data", ...metadata },
+    spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+  }),
+};
+const uidsIn = (cluster) =>
+  Promise.all([cluster.uid("ConfigMap", "added"), cluster.uid("PersistentVolumeClaim", "data")]);
+const imageIn = async (cluster) => (await readWeb(cluster)).image;
+
+let targets;
+let snapshot;
+const each = (check) => Promise.all(targets.map(check));
+
+test("a hub restored to the commit before deletes nothing and converges on Git, with nothing restarted", async () => {
+  targets = await subscribeEverywhere("restored", webFile({ image: "web:1" }));
+  snapshot = await fleet.plane.snapshot();
+  await each(({ app }) => app.sync({ ...webFile({ image: "web:2" }), ...added }));
+  const uids = await each(({ cluster }) => uidsIn(cluster));
+
+  await fleet.plane.restore(snapshot);
+  await each(async ({ app, cluster, isManaged }, index) => {
+    await app.ready();
+    expect(await imageIn(cluster)).toBe("web:2");
+    // On the hub's own cluster the restore itself took these away.
+    expect(await uidsIn(cluster)).toEqual(isManaged ? uids[index] : [expect.any(String), expect.any(String)]);
+  });
+
+  // Every watch is live again, and so is pruning.
+  await each(async ({ app, cluster }) => {
+    await app.sync({ "app/added.yaml": null });
+    await waitFor(async () => expect(await cluster.names()).toEqual([]));
+    await app.push(webFile({ image: "failing:3" }));
+    await app.condition("Healthy", { status: "False", reason: "Failed" });
+  });
+}, 240_000);
+
+test("agents keep to the newer revision until a restored hub runs, even if Git then says what the snapshot does", async () => {
+  await each(({ app }) => app.sync({ ...webFile({ image: "web:4" }), ...added }));
+  const managed = targets.filter(({ isManaged }) => isManaged);
+  const observe = () => Promise.all(managed.map(({ cluster }) => uidsIn(cluster)));
+  const uids = await observe();
+  await fleet.stopHub();
+  await fleet.plane.restore(snapshot);
+
+  const { client } = fleet.admin;
+  await waitFor(async () => {
+    expect((await client.list(deliveries)).map(isStale)).toEqual([true]);
+    const works = await client.list(manifestWorks);
+    expect(works.map(({ status }) => findCondition(status.conditions, "Applied").reason)).toEqual(["WorkOutdated"]);
+  });
+  for (const { cluster } of managed) expect(await imageIn(cluster)).toBe("web:4");
+  expect(await observe()).toEqual(uids);
+
+  const reverted = { ...webFile({ image: "web:1" }), "app/added.yaml": null, "app/claim.yaml": null };
+  await each(({ app }) => app.repository.commit(reverted));
+  await fleet.startHub();
+  await each(({ cluster }) => waitFor(async () => expect(await imageIn(cluster)).toBe("web:1")));
+  for (const { cluster } of managed) expect(await cluster.exists("PersistentVolumeClaim", "data")).toBe(true);
+}, 240_000);
