@@ -62,6 +62,11 @@ spec:
                         items:
                           type: string
                   description: The kinds that the cluster serves, by apiVersion and scope.
+                unreadable:
+                  description: The apiVersions that are registered and do not answer.
+                  type: array
+                  items:
+                    type: string
               required:
                 - protocol
                 - publicKey

@@ -36,6 +36,7 @@ export const clusterInfos = defineKind({
         kinds: z
           .record(z.string(), z.object({ namespaced: kindNames, cluster: kindNames }))
           .describe("The kinds that the cluster serves, by apiVersion and scope."),
+        unreadable: z.array(z.string()).optional().describe("The apiVersions that are registered and do not answer."),
       }),
     })
     .describe("What a managed cluster's agent tells the hub. It has the cluster's name, in the cluster's namespace."),

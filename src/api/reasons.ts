@@ -6,6 +6,7 @@ type SourceReason =
   | "ChannelForbidden"
   | "ChannelNotFound"
   | "FetchFailed"
+  | "DiscoveryIncomplete"
   | "InvalidChannel"
   | "InvalidChart"
   | "InvalidSubmodule"

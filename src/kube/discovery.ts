@@ -2,7 +2,7 @@ import { apiVersionOf, type Resource, splitApiVersion } from "../api/object.ts";
 import { groupVersionPath } from "./client.ts";
 import type { Clock } from "./clock.ts";
 import type { Connection } from "./connection.ts";
-import { ignoreNotFound } from "./errors.ts";
+import { ApiError, ignoreNotFound } from "./errors.ts";
 
 export interface ServedResource extends Resource {
   readonly verbs: readonly string[];
@@ -69,6 +69,25 @@ export class Discovery {
       return [...new Map(lists.reverse().flatMap((kinds) => [...kinds])).values()];
     });
     return (await Promise.all(perGroup)).flat();
+  }
+
+  /** Every version of every kind, freshly read, and the API versions that the server lists and cannot describe. */
+  async survey(): Promise<{ kinds: ServedResource[]; unreadable: string[] }> {
+    const unreadable: string[] = [];
+    const read = (apiVersion: string): Promise<ServedResource[]> =>
+      this.#kinds(apiVersion, 0).then(
+        (kinds) => [...kinds.values()],
+        (error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+          unreadable.push(apiVersion);
+          return [];
+        },
+      );
+    const groups = [...(await this.#groups())];
+    const lists = groups.flatMap(([group, versions]) =>
+      versions.map((version) => read(apiVersionOf({ group, version }))),
+    );
+    return { kinds: (await Promise.all(lists)).flat(), unreadable };
   }
 
   /** Call when a CRD of the group has changed. */

@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { findCondition } from "../../src/api/conditions.ts";
-import { deliveries, isStale } from "../../src/api/delivery.ts";
+import { clusterInfos, deliveries, isStale } from "../../src/api/delivery.ts";
 import { manifestWorks } from "../../src/api/work/manifest-work.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { destinations } from "../destinations/destinations.ts";
 import { ScenarioContext } from "../destinations/scenario-context.ts";
 import { readWeb, webFile } from "../destinations/scenarios/objects.ts";
-import { NamespaceClient, waitFor } from "../support/black-box.ts";
+import { chartFiles, NamespaceClient, waitFor } from "../support/black-box.ts";
 import { startFleet } from "../support/fleet.ts";
 import { startGitHost } from "../support/git-host.ts";
-import { configMap, yaml } from "../support/manifests.ts";
+import { configMap, crd, yaml } from "../support/manifests.ts";
 import { startPlane } from "../support/plane.ts";
 
 const cleanups = new Cleanups();
@@ -106,4 +106,55 @@ test("agents keep to the newer revision until a restored hub runs, even if Git t
   await fleet.startHub();
   await each(({ cluster }) => waitFor(async () => expect(await imageIn(cluster)).toBe("web:1")));
   for (const { cluster } of managed) expect(await cluster.exists("PersistentVolumeClaim", "data")).toBe(true);
+}, 240_000);
+
+test("a chart that asks about an API which is down is unreadable, and other work goes on", async () => {
+  const group = "monitor.example";
+  const clusters = [fleet, east].map((each) => new NamespaceClient(each));
+  const onBoth = (change) => Promise.all(clusters.map(change));
+  const text = (name, value = "1") => yaml(configMap(name, { value }));
+  const ifServed = (api, body) => `{{- if .Capabilities.APIVersions.Has "${api}" }}\n${body}{{- end }}\n`;
+  await onBoth((cluster) => cluster.create(crd(group, "Widget")));
+  const asking = await subscribeEverywhere(
+    "asking",
+    chartFiles({ "a.yaml": text("a"), "monitor.yaml": ifServed(`${group}/v1/Widget`, text("monitor")) }),
+  );
+  const unrelated = await subscribeEverywhere(
+    "unrelated",
+    chartFiles({ "a.yaml": text("a"), "names.yaml": ifServed("apps/v1", text("names", `${group}/v1`)) }),
+  );
+  const monitors = () => Promise.all(asking.map(({ cluster }) => cluster.uid("ConfigMap", "monitor")));
+  const uids = await waitFor(monitors);
+
+  // An add-on's own server takes the API over. It has no Service, so the API server dials nothing.
+  const apiService = "apiregistration.k8s.io/v1 APIService";
+  await onBoth(async (cluster) => {
+    const labels = { "kube-aggregator.kubernetes.io/automanaged": null };
+    const spec = { service: { namespace: "default", name: "absent" }, insecureSkipTLSVerify: true };
+    await cluster.patch(apiService, `v1.${group}`, { metadata: { labels }, spec });
+    await cluster.delete("apiextensions.k8s.io/v1 CustomResourceDefinition", `widgets.${group}`);
+  });
+  await waitFor(async () =>
+    expect((await fleet.admin.client.list(clusterInfos))[0].spec.unreadable).toEqual([`${group}/v1`]),
+  );
+  const change = { "app/templates/a.yaml": text("a", "2") };
+  await Promise.all([
+    ...asking.map(async ({ app }) => {
+      await app.push(change);
+      await waitFor(async () => expect(await app.readiness()).toContain(`${group}/v1 does not answer`));
+    }),
+    ...unrelated.map(async ({ app, cluster }) => {
+      await app.sync(change);
+      expect(await cluster.data("a")).toEqual({ value: "2" });
+    }),
+  ]);
+  expect(await monitors()).toEqual(uids);
+  for (const { cluster } of asking) expect(await cluster.data("a")).toEqual({ value: "1" });
+
+  // Once the API is known to be gone, the chart's answer counts.
+  await onBoth(async (cluster) => {
+    await cluster.delete(apiService, `v1.${group}`);
+    await cluster.create(crd("other.example", "Gadget"));
+  });
+  for (const { cluster } of asking) await waitFor(async () => expect(await cluster.names()).toEqual(["a"]));
 }, 240_000);

@@ -110,8 +110,14 @@ export class ClusterInfoPublisher extends LoopController {
 }
 
 export async function describeCluster(spoke: Cluster, publicKey: string): Promise<ClusterInfo["spec"]> {
-  const { kubeVersion, kinds } = await readServedKinds(spoke);
-  return { protocol: deliveryProtocol, publicKey, kubeVersion, kinds: byApiVersion(kinds) };
+  const { kubeVersion, kinds, unreadable } = await readServedKinds(spoke);
+  return {
+    protocol: deliveryProtocol,
+    publicKey,
+    kubeVersion,
+    kinds: byApiVersion(kinds),
+    ...(unreadable && { unreadable }),
+  };
 }
 
 function byApiVersion(kinds: readonly ServedKind[]): ClusterInfo["spec"]["kinds"] {

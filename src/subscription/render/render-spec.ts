@@ -11,6 +11,7 @@ export interface RenderSpec {
   readonly kubeVersion?: string;
   /** The kinds that the managed cluster serves, if its agent reports them. A stored spec never has this. */
   readonly apiVersions?: readonly string[];
+  readonly unreadableApis?: readonly string[];
   /** Absent when rendering for no Subscription in particular. */
   readonly subscription?: {
     readonly name: string;

@@ -34,8 +34,8 @@ export class Renderer {
   #remembered = new Map<string, Remembered>();
 
   constructor(spec: RenderSpec, environment: RenderEnvironment) {
-    const { cluster, kubeVersion, apiVersions = [] } = spec;
-    const capabilities = async (): Promise<Capabilities> => ({ kubeVersion, apiVersions });
+    const { cluster, kubeVersion, apiVersions = [], unreadableApis: unreadable } = spec;
+    const capabilities = async (): Promise<Capabilities> => ({ kubeVersion, apiVersions, unreadable });
     this.environment = cluster ? { ...environment, capabilities } : environment;
     this.#spec = spec;
   }

@@ -15,7 +15,11 @@ export interface RenderTarget {
   readonly name: string;
   readonly kubeVersion: string | undefined;
   /** Absent unless the cluster's agent reports them. */
-  readonly kinds?: { readonly digest: string; readonly apiVersions: readonly string[] };
+  readonly kinds?: {
+    readonly digest: string;
+    readonly apiVersions: readonly string[];
+    readonly unreadable?: readonly string[];
+  };
 }
 
 /** A revision is first rendered for no cluster in particular. This renders it again for each distinct input. */
@@ -79,7 +83,11 @@ function specFor({ spec, rendering }: RenderedRevision, { name, kubeVersion, kin
   return {
     ...spec,
     cluster: name,
-    ...(rendering.dependsOnCluster && { kubeVersion, apiVersions: kinds?.apiVersions }),
+    ...(rendering.dependsOnCluster && {
+      kubeVersion,
+      apiVersions: kinds?.apiVersions,
+      unreadableApis: kinds?.unreadable,
+    }),
   };
 }
 

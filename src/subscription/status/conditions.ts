@@ -36,6 +36,7 @@ const severities: Partial<Record<Reason, "suspended" | "waiting" | "retrying">> 
   PrehookRunning: "waiting",
   PosthookRunning: "waiting",
   FetchFailed: "retrying",
+  DiscoveryIncomplete: "retrying",
   SyncFailed: "retrying",
   ListFailed: "retrying",
   ApplyFailed: "retrying",

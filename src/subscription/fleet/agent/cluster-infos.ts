@@ -11,6 +11,7 @@ import { importKey } from "../bundle/encryption.ts";
 export interface ServedKinds {
   readonly digest: string;
   readonly apiVersions: readonly string[];
+  readonly unreadable?: readonly string[];
   /** Whether each is namespaced, by `apiVersion/Kind`. */
   readonly scopes: ReadonlyMap<string, boolean>;
 }
@@ -29,6 +30,7 @@ export interface AgentInfo {
 const apiVersionPattern = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[a-z0-9][a-z0-9-]{0,62}$/;
 const kindPattern = /^[A-Za-z][\w-]{0,62}$/;
 const maxKinds = 5000;
+const maxUnreadable = 50;
 
 export function kubeVersionIn(text: string | undefined): string | undefined {
   return /^v?\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(text ?? "")?.[0];
@@ -40,12 +42,12 @@ export function recipientOf(publicKey: string): string {
 
 /** `known` holds the sets of kinds that other clusters have reported. */
 export function readClusterInfo({ spec }: ClusterInfo, known: WeakValues<string, ServedKinds>): AgentInfo {
-  const digest = digestOf(spec?.kinds ?? {});
+  const digest = digestOf(spec?.unreadable ? [spec.kinds, spec.unreadable] : (spec?.kinds ?? {}));
   const publicKey = spec?.publicKey ?? "";
   return {
     protocol: spec?.protocol ?? 0,
     kubeVersion: kubeVersionIn(spec?.kubeVersion),
-    kinds: known.get(digest) ?? cached(known, digest, () => readKinds(spec?.kinds ?? {}, digest)),
+    kinds: known.get(digest) ?? cached(known, digest, () => readKinds(spec, digest)),
     recipient: recipientOf(publicKey),
     publicKey: importedOnce(publicKey),
   };
@@ -56,8 +58,8 @@ function importedOnce(text: string): () => Promise<ImportedKey> {
   return () => (key ??= importKey(text));
 }
 
-function readKinds(byVersion: ClusterInfo["spec"]["kinds"], digest: string): ServedKinds {
-  const kinds = Object.entries(byVersion)
+function readKinds(spec: ClusterInfo["spec"] | undefined, digest: string): ServedKinds {
+  const kinds = Object.entries(spec?.kinds ?? {})
     .filter(([apiVersion]) => apiVersionPattern.test(apiVersion))
     .flatMap(([apiVersion, { namespaced = [], cluster = [] }]) =>
       [...namespaced, ...cluster].map((kind, index) => ({
@@ -69,5 +71,6 @@ function readKinds(byVersion: ClusterInfo["spec"]["kinds"], digest: string): Ser
     .filter(({ kind }) => kindPattern.test(kind))
     .slice(0, maxKinds);
   const scopes = new Map(kinds.map((each) => [`${apiVersionOf(each)}/${each.kind}`, each.namespaced]));
-  return { digest, apiVersions: apiVersionsOf(kinds), scopes };
+  const unreadable = spec?.unreadable?.filter((each) => apiVersionPattern.test(each)).slice(0, maxUnreadable);
+  return { digest, apiVersions: apiVersionsOf(kinds), unreadable, scopes };
 }

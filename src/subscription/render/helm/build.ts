@@ -15,6 +15,7 @@ import { markDifferences } from "./generated.ts";
 import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
 import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
+import { checkUnreadableApis } from "./unreadable-apis.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
@@ -40,6 +41,10 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   const files: Files = new Map([...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes]));
   files.set("values.json", Buffer.from(values));
   const outputs = await inWorkspace(files, async (workspace) => {
+    if (capabilities?.unreadable)
+      await checkUnreadableApis(file, withOwnKinds(capabilities, chartFiles), collector.kindsNamed, (assumed) =>
+        runProgram({ program: "helm", args: argumentsFor(release, assumed), workspace, file, signal }),
+      );
     const render = async (): Promise<string> => {
       const exit = await runProgram({ program: "helm", args, workspace, file, signal });
       if ("stderr" in exit) throw explain(exit.stderr, folder, release, chartFiles);

@@ -8,12 +8,18 @@ export interface Capabilities {
   readonly kubeVersion?: string;
   /** Both `apps/v1` and `apps/v1/Deployment`, sorted. */
   readonly apiVersions: readonly string[];
+  /** The API versions that are registered and do not answer, so that their kinds are unknown. Absent if none. */
+  readonly unreadable?: readonly string[];
 }
 
 interface Groups {
   items?: {
     metadata?: { name?: string };
-    versions?: { version: string; resources?: { responseKind?: { kind: string }; scope?: string }[] }[];
+    versions?: {
+      version: string;
+      freshness?: string;
+      resources?: { responseKind?: { kind: string }; scope?: string }[];
+    }[];
   }[];
 }
 
@@ -24,19 +30,25 @@ const accept = ["v2", "v2beta1"]
 
 export type ServedKind = Pick<Resource, "group" | "version" | "kind" | "namespaced">;
 
-/** Aggregated discovery takes two requests, and goes on listing an add-on API while its server is down. */
-export async function readServedKinds(cluster: Cluster): Promise<{ kubeVersion: string; kinds: ServedKind[] }> {
+interface Discovered {
+  readonly kubeVersion: string;
+  readonly kinds: ServedKind[];
+  readonly unreadable: string[] | undefined;
+}
+
+/** Aggregated discovery takes two requests. A server that lacks it is asked about each API version. */
+export async function readServedKinds(cluster: Cluster): Promise<Discovered> {
   const { connection } = cluster.client;
   const [{ gitVersion }, core, named] = await Promise.all([
     connection.json<{ gitVersion: string }>({ method: "GET", path: "/version" }),
     connection.json<Groups>({ method: "GET", path: "/api", headers: { accept } }),
     connection.json<Groups>({ method: "GET", path: "/apis", headers: { accept } }),
   ]);
-  const isAggregated = core.items && named.items;
-  const kinds = isAggregated
-    ? kindsIn([core, named].flatMap(({ items = [] }) => items))
-    : await cluster.discovery.everything();
-  return { kubeVersion: gitVersion, kinds };
+  const groups = core.items && named.items && [...core.items, ...named.items];
+  const { kinds, unreadable } = groups
+    ? { kinds: kindsIn(groups), unreadable: unreadableIn(groups) }
+    : await cluster.discovery.survey();
+  return { kubeVersion: gitVersion, kinds, unreadable: unreadable.length > 0 ? unreadable.sort() : undefined };
 }
 
 export function apiVersionsOf(kinds: readonly ServedKind[]): string[] {
@@ -45,12 +57,21 @@ export function apiVersionsOf(kinds: readonly ServedKind[]): string[] {
 
 export async function readCapabilities(cluster: Cluster): Promise<Capabilities> {
   try {
-    const { kubeVersion, kinds } = await readServedKinds(cluster);
-    return { kubeVersion, apiVersions: apiVersionsOf(kinds) };
+    const { kubeVersion, kinds, unreadable } = await readServedKinds(cluster);
+    return { kubeVersion, apiVersions: apiVersionsOf(kinds), unreadable };
   } catch (error) {
     const message = `cannot learn the cluster's version and kinds, which a chart needs: ${messageOf(error)}`;
     throw new Problem("FetchFailed", message, { cause: error });
   }
+}
+
+/** The server goes on listing the kinds of an API that is down only if it has read them since it started. */
+function unreadableIn(groups: NonNullable<Groups["items"]>): string[] {
+  return groups.flatMap(({ metadata, versions = [] }) =>
+    versions
+      .filter(({ freshness, resources }) => freshness === "Stale" && !resources?.length)
+      .map(({ version }) => apiVersionOf({ group: metadata?.name ?? "", version })),
+  );
 }
 
 function kindsIn(groups: NonNullable<Groups["items"]>): ServedKind[] {

@@ -9,6 +9,7 @@ import { linkFaults } from "../walk.ts";
 import { packagedFiles, packChart } from "./archive.ts";
 import { type Dependency, dependenciesOf, pullDependency } from "./dependencies.ts";
 import { refersOutside } from "./schema.ts";
+import { kindsNamedIn } from "./unreadable-apis.ts";
 
 const maxChartDepth = 10;
 
@@ -17,6 +18,8 @@ export class ChartCollector {
   readonly warnings: Remark[] = [];
   /** Whether any template, or any value that may be used as one, asks about the cluster or the time. */
   readonly reads = { capabilities: false, clock: false };
+  /** The kinds that a template could ask about. */
+  readonly kindsNamed = new Set<string>();
   readonly #inputs: Inputs;
   readonly #context: BuildContext;
 
@@ -138,6 +141,8 @@ export class ChartCollector {
       } else {
         this.reads.capabilities ||= bytes.includes("Capabilities") || bytes.includes("kubeVersion");
         this.reads.clock ||= bytes.includes("now") && /\{\{[^}]{0,200}\bnow\b/.test(bytes.toString());
+        if (/(^|\/)(templates\/|values\.yaml$)/.test(name))
+          for (const kind of kindsNamedIn(bytes.toString())) this.kindsNamed.add(kind);
         checked.set(name, bytes);
       }
     }
