@@ -130,20 +130,21 @@ export class Tracker {
 
   /**
    * What this Subscription will render once it has read as far as `position`, if that is in its repository. Its own
-   * position does not move, so a pause or a schedule is respected. `unknown` means that it could not fetch.
+   * position does not move, so a pause or a schedule is respected. `unknown` means that it cannot be rendered there.
    */
   async renderAt(position: SourcePosition | undefined): Promise<RenderedRevision | "unknown" | undefined> {
-    const { resolved, feeds } = this.#upstream;
+    const { resolved, feeds, repository } = this.#upstream;
     const [feed] = feeds;
-    if (!resolved || !feed || position?.repository !== resolved.primary.route.repository) return undefined;
+    if (!position || position.repository !== repository) return undefined;
+    if (!resolved || !feed) return "unknown";
     try {
       const poll = await feed.peek(position.checkedAt);
       if (poll.problem) throw poll.problem;
       this.#peeked = await this.#render(feed, poll.catalog.resolve(resolved.selector), resolved.spec);
       return this.#peeked;
-    } catch (error) {
-      // Its own status says what is wrong; what it declared before still counts.
-      return asProblem(error, "FetchFailed").reason === "FetchFailed" ? "unknown" : undefined;
+    } catch {
+      // Its own status says what is wrong. Even a folder that is gone may have been renamed, with a file moved in.
+      return "unknown";
     }
   }
 
@@ -282,7 +283,8 @@ export class Tracker {
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */
   #scheduleRetry(problem: Problem | undefined): void {
     this.#cancelRetry?.();
-    this.#failures = problem?.reason === "FetchFailed" ? this.#failures + 1 : 0;
+    const mayPass = problem?.reason === "FetchFailed" || problem?.reason === "DiscoveryIncomplete";
+    this.#failures = mayPass ? this.#failures + 1 : 0;
     if (this.#failures === 0) return;
     const failedAt = performance.now();
     this.#cancelRetry = this.#options.clock.after(backoffDelay(retryBackoff, this.#failures), () => {

@@ -2,6 +2,7 @@ import type { Channel } from "../../api/channel.ts";
 import { isPaused } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { addressIn, repositoryOf } from "../../channel/address.ts";
 import type { Feed } from "../../channel/poller.ts";
 import type { References } from "../../channel/references.ts";
 import type { Route } from "../../channel/route.ts";
@@ -45,6 +46,8 @@ type Role = "primary" | "secondary";
 export class Upstream {
   /** Undefined while the Subscription or its Channel is invalid. */
   resolved: ResolvedSource | undefined;
+  /** The repository that it reads or, while the Subscription or its Channel is invalid, is meant to read. */
+  repository: string | undefined;
   readonly #options: UpstreamOptions;
   readonly #listener: UpstreamListener;
   readonly #feeds = new Map<Role, { key: string; feed: Feed }>();
@@ -63,6 +66,8 @@ export class Upstream {
   /** Works out what to read and from where. Once the signal has aborted it changes nothing. */
   async resolve(subscription: Subscription, signal: AbortSignal): Promise<ResolvedSource> {
     const references = this.#options.sources.references(() => this.#listener.onOutdated());
+    const address = addressIn(this.#options.findChannel(channelOf(subscription))?.spec.pathname ?? "");
+    if (address) this.repository = repositoryOf(address);
     let resolved: ResolvedSource | undefined;
     try {
       resolved = await this.#resolve(subscription, references);
@@ -77,6 +82,7 @@ export class Upstream {
         else this.close();
         this.#references = references;
         this.resolved = resolved;
+        this.repository = resolved?.primary.route.repository ?? this.repository;
       }
     }
   }
