@@ -235,6 +235,11 @@ spec:
                       file:
                         description: The file that declared the object.
                         type: string
+                      usedBy:
+                        description: "For a ConfigMap or a Secret: the workloads whose Pods may use it."
+                        type: array
+                        items:
+                          type: string
                     required:
                       - group
                       - kind

@@ -21,6 +21,7 @@ const entry = z.object({
   failure: z.string().optional().describe("How a Job that deletes itself was last seen to fail."),
   appliedAt: z.string().optional(),
   file: z.string().optional().describe("The file that declared the object."),
+  usedBy: z.array(z.string()).optional().describe("For a ConfigMap or a Secret: the workloads whose Pods may use it."),
 });
 
 const hooks = z.object({

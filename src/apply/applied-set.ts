@@ -12,6 +12,7 @@ import { isNamespace } from "./rules/kinds.ts";
 import { projectOf } from "./rules/project.ts";
 import { pruneShared } from "./shared/prune.ts";
 import { applyInOrder } from "./sync/apply-in-order.ts";
+import { keepConfigInUse } from "./sync/config-users.ts";
 import type { DeclarationCache, Located } from "./sync/locate.ts";
 import { locate } from "./sync/locate.ts";
 import { measureSync } from "./sync/metrics.ts";
@@ -91,9 +92,13 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       inventory.record({ refresh: request.refresh });
       const allApplied = !outcomes.some(({ verdict }) => isFailure(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
+      // In a preview nothing rolls out, and it shows where the revision ends.
+      const options = request.skipsWaves
+        ? request.prune
+        : request.prune && keepConfigInUse(inventory, located.declared, outcomes, request.prune);
       let pruned: PruneResult | undefined;
       if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
-      else if (allApplied && request.prune) pruned = await prune(pass, located.declared, request.prune);
+      else if (allApplied && options) pruned = await prune(pass, located.declared, options);
       this.#live.release(this, [...views.keys()]);
       return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
     } finally {

@@ -15,12 +15,13 @@ import { drift } from "./scenarios/drift.ts";
 import { ownership } from "./scenarios/ownership.ts";
 import { pruning } from "./scenarios/pruning.ts";
 import { tenants } from "./scenarios/tenants.ts";
+import { waiting } from "./scenarios/waiting.ts";
 
 /**
  * The engine's promises, each of which must hold on every destination. A scenario is `{ name, run }`, where `run` takes
  * a ScenarioContext and calls its `expectOutcome` once. Its namespace is trusted unless it has `tenant: true`.
  */
-const scenarios = [...applying, ...pruning, ...ownership, ...drift, ...charts, ...tenants];
+const scenarios = [...applying, ...pruning, ...waiting, ...ownership, ...drift, ...charts, ...tenants];
 
 const namespaceOf = (destination, scenario) => `${destination.name}-${scenarios.indexOf(scenario)}`;
 

@@ -28,6 +28,8 @@ const workProgress = z.object({
   wasFailing: z.boolean(),
   /** How many objects there were when pruning last finished. */
   size: z.number(),
+  /** See `config-users.ts`. */
+  formerUsers: z.record(z.string(), z.array(z.string())).optional(),
 });
 
 /** The JSON in a work's annotation `fleetsync.io/shipment`. These keys are stored, so they cannot be renamed. */

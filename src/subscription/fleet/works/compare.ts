@@ -2,7 +2,8 @@ import { describeRef } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
 import { describeOutcome } from "../../../apply/result.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
-import { planPrune } from "../../../apply/rules/removal.ts";
+import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
+import { reasonToKeepInWorks } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import type { Work } from "../../../apply/works/work.ts";
 import { healthOfStatuses, isApplied, newestProgress } from "../../../apply/works/work.ts";
@@ -48,9 +49,13 @@ export function compareWorks(
     }
     const sizeBefore = Math.min(newestProgress(works)?.size ?? diff.size, diff.size);
     const plan = { desired, diff, conflicts, unclaimed, sizeBefore };
+    const factsOf = (object: SentObject): RemovalFacts => {
+      const facts = others.removalFacts(object);
+      return { ...facts, nextOwner: facts.nextOwner ?? reasonToKeepInWorks(works, diff, object.key) };
+    };
     return {
       ...summarize(plan, agent),
-      prune: planPrune<SentObject>(diff.undeclared, others.removalFacts, { sizeBefore, declared: desired.size, limit }),
+      prune: planPrune<SentObject>(diff.undeclared, factsOf, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
       describeWrites: () => describeWrites(plan),
     };

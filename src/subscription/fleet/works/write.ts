@@ -1,3 +1,4 @@
+import { formerUsersAfter } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { nextWorks } from "../../../apply/works/next-works.ts";
 import type { WorkContents } from "../../../apply/works/packing.ts";
@@ -62,6 +63,7 @@ function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkCon
     rollout: update.rollout,
     ...startOf(update, at),
     size: after.some(({ key }) => undeclared.has(key)) ? plan.sizeBefore : plan.desired.size,
+    formerUsers: formerUsersAfter(works, plan.diff),
   };
 }
 

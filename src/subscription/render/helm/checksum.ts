@@ -1,5 +1,6 @@
 import { digestOf } from "../../../api/json.ts";
-import { isRecord, type KubeObject } from "../../../api/object.ts";
+import type { KubeObject } from "../../../api/object.ts";
+import { referencesIn } from "../../../apply/rules/config-in-use.ts";
 import { generatedValuesOf, withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 
@@ -29,13 +30,4 @@ export function stableChecksum(workload: KubeObject, marked: readonly Manifest[]
       return { data, stringData, binaryData };
     }),
   );
-}
-
-/** `Kind/name` of each Secret and ConfigMap that volumes, variables and the like name under `key`. */
-function referencesIn(value: unknown, key: string): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => referencesIn(item, key));
-  if (!isRecord(value)) return key === "secretName" ? [`Secret/${value}`] : [];
-  const kind = /secret/i.test(key) ? "Secret" : /configMap/i.test(key) ? "ConfigMap" : undefined;
-  const own = kind && typeof value.name === "string" ? [`${kind}/${value.name}`] : [];
-  return [...own, ...Object.entries(value).flatMap(([name, child]) => referencesIn(child, name))];
 }
