@@ -1,6 +1,6 @@
 import { type ConfigMap, configMaps, secrets } from "../api/builtin.ts";
 import { toJson } from "../api/json.ts";
-import type { ResourceOf } from "../api/object.ts";
+import type { KubeObject, ResourceOf } from "../api/object.ts";
 import { messageOf, Problem } from "../api/problem.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Watches } from "../kube/watches.ts";
@@ -19,13 +19,23 @@ export class References {
   }
 
   async secret(namespace: string, name: string): Promise<Values | undefined> {
-    const data = await this.#read(secrets, namespace, name);
-    const decoded = Object.entries(data ?? {}).map(([key, text]) => [key, Buffer.from(text, "base64").toString()]);
-    return data && Object.fromEntries(decoded);
+    return (await this.object(secrets, namespace, name))?.data;
   }
 
-  configMap(namespace: string, name: string): Promise<Values | undefined> {
-    return this.#read(configMaps, namespace, name);
+  async configMap(namespace: string, name: string): Promise<Values | undefined> {
+    return (await this.object(configMaps, namespace, name))?.data;
+  }
+
+  /** A Secret's data comes decoded. */
+  async object(
+    resource: ResourceOf<ConfigMap>,
+    namespace: string,
+    name: string,
+  ): Promise<{ metadata: KubeObject["metadata"]; data: Record<string, string> } | undefined> {
+    const found = await this.#read(resource, namespace, name);
+    const encoding = resource.kind === secrets.kind ? "base64" : "utf8";
+    const data = Object.entries(found?.data ?? {}).map(([key, text]) => [key, Buffer.from(text, encoding).toString()]);
+    return found && { metadata: found.metadata, data: Object.fromEntries(data) };
   }
 
   release(): void {
@@ -33,7 +43,7 @@ export class References {
     for (const release of this.#held.splice(0)) release();
   }
 
-  async #read(resource: ResourceOf<ConfigMap>, namespace: string, name: string): Promise<ConfigMap["data"]> {
+  async #read(resource: ResourceOf<ConfigMap>, namespace: string, name: string): Promise<ConfigMap | undefined> {
     // No object can have any other name, and it would change the meaning of the selector.
     if (this.#isReleased || !/^[a-z\d.-]{1,253}$/.test(name)) return undefined;
     const { informer, release } = this.#watches.open(resource, { namespace, fieldSelector: `metadata.name=${name}` });
@@ -49,6 +59,6 @@ export class References {
         }),
       );
     }
-    return dataOf(informer.get({ namespace, name }));
+    return informer.get({ namespace, name });
   }
 }

@@ -14,7 +14,7 @@ import { type ReadResult, type RenderedRevision, Tracker } from "./source/tracke
 import type { RenderTarget } from "./source/variants.ts";
 import { Variants } from "./source/variants.ts";
 
-export interface RuntimeOptions extends Omit<TrackerOptions, "isTrusted" | "enforcedRevision"> {
+export interface RuntimeOptions extends Omit<TrackerOptions, "isTrusted" | "enforcedRevision" | "rights"> {
   readonly trust: TrustOptions;
 }
 
@@ -43,6 +43,7 @@ export class SubscriptionRuntime implements Claims {
     this.tracker = new Tracker({
       ...options,
       isTrusted: () => this.#rights.trusted,
+      rights: () => this.#rights,
       enforcedRevision: () => this.#enforced?.revision,
     });
     this.variants = new Variants(this.tracker);
@@ -121,7 +122,7 @@ export class SubscriptionRuntime implements Claims {
     const isDoubtful = attempt.rendered !== this.#enforced && suspectsIn(attempt.rendered.rendering).length > 0;
     const { spec, rendering } = attempt.rendered;
     const awaitsVariants =
-      spec.cluster && rendering.dependsOnCluster && this.variants.known(attempt.rendered).length === 0;
+      spec.cluster && rendering.variesByCluster && this.variants.known(attempt.rendered).length === 0;
     return (
       isDoubtful ||
       Boolean(awaitsVariants && !this.#enforced) ||
@@ -138,7 +139,7 @@ export class SubscriptionRuntime implements Claims {
     const ahead = found === "unknown" ? undefined : found;
     const newest = ahead ?? this.tracker.attempt?.rendered;
     let isUnreadable = found === "unknown" || ahead?.rendering.problem !== undefined;
-    if (newest?.spec.cluster && newest.rendering.dependsOnCluster) {
+    if (newest?.spec.cluster && newest.rendering.variesByCluster) {
       for (const cluster of clusters) {
         const variant = await this.variants.for(newest, cluster).catch(() => undefined);
         isUnreadable ||= ahead !== undefined && !(variant instanceof Rendering);

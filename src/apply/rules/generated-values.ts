@@ -46,10 +46,15 @@ export function generatedValuesOf(object: KubeObject): GeneratedValue[] {
 /** Not a schema, since `fleetsync render` would take longer to load zod than to render. */
 function isGeneratedValue(value: unknown): value is GeneratedValue {
   const { path, spans = [] } = isRecord(value) ? value : { path: undefined };
-  const isIndex = (each: unknown): boolean => Number.isSafeInteger(each) && Number(each) >= 0;
-  const isStep = (step: unknown): boolean => isIndex(step) || typeof (isRecord(step) ? step.name : step) === "string";
   const isSpan = (span: unknown): boolean => Array.isArray(span) && span.length === 2 && span.every(isIndex);
-  return Array.isArray(path) && path.length > 0 && path.every(isStep) && Array.isArray(spans) && spans.every(isSpan);
+  return isPath(path) && Array.isArray(spans) && spans.every(isSpan);
+}
+
+const isIndex = (value: unknown): boolean => Number.isSafeInteger(value) && Number(value) >= 0;
+
+export function isPath(path: unknown): path is Path {
+  const isStep = (step: unknown): boolean => isIndex(step) || typeof (isRecord(step) ? step.name : step) === "string";
+  return Array.isArray(path) && path.length > 0 && path.every(isStep);
 }
 
 export function hasGeneratedValues({ object }: { object: KubeObject }): boolean {
@@ -235,7 +240,7 @@ function indexIn(list: readonly unknown[], step: Path[number]): number {
   return typeof step === "number" ? step : -1;
 }
 
-function read(root: unknown, path: Path): unknown {
+export function read(root: unknown, path: Path): unknown {
   return path.reduce<unknown>((value, step) => {
     if (Array.isArray(value)) return value[indexIn(value, step)];
     return typeof step === "string" ? valueAt(value, [step]) : undefined;

@@ -101,7 +101,8 @@ export class FleetDestination implements Destination {
         : undefined;
     const departed = await this.#deleteDeparted(request, observed, decision);
 
-    const { revision, rendering } = rendered;
+    const { revision } = rendered;
+    const rendering = this.#runtime.variants.merged(rendered);
     const fleet = {
       clusters: [...clusterStatuses(rollout, this.#writer.errors), ...this.#undelivered(observed)],
       declared: rendering.manifests.map(({ object }) => object),
@@ -159,7 +160,7 @@ export class FleetDestination implements Destination {
     const statuses = newest.clusters.map((each) => statusOfCluster(each, { revision, stage: undefined, isDue: false }));
     const fleet = {
       clusters: [...statuses, ...this.#undelivered(observed)],
-      declared: rendered.rendering.manifests.map(({ object }) => object),
+      declared: this.#runtime.variants.merged(rendered).manifests.map(({ object }) => object),
       hooks: record.hooks,
     };
     const isStaged = rolloutSettingsOf(this.#runtime.subscription) !== undefined;

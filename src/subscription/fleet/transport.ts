@@ -1,6 +1,6 @@
 import { deliveryClaim, deliveryProtocol, isEnding } from "../../api/delivery.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
-import { clusterCondition } from "../../api/registration/managed-cluster.ts";
+import { claimsOf, clusterCondition } from "../../api/registration/managed-cluster.ts";
 import type { Transport } from "../../api/subscription-report.ts";
 import { newestProgress } from "../../apply/works/work.ts";
 import type { RenderTarget } from "../source/variants.ts";
@@ -48,10 +48,10 @@ export function agentTransportOf(cluster: ManagedCluster): Transport | undefined
   return claimsDeliveries(cluster) ? "Delivery" : clusterCondition(cluster, "joined") && "Works";
 }
 
-/** What a chart is told of a cluster. */
+/** What a render is told of a cluster. */
 export function renderTargetOf(cluster: ManagedCluster, info: AgentInfo | undefined): RenderTarget {
   const { metadata, status } = cluster;
-  if (info && claimsDeliveries(cluster))
-    return { name: metadata.name, kubeVersion: info.kubeVersion, kinds: info.kinds };
-  return { name: metadata.name, kubeVersion: kubeVersionIn(status?.version?.kubernetes) };
+  const values = { name: metadata.name, labels: metadata.labels ?? {}, claims: claimsOf(cluster) };
+  if (info && claimsDeliveries(cluster)) return { ...values, kubeVersion: info.kubeVersion, kinds: info.kinds };
+  return { ...values, kubeVersion: kubeVersionIn(status?.version?.kubernetes) };
 }

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { cached } from "../../api/collections.ts";
 import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { changedFields } from "../../apply/fields/diff.ts";
+import { confidentialMarkOf, hideFields } from "../../apply/rules/confidential.ts";
 import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/rules/generated-values.ts";
 import { isSecret } from "../../apply/rules/kinds.ts";
 import type { FieldDiff } from "./plan.ts";
@@ -14,6 +16,7 @@ const bookkeeping = [
     annotations.shelters,
     annotations.handedOff,
     annotations.generated,
+    annotations.confidential,
     annotations.keepGenerated,
     annotations.fieldManager,
   ].map((key) => ["metadata", "annotations", key]),
@@ -23,9 +26,22 @@ const bookkeeping = [
 
 /** What a reader would call the differences. A Secret's values and generated passwords never appear in them. */
 export function fieldDiffs(before: KubeObject, after: KubeObject): FieldDiff[] {
-  return changedFields(presentable(before), presentable(after))
+  const paths = [before, after].flatMap((object) => confidentialMarkOf(object)?.paths ?? []);
+  // Each distinct value gets a number, so that a change still shows. The numbers go before anything is returned.
+  const numbers = new Map<string, number>();
+  const hide = (text: string): string => `${masked}\0${cached(numbers, text, () => numbers.size)}\0`;
+  const [was, is] = [before, after].map((object) => hideFields(presentable(object), paths, hide));
+  return changedFields(was as KubeObject, is as KubeObject)
     .flatMap(({ path, ...sides }) => refine({ ...sides, path: formatFieldPath(path) }))
-    .flatMap((diff) => (isSecret(refOf(after)) && /^(data|stringData)\b/.test(diff.path) ? mask(diff) : diff));
+    .flatMap((diff) => (isSecret(refOf(after)) && /^(data|stringData)\b/.test(diff.path) ? mask(diff) : diff))
+    .map((diff) => (numbers.size > 0 ? (withoutNumbers(diff) as FieldDiff) : diff));
+}
+
+function withoutNumbers(value: unknown): unknown {
+  if (typeof value === "string") return value.replace(/\0\d+\0/g, "");
+  if (Array.isArray(value)) return value.map(withoutNumbers);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNumbers(item)]));
 }
 
 function presentable(object: KubeObject): KubeObject {

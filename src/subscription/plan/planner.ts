@@ -143,7 +143,7 @@ class Planner {
       const previews = await this.#preview(runtime, inventory, rendered);
       for (const { writes } of previews) if (writes) this.#options.onLocalWrites?.(key, writes);
       const [{ error, stages, hooks }] = previews;
-      const remarks = rendered.rendering.remarks.filter((remark) => !isHookFolder(remark));
+      const remarks = runtime.variants.merged(rendered).remarks.filter((remark) => !isHookFolder(remark));
       return {
         ...heading,
         // This cluster comes first.

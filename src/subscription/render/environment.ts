@@ -1,4 +1,6 @@
+import type { Named, Resource } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { isAllowed } from "../../kube/access.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Capabilities } from "./helm/capabilities.ts";
 
@@ -6,12 +8,32 @@ import type { Capabilities } from "./helm/capabilities.ts";
 export interface RenderEnvironment {
   readonly allowRemoteBases: boolean;
   capabilities(): Promise<Capabilities>;
+  /** Absent when rendering for no Subscription in particular. */
+  readonly namespace?: NamespaceReader;
+  /** Whether a service account may read an object of its own namespace. */
+  mayGet?(account: string, resource: Resource, object: Required<Named>): Promise<boolean>;
+}
+
+/** The Subscription's namespace on the hub. */
+export interface NamespaceReader {
+  /** The Subscription's objects all go to a namespace of this name. */
+  readonly isConfined: boolean;
+  /** Undefined if there is no such object. Throws a Problem if that cannot be told. */
+  read(kind: "Secret" | "ConfigMap", name: string): Promise<NamespaceObject | undefined>;
+}
+
+export interface NamespaceObject {
+  readonly uid: string;
+  /** Decoded. */
+  readonly data: Readonly<Record<string, string>>;
 }
 
 export function clusterEnvironment(cluster: Cluster, flags: { allowRemoteBases?: boolean }): RenderEnvironment {
   return {
     allowRemoteBases: flags.allowRemoteBases ?? false,
     capabilities: async () => (await import("./helm/capabilities.ts")).readCapabilities(cluster),
+    mayGet: (account, resource, object) =>
+      isAllowed(cluster.client.asServiceAccount(object.namespace, account), "get", resource, object),
   };
 }
 

@@ -24,7 +24,15 @@ export interface RenderSpec {
 
 export const anyCluster = "/";
 
-const renderAnnotations: readonly string[] = [annotations.reconcileOption, annotations.visibleNewest];
+const renderAnnotations: readonly string[] = [
+  annotations.reconcileOption,
+  annotations.visibleNewest,
+  annotations.substitute,
+  annotations.valuesFiles,
+  annotations.valuesFrom,
+  annotations.targetNamespace,
+  annotations.patches,
+];
 
 export function renderSpecOf(subscription: Subscription): RenderSpec {
   const { metadata, spec } = subscription;

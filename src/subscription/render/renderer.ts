@@ -1,4 +1,6 @@
 import { groupBy } from "../../api/collections.ts";
+import { toJson } from "../../api/json.ts";
+import { annotations } from "../../api/keys.ts";
 import { describeRef, refKey, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
@@ -16,6 +18,15 @@ import { curateImageSets } from "./image-sets.ts";
 import type { RenderSpec } from "./render-spec.ts";
 import { anyCluster } from "./render-spec.ts";
 import { Rendering } from "./rendering.ts";
+import { ClusterFiller, ClusterNeeded, ClusterReader } from "./settings/cluster-references.ts";
+import { FilePatcher } from "./settings/file-patcher.ts";
+import {
+  findIdleSettings,
+  findMisplacedHooks,
+  inNamespace,
+  renderSettingsOf,
+  statedIn,
+} from "./settings/render-settings.ts";
 import { Transform, type Transformed } from "./transform.ts";
 import { type Unit, walk } from "./walk.ts";
 
@@ -26,12 +37,19 @@ interface Remembered {
   readonly inputs?: InputRecord;
 }
 
+/** What is kept from one render to the next, for as long as the settings come out the same. */
+interface Memory {
+  readonly settings: string;
+  readonly patcher: FilePatcher | undefined;
+  units: Map<string, Remembered>;
+}
+
 /** Turns revisions into objects under one RenderSpec. It remembers the last one's files, so only those that changed are read. */
 export class Renderer {
   readonly #spec: RenderSpec;
   readonly environment: RenderEnvironment;
   readonly #imageSets: ImageSetCache = new WeakMap();
-  #remembered = new Map<string, Remembered>();
+  #memory: Memory | undefined;
 
   constructor(spec: RenderSpec, environment: RenderEnvironment) {
     const { cluster, kubeVersion, apiVersions = [], unreadableApis: unreadable } = spec;
@@ -41,11 +59,38 @@ export class Renderer {
   }
 
   /** Bad content is reported in the rendering. A bad spec, a missing path, a limit or a failed read throws a Problem. */
-  async render(tree: FileTree, signal?: AbortSignal): Promise<Rendering> {
-    const transform = new Transform(this.#spec);
-    const { units, errors, skipped } = await walk(tree, this.#spec.path);
-    const context = { tree, transform, environment: askingOnce(this.environment), signal };
-    const manifests: Manifest[] = [];
+  async render(tree: FileTree, signal?: AbortSignal, cluster = new ClusterReader()): Promise<Rendering> {
+    try {
+      return await this.#render(await this.#contextFor(tree, signal, cluster));
+    } catch (error) {
+      if (error instanceof ClusterNeeded) return new Rendering(nothingLoaded, { isPartial: true });
+      throw error;
+    }
+  }
+
+  async #contextFor(tree: FileTree, signal: AbortSignal | undefined, reader: ClusterReader): Promise<BuildContext> {
+    const spec = this.#spec;
+    const transform = new Transform(spec);
+    const cluster =
+      spec.cluster && statedIn(spec, annotations.substitute)?.toLowerCase() === "true" ? reader : undefined;
+    const settings = await renderSettingsOf(spec, tree, new ClusterFiller(cluster), this.environment);
+    return { tree, transform, environment: askingOnce(this.environment), settings, cluster, signal };
+  }
+
+  #memoryFor({ settings: { targetNamespace, patches } }: BuildContext): Memory {
+    const settings = toJson([targetNamespace, patches?.digest]);
+    if (this.#memory?.settings !== settings)
+      this.#memory = { settings, patcher: patches && new FilePatcher(patches), units: new Map() };
+    return this.#memory;
+  }
+
+  async #render(context: BuildContext): Promise<Rendering> {
+    const { tree, transform, settings, signal } = context;
+    const memory = this.#memoryFor(context);
+    const walked = await walk(tree, settings.path);
+    const { errors, skipped } = walked;
+    const units = walked.units.filter(({ path }) => !settings.patches?.files.has(path));
+    let manifests: Manifest[] = [];
     const warnings: Remark[] = [];
     const remembered = new Map<string, Remembered>();
     const packages = new Set<string>();
@@ -55,19 +100,20 @@ export class Renderer {
     let isPartial = false;
 
     for (const unit of units) {
-      let result = this.#remembered.get(unit.path);
+      let result = memory.units.get(unit.path);
       const isCurrent = unit.type === "file" ? result?.fileId === unit.entry.id : await result?.inputs?.holds(context);
       if (!result || !isCurrent) {
         result = await load(unit, context);
         // At once, so that a render which is cut short does not waste its builds.
-        if (result.inputs) this.#remembered.set(unit.path, result);
+        if (result.inputs) memory.units.set(unit.path, result);
         await pace();
         signal?.throwIfAborted();
       }
       remembered.set(unit.path, result);
       // A chart may insist on an API or a version. It is judged when it is rendered for each cluster.
       const isDeferred =
-        this.#spec.cluster === anyCluster && result.inputs?.capabilities && result.loaded.errors.length > 0;
+        result.inputs?.needsCluster ||
+        (this.#spec.cluster === anyCluster && result.inputs?.capabilities && result.loaded.errors.length > 0);
       const loaded: Transformed = isDeferred ? nothingLoaded : result.loaded;
       isPartial ||= Boolean(isDeferred);
       for (const manifest of loaded.manifests) manifests.push(manifest);
@@ -79,7 +125,18 @@ export class Renderer {
       size += loaded.size;
       checkTotals(unit, manifests.length, size);
     }
-    this.#remembered = remembered;
+    memory.units = remembered;
+    if (errors.length === 0) errors.push(...findMisplacedHooks(this.#spec, settings, skipped));
+    if (errors.length === 0 && memory.patcher && findRepeats(manifests).length === 0) {
+      const results = [...remembered.values()];
+      const ofFiles = results.flatMap(({ loaded, inputs }) => (inputs ? [] : loaded.manifests));
+      const used = results.flatMap(({ inputs }) => [...(inputs?.usedPatches ?? [])]);
+      const patched = await memory.patcher.patch(manifests, ofFiles, isPartial ? undefined : used, signal);
+      manifests = [...patched.manifests];
+      errors.push(...patched.errors);
+      warnings.push(...patched.warnings);
+    }
+    if (errors.length === 0 && !isPartial && charts.length === 0) warnings.push(...findIdleSettings(this.#spec));
     if (errors.length === 0 && !isPartial) errors.push(...findUnknownName(transform, charts, manifests));
     if (errors.length === 0 && !isPartial) warnings.push(...findIdleOverrides(transform, packages));
     const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
@@ -88,10 +145,10 @@ export class Renderer {
   }
 
   /** Builds the charts that generate values once more, and returns the objects that hold the new values. */
-  async regenerate(tree: FileTree, signal?: AbortSignal): Promise<Manifest[]> {
-    const context = { tree, transform: new Transform(this.#spec), environment: askingOnce(this.environment), signal };
+  async regenerate(tree: FileTree, signal?: AbortSignal, cluster = new ClusterReader()): Promise<Manifest[]> {
+    const context = await this.#contextFor(tree, signal, cluster);
     const manifests: Manifest[] = [];
-    for (const unit of (await walk(tree, this.#spec.path)).units.filter(({ type }) => type === "chart")) {
+    for (const unit of (await walk(tree, context.settings.path)).units.filter(({ type }) => type === "chart")) {
       const { loaded } = await load(unit, context);
       if (loaded.errors[0]) throw new Problem("RenderFailed", describeRemark(loaded.errors[0]));
       manifests.push(...loaded.manifests.filter(hasGeneratedValues));
@@ -104,7 +161,7 @@ async function load(unit: Unit, context: BuildContext): Promise<Remembered> {
   if (unit.type !== "file") return (await import("./builder/build.ts")).build(unit, context);
   const bytes = await context.tree.read(unit.entry, limits.fileBytes);
   const loaded = context.transform.apply(bytes ? await loadPaced(bytes, unit.path, pacer()) : tooLarge(unit.path));
-  return { loaded, fileId: unit.entry.id };
+  return { loaded: inNamespace(loaded, context.settings.targetNamespace), fileId: unit.entry.id };
 }
 
 function askingOnce(environment: RenderEnvironment): RenderEnvironment {

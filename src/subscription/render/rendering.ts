@@ -1,5 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
-import { type ObjectRef, splitApiVersion } from "../../api/object.ts";
+import { type ObjectRef, refKey, refOf, splitApiVersion } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { describeRemark, type Loaded, type Manifest, type Remark } from "../../manifest/manifest.ts";
@@ -24,14 +24,41 @@ export class Rendering {
     this.skipped = skipped;
   }
 
+  /** The objects and remarks that any of them has, each once. */
+  static merge(renderings: readonly Rendering[]): Rendering {
+    const distinct = <T>(items: readonly T[], keyOf: (item: T) => string): T[] => [
+      ...new Map(items.map((item) => [keyOf(item), item])).values(),
+    ];
+    const remarks = (list: "errors" | "warnings" | "skipped"): Remark[] =>
+      distinct(
+        renderings.flatMap((each) => each[list]),
+        describeRemark,
+      );
+    const manifests = distinct(
+      renderings.flatMap((each) => each.manifests),
+      ({ object }) => refKey(refOf(object)),
+    );
+    return new Rendering({
+      manifests,
+      errors: remarks("errors"),
+      warnings: remarks("warnings"),
+      skipped: remarks("skipped"),
+    });
+  }
+
   /** A chart asked about the cluster, so the same revision and spec may render differently later. */
   get dependsOnCluster(): boolean {
     return this.#facts.dependsOnCluster ?? false;
   }
 
-  /** It is for no cluster in particular, and lacks a chart that cannot be rendered without one. */
+  /** It is for no cluster in particular, and lacks what cannot be rendered without one. */
   get isPartial(): boolean {
     return this.#facts.isPartial ?? false;
+  }
+
+  /** Clusters may get other objects than these. */
+  get variesByCluster(): boolean {
+    return this.dependsOnCluster || this.isPartial;
   }
 
   get remarks(): Remark[] {

@@ -8,12 +8,14 @@ import type { Selector } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
 import { unlessAborted } from "../../kube/concurrency.ts";
 import type { FileTree } from "../../manifest/tree.ts";
+import type { Rights } from "../ownership/trust.ts";
 import type { RenderEnvironment } from "../render/environment.ts";
 import type { RenderSpec } from "../render/render-spec.ts";
 import { Renderer } from "../render/renderer.ts";
 import type { Rendering } from "../render/rendering.ts";
 import { checkNotBehind } from "./mirror.ts";
 import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOptions } from "./upstream.ts";
+import { WatchedObjects } from "./watched-objects.ts";
 
 /** One revision, rendered. */
 export interface RenderedRevision {
@@ -53,6 +55,8 @@ export interface TrackerOptions extends UpstreamOptions {
   readonly environment: RenderEnvironment;
   /** The revision that the cluster is being held to, which the cache must keep. */
   enforcedRevision(): string | undefined;
+  /** Without rights, renders read the namespace as the controller. */
+  rights?(): Rights;
   onAttempt(): void;
   /** A Git source has been read, or could not be. `startedAt` is on the scale of `performance.now()`. */
   onPull?(hasFailed: boolean, startedAt: number): void;
@@ -67,7 +71,10 @@ export class Tracker {
   attempt: ReadResult | undefined;
   /** The Subscription or its Channel has changed since `attempt`, which therefore must not be acted on. */
   isOutdated = true;
+  readonly objects: WatchedObjects;
   readonly #options: TrackerOptions;
+  /** The generation of `objects` that each was rendered with. */
+  readonly #generations = new WeakMap<RenderedRevision, number>();
   readonly #upstream: Upstream;
   #subscription!: Subscription;
   /** The revision that is being fetched or rendered. */
@@ -85,6 +92,13 @@ export class Tracker {
 
   constructor(options: TrackerOptions) {
     this.#options = options;
+    this.objects = new WatchedObjects({
+      references: (onChange) => options.sources.references(onChange),
+      namespace: () => this.#subscription.metadata.namespace ?? "",
+      rights: () => options.rights?.(),
+      mayGet: options.environment.mayGet,
+      onChange: () => this.follow(this.#subscription),
+    });
     this.#upstream = new Upstream(options, {
       inUse: () =>
         [this.#appliedRevision(), this.attempt?.revision, this.#reading].filter((each) => each !== undefined),
@@ -111,6 +125,7 @@ export class Tracker {
     this.#freshSince = performance.now();
     this.#failures = 0;
     this.isOutdated = true;
+    this.objects.renew();
     this.#abort.abort();
     this.#abort = new AbortController();
     this.#reload();
@@ -178,7 +193,7 @@ export class Tracker {
   }
 
   rendererFor(spec: RenderSpec): Renderer {
-    return new Renderer(spec, this.#options.environment);
+    return new Renderer(spec, { ...this.#options.environment, namespace: this.objects });
   }
 
   stop(): void {
@@ -186,6 +201,7 @@ export class Tracker {
     this.#abort.abort();
     this.#cancelRetry?.();
     this.#upstream.close();
+    this.objects.stop();
   }
 
   /** Just after a restart only the status knows it. */
@@ -268,16 +284,20 @@ export class Tracker {
 
   async #render(feed: Feed, revision: string, spec: RenderSpec, signal?: AbortSignal): Promise<RenderedRevision> {
     const source = sourceOf(revision, spec);
-    const known = [this.attempt?.rendered, this.#peeked].find((rendered) => rendered?.source === source);
+    const { generation } = this.objects;
+    const known = [this.attempt?.rendered, this.#peeked].find(
+      (rendered) => rendered?.source === source && this.#generations.get(rendered) === generation,
+    );
     if (known && !known.rendering.dependsOnCluster) return known;
     if (this.#renderer?.spec !== toJson(spec))
       this.#renderer = { spec: toJson(spec), renderer: this.rendererFor(spec) };
     const { renderer } = this.#renderer;
     const rendering = await renderer.render(await feed.open(revision), signal);
     // To those who sync, another RenderedRevision means that there is work to do.
-    return known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })
-      ? known
-      : { revision, spec, source, rendering };
+    if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;
+    const rendered = { revision, spec, source, rendering };
+    this.#generations.set(rendered, generation);
+    return rendered;
   }
 
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */

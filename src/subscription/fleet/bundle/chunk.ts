@@ -5,6 +5,7 @@ import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { isRecord, refOf, typeMeta } from "../../../api/object.ts";
+import { confidentialMarkOf, hideFields, isConfidential, withMark } from "../../../apply/rules/confidential.ts";
 import { hasGeneratedValues, withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import { isSecret } from "../../../apply/rules/kinds.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
@@ -95,19 +96,23 @@ export async function openRedacted(name: string, ciphertext: string, salt: strin
 }
 
 function holdsSecrets(manifest: Manifest): boolean {
-  return isSecret(refOf(manifest.object)) || hasGeneratedValues(manifest);
+  return isSecret(refOf(manifest.object)) || hasGeneratedValues(manifest) || isConfidential(manifest.object);
 }
 
-/** Drops generated values, and replaces each value of a Secret with a hash that still shows whether it has changed. */
+/** Drops generated values, and replaces each secret value with a hash that still shows whether it has changed. */
 export function redact(manifest: Manifest, salt: string): Manifest {
   if (!holdsSecrets(manifest)) return manifest;
-  const object = withoutGenerated(manifest.object);
+  const mark = confidentialMarkOf(manifest.object);
+  // The nonce goes into the hashes and is itself left out, so that the salt is not enough to test a guess.
+  const key = `${salt}${mark?.nonce ?? ""}`;
+  const stable = withMark(withoutGenerated(manifest.object), mark && { paths: mark.paths });
+  const object = hideFields(stable, mark?.paths ?? [], (text) => keyedHash(key, "field", text));
   if (!isSecret(refOf(object))) return { ...manifest, object };
   const { apiVersion, kind, metadata, type, immutable } = object;
   const hashes = (values: unknown, encode: (value: unknown) => unknown): [string, string][] =>
     Object.entries(isRecord(values) ? values : {}).map(([name, value]) => [
       name,
-      keyedHash(salt, "value", toJson([metadata.name, name, encode(value)])),
+      keyedHash(key, "value", toJson([metadata.name, name, encode(value)])),
     ]);
   const encoded = (value: unknown): unknown =>
     typeof value === "string" ? Buffer.from(value).toString("base64") : value;

@@ -7,6 +7,7 @@ import { Problem } from "../../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../../api/subscription.ts";
 import { describeOrigin, type Manifest } from "../../../manifest/manifest.ts";
 import { childPath, resolvePath } from "../../../manifest/tree.ts";
+import { commonFolderOf } from "../../render/settings/render-settings.ts";
 import type { RenderedRevision, Tracker } from "../../source/tracker.ts";
 
 export interface Hook extends Manifest {
@@ -18,7 +19,7 @@ export async function readHooks(tracker: Tracker, rendered: RenderedRevision, si
   const tree = await tracker.open(rendered.revision);
   const hooks: Hook[] = [];
   for (const type of ["prehook", "posthook"] as const) {
-    const path = childPath(rendered.spec.path.replace(/\/+$/, ""), type);
+    const path = childPath(commonFolderOf(rendered.spec.path), type);
     const found = await resolvePath(tree, path);
     if ("failure" in found && found.failure === "missing") continue;
     const { manifests, problem } = await tracker.rendererFor({ path }).render(tree, signal);

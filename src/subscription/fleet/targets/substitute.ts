@@ -6,12 +6,9 @@ import { claimsOf, type ManagedCluster } from "../../../api/registration/managed
 import { generatedValuesOf, textAt } from "../../../apply/rules/generated-values.ts";
 import { faultOf } from "../../../manifest/load.ts";
 import { describeOrigin, type Manifest } from "../../../manifest/manifest.ts";
+import { fillText, opening, valueOfVariable } from "../../render/settings/cluster-references.ts";
 
 /** Fills `${cluster.…}` into text that is already parsed, so a value can never become structure. Any other `${…}` stays. */
-
-const opening = "${cluster.";
-const reference = /(\$?)\$\{cluster\.([^{}\n]{0,1024})(\}?)/g;
-const variable = /^(?:name|(labels|claims)\.([\w./-]+))(?::-(.*))?$/;
 
 export function hasReferences({ object }: Manifest): boolean {
   return toJson(object).includes(opening);
@@ -43,7 +40,7 @@ export function substitute(manifest: Manifest, cluster: ClusterValues): Manifest
     throw fail("one text holds both a generated value and a reference to the cluster; put them in separate fields");
 
   const fill = (value: unknown): unknown => {
-    if (typeof value === "string") return fillText(value, cluster, fail);
+    if (typeof value === "string") return fillText(value, (variable) => valueOfVariable(cluster, variable), fail);
     if (Array.isArray(value)) return value.map(fill);
     if (!isRecord(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item)]));
@@ -52,21 +49,4 @@ export function substitute(manifest: Manifest, cluster: ClusterValues): Manifest
   const fault = faultOf(filled) ?? (filled.metadata.name ? undefined : "metadata.name is empty");
   if (fault) throw fail(`with this cluster's values, ${fault}`);
   return { object: filled, origin };
-}
-
-function fillText(text: string, cluster: ClusterValues, fail: (message: string) => Error): string {
-  return text.replace(reference, (whole, doubled: string, inside: string, closing: string) => {
-    if (doubled) return whole.slice(1);
-    const [matched, source, key = "", fallback] = variable.exec(inside) ?? [];
-    // The text is not quoted, as it may be a Secret's.
-    if (!matched || !closing)
-      throw fail(`${opening}…} must go on with name, labels.KEY or claims.KEY; write $${opening} to keep it as text`);
-    if (!source) return cluster.name;
-    const values = source === "labels" ? cluster.labels : cluster.claims;
-    const value = Object.hasOwn(values, key) ? values[key] : fallback;
-    if (value !== undefined) return value;
-    throw fail(
-      `the cluster has no ${source.slice(0, -1)} "${key}"; set it, or give a default: ${opening}${source}.${key}:-VALUE}`,
-    );
-  });
 }

@@ -1,6 +1,7 @@
-import { unreadable } from "../../../manifest/manifest.ts";
+import { nothingLoaded, unreadable } from "../../../manifest/manifest.ts";
 import { buildChart } from "../helm/build.ts";
 import { buildKustomization } from "../kustomize/build.ts";
+import { ClusterNeeded } from "../settings/cluster-references.ts";
 import type { Transformed } from "../transform.ts";
 import type { Unit } from "../walk.ts";
 import { BuildError } from "./error.ts";
@@ -13,6 +14,8 @@ export async function build(unit: Unit, context: BuildContext): Promise<{ loaded
     const loaded = await (unit.type === "chart" ? buildChart : buildKustomization)(unit.path, inputs, context);
     return { loaded, inputs: inputs.record };
   } catch (error) {
+    inputs.record.needsCluster = error instanceof ClusterNeeded;
+    if (inputs.record.needsCluster) return { loaded: nothingLoaded, inputs: inputs.record };
     if (!(error instanceof BuildError)) throw error;
     return { loaded: unreadable(error.origin, error.message), inputs: inputs.record };
   }

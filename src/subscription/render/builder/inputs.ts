@@ -6,7 +6,9 @@ import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { SyntaxProblem } from "../../../manifest/manifest.ts";
 import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
-import type { RenderEnvironment } from "../environment.ts";
+import type { NamespaceObject, RenderEnvironment } from "../environment.ts";
+import { ClusterFiller, type ClusterReader } from "../settings/cluster-references.ts";
+import type { RenderSettings } from "../settings/render-settings.ts";
 import type { Transform } from "../transform.ts";
 import { BuildError } from "./error.ts";
 
@@ -14,6 +16,9 @@ export interface BuildContext {
   readonly tree: FileTree;
   readonly transform: Transform;
   readonly environment: RenderEnvironment;
+  readonly settings: RenderSettings;
+  /** Absent unless the Subscription substitutes. */
+  readonly cluster: ClusterReader | undefined;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -21,27 +26,45 @@ export interface BuildContext {
 export class InputRecord {
   readonly paths = new Map<string, string>();
   readonly listings = new Map<string, string>();
+  readonly objects: { kind: "Secret" | "ConfigMap"; name: string; digest: string }[] = [];
+  readonly variables: ReadonlyMap<string, string | undefined>;
   capabilities: string | undefined;
+  /** It stopped at a reference to the cluster, having none. */
+  needsCluster = false;
+  /** The indexes of the Subscription's patches that found an object in it. */
+  readonly usedPatches = new Set<number>();
 
-  async holds({ tree, environment }: BuildContext): Promise<boolean> {
+  constructor(variables: ReadonlyMap<string, string | undefined>) {
+    this.variables = variables;
+  }
+
+  async holds({ tree, environment, cluster }: BuildContext): Promise<boolean> {
+    for (const [variable, answer] of this.variables) if (cluster?.get(variable) !== answer) return false;
     for (const [path, answer] of this.paths) if (summary(await resolvePath(tree, path)) !== answer) return false;
     for (const [path, answer] of this.listings) {
       const folder = await resolvePath(tree, path);
       if ("failure" in folder || (await namesIn(tree, folder)).join("/") !== answer) return false;
     }
+    for (const { kind, name, digest } of this.objects)
+      if (digestOf([await environment.namespace?.read(kind, name)]) !== digest) return false;
     return this.capabilities === undefined || this.capabilities === digestOf(await environment.capabilities());
   }
 }
 
 /** A build's only way to the repository. It records what is asked, and holds the build to its limits. */
 export class Inputs {
-  readonly record = new InputRecord();
+  readonly record: InputRecord;
+  readonly cluster: ClusterFiller;
+  readonly #environment: RenderEnvironment;
   readonly #tree: FileTree;
   readonly #folder: string;
   #bytes = 0;
   #files = 0;
 
-  constructor({ tree }: BuildContext, folder: string) {
+  constructor({ tree, environment, cluster }: BuildContext, folder: string) {
+    this.cluster = new ClusterFiller(cluster);
+    this.record = new InputRecord(this.cluster.answers);
+    this.#environment = environment;
     this.#tree = tree;
     this.#folder = folder;
     this.record.paths.set(folder, summary({ path: folder, entry: { name: "", type: "folder", id: "" } }));
@@ -76,6 +99,13 @@ export class Inputs {
     return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
+  /** An object of the Subscription's namespace. */
+  async object(kind: "Secret" | "ConfigMap", name: string): Promise<NamespaceObject | undefined> {
+    const found = await this.#environment.namespace?.read(kind, name);
+    this.record.objects.push({ kind, name, digest: digestOf([found]) });
+    return found;
+  }
+
   /** Counts one more file, as from an archive. */
   countFile(bytes: number): void {
     this.#files++;
@@ -92,10 +122,18 @@ export class Inputs {
 
 /** Reads a file that holds one YAML map, or nothing. */
 export function parseMap(bytes: Uint8Array, file: string): Record<string, unknown> {
+  return parseMaps(bytes, file, 1)[0] ?? {};
+}
+
+/** Reads a file whose documents, or the first `most` of them, are maps. */
+export function parseMaps(bytes: Uint8Array, file: string, most?: number): Record<string, unknown>[] {
   try {
-    const [{ value, line } = { value: {}, line: 1 }] = parseDocuments(decodeText(bytes)).values;
-    if (!isRecord(value)) throw new SyntaxProblem("this must be a map of keys to values", line);
-    return value;
+    return parseDocuments(decodeText(bytes))
+      .values.slice(0, most)
+      .map(({ value, line }) => {
+        if (!isRecord(value)) throw new SyntaxProblem("this must be a map of keys to values", line);
+        return value;
+      });
   } catch (error) {
     throw error instanceof SyntaxProblem ? new BuildError({ file, line: error.line }, error.message) : error;
   }

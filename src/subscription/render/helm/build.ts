@@ -5,9 +5,10 @@ import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
 import { childPath } from "../../../manifest/tree.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { loadOutput, runProgram } from "../builder/program.ts";
+import { type Exit, loadOutput, runProgram } from "../builder/program.ts";
 import { leavesOf, redactError } from "../builder/redact.ts";
 import { type Files, inWorkspace } from "../builder/workspace.ts";
+import { patchBuild } from "../kustomize/patch.ts";
 import type { Transformed } from "../transform.ts";
 import type { Capabilities } from "./capabilities.ts";
 import { ChartCollector } from "./collect.ts";
@@ -16,6 +17,8 @@ import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
 import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
 import { checkUnreadableApis } from "./unreadable-apis.ts";
+import { commonTo, markSecretFields, secretKeyOf, withDecoys } from "./secret-values.ts";
+import { type ValuesLayer, valuesLayersOf, withFilledDefaults } from "./values.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
@@ -29,53 +32,73 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
     return { ...nothingLoaded, skipped: [{ origin: { file }, message }], packages: [chart] };
   }
 
-  const release = releaseOf(chart, transform);
+  const release = releaseOf(chart, transform, context.settings.targetNamespace);
+  const layers = await valuesLayersOf(folder, release.values, transform, inputs);
   const collector = new ChartCollector(inputs, context);
-  const chartFiles = await collector.chart(folder);
-  const values = toJson(release.values);
+  const chartFiles = withFilledDefaults(await collector.chart(folder), folder, layers, inputs.cluster);
   const capabilities =
-    collector.reads.capabilities || values.includes("Capabilities") ? await environment.capabilities() : undefined;
+    collector.reads.capabilities || toJson(layers).includes("Capabilities")
+      ? await environment.capabilities()
+      : undefined;
   inputs.record.capabilities = capabilities && digestOf(capabilities);
-  const args = argumentsFor(release, capabilities && withOwnKinds(capabilities, chartFiles));
+  const known = capabilities && withOwnKinds(capabilities, chartFiles);
 
-  const files: Files = new Map([...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes]));
-  files.set("values.json", Buffer.from(values));
-  const outputs = await inWorkspace(files, async (workspace) => {
-    if (capabilities?.unreadable)
-      await checkUnreadableApis(file, withOwnKinds(capabilities, chartFiles), collector.kindsNamed, (assumed) =>
-        runProgram({ program: "helm", args: argumentsFor(release, assumed), workspace, file, signal }),
+  const secretKey = secretKeyOf(layers);
+  const values = valuesFiles("values", layers);
+  const decoys = valuesFiles("decoy", secretKey ? withDecoys(layers) : []);
+  const inChart = [...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes] as const);
+  const { outputs, decoy } = await inWorkspace(new Map([...inChart, ...values, ...decoys]), async (workspace) => {
+    const run = (files: Files): Promise<Exit> =>
+      runProgram({ program: "helm", args: argumentsFor(release, known, files), workspace, file, signal });
+    if (known?.unreadable)
+      await checkUnreadableApis(file, known, collector.kindsNamed, (assumed) =>
+        runProgram({ program: "helm", args: argumentsFor(release, assumed, values), workspace, file, signal }),
       );
     const render = async (): Promise<string> => {
-      const exit = await runProgram({ program: "helm", args, workspace, file, signal });
-      if ("stderr" in exit) throw explain(exit.stderr, folder, release, chartFiles);
-      return exit.output;
+      const exit = await run(values);
+      if (!("stderr" in exit)) return exit.output;
+      const withoutSecrets = secretKey ? await run(decoys) : exit;
+      throw explain(commonTo(exit.stderr, withoutSecrets), folder, layers, chartFiles);
     };
     // Only rendering again shows what a chart leaves to chance. A third time rules out agreement by luck.
     const first = await render();
     if (collector.reads.clock) await setTimeout(1000, undefined, { signal });
     const second = await render();
-    return first === second ? [first] : [first, second, await render()];
+    const outputs = first === second ? [first] : [first, second, await render()];
+    return { outputs, decoy: secretKey ? await run(decoys) : undefined };
   });
 
+  const finish = async (output: string): Promise<Transformed> =>
+    patchBuild(transform.applyToChart(await objectsIn(output, folder, release), chart), inputs, context);
   const renders: Transformed[] = [];
-  for (const output of outputs) renders.push(transform.applyToChart(await objectsIn(output, folder, release), chart));
+  for (const output of outputs) renders.push(await finish(output));
   const result = renders.find(({ errors }) => errors.length > 0) ?? (renders[0] as Transformed);
   if (result.errors.length > 0) return result;
-  const manifests = nameUpgradeTasks(
-    markDifferences(
-      renders.map((each) => each.manifests),
-      file,
-    ),
-  );
+  const samples = renders.map((each) => each.manifests);
+  const decoyed = decoy && "output" in decoy ? await finish(decoy.output).catch(ignoreBuildError) : undefined;
+  const marked = secretKey ? markSecretFields(samples, decoyed?.manifests, secretKey) : samples;
+  const manifests = nameUpgradeTasks(markDifferences(marked, file));
   return { ...result, manifests, warnings: [...collector.warnings, ...result.warnings] };
 }
 
-function argumentsFor({ name, namespace = "default" }: ChartRelease, capabilities: Capabilities | undefined): string[] {
+function valuesFiles(prefix: string, layers: readonly ValuesLayer[]): Files {
+  return new Map(layers.map(({ values }, index) => [`${prefix}-${index}.json`, Buffer.from(toJson(values))]));
+}
+
+function ignoreBuildError(error: unknown): undefined {
+  if (!(error instanceof BuildError)) throw error;
+}
+
+function argumentsFor(
+  { name, namespace = "default" }: ChartRelease,
+  capabilities: Capabilities | undefined,
+  values: Files,
+): string[] {
   const { kubeVersion, apiVersions = [] } = capabilities ?? {};
   return [
     "template",
     `--namespace=${namespace}`,
-    "--values=values.json",
+    ...Array.from(values.keys(), (file) => `--values=${file}`),
     "--include-crds",
     "--skip-tests",
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
@@ -109,9 +132,12 @@ async function objectsIn(output: string, folder: string, { namespace }: ChartRel
   return { ...loaded, manifests: translateHooks(placed, isFromCrds) };
 }
 
-function explain(stderr: string, folder: string, { values }: ChartRelease, files: Files): BuildError {
+function explain(stderr: string, folder: string, layers: readonly ValuesLayer[], files: Files): BuildError {
   const defaults = parseMap(files.get("values.yaml") ?? Buffer.alloc(0), childPath(folder, "values.yaml"));
-  const secrets = [...leavesOf(values), ...leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i)];
+  const secrets = [
+    ...leavesOf(layers.map(({ values }) => values)),
+    ...leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i),
+  ];
   const [, template, line] = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/.exec(stderr) ?? [];
   const file = childPath(folder, template ?? (stderr.includes("schema") ? "values.schema.json" : "Chart.yaml"));
   return new BuildError(

@@ -1,6 +1,7 @@
 import { digestOf } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { referencesIn } from "../../../apply/rules/config-in-use.ts";
+import { confidentialMarkOf } from "../../../apply/rules/confidential.ts";
 import { generatedValuesOf, withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 
@@ -27,7 +28,7 @@ export function stableChecksum(workload: KubeObject, marked: readonly Manifest[]
   return digestOf(
     covered.map(({ object }) => {
       const { data, stringData, binaryData } = withoutGenerated(object);
-      return { data, stringData, binaryData };
+      return { data, stringData, binaryData, nonce: confidentialMarkOf(object)?.nonce };
     }),
   );
 }

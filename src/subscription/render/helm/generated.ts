@@ -84,7 +84,7 @@ function stableName(samples: readonly KubeObject[]): string {
   return parts.length === 1 ? parts.join("") : parts.join("").replace(/^[.-]+|[.-]+$/g, "") || "task";
 }
 
-function differingPaths(samples: readonly unknown[], path: Path): Path[] {
+export function differingPaths(samples: readonly unknown[], path: Path): Path[] {
   const [first] = samples;
   if (samples.every((sample) => isDeepStrictEqual(sample, first))) return [];
   if (Array.isArray(first) && samples.every((sample) => Array.isArray(sample) && sample.length === first.length)) {

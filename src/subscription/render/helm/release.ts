@@ -26,9 +26,13 @@ export function isChosen(metadata: Record<string, unknown>, { subscription, matc
 }
 
 /** Overrides are written for OCM's HelmRelease object, whose `spec` holds the values. */
-export function releaseOf(chart: string, { subscription, packages, clusterOverrides }: Transform): ChartRelease {
+export function releaseOf(
+  chart: string,
+  { subscription, packages, clusterOverrides }: Transform,
+  targetNamespace?: string,
+): ChartRelease {
   const own = packages.filter(({ name }) => name === chart);
-  let namespace = subscription?.namespace;
+  let namespace = targetNamespace ?? subscription?.namespace;
   let release: { spec: unknown } = { spec: {} };
 
   for (const override of [...own.flatMap(({ overrides }) => overrides), ...clusterOverrides]) {

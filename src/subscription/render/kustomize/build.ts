@@ -10,8 +10,10 @@ import { loadOutput, runProgram } from "../builder/program.ts";
 import { leavesOf, redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
 import { badOverride, namesKustomization, type Override } from "../overrides.ts";
+import { inNamespace } from "../settings/render-settings.ts";
 import type { Transformed } from "../transform.ts";
 import { KustomizationCollector } from "./collect.ts";
+import { patchBuild } from "./patch.ts";
 
 export async function buildKustomization(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
@@ -26,7 +28,8 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
     runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote }),
   );
   if ("stderr" in exit) throw await explain(exit.stderr, file, collector);
-  const result = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
+  const built = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
+  const result = await patchBuild(inNamespace(built, context.settings.targetNamespace), inputs, context);
   return { ...result, packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])] };
 }
 
