@@ -71,12 +71,15 @@ export function hideFields(object: KubeObject, paths: readonly Path[], hide: (te
   return paths.reduce((result, path) => write(result, path, hidden(read(object, path))), object);
 }
 
-/** The texts and numbers in an object's confidential fields, for taking them out of a message. */
-export function confidentialValuesOf(object: KubeObject): string[] {
-  const found: string[] = [];
+/** The API server and admission webhooks quote the values that they refuse. */
+export function withoutConfidential(message: string, object: KubeObject): string {
+  const spellings: string[] = [];
   hideFields(object, confidentialMarkOf(object)?.paths ?? [], (text) => {
-    found.push(text);
+    spellings.push(text, text.trim(), JSON.stringify(text).slice(1, -1));
     return text;
   });
-  return found;
+  return spellings
+    .filter((spelling) => spelling.length > 2)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, spelling) => text.replaceAll(spelling, "***"), message);
 }

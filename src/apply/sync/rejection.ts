@@ -4,6 +4,7 @@ import { truncate } from "../../api/text.ts";
 import { ApiError } from "../../kube/errors.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { type ApplyFailure, failed } from "../result.ts";
+import { withoutConfidential } from "../rules/confidential.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { isSecret } from "../rules/kinds.ts";
 
@@ -23,7 +24,10 @@ export function explainRejection(error: unknown, declared: Declared): ApplyFailu
     );
   }
   const reason = error instanceof ApiError && error.status === 403 ? "Forbidden" : "ApplyFailed";
-  return failed(reason, truncate(withoutSecretValues(messageOf(error), declared), 600));
+  return failed(
+    reason,
+    truncate(withoutSecretValues(withoutConfidential(messageOf(error), declared.body), declared), 600),
+  );
 }
 
 /** `setting` is where the user can leave a field to others. */

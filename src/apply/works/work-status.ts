@@ -3,6 +3,7 @@ import { groupKind } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.ts";
+import { withoutConfidential } from "../rules/confidential.ts";
 import type { Health } from "../rules/health-checks.ts";
 import { keepsGenerated } from "./fallbacks.ts";
 import { feedbackText, healthFrom, uidFeedback } from "./feedback.ts";
@@ -101,10 +102,11 @@ function readManifest(manifest: WorkManifest, report: ManifestStatus | undefined
 }
 
 function rejectionOf(
-  { kind }: WorkManifest,
+  { kind, body }: WorkManifest,
   { conditions, resourceMeta: { resource } }: ManifestStatus,
 ): ObjectStatus | undefined {
-  const { status, message = "" } = findCondition(conditions, "Applied") ?? {};
+  const { status, message: reported = "" } = findCondition(conditions, "Applied") ?? {};
+  const message = withoutConfidential(reported, body);
   if (status !== "True")
     return { state: "Rejected", message: truncate(message.replace(/^Failed to apply manifest: /, ""), 500) };
   if (!resource || kind.plurals.includes(resource)) return undefined;

@@ -16,8 +16,8 @@ import { markDifferences } from "./generated.ts";
 import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
 import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
-import { checkUnreadableApis } from "./unreadable-apis.ts";
 import { commonTo, markSecretFields, secretKeyOf, withDecoys } from "./secret-values.ts";
+import { checkUnreadableApis } from "./unreadable-apis.ts";
 import { type ValuesLayer, valuesLayersOf, withFilledDefaults } from "./values.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {

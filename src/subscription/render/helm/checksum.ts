@@ -1,7 +1,7 @@
 import { digestOf } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
-import { referencesIn } from "../../../apply/rules/config-in-use.ts";
 import { confidentialMarkOf } from "../../../apply/rules/confidential.ts";
+import { referencesIn } from "../../../apply/rules/config-in-use.ts";
 import { generatedValuesOf, withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 
