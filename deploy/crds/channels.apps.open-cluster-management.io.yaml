@@ -46,11 +46,13 @@ spec:
                     - ObjectBucket
                     - GitHub
                     - Git
+                    - OCI
                     - namespace
                     - helmrepo
                     - objectbucket
                     - github
                     - git
+                    - oci
                   description: GitHub is the same as Git.
                 pathname:
                   type: string

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { labelSelector, objectReference, stringMap } from "./schema.ts";
 
-const types = ["Namespace", "HelmRepo", "ObjectBucket", "GitHub", "Git"];
+const types = ["Namespace", "HelmRepo", "ObjectBucket", "GitHub", "Git", "OCI"];
 
 export const channels = defineKind({
   group: "apps.open-cluster-management.io",

@@ -8,6 +8,7 @@ export const annotations = {
   reconcileRate: `${ocm}reconcile-rate`,
   schedule: `${own}schedule`,
   allowedNamespaces: `${own}allowed-namespaces`,
+  plainHttp: `${own}plain-http`,
   webhookEnabled: `${ocm}webhook-enabled`,
   webhookSecret: `${ocm}webhook-secret`,
 
@@ -19,6 +20,9 @@ export const annotations = {
   gitTag: `${ocm}git-tag`,
   gitCommit: `${ocm}git-desired-commit`,
   gitSemver: `${own}git-semver`,
+  ociDigest: `${own}oci-digest`,
+  ociTag: `${own}oci-tag`,
+  ociSemver: `${own}oci-semver`,
   manualRefreshTime: `${ocm}manual-refresh-time`,
   currentNamespaceScoped: `${ocm}current-namespace-scoped`,
   drift: `${own}drift`,

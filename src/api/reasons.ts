@@ -7,6 +7,7 @@ type SourceReason =
   | "ChannelNotFound"
   | "FetchFailed"
   | "DiscoveryIncomplete"
+  | "InvalidArtifact"
   | "InvalidChannel"
   | "InvalidChart"
   | "InvalidSubmodule"

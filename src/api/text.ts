@@ -14,9 +14,11 @@ export function firstFew(items: readonly string[], shown = 3, separator = "; "):
   return items.length > shown ? `${head}${separator}and ${items.length - shown} more` : head;
 }
 
-/** Abbreviates a commit id; any other revision is already short. */
+/** Abbreviates a commit id, or a SHA-256 digest at the end. The result is always the start of the revision. */
 export function shortRevision(revision: string): string {
-  return /^[0-9a-f]{40}$/.test(revision) ? revision.slice(0, 10) : revision;
+  return /^[0-9a-f]{40}$/.test(revision)
+    ? revision.slice(0, 10)
+    : revision.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1");
 }
 
 /** The text as one word of a POSIX shell's command line. */

@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Problem } from "../api/problem.ts";
 import { type Address, originOf } from "./address.ts";
+import { loginsInDockerConfig, type RegistryLogins } from "./oci/docker-config.ts";
 
 /** What authenticates us to a server. */
 export interface Credentials {
@@ -10,6 +11,7 @@ export interface Credentials {
   readonly sshKeys?: readonly { readonly key: string; readonly passphrase?: string }[];
   /** An SSH agent's socket. Only a command run by its owner sets this, never a Channel. */
   readonly sshAgent?: string;
+  readonly registryLogins?: RegistryLogins;
 }
 
 /** Everything about reaching a server beside its address. It is plain data, so that it can be hashed. */
@@ -21,47 +23,67 @@ export interface Access {
   readonly knownHosts?: string;
   /** Where the user keeps known hosts, for messages. */
   readonly knownHostsLocation?: string;
+  /** OCI registries are reached without TLS. */
+  readonly plainHttp?: boolean;
 }
 
 export type Values = Readonly<Record<string, string | undefined>>;
 
-/** Reads the data of a Channel's Secret and ConfigMap. No message quotes a value. */
-export function accessOf(secret: Values | undefined, settings: Values = {}, insecureSkipVerify = false): Access {
+/** Reads the data of a Channel's Secret and ConfigMap. */
+export function connectionSettingsIn(
+  secret: Values | undefined,
+  settings: Values = {},
+  insecureSkipVerify = false,
+): Omit<Access, "credentials"> {
   const knownHosts = [settings, secret].flatMap((values) => [values?.knownHosts, values?.known_hosts]);
   return {
-    credentials: secret ? credentialsIn(secret) : {},
     caCerts: settings.caCerts?.trim() || undefined,
     insecureSkipVerify: insecureSkipVerify || /^(true|t|1)$/i.test(settings.insecureSkipVerify?.trim() ?? ""),
     knownHosts: knownHosts.filter(Boolean).join("\n"),
   };
 }
 
-function credentialsIn(secret: Values): Credentials {
+/** Reads the data of a Channel's Secret, which is for a server at `host`. No message quotes a value. */
+export function credentialsIn(secret: Values, host?: string): Credentials {
   const user = scalar(secret.user ?? secret.username);
   const token = scalar(secret.accessToken) ?? secret.password?.replace(/\r?\n$/, "");
   const { clientCert: cert, clientKey: key } = secret;
   const sshKey = secret.sshKey ?? secret["ssh-privatekey"];
-  if (Boolean(cert) !== Boolean(key)) throw incomplete("both clientCert and clientKey, or neither");
+  if (Boolean(cert) !== Boolean(key)) throw invalidSecret("both clientCert and clientKey, or neither");
   const credentials = {
-    // Hosts that take a token ignore the user's name, but want one.
-    authorization: secret.authHeader?.trim() || (token ? basic(user ?? "git", token) : undefined),
+    authorization: secret.authHeader?.trim() || (token ? basic(user ?? userForToken(token, host), token) : undefined),
     clientCertificate: cert && key ? { cert, key } : undefined,
     sshKeys: sshKey ? [{ key: sshKey, passphrase: secret.passphrase?.replace(/\r?\n$/, "") }] : undefined,
+    registryLogins: registryLoginsIn(secret),
   };
   if (Object.values(credentials).some(Boolean)) return credentials;
-  throw incomplete("user and accessToken (or password), authHeader, sshKey, or clientCert and clientKey");
+  throw invalidSecret("user and accessToken (or password), authHeader, sshKey, or clientCert and clientKey");
+}
+
+/** Most hosts ignore the name that comes with a token, but want one. Bitbucket Cloud has one for each kind of token. */
+function userForToken(token: string, host: string | undefined): string {
+  if (host !== "bitbucket.org") return "git";
+  return token.startsWith("ATAT") ? "x-bitbucket-api-token-auth" : "x-token-auth";
+}
+
+function registryLoginsIn(secret: Values): RegistryLogins | undefined {
+  const config = secret[".dockerconfigjson"] ?? secret[".dockercfg"];
+  const logins = config && loginsInDockerConfig(config);
+  if (config && !logins)
+    throw invalidSecret("valid JSON in .dockerconfigjson, as kubectl create secret docker-registry writes it");
+  return logins || undefined;
 }
 
 /** OCM reads these values as YAML, so a final newline or a pair of quotes is no part of them. */
-function scalar(text: string | undefined): string | undefined {
+export function scalar(text: string | undefined): string | undefined {
   return text?.trim().replace(/^(["'])(.*)\1$/s, "$2") || undefined;
 }
 
-function incomplete(keys: string): Problem {
+export function invalidSecret(keys: string): Problem {
   return new Problem("InvalidChannel", `the Secret in the Channel's spec.secretRef must hold ${keys}`);
 }
 
-function basic(user: string, password: string): string {
+export function basic(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 }
 

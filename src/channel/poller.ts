@@ -68,6 +68,7 @@ export class Poller {
       refresh: async (since) => {
         const view = this.#views.get(subscriber);
         if (view && view.startedAt >= since) return view;
+        this.source.expire?.();
         const result = await this.#resultSince(since);
         if (this.#views.has(subscriber)) this.#views.set(subscriber, result);
         return result;

@@ -4,13 +4,13 @@ import { digestOf } from "../api/json.ts";
 import { annotations, listIn } from "../api/keys.ts";
 import { fullName } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
-import { type Access, accessOf, type Values } from "./access.ts";
-import { type Address, hasCredentials, parseAddress, repositoryOf } from "./address.ts";
-import { GitSource } from "./git/git-source.ts";
-import { ChartRepository } from "./helm/chart-repository.ts";
+import { type Access, connectionSettingsIn, type Values } from "./access.ts";
+import { gitLocation } from "./git/location.ts";
+import { indexLocation } from "./helm/location.ts";
 import type { Meter } from "./metrics.ts";
+import { isOciUrl } from "./oci/address.ts";
 import type { References } from "./references.ts";
-import type { Source } from "./source.ts";
+import type { Location, Selector, Source } from "./source.ts";
 
 export interface SourceOptions {
   readonly cacheDir: string;
@@ -20,53 +20,59 @@ export interface SourceOptions {
 
 /** How to reach what a Channel names. */
 export interface Route {
-  readonly type: "Git" | "HelmRepo";
+  readonly type: "Git" | "HelmRepo" | "OCI";
   /** Routes with equal keys share a source and its cache, so the key covers every credential and setting. */
   readonly key: string;
   /** Equal for routes to one repository, whatever their credentials. */
   readonly repository: string;
+  /** Present where a source serves only a part of the Channel. It gives the route to the part that a selector follows. */
+  select?(selector: Selector): Route;
   connect(meterFetch?: Meter): Source;
 }
 
-/** Undefined for a type that cannot be read. */
+type Lookup = Pick<References, "secret" | "configMap">;
+
+/** Undefined for a type that cannot be read. OCM's own CRD has no type OCI, so the URL alone says that too. */
 export function typeOf({ spec }: Channel): Route["type"] | undefined {
-  if (/^git(hub)?$/i.test(spec.type)) return "Git";
-  return /^helmrepo$/i.test(spec.type) ? "HelmRepo" : undefined;
+  if (/^helmrepo$/i.test(spec.type)) return "HelmRepo";
+  if (/^oci$/i.test(spec.type) || isOciUrl(spec.pathname)) return "OCI";
+  return /^git(hub)?$/i.test(spec.type) ? "Git" : undefined;
 }
 
 /** Throws a Problem if the Channel is invalid, or closed to the Subscriptions of a `tenant` namespace. */
 export async function routeOf(
   channel: Channel,
   tenant: string | undefined,
-  references: Pick<References, "secret" | "configMap">,
+  references: Lookup,
   { cacheDir, localRoots }: SourceOptions,
 ): Promise<Route> {
   const type = typeOf(channel);
   if (!type) {
     const what = `Channel ${fullName(channel.metadata)} is of type ${channel.spec.type}, which is unsupported`;
-    throw new Problem("UnsupportedChannel", `${what}; use a Git or HelmRepo Channel`);
+    throw new Problem("UnsupportedChannel", `${what}; use a Git, HelmRepo or OCI Channel`);
   }
-  const address = type === "Git" ? parseAddress(channel.spec.pathname) : chartAddress(channel.spec.pathname);
-  if (tenant !== undefined) checkOpenTo(tenant, channel, address);
-  const access = await readAccess(channel, references);
+  const location = await locate(type, channel.spec.pathname, localRoots);
+  if (tenant !== undefined) checkOpenTo(tenant, channel, location);
+  const access = await readAccess(channel, location, references);
 
-  const key = digestOf([type, address, access]);
-  const cacheFolder = join(cacheDir, key);
-  const connect = (meterFetch?: Meter): Source =>
-    type === "HelmRepo" && address.type === "http"
-      ? new ChartRepository(address.url, access, cacheFolder, meterFetch)
-      : new GitSource({ address, access, cacheFolder, localRoots, meterFetch });
-  return { type, key, repository: repositoryOf(address), connect };
+  const { address, repository, partFor } = location;
+  const routeTo = (selector: Selector, ...part: unknown[]): Route => {
+    const key = digestOf([type, address, access, ...part]);
+    const cacheFolder = join(cacheDir, key);
+    const connect = (meterFetch?: Meter): Source => location.connect({ access, cacheFolder, meterFetch }, selector);
+    return { type, key, repository, connect };
+  };
+  return { ...routeTo({}), select: partFor && ((selector) => routeTo(selector, partFor(selector))) };
 }
 
-function chartAddress(pathname: string): Address {
-  if (/^\s*https?:\/\//i.test(pathname)) return parseAddress(pathname);
-  const message = "spec.pathname of a HelmRepo Channel must be an http(s):// URL; OCI registries are unsupported";
-  throw new Problem("InvalidChannel", message);
+async function locate(type: Route["type"], pathname: string, localRoots: readonly string[]): Promise<Location> {
+  if (type === "Git") return gitLocation(pathname, localRoots);
+  if (type === "HelmRepo" && !isOciUrl(pathname)) return indexLocation(pathname);
+  return (await import("./oci/location.ts")).ociLocation(pathname, type === "HelmRepo");
 }
 
-function checkOpenTo(namespace: string, { metadata, spec }: Channel, address: Address): void {
-  if (metadata.namespace === namespace || !(spec.secretRef?.name || hasCredentials(address))) return;
+function checkOpenTo(namespace: string, { metadata, spec }: Channel, { hasCredentials }: Location): void {
+  if (metadata.namespace === namespace || !(spec.secretRef?.name || hasCredentials)) return;
   const allowed = listIn(metadata.annotations?.[annotations.allowedNamespaces]);
   if (allowed.includes(namespace) || allowed.includes("*")) return;
   throw new Problem(
@@ -76,16 +82,24 @@ function checkOpenTo(namespace: string, { metadata, spec }: Channel, address: Ad
 }
 
 /** A namespace stated in a reference is not followed, or anyone who may write a Channel could use any Secret. */
-async function readAccess(
-  { metadata, spec }: Channel,
-  references: Pick<References, "secret" | "configMap">,
-): Promise<Access> {
-  const read = async (kind: "secret" | "configMap"): Promise<Values | undefined> => {
-    const name = spec[`${kind}Ref`]?.name;
+async function readAccess({ metadata, spec }: Channel, location: Location, references: Lookup): Promise<Access> {
+  const read = async (kind: keyof Lookup, name: string | undefined, field: string): Promise<Values | undefined> => {
     const values = name ? await references[kind](metadata.namespace ?? "", name) : undefined;
     if (values || !name) return values;
-    const what = `spec.${kind}Ref of Channel ${fullName(metadata)} names "${name}"`;
+    const what = `${field} of Channel ${fullName(metadata)} names "${name}"`;
     throw new Problem("InvalidChannel", `${what}, which is not in the Channel's namespace; create it there`);
   };
-  return accessOf(await read("secret"), await read("configMap"), spec.insecureSkipVerify);
+  const secret = await read("secret", spec.secretRef?.name, "spec.secretRef");
+  const settings = await read("configMap", spec.configMapRef?.name, "spec.configMapRef");
+  return {
+    credentials: secret ? await location.credentialsIn(secret) : {},
+    ...connectionSettingsIn(secret, settings, spec.insecureSkipVerify),
+    plainHttp: usesPlainHttp(metadata.annotations?.[annotations.plainHttp]),
+  };
+}
+
+function usesPlainHttp(stated = ""): true | undefined {
+  if (!/^\s*(true|false|)\s*$/i.test(stated))
+    throw new Problem("InvalidChannel", `the annotation ${annotations.plainHttp} must be "true" or "false"`);
+  return /true/i.test(stated) || undefined;
 }

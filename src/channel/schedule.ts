@@ -20,7 +20,7 @@ const rates = new Map([
   ["low", 60 * minute],
 ]);
 /** An index is a larger download than a list of refs. */
-const mediumRates = { Git: 3 * minute, HelmRepo: 15 * minute };
+const mediumRates = { Git: 3 * minute, OCI: 3 * minute, HelmRepo: 15 * minute };
 
 export function isOff(given: Record<string, string> | undefined): boolean {
   return given?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";

@@ -1,6 +1,8 @@
 import { asProblem, Problem } from "../api/problem.ts";
 import type { LabelSelector } from "../api/schema.ts";
 import type { FileTree } from "../manifest/tree.ts";
+import type { Access, Credentials, Values } from "./access.ts";
+import type { Meter } from "./metrics.ts";
 
 /** Which charts of a Helm repository. With nothing set it is the newest release of every one. */
 export interface ChartFilter {
@@ -23,6 +25,8 @@ export interface Selector {
   readonly ref?: string;
   readonly branch?: string;
   readonly charts?: ChartFilter;
+  /** For an OCI artifact. The first that is set counts. */
+  readonly artifact?: { readonly digest?: string; readonly tag?: string; readonly semver?: string };
 }
 
 /** The refs or chart versions that a source had at one moment. */
@@ -46,6 +50,8 @@ export type InUse = () => ReadonlySet<string>;
 export interface Source {
   /** Lists the refs or chart versions, and fetches no content. */
   check(): Promise<Catalog>;
+  /** Makes the next check take nothing on trust from earlier ones, as when a user asks for a sync. */
+  expire?(): void;
   open(revision: string, inUse: InUse): Promise<Snapshot>;
   /** Present on a source that can tell when it changes. */
   watch?(onChange: () => void): void;
@@ -53,6 +59,26 @@ export interface Source {
   cacheFolders?(): string[];
   /** With `discard`, whatever was cached on disk goes too. */
   close(discard: boolean): Promise<void>;
+}
+
+export interface SourceSettings {
+  readonly access: Access;
+  readonly cacheFolder: string;
+  readonly meterFetch?: Meter;
+}
+
+/** What a Channel's pathname names. Each type of source reads its own, and throws a Problem for what is invalid. */
+export interface Location {
+  /** Plain data, so that it can be hashed. */
+  readonly address: unknown;
+  /** Equal for two spellings of one repository. */
+  readonly repository: string;
+  /** The pathname itself holds credentials. */
+  readonly hasCredentials?: boolean;
+  credentialsIn(secret: Values): Credentials | Promise<Credentials>;
+  /** Present if `connect` needs the selector. Selectors with equal parts share a source. */
+  partFor?(selector: Selector): unknown;
+  connect(settings: SourceSettings, selector: Selector): Source;
 }
 
 /** A source's failure, with its name in front. */

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Access } from "./access.ts";
+import { loginsInDockerConfig, type RegistryLogins } from "./oci/docker-config.ts";
 
 /** The SSH agent, keys and known hosts of whoever runs a command. A Channel must never be given these. */
 export function userAccess(): Access {
@@ -12,6 +13,15 @@ export function userAccess(): Access {
     knownHosts: `${own("known_hosts")}\n${readIfThere("/etc/ssh/ssh_known_hosts")}`,
     knownHostsLocation: "~/.ssh/known_hosts",
   };
+}
+
+/** What `docker login`, `oras login` and `helm registry login` have written to their files. */
+export function userRegistryLogins(
+  { DOCKER_CONFIG, HELM_REGISTRY_CONFIG, XDG_CONFIG_HOME } = process.env,
+): RegistryLogins {
+  const docker = join(DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
+  const helm = HELM_REGISTRY_CONFIG || join(XDG_CONFIG_HOME || join(homedir(), ".config"), "helm/registry/config.json");
+  return { ...loginsInDockerConfig(readIfThere(docker)), ...loginsInDockerConfig(readIfThere(helm)) };
 }
 
 /** Such a key is left to the agent, since nothing here asks for a passphrase. */

@@ -12,10 +12,9 @@ import { offlineEnvironment } from "../subscription/render/environment.ts";
 import { Renderer } from "../subscription/render/renderer.ts";
 import type { Rendering } from "../subscription/render/rendering.ts";
 import { Problem as PublicProblem } from "./problem.ts";
+import type { RemoteOptions } from "./remote-source.ts";
 
-export interface RenderOptions {
-  /** The branch, tag or commit to read. The default is a folder's working files, or the remote's HEAD. */
-  readonly ref?: string;
+export interface RenderOptions extends RemoteOptions {
   /** The folder to read, from the source's root. */
   readonly path?: string;
   readonly allowRemoteBases?: boolean;
@@ -44,7 +43,7 @@ export class RenderError extends PublicProblem {
   }
 }
 
-/** The objects in a file, a folder, a Git URL, or `-` for standard input. It needs no cluster. */
+/** The objects in a file, a folder, a URL of Git, OCI or S3, or `-` for standard input. It needs no cluster. */
 export async function render(source: string, options: RenderOptions = {}): Promise<Rendered> {
   const rendering = await read(source, options);
   if (rendering.errors.length > 0) throw new RenderError(rendering);
@@ -71,7 +70,8 @@ async function read(source: string, options: RenderOptions): Promise<Rendering> 
   const scratch = mkdtempSync(join(tmpdir(), "fleetsync-render-"));
   let repository: Source | undefined;
   try {
-    repository = await openRepository(source, isLocal, join(scratch, "cache"));
+    const { connectTo } = await import("./remote-source.ts");
+    repository = await connectTo(source, isLocal, options, join(scratch, "cache"));
     const revision = (await repository.check()).resolve({ ref });
     return await new Renderer({ path }, environment).render(await repository.open(revision, () => new Set()));
   } finally {
@@ -98,19 +98,4 @@ async function singleFile(source: string): Promise<FileTree> {
 function repositoryAround(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));
-}
-
-async function openRepository(source: string, isLocal: boolean, cacheFolder: string): Promise<Source> {
-  const { addressIn } = await import("../channel/address.ts");
-  const address = addressIn(isLocal ? realpathSync(source) : source);
-  if (!address) throw new Problem("PathNotFound", "the source is no file, folder, or HTTP(S) or SSH URL of Git");
-  if (address.type === "local" && isLocal) {
-    const { gitFolderOf } = await import("../channel/local/local-repository.ts");
-    if (!gitFolderOf(address.path))
-      throw new Problem("InvalidFlag", `--ref needs the root of a Git repository, and ${source} is not one`);
-  }
-  const { GitSource } = await import("../channel/git/git-source.ts");
-  const { userAccess } = await import("../channel/user-access.ts");
-  const localRoots = address.type === "local" ? [address.path] : [];
-  return new GitSource({ address, access: userAccess(), cacheFolder, localRoots });
 }

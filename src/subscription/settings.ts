@@ -56,7 +56,15 @@ export function selectorOf(subscription: Subscription): Selector {
     tag: annotation(subscription, annotations.gitTag),
     semver: annotation(subscription, annotations.gitSemver),
     branch: annotation(subscription, annotations.gitBranch) ?? annotation(subscription, annotations.legacyGitBranch),
+    artifact: artifactSelectorOf(subscription),
   };
+}
+
+function artifactSelectorOf(subscription: Subscription): Selector["artifact"] {
+  const [digest, tag, semver] = [annotations.ociDigest, annotations.ociTag, annotations.ociSemver].map((key) =>
+    annotation(subscription, key),
+  );
+  return digest || tag || semver ? { digest, tag, semver } : undefined;
 }
 
 /** A name without a namespace means the Subscription's own. */

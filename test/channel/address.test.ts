@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { accessOf } from "../../src/channel/access.ts";
+import { credentialsIn } from "../../src/channel/access.ts";
 import { addressIn, describeAddress, parseAddress, repositoryOf } from "../../src/channel/address.ts";
 import { parseGitmodules, submoduleAddress } from "../../src/channel/git/gitmodules.ts";
+import { gitLocation } from "../../src/channel/git/location.ts";
 import { routeOf } from "../../src/channel/route.ts";
 import { channel } from "../support/manifests.ts";
 import { basic } from "./support/fixtures.ts";
@@ -73,11 +74,20 @@ describe("a Channel's Secret", () => {
     [{ accessToken: "t0ken" }, basic("git", "t0ken")],
     [{ user: "ann", password: " spaced \n" }, basic("ann", " spaced ")],
     [{ authHeader: "Bearer abc\n", user: "ann", password: "x" }, "Bearer abc"],
-  ])("%j", (secret, header) => expect(accessOf(secret).credentials.authorization).toBe(header));
+  ])("%j", (secret, header) => expect(credentialsIn(secret).authorization).toBe(header));
+
+  test.each([
+    [{ accessToken: "ATCTT3x" }, basic("x-token-auth", "ATCTT3x")],
+    [{ accessToken: "ATATT3x" }, basic("x-bitbucket-api-token-auth", "ATATT3x")],
+    [{ user: "ann", accessToken: "ATATT3x" }, basic("ann", "ATATT3x")],
+  ])("%j for Bitbucket Cloud", async (secret, header) => {
+    const location = gitLocation("https://Bitbucket.org/team/app.git", []);
+    expect((await location.credentialsIn(secret)).authorization).toBe(header);
+  });
 
   test.each([{}, { user: "ann" }, { clientCert: "x", accessToken: "y" }, { token: "x" }])(
     "%j is incomplete",
-    (secret) => expect(() => accessOf(secret)).toThrow(/spec.secretRef must hold/),
+    (secret) => expect(() => credentialsIn(secret)).toThrow(/spec.secretRef must hold/),
   );
 });
 
@@ -104,6 +114,7 @@ describe("routes", () => {
       { settings: { caCerts: "x" } },
       { settings: { knownHosts: "x" } },
       { insecureSkipVerify: true },
+      { annotations: { "fleetsync.io/plain-http": "true" } },
     ];
     const keys = await Promise.all(variants.map(async (variant) => (await route(variant)).key));
     expect(new Set(keys).size).toBe(variants.length);
@@ -119,7 +130,11 @@ describe("routes", () => {
     [{ tenant: "other" }, "open"],
     [{ type: "ObjectBucket" }, "UnsupportedChannel"],
     [{ type: "namespace" }, "UnsupportedChannel"],
-    [{ type: "HelmRepo", pathname: "oci://h.example/charts" }, "InvalidChannel"],
+    [{ type: "HelmRepo", pathname: "git@h.example:charts" }, "InvalidChannel"],
+    [{ type: "HelmRepo", pathname: "oci://h.example/charts", secret, tenant: "other" }, "ChannelForbidden"],
+    [{ type: "OCI", pathname: "oci://h.example/app:v1" }, "InvalidChannel"],
+    [{ type: "OCI", pathname: "oci://h.example/app", secret: { ".dockerconfigjson": "{}" } }, "InvalidChannel"],
+    [{ annotations: { "fleetsync.io/plain-http": "yes" } }, "InvalidChannel"],
     [{ secretRef: { name: "absent" } }, "InvalidChannel"],
   ])("%j is %s", async (options, verdict) => {
     expect(

@@ -1,7 +1,8 @@
 import { parse } from "yaml";
 import { isRecord } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { helmLimits, tooLarge } from "./limits.ts";
+import { tooLarge } from "../network/limits.ts";
+import { helmLimits } from "./limits.ts";
 
 /** One version of a chart, as an index lists it. */
 export interface ChartVersion {

@@ -1,6 +1,3 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { RecentlyUsed } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
@@ -9,14 +6,18 @@ import { limits, mebibyte } from "../../manifest/limits.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { Access } from "../access.ts";
 import { describeAddress } from "../address.ts";
+import { FileCache } from "../archive/file-cache.ts";
+import { folderOf, sha256, treeOf, type Unpacked } from "../archive/memory-tree.ts";
 import { type Meter, unmetered } from "../metrics.ts";
-import { bodyOf, HttpClient } from "../network/http-client.ts";
-import { bounded, readAll } from "../network/limits.ts";
-import { type Catalog, cannotRead, type InUse, type Source } from "../source.ts";
-import { folderOf, sha256, treeOf, type Unpacked, unpackChart } from "./archive.ts";
-import { ChartIndex } from "./chart-index.ts";
+import { HttpClient } from "../network/http-client.ts";
+import { tooLarge } from "../network/limits.ts";
+import { readBody } from "../network/read.ts";
+import { ociAddressIn } from "../oci/address.ts";
+import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
+import { unpackChart } from "./archive.ts";
+import { ChartIndex, type ChartVersion } from "./chart-index.ts";
 import { chooseVersions, pinOf, pinsIn, revisionOf } from "./choose.ts";
-import { helmLimits, tooLarge } from "./limits.ts";
+import { helmLimits } from "./limits.ts";
 
 interface FetchedIndex {
   readonly index: ChartIndex;
@@ -31,18 +32,20 @@ export class ChartRepository implements Source {
   readonly #name: string;
   readonly #indexUrl: URL;
   readonly #client: HttpClient;
-  readonly #folder: string;
+  readonly #access: Access;
+  readonly #cache: FileCache;
   readonly #meterFetch: Meter;
   readonly #lock = new Semaphore(1);
   readonly #unpacked = new RecentlyUsed<string, Unpacked>(16 * mebibyte, ({ size }) => size + 1024);
   #fetched: FetchedIndex | undefined;
 
-  constructor(url: URL, access: Access, cacheFolder: string, meterFetch = unmetered) {
+  constructor(url: URL, { access, cacheFolder, meterFetch = unmetered }: SourceSettings) {
     this.#meterFetch = meterFetch;
     this.#name = describeAddress({ type: "http", url }).replace(/\/index\.yaml$/, "");
     this.#indexUrl = new URL(`${this.#name}/index.yaml${url.search}`);
     this.#client = new HttpClient(url, access);
-    this.#folder = cacheFolder;
+    this.#access = access;
+    this.#cache = new FileCache(cacheFolder);
   }
 
   async check(): Promise<Catalog> {
@@ -61,18 +64,18 @@ export class ChartRepository implements Source {
         charts.push(chart);
         if (folderOf("", charts).size > limits.totalBytes) throw tooLarge("the sum of the charts", limits.totalBytes);
       }
-      await this.#trim([revision, ...inUse()]);
+      await this.#cache.keepOnly([revision, ...inUse()].flatMap(pinsIn).map(({ pin }) => fileNameOf(pin)));
       return treeOf(folderOf("", charts));
     });
   }
 
   cacheFolders(): string[] {
-    return [this.#folder];
+    return [this.#cache.folder];
   }
 
   async close(discard: boolean): Promise<void> {
     this.#client.close();
-    await this.#lock.run(async () => discard && rm(this.#folder, { recursive: true, force: true }));
+    await this.#lock.run(async () => discard && this.#cache.discard());
   }
 
   async #list(): Promise<FetchedIndex> {
@@ -83,8 +86,7 @@ export class ChartRepository implements Source {
       response.resume();
       return known;
     }
-    const { indexBytes } = helmLimits;
-    const bytes = await readAll(bounded(bodyOf(response), indexBytes, () => tooLarge("index.yaml", indexBytes)));
+    const bytes = await readBody(response, "index.yaml", helmLimits.indexBytes);
     const digest = sha256(bytes);
     const index = digest === known?.digest ? known.index : new ChartIndex(new TextDecoder().decode(bytes));
     this.#fetched = { index, digest, etag: response.headers.etag };
@@ -92,18 +94,14 @@ export class ChartRepository implements Source {
   }
 
   async #load(pin: string, name: string, digest: string): Promise<Unpacked> {
-    const file = join(this.#folder, fileNameOf(pin));
-    const cached = await readFile(file).catch(() => undefined);
+    const cached = await this.#cache.read(fileNameOf(pin));
     const isIntact = cached && sha256(cached).startsWith(digest);
     const kept = isIntact && (await unpackChart(name, cached).catch(() => undefined));
     if (kept) return kept;
     try {
       const archive = await this.#meterFetch(() => this.#download(pin, name));
       const chart = await unpackChart(name, archive);
-      const temporary = join(this.#folder, randomUUID());
-      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-      await writeFile(temporary, archive);
-      await rename(temporary, file);
+      await this.#cache.write(fileNameOf(pin), archive);
       return chart;
     } catch (error) {
       throw cannotRead(`chart ${pin.split("@")[0]} of ${this.#name}`, error);
@@ -114,24 +112,32 @@ export class ChartRepository implements Source {
     const { index } = this.#fetched ?? (await this.#list());
     const release = index.versions(name).find((each) => pinOf(each) === pin);
     if (!release) throw new Problem("RevisionNotFound", "index.yaml no longer lists it");
-    const url = release.urls
-      .filter((text) => URL.canParse(text, this.#indexUrl.href))
-      .map((text) => new URL(text, this.#indexUrl))
-      .find(({ protocol }) => protocol === "https:" || protocol === "http:");
-    if (!url) throw new Problem("InvalidChart", "index.yaml gives it no HTTP(S) URL; OCI registries are unsupported");
-
-    const { response } = await this.#client.get(url, headers);
-    const { archiveBytes } = helmLimits;
-    const archive = await readAll(bounded(bodyOf(response), archiveBytes, () => tooLarge("its archive", archiveBytes)));
-    if (!release.digest || sha256(archive) === release.digest) return archive;
+    const { archive, manifestDigest } = await this.#fetchArchive(release);
+    // For a chart in a registry, indexes give either digest.
+    if (!release.digest || release.digest === sha256(archive) || `sha256:${release.digest}` === manifestDigest)
+      return archive;
     throw new Error("its archive does not have the digest that index.yaml gives; index the repository again");
   }
 
-  async #trim(revisions: readonly string[]): Promise<void> {
-    const kept = new Set(revisions.flatMap(pinsIn).map(({ pin }) => fileNameOf(pin)));
-    for (const name of await readdir(this.#folder).catch(() => []))
-      if (!kept.has(name)) await rm(join(this.#folder, name), { force: true, recursive: true });
+  async #fetchArchive({ urls, version }: ChartVersion): Promise<{ archive: Buffer; manifestDigest?: string }> {
+    const [url] = urls.flatMap((text) => archiveUrl(text, this.#indexUrl) ?? []);
+    if (url) {
+      const { response } = await this.#client.get(url, headers);
+      return { archive: await readBody(response, "its archive", helmLimits.archiveBytes) };
+    }
+    const [address] = urls.flatMap((text) => ociAddressIn(text) ?? []);
+    if (!address?.path) throw new Problem("InvalidChart", "index.yaml gives it no HTTP(S) or oci:// URL");
+    const { pullListedChart } = await import("../oci/listed-chart.ts");
+    return pullListedChart(address, version, this.#indexUrl, this.#access);
   }
+}
+
+/** As in Helm, a relative URL takes the index's query, which may be a signature and so stays with its origin. */
+function archiveUrl(text: string, indexUrl: URL): URL | undefined {
+  const url = URL.canParse(text, indexUrl.href) ? new URL(text, indexUrl) : undefined;
+  if (url?.protocol !== "https:" && url?.protocol !== "http:") return undefined;
+  if (!URL.canParse(text) && url.origin === indexUrl.origin && indexUrl.search) url.search = indexUrl.search;
+  return url;
 }
 
 function fileNameOf(pin: string): string {

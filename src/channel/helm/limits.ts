@@ -1,5 +1,4 @@
-import { Problem } from "../../api/problem.ts";
-import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../manifest/limits.ts";
 
 export const helmLimits = {
   indexBytes: 64 * mebibyte,
@@ -11,7 +10,3 @@ export const helmLimits = {
   /** Per Subscription. */
   charts: 100,
 } as const;
-
-export function tooLarge(what: string, limit: number): Problem {
-  return new Problem("LimitExceeded", `${what} is larger than ${inMebibytes(limit)}`);
-}

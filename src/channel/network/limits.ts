@@ -1,3 +1,6 @@
+import { Problem } from "../../api/problem.ts";
+import { inMebibytes } from "../../manifest/limits.ts";
+
 /** How long a server may say nothing, and how long one request may take in all. */
 export const networkLimits = { idleMilliseconds: 30_000, requestMilliseconds: 600_000, redirects: 5 } as const;
 
@@ -7,6 +10,10 @@ export function idleTimeoutError(): Error {
 
 export function requestTimeoutError(): Error {
   return new Error(`the answer took more than ${networkLimits.requestMilliseconds / 1000} s`);
+}
+
+export function tooLarge(what: string, limit: number): Problem {
+  return new Problem("LimitExceeded", `${what} is larger than ${inMebibytes(limit)}`);
 }
 
 /** Passes chunks on until there are more than `limit` bytes. */

@@ -4,13 +4,14 @@ import { lazily, outputOption } from "../options.ts";
 export function addRenderCommand(program: Command): void {
   program
     .command("render")
-    .description("print the objects in a file, folder or Git URL; needs no cluster")
-    .argument("<source>", "a file, a folder, a Git URL, or - for standard input")
+    .description("print the objects in a file, folder or URL; needs no cluster")
+    .argument("<source>", "a file, a folder, a URL of Git, oci:// or s3://, or - for standard input")
     .option(
       "--ref <ref>",
-      "the branch, tag or commit to read (default: a folder's working files, or the remote's HEAD)",
+      "the branch, tag or commit to read, or an OCI digest or range (default: a folder's working files, or the remote's HEAD)",
     )
     .option("--path <path>", "the folder to read, from the source's root")
+    .option("--plain-http", "reach an OCI registry without TLS")
     .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
     .option("--kube-version <version>", "the Kubernetes version that charts are rendered for")
     .addOption(outputOption())

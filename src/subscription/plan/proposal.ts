@@ -22,7 +22,7 @@ export const workingFiles = "working files";
 
 export function repositoryIn(channel: Channel | undefined): string | undefined {
   const address = channel && addressIn(channel.spec.pathname);
-  return address && repositoryOf(address);
+  return address ? repositoryOf(address) : channel?.spec.pathname.trim().replace(/\/$/, "");
 }
 
 /** Sources in which those who follow one of `selectors` find the proposal. Peers then see the same commit, as they would. */
@@ -40,6 +40,8 @@ export function proposing(
       const repository = repositoryIn(channel) ?? "";
       if (dir) return { type: "Git", key: repository, repository, connect: () => folderSource(dir, isProposed) };
       const route = await sources.route(channel, ...rest);
+      const { select } = route;
+      if (ref && select) return { ...route, select: (selector) => select(isProposed(selector) ? { ref } : selector) };
       return ref ? { ...route, connect: () => atRef(route.connect(), ref, isProposed) } : route;
     },
   };

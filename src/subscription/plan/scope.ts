@@ -28,7 +28,9 @@ export async function subscriptionsIn(
   if (key) {
     const named = all.find(({ metadata }) => fullName(metadata) === key);
     if (!named) throw new Problem("NotFound", `there is no Subscription ${key}; see: fleetsync status`);
-    if ((ref || dir) && !isGit(named))
+    const channel = channelFor(named);
+    const isArtifact = channel && typeOf(channel) === "OCI";
+    if ((dir || (ref && !isArtifact)) && !isGit(named))
       throw new Problem("InvalidFlag", `--ref and --dir need a Git Channel, which ${key} lacks`);
     return [named];
   }

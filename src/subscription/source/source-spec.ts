@@ -1,3 +1,4 @@
+import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import type { Values } from "../../channel/access.ts";
@@ -5,7 +6,7 @@ import type { References } from "../../channel/references.ts";
 import type { Route } from "../../channel/route.ts";
 import type { Selector } from "../../channel/source.ts";
 import { type RenderSpec, renderSpecOf } from "../render/render-spec.ts";
-import { selectorOf } from "../settings.ts";
+import { annotation, selectorOf } from "../settings.ts";
 
 /** What a Subscription takes from its Channel: which revision, and how to render it. */
 export interface SourceSpec {
@@ -54,7 +55,7 @@ function chartSourceSpec(subscription: Subscription): SourceSpec {
   const charts = {
     name: name?.trim() || undefined,
     version: filter?.version?.trim() || undefined,
-    digest: filter?.annotations?.digest?.trim() || undefined,
+    digest: annotation(subscription, annotations.ociDigest) ?? (filter?.annotations?.digest?.trim() || undefined),
     keywords: filter?.labelSelector,
   };
   return { selector: { charts }, spec: { ...renderSpecOf({ ...subscription, spec }), path: "" } };

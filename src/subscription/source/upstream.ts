@@ -119,7 +119,12 @@ export class Upstream {
       const message = `spec.secondaryChannel must name a ${primary.route.type} Channel, as spec.channel does`;
       throw new Problem("InvalidSubscription", message);
     }
-    return { primary, secondary, ...(await sourceSpecOf(subscription, primary.route.type, references)) };
+    const source = await sourceSpecOf(subscription, primary.route.type, references);
+    const select = (binding: ChannelBinding): ChannelBinding => ({
+      ...binding,
+      route: binding.route.select?.(source.selector) ?? binding.route,
+    });
+    return { primary: select(primary), secondary: secondary && select(secondary), ...source };
   }
 
   async #bind(

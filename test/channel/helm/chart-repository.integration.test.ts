@@ -150,10 +150,26 @@ describe("a Helm repository", () => {
     await expect(fixtures.read(url, { type, insecureSkipVerify: true })).rejects.toThrow(/HTTP 401/);
   });
 
+  test("the index's query goes with relative URLs alone", async () => {
+    const shelf = chartRepositoryFiles();
+    const handler = (request, response) => shelf.handler({ headers: {}, url: request.url.split("?")[0] }, response);
+    const [near, far] = [await serve(handler), await serve(handler)];
+    shelf.publish("a", "1.0.0");
+    shelf.publish("b", "1.0.0", {}, { urls: [`${near.url}/b-1.0.0.tgz?own`] });
+    shelf.publish("c", "1.0.0", {}, { urls: [`//127.0.0.1:${far.port}/c-1.0.0.tgz`] });
+    await fixtures.read(`${near.url}/charts?sig=s`, { type });
+    expect([...near.requests, ...far.requests].map(({ url }) => url)).toEqual([
+      "/charts/index.yaml?sig=s",
+      "/charts/a-1.0.0.tgz?sig=s",
+      "/b-1.0.0.tgz?own",
+      "/c-1.0.0.tgz",
+    ]);
+  });
+
   test.each([
     [{ digest: "0".repeat(64) }, {}, /chart web:1.0.0 of .*does not have the digest/],
     [{ urls: ["absent.tgz"] }, {}, /HTTP 404/],
-    [{ urls: ["file:///srv/web.tgz", "oci://registry.example/web"] }, {}, /no HTTP\(S\) URL/],
+    [{ urls: ["file:///srv/web.tgz", "oci://"] }, {}, /no HTTP\(S\) or oci:\/\/ URL/],
     [{}, { archiveBytes: 10 }, /its archive is larger/],
     [{}, { indexBytes: 10 }, /index.yaml is larger/],
     [{}, { charts: 0 }, /more than 0 charts match/],

@@ -26,13 +26,14 @@ export function useFixtures() {
       const stated = channel("source", pathname, { namespace: "own", ...refs, ...spec });
       return routeOf(stated, undefined, references, { cacheDir: fixtures.cacheDir, localRoots });
     },
-    async source(pathname, options) {
-      const source = (await fixtures.route(pathname, options)).connect();
+    async source(pathname, options, selector = {}) {
+      const route = await fixtures.route(pathname, options);
+      const source = (route.select?.(selector) ?? route).connect();
       onTestFinished(() => source.close(false));
       return source;
     },
     /** The files at the revision that the selector names. */
-    read: async (pathname, options, selector) => latest(await fixtures.source(pathname, options), selector),
+    read: async (pathname, options, selector) => latest(await fixtures.source(pathname, options, selector), selector),
   };
   beforeAll(async () => {
     fixtures.folder = scratch.path;

@@ -1,0 +1,23 @@
+import type { IncomingMessage } from "node:http";
+import { mebibyte } from "../../manifest/limits.ts";
+import { bodyOf } from "./http-client.ts";
+import { bounded, readAll, tooLarge } from "./limits.ts";
+
+/** The whole body of a successful answer. `what` names it if it is too large. */
+export function readBody(response: IncomingMessage, what: string, limit: number): Promise<Buffer> {
+  return readAll(bounded(bodyOf(response), limit, () => tooLarge(what, limit)));
+}
+
+/** A small answer of an API. */
+export async function readJson(response: IncomingMessage): Promise<unknown> {
+  return parseJson(await readBody(response, "its answer", mebibyte));
+}
+
+/** The parser's own message would quote the text, which may hold a token. */
+export function parseJson(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    throw new Error("its answer is not JSON; check the URL");
+  }
+}

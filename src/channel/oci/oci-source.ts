@@ -1,0 +1,126 @@
+import { digestOf } from "../../api/json.ts";
+import { Problem } from "../../api/problem.ts";
+import { Semaphore } from "../../kube/concurrency.ts";
+import { childPath, type FileTree } from "../../manifest/tree.ts";
+import { FileCache } from "../archive/file-cache.ts";
+import { treeOf, type Unpacked } from "../archive/memory-tree.ts";
+import { type Meter, unmetered } from "../metrics.ts";
+import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
+import { isDigest, type OciAddress, versionOfTag } from "./address.ts";
+import { type FetchLayer, unpackChartLayer, unpackLayers } from "./layers.ts";
+import { parseManifest } from "./manifest.ts";
+import { Registry } from "./registry.ts";
+import type { OciTarget } from "./target.ts";
+
+/** How long a range goes by the list of tags alone, before it asks whether the chosen tag was pushed again. */
+const tagTrustedFor = 60 * 60_000;
+
+const hashIn = (text: string): string => text.slice(-64);
+
+/**
+ * One chart or artifact in a registry. A registry cannot list all that it holds in one request, so a source serves
+ * one target, and resolves every selector to it. A revision ends in the manifest's digest.
+ */
+export class OciSource implements Source {
+  readonly #registry: Registry;
+  readonly #target: OciTarget;
+  readonly #folderName: string;
+  readonly #cache: FileCache;
+  readonly #meterFetch: Meter;
+  readonly #lock = new Semaphore(1);
+  readonly #unpacked = new Map<string, Unpacked>();
+  #chosen: { tags: string; revision: string; at: number } | undefined;
+
+  constructor(address: OciAddress, target: OciTarget, { access, cacheFolder, meterFetch }: SourceSettings) {
+    const path = target.chart ? childPath(address.path, target.chart) : address.path;
+    this.#registry = new Registry({ ...address, path }, access);
+    this.#target = target;
+    this.#folderName = path.slice(path.lastIndexOf("/") + 1);
+    this.#cache = new FileCache(cacheFolder);
+    this.#meterFetch = meterFetch ?? unmetered;
+  }
+
+  async check(): Promise<Catalog> {
+    const { reference } = this.#target;
+    const revision = await (reference ? this.#lookUp(reference) : this.#choose()).catch((error: unknown) => {
+      throw cannotRead(this.#registry.name, error);
+    });
+    return { digest: revision, resolve: () => revision };
+  }
+
+  expire(): void {
+    this.#chosen = undefined;
+  }
+
+  open(revision: string, inUse: InUse): Promise<FileTree> {
+    return this.#lock.run(async () => {
+      if (!isDigest(revision.slice(revision.lastIndexOf("@") + 1)))
+        throw new Problem("RevisionNotFound", `${revision} is no revision of ${this.#registry.name}`);
+      const hash = hashIn(revision);
+      const known = this.#unpacked.get(hash);
+      if (known) return treeOf(known);
+      const root = await this.#load(hash).catch((error: unknown) => {
+        throw cannotRead(this.#registry.name, error);
+      });
+      this.#unpacked.set(hash, root);
+      await this.#trim(new Set([revision, ...inUse()].map(hashIn)));
+      return treeOf(root);
+    });
+  }
+
+  cacheFolders(): string[] {
+    return [this.#cache.folder];
+  }
+
+  async close(discard: boolean): Promise<void> {
+    this.#registry.close();
+    await this.#lock.run(async () => discard && this.#cache.discard());
+  }
+
+  async #choose(): Promise<string> {
+    const tags = await this.#registry.tags();
+    const listed = digestOf(tags.toSorted());
+    if (this.#chosen?.tags === listed && Date.now() < this.#chosen.at + tagTrustedFor) return this.#chosen.revision;
+    const tag = this.#target.choose?.(tags);
+    if (!tag) throw this.#target.notFound(tags);
+    const revision = await this.#lookUp(tag);
+    this.#chosen = { tags: listed, revision, at: Date.now() };
+    return revision;
+  }
+
+  async #lookUp(reference: string): Promise<string> {
+    const { chart, notFound } = this.#target;
+    const digest = await this.#registry.digestOf(reference);
+    if (!digest) throw notFound(await this.#registry.tags());
+    if (isDigest(reference)) return reference;
+    return `${chart ? `${chart}:${versionOfTag(reference)}` : reference}@${digest}`;
+  }
+
+  async #load(hash: string): Promise<Unpacked> {
+    const manifest = parseManifest(await this.#cached(hash, () => this.#registry.manifest(`sha256:${hash}`)));
+    const fetch: FetchLayer = (layer) => this.#cached(hashIn(layer.digest), () => this.#registry.blob(layer));
+    const isChart = this.#target.chart ?? manifest.chart;
+    return isChart ? unpackChartLayer(this.#folderName, manifest, fetch) : unpackLayers(manifest, fetch);
+  }
+
+  async #cached(hash: string, download: () => Promise<Buffer>): Promise<Buffer> {
+    const kept = await this.#cache.readIntact(hash);
+    const bytes = kept ?? (await this.#meterFetch(download));
+    if (!kept) await this.#cache.write(hash, bytes);
+    return bytes;
+  }
+
+  async #trim(manifests: ReadonlySet<string>): Promise<void> {
+    for (const hash of this.#unpacked.keys()) if (!manifests.has(hash)) this.#unpacked.delete(hash);
+    const kept = [...manifests];
+    for (const hash of manifests) {
+      // One that is absent or unusable has no layers to keep.
+      const layers = await this.#cache
+        .readIntact(hash)
+        .then((bytes) => (bytes ? parseManifest(bytes).layers : []))
+        .catch(() => []);
+      kept.push(...layers.map(({ digest }) => hashIn(digest)));
+    }
+    await this.#cache.keepOnly(kept);
+  }
+}
