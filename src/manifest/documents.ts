@@ -7,7 +7,7 @@ import { ValueReader } from "./values.ts";
 export interface Documents {
   /** Every document that is not empty. */
   readonly values: { value: unknown; line: number }[];
-  readonly warnings: { line: number; message: string }[];
+  readonly warnings: { line: number; message: string; repeatedKey?: string }[];
   readonly aliasBytes: number;
   lineOf(listItem: object): number | undefined;
 }

@@ -83,7 +83,7 @@ function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
     if (isRecord(value) && ("apiVersion" in value || "kind" in value)) take(value, line);
     else skipped.push({ origin: { file, line }, message: notAnObject });
   }
-  const warnings = documents.warnings.map(({ line, message }) => ({ origin: { file, line }, message }));
+  const warnings = documents.warnings.map(({ line, ...remark }) => ({ origin: { file, line }, ...remark }));
   const capped = (remarks: Remark[]): Remark[] => remarks.slice(0, remarksPerFile);
   return { manifests, errors: capped(errors), skipped: capped(skipped), warnings: capped(warnings) };
 }

@@ -15,6 +15,8 @@ export interface Manifest {
 export interface Remark {
   readonly origin: Origin;
   readonly message: string;
+  /** If it is about a repeated key: words that name the key, and are safe to show. */
+  readonly repeatedKey?: string;
 }
 
 /** What reading some files gave. With any errors, `manifests` is only what could be made out. */

@@ -3,6 +3,7 @@ import { isRecord } from "../api/object.ts";
 import { inMebibytes, limits } from "./limits.ts";
 import { SyntaxProblem } from "./manifest.ts";
 import { keyText, resolvePlain, type ScalarValue } from "./scalars.ts";
+import { isPlainKey } from "./secret-text.ts";
 
 /** Where a node stands in a Kubernetes object, as far as that changes how its scalars are read. */
 type Place = "object" | "items" | "metadata" | "stringMap" | "text" | "elsewhere";
@@ -18,7 +19,7 @@ const bytesPerNode = 8;
 
 /** Turns the YAML documents of one file into JSON values. It merges, repeats keys and types scalars as kubectl does. */
 export class ValueReader {
-  readonly warnings: { line: number; message: string }[] = [];
+  readonly warnings: { line: number; message: string; repeatedKey?: string }[] = [];
   /** The line of each list item that may be an object of its own. */
   readonly itemLines = new WeakMap<object, number>();
   aliasBytes = 0;
@@ -75,9 +76,11 @@ export class ValueReader {
       }
       const key = this.#key(pair.key ?? node, depth);
       if (written.has(key) && this.#aliasDepth === 0) {
+        const repeatedKey = isPlainKey(key) && pair.value ? `the key "${key}"` : "a key";
         this.warnings.push({
           line: this.#line(pair.key ?? node),
-          message: `the key "${key}" is repeated; the last one wins`,
+          message: `${repeatedKey} is repeated; the last one wins`,
+          repeatedKey,
         });
       }
       written.add(key);

@@ -14,6 +14,7 @@ import { charts } from "./scenarios/charts.ts";
 import { drift } from "./scenarios/drift.ts";
 import { ownership } from "./scenarios/ownership.ts";
 import { pruning } from "./scenarios/pruning.ts";
+import { secrets } from "./scenarios/secrets.ts";
 import { tenants } from "./scenarios/tenants.ts";
 import { waiting } from "./scenarios/waiting.ts";
 
@@ -21,7 +22,7 @@ import { waiting } from "./scenarios/waiting.ts";
  * The engine's promises, each of which must hold on every destination. A scenario is `{ name, run }`, where `run` takes
  * a ScenarioContext and calls its `expectOutcome` once. Its namespace is trusted unless it has `tenant: true`.
  */
-const scenarios = [...applying, ...pruning, ...waiting, ...ownership, ...drift, ...charts, ...tenants];
+const scenarios = [...applying, ...pruning, ...waiting, ...secrets, ...ownership, ...drift, ...charts, ...tenants];
 
 const namespaceOf = (destination, scenario) => `${destination.name}-${scenarios.indexOf(scenario)}`;
 

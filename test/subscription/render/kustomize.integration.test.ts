@@ -227,6 +227,13 @@ describe("errors", () => {
     ["a patch without a target", { patches: [{ patch: yaml([{ op: "add", path: "/a", value: password }]) }] }],
     ["a patch with no kind", { resources: ["s.yaml"], patchesStrategicMerge: [`stringData:\n  a: ${password}\n`] }],
     ["a nameless Secret", { resources: ["nameless.yaml"] }],
+    ["a value in place of a file", { secretGenerator: [{ name: "s", files: [`password=${password}`] }] }],
+    ["a value in place of an env file", { secretGenerator: [{ name: "s", envs: [password] }] }],
+    ["a value in place of a plugin's file", { generators: [builtin("SecretGenerator", { files: [password] })] }],
+    ["a key of the kustomization that lacks its space", { [`password:${password}`]: null }],
+    ["a key of a generator that lacks its space", { secretGenerator: [{ name: "s", [`password:${password}`]: null }] }],
+    ["a wrapped env line that comes twice", { secretGenerator: [{ name: "s", envs: ["wrapped.env"] }] }],
+    ["a repeated key that lacks its space", { resources: ["spaceless.yaml"] }],
     ["a Secret declared twice", { resources: ["s.yaml", "twice.yaml"] }],
   ])("do not quote the secret in %s", async (_title, kustomization) => {
     const message = await problem(
@@ -234,11 +241,34 @@ describe("errors", () => {
         "app/s.yaml": yaml(secret),
         "app/twice.yaml": yaml(secret),
         "app/nameless.yaml": yaml({ ...secret, metadata: {} }),
+        "app/wrapped.env": `A=first\n${password}==\nB=second\n${password}==\n`,
+        "app/spaceless.yaml": `${yaml({ ...secret, stringData: undefined })}stringData: {a:${password}, a:${password}}\n`,
         "app/binary.env": Buffer.from(`A=${password}\xff`, "latin1"),
       }),
     );
     expect(message).toMatch(/^app\//);
     expect(message).not.toMatch(/hunter|aHVudGVy|104 117 110|fleetsync-build/);
+  });
+
+  test("name the file, the line and the key that is repeated", async () => {
+    const repeated = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  size: s\n  size: m\n";
+    expect(await problem(app({ resources: ["a.yaml"] }, { "app/a.yaml": repeated }))).toBe(
+      'app/a.yaml:7: the key "size" is repeated, which kustomize refuses; remove one',
+    );
+  });
+
+  test("say which of a Secret's files is missing, and give a ConfigMap's by name", async () => {
+    const missing = (key) => problem(app({ [key]: [{ name: "g", files: ["key=absent.txt"] }] }));
+    expect(await missing("secretGenerator")).toContain("secretGenerator[0].files[0] does not exist");
+    expect(await missing("configMapGenerator")).toContain('configMapGenerator[0].files[0] "absent.txt" does not exist');
+  });
+
+  test("include a warning for a wrapped line of a Secret's env file", async () => {
+    const env = `# note\nEMPTY=\nA=first\r\n${password}\r\n`;
+    const { warnings } = await render(app({ secretGenerator: [{ name: "s", envs: [".env"] }] }, { "app/.env": env }));
+    expect(warnings).toEqual([
+      { origin: { file: "app/.env", line: 4 }, message: expect.not.stringContaining(password) },
+    ]);
   });
 });
 

@@ -17,6 +17,6 @@ export async function build(unit: Unit, context: BuildContext): Promise<{ loaded
     inputs.record.needsCluster = error instanceof ClusterNeeded;
     if (inputs.record.needsCluster) return { loaded: nothingLoaded, inputs: inputs.record };
     if (!(error instanceof BuildError)) throw error;
-    return { loaded: unreadable(error.origin, error.message), inputs: inputs.record };
+    return { loaded: unreadable(error.origin, inputs.secrets.mask(error.message)), inputs: inputs.record };
   }
 }

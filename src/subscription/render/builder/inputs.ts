@@ -5,6 +5,7 @@ import { parseDocuments } from "../../../manifest/documents.ts";
 import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { SyntaxProblem } from "../../../manifest/manifest.ts";
+import { SecretText } from "../../../manifest/secret-text.ts";
 import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
 import type { NamespaceObject, RenderEnvironment } from "../environment.ts";
 import { ClusterFiller, type ClusterReader } from "../settings/cluster-references.ts";
@@ -55,6 +56,8 @@ export class InputRecord {
 export class Inputs {
   readonly record: InputRecord;
   readonly cluster: ClusterFiller;
+  /** What the build has read from secret places. No error of the build shows it. */
+  readonly secrets = new SecretText();
   readonly #environment: RenderEnvironment;
   readonly #tree: FileTree;
   readonly #folder: string;

@@ -2,11 +2,12 @@ import { setTimeout } from "node:timers/promises";
 import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
 import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
+import { leavesOf, type SecretText } from "../../../manifest/secret-text.ts";
 import { childPath } from "../../../manifest/tree.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import { type Exit, loadOutput, runProgram } from "../builder/program.ts";
-import { leavesOf, redactError } from "../builder/redact.ts";
+import { redactError } from "../builder/redact.ts";
 import { type Files, inWorkspace } from "../builder/workspace.ts";
 import { patchBuild } from "../kustomize/patch.ts";
 import type { Transformed } from "../transform.ts";
@@ -58,7 +59,7 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
       const exit = await run(values);
       if (!("stderr" in exit)) return exit.output;
       const withoutSecrets = secretKey ? await run(decoys) : exit;
-      throw explain(commonTo(exit.stderr, withoutSecrets), folder, layers, chartFiles);
+      throw explain(commonTo(exit.stderr, withoutSecrets), folder, layers, chartFiles, inputs.secrets);
     };
     // Only rendering again shows what a chart leaves to chance. A third time rules out agreement by luck.
     const first = await render();
@@ -132,12 +133,17 @@ async function objectsIn(output: string, folder: string, { namespace }: ChartRel
   return { ...loaded, manifests: translateHooks(placed, isFromCrds) };
 }
 
-function explain(stderr: string, folder: string, layers: readonly ValuesLayer[], files: Files): BuildError {
+function explain(
+  stderr: string,
+  folder: string,
+  layers: readonly ValuesLayer[],
+  files: Files,
+  secrets: SecretText,
+): BuildError {
   const defaults = parseMap(files.get("values.yaml") ?? Buffer.alloc(0), childPath(folder, "values.yaml"));
-  const secrets = [
-    ...leavesOf(layers.map(({ values }) => values)),
-    ...leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i),
-  ];
+  secrets.add(layers.map(({ values }) => values));
+  secrets.add(leavesOf(defaults, /pass|secret|token|key|cred|auth|dsn/i));
+  secrets.addStrayKeys(defaults, "notPlain");
   const [, template, line] = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/.exec(stderr) ?? [];
   const file = childPath(folder, template ?? (stderr.includes("schema") ? "values.schema.json" : "Chart.yaml"));
   return new BuildError(

@@ -47,7 +47,7 @@ export function pullDependency({ name, repository, version, file }: Dependency, 
     const exit = await runProgram({ program: "helm", args, workspace, file, signal, online: true });
     const [archive] = await readdir(workspace.root);
     if ("output" in exit && archive) return readFile(join(workspace.root, archive));
-    const cause = redactError("stderr" in exit ? exit.stderr : "", []);
+    const cause = redactError("stderr" in exit ? exit.stderr : "");
     throw new Problem("FetchFailed", `${file}: cannot fetch the dependency ${name}: ${cause}`);
   });
 }

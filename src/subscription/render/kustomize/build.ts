@@ -4,10 +4,11 @@ import { Problem } from "../../../api/problem.ts";
 import { pacer } from "../../../kube/concurrency.ts";
 import { loadPaced } from "../../../manifest/load.ts";
 import type { Loaded } from "../../../manifest/manifest.ts";
+import type { SecretText } from "../../../manifest/secret-text.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import { loadOutput, runProgram } from "../builder/program.ts";
-import { leavesOf, redactError } from "../builder/redact.ts";
+import { redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
 import { badOverride, namesKustomization, type Override } from "../overrides.ts";
 import { inNamespace } from "../settings/render-settings.ts";
@@ -27,10 +28,14 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
   const exit = await inWorkspace(collector.files, (workspace) =>
     runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote }),
   );
-  if ("stderr" in exit) throw await explain(exit.stderr, file, collector);
+  if ("stderr" in exit) throw await explain(exit.stderr, file, collector, inputs.secrets);
   const built = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
   const result = await patchBuild(inNamespace(built, context.settings.targetNamespace), inputs, context);
-  return { ...result, packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])] };
+  return {
+    ...result,
+    warnings: [...collector.warnings, ...result.warnings],
+    packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])],
+  };
 }
 
 function isFor(packageName: string, folder: string): boolean {
@@ -47,7 +52,8 @@ function fieldsOf({ field, value }: Override): Record<string, unknown> {
 async function explain(
   stderr: string,
   file: string,
-  { files, resources, secrets, isRemote }: KustomizationCollector,
+  { files, resources, isRemote }: KustomizationCollector,
+  secrets: SecretText,
 ): Promise<Error> {
   const pace = pacer();
   const loaded: (Loaded & { path: string })[] = [];
@@ -58,9 +64,16 @@ async function explain(
   );
   if (fault) return new BuildError(fault.origin, fault.message);
 
-  const inSecrets = loaded
-    .flatMap(({ manifests }) => manifests)
-    .flatMap(({ object }) => (object.kind === "Secret" ? leavesOf([object.data, object.stringData]) : []));
-  const message = `kustomize failed: ${redactError(stderr, [...secrets, ...inSecrets])}`;
+  for (const { object } of loaded.flatMap(({ manifests }) => manifests))
+    if (object.kind === "Secret") secrets.add([object.data, object.stringData]);
+  // Kustomize names no file for a repeated key.
+  const isAboutRepeat = /mapping key .* already defined/.test(stderr);
+  const repeat = loaded
+    .flatMap(({ path, warnings }) => (resources.has(path) ? warnings : []))
+    .find(({ repeatedKey }) => repeatedKey);
+  if (isAboutRepeat && repeat)
+    return new BuildError(repeat.origin, `${repeat.repeatedKey} is repeated, which kustomize refuses; remove one`);
+
+  const message = `kustomize failed: ${redactError(stderr, secrets)}`;
   return isRemote ? new Problem("FetchFailed", `${file}: ${message}`) : new BuildError(file, message);
 }

@@ -2,10 +2,11 @@ import { posix } from "node:path";
 import { toJson } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { loadManifests } from "../../../manifest/load.ts";
+import type { Remark } from "../../../manifest/manifest.ts";
+import { leavesOf } from "../../../manifest/secret-text.ts";
 import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type Inputs, parseMap } from "../builder/inputs.ts";
-import { leavesOf } from "../builder/redact.ts";
 import type { Files } from "../builder/workspace.ts";
 import { kustomizationNames } from "../walk.ts";
 import {
@@ -43,7 +44,7 @@ export class KustomizationCollector {
   readonly files: Files = new Map();
   /** The files that should hold objects. */
   readonly resources = new Set<string>();
-  readonly secrets: string[] = [];
+  readonly warnings: Remark[] = [];
   readonly #inputs: Inputs;
   readonly #allowsRemote: boolean;
   readonly #visited = new Set<string>();
@@ -72,6 +73,7 @@ export class KustomizationCollector {
     this.#visited.add(folder);
     const { file, content } = await this.#kustomizationIn(folder);
     const kustomization = { ...content, ...replacedFields };
+    this.#inputs.secrets.addStrayKeys(kustomization, "notPlain");
     for (const key of Object.keys(kustomization)) {
       if (fieldsWithoutFiles.has(foldKey(key)) || Object.hasOwn(kustomizationShape, foldKey(key))) continue;
       if (foldKey(key).startsWith("helm"))
@@ -101,7 +103,7 @@ export class KustomizationCollector {
   }
 
   #follow(value: Record<string, unknown>, shape: Shape, field: string, referrer: Referrer): Promise<unknown> {
-    for (const literal of leavesOf(value, /^literals$/i)) this.#noteSecrets(literal);
+    for (const literal of leavesOf(value, /^literals$/i)) this.#inputs.secrets.addValue(literal);
     return mapReferences(value, shape, field, (reference, use, at) => this.#reference(reference, use, at, referrer));
   }
 
@@ -119,29 +121,39 @@ export class KustomizationCollector {
       return reference;
     }
 
-    const target = await this.#locate(path, field, referrer);
+    const isData = use === "data" || use === "keyedData";
+    const isSecret = isData && !/^configMapGenerator/i.test(field);
+    // What stands in place of a Secret's file is often its value, as in `files: [password=VALUE]`.
+    const named = isSecret ? field : `${field} "${path}"`;
+    const target = await this.#locate(path, field, referrer, named);
     if (target.entry.type === "folder") {
-      if (use !== "resource") throw new BuildError(referrer.file, `${field} "${path}" is a folder; name a file`);
+      if (use !== "resource") throw new BuildError(referrer.file, `${named} is a folder; name a file`);
       if (!this.#visited.has(target.path)) await this.add(target.path);
       return `./${posix.relative(`/${referrer.folder}`, `/${target.path}`)}`;
     }
     const inside = posix.relative(`/${referrer.folder}`, posix.join("/", referrer.folder, path));
     if (inside.startsWith("../")) {
       const remedy = "move it here, or give its folder a kustomization and name that";
-      throw new BuildError(referrer.file, `${field} "${path}" is a file outside the kustomization's folder; ${remedy}`);
+      throw new BuildError(referrer.file, `${named} is a file outside the kustomization's folder; ${remedy}`);
     }
     const copy = childPath(referrer.folder, inside);
     const bytes = this.files.get(copy) ?? (await this.#inputs.read(target));
     this.files.set(copy, bytes);
     if (use === "resource") this.resources.add(copy);
-    if (use === "data" || use === "keyedData") this.#noteSecrets(bytes.toString());
+    if (isSecret) this.#inputs.secrets.add(bytes.toString());
+    else if (isData) this.#inputs.secrets.addValue(bytes.toString());
+    if (isSecret && use === "data") this.warnings.push(...findWrappedLines(bytes, copy));
     // With "./" in front, no name can pass for a Git address.
     return `${reference.slice(0, keyLength)}./${inside}`;
   }
 
-  async #locate(path: string, field: string, { folder, file }: Referrer): Promise<ResolvedEntry> {
-    const fault = (failure: keyof typeof faults): BuildError =>
-      new BuildError(file, `${field} "${path}" ${faults[failure]}`);
+  async #locate(
+    path: string,
+    field: string,
+    { folder, file }: Referrer,
+    named = `${field} "${path}"`,
+  ): Promise<ResolvedEntry> {
+    const fault = (failure: keyof typeof faults): BuildError => new BuildError(file, `${named} ${faults[failure]}`);
     if (isInline(path)) throw new BuildError(file, `${field} must be a path`);
     if (path.startsWith("/")) throw fault("outside");
     const target = await this.#inputs.find(childPath(folder, path));
@@ -186,10 +198,16 @@ export class KustomizationCollector {
     }
     return configs;
   }
+}
 
-  #noteSecrets(text: string): void {
-    for (const line of text.split("\n")) this.secrets.push(line, line.slice(line.indexOf("=") + 1));
-  }
+/** Kustomize makes a key of a line that has no value, and a Secret's keys are shown in plans. */
+function findWrappedLines(env: Buffer, file: string): Remark[] {
+  const index = env
+    .toString()
+    .split("\n")
+    .findIndex((line) => /^\s*[^\s#=][^=]*(==\s*)?$/.test(line));
+  const message = "this line has no value, so all of it becomes a key, which is not secret; join it to the line before";
+  return index < 0 ? [] : [{ origin: { file, line: index + 1 }, message }];
 }
 
 function isInline(reference: string): boolean {

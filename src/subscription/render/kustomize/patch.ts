@@ -2,10 +2,11 @@ import { toJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { type KubeObject, refKey, refOf } from "../../../api/object.ts";
 import type { Loaded, Manifest } from "../../../manifest/manifest.ts";
+import { leavesOf, SecretText } from "../../../manifest/secret-text.ts";
 import { BuildError } from "../builder/error.ts";
 import type { BuildContext, Inputs } from "../builder/inputs.ts";
 import { loadOutput, runProgram } from "../builder/program.ts";
-import { leavesOf, redactError } from "../builder/redact.ts";
+import { redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
 import type { Patch } from "../settings/patches.ts";
 
@@ -73,7 +74,8 @@ async function kustomize(
       leavesOf([content, metadata.labels, metadata.annotations]),
     );
     const names = new Set(objects.map(({ metadata }) => metadata.name));
-    const secrets = values.filter((value) => !names.has(value));
+    const secrets = new SecretText();
+    secrets.add(values.filter((value) => !names.has(value)));
     throw new BuildError(file, `kustomize failed: ${redactError(exit.stderr, secrets)}`);
   }
   const { manifests, errors } = await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file })));
