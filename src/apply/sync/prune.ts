@@ -67,7 +67,7 @@ class Pruning {
     if (this.#failed.length === 0) await this.#deleteAll(deletions.filter(({ key }) => !exemptions.has(key)));
     const unpermitted = refs.length > 0 ? { refs, sizeBefore } : undefined;
     if (this.#failed.length > 0) return { ...result, handingOver, unpermitted };
-    if (!unpermitted) inventory.record({ size: declared.size });
+    if (!unpermitted) inventory.record({ size: declared.size + handedOver.size });
     return { ...result, handingOver, unpermitted, usedApproval: Boolean(hold) };
   }
 

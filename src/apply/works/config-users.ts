@@ -30,6 +30,12 @@ export function reasonToKeepInWorks(works: readonly Work[], diff: WorkDiff, key:
   return reasonToKeepConfig(newestProgress(works)?.formerUsers?.[key], findIn(diff));
 }
 
+/** What waits piles up while a workload fails to roll out. Left uncounted, its deletion would look like everything. */
+export function sizeWithKeptConfig(works: readonly Work[]): number | undefined {
+  const progress = newestProgress(works);
+  return progress && progress.size + Object.keys(progress.formerUsers ?? {}).length;
+}
+
 function findIn({ changes, unready }: WorkDiff): FindWorkload {
   return (id) => {
     const unfinished = [

@@ -3,10 +3,10 @@ import { messageOf } from "../../../api/problem.ts";
 import { describeOutcome } from "../../../apply/result.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
-import { reasonToKeepInWorks } from "../../../apply/works/config-users.ts";
+import { reasonToKeepInWorks, sizeWithKeptConfig } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import type { Work } from "../../../apply/works/work.ts";
-import { healthOfStatuses, isApplied, newestProgress } from "../../../apply/works/work.ts";
+import { healthOfStatuses, isApplied } from "../../../apply/works/work.ts";
 import type { ManifestChange, WorkDiff } from "../../../apply/works/work-diff.ts";
 import { manifestToSend } from "../../../apply/works/work-diff.ts";
 import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
@@ -47,7 +47,7 @@ export function compareWorks(
       if (conflict) conflicts.set(manifest.key, conflict);
       else if (!others.isInOtherWork(manifest.key)) unclaimed.push(manifest.key);
     }
-    const sizeBefore = Math.min(newestProgress(works)?.size ?? diff.size, diff.size);
+    const sizeBefore = Math.min(sizeWithKeptConfig(works) ?? diff.size, diff.size);
     const plan = { desired, diff, conflicts, unclaimed, sizeBefore };
     const factsOf = (object: SentObject): RemovalFacts => {
       const facts = others.removalFacts(object);
