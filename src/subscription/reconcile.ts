@@ -169,6 +169,7 @@ export class Reconciler {
     if (settings instanceof Problem) return { problem: settings };
     const { destination: name } = settings;
     const { attempt } = tracker;
+    if (name && !tracker.isOutdated && this.runtime.mayLagBehind(inventory)) this.runtime.reload();
     if (name && (tracker.isOutdated || !attempt)) return undefined;
 
     const { rendered, problem }: ChosenRevision =

@@ -1,6 +1,7 @@
 import type { InventoryOwner } from "../api/inventory.ts";
 import { fullName, type ObjectRef, refOf } from "../api/object.ts";
 import type { Subscription } from "../api/subscription.ts";
+import type { Inventory } from "../apply/inventory/inventory.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
 import type { Claims, Declares } from "./ownership/claims.ts";
 import { namespaceOf } from "./ownership/claims.ts";
@@ -73,6 +74,16 @@ export class SubscriptionRuntime implements Claims {
   /** Reads the source again, starting with a fresh check of its refs. */
   reload(): void {
     this.tracker.follow(this.#subscription);
+  }
+
+  /**
+   * Whether the inventory may hold a newer revision than this process has read, as when another hub wrote it. Pruning
+   * would then delete what that revision added. Any check of the source since the inventory was loaded settles it.
+   */
+  mayLagBehind({ checkpoint: { source }, loadedAt }: Inventory): boolean {
+    const { attempt, position } = this.tracker;
+    if (!source || !attempt?.rendered || !position) return false;
+    return source !== attempt.rendered.source && position.checkedAt < loadedAt;
   }
 
   enforce(rendered: RenderedRevision): void {

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { configMaps } from "../../src/api/builtin.ts";
 import { findCondition } from "../../src/api/conditions.ts";
 import { clusterInfos, deliveries, isStale } from "../../src/api/delivery.ts";
 import { manifestWorks } from "../../src/api/work/manifest-work.ts";
+import { startHub } from "../../src/runtime/hub.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { destinations } from "../destinations/destinations.ts";
 import { ScenarioContext } from "../destinations/scenario-context.ts";
@@ -10,8 +12,8 @@ import { readWeb, webFile } from "../destinations/scenarios/objects.ts";
 import { chartFiles, NamespaceClient, waitFor } from "../support/black-box.ts";
 import { startFleet } from "../support/fleet.ts";
 import { startGitHost } from "../support/git-host.ts";
-import { configMap, crd, yaml } from "../support/manifests.ts";
-import { startPlane } from "../support/plane.ts";
+import { configMap, configMapFiles, crd, yaml } from "../support/manifests.ts";
+import { connect, startPlane } from "../support/plane.ts";
 
 const cleanups = new Cleanups();
 let fleet;
@@ -157,4 +159,35 @@ test("a chart that asks about an API which is down is unreadable, and other work
     await cluster.create(crd("other.example", "Gadget"));
   });
   for (const { cluster } of asking) await waitFor(async () => expect(await cluster.names()).toEqual(["a"]));
+}, 240_000);
+
+test("a hub that has not read the newest commit prunes nothing that another has recorded for it", async () => {
+  const lagging = await subscribeEverywhere("lagging", configMapFiles(2));
+  // Started from code, neither hub holds a Lease. The first is not told of the commit, and polls only after minutes.
+  await Promise.all(lagging.map(({ app }) => app.repository.commit(configMapFiles(3))));
+  const cluster = connect(fleet.kubeconfig);
+  const options = {
+    controllers: ["subscription"],
+    watchNamespace: ["lagging-*"],
+    cacheDir: join(fleet.folder, "second"),
+  };
+  const witnesses = lagging.map(({ cluster: { cluster, namespace } }) => {
+    const { informer } = cluster.admin.watches.open(configMaps, { namespace });
+    const deleted = [];
+    informer.listen((_before, after, key) => after || deleted.push(key));
+    return { informer, deleted };
+  });
+  await Promise.all(witnesses.map(({ informer }) => informer.ready()));
+  const second = await startHub(cluster, options);
+  await Promise.all(lagging.map(({ cluster }) => waitFor(() => cluster.uid("ConfigMap", "c2"))));
+  await second.stop();
+  await cluster.close();
+
+  for (const { app, cluster } of lagging) {
+    // Drift makes the first hub write, whatever it has noticed so far.
+    await cluster.patch("ConfigMap", "c0", { data: { key: "edited" } });
+    await waitFor(async () => expect(await cluster.data("c0")).toEqual({ key: "value" }));
+    await app.ready();
+  }
+  expect(witnesses.flatMap(({ deleted }) => deleted)).toEqual([]);
 }, 240_000);

@@ -12,7 +12,7 @@ import { refKey, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { hasStatus } from "../../kube/errors.ts";
+import { ApiError, hasStatus } from "../../kube/errors.ts";
 import type { InventoryStore } from "./store.ts";
 
 /** Small enough that recording one change is a cheap write, whatever the owner's size. */
@@ -32,6 +32,8 @@ interface Chunk {
  * change spans two writes and a crash between any two of them loses nothing.
  */
 export class Inventory implements InventoryStore {
+  /** On the scale of `performance.now()`. */
+  loadedAt = 0;
   readonly #client: KubeClient;
   readonly #owner: InventoryOwner;
   readonly #chunks: Chunk[] = [];
@@ -58,6 +60,7 @@ export class Inventory implements InventoryStore {
         inventory.#chunkOf.set(refKey(entry), chunk);
       }
     }
+    inventory.loadedAt = performance.now();
     return inventory;
   }
 
@@ -118,6 +121,13 @@ export class Inventory implements InventoryStore {
     const changed = this.#chunks.filter((chunk) => chunk.dirty);
     await forEachConcurrently(changed, concurrency, (chunk) => this.#write(chunk));
     this.#hasUnsavedAdditions = false;
+  }
+
+  /** Throws a 409 if someone else has written the head since we did, as another hub does for each revision. */
+  async checkUnchanged(): Promise<void> {
+    if ((await this.#read(0))?.metadata.resourceVersion === this.#head.resourceVersion) return;
+    this.outdated = true;
+    throw new ApiError(409, { message: "another process has written the inventory" });
   }
 
   /** Deletes the record, and none of the objects. The head goes last, so that an interrupted call can be repeated. */

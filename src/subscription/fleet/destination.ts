@@ -28,7 +28,7 @@ import type { GateSpec } from "../schedule/gate.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { needsGate } from "./agent/write.ts";
-import type { FleetDiff, Sent } from "./cluster-state.ts";
+import { type FleetDiff, removableIn, type Sent } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
@@ -94,6 +94,8 @@ export class FleetDestination implements Destination {
       const result = await this.apply(request, rendered);
       return { ...result, usedApproval: result.usedApproval || decision.usedApproval };
     }
+    // Another hub may have sent, and recorded, a newer revision that declares what this one would remove.
+    if (rollout.updates.some(({ diff }) => removableIn(diff).length > 0)) await inventory.checkUnchanged();
     await this.#writer.update(rollout.updates, request.signal);
     const pending =
       decision.isProven && !prehook

@@ -55,7 +55,7 @@ export class LocalDestination implements Destination {
       {
         manifests: rendering.manifests,
         policy,
-        prune: request.mayPrune ? this.#pruneOptions(policy, request) : undefined,
+        prune: request.mayPrune ? unlessRewritten(set.inventory, this.#pruneOptions(policy, request)) : undefined,
         checkpoint: { revision, source },
         refresh: this.#runtime.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
@@ -142,4 +142,9 @@ export class LocalDestination implements Destination {
     const asAccount = client.asServiceAccount(namespaceOf(peer), account);
     return resource !== undefined && isAllowed(asAccount, "patch", resource, ref);
   }
+}
+
+/** Before anything is deleted, makes sure that no other hub has recorded a revision since this one looked. */
+function unlessRewritten(inventory: Inventory, options: PruneOptions): PruneOptions {
+  return { ...options, findNextOwners: (refs) => inventory.checkUnchanged().then(() => options.findNextOwners(refs)) };
 }
