@@ -26,12 +26,21 @@ export interface LeaderTerm {
   readonly ended: AbortSignal;
 }
 
+/** Those who may be doing the same work, under this Lease or another. */
+export interface Rivals {
+  /** Why not to lead, if there is a reason. `held` is the Lease while it is ours. */
+  whyStandBack(identity: string, held: ElectionLease | undefined): Promise<string | undefined>;
+  /** Asked of the Lease as it is first read. If so, its holder is not waited for. */
+  seemsAbandoned(lease: ElectionLease): boolean;
+}
+
 export interface ElectionOptions {
   readonly client: Pick<KubeClient, "get" | "create" | "replace">;
   /** Must be monotonic. No time that another machine wrote is ever compared with it. */
   readonly clock: Clock;
   readonly log: Logger;
-  readonly lease: { readonly namespace: string; readonly name: string; readonly labels?: Record<string, string> };
+  readonly lease: Pick<KubeObject["metadata"], "name" | "labels" | "annotations"> & { readonly namespace: string };
+  readonly rivals?: Rivals;
   readonly identity: string;
   /** Milliseconds for which the others wait after the last renewal that they saw. */
   readonly duration: number;
@@ -46,6 +55,8 @@ const retryPeriodFraction = 2 / 15;
 export class LeaderElection {
   /** Why the last attempt to read or write the Lease failed, if it did. */
   lastError: string | undefined = "the Lease has not been read yet";
+  /** Why it leaves the work to a rival, if it does. */
+  standsBack: string | undefined;
   readonly #options: ElectionOptions;
   readonly #running: Promise<void>;
   #observed: { lease: ElectionLease | undefined; at: number } | undefined;
@@ -75,11 +86,15 @@ export class LeaderElection {
 
   /** Frees the Lease for a successor, so call it only once the leader's work has stopped. */
   async stop(): Promise<void> {
-    const { client, identity, log } = this.#options;
     this.#isStopped = true;
     this.wake();
     await this.#running;
     this.#endTerm();
+    await this.#release();
+  }
+
+  async #release(): Promise<void> {
+    const { client, identity, log } = this.#options;
     const lease = this.#observed?.lease;
     if (lease?.spec?.holderIdentity !== identity) return;
     await client
@@ -104,10 +119,15 @@ export class LeaderElection {
   }
 
   async #tryAcquireOrRenew(): Promise<void> {
-    const { client, clock, identity, lease: target } = this.#options;
+    const { client, clock, identity, rivals, lease: target } = this.#options;
     const lease = await client.get(electionLeases, target);
     this.#observe(lease);
     if (lease && this.holder !== identity) this.#stepDown("another replica holds the Lease");
+    if (rivals) this.standsBack = await rivals.whyStandBack(identity, this.holder === identity ? lease : undefined);
+    if (this.standsBack) {
+      this.#stepDown("another hub does the same work");
+      return this.#release();
+    }
     if (this.#isStopped || clock.now() < (this.#observed?.at ?? 0) + this.#othersLeadFor) return;
 
     // From before the request: the others start counting when they see its result, which is later.
@@ -123,12 +143,13 @@ export class LeaderElection {
   }
 
   #observe(lease: ElectionLease | undefined): void {
-    const { clock, duration, identity } = this.#options;
+    const { clock, duration, identity, rivals } = this.#options;
     if (this.#observed && this.#observed.lease?.metadata.resourceVersion === lease?.metadata.resourceVersion) return;
+    const isAbandoned = !this.#observed && lease && rivals?.seemsAbandoned(lease);
     this.#observed = { lease, at: clock.now() };
     // A deleted Lease frees nothing: its holder may not know yet.
     if (!lease) return;
-    const isAnothers = this.holder !== undefined && this.holder !== identity;
+    const isAnothers = this.holder !== undefined && this.holder !== identity && !isAbandoned;
     this.#othersLeadFor = isAnothers ? (lease.spec?.leaseDurationSeconds ?? duration / 1000) * 1000 : 0;
   }
 
@@ -141,7 +162,9 @@ export class LeaderElection {
     };
     return {
       ...typeMeta(electionLeases),
-      metadata: lease?.metadata ?? target,
+      metadata: lease
+        ? { ...lease.metadata, annotations: { ...lease.metadata.annotations, ...target.annotations } }
+        : target,
       spec: {
         ...lease?.spec,
         ...takeover,

@@ -1,9 +1,8 @@
-import { randomBytes } from "node:crypto";
-import { hostname } from "node:os";
 import { KubeClient } from "./client.ts";
 import { type Cancel, monotonicClock } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { Connection } from "./connection.ts";
+import { newIdentity } from "./holder-identity.ts";
 import { type ElectionOptions, electionLeases, LeaderElection, type LeaderTerm } from "./leader-election.ts";
 
 export interface Runnable {
@@ -26,7 +25,7 @@ export class Leadership<Work extends Runnable> {
 
   constructor(
     cluster: Cluster,
-    { lease, duration }: Pick<ElectionOptions, "lease" | "duration">,
+    { lease, duration, rivals }: Pick<ElectionOptions, "lease" | "duration" | "rivals">,
     start: (fenced: Cluster) => Work,
   ) {
     const { access, log, metrics, watches } = cluster;
@@ -40,7 +39,8 @@ export class Leadership<Work extends Runnable> {
       log,
       lease,
       duration,
-      identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
+      rivals,
+      identity: newIdentity(),
       onElected: (term) => this.#serialize(() => this.#begin(term)),
     });
     const { informer, release } = watches.open(electionLeases, {

@@ -1,16 +1,16 @@
 import { systemNamespace } from "../api/keys.ts";
-import { leaseNameOf, shardLabel } from "../api/shard.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import { Leadership } from "../kube/leadership.ts";
 import { serve } from "./http-server.ts";
 import { chooseControllers } from "./hub-controllers.ts";
+import { whileAlone, whileLeading } from "./hub-lease.ts";
 import { probeRoutes, type Readiness } from "./probes.ts";
 import { RunningControllers } from "./running-controllers.ts";
 import { RestartedOnRestore, type Service } from "./service.ts";
 import { HubWebhooks } from "./webhooks.ts";
 import type { HubOptions } from "./wiring.ts";
 
-const defaultLeaseDuration = 15_000;
+/** It is on every cluster and cannot be deleted, and a hub that is not deployed may have no namespace of its own. */
+const plainLeaseNamespace = "kube-system";
 
 export interface Hub {
   /** Where it listens, if it does. */
@@ -32,30 +32,15 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
     "subscription" in chosen ? new HubWebhooks(cluster, routes, elects ? leaseNamespace : undefined) : undefined;
   const run = (on: Cluster): Service =>
     new RestartedOnRestore(on, () => new RunningControllers(chosen, { cluster: on, options, webhooks }));
-  service = elects ? whileLeading(cluster, { ...options, leaseNamespace }, run) : run(cluster);
+  const scope = { controllers: Object.keys(chosen), namespaces: options.watchNamespace ?? ["*"], shard };
+  const lease = { scope, namespace: leaseNamespace, duration: options.leaseDuration };
+  if (elects) service = whileLeading(cluster, lease, run);
+  else if (!options.standsBack) service = run(cluster);
+  else service = await whileAlone(cluster, { ...lease, namespace: options.leaseNamespace ?? plainLeaseNamespace }, run);
   return {
     url: server?.url,
     async stop() {
       await Promise.all([server?.stop(), webhooks?.stop(), service.stop()]);
-    },
-  };
-}
-
-function whileLeading(
-  cluster: Cluster,
-  { shard, leaseNamespace, leaseDuration = defaultLeaseDuration }: HubOptions & { leaseNamespace: string },
-  run: (fenced: Cluster) => Service,
-): Service {
-  const lease = { namespace: leaseNamespace, name: leaseNameOf(shard), labels: { [shardLabel]: shard ?? "" } };
-  const leadership = new Leadership(cluster, { lease, duration: leaseDuration }, run);
-  return {
-    stop: () => leadership.stop(),
-    readiness() {
-      const { running, election } = leadership;
-      if (running) return running.readiness();
-      // A standby is ready: it takes webhooks, and a rolling update must not wait for it to lead.
-      const message = election.lastError ?? `standing by; ${election.holder ?? "no one"} leads`;
-      return { ready: !election.lastError, message };
     },
   };
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { globMatcher } from "../api/hub-scope.ts";
 import { parseFullName } from "../api/object.ts";
 import { shardOf } from "../api/shard.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
@@ -64,11 +65,4 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
       await Promise.all([sources.stop(), controller.stop(), sweeper?.stop(), collector?.stop()]);
     },
   };
-}
-
-function globMatcher(patterns: readonly string[]): (name: string) => boolean {
-  const expression = new RegExp(
-    `^(${patterns.map((pattern) => pattern.replace(/[^\w*-]/g, "\\$&").replaceAll("*", ".*")).join("|")})$`,
-  );
-  return (name) => expression.test(name);
 }

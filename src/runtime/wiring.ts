@@ -7,6 +7,8 @@ export interface HubOptions {
   controllers?: string[];
   listen?: string;
   leaderElect?: boolean;
+  /** Without `leaderElect`: work only while no other hub does the same. `fleetsync run` always sets this. */
+  standsBack?: boolean;
   leaseNamespace?: string;
   /** In milliseconds. */
   leaseDuration?: number;

@@ -22,8 +22,9 @@ export function useReplicas() {
     return namespace;
   }
 
-  async function replica(namespace, options = {}) {
+  async function replica(namespace, { intercept, ...options } = {}) {
     const api = await proxy();
+    api.intercept = intercept;
     const cluster = connect(api.kubeconfig);
     const hub = await startHub(cluster, {
       controllers: ["subscription"],

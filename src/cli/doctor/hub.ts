@@ -1,5 +1,6 @@
 import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
+import { overlaps, scopeOf } from "../../api/hub-scope.ts";
 import { fullName } from "../../api/object.ts";
 import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
@@ -20,14 +21,17 @@ export const checkHub: Check = async ({ client, clock }) => {
   return [...shards].map((shard): Diagnosis => {
     const name = shard === undefined ? "the hub" : `shard ${shard}`;
     const held = leaders.get(shard) ?? [];
-    if (held.length > 1) {
-      const where = held.map(({ metadata }) => fullName(metadata)).join(" and ");
+    const competing = held.filter((one) =>
+      held.some((other) => other !== one && overlaps(scopeOf(one), scopeOf(other))),
+    );
+    if (competing.length > 0) {
+      const where = competing.map(({ metadata }) => fullName(metadata)).join(" and ");
       return problem(`${name} has several leaders, under ${where}`, "give its replicas one --lease-namespace");
     }
     if (held[0]) return ok(`${held[0].spec?.holderIdentity} leads ${name}`);
     if (shard === undefined) {
       const fix = "see kubectl -n fleetsync-system get pods, or start one: fleetsync run --leader-elect";
-      return warning("no hub holds the Lease; only one that runs without --leader-elect would be at work", fix);
+      return warning("no hub holds the Lease; only one that may not use Leases would be at work", fix);
     }
     const names = firstFew(served.get(shard)?.map(({ metadata }) => fullName(metadata)) ?? [], 3, ", ");
     return problem(

@@ -26,7 +26,12 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
       log.warn("waiting for the Subscription CRD; run: fleetsync install");
     }
     const stopping = interrupted();
-    const hub = await startHub(cluster, { leaseNamespace: ownNamespace[0], ...flags, trustedNamespace });
+    const hub = await startHub(cluster, {
+      leaseNamespace: ownNamespace[0],
+      ...flags,
+      trustedNamespace,
+      standsBack: true,
+    });
     log.info({ pid: process.pid, server: access.cluster.server, trustedNamespace, listening: hub.url }, "running");
     await stopping;
     log.info("stopping");

@@ -9,7 +9,10 @@ export function addRunCommand(program: Command): void {
     .option("--listen <host:port>", "serve /healthz, /readyz, /metrics and /webhook here (default: nowhere)")
     .option("--leader-elect", "work only while holding a Lease, so that several replicas can run")
     .option("--shard <name>", "serve only Subscriptions labelled fleetsync.io/shard=NAME, under a Lease of their own")
-    .option("--lease-namespace <name>", "where the replicas meet (default: the pod's own, or fleetsync-system)")
+    .option(
+      "--lease-namespace <name>",
+      "where the replicas meet (default: the pod's own, or fleetsync-system; kube-system for a hub that elects no leader)",
+    )
     .option(
       "--lease-duration <duration>",
       "how long a silent leader is waited for (default: 15s)",

@@ -37,6 +37,7 @@ export async function startLocalHub(progress: ProgressReporter, clusters = 0): P
         cacheDir: join(sandbox.folder, "cache"),
         localRoot: [sandbox.git.root],
         curatorImage: sandboxImage,
+        standsBack: true,
       });
     });
     cleanups.add(() => hub.stop(), standInForClusterApi(cluster, sandbox.members));

@@ -55,7 +55,7 @@ export async function hubSteps(cluster: Cluster, namespace: string, withCrds: bo
       ...object,
       metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
     }));
-  const leases = await client.list(electionLeases, { namespace, labelSelector: shardLabel });
+  const leases = await client.list(electionLeases, { labelSelector: shardLabel });
   const relay = { ...typeMeta(configMaps), metadata: { namespace, name: relayName } };
   const isHeld = (await heldLeases(client)).length > 0;
   return [

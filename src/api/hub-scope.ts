@@ -1,0 +1,50 @@
+import { z } from "zod";
+import type { KubeObject } from "./object.ts";
+import { shardOf } from "./shard.ts";
+
+/** On a hub's Lease: what that hub works on. */
+export const scopeAnnotation = "fleetsync.io/scope";
+
+const statedScope = z.object({ controllers: z.array(z.string()), namespaces: z.array(z.string()) });
+
+/** The flags `--controllers`, `--watch-namespace` and `--shard`. Without `controllers`, it may run any. */
+export interface HubScope {
+  readonly controllers?: readonly string[];
+  readonly namespaces: readonly string[];
+  readonly shard?: string;
+}
+
+/** An earlier release states no scope, and is taken to work on everything in its shard. */
+export function scopeOf(lease: KubeObject): HubScope {
+  const shard = shardOf(lease);
+  try {
+    return { ...statedScope.parse(JSON.parse(lease.metadata.annotations?.[scopeAnnotation] ?? "")), shard };
+  } catch {
+    return { namespaces: ["*"], shard };
+  }
+}
+
+/** Whether two hubs would write the same objects. Only Subscriptions are divided by namespace. */
+export function overlaps(a: HubScope, b: HubScope): boolean {
+  if (a.shard !== b.shard) return false;
+  const shared = (a.controllers ?? b.controllers ?? ["*"]).filter((name) => b.controllers?.includes(name) ?? true);
+  const sharesNamespace = a.namespaces.some((one) => b.namespaces.some((other) => mayMatchSame(one, other)));
+  return shared.some((name) => name !== "subscription" || sharesNamespace);
+}
+
+/** In a pattern, `*` matches anything. */
+export function globMatcher(patterns: readonly string[]): (name: string) => boolean {
+  const expression = new RegExp(
+    `^(${patterns.map((pattern) => pattern.replace(/[^\w*-]/g, "\\$&").replaceAll("*", ".*")).join("|")})$`,
+  );
+  return (name) => expression.test(name);
+}
+
+function mayMatchSame(a: string, b: string): boolean {
+  if (!a.includes("*")) return globMatcher([b])(a);
+  if (!b.includes("*")) return globMatcher([a])(b);
+  // Whatever lies between their stars fits into the other's, so only the ends can disagree.
+  const endsOf = (pattern: string): [string, string] => [pattern.replace(/\*.*/, ""), pattern.replace(/.*\*/, "")];
+  const [[startA, endA], [startB, endB]] = [endsOf(a), endsOf(b)];
+  return (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA));
+}

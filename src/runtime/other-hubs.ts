@@ -1,0 +1,73 @@
+import { type HubScope, overlaps, scopeOf } from "../api/hub-scope.ts";
+import { fullName } from "../api/object.ts";
+import { leaseNameOf, shardLabel, shardOf } from "../api/shard.ts";
+import { monotonicClock } from "../kube/clock.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import { hasEnded } from "../kube/holder-identity.ts";
+import { type ElectionLease, electionLeases, type Rivals } from "../kube/leader-election.ts";
+import type { SharedWatch } from "../kube/watches.ts";
+
+/** Far more than two machines' clocks differ by. */
+const abandonedAfter = 5 * 60_000;
+
+/**
+ * The hubs that one without `--leader-elect` stands back for: any with a share of its work that was elected, or that
+ * was there first. Each is found by its Lease, in whichever namespace.
+ */
+export class OtherHubs implements Rivals {
+  readonly #cluster: Cluster;
+  readonly #scope: HubScope;
+  readonly #leases: SharedWatch<ElectionLease>;
+  readonly #liveUntil = new WeakMap<ElectionLease, number>();
+  #announced: string | undefined;
+
+  /** `onChange` is called when a Lease changes hands. */
+  constructor(cluster: Cluster, scope: HubScope, onChange: () => void) {
+    this.#cluster = cluster;
+    this.#scope = scope;
+    this.#leases = cluster.watches.open(electionLeases, { labelSelector: shardLabel });
+    this.#leases.informer.listen((before, after) => {
+      // Only a first sight is judged by appearances. A holder that renews is alive.
+      if (after && (before || !this.seemsAbandoned(after)))
+        this.#liveUntil.set(after, monotonicClock.now() + (after.spec?.leaseDurationSeconds ?? 0) * 1000);
+      if (before?.spec?.holderIdentity !== after?.spec?.holderIdentity) onChange();
+    });
+  }
+
+  seemsAbandoned({ spec }: ElectionLease): boolean {
+    const silence = this.#cluster.clock.now() - Date.parse(spec?.renewTime ?? "");
+    return hasEnded(spec?.holderIdentity ?? "") || silence > (spec?.leaseDurationSeconds ?? 0) * 1000 + abandonedAfter;
+  }
+
+  async whyStandBack(identity: string, held: ElectionLease | undefined): Promise<string | undefined> {
+    const { informer } = this.#leases;
+    await informer.ready();
+    const other = informer
+      .items()
+      .filter((lease) => lease.spec?.holderIdentity && lease.spec.holderIdentity !== identity)
+      .filter((lease) => monotonicClock.now() < (this.#liveUntil.get(lease) ?? 0))
+      .find((lease) => overlaps(this.#scope, scopeOf(lease)) && (!held || outranks(lease, held)));
+    const why = other && explain(other);
+    if (why && why !== this.#announced) this.#cluster.log.warn(why);
+    this.#announced = why;
+    return why;
+  }
+
+  stop(): void {
+    this.#leases.release();
+  }
+}
+
+function outranks(other: ElectionLease, held: ElectionLease): boolean {
+  // The watch may still show the last holder of the Lease that is now ours.
+  if (fullName(other.metadata) === fullName(held.metadata)) return false;
+  const rank = ({ metadata, spec }: ElectionLease): string => `${spec?.acquireTime} ${fullName(metadata)}`;
+  return other.metadata.name === leaseNameOf(shardOf(other)) || rank(other) < rank(held);
+}
+
+function explain({ metadata, spec }: ElectionLease): string {
+  return (
+    `standing back: another hub, ${spec?.holderIdentity}, does the same work under the Lease ${fullName(metadata)}; ` +
+    "this one starts when that one stops. To divide the work, use --shard, --watch-namespace or --controllers"
+  );
+}
