@@ -67,6 +67,103 @@ spec:
                   type: array
                   items:
                     type: string
+                openshift:
+                  type: object
+                  properties:
+                    clusterID:
+                      type: string
+                      maxLength: 300
+                    version:
+                      description: The newest version that was rolled out in full.
+                      type: string
+                      maxLength: 300
+                    verified:
+                      type: boolean
+                    updatingTo:
+                      description: The version that is being rolled out.
+                      type: string
+                      maxLength: 300
+                    channel:
+                      type: string
+                      maxLength: 300
+                    upstream:
+                      type: string
+                      maxLength: 300
+                    channels:
+                      description: The channels that hold the cluster's release.
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 300
+                    isStale:
+                      description: The offers may predate the last edit of the ClusterVersion.
+                      type: boolean
+                    architecture:
+                      description: As release tags spell it, such as x86_64 or multi.
+                      type: string
+                      maxLength: 300
+                    availableUpdates:
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 300
+                      description: The recommended versions, newest first.
+                    conditionalUpdates:
+                      description: Offered, but not recommended.
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 300
+                    notUpgradeable:
+                      description: Present while Upgradeable is False.
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          maxLength: 300
+                        message:
+                          type: string
+                          maxLength: 600
+                      required:
+                        - reason
+                        - message
+                    failing:
+                      description: Present while Failing is True.
+                      type: string
+                      maxLength: 600
+                    adminGates:
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 300
+                      description: The gates that nobody has acknowledged.
+                    workerPools:
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 300
+                          pausedBy:
+                            type: string
+                            enum:
+                              - upgrade
+                              - other
+                          isUpdated:
+                            type: boolean
+                        required:
+                          - name
+                          - isUpdated
+                  required:
+                    - availableUpdates
+                    - adminGates
+                  description: Absent on a cluster that has no ClusterVersion.
               required:
                 - protocol
                 - publicKey

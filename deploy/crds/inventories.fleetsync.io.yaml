@@ -83,6 +83,9 @@ spec:
                       required:
                         - trusted
                         - clusterKinds
+                    releaseMirror:
+                      description: The controller's flag, so that a preview renders the same.
+                      type: string
                     fleet:
                       description: Present while an owner delivers to managed clusters.
                       type: object

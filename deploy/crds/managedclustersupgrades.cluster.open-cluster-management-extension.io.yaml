@@ -92,6 +92,7 @@ spec:
                   properties:
                     version:
                       type: string
+                      description: OpenShift's or, for Cluster API clusters, Kubernetes'.
                     channel:
                       type: string
                     upstream:
@@ -100,7 +101,6 @@ spec:
                       type: string
                   required:
                     - version
-                    - channel
                 ocpOperators:
                   type: object
                   properties:
@@ -187,6 +187,9 @@ spec:
             status:
               type: object
               properties:
+                release:
+                  type: string
+                  description: The version that a stream has reached.
                 clusters:
                   type: array
                   items:
@@ -201,7 +204,7 @@ spec:
                         properties:
                           state:
                             type: string
-                            description: One of NotStart, Initialized, Partial, Completed, Failed.
+                            description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           verified:
                             default: false
                             type: boolean
@@ -212,9 +215,11 @@ spec:
                         properties:
                           upgradeApproveState:
                             type: string
-                            description: One of NotStart, Initialized, Partial, Completed, Failed.
+                            description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           message:
                             type: string
+                      stage:
+                        type: string
                       deadline:
                         description: When the phase under way fails.
                         type: string
@@ -236,7 +241,7 @@ spec:
                         properties:
                           state:
                             type: string
-                            description: One of NotStart, Initialized, Partial, Completed, Failed.
+                            description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           verified:
                             default: false
                             type: boolean
@@ -247,9 +252,11 @@ spec:
                         properties:
                           upgradeApproveState:
                             type: string
-                            description: One of NotStart, Initialized, Partial, Completed, Failed.
+                            description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           message:
                             type: string
+                      stage:
+                        type: string
                       deadline:
                         description: When the phase under way fails.
                         type: string

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { digestOf } from "./json.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { kindRules, timeWindow } from "./subscription.ts";
+import { openShiftFacts } from "./upgrade/openshift-facts.ts";
 
 /** The kinds through which the hub and fleetsync's own agent deliver Subscriptions. */
 
@@ -37,6 +38,7 @@ export const clusterInfos = defineKind({
           .record(z.string(), z.object({ namespaced: kindNames, cluster: kindNames }))
           .describe("The kinds that the cluster serves, by apiVersion and scope."),
         unreadable: z.array(z.string()).optional().describe("The apiVersions that are registered and do not answer."),
+        openshift: openShiftFacts.optional(),
       }),
     })
     .describe("What a managed cluster's agent tells the hub. It has the cluster's name, in the cluster's namespace."),

@@ -62,6 +62,7 @@ const checkpoint = z.object({
     .object({ trusted: z.boolean(), clusterKinds: z.array(z.string()), defaultAccount: z.string().optional() })
     .optional()
     .describe("How the controller's flags bear on this owner, so that a preview decides the same."),
+  releaseMirror: z.string().optional().describe("The controller's flag, so that a preview renders the same."),
   fleet: fleet.optional().describe("Present while an owner delivers to managed clusters."),
   revision: z.string().optional().describe("The last revision whose objects were all applied."),
   source: z.string().optional().describe("What the owner needs to render its last good revision again."),

@@ -205,7 +205,8 @@ type UpgradeReason =
   | "ManagedClustersNotSelected"
   | "ManagedClustersSelected"
   | `${"Cluster" | "Operators"}Upgrade${"Completed" | "Failed"}`
-  | `ManagedClustersUpgrade${"Applied" | "Complete" | "Conflict" | "Failed" | "Paused" | "Refused"}`
+  | `ManagedClustersUpgrade${"Applied" | "Blocked" | "Complete" | "Conflict" | "Failed" | "Following" | "Paused" | "Refused"}`
+  | "ClusterUpgradeBlocked"
   | `Upgrade${"Complete" | "Failed" | "Refused"}`;
 
 /** On a Cluster that has a topology. */

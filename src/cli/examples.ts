@@ -61,6 +61,7 @@ export const examples: Record<string, Record<string, string>> = {
   "clusters list": { "List the production clusters": "fleetsync clusters list -l environment=production" },
   "clusters token": { "Invite a cluster": "fleetsync clusters token --ttl 30m > bootstrap.yaml" },
   "clusters accept": { "Accept one as soon as it asks": "fleetsync clusters accept east --wait 5m" },
+  versions: { "See which clusters lack the newest synced release": "fleetsync versions --behind" },
   "upgrade plan": {
     "Check an upgrade before applying it": "fleetsync upgrade plan -f upgrade.yaml --strict",
   },

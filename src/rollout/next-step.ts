@@ -8,6 +8,8 @@ export interface Stage {
 
 export type Progress =
   | { readonly state: "waiting" }
+  /** It may not start yet. It does not count against `concurrency`, and holds up its stage. */
+  | { readonly state: "deferred" }
   /** Unreachable. It does not count against `concurrency`, and holds up only a stage in which no cluster has succeeded. */
   | { readonly state: "away" }
   | { readonly state: "running"; readonly deadline?: number }
@@ -53,7 +55,7 @@ export function nextStep(
   if (broken) return step("halted", broken.stage);
   for (const each of tallies) {
     const { stage, waiting, lastSuccess } = each;
-    if (waiting.length > 0 || each.running.length > 0)
+    if (waiting.length > 0 || each.running.length > 0 || each.deferred.length > 0)
       return step("progressing", stage, waiting.slice(0, Math.max(0, pace.concurrency - running.length)));
     if (each === tallies.at(-1) || stage.clusters.length === 0) continue;
     // The next stage begins only after at least one cluster of this one has succeeded.
@@ -66,6 +68,7 @@ export function nextStep(
 interface Tally {
   readonly stage: Stage;
   readonly waiting: string[];
+  readonly deferred: string[];
   readonly running: string[];
   readonly failed: string[];
   away: number;
@@ -77,6 +80,7 @@ function tally(stage: Stage, progressOf: (cluster: string) => Progress, now: num
   const sum: Tally = {
     stage,
     waiting: [],
+    deferred: [],
     running: [],
     failed: [],
     away: 0,

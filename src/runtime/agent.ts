@@ -11,6 +11,7 @@ import { AddOnCertificates } from "../controllers/registration/agent/add-on-cert
 import { type AgentReadiness, RegistrationAgent } from "../controllers/registration/agent/controller.ts";
 import type { HubConnection, SessionControllers } from "../controllers/registration/agent/session.ts";
 import type { RegistrationSettings } from "../controllers/registration/agent/settings.ts";
+import { OpenShiftAgent } from "../controllers/upgrade/agent.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { addOnAgentControllers, upgradeAgentControllers, workAgentControllers } from "./agent-controllers.ts";
 import { serve } from "./http-server.ts";
@@ -64,6 +65,9 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
       throw error;
     },
   );
+  // Apart from any hub, so that worker pools are resumed even once the cluster has been detached.
+  const openShift = new OpenShiftAgent(spoke);
+  void openShift.start();
   spoke.metrics.gauge(connected, () => [[{}, Number(readiness().ready)]]);
   registrar = new RegistrationAgent(spoke, { ...options, namespace, reportsClaims: gates.ClusterClaim }, (membership) =>
     startControllers(spoke, membership, delivery, options, gates.AddonManagement),
@@ -72,7 +76,7 @@ export async function startAgent(spoke: Cluster, options: AgentOptions): Promise
     url: server?.url,
     readiness,
     async stop() {
-      await Promise.all([server?.stop(), registrar.stop(), delivery.stop()]);
+      await Promise.all([server?.stop(), registrar.stop(), delivery.stop(), openShift.stop()]);
     },
   };
 }

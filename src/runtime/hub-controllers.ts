@@ -11,8 +11,10 @@ const byDefault: HubControllers = {
     loadedOnStart(async () => (await import("../controllers/placement/index.ts")).createControllers(cluster, pipeline)),
   addon: ({ cluster, pipeline }) =>
     loadedOnStart(async () => (await import("../controllers/addon/index.ts")).createControllers(cluster, pipeline)),
-  upgrade: ({ cluster, pipeline }) =>
-    loadedOnStart(async () => (await import("../controllers/upgrade/index.ts")).createControllers(cluster, pipeline)),
+  upgrade: ({ cluster, pipeline, options }) =>
+    loadedOnStart(async () =>
+      (await import("../controllers/upgrade/index.ts")).createControllers(cluster, pipeline, options.releaseMirror),
+    ),
   curator: ({ cluster, pipeline, options }) =>
     loadedOnStart(async () => {
       const { CuratorController } = await import("../controllers/curator/controller.ts");

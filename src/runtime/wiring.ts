@@ -25,6 +25,7 @@ export interface HubOptions {
   allowCuratorContainers?: boolean;
   agentImage?: string;
   hubUrl?: string;
+  releaseMirror?: string;
 }
 
 export interface Controller {

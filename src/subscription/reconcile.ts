@@ -180,7 +180,10 @@ export class Reconciler {
     let result: DeliveryResult | undefined;
     if (name && rendered) {
       await this.#setFinalizer(true);
-      inventory.record({ trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)) });
+      inventory.record({
+        trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)),
+        releaseMirror: this.runtime.releaseMirror,
+      });
       result = await (await this.destinations.get(name)).apply(request, rendered);
     }
     for (const former of await this.destinations.inUse(inventory, name)) {

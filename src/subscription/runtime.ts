@@ -28,6 +28,7 @@ export class SubscriptionRuntime implements Claims {
   readonly tracker: Tracker;
   readonly variants: Variants;
   readonly trust: TrustOptions;
+  readonly releaseMirror: string | undefined;
   #subscription: Subscription;
   #rights: Rights;
   #enforced: RenderedRevision | undefined;
@@ -39,6 +40,7 @@ export class SubscriptionRuntime implements Claims {
   constructor(subscription: Subscription, { trust, ...options }: RuntimeOptions) {
     this.key = fullName(subscription.metadata);
     this.trust = trust;
+    this.releaseMirror = options.environment.releaseMirror;
     this.#subscription = subscription;
     this.#rights = Rights.of(subscription, trust);
     this.tracker = new Tracker({

@@ -107,6 +107,18 @@ export interface ImageSetView {
   readonly owner?: string;
 }
 
+export interface VersionView extends State {
+  readonly name: string;
+  readonly type: string;
+  readonly version?: string;
+  readonly newest?: string;
+  readonly channel?: string;
+  readonly architecture?: string;
+  readonly offered?: string;
+  readonly upgradeable?: string;
+  readonly message: string;
+}
+
 export interface Operation extends State {
   readonly kind: "Curation" | "Upgrade";
   readonly key: string;
@@ -139,6 +151,7 @@ export interface DashboardSnapshot {
   readonly alerts: readonly Alert[];
   readonly fleet: DashboardFleet;
   readonly imageSets: readonly ImageSetView[];
+  readonly versions: readonly VersionView[];
   readonly operations: readonly Operation[];
 }
 

@@ -1,14 +1,18 @@
 import { type SigningRequest, signingRequests } from "../api/builtin.ts";
 import { type ClusterImageSet, clusterImageSets } from "../api/cluster-image-set.ts";
 import { type ClusterCurator, clusterCurators } from "../api/curator/cluster-curator.ts";
+import { type ClusterInfo, clusterInfos } from "../api/delivery.ts";
 import type { KubeObject, ResourceOf } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
+import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../api/provisioning/hypershift.ts";
 import { requestSelector } from "../api/registration/join-request.ts";
 import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { type SubscriptionReport, subscriptionReports } from "../api/subscription-report.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../api/subscription-status.ts";
+import { clusterApiGroup } from "../api/topology/keys.ts";
 import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../api/upgrade/managed-clusters-upgrade.ts";
+import { withoutKinds } from "../clusterversion/installations.ts";
 import type { Selection } from "../kube/client.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
@@ -25,10 +29,22 @@ interface Kinds {
   imageSets: ClusterImageSet;
   curators: ClusterCurator;
   upgrades: ManagedClustersUpgrade;
+  infos: ClusterInfo;
+  hosted: HostedCluster;
+  nodePools: NodePool;
+  topologies: KubeObject;
+  classes: KubeObject;
+  /** As Cluster API served them before 1.11. */
+  olderTopologies: KubeObject;
+  olderClasses: KubeObject;
 }
 
 /** Of `statuses` and `reports` there is only the metadata. */
 export type Observed = { readonly [Name in keyof Kinds]: readonly Kinds[Name][] };
+
+function clusterApiKind(kind: string, plural: string, version: string): ResourceOf<KubeObject> {
+  return { group: clusterApiGroup, version, kind, plural, namespaced: true };
+}
 
 const probeTimeout = 10_000;
 
@@ -54,6 +70,13 @@ export class Observer {
       imageSets: watch(clusterImageSets),
       curators: watch(clusterCurators),
       upgrades: watch(managedClustersUpgrades),
+      infos: new WatchedKind(cluster, clusterInfos, { namespace }, onChange, withoutKinds),
+      hosted: watch(hostedClusters),
+      nodePools: watch(nodePools),
+      topologies: watch(clusterApiKind("Cluster", "clusters", "v1beta2")),
+      classes: watch(clusterApiKind("ClusterClass", "clusterclasses", "v1beta2")),
+      olderTopologies: watch(clusterApiKind("Cluster", "clusters", "v1beta1")),
+      olderClasses: watch(clusterApiKind("ClusterClass", "clusterclasses", "v1beta1")),
     };
     void this.#probePeriodically(probeInterval, onChange);
   }
@@ -66,22 +89,18 @@ export class Observer {
       namespace: this.#namespace,
       isLoading: kinds.some(({ isLoading }) => isLoading),
       outage: this.#outage,
-      unreadableKinds: kinds.flatMap(({ unreadable }) => unreadable ?? []),
+      unreadableKinds: [
+        ...new Map(
+          kinds.flatMap(({ unreadable }) => (unreadable ? [[`${unreadable.kind} ${unreadable.why}`, unreadable]] : [])),
+        ).values(),
+      ],
     };
   }
 
   get observed(): Observed {
-    const { subscriptions, statuses, reports, clusters, requests, imageSets, curators, upgrades } = this.#kinds;
-    return {
-      subscriptions: subscriptions.items(),
-      statuses: statuses.items(),
-      reports: reports.items(),
-      clusters: clusters.items(),
-      requests: requests.items(),
-      imageSets: imageSets.items(),
-      curators: curators.items(),
-      upgrades: upgrades.items(),
-    };
+    return Object.fromEntries(
+      Object.entries(this.#kinds).map(([name, kind]) => [name, kind.items()]),
+    ) as unknown as Observed;
   }
 
   stop(): void {

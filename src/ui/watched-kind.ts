@@ -14,13 +14,27 @@ export class WatchedKind<T extends KubeObject> {
   #earlier: T[] | undefined;
   #isLost = false;
 
-  constructor({ client, clock, log }: Cluster, resource: ResourceOf<T>, selection: Selection, onChange: () => void) {
+  constructor(
+    { client, clock, log }: Cluster,
+    resource: ResourceOf<T>,
+    selection: Selection,
+    onChange: () => void,
+    trim = (object: T): T => object,
+  ) {
     this.#kind = resource.kind;
     const onLost = (): void => {
       this.#isLost = true;
     };
     this.#open = () => {
-      const informer = new Informer<T>({ client, clock, log, resource, selection, keep: trimmed, onLost });
+      const informer = new Informer<T>({
+        client,
+        clock,
+        log,
+        resource,
+        selection,
+        keep: (object) => trim(trimmed(object)),
+        onLost,
+      });
       informer.listen(onChange);
       informer.ready().catch(onChange);
       void informer.listed().then(onChange);

@@ -33,3 +33,17 @@ test.each([
 test("another version is Git's to set", () => {
   expect(withHandOffs(cluster(first, "1.34.0"), cluster(first, "v1.33.0"), false).spec.topology.version).toBe("1.34.0");
 });
+
+test.each([
+  ["Git is unchanged", true, "1.33.0", "v1.34.2"],
+  ["Git is unchanged since a release that recorded no version", false, "1.33.0", "v1.34.2"],
+  ["Git moves on", true, "1.35.0", "1.35.0"],
+  ["Git moves back", true, "1.32.0", "1.32.0"],
+])("after an upgrade has set the version, %s", (_name, isRecorded, git, sent) => {
+  const metadata = isRecorded
+    ? withHandOffs(cluster(first), undefined, false).metadata
+    : { labels: { "fleetsync.io/managed": "true" } };
+  expect(
+    withHandOffs(cluster(first, git), { ...cluster(first, "v1.34.2"), metadata }, false).spec.topology.version,
+  ).toBe(sent);
+});

@@ -8,6 +8,18 @@ export const upgradeDefaults = { maxConcurrency: 10, clusterUpgradeTimeout: "3h"
 export const upgradeAnnotations = {
   /** How long operators must stay up to date before no further hop is expected. */
   operatorsSettle: "fleetsync.io/operators-settle",
+  stream: "fleetsync.io/upgrade-stream",
+  streamRange: "fleetsync.io/upgrade-stream-range",
+  streamMinAge: "fleetsync.io/upgrade-stream-min-age",
+  streamSubscription: "fleetsync.io/upgrade-stream-subscription",
+  acknowledge: "fleetsync.io/upgrade-acknowledge",
+  window: "fleetsync.io/upgrade-window",
+  zoneLabel: "fleetsync.io/upgrade-zone-label",
+  placement: "fleetsync.io/upgrade-placement",
+  soak: "fleetsync.io/upgrade-soak",
+  maxFailures: "fleetsync.io/upgrade-max-failures",
+  /** Each new value retries what failed, as an edit of the spec does. */
+  retry: "fleetsync.io/upgrade-retry",
   /** Written by the controller: what the status is about, and when each running phase began. */
   record: "fleetsync.io/upgrade-record",
 } as const;
@@ -23,9 +35,11 @@ export const upgradeReasons = {
   refused: "ManagedClustersUpgradeRefused",
   conflict: "ManagedClustersUpgradeConflict",
   paused: "ManagedClustersUpgradePaused",
+  blocked: "ManagedClustersUpgradeBlocked",
+  following: "ManagedClustersUpgradeFollowing",
 } as const;
 
-export const upgradeStates = ["NotStart", "Initialized", "Partial", "Completed", "Failed"] as const;
+export const upgradeStates = ["NotStart", "Blocked", "Initialized", "Partial", "Completed", "Failed"] as const;
 export type UpgradeState = (typeof upgradeStates)[number];
 
 const choice = z.object({
@@ -40,7 +54,12 @@ const operators = z.array(z.object({ name: z.string(), namespace: z.string() }))
 
 const spec = choice.extend({
   clusterVersion: z
-    .object({ version: z.string(), channel: z.string(), upstream: z.string().optional(), image: z.string().optional() })
+    .object({
+      version: z.string().describe("OpenShift's or, for Cluster API clusters, Kubernetes'."),
+      channel: z.string().optional(),
+      upstream: z.string().optional(),
+      image: z.string().optional(),
+    })
     .optional(),
   ocpOperators: z
     .object({
@@ -69,6 +88,7 @@ const clusterStatus = z.object({
     .partial()
     .optional(),
   operatorsStatus: z.object({ upgradeApproveState: state, message: z.string() }).partial().optional(),
+  stage: z.string().optional(),
   deadline: time.optional().describe("When the phase under way fails."),
 });
 
@@ -92,7 +112,12 @@ export const managedClustersUpgrades = defineKind({
     .object({
       spec,
       status: z
-        .object({ clusters: z.array(clusterStatus), canaryClusters: z.array(clusterStatus), conditions })
+        .object({
+          release: z.string().describe("The version that a stream has reached."),
+          clusters: z.array(clusterStatus),
+          canaryClusters: z.array(clusterStatus),
+          conditions,
+        })
         .partial(),
     })
     .partial()
@@ -109,19 +134,21 @@ export function upgradeStateOf(text: string | undefined): UpgradeState {
 }
 
 /** `Pending` means that no controller has seen this spec yet. */
-export type UpgradePhase = "Pending" | "Refused" | "Waiting" | "Paused" | "InProgress" | "Complete" | "Failed";
+export type UpgradePhase =
+  "Pending" | "Refused" | "Waiting" | "Paused" | "InProgress" | "Blocked" | "Complete" | "Failed";
 
 /** The phase of a whole upgrade, with a one-line message. */
 export function summarizeUpgrade({ metadata, status }: ManagedClustersUpgrade): {
   phase: UpgradePhase;
   message: string;
 } {
-  const [selected, inProgress, complete, failed, paused] = [
+  const [selected, inProgress, complete, failed, paused, blocked] = [
     "Selected",
     "InProgress",
     "Complete",
     "Failed",
     "Paused",
+    "Blocked",
   ].map((type) => findCondition(status?.conditions, type));
   if (!selected || (selected.observedGeneration ?? metadata.generation) !== metadata.generation)
     return { phase: "Pending", message: "not seen yet; if this lasts, check that fleetsync is running" };
@@ -129,10 +156,20 @@ export function summarizeUpgrade({ metadata, status }: ManagedClustersUpgrade): 
   if (complete?.status === "True") return { phase: "Complete", message: complete.message };
   if (inProgress?.status === "True") return { phase: paused ? "Paused" : "InProgress", message: inProgress.message };
   if (failed?.status === "True") return { phase: "Failed", message: failed.message };
+  if (blocked?.status === "True") return { phase: "Blocked", message: blocked.message };
   return { phase: "Waiting", message: selected.message };
 }
 
-/** An upgrade that has ended does nothing more until its spec is edited. */
+/** The version that the upgrade is taking its clusters to. */
+export function goalOf({ spec, status }: ManagedClustersUpgrade): string | undefined {
+  return spec?.clusterVersion?.version ?? status?.release;
+}
+
+export function isStream({ metadata }: ManagedClustersUpgrade): boolean {
+  return metadata.annotations?.[upgradeAnnotations.stream] !== undefined;
+}
+
+/** Unless it follows a stream, an upgrade that has ended does nothing more until it is edited or retried. */
 export function hasEnded(upgrade: ManagedClustersUpgrade): boolean {
   return ["Complete", "Failed"].includes(summarizeUpgrade(upgrade).phase);
 }

@@ -6,7 +6,7 @@ import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
 import { rulesFor } from "./kinds.ts";
-import { declaresTopology, keepTopologyDefaults } from "./topology-defaults.ts";
+import { declaresTopology, keepTopologyDefaults, passedVersionOf } from "./topology-defaults.ts";
 
 /** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
 
@@ -21,6 +21,8 @@ export const replicasPath: FieldPath = ["spec", "replicas"];
 const recordPath: FieldPath = ["metadata", "annotations", annotations.handedOff];
 
 const topologyRecord = "spec.topology";
+/** Unlike the other fields, it takes a later value of Git's on adoption too. */
+const topologyVersion = `${topologyRecord}.version`;
 
 export function handOffPaths(object: KubeObject): FieldPath[] {
   return [...onEveryKind, ...(rulesFor(refOf(object)).handOff ?? [])];
@@ -87,13 +89,15 @@ export function withHandOffs(body: KubeObject, live: KubeObject | undefined, aut
     const { cluster, declared } = keepTopologyDefaults(result, live, previous[topologyRecord]);
     result = cluster;
     record[topologyRecord] = declared;
+    // Earlier releases recorded no version. One in Git that an upgrade has since passed is then not a new order.
+    previous[topologyVersion] ??= passedVersionOf(body, live);
   }
   for (const path of [...handOffPaths(body), replicasPath]) {
     const declared = valueAt(body, path);
     if (declared === undefined) continue;
     const name = formatFieldPath(path);
     record[name] = declared;
-    const gitChanged = !isAdoption && !isDeepStrictEqual(previous[name], declared);
+    const gitChanged = (!isAdoption || name === topologyVersion) && !isDeepStrictEqual(previous[name], declared);
     if (live && !gitChanged && (path !== replicasPath || autoscaled))
       result = withValueAt(result, path, valueAt(live, path));
   }

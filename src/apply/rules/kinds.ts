@@ -57,7 +57,7 @@ const kinds: Record<string, KindRules> = {
   "Subscription.apps.open-cluster-management.io": { guarded: true, health: health.subscription },
 
   "ManagedCluster.cluster.open-cluster-management.io": clusterKind,
-  "Cluster.cluster.x-k8s.io": clusterKind,
+  "Cluster.cluster.x-k8s.io": { ...clusterKind, handOff: [["spec", "topology", "version"]] },
   "ClusterDeployment.hive.openshift.io": {
     ...clusterKind,
     handOff: [

@@ -1,3 +1,4 @@
+import semver from "semver";
 import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
@@ -64,6 +65,13 @@ export function keepTopologyDefaults(
     topology = withValueAt(topology, ["version"], storedVersion);
   }
   return { cluster: withValueAt(body, topologyPath, topology), declared };
+}
+
+/** The version that `body` declares, if the live Cluster is at a later one. */
+export function passedVersionOf(body: KubeObject, live: KubeObject | undefined): unknown {
+  const [declared, stored] = [body, live].map((each) => valueAt(each, [...topologyPath, "version"]));
+  const [from, to] = [declared, stored].map((version) => semver.valid(String(version)));
+  return from && to && semver.lt(from, to) ? declared : undefined;
 }
 
 function entriesAt(holder: unknown, path: string[]): Entry[] {

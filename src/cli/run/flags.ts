@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { isMirror } from "../../api/upgrade/mirror.ts";
 import { durationOfAtLeast, httpsUrl, lazily, listOption, logLevelOption } from "../options.ts";
 
 export function addRunCommand(program: Command): void {
@@ -50,7 +51,19 @@ export function addRunCommand(program: Command): void {
       "this hub's API server as imported clusters reach it (default: the kubeconfig's)",
       httpsUrl,
     )
+    .option(
+      "--release-mirror <registry>",
+      "where OpenShift's release images are mirrored: a host, or a repository",
+      releaseMirror,
+    )
     .option("--cache-dir <folder>", "where fetched commits are kept (default: the user's cache)")
     .addOption(logLevelOption())
     .action(lazily(async () => (await import("./action.ts")).runCommand));
+}
+
+function releaseMirror(text: string): string {
+  if (isMirror(text)) return text;
+  throw new InvalidArgumentError(
+    "Give a registry such as mirror.example.com:5000, or a repository in it, with no scheme or tag.",
+  );
 }

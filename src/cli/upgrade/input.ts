@@ -5,9 +5,22 @@ import { isRecord, parseFullName } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import { type ListServed, listServed } from "../../kube/served-objects.ts";
 import { limits } from "../../manifest/limits.ts";
 import { loadManifests, tooLarge } from "../../manifest/load.ts";
 import { describeRemark, type Manifest } from "../../manifest/manifest.ts";
+
+/** Reads a kind that the user may not list as empty, and says so. */
+export function listAllowed(cluster: Cluster, warn: (message: string) => void): ListServed {
+  const list = listServed(cluster);
+  return (kind, selection) =>
+    list(kind, selection).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      warn(`you may not list the kind ${kind.kind}, so this is incomplete`);
+      return [];
+    });
+}
 
 export async function findUpgrade(
   { client }: Cluster,

@@ -5,25 +5,24 @@ import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import { count, firstFew } from "../../api/text.ts";
-import {
-  hasEnded,
-  type ManagedClustersUpgrade,
-  managedClustersUpgrades,
-} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import { upgradingWorks } from "../../clusterversion/works.ts";
+import { type ClusterPlan, clusterPlanOf, needsProbe } from "../../controllers/upgrade/cluster-plan.ts";
 import { decide, overlappingUpgrades } from "../../controllers/upgrade/decide.ts";
-import { previewOf } from "../../controllers/upgrade/preview.ts";
 import { type ProbeAnswer, probeClusters } from "../../controllers/upgrade/probes.ts";
+import { isIdle } from "../../controllers/upgrade/record.ts";
 import { isUnreachable } from "../../controllers/upgrade/selection.ts";
 import { settingsOf, type UpgradeSettings } from "../../controllers/upgrade/settings.ts";
+import { readSurroundings } from "../../controllers/upgrade/snapshot.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { toYaml } from "../../manifest/print.ts";
+import { amountOf } from "../../subscription/fleet/rollout/settings.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { interrupted, print, table } from "../terminal.ts";
-import { findUpgrade, readUpgrades } from "./input.ts";
+import { findUpgrade, listAllowed, readUpgrades } from "./input.ts";
 
 interface Flags extends ClusterFlags {
   filename?: string;
@@ -39,7 +38,10 @@ interface UpgradePlan {
   readonly clusterUpgradeTimeout: string;
   readonly operatorsUpgradeTimeout: string;
   readonly operators: string;
-  readonly clusters: readonly { name: string; canary: boolean; from?: string; to?: string; warnings: string[] }[];
+  readonly stream?: string | undefined;
+  readonly soak?: string | undefined;
+  readonly maxFailures?: number | undefined;
+  readonly clusters: readonly ClusterPlan[];
   readonly warnings: readonly string[];
 }
 
@@ -84,7 +86,13 @@ async function planOf(
     client.list(manifestWorks, upgradingWorks).catch(ifAllowed),
     client.list(managedClustersUpgrades).catch(ifAllowed),
   ]);
+  const unread: string[] = [];
   const decision = decide({
+    ...(await readSurroundings(
+      listAllowed(cluster, (message) => unread.push(message)),
+      upgrade,
+      settings,
+    )),
     upgrade,
     settings,
     clusters,
@@ -96,34 +104,34 @@ async function planOf(
   if (decision.refusal) throw refused(decision.refusal);
 
   const fleet = new Map(clusters.map((each) => [each.metadata.name, each]));
-  const chosen = decision.order.flatMap((name) => fleet.get(name) ?? []);
-  const answers = await probeIfWanted(cluster, chosen, settings, flags, signal);
+  const chosen = decision.stages.flatMap((stage) => stage.clusters.flatMap((name) => fleet.get(name) ?? []));
+  const answers = await probeIfWanted(
+    cluster,
+    chosen.filter((each) => needsProbe(decision, each)),
+    decision.settings,
+    flags,
+    signal,
+  );
   const overlapping = overlappingUpgrades(upgrade, others);
-  const canaries = new Set(decision.targets.flatMap(({ name, isCanary }) => (isCanary ? [name] : [])));
   return {
     upgrade: title,
     maxConcurrency: settings.maxConcurrency,
     clusterUpgradeTimeout: formatDuration(settings.timeouts.platform),
     operatorsUpgradeTimeout: formatDuration(settings.timeouts.operators),
     operators: describeOperators(settings),
-    clusters: chosen.map((each) => {
-      const { name } = each.metadata;
-      const { from, warnings } = previewOf(each, settings.platform, answers.get(name));
-      const otherUpgrade = decision.held.get(name) ?? overlapping.get(name);
-      const conflict = otherUpgrade ? [`it is also wanted by ${otherUpgrade}`] : [];
-      return {
-        name,
-        canary: canaries.has(name),
-        from,
-        to: settings.platform?.version,
-        warnings: [...warnings, ...conflict],
-      };
-    }),
+    stream: decision.stream,
+    soak: settings.soak > 0 ? formatDuration(settings.soak) : undefined,
+    maxFailures: settings.maxFailures && amountOf(settings.maxFailures, decision.targets.length),
+    clusters: chosen.map((each) =>
+      clusterPlanOf(decision, each, answers.get(each.metadata.name), overlapping.get(each.metadata.name)),
+    ),
     warnings: [
+      ...unread,
+      ...(decision.hold ? [decision.hold] : []),
       chosen.length === 0 && "no cluster is selected",
       decision.missing.length > 0 && `this hub does not have ${firstFew(decision.missing, 5, ", ")}`,
       isPaused(upgrade) && "it is paused, so no cluster starts",
-      hasEnded(upgrade) && "it has ended, and does nothing more until its spec is edited",
+      isIdle(upgrade) && "it has ended, and does nothing more until it is edited or retried",
     ].filter((warning) => warning !== false),
   };
 }
@@ -153,19 +161,26 @@ function describeOperators({ operators }: UpgradeSettings): string {
 function describe(plan: UpgradePlan): string {
   const facts = [
     ["Upgrade:", plan.upgrade],
+    ...(plan.stream ? [["Stream:", plan.stream]] : []),
     ["At a time:", `${plan.maxConcurrency}`],
+    ...(plan.soak ? [["Soak:", plan.soak]] : []),
+    ...(plan.maxFailures === undefined ? [] : [["May fail:", `${plan.maxFailures}`]]),
     ["Operators:", plan.operators],
     ["Time-outs:", `${plan.clusterUpgradeTimeout} for a cluster, ${plan.operatorsUpgradeTimeout} for its operators`],
     ...plan.warnings.map((warning) => ["Warning:", warning]),
   ];
-  const rows = plan.clusters.map(({ name, canary, from, to, warnings }, index) => [
-    `${index + 1}`,
-    name,
-    canary ? "canary" : "main",
-    from ?? "?",
-    to ?? "-",
-    warnings.join("; "),
-  ]);
-  const order = rows.length > 0 ? [table([["#", "CLUSTER", "STAGE", "FROM", "TO", "WARNINGS"], ...rows])] : [];
+  const columns: [title: string, cellOf: (each: ClusterPlan, index: number) => string | undefined][] = [
+    ["#", (_each, index) => `${index + 1}`],
+    ["CLUSTER", ({ name }) => name],
+    ["STAGE", ({ stage }) => stage],
+    ["FROM", ({ from }) => from ?? "?"],
+    ["VIA", ({ hops }) => hops.slice(0, -1).join(", ") || undefined],
+    ["TO", ({ to }) => to ?? "-"],
+    ["WINDOW", ({ window }) => window],
+    ["WARNINGS", ({ warnings }) => warnings.join("; ")],
+  ];
+  const shown = columns.filter(([, cellOf]) => plan.clusters.some((each, index) => cellOf(each, index) !== undefined));
+  const rows = plan.clusters.map((each, index) => shown.map(([, cellOf]) => cellOf(each, index) ?? "-"));
+  const order = rows.length > 0 ? [table([shown.map(([title]) => title), ...rows])] : [];
   return [table(facts), ...order].join("\n\n");
 }

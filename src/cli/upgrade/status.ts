@@ -3,12 +3,14 @@ import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { truncate } from "../../api/text.ts";
 import {
+  goalOf,
   type ManagedClustersUpgrade,
   managedClustersUpgrades,
   summarizeUpgrade,
   type UpgradedCluster,
   upgradeStateOf,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { isRetryAsked, storedRecordOf } from "../../controllers/upgrade/record.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
@@ -45,20 +47,20 @@ function overview(found: readonly ManagedClustersUpgrade[]): string {
   const rows = found.map((upgrade) => {
     const { phase, message } = summarizeUpgrade(upgrade);
     const { namespace = "", name } = upgrade.metadata;
-    return [namespace, name, upgrade.spec?.clusterVersion?.version ?? "-", phase, truncate(message, 140)];
+    return [namespace, name, goalOf(upgrade) ?? "-", phase, truncate(message, 140)];
   });
   return table([["NAMESPACE", "NAME", "VERSION", "STATE", "MESSAGE"], ...rows]);
 }
 
 function describe(upgrade: ManagedClustersUpgrade): string {
   const { phase, message } = summarizeUpgrade(upgrade);
-  const { version, channel } = upgrade.spec?.clusterVersion ?? {};
-  const conflict = findCondition(upgrade.status?.conditions, "Conflict");
+  const [version, channel] = [goalOf(upgrade), upgrade.spec?.clusterVersion?.channel];
+  const remarks = ["Stream", "Conflict"].flatMap((type) => findCondition(upgrade.status?.conditions, type) ?? []);
   const facts = [
     ["Upgrade:", fullName(upgrade.metadata)],
     ...(version ? [["Version:", `${version}${channel ? ` (${channel})` : ""}`]] : []),
     ["State:", `${phase}: ${message}`],
-    ...(conflict ? [["Conflict:", conflict.message]] : []),
+    ...remarks.map((remark) => [`${remark.type}:`, remark.message]),
   ];
   const rows = clustersOf(upgrade).map(({ entry, stage, platform, operators, message }) => [
     entry.name,
@@ -83,7 +85,7 @@ interface Row {
 function clustersOf({ status }: ManagedClustersUpgrade): Row[] {
   const row = (stage: string) => (entry: UpgradedCluster) => ({
     entry,
-    stage,
+    stage: entry.stage ?? stage,
     platform: upgradeStateOf(entry.clusterUpgradeStatus?.state),
     operators: upgradeStateOf(entry.operatorsStatus?.upgradeApproveState),
     message: entry.operatorsStatus?.message ?? entry.clusterUpgradeStatus?.message ?? "",
@@ -123,7 +125,8 @@ async function follow(
       }
       printed.set(key, lines);
       const phase = upgrade ? summarizeUpgrade(upgrade).phase : "Deleted";
-      if (name && Object.hasOwn(failureByFinalPhase, phase)) resolve(failureByFinalPhase[phase]);
+      const isRetrying = upgrade && (isRetryAsked(upgrade) || storedRecordOf(upgrade)?.restart);
+      if (name && !isRetrying && Object.hasOwn(failureByFinalPhase, phase)) resolve(failureByFinalPhase[phase]);
     };
     informer.listen((_before, _after, key) => show(key));
     informer.ready().then(

@@ -4,11 +4,15 @@ import type { ClusterInfo } from "../../api/delivery.ts";
 import { clusterInfos, deliveryProtocol } from "../../api/delivery.ts";
 import { asStored } from "../../api/json.ts";
 import { apiVersionOf, typeMeta } from "../../api/object.ts";
+import { messageOf } from "../../api/problem.ts";
+import type { OpenShiftFacts } from "../../api/upgrade/openshift-facts.ts";
+import { readFacts } from "../../clusterversion/facts.ts";
 import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { ServedObjects } from "../../kube/served-objects.ts";
 import type { ServedKind } from "../../subscription/render/helm/capabilities.ts";
 import { readServedKinds } from "../../subscription/render/helm/capabilities.ts";
 
@@ -20,6 +24,8 @@ export interface PublisherOptions {
 }
 
 const onlyKey = "ClusterInfo";
+/** Most changes of a ClusterVersion change no fact, and must not cost a reading of the kinds. */
+const factsKey = "OpenShift";
 /** An aggregated API comes and goes with no event, and so does an upgrade of the cluster. */
 const refreshInterval = 60_000;
 /** Discovery lags a CRD's event, and a new role lags the hub's acceptance, by less than this. */
@@ -29,6 +35,8 @@ const lag = 3000;
 export class ClusterInfoPublisher extends LoopController {
   readonly #options: PublisherOptions;
   readonly #infos: Informer<ClusterInfo>;
+  readonly #versionObjects: ServedObjects;
+  #facts: OpenShiftFacts | undefined;
   #recheckUntil = 0;
   #refusedSince: number | undefined;
   #isPublished: boolean | undefined;
@@ -43,7 +51,8 @@ export class ClusterInfoPublisher extends LoopController {
       this.#recheckUntil = hub.clock.now() + lag;
       this.loop.add(onlyKey);
     };
-    this.loop.onStop(spoke.onKindsChanged(kindsChanged));
+    this.#versionObjects = new ServedObjects(spoke, () => this.loop.add(factsKey));
+    this.loop.onStop(spoke.onKindsChanged(kindsChanged), () => this.#versionObjects.stop());
   }
 
   /**
@@ -69,7 +78,11 @@ export class ClusterInfoPublisher extends LoopController {
     this.loop.add(onlyKey);
   }
 
-  protected async reconcile(): Promise<number | undefined> {
+  protected async reconcile(key: string): Promise<number | undefined> {
+    if (key === factsKey) {
+      if (!isDeepStrictEqual(await this.#readFacts(), this.#facts)) this.loop.add(onlyKey);
+      return undefined;
+    }
     const { clock } = this.cluster;
     // On a hub that takes no ClusterInfo, each report of the cluster's status tries again.
     if (!this.#isPublished) return clock.now() + (this.#isPublished === false ? refreshInterval : 1000);
@@ -84,9 +97,19 @@ export class ClusterInfoPublisher extends LoopController {
     return published;
   }
 
+  /** Facts that cannot be read must not keep the cluster from its Deliveries. */
+  #readFacts(): Promise<OpenShiftFacts | undefined> {
+    return readFacts(this.#versionObjects.list).catch((error: unknown) => {
+      this.cluster.log.warn({ error: messageOf(error) }, "OpenShift's version was not read");
+      return this.#facts;
+    });
+  }
+
   async #write(): Promise<void> {
     const { spoke, hub, clusterName: name, publicKey } = this.#options;
-    const spec = await describeCluster(spoke, publicKey);
+    const described = await describeCluster(spoke, publicKey);
+    this.#facts = await this.#readFacts();
+    const spec = { ...described, ...(this.#facts && { openshift: this.#facts }) };
     const metadata = { namespace: name, name };
     try {
       const current = this.#infos.get(metadata) ?? (await hub.client.get(clusterInfos, metadata));

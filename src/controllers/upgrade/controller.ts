@@ -1,12 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { fullName } from "../../api/object.ts";
-import { Problem } from "../../api/problem.ts";
+import { describeRef, fullName, refOf } from "../../api/object.ts";
+import { messageOf, Problem } from "../../api/problem.ts";
+import { type HostedCluster, hostedClusters } from "../../api/provisioning/hypershift.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
-import {
-  hasEnded,
-  type ManagedClustersUpgrade,
-  managedClustersUpgrades,
-} from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
 import { ComputedObjects } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -16,14 +13,23 @@ import { exclusivePolicy, upgradingWorks } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
+import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { decide, holderName, overlappingUpgrades } from "./decide.ts";
+import { ServedObjects } from "../../kube/served-objects.ts";
+import { decide, overlappingUpgrades } from "./decide.ts";
 import { eventsOf } from "./events.ts";
-import { clusterIdOf, isLeaving, isUnreachable } from "./selection.ts";
+import type { ObjectEdit } from "./platform/driver.ts";
+import { ordersIn, type Writes, withWithdrawals } from "./platform/work.ts";
+import { isIdle } from "./record.ts";
+import { holderName } from "./run.ts";
+import { isLeaving, isUnreachable } from "./selection.ts";
 import { settingsOf, type UpgradeSettings } from "./settings.ts";
+import { readSurroundings, type Surroundings } from "./snapshot.ts";
 import { refusedStatus, statusOf, type UpgradeStatus } from "./status.ts";
-import { UpgradeStore } from "./store.ts";
+import { manager, UpgradeStore } from "./store.ts";
 import { runningPhase } from "./target.ts";
+
+const retryUnreadableAfter = 10_000;
 
 /** Runs ManagedClustersUpgrades. A cluster's start is stored before its work is made, so no restart exceeds a limit. */
 export class UpgradeController extends LoopController {
@@ -32,13 +38,20 @@ export class UpgradeController extends LoopController {
   readonly #upgrades: Informer<ManagedClustersUpgrade>;
   readonly #clusters: Informer<ManagedCluster>;
   readonly #works: Informer<ManifestWork>;
+  readonly #served: ServedObjects;
+  readonly #mirror: string | undefined;
   /** The clusters that each upgrade is running, from the moment of the decision. */
   readonly #claims = new Map<string, { holder: string; clusters: string[] }>();
   readonly #undelivered = new Map<string, Map<string, string>>();
 
-  constructor(cluster: Cluster, pipeline: Pipeline) {
+  constructor(cluster: Cluster, pipeline: Pipeline, mirror?: string) {
     super(cluster, "upgrade");
     const { loop } = this;
+    this.#mirror = mirror;
+    this.#served = new ServedObjects(cluster, () => {
+      for (const key of this.#unfinished()) loop.add(key);
+    });
+    loop.onStop(() => this.#served.stop());
     this.#objects = new ComputedObjects(cluster, pipeline, managedClustersUpgrades.kind, (key) => loop.add(key));
     this.#upgrades = loop.watchPrimary(managedClustersUpgrades);
     this.#store = new UpgradeStore(cluster.client, this.#upgrades);
@@ -61,33 +74,37 @@ export class UpgradeController extends LoopController {
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
     const upgrade = this.#upgrades.get(key);
-    if (!upgrade || upgrade.metadata.deletionTimestamp || hasEnded(upgrade)) return this.#cleanUp(key, signal);
-    const now = this.cluster.clock.now();
+    if (!upgrade || upgrade.metadata.deletionTimestamp || isIdle(upgrade)) return this.#cleanUp(key, signal);
+    const { clock } = this.cluster;
     let settings: UpgradeSettings;
+    let surroundings: Surroundings;
     try {
       settings = settingsOf(upgrade);
+      surroundings = await readSurroundings(this.#served.list, upgrade, settings);
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      // An invalid spec changes nothing: the works stay as they are.
-      await this.#report(key, upgrade, refusedStatus(upgrade, error.message, now));
-      return undefined;
+      if (!(error instanceof Problem) && !hasStatus(error, 403)) throw error;
+      // An invalid spec, or a kind that may not be read, changes nothing: the works stay as they are.
+      await this.#report(key, upgrade, refusedStatus(upgrade, messageOf(error), clock.now()));
+      return hasStatus(error, 403) ? clock.now() + retryUnreadableAfter : undefined;
     }
 
     const snapshot = {
+      ...surroundings,
       upgrade,
       settings,
       clusters: this.#clusters.items(),
       works: this.#works.items(),
       claims: this.#claimsOfOthers(key),
       undelivered: this.#undelivered.get(key) ?? new Map<string, string>(),
-      now,
+      mirror: this.#mirror,
+      now: clock.now(),
     };
     const decision = decide(snapshot);
     const running = decision.targets.filter(runningPhase).map(({ name }) => name);
     this.#claims.set(key, { holder: holderName(upgrade), clusters: running });
     const status = statusOf(snapshot, decision, overlappingUpgrades(upgrade, this.#upgrades.items()));
     await this.#report(key, await this.#store.saveRecord(upgrade, decision.record), status);
-    return earliest(decision.wakeAt, await this.#deliver(key, decision.works, signal));
+    return earliest(decision.wakeAt, await this.#deliver(key, decision, signal));
   }
 
   async #report(key: string, upgrade: ManagedClustersUpgrade, status: UpgradeStatus): Promise<void> {
@@ -98,17 +115,36 @@ export class UpgradeController extends LoopController {
   }
 
   /** Returns when to try again, if anything is left over. */
-  async #deliver(key: string, works: readonly ManifestWork[], signal: AbortSignal): Promise<number | undefined> {
+  async #deliver(key: string, { works, edits }: Writes, signal: AbortSignal): Promise<number | undefined> {
+    // First, since a work that goes takes with it the record of what a hosted cluster was asked for.
+    const refused = await this.#edit(edits);
     await this.#deleteFinishedWorks(key, works);
     const result = await this.#objects.sync(key, [...works], { prune: true, policy: exclusivePolicy }, signal);
-    const undelivered = new Map<string, string>();
+    const undelivered = new Map(refused);
     for (const { ref, verdict } of result.outcomes) {
       if (isFailure(verdict) && verdict.state === "failed")
         undelivered.set(ref.namespace, `ManifestWork ${ref.name} was not written: ${verdict.message}`);
     }
     if (!isDeepStrictEqual(undelivered, this.#undelivered.get(key) ?? new Map())) this.loop.add(key);
     this.#undelivered.set(key, undelivered);
-    return result.retryAt;
+    return earliest(result.retryAt, refused.size > 0 ? this.cluster.clock.now() + retryUnreadableAfter : undefined);
+  }
+
+  /** Returns the refusals, by cluster. Each edit is conditional, so that none is made on a stale decision. */
+  async #edit(edits: readonly ObjectEdit[]): Promise<Map<string, string>> {
+    const { client, discovery } = this.cluster;
+    const refused = new Map<string, string>();
+    await forEachConcurrently(edits, 8, async ({ cluster, object, spec }) => {
+      const resource = await discovery.find(object.apiVersion, object.kind);
+      const patch = { metadata: { resourceVersion: object.metadata.resourceVersion }, spec };
+      try {
+        if (resource) await client.patch(resource, object.metadata, patch, { manager });
+      } catch (error) {
+        if (!cluster || !hasStatus(error, 400, 403, 404, 422)) throw error;
+        refused.set(cluster, `${describeRef(refOf(object))} was not changed: ${messageOf(error)}`);
+      }
+    });
+    return refused;
   }
 
   /** The pipeline prunes last, and only if all else has applied. A finished cluster's work must go first, and regardless. */
@@ -124,12 +160,17 @@ export class UpgradeController extends LoopController {
   }
 
   async #cleanUp(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const retryAt = await this.#deliver(key, [], signal);
+    const own = this.#works.items().filter((work) => this.#objects.owns(key, work));
+    const hosted = own.some((work) => ordersIn(work).hosted)
+      ? await this.#served.list<HostedCluster>(hostedClusters)
+      : [];
+    const withdrawals = withWithdrawals({ works: [], edits: [] }, own, hosted);
+    const retryAt = await this.#deliver(key, withdrawals, signal);
     if (retryAt !== undefined) return retryAt;
     if (this.#claims.delete(key)) for (const other of this.#unfinished()) this.loop.add(other);
     this.#undelivered.delete(key);
     this.#store.forget(key);
-    return this.#upgrades.get(key) ? undefined : this.#objects.forget(key);
+    return this.#upgrades.get(key) || withdrawals.works.length > 0 ? undefined : this.#objects.forget(key);
   }
 
   #claimsOfOthers(key: string): Map<string, string> {
@@ -138,12 +179,13 @@ export class UpgradeController extends LoopController {
   }
 
   #unfinished(): string[] {
-    return this.#upgrades.items().flatMap((upgrade) => (hasEnded(upgrade) ? [] : [fullName(upgrade.metadata)]));
+    return this.#upgrades.items().flatMap((upgrade) => (isIdle(upgrade) ? [] : [fullName(upgrade.metadata)]));
   }
 }
 
 function relevantFieldsOf(cluster: ManagedCluster): unknown {
-  return [cluster.metadata.labels, isLeaving(cluster), isUnreachable(cluster), clusterIdOf(cluster)];
+  const { metadata, status } = cluster;
+  return [metadata.labels, metadata.annotations, isLeaving(cluster), isUnreachable(cluster), status?.clusterClaims];
 }
 
 function upgradeOf(work: ManifestWork | undefined): string[] {

@@ -16,7 +16,9 @@ export function eventsOf(before: ManagedClustersUpgrade, after: ManagedClustersU
   const earlier = new Map(targetsIn(before).map((target) => [target.name, target]));
   const events = targetsIn(after).flatMap((target) =>
     phases.flatMap((phase): UpgradeEvent[] => {
-      const { state, message = state } = target[phase];
+      const { state, message = state, isBlocked } = target[phase];
+      if (isBlocked && !earlier.get(target.name)?.[phase].isBlocked)
+        return [{ type: "Warning", reason: "ClusterUpgradeBlocked", message: `${target.name}: ${message}` }];
       if ((state !== "Completed" && state !== "Failed") || earlier.get(target.name)?.[phase].state === state) return [];
       const type = state === "Failed" ? "Warning" : "Normal";
       return [{ type, reason: `${titles[phase]}Upgrade${state}`, message: `${target.name}: ${message}` }];

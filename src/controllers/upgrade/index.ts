@@ -4,6 +4,6 @@ import type { LoopController } from "../../kube/control-loop.ts";
 import { UpgradeController } from "./controller.ts";
 import { ProbeSweeper } from "./probes.ts";
 
-export function createControllers(cluster: Cluster, pipeline: Pipeline): LoopController[] {
-  return [new UpgradeController(cluster, pipeline), new ProbeSweeper(cluster)];
+export function createControllers(cluster: Cluster, pipeline: Pipeline, mirror?: string): LoopController[] {
+  return [new UpgradeController(cluster, pipeline, mirror), new ProbeSweeper(cluster)];
 }

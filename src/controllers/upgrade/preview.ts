@@ -1,9 +1,10 @@
 import semver from "semver";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import type { ReportedVersion } from "../../clusterversion/feedback.ts";
+import { knownVersionOf } from "../../clusterversion/installations.ts";
 import type { VersionRequest } from "../../clusterversion/request.ts";
 import type { ProbeAnswer } from "./probes.ts";
-import { isUnreachable, knownVersionOf } from "./selection.ts";
+import { isUnreachable } from "./selection.ts";
 
 export interface UpgradePreview {
   readonly from: string | undefined;

@@ -1,6 +1,11 @@
 import { z } from "zod";
 import { digestOf } from "../../api/json.ts";
-import { type ManagedClustersUpgrade, upgradeAnnotations } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import {
+  hasEnded,
+  isStream,
+  type ManagedClustersUpgrade,
+  upgradeAnnotations,
+} from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { UpgradeSettings } from "./settings.ts";
 
 /** What a run must remember beside its status. It is an annotation, because the original CRD prunes further status fields. */
@@ -16,6 +21,12 @@ const timer = z.object({
   quietSince: z.iso.datetime().optional(),
   /** An edit left the cluster out in mid-update. It keeps its slot until that ends, and then leaves the run. */
   isDismissed: z.boolean().optional(),
+  /** The version that the cluster has been asked for. Absent before a hop and between two. */
+  hop: z.string().optional(),
+  /** The minor version up to which its worker pools stay paused. */
+  pausedUntil: z.int().optional(),
+  /** It is between two hops and its window is shut, so it has no deadline. */
+  awaitsWindow: z.boolean().optional(),
 });
 
 const record = z.object({
@@ -24,6 +35,16 @@ const record = z.object({
   platform: goal,
   operators: goal,
   timers: z.record(z.string(), timer),
+  /** The release that a stream has taken up. */
+  release: z.string().optional(),
+  /** The last value of the retry annotation that was acted on. */
+  retry: z.string().optional(),
+  /** Stays until the status no longer has the results that a new release, or a retry, undoes. Nothing starts meanwhile. */
+  restart: z.enum(["release", "retry"]).optional(),
+  /** By stage, when its last cluster succeeded. The soak counts from then. */
+  succeededAt: z.record(z.string(), z.iso.datetime()).optional(),
+  /** Since when only blocked clusters have been left. */
+  blockedSince: z.iso.datetime().optional(),
 });
 
 export type Timer = z.infer<typeof timer>;
@@ -31,16 +52,46 @@ export type UpgradeRecord = z.infer<typeof record>;
 
 export const awaitingOthers = "conflict";
 
-/** The stored record, with its goals brought up to this spec. One that is unreadable, or copied from another object, is begun anew. */
-export function recordOf({ metadata }: ManagedClustersUpgrade, settings: UpgradeSettings): UpgradeRecord {
-  const { uid = "", generation = 1 } = metadata;
+/** One that is unreadable, or copied from another object, counts as absent. */
+export function storedRecordOf({ metadata }: ManagedClustersUpgrade): UpgradeRecord | undefined {
   const parsed = parse(metadata.annotations?.[upgradeAnnotations.record]);
-  const stored = parsed?.uid === uid ? parsed : undefined;
+  return parsed?.uid === (metadata.uid ?? "") ? parsed : undefined;
+}
+
+/** The stored record, with its goals brought up to these settings. */
+export function recordOf(upgrade: ManagedClustersUpgrade, settings: UpgradeSettings): UpgradeRecord {
+  const { uid = "", generation = 1, annotations } = upgrade.metadata;
+  const stored = storedRecordOf(upgrade);
   const goalOf = (phase: "platform" | "operators"): UpgradeRecord["platform"] => {
     const digest = digestOf([phase, settings[phase]]);
     return stored?.[phase].digest === digest ? stored[phase] : { digest, generation };
   };
-  return { format: 1, uid, platform: goalOf("platform"), operators: goalOf("operators"), timers: stored?.timers ?? {} };
+  const platform = goalOf("platform");
+  const isSameGoal = platform === stored?.platform;
+  const restart = stored?.restart ?? (isRetryAsked(upgrade) ? "retry" : undefined);
+  return {
+    format: 1,
+    uid,
+    platform,
+    operators: goalOf("operators"),
+    timers: stored?.timers ?? {},
+    release: settings.stream && settings.platform?.version,
+    retry: annotations?.[upgradeAnnotations.retry],
+    // A new release changes no generation, by which the status would otherwise show that it is out of date.
+    restart: settings.stream && !isSameGoal ? "release" : restart,
+    succeededAt: isSameGoal ? stored.succeededAt : undefined,
+    blockedSince: stored?.blockedSince,
+  };
+}
+
+export function isRetryAsked(upgrade: ManagedClustersUpgrade): boolean {
+  const asked = upgrade.metadata.annotations?.[upgradeAnnotations.retry];
+  return asked !== undefined && asked !== storedRecordOf(upgrade)?.retry;
+}
+
+/** Nothing but an edit or a retry gives this upgrade more to do. */
+export function isIdle(upgrade: ManagedClustersUpgrade): boolean {
+  return hasEnded(upgrade) && !isStream(upgrade) && !isRetryAsked(upgrade) && !storedRecordOf(upgrade)?.restart;
 }
 
 function parse(text = "{}"): UpgradeRecord | undefined {

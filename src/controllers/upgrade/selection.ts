@@ -1,8 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
-import { claimsOf, clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { compileSelector } from "../../api/selector.ts";
-import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import type { ClusterChoice } from "../../api/upgrade/managed-clusters-upgrade.ts";
 
 export interface Chosen {
@@ -14,7 +13,7 @@ export interface Chosen {
 
 export type ClusterChooser = (fleet: readonly ManagedCluster[]) => Chosen;
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Undefined if the choice names no way of choosing. Throws a Problem for a malformed selector. */
 export function compileChooser(
@@ -53,13 +52,4 @@ export function isUnreachable(cluster: ManagedCluster): boolean {
   return (
     cluster.spec?.hubAcceptsClient === false || (clusterCondition(cluster, "available")?.status ?? "True") !== "True"
   );
-}
-
-/** The cluster's version as last reported to the hub. */
-export function knownVersionOf(cluster: ManagedCluster): string | undefined {
-  return claimsOf(cluster)[openShiftClaims.version] ?? cluster.metadata.labels?.openshiftVersion;
-}
-
-export function clusterIdOf(cluster: ManagedCluster): string | undefined {
-  return cluster.metadata.labels?.[clusterLabels.clusterId] ?? claimsOf(cluster)[openShiftClaims.id];
 }

@@ -1,15 +1,15 @@
 import semver from "semver";
-import { parseDuration } from "../../api/duration.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { truncate } from "../../api/text.ts";
 import {
   type ManagedClustersUpgrade,
   upgradeAnnotations,
   upgradeDefaults,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
-import type { VersionRequest } from "../../clusterversion/request.ts";
+import type { UpgradeGoal } from "../../clusterversion/hops.ts";
+import { type AnnotatedSettings, annotatedSettingsOf } from "./annotations.ts";
 import { type ClusterChooser, compileChooser } from "./selection.ts";
+import { durationOf, invalid } from "./values.ts";
 
 /** OLM Subscriptions, as `namespace/name`. */
 export interface OperatorChoice {
@@ -19,10 +19,10 @@ export interface OperatorChoice {
 }
 
 /** A spec with its defaults filled in and its values checked. Times are in milliseconds. */
-export interface UpgradeSettings {
+export interface UpgradeSettings extends AnnotatedSettings {
   readonly clusters: ClusterChooser | undefined;
   readonly canaries: ClusterChooser | undefined;
-  readonly platform: VersionRequest | undefined;
+  readonly platform: UpgradeGoal | undefined;
   readonly operators: OperatorChoice | undefined;
   readonly maxConcurrency: number;
   readonly timeouts: { readonly platform: number; readonly operators: number };
@@ -43,7 +43,10 @@ export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Upg
   if (strategy.maxConcurrency < 1) throw invalid(`${field}.maxConcurrency`, strategy.maxConcurrency, "at least 1");
   const platform = platformOf(spec);
   const operators = operatorsOf(spec);
-  if (!platform && !operators) {
+  const annotated = annotatedSettingsOf(metadata.annotations ?? {});
+  if (platform && annotated.stream)
+    throw new Problem("InvalidSpec", `spec.clusterVersion and ${upgradeAnnotations.stream} are both set; remove one`);
+  if (!platform && !operators && !annotated.stream) {
     const remedy = "set spec.clusterVersion, spec.ocpOperators.approveAllUpgrades or spec.ocpOperators.include";
     throw new Problem("InvalidSpec", `there is nothing to upgrade; ${remedy}`);
   }
@@ -53,6 +56,7 @@ export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Upg
     throw new Problem("InvalidSpec", `${field}.canaryClusters is empty; set clusters or clusterSelector, or remove it`);
   const { operatorsSettle } = upgradeAnnotations;
   return {
+    ...annotated,
     clusters: compileChooser(spec, "spec"),
     canaries,
     platform,
@@ -66,13 +70,14 @@ export function settingsOf({ metadata, spec = {} }: ManagedClustersUpgrade): Upg
   };
 }
 
-function platformOf({ clusterVersion }: Spec): VersionRequest | undefined {
+function platformOf({ clusterVersion }: Spec): UpgradeGoal | undefined {
   if (!clusterVersion) return undefined;
   const { version, channel, upstream, image } = clusterVersion;
   const field = "spec.clusterVersion";
-  if (!/^\d\S*$/.test(version) || !semver.valid(version))
+  if (!/^(\d|v1\.)\S*$/.test(version) || !semver.valid(version))
     throw invalid(`${field}.version`, version, "a full version, such as 4.10.8");
-  if (/\s/.test(channel)) throw invalid(`${field}.channel`, channel, "a channel's name, such as stable-4.10");
+  if (channel && /\s/.test(channel))
+    throw invalid(`${field}.channel`, channel, "a channel's name, such as stable-4.10");
   if (upstream && !/^https?:\/\/\S+$/.test(upstream)) throw invalid(`${field}.upstream`, upstream, "an HTTP(S) URL");
   if (image && /\s/.test(image)) throw invalid(`${field}.image`, image, "an image reference");
   return { version, channel, upstream, image };
@@ -96,17 +101,4 @@ function operatorsOf({ ocpOperators = {} }: Spec): OperatorChoice | undefined {
   const [include, exclude] = [listed("include"), listed("exclude")];
   if (include.length > 0) return { include, exclude };
   return ocpOperators.approveAllUpgrades ? { include: undefined, exclude } : undefined;
-}
-
-const longestDuration = 365 * 24 * 3_600_000;
-
-function durationOf(text: string, field: string): number {
-  const duration = parseDuration(text);
-  if (!duration || duration > longestDuration)
-    throw invalid(field, text, "a duration above zero and up to a year, such as 90s, 20m or 1h30m");
-  return Math.ceil(duration);
-}
-
-function invalid(field: string, value: string | number, expected: string): Problem {
-  return new Problem("InvalidSpec", `${field} is ${truncate(JSON.stringify(value), 100)}, and must be ${expected}`);
 }

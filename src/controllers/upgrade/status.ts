@@ -8,12 +8,16 @@ import {
   upgradeReasons as reasons,
   type UpgradedCluster,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
-import type { UpgradeDecision, UpgradeSnapshot } from "./decide.ts";
+import type { UpgradeDecision } from "./decide.ts";
 import type { UpgradeSettings } from "./settings.ts";
+import type { UpgradeSnapshot } from "./snapshot.ts";
+import { canaryStage } from "./stages.ts";
 import {
   deadlineOf,
   entryOf,
   failedPhase,
+  isBlocked,
+  nextPhase,
   phases,
   runningPhase,
   type TargetState,
@@ -33,6 +37,8 @@ const ownTypes = [
   "Failed",
   "Conflict",
   "Paused",
+  "Blocked",
+  "Stream",
 ];
 
 function newCondition(type: string, holds: boolean, reason: Reason, message: string): ConditionUpdate {
@@ -45,19 +51,27 @@ export function statusOf(
   decision: UpgradeDecision,
   overlapping: ReadonlyMap<string, string>,
 ): UpgradeStatus {
-  const { upgrade, settings, now } = snapshot;
+  const { upgrade, now } = snapshot;
+  const { settings, stream } = decision;
+  const stageOf = new Map(decision.stages.flatMap(({ name, clusters }) => clusters.map((cluster) => [cluster, name])));
   const entries = (isCanary: boolean): UpgradedCluster[] | undefined => {
     const targets = decision.targets.filter((target) => target.isCanary === isCanary);
     const withDeadline = (target: UpgradeTarget): UpgradedCluster => {
       const deadline = deadlineOf(target, settings);
-      return { ...entryOf(target), deadline: deadline ? timestamp(deadline) : undefined };
+      return {
+        ...entryOf(target),
+        stage: settings.placement && stageOf.get(target.name),
+        deadline: deadline ? timestamp(deadline) : undefined,
+      };
     };
     return targets.length > 0 ? targets.map(withDeadline) : undefined;
   };
   const updates = decision.refusal
     ? [...refusalConditions(decision.refusal), newCondition("Applied", false, reasons.refused, "no cluster is started")]
     : [...progressConditions(snapshot, decision), ...blockingConditions(snapshot, decision, overlapping)];
+  if (stream) updates.push(newCondition("Stream", settings.platform !== undefined, reasons.following, stream));
   return {
+    release: decision.record.release,
     canaryClusters: entries(true),
     clusters: entries(false),
     conditions: withOwnConditions(upgrade, updates, now),
@@ -91,16 +105,16 @@ function refusalConditions(why: string): ConditionUpdate[] {
   ];
 }
 
-function progressConditions(
-  { settings, undelivered }: UpgradeSnapshot,
-  { targets, missing, hasEnded }: UpgradeDecision,
-): ConditionUpdate[] {
+function progressConditions({ undelivered }: UpgradeSnapshot, decision: UpgradeDecision): ConditionUpdate[] {
+  const { settings, targets, missing, hasEnded, hold, schedule } = decision;
+  const blocked = targets.filter(isBlocked);
   const canaries = targets.filter(({ isCanary }) => isCanary);
   const failed = targets.filter(failedPhase);
   const failedCanaries = canaries.filter(failedPhase);
   const exists = targets.length > 0;
   const unknown = missing.length > 0 ? `; this hub does not have ${firstFew(missing, 3, ", ")}` : "";
-  const selection = `ManagedClusters upgrade selected ${count(targets.length, "cluster")}${unknown}`;
+  const selection =
+    (!exists && hold) || `ManagedClusters upgrade selected ${count(targets.length, "cluster")}${unknown}`;
   const unwritten = firstFew([...undelivered].map(([cluster, why]) => `${cluster}: ${why}`));
   const hasBegun = targets.some((target) => phases.some((phase) => target[phase].state !== "NotStart"));
   const applied = unwritten || (hasBegun ? "ManagedClusters upgrade applied" : "no cluster has started");
@@ -110,12 +124,14 @@ function progressConditions(
   );
   const haveSucceeded = (some: readonly UpgradeTarget[]): boolean =>
     some.every((target) => targetStateOf(target, settings) === "succeeded");
-  const stop = failedCanaries.length > 0 ? "a canary failed, so no further cluster starts; " : "";
+  const stop = schedule.phase === "halted" ? `${whyHalted(decision)}, so no further cluster starts; ` : "";
+  const detail = [progress, !hasEnded && whyWaiting(decision), failures].filter(Boolean).join("; ");
+  const stillBlocked = `${count(blocked.length, "cluster")} blocked: ${explain(blocked)}`;
 
   return [
     newCondition("Selected", exists, exists ? reasons.selected : reasons.notSelected, selection),
     newCondition("Applied", hasBegun && !unwritten, reasons.applied, applied),
-    newCondition("InProgress", exists && !hasEnded, reasons.complete, failures ? `${progress}; ${failures}` : progress),
+    newCondition("InProgress", exists && !hasEnded && !decision.isBlocked, reasons.complete, detail),
     newCondition("Complete", hasEnded && haveSucceeded(targets), reasons.complete, progress),
     canaries.length > 0 &&
       newCondition("CanaryComplete", haveSucceeded(canaries), reasons.canaryComplete, tally(canaries, settings)),
@@ -127,12 +143,42 @@ function progressConditions(
         reasons.failed,
         `${stop}${count(failed.length, "cluster")} failed: ${explain(failed)}`,
       ),
+    failed.length === 0 &&
+      blocked.length > 0 &&
+      hasEnded &&
+      newCondition("Failed", true, reasons.blocked, stillBlocked),
+    blocked.length > 0 && newCondition("Blocked", true, reasons.blocked, stillBlocked),
   ].filter((each) => each !== false);
 }
 
+function whyHalted({ schedule: { stage, failed } }: UpgradeDecision): string {
+  if (stage?.name === canaryStage) return "a canary failed";
+  const isOverBudget =
+    (stage?.clusters.filter((name) => failed.includes(name)).length ?? 0) > (stage?.toleratedFailures ?? 0);
+  return isOverBudget ? "the failure budget is spent" : `no cluster of ${stage?.name} succeeded`;
+}
+
+function whyWaiting({ hold, schedule, context, targets, settings }: UpgradeDecision): string | undefined {
+  const { phase, stage, wakeAt, running } = schedule;
+  if (hold) return hold;
+  if (phase === "soaking" && wakeAt) return `${stage?.name} soaks until ${timestamp(wakeAt)}`;
+  if (phase !== "progressing" || running.length > 0) return undefined;
+  const waiting = new Set(
+    targets
+      .filter((target) => nextPhase(target, settings) && !isBlocked(target) && !failedPhase(target))
+      .map(({ name }) => name),
+  );
+  const [first] = (stage?.clusters ?? [])
+    .filter((name) => waiting.has(name))
+    .map((name) => ({ name, window: context.windowOf(name) }))
+    .filter(({ window }) => !window.isOpen && window.until)
+    .sort((a, b) => (a.window.until ?? 0) - (b.window.until ?? 0));
+  return first && `${first.name}: ${first.window.message}`;
+}
+
 function blockingConditions(
-  { upgrade, settings }: UpgradeSnapshot,
-  { targets, held, hasEnded }: UpgradeDecision,
+  { upgrade }: UpgradeSnapshot,
+  { settings, targets, held, hasEnded }: UpgradeDecision,
   overlapping: ReadonlyMap<string, string>,
 ): ConditionUpdate[] {
   if (hasEnded) return [];
@@ -151,8 +197,8 @@ function blockingConditions(
 }
 
 function tally(targets: readonly UpgradeTarget[], settings: UpgradeSettings): string {
-  const groups = groupBy(targets, (target) => targetStateOf(target, settings));
-  const amount = (targetState: TargetState): number => groups.get(targetState)?.length ?? 0;
+  const groups = groupBy(targets, (target) => (isBlocked(target) ? "blocked" : targetStateOf(target, settings)));
+  const amount = (targetState: TargetState | "blocked"): number => groups.get(targetState)?.length ?? 0;
   const running = firstFew(
     (groups.get("running") ?? []).map(({ name }) => name),
     3,
@@ -162,6 +208,7 @@ function tally(targets: readonly UpgradeTarget[], settings: UpgradeSettings): st
     `${amount("succeeded")} of ${count(targets.length, "cluster")} upgraded`,
     running && `${amount("running")} in progress (${running})`,
     amount("failed") && `${amount("failed")} failed`,
+    amount("blocked") && `${amount("blocked")} blocked`,
     amount("waiting") && `${amount("waiting")} not started`,
   ]
     .filter(Boolean)
@@ -171,7 +218,8 @@ function tally(targets: readonly UpgradeTarget[], settings: UpgradeSettings): st
 export function explain(targets: readonly UpgradeTarget[]): string {
   return firstFew(
     targets.map(
-      (target) => `${target.name}: ${target[failedPhase(target) ?? runningPhase(target) ?? "platform"].message}`,
+      (target) =>
+        `${target.name}: ${target[failedPhase(target) ?? runningPhase(target) ?? (target.operators.isBlocked ? "operators" : "platform")].message}`,
     ),
   );
 }

@@ -44,7 +44,12 @@ export class UpgradeStore {
     )
       return upgrade;
     const target = { resource: managedClustersUpgrades, cache: this.#cache, manager };
-    const stored = await writeStatus(this.#client, target, upgrade, { clusters: null, canaryClusters: null, ...sent });
+    const stored = await writeStatus(this.#client, target, upgrade, {
+      release: null,
+      clusters: null,
+      canaryClusters: null,
+      ...sent,
+    });
     this.#stored.set(key, { sent, kept: stored.status });
     return stored;
   }
@@ -55,4 +60,4 @@ export class UpgradeStore {
 }
 
 /** Differs from the pipeline's field manager, so that a Subscription that applied the upgrade sees no drift. */
-const manager = "fleetsync-upgrade";
+export const manager = "fleetsync-upgrade";

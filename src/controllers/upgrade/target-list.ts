@@ -2,8 +2,8 @@ import { findCondition } from "../../api/conditions.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { firstFew } from "../../api/text.ts";
 import type { ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { clusterIdOf } from "../../clusterversion/installations.ts";
 import type { UpgradeRecord } from "./record.ts";
-import { clusterIdOf } from "./selection.ts";
 import type { UpgradeSettings } from "./settings.ts";
 import { notStarted, type Phase, phases, runningPhase, targetsIn, type UpgradeTarget } from "./target.ts";
 
@@ -14,31 +14,34 @@ export interface TargetList {
   readonly missing: readonly string[];
   /** Why no cluster may start. */
   readonly refusal: string | undefined;
+  /** The stored status still has results that the record's `restart` undoes. */
+  readonly isRestarting: boolean;
 }
 
 /**
  * The clusters that the upgrade covers now, with the stored progress that is still valid. `fleet` excludes clusters
- * being deleted.
+ * being deleted, and `placed` is what the upgrade's Placement has decided.
  */
 export function selectTargets(
   upgrade: ManagedClustersUpgrade,
   settings: UpgradeSettings,
   record: UpgradeRecord,
   fleet: ReadonlyMap<string, ManagedCluster>,
+  placed: ReadonlySet<string> | undefined,
 ): TargetList {
-  const { generation = 1 } = upgrade.metadata;
-  // An invalid spec leaves the Applied condition alone, so its observedGeneration says which spec the stored states
-  // belong to.
-  const applied = findCondition(upgrade.status?.conditions, "Applied");
-  const observed = applied ? (applied.observedGeneration ?? generation) : 0;
-  const isEdited = observed !== generation;
-  const outdated = phases.filter((phase) => observed < record[phase].generation);
+  const isEdited = isEditedSinceStatus(upgrade) || record.restart !== undefined;
+  const observed = observedGenerationOf(upgrade);
+  const outdated =
+    record.restart === "release" ? phases : phases.filter((phase) => observed < record[phase].generation);
   const stored = new Map(targetsIn(upgrade).map((target) => [target.name, target]));
 
   const clusters = [...fleet.values()];
   const [canaries, others] = [settings.canaries?.(clusters), settings.clusters?.(clusters)];
+  const main = placed
+    ? (others?.names ?? [...placed]).filter((name) => placed.has(name) && fleet.has(name))
+    : (others?.names ?? []);
   const canaryNames = new Set(canaries?.names);
-  const selected = new Set([...canaryNames, ...(others?.names ?? [])]);
+  const selected = new Set([...canaryNames, ...main]);
   // An upgrade changes a cluster's labels, so one that has begun stays, and in its role, until the spec says otherwise.
   const hasBegun = (target: UpgradeTarget): boolean =>
     !isEdited && phases.some((phase) => target[phase].state !== "NotStart");
@@ -65,7 +68,22 @@ export function selectTargets(
     targets: [...first, ...targets.filter(({ isCanary }) => !isCanary)],
     missing: others?.missing ?? [],
     refusal: canaries && refuseCanaries(first, canaries.missing),
+    isRestarting:
+      record.restart !== undefined &&
+      [...stored.values()].some((target) =>
+        phases.some((phase) => afterEdit(target, outdated)[phase].state !== target[phase].state),
+      ),
   };
+}
+
+/** An invalid spec leaves the Applied condition alone, so its generation says which spec the stored states belong to. */
+function observedGenerationOf({ metadata, status }: ManagedClustersUpgrade): number {
+  const applied = findCondition(status?.conditions, "Applied");
+  return applied ? (applied.observedGeneration ?? metadata.generation ?? 1) : 0;
+}
+
+export function isEditedSinceStatus(upgrade: ManagedClustersUpgrade): boolean {
+  return observedGenerationOf(upgrade) !== (upgrade.metadata.generation ?? 1);
 }
 
 /** An edit retries what failed, and undoes the results of a phase whose goal it changed. An update under way goes on. */

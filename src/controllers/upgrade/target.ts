@@ -4,6 +4,7 @@ import {
   type UpgradeState,
   upgradeStateOf,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import type { PlatformOrders } from "./platform/driver.ts";
 import type { Timer } from "./record.ts";
 import type { UpgradeSettings } from "./settings.ts";
 
@@ -15,6 +16,8 @@ export interface PhaseStatus {
   readonly message?: string | undefined;
   readonly verified?: boolean | undefined;
   readonly isFailing?: boolean;
+  /** It has not started, and the preflight says in `message` why it cannot. */
+  readonly isBlocked?: boolean;
 }
 
 /** One cluster of an upgrade, with its progress. */
@@ -23,6 +26,10 @@ export interface UpgradeTarget extends Readonly<Record<Phase, PhaseStatus>> {
   readonly clusterID: string;
   readonly isCanary: boolean;
   readonly timer?: Timer | undefined;
+  /** What is to be written for the platform's phase. Each decision works it out anew. */
+  readonly orders?: PlatformOrders | undefined;
+  /** When the clock alone changes the decision about it, apart from its deadline. */
+  readonly wakeAt?: number | undefined;
 }
 
 export const notStarted: PhaseStatus = { state: "NotStart" };
@@ -30,6 +37,10 @@ export const notStarted: PhaseStatus = { state: "NotStart" };
 /** A cluster with a running phase counts against `maxConcurrency`. */
 export function runningPhase(target: UpgradeTarget): Phase | undefined {
   return phases.find((phase) => ["Initialized", "Partial"].includes(target[phase].state));
+}
+
+export function isBlocked(target: UpgradeTarget): boolean {
+  return phases.some((phase) => target[phase].isBlocked);
 }
 
 export function failedPhase(target: UpgradeTarget): Phase | undefined {
@@ -53,22 +64,34 @@ export function deadlineOf(target: UpgradeTarget, { timeouts }: UpgradeSettings)
   const phase = runningPhase(target);
   // If another owner holds the cluster, the wait may last as long as both phases' timeouts together.
   const allowed = phase ? timeouts[phase] : timeouts.platform + timeouts.operators;
-  return target.timer && Date.parse(target.timer.since) + allowed;
+  return target.timer && !target.timer.awaitsWindow ? Date.parse(target.timer.since) + allowed : undefined;
 }
 
 export function targetsIn({ status }: ManagedClustersUpgrade): UpgradeTarget[] {
-  const read = (isCanary: boolean) => (entry: UpgradedCluster) => {
-    const { state, verified, message } = entry.clusterUpgradeStatus ?? {};
-    const operatorsState = upgradeStateOf(entry.operatorsStatus?.upgradeApproveState);
-    const isOperatorsMessage = operatorsState === "Failed";
-    return {
-      name: entry.name,
-      clusterID: entry.clusterID,
-      isCanary,
-      platform: { state: upgradeStateOf(state), verified, message: isOperatorsMessage ? undefined : message },
-      operators: { state: operatorsState, message: isOperatorsMessage ? message : entry.operatorsStatus?.message },
+  const read =
+    (isCanary: boolean) =>
+    (entry: UpgradedCluster): UpgradeTarget => {
+      const { state, verified, message } = entry.clusterUpgradeStatus ?? {};
+      const operatorsState = upgradeStateOf(entry.operatorsStatus?.upgradeApproveState);
+      const isBlocked = state === "Blocked";
+      const isOperatorsMessage = operatorsState === "Failed";
+      return {
+        name: entry.name,
+        clusterID: entry.clusterID,
+        isCanary,
+        platform: {
+          state: isBlocked ? "NotStart" : upgradeStateOf(state),
+          isBlocked,
+          verified,
+          message: isOperatorsMessage ? undefined : message,
+        },
+        operators: {
+          state: operatorsState === "Blocked" ? "NotStart" : operatorsState,
+          isBlocked: operatorsState === "Blocked",
+          message: isOperatorsMessage ? message : entry.operatorsStatus?.message,
+        },
+      };
     };
-  };
   return [...(status?.canaryClusters ?? []).map(read(true)), ...(status?.clusters ?? []).map(read(false))];
 }
 
@@ -78,7 +101,14 @@ export function entryOf({ name, clusterID, platform, operators }: UpgradeTarget)
   return {
     name,
     clusterID,
-    clusterUpgradeStatus: { state: platform.state, verified: platform.verified ?? false, message },
-    operatorsStatus: { upgradeApproveState: operators.state, message: operators.message },
+    clusterUpgradeStatus: {
+      state: platform.isBlocked ? "Blocked" : platform.state,
+      verified: platform.verified ?? false,
+      message,
+    },
+    operatorsStatus: {
+      upgradeApproveState: operators.isBlocked ? "Blocked" : operators.state,
+      message: operators.message,
+    },
   };
 }

@@ -2,12 +2,13 @@ import { randomUUID } from "node:crypto";
 import semver from "semver";
 import { crdOf } from "../../api/kind.ts";
 import { typeMeta } from "../../api/object.ts";
-import { clusterClaims } from "../../api/registration/cluster-claim.ts";
 import { clusterVersionName, clusterVersions } from "../../api/upgrade/cluster-version.ts";
+import { machineConfigPools } from "../../api/upgrade/machine-config-pool.ts";
 import { clusterServiceVersions, installPlans, operatorSubscriptions } from "../../api/upgrade/olm.ts";
 import { ensure } from "../../apply/ensure.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { installOperator, OlmSimulator } from "./olm-simulator.ts";
+import { PoolSimulator } from "./pool-simulator.ts";
 import { firstVersion } from "./releases.ts";
 import { asSimulator, simulatedLabel } from "./simulation.ts";
 import { VersionSimulator } from "./version-simulator.ts";
@@ -33,7 +34,7 @@ export async function simulateOpenShift(
   { version = firstVersion, stepInterval = 1000, operators = sampleOperators }: OpenShiftOptions = {},
 ): Promise<() => Promise<void>> {
   const { client } = cluster;
-  const kinds = [clusterVersions, clusterClaims, operatorSubscriptions, installPlans, clusterServiceVersions];
+  const kinds = [clusterVersions, machineConfigPools, operatorSubscriptions, installPlans, clusterServiceVersions];
   await ensure(cluster, kinds.map(crdOf), () => true);
   const object =
     (await client.get(clusterVersions, { name: clusterVersionName })) ??
@@ -49,7 +50,7 @@ export async function simulateOpenShift(
   const versions = new VersionSimulator(cluster, version, stepInterval);
   await versions.step(object);
   await Promise.all(operators.map((key) => installOperator(client, key)));
-  const simulators = [versions, new OlmSimulator(cluster, stepInterval)];
+  const simulators = [versions, new PoolSimulator(cluster, stepInterval), new OlmSimulator(cluster, stepInterval)];
   await Promise.all(simulators.map((simulator) => simulator.start()));
   return async () => {
     await Promise.all(simulators.map((simulator) => simulator.stop()));

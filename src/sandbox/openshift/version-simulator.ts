@@ -2,13 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { configMaps, namespaces } from "../../api/builtin.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { typeMeta } from "../../api/object.ts";
-import { clusterClaims } from "../../api/registration/cluster-claim.ts";
-import {
-  type ClusterVersion,
-  clusterVersionName,
-  clusterVersions,
-  openShiftClaims,
-} from "../../api/upgrade/cluster-version.ts";
+import { type ClusterVersion, clusterVersionName, clusterVersions } from "../../api/upgrade/cluster-version.ts";
 import { adminAcks, adminGates, openGates, publishedGates } from "../../clusterversion/admin-gates.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
@@ -17,7 +11,7 @@ import { writeStatus } from "../../kube/status.ts";
 import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
 import { nextVersionStatus } from "./version-steps.ts";
 
-/** Simulates the cluster-version operator, and keeps the claims that tell a hub the cluster's id and version. */
+/** Simulates the cluster-version operator. */
 export class VersionSimulator extends LoopController {
   readonly #versions: Informer<ClusterVersion>;
   readonly #gates: () => Record<string, string> | undefined;
@@ -25,7 +19,6 @@ export class VersionSimulator extends LoopController {
   #gatesOfRelease: string | undefined;
   readonly #installed: string;
   readonly #pacer: Pacer;
-  readonly #claimed = new Map<string, string>();
 
   constructor(cluster: Cluster, installed: string, stepInterval: number) {
     super(cluster, "simulated-cluster-version");
@@ -52,8 +45,6 @@ export class VersionSimulator extends LoopController {
       object,
       status,
     );
-    await this.#claim(openShiftClaims.id, object.spec.clusterID);
-    await this.#claim(openShiftClaims.version, status?.history.find(({ state }) => state === "Completed")?.version);
   }
 
   protected async reconcile(name: string): Promise<number | undefined> {
@@ -83,13 +74,6 @@ export class VersionSimulator extends LoopController {
       await client.apply(configMaps, { ...typeMeta(configMaps), metadata, data }, asSimulator);
     }
     this.#gatesOfRelease = version;
-  }
-
-  async #claim(name: string, value: string | undefined): Promise<void> {
-    if (!value || this.#claimed.get(name) === value) return;
-    const claim = { ...typeMeta(clusterClaims), metadata: { name, labels: simulatedLabel }, spec: { value } };
-    await this.cluster.client.apply(clusterClaims, claim, asSimulator);
-    this.#claimed.set(name, value);
   }
 }
 

@@ -39,7 +39,11 @@ export function nextVersionStatus(
       ? { status: "True" }
       : { status: "False", reason: channel ? "VersionNotFound" : "NoChannel" },
     Upgradeable: upgradeable(latest),
-    ReleaseAccepted: { status: "True", reason: "PayloadLoaded", message: `Payload loaded version="${latest.version}"` },
+    ReleaseAccepted: {
+      status: "True",
+      reason: "PayloadLoaded",
+      message: `Payload loaded version="${latest.version}" architecture="${isMulti(latest.image) ? "Multi" : "amd64"}"`,
+    },
     ...conditions,
     ...accepted.conditions,
   };

@@ -122,7 +122,7 @@ class Planner {
     const runtime = new SubscriptionRuntime(subscription, {
       sources,
       clock: cluster.clock,
-      environment: clusterEnvironment(cluster, this.#options),
+      environment: clusterEnvironment(cluster, { ...this.#options, releaseMirror: inventory.checkpoint.releaseMirror }),
       trust: trustIn(inventory.checkpoint, subscription.metadata.namespace ?? ""),
       findChannel: (name) => this.#channels.get(name),
       onAttempt: () => {},

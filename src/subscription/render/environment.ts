@@ -7,6 +7,8 @@ import type { Capabilities } from "./helm/capabilities.ts";
 /** What rendering needs to know of the world outside the repository. */
 export interface RenderEnvironment {
   readonly allowRemoteBases: boolean;
+  /** The flag `--release-mirror`. */
+  readonly releaseMirror?: string | undefined;
   capabilities(): Promise<Capabilities>;
   /** Absent when rendering for no Subscription in particular. */
   readonly namespace?: NamespaceReader;
@@ -28,8 +30,12 @@ export interface NamespaceObject {
   readonly data: Readonly<Record<string, string>>;
 }
 
-export function clusterEnvironment(cluster: Cluster, flags: { allowRemoteBases?: boolean }): RenderEnvironment {
+export function clusterEnvironment(
+  cluster: Cluster,
+  flags: { allowRemoteBases?: boolean; releaseMirror?: string | undefined },
+): RenderEnvironment {
   return {
+    releaseMirror: flags.releaseMirror,
     allowRemoteBases: flags.allowRemoteBases ?? false,
     capabilities: async () => (await import("./helm/capabilities.ts")).readCapabilities(cluster),
     mayGet: (account, resource, object) =>

@@ -1,9 +1,11 @@
 import type { SemVer } from "semver";
 import { groupBy } from "../../api/collections.ts";
+import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { annotations } from "../../api/keys.ts";
 import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { mirrored } from "../../api/upgrade/mirror.ts";
 import { compileRange } from "../../channel/version-range.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
 import { isImageSet, type Release, releaseOf } from "../image-sets/release.ts";
@@ -12,6 +14,8 @@ import type { RenderSpec } from "./render-spec.ts";
 
 interface ImageSet {
   readonly manifest: Manifest;
+  /** The same, with the mirror's image. */
+  readonly mirroredManifest: Manifest;
   readonly release: Release | undefined;
   readonly channel: string | undefined;
   /** What it last became. The same Manifest comes out while its labels stay the same, since identity keys caches. */
@@ -25,8 +29,11 @@ export function curateImageSets(
   rendered: Omit<Loaded, "size">,
   spec: RenderSpec,
   cache: ImageSetCache = new WeakMap(),
+  mirror?: string,
 ): Omit<Loaded, "size"> {
-  const sets = rendered.manifests.filter(({ object }) => isImageSet(refOf(object))).map((each) => read(each, cache));
+  const sets = rendered.manifests
+    .filter(({ object }) => isImageSet(refOf(object)))
+    .map((each) => read(each, cache, mirror));
   if (sets.length === 0) return rendered;
   const range = rangeOf(spec);
   const newest = visibleNewestOf(spec);
@@ -63,10 +70,11 @@ function isFromChart({ origin }: Manifest): boolean {
   return /(^|\/)templates\//.test(origin.file);
 }
 
-function read(manifest: Manifest, cache: ImageSetCache): ImageSet {
+function read(manifest: Manifest, cache: ImageSetCache, mirror: string | undefined): ImageSet {
   const { object, origin } = manifest;
   const set = cache.get(manifest) ?? {
     manifest,
+    mirroredManifest: withMirror(manifest, mirror),
     release: releaseOf(object, origin.file),
     channel: object.metadata.labels?.[imageSetLabels.channel] ?? channelOfFile(origin.file),
   };
@@ -74,8 +82,15 @@ function read(manifest: Manifest, cache: ImageSetCache): ImageSet {
   return set;
 }
 
+function withMirror(manifest: Manifest, mirror: string | undefined): Manifest {
+  const path = ["spec", "releaseImage"];
+  const image = valueAt(manifest.object, path);
+  if (typeof image !== "string" || mirrored(image, mirror) === image) return manifest;
+  return { ...manifest, object: withValueAt(manifest.object, path, mirrored(image, mirror)) };
+}
+
 function label(set: ImageSet, visible: string | undefined): Manifest {
-  const { manifest, channel } = set;
+  const { mirroredManifest: manifest, channel } = set;
   const fits = ({ object: { metadata } }: Manifest): boolean =>
     metadata.labels?.[imageSetLabels.channel] === channel &&
     metadata.labels?.[imageSetLabels.visible] === visible &&

@@ -141,7 +141,10 @@ export class Renderer {
     if (errors.length === 0 && !isPartial) warnings.push(...findIdleOverrides(transform, packages));
     const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
     const dependsOnCluster = [...remembered.values()].some(({ inputs }) => inputs?.capabilities);
-    return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets), { dependsOnCluster, isPartial });
+    return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets, this.environment.releaseMirror), {
+      dependsOnCluster,
+      isPartial,
+    });
   }
 
   /** Builds the charts that generate values once more, and returns the objects that hold the new values. */

@@ -8,6 +8,16 @@ export interface WindowState {
   readonly until?: number;
 }
 
+/** Keeps its parts, for callers whose window is not in `spec.timewindow`. */
+export class InvalidWindowField extends Problem {
+  readonly fault: string;
+
+  constructor(field: string, found: string, expected: string) {
+    super("InvalidTimeWindow", `spec.timewindow.${field} ${found}; nothing is written until it is ${expected}`);
+    this.fault = `${field} ${found}, and must be ${expected}`;
+  }
+}
+
 /** In minutes from the midnight before its start. An overnight range ends past 1440. */
 type Range = readonly [start: number, end: number];
 
@@ -118,8 +128,5 @@ function parseTime(text: string | undefined, field: string): number {
 
 function invalid(field: string, value: string | undefined, expected: string): Problem {
   const found = value === undefined ? "is missing" : `is ${JSON.stringify(value.slice(0, 80))}`;
-  return new Problem(
-    "InvalidTimeWindow",
-    `spec.timewindow.${field} ${found}; nothing is written until it is ${expected}`,
-  );
+  return new InvalidWindowField(field, found, expected);
 }

@@ -33,6 +33,7 @@ const empty: DashboardSnapshot = {
   alerts: [],
   fleet: { clusters: [], subscriptions: [] },
   imageSets: [],
+  versions: [],
   operations: [],
 };
 

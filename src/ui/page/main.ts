@@ -9,6 +9,7 @@ import { clusterList, subscriptionList } from "./screens/lists.ts";
 import { operationScreen } from "./screens/operations.ts";
 import { overview } from "./screens/overview.ts";
 import { subscriptionScreen } from "./screens/subscription.ts";
+import { versionScreen } from "./screens/versions.ts";
 import { freshChoices, onChange, state, update } from "./state.ts";
 
 interface Screen extends Tab {
@@ -21,6 +22,7 @@ const screens: readonly Screen[] = [
   { path: "grid", title: "Grid", show: gridScreen },
   { path: "subscriptions", title: "Subscriptions", show: subscriptionList },
   { path: "clusters", title: "Clusters", show: clusterList },
+  { path: "versions", title: "Versions", show: versionScreen },
   { path: "image-sets", title: "Image sets", show: imageSetScreen },
   { path: "operations", title: "Operations", show: operationScreen },
 ];

@@ -1,7 +1,10 @@
+import { groupBy } from "../../api/collections.ts";
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { progressOf, type StepProgress } from "../../api/curator/progress.ts";
 import { fullName } from "../../api/object.ts";
 import {
+  goalOf,
+  isStream,
   type ManagedClustersUpgrade,
   summarizeUpgrade,
   type UpgradedCluster,
@@ -50,12 +53,14 @@ const upgradeStates: Record<UpgradePhase, State> = {
   Waiting: { label: "Waiting", tone: "warn" },
   Paused: { label: "Paused", tone: "warn" },
   InProgress: { label: "In progress", tone: "busy" },
+  Blocked: { label: "Blocked", tone: "warn" },
   Complete: { label: "Complete", tone: "good" },
   Failed: { label: "Failed", tone: "bad" },
 };
 
 const clusterStates: Record<UpgradeState, State> = {
   NotStart: { label: "Not started", tone: "idle" },
+  Blocked: { label: "Blocked", tone: "warn" },
   Initialized: { label: "Starting", tone: "busy" },
   Partial: { label: "Upgrading", tone: "busy" },
   Completed: { label: "Upgraded", tone: "good" },
@@ -70,12 +75,16 @@ function stateIn({ clusterUpgradeStatus, operatorsStatus }: UpgradedCluster, par
 }
 
 export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Operation {
-  const { metadata, spec: { clusterVersion, ocpOperators } = {}, status = {} } = upgrade;
+  const { metadata, spec: { ocpOperators } = {}, status = {} } = upgrade;
   const { phase, message } = summarizeUpgrade(upgrade);
-  const parts: Part[] = clusterVersion ? ["platform"] : [];
+  const goal = goalOf(upgrade);
+  const parts: Part[] = goal ? ["platform"] : [];
   if (ocpOperators?.approveAllUpgrades || ocpOperators?.include?.length) parts.push("operators");
   const { canaryClusters = [], clusters: rest = [] } = status;
-  const stages = Object.entries({ Canaries: canaryClusters, [canaryClusters.length > 0 ? "The rest" : "All"]: rest });
+  const stages = [
+    ["Canaries", canaryClusters] as const,
+    ...groupBy(rest, ({ stage }) => stage ?? (canaryClusters.length > 0 ? "The rest" : "All")),
+  ];
 
   const steps = stages.flatMap(([stage, members]) =>
     members.length > 0
@@ -104,11 +113,12 @@ export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Op
     Paused: suggest("Resume")`kubectl label mcu -n ${metadata.namespace ?? ""} ${metadata.name} subscription-pause-`,
     Waiting: suggest("See what is in the way")`fleetsync upgrade plan ${key}`,
   };
-  const inspect = state.tone === "bad" ? suggest("See each cluster")`fleetsync upgrade status ${key}` : [];
+  const inspect =
+    state.tone === "bad" || phase === "Blocked" ? suggest("See each cluster")`fleetsync upgrade status ${key}` : [];
   return {
     kind: "Upgrade",
     key,
-    title: clusterVersion ? `to ${clusterVersion.version}` : "of operators",
+    title: goal ? `to ${goal}` : isStream(upgrade) ? "by a stream" : "of operators",
     ...state,
     message,
     steps,

@@ -10,6 +10,7 @@ import { fleetOf, type ReportCache, type SubscriptionWithReports } from "./fleet
 import { curationOf, operationAlerts, upgradeOf } from "./operations.ts";
 import type { Suggest } from "./remedies.ts";
 import { subscriptionAlerts, withStatusCopies } from "./subscriptions.ts";
+import { versionViewsOf } from "./versions.ts";
 
 export function snapshotOf(
   observed: Observed,
@@ -35,6 +36,7 @@ export function snapshotOf(
     ],
     fleet: fleetOf(subscribed, clusters, parsedReports),
     imageSets: imageSetsOf(inOrder(observed.imageSets)),
+    versions: versionViewsOf(observed),
     operations,
   };
 }

@@ -199,14 +199,14 @@ describe("progress", () => {
   });
 
   test.each([
-    [undefined, "Failed", ["b", "c"]],
+    [undefined, "Complete", ["b", "c"]],
     ["registry.example/release@sha256:4922", "Complete", ["a", "b", "c"]],
   ])("with the image %s, a run that meets a cluster of a later version is %s", (image, phase, started) => {
     const at = (openshiftVersion) => ({ labels: { openshiftVersion } });
     const fleet = { a: at("4.9.100"), b: at("4.9.22"), c: at("unknown") };
     const run = model({ clusterVersion: { ...to("4.9.22"), image } }, fleet).finish();
     expect([run.phase, run.started]).toEqual([phase, started]);
-    if (!image) expect(run.condition("Failed").message).toContain("a: the cluster is at 4.9.100, so it was not asked");
+    if (!image) expect(run.entry("a").clusterUpgradeStatus.message).toContain("past 4.9.22, so it was not asked");
   });
 
   test("the agent is given ClusterVersion alone, and the work orphans it by its exact name", () => {
@@ -219,6 +219,7 @@ describe("progress", () => {
     ]);
     expect(deleteOption.selectivelyOrphans.orphaningRules).toEqual([
       { group: "config.openshift.io", resource: "clusterversions", name: "version" },
+      { group: "", resource: "configmaps", namespace: "openshift-config", name: "admin-acks" },
     ]);
   });
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Model, ModelCluster, to } from "./model.ts";
+import { annotated, Model, ModelCluster, to } from "./model.ts";
 
 const size = 1000;
 const maxConcurrency = 150;
@@ -56,4 +56,96 @@ test.each([2, 3])("among 1,000 clusters a failing canary leaves the others untou
   expect(canaries.filter((name) => doomed.has(name))).not.toEqual([]);
   expect([run.phase, run.started]).toEqual(["Failed", canaries]);
   expect([...run.clusters].filter(([name, { isAsked }]) => isAsked && !canaries.includes(name))).toEqual([]);
+});
+
+/** Whole-hour zones, of which each has its window at another time. January has no daylight saving in these. */
+const zones = { "Etc.UTC": 0, "Europe.Berlin": 1, "Europe.Athens": 2 };
+
+/** A stream with a nightly window from 2:00 to 3:59, a soak and a budget. A pass is ten minutes, and the hub is often killed. */
+function followStream({ seed, failuresInHundred, canaryFails }) {
+  const random = (arbitrary) => fc.sample(fc.noBias(arbitrary), { seed, numRuns: size });
+  const roles = new Map();
+  const clusters = random(fc.tuple(fc.nat(99), fc.constantFrom(...Object.keys(zones)))).map(([luck, zone], index) => {
+    const isCanary = index < 6;
+    const role = isCanary
+      ? canaryFails && index === 0
+        ? "slow"
+        : "canary"
+      : luck < failuresInHundred
+        ? "slow"
+        : luck > 96
+          ? "degraded"
+          : "plain";
+    roles.set(`c${index}`, role);
+    return new ModelCluster(`c${index}`, { version: "4.20.1", labels: { canary: `${isCanary}`, zone }, outcome: role });
+  });
+  const canaries = [...roles.keys()].slice(0, 6);
+  const upgradeStrategy = {
+    canaryClusters: { clusterSelector: { matchLabels: { canary: "true" } } },
+    maxConcurrency,
+    clusterUpgradeTimeout: "30m",
+  };
+  const window = "hours: [{start: 2:00AM, end: 3:59AM}]";
+  const settings = {
+    stream: "stable",
+    "stream-range": "4.20.x",
+    window,
+    "zone-label": "zone",
+    soak: "1h",
+    "max-failures": "5%",
+  };
+  const run = Object.assign(new Model({ clusterSelector: {}, upgradeStrategy }, clusters, annotated(settings)), {
+    tick: 600_000,
+    prunes: true,
+  });
+  run.release("4.20.2");
+
+  const startedAt = new Map();
+  let canariesDoneAt;
+  for (const writes of random(fc.constantFrom(1, 2, 3, 3, 3))) {
+    const failedBefore = Object.values(run.upgrade.status ? run.states : {}).filter((state) =>
+      state.startsWith("Failed"),
+    ).length;
+    if (writes < 3) run.reconcile(writes);
+    run.reconcile();
+    if (run.condition("CanaryComplete").status === "True") canariesDoneAt ??= run.now;
+    for (const name of run.started.slice(startedAt.size)) {
+      startedAt.set(name, run.now);
+      const hour = (new Date(run.now).getUTCHours() + zones[run.clusters.get(name).managed.metadata.labels.zone]) % 24;
+      expect([2, 3], `the hour at which ${name} started`).toContain(hour);
+      expect(failedBefore).toBeLessThanOrEqual(50);
+      if (!canaries.includes(name)) expect(run.now - canariesDoneAt).toBeGreaterThanOrEqual(3_600_000);
+    }
+    if (run.phase !== "InProgress") break;
+    // An idle hub sleeps until the time that it asked to be woken at.
+    if (run.works.size === 0) run.now = run.decision.wakeAt - run.tick;
+    run.passTime(
+      [...run.works.values()].map(({ metadata }) => metadata.namespace),
+      4,
+    );
+  }
+  expect(run.mostAtOnce).toBeLessThanOrEqual(maxConcurrency);
+  return { run, roles, canaries };
+}
+
+test("a stream takes 1,000 clusters up inside their windows and after the soak, and leaves blocked ones untouched", () => {
+  const { run, roles } = followStream({ seed: 4, failuresInHundred: 2 });
+  const states = { canary: "Completed", plain: "Completed", slow: "Failed", degraded: "Blocked" };
+  expect(new Set(roles.values()).size).toBe(4);
+  expect(run.states).toEqual(Object.fromEntries([...roles].map(([name, role]) => [name, `${states[role]}/NotStart`])));
+  expect(run.started.filter((name) => roles.get(name) === "degraded")).toEqual([]);
+});
+
+test("among 1,000 clusters none starts once the failure budget is spent", () => {
+  const { run } = followStream({ seed: 5, failuresInHundred: 20 });
+  expect(run.condition("Failed").message).toContain("the failure budget is spent");
+  expect(run.started.length).toBeLessThan(size / 2);
+});
+
+test("among 1,000 clusters a failed canary stops the stream, whatever is released", () => {
+  const { run, canaries } = followStream({ seed: 6, failuresInHundred: 0, canaryFails: true });
+  run.release("4.20.3").now += 24 * 3_600_000;
+  run.reconcile();
+  expect([run.phase, run.upgrade.status.release]).toEqual(["Failed", "4.20.2"]);
+  expect(canaries).toEqual(expect.arrayContaining(run.started));
 });

@@ -10,7 +10,7 @@ const set = (tag, folder = "fast", labels = {}) => ({
   object: imageSet(tag, labels),
   origin: { file: `clusterImageSets/${folder}/set.yaml` },
 });
-const curate = (manifests, { newest, version, cache } = {}) =>
+const curate = (manifests, { newest, version, cache, mirror } = {}) =>
   curateImageSets(
     { manifests, errors: [], warnings: [], skipped: [] },
     {
@@ -18,6 +18,7 @@ const curate = (manifests, { newest, version, cache } = {}) =>
       subscription: { annotations: { "fleetsync.io/visible-newest": newest }, spec: { packageFilter: { version } } },
     },
     cache,
+    mirror,
   );
 const names = (manifests) => manifests.map(({ object }) => object.metadata.name);
 const visible = ({ manifests }) => names(manifests.filter(({ object }) => object.metadata.labels.visible === "true"));
@@ -156,4 +157,16 @@ test("a set inherits neither channel nor visible from its Subscription, though o
   const [made, other] = await objects(files, { path: "fast", labels });
   expect(made.metadata.labels).toMatchObject({ channel: "fast", visible: "true", team: "a" });
   expect(other.metadata.labels).toMatchObject(labels);
+});
+
+test("a mirror replaces the registry of OpenShift's own releases, and the same Manifest comes out again", () => {
+  const [own, other] = [set("4.20.1-multi"), set("4.20.2-multi")];
+  own.object.spec.releaseImage = "quay.io/openshift-release-dev/ocp-release:4.20.1-multi";
+  const options = { mirror: "mirror.example/ocp", cache: new WeakMap() };
+  const { manifests } = curate([own, other], options);
+  expect(manifests.map(({ object }) => object.spec.releaseImage)).toEqual([
+    "mirror.example/ocp:4.20.1-multi",
+    other.object.spec.releaseImage,
+  ]);
+  expect(curate([own, other], options).manifests[0]).toBe(manifests[0]);
 });

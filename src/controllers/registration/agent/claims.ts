@@ -3,6 +3,7 @@ import type { ClusterClaim } from "../../../api/registration/cluster-claim.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { claimsOf } from "../../../api/registration/managed-cluster.ts";
+import { openShiftClaims } from "../../../api/upgrade/cluster-version.ts";
 
 export interface ClaimLimits {
   readonly maxCustomClaims?: number;
@@ -11,6 +12,7 @@ export interface ClaimLimits {
 
 const reservedNames = [
   "id.k8s.io",
+  ...Object.values(openShiftClaims),
   ...["kubeversion", "platform", "product"].map((name) => `${name}.open-cluster-management.io`),
 ];
 

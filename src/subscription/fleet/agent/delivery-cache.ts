@@ -34,7 +34,10 @@ export class DeliveryCache {
     const kinds = new WeakValues<string, ServedKinds>();
     const keep = (info: ClusterInfo): AgentInfo => readClusterInfo(info, kinds);
     this.#infos = new Informer({ client, clock, log, resource: clusterInfos, selection: {}, keep });
-    this.#infos.listen(() => onChange(undefined));
+    // OpenShift's facts change all through an upgrade, and concern no Subscription.
+    const relevant = (info?: AgentInfo): string =>
+      [info?.protocol, info?.kubeVersion, info?.kinds.digest, info?.recipient].join();
+    this.#infos.listen((before, after) => relevant(before) !== relevant(after) && onChange(undefined));
   }
 
   /** One Subscription's Deliveries, by cluster. Throws while they cannot be listed. Without their CRD, there are none. */

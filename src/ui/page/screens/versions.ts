@@ -1,0 +1,32 @@
+import { type DashboardSnapshot, worstFirst } from "../../model.ts";
+import { type Child, h } from "../dom.ts";
+import { badge, emptyState, filterBox, heading, paged, table } from "../parts.ts";
+import { matches } from "../state.ts";
+
+export function versionScreen({ versions }: DashboardSnapshot): Child {
+  const found = versions
+    .filter(({ name, label, type, version, channel }) => matches(name, label, type, version, channel))
+    .sort(worstFirst);
+  const list = paged("versions", found, 100, (shown) =>
+    table(
+      ["Cluster", "State", "Type", "Version", "Newest", "Channel", "Architecture", "Offered", "Upgradeable", "Notes"],
+      shown.map((each) => [
+        each.name,
+        h("strong", {}, each.name),
+        badge(each),
+        each.type,
+        each.version,
+        each.newest,
+        each.channel,
+        each.architecture,
+        each.offered,
+        each.upgradeable,
+        h("p", { class: "message short" }, each.message),
+      ]),
+    ),
+  );
+  return [
+    heading("Versions", filterBox("Filter by name, state, version or channel")),
+    h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No OpenShift or Cluster API clusters to show")),
+  ];
+}
