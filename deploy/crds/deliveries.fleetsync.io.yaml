@@ -262,6 +262,21 @@ spec:
                   type: boolean
                 objects:
                   type: integer
+                charts:
+                  description: The charts that are installed, and how they are rendered. Works go on from there.
+                  maxItems: 500
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      release:
+                        type: string
+                        maxLength: 200
+                      isUpgrade:
+                        type: boolean
+                    required:
+                      - release
+                      - isUpgrade
                 failure:
                   description: Why some objects are not applied.
                   type: object

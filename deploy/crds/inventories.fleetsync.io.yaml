@@ -68,6 +68,54 @@ spec:
                   description: Chunk 0 only.
                   type: object
                   properties:
+                    releases:
+                      description: How far each chart is with its hooks.
+                      type: object
+                      additionalProperties:
+                        type: object
+                        properties:
+                          content:
+                            type: string
+                            description: A hash of the release's objects. A new one starts a new run of its hooks.
+                          event:
+                            type: string
+                            enum:
+                              - install
+                              - upgrade
+                              - inherited
+                            description: What the run is. An inherited one was begun by works, or by an earlier release of fleetsync.
+                          stage:
+                            type: string
+                            enum:
+                              - started
+                              - applied
+                              - passed
+                              - done
+                            description: "Applied: the release's objects are. Passed: every hook has succeeded. Done: hooks are cleaned up."
+                          passed:
+                            type: array
+                            items:
+                              type: string
+                            description: The hooks that were seen to succeed, or that are not to run.
+                          tasks:
+                            description: The Jobs and Pods that the next run replaces.
+                            type: array
+                            items:
+                              type: string
+                          owesInstall:
+                            description: The install's last hooks have yet to succeed.
+                            type: boolean
+                          isUpgrade:
+                            description: An inherited run has the chart's rendering for an upgrade.
+                            type: boolean
+                          isSettled:
+                            description: A Delivery has run the hooks, so works run none.
+                            type: boolean
+                        required:
+                          - content
+                          - event
+                          - stage
+                          - passed
                     trust:
                       description: How the controller's flags bear on this owner, so that a preview decides the same.
                       type: object

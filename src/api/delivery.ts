@@ -124,6 +124,11 @@ const status = z.object({
   digest: z.string().max(100).optional().describe("What the rest of this status is about."),
   isDone: z.boolean().optional().describe("The adoption, withdrawal or release has finished."),
   objects: z.int().optional(),
+  charts: z
+    .array(z.object({ release: z.string().max(200), isUpgrade: z.boolean() }))
+    .max(500)
+    .optional()
+    .describe("The charts that are installed, and how they are rendered. Works go on from there."),
   failure: cause.optional().describe("Why some objects are not applied."),
   health: cause.optional(),
   drift: z.string().max(2000).optional().describe("What differs and was deliberately not repaired."),

@@ -57,7 +57,23 @@ const fleet = z.object({
   salt: z.string().optional().describe("A random key for the hashes from which Bundles get their names and keys."),
 });
 
+export const releaseRecord = z.object({
+  content: z.string().describe("A hash of the release's objects. A new one starts a new run of its hooks."),
+  event: z
+    .enum(["install", "upgrade", "inherited"])
+    .describe("What the run is. An inherited one was begun by works, or by an earlier release of fleetsync."),
+  stage: z
+    .enum(["started", "applied", "passed", "done"])
+    .describe("Applied: the release's objects are. Passed: every hook has succeeded. Done: hooks are cleaned up."),
+  passed: z.array(z.string()).describe("The hooks that were seen to succeed, or that are not to run."),
+  tasks: z.array(z.string()).optional().describe("The Jobs and Pods that the next run replaces."),
+  owesInstall: z.boolean().optional().describe("The install's last hooks have yet to succeed."),
+  isUpgrade: z.boolean().optional().describe("An inherited run has the chart's rendering for an upgrade."),
+  isSettled: z.boolean().optional().describe("A Delivery has run the hooks, so works run none."),
+});
+
 const checkpoint = z.object({
+  releases: z.record(z.string(), releaseRecord).optional().describe("How far each chart is with its hooks."),
   trust: z
     .object({ trusted: z.boolean(), clusterKinds: z.array(z.string()), defaultAccount: z.string().optional() })
     .optional()
@@ -105,5 +121,6 @@ export type InventoryEntry = Readonly<z.infer<typeof entry> & { holders?: number
 export type InventoryOwner = Readonly<z.infer<typeof owner>>;
 export type FleetRecord = Readonly<z.infer<typeof fleet>>;
 export type RolloutRecord = Readonly<z.infer<typeof rollout>>;
+export type ReleaseRecord = Readonly<z.infer<typeof releaseRecord>>;
 export type HookRecord = Readonly<z.infer<typeof hooks>>;
 export type Checkpoint = Readonly<z.infer<typeof checkpoint>>;

@@ -59,6 +59,8 @@ export const annotations = {
   health: `${own}health`,
   generated: `${own}generated`,
   confidential: `${own}confidential`,
+  /** On what a chart renders differently for an upgrade. */
+  forUpgrade: `${own}for-upgrade`,
   handedOff: `${own}handed-off`,
   digest: `${own}digest`,
   shelters: `${own}shelters`,
@@ -97,6 +99,8 @@ export const labels = {
 export const finalizers = {
   prune: `${own}prune`,
 } as const;
+
+export const helmHookAnnotation = "helm.sh/hook";
 
 export const fieldManager = "fleetsync";
 /** The field manager of works, and the start of any other name that a work may choose. */

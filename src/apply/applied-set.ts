@@ -3,11 +3,13 @@ import { refKey } from "../api/object.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { ServedResource } from "../kube/discovery.ts";
 import type { Manifest } from "../manifest/manifest.ts";
+import { HookRunner } from "./hooks/hook-runner.ts";
 import type { Inventory } from "./inventory/inventory.ts";
 import { type InventoryStore, pendingEntry } from "./inventory/store.ts";
 import type { KindView, LiveCache } from "./live/live-cache.ts";
 import type { Policy, PruneOptions } from "./policy.ts";
 import { isFailure, type PruneResult, type SyncResult } from "./result.ts";
+import type { Declared } from "./rules/declaration.ts";
 import { isNamespace } from "./rules/kinds.ts";
 import { projectOf } from "./rules/project.ts";
 import { pruneShared } from "./shared/prune.ts";
@@ -31,6 +33,8 @@ export interface SyncRequest {
   readonly refresh?: string;
   /** For a preview, in which nothing becomes healthy: every wave goes at once. */
   readonly skipsWaves?: boolean;
+  /** No run of hooks starts or ends, as while a time window is closed. */
+  readonly leavesHooks?: boolean;
 }
 
 /** The objects of one owner in one cluster. Calls to `sync` must not overlap. */
@@ -62,6 +66,22 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     return locate(manifests, policy, this.#cluster.discovery, this.#declarations);
   }
 
+  /** What a sync of these manifests would apply, and the keys of the hooks that it would neither apply nor prune. */
+  async select(manifests: readonly Manifest[], policy: Policy): Promise<Located & { resting: string[] }> {
+    const hooks = await this.#openHooks(manifests, policy, false);
+    const resting = hooks.resting.map(({ key }) => key);
+    return { ...(await this.locate(hooks.plan.manifests, policy)), resting };
+  }
+
+  #openHooks(manifests: readonly Manifest[], policy: Policy, requested: boolean): Promise<HookRunner> {
+    const declare = async (some: readonly Manifest[]): Promise<Declared[]> => [
+      ...(await this.locate(some, policy)).declared.values(),
+    ];
+    const context = { cluster: this.#cluster, inventory: this.inventory, policy, requested, declare };
+    // A work is applied as it is. Its hooks are the business of whoever wrote it.
+    return HookRunner.open(context, manifests, !policy.sharing);
+  }
+
   /**
    * Records, applies, then prunes. With nothing changed it makes no request. It throws when aborted, when the server
    * is unreachable or when the inventory cannot be saved; what was done by then is remembered.
@@ -73,8 +93,11 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   async #sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
     const { inventory } = this;
     const views = new Map<ServedResource, Promise<KindView>>();
-    const located = await this.locate(request.manifests, request.policy);
-    const pass = { ...this.#begin(request, views, signal), declared: located.declared };
+    const begun = this.#begin(request, views, signal);
+    const hooks = await this.#openHooks(request.manifests, request.policy, begun.requested);
+    const located = await this.locate(hooks.plan.manifests, request.policy);
+    const pass = { ...begun, declared: located.declared };
+    if (!request.leavesHooks) await hooks.start();
     this.#awaitsKinds = located.unplaced.some(({ failure }) => failure.reason === "KindNotServed");
 
     if (request.checkpoint) inventory.record({ source: request.checkpoint.source });
@@ -85,10 +108,13 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       if (isNamespace(declared.ref)) inventory.delete(refKey(projectOf(declared.ref)));
     }
     // Before any write, so that a crash leaves no object unrecorded.
-    if (inventory.hasUnsavedAdditions) await inventory.save();
+    if (inventory.hasUnsavedAdditions || hooks.hasStartedRun) await inventory.save();
 
     try {
-      const outcomes = await applyInOrder(pass, located, request.skipsWaves);
+      const order = { turns: hooks.plan.turns, holds: hooks.holds, skipsWaves: request.skipsWaves };
+      const applied = await applyInOrder(pass, located, order);
+      const outcomes = [...applied, ...(await hooks.finish(applied, request.leavesHooks))];
+      const kept = hooks.withResting(located.declared);
       inventory.record({ refresh: request.refresh });
       const allApplied = !outcomes.some(({ verdict }) => isFailure(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
@@ -98,7 +124,9 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
         : request.prune && keepConfigInUse(inventory, located.declared, outcomes, request.prune);
       let pruned: PruneResult | undefined;
       if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
-      else if (allApplied && options) pruned = await prune(pass, located.declared, options);
+      else if (allApplied && options) pruned = await prune(pass, kept, options);
+      if (pruned) pruned = hooks.afterPrune(pruned, kept);
+      if (hooks.wakeAt) this.#retries.wakeAt(hooks.wakeAt);
       this.#live.release(this, [...views.keys()]);
       return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
     } finally {

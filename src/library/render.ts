@@ -47,8 +47,8 @@ export class RenderError extends PublicProblem {
 export async function render(source: string, options: RenderOptions = {}): Promise<Rendered> {
   const rendering = await read(source, options);
   if (rendering.errors.length > 0) throw new RenderError(rendering);
-  const { manifests, warnings, skipped } = rendering;
-  return { manifests, warnings, skipped };
+  const { warnings, skipped } = rendering;
+  return { manifests: rendering.asInstalled, warnings, skipped };
 }
 
 async function read(source: string, options: RenderOptions): Promise<Rendering> {

@@ -1,4 +1,5 @@
 import { isRecord, type KubeObject } from "../api/object.ts";
+import { argoHookTypesOf, nameForGenerated } from "./argo-cd.ts";
 import { decodeText } from "./decode.ts";
 import { type Documents, finish, parseInSteps, type Steps } from "./documents.ts";
 import { isLfsPointer, lfsPointerFault } from "./lfs.ts";
@@ -71,11 +72,9 @@ function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
         else take(item.kind || item.apiVersion ? item : { ...itemType, ...item }, documents.lineOf(item) ?? line);
       }
     } else if (value.kind !== "List" && value.items !== null) {
-      const metadata = (value.metadata ?? {}) as Partial<KubeObject["metadata"]>;
-      manifests.push({
-        object: { ...value, metadata: { ...metadata, name: metadata.name ?? "" } } as KubeObject,
-        origin,
-      });
+      const metadata = (value.metadata ?? {}) as Partial<KubeObject["metadata"]> & { generateName?: unknown };
+      const name = metadata.name || (metadata.generateName ? nameForGenerated(value, metadata.generateName) : "");
+      manifests.push({ object: { ...value, metadata: { ...metadata, name } } as KubeObject, origin });
     }
   };
 
@@ -108,7 +107,8 @@ export function faultOf(value: Record<string, unknown>): string | undefined {
   for (const field of ["name", "namespace"]) {
     if (typeof (metadata[field] ?? "") !== "string") return `metadata.${field} must be text; quote it`;
   }
-  if (!metadata.name && metadata.generateName) return "metadata.generateName cannot be synced; set metadata.name";
+  if (!metadata.name && metadata.generateName && argoHookTypesOf({ metadata }).length === 0)
+    return "metadata.generateName cannot be synced; set metadata.name";
   for (const field of ["labels", "annotations"]) {
     const entries = metadata[field] ?? {};
     if (!isRecord(entries)) return `metadata.${field} must be a map of keys to text`;

@@ -4,6 +4,27 @@ import type { KubeObject } from "../api/object.ts";
 export interface Origin {
   readonly file: string;
   readonly line?: number;
+  readonly chart?: ChartOrigin;
+}
+
+/** An object's part in a chart's release. It is kept beside the object, so that no digest depends on it. */
+export interface ChartOrigin {
+  readonly release: string;
+  readonly namespace?: string;
+  /** The chart renders the object like this in only one of the two events. */
+  readonly only?: "install" | "upgrade";
+  /** It goes by its wave, before the hooks: it is from `crds/`, or a hook stands in for it. */
+  readonly isEarly?: true;
+  readonly hook?: {
+    readonly events: readonly string[];
+    readonly weight: number;
+    /** As the chart has it. */
+    readonly name: string;
+    /** The wave that rendering gave it. If the object has another, its author chose that. */
+    readonly wave: number;
+    readonly isTransient: boolean;
+    readonly ttl?: unknown;
+  };
 }
 
 /** A declared object and where it was declared. Never modified, so its identity can key a cache. */

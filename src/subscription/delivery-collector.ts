@@ -1,5 +1,7 @@
 import type { Bundle, Delivery } from "../api/delivery.ts";
 import { bundleNamesIn, bundles, deliveries, hasEnded, isEnding } from "../api/delivery.ts";
+import { labels } from "../api/keys.ts";
+import { manifestWorks } from "../api/work/manifest-work.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { forEachConcurrently } from "../kube/concurrency.ts";
 import type { KeysOf } from "../kube/control-loop.ts";
@@ -12,11 +14,15 @@ const bundlesKey = "unused Bundles";
 const bundleGrace = 30_000;
 const sweepDelay = 5000;
 
+/** No works come if the cluster is no longer chosen. */
+const worksTimeout = 600_000;
+
 /** Deletes Deliveries that have ended and Bundles that no Delivery names. Their Subscription may be long gone. */
 export class DeliveryCollector extends LoopController {
   readonly #deliveries: Informer<Delivery>;
   readonly #bundles: Informer<Bundle>;
   #unusedSince = new Map<string, number>();
+  readonly #startedAt = this.cluster.clock.now();
   #nextSweep: number | undefined;
 
   constructor(cluster: Cluster) {
@@ -34,10 +40,21 @@ export class DeliveryCollector extends LoopController {
     if (key === bundlesKey) return this.#sweep(signal);
     const delivery = this.#deliveries.get(key);
     if (!delivery || !hasEnded(delivery)) return undefined;
+    if (await this.#awaitsWorks(delivery)) return this.cluster.clock.now() + 2000;
     // The version is a precondition, since the cluster may have been chosen again.
     const { uid, resourceVersion } = delivery.metadata;
     await this.cluster.client.delete(deliveries, delivery.metadata, { uid, resourceVersion });
     return undefined;
+  }
+
+  /** Until works have been written, only the Delivery says that its charts are installed. */
+  async #awaitsWorks({ metadata, spec, status }: Delivery): Promise<boolean> {
+    const { client, clock } = this.cluster;
+    if (spec.state !== "Released" || !status?.charts) return false;
+    if (clock.now() > Math.max(spec.sequence, this.#startedAt) + worksTimeout) return false;
+    const selection = { namespace: metadata.namespace, labelSelector: labels.shipment, metadataOnly: true };
+    const works = await client.list(manifestWorks, selection);
+    return !works.some((work) => work.metadata.name.startsWith(`${metadata.name}-`));
   }
 
   /** Runs at most every few seconds, as it reads every Delivery. */

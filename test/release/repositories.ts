@@ -15,9 +15,28 @@ export const handWrittenWork = {
   spec: { workload: { manifests: [configMap("by-hand", undefined, { namespace: "fleet-plain" })] } },
 };
 
+const hookJob = (name, events) =>
+  yaml({
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { name, annotations: { "helm.sh/hook": events } },
+    spec: { template: { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "example/job:1" }] } } },
+  });
+
+/** It never changes, so no step may run a hook again, or rewrite the ConfigMap as for an upgrade. */
+const hookedChart = chartFiles(
+  {
+    "event.yaml": yaml(configMap("event", { upgrade: "{{ .Release.IsUpgrade }}" })),
+    "seed.yaml": hookJob("seed", "post-install"),
+    "migrate.yaml": hookJob("migrate", "pre-install,pre-upgrade"),
+  },
+  "app/shop",
+);
+
 /** Objects whose marks and digests take different forms. */
 export const plainFiles = {
   ...configMapFiles(7),
+  ...hookedChart,
   ...settingsFile("0"),
   ...webFile("example/app:1"),
   "app/more.yaml": yaml(

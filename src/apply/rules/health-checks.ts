@@ -4,9 +4,10 @@ import { parseJobMessage } from "../../api/curator/job-message.ts";
 import { jobCondition } from "../../api/curator/keys.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
-import { isPaused } from "../../api/keys.ts";
+import { helmHookAnnotation, isPaused } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
+import { argoHookTypesOf } from "../../manifest/argo-cd.ts";
 
 /** How each kind shows its health. `kinds.ts` says which check a kind gets. */
 
@@ -170,18 +171,26 @@ export const replicaSet: HealthCheck = {
   },
 };
 
+const unfinished = progressing("it has not finished");
+
+/** A hook has to finish. Being ready, or suspended, is not enough. */
+export function isHook(object: KubeObject): boolean {
+  return object.metadata.annotations?.[helmHookAnnotation] !== undefined || argoHookTypesOf(object).length > 0;
+}
+
 export const job: HealthCheck = {
   reads: [spec("suspend"), ...conditions(["Complete", "Failed"], "status", "reason")],
-  assess(status) {
+  assess(status, object) {
     if (status.holds("Failed")) return failed(status.explain("Failed"));
-    return status.holds("Complete") || status.spec("suspend") ? healthy : progressing("it has not finished");
+    return status.holds("Complete") || (status.spec("suspend") && !isHook(object)) ? healthy : unfinished;
   },
 };
 
 export const pod: HealthCheck = {
   reads: [...statusFields("phase"), ...conditions(["Ready"], "status", "reason")],
-  assess(status) {
+  assess(status, object) {
     if (status.field("phase") === "Failed") return failed("the pod failed");
+    if (isHook(object)) return status.field("phase") === "Succeeded" ? healthy : unfinished;
     return status.field("phase") === "Succeeded" || status.holds("Ready")
       ? healthy
       : progressing(status.explain("Ready"));

@@ -4,9 +4,10 @@ import { groupKind, type KubeObject, type ObjectRef, refKey, refOf, splitApiVers
 import { asProblem, Problem } from "../../api/problem.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { describeOrigin, type Manifest, type Origin } from "../../manifest/manifest.ts";
+import type { ReleaseRecords } from "../hooks/release.ts";
 import { checkedBodyOf } from "../rules/declaration.ts";
 import { definesKind, isContainer, isCrd, isNamespace } from "../rules/kinds.ts";
-import { waveOf } from "../rules/waves.ts";
+import { type Turn, waveOf } from "../rules/waves.ts";
 import { workLimits } from "./packing.ts";
 import type { RemoteKind, RemoteKinds } from "./remote-kind.ts";
 import type { Work, WorkExecutor } from "./work.ts";
@@ -34,6 +35,11 @@ export interface Refusal {
 /** An unchanged file gives the same Manifest, so its object is marked and hashed only once. */
 export type WorkManifestCache = WeakMap<Manifest, WorkManifest | Problem>;
 
+export interface ReleaseOrder {
+  readonly records: ReleaseRecords;
+  readonly turns: ReadonlyMap<Origin, Turn>;
+}
+
 /** All that one owner wants on one managed cluster. Clusters that are to get the same share one. */
 export class DesiredObjects {
   readonly manifests = new Map<string, WorkManifest>();
@@ -42,11 +48,16 @@ export class DesiredObjects {
   readonly digest: string;
   /** How many objects are declared. */
   readonly size: number;
+  /** How far the cluster is with each release. */
+  readonly releases: ReleaseRecords;
+  readonly #turns: ReleaseOrder["turns"];
   readonly #origins = new Map<string, Origin>();
   /** The manifests that may turn out to have no namespace, by the key that they would have then. */
   readonly #unscoped = new Map<string, WorkManifest>();
 
-  constructor(sources: readonly Manifest[], policy: WorkPolicy, cache: WorkManifestCache) {
+  constructor(sources: readonly Manifest[], policy: WorkPolicy, cache: WorkManifestCache, order?: ReleaseOrder) {
+    this.releases = order?.records ?? {};
+    this.#turns = order?.turns ?? new Map();
     for (const source of sources) {
       const manifest = cache.get(source) ?? toWorkManifest(source, policy);
       cache.set(source, manifest);
@@ -83,6 +94,14 @@ export class DesiredObjects {
 
   originOf(key: string): Origin | undefined {
     return this.#origins.get(key);
+  }
+
+  turnOf(key: string): Turn | undefined {
+    return this.turnAt(this.#origins.get(key));
+  }
+
+  turnAt(origin: Origin | undefined): Turn | undefined {
+    return origin && this.#turns.get(origin);
   }
 
   /** OCM's agent would delete a Namespace or a CRD, and with it an object that must stay. */

@@ -49,7 +49,7 @@ export function healthFrom(manifest: WorkManifest, values: readonly FeedbackValu
   if (reported.get("digest") !== manifest.digest)
     return { state: "Progressing", message: "the agent has not yet reported on this version of it" };
 
-  let object: KubeObject = { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels } };
+  let object: KubeObject = { apiVersion, kind, metadata };
   const conditions = new Map<string, object>();
   for (const field of fields) {
     const value = reported.get(feedbackPathOf(field).name);

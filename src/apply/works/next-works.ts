@@ -1,4 +1,4 @@
-import { findWaveBlocker } from "../rules/waves.ts";
+import { beforeAllWaves, findStepBlockers, findWaveBlocker } from "../rules/waves.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
 import { overflowOf, pack, type WorkContents } from "./packing.ts";
 import { isApplied, statusIn, type Work } from "./work.ts";
@@ -45,18 +45,29 @@ export function nextWorks(
   return without(staying, (work, key) => limits.removable.has(key) && (work.unready !== undefined || !work.hasAgent));
 }
 
-/** The changes of the first unfinished wave, and of the waves before. */
-function dueChanges({ refusals }: DesiredObjects, diff: WorkDiff, { withheld }: UpdateLimits): ManifestChange[] {
-  const unapplied = [...diff.changes.map(({ desired }) => desired), ...refusals];
+/** The changes of the first unfinished wave and of the waves before, but for those that wait for a release's hook. */
+function dueChanges(objects: DesiredObjects, diff: WorkDiff, { withheld }: UpdateLimits): ManifestChange[] {
+  const unapplied = { isApplied: false, isHealthy: false };
   const unfinished = [
-    ...unapplied.map(({ ref, wave }) => ({ ref, wave, isApplied: false, isHealthy: false })),
-    ...diff.unready.map((object) => ({ ...object, isApplied: isApplied(object), isHealthy: false })),
-  ];
+    ...diff.changes.map(({ desired: { key, ref, wave } }) => ({ ...unapplied, ref, wave, turn: objects.turnOf(key) })),
+    ...objects.refusals.map(({ ref, wave, origin }) => ({ ...unapplied, ref, wave, turn: objects.turnAt(origin) })),
+    ...diff.unready.map((each) => ({
+      ...each,
+      isApplied: isApplied(each),
+      isHealthy: false,
+      turn: objects.turnOf(each.key),
+    })),
+  ].map((each) => ({ ...each, wave: each.turn?.wave ?? each.wave }));
   // A Namespace that is only implied is no wave of its own, which would cost every first delivery a second round.
-  const dueWave = findWaveBlocker(unfinished.filter(({ wave }) => wave > Number.MIN_SAFE_INTEGER))?.wave ?? Infinity;
-  // An edited work is put back whole.
-  const isDue = ({ desired, current }: ManifestChange): boolean =>
-    desired.wave <= dueWave || desired.digest === current?.digest;
+  const dueWave = findWaveBlocker(unfinished.filter(({ wave }) => wave > beforeAllWaves))?.wave ?? Infinity;
+  const blockers = findStepBlockers(unfinished);
+  const isDue = ({ desired, current }: ManifestChange): boolean => {
+    const { wave = desired.wave, step = 0, release = "" } = objects.turnOf(desired.key) ?? {};
+    // An edited work is put back whole.
+    return (
+      (wave <= dueWave && step <= (blockers.get(release)?.turn?.step ?? step)) || desired.digest === current?.digest
+    );
+  };
   return diff.changes.filter((change) => isDue(change) && !withheld.has(change.desired.key));
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
+import { releaseRecord } from "../../api/inventory.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
@@ -28,6 +29,8 @@ const workProgress = z.object({
   wasFailing: z.boolean(),
   /** How many objects there were when pruning last finished. */
   size: z.number(),
+  /** See `releases.ts`. */
+  releases: z.record(z.string(), releaseRecord).optional(),
   /** See `config-users.ts`. */
   formerUsers: z.record(z.string(), z.array(z.string())).optional(),
 });

@@ -5,6 +5,7 @@ import type { ObjectRef } from "../../api/object.ts";
 import { fullName, parseFullName, refKey } from "../../api/object.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
+import { isUpgraded } from "../../apply/hooks/release.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Policy, PruneOptions } from "../../apply/policy.ts";
@@ -86,7 +87,10 @@ export class DeliveryApplier {
     ]);
     const sizeBefore = set.inventory.checkpoint.size ?? set.inventory.size;
     const undeclared = objects ? { objects, sizeBefore } : undefined;
-    return { status: { ...statusOf(synced), undeclared, conflicts: packObjects(conflicts) }, wakeAt: synced.retryAt };
+    return {
+      status: { ...statusOf(synced), charts: chartsIn(set), undeclared, conflicts: packObjects(conflicts) },
+      wakeAt: synced.retryAt,
+    };
   }
 
   /** While the time window is closed: health and drift, if everything has been applied. */
@@ -131,10 +135,10 @@ export class DeliveryApplier {
     this.#set = undefined;
   }
 
-  async #finish({ inventory }: AppliedSet): Promise<Applied> {
-    await inventory.discard();
+  async #finish(set: AppliedSet): Promise<Applied> {
+    await set.inventory.discard();
     this.close();
-    return { status: { isDone: true } };
+    return { status: { isDone: true, charts: chartsIn(set) } };
   }
 
   get #owner(): InventoryOwner {
@@ -188,6 +192,13 @@ export class DeliveryApplier {
       findExemptions: (refs) => exemptSetsInUse(this.#options.spoke, policy, refs),
     };
   }
+}
+
+function chartsIn({ inventory }: AppliedSet): DeliveryStatus["charts"] {
+  const charts = Object.entries(inventory.checkpoint.releases ?? {})
+    .filter(([, { event, stage }]) => event !== "install" || stage !== "started")
+    .map(([release, record]) => ({ release, isUpgrade: isUpgraded(record) }));
+  return charts.length > 0 ? charts.slice(0, 500) : undefined;
 }
 
 /** The engine's result, cut to the size that a Delivery's status allows. */

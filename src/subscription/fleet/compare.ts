@@ -4,6 +4,7 @@ import { deliveryProtocol, hasEnded, isEnding, withState } from "../../api/deliv
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { manifestsFor } from "../../apply/hooks/plan.ts";
 import type { DesiredObjects } from "../../apply/works/desired-objects.ts";
 import type { Work } from "../../apply/works/work.ts";
 import { manifestsOf, newestProgress } from "../../apply/works/work.ts";
@@ -105,7 +106,8 @@ export class ClusterComparer {
   async #byWorks({ cluster, sent: { works, delivery }, target }: CompareInput, isRead: boolean): Promise<Comparison> {
     const { clock } = this.#hub;
     const served = isRead ? this.#fleet.deliveries.infoOf(cluster.metadata.name)?.kinds : undefined;
-    const { desired, limits } = await this.works.build(target, { served, works });
+    const former = delivery?.spec.state === "Withdrawn" ? undefined : delivery?.status;
+    const { desired, limits } = await this.works.build(target, { served, works, former });
     const known = this.#workDiffs.get(works);
     const diff = known?.desired === desired ? known.diff : diffWorks(works, desired);
     this.#workDiffs.set(works, { desired, diff });
@@ -175,16 +177,26 @@ export class ClusterComparer {
         spec,
         kinds,
       );
-      const desired = placeManifests(target.manifests.map(hide), spec, kinds);
+      const desired = placeManifests(
+        manifestsFor(carried.length > 0 ? "upgrade" : "install", target.manifests.map(hide)),
+        spec,
+        kinds,
+      );
       return { current: current.objects, undeclared: [], sizeBefore: newestProgress(works)?.size, desired };
     }
     // A Secret is redacted before its references are filled in, as it is in a Bundle.
-    const desired = placeManifests(withValues(target.rendering.manifests.map(hide), target.values), spec, kinds);
+    const desired = placeManifests(
+      asUpgrade(withValues(target.rendering.manifests.map(hide), target.values)),
+      spec,
+      kinds,
+    );
     const { status, undeclared = [] } = readReport(delivery) ?? {};
-    const current = await deliveredObjects(this.#fleet, delivery);
+    const current = await deliveredObjects(this.#fleet, delivery, asUpgrade);
     return { current, undeclared, sizeBefore: status?.undeclared?.sizeBefore, desired };
   }
 }
+
+const asUpgrade = (manifests: readonly Manifest[]): readonly Manifest[] => manifestsFor("upgrade", manifests);
 
 const moveWaits = "the move to works waits until the agent has applied and pruned everything in its Delivery";
 

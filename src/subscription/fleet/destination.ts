@@ -107,7 +107,7 @@ export class FleetDestination implements Destination {
     const rendering = this.#runtime.variants.merged(rendered);
     const fleet = {
       clusters: [...clusterStatuses(rollout, this.#writer.errors), ...this.#undelivered(observed)],
-      declared: rendering.manifests.map(({ object }) => object),
+      declared: rendering.asInstalled.map(({ object }) => object),
       rollout: rolloutStatus(rollout, revision, observed.now),
       hooks: inventory.checkpoint.fleet?.hooks,
     };
@@ -162,7 +162,7 @@ export class FleetDestination implements Destination {
     const statuses = newest.clusters.map((each) => statusOfCluster(each, { revision, stage: undefined, isDue: false }));
     const fleet = {
       clusters: [...statuses, ...this.#undelivered(observed)],
-      declared: this.#runtime.variants.merged(rendered).manifests.map(({ object }) => object),
+      declared: this.#runtime.variants.merged(rendered).asInstalled.map(({ object }) => object),
       hooks: record.hooks,
     };
     const isStaged = rolloutSettingsOf(this.#runtime.subscription) !== undefined;

@@ -62,9 +62,12 @@ export class ClosedWindowObserver {
   /** By the inventory rather than the revision's name, so that a commit which changes nothing here is no backlog. */
   async #backlog(manifests: readonly Manifest[]): Promise<{ writes: number; removals: number }> {
     const { inventory } = this.#set;
-    const { declared, unplaced } = await this.#set.locate(manifests, this.#policy);
+    const { declared, unplaced, resting } = await this.#set.select(manifests, this.#policy);
     const changed = [...declared].filter(([key, { digest }]) => inventory.get(key)?.digest !== digest);
-    return { writes: changed.length + unplaced.length, removals: undeclaredIn(inventory, declared).length };
+    return {
+      writes: changed.length + unplaced.length,
+      removals: undeclaredIn(inventory, declared).length - resting.length,
+    };
   }
 
   async #observeIfApplied(rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {
@@ -76,7 +79,7 @@ export class ClosedWindowObserver {
   #read(manifests: readonly Manifest[]): Promise<SyncResult> {
     // The request for a sync that was last served, so that a newer one waits for the window.
     const { refresh } = this.#set.inventory.checkpoint;
-    return this.#set.sync({ manifests, policy: this.#policy, refresh }, this.#signal);
+    return this.#set.sync({ manifests, policy: this.#policy, refresh, leavesHooks: true }, this.#signal);
   }
 }
 

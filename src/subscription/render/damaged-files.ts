@@ -1,5 +1,6 @@
 import { describeRef, type ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { hookOf, withoutSuffix } from "../../apply/hooks/hook.ts";
 import { describeOrigin, type Remark } from "../../manifest/manifest.ts";
 import type { Rendering } from "./rendering.ts";
 
@@ -22,6 +23,8 @@ export function findDamagedFile(
   for (const entry of declared) {
     const suspect = entry.file !== undefined && suspects.get(entry.file);
     if (!suspect || rendering.named(entry).length > 0) continue;
+    // Each run of a hook has a suffix of its own.
+    if (rendering.named({ ...entry, name: withoutSuffix(entry.name) }).some(hookOf)) continue;
     return new Problem(
       "RenderFailed",
       `${describeOrigin(suspect.origin)}: this file declared ${describeRef(entry)}, and now lacks it and looks damaged ` +

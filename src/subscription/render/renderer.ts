@@ -10,6 +10,7 @@ import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { loadPaced, tooLarge } from "../../manifest/load.ts";
 import { describeOrigin, describeRemark, type Manifest, nothingLoaded, type Remark } from "../../manifest/manifest.ts";
 import type { FileTree } from "../../manifest/tree.ts";
+import { findArgoNotices } from "./argo-cd.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
 import type { RenderEnvironment } from "./environment.ts";
 import type { Capabilities } from "./helm/capabilities.ts";
@@ -139,6 +140,7 @@ export class Renderer {
     if (errors.length === 0 && !isPartial && charts.length === 0) warnings.push(...findIdleSettings(this.#spec));
     if (errors.length === 0 && !isPartial) errors.push(...findUnknownName(transform, charts, manifests));
     if (errors.length === 0 && !isPartial) warnings.push(...findIdleOverrides(transform, packages));
+    warnings.push(...findArgoNotices(manifests));
     const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
     const dependsOnCluster = [...remembered.values()].some(({ inputs }) => inputs?.capabilities);
     return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets, this.environment.releaseMirror), {
@@ -212,7 +214,7 @@ function findRepeats(manifests: readonly Manifest[]): Remark[] {
     const ref = refOf(manifest.object);
     const first = firsts.get(refKey(ref));
     if (!first) firsts.set(refKey(ref), manifest);
-    else
+    else if (first.origin.chart?.only !== "install" || manifest.origin.chart?.only !== "upgrade")
       repeats.push({
         origin: manifest.origin,
         message: `${describeRef(ref)} is also declared in ${describeOrigin(first.origin)}; remove one`,

@@ -36,7 +36,7 @@ export class Rendering {
       );
     const manifests = distinct(
       renderings.flatMap((each) => each.manifests),
-      ({ object }) => refKey(refOf(object)),
+      ({ object, origin }) => `${refKey(refOf(object))} ${origin.chart?.only === "upgrade"}`,
     );
     return new Rendering({
       manifests,
@@ -59,6 +59,11 @@ export class Rendering {
   /** Clusters may get other objects than these. */
   get variesByCluster(): boolean {
     return this.dependsOnCluster || this.isPartial;
+  }
+
+  /** Each object once: without what a chart renders differently for an upgrade. */
+  get asInstalled(): Manifest[] {
+    return this.manifests.filter(({ origin }) => origin.chart?.only !== "upgrade");
   }
 
   get remarks(): Remark[] {

@@ -53,7 +53,10 @@ describe("values and names", () => {
     expect(object.data).toEqual({ release: "front", namespace: "team", values: '{"a":{"b":"yes","c":2,"e":[1]}}' });
     expect(object.metadata.namespace).toBe("team");
     expect(object.spec).toBeUndefined();
-    expect(rendering.manifests[0].origin).toEqual({ file: "app/templates/a.yaml" });
+    expect(rendering.manifests[0].origin).toEqual({
+      file: "app/templates/a.yaml",
+      chart: { release: "front", namespace: "team" },
+    });
     expect(rendering.warnings).toEqual([]);
   });
 
@@ -136,7 +139,7 @@ describe("hooks", () => {
       spec: { ttlSecondsAfterFinished: 5 },
     });
 
-  test("become waves around the release, after its CRDs", async () => {
+  test("keep the waves that stored digests depend on", async () => {
     const templates = {
       plain: manifest("plain"),
       kept: manifest("kept", {}, { annotations: { "helm.sh/resource-policy": "keep" } }),
@@ -186,6 +189,40 @@ describe("hooks", () => {
       upgrade.metadata.name,
     );
     expect((await jobs(withValues({ value: 2 })))[1].metadata.name).not.toBe(upgrade.metadata.name);
+  });
+});
+
+describe("a chart that asks whether it is upgraded", () => {
+  const forEvents = ({ manifests }) =>
+    manifests.map(({ object, origin }) => `${object.metadata.name} ${origin.chart.only}`).sort();
+
+  test("has twice what differs, unless the upgrade would lose a generated value", async () => {
+    const password = (name) =>
+      manifest(name, { password: "{{ if .Release.IsInstall }}{{ randAlphaNum 20 }}{{ end }}" });
+    const rendering = await render(
+      chart({
+        same: manifest("same"),
+        differs: manifest("differs", { event: "{{ .Release.IsUpgrade }}" }),
+        emptied: password("emptied"),
+        dropped: `{{ if .Release.IsInstall }}\n${password("dropped")}{{ end }}`,
+      }),
+    );
+    expect(forEvents(rendering)).toEqual([
+      "differs install",
+      "differs upgrade",
+      "dropped undefined",
+      "emptied undefined",
+      "same undefined",
+    ]);
+    expect(rendering.errors).toEqual([]);
+  });
+
+  test("is rendered as an install, with a notice, if it refuses the upgrade", async () => {
+    const rendering = await render(
+      chart({ a: `{{ if .Release.IsUpgrade }}{{ fail "no password" }}{{ end }}\n${manifest("a")}` }),
+    );
+    expect(forEvents(rendering)).toEqual(["a undefined"]);
+    expect(rendering.warnings).toMatchObject([{ message: expect.stringContaining("IsUpgrade stays false") }]);
   });
 });
 

@@ -64,12 +64,16 @@ export function placeManifests(
 }
 
 /** The objects that a Delivery declares, with their secret values redacted. Undefined if its Bundles cannot be read. */
-export async function deliveredObjects(fleet: Fleet, delivery: Delivery): Promise<Placed["objects"] | undefined> {
+export async function deliveredObjects(
+  fleet: Fleet,
+  delivery: Delivery,
+  select = (manifests: readonly Manifest[]): readonly Manifest[] => manifests,
+): Promise<Placed["objects"] | undefined> {
   const { spec, metadata } = delivery;
   const manifests = await fleet.bundles.read(delivery);
   if (!manifests) return undefined;
   return placeManifests(
-    withValues(manifests, spec.values),
+    select(withValues(manifests, spec.values)),
     spec,
     fleet.deliveries.infoOf(metadata.namespace ?? "")?.kinds,
   ).objects;

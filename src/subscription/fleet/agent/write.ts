@@ -118,8 +118,9 @@ async function storeContent(
   const last = delivery?.spec.recipient === info.recipient ? delivery.spec.generated : undefined;
   if (last?.digest === generated.digest && last.bundles.every((name) => fleet.bundles.has(name)))
     return { objects, generated: last };
-  const fresh = new Map((await regenerate(signal)).map((manifest) => [refKey(refOf(manifest.object)), manifest]));
-  const own = generated.manifests.map((manifest) => fresh.get(refKey(refOf(manifest.object))) ?? manifest);
+  const keyOf = ({ object, origin }: Manifest): string => `${refKey(refOf(object))} ${origin.chart?.only}`;
+  const fresh = new Map((await regenerate(signal)).map((manifest) => [keyOf(manifest), manifest]));
+  const own = generated.manifests.map((manifest) => fresh.get(keyOf(manifest)) ?? manifest);
   return { objects, generated: { ...(await seal(builder.cut(own))), digest: generated.digest } };
 }
 

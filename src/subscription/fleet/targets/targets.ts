@@ -37,6 +37,8 @@ interface Prepared {
   readonly varying: readonly Manifest[];
   readonly variables: ReadonlySet<string>;
   readonly content: string;
+  /** The same without what charts render for an upgrade, which earlier releases did not count. */
+  readonly asInstalled: string;
   /** By a hash of the manifests that vary. */
   byValues: Map<string, readonly Manifest[]>;
   readonly byCluster: WeakMap<ManagedCluster, { digest: string; target: Target | Problem }>;
@@ -82,7 +84,7 @@ export class TargetBuilder {
     }
     for (const [prepared, used] of inUse) prepared.byValues = used;
     const contents = new Set(Array.from(inUse.keys(), ({ content }) => content));
-    return { byCluster, content: digestOf([[...contents].sort(), this.settings]), base: base.content };
+    return { byCluster, content: digestOf([[...contents].sort(), this.settings]), base: base.asInstalled };
   }
 
   /** A hash that is equal for two lists of the same objects. */
@@ -97,7 +99,10 @@ export class TargetBuilder {
         ? manifests.filter((each) => cached(this.#hasReferences, each, hasReferences))
         : [];
       const variables = new Set(varying.flatMap(variablesIn));
-      return { varying, variables, content: this.contentOf(manifests), byValues: new Map(), byCluster: new WeakMap() };
+      const content = this.contentOf(manifests);
+      const installed = rendering.asInstalled;
+      const asInstalled = installed.length === manifests.length ? content : this.contentOf(installed);
+      return { varying, variables, content, asInstalled, byValues: new Map(), byCluster: new WeakMap() };
     });
   }
 }

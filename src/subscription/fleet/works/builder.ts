@@ -1,10 +1,13 @@
 import { cached, RecentlyUsed } from "../../../api/collections.ts";
+import type { DeliveryStatus } from "../../../api/delivery.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { fullName, groupKind, refOf } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
+import { releasesIn } from "../../../apply/hooks/release.ts";
 import type { WorkManifestCache, WorkPolicy } from "../../../apply/works/desired-objects.ts";
 import { DesiredObjects } from "../../../apply/works/desired-objects.ts";
+import { planForWorks, sentReleases } from "../../../apply/works/releases.ts";
 import type { RemoteKind, RemoteKinds } from "../../../apply/works/remote-kind.ts";
 import { learnKinds } from "../../../apply/works/remote-kind.ts";
 import type { Work } from "../../../apply/works/work.ts";
@@ -23,6 +26,8 @@ export interface ClusterKinds {
   /** From its ClusterInfo, if it has one. */
   readonly served: ServedKinds | undefined;
   readonly works: readonly Work[];
+  /** The status of the Delivery from which the cluster is moving to works. */
+  readonly former?: DeliveryStatus;
 }
 
 export interface BuiltWorks {
@@ -35,7 +40,8 @@ export interface BuiltWorks {
 interface ScopeVariant {
   readonly policy: WorkPolicy;
   readonly cache: WorkManifestCache;
-  readonly built: WeakMap<readonly Manifest[], BuiltWorks>;
+  /** Then by how far a cluster is with its releases. */
+  readonly built: WeakMap<readonly Manifest[], RecentlyUsed<string, BuiltWorks>>;
 }
 
 interface PreparedRendering {
@@ -77,8 +83,11 @@ export class WorksBuilder {
       cache: corrected.length === 0 ? prepared.cache : new WeakMap(),
       built: new WeakMap(),
     }));
-    return cached(built, manifests, () => {
-      const desired = new DesiredObjects(manifests, policy, cache);
+    const sent = sentReleases(releasesIn(manifests).releases, cluster.works, cluster.former);
+    const byProgress = cached(built, manifests, () => new RecentlyUsed<string, BuiltWorks>(variantsKept, () => 1));
+    return cached(byProgress, toJson(sent), () => {
+      const { manifests: planned, turns } = planForWorks(manifests, sent);
+      const desired = new DesiredObjects(planned, policy, cache, { records: sent.records, turns });
       const input = { subscription: this.#subscription, rendering, desired, guessedKinds: guessedIn(prepared.kinds) };
       return { desired, limits: findLimits(input) };
     });

@@ -1,10 +1,11 @@
 import { valueAt } from "../../../api/field-path.ts";
-import { annotations } from "../../../api/keys.ts";
+import { annotations, helmHookAnnotation } from "../../../api/keys.ts";
 import { describeRef, groupKind, refKey, splitApiVersion } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import { firstFew } from "../../../api/text.ts";
 import { generatedValuesOf } from "../../../apply/rules/generated-values.ts";
 import { handOffPaths, ignoredPaths, replicasPath } from "../../../apply/rules/hand-off.ts";
+import { isHook } from "../../../apply/rules/health-checks.ts";
 import { isCrd, rulesFor } from "../../../apply/rules/kinds.ts";
 import { reconcileOptionOf } from "../../../apply/rules/ownership.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
@@ -63,6 +64,15 @@ const objectLimits: readonly ObjectLimit[] = [
   {
     notice: "a deleted object of a cluster kind is created again, which provisions or upgrades again",
     concerns: ({ ref }) => rulesFor(ref).actsOnCreation === true,
+  },
+  {
+    notice:
+      "a hook stays whatever its delete policy and time to live, runs again if someone deletes it, and may overlap its next run",
+    concerns: ({ body }) => isHook(body),
+  },
+  {
+    notice: "a release that Helm made is not found, so taking it over runs its install hooks",
+    concerns: ({ body }) => /install/i.test(body.metadata.annotations?.[helmHookAnnotation] ?? ""),
   },
   {
     notice: "an image set that leaves Git is deleted even if it is in use",

@@ -2,6 +2,7 @@ import { formerUsersAfter } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { nextWorks } from "../../../apply/works/next-works.ts";
 import type { WorkContents } from "../../../apply/works/packing.ts";
+import { releasesAfter } from "../../../apply/works/releases.ts";
 import type { Work, WorkProgress } from "../../../apply/works/work.ts";
 import { isApplied, newestProgress, statusIn } from "../../../apply/works/work.ts";
 import type { WorkCache } from "../../../apply/works/work-cache.ts";
@@ -63,6 +64,7 @@ function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkCon
     rollout: update.rollout,
     ...startOf(update, at),
     size: after.some(({ key }) => undeclared.has(key)) ? plan.sizeBefore : plan.desired.size,
+    releases: releasesAfter(plan.desired, works, after),
     formerUsers: formerUsersAfter(works, plan.diff),
   };
 }

@@ -126,7 +126,8 @@ export async function loadOutput(documents: Iterable<{ text: string; file: strin
   for (const { text, file } of documents) {
     const loaded = await loadPaced(Buffer.from(text), file, pace);
     const origin = { file };
-    for (const { object } of loaded.manifests) manifests.push({ object, origin });
+    // Each has an origin of its own, by which its turn among hooks and waves is looked up.
+    for (const { object } of loaded.manifests) manifests.push({ object, origin: { file } });
     for (const { message } of loaded.errors) errors.push({ origin, message: `in its output, ${message}` });
     for (const { message } of loaded.warnings) warnings.push({ origin, message });
     if (loaded.skipped.length > 0)

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
+import { helmHookAnnotation } from "../../../api/keys.ts";
 import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
 import { leavesOf, type SecretText } from "../../../manifest/secret-text.ts";
 import { childPath } from "../../../manifest/tree.ts";
@@ -14,15 +15,16 @@ import type { Transformed } from "../transform.ts";
 import type { Capabilities } from "./capabilities.ts";
 import { ChartCollector } from "./collect.ts";
 import { markDifferences } from "./generated.ts";
-import { hookAnnotation, nameUpgradeTasks, translateHooks } from "./hooks.ts";
+import { findDeleteHooks, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
 import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
 import { commonTo, markSecretFields, secretKeyOf, withDecoys } from "./secret-values.ts";
 import { checkUnreadableApis } from "./unreadable-apis.ts";
+import { withUpgrade } from "./upgrade.ts";
 import { type ValuesLayer, valuesLayersOf, withFilledDefaults } from "./values.ts";
 
 export async function buildChart(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
-  const { transform, environment, signal } = context;
+  const { transform, environment } = context;
   const file = childPath(folder, "Chart.yaml");
   const found = await inputs.find(file);
   const metadata = "entry" in found && found.entry.type === "file" ? parseMap(await inputs.read(found), file) : {};
@@ -44,6 +46,31 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   inputs.record.capabilities = capabilities && digestOf(capabilities);
   const known = capabilities && withOwnKinds(capabilities, chartFiles);
 
+  const prepared = { chart, folder, chartFiles, layers, known, collector, inputs };
+  const install = await renderChart(prepared, release, context);
+  const readsEvent = collector.reads.event || /Is(Upgrade|Install)/.test(toJson(layers));
+  if (!readsEvent || install.errors.length > 0) return install;
+  return withUpgrade(install, () => renderChart(prepared, { ...release, event: "upgrade" }, context));
+}
+
+interface PreparedChart {
+  readonly chart: string;
+  readonly folder: string;
+  readonly chartFiles: Files;
+  readonly layers: readonly ValuesLayer[];
+  readonly known: Capabilities | undefined;
+  readonly collector: ChartCollector;
+  readonly inputs: Inputs;
+}
+
+async function renderChart(
+  prepared: PreparedChart,
+  release: ChartRelease,
+  context: BuildContext,
+): Promise<Transformed> {
+  const { chart, folder, chartFiles, layers, known, collector, inputs } = prepared;
+  const { transform, signal } = context;
+  const file = childPath(folder, "Chart.yaml");
   const secretKey = secretKeyOf(layers);
   const values = valuesFiles("values", layers);
   const decoys = valuesFiles("decoy", secretKey ? withDecoys(layers) : []);
@@ -91,7 +118,7 @@ function ignoreBuildError(error: unknown): undefined {
 }
 
 function argumentsFor(
-  { name, namespace = "default" }: ChartRelease,
+  { name, namespace = "default", event }: ChartRelease,
   capabilities: Capabilities | undefined,
   values: Files,
 ): string[] {
@@ -102,6 +129,7 @@ function argumentsFor(
     ...Array.from(values.keys(), (file) => `--values=${file}`),
     "--include-crds",
     "--skip-tests",
+    ...(event === "upgrade" ? ["--is-upgrade"] : []),
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
     ...apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
     "--",
@@ -110,7 +138,7 @@ function argumentsFor(
   ];
 }
 
-async function objectsIn(output: string, folder: string, { namespace }: ChartRelease): Promise<Loaded> {
+async function objectsIn(output: string, folder: string, { name, namespace }: ChartRelease): Promise<Loaded> {
   const documents = output
     .split(/^---\n# Source: /m)
     .slice(1)
@@ -118,7 +146,7 @@ async function objectsIn(output: string, folder: string, { namespace }: ChartRel
       const [source = ""] = part.split("\n", 1);
       const text = part.slice(source.length);
       // Helm lets the server name a hook. Ours need a name that lasts.
-      const isNameless = text.includes(hookAnnotation) && !/^ {2}name:/m.test(text);
+      const isNameless = text.includes(helmHookAnnotation) && !/^ {2}name:/m.test(text);
       return {
         file: childPath(folder, source.slice(source.indexOf("/") + 1)),
         text: isNameless ? text.replace(/^ {2}generateName: *["']?([\w.-]*\w)[.-]*["']?/m, "  name: $1") : text,
@@ -130,7 +158,8 @@ async function objectsIn(output: string, folder: string, { namespace }: ChartRel
     origin,
   }));
   const isFromCrds = (file: string): boolean => /^\/?(charts\/[^/]+\/)*crds\//.test(file.slice(folder.length));
-  return { ...loaded, manifests: translateHooks(placed, isFromCrds) };
+  const manifests = translateHooks(placed, { release: name, namespace }, isFromCrds);
+  return { ...loaded, manifests, warnings: [...loaded.warnings, ...findDeleteHooks(placed)] };
 }
 
 function explain(

@@ -16,8 +16,8 @@ const maxChartDepth = 10;
 /** Collects a chart and its dependencies into files from which Helm can reach nothing else. */
 export class ChartCollector {
   readonly warnings: Remark[] = [];
-  /** Whether any template, or any value that may be used as one, asks about the cluster or the time. */
-  readonly reads = { capabilities: false, clock: false };
+  /** Whether any template, or any value that may be used as one, asks about the cluster, the time or the event. */
+  readonly reads = { capabilities: false, clock: false, event: false };
   /** The kinds that a template could ask about. */
   readonly kindsNamed = new Set<string>();
   readonly #inputs: Inputs;
@@ -140,6 +140,7 @@ export class ChartCollector {
         this.warnings.push({ origin: { file }, message });
       } else {
         this.reads.capabilities ||= bytes.includes("Capabilities") || bytes.includes("kubeVersion");
+        this.reads.event ||= bytes.includes("IsUpgrade") || bytes.includes("IsInstall");
         this.reads.clock ||= bytes.includes("now") && /\{\{[^}]{0,200}\bnow\b/.test(bytes.toString());
         if (/(^|\/)(templates\/|values\.yaml$)/.test(name))
           for (const kind of kindsNamedIn(bytes.toString())) this.kindsNamed.add(kind);

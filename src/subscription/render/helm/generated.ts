@@ -3,6 +3,7 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
 import { isRecord, type KubeObject, refOf } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
+import { isTask } from "../../../apply/hooks/hook.ts";
 import { foldStringData } from "../../../apply/rules/declaration.ts";
 import {
   around,
@@ -18,7 +19,6 @@ import { isSecret } from "../../../apply/rules/kinds.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
 import { stableChecksum } from "./checksum.ts";
-import { isTask } from "./hooks.ts";
 import { differingSpans } from "./spans.ts";
 
 const remedy = "set it through the chart's values";

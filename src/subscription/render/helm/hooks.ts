@@ -1,28 +1,57 @@
 import { groupBy } from "../../../api/collections.ts";
-import { withValueAt } from "../../../api/field-path.ts";
+import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
-import { annotations, listIn } from "../../../api/keys.ts";
-import { groupKind, type KubeObject, refKey, refOf } from "../../../api/object.ts";
-import { withoutGenerated } from "../../../apply/rules/generated-values.ts";
+import { annotations, helmHookAnnotation, listIn } from "../../../api/keys.ts";
+import { type KubeObject, refKey, refOf } from "../../../api/object.ts";
+import { isTask, ttlPath, withSuffix } from "../../../apply/hooks/hook.ts";
+import { essenceOf } from "../../../apply/hooks/release.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
-import type { Manifest } from "../../../manifest/manifest.ts";
+import type { ChartOrigin, Manifest, Remark } from "../../../manifest/manifest.ts";
 
 /** Says in the pipeline's terms what Helm would do with hooks, `crds/` and resource policies. */
-
-export const hookAnnotation = "helm.sh/hook";
 
 const waves = { crds: -20_000, before: -10_000, after: 10_000 };
 const maxWeight = 9_999;
 
-const eventsOf = ({ metadata }: KubeObject): string[] => listIn(metadata.annotations?.[hookAnnotation]?.toLowerCase());
+const eventsOf = ({ metadata }: KubeObject): string[] =>
+  listIn(metadata.annotations?.[helmHookAnnotation]?.toLowerCase());
 
-/** These run once and cannot be changed. */
-export function isTask(object: KubeObject): boolean {
-  return ["Job.batch", "Pod"].includes(groupKind(refOf(object)));
+const knownEvents = /^((pre|post)-(install|upgrade|delete|rollback)|test|test-success)$/;
+
+/** Helm runs these when a release is uninstalled. */
+export function findDeleteHooks(manifests: readonly Manifest[]): Remark[] {
+  const hooks = manifests.filter(
+    ({ object }) => isTask(object) && eventsOf(object).some((each) => each.endsWith("-delete")),
+  );
+  return hooks.map(({ object, origin }) => ({
+    origin,
+    message: `the hook ${object.metadata.name} does not run when the release is deleted; do its work by hand then`,
+  }));
 }
 
-/** Drops the hooks that have no place in a sync, and orders the rest. */
-export function translateHooks(manifests: readonly Manifest[], isFromCrds: (file: string) => boolean): Manifest[] {
+function helmHookOf(object: KubeObject, events: readonly string[], wave: number): ChartOrigin["hook"] {
+  const stated = object.metadata.annotations ?? {};
+  const weight = stated["helm.sh/hook-weight"] ?? "";
+  return {
+    // Helm skips a hook that has any event which it does not know.
+    events: events.every((event) => knownEvents.test(event)) ? events : [],
+    weight: /^[-+]?\d+$/.test(weight) ? Number(weight) : 0,
+    name: object.metadata.name,
+    wave,
+    isTransient: listIn(stated["helm.sh/hook-delete-policy"]?.toLowerCase()).includes("hook-succeeded"),
+    ttl: isTask(object) ? valueAt(object, ttlPath) : undefined,
+  };
+}
+
+/**
+ * Drops the hooks that have no place in a sync, and says in each origin what part the object has in the release.
+ * A hook's wave no longer orders it, but it is an input of stored digests and of the names of Jobs.
+ */
+export function translateHooks(
+  manifests: readonly Manifest[],
+  release: ChartOrigin,
+  isFromCrds: (file: string) => boolean,
+): Manifest[] {
   const translated = manifests.flatMap(({ object, origin }): Manifest[] => {
     const isCrd = isFromCrds(origin.file);
     const events = eventsOf(object);
@@ -36,11 +65,13 @@ export function translateHooks(manifests: readonly Manifest[], isFromCrds: (file
     if (events.length > 0 && isTask(object) && !runsOnUpgrade(object)) {
       // It must neither change nor disappear, or it would run a second time.
       added[annotations.ignoreFields] = "spec";
-      result = withValueAt(result, ["spec", "ttlSecondsAfterFinished"], undefined);
+      result = withValueAt(result, ttlPath, undefined);
     }
     if (Object.keys(added).length > 0)
       result = withValueAt(result, ["metadata", "annotations"], { ...added, ...object.metadata.annotations });
-    return [{ object: result, origin }];
+    const hook = events.length > 0 ? helmHookOf(object, events, wave) : undefined;
+    const chart: ChartOrigin = { ...release, ...(wave === waves.crds ? { isEarly: true } : hook && { hook }) };
+    return [{ object: result, origin: { ...origin, chart } }];
   });
 
   // Helm lets a hook stand in for an object until the release creates it, and subcharts often ship the same CRD.
@@ -52,8 +83,25 @@ export function translateHooks(manifests: readonly Manifest[], isFromCrds: (file
       return duplicates;
     const { object, origin } = (ordinary[0] ?? duplicates[0]) as Manifest;
     const earliest = Math.min(...duplicates.map((each) => waveOf(each.object) ?? 0));
-    return [{ object: withValueAt(object, ["metadata", "annotations", annotations.wave], String(earliest)), origin }];
+    const chart = joined(origin.chart as ChartOrigin, duplicates, earliest);
+    return [
+      {
+        object: withValueAt(object, ["metadata", "annotations", annotations.wave], String(earliest)),
+        origin: { ...origin, chart },
+      },
+    ];
   });
+}
+
+function joined(chosen: ChartOrigin, duplicates: readonly Manifest[], wave: number): ChartOrigin {
+  const hooks = duplicates.flatMap(({ origin }) => origin.chart?.hook ?? []);
+  if (!chosen.hook) return wave < 0 ? { ...chosen, isEarly: true } : chosen;
+  const events = hooks.flatMap((hook) => hook.events);
+  const weight = Math.min(...hooks.map((hook) => hook.weight));
+  return {
+    ...chosen,
+    hook: { ...chosen.hook, events, weight, wave, isTransient: hooks.every((hook) => hook.isTransient) },
+  };
 }
 
 function waveFor(object: KubeObject, events: readonly string[]): number | undefined {
@@ -61,7 +109,6 @@ function waveFor(object: KubeObject, events: readonly string[]): number | undefi
   const stated = Number.parseInt(object.metadata.annotations?.["helm.sh/hook-weight"] ?? "", 10) || 0;
   const weight = Math.max(-maxWeight, Math.min(stated, maxWeight));
   if (events.includes("pre-install")) return waves.before + weight;
-  // Such a hook needs the release's objects, and they may need it to become healthy: neither can wait for the other.
   if (events.includes("pre-upgrade")) return events.includes("post-install") ? 0 : waves.before + weight;
   return events.includes("post-install") || events.includes("post-upgrade") ? waves.after + weight : undefined;
 }
@@ -70,20 +117,15 @@ function runsOnUpgrade(object: KubeObject): boolean {
   return eventsOf(object).some((event) => event.endsWith("-upgrade"));
 }
 
-/** Names each upgrade hook's Job after the release's content, so that a change runs a new one and prunes the old. */
+/** Names each upgrade hook's Job after the release's content, so that a change runs a new one. */
 export function nameUpgradeTasks(manifests: readonly Manifest[]): readonly Manifest[] {
   const isRenamed = (object: KubeObject): boolean => isTask(object) && runsOnUpgrade(object);
   if (!manifests.some(({ object }) => isRenamed(object))) return manifests;
-  // Labels are left out, as a Subscription passes its own on.
-  const content = manifests.map(({ object }) =>
-    withValueAt(withoutGenerated(object), ["metadata", "labels"], undefined),
-  );
-  const release = digestOf(content);
+  const release = digestOf(manifests.map(({ object }) => essenceOf(object)));
   return manifests.map(({ object, origin }) => {
     if (!isRenamed(object)) return { object, origin };
     const { name } = object.metadata;
-    const suffix = digestOf([release, name, waveOf(object)]).slice(0, 8);
-    const renamed = `${name.slice(0, 54).replace(/[.-]+$/, "")}-${suffix}`;
+    const renamed = withSuffix(name, digestOf([release, name, waveOf(object)]));
     return { object: withValueAt(object, ["metadata", "name"], renamed), origin };
   });
 }

@@ -13,6 +13,8 @@ export interface ChartRelease {
   /** Absent when rendering for no Subscription in particular. */
   readonly namespace: string | undefined;
   readonly values: Record<string, unknown>;
+  /** Default: install. */
+  readonly event?: "install" | "upgrade";
 }
 
 /** A label selector sees each of a chart's keywords as a label with the value "true". */

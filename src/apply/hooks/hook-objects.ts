@@ -1,0 +1,46 @@
+import { withValueAt } from "../../api/field-path.ts";
+import type { InventoryEntry } from "../../api/inventory.ts";
+import { type KubeObject, refKey } from "../../api/object.ts";
+import type { ServedResource } from "../../kube/discovery.ts";
+import { ignoreNotFound } from "../../kube/errors.ts";
+import { type LiveObject, summarize } from "../live/live-object.ts";
+import { rulesFor } from "../rules/kinds.ts";
+import { decideRemoval, soleOwnerFacts } from "../rules/removal.ts";
+import type { ReleaseContext } from "./find-release.ts";
+import { ttlPath } from "./hook.ts";
+
+/** The writes that end a hook's life. None touches an object that pruning would spare, or hold for approval. */
+
+export interface HookObject {
+  readonly entry: InventoryEntry;
+  readonly resource: ServedResource;
+  readonly live: LiveObject;
+}
+
+/** Undefined if the object is gone, or is not the owner's to delete. */
+export async function findDeletable(context: ReleaseContext, key: string): Promise<HookObject | undefined> {
+  const { cluster, policy, inventory } = context;
+  const entry = inventory.get(key);
+  if (!entry || policy.refuseDeletion(entry) || rulesFor(entry).guarded) return undefined;
+  const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
+  const object = resource && (await policy.client.get<KubeObject>(resource, entry));
+  const live = object && summarize(object, false);
+  if (!live) inventory.delete(key);
+  const isDeletable = decideRemoval(soleOwnerFacts(entry, live, policy.owner)) === "delete";
+  return resource && live && isDeletable ? { entry, resource, live } : undefined;
+}
+
+export async function deleteHook(context: ReleaseContext, { entry, resource, live }: HookObject): Promise<void> {
+  await context.policy.client.delete(resource, entry, { uid: live.uid });
+  context.inventory.delete(refKey(entry));
+}
+
+/** Gives a Job the time to live that was withheld, after which Kubernetes deletes it. */
+export async function expire(
+  context: ReleaseContext,
+  { entry, resource, live }: HookObject,
+  ttl: unknown,
+): Promise<void> {
+  const patch = withValueAt({ metadata: { uid: live.uid } }, ttlPath, ttl);
+  await context.policy.client.patch(resource, entry, patch, { metadataOnly: true }).catch(ignoreNotFound);
+}
