@@ -7,7 +7,7 @@ import { Cluster } from "../kube/cluster.ts";
 import { loadClusterAccess } from "../kube/kubeconfig.ts";
 import { createLogger } from "../kube/log.ts";
 import { Cleanups } from "./cleanups.ts";
-import { startControlPlane } from "./control-plane.ts";
+import { type ControlPlane, startControlPlane } from "./control-plane.ts";
 import { runOwnWorkloads } from "./runner/runner.ts";
 import type { Tools } from "./tools.ts";
 import { simulateWorkloads } from "./workload-simulator.ts";
@@ -19,7 +19,7 @@ export interface SandboxCluster {
   readonly kubeconfig: string;
 }
 
-export interface RunningCluster extends SandboxCluster {
+export interface RunningCluster extends SandboxCluster, Pick<ControlPlane, "snapshot" | "restore"> {
   /** The connection that its simulators use. */
   readonly simulated: Cluster;
   stop(): Promise<void>;
@@ -32,7 +32,7 @@ export async function startCluster(
   name: string,
   managed?: { version?: string },
 ): Promise<RunningCluster> {
-  const { kubeconfig, stop } = await startControlPlane(tools, folder, name);
+  const { kubeconfig, snapshot, restore, stop } = await startControlPlane(tools, folder, name);
   const simulated = new Cluster(
     loadClusterAccess({ kubeconfig }),
     createLogger("warn", join(folder, "simulators.log")),
@@ -49,7 +49,7 @@ export async function startCluster(
       await simulateNode(simulated);
       cleanups.add(await (await import("./openshift/index.ts")).simulateOpenShift(simulated, managed));
     }
-    return { name, folder, kubeconfig, simulated, stop: cleanups.run };
+    return { name, folder, kubeconfig, simulated, snapshot, restore, stop: cleanups.run };
   } catch (error) {
     await cleanups.run();
     throw error;

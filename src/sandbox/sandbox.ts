@@ -9,6 +9,7 @@ import { scratchFolder } from "./process.ts";
 import { LocalCloud } from "./provisioning/cloud.ts";
 import { simulateProvisioning } from "./provisioning/index.ts";
 import { fixturePath, Repository } from "./repository.ts";
+import { Snapshots } from "./snapshots.ts";
 import { ensureTools, type ProgressReporter, type Tools } from "./tools.ts";
 
 export interface Sandbox {
@@ -19,6 +20,8 @@ export interface Sandbox {
   readonly members: readonly SandboxCluster[];
   readonly git: GitServer;
   readonly repositories: ReadonlyMap<string, Repository>;
+  /** Of the hub's etcd. */
+  readonly snapshots: Snapshots;
   /** Simulates Hive, HyperShift and the Ansible operator on the hub. */
   simulateOperators(): Promise<void>;
   stop(): Promise<void>;
@@ -61,7 +64,8 @@ export async function startSandbox(progress: ProgressReporter, clusters = 0): Pr
     };
     const files = [hub, ...members].map(({ kubeconfig }) => kubeconfig);
     const kubeconfig = clusters > 0 ? mergeKubeconfigs(files, folder) : hub.kubeconfig;
-    return { folder, tools, kubeconfig, members, git, repositories, simulateOperators, stop: cleanups.run };
+    const snapshots = new Snapshots(hub);
+    return { folder, tools, kubeconfig, members, git, repositories, snapshots, simulateOperators, stop: cleanups.run };
   } catch (error) {
     await cleanups.run();
     throw error;

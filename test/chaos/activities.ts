@@ -16,7 +16,8 @@ import { home, patiently } from "./rig.ts";
 
 /**
  * An activity is an endless generator. Each turn asks for one thing through Git, tells the audit what that may delete
- * and which hooks it must run, and yields once the clusters show the result.
+ * and which hooks it must run, and yields once the clusters show the result. One that needs nothing but Git yields a
+ * way to wait for that result again.
  */
 
 const works = "work.open-cluster-management.io/manifestworks";
@@ -64,8 +65,10 @@ async function* sync(rig, audit) {
   for (let turn = 1; ; turn++) {
     const app = application("sync", turn, 8);
     audit.expectGone([rig.hub], app.removed);
-    await delivered(rig, [rig.hub], app, await publish(app.files));
-    yield;
+    const revision = await publish(app.files);
+    const isDelivered = () => delivered(rig, [rig.hub], app, revision);
+    await isDelivered();
+    yield isDelivered;
   }
 }
 
@@ -103,8 +106,9 @@ async function* rollout(rig, audit) {
       [`${deliveryKey}west/`, revision, isHealthy],
       ["tower.ansible.com/", after],
     );
-    await delivered(rig, rig.sites, app, revision, { rollout: { phase: "Complete" } });
-    yield;
+    const isDelivered = () => delivered(rig, rig.sites, app, revision, { rollout: { phase: "Complete" } });
+    await isDelivered();
+    yield isDelivered;
   }
 }
 

@@ -41,6 +41,17 @@ export class Audit {
     this.#orders.push(steps);
   }
 
+  /** Call it after an audit. Returns what makes the audit forget all that has happened on the hub since. */
+  markHub() {
+    const { name, witness } = this.#rig.hub;
+    const [uids, auditedUpTo, revision] = [new Map(this.#uids), this.#auditedUpTo, witness.revision];
+    return () => {
+      witness.rewind(revision);
+      this.#auditedUpTo = auditedUpTo;
+      for (const key of this.#uids.keys()) if (key.startsWith(`${name}:`) && !uids.has(key)) this.#uids.delete(key);
+    };
+  }
+
   /** Call it at rest. Clearing up may take `patience` milliseconds more. */
   async violations(patience) {
     let orphans = [];

@@ -11,7 +11,15 @@ import { faults } from "./faults.ts";
 import { trendsOf } from "./growth.ts";
 import { home, patiently, Rig } from "./rig.ts";
 
-const shortRun = ["leader-killed", "agent-killed", "server-errors", "pack-cut", "delivery-deleted", "bundle-deleted"];
+const shortRun = [
+  "leader-killed",
+  "agent-killed",
+  "server-errors",
+  "pack-cut",
+  "delivery-deleted",
+  "bundle-deleted",
+  "second-hub",
+];
 const { FLEETSYNC_FAULTS: asked, FLEETSYNC_SEEDS: seeds = "1" } = process.env;
 const chosen = asked === "all" ? Object.keys(faults) : (asked?.split(",") ?? shortRun);
 const unknown = chosen.find((name) => !Object.hasOwn(faults, name));
@@ -64,6 +72,28 @@ test.each(rounds)("%s, seed %s", { timeout: longest }, async (fault, seed) => {
   };
   isAtRest = false;
   await Promise.all([strike().finally(() => (isOver = true)), ...turns.map(keepBusy)]);
+  isAtRest = true;
+  expect(await audit.violations(120_000)).toEqual([]);
+});
+
+/** Not among the others, which strike at any moment: a restore also undoes what the activities did by hand. */
+test("hub-restored", { timeout: longest }, async () => {
+  const { hub } = rig;
+  const takeTurn = async () =>
+    (await Promise.all(turns.slice(0, 2).map((each) => each.next()))).map(({ value }) => value);
+  isAtRest = false;
+  expect(await audit.violations(120_000)).toEqual([]);
+  const forget = audit.markHub();
+  const snapshot = await hub.snapshot();
+  await hub.witness.start();
+  const results = await takeTurn();
+  expect(await audit.violations(120_000)).toEqual([]);
+
+  await hub.restore(snapshot);
+  forget();
+  await hub.witness.start();
+  await Promise.all(results.map((isDelivered) => isDelivered()));
+  await takeTurn();
   isAtRest = true;
   expect(await audit.violations(120_000)).toEqual([]);
 });

@@ -107,6 +107,14 @@ export const faults = {
     await patiently(async () => expect(await leader.metric("fleetsync_leader")).toBe(0));
   },
 
+  async "second-hub"(rig, random) {
+    const second = await rig.plainHub().start();
+    const said = (text) => second.log().filter(({ msg }) => msg.startsWith(text)).length;
+    await lasting(random, () => said("standing back: another hub"), 1);
+    await second.stop("TERM");
+    expect(said("leading")).toBe(0);
+  },
+
   async "delivery-deleted"({ hub, sites }, random) {
     const { client } = hub.admin;
     for (const { name: namespace } of random() < 0.5 ? sites : sites.toReversed()) {

@@ -38,6 +38,7 @@ export const patiently = (check) => eventually(check, 360_000, 200);
  */
 export class Rig {
   #cleanups = new Cleanups();
+  #plainHubs = 0;
   stop = this.#cleanups.run;
 
   async start() {
@@ -88,6 +89,12 @@ export class Rig {
       subscription(name, name, { namespace: home, path: "app", ...options }),
     );
     return repository;
+  }
+
+  /** A hub as an operator might start one by mistake: with no election, and a cache of its own. */
+  plainHub() {
+    const name = `plain${++this.#plainHubs}`;
+    return this.#program(name, this.hub.proxy, "run", "--cache-dir", join(this.folder, name));
   }
 
   leader(among = this.replicas) {

@@ -32,9 +32,12 @@ export class Witness {
     this.#etcd = etcd;
   }
 
+  /** Also goes on from where it was, after etcd has been stopped. */
   async start() {
+    this.#request?.destroy();
+    const watch = { ...everything, start_revision: this.#revision && this.#revision + 1 };
     this.#request = http.request(`${this.#etcd}/v3/watch`, { method: "POST", agent: false });
-    const [response] = await once(this.#request.end(JSON.stringify({ create_request: everything })), "response");
+    const [response] = await once(this.#request.end(JSON.stringify({ create_request: watch })), "response");
     this.#lines = createInterface({ input: response }).on("error", () => {});
     this.#lines.on("line", (line) => {
       for (const event of JSON.parse(line).result?.events ?? []) this.#see(event);
@@ -56,6 +59,17 @@ export class Witness {
     const { header } = await call(this.#etcd, "put", { key: btoa(marker) });
     const signal = AbortSignal.timeout(60_000);
     while (this.#revision < Number(header.revision)) await once(this.#lines, "line", { signal });
+  }
+
+  get revision() {
+    return this.#revision;
+  }
+
+  /** Forgets what a restore has undone. Call `start` afterwards. */
+  rewind(revision) {
+    this.writes = this.writes.filter((write) => write.revision <= revision);
+    this.deletions = this.deletions.filter((deletion) => deletion.revision <= revision);
+    this.#revision = revision;
   }
 
   /** Those since the last call. */

@@ -7,7 +7,7 @@ import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
 import { type Fleetsync, playFleetTour } from "../../sandbox/fleet-tour.ts";
-import { announce, findRunning, stopRunning } from "../../sandbox/registry.ts";
+import { announce, askRunning, findRunning, stopRunning } from "../../sandbox/registry.ts";
 import { playTour } from "../../sandbox/tour.ts";
 import { startDashboard } from "../../ui/dashboard.ts";
 import { interrupted, print, warn, withProgress } from "../terminal.ts";
@@ -32,6 +32,17 @@ export async function upCommand({ foreground, clusters }: { foreground?: boolean
 
 export async function downCommand(): Promise<void> {
   print((await stopRunning()) ? "The sandbox is stopped and its data removed." : "No sandbox is running.");
+}
+
+export async function snapshotCommand(name: string): Promise<void> {
+  await askRunning({ action: "snapshot", name });
+  print(`Saved the hub's etcd as ${name}.`);
+}
+
+export async function restoreCommand(name: string | undefined, { empty }: { empty?: boolean }): Promise<void> {
+  if (Boolean(name) === Boolean(empty)) throw new Problem("InvalidFlag", "give either a snapshot's name or --empty");
+  await askRunning({ action: "restore", name });
+  print(name ? `Restored the hub's etcd from ${name}.` : "The hub's etcd is empty.");
 }
 
 export async function tourCommand({ fleet }: { fleet?: boolean }): Promise<void> {
@@ -60,7 +71,7 @@ async function serveUntilStopped(hub: LocalHub, ending: string): Promise<void> {
   const cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
   const dashboard = await startDashboard(cluster, { kubeconfig });
   const usage = usageText(hub, dashboard.url);
-  const registration = await announce(hub.folder, usage);
+  const registration = await announce(hub.folder, usage, hub.snapshots);
   const stopping = Promise.race([interrupted(), registration.stopRequested]);
   print(`\n${usage}\n\n${ending}`);
   process.send?.("up");

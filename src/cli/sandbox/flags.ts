@@ -14,6 +14,17 @@ export function addSandboxCommands(program: Command): void {
     .description("stop the sandbox and remove its data")
     .action(lazily(async () => (await import("./actions.ts")).downCommand));
   sandbox
+    .command("snapshot")
+    .description("save the state of the hub's etcd, until the sandbox stops")
+    .argument("<name>", "what to call it")
+    .action(lazily(async () => (await import("./actions.ts")).snapshotCommand));
+  sandbox
+    .command("restore")
+    .description("take the hub's etcd back to a snapshot, while fleetsync and its agents keep running")
+    .argument("[name]", "the snapshot")
+    .option("--empty", "start on an empty etcd instead, as a rebuilt hub does")
+    .action(lazily(async () => (await import("./actions.ts")).restoreCommand));
+  sandbox
     .command("tour")
     .description("start a sandbox and show fleetsync at work")
     .option("--fleet", "with three managed clusters: a plan, a staged rollout and a rollback")

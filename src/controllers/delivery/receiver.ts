@@ -38,6 +38,7 @@ export class DeliveryReceiver {
   #rendering: Rendering | undefined;
   #adopted: string | undefined;
   #keptBundles: string | undefined;
+  #restores = 0;
 
   constructor(
     options: ApplierOptions,
@@ -76,7 +77,13 @@ export class DeliveryReceiver {
 
   /** `hub` is absent while the hub has not been heard from. Returns the time at which to run again. */
   async reconcile(hub: HubView | undefined, signal: AbortSignal): Promise<number | undefined> {
-    const { clock } = this.#options.spoke;
+    const { clock, client } = this.#options.spoke;
+    if (this.#restores !== client.restores.count) {
+      // This cluster has been restored, and with it our copies of the Bundles.
+      this.#restores = client.restores.count;
+      this.#content = new ContentLoader(this.#store);
+      this.#keptBundles = undefined;
+    }
     if (hub && !hub.spec) return this.#forget();
     const offered = hub?.spec;
     const problem = hub && offered && (await this.#receive(offered, hub.client, signal));
