@@ -9,7 +9,7 @@ import { checkIgnoredFields } from "./hand-off.ts";
 import { isSecret, stageOf } from "./kinds.ts";
 import type { ReconcileOption } from "./ownership.ts";
 import { markAnnotation, reconcileOptionOf } from "./ownership.ts";
-import { checkSecretKeys } from "./secret-keys.ts";
+import { refuseSecretKeys } from "./secret-keys.ts";
 import { waveOf } from "./waves.ts";
 
 /** A manifest made ready for one cluster: placed, marked as ours and hashed. */
@@ -93,7 +93,8 @@ function without<T extends object>(record: T, keys: readonly string[]): T {
 
 /** The server would record us as owning `stringData`, which it never stores, so a removed key would stay for ever. */
 export function foldStringData({ stringData, ...secret }: KubeObject): KubeObject {
-  checkSecretKeys({ ...secret, stringData } as KubeObject);
+  const refusal = refuseSecretKeys({ ...secret, stringData } as KubeObject);
+  if (refusal) throw invalid(refusal);
   for (const [field, entries] of Object.entries({ data: secret.data ?? {}, stringData: stringData ?? {} })) {
     if (!isRecord(entries)) throw invalid(`${field} must be a map of keys to text`);
     const key = Object.keys(entries).find((candidate) => typeof (entries[candidate] ?? "") !== "string");

@@ -1,23 +1,21 @@
-import { isRecord, type KubeObject } from "../../api/object.ts";
-import { Problem } from "../../api/problem.ts";
+import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { isPlainKey } from "../../manifest/secret-text.ts";
+import { isSecret } from "./kinds.ts";
 
 const fields = ["apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"];
 const notShown = "It is not shown, since it may be a value: look for a wrapped line, or a colon with no space after it";
 
-/** A server would refuse these keys and quote them, and they are what a typo makes of a value. So none is sent. */
-export function checkSecretKeys(secret: KubeObject): void {
+/** Why a Secret is not sent. A server would refuse these keys and quote them, and they are what a typo makes of a value. */
+export function refuseSecretKeys(object: KubeObject): string | undefined {
+  if (!isSecret(refOf(object))) return undefined;
   for (const field of ["data", "stringData"]) {
-    const entries = secret[field];
-    if (isRecord(entries) && !Object.keys(entries).every(isDataKey)) {
-      const rule = "a key may have up to 253 letters, digits, dashes, dots and underscores";
-      throw new Problem("InvalidManifest", `${field} has an invalid key; ${rule}. ${notShown}`);
-    }
+    const entries = object[field];
+    if (isRecord(entries) && !Object.keys(entries).every(isDataKey))
+      return `${field} has an invalid key; a key has up to 253 letters, digits, dashes, dots and underscores. ${notShown}`;
   }
   const isStray = ([key, value]: [string, unknown]): boolean =>
     !fields.includes(key) && (value === null || !isPlainKey(key));
-  if (Object.entries(secret).some(isStray))
-    throw new Problem("InvalidManifest", `it has a field that no Secret has. ${notShown}`);
+  return Object.entries(object).some(isStray) ? `it has a field that no Secret has. ${notShown}` : undefined;
 }
 
 function isDataKey(key: string): boolean {

@@ -6,6 +6,7 @@ import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
 import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { refuseSecretKeys } from "../../../apply/rules/secret-keys.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
 import { notServed } from "../../../apply/sync/locate.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
@@ -104,10 +105,11 @@ export function withPrediction(
     const describe = (object: PlacedObject): PlannedChange[] => {
       const { key, ref, manifest } = object;
       const common = { object: ref, file: describeOrigin(manifest.origin), wave: waveOf(manifest.object) || undefined };
-      const conflict = others.conflictOver(object);
-      if (conflict) return [{ ...common, action: "fail", message: conflict }];
+      const refusal = others.conflictOver(object) ?? refuseSecretKeys(manifest.object);
+      if (refusal) return [{ ...common, action: "fail", message: refusal }];
       const earlier = current?.get(key);
       if (!earlier) return before.has(key) ? [] : [{ ...common, action: "create" }];
+      if (refuseSecretKeys(earlier.manifest.object)) return [{ ...common, action: "change", fields: [] }];
       const fields = fieldDiffs(comparable(earlier), comparable(object));
       return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
     };
