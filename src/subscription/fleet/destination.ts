@@ -203,7 +203,8 @@ export class FleetDestination implements Destination {
     );
     const send = ({ name, delivery }: (typeof outdated)[number]): Promise<void> => {
       const sequence = nextSequence(delivery, this.#cluster.clock.now());
-      return this.#fleet.deliveries.write(name, delivery, { ...delivery.spec, gate, sequence });
+      // It may be a restored one that its agent has yet to see, so its permission to delete is not renewed with it.
+      return this.#fleet.deliveries.write(name, delivery, { ...delivery.spec, gate, sequence, prune: undefined });
     };
     await forEachConcurrently(outdated, writeConcurrency, send, signal);
     return gate.paused && sent.some(([, { works }]) => works.length > 0) ? [repairsWhilePaused] : [];
