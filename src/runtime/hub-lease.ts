@@ -25,13 +25,8 @@ export function whileLeading(cluster: Cluster, options: LeaseOptions, run: Run):
 }
 
 /** For any other hub: runs while no other does the same work. Hubs with the same flags compete for one Lease. */
-export async function whileAlone(cluster: Cluster, options: LeaseOptions, run: Run): Promise<Service> {
+export function whileAlone(cluster: Cluster, options: LeaseOptions, run: Run): Service {
   const election = electionFor(`fleetsync-hub-${digestOf(options.scope).slice(0, 10)}`, options);
-  if (!(await mayUseLeases(cluster, election.lease))) {
-    const remedy = `let it list and watch Leases, and create, get and update them in ${options.namespace}`;
-    cluster.log.warn(`this hub cannot tell whether another does the same work; ${remedy}`);
-    return run(cluster);
-  }
   const rivals: OtherHubs = new OtherHubs(cluster, options.scope, () => leadership.election.wake());
   const leadership = new Leadership(cluster, { ...election, rivals }, run);
   return { ...serviceOf(leadership), stop: () => leadership.stop().finally(() => rivals.stop()) };
@@ -44,12 +39,16 @@ function electionFor(name: string, options: LeaseOptions): Pick<ElectionOptions,
   return { lease: { namespace, name, labels: { [shardLabel]: shard }, annotations }, duration };
 }
 
-async function mayUseLeases({ client }: Cluster, lease: ElectionOptions["lease"]): Promise<boolean> {
+/** A hub without `--leader-elect` has never needed these rights, so it only warns if it lacks them. */
+export async function mayUseLeases({ client, log }: Cluster, namespace: string): Promise<boolean> {
   const answers = await Promise.all([
-    ...["list", "watch"].map((verb) => isAllowed(client, verb, electionLeases, { namespace: "", name: "" })),
-    ...["create", "get", "update"].map((verb) => isAllowed(client, verb, electionLeases, lease)),
+    ...["list", "watch"].map((verb) => isAllowed(client, verb, electionLeases, {})),
+    ...["create", "get", "update"].map((verb) => isAllowed(client, verb, electionLeases, { namespace })),
   ]);
-  return answers.every(Boolean);
+  if (answers.every(Boolean)) return true;
+  const remedy = `let it list and watch Leases, and create, get and update them in ${namespace}`;
+  log.warn(`this hub cannot tell whether another does the same work; ${remedy}`);
+  return false;
 }
 
 function serviceOf(leadership: Leadership<Service>): Service {

@@ -2,7 +2,7 @@ import { systemNamespace } from "../api/keys.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { serve } from "./http-server.ts";
 import { chooseControllers } from "./hub-controllers.ts";
-import { whileAlone, whileLeading } from "./hub-lease.ts";
+import { mayUseLeases, whileAlone, whileLeading } from "./hub-lease.ts";
 import { probeRoutes, type Readiness } from "./probes.ts";
 import { RunningControllers } from "./running-controllers.ts";
 import { RestartedOnRestore, type Service } from "./service.ts";
@@ -24,6 +24,10 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
   const { listen, leaderElect, shard, leaseNamespace = systemNamespace } = options;
   const chosen = chooseControllers(options);
   const elects = leaderElect || shard !== undefined;
+  const scope = { controllers: Object.keys(chosen), namespaces: options.watchNamespace ?? ["*"], shard };
+  const namespace = elects ? leaseNamespace : (options.leaseNamespace ?? plainLeaseNamespace);
+  const lease = { scope, namespace, duration: options.leaseDuration };
+  const standsBack = options.standsBack && !elects && (await mayUseLeases(cluster, namespace));
   let service: Service | undefined;
   const readiness = (): Readiness => service?.readiness() ?? { ready: false, message: "starting" };
   const routes = listen ? await probeRoutes(cluster, readiness) : undefined;
@@ -32,11 +36,8 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
     "subscription" in chosen ? new HubWebhooks(cluster, routes, elects ? leaseNamespace : undefined) : undefined;
   const run = (on: Cluster): Service =>
     new RestartedOnRestore(on, () => new RunningControllers(chosen, { cluster: on, options, webhooks }));
-  const scope = { controllers: Object.keys(chosen), namespaces: options.watchNamespace ?? ["*"], shard };
-  const lease = { scope, namespace: leaseNamespace, duration: options.leaseDuration };
   if (elects) service = whileLeading(cluster, lease, run);
-  else if (!options.standsBack) service = run(cluster);
-  else service = await whileAlone(cluster, { ...lease, namespace: options.leaseNamespace ?? plainLeaseNamespace }, run);
+  else service = standsBack ? whileAlone(cluster, lease, run) : run(cluster);
   return {
     url: server?.url,
     async stop() {

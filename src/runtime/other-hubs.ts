@@ -7,6 +7,7 @@ import { hasEnded } from "../kube/holder-identity.ts";
 import { type ElectionLease, electionLeases, type Rivals } from "../kube/leader-election.ts";
 import type { SharedWatch } from "../kube/watches.ts";
 
+const selection = { labelSelector: shardLabel };
 /** Far more than two machines' clocks differ by. */
 const abandonedAfter = 5 * 60_000;
 
@@ -18,18 +19,16 @@ export class OtherHubs implements Rivals {
   readonly #cluster: Cluster;
   readonly #scope: HubScope;
   readonly #leases: SharedWatch<ElectionLease>;
-  readonly #liveUntil = new WeakMap<ElectionLease, number>();
+  /** By Lease: its last version, and how long its holder may work without renewing it. */
+  readonly #seen = new Map<string, { version: string | undefined; liveUntil: number }>();
   #announced: string | undefined;
 
   /** `onChange` is called when a Lease changes hands. */
   constructor(cluster: Cluster, scope: HubScope, onChange: () => void) {
     this.#cluster = cluster;
     this.#scope = scope;
-    this.#leases = cluster.watches.open(electionLeases, { labelSelector: shardLabel });
+    this.#leases = cluster.watches.open(electionLeases, selection);
     this.#leases.informer.listen((before, after) => {
-      // Only a first sight is judged by appearances. A holder that renews is alive.
-      if (after && (before || !this.seemsAbandoned(after)))
-        this.#liveUntil.set(after, monotonicClock.now() + (after.spec?.leaseDurationSeconds ?? 0) * 1000);
       if (before?.spec?.holderIdentity !== after?.spec?.holderIdentity) onChange();
     });
   }
@@ -40,12 +39,10 @@ export class OtherHubs implements Rivals {
   }
 
   async whyStandBack(identity: string, held: ElectionLease | undefined): Promise<string | undefined> {
-    const { informer } = this.#leases;
-    await informer.ready();
-    const other = informer
-      .items()
-      .filter((lease) => lease.spec?.holderIdentity && lease.spec.holderIdentity !== identity)
-      .filter((lease) => monotonicClock.now() < (this.#liveUntil.get(lease) ?? 0))
+    // Not from the watch before starting, since a watch that is yet to reconnect makes every holder look silent.
+    const leases = held ? this.#leases.informer.items() : await this.#cluster.client.list(electionLeases, selection);
+    const other = leases
+      .filter((lease) => this.#isLive(lease) && lease.spec?.holderIdentity !== identity)
       .find((lease) => overlaps(this.#scope, scopeOf(lease)) && (!held || outranks(lease, held)));
     const why = other && explain(other);
     if (why && why !== this.#announced) this.#cluster.log.warn(why);
@@ -55,6 +52,18 @@ export class OtherHubs implements Rivals {
 
   stop(): void {
     this.#leases.release();
+  }
+
+  /** Only a first sight is judged by appearances. A holder that renews is alive. */
+  #isLive(lease: ElectionLease): boolean {
+    const { metadata, spec } = lease;
+    let seen = this.#seen.get(fullName(metadata));
+    if (!seen || seen.version !== metadata.resourceVersion) {
+      const duration = !seen && this.seemsAbandoned(lease) ? 0 : (spec?.leaseDurationSeconds ?? 0) * 1000;
+      seen = { version: metadata.resourceVersion, liveUntil: monotonicClock.now() + duration };
+      this.#seen.set(fullName(metadata), seen);
+    }
+    return Boolean(spec?.holderIdentity) && monotonicClock.now() < seen.liveUntil;
   }
 }
 
