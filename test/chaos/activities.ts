@@ -7,10 +7,11 @@ import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
 import { subscriptions } from "../../src/api/subscription.ts";
 import { clusterVersions } from "../../src/api/upgrade/cluster-version.ts";
 import { managedClustersUpgrades, summarizeUpgrade } from "../../src/api/upgrade/managed-clusters-upgrade.ts";
+import { releaseOf } from "../../src/sandbox/openshift/releases.ts";
 import { curator, hooks, paused } from "../controllers/curator/harness.ts";
 import { named, upgradeOf } from "../controllers/upgrade/model.ts";
 import { configMap, deployment, yaml } from "../support/manifests.ts";
-import { clusterDeployment, managedCluster, namespace, releaseImage } from "../support/provisioning.ts";
+import { clusterDeployment, managedCluster, namespace } from "../support/provisioning.ts";
 import { deliveryKey } from "./bundles.ts";
 import { home, patiently } from "./rig.ts";
 
@@ -170,7 +171,7 @@ async function* upgrade(rig, audit) {
     const version = `4.9.${100 + turn}`;
     const spec = {
       clusters: named("west"),
-      clusterVersion: { version, channel: "stable-4.9", image: releaseImage(version) },
+      clusterVersion: { version, channel: "stable-4.9", image: releaseOf(version).image },
       upgradeStrategy: { canaryClusters: { clusters: named("east") } },
     };
     audit.expectOrder([`${works}/east/`, version, "Completed"], [`${works}/west/`, version]);
