@@ -18,8 +18,6 @@ export interface ChartOrigin {
   readonly hook?: {
     readonly events: readonly string[];
     readonly weight: number;
-    /** As the chart has it. */
-    readonly name: string;
     /** The wave that rendering gave it. If the object has another, its author chose that. */
     readonly wave: number;
     readonly isTransient: boolean;

@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll } from "vitest";
+import { withoutSuffix } from "../../src/apply/hooks/hook.ts";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { destinations } from "../destinations/destinations.ts";
 import { ScenarioContext } from "../destinations/scenario-context.ts";
@@ -10,8 +11,6 @@ import { NamespaceClient } from "../support/black-box.ts";
 import { startFleet } from "../support/fleet.ts";
 import { startGitHost } from "../support/git-host.ts";
 import { provisioner } from "../support/kubelet.ts";
-
-export const withoutSuffix = (name) => name.replace(/(-[0-9a-f]{8})+$/, "");
 
 /** One control plane with the real workload controllers. It is the hub, and also the managed cluster `east`. */
 export function useHookRig() {

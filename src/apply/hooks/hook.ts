@@ -36,7 +36,8 @@ export function isArgoPhase(type: string): boolean {
 export function hookOf({ object, origin: { chart } }: Manifest): Hook | undefined {
   if (chart) {
     if (!chart.hook) return undefined;
-    const { events, isTransient, wave, ttl } = chart.hook;
+    const { events, isTransient, wave } = chart.hook;
+    const ttl = valueAt(object, ttlPath) ?? chart.hook.ttl;
     const phasesOf = (event: string): Phase[] =>
       (["pre", "post"] as const).filter((phase) => events.includes(`${phase}-${event}`));
     const statesWave = waveOf(object) !== wave;
@@ -66,5 +67,5 @@ export function withSuffix(name: string, digest: string): string {
 }
 
 export function withoutSuffix(name: string): string {
-  return name.replace(/-[0-9a-f]{8}$/, "");
+  return name.replace(/(-[0-9a-f]{8})+$/, "");
 }

@@ -6,7 +6,7 @@ import { annotations } from "../../api/keys.ts";
 import { syncWaveOf } from "../../manifest/argo-cd.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
 import { beforeAllWaves, type Turn, waveOf } from "../rules/waves.ts";
-import { type Hook, hookOf, isTask, type Phase, ttlPath, withSuffix } from "./hook.ts";
+import { type Hook, hookOf, isTask, type Phase, ttlPath, withoutSuffix, withSuffix } from "./hook.ts";
 import { firstRecord, hasPassed, idOf, isUpgraded, type Release, type ReleaseRecords, releasesIn } from "./release.ts";
 
 /** What one cluster gets of an owner's manifests, given how far it is with each release. Every destination asks here. */
@@ -163,7 +163,7 @@ function weightOf({ manifest }: HookRun): number {
 }
 
 function inHelmOrder(a: HookRun, b: HookRun): number {
-  const [first = "", second = ""] = [a, b].map(({ manifest }) => manifest.origin.chart?.hook?.name);
+  const [first = "", second = ""] = [a, b].map(({ manifest }) => withoutSuffix(manifest.object.metadata.name));
   return (
     weightOf(a) - weightOf(b) || Number(a.runsOnce) - Number(b.runsOnce) || (first < second ? -1 : +(first > second))
   );

@@ -36,7 +36,6 @@ function helmHookOf(object: KubeObject, events: readonly string[], wave: number)
     // Helm skips a hook that has any event which it does not know.
     events: events.every((event) => knownEvents.test(event)) ? events : [],
     weight: /^[-+]?\d+$/.test(weight) ? Number(weight) : 0,
-    name: object.metadata.name,
     wave,
     isTransient: listIn(stated["helm.sh/hook-delete-policy"]?.toLowerCase()).includes("hook-succeeded"),
     ttl: isTask(object) ? valueAt(object, ttlPath) : undefined,
