@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { withoutSuffix } from "../../src/apply/hooks/hook.ts";
 import { destinations } from "../destinations/destinations.ts";
 import { waitFor } from "../support/black-box.ts";
 import { yaml } from "../support/manifests.ts";
 import { chartOf, charts, hook, job, settings, web } from "./charts.ts";
 import { useHookRig } from "./rig.ts";
-import { withoutSuffix } from "../../src/apply/hooks/hook.ts";
 
 const rig = useHookRig();
 const everywhere = destinations.map(({ name }) => name);
