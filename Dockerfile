@@ -7,9 +7,11 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 RUN node scripts/download-renderers.js /opt/renderers
 
 FROM node:24-bookworm-slim
-# kustomize runs git for remote bases, and tini reaps what such programs leave behind.
+# kustomize runs git for remote bases, and tini reaps what such programs leave behind. ssh-keygen checks SSH
+# signatures, and runs only as a user who is in /etc/passwd.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates git tini \
+  && apt-get install -y --no-install-recommends ca-certificates git openssh-client tini \
+  && useradd --uid 65532 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin fleetsync \
   && rm -rf /var/lib/apt/lists/*
 WORKDIR /opt/fleetsync
 COPY --from=build /opt/renderers /usr/local/bin

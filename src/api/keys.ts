@@ -9,6 +9,7 @@ export const annotations = {
   schedule: `${own}schedule`,
   allowedNamespaces: `${own}allowed-namespaces`,
   plainHttp: `${own}plain-http`,
+  verify: `${own}verify`,
   webhookEnabled: `${ocm}webhook-enabled`,
   webhookSecret: `${ocm}webhook-secret`,
 
@@ -20,6 +21,7 @@ export const annotations = {
   gitTag: `${ocm}git-tag`,
   gitCommit: `${ocm}git-desired-commit`,
   gitSemver: `${own}git-semver`,
+  bucketPath: `${ocm}bucket-path`,
   ociDigest: `${own}oci-digest`,
   ociTag: `${own}oci-tag`,
   ociSemver: `${own}oci-semver`,

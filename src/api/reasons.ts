@@ -18,7 +18,8 @@ type SourceReason =
   | "RevisionNotFound"
   | "SubstitutionFailed"
   | "ToolsMissing"
-  | "UnsupportedChannel";
+  | "UnsupportedChannel"
+  | "VerificationFailed";
 
 /** Applying or deleting one object. */
 type ApplyReason =

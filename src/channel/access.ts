@@ -3,6 +3,31 @@ import { Problem } from "../api/problem.ts";
 import { type Address, originOf } from "./address.ts";
 import { loginsInDockerConfig, type RegistryLogins } from "./oci/docker-config.ts";
 
+export interface BucketLogin {
+  /** Absent for a public bucket. */
+  readonly keys?: { readonly accessKeyId: string; readonly secretAccessKey: string; readonly sessionToken?: string };
+  readonly region?: string;
+}
+
+export interface GitHubApp {
+  readonly id: string;
+  readonly privateKey: string;
+  /** The base URL of GitHub's API. */
+  readonly api: string;
+  /** Without it, the installation on `repository` is looked up. */
+  readonly installation?: string;
+  /** As `owner/name`. */
+  readonly repository: string;
+}
+
+/** The public keys whose signatures are trusted. */
+export interface SigningKeys {
+  /** Armored blocks. */
+  readonly pgp: readonly string[];
+  /** Lines of an allowed_signers file. */
+  readonly ssh: readonly string[];
+}
+
 /** What authenticates us to a server. */
 export interface Credentials {
   /** The value of the HTTP header. */
@@ -12,6 +37,8 @@ export interface Credentials {
   /** An SSH agent's socket. Only a command run by its owner sets this, never a Channel. */
   readonly sshAgent?: string;
   readonly registryLogins?: RegistryLogins;
+  readonly bucket?: BucketLogin;
+  readonly githubApp?: GitHubApp;
 }
 
 /** Everything about reaching a server beside its address. It is plain data, so that it can be hashed. */
@@ -25,6 +52,8 @@ export interface Access {
   readonly knownHostsLocation?: string;
   /** OCI registries are reached without TLS. */
   readonly plainHttp?: boolean;
+  /** With these, only signed revisions are opened. */
+  readonly signingKeys?: SigningKeys;
 }
 
 export type Values = Readonly<Record<string, string | undefined>>;
@@ -44,7 +73,7 @@ export function connectionSettingsIn(
 }
 
 /** Reads the data of a Channel's Secret, which is for a server at `host`. No message quotes a value. */
-export function credentialsIn(secret: Values, host?: string): Credentials {
+export function credentialsIn(secret: Values, host?: string, githubApp?: GitHubApp): Credentials {
   const user = scalar(secret.user ?? secret.username);
   const token = scalar(secret.accessToken) ?? secret.password?.replace(/\r?\n$/, "");
   const { clientCert: cert, clientKey: key } = secret;
@@ -55,6 +84,7 @@ export function credentialsIn(secret: Values, host?: string): Credentials {
     clientCertificate: cert && key ? { cert, key } : undefined,
     sshKeys: sshKey ? [{ key: sshKey, passphrase: secret.passphrase?.replace(/\r?\n$/, "") }] : undefined,
     registryLogins: registryLoginsIn(secret),
+    githubApp,
   };
   if (Object.values(credentials).some(Boolean)) return credentials;
   throw invalidSecret("user and accessToken (or password), authHeader, sshKey, or clientCert and clientKey");

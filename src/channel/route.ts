@@ -10,6 +10,7 @@ import { indexLocation } from "./helm/location.ts";
 import type { Meter } from "./metrics.ts";
 import { isOciUrl } from "./oci/address.ts";
 import type { References } from "./references.ts";
+import { signingKeysIn } from "./signature/keys.ts";
 import type { Location, Selector, Source } from "./source.ts";
 
 export interface SourceOptions {
@@ -20,11 +21,13 @@ export interface SourceOptions {
 
 /** How to reach what a Channel names. */
 export interface Route {
-  readonly type: "Git" | "HelmRepo" | "OCI";
+  readonly type: "Git" | "HelmRepo" | "OCI" | "ObjectBucket";
   /** Routes with equal keys share a source and its cache, so the key covers every credential and setting. */
   readonly key: string;
   /** Equal for routes to one repository, whatever their credentials. */
   readonly repository: string;
+  /** Only signed revisions open. */
+  readonly verifies?: boolean;
   /** Present where a source serves only a part of the Channel. It gives the route to the part that a selector follows. */
   select?(selector: Selector): Route;
   connect(meterFetch?: Meter): Source;
@@ -36,6 +39,7 @@ type Lookup = Pick<References, "secret" | "configMap">;
 export function typeOf({ spec }: Channel): Route["type"] | undefined {
   if (/^helmrepo$/i.test(spec.type)) return "HelmRepo";
   if (/^oci$/i.test(spec.type) || isOciUrl(spec.pathname)) return "OCI";
+  if (/^objectbucket$/i.test(spec.type)) return "ObjectBucket";
   return /^git(hub)?$/i.test(spec.type) ? "Git" : undefined;
 }
 
@@ -49,7 +53,7 @@ export async function routeOf(
   const type = typeOf(channel);
   if (!type) {
     const what = `Channel ${fullName(channel.metadata)} is of type ${channel.spec.type}, which is unsupported`;
-    throw new Problem("UnsupportedChannel", `${what}; use a Git, HelmRepo or OCI Channel`);
+    throw new Problem("UnsupportedChannel", `${what}; use a Git, HelmRepo, OCI or ObjectBucket Channel`);
   }
   const location = await locate(type, channel.spec.pathname, localRoots);
   if (tenant !== undefined) checkOpenTo(tenant, channel, location);
@@ -60,13 +64,14 @@ export async function routeOf(
     const key = digestOf([type, address, access, ...part]);
     const cacheFolder = join(cacheDir, key);
     const connect = (meterFetch?: Meter): Source => location.connect({ access, cacheFolder, meterFetch }, selector);
-    return { type, key, repository, connect };
+    return { type, key, repository, verifies: Boolean(access.signingKeys), connect };
   };
   return { ...routeTo({}), select: partFor && ((selector) => routeTo(selector, partFor(selector))) };
 }
 
 async function locate(type: Route["type"], pathname: string, localRoots: readonly string[]): Promise<Location> {
   if (type === "Git") return gitLocation(pathname, localRoots);
+  if (type === "ObjectBucket") return (await import("./bucket/location.ts")).bucketLocation(pathname);
   if (type === "HelmRepo" && !isOciUrl(pathname)) return indexLocation(pathname);
   return (await import("./oci/location.ts")).ociLocation(pathname, type === "HelmRepo");
 }
@@ -82,7 +87,8 @@ function checkOpenTo(namespace: string, { metadata, spec }: Channel, { hasCreden
 }
 
 /** A namespace stated in a reference is not followed, or anyone who may write a Channel could use any Secret. */
-async function readAccess({ metadata, spec }: Channel, location: Location, references: Lookup): Promise<Access> {
+async function readAccess(channel: Channel, location: Location, references: Lookup): Promise<Access> {
+  const { metadata, spec } = channel;
   const read = async (kind: keyof Lookup, name: string | undefined, field: string): Promise<Values | undefined> => {
     const values = name ? await references[kind](metadata.namespace ?? "", name) : undefined;
     if (values || !name) return values;
@@ -91,11 +97,22 @@ async function readAccess({ metadata, spec }: Channel, location: Location, refer
   };
   const secret = await read("secret", spec.secretRef?.name, "spec.secretRef");
   const settings = await read("configMap", spec.configMapRef?.name, "spec.configMapRef");
+  const keysName = signingKeysName(channel);
+  const keys = await read("secret", keysName, `the annotation ${annotations.verify}`);
   return {
-    credentials: secret ? await location.credentialsIn(secret) : {},
+    credentials: secret ? location.credentialsIn(secret) : {},
     ...connectionSettingsIn(secret, settings, spec.insecureSkipVerify),
     plainHttp: usesPlainHttp(metadata.annotations?.[annotations.plainHttp]),
+    signingKeys: keys && (await signingKeysIn(keys, `the Secret ${keysName}`)),
   };
+}
+
+/** A request to verify that cannot be honoured is an error, or unsigned content would pass for signed. */
+function signingKeysName(channel: Channel): string | undefined {
+  const name = channel.metadata.annotations?.[annotations.verify]?.trim();
+  if (name === undefined || (name && typeOf(channel) === "Git")) return name;
+  const fault = name ? "works only on a Git Channel" : "must name a Secret of public keys";
+  throw new Problem("InvalidChannel", `the annotation ${annotations.verify} ${fault}; correct or remove it`);
 }
 
 function usesPlainHttp(stated = ""): true | undefined {

@@ -19,8 +19,8 @@ const rates = new Map([
   ["high", 2 * minute],
   ["low", 60 * minute],
 ]);
-/** An index is a larger download than a list of refs. */
-const mediumRates = { Git: 3 * minute, OCI: 3 * minute, HelmRepo: 15 * minute };
+/** An index or a listing is a larger download than a list of refs. */
+const mediumRates = { Git: 3 * minute, OCI: 3 * minute, HelmRepo: 15 * minute, ObjectBucket: 15 * minute };
 
 export function isOff(given: Record<string, string> | undefined): boolean {
   return given?.[annotations.reconcileRate]?.trim().toLowerCase() === "off";

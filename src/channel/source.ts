@@ -27,6 +27,8 @@ export interface Selector {
   readonly charts?: ChartFilter;
   /** For an OCI artifact. The first that is set counts. */
   readonly artifact?: { readonly digest?: string; readonly tag?: string; readonly semver?: string };
+  /** The folder of a bucket. */
+  readonly bucketPath?: string;
 }
 
 /** The refs or chart versions that a source had at one moment. */
@@ -35,12 +37,22 @@ export interface Catalog {
   readonly digest: string;
   /** Throws a Problem when nothing matches. */
   resolve(selector: Selector): string;
+  /** Present for Git. */
+  tagsAt?(commit: string): AnnotatedTag[];
+}
+
+export interface AnnotatedTag {
+  readonly name: string;
+  /** Of the tag's own object. */
+  readonly id: string;
 }
 
 /** The files of one revision. */
 export interface Snapshot extends FileTree {
   /** In seconds since 1970, for a commit. */
   readonly committedAt?: number;
+  /** The bytes of the commit, with any signature. */
+  readonly commitObject?: Buffer;
 }
 
 /** Names the revisions that a cache must not drop. */
@@ -75,7 +87,7 @@ export interface Location {
   readonly repository: string;
   /** The pathname itself holds credentials. */
   readonly hasCredentials?: boolean;
-  credentialsIn(secret: Values): Credentials | Promise<Credentials>;
+  credentialsIn(secret: Values): Credentials;
   /** Present if `connect` needs the selector. Selectors with equal parts share a source. */
   partFor?(selector: Selector): unknown;
   connect(settings: SourceSettings, selector: Selector): Source;

@@ -1,7 +1,8 @@
-import { realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { Problem } from "../api/problem.ts";
 import { addressIn } from "../channel/address.ts";
 import { isOciUrl, ociAddressIn } from "../channel/oci/address.ts";
+import { signingKeysIn } from "../channel/signature/keys.ts";
 import type { Source } from "../channel/source.ts";
 import { userAccess, userRegistryLogins } from "../channel/user-access.ts";
 
@@ -13,6 +14,8 @@ export interface RemoteOptions {
   readonly ref?: string;
   /** Reaches an OCI registry without TLS. */
   readonly plainHttp?: boolean;
+  /** A file of public PGP or SSH keys. The commit, or a tag of it, must be signed by one of them. */
+  readonly verify?: string;
 }
 
 /** The source that a URL or a local repository names, read with the user's own credentials. */
@@ -22,8 +25,34 @@ export function connectTo(
   options: RemoteOptions,
   cacheFolder: string,
 ): Promise<Source> {
-  if (!isLocal && isOciUrl(source)) return connectToRegistry(source, options, cacheFolder);
-  return connectToGit(source, isLocal, cacheFolder);
+  const isBucket = source.startsWith("s3://");
+  if (isLocal || !(isBucket || isOciUrl(source))) return connectToGit(source, isLocal, options, cacheFolder);
+  if (options.verify !== undefined) throw new Problem("InvalidFlag", "--verify needs a Git repository as the source");
+  return (isBucket ? connectToBucket : connectToRegistry)(source, options, cacheFolder);
+}
+
+/** `s3://BUCKET/FOLDER`, at the endpoint and with the keys that the AWS command line's variables give. */
+async function connectToBucket(url: string, { ref }: RemoteOptions, cacheFolder: string): Promise<Source> {
+  if (ref) throw new Problem("InvalidFlag", "a bucket has no revisions to choose from; leave out --ref");
+  const { bucketLocation } = await import("../channel/bucket/location.ts");
+  const { env } = process;
+  const [, , bucket, ...folder] = url.split("/");
+  const endpoint = (env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL)?.replace(/\/+$/, "");
+  try {
+    const location = bucketLocation(endpoint ? `${endpoint}/${bucket}` : `s3://${bucket}`);
+    const credentials = location.credentialsIn({
+      AccessKeyID: env.AWS_ACCESS_KEY_ID,
+      SecretAccessKey: env.AWS_SECRET_ACCESS_KEY,
+      SessionToken: env.AWS_SESSION_TOKEN,
+      Region: env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1",
+    });
+    return location.connect({ access: { credentials }, cacheFolder }, { bucketPath: folder.join("/") });
+  } catch (error) {
+    const variables = "AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+    throw new Problem("InvalidFlag", `the source must be s3://BUCKET/FOLDER; check it, and ${variables}`, {
+      cause: error,
+    });
+  }
 }
 
 async function connectToRegistry(url: string, { ref, plainHttp }: RemoteOptions, cacheFolder: string): Promise<Source> {
@@ -37,16 +66,29 @@ async function connectToRegistry(url: string, { ref, plainHttp }: RemoteOptions,
   return new OciSource(address, targetOfRef(ref ?? address.reference), { access, cacheFolder });
 }
 
-async function connectToGit(source: string, isLocal: boolean, cacheFolder: string): Promise<Source> {
+async function connectToGit(
+  source: string,
+  isLocal: boolean,
+  { verify }: RemoteOptions,
+  cacheFolder: string,
+): Promise<Source> {
   const address = addressIn(isLocal ? realpathSync(source) : source);
   if (!address)
-    throw new Problem("PathNotFound", "the source is no file, folder, or HTTP(S) or SSH URL of Git, nor an oci:// URL");
+    throw new Problem(
+      "PathNotFound",
+      "the source is no file, folder, or HTTP(S) or SSH URL of Git, nor an oci:// or s3:// URL",
+    );
   if (address.type === "local" && isLocal) {
     const { gitFolderOf } = await import("../channel/local/local-repository.ts");
     if (!gitFolderOf(address.path))
-      throw new Problem("InvalidFlag", `--ref needs the root of a Git repository, and ${source} is not one`);
+      throw new Problem(
+        "InvalidFlag",
+        `${verify ? "--verify" : "--ref"} needs the root of a Git repository, and ${source} is not one`,
+      );
   }
   const { GitSource } = await import("../channel/git/git-source.ts");
   const localRoots = address.type === "local" ? [address.path] : [];
-  return new GitSource({ address, access: userAccess(), cacheFolder, localRoots });
+  const signingKeys =
+    verify === undefined ? undefined : await signingKeysIn({ [verify]: readFileSync(verify, "utf8") }, "--verify");
+  return new GitSource({ address, access: { ...userAccess(), signingKeys }, cacheFolder, localRoots });
 }

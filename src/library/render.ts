@@ -57,10 +57,11 @@ async function read(source: string, options: RenderOptions): Promise<Rendering> 
   const isLocal = source === "-" || existsSync(source);
   if (!isLocal && !source.includes(":")) throw new Problem("PathNotFound", `${source} is no file, folder or Git URL`);
   if (isLocal && (source === "-" || !statSync(source).isDirectory())) {
+    if (options.verify !== undefined) throw new Problem("InvalidFlag", "--verify needs a Git repository as the source");
     if (ref || path) throw new Problem("InvalidFlag", "--ref and --path need a folder or a Git URL as the source");
     return new Renderer({ path: "" }, environment).render(await singleFile(source));
   }
-  if (isLocal && !ref) {
+  if (isLocal && !ref && options.verify === undefined) {
     // From the enclosing repository's root, since symlinks and bases may reach anywhere inside it.
     const folder = realpathSync(source);
     const root = repositoryAround(folder) ?? folder;

@@ -3,6 +3,8 @@ export interface TreeEntry {
   readonly type: "file" | "folder" | "symlink" | "submodule";
   /** Equal ids of two files mean equal content, so an id can key a cache. */
   readonly id: string;
+  /** A file that is read as manifests whatever its name ends in. */
+  readonly isManifest?: boolean;
 }
 
 /** A read-only view of files: one Git commit, or a folder on disk. */

@@ -57,6 +57,7 @@ export function selectorOf(subscription: Subscription): Selector {
     semver: annotation(subscription, annotations.gitSemver),
     branch: annotation(subscription, annotations.gitBranch) ?? annotation(subscription, annotations.legacyGitBranch),
     artifact: artifactSelectorOf(subscription),
+    bucketPath: annotation(subscription, annotations.bucketPath),
   };
 }
 

@@ -80,9 +80,9 @@ describe("a Channel's Secret", () => {
     [{ accessToken: "ATCTT3x" }, basic("x-token-auth", "ATCTT3x")],
     [{ accessToken: "ATATT3x" }, basic("x-bitbucket-api-token-auth", "ATATT3x")],
     [{ user: "ann", accessToken: "ATATT3x" }, basic("ann", "ATATT3x")],
-  ])("%j for Bitbucket Cloud", async (secret, header) => {
+  ])("%j for Bitbucket Cloud", (secret, header) => {
     const location = gitLocation("https://Bitbucket.org/team/app.git", []);
-    expect((await location.credentialsIn(secret)).authorization).toBe(header);
+    expect(location.credentialsIn(secret).authorization).toBe(header);
   });
 
   test.each([{}, { user: "ann" }, { clientCert: "x", accessToken: "y" }, { token: "x" }])(
@@ -128,7 +128,12 @@ describe("routes", () => {
     [{ secret, tenant: "other", annotations: { "fleetsync.io/allowed-namespaces": "a, other" } }, "open"],
     [{ secret, tenant: "own" }, "open"],
     [{ tenant: "other" }, "open"],
-    [{ type: "ObjectBucket" }, "UnsupportedChannel"],
+    [{ type: "ObjectBucket", secret: { AccessKeyID: "a", SecretAccessKey: "b" }, tenant: "other" }, "ChannelForbidden"],
+    [{ type: "ObjectBucket", secret: { AccessKeyID: "a" } }, "InvalidChannel"],
+    [{ type: "ObjectBucket", secret: { Region: "h.example/" } }, "InvalidChannel"],
+    [{ type: "ObjectBucket", secret: { Region: "eu-west-1" } }, "open"],
+    [{ annotations: { "fleetsync.io/verify": "absent" } }, "InvalidChannel"],
+    [{ annotations: { "fleetsync.io/verify": "" } }, "InvalidChannel"],
     [{ type: "namespace" }, "UnsupportedChannel"],
     [{ type: "HelmRepo", pathname: "git@h.example:charts" }, "InvalidChannel"],
     [{ type: "HelmRepo", pathname: "oci://h.example/charts", secret, tenant: "other" }, "ChannelForbidden"],

@@ -229,7 +229,8 @@ test("a HelmRepo Channel's chart is installed, upgraded within its range, and ke
   await eventually(async () => expect(await data()).toEqual({ version: "1.1.0", colour: "blue" }));
 });
 
-test.each(["ObjectBucket", "Namespace"])("a Channel of type %s is reported as unsupported", async (type) => {
+test("a Channel of type Namespace is reported as unsupported", async () => {
+  const type = "Namespace";
   const app = await appOf([channel("source", "anywhere", { type }), subscription("app", "source")]);
   expect(await app.notReady("UnsupportedChannel")).toContain(`type ${type}, which is unsupported`);
 });

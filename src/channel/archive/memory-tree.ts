@@ -15,6 +15,7 @@ export interface PackedFile {
   readonly path: string;
   readonly bytes: Buffer;
   readonly isSymlink?: boolean;
+  readonly isManifest?: boolean;
 }
 
 /** Makes the error for content that cannot be used, in the words of the source that it came from. */
@@ -72,6 +73,6 @@ function entryOf(name: string, content: Folder | PackedFile): Unpacked {
       name,
       Array.from(content, ([childName, child]) => entryOf(childName, child)),
     );
-  const { bytes, isSymlink } = content;
-  return { name, type: isSymlink ? "symlink" : "file", id: sha256(bytes), bytes, size: bytes.length };
+  const { bytes, isSymlink, isManifest } = content;
+  return { name, type: isSymlink ? "symlink" : "file", id: sha256(bytes), bytes, size: bytes.length, isManifest };
 }

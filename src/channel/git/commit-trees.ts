@@ -33,6 +33,7 @@ export class CommitTrees {
     }
     return {
       committedAt: timeOfCommit(object),
+      commitObject: object.data,
       root: { name: "", type: "folder", id: treeOfCommit(object) },
       list: ({ id }) => this.list(id),
       read: async ({ id }, limit) => {

@@ -5,9 +5,11 @@ import { type Access, accessFor } from "../access.ts";
 import type { Address, RemoteAddress } from "../address.ts";
 import { LocalSource } from "../local/local-source.ts";
 import type { Meter } from "../metrics.ts";
+import { type TagReader, Verifier } from "../signature/verifier.ts";
 import type { Catalog, InUse, Snapshot, Source } from "../source.ts";
 import { HttpTransport } from "./http-transport.ts";
 import { gitLimits } from "./limits.ts";
+import type { GitRepository } from "./refs.ts";
 import { RemoteRepository } from "./remote-repository.ts";
 import { SshTransport } from "./ssh-transport.ts";
 import { type ListingCache, withSubmodules } from "./submodule-tree.ts";
@@ -30,24 +32,34 @@ interface Submodule {
 /** What a Git Channel names: a repository or a folder, and the repositories of its submodules. */
 export class GitSource implements Source {
   readonly #options: GitSourceOptions;
-  readonly #main: Source;
+  readonly #main: GitRepository;
+  readonly #verifier: Verifier | undefined;
   readonly #submodules = new Map<string, Submodule>();
   readonly #listings: ListingCache = new WeakMap();
+  #catalog: Catalog | undefined;
   #isClosed = false;
 
   constructor(options: GitSourceOptions) {
-    const { address, cacheFolder, localRoots } = options;
+    const { address, access, cacheFolder, localRoots } = options;
     this.#options = options;
     this.#main =
       address.type === "local" ? new LocalSource(address.path, localRoots) : this.#connect(address, cacheFolder);
+    const tags: TagReader = {
+      tagsAt: async (commit) => (this.#catalog ?? (await this.check())).tagsAt?.(commit) ?? [],
+      read: (id) => this.#main.readTag(id),
+    };
+    this.#verifier = access.signingKeys && new Verifier(access.signingKeys, tags, `${cacheFolder}-${digestOf("tags")}`);
   }
 
-  check(): Promise<Catalog> {
-    return this.#main.check();
+  async check(): Promise<Catalog> {
+    this.#catalog = await this.#main.check();
+    return this.#catalog;
   }
 
   async open(revision: string, inUse: InUse): Promise<Snapshot> {
     const snapshot = await this.#main.open(revision, inUse);
+    // Submodules need no signature of their own, since this commit pins them.
+    await this.#verifier?.check(revision, snapshot, inUse);
     if (this.#submodules.size > 0) await this.#dropSubmodules(new Set([revision, ...inUse()]));
     const tree = withSubmodules(
       snapshot,
@@ -63,13 +75,18 @@ export class GitSource implements Source {
   }
 
   cacheFolders(): string[] {
-    return [this.#options.cacheFolder, ...this.#submodules.keys()];
+    return [
+      this.#options.cacheFolder,
+      ...this.#submodules.keys(),
+      ...(this.#verifier ? [this.#verifier.proofs.folder] : []),
+    ];
   }
 
   async close(discard: boolean): Promise<void> {
     this.#isClosed = true;
     const all = [this.#main, ...Array.from(this.#submodules.values(), ({ repository }) => repository)];
     await Promise.all(all.map((source) => source.close(discard)));
+    if (discard) await this.#verifier?.proofs.discard();
   }
 
   #connect(target: RemoteAddress, folder: string): RemoteRepository {

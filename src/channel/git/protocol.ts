@@ -5,16 +5,22 @@ import { inMebibytes } from "../../manifest/limits.ts";
 import { bounded, readAll } from "../network/limits.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { decodePackets, delimiter, encodePackets, flush, serverError } from "./packets.ts";
-import { isObjectId, type Refs } from "./refs.ts";
+import { isObjectId, type RefList } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
 
 interface Server {
   readonly version: 1 | 2;
   readonly capabilities: Record<string, string | true>;
   /** A version 1 server lists its refs unasked. */
-  readonly refs?: Refs;
-  /** What to ask such a server for, by the commit that it leads to: an annotated tag goes by its own id. */
+  readonly refs?: RefList;
+  /** What to ask such a server for, by the commit or tag that is wanted: an annotated tag goes by its own id. */
   readonly tips: ReadonlyMap<string, string>;
+}
+
+interface ListedRef {
+  readonly ref: string;
+  readonly oid: string;
+  readonly peeled?: string;
 }
 
 const refPrefixes = ["HEAD", "refs/heads/", "refs/tags/"];
@@ -32,7 +38,7 @@ export class UploadPackClient {
   }
 
   /** One request, once the server is known. */
-  async listRefs(): Promise<Refs> {
+  async listRefs(): Promise<RefList> {
     try {
       if (this.#server?.version !== 2) this.#server = await this.#readAdvertisement();
       return this.#server.refs ?? (await this.#askForRefs());
@@ -54,7 +60,7 @@ export class UploadPackClient {
     if (want) return yield this.#pack(legacyFetchRequest([want], haves, 1, server));
     // An older server gives only what its refs name, so the commit must be looked for in their history.
     for (const depth of server.tips.size > 0 ? [50, undefined] : [])
-      yield this.#pack(legacyFetchRequest([...server.tips.values()], [], depth, server));
+      yield this.#pack(legacyFetchRequest([...new Set(server.tips.values())], [], depth, server));
     throw missingCommit(commit);
   }
 
@@ -81,24 +87,29 @@ export class UploadPackClient {
 
     const info = await parseAdvertisement(advertisement);
     const wanted = info.refs?.filter(({ ref }) => refPrefixes.some((prefix) => ref.startsWith(prefix)));
-    const refs = wanted && validRefs(wanted.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
-    const tips = new Map(wanted?.map(({ oid, peeled }) => [peeled ?? oid, oid]));
+    const refs = wanted && validRefs(wanted);
+    const tips = new Map(
+      wanted?.flatMap(({ oid, peeled }) => [
+        [peeled ?? oid, oid],
+        [oid, oid],
+      ]),
+    );
     return { version: info.protocolVersion, capabilities: info.capabilities, refs, tips };
   }
 
-  async #askForRefs(): Promise<Refs> {
+  async #askForRefs(): Promise<RefList> {
     const prefixes = refPrefixes.map((prefix) => `ref-prefix ${prefix}`);
     const request = encodePackets(["command=ls-refs", delimiter, "peel", ...prefixes, flush]);
-    const pairs: [string, string][] = [];
+    const listed: ListedRef[] = [];
     let isComplete = false;
     for await (const packet of decodePackets(refList(this.#transport.exchange(request)))) {
       isComplete = packet === flush;
       if (typeof packet === "symbol") continue;
       const [oid = "", ref = "", ...attributes] = packet.toString().trimEnd().split(" ");
-      pairs.push([ref, attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice(7) ?? oid]);
+      listed.push({ ref, oid, peeled: attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice(7) });
     }
     if (!isComplete) throw corrupt("the ref list was cut short");
-    return validRefs(pairs);
+    return validRefs(listed);
   }
 }
 
@@ -140,9 +151,13 @@ export function missingCommit(commit: string): Problem {
   return new Problem("RevisionNotFound", `it has no commit ${commit}; push it, or name another`);
 }
 
-function validRefs(pairs: [ref: string, oid: string][]): Refs {
-  if (!pairs.every(([, oid]) => isObjectId(oid))) throw corrupt("the ref list is malformed");
-  return new Map(pairs);
+function validRefs(listed: readonly ListedRef[]): RefList {
+  if (!listed.every(({ oid, peeled = oid }) => isObjectId(oid) && isObjectId(peeled)))
+    throw corrupt("the ref list is malformed");
+  return {
+    refs: new Map(listed.map(({ ref, oid, peeled }) => [ref, peeled ?? oid])),
+    tagObjects: new Map(listed.flatMap(({ ref, oid, peeled }) => (peeled ? [[ref, oid]] : []))),
+  };
 }
 
 function refList(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {

@@ -2,11 +2,22 @@ import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
-import type { Catalog, Selector } from "../source.ts";
+import type { AnnotatedTag, Catalog, Selector, Source } from "../source.ts";
 import { byVersion, compileRange } from "../version-range.ts";
 
 /** Commit ids by full ref name, with `HEAD` among them. Annotated tags are peeled. */
 export type Refs = ReadonlyMap<string, string>;
+
+export interface RefList {
+  readonly refs: Refs;
+  /** The ids of annotated tags' own objects, by full ref name. */
+  readonly tagObjects: Refs;
+}
+
+/** A source that can give its annotated tags. */
+export interface GitRepository extends Source {
+  readTag(id: string): Promise<Buffer>;
+}
 
 const heads = "refs/heads/";
 const tags = "refs/tags/";
@@ -15,8 +26,13 @@ export function isObjectId(text: string): boolean {
   return /^[0-9a-f]{40}$/.test(text);
 }
 
-export function catalogOf(refs: Refs): Catalog {
-  return { digest: digestOf([...refs]), resolve: (selector) => resolveCommit(refs, selector) };
+export function catalogOf(refs: Refs, tagObjects: Refs = new Map()): Catalog {
+  return {
+    digest: digestOf([...refs, ...tagObjects]),
+    resolve: (selector) => resolveCommit(refs, selector),
+    tagsAt: (commit): AnnotatedTag[] =>
+      [...tagObjects].flatMap(([ref, id]) => (refs.get(ref) === commit ? [{ name: ref.slice(tags.length), id }] : [])),
+  };
 }
 
 function resolveCommit(refs: Refs, { commit, tag, semver, branch, ref }: Selector): string {

@@ -2,15 +2,15 @@ import { rm } from "node:fs/promises";
 import { Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
 import { type Meter, unmetered } from "../metrics.ts";
-import { type Catalog, cannotRead, type InUse, type Snapshot, type Source } from "../source.ts";
+import { type Catalog, cannotRead, type InUse, type Snapshot } from "../source.ts";
 import { corrupt } from "./limits.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { isUnknownCommit, missingCommit, UploadPackClient } from "./protocol.ts";
-import { catalogOf } from "./refs.ts";
+import { catalogOf, type GitRepository } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
 
 /** A repository on a Git server. It fetches one commit at a time, and of that only what the cache lacks. */
-export class RemoteRepository implements Source {
+export class RemoteRepository implements GitRepository {
   readonly #transport: GitTransport;
   readonly #server: UploadPackClient;
   readonly #folder: string;
@@ -30,7 +30,8 @@ export class RemoteRepository implements Source {
   }
 
   async check(): Promise<Catalog> {
-    return catalogOf(await this.#server.listRefs().catch((error: unknown) => this.#fail(error)));
+    const { refs, tagObjects } = await this.#server.listRefs().catch((error: unknown) => this.#fail(error));
+    return catalogOf(refs, tagObjects);
   }
 
   async open(commit: string, inUse: InUse): Promise<Snapshot> {
@@ -42,6 +43,16 @@ export class RemoteRepository implements Source {
       await fetch.catch((error: unknown) => this.#fail(error));
     }
     return this.#cache.trees.open(commit);
+  }
+
+  /** Call it once the tag's commit has been opened, and the fetch brings the tag alone. */
+  readTag(id: string): Promise<Buffer> {
+    const read = async (): Promise<Buffer> => {
+      if (!this.#cache.typeOf(id))
+        await this.#meterFetch(() => this.#download(id, async () => this.#cache.typeOf(id) === "tag"));
+      return this.#cache.read(id).data;
+    };
+    return this.#lock.run(read).catch((error: unknown) => this.#fail(error));
   }
 
   async close(discard: boolean): Promise<void> {
@@ -57,18 +68,18 @@ export class RemoteRepository implements Source {
     this.#isLoaded = true;
     if (await this.#hasCommit(commit)) return;
     await this.#cache.trim(inUse());
-    await this.#meterFetch(() => this.#download(commit));
+    await this.#meterFetch(() => this.#download(commit, () => this.#hasCommit(commit)));
   }
 
-  async #download(commit: string): Promise<void> {
+  async #download(id: string, hasArrived: () => Promise<boolean>): Promise<void> {
     try {
-      for await (const pack of this.#server.packsFor(commit, await this.#cache.haves())) {
+      for await (const pack of this.#server.packsFor(id, await this.#cache.haves())) {
         await this.#cache.add(pack);
-        if (await this.#hasCommit(commit)) return;
+        if (await hasArrived()) return;
       }
     } catch (error) {
       if (!isUnknownCommit(error)) throw error;
-      throw missingCommit(commit);
+      throw missingCommit(id);
     }
     throw corrupt("the server left out part of the commit");
   }

@@ -29,20 +29,28 @@ export class LocalRepository {
     // The cache holds whole packs, including those that `git gc` has since removed.
     const repository = Object.assign(this.#repository, { cache: {} });
     const refs = new Map<string, string>();
+    const tagObjects = new Map<string, string>();
     const branches = (await listBranches(repository)).map((name) => `refs/heads/${name}`);
     const tags = (await listTags(repository)).map((name) => `refs/tags/${name}`);
     for (const ref of ["HEAD", ...branches, ...tags]) {
       // A ref can be unborn or half written, and a tag can name something other than a commit.
-      const commit = await resolveRef({ ...repository, ref })
-        .then(async (oid) => (ref.startsWith("refs/tags/") ? (await readCommit({ ...repository, oid })).oid : oid))
-        .catch(() => undefined);
-      if (commit && !ref.endsWith(".lock")) refs.set(ref, commit);
+      const oid = await resolveRef({ ...repository, ref }).catch(() => undefined);
+      if (!oid || ref.endsWith(".lock")) continue;
+      const commit = ref.startsWith("refs/tags/")
+        ? (await readCommit({ ...repository, oid }).catch(() => undefined))?.oid
+        : oid;
+      if (commit) refs.set(ref, commit);
+      if (commit && commit !== oid) tagObjects.set(ref, oid);
     }
-    return catalogOf(refs);
+    return catalogOf(refs, tagObjects);
   }
 
   open(commit: string): Promise<Snapshot> {
     return this.#trees.open(commit);
+  }
+
+  async readTag(id: string): Promise<Buffer> {
+    return (await this.#read(id)).data;
   }
 
   async #read(oid: string): Promise<GitObject> {

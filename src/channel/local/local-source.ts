@@ -2,7 +2,8 @@ import { realpathSync, statSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { type FSWatcher, watch } from "chokidar";
 import { Problem } from "../../api/problem.ts";
-import type { Catalog, Snapshot, Source } from "../source.ts";
+import type { GitRepository } from "../git/refs.ts";
+import type { Catalog, Snapshot } from "../source.ts";
 import { gitFolderOf, LocalRepository } from "./local-repository.ts";
 import { PlainFolder } from "./plain-folder.ts";
 
@@ -10,7 +11,7 @@ const debounceMilliseconds = 25;
 const maxPathLength = 4096;
 
 /** A repository or a plain folder under a local root, watched so that it syncs as soon as it changes. */
-export class LocalSource implements Source {
+export class LocalSource implements GitRepository {
   readonly #path: string;
   readonly #roots: readonly string[];
   #current: { identity: string; reader: LocalRepository | PlainFolder; watcher?: FSWatcher } | undefined;
@@ -28,6 +29,12 @@ export class LocalSource implements Source {
 
   async open(revision: string): Promise<Snapshot> {
     return this.#reader().open(revision);
+  }
+
+  async readTag(id: string): Promise<Buffer> {
+    const reader = this.#reader();
+    if (reader instanceof LocalRepository) return reader.readTag(id);
+    throw new Problem("FetchFailed", `${this.#path} is no longer a repository`);
   }
 
   watch(onChange: () => void): void {

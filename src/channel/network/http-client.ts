@@ -164,7 +164,7 @@ const statusMeanings: Record<number, string> = {
   429: "it is asked too often",
 };
 
-function failureOf({ statusCode: status = 0, headers }: IncomingMessage): Error {
+export function failureOf({ statusCode: status = 0, headers }: IncomingMessage): Error {
   const retryAfter = parseRetryAfter(headers["retry-after"], Date.now());
   // GitHub limits rates with 403, and others announce maintenance with 503.
   const isRateLimit = status === 429 || ([403, 503].includes(status) && retryAfter !== undefined);
@@ -174,8 +174,8 @@ function failureOf({ statusCode: status = 0, headers }: IncomingMessage): Error 
 }
 
 /** The body of a successful answer. Any other answer throws, and so does one that is cut short. */
-export async function* bodyOf(response: IncomingMessage): AsyncGenerator<Buffer> {
-  if (response.statusCode !== 200) {
+export async function* bodyOf(response: IncomingMessage, success = 200): AsyncGenerator<Buffer> {
+  if (response.statusCode !== success) {
     response.destroy();
     throw failureOf(response);
   }

@@ -4,13 +4,13 @@ import { bodyOf } from "./http-client.ts";
 import { bounded, readAll, tooLarge } from "./limits.ts";
 
 /** The whole body of a successful answer. `what` names it if it is too large. */
-export function readBody(response: IncomingMessage, what: string, limit: number): Promise<Buffer> {
-  return readAll(bounded(bodyOf(response), limit, () => tooLarge(what, limit)));
+export function readBody(response: IncomingMessage, what: string, limit: number, success?: number): Promise<Buffer> {
+  return readAll(bounded(bodyOf(response, success), limit, () => tooLarge(what, limit)));
 }
 
 /** A small answer of an API. */
-export async function readJson(response: IncomingMessage): Promise<unknown> {
-  return parseJson(await readBody(response, "its answer", mebibyte));
+export async function readJson(response: IncomingMessage, success?: number): Promise<unknown> {
+  return parseJson(await readBody(response, "its answer", mebibyte, success));
 }
 
 /** The parser's own message would quote the text, which may hold a token. */

@@ -62,6 +62,8 @@ async function findConfigurationError(watches: Watches, channel: Channel): Promi
 function findFetchFailure(name: string, readers: readonly Subscription[]): Diagnosis | undefined {
   for (const { metadata, status } of readers) {
     const ready = findCondition(status?.conditions, "Ready");
+    if (ready?.reason === "VerificationFailed")
+      return problem(`${name}: ${ready.message}`, "find out who pushed it; the last good revision stays in force");
     if (ready?.reason !== "FetchFailed") continue;
     const retry = `fleetsync sync --wait ${fullName(metadata)}`;
     return problem(

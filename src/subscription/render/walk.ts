@@ -122,7 +122,8 @@ class Walker {
       const child = entry.type === "symlink" ? await this.#follow(found, childRelative) : found;
       if (!child) continue;
       const isFile = child.entry.type === "file";
-      if ((isFile && !isManifestFile(name)) || this.#isIgnored(isFile ? childRelative : `${childRelative}/`)) continue;
+      const isOtherFile = isFile && !entry.isManifest && !isManifestFile(name);
+      if (isOtherFile || this.#isIgnored(isFile ? childRelative : `${childRelative}/`)) continue;
 
       if (depth === 0 && /^(pre|post)hook/.test(name)) {
         this.#result.skipped.push({ origin: { file: found.path }, message: "skipped: the name is reserved for hooks" });

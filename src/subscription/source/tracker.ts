@@ -272,6 +272,8 @@ export class Tracker {
       if (poll.problem) throw poll.problem;
       revision = poll.catalog.resolve(selector);
       this.#reading = revision;
+      // A rendering that is already known may date from before the Channel asked for these signatures.
+      if (binding.route.verifies) await feed.open(revision);
       const applied = this.#appliedRevision();
       if (role === "secondary" && applied && !selector.commit && !selector.tag)
         await checkNotBehind(feed, revision, this.#upstream.feeds, applied);

@@ -1,5 +1,5 @@
 import type { Channel } from "../../api/channel.ts";
-import { isPaused } from "../../api/keys.ts";
+import { annotations, isPaused } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { addressIn, repositoryOf } from "../../channel/address.ts";
@@ -117,6 +117,10 @@ export class Upstream {
     const secondary = mirror ? await this.#bind(subscription, "secondaryChannel", mirror, references) : undefined;
     if (secondary && secondary.route.type !== primary.route.type) {
       const message = `spec.secondaryChannel must name a ${primary.route.type} Channel, as spec.channel does`;
+      throw new Problem("InvalidSubscription", message);
+    }
+    if (primary.route.verifies && secondary && !secondary.route.verifies) {
+      const message = `spec.secondaryChannel must name a Channel with ${annotations.verify}, as spec.channel does`;
       throw new Problem("InvalidSubscription", message);
     }
     const source = await sourceSpecOf(subscription, primary.route.type, references);

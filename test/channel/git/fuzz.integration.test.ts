@@ -87,9 +87,12 @@ function clientOf(advertisement, answer) {
   });
 }
 
-const soundRefs = (refs) => () => {
-  for (const [name, id] of refs) expect([typeof name, id]).toEqual(["string", expect.stringMatching(/^[0-9a-f]{40}$/)]);
-};
+const soundRefs =
+  ({ refs, tagObjects }) =>
+  () => {
+    for (const [name, id] of [...refs, ...tagObjects])
+      expect([typeof name, id]).toEqual(["string", expect.stringMatching(/^[0-9a-f]{40}$/)]);
+  };
 
 async function realAnswer(version, ask) {
   let answer;

@@ -20,10 +20,14 @@ export function useFixtures() {
       const first = Object.keys(files).length > 0 ? await repository.commit(files) : undefined;
       return Object.assign(repository, { name, first, url: `${fixtures.git.url}/${name}` });
     },
-    route(pathname, { secret, settings, localRoots = [], ...spec } = {}) {
+    route(pathname, { secret, settings, keys, localRoots = [], ...spec } = {}) {
       const refs = { secretRef: secret && { name: "s" }, configMapRef: settings && { name: "c" } };
-      const references = { secret: async () => secret, configMap: async () => settings };
-      const stated = channel("source", pathname, { namespace: "own", ...refs, ...spec });
+      const references = {
+        secret: async (_namespace, name) => (name === "keys" ? keys : secret),
+        configMap: async () => settings,
+      };
+      const annotations = keys && { "fleetsync.io/verify": "keys" };
+      const stated = channel("source", pathname, { namespace: "own", ...refs, annotations, ...spec });
       return routeOf(stated, undefined, references, { cacheDir: fixtures.cacheDir, localRoots });
     },
     async source(pathname, options, selector = {}) {

@@ -8,9 +8,9 @@ import { serve } from "./servers.ts";
 export async function recordRequestsTo(port, tls) {
   const calls = [];
   const recorder = await serve((request, response) => {
-    const { method, url: path, headers } = request;
-    calls.push(`${method} ${path}`);
+    calls.push(`${request.method} ${request.url}`);
     if (recorder.intercept?.(request, response)) return;
+    const { method, url: path, headers } = request;
     const onward = http.request({ host: "127.0.0.1", port, method, path, headers }, async (answer) => {
       const body = Buffer.concat(await answer.toArray());
       const changed = recorder.rewrite?.(request, body) ?? body;
