@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
@@ -8,7 +9,7 @@ import { folderOfFiles, type PackedFile, sha256, treeOf, type Unpacked } from ".
 import { type Meter, unmetered } from "../metrics.ts";
 import { tooLarge } from "../network/limits.ts";
 import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
-import { type BucketAddress, describeBucket, isPlainPath } from "./address.ts";
+import { type BucketAddress, describeBucket, isPlainPath, prefixOf } from "./address.ts";
 import { bucketLimits } from "./limits.ts";
 import type { ListedObject } from "./listing.ts";
 import { S3Client } from "./s3-client.ts";
@@ -16,10 +17,20 @@ import { S3Client } from "./s3-client.ts";
 const concurrentDownloads = 8;
 const hashLength = 64;
 
-const revisionOf = (listing: readonly ListedObject[]): string => `bucket-${digestOf(listing)}`;
+const listingFile = (hash: string): string => `${hash}.json`;
+
+/** Such as `/apps/shop@3f2a…`. It names its folder, so the last good one still opens after `bucket-path` is edited. */
+function revisionOf(prefix: string, listing: readonly ListedObject[]): string {
+  return `/${prefix.slice(0, -1).split("/").map(encodeURIComponent).join("/")}@${digestOf(listing)}`;
+}
+
+function parseRevision(revision: string): { prefix: string; hash: string } | undefined {
+  const [, folder, hash] = /^\/(.*)@([0-9a-f]{20})$/.exec(revision) ?? [];
+  return hash ? { prefix: prefixOf(percentDecode(folder ?? "")), hash } : undefined;
+}
 
 /**
- * The objects under one prefix of a bucket, as files. A revision is a hash of their listing. A bucket keeps no
+ * The objects under one prefix of a bucket, as files. A revision has a hash of their listing. A bucket keeps no
  * history, so an earlier revision opens only from the cache, which holds its listing and its objects.
  */
 export class BucketSource implements Source {
@@ -41,7 +52,8 @@ export class BucketSource implements Source {
   }
 
   async check(): Promise<Catalog> {
-    const revision = revisionOf(await this.#list().catch((error: unknown) => this.#fail(error)));
+    this.#latest = await this.#list(this.#prefix).catch((error: unknown) => this.#fail(error));
+    const revision = revisionOf(this.#prefix, this.#latest);
     return { digest: revision, resolve: () => revision };
   }
 
@@ -65,21 +77,23 @@ export class BucketSource implements Source {
     await this.#lock.run(async () => discard && this.#cache.discard());
   }
 
-  async #list(): Promise<ListedObject[]> {
-    this.#latest = filesAmong(await this.#client.list(this.#prefix), this.#prefix);
-    return this.#latest;
+  async #list(prefix: string): Promise<ListedObject[]> {
+    return filesAmong(await this.#client.list(prefix), prefix);
   }
 
   async #load(revision: string): Promise<Unpacked> {
-    const listing = (await this.#cachedListing(revision)) ?? this.#latest ?? (await this.#list());
-    if (revisionOf(listing) !== revision) throw new Error(`it no longer holds the revision ${revision}`);
+    const { prefix, hash } = parseRevision(revision) ?? {};
+    if (prefix === undefined || !hash) throw new Problem("RevisionNotFound", `${revision} is no revision of a bucket`);
+    const latest = prefix === this.#prefix ? this.#latest : undefined;
+    const listing = (await this.#cachedListing(hash)) ?? latest ?? (await this.#list(prefix));
+    if (digestOf(listing) !== hash) throw new Error(`it no longer holds the revision ${revision}`);
     const files: PackedFile[] = [];
     await forEachConcurrently(listing, concurrentDownloads, async (object) => {
-      const path = object.key.slice(this.#prefix.length);
+      const path = object.key.slice(prefix.length);
       // OCM reads every key as a manifest. Hidden files are settings, such as .kubernetesignore.
       files.push({ path, bytes: await this.#content(object), isManifest: !/(^|\/)\.[^/]*$/.test(path) });
     });
-    await this.#cache.write(revision, Buffer.from(JSON.stringify(listing)));
+    await this.#cache.write(listingFile(hash), Buffer.from(JSON.stringify(listing)));
     return folderOfFiles("", files, (why) => new Error(`${why}; rename it`));
   }
 
@@ -96,15 +110,19 @@ export class BucketSource implements Source {
     return bytes;
   }
 
-  async #cachedListing(revision: string): Promise<ListedObject[] | undefined> {
-    const bytes = await this.#cache.read(encodeURIComponent(revision));
-    return bytes && `bucket-${sha256(bytes)}`.startsWith(revision) ? JSON.parse(bytes.toString()) : undefined;
+  async #cachedListing(hash: string): Promise<ListedObject[] | undefined> {
+    const bytes = await this.#cache.read(listingFile(hash));
+    return bytes && sha256(bytes).startsWith(hash) ? JSON.parse(bytes.toString()) : undefined;
   }
 
   async #trim(revisions: ReadonlySet<string>): Promise<void> {
     for (const revision of this.#opened.keys()) if (!revisions.has(revision)) this.#opened.delete(revision);
-    const listings = await Promise.all(Array.from(revisions, (revision) => this.#cachedListing(revision)));
-    await this.#cache.keepOnly([...revisions, ...listings.flatMap((listing = []) => listing.map(digestOf))]);
+    const hashes = [...revisions].flatMap((revision) => parseRevision(revision)?.hash ?? []);
+    const listings = await Promise.all(hashes.map((hash) => this.#cachedListing(hash)));
+    await this.#cache.keepOnly([
+      ...hashes.map(listingFile),
+      ...listings.flatMap((listing = []) => listing.map(digestOf)),
+    ]);
   }
 
   #fail(error: unknown): never {

@@ -1,5 +1,5 @@
-import { credentialsIn } from "../access.ts";
-import { hasCredentials, locationOf, parseAddress, repositoryOf } from "../address.ts";
+import { type Credentials, credentialsIn, type Values } from "../access.ts";
+import { type Address, hasCredentials, locationOf, parseAddress, repositoryOf } from "../address.ts";
 import type { Location } from "../source.ts";
 import { GitSource } from "./git-source.ts";
 import { gitHubAppIn } from "./github-app.ts";
@@ -10,7 +10,11 @@ export function gitLocation(pathname: string, localRoots: readonly string[]): Lo
     address,
     repository: repositoryOf(address),
     hasCredentials: hasCredentials(address),
-    credentialsIn: (secret) => credentialsIn(secret, locationOf(address).host, gitHubAppIn(secret, address)),
+    credentialsIn: (secret) => gitCredentialsIn(secret, address),
     connect: (settings) => new GitSource({ ...settings, address, localRoots }),
   };
+}
+
+export function gitCredentialsIn(secret: Values, address: Address): Credentials {
+  return credentialsIn(secret, locationOf(address).host, gitHubAppIn(secret, address));
 }

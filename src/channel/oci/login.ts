@@ -76,6 +76,9 @@ export class RegistryLogin {
       this.#header = `Bearer ${token || access_token}`;
       this.#expiresAt = Date.now() + 0.9 * 1000 * (Number(expires_in) || defaultTokenSeconds);
     } catch (error) {
+      // The next request asks the registry again, which may name another service by then.
+      this.#header = undefined;
+      this.#expiresAt = Number.POSITIVE_INFINITY;
       throw new Error(`its token service ${url.origin}: ${messageOf(error)}`, { cause: error });
     }
   }

@@ -1,7 +1,9 @@
+import { posix } from "node:path";
 import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
 import { childPath, type FileTree } from "../../manifest/tree.ts";
+import type { Access } from "../access.ts";
 import { FileCache } from "../archive/file-cache.ts";
 import { treeOf, type Unpacked } from "../archive/memory-tree.ts";
 import { type Meter, unmetered } from "../metrics.ts";
@@ -24,7 +26,8 @@ const hashIn = (text: string): string => text.slice(-64);
 export class OciSource implements Source {
   readonly #registry: Registry;
   readonly #target: OciTarget;
-  readonly #folderName: string;
+  readonly #address: OciAddress;
+  readonly #access: Access;
   readonly #cache: FileCache;
   readonly #meterFetch: Meter;
   readonly #lock = new Semaphore(1);
@@ -32,10 +35,10 @@ export class OciSource implements Source {
   #chosen: { tags: string; revision: string; at: number } | undefined;
 
   constructor(address: OciAddress, target: OciTarget, { access, cacheFolder, meterFetch }: SourceSettings) {
-    const path = target.chart ? childPath(address.path, target.chart) : address.path;
-    this.#registry = new Registry({ ...address, path }, access);
+    this.#address = address;
+    this.#access = access;
+    this.#registry = this.#connect(target.chart);
     this.#target = target;
-    this.#folderName = path.slice(path.lastIndexOf("/") + 1);
     this.#cache = new FileCache(cacheFolder);
     this.#meterFetch = meterFetch ?? unmetered;
   }
@@ -59,7 +62,7 @@ export class OciSource implements Source {
       const hash = hashIn(revision);
       const known = this.#unpacked.get(hash);
       if (known) return treeOf(known);
-      const root = await this.#load(hash).catch((error: unknown) => {
+      const root = await this.#load(revision).catch((error: unknown) => {
         throw cannotRead(this.#registry.name, error);
       });
       this.#unpacked.set(hash, root);
@@ -96,11 +99,24 @@ export class OciSource implements Source {
     return `${chart ? `${chart}:${versionOfTag(reference)}` : reference}@${digest}`;
   }
 
-  async #load(hash: string): Promise<Unpacked> {
-    const manifest = parseManifest(await this.#cached(hash, () => this.#registry.manifest(`sha256:${hash}`)));
-    const fetch: FetchLayer = (layer) => this.#cached(hashIn(layer.digest), () => this.#registry.blob(layer));
-    const isChart = this.#target.chart ?? manifest.chart;
-    return isChart ? unpackChartLayer(this.#folderName, manifest, fetch) : unpackLayers(manifest, fetch);
+  #connect(chart: string | undefined): Registry {
+    const { host, path } = this.#address;
+    return new Registry({ host, path: chart ? childPath(path, chart) : path }, this.#access);
+  }
+
+  async #load(revision: string): Promise<Unpacked> {
+    const hash = hashIn(revision);
+    // The last good revision is of another chart once spec.name has been edited.
+    const chart = this.#target.chart && (/^(\w[\w.-]*):.*@/.exec(revision)?.[1] ?? this.#target.chart);
+    const registry = chart === this.#target.chart ? this.#registry : this.#connect(chart);
+    try {
+      const manifest = parseManifest(await this.#cached(hash, () => registry.manifest(`sha256:${hash}`)));
+      const fetch: FetchLayer = (layer) => this.#cached(hashIn(layer.digest), () => registry.blob(layer));
+      if (!chart && !manifest.chart) return await unpackLayers(manifest, fetch);
+      return await unpackChartLayer(chart ?? posix.basename(this.#address.path), manifest, fetch);
+    } finally {
+      if (registry !== this.#registry) registry.close();
+    }
   }
 
   async #cached(hash: string, download: () => Promise<Buffer>): Promise<Buffer> {

@@ -13,6 +13,7 @@ export function addRenderCommand(program: Command): void {
     .option("--path <path>", "the folder to read, from the source's root")
     .option("--plain-http", "reach an OCI registry without TLS")
     .option("--verify <file>", "refuse a commit unless it, or a tag of it, is signed by a PGP or SSH key in this file")
+    .option("--credentials <file>", "log in with the Secret in this file, as a Channel would")
     .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
     .option("--kube-version <version>", "the Kubernetes version that charts are rendered for")
     .addOption(outputOption())

@@ -60,10 +60,18 @@ test("a poll costs one request, a change downloads only itself, and the cache ho
   const reopen = async () => filesOf(await (await connect(recorder, "moving")).open(first, nothingInUse));
   expect([await reopen(), recorder.take()]).toEqual([{ a: "1", b: "2", c: "3" }, []]);
   expect(cachedFiles(source)).toHaveLength(4);
-  for (const file of cachedFiles(source)) if (!file.includes("bucket-")) writeFileSync(file, "damaged");
+  for (const file of cachedFiles(source)) if (!file.endsWith(".json")) writeFileSync(file, "damaged");
   await expect(reopen()).rejects.toThrow(/changed since it was listed|HTTP 404/);
   for (const file of cachedFiles(source)) rmSync(file);
   await expect(reopen()).rejects.toThrow(/no longer holds the revision/);
+});
+
+test("a revision of the former folder still opens after bucket-path has changed", async () => {
+  const revision = (await (await connect(s3, "my shop")).check()).resolve({});
+  expect(revision).toMatch(/^\/my%20shop@\w{20}$/);
+  const source = await connect(s3, "my shop-old");
+  await source.check();
+  expect(await filesOf(await source.open(revision, nothingInUse))).toEqual(shop);
 });
 
 test("every page is read, and a listing that fails half way is unreadable", async () => {

@@ -1,7 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parseAddress } from "../../../src/channel/address.ts";
 import { gitHubAppIn } from "../../../src/channel/git/github-app.ts";
+import { render } from "../../../src/library/render.ts";
 import { gitHttpBackend } from "../../../src/sandbox/git-server.ts";
+import { configMap, yaml } from "../../support/manifests.ts";
 import { latest, useFixtures } from "../support/fixtures.ts";
 import { rsaKeys, startGitHub } from "../support/github.ts";
 import { serve } from "../support/servers.ts";
@@ -33,6 +37,19 @@ test("one read-only token serves every poll, until it is old or revoked", async 
   github.tokens.length = 0;
   await expect(source.check()).rejects.toThrow(/HTTP 401/);
   expect(await latest(source)).toEqual({ a: "2" });
+});
+
+test("render logs in with the Secret in a file", async () => {
+  const { github, repository } = await setUp();
+  await repository.commit({ "a.yaml": yaml(configMap("a")) });
+  const credentials = join(fixtures.folder, "secret.yaml");
+  writeFileSync(
+    credentials,
+    yaml({ apiVersion: "v1", kind: "Secret", metadata: { name: "app" }, stringData: github.secret }),
+  );
+  const url = `${github.url}/team/${repository.name}`;
+  expect((await render(url, { credentials })).manifests).toHaveLength(1);
+  await expect(render(url, { credentials: join(repository.path, "a.yaml") })).rejects.toThrow(/with one Secret/);
 });
 
 test("the installation is looked up when it is not given", async () => {

@@ -67,6 +67,12 @@ describe("charts", () => {
     expect((await latest(source))["web/Chart.yaml"]).toContain(`version: ${version}`);
   });
 
+  test("the last good revision still opens after spec.name is mistyped", async () => {
+    const source = await fixtures.source(`oci://${registry.host}/charts`, charts, web({ name: "wbe" }));
+    const files = await filesOf(await source.open(`web:1.9.0@${digests["1.9.0"]}`, nothingInUse));
+    expect(files["web/Chart.yaml"]).toContain("version: 1.9.0");
+  });
+
   test("a digest names a chart", async () => {
     const files = await fixtures.read(`oci://${registry.host}/charts/`, charts, web({ digest: digests["1.9.0"] }));
     expect(files["web/Chart.yaml"]).toContain("version: 1.9.0");
