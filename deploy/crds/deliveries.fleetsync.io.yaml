@@ -150,6 +150,11 @@ spec:
                     namespaceScoped:
                       type: boolean
                       description: Every object goes into the Subscription's namespace.
+                    guardedKinds:
+                      description: The kinds that are guarded beside the built-in ones.
+                      type: array
+                      items:
+                        type: string
                     allow:
                       type: array
                       items:
@@ -225,6 +230,27 @@ spec:
                 prune:
                   description: The undeclared objects that the agent may delete.
                   type: string
+                order:
+                  type: object
+                  properties:
+                    source:
+                      type: string
+                      description: What a user did, for the log.
+                    names:
+                      type: array
+                      items:
+                        type: string
+                      description: A hash of each object and cluster that was listed for approval.
+                    scope:
+                      description: "What it covers beyond those: what one revision drops, or all that a deleted Subscription declares."
+                      type: string
+                      enum:
+                        - Revision
+                        - Subscription
+                  required:
+                    - source
+                    - names
+                  description: A user's order to delete guarded objects. Without one, they stay.
                 keep:
                   description: The objects that a withdrawal leaves to other Subscriptions.
                   type: string
@@ -319,6 +345,9 @@ spec:
                     objects:
                       type: string
                       description: A list of objects' identities, as gzipped JSON in base64.
+                    cascades:
+                      description: What would go with the Namespaces and CRDs among them.
+                      type: string
                     sizeBefore:
                       type: integer
                   required:

@@ -359,10 +359,17 @@ spec:
                       type: string
                     count:
                       type: integer
+                      description: Each object counts once for every cluster.
                     objects:
                       type: array
                       items:
                         type: string
+                    omitted:
+                      description: How many objects the list leaves out.
+                      type: integer
+                    names:
+                      description: What an approval of this list names, as hashes.
+                      type: string
                   required:
                     - revision
                     - count

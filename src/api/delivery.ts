@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { deletionOrder } from "./deletion-order.ts";
 import { digestOf } from "./json.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { kindRules, timeWindow } from "./subscription.ts";
@@ -75,6 +76,7 @@ const settings = z.object({
   clusterKinds: z.array(z.string()).describe("The cluster-scoped kinds that a tenant may apply."),
   account: z.string().optional(),
   namespaceScoped: z.boolean().describe("Every object goes into the Subscription's namespace."),
+  guardedKinds: kindNames.describe("The kinds that are guarded beside the built-in ones."),
   allow: kindRules.optional(),
   deny: kindRules.optional(),
 });
@@ -112,6 +114,7 @@ const spec = z.object({
     wasFailing: z.boolean(),
   }),
   prune: packedObjects.optional().describe("The undeclared objects that the agent may delete."),
+  order: deletionOrder.optional(),
   keep: packedObjects.optional().describe("The objects that a withdrawal leaves to other Subscriptions."),
   takeOver: packedObjects.optional().describe("The objects that the agent may take, each from the owner named."),
   adopt: packedObjects.optional().describe("The objects of the works that this Delivery replaces."),
@@ -134,7 +137,11 @@ const status = z.object({
   drift: z.string().max(2000).optional().describe("What differs and was deliberately not repaired."),
   notices: z.array(z.string().max(400)).max(10).optional(),
   undeclared: z
-    .object({ objects: packedObjects, sizeBefore: z.int() })
+    .object({
+      objects: packedObjects,
+      cascades: packedObjects.optional().describe("What would go with the Namespaces and CRDs among them."),
+      sizeBefore: z.int(),
+    })
     .optional()
     .describe("The objects that the agent would delete, if the hub allowed it."),
   conflicts: packedObjects.optional().describe("The declared objects that other Subscriptions have, and their owners."),
@@ -201,7 +208,15 @@ export function hasEnded(delivery: Delivery): boolean {
 
 export function withState(delivery: Delivery, state: DeliverySpec["state"], now: number): DeliverySpec {
   const sequence = nextSequence(delivery, now);
-  return { ...delivery.spec, state, sequence, since: sequence, prune: undefined, takeOver: undefined };
+  return {
+    ...delivery.spec,
+    state,
+    sequence,
+    since: sequence,
+    prune: undefined,
+    order: undefined,
+    takeOver: undefined,
+  };
 }
 
 export function bundleNamesIn({ objects, generated }: Pick<DeliverySpec, "objects" | "generated">): string[] {

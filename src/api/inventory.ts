@@ -75,13 +75,22 @@ export const releaseRecord = z.object({
 const checkpoint = z.object({
   releases: z.record(z.string(), releaseRecord).optional().describe("How far each chart is with its hooks."),
   trust: z
-    .object({ trusted: z.boolean(), clusterKinds: z.array(z.string()), defaultAccount: z.string().optional() })
+    .object({
+      trusted: z.boolean(),
+      clusterKinds: z.array(z.string()),
+      defaultAccount: z.string().optional(),
+      guardedKinds: z.array(z.string()).optional(),
+    })
     .optional()
     .describe("How the controller's flags bear on this owner, so that a preview decides the same."),
   releaseMirror: z.string().optional().describe("The controller's flag, so that a preview renders the same."),
   fleet: fleet.optional().describe("Present while an owner delivers to managed clusters."),
   revision: z.string().optional().describe("The last revision whose objects were all applied."),
   source: z.string().optional().describe("What the owner needs to render its last good revision again."),
+  destroying: z
+    .array(z.string())
+    .optional()
+    .describe("The ClusterCurators whose desiredCuration: destroy was let through."),
   size: z.int().optional().describe("How many objects there were when pruning last finished."),
   refresh: z.string().optional().describe("The last request for a sync that was served."),
 });

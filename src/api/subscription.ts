@@ -83,7 +83,13 @@ const status = z
     attemptedRevision: z.string().describe("The newest revision that was read, whether or not it could be applied."),
     objects: z.int().describe("How many objects the enforced revision declares."),
     heldDeletions: z
-      .object({ revision: z.string(), count: z.int(), objects: z.array(z.string()) })
+      .object({
+        revision: z.string(),
+        count: z.int().describe("Each object counts once for every cluster."),
+        objects: z.array(z.string()),
+        omitted: z.int().optional().describe("How many objects the list leaves out."),
+        names: z.string().optional().describe("What an approval of this list names, as hashes."),
+      })
       .describe("Deletions that wait for approval. The list is capped."),
     clusters: z
       .object({

@@ -1,4 +1,4 @@
-import type { InventoryOwner } from "../api/inventory.ts";
+import type { InventoryEntry, InventoryOwner } from "../api/inventory.ts";
 import { type ObjectRef, refKey } from "../api/object.ts";
 import type { Cancel } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
@@ -61,6 +61,20 @@ export class Pipeline {
     this.close(owner);
     this.#sets.set(mark, { set, wake });
     return set;
+  }
+
+  /** The managed objects that some inventory's entries stand for, by `refKey`. Throws if a kind cannot be listed. */
+  async inspect(entries: readonly InventoryEntry[]): Promise<Map<string, LiveObject | undefined>> {
+    const found = new Map<string, LiveObject | undefined>();
+    try {
+      for (const entry of entries) {
+        const resource = await this.#cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
+        found.set(refKey(entry), resource && (await this.#live.view(resource, found)).get(entry));
+      }
+      return found;
+    } finally {
+      this.#live.release(found);
+    }
   }
 
   /** Stops watching for an owner. Its objects and its stored inventory stay. */

@@ -1,11 +1,14 @@
+import type { DeletionOrder } from "../api/deletion-order.ts";
 import type { InventoryOwner } from "../api/inventory.ts";
 import type { KubeObject, ObjectRef, Resource } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { LiveObject } from "./live/live-object.ts";
 import type { Declared } from "./rules/declaration.ts";
+import type { Deletion } from "./rules/deletion-order.ts";
 import { markOf } from "./rules/ownership.ts";
 import type { PruneLimit } from "./rules/prune-guard.ts";
 import type { Sharing } from "./shared/sharing.ts";
+import type { DeletionContext } from "./sync/delete.ts";
 
 /** What differs between the pipeline's callers. */
 export interface Policy {
@@ -14,6 +17,8 @@ export interface Policy {
   /** Whose rights the reads and writes use. */
   readonly client: KubeClient;
   readonly drift: "repair" | "report";
+  /** The kinds that are guarded beside the built-in ones. */
+  readonly guardedKinds?: readonly string[];
   /** Present for an owner that may share objects with others of its kind, in place of the rule of one owner. */
   readonly sharing?: Sharing;
   /** The namespace that an object goes to (empty if it is cluster-scoped), or why it may not be applied. */
@@ -26,8 +31,14 @@ export interface Policy {
 
 /** Permission to delete what is no longer declared. */
 export interface PruneOptions {
-  /** Absent when the caller has already decided, and no deletion is too large. */
-  readonly guard?: { readonly limit: PruneLimit | undefined; readonly approved: boolean };
+  /** Present if the caller can ask for approval. Without it no deletion is too large, and guarded objects just stay. */
+  readonly guard?: { readonly limit: PruneLimit | undefined };
+  /** Without this, no guarded object is deleted. */
+  readonly order?: DeletionOrder;
+  /** For the log. */
+  readonly context?: DeletionContext;
+  /** What would go with a Subscription. Without this nothing is listed, so its guarded objects stay. */
+  findCascade?(subscription: ObjectRef): Promise<readonly Deletion[]>;
   /** If present, only these objects are deleted. The others are reported, for someone else to decide on. */
   isPermitted?(key: string): boolean;
   /** Which of these objects another owner may want, by `refKey`, each with the reason. Those are left in place. */
@@ -55,5 +66,5 @@ export function controllerPolicy(owner: InventoryOwner, client: KubeClient): Pol
   };
 }
 
-/** A controller's deletions follow from API objects that it has read in full, so none is held for approval. */
+/** A controller's deletions follow from API objects that it has read in full, so none is held. Guarded objects stay. */
 export const pruneFreely: PruneOptions = { findNextOwners: async () => new Map() };

@@ -3,6 +3,7 @@ import { describeRef } from "../api/object.ts";
 import type { Reason } from "../api/reasons.ts";
 import type { Origin } from "../manifest/manifest.ts";
 import { describeOrigin } from "../manifest/manifest.ts";
+import type { Deletion } from "./rules/deletion-order.ts";
 import type { Health } from "./rules/health-checks.ts";
 
 export type WriteState = "created" | "configured" | "adopted" | "repaired";
@@ -41,9 +42,11 @@ export interface PruneResult {
   readonly deleted: readonly ObjectRef[];
   readonly kept: readonly KeptObject[];
   readonly failed: readonly { ref: ObjectRef; message: string }[];
-  readonly held?: { refs: readonly ObjectRef[]; why: string };
-  /** Undeclared, and left for lack of permission. */
-  readonly unpermitted?: { refs: readonly ObjectRef[]; sizeBefore: number };
+  readonly held?: { deletions: readonly Deletion[]; why: string };
+  /** Every undeclared object that was still ours, with what would go with it, whether it was deleted or not. */
+  readonly candidates?: readonly Deletion[];
+  /** Undeclared, and left for lack of permission or of an order. */
+  readonly unpermitted?: readonly Deletion[];
   /** The deletions went ahead only because they had been approved. */
   readonly usedApproval?: boolean;
   /** Some objects wait for another owner to take them. */

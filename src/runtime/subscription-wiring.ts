@@ -32,6 +32,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
     trust: {
       trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
       tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,
+      guardedKinds: options.guardedKind,
       defaultServiceAccount: options.defaultServiceAccount,
     },
   });

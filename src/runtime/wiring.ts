@@ -15,6 +15,7 @@ export interface HubOptions {
   shard?: string;
   trustedNamespace?: string[];
   tenantClusterKind?: string[];
+  guardedKind?: string[];
   defaultServiceAccount?: string;
   localRoot?: string[];
   watchNamespace?: string[];

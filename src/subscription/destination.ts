@@ -1,3 +1,4 @@
+import type { DeletionOrder } from "../api/deletion-order.ts";
 import type { HookRecord } from "../api/inventory.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Problem } from "../api/problem.ts";
@@ -10,6 +11,8 @@ import type { SyncResult } from "../apply/result.ts";
 import type { HealthReason } from "../apply/rules/health.ts";
 import { earliest } from "../kube/control-loop.ts";
 import type { Remark } from "../manifest/manifest.ts";
+import type { HeldDeletions } from "./held.ts";
+import { mergeHeld } from "./held.ts";
 import type { LocalWrites, Plan } from "./plan/plan.ts";
 import type { SyncSettings } from "./settings.ts";
 import type { RenderedRevision } from "./source/tracker.ts";
@@ -18,6 +21,8 @@ import type { RenderedRevision } from "./source/tracker.ts";
 export interface Destination {
   /** Why a revision that rendered must still not be applied here. */
   check(rendered: RenderedRevision, inventory: Inventory): Promise<Problem | undefined>;
+  /** The managed clusters that would get a revision. Undefined for the hub's own. */
+  chosenClusters(): Promise<string[] | undefined>;
   /** Applies the request's revision, and prunes what it no longer declares. */
   apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult>;
   /** Prunes everything, because the Subscription now delivers elsewhere. It is guarded like any large deletion. */
@@ -26,8 +31,11 @@ export interface Destination {
   observe(request: ObserveRequest, newest: RenderedRevision | undefined): Promise<DeliveryResult | undefined>;
   /** What `apply` would do or, without a revision, what `withdraw` would. */
   preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview>;
-  /** Deletes everything, because the Subscription was deleted. There is a result only if something is left. */
-  remove(set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined>;
+  /**
+   * Deletes everything, because the Subscription was deleted, but leaves the guarded objects that `order` does not cover.
+   * There is a result only if that is unfinished.
+   */
+  remove(set: AppliedSet, order: DeletionOrder | undefined, signal: AbortSignal): Promise<DeliveryResult | undefined>;
 }
 
 export interface ObserveRequest {
@@ -40,19 +48,13 @@ export interface ObserveRequest {
 export interface DeliveryRequest extends ObserveRequest {
   /** False while the newest revision cannot be read or is held back. */
   readonly mayPrune: boolean;
-  /** A user has approved the held deletions of the revision in force. */
-  readonly isApproved: boolean;
+  /** A user's approval of deletions at the revision in force. */
+  readonly order: DeletionOrder | undefined;
 }
 
 export interface Cause {
   readonly reason: Reason;
   readonly message: string;
-}
-
-export interface HeldDeletions {
-  readonly why: string;
-  readonly count: number;
-  readonly objects: readonly string[];
 }
 
 /** What one reconcile did and learned at a destination. The Subscription's status is derived from this. */
@@ -75,6 +77,8 @@ export interface DeliveryResult {
   /** For the history. Unless `isProven`, the revision is recorded only when the Subscription is Ready and Healthy. */
   readonly content?: { digest(): string; readonly isProven: boolean };
   readonly usedApproval?: boolean;
+  /** Some of the approved deletions are still to be made, and need the approval. */
+  readonly needsApproval?: boolean;
   /** Another Subscription's next step may change this result. */
   readonly waitsOnOthers?: boolean;
   /** When to reconcile again even if nothing happens. */
@@ -104,14 +108,14 @@ export interface Preview extends Pick<Plan, "groups" | "stages" | "hooks" | "not
 
 /** The result of a Subscription that delivers to one destination and withdraws from another. The first takes priority. */
 export function mergeResults(first: DeliveryResult, second: DeliveryResult): DeliveryResult {
-  const [a, b] = [first.held, second.held];
   const stated = Object.entries(first).filter(([, value]) => value !== undefined);
   return {
     ...second,
     ...Object.fromEntries(stated),
-    held: a && b ? { why: a.why, count: a.count + b.count, objects: [...a.objects, ...b.objects] } : (a ?? b),
+    held: mergeHeld(first.held, second.held),
     notices: [...first.notices, ...second.notices],
     usedApproval: first.usedApproval || second.usedApproval,
+    needsApproval: first.needsApproval || second.needsApproval,
     waitsOnOthers: first.waitsOnOthers || second.waitsOnOthers,
     wakeAt: earliest(first.wakeAt, second.wakeAt),
   };

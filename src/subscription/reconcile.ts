@@ -3,23 +3,26 @@ import { finalizers } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
+import { shortRevision } from "../api/text.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
 import { earliest } from "../kube/control-loop.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { setFinalizer } from "../kube/finalizers.ts";
-import { approves, noApproval } from "./approval.ts";
+import { ApprovalKeeper } from "./approval-keeper.ts";
 import type { Context } from "./context.ts";
 import type { DeliveryResult } from "./destination.ts";
 import { mergeResults } from "./destination.ts";
 import { Destinations } from "./destinations.ts";
+import { destructionRecordOf } from "./destruction.ts";
 import { rolloutSettingsOf } from "./fleet/rollout/settings.ts";
+import type { HeldDeletions } from "./held.ts";
 import { importMarkedObjects } from "./ocm/import-inventory.ts";
 import { recordReconcile } from "./ocm/metrics.ts";
 import { namespaceOf } from "./ownership/claims.ts";
 import { trustRecordOf } from "./ownership/trust.ts";
 import type { Propagation } from "./removal.ts";
-import { hasFinalizer, leavesObjects, propagationOf } from "./removal.ts";
+import { hasFinalizer, leavesObjects, orderOfRemoval, propagationOf } from "./removal.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
 import { inventoryOwner } from "./runtime.ts";
 import type { ClosedGate } from "./schedule/gate.ts";
@@ -45,6 +48,7 @@ export class Reconciler {
   readonly destinations: Destinations;
   readonly reporter: Reporter;
   readonly #context: ReconcileContext;
+  readonly #approvals: ApprovalKeeper;
   #waitsOnOthers = false;
   #wasClosed = false;
   #hasCheckedForOcm = false;
@@ -54,6 +58,7 @@ export class Reconciler {
     this.#context = context;
     this.runtime = runtime;
     this.destinations = new Destinations(context, runtime);
+    this.#approvals = new ApprovalKeeper(context.cluster, runtime, context.assume);
     this.reporter = new Reporter(context.cluster, context.assume);
   }
 
@@ -145,19 +150,23 @@ export class Reconciler {
     const { peers, wake } = this.#context;
     const { rendered: newest } = attempt;
     let { problem } = attempt;
+    let held: HeldDeletions | undefined;
     if (!problem && newest && newest !== runtime.enforced) {
-      problem = await (await this.destinations.get(name)).check(newest, inventory);
+      const destination = await this.destinations.get(name);
+      problem = await destination.check(newest, inventory);
       if (newest.source !== inventory.checkpoint.source) problem ??= peers.dependencyProblem(runtime);
+      if (!problem) held = await this.#approvals.holdDestruction(newest, inventory, destination);
+      if (held) problem = new Problem("DeletionsHeld", `nothing of ${shortRevision(newest.revision)} is applied yet`);
       if (!problem) runtime.enforce(newest);
     }
 
     const { enforced } = runtime;
     // One that was rendered for the other destination has that one's overrides.
     if (enforced && (enforced.spec.cluster === undefined) === (name === "local"))
-      return { rendered: enforced, problem };
+      return { rendered: enforced, problem, held };
     // Not awaited, since it may have to fetch.
     void runtime.restoreEnforced(inventory.checkpoint.source).then((isRestored) => isRestored && wake(runtime.key));
-    return { problem };
+    return { problem, held };
   }
 
   // Deliver
@@ -172,17 +181,18 @@ export class Reconciler {
     if (name && !tracker.isOutdated && this.runtime.mayLagBehind(inventory)) this.runtime.reload();
     if (name && (tracker.isOutdated || !attempt)) return undefined;
 
-    const { rendered, problem }: ChosenRevision =
+    const { rendered, problem, held }: ChosenRevision =
       name && attempt ? await this.#chooseRevision(name, attempt, inventory) : {};
     const revision = rendered?.revision ?? inventory.checkpoint.revision ?? "none";
-    const isApproved = approves(subscription, revision);
-    const request = { set, settings, mayPrune: !problem, isApproved, signal };
+    const order = await this.#approvals.orderFor(revision);
+    const request = { set, settings, mayPrune: !problem, order, signal };
     let result: DeliveryResult | undefined;
     if (name && rendered) {
       await this.#setFinalizer(true);
       inventory.record({
         trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)),
         releaseMirror: this.runtime.releaseMirror,
+        ...destructionRecordOf(rendered),
       });
       result = await (await this.destinations.get(name)).apply(request, rendered);
     }
@@ -191,10 +201,15 @@ export class Reconciler {
       result = result && withdrawn ? mergeResults(result, withdrawn) : (result ?? withdrawn);
     }
 
-    // An approval is removed once used, or a later change of path at the same commit would inherit it.
-    const patch = { metadata: { annotations: noApproval } };
-    if (result?.usedApproval) await this.#context.cluster.client.patch(subscriptions, subscription.metadata, patch);
+    if (order && !problem) await this.#approvals.removeIfSpent(result);
     const attemptedRevision = attempt?.revision;
+    if (held)
+      return {
+        problem,
+        result: { notices: [], ...result, held },
+        enforcedRevision: attemptedRevision,
+        attemptedRevision,
+      };
     return { problem: name ? problem : noPlacement, result, enforcedRevision: revision, attemptedRevision };
   }
 
@@ -206,8 +221,9 @@ export class Reconciler {
     const set = await this.#openSet();
     const { inventory } = set;
     if (!(await leavesObjects(client, subscription, this.#propagation))) {
+      const order = await orderOfRemoval(this.#context.cluster, subscription);
       for (const destination of (await this.destinations.inUse(inventory)).reverse()) {
-        const result = await destination.remove(set, signal);
+        const result = await destination.remove(set, order, signal);
         if (result) return { result, appliedRevision: inventory.checkpoint.revision };
       }
     }
@@ -276,6 +292,8 @@ export class Reconciler {
 interface ChosenRevision {
   readonly rendered?: RenderedRevision;
   readonly problem?: Problem;
+  /** The clusters that the newest revision would destroy, if it waits for that reason. */
+  readonly held?: HeldDeletions;
 }
 
 /** What a reconcile started from. */

@@ -1,10 +1,13 @@
 import { customResourceDefinitions, namespaces } from "../api/builtin.ts";
-import { finalizers } from "../api/keys.ts";
+import type { DeletionOrder } from "../api/deletion-order.ts";
+import { annotations, finalizers } from "../api/keys.ts";
 import { crdName } from "../api/kind.ts";
 import type { KubeObject } from "../api/object.ts";
+import { fullName } from "../api/object.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { KubeClient } from "../kube/client.ts";
+import type { Cluster } from "../kube/cluster.ts";
 
 export function hasFinalizer({ metadata }: Subscription): boolean {
   return metadata.finalizers?.includes(finalizers.prune) ?? false;
@@ -34,6 +37,31 @@ export async function leavesObjects(
   if (details) return !details.metadata.ownerReferences?.length;
   // With no evidence at all, the objects stay.
   return propagation !== "cascade" && !(await isNamespaceTerminating(client, subscription));
+}
+
+/**
+ * The order under which a deleted Subscription's guarded objects go. A user's own deletion covers them all. One that
+ * fleetsync pruned has what was approved with it, and one that went with its namespace or its owner has none.
+ */
+export async function orderOfRemoval(cluster: Cluster, subscription: Subscription): Promise<DeletionOrder | undefined> {
+  const { metadata } = subscription;
+  const names = metadata.annotations?.[annotations.approvedCascade];
+  if (names !== undefined)
+    return names
+      ? { source: `the approved deletion of Subscription ${fullName(metadata)}`, names: names.split(" ") }
+      : undefined;
+  if ((await isNamespaceTerminating(cluster.client, subscription)) || (await hasLostOwner(cluster, subscription)))
+    return undefined;
+  return { source: `a user's deletion of Subscription ${fullName(metadata)}`, names: [], scope: "Subscription" };
+}
+
+async function hasLostOwner({ client, discovery }: Cluster, { metadata }: Subscription): Promise<boolean> {
+  for (const { apiVersion, kind, name, uid } of metadata.ownerReferences ?? []) {
+    const resource = await discovery.find(apiVersion, kind);
+    const owner = resource && (await client.get<KubeObject>(resource, { namespace: metadata.namespace, name }));
+    if (isGoneOrTerminating(owner) || owner?.metadata.uid !== uid) return true;
+  }
+  return false;
 }
 
 export async function isNamespaceTerminating(client: KubeClient, { metadata }: Subscription): Promise<boolean> {

@@ -132,6 +132,7 @@ export function approvalIn({ metadata }: Subscription): string {
   return digestOf([
     metadata.annotations?.[annotations.approvePrune],
     metadata.annotations?.[annotations.approvedSettings],
+    metadata.annotations?.[annotations.approvedDeletions],
   ]);
 }
 
@@ -140,6 +141,8 @@ export function settingsDigest({ metadata }: KubeObject): string {
   const {
     [annotations.approvePrune]: _approval,
     [annotations.approvedSettings]: _settings,
+    [annotations.approvedDeletions]: _names,
+    [annotations.approvedCascade]: _cascade,
     ...stated
   } = metadata.annotations ?? {};
   return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);

@@ -89,7 +89,12 @@ export interface Details {
     readonly message?: string;
     readonly stages: readonly StepView[];
   };
-  readonly held?: { readonly revision: string; readonly count: number; readonly objects: readonly string[] };
+  readonly held?: {
+    readonly revision: string;
+    readonly count: number;
+    readonly objects: readonly string[];
+    readonly omitted?: number;
+  };
   readonly history: readonly { readonly revision: string; readonly since: string }[];
   readonly notices: readonly string[];
   readonly objects: readonly ObjectView[];

@@ -69,8 +69,8 @@ test("only an object that bears our mark, that we made and that is not protected
 });
 
 describe("which deletions are held", () => {
-  const refs = (amount, kind = "ConfigMap", group = "") =>
-    Array.from({ length: amount }, (_, index) => ({ group, kind, namespace: "n", name: `o${index}` }));
+  const deletions = (amount, kind = "ConfigMap", group = "") =>
+    Array.from({ length: amount }, (_, index) => ({ ref: { group, kind, namespace: "n", name: `o${index}` } }));
   test.each([
     [0, 0, 0, undefined, false],
     [1, 1, 0, undefined, true],
@@ -87,12 +87,14 @@ describe("which deletions are held", () => {
     [100, 100, 0, "100%", false],
   ])("%i of %i, leaving %i declared, with the limit %s: %s", (amount, sizeBefore, left, limit, isHeld) => {
     expect(
-      reasonToHold({ refs: refs(amount), sizeBefore, declared: left }, limit && parsePruneLimit(limit)) !== undefined,
+      reasonToHold(deletions(amount), { sizeBefore, declared: left, limit: limit && parsePruneLimit(limit) }) !==
+        undefined,
     ).toBe(isHeld);
   });
 
   test.each([
     ["Namespace", "", true],
+    ["Project", "project.openshift.io", true],
     ["PersistentVolume", "", true],
     ["CustomResourceDefinition", "apiextensions.k8s.io", true],
     ["Subscription", "apps.open-cluster-management.io", true],
@@ -101,7 +103,7 @@ describe("which deletions are held", () => {
     ["ManagedCluster", "cluster.open-cluster-management.io", true],
   ])("one %s of %s, under any limit: %s", (kind, group, isHeld) => {
     expect(
-      reasonToHold({ refs: refs(1, kind, group), sizeBefore: 99, declared: 98 }, { percent: 100 }) !== undefined,
+      reasonToHold(deletions(1, kind, group), { sizeBefore: 99, declared: 98, limit: { percent: 100 } }) !== undefined,
     ).toBe(isHeld);
   });
 

@@ -144,6 +144,12 @@ test("a work says in OCM's own terms what the annotations say", () => {
   ]);
   expect(deleteOption.selectivelyOrphans.orphaningRules).toEqual([
     { group: "apps", resource: "deployments", namespace: "team", name: "web" },
+    {
+      group: "apiextensions.k8s.io",
+      resource: "customresourcedefinitions",
+      namespace: "",
+      name: "widgets.example.com",
+    },
     { group: "", resource: "namespaces", namespace: "", name: "team" },
   ]);
 });
@@ -260,7 +266,7 @@ describe("what works cannot honour", () => {
   });
 });
 
-test("a Namespace or CRD that holds a protected object is orphaned too", () => {
+test("a Namespace or CRD that holds a protected object is orphaned even when its deletion is approved", () => {
   const metadata = { name: "w", annotations: { [`${ocm}/do-not-delete`]: "true" } };
   const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
   const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata };
@@ -271,7 +277,8 @@ test("a Namespace or CRD that holds a protected object is orphaned too", () => {
     crd("example.com", "Gadget"),
     widget,
   );
-  const { orphaningRules } = specOf([...manifests.values()], undefined).deleteOption.selectivelyOrphans;
+  const approved = { deleting: new Set(manifests.keys()) };
+  const { orphaningRules } = specOf([...manifests.values()], undefined, approved).deleteOption.selectivelyOrphans;
   expect(orphaningRules.map(({ name }) => name)).toEqual(["team", "widgets.example.com", "w"]);
 });
 

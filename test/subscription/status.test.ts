@@ -12,7 +12,7 @@ const outcome = (name, verdict) => ({ ref: ref(name), apiVersion: "v1", origin: 
 const applied = (name, state = "Healthy") => outcome(name, { state: "unchanged", health: { state, message: "why" } });
 const unapplied = (name, state, reason) => outcome(name, { state, reason, message: "why" });
 const pruned = (changes) => ({ deleted: [], kept: [], failed: [], ...changes });
-const held = pruned({ held: { refs: [ref("old")], why: "that is everything" } });
+const held = pruned({ held: { deletions: [{ ref: ref("old") }], why: "that is everything" } });
 const local = (outcomes, prune) => resultOf({ outcomes, pruned: prune }, "v2");
 const cluster = (name, sync, health = "Healthy", reason = undefined) => ({ name, sync, health, reason });
 const fleet = (...clusters) => summarizeFleet({ clusters, declared: [{}] }, "v2", undefined);

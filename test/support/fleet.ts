@@ -48,7 +48,7 @@ export async function startFleet({ crds, realWorkloads, ...hubOptions } = {}) {
     /** `kubeconfig` lets the hub go through a proxy. */
     async startHub({ kubeconfig = plane.kubeconfig, ...overrides } = {}) {
       await fleet.stopHub();
-      const cluster = connect(kubeconfig, testLog());
+      const cluster = connect(kubeconfig, hubOptions.log ?? testLog());
       const options = {
         controllers: ["registration"],
         cacheDir: join(scratch.path, "cache"),
@@ -101,7 +101,7 @@ export async function startFleet({ crds, realWorkloads, ...hubOptions } = {}) {
             ...options,
             ...overrides,
           };
-          spoke = connect(settings.kubeconfig ?? spokePlane.kubeconfig, testLog());
+          spoke = connect(settings.kubeconfig ?? spokePlane.kubeconfig, settings.log ?? testLog());
           member.agent = await startAgent(spoke, settings);
         },
         async stop() {

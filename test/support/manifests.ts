@@ -17,6 +17,13 @@ export const configMapFiles = (count, folder = "app") =>
     Array.from({ length: count }, (_, index) => [`${folder}/c${index}.yaml`, yaml(configMap(`c${index}`))]),
   );
 
+export const claim = (name, metadata = {}) => ({
+  apiVersion: "v1",
+  kind: "PersistentVolumeClaim",
+  metadata: { name, ...metadata },
+  spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+});
+
 export const deployment = (name, { image = "example/app:1", replicas = 1, metadata = {}, container = {} } = {}) => ({
   apiVersion: "apps/v1",
   kind: "Deployment",

@@ -87,6 +87,12 @@ test.each([
   expect(concernsOf([subscription("a/b", settings)])).toEqual(expected);
 });
 
+test("two objects that are held on four clusters are two objects", () => {
+  const heldDeletions = { ...held, count: 8, objects: ["Namespace a on w, x, y, z", "Namespace b on w, x, y, z"] };
+  const [{ message }] = snapshot([subscription("a/b", { status: { heldDeletions } })]).alerts;
+  expect(message).toMatch(/Namespace b on w, x, y, z$/);
+});
+
 test("on OCM's own CRD held deletions come from their copy, and a mangled copy is passed over", () => {
   const stored = subscription("a/b", {
     status: { observedGeneration: undefined, conditions: undefined, phase: "Subscribed" },

@@ -128,6 +128,10 @@ spec:
                             type: string
                         defaultAccount:
                           type: string
+                        guardedKinds:
+                          type: array
+                          items:
+                            type: string
                       required:
                         - trusted
                         - clusterKinds
@@ -242,6 +246,11 @@ spec:
                     source:
                       description: What the owner needs to render its last good revision again.
                       type: string
+                    destroying:
+                      description: "The ClusterCurators whose desiredCuration: destroy was let through."
+                      type: array
+                      items:
+                        type: string
                     size:
                       description: How many objects there were when pruning last finished.
                       type: integer

@@ -3,6 +3,7 @@ import { digestOf } from "../../api/json.ts";
 import { annotations, fieldManager, workManager } from "../../api/keys.ts";
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import { pathsLeftToOthers, recordedValues, replicasPath } from "../rules/hand-off.ts";
+import { keepMarks } from "../rules/keep-marks.ts";
 import { reconcileOptionOf } from "../rules/ownership.ts";
 import { leaves, members, union, withoutField } from "./field-sets.ts";
 
@@ -108,7 +109,7 @@ export function takeable(entry: ManagedFieldsEntry, object: KubeObject, except: 
     ["metadata", "ownerReferences"],
     // Removing it would restart the pods once more.
     ["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
-    ["metadata", "annotations", annotations.doNotDelete],
+    ...[...Object.keys(keepMarks), annotations.guard].map((key) => ["metadata", "annotations", key]),
     ["metadata", "annotations", annotations.approvePrune],
     ["metadata", "annotations", annotations.manualRefreshTime],
     ...pathsLeftToOthers(object),

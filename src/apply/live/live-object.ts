@@ -1,9 +1,10 @@
-import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { isTopologyOwned } from "../../api/topology/keys.ts";
 import { fingerprint, hasOurFields, lastEditor, ownsMark } from "../fields/managed-fields.ts";
+import { hasGuardMark } from "../rules/deletion-order.ts";
 import { healthOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
+import { hasKeepMark } from "../rules/keep-marks.ts";
 import { markOn, reconcileOptionOf } from "../rules/ownership.ts";
 import { type SharedState, sharedStateOf } from "../shared/holders.ts";
 
@@ -21,6 +22,8 @@ export interface LiveObject {
   readonly overrules: boolean;
   readonly deleting: boolean;
   readonly doNotDelete: boolean;
+  /** It has the annotation `fleetsync.io/guard`. */
+  readonly isGuarded: boolean;
   /** It is part of a Cluster API topology, whose controller decides when it goes. */
   readonly inTopology: boolean;
   readonly fields: string;
@@ -41,6 +44,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     overrules: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
     doNotDelete: isProtected(object),
+    isGuarded: hasGuardMark(object),
     inTopology: isTopologyOwned(object),
     fields: fingerprint(object),
     lastEditor: lastEditor(object),
@@ -50,13 +54,13 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
 }
 
 export function isProtected(object: KubeObject): boolean {
-  return object.metadata.annotations?.[annotations.doNotDelete]?.toLowerCase() === "true";
+  return hasKeepMark(object);
 }
 
 /** Whether a change could alter what the object's owner decides or reports. */
 export function mattersToOwner(before: LiveObject | undefined, after: LiveObject | undefined): boolean {
   if (!before || !after) return true;
-  const watched = ["uid", "owner", "deleting", "doNotDelete", "fields"] as const;
+  const watched = ["uid", "owner", "deleting", "doNotDelete", "isGuarded", "fields"] as const;
   return (
     watched.some((field) => before[field] !== after[field]) ||
     before.health.state !== after.health.state ||

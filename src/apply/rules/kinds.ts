@@ -33,6 +33,8 @@ const kinds: Record<string, KindRules> = {
   Namespace: { stage: stages.foundations, guarded: true, health: health.withoutFeedback },
   "CustomResourceDefinition.apiextensions.k8s.io": { stage: stages.foundations, guarded: true, health: health.crd },
 
+  "Project.project.openshift.io": { stage: stages.foundations, guarded: true },
+
   ServiceAccount: configuration,
   ConfigMap: configuration,
   Secret: configuration,
@@ -121,9 +123,9 @@ export function isNamespace(kind: GroupKind): boolean {
   return groupKind(kind) === "Namespace";
 }
 
-/** Deleting a Namespace or a CRD deletes every object in it. */
+/** Deleting a Namespace, OpenShift's Project or a CRD deletes every object in it. */
 export function isContainer(kind: GroupKind): boolean {
-  return isNamespace(kind) || isCrd(kind);
+  return isNamespace(kind) || isCrd(kind) || groupKind(kind) === "Project.project.openshift.io";
 }
 
 export function isSecret(kind: GroupKind): boolean {

@@ -1,17 +1,19 @@
-import type { ObjectRef } from "../../api/object.ts";
 import { describeRef } from "../../api/object.ts";
 import { count } from "../../api/text.ts";
+import type { Deletion } from "./deletion-order.ts";
+import { isGuarded } from "./deletion-order.ts";
 import { rulesFor } from "./kinds.ts";
 
 /** Which deletions wait for approval. `kinds.ts` says which kinds are guarded. */
 
 export type PruneLimit = { readonly objects: number } | { readonly percent: number };
 
-export interface Deletion {
-  readonly refs: readonly ObjectRef[];
+/** What the size of a deletion is measured against. */
+export interface PruneGuard {
   /** How many objects there were before this revision. What the revision adds must not dilute what it removes. */
   readonly sizeBefore: number;
   readonly declared: number;
+  readonly limit: PruneLimit | undefined;
 }
 
 const alwaysFewEnough = 10;
@@ -25,22 +27,27 @@ export function parsePruneLimit(text: string): PruneLimit | undefined {
 
 /** Why a deletion must wait for approval, or undefined if it need not. A limit replaces the two tests of size. */
 export function reasonToHold(
-  { refs, sizeBefore, declared }: Deletion,
-  limit: PruneLimit | undefined,
+  deletions: readonly Deletion[],
+  { sizeBefore, declared, limit }: PruneGuard,
 ): string | undefined {
-  if (refs.length === 0) return undefined;
-  const guarded = refs.find((ref) => rulesFor(ref).guarded);
-  if (guarded) return `${describeRef(guarded)} is of a guarded kind`;
+  if (deletions.length === 0) return undefined;
+  const guarded = deletions.find(isGuarded);
+  if (guarded) return describeGuarded(guarded);
 
-  const size = Math.max(sizeBefore, refs.length);
-  const share = `${refs.length} of ${count(size, "object")}`;
+  const size = Math.max(sizeBefore, deletions.length);
+  const share = `${deletions.length} of ${count(size, "object")}`;
   if (limit) {
-    const isOver = "objects" in limit ? refs.length > limit.objects : refs.length * 100 > limit.percent * size;
+    const isOver =
+      "objects" in limit ? deletions.length > limit.objects : deletions.length * 100 > limit.percent * size;
     const stated = "objects" in limit ? limit.objects : `${limit.percent}%`;
     return isOver ? `${share} is over the prune limit of ${stated}` : undefined;
   }
-  if (declared === 0 || refs.length === size) return "that is everything";
-  return refs.length > alwaysFewEnough && refs.length * 2 > size ? `${share} is more than half` : undefined;
+  if (declared === 0 || deletions.length === size) return "that is everything";
+  return deletions.length > alwaysFewEnough && deletions.length * 2 > size ? `${share} is more than half` : undefined;
+}
+
+export function describeGuarded({ ref }: Deletion): string {
+  return `${describeRef(ref)} is ${rulesFor(ref).guarded ? "of a guarded kind" : "guarded"}`;
 }
 
 /** Why `leaving` clusters, of `served` in all, may not lose their objects without approval. */

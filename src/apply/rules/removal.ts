@@ -1,13 +1,17 @@
 import { groupBy } from "../../api/collections.ts";
+import type { DeletionOrder } from "../../api/deletion-order.ts";
 import type { InventoryEntry } from "../../api/inventory.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { groupKind } from "../../api/object.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import { isProtected } from "../live/live-object.ts";
 import type { Holder } from "../shared/holders.ts";
 import { sharedStateOf } from "../shared/holders.ts";
+import type { Deletion } from "./deletion-order.ts";
+import { covers, isGuarded, releasesPrune } from "./deletion-order.ts";
 import { isContainer, isSubscription, stageOf, stages } from "./kinds.ts";
 import { isSubscriptionMark, markOn } from "./ownership.ts";
-import type { Deletion, PruneLimit } from "./prune-guard.ts";
+import type { PruneGuard } from "./prune-guard.ts";
 import { reasonToHold } from "./prune-guard.ts";
 import { isHeldBy } from "./shared-convergence.ts";
 
@@ -40,13 +44,22 @@ export interface PrunePlan<T> {
   readonly deletions: readonly T[];
   /** Why the deletions wait for approval, if they do. */
   readonly hold: string | undefined;
+  /** They go only because the order released them. */
+  readonly usesOrder?: boolean;
+  /** Guarded objects that stay, since no order covers them and no one can be asked for one. */
+  readonly unordered: readonly T[];
 }
 
-/** Sorts the undeclared objects of one owner on one cluster. Without a guard, nothing is held. */
-export function planPrune<T extends { readonly ref: ObjectRef }>(
+/**
+ * Sorts the undeclared objects of one owner on one cluster. Every deletion of a declared object is decided here, so
+ * a caller that knows of no order cannot delete a guarded object. With a `guard` the caller can ask for approval, and
+ * all deletions wait together. Without one, the guarded objects stay and the rest go.
+ */
+export function planPrune<T extends Deletion>(
   undeclared: readonly T[],
   factsOf: (object: T) => RemovalFacts,
-  guard: (Omit<Deletion, "refs"> & { readonly limit: PruneLimit | undefined }) | undefined,
+  guard: PruneGuard | undefined,
+  order?: DeletionOrder,
 ): PrunePlan<T> {
   const released: T[] = [];
   const handedOver = new Map<T, string>();
@@ -58,8 +71,21 @@ export function planPrune<T extends { readonly ref: ObjectRef }>(
     else if (removal === "handOver") handedOver.set(object, facts.nextOwner ?? "");
     else if (removal === "delete") deletions.push(object);
   }
-  const hold = guard && reasonToHold({ ...guard, refs: deletions.map(({ ref }) => ref) }, guard.limit);
-  return { released, handedOver, deletions, hold };
+  if (guard)
+    return withOrder({ released, handedOver, deletions, hold: reasonToHold(deletions, guard), unordered: [] }, order);
+  const byCover = groupBy(deletions, (each) => covers(order, each));
+  return {
+    released,
+    handedOver,
+    deletions: byCover.get(true) ?? [],
+    hold: undefined,
+    unordered: byCover.get(false) ?? [],
+  };
+}
+
+/** The plan without its hold, if the order releases it. */
+function withOrder<T extends Deletion>(plan: PrunePlan<T>, order: DeletionOrder | undefined): PrunePlan<T> {
+  return plan.hold && releasesPrune(order, plan.deletions) ? { ...plan, hold: undefined, usesOrder: true } : plan;
 }
 
 /** The facts about an object that has a single owner, whose mark is `owner`. */
@@ -102,6 +128,17 @@ export function protectsContainer(object: KubeObject, ref: ObjectRef, owner: str
   const isShared = sharedStateOf(object) !== undefined;
   return isSubscription(ref) || isProtected(object) || isShared || (mark !== undefined && !isCopy);
 }
+
+/** Whether an object in a Namespace or of a CRD is a loss of its own, and not something that Kubernetes derives. */
+export function countsInCascade({ metadata }: KubeObject, deletion: Deletion): boolean {
+  if (metadata.deletionTimestamp) return false;
+  if (isGuarded(deletion)) return true;
+  const { ref } = deletion;
+  const isDerived = groupKind(ref) === "Endpoints" || inEveryNamespace.includes(`${groupKind(ref)}/${ref.name}`);
+  return !isDerived && !metadata.ownerReferences?.length;
+}
+
+const inEveryNamespace = ["ServiceAccount/default", "ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt"];
 
 /** Batches to delete one after another: the reverse of the order of applying, with Namespaces and CRDs last. */
 export function inDeletionOrder<T>(objects: readonly T[], entryOf: (object: T) => InventoryEntry): T[][] {

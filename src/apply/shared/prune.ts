@@ -1,11 +1,13 @@
 import type { InventoryEntry } from "../../api/inventory.ts";
-import { type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
+import { describeRef, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { undeclaredIn } from "../inventory/store.ts";
 import type { KeptObject, PruneResult } from "../result.ts";
 import { isContainer } from "../rules/kinds.ts";
+import { isSubscriptionMark } from "../rules/ownership.ts";
 import { decideRemoval, holderFacts, inDeletionOrder } from "../rules/removal.ts";
-import { findProtectedContent } from "../sync/containers.ts";
+import { listContents } from "../sync/containers.ts";
+import { deleteObject } from "../sync/delete.ts";
 import type { Pass } from "../sync/pass.ts";
 import { attemptRemovals } from "../sync/pass.ts";
 import type { Sharing } from "./sharing.ts";
@@ -26,6 +28,13 @@ export async function pruneShared(
   const kept: KeptObject[] = [];
   const failed: { ref: ObjectRef; message: string }[] = [];
 
+  /** The hub cannot see into a container, so no approval of a Subscription's deletion has listed what is in it. */
+  const findStaying = async (container: ObjectRef, mark: string | undefined): Promise<string | undefined> => {
+    const { mustStay, cascade } = await listContents(cluster, container, policy, new Set(deleted.map(refKey)));
+    const unlisted = mark && isSubscriptionMark(mark) ? cascade[0] : undefined;
+    return mustStay ?? (unlisted && `${describeRef(unlisted.ref)}, which no approval listed`);
+  };
+
   const remove = async ({ ref: entry }: { ref: InventoryEntry }): Promise<void> => {
     const key = refKey(entry);
     const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
@@ -45,18 +54,15 @@ export async function pruneShared(
         retries.wakeAt(cluster.clock.now() + (view.get(entry) ? 60_000 : 2000));
         return void lingering.push(entry);
       }
-      const content =
-        step === "delete" &&
-        isContainer(entry) &&
-        (await findProtectedContent(cluster, entry, policy.owner, new Set(deleted.map(refKey))));
+      const content = step === "delete" && isContainer(entry) && (await findStaying(entry, live?.owner));
       try {
         if (step === "release" || content) {
           await setHeld(deleteClient, resource, object, holder, { held: false, watched: false });
           if (content) kept.push({ ref: entry, why: `kept, as deleting it would delete ${content}` });
           return inventory.delete(key);
         }
-        const { uid, resourceVersion } = object.metadata;
-        await deleteClient.delete(resource, entry, { uid, resourceVersion });
+        await deleteObject(deleteClient, resource, { ref: entry }, object.metadata, undefined);
+        cluster.log.info({ owner: policy.owner, subscription: live?.owner, object: describeRef(entry) }, "deleted");
         deleted.push(entry);
       } catch (error) {
         if (!hasStatus(error, 409)) throw error;

@@ -1,21 +1,25 @@
 import type { InventoryEntry } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
-import { type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
+import { describeRef, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { DryRunClient } from "../dry-run.ts";
 import { undeclaredIn } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { PruneExemption, PruneOptions } from "../policy.ts";
 import type { KeptObject, PruneResult } from "../result.ts";
-import { isContainer } from "../rules/kinds.ts";
+import type { Deletion } from "../rules/deletion-order.ts";
+import { covers, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
+import { isContainer, isSubscription } from "../rules/kinds.ts";
 import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../rules/removal.ts";
-import { findProtectedContent } from "./containers.ts";
+import { listContents } from "./containers.ts";
+import { deleteObject, logDeletion } from "./delete.ts";
 import type { Pass } from "./pass.ts";
 import { attemptRemovals } from "./pass.ts";
 
 /** An undeclared object that is still ours to delete. */
-interface PruneCandidate {
+interface PruneCandidate extends Deletion {
   readonly key: string;
   readonly ref: InventoryEntry;
   readonly resource: ServedResource;
@@ -25,50 +29,68 @@ interface PruneCandidate {
 
 /** Deletes what the inventory holds and `declared` does not, as far as the removal rules and the options allow. */
 export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
-  return new Pruning(pass).run(declared, options);
+  return new Pruning(pass, options).run(declared);
 }
 
 class Pruning {
   readonly #pass: Pass;
+  readonly #options: PruneOptions;
   readonly #deleted: ObjectRef[] = [];
   readonly #kept: KeptObject[] = [];
   readonly #failed: { ref: ObjectRef; message: string }[] = [];
 
-  constructor(pass: Pass) {
+  constructor(pass: Pass, options: PruneOptions) {
     this.#pass = pass;
+    this.#options = options;
   }
 
-  async run(declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
+  async run(declared: ReadonlyMap<string, unknown>): Promise<PruneResult> {
     const { inventory, policy } = this.#pass;
+    const { isPermitted = () => true, guard, order } = this.#options;
     const sizeBefore = inventory.checkpoint.size ?? inventory.size;
     const found = await this.#findCandidates(undeclaredIn(inventory, declared));
-    const { isPermitted = () => true } = options;
-    const candidates = found.filter(({ key }) => isPermitted(key));
-    const refs = found.flatMap(({ key, ref }) => (isPermitted(key) ? [] : [ref]));
-    const result: PruneResult = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
+    const outcome = { deleted: this.#deleted, kept: this.#kept, failed: this.#failed };
     // With some objects unreadable, the size of the deletion is unknown.
-    if (this.#failed.length > 0) return result;
+    if (this.#failed.length > 0) return outcome;
 
-    const nextOwners =
-      candidates.length > 0 ? await options.findNextOwners(candidates.map(({ ref }) => ref)) : undefined;
-    const { handedOver, deletions, hold } = planPrune(
-      candidates,
+    const asked = found.flatMap(({ key, ref }) => (isPermitted(key) ? [ref] : []));
+    const nextOwners = asked.length > 0 ? await this.#options.findNextOwners(asked) : undefined;
+    const candidates = await this.#withCascades(found, nextOwners);
+    if (this.#failed.length > 0) return outcome;
+    const { handedOver, deletions, hold, usesOrder, unordered } = planPrune(
+      candidates.filter(({ key }) => isPermitted(key)),
       ({ key, ref, live }) => ({ ...soleOwnerFacts(ref, live, policy.owner), nextOwner: nextOwners?.get(key) }),
-      options.guard && { sizeBefore, declared: declared.size, limit: options.guard.limit },
+      guard && { sizeBefore, declared: declared.size, limit: guard.limit },
+      order,
     );
     for (const [{ ref }, why] of handedOver) this.#kept.push({ ref, why });
-    const handingOver = handedOver.size > 0;
-    if (hold && !options.guard?.approved)
-      return { ...result, handingOver, held: { refs: deletions.map(({ ref }) => ref), why: hold } };
+    for (const each of unordered) this.#kept.push({ ref: each.ref, why: whyUnordered(each) });
+    const result = { ...outcome, candidates, handingOver: handedOver.size > 0 };
+    if (hold) return { ...result, held: { deletions, why: hold } };
 
     // After the guard: an exemption does not make a revision that drops everything any less of an accident.
-    const exemptions = await this.#findExemptions(deletions, options);
+    const exemptions = await this.#findExemptions(deletions);
     await this.#exempt(deletions, exemptions);
     if (this.#failed.length === 0) await this.#deleteAll(deletions.filter(({ key }) => !exemptions.has(key)));
-    const unpermitted = refs.length > 0 ? { refs, sizeBefore } : undefined;
-    if (this.#failed.length > 0) return { ...result, handingOver, unpermitted };
-    if (!unpermitted) inventory.record({ size: declared.size + handedOver.size });
-    return { ...result, handingOver, unpermitted, usedApproval: Boolean(hold) };
+    const unpermitted = [...candidates.filter(({ key }) => !isPermitted(key)), ...unordered];
+    if (this.#failed.length > 0) return { ...result, unpermitted };
+    if (unpermitted.length === 0) inventory.record({ size: declared.size + handedOver.size });
+    return { ...result, unpermitted, usedApproval: usesOrder };
+  }
+
+  async #withCascades(
+    candidates: readonly PruneCandidate[],
+    nextOwners: ReadonlyMap<string, string> | undefined,
+  ): Promise<PruneCandidate[]> {
+    const { cluster, policy } = this.#pass;
+    const going = candidates.filter(({ key }) => !nextOwners?.has(key));
+    const keys = new Set(going.map(({ key }) => key));
+    const cascades = new Map<string, Deletion["cascade"]>();
+    await this.#forEach(going, async ({ key, ref }) => {
+      if (isContainer(ref)) cascades.set(key, (await listContents(cluster, ref, policy, keys)).cascade);
+      if (isSubscription(ref)) cascades.set(key, await this.#options.findCascade?.(ref));
+    });
+    return candidates.map((each) => ({ ...each, cascade: cascades.get(each.key) }));
   }
 
   async #findCandidates(entries: readonly InventoryEntry[]): Promise<PruneCandidate[]> {
@@ -82,7 +104,15 @@ class Pruning {
       if (!resource) return inventory.delete(key); // Its objects went with its CRD.
       const view = await this.#pass.view(resource);
       const live = view.get(ref) ?? (await this.#read(resource, view, ref));
-      if (this.#isDeletable(ref, live)) found.set(ref, { key, ref, resource, view, live });
+      if (!this.#isDeletable(ref, live)) return;
+      found.set(ref, {
+        key,
+        ref,
+        resource,
+        view,
+        live,
+        isGuarded: live.isGuarded || isGuardedKind(ref, policy.guardedKinds),
+      });
     };
     await this.#forEach(
       entries.map((ref) => ({ ref })),
@@ -108,10 +138,8 @@ class Pruning {
     this.#pass.inventory.delete(refKey(ref));
   }
 
-  async #findExemptions(
-    deletions: readonly PruneCandidate[],
-    { findExemptions }: PruneOptions,
-  ): Promise<ReadonlyMap<string, PruneExemption>> {
+  async #findExemptions(deletions: readonly PruneCandidate[]): Promise<ReadonlyMap<string, PruneExemption>> {
+    const { findExemptions } = this.#options;
     let found: ReadonlyMap<string, PruneExemption> = new Map();
     if (!findExemptions) return found;
     // A failure is reported, and retried, as that of the first object.
@@ -139,15 +167,25 @@ class Pruning {
     }
   }
 
-  async #delete({ key, ref, resource, view, live }: PruneCandidate, deleted: ReadonlySet<string>): Promise<void> {
+  async #delete(candidate: PruneCandidate, deleted: ReadonlySet<string>): Promise<void> {
+    const { key, ref, resource, view, live } = candidate;
     const { cluster, policy, inventory } = this.#pass;
-    const content = isContainer(ref) && (await findProtectedContent(cluster, ref, policy.owner, deleted));
-    if (content) return this.#release(ref, `kept, as deleting it would delete ${content}`);
+    const { order, context = { owner: policy.owner } } = this.#options;
+    if (isContainer(ref)) {
+      const { mustStay, cascade } = await listContents(cluster, ref, policy, deleted);
+      if (mustStay) return this.#release(ref, `kept, as deleting it would delete ${mustStay}`);
+      const listed = new Set(candidate.cascade?.map((each) => refKey(each.ref)));
+      const added = cascade.find((each) => !listed.has(refKey(each.ref)));
+      if (added) throw new Error(`${describeRef(added.ref)} has just appeared in it`);
+    }
 
     // The version is a precondition too: the object may have been taken over or protected since we looked.
     for (let seen: LiveObject | undefined = live, conflicts = 0; this.#isDeletable(ref, seen); conflicts++) {
+      if (seen.isGuarded && !covers(order, { ...candidate, isGuarded: true }))
+        throw new Error("it has just been guarded");
       try {
-        await policy.client.delete(resource, ref, { uid: seen.uid, resourceVersion: seen.resourceVersion });
+        await deleteObject(policy.client, resource, candidate, seen, order);
+        if (!(policy.client instanceof DryRunClient)) logDeletion(cluster.log, ref, context, order);
         this.#deleted.push(ref);
         return inventory.delete(key);
       } catch (error) {
@@ -168,4 +206,12 @@ class Pruning {
   ): Promise<void> {
     for (const failure of await attemptRemovals(this.#pass, objects, step)) this.#failed.push(failure);
   }
+}
+
+function whyUnordered(deletion: Deletion): string {
+  const { cascade = [] } = deletion;
+  const content = isContainer(deletion.ref) ? (cascade.find(isGuarded) ?? cascade[0]) : undefined;
+  return content
+    ? `kept, as deleting it would delete ${describeRef(content.ref)}, which no approval listed`
+    : "kept, as it is guarded and no approval listed it";
 }

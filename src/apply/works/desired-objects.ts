@@ -19,6 +19,7 @@ export interface WorkPolicy {
   readonly owner: string;
   readonly executor: WorkExecutor | undefined;
   readonly kinds: RemoteKinds;
+  readonly guardedKinds?: readonly string[];
   /** As a policy's, but the scope of a kind may be unknown. */
   place(object: KubeObject, namespaced: boolean | undefined): { namespace: string } | { refusal: string };
 }
@@ -45,6 +46,7 @@ export class DesiredObjects {
   readonly manifests = new Map<string, WorkManifest>();
   readonly refusals: Refusal[] = [];
   readonly executor: WorkExecutor | undefined;
+  readonly guardedKinds: readonly string[] | undefined;
   readonly digest: string;
   /** How many objects are declared. */
   readonly size: number;
@@ -71,6 +73,7 @@ export class DesiredObjects {
     for (const implied of [...namespaces].filter(Boolean).map(WorkManifest.impliedNamespace))
       if (!this.manifests.has(implied.key)) this.manifests.set(implied.key, implied);
     this.executor = policy.executor;
+    this.guardedKinds = policy.guardedKinds;
     this.digest = digestOf([Array.from(this.manifests.values(), ({ digest }) => digest), policy.executor]);
   }
 

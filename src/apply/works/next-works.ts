@@ -1,5 +1,7 @@
 import { beforeAllWaves, findStepBlockers, findWaveBlocker } from "../rules/waves.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
+import type { Orphaning } from "./orphaning.ts";
+import { hasWrongRules } from "./orphaning.ts";
 import { overflowOf, pack, type WorkContents } from "./packing.ts";
 import { isApplied, statusIn, type Work } from "./work.ts";
 import type { ManifestChange, WorkDiff } from "./work-diff.ts";
@@ -13,6 +15,7 @@ export interface UpdateLimits {
   /** The keys of undeclared objects that may go, once every desired object is as `removeWhen` says. */
   readonly removable: ReadonlySet<string>;
   readonly removeWhen: "applied" | "healthy";
+  readonly orphaning?: Orphaning;
   /** The manifest that another owner has applied for an object that it is handing over. */
   handedOver?(key: string): WorkManifest | undefined;
 }
@@ -40,6 +43,8 @@ export function nextWorks(
   if (rerun.size > 0) return without(staying, (_work, key) => rerun.has(key));
   if (due.length > 0 || diff.changesExecutor) return withChanges(staying, due, nextIndex, diff.changesExecutor, limits);
   if (diff.misplaced.length > 0) return copiesOf(diff.misplaced, nextIndex);
+  const outdated = staying.filter((work) => hasWrongRules(work, limits.orphaning ?? {}));
+  if (outdated.length > 0) return new Map(outdated.map(({ index, manifests }) => [index, [...manifests.values()]]));
   if (!mayRemove(objects, diff, limits)) return new Map();
   // Only from a work that the agent has reported on: an orphaning rule counts only once it has been applied.
   return without(staying, (work, key) => limits.removable.has(key) && (work.unready !== undefined || !work.hasAgent));

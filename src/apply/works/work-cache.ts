@@ -9,6 +9,7 @@ import { Informer } from "../../kube/informer.ts";
 import { generatedValuesOf } from "../rules/generated-values.ts";
 import { preconditionOf } from "../sync/write.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
+import type { Orphaning } from "./orphaning.ts";
 import type { WorkContents } from "./packing.ts";
 import type { WorkExecutor } from "./work.ts";
 import { readWork, statusIn, type Work, type WorkAnnotation, type WorkProgress, workAnnotationFormat } from "./work.ts";
@@ -82,8 +83,9 @@ export class WorkCache {
     address: WorkAddress,
     works: readonly Work[],
     contents: WorkContents,
-    objects: DesiredObjects,
+    objects: Pick<DesiredObjects, "executorFor">,
     progress: WorkProgress,
+    orphaning: Orphaning,
   ): Promise<void> {
     for (const [index, manifests] of contents) {
       const work = works.find((each) => each.index === index);
@@ -91,11 +93,34 @@ export class WorkCache {
         await this.delete(work);
         continue;
       }
-      const wanted = workOf(address, index, manifests, objects.executorFor(manifests, works), progress, work);
+      const wanted = workOf(
+        address,
+        index,
+        manifests,
+        objects.executorFor(manifests, works),
+        progress,
+        work,
+        orphaning,
+      );
       const body = { ...wanted, metadata: { ...wanted.metadata, ...preconditionOf(work) } };
       const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
       this.#index(stored, this.#informer.get({ namespace: stored.cluster, name: stored.name }));
     }
+  }
+
+  /** Changes a work's orphaning rules, and nothing else. */
+  async setRules(work: Work, orphaning: Orphaning): Promise<void> {
+    const { index, manifests, executor, progress } = work;
+    const contents = new Map([[index, [...manifests.values()]]]);
+    if (!progress) return;
+    await this.write(
+      work,
+      [work],
+      contents,
+      { executorFor: () => executor },
+      { ...progress, at: progress.at + 1 },
+      orphaning,
+    );
   }
 
   async delete({ cluster, name, uid, resourceVersion }: Work): Promise<void> {
@@ -156,6 +181,7 @@ function workOf(
   executor: WorkExecutor | undefined,
   progress: WorkProgress,
   replaced: Work | undefined,
+  orphaning: Orphaning,
 ): ManifestWork {
   const kinds = Object.fromEntries(manifests.map(({ ref, kind }) => [groupKind(ref), kind]));
   const annotation: WorkAnnotation = {
@@ -177,6 +203,6 @@ function workOf(
       labels: { [labels.shipment]: "true", [labels.hostingSubscription]: hostingLabelOf(parseFullName(owner)) },
       annotations: { [annotations.hostingSubscription]: owner, [annotations.shipment]: JSON.stringify(annotation) },
     },
-    spec: specOf(manifests, executor),
+    spec: specOf(manifests, executor, orphaning),
   };
 }

@@ -5,6 +5,8 @@ import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
 import { fieldManagerOf, keepsGenerated } from "./fallbacks.ts";
 import { feedbackPathsFor, uidFeedback } from "./feedback.ts";
+import type { Orphaning } from "./orphaning.ts";
+import { needsRule } from "./orphaning.ts";
 import type { WorkExecutor } from "./work.ts";
 import type { WorkManifest } from "./work-manifest.ts";
 
@@ -14,10 +16,14 @@ const readOnly: Strategy = { type: "ReadOnly" };
 const serverSide: Strategy = { type: "ServerSideApply", serverSideApply: { force: true } };
 
 /** Says in plain ManifestWork what our annotations say, so that an agent that knows none of them does the same. */
-export function specOf(manifests: readonly WorkManifest[], executor: WorkExecutor | undefined): WorkSpec {
+export function specOf(
+  manifests: readonly WorkManifest[],
+  executor: WorkExecutor | undefined,
+  orphaning: Orphaning = {},
+): WorkSpec {
   const oneOfEachKind = new Map(manifests.map((manifest) => [groupKind(manifest.ref), manifest]));
   const needUids = new Set(manifests.filter(({ body }) => fieldManagerOf(body)).map(({ ref }) => groupKind(ref)));
-  const orphaningRules = manifests.filter(({ isOrphaned }) => isOrphaned).flatMap(identifiersOf);
+  const orphaningRules = manifests.filter((manifest) => needsRule(manifest, orphaning)).flatMap(identifiersOf);
   return {
     workload: { manifests: manifests.map(({ body }) => body) },
     // The first entry that matches wins, so single objects come before whole kinds.

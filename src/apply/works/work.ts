@@ -71,6 +71,8 @@ export interface Work {
   readonly version?: WorkVersion;
   /** By `refKey`. */
   readonly manifests: ReadonlyMap<string, WorkManifest>;
+  /** The keys of the manifests that have an orphaning rule. Absent if the whole work is orphaned. */
+  readonly orphaned?: ReadonlySet<string>;
   readonly executor: WorkExecutor | undefined;
   readonly isDeleting: boolean;
   /** Someone else has written its content, or a restore has brought back a version that its agent refuses. */
@@ -126,6 +128,7 @@ export function readWork(
       manifests,
       version: versionIn(stated),
       isEdited: isEdited || isRefusedAsOlder(work),
+      orphaned: readOrphaned(work, manifests),
       clusterScopedKinds: readClusterScopedKinds(work, stated.kinds),
       runsOnce: work.spec?.manifestConfigs?.some(({ conditionRules }) => conditionRules?.length),
     };
@@ -148,6 +151,18 @@ function versionIn({ stamp: { at }, earlier }: WorkAnnotation): WorkVersion {
 function isRefusedAsOlder({ metadata, status }: ManifestWork): boolean {
   const applied = findCondition(status?.conditions, "Applied");
   return applied?.reason === "WorkOutdated" && applied.observedGeneration === metadata.generation;
+}
+
+function readOrphaned({ spec }: ManifestWork, manifests: Work["manifests"]): Work["orphaned"] {
+  const { propagationPolicy, selectivelyOrphans } = spec?.deleteOption ?? {};
+  if (propagationPolicy === "Orphan") return undefined;
+  const rules = propagationPolicy === "SelectivelyOrphan" ? (selectivelyOrphans?.orphaningRules ?? []) : [];
+  const hasRule = ({ ref, kind }: WorkManifest): boolean =>
+    rules.some(
+      ({ group = "", resource, namespace = "", name }) =>
+        name === ref.name && namespace === ref.namespace && group === ref.group && kind.plurals.includes(resource),
+    );
+  return new Set([...manifests.values()].filter(hasRule).map(({ key }) => key));
 }
 
 function hasOtherWriter({ metadata }: ManifestWork): boolean {

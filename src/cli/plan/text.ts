@@ -21,6 +21,7 @@ const actionStyles: Record<PlannedChange["action"], { sign: string; colour: Colo
   create: { sign: "+", colour: "green", summary: "to create" },
   change: { sign: "~", colour: "yellow", summary: "to change" },
   delete: { sign: "-", colour: "red", summary: "to delete" },
+  destroy: { sign: "-", colour: "red", summary: "to destroy" },
   hold: { sign: "!", colour: "cyan", summary: "held for approval" },
   keep: { sign: "=", colour: "gray", summary: "kept" },
   fail: { sign: "x", colour: "red", summary: "failing" },
@@ -56,7 +57,7 @@ export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan)
 export function summaryOf(plans: readonly Plan[]): string {
   const groups = plans.flatMap((plan) => plan.groups);
   const weighted = groups.flatMap(({ clusters, changes }) =>
-    changes.map(({ action }) => ({ action, weight: clusters.length })),
+    changes.map(({ action, cascade }) => ({ action, weight: clusters.length * (1 + (cascade?.count ?? 0)) })),
   );
   const byAction = groupBy(weighted, ({ action }) => action);
   const errors = [...plans, ...groups].filter(({ error }) => error).length;
@@ -84,11 +85,12 @@ function groupLines({ clusters, changes, error, note }: ClusterGroup): PlanLine[
   ];
 }
 
-function changeLines({ action, object, file, wave, fields = [], message }: PlannedChange): PlanLine[] {
+function changeLines({ action, object, file, wave, fields = [], message, cascade }: PlannedChange): PlanLine[] {
   const { sign, colour } = actionStyles[action];
   const place = [file, wave === undefined ? undefined : `wave ${wave}`].filter(Boolean).join(", ");
   const text = `${sign} ${action} ${describeRef(object)}${place ? ` (${place})` : ""}${message ? `: ${message}` : ""}`;
-  return [{ text, colour }, ...fields.flatMap(fieldLines)];
+  const taken = (cascade?.objects ?? []).map((line) => ({ text: `${sign}     and with it ${line}`, colour }));
+  return [{ text, colour }, ...taken, ...fields.flatMap(fieldLines)];
 }
 
 function fieldLines({ path, before, after }: FieldDiff): PlanLine[] {

@@ -15,6 +15,13 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
   if (absent) throw new Problem("InvalidFlag", `--local-root ${absent} is not a folder`);
   if (flags.shard !== undefined && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(flags.shard))
     throw new Problem("InvalidFlag", "--shard takes up to 63 lower-case letters, digits and inner dashes");
+  // A plural such as clusters.postgresql.cnpg.io would guard nothing, without a word.
+  const notKind = flags.guardedKind?.find((name) => !/^[A-Z][A-Za-z0-9]*(\.[a-z0-9-]+)*$/.test(name));
+  if (notKind)
+    throw new Problem(
+      "InvalidFlag",
+      `--guarded-kind ${notKind} is not a Kind or Kind.group; write it as in StatefulSet.apps`,
+    );
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);

@@ -31,6 +31,9 @@ export function addRunCommand(program: Command): void {
         "a cluster-scoped kind that tenants may apply (default: ClusterImageSet)",
       ),
     )
+    .addOption(
+      listOption("--guarded-kind <kind>", "a Kind or Kind.group whose objects are deleted only after approval"),
+    )
     .option("--default-service-account <name>", "the account as which tenants apply when they name none")
     .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
     .addOption(

@@ -16,14 +16,14 @@ import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import type { ListedObject } from "../../subscription/fleet/bundle/object-list.ts";
-import { packObjects, unpackObjects } from "../../subscription/fleet/bundle/object-list.ts";
+import { packDeletions, packObjects, unpackObjects } from "../../subscription/fleet/bundle/object-list.ts";
 import { exemptSetsInUse } from "../../subscription/image-sets/hiding.ts";
 import { ClosedWindowObserver } from "../../subscription/local/closed-window.ts";
 import type { PolicyInput } from "../../subscription/local/policy.ts";
 import { subscriptionPolicy } from "../../subscription/local/policy.ts";
 import { healthOfOutcomes, resultOf } from "../../subscription/local/result.ts";
 import { Rights } from "../../subscription/ownership/trust.ts";
-import { logWrites } from "../../subscription/status/log-writes.ts";
+import { logUnordered, logWrites } from "../../subscription/status/log-writes.ts";
 import { adoptFromWorks, releaseToWorks } from "./handover.ts";
 
 /** What one Delivery needs to know of the others on this cluster. */
@@ -75,18 +75,17 @@ export class DeliveryApplier {
     const conflicts: ListedObject[] = [];
     const policy = this.#policy(spec, conflicts);
     const permitted = new Set(isCurrent ? unpackObjects(spec.prune).map(refKey) : []);
-    const prune = { ...this.#pruneOptions(policy, []), isPermitted: (key: string) => permitted.has(key) };
+    const prune = { ...this.#pruneOptions(policy, spec, []), isPermitted: (key: string) => permitted.has(key) };
     const synced = await set.sync({ manifests, policy, prune, refresh: spec.settings.refresh }, signal);
     for (const { ref, verdict } of synced.outcomes) if (!isFailure(verdict)) this.#grants.owners.delete(refKey(ref));
     logWrites(spoke.log, spec.subscription, synced);
     // A deletion that failed is still undeclared, and keeps its permission.
-    const { unpermitted, failed = [] } = synced.pruned ?? {};
-    const objects = packObjects([
-      ...(unpermitted?.refs ?? []),
-      ...failed.map(({ ref }) => ref).filter((ref) => permitted.has(refKey(ref))),
-    ]);
-    const sizeBefore = set.inventory.checkpoint.size ?? set.inventory.size;
-    const undeclared = objects ? { objects, sizeBefore } : undefined;
+    const { candidates = [], unpermitted = [], failed = [] } = synced.pruned ?? {};
+    const undeleted = failed
+      .filter(({ ref }) => permitted.has(refKey(ref)))
+      .map(({ ref }) => candidates.find((each) => refKey(each.ref) === refKey(ref)) ?? { ref });
+    const lists = packDeletions([...unpermitted, ...undeleted]);
+    const undeclared = lists && { ...lists, sizeBefore: set.inventory.checkpoint.size ?? set.inventory.size };
     return {
       status: { ...statusOf(synced), charts: chartsIn(set), undeclared, conflicts: packObjects(conflicts) },
       wakeAt: synced.retryAt,
@@ -110,16 +109,17 @@ export class DeliveryApplier {
     await adoptFromWorks(this.#options.spoke, await this.#open(), this.#policy(spec, []), spec, manifests);
   }
 
-  /** Deletes every object but those that the hub leaves to other Subscriptions. */
+  /** Deletes every object but those that the hub leaves to other Subscriptions, and guarded ones that no order covers. */
   async withdraw(spec: DeliverySpec, signal: AbortSignal): Promise<Applied> {
     const set = await this.#open();
     const policy = this.#policy(spec, []);
     const synced = await set.sync(
-      { manifests: [], policy, prune: this.#pruneOptions(policy, unpackObjects(spec.keep)) },
+      { manifests: [], policy, prune: this.#pruneOptions(policy, spec, unpackObjects(spec.keep)) },
       signal,
     );
     logWrites(this.#options.spoke.log, spec.subscription, synced);
     if (synced.pruned?.failed.length) return { status: statusOf(synced), wakeAt: synced.retryAt };
+    logUnordered(this.#options.spoke.log, spec.subscription, synced);
     return this.#finish(set);
   }
 
@@ -186,8 +186,14 @@ export class DeliveryApplier {
   }
 
   /** The hub applies the guard and looks for next owners, as it alone knows the approvals and the other Subscriptions. */
-  #pruneOptions(policy: Policy, keep: readonly ObjectRef[]): PruneOptions {
+  #pruneOptions(
+    policy: Policy,
+    { subscription, revision, order }: DeliverySpec,
+    keep: readonly ObjectRef[],
+  ): PruneOptions {
     return {
+      order,
+      context: { subscription, cluster: this.#options.clusterName, revision },
       findNextOwners: async () => new Map(keep.map((ref) => [refKey(ref), "left for another Subscription"])),
       findExemptions: (refs) => exemptSetsInUse(this.#options.spoke, policy, refs),
     };

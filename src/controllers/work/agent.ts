@@ -198,7 +198,6 @@ export class WorkAgent extends LoopController {
       signal,
     );
     const work = appliedWork.spec?.manifestWorkName;
-    for (const ref of pruned?.deleted ?? []) log.info({ work, object: describeRef(ref) }, "deleted");
     for (const { ref, why } of pruned?.kept ?? []) log.info({ work, object: describeRef(ref) }, why);
     for (const { ref, message } of pruned?.failed ?? [])
       log.warn({ work, object: describeRef(ref), error: message }, "cannot delete");

@@ -2,11 +2,13 @@ import type { Delivery } from "../../api/delivery.ts";
 import { currentStatus, isEnding } from "../../api/delivery.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
+import type { Deletion } from "../../apply/rules/deletion-order.ts";
 import type { Health } from "../../apply/rules/health-checks.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
 import type { PrunePlan, RemovalFacts } from "../../apply/rules/removal.ts";
 import type { Work } from "../../apply/works/work.ts";
 import { healthOfWorks, newestProgress } from "../../apply/works/work.ts";
+import type { WorkManifest } from "../../apply/works/work-manifest.ts";
 import type { Cause } from "../destination.ts";
 import type { PlannedChange } from "../plan/plan.ts";
 import type { Hook } from "./hooks/jobs.ts";
@@ -20,13 +22,17 @@ export interface Sent {
 export const nothingSent: Sent = { works: [] };
 
 /** An object that a cluster has been sent. */
-export interface SentObject {
+export interface SentObject extends Deletion {
   readonly key: string;
-  readonly ref: ObjectRef;
   /** It stays in the cluster when it is no longer sent. */
   readonly isOrphaned: boolean;
   /** A Namespace that nothing declares. */
   readonly isImplied?: boolean;
+}
+
+export function sentObjectOf(manifest: WorkManifest, guardedKinds: readonly string[] | undefined): SentObject {
+  const { key, ref, isOrphaned, isImplied } = manifest;
+  return { key, ref, isOrphaned, isImplied, isGuarded: manifest.isGuardedUnder(guardedKinds) };
 }
 
 /** What the last write for a cluster was working towards. */

@@ -12,6 +12,7 @@ import type { WorkDiff } from "../../apply/works/work-diff.ts";
 import { diffWorks } from "../../apply/works/work-diff.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
+import { describeApproval } from "../approval.ts";
 import type { Rights } from "../ownership/trust.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
@@ -32,6 +33,7 @@ import { withValues } from "./targets/substitute.ts";
 import type { Target } from "./targets/targets.ts";
 import { TargetBuilder } from "./targets/targets.ts";
 import { chooseTransport, claimsDeliveries, renderTargetOf } from "./transport.ts";
+import { logLeftWorks } from "./withdraw.ts";
 import { WorksBuilder } from "./works/builder.ts";
 import { compareWorks } from "./works/compare.ts";
 import { updateWorks, type WorksPlan } from "./works/write.ts";
@@ -122,8 +124,12 @@ export class ClusterComparer {
         );
       }
       // An agent that reads the Delivery first hands its fields to the works, and must not be deleting the objects.
-      if (!delivery || !isRead || hasEnded(delivery))
-        await updateWorks(this.#fleet.works, this.#runtime.key, plan, update, clock.now());
+      if (delivery && isRead && !hasEnded(delivery)) return;
+      const { key: subscription } = this.#runtime;
+      const { revision } = update;
+      const deleted = await updateWorks(this.#fleet.works, subscription, plan, update, clock.now());
+      const order = update.diff.prune.usesOrder ? { source: describeApproval(revision), names: [] } : undefined;
+      logLeftWorks(this.#hub.log, deleted, { subscription, cluster: cluster.metadata.name, revision }, order);
     };
     return compareWorks(works, desired, diff, write, { isOurs: isRead, limits });
   }

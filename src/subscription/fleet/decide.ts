@@ -1,8 +1,10 @@
+import type { DeletionOrder } from "../../api/deletion-order.ts";
 import type { FleetRecord, RolloutRecord } from "../../api/inventory.ts";
-import type { FleetDiff, Sent, SentObject, WriteErrors } from "./cluster-state.ts";
+import type { FleetDiff, Sent, WriteErrors } from "./cluster-state.ts";
 import type { DepartureDecision, DepartureInput } from "./departures.ts";
 import { decideDepartures } from "./departures.ts";
 import { hasPendingPrehooks } from "./hooks/progress.ts";
+import type { Losses } from "./losses.ts";
 import type { ClusterSelection } from "./placement/selection.ts";
 import { chosenClusters } from "./placement/selection.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
@@ -16,8 +18,9 @@ export interface ObservedFleet {
   readonly record: FleetRecord;
   readonly selection: ClusterSelection;
   readonly sent: ReadonlyMap<string, Sent>;
-  /** What each leaving cluster would lose. */
-  readonly leavingObjects: ReadonlyMap<string, readonly SentObject[]>;
+  /** What each leaving cluster has been sent, and which of that it would lose. */
+  readonly leavingObjects: Losses["objects"];
+  readonly leavingDeletions: Losses["deletions"];
   /** Absent when the Subscription no longer delivers to managed clusters. */
   readonly newest: FleetDiff | undefined;
   /** Present while the rollout of `newest` is rolled back. */
@@ -27,7 +30,7 @@ export interface ObservedFleet {
   /** The user's last request for a sync. */
   readonly refresh: string | undefined;
   readonly mayPrune: boolean;
-  readonly isApproved: boolean;
+  readonly order: DeletionOrder | undefined;
   readonly handovers: DepartureInput["handovers"];
   readonly leavingSince: number;
   readonly writeErrors: WriteErrors;
@@ -54,8 +57,8 @@ export interface FleetDecision {
 /** Decides on approvals, the rollout, a rollback and departures. It is pure, and `plan` prints its result. */
 export function decideFleet(observed: ObservedFleet): FleetDecision {
   const { record, selection, sent, newest } = observed;
-  const isApproved = observed.mayPrune && observed.isApproved;
-  const delivery = newest && decideDelivery({ ...observed, isApproved }, newest);
+  const order = observed.mayPrune ? observed.order : undefined;
+  const delivery = newest && decideDelivery({ ...observed, order }, newest);
   const departures = decideDepartures({
     ...observed,
     leaving: selection.leaving,
@@ -80,7 +83,7 @@ function decideDelivery(
   const started = continueOrStart(record.rollout, { origin: newest.origin, content: newest.content, refresh }, now);
   const isRolledBack = started.phase === "RolledBack";
   const target = (isRolledBack && observed.lastGood) || newest;
-  const approval = recordApproval(started, target.clusters, observed.isApproved);
+  const approval = recordApproval(started, target.clusters, observed.order);
   const clusters = releaseApproved(target.clusters, approval.record);
   const hookRun = { hooks: newest.hooks, run: started.run, clusters: chosenClusters(selection) };
   const awaitsPrehooks = !isRolledBack && hasPendingPrehooks(record.hooks, hookRun);

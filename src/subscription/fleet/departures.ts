@@ -1,5 +1,8 @@
+import type { DeletionOrder } from "../../api/deletion-order.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
-import { reasonToHoldClusters } from "../../apply/rules/prune-guard.ts";
+import type { Deletion } from "../../apply/rules/deletion-order.ts";
+import { covers, isGuarded, orderForCluster } from "../../apply/rules/deletion-order.ts";
+import { describeGuarded, reasonToHoldClusters } from "../../apply/rules/prune-guard.ts";
 
 /** Labels are changed one cluster at a time, so a departure waits this long for others to follow. */
 export const departureDelay = 3000;
@@ -19,7 +22,9 @@ export interface DepartureInput {
   /** The leaving clusters where another Subscription is about to take an object, each with the reason. */
   readonly handovers: ReadonlyMap<string, string>;
   readonly mayPrune: boolean;
-  readonly isApproved: boolean;
+  /** What each leaving cluster would lose. */
+  readonly leavingDeletions: ReadonlyMap<string, readonly Deletion[]>;
+  readonly order: DeletionOrder | undefined;
   readonly awaitsPrehooks: boolean;
   readonly now: number;
 }
@@ -30,10 +35,10 @@ export interface DepartureDecision {
   readonly due: readonly string[];
   /** The clusters that would be due, but for a handover. */
   readonly handovers: ReadonlyMap<string, string>;
-  /** Why the leaving clusters wait for approval. */
-  readonly hold?: string;
-  /** They go only because that was approved. */
-  readonly needsApproval?: boolean;
+  /** The clusters that wait for approval, each with the reason. */
+  readonly held: ReadonlyMap<string, string>;
+  /** The clusters that may go only because that was approved. */
+  readonly approved: readonly string[];
   readonly wakeAt?: number;
 }
 
@@ -41,20 +46,36 @@ export interface DepartureDecision {
 export function decideDepartures(input: DepartureInput): DepartureDecision {
   const { leaving, handovers, now } = input;
   const record = recount(input);
-  const none = { record, due: [], handovers: new Map() };
-  if (leaving.length === 0 || !input.mayPrune) return none;
+  const held = new Map<string, string>();
+  if (leaving.length === 0 || !input.mayPrune) return { record, due: [], handovers: new Map(), held, approved: [] };
 
   const together = new Set([...(record.departed?.clusters ?? []), ...leaving]);
-  const hold = reasonToHoldClusters(together.size, record.served ?? 0);
-  if (hold && !input.isApproved) return { ...none, hold };
+  const tooMany = reasonToHoldClusters(together.size, record.served ?? 0);
+  const approved: string[] = [];
+  const free: string[] = [];
+  for (const name of leaving) {
+    const deletions = input.leavingDeletions.get(name) ?? [];
+    const guarded = deletions.find(isGuarded);
+    const why = tooMany ?? (guarded && `${name} is no longer chosen, and ${describeGuarded(guarded)}`);
+    const order = orderForCluster(input.order, name);
+    if (!why) free.push(name);
+    else if (order && deletions.every((each) => covers(order, each))) approved.push(name);
+    else held.set(name, why);
+  }
   const dueAt = input.leavingSince + departureDelay;
-  if (input.awaitsPrehooks || (!hold && now < dueAt)) return { ...none, wakeAt: dueAt };
-
-  const due = leaving.filter((name) => !handovers.has(name));
-  if (hold || due.length === 0) return { record, due, handovers, needsApproval: hold !== undefined };
+  const ready = input.awaitsPrehooks ? [] : [...approved, ...(now < dueAt ? [] : free)];
+  const decision = {
+    record,
+    due: ready.filter((name) => !handovers.has(name)),
+    handovers: new Map([...handovers].filter(([name]) => ready.includes(name))),
+    held,
+    approved,
+    wakeAt: ready.length < approved.length + free.length ? dueAt : undefined,
+  };
+  if (decision.due.length === 0 || approved.length === leaving.length) return decision;
   // Saved before the works are deleted, so that after a restart the next departures still count together with these.
-  const clusters = [...new Set([...(record.departed?.clusters ?? []), ...due])];
-  return { record: { ...record, departed: { clusters, at: now } }, due, handovers };
+  const clusters = [...new Set([...(record.departed?.clusters ?? []), ...decision.due])];
+  return { ...decision, record: { ...record, departed: { clusters, at: now } } };
 }
 
 /** Counts the served clusters, and forgets departures that are old or undone. While any cluster is leaving, none is old. */

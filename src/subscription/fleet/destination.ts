@@ -1,3 +1,4 @@
+import type { DeletionOrder } from "../../api/deletion-order.ts";
 import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
@@ -24,11 +25,10 @@ import { namespaceOf } from "../ownership/claims.ts";
 import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
-import type { GateSpec } from "../schedule/gate.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { needsGate } from "./agent/write.ts";
-import { type FleetDiff, removableIn, type Sent } from "./cluster-state.ts";
+import { type FleetDiff, removableIn } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
@@ -37,6 +37,7 @@ import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
+import { chosenClusters } from "./placement/selection.ts";
 import { describeDecision } from "./preview.ts";
 import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
@@ -46,7 +47,8 @@ import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
 import { RolloutHooks } from "./rollout-hooks.ts";
 import { saveRecord } from "./save-record.ts";
-import { describeHandovers, withdrawFrom } from "./withdraw.ts";
+import { describeHandovers } from "./withdraw.ts";
+import { Withdrawer } from "./withdrawer.ts";
 import { repairsWhilePaused } from "./works/limits.ts";
 
 /** Delivers to managed clusters, in Deliveries or ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
@@ -56,6 +58,7 @@ export class FleetDestination implements Destination {
   readonly #fleet: Fleet;
   readonly #observer: FleetObserver;
   readonly #writer: ClusterWriter;
+  readonly #withdrawer: Withdrawer;
   readonly #hooks: RolloutHooks;
   readonly #departureTimer = new DepartureTimer();
   /** Since when nothing has kept this process from writing. */
@@ -68,6 +71,7 @@ export class FleetDestination implements Destination {
     this.#fleet = fleet;
     this.#observer = new FleetObserver(cluster, fleet, peers, runtime);
     this.#writer = new ClusterWriter(cluster.clock);
+    this.#withdrawer = new Withdrawer(cluster, fleet, runtime, this.#observer, this.#writer);
     this.#hooks = new RolloutHooks(cluster, runtime, () => wake(runtime.key));
   }
 
@@ -137,6 +141,10 @@ export class FleetDestination implements Destination {
     return describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
   }
 
+  async chosenClusters(): Promise<string[]> {
+    return chosenClusters((await this.#observer.clusters()).selection);
+  }
+
   async check(rendered: RenderedRevision, inventory: Inventory): Promise<Problem | undefined> {
     try {
       await this.#observer.hooks(rendered);
@@ -171,21 +179,27 @@ export class FleetDestination implements Destination {
     return { ...summarizeFleet(fleet, revision, backlog), notices, drifted: driftIn(newest.clusters) };
   }
 
-  async remove(_set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined> {
+  async remove(
+    _set: AppliedSet,
+    order: DeletionOrder | undefined,
+    signal: AbortSignal,
+  ): Promise<DeliveryResult | undefined> {
     const sent = await this.#fleet.sentBy(this.#runtime.key);
     const now = this.#cluster.clock.now();
-    const { handedOver } = await this.#observer.losses([...sent.keys()], sent);
+    const { handedOver, deletions } = await this.#observer.losses([...sent.keys()], sent);
     const handovers = describeHandovers(handedOver);
     // An agent can be told which objects to leave, whereas works must stay until the next owner has its objects.
     const due = [...sent].flatMap(([name, { works }]) => (works.length > 0 && handovers.has(name) ? [] : [name]));
     // A deleted Subscription could never open its gate again.
-    const withdrawn = new Set(await this.#withdrawFrom(due, sent, {}, signal));
+    const withdrawn = new Set(await this.#withdrawer.withdraw(due, { sent, deletions, order, gate: {} }, signal));
     signal.throwIfAborted();
     if (withdrawn.size === sent.size) return undefined;
 
     const { errors } = this.#writer;
     const whyLeft = (cluster: string): string =>
-      errors.get(cluster)?.message ?? handovers.get(cluster) ?? "its agent has not confirmed what must stay";
+      errors.get(cluster)?.message ??
+      handovers.get(cluster) ??
+      "its agent has not confirmed what must stay and what may go";
     const left = [...sent.keys()]
       .filter((cluster) => !withdrawn.has(cluster))
       .map((name) => `${name}: ${whyLeft(name)}`);
@@ -229,7 +243,7 @@ export class FleetDestination implements Destination {
     rendered: RenderedRevision | undefined,
     isPreview = false,
   ): Promise<ObservedFleet> {
-    const { set, mayPrune, isApproved } = request;
+    const { set, mayPrune, order } = request;
     const { subscription } = this.#runtime;
     const refresh = subscription.metadata.annotations?.[annotations.manualRefreshTime];
     const clusters = await this.#observer.clusters();
@@ -253,8 +267,9 @@ export class FleetDestination implements Destination {
       settings: rendered && rolloutSettingsOf(subscription),
       refresh,
       mayPrune,
-      isApproved,
+      order,
       leavingObjects: losses.objects,
+      leavingDeletions: losses.deletions,
       handovers: describeHandovers(losses.handedOver),
       leavingSince: this.#departureTimer.since(leaving, now),
       writeErrors: this.#writer.errors,
@@ -276,17 +291,26 @@ export class FleetDestination implements Destination {
     decision: FleetDecision,
   ): Promise<DeliveryResult> {
     const { selection, sent, now } = observed;
-    const { due, needsApproval, wakeAt } = decision.departures;
-    const deleted = await this.#withdrawFrom(due, sent, gateSpecOf(this.#runtime.subscription), signal);
+    const { due, held, approved, wakeAt } = decision.departures;
+    const orders = { sent, deletions: observed.leavingDeletions, order: observed.order };
+    const deleted = await this.#withdrawer.withdraw(
+      due,
+      { ...orders, gate: gateSpecOf(this.#runtime.subscription) },
+      signal,
+    );
+    await this.#withdrawer.protect([...held.keys()], sent, signal);
     if (deleted.length > 0)
       this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
     // The approval stays on the Subscription until every cluster that it covers has left.
-    const usedApproval = needsApproval && deleted.length === selection.leaving.length;
-    if (usedApproval) await saveRecord(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
+    const needsApproval = approved.some((name) => !deleted.includes(name));
+    const usedApproval = approved.length > 0 && !needsApproval;
+    if (usedApproval && deleted.length === selection.leaving.length)
+      await saveRecord(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
     const departed = inventory.checkpoint.fleet?.departed;
     return {
       ...summarizeDeletions(observed, decision),
       usedApproval,
+      needsApproval,
       wakeAt: this.#nextWake(
         now,
         wakeAt,
@@ -295,19 +319,6 @@ export class FleetDestination implements Destination {
         this.#writer.nextRetry(),
       ),
     };
-  }
-
-  /** Returns the clusters whose objects have been ordered to go. */
-  async #withdrawFrom(
-    clusters: readonly string[],
-    sent: ReadonlyMap<string, Sent>,
-    gate: GateSpec,
-    signal: AbortSignal,
-  ): Promise<string[]> {
-    const keptOn = await this.#observer.keptOn(clusters, sent);
-    const withdraw = (name: string): Promise<boolean> =>
-      withdrawFrom(this.#fleet, name, sent.get(name), { keep: keptOn(name), gate }, this.#cluster.clock.now());
-    return this.#writer.withdraw(clusters, withdraw, signal);
   }
 
   #undelivered({ selection, sent }: ObservedClusters): ClusterStatus[] {

@@ -1,27 +1,24 @@
 import { randomBytes } from "node:crypto";
-import { isEnding } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
 import type { ObjectRef } from "../../api/object.ts";
-import { refKey } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
-import { planPrune } from "../../apply/rules/removal.ts";
-import { manifestsOf } from "../../apply/works/work.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ObserveRequest } from "../destination.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { planDeliveryPrune, readReport } from "./agent/compare.ts";
-import { deliveredObjects } from "./agent/predict.ts";
 import type { ClusterState, FleetDiff, Sent, SentObject } from "./cluster-state.ts";
 import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-state.ts";
 import type { ClusterComparison } from "./compare.ts";
 import { ClusterComparer } from "./compare.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hooks/jobs.ts";
+import type { Losses, LossSources } from "./losses.ts";
+import { findLosses, objectsIn } from "./losses.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { type ClusterSelection, isUnreachable, select } from "./placement/selection.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
@@ -32,13 +29,6 @@ import { claimsDeliveries, renderTargetOf } from "./transport.ts";
 export interface ObservedClusters {
   readonly selection: ClusterSelection;
   readonly sent: ReadonlyMap<string, Sent>;
-}
-
-/** What some clusters would lose if the Subscription withdrew from them. */
-export interface Losses {
-  readonly objects: ReadonlyMap<string, readonly SentObject[]>;
-  /** The objects that another Subscription is about to take, each with the reason. */
-  readonly handedOver: ReadonlyMap<string, ReadonlyMap<SentObject, string>>;
 }
 
 /** Reads how one Subscription stands on the managed clusters, and writes nothing. Syncs and plans both begin here. */
@@ -130,18 +120,8 @@ export class FleetObserver {
     };
   }
 
-  async losses(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<Losses> {
-    const objects = new Map<string, SentObject[]>();
-    for (const name of names) objects.set(name, await this.#objectsIn(sent.get(name) ?? nothingSent));
-    const removedFrom = (name: string): SentObject[] =>
-      (objects.get(name) ?? []).filter(({ isOrphaned }) => !isOrphaned);
-    const othersOn = await this.#others.ask(
-      new Map(names.map((name) => [name, { added: [], removed: removedFrom(name) }])),
-    );
-    const handedOver = new Map(
-      names.map((name) => [name, planPrune(removedFrom(name), othersOn(name).removalFacts, undefined).handedOver]),
-    );
-    return { objects, handedOver };
+  losses(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<Losses> {
+    return findLosses(this.#lossSources, names, sent);
   }
 
   /**
@@ -154,7 +134,7 @@ export class FleetObserver {
     for (const name of names) {
       const { works, delivery } = sent.get(name) ?? nothingSent;
       if (!delivery) continue;
-      known.set(name, await this.#objectsIn({ works, delivery }));
+      known.set(name, await objectsIn(this.#lossSources, { works, delivery }));
       const report = delivery.spec.state === "Active" ? readReport(delivery) : undefined;
       if (!report || report.status.failure || !(await this.#fleet.bundles.read(delivery))) unknown.add(name);
     }
@@ -198,16 +178,7 @@ export class FleetObserver {
     }));
   }
 
-  async #objectsIn({ works, delivery }: Sent): Promise<SentObject[]> {
-    const objects: SentObject[] = manifestsOf(works);
-    if (delivery && !isEnding(delivery)) {
-      const { undeclared = [], conflicts = [] } = readReport(delivery) ?? {};
-      const others = new Set(conflicts.map(refKey));
-      const declared = [...((await deliveredObjects(this.#fleet, delivery))?.values() ?? [])];
-      return [...new Map([...objects, ...undeclared, ...declared].map((each) => [each.key, each])).values()].filter(
-        ({ key }) => !others.has(key),
-      );
-    }
-    return objects;
+  get #lossSources(): LossSources {
+    return { fleet: this.#fleet, others: this.#others, guardedKinds: this.#runtime.rights.spec.guardedKinds };
   }
 }

@@ -2,6 +2,7 @@ import { groupBy } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import type { ClusterStatus, Preview } from "../destination.ts";
+import { describeCascade } from "../held.ts";
 import type { ClusterGroup, PlannedChange } from "../plan/plan.ts";
 import { identityOf } from "../plan/plan.ts";
 import type { ClusterState, SentObject } from "./cluster-state.ts";
@@ -20,7 +21,7 @@ export function describeDecision(
     ...selection.leaving.map((cluster) => ({
       cluster,
       note: "no longer chosen; what another Subscription declares there stays",
-      changes: (leavingObjects.get(cluster) ?? []).flatMap((object) => removalOf(object, departures.hold)),
+      changes: (leavingObjects.get(cluster) ?? []).flatMap((object) => removalOf(object, departures.held.get(cluster))),
     })),
     ...undelivered.flatMap(({ name, sync, message }) =>
       sync === "Leaving" ? [] : [{ cluster: name, changes: [], [sync === "Failed" ? "error" : "note"]: message }],
@@ -71,7 +72,14 @@ function planFor({ name: cluster, diff, problem, isUnreachable, waitsFor }: Clus
 function removalOf(object: SentObject, hold: string | undefined): PlannedChange[] {
   if (object.isImplied) return [];
   if (object.isOrphaned) return [kept(object, `kept, as it is or holds an object marked ${annotations.doNotDelete}`)];
-  return [{ action: hold ? "hold" : "delete", object: identityOf(object.ref), message: hold }];
+  return [
+    {
+      action: hold ? "hold" : "delete",
+      object: identityOf(object.ref),
+      message: hold,
+      cascade: describeCascade(object),
+    },
+  ];
 }
 
 function kept({ ref }: SentObject, message: string): PlannedChange {

@@ -1,10 +1,12 @@
 import { groupBy } from "../../api/collections.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
-import type { ObjectRef } from "../../api/object.ts";
 import { describeRef } from "../../api/object.ts";
 import { count, firstFew, shortRevision } from "../../api/text.ts";
+import type { Deletion } from "../../apply/rules/deletion-order.ts";
+import { nameOfCluster, pruneName } from "../../apply/rules/deletion-order.ts";
 import { findWorst } from "../../apply/rules/health.ts";
-import type { Cause, ClusterStatus, DeliveryResult, FleetStatus, HeldDeletions } from "../destination.ts";
+import type { Cause, ClusterStatus, DeliveryResult, FleetStatus } from "../destination.ts";
+import { describeHeld } from "../held.ts";
 import { countClusters } from "../status/subscription-report.ts";
 import type { ClusterState, FleetDiff } from "./cluster-state.ts";
 import { needsUpdate } from "./cluster-state.ts";
@@ -28,7 +30,7 @@ export function summarizeFleet(fleet: FleetStatus, revision: string, failure: Ca
 
 /** The part of a result that is about deletions: what is held, and what waits for another Subscription. */
 export function summarizeDeletions(
-  { selection, leavingObjects }: ObservedFleet,
+  { leavingDeletions }: ObservedFleet,
   { rollout, departures }: FleetDecision,
 ): Pick<DeliveryResult, "held" | "notices" | "waitsOnOthers"> {
   const clusters = rollout?.target.clusters ?? [];
@@ -41,31 +43,19 @@ export function summarizeDeletions(
   const others = new Set(diffs.flatMap((diff) => diff.notices));
 
   // Everything that an approval would release, so that it is asked for once and not stage by stage.
-  const leaving = (departures.hold ? selection.leaving : []).flatMap((name) =>
-    (leavingObjects.get(name) ?? []).flatMap(({ ref, isOrphaned }) => (isOrphaned ? [] : [{ name, ref }])),
-  );
-  const pruned = clusters.flatMap(({ name, diff }) =>
-    diff?.prune.hold ? diff.prune.deletions.map(({ ref }) => ({ name, ref })) : [],
-  );
-  const why = departures.hold ?? diffs.find(({ prune }) => prune.hold)?.prune.hold;
+  const on = (cluster: string, objects: readonly Deletion[] = []): Deletion[] =>
+    objects.map((each) => ({ ...each, cluster }));
+  const leaving = [...departures.held.keys()];
+  const pruned = clusters.flatMap(({ name, diff }) => (diff?.prune.hold ? on(name, diff.prune.deletions) : []));
+  const deletions = [...leaving.flatMap((name) => on(name, leavingDeletions.get(name))), ...pruned];
+  const covered = [...leaving.map(nameOfCluster), ...(pruned.length > 0 ? [pruneName] : [])];
+  const [why = diffs.find(({ prune }) => prune.hold)?.prune.hold] = departures.held.values();
   return {
-    held: why ? describeHeld(why, [...leaving, ...pruned]) : undefined,
+    held: why ? describeHeld(why, deletions, covered) : undefined,
     notices: [...notices, ...others],
-    waitsOnOthers: notices.length > 0 || diffs.some(({ hasConflicts, prune }) => hasConflicts || prune.hold),
+    waitsOnOthers:
+      notices.length > 0 || leaving.length > 0 || diffs.some(({ hasConflicts, prune }) => hasConflicts || prune.hold),
   };
-}
-
-function describeHeld(why: string, deletions: readonly { name: string; ref: ObjectRef }[]): HeldDeletions {
-  const objects = Array.from(
-    groupBy(deletions, ({ ref }) => describeRef(ref)),
-    ([object, places]) => {
-      const names = places.map(({ name }) => name);
-      const where =
-        names.length > 3 ? `${count(names.length, "cluster")} (${firstFew(names, 3, ", ")})` : names.join(", ");
-      return `${object} on ${where}`;
-    },
-  );
-  return { why, count: deletions.length, objects };
 }
 
 function failureIn({ clusters, rollout }: FleetStatus, revision: string): Cause | undefined {

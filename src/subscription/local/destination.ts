@@ -1,3 +1,4 @@
+import type { DeletionOrder } from "../../api/deletion-order.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import type { ObjectRef } from "../../api/object.ts";
@@ -10,6 +11,7 @@ import type { Policy, PruneOptions } from "../../apply/policy.ts";
 import type { CurrentOwner } from "../../apply/rules/ownership.ts";
 import { isAllowed } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { findCascade } from "../cascade.ts";
 import type { Context } from "../context.ts";
 import type { DeliveryRequest, DeliveryResult, Destination, ObserveRequest, Preview } from "../destination.ts";
 import { exemptSetsInUse } from "../image-sets/hiding.ts";
@@ -17,6 +19,7 @@ import type { Claims } from "../ownership/claims.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import type { NextOwner } from "../ownership/peers.ts";
 import { reasonsToLeave } from "../ownership/peers.ts";
+import { thisCluster } from "../plan/plan.ts";
 import { isNamespaceTerminating } from "../removal.ts";
 import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
@@ -47,6 +50,8 @@ export class LocalDestination implements Destination {
     );
   }
 
+  async chosenClusters(): Promise<undefined> {}
+
   async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
     const { set, settings, signal } = request;
     const { revision, source, rendering } = rendered;
@@ -55,7 +60,9 @@ export class LocalDestination implements Destination {
       {
         manifests: rendering.manifests,
         policy,
-        prune: request.mayPrune ? unlessRewritten(set.inventory, this.#pruneOptions(policy, request)) : undefined,
+        prune: request.mayPrune
+          ? unlessRewritten(set.inventory, this.#pruneOptions(policy, request, revision))
+          : undefined,
         checkpoint: { revision, source },
         refresh: this.#runtime.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
@@ -86,16 +93,19 @@ export class LocalDestination implements Destination {
     return dryRun(request.set, sync, client, discovery);
   }
 
-  async remove(set: AppliedSet, signal: AbortSignal): Promise<DeliveryResult | undefined> {
+  async remove(
+    set: AppliedSet,
+    order: DeletionOrder | undefined,
+    signal: AbortSignal,
+  ): Promise<DeliveryResult | undefined> {
     const { client, log } = this.#context.cluster;
     const { key, subscription, rights } = this.#runtime;
     const policy = this.policy("repair");
-    const synced = await set.sync({ manifests: [], policy, prune: this.#pruneOptions(policy) }, signal);
-    const { deleted = [], kept = [], failed = [] } = synced.pruned ?? {};
+    const synced = await set.sync({ manifests: [], policy, prune: this.#pruneOptions(policy, { set, order }) }, signal);
+    const { kept = [], failed = [] } = synced.pruned ?? {};
     // An account's rights go with its namespace, and waiting for them would keep the namespace for ever.
     if (failed.length > 0 && !(rights.account && (await isNamespaceTerminating(client, subscription))))
       return resultOf(synced);
-    for (const ref of deleted) log.info({ subscription: key, object: describeRef(ref) }, "deleted");
     for (const { ref, why } of kept) log.info({ subscription: key, object: describeRef(ref) }, why);
     return undefined;
   }
@@ -114,10 +124,17 @@ export class LocalDestination implements Destination {
     return subscriptionPolicy({ key, rights, kindRules: subscription.spec, drift, currentOwner }, client);
   }
 
-  /** Without a request there is no guard: deleting the Subscription is an explicit order. */
-  #pruneOptions(policy: Policy, request?: DeliveryRequest): PruneOptions {
+  /** Without settings nothing is held: a deleted Subscription cannot be asked for approval. */
+  #pruneOptions(
+    policy: Policy,
+    { set, order, settings }: Pick<DeliveryRequest, "set" | "order"> & Partial<DeliveryRequest>,
+    revision = set.inventory.checkpoint.revision,
+  ): PruneOptions {
     return {
-      guard: request && { limit: request.settings.pruneLimit, approved: request.isApproved },
+      guard: settings && { limit: settings.pruneLimit },
+      order,
+      context: { subscription: this.#runtime.key, cluster: thisCluster, revision },
+      findCascade: (child) => findCascade(this.#context, child),
       findNextOwners: (refs) => this.#findNextOwners(refs),
       findExemptions: (refs) => exemptSetsInUse(this.#context.cluster, policy, refs),
     };

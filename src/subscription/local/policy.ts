@@ -29,6 +29,7 @@ export function subscriptionPolicy(input: PolicyInput, client: KubeClient): Poli
     owner: key,
     client: rights.account ? client.asServiceAccount(namespace, rights.account) : client,
     drift,
+    guardedKinds: rights.spec.guardedKinds,
     place: (object, resource) => placeObject(input, object, resource),
     refuseDeletion: (ref) => rights.refuseDeletion(ref),
     async refuseTakeover({ ref, option }, live) {

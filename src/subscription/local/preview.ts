@@ -8,6 +8,7 @@ import { definesKind, isCrd } from "../../apply/rules/kinds.ts";
 import type { Discovery } from "../../kube/discovery.ts";
 import { describeOrigin, type Manifest } from "../../manifest/manifest.ts";
 import type { Preview } from "../destination.ts";
+import { describeCascade } from "../held.ts";
 import { fieldDiffs } from "../plan/field-diffs.ts";
 import { identityOf, type PlannedChange, thisCluster } from "../plan/plan.ts";
 
@@ -100,10 +101,14 @@ function removalsIn(pruned: PruneResult | undefined, writes: ReadonlyMap<string,
     object: identityOf(ref),
     message,
   });
-  const { deleted = [], held, kept = [], failed = [] } = pruned ?? {};
+  const { deleted = [], held, kept = [], failed = [], candidates = [] } = pruned ?? {};
+  const cascades = new Map(candidates.map((each) => [refKey(each.ref), describeCascade(each)]));
   return [
-    ...deleted.map((ref) => as("delete", ref)),
-    ...(held?.refs ?? []).map((ref) => as("hold", ref, held?.why)),
+    ...deleted.map((ref) => ({ ...as("delete", ref), cascade: cascades.get(refKey(ref)) })),
+    ...(held?.deletions ?? []).map(({ ref }) => ({
+      ...as("hold", ref, held?.why),
+      cascade: cascades.get(refKey(ref)),
+    })),
     ...kept.map(({ ref, why }) => {
       const { before, after } = writes.get(refKey(ref)) ?? {};
       return before && after ? { ...as("change", ref, why), fields: fieldDiffs(before, after) } : as("keep", ref, why);

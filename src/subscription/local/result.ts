@@ -5,6 +5,7 @@ import { describeOutcome, isFailure } from "../../apply/result.ts";
 import type { HealthReason } from "../../apply/rules/health.ts";
 import { findWorst } from "../../apply/rules/health.ts";
 import type { Cause, DeliveryResult } from "../destination.ts";
+import { describeHeld } from "../held.ts";
 
 /** Summarizes what the engine did. `revision` is absent for a withdrawal. */
 export function resultOf(synced: SyncResult, revision?: string): DeliveryResult {
@@ -15,7 +16,7 @@ export function resultOf(synced: SyncResult, revision?: string): DeliveryResult 
     revision,
     failure: failureIn(synced),
     success: revision && `${count(outcomes.length, "object")} applied from ${shortRevision(revision)}`,
-    held: held && { why: held.why, count: held.refs.length, objects: held.refs.map(describeRef) },
+    held: held && describeHeld(held.why, held.deletions),
     health: healthOfOutcomes(outcomes),
     drifted: outcomes.flatMap((outcome) =>
       outcome.verdict.state === "drifted" ? [describeOutcome(outcome, outcome.verdict.message)] : [],

@@ -2,6 +2,8 @@ import { annotations } from "../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { capped } from "../held.ts";
 
 /** OCM's own Subscription CRD drops the status fields that are ours. There, the SubscriptionStatus carries a copy. */
 
@@ -60,12 +62,17 @@ type Held = SubscriptionState["heldDeletions"];
 const objectsInCopy = 200;
 
 export function heldDeletionsMark(held: Held): Record<string, string> | undefined {
-  return (
-    held && { [annotations.heldDeletions]: JSON.stringify({ ...held, objects: held.objects.slice(0, objectsInCopy) }) }
-  );
+  return held && { [annotations.heldDeletions]: JSON.stringify(capped(held, objectsInCopy)) };
 }
 
 export function heldDeletionsIn(details: SubscriptionStatus | undefined): Held {
   const text = details?.metadata.annotations?.[annotations.heldDeletions];
   return text ? JSON.parse(text) : undefined;
+}
+
+/** What a Subscription's status lists as held, on either CRD. */
+export async function readHeldDeletions(client: KubeClient, { metadata, status }: Subscription): Promise<Held> {
+  return hasLostFields(status)
+    ? heldDeletionsIn(await client.get(subscriptionStatuses, metadata))
+    : status?.heldDeletions;
 }

@@ -11,6 +11,8 @@ export interface TrustOptions {
   readonly tenantClusterKinds: readonly string[];
   /** The account that tenants who name none must use. */
   readonly defaultServiceAccount?: string;
+  /** Kinds that no Subscription deletes without an order, beside the built-in ones. */
+  readonly guardedKinds?: readonly string[];
 }
 
 export const defaultTrust: TrustOptions = {
@@ -22,17 +24,19 @@ export const defaultTrust: TrustOptions = {
 export function trustRecordOf(options: TrustOptions, namespace: string): Checkpoint["trust"] {
   const { trustedNamespaces, tenantClusterKinds, defaultServiceAccount: defaultAccount } = options;
   const trusted = trustedNamespaces.includes(namespace);
-  return { trusted, clusterKinds: [...tenantClusterKinds], ...(defaultAccount && { defaultAccount }) };
+  const guarded = options.guardedKinds?.length ? { guardedKinds: [...options.guardedKinds] } : {};
+  return { trusted, clusterKinds: [...tenantClusterKinds], ...(defaultAccount && { defaultAccount }), ...guarded };
 }
 
 /** The flags under which a Subscription of this namespace last synced. */
 export function trustIn({ trust }: Checkpoint, namespace: string): TrustOptions {
   if (!trust) return defaultTrust;
-  const { trusted, clusterKinds, defaultAccount } = trust;
+  const { trusted, clusterKinds, defaultAccount, guardedKinds } = trust;
   return {
     trustedNamespaces: trusted ? [namespace] : [],
     tenantClusterKinds: clusterKinds,
     defaultServiceAccount: defaultAccount,
+    guardedKinds,
   };
 }
 
@@ -53,7 +57,10 @@ const privilegedKinds = new Set([
 const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo"]);
 
 /** Rights as plain data, which is how an agent gets them. */
-export type RightsSpec = Pick<DeliverySettings, "trusted" | "clusterKinds" | "account" | "namespaceScoped">;
+export type RightsSpec = Pick<
+  DeliverySettings,
+  "trusted" | "clusterKinds" | "account" | "namespaceScoped" | "guardedKinds"
+>;
 
 type Kind = { group: string; kind: string; namespaced: boolean };
 
@@ -65,9 +72,9 @@ export class Rights {
   readonly spec: RightsSpec;
   readonly #namespace: string;
 
-  constructor(namespace: string, { trusted, clusterKinds, account, namespaceScoped }: RightsSpec) {
+  constructor(namespace: string, { trusted, clusterKinds, account, namespaceScoped, guardedKinds }: RightsSpec) {
     this.#namespace = namespace;
-    this.spec = { trusted, clusterKinds, account, namespaceScoped };
+    this.spec = { trusted, clusterKinds, account, namespaceScoped, guardedKinds };
     this.trusted = trusted;
     this.account = account;
   }
@@ -80,6 +87,7 @@ export class Rights {
       clusterKinds: [...options.tenantClusterKinds],
       account: stated[annotations.serviceAccount]?.trim() || (trusted ? undefined : options.defaultServiceAccount),
       namespaceScoped: stated[annotations.currentNamespaceScoped]?.toLowerCase() === "true",
+      guardedKinds: options.guardedKinds?.length ? [...options.guardedKinds] : undefined,
     });
   }
 

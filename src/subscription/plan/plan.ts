@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import type { Cascade } from "../held.ts";
 
 /** One field. A side that is absent had, or will have, no such field. */
 export interface FieldDiff {
@@ -7,16 +8,17 @@ export interface FieldDiff {
   readonly after?: unknown;
 }
 
-export const actions = ["create", "change", "delete", "hold", "keep", "fail"] as const;
+export const actions = ["create", "change", "delete", "destroy", "hold", "keep", "fail"] as const;
 
 export interface PlannedChange {
-  /** `hold` is a deletion that waits for approval, and `keep` one that is not made. */
+  /** `hold` is a deletion that waits for approval, and `keep` one that is not made. `destroy` ends a cluster. */
   readonly action: (typeof actions)[number];
   readonly object: ObjectRef;
   readonly file?: string;
   readonly wave?: number;
   readonly fields?: readonly FieldDiff[];
   readonly message?: string;
+  readonly cascade?: Cascade;
 }
 
 /** Clusters to which the same would happen. */

@@ -12,11 +12,12 @@ import type { Selector } from "../../channel/source.ts";
 import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
-import { approves } from "../approval.ts";
+import { orderIn } from "../approval.ts";
 import type { Context } from "../context.ts";
 import { LazyFleet } from "../context.ts";
 import type { Preview } from "../destination.ts";
 import { Destinations } from "../destinations.ts";
+import { holdDestruction, newDestroyersIn } from "../destruction.ts";
 import { Peers } from "../ownership/peers.ts";
 import { trustIn } from "../ownership/trust.ts";
 import { clusterEnvironment } from "../render/environment.ts";
@@ -27,6 +28,7 @@ import { channelOf, noPlacement, syncSettingsOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { UpstreamOptions } from "../source/upstream.ts";
+import { withDestruction, withoutDeleted } from "./consequences.ts";
 import type { LocalWrites, Plan } from "./plan.ts";
 import { proposing, repositoryIn } from "./proposal.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
@@ -99,7 +101,7 @@ class Planner {
     const plans: Plan[] = [];
     for (const runtime of this.#options.ref && withRef.length > 0 ? withRef : runtimes)
       plans.push(await this.#planOne(runtime));
-    return plans;
+    return withoutDeleted(plans);
   }
 
   async stop(): Promise<void> {
@@ -177,11 +179,14 @@ class Planner {
       set: this.#context.pipeline.attach(inventoryOwner(subscription), inventory, () => {}),
       settings,
       mayPrune: true,
-      isApproved: approves(subscription, rendered.revision),
+      order: orderIn(subscription, rendered.revision),
       signal: new AbortController().signal,
     };
     const former = await destinations.inUse(inventory, settings.destination);
-    const applied = await chosen.preview(request, rendered);
+    const curators = newDestroyersIn(rendered, inventory.checkpoint);
+    const held =
+      curators.length > 0 ? holdDestruction(curators, await chosen.chosenClusters(), request.order) : undefined;
+    const applied = withDestruction(await chosen.preview(request, rendered), curators, held);
     return [applied, ...(await Promise.all(former.map((each) => each.preview(request, undefined))))];
   }
 

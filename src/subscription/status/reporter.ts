@@ -67,6 +67,10 @@ export class Reporter {
 
     if (this.#wasOverwritten || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
       this.#recordReadiness(subscription, ready, previous);
+      // A rollout or a failure may take the Ready condition's place, and must not hide that someone has to decide.
+      const held = summary.result?.held;
+      if (held && !previous?.heldDeletions && ready.reason !== "DeletionsHeld")
+        this.#cluster.events.record(subscription, "Warning", "DeletionsHeld", held.why);
       const written = this.#writeStatus(subscription, status);
       this.#writing = written.catch(() => {});
       await written;

@@ -6,6 +6,7 @@ import type { PackageStatus } from "../../api/subscription-status.ts";
 import { truncate } from "../../api/text.ts";
 import { isFailure, type Outcome } from "../../apply/result.ts";
 import { describeOrigin, describeRemark } from "../../manifest/manifest.ts";
+import { heldStatusOf } from "../held.ts";
 import { destinationOf } from "../settings.ts";
 import type { Summary } from "./conditions.ts";
 import { isExpected } from "./conditions.ts";
@@ -17,7 +18,6 @@ export const statusCaps = {
   inSubscription: 250,
   inSubscriptionStatus: 2000,
   withMessages: 500,
-  heldDeletions: 1000,
   notices: 50,
 };
 
@@ -53,11 +53,7 @@ export function statusOf(
     objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
     ...(isFleet && fleetFields(summary, previous)),
     history: historyOf(summary, conditions, previous?.history, now),
-    heldDeletions: held && {
-      revision: summary.enforcedRevision ?? "",
-      count: held.count,
-      objects: held.objects.slice(0, statusCaps.heldDeletions),
-    },
+    heldDeletions: held && heldStatusOf(held, summary.enforcedRevision ?? ""),
     notices: noticesOf(summary),
     conditions: toConditions(conditions, previous?.conditions, generation, now),
   };

@@ -106,9 +106,11 @@ export function subscriptionAlerts(subscription: Subscription, suggest: Suggest)
     });
   }
   if (status.heldDeletions) {
-    const { count: amount, objects, revision } = status.heldDeletions;
+    const { count: amount, objects, omitted = 0, revision } = status.heldDeletions;
     const shown = objects.slice(0, 3);
-    const rest = amount > shown.length ? ` and ${amount - shown.length} more` : "";
+    // A line stands for one object on all its clusters, whereas `amount` counts it once for each.
+    const hidden = objects.length + omitted - shown.length;
+    const rest = hidden > 0 ? ` and ${hidden} more` : "";
     alerts.push({
       ...about("held"),
       urgency: "decision",

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { nameOfCluster } from "../../../src/apply/rules/deletion-order.ts";
 import { decideFleet } from "../../../src/subscription/fleet/decide.ts";
 import { departureDelay } from "../../../src/subscription/fleet/departures.ts";
 import { describeDecision } from "../../../src/subscription/fleet/preview.ts";
@@ -10,6 +11,8 @@ import { FleetModel } from "./model.ts";
 
 const settings = (version) => configMap("settings", { version });
 const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" } };
+const byRevision = { order: { source: "test", names: [], scope: "Revision" } };
+const naming = (...clusters) => ({ order: { source: "test", names: clusters.map(nameOfCluster) } });
 const staged = { canary: "tier=canary" };
 
 /** Three clusters that are healthy on the revision v1. */
@@ -143,7 +146,7 @@ describe("a guarded deletion", () => {
     const other = { ...claim, metadata: { name: "logs" } };
     const fleet = (await deployed(staged, claim, other)).commit("v2", settings("1"), other);
     await fleet.settle();
-    expect((await fleet.reconcile({ isApproved: true })).usedApproval).toBe(true);
+    expect((await fleet.reconcile(byRevision)).usedApproval).toBe(true);
     expect(fleet.chosen.map((name) => fleet.namesOn(name).includes("data"))).toEqual([false, true, true]);
     fleet.report("canary");
     await fleet.settle();
@@ -155,7 +158,7 @@ describe("a guarded deletion", () => {
 
   test("is not released while the newest revision cannot be read", async () => {
     const fleet = (await deployed({}, claim)).commit("v2", settings("1"));
-    expect((await fleet.settle({ isApproved: true, mayPrune: false })).usedApproval).toBe(false);
+    expect((await fleet.settle({ ...byRevision, mayPrune: false })).usedApproval).toBe(false);
     expect(fleet.namesOn("east")).toContain("data");
   });
 });
@@ -165,13 +168,30 @@ test.each([
   ["one of three, while the revision is unreadable", ["canary", "east"], { mayPrune: false }, []],
   ["one whose object another is about to take", ["canary", "east"], { handovers: new Map([["west", "why"]]) }, []],
   ["two of three", ["canary"], {}, []],
-  ["two of three, with approval", ["canary"], { isApproved: true }, ["east", "west"]],
-  ["two of three, approved for an unreadable revision", ["canary"], { isApproved: true, mayPrune: false }, []],
+  ["two of three, with approval", ["canary"], naming("east", "west"), ["east", "west"]],
+  ["two of three, with an approval that listed one", ["canary"], naming("west"), ["west"]],
+  ["two of three, with an approval that listed neither", ["canary"], byRevision, []],
+  ["two of three, approved for an unreadable revision", ["canary"], { ...naming("east", "west"), mayPrune: false }, []],
 ])("the clusters that lose their works: %s", async (_title, chosen, overrides, due) => {
   const fleet = Object.assign(await deployed(), { chosen });
   expect((await fleet.reconcile()).departures.due).toEqual([]);
   fleet.now += departureDelay;
   expect((await fleet.reconcile(overrides)).departures.due).toEqual(due);
+});
+
+test("a cluster that would lose a guarded object waits for an approval that listed both", async () => {
+  const fleet = Object.assign(await deployed({}, claim), { chosen: ["canary", "east"] });
+  const decision = await fleet.reconcile();
+  const { why, objects, names } = summarizeDeletions(fleet.observe(), decision).held;
+  expect(why).toBe("west is no longer chosen, and PersistentVolumeClaim team/data is of a guarded kind");
+  expect(objects).toEqual(["PersistentVolumeClaim team/data on west", "ConfigMap team/settings on west"]);
+
+  fleet.now += departureDelay;
+  const dueWith = (overrides) => decideFleet(fleet.observe(overrides)).departures.due;
+  const listed = { order: { source: "test", names } };
+  expect([{}, byRevision, naming("west"), listed].map(dueWith)).toEqual([[], [], [], ["west"]]);
+  fleet.chosen = ["canary", "west"];
+  expect(dueWith(listed)).toEqual([]);
 });
 
 test("a plan prints the decision: the stages, the changes and what is held", async () => {
@@ -183,5 +203,5 @@ test("a plan prints the decision: the stages, the changes and what is held", asy
   const { groups, stages } = planWith();
   expect(stages.map(({ clusters }) => clusters)).toEqual([["canary"], ["east", "west"]]);
   expect(groups).toMatchObject([{ clusters: fleet.chosen, changes: [{ action: "change" }, { action: "hold" }] }]);
-  expect(planWith({ isApproved: true }).groups[0].changes[1].action).toBe("delete");
+  expect(planWith(byRevision).groups[0].changes[1].action).toBe("delete");
 });

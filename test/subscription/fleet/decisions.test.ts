@@ -77,7 +77,7 @@ describe("a cluster that has works and is not in the decisions", () => {
 });
 
 describe("departures", () => {
-  const input = { handovers: new Map(), mayPrune: true, leavingSince: 0 };
+  const input = { handovers: new Map(), leavingDeletions: new Map(), mayPrune: true, leavingSince: 0 };
 
   test("each change among the leaving starts the wait afresh", () => {
     const timer = new DepartureTimer();

@@ -56,16 +56,17 @@ export class FleetModel {
     const labelsOf = (name) => (name.startsWith("canary") ? { tier: "canary" } : {});
     const leaving = [...this.works.keys()].filter((name) => !this.chosen.includes(name));
     const selected = this.chosen.map((name) => ({ metadata: { name, labels: labelsOf(name) } }));
+    const leavingObjects = new Map(leaving.map((name) => [name, manifestsOf(this.works.get(name))]));
     return {
       record: this.record,
       selection: { selected, kept: [], leaving, refused: [], unknown: [], groups: [], isComplete: true },
       sent: new Map(Array.from(this.works, ([name, works]) => [name, { works }])),
-      leavingObjects: new Map(leaving.map((name) => [name, manifestsOf(this.works.get(name))])),
+      leavingObjects,
+      leavingDeletions: leavingObjects,
       newest: this.#diff(this.revision),
       lastGood: this.record.rollout?.phase === "RolledBack" ? this.#diff(this.record.good) : undefined,
       settings: this.settings,
       mayPrune: true,
-      isApproved: false,
       handovers: new Map(),
       leavingSince: this.#timer.since(leaving, this.now),
       writeErrors: new Map(),

@@ -3,10 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import { findCondition } from "../../../src/api/conditions.ts";
 import { withValueAt } from "../../../src/api/field-path.ts";
 import { digestOf } from "../../../src/api/json.ts";
-import { refOf, splitApiVersion } from "../../../src/api/object.ts";
+import { refOf, splitApiVersion, typeMeta } from "../../../src/api/object.ts";
+import { clusterConditions, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { workFinalizers } from "../../../src/api/work/keys.ts";
 import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
-import { settingsFor } from "../../../src/controllers/work/configs.ts";
+import { isOrphaned, settingsFor } from "../../../src/controllers/work/configs.ts";
 import { feedbackOf } from "../../../src/controllers/work/feedback.ts";
 
 const hashPath = ["metadata", "annotations", "open-cluster-management.io/object-hash"];
@@ -17,6 +18,19 @@ function withCondition(conditions = [], type, isTrue, more) {
   const lastTransitionTime = "2026-01-01T00:00:00Z";
   const condition = { type, status: isTrue ? "True" : "False", reason: type, message: "", lastTransitionTime, ...more };
   return [...conditions.filter((each) => each.type !== type), condition].sort((a, b) => a.type.localeCompare(b.type));
+}
+
+/** Makes a cluster accepted and available, as the registration agent would. */
+export async function registerImitatedCluster(fleet, name) {
+  const spec = { hubAcceptsClient: true, leaseDurationSeconds: 600 };
+  await fleet.apply([{ ...typeMeta(managedClusters), metadata: { name }, spec }]);
+  await fleet.condition(name, "accepted");
+  const stated = { status: "True", reason: "Imitated", message: "", lastTransitionTime: "2026-01-01T00:00:00Z" };
+  const conditions = [
+    ...(await fleet.cluster(name)).status.conditions,
+    ...[clusterConditions.joined, clusterConditions.available].map((type) => ({ type, ...stated })),
+  ];
+  await fleet.admin.client.patch(managedClusters, { name }, { status: { conditions } }, { subresource: "status" });
 }
 
 /**
@@ -104,7 +118,9 @@ export class ImitatedOcmAgent {
       const error = isSkipped
         ? undefined
         : await this.#apply(resource, body, updateStrategy).catch((failure) => failure);
-      if (updateStrategy.type === "ServerSideApply") owned.push({ resource, ref });
+      // An orphaning rule takes the owner reference off as the object is applied, and is not read at its deletion.
+      if (updateStrategy.type === "ServerSideApply")
+        owned.push({ resource, ref, isReleased: isOrphaned(spec, ref, resource) });
       const message = error ? `Failed to apply manifest: ${error.message}` : "";
       reports[ordinal] = {
         ...before,
@@ -145,11 +161,10 @@ export class ImitatedOcmAgent {
   async #own(uid, generation, objects) {
     const before = this.#applied.get(uid)?.objects ?? [];
     this.#applied.set(uid, { generation, objects });
-    const owned = new Set(
-      [...this.#applied.values()].flatMap((each) => each.objects.map(({ ref }) => identityOf(ref))),
-    );
-    for (const { resource, ref } of before)
-      if (!owned.has(identityOf(ref))) await this.#spoke.client.delete(resource, ref, {}, "Background");
+    const owners = [...this.#applied.values()].flatMap((each) => each.objects.filter(({ isReleased }) => !isReleased));
+    const owned = new Set([...owners, ...objects].map(({ ref }) => identityOf(ref)));
+    for (const { resource, ref, isReleased } of before)
+      if (!isReleased && !owned.has(identityOf(ref))) await this.#spoke.client.delete(resource, ref, {}, "Background");
   }
 
   /** Of a missing object, only Available changes: its feedback and its other conditions stay. */

@@ -1,7 +1,5 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { typeMeta } from "../../../src/api/object.ts";
-import { clusterConditions, managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { Cleanups } from "../../../src/sandbox/cleanups.ts";
 import { chartFiles, createSource, NamespaceClient, SubscriptionClient, waitFor } from "../../support/black-box.ts";
 import { startFleet } from "../../support/fleet.ts";
@@ -9,7 +7,7 @@ import { binding } from "../../support/fleet-world.ts";
 import { startGitHost } from "../../support/git-host.ts";
 import { configMap, crd, yaml } from "../../support/manifests.ts";
 import { connect, startPlane } from "../../support/plane.ts";
-import { ImitatedOcmAgent } from "./ocm-agent.ts";
+import { ImitatedOcmAgent, registerImitatedCluster } from "./ocm-agent.ts";
 
 /** Plain works on `east`, which has an imitation of OCM's agent, and on `west`, which has ours. */
 
@@ -37,20 +35,7 @@ beforeAll(async () => {
   spoke = { admin: connect(plane.kubeconfig) };
   cleanups.add(gitHost.stop, plane.stop, () => spoke.admin.close());
 
-  const spec = { hubAcceptsClient: true, leaseDurationSeconds: 600 };
-  await fleet.apply([{ ...typeMeta(managedClusters), metadata: { name: "east" }, spec }]);
-  await fleet.condition("east", "accepted");
-  const stated = { status: "True", reason: "Imitated", message: "", lastTransitionTime: "2026-01-01T00:00:00Z" };
-  const conditions = [
-    ...(await fleet.cluster("east")).status.conditions,
-    ...[clusterConditions.joined, clusterConditions.available].map((type) => ({ type, ...stated })),
-  ];
-  await fleet.admin.client.patch(
-    managedClusters,
-    { name: "east" },
-    { status: { conditions } },
-    { subresource: "status" },
-  );
+  await registerImitatedCluster(fleet, "east");
   agent = new ImitatedOcmAgent(fleet.admin, spoke.admin, "east");
   cleanups.add(agent.stop);
 }, 300_000);

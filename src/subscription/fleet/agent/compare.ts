@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Delivery, DeliveryStatus } from "../../../api/delivery.ts";
 import { bundleNamesIn, currentStatus, isStale } from "../../../api/delivery.ts";
-import type { ObjectRef } from "../../../api/object.ts";
 import { refKey } from "../../../api/object.ts";
 import type { Reason } from "../../../api/reasons.ts";
+import { covers } from "../../../apply/rules/deletion-order.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import type { PrunePlan } from "../../../apply/rules/removal.ts";
 import { planPrune } from "../../../apply/rules/removal.ts";
 import type { Cause } from "../../destination.ts";
 import type { ListedObject } from "../bundle/object-list.ts";
-import { packObjects, unpackObjects } from "../bundle/object-list.ts";
+import { packObjects, unpackDeletions, unpackObjects } from "../bundle/object-list.ts";
 import type { ClusterDiff, ClusterUpdate, Comparison, OtherClaims, Sent, SentObject } from "../cluster-state.ts";
 import { healthOfSent } from "../cluster-state.ts";
 import { awaitsAgent } from "../cluster-status.ts";
@@ -21,7 +21,7 @@ export interface DeliveryPlan {
   /** The spec already says what is desired. */
   readonly isSent: boolean;
   /** The deletions that the agent was allowed and has yet to finish. */
-  readonly deleting: readonly ObjectRef[];
+  readonly deleting: readonly SentObject[];
   /** The objects that it may take, each with its owner as the note. */
   readonly takeOver: readonly ListedObject[];
 }
@@ -80,9 +80,9 @@ export function readReport(delivery: Delivery): Report | undefined {
   const status = currentStatus(delivery);
   if (!status) return undefined;
   try {
-    const undeclared = unpackObjects(status.undeclared?.objects).map((ref) => ({
-      key: refKey(ref),
-      ref,
+    const undeclared = unpackDeletions(status.undeclared).map((each) => ({
+      ...each,
+      key: refKey(each.ref),
       isOrphaned: false,
     }));
     return { status, undeclared, conflicts: unpackObjects(status.conflicts) };
@@ -111,8 +111,10 @@ export function compareDelivery(
   const spec = sent.delivery?.spec;
   const { status, undeclared = [], conflicts = [] } = report ?? {};
   const permitted = new Set(undeclared.length > 0 ? unpackObjects(spec?.prune).map(refKey) : []);
-  const removed = undeclared.filter(({ key }) => !permitted.has(key));
-  const deleting = undeclared.flatMap(({ key, ref }) => (permitted.has(key) ? [ref] : []));
+  // One that has been guarded since, or that would now take more with it, is decided on again.
+  const isAllowed = (object: SentObject): boolean => permitted.has(object.key) && covers(spec?.order, object);
+  const removed = undeclared.filter((object) => !isAllowed(object));
+  const deleting = undeclared.filter(isAllowed);
 
   const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
     const takeOver = conflicts.filter((conflict) => !others.keeps(conflict.note, conflict));
@@ -150,7 +152,7 @@ export function compareDelivery(
  */
 export function planDeliveryPrune(
   removed: readonly SentObject[],
-  others: OtherClaims,
+  others: Pick<OtherClaims, "removalFacts">,
   guard: Parameters<typeof planPrune>[2],
 ): PrunePlan<SentObject> {
   return planPrune(removed, (object) => ({ ...others.removalFacts(object), hasOtherOwner: false }), guard);

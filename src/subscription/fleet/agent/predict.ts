@@ -4,6 +4,7 @@ import type { KubeObject } from "../../../api/object.ts";
 import { parseFullName, refKey, refOf } from "../../../api/object.ts";
 import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
+import { hasGuardMark, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
 import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { refuseSecretKeys } from "../../../apply/rules/secret-keys.ts";
@@ -59,7 +60,8 @@ export function placeManifests(
       continue;
     }
     const ref = { ...stated, namespace: placement.namespace };
-    objects.set(refKey(ref), { key: refKey(ref), ref, isOrphaned: isProtected(object), manifest });
+    const isGuarded = hasGuardMark(object) || isGuardedKind(ref, settings.guardedKinds);
+    objects.set(refKey(ref), { key: refKey(ref), ref, isOrphaned: isProtected(object), isGuarded, manifest });
   }
   return { objects, refusals };
 }

@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
+import type { DeletionOrder } from "../../../api/deletion-order.ts";
 import type { Delivery, DeliverySpec, SealedChunks } from "../../../api/delivery.ts";
 import { currentStatus, deliveryProtocol, hasEnded, isEnding, isStale, nextSequence } from "../../../api/delivery.ts";
-import type { ObjectRef } from "../../../api/object.ts";
 import { refKey, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
+import { isGuarded, namesOf } from "../../../apply/rules/deletion-order.ts";
 import { statusIn } from "../../../apply/works/work.ts";
 import type { Clock } from "../../../kube/clock.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
+import { describeApproval } from "../../approval.ts";
 import type { GateSpec } from "../../schedule/gate.ts";
 import type { Chunk } from "../bundle/chunk.ts";
 import { wrapKeys } from "../bundle/encryption.ts";
 import { packObjects, unpackObjects } from "../bundle/object-list.ts";
-import type { ClusterUpdate, Sent } from "../cluster-state.ts";
+import type { ClusterUpdate, Sent, SentObject } from "../cluster-state.ts";
 import { removableIn, startOf } from "../cluster-state.ts";
 import type { Fleet } from "../fleet.ts";
 import type { DeliveryBuilder, DesiredDelivery } from "./builder.ts";
@@ -54,6 +56,7 @@ export async function updateDelivery(
     if (!update.isStarting) return;
   }
 
+  const deletions = [...plan.deleting, ...deletionsDue(update)];
   const sequence = nextSequence(delivery, clock.now());
   const spec: DeliverySpec = {
     format: deliveryProtocol,
@@ -71,18 +74,29 @@ export async function updateDelivery(
     settings: desired.settings,
     gate,
     progress: { rollout: update.rollout, ...startOf(update, clock.now()) },
-    prune: packObjects([...plan.deleting, ...deletionsDue(update)]),
+    prune: packObjects(deletions.map(({ ref }) => ref)),
+    order: orderFor(deletions, update),
     takeOver: packObjects(plan.takeOver),
     adopt: adoptionList(sent),
   };
-  const says = ({ prune, takeOver }: DeliverySpec): string => `${prune} ${takeOver}`;
+  const says = ({ prune, order, takeOver }: DeliverySpec): string => `${prune} ${order?.names} ${takeOver}`;
   if (isSame && !update.isStarting && says(spec) === says(delivery.spec)) return;
   await fleet.deliveries.write(name, delivery, spec);
 }
 
-function deletionsDue({ diff, mayPrune, removeWhen }: ClusterUpdate): ObjectRef[] {
+function deletionsDue({ diff, mayPrune, removeWhen }: ClusterUpdate): SentObject[] {
   const isFarEnough = removeWhen === "applied" || diff.health === "Healthy";
-  return mayPrune && isFarEnough ? removableIn(diff).map(({ ref }) => ref) : [];
+  return mayPrune && isFarEnough ? removableIn(diff) : [];
+}
+
+/** The approval that the deletions passed the guard by, for the agent to check against what it then finds. */
+function orderFor(
+  deletions: readonly SentObject[],
+  { diff, revision, cluster }: ClusterUpdate,
+): DeletionOrder | undefined {
+  const source = diff.prune.usesOrder ? describeApproval(revision) : cluster.sent.delivery?.spec.order?.source;
+  const isApproved = diff.prune.usesOrder || deletions.some(isGuarded);
+  return source && isApproved && deletions.length > 0 ? { source, names: namesOf(deletions).sort() } : undefined;
 }
 
 /** The objects of the works, each with its apiVersion. It is kept until the agent has reported on an Active Delivery. */

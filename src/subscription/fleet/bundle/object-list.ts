@@ -1,6 +1,9 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
+import { groupBy } from "../../../api/collections.ts";
 import type { ObjectRef } from "../../../api/object.ts";
+import { describeRef } from "../../../api/object.ts";
+import type { Deletion } from "../../../apply/rules/deletion-order.ts";
 import { limits, mebibyte } from "../../../manifest/limits.ts";
 
 /** Lists of objects in a Delivery. They are compressed, so that even the longest fits and none has to be cut short. */
@@ -28,4 +31,31 @@ export function unpackObjects(packed: string | undefined): ListedObject[] {
   return rows
     .parse(JSON.parse(json))
     .map(([group, kind, namespace, name, note]) => ({ group, kind, namespace, name, note }));
+}
+
+const guardedNote = "guarded";
+
+/** An agent's list of what it would delete. An object in `cascades` has its container's identity in its note. */
+export function packDeletions(deletions: readonly Deletion[]): { objects: string; cascades?: string } | undefined {
+  const rowOf = ({ ref, isGuarded }: Deletion, container = ""): ListedObject => ({
+    ...ref,
+    note: `${container}${isGuarded ? guardedNote : ""}`,
+  });
+  const objects = packObjects(deletions.map((each) => rowOf(each)));
+  const contents = deletions.flatMap(({ ref, cascade = [] }) => cascade.map((each) => rowOf(each, prefixFor(ref))));
+  return objects ? { objects, cascades: packObjects(contents) } : undefined;
+}
+
+/** Throws as `unpackObjects` does. */
+export function unpackDeletions(packed: { objects: string; cascades?: string } | undefined): Deletion[] {
+  const deletionOf = ({ note, ...ref }: ListedObject): Deletion => ({ ref, isGuarded: note.endsWith(guardedNote) });
+  const contents = groupBy(unpackObjects(packed?.cascades), ({ note }) => note.slice(0, note.lastIndexOf(" ") + 1));
+  return unpackObjects(packed?.objects).map((row) => ({
+    ...deletionOf(row),
+    cascade: contents.get(prefixFor(row))?.map(deletionOf),
+  }));
+}
+
+function prefixFor(container: ObjectRef): string {
+  return `${describeRef(container)} `;
 }

@@ -42,6 +42,10 @@ export class FleetView {
     };
   }
 
+  async cluster(name: string): Promise<ManagedCluster | undefined> {
+    return (await this.#watch(managedClusters)).get(name);
+  }
+
   stop(): void {
     for (const release of this.#releases.splice(0)) release();
   }

@@ -1,5 +1,7 @@
+import type { DeletionOrder } from "../../../api/deletion-order.ts";
 import type { RolloutRecord } from "../../../api/inventory.ts";
 import { digestOf } from "../../../api/json.ts";
+import { nameOf, releasesPrune } from "../../../apply/rules/deletion-order.ts";
 import type { ClusterDiff, ClusterState } from "../cluster-state.ts";
 
 /** How the stored record of a rollout changes when a revision or an approval arrives. */
@@ -22,7 +24,7 @@ export function continueOrStart(record: RolloutRecord | undefined, target: Rollo
 
 /** What the record remembers an approval of one cluster's deletions by. */
 function holdIdOf({ prune }: ClusterDiff): string {
-  return digestOf(prune.deletions.map(({ key }) => key).sort());
+  return digestOf(prune.deletions.map((each) => (each.cascade?.length ? nameOf(each) : each.key)).sort());
 }
 
 /**
@@ -32,14 +34,15 @@ function holdIdOf({ prune }: ClusterDiff): string {
 export function recordApproval(
   record: RolloutRecord,
   clusters: readonly ClusterState[],
-  isApproved: boolean,
+  order: DeletionOrder | undefined,
 ): { record: RolloutRecord; usedApproval: boolean } {
-  const holds = clusters.flatMap(({ diff }) => (diff?.prune.hold ? [holdIdOf(diff)] : []));
-  if (holds.length === 0) {
+  const held = clusters.flatMap(({ diff }) => (diff?.prune.hold ? [diff] : []));
+  if (held.length === 0) {
     const approved = clusters.every(({ diff }) => diff?.knowsRemovals) ? undefined : record.approved;
     return { record: { ...record, approved }, usedApproval: false };
   }
-  if (!isApproved || holds.every((id) => record.approved?.includes(id))) return { record, usedApproval: isApproved };
+  const holds = held.filter(({ prune }) => releasesPrune(order, prune.deletions)).map(holdIdOf);
+  if (holds.every((id) => record.approved?.includes(id))) return { record, usedApproval: holds.length > 0 };
 
   const approved = [...new Set([...(record.approved ?? []), ...holds])];
   const isStopped = record.phase === "Halted" || record.phase === "RolledBack";
@@ -53,6 +56,6 @@ export function releaseApproved(clusters: readonly ClusterState[], { approved }:
   return clusters.map((cluster) => {
     const { diff } = cluster;
     if (!diff?.prune.hold || !ids.has(holdIdOf(diff))) return cluster;
-    return { ...cluster, diff: { ...diff, prune: { ...diff.prune, hold: undefined } } };
+    return { ...cluster, diff: { ...diff, prune: { ...diff.prune, hold: undefined, usesOrder: true } } };
   });
 }

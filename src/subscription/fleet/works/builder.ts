@@ -116,6 +116,7 @@ export class WorksBuilder {
       owner: fullName(metadata),
       executor: rights.account ? { namespace: metadata.namespace ?? "", name: rights.account } : undefined,
       kinds,
+      guardedKinds: rights.spec.guardedKinds,
       place(object, namespaced) {
         const ref = refOf(object);
         if (namespaced !== undefined || !rights.isConfined || refuseKind(spec, object))

@@ -5,6 +5,7 @@ import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
 import { reasonToKeepInWorks, sizeWithKeptConfig } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
+import { hasWrongRules } from "../../../apply/works/orphaning.ts";
 import type { Work } from "../../../apply/works/work.ts";
 import { healthOfStatuses, isApplied } from "../../../apply/works/work.ts";
 import type { ManifestChange, WorkDiff } from "../../../apply/works/work-diff.ts";
@@ -14,6 +15,7 @@ import { describeOrigin } from "../../../manifest/manifest.ts";
 import { fieldDiffs } from "../../plan/field-diffs.ts";
 import type { PlannedChange } from "../../plan/plan.ts";
 import type { ClusterDiff, ClusterUpdate, Comparison, DiffSummary, OtherClaims, SentObject } from "../cluster-state.ts";
+import { sentObjectOf } from "../cluster-state.ts";
 import { awaitsAgent } from "../cluster-status.ts";
 import { noticesFor, type WorksLimit } from "./limits.ts";
 import type { WorksPlan } from "./write.ts";
@@ -39,6 +41,7 @@ export function compareWorks(
   const added = diff.changes.flatMap((change) =>
     change.desired.isImplied || change.current?.isImplied === false ? [] : [change.desired],
   );
+  const removed = diff.undeclared.map((manifest) => sentObjectOf(manifest, desired.guardedKinds));
   const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
     const conflicts = new Map<string, string>();
     const unclaimed: string[] = [];
@@ -53,14 +56,16 @@ export function compareWorks(
       const facts = others.removalFacts(object);
       return { ...facts, nextOwner: facts.nextOwner ?? reasonToKeepInWorks(works, diff, object.key) };
     };
+    const summary = summarize(plan, agent);
     return {
-      ...summarize(plan, agent),
-      prune: planPrune<SentObject>(diff.undeclared, factsOf, { sizeBefore, declared: desired.size, limit }),
+      ...summary,
+      hasChanges: summary.hasChanges || works.some((work) => hasWrongRules(work, desired)),
+      prune: planPrune(removed, factsOf, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
       describeWrites: () => describeWrites(plan),
     };
   };
-  return { added, removed: diff.undeclared, finish };
+  return { added, removed, finish };
 }
 
 function summarize({ desired, diff, conflicts }: WorksPlan, agent: WorksAgent): Omit<DiffSummary, "prune"> {

@@ -1,6 +1,8 @@
 import { formerUsersAfter } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { nextWorks } from "../../../apply/works/next-works.ts";
+import type { Orphaning } from "../../../apply/works/orphaning.ts";
+import { hasWrongRules, needsRule } from "../../../apply/works/orphaning.ts";
 import type { WorkContents } from "../../../apply/works/packing.ts";
 import { releasesAfter } from "../../../apply/works/releases.ts";
 import type { Work, WorkProgress } from "../../../apply/works/work.ts";
@@ -9,7 +11,7 @@ import type { WorkCache } from "../../../apply/works/work-cache.ts";
 import type { WorkDiff } from "../../../apply/works/work-diff.ts";
 import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
 import { ApiError } from "../../../kube/errors.ts";
-import type { ClusterUpdate } from "../cluster-state.ts";
+import type { ClusterUpdate, SentObject } from "../cluster-state.ts";
 import { removableIn, startOf } from "../cluster-state.ts";
 
 /** A cluster's works compared with what they should carry, and with what other Subscriptions claim. */
@@ -23,14 +25,14 @@ export interface WorksPlan {
   readonly sizeBefore: number;
 }
 
-/** Takes one cluster's works a step further. */
+/** Takes one cluster's works a step further. Returns the objects that this has ordered deleted. */
 export async function updateWorks(
   cache: WorkCache,
   owner: string,
   plan: WorksPlan,
   update: ClusterUpdate,
   now: number,
-): Promise<void> {
+): Promise<SentObject[]> {
   const { name, sent } = update.cluster;
   const { works } = sent;
   const { desired, diff, conflicts, unclaimed } = plan;
@@ -40,22 +42,36 @@ export async function updateWorks(
     const work = cache.conflictingWork(address, key);
     return work && isApplied(statusIn(work, key)) ? work.manifests.get(key) : undefined;
   };
-  const limits = { withheld: new Set(conflicts.keys()), removable, removeWhen: update.removeWhen, handedOver };
+  const deletions = update.diff.prune.deletions.filter(({ key }) => removable.has(key));
+  const orphaning = { guardedKinds: desired.guardedKinds, deleting: new Set(deletions.map(({ key }) => key)) };
+  const limits = {
+    withheld: new Set(conflicts.keys()),
+    removable,
+    removeWhen: update.removeWhen,
+    handedOver,
+    orphaning,
+  };
   const contents = nextWorks(works, desired, diff, limits);
   const first = works.find(({ isDeleting }) => !isDeleting);
   if (update.isStarting && contents.size === 0 && first) contents.set(first.index, [...first.manifests.values()]);
-  if (contents.size === 0) return;
+  if (contents.size === 0) return [];
   await cache.withClusterLock(name, async () => {
     // Another Subscription has sent one of the objects since we looked. The next reconcile sees the conflict.
     if (unclaimed.some((key) => cache.conflictingWork(address, key))) throw new ApiError(409, {});
-    await cache.write(address, works, contents, desired, progressAfter(plan, update, contents, now));
+    await cache.write(address, works, contents, desired, progressAfter(plan, update, contents, now), orphaning);
   });
+  const remaining = new Set(manifestsAfter(works, contents).map(({ key }) => key));
+  return deletions.filter(({ key }) => !remaining.has(key));
+}
+
+function manifestsAfter(works: readonly Work[], contents: WorkContents): WorkManifest[] {
+  return works.flatMap(({ index, manifests }) => contents.get(index) ?? [...manifests.values()]);
 }
 
 function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkContents, now: number): WorkProgress {
   const { works } = update.cluster.sent;
   const at = Math.max(now, (newestProgress(works)?.at ?? 0) + 1);
-  const after = works.flatMap(({ index, manifests }) => contents.get(index) ?? [...manifests.values()]);
+  const after = manifestsAfter(works, contents);
   const undeclared = new Set(plan.diff.undeclared.map(({ key }) => key));
   return {
     at,
@@ -69,15 +85,29 @@ function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkCon
   };
 }
 
-/** Deletes a cluster's works, and with them its objects. Returns false if that must wait for the agent. */
-export async function deleteWorks(cache: WorkCache, works: readonly Work[]): Promise<boolean> {
-  const remaining = works.filter(({ isDeleting }) => !isDeleting);
-  if (remaining.some(hasUnconfirmedOrphans)) return false;
-  for (const work of remaining) await cache.delete(work);
-  return true;
+/** Gives works the orphaning rules that they need. Returns whether any lacked them. */
+export async function correctRules(cache: WorkCache, works: readonly Work[], orphaning: Orphaning): Promise<boolean> {
+  const outdated = works.filter((work) => hasWrongRules(work, orphaning));
+  for (const work of outdated) await cache.setRules(work, orphaning);
+  return outdated.length > 0;
 }
 
-/** OCM's agent spares an object only by an orphaning rule that it has already applied. */
-function hasUnconfirmedOrphans({ hasAgent, unready, manifests }: Work): boolean {
-  return hasAgent && !unready && [...manifests.values()].some(({ isOrphaned, isImplied }) => isOrphaned && !isImplied);
+/** Deletes a cluster's works, and with them its objects that need no rule. Returns false if that must wait for the agent. */
+export async function deleteWorks(
+  cache: WorkCache,
+  works: readonly Work[],
+  orphaning: Orphaning,
+  isReachable: boolean,
+): Promise<boolean> {
+  const remaining = works.filter(({ isDeleting }) => !isDeleting);
+  if (await correctRules(cache, remaining, orphaning)) return false;
+  // An agent goes by the rules that it has already applied. Waiting to delete something is not worth an absent one.
+  const needsAgent = (manifest: WorkManifest): boolean =>
+    !manifest.isImplied &&
+    (needsRule(manifest, orphaning) || (isReachable && manifest.isGuardedUnder(orphaning.guardedKinds)));
+  const isUnconfirmed = ({ hasAgent, unready, manifests }: Work): boolean =>
+    hasAgent && !unready && [...manifests.values()].some(needsAgent);
+  if (remaining.some(isUnconfirmed)) return false;
+  for (const work of remaining) await cache.delete(work);
+  return true;
 }

@@ -92,7 +92,7 @@ function rolloutPanel(rollout: NonNullable<Details["rollout"]>): Element {
   );
 }
 
-function heldPanel({ count: amount, objects, revision: held }: NonNullable<Details["held"]>): Element {
+function heldPanel({ count: amount, objects, omitted = 0, revision: held }: NonNullable<Details["held"]>): Element {
   return panel(
     ["Deletions held at ", revision(held), tally(amount)],
     paged("held", objects, 10, (shown) =>
@@ -102,7 +102,7 @@ function heldPanel({ count: amount, objects, revision: held }: NonNullable<Detai
         shown.map((object) => h("li", {}, object)),
       ),
     ),
-    unlisted(amount - objects.length),
+    unlisted(omitted),
   );
 }
 

@@ -1,0 +1,58 @@
+import type { ObjectRef } from "../../api/object.ts";
+import { fullName, groupKind } from "../../api/object.ts";
+import { isSubscription } from "../../apply/rules/kinds.ts";
+import type { Preview } from "../destination.ts";
+import type { HeldDeletions } from "../held.ts";
+import type { Plan, PlannedChange } from "./plan.ts";
+import { thisCluster } from "./plan.ts";
+
+/** Puts into a plan what a change means beyond its own object. */
+
+/** Shows the change to each of these curators as the end of its cluster. */
+export function withDestruction(
+  preview: Preview,
+  curators: readonly ObjectRef[],
+  held: HeldDeletions | undefined,
+): Preview {
+  const isDestroyer = ({ object }: PlannedChange): boolean =>
+    curators.some(
+      (ref) =>
+        groupKind(ref) === groupKind(object) &&
+        ref.name === object.name &&
+        (ref.namespace || object.namespace) === object.namespace,
+    );
+  const mark = (change: PlannedChange): PlannedChange =>
+    (change.action === "create" || change.action === "change") && isDestroyer(change)
+      ? { ...change, action: "destroy", message: `destroys the cluster ${change.object.name}` }
+      : change;
+  return {
+    ...preview,
+    groups: preview.groups.map((group) => ({ ...group, changes: group.changes.map(mark) })),
+    notes: held ? [`none of this happens until it is approved: ${held.why}`, ...preview.notes] : preview.notes,
+  };
+}
+
+/** A Subscription that another one deletes has no plan of its own, which would read "No change". */
+export function withoutDeleted(plans: readonly Plan[]): Plan[] {
+  const parents = new Map<string, string>();
+  for (const { subscription, groups } of plans) {
+    const changes = groups.flatMap((group) => (group.clusters.includes(thisCluster) ? group.changes : []));
+    for (const { action, object, cascade } of changes) {
+      if (action !== "delete" && action !== "hold") continue;
+      const own = isSubscription(object) ? [fullName(object)] : [];
+      for (const child of [...own, ...(cascade?.subscriptions ?? [])]) parents.set(child, subscription);
+    }
+  }
+  return plans.map((plan) => {
+    const { subscription, from, to } = plan;
+    const parent = parents.get(subscription);
+    if (!parent || parent === subscription) return plan;
+    return {
+      subscription,
+      from,
+      to,
+      groups: [],
+      notes: [`${parent} deletes this Subscription, and lists what goes with it`],
+    };
+  });
+}
