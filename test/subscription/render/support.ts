@@ -66,11 +66,11 @@ export const chart = (templates, { folder = "app", files = {}, ...metadata } = {
 });
 
 /** Serves the given bodies by path on loopback, and records every request. */
-export async function serve(bodies = {}) {
+export async function serve(bodies = {}, otherwise = 404) {
   const requests = [];
   const server = createServer((request, response) => {
     requests.push(request.url);
-    response.writeHead(request.url in bodies ? 200 : 404).end(bodies[request.url]);
+    response.writeHead(request.url in bodies ? 200 : otherwise).end(bodies[request.url]);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => new Promise((resolve) => server.close(resolve).closeAllConnections()));
