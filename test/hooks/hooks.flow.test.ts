@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { withoutSuffix } from "../../src/apply/hooks/hook.ts";
 import { destinations } from "../destinations/destinations.ts";
 import { waitFor } from "../support/black-box.ts";
-import { yaml } from "../support/manifests.ts";
+import { configMap, yaml } from "../support/manifests.ts";
 import { chartOf, charts, hook, job, settings, web } from "./charts.ts";
 import { useHookRig } from "./rig.ts";
 
@@ -93,21 +93,33 @@ describe("as with Helm", () => {
     expect(place.runs().slice(3)).toEqual(["prepare task:2 sees nothing"]);
   });
 
-  test.concurrent.for(besideTheCluster)("%s: a run waits for the hook of the run before", async (name) => {
-    const templates = [settings(), job("migrate", hook("pre-upgrade"))];
-    const place = await rig.place(name);
-    const app = await place.subscribe(chartOf(1, ...templates));
-    await app.ready();
-    place.held.add("migrate");
-    await app.push(chartOf(2, ...templates));
-    await untilRuns(place, ["migrate task:2 sees 1"]);
-    await app.push(chartOf(3, ...templates));
-    await untilSays(app, "waits for the earlier hook");
-    expect(await place.client.names(jobType)).toHaveLength(1);
-    place.held.clear();
-    await app.ready();
-    expect(place.runs()).toEqual(["migrate task:2 sees 1", "migrate task:3 sees 1"]);
-  });
+  test.concurrent.for(besideTheCluster)(
+    "%s: a run waits for the one before, and deletes no guarded hook",
+    async (name) => {
+      const transient = hook("pre-install", {
+        "helm.sh/hook-delete-policy": "hook-succeeded",
+        "fleetsync.io/guard": "true",
+      });
+      const templates = [
+        settings(),
+        job("migrate", hook("pre-upgrade")),
+        configMap("guarded", {}, { annotations: transient }),
+      ];
+      const place = await rig.place(name);
+      const app = await place.subscribe(chartOf(1, ...templates));
+      await app.ready();
+      place.held.add("migrate");
+      await app.push(chartOf(2, ...templates));
+      await untilRuns(place, ["migrate task:2 sees 1"]);
+      await app.push(chartOf(3, ...templates));
+      await untilSays(app, "waits for the earlier hook");
+      expect(await place.client.names(jobType)).toHaveLength(1);
+      place.held.clear();
+      await app.ready();
+      expect(place.runs()).toEqual(["migrate task:2 sees 1", "migrate task:3 sees 1"]);
+      expect(await place.client.names()).toContain("guarded");
+    },
+  );
 });
 
 describe("as with Argo CD", () => {

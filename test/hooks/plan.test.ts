@@ -156,6 +156,8 @@ describe("Argo CD's annotations", () => {
       { "tracking-id": "a" },
       { "tracking-id": "b" },
       { "sync-wave": "soon" },
+      { "sync-options": "Prune=false" },
+      { "sync-options": "Prune=false,Replace=true" },
       { "sync-wave": "1", hook: "Skip" },
     ];
     const plain = loaded(...objects.map((each, index) => job(`j${index}`, argo(each)))).manifests;
@@ -164,6 +166,7 @@ describe("Argo CD's annotations", () => {
     ).toEqual([
       "argocd.argoproj.io/tracking-id has no effect (2 objects)",
       "argocd.argoproj.io/sync-wave must be a whole number, and counts as 0",
+      "argocd.argoproj.io/sync-options has no effect, but for Prune=false and Delete=false",
       expect.stringContaining("sync-wave has no effect in a chart"),
     ]);
   });

@@ -3,9 +3,11 @@ import type { InventoryEntry } from "../../api/inventory.ts";
 import { type KubeObject, refKey } from "../../api/object.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
+import { DryRunClient } from "../dry-run.ts";
 import { type LiveObject, summarize } from "../live/live-object.ts";
-import { rulesFor } from "../rules/kinds.ts";
+import { isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { decideRemoval, soleOwnerFacts } from "../rules/removal.ts";
+import { deleteObject, logDeletion } from "../sync/delete.ts";
 import type { ReleaseContext } from "./find-release.ts";
 import { ttlPath } from "./hook.ts";
 
@@ -21,17 +23,21 @@ export interface HookObject {
 export async function findDeletable(context: ReleaseContext, key: string): Promise<HookObject | undefined> {
   const { cluster, policy, inventory } = context;
   const entry = inventory.get(key);
-  if (!entry || policy.refuseDeletion(entry) || rulesFor(entry).guarded) return undefined;
+  if (!entry || policy.refuseDeletion(entry)) return undefined;
   const resource = await cluster.discovery.findAnyVersion(entry.group, entry.kind, entry.version);
   const object = resource && (await policy.client.get<KubeObject>(resource, entry));
   const live = object && summarize(object, false);
   if (!live) inventory.delete(key);
   const isDeletable = decideRemoval(soleOwnerFacts(entry, live, policy.owner)) === "delete";
-  return resource && live && isDeletable ? { entry, resource, live } : undefined;
+  const deletion = { ref: entry, isGuarded: live?.isGuarded || isGuardedKind(entry, policy.guardedKinds) };
+  return resource && live && isDeletable && !isGuarded(deletion) ? { entry, resource, live } : undefined;
 }
 
 export async function deleteHook(context: ReleaseContext, { entry, resource, live }: HookObject): Promise<void> {
-  await context.policy.client.delete(resource, entry, { uid: live.uid });
+  const { client, owner } = context.policy;
+  await deleteObject(client, resource, { ref: entry }, live, undefined);
+  if (!(client instanceof DryRunClient))
+    logDeletion(context.cluster.log, entry, { subscription: owner }, undefined, "deleted a hook that has run");
   context.inventory.delete(refKey(entry));
 }
 

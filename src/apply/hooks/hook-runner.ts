@@ -178,7 +178,7 @@ export class HookRunner {
       return await step();
     } catch (error) {
       if (error instanceof ConnectionError) throw error;
-      this.wakeAt = this.#context.cluster.clock.now() + 30_000;
+      this.wakeAt = this.#context.cluster.clock.now() + 5000;
       return failed("PruneFailed", `cannot remove a hook that has run: ${messageOf(error)}`);
     }
   }

@@ -1,10 +1,10 @@
-import { annotations } from "../../api/keys.ts";
+import { annotations, listIn } from "../../api/keys.ts";
 import { isArgoPhase } from "../../apply/hooks/hook.ts";
+import { keepMarks } from "../../apply/rules/keep-marks.ts";
 import { argoAnnotations, argoHookTypesOf, argoPrefix, syncWaveOf } from "../../manifest/argo-cd.ts";
 import type { Manifest, Remark } from "../../manifest/manifest.ts";
 
 const alternatives: Record<string, string> = {
-  [`${argoPrefix}sync-options`]: `to keep an object, use ${annotations.doNotDelete}`,
   [`${argoPrefix}compare-options`]: `to leave fields to others, use ${annotations.ignoreFields}`,
   [`${argoPrefix}ignore-healthcheck`]: `use ${annotations.health}: ignore`,
 };
@@ -29,6 +29,12 @@ export function findArgoNotices(manifests: readonly Manifest[]): Remark[] {
 
 function noticeFor(key: string, { object, origin }: Manifest): string | undefined {
   const isKnown = Object.values<string>(argoAnnotations).includes(key);
+  const honoured = keepMarks[key];
+  if (honoured) {
+    const options = listIn(object.metadata.annotations?.[key]?.toLowerCase());
+    const isHonoured = options.every((option) => honoured.includes(option));
+    return isHonoured ? undefined : `${key} has no effect, but for Prune=false and Delete=false`;
+  }
   if (!isKnown) return [`${key} has no effect`, alternatives[key]].filter(Boolean).join("; ");
   if (origin.chart) return `${key} has no effect in a chart; use Helm's hooks, or ${annotations.wave}`;
   if (key === argoAnnotations.wave)
