@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { bucketLimits } from "../../../src/channel/bucket/limits.ts";
 import { render } from "../../../src/library/index.ts";
-import { configMap, yaml } from "../../support/manifests.ts";
+import { channel, configMap, ocm, subscription, yaml } from "../../support/manifests.ts";
 import { cachedFiles, filesOf, latest, lower, nothingInUse, useFixtures } from "../support/fixtures.ts";
 import { recordRequestsTo } from "../support/recorder.ts";
 import { startS3 } from "../support/s3.ts";
 import { serve } from "../support/servers.ts";
+import { namesIn, trackers } from "../support/tracking.ts";
 
 const fixtures = useFixtures();
 const type = "ObjectBucket";
@@ -155,4 +156,17 @@ test("render reads keys of any extension, kustomizations and .kubernetesignore",
   vi.stubEnv("AWS_SESSION_TOKEN", "");
   const { manifests } = await render("s3://private/rendered");
   expect(manifests.map(({ object }) => object.metadata.name)).toEqual(["built-a", "bare"]);
+});
+
+test("a Subscription sees what has moved to another's folder, before that one has polled", async () => {
+  const file = (name) => yaml(configMap(name));
+  await s3.write("private", { "one/a": file("a"), "one/b": file("b"), "two/c": file("c") });
+  const source = channel("source", `${s3.url}/private`, { type, secretRef: { name: "login" } });
+  const newTracker = trackers(fixtures.cacheDir, { source }, { login: s3.secret });
+  const [one, two] = [newTracker(), newTracker()];
+  const following = (folder) => subscription(folder, "source", { annotations: { [`${ocm}/bucket-path`]: folder } });
+  expect(namesIn((await two.read(following("two"))).rendered)).toEqual(["c"]);
+  await s3.write("private", { "two/b": file("b"), "one/b": null });
+  expect(namesIn((await one.read(following("one"))).rendered)).toEqual(["a"]);
+  expect(namesIn(await two.renderAt(one.position))).toEqual(["b", "c"]);
 });

@@ -10,12 +10,13 @@ import { ociLimits } from "../../../src/channel/oci/limits.ts";
 import { render } from "../../../src/library/index.ts";
 import { createAuthority } from "../../../src/sandbox/certificates.ts";
 import { fleetsync } from "../../support/cli.ts";
-import { configMap, yaml } from "../../support/manifests.ts";
+import { channel, configMap, subscription, yaml } from "../../support/manifests.ts";
 import { condaProgram } from "../../support/programs.ts";
 import { startRegistry, writeFiles } from "../../support/registry.ts";
 import { basic, cachedFiles, filesOf, latest, lower, nothingInUse, useFixtures } from "../support/fixtures.ts";
 import { recordRequestsTo } from "../support/recorder.ts";
 import { chartRepositoryFiles, requiring, serve, tarball } from "../support/servers.ts";
+import { namesIn, trackers } from "../support/tracking.ts";
 
 const fixtures = useFixtures();
 const plain = { annotations: { "fleetsync.io/plain-http": "true" } };
@@ -342,4 +343,17 @@ test("render reads a chart or an artifact", async () => {
   expect(await noteOf(`${url}@${digests["2.0.0-rc.1"]}`)).toBe("2.0.0-rc.1");
   const { stdout, stderr } = await fleetsync(["render", `oci://${registry.host}/app:v1.0.0`, "--plain-http"]);
   expect(stdout, stderr).toContain("kind: ConfigMap");
+});
+
+test("Subscriptions of one Channel follow their own charts, and a sync looks a range's tag up again", async () => {
+  const source = channel("source", `oci://${registry.host}/charts`, charts);
+  const newTracker = trackers(fixtures.cacheDir, { source });
+  const following = (name, version) => subscription(name, "source", { spec: { name, packageFilter: { version } } });
+  const [one, other] = [newTracker(), newTracker()];
+  const first = await pushChart("cache", "1.0.0");
+  expect((await one.read(following("cache", "1.x"))).revision).toBe(`cache:1.0.0@${first}`);
+  expect((await other.read(following("web", "1.9.0"))).revision).toBe(`web:1.9.0@${digests["1.9.0"]}`);
+  const again = await pushChart("cache", "1.0.0", "again");
+  const { revision, rendered } = await one.read(following("cache", "1.x"));
+  expect([revision, namesIn(rendered)]).toEqual([`cache:1.0.0@${again}`, ["a"]]);
 });

@@ -3,10 +3,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { render } from "../../../src/library/index.ts";
-import { configMap, yaml } from "../../support/manifests.ts";
+import { channel, configMap, subscription, yaml } from "../../support/manifests.ts";
 import { writeFiles } from "../../support/registry.ts";
 import { filesOf, latest, nothingInUse, speakVersion0, useFixtures } from "../support/fixtures.ts";
 import { gnupg, sshSigner } from "../support/signers.ts";
+import { namesIn, trackers } from "../support/tracking.ts";
 
 const fixtures = useFixtures();
 const signers = {};
@@ -188,4 +189,21 @@ test("render verifies a URL, and a local repository's commit in place of its wor
   repository.write({ "a.yaml": yaml(configMap("edited")) });
   expect((await render(repository.path, { verify })).manifests[0].object.metadata.name).toBe("signed");
   await expect(render(join(repository.path, "a.yaml"), { verify })).rejects.toThrow(/--verify needs a Git/);
+});
+
+test("a Subscription that is already rendered is checked when verify is added, and its mirror must verify too", async () => {
+  const repository = await fixtures.repository({ "a.yaml": yaml(configMap("a")) });
+  const channels = { source: channel("source", repository.url), mirror: channel("mirror", repository.url) };
+  const tracker = trackers(fixtures.cacheDir, channels, { keys })();
+  const app = subscription("app", "source");
+  expect(namesIn((await tracker.read(app)).rendered)).toEqual(["a"]);
+  channels.source.metadata.annotations = { "fleetsync.io/verify": "keys" };
+  expect(await tracker.read(app)).toEqual({
+    revision: repository.first,
+    problem: expect.objectContaining({ reason: "VerificationFailed" }),
+  });
+  signers.pgp.trusted.tag(repository, "v1");
+  expect(namesIn((await tracker.read(app)).rendered)).toEqual(["a"]);
+  const mirrored = subscription("app", "source", { spec: { secondaryChannel: "mirror" } });
+  expect((await tracker.read(mirrored)).problem.message).toContain("must name a Channel with fleetsync.io/verify");
 });
