@@ -56,5 +56,9 @@ export function ansibleOutcome({ metadata, status }: AnsibleJob): AnsibleOutcome
   if (result === "canceled") return { state: "failed", message: `${name} was canceled` };
   if (result === "error" || result === "failed") return { state: "failed", message: `${name} exited with an error` };
   const failure = status?.conditions?.find(({ reason, status }) => reason === "Failed" && status !== "False");
-  return failure ? { state: "failed", message: failure.message || `${name} failed` } : { state: "running" };
+  if (failure) return { state: "failed", message: failure.message || `${name} failed` };
+  // The operator gives up on a runner that keeps failing, and then reports no result.
+  if (!status?.isFinished) return { state: "running" };
+  const logs = `kubectl logs -n ${metadata.namespace} job/${metadata.name}`;
+  return { state: "failed", message: `${name} ended without a result; see: ${logs}` };
 }

@@ -20,7 +20,8 @@ const byDefault: HubControllers = {
       const { CuratorController } = await import("../controllers/curator/controller.ts");
       const image = options.curatorImage || process.env.IMAGE_URI || undefined;
       const allowOwnContainers = options.allowCuratorContainers ?? false;
-      return [new CuratorController(cluster, pipeline, { image, allowOwnContainers })];
+      const importsClusters = "import" in chooseControllers(options);
+      return [new CuratorController(cluster, pipeline, { image, allowOwnContainers, importsClusters })];
     }),
   import: createImportController,
 };

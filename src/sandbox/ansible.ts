@@ -4,7 +4,7 @@ import { foreignReason } from "../api/reasons.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { ControlLoop } from "../kube/control-loop.ts";
 import { type StatusUpdate, updateStatus } from "../kube/status.ts";
-import { outcomeOf } from "./outcome.ts";
+import { fateAnnotation, outcomeOf } from "./outcome.ts";
 import { installStandIns } from "./stand-in-kinds.ts";
 
 const results = { ready: "successful", failing: "error", neverReady: "running" } as const;
@@ -28,6 +28,9 @@ export async function simulateAnsible(cluster: Cluster): Promise<() => Promise<v
 /** Every job is seen running before it ends. */
 function nextStatus(job: AnsibleJob, now: string): StatusUpdate {
   const { spec, status, metadata } = job;
+  // A runner that cannot start, as with a missing Secret, never reports a result.
+  if (`${metadata.annotations?.[fateAnnotation] ?? spec?.job_template_name}`.includes("backoff"))
+    return { fields: { isFinished: true, message: "Its runner has failed too often (simulated)." } };
   const started = status?.ansibleJobResult?.started;
   const result = started ? results[outcomeOf(job, spec?.job_template_name, spec?.workflow_template_name)] : "running";
   const isFinished = result !== "running";

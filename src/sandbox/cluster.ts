@@ -22,6 +22,8 @@ export interface SandboxCluster {
 export interface RunningCluster extends SandboxCluster, Pick<ControlPlane, "snapshot" | "restore"> {
   /** The connection that its simulators use. */
   readonly simulated: Cluster;
+  /** Stops or starts its API server and the pods that it runs. Its data stays. */
+  setRunning(isRunning: boolean): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -32,24 +34,32 @@ export async function startCluster(
   name: string,
   managed?: { version?: string },
 ): Promise<RunningCluster> {
-  const { kubeconfig, snapshot, restore, stop } = await startControlPlane(tools, folder, name);
+  const { kubeconfig, snapshot, restore, stop, stopApiServer, restartApiServer } = await startControlPlane(tools, folder, name);
   const simulated = new Cluster(
     loadClusterAccess({ kubeconfig }),
     createLogger("warn", join(folder, "simulators.log")),
   );
+  const runPods = (): (() => Promise<void>) => runOwnWorkloads(simulated, join(folder, "pods"));
+  let stopPods: (() => Promise<void>) | undefined = runPods();
+  const setRunning = async (isRunning: boolean): Promise<void> => {
+    if (isRunning === (stopPods !== undefined)) return;
+    await stopPods?.();
+    await (isRunning ? restartApiServer() : stopApiServer());
+    stopPods = isRunning ? runPods() : undefined;
+  };
   const cleanups = new Cleanups();
   cleanups.add(
     stop,
     () => simulated.close(),
     simulateWorkloads(simulated),
-    runOwnWorkloads(simulated, join(folder, "pods")),
+    async () => stopPods?.(),
   );
   try {
     if (managed) {
       await simulateNode(simulated);
       cleanups.add(await (await import("./openshift/index.ts")).simulateOpenShift(simulated, managed));
     }
-    return { name, folder, kubeconfig, simulated, snapshot, restore, stop: cleanups.run };
+    return { name, folder, kubeconfig, simulated, snapshot, restore, setRunning, stop: cleanups.run };
   } catch (error) {
     await cleanups.run();
     throw error;

@@ -24,6 +24,7 @@ const read = ({ metadata }) => cluster.client.get(ansibleJobs, metadata);
 test.each([
   [{ job_template_name: "Demo Job Template" }, "succeeded"],
   [{ workflow_template_name: "A failing workflow" }, "failed"],
+  [{ job_template_name: "backoff" }, "failed"],
 ])("%j has %s", async (spec, state) => {
   const job = await launch(spec);
   await eventually(async () => expect(ansibleOutcome(await read(job)).state).toBe(state));

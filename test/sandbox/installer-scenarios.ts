@@ -63,7 +63,7 @@ export function installerScenarios(hub) {
     await paper.goes();
   });
 
-  test("Hive stops when it has no attempts, or when the install fails", async () => {
+  test("Hive stops for good when it has no attempts, or when the install fails", async () => {
     const objects = [clusterDeployment("held", { installAttemptsLimit: 0 }), clusterDeployment("failing")];
     const [held, failing] = objects.map((object) => handle(clusterDeployments, object));
     await hub().apply([namespace("held"), namespace("failing"), ...objects]);
@@ -71,7 +71,10 @@ export function installerScenarios(hub) {
     await failing.has("ProvisionStopped", { status: "True" });
     await held.has("ProvisionStopped", { status: "True" });
     await held.patch({ spec: { installAttemptsLimit: 1 } });
-    await held.has("Provisioned", { status: "True" });
+    const later = clusterDeployment("after-held");
+    await hub().apply([namespace("after-held"), later]);
+    await handle(clusterDeployments, later).has("Provisioned", { status: "True" });
+    await held.has("Provisioned", { status: "False", reason: "ProvisionStopped" });
   });
 
   test("HyperShift installs, upgrades, scales and destroys", async () => {

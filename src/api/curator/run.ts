@@ -30,6 +30,10 @@ const run = z.object({
   clusterType: z.enum(["hive", "hosted", "imported"]).optional(),
   steps: z.array(z.object({ name: z.string(), action: z.enum(stepNames).optional() })),
   job: z.object({ name: z.string(), attempt: z.int(), created: z.boolean() }).optional(),
+  /** How many Jobs there had been when a user last asked for a retry. */
+  retriedAfter: z.int().optional(),
+  /** AnsibleJobs that had failed or gone by then. Their hooks are launched again under other names. */
+  failedHooks: z.array(z.string()).optional(),
   /** `operation.retryPosthook` as it was at the start. The end removes it. */
   operation: z.string().optional(),
   /** What this run upgrades to. Edits while it runs are for the next. */
@@ -62,4 +66,16 @@ export function upgradeRequestOf({ spec }: ClusterCurator): UpgradeRequest {
     upgradeType,
     nodePoolNames: declared.nodePoolNames ?? [],
   };
+}
+
+/** The value of the annotation that asks for this run to be retried. */
+export function retryTokenOf({ id, job }: Run): string {
+  return `${id}-${job?.attempt ?? 0}`;
+}
+
+/** The failed run that the curator asks to have retried, if it does. */
+export function runToRetry(curator: ClusterCurator): Run | undefined {
+  const last = runOf(curator);
+  const asked = curator.metadata.annotations?.[curatorAnnotations.retry];
+  return last?.state === "Failed" && asked === retryTokenOf(last) ? last : undefined;
 }

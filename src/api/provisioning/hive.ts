@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { annotations } from "../keys.ts";
 import { ageColumn, defineKind, type ObjectOf } from "../kind.ts";
+import type { ObjectMeta } from "../object.ts";
 import { anyObject, localReference, time } from "../schema.ts";
 import { looseConditions } from "./fragments.ts";
 
@@ -14,6 +16,7 @@ export const clusterDeployments = defineKind({
   shortNames: ["cd"],
   columns: [
     { name: "ProvisionStatus", type: "string", jsonPath: ".status.conditions[?(@.type=='Provisioned')].reason" },
+    { name: "PowerState", type: "string", jsonPath: ".status.powerState" },
     { name: "Version", type: "string", jsonPath: ".status.installVersion" },
     ageColumn,
   ],
@@ -105,3 +108,8 @@ export const machinePools = defineKind({
 
 export type ClusterDeployment = ObjectOf<typeof clusterDeployments>;
 export type MachinePool = ObjectOf<typeof machinePools>;
+
+/** Hive reads the annotation with Go's `ParseBool`. */
+export function isPausedInHive({ annotations: stated }: ObjectMeta): boolean {
+  return /^(1|t|T|true|TRUE|True)$/.test(stated?.[annotations.hiveReconcilePause] ?? "");
+}

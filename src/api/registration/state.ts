@@ -1,3 +1,5 @@
+import { findCondition } from "../conditions.ts";
+import { importCondition } from "../provisioning/import.ts";
 import { clusterCondition, type ManagedCluster } from "./managed-cluster.ts";
 
 export function clusterStateOf(cluster: ManagedCluster): string {
@@ -12,6 +14,9 @@ export function clusterStateOf(cluster: ManagedCluster): string {
 }
 
 export function firstFailureOf(cluster: ManagedCluster): string {
+  const imported = findCondition(cluster.status?.conditions, importCondition);
+  // Until the import has installed an agent, its silence is no news.
+  if (imported?.status === "False" && clusterStateOf(cluster) === "Accepted") return imported.message;
   const inOrder = ["deleting", "accepted", "available", "certificateRotated", "clockSynced"] as const;
   return (
     inOrder

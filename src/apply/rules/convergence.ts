@@ -38,7 +38,8 @@ export function decideConvergence({ declared, entry, live, owner, drift, request
 
   if (!live) {
     const isRelabelled = entry?.essence !== undefined && entry.essence === digestWithoutLabels(declared);
-    if (!wasApplied && !isRelabelled) return "create";
+    const staysDeleted = entry?.uid !== undefined && rulesFor(declared.ref).staysDeleted;
+    if (!wasApplied && !isRelabelled && !staysDeleted) return "create";
     if (requested) return "repair";
     if (deletesItself(declared)) return "leaveFinished";
     return repairs && !rulesFor(declared.ref).actsOnCreation ? "repair" : "reportMissing";

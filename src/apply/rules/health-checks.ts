@@ -34,14 +34,14 @@ export interface HealthCheck {
   assess(status: StatusView, object: KubeObject): Health;
 }
 
-const spec = (...path: string[]): StatusField => ({ path: ["spec", ...path] });
+export const spec = (...path: string[]): StatusField => ({ path: ["spec", ...path] });
 const statusFields = (...names: string[]): StatusField[] => names.map((name) => ({ path: ["status", name] }));
-const conditions = (types: string[], ...keys: string[]): StatusField[] =>
+export const conditions = (types: string[], ...keys: string[]): StatusField[] =>
   types.flatMap((condition) => keys.map((key) => ({ condition, key })));
 
 export const healthy: Health = { state: "Healthy", message: "" };
-const progressing = (message: string): Health => ({ state: "Progressing", message });
-const failed = (message: string): Health => ({ state: "Failed", message });
+export const progressing = (message: string): Health => ({ state: "Progressing", message });
+export const failed = (message: string): Health => ({ state: "Failed", message });
 export const unobserved = progressing("its controller has not yet seen the latest change");
 
 export class StatusView {

@@ -4,6 +4,7 @@ import { valueAt } from "../../api/field-path.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { groupKind } from "../../api/object.ts";
 
+import * as clusterHealth from "./cluster-health.ts";
 import * as health from "./health-checks.ts";
 
 /** The order in which the objects of one wave are applied. They are deleted in reverse. */
@@ -17,6 +18,8 @@ interface KindRules {
   readonly guarded?: true;
   /** Creating one provisions a cluster or upgrades a fleet, so a deleted one is not recreated as a repair. */
   readonly actsOnCreation?: true;
+  /** It is a cluster or a part of one, so no edit of its manifest brings a deleted one back either. */
+  readonly staysDeleted?: true;
   /** False if later waves do not wait for it to be healthy. */
   readonly gatesWaves?: false;
   /** Default: the standard conditions. */
@@ -26,7 +29,7 @@ interface KindRules {
 }
 
 const configuration = { stage: stages.configuration };
-const clusterKind = { guarded: true, actsOnCreation: true } as const;
+const clusterKind = { guarded: true, actsOnCreation: true, staysDeleted: true } as const;
 
 /** Keyed by `Kind.group`, or by `Kind` alone for the core group. */
 const kinds: Record<string, KindRules> = {
@@ -62,13 +65,16 @@ const kinds: Record<string, KindRules> = {
   "Cluster.cluster.x-k8s.io": { ...clusterKind, handOff: [["spec", "topology", "version"]] },
   "ClusterDeployment.hive.openshift.io": {
     ...clusterKind,
+    health: clusterHealth.clusterDeployment,
     handOff: [
       ["spec", "installAttemptsLimit"],
       ["spec", "installed"],
+      ["spec", "powerState"],
     ],
   },
   "HostedCluster.hypershift.openshift.io": {
     ...clusterKind,
+    health: clusterHealth.hostedCluster,
     handOff: [
       ["spec", "pausedUntil"],
       ["spec", "release", "image"],
@@ -83,7 +89,8 @@ const kinds: Record<string, KindRules> = {
     ],
   },
   "ClusterCurator.cluster.open-cluster-management.io": {
-    ...clusterKind,
+    guarded: true,
+    actsOnCreation: true,
     // A curation starts at once, and must find its cluster and pools as the same commit declares them.
     stage: stages.curations,
     // A curation may need what a later wave brings, such as its cluster or a corrected Secret.

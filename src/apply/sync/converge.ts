@@ -214,7 +214,7 @@ class Convergence {
 const missing: Verdict = {
   state: "drifted",
   health: { state: "Failed", message: "it is missing" },
-  message: `it was deleted; change its manifest, or the annotation ${annotations.manualRefreshTime}, to create it again`,
+  message: `it was deleted; to create it again, change the annotation ${annotations.manualRefreshTime}`,
 };
 
 function finished(failure: string | undefined): Verdict {

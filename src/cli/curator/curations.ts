@@ -2,6 +2,7 @@ import { type ClusterCurator, clusterCurators } from "../../api/curator/cluster-
 import { progressOf } from "../../api/curator/progress.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import type { KubeClient } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { withCluster } from "../connect.ts";
@@ -14,15 +15,25 @@ export function curationsCommand(
   flags: ClusterFlags & { output?: OutputFormat },
 ): Promise<void> {
   return withCluster(flags, async ({ client }) => {
-    const all = await client.list(clusterCurators, { namespace: flags.namespace });
-    const curators = all.filter(
-      ({ metadata }) => name === undefined || [metadata.name, fullName(metadata)].includes(name),
-    );
-    if (name && curators.length === 0)
-      throw new Problem("NotFound", `there is no ClusterCurator "${name}"; see: fleetsync curations`);
+    const curators = await findCurators(client, flags.namespace, name);
     if (flags.output) printObjects(curators, flags.output);
     else print(describeCurations(curators, true) || "There are no ClusterCurators.");
   });
+}
+
+/** Those called `name` or `NAMESPACE/name`, of which there must be one; without a name, all. */
+export async function findCurators(
+  client: KubeClient,
+  namespace: string | undefined,
+  name: string | undefined,
+): Promise<ClusterCurator[]> {
+  const all = await client.list(clusterCurators, { namespace });
+  const curators = all.filter(
+    ({ metadata }) => name === undefined || [metadata.name, fullName(metadata)].includes(name),
+  );
+  if (name !== undefined && curators.length === 0)
+    throw new Problem("NotFound", `there is no ClusterCurator "${name}"; see: fleetsync curations`);
+  return curators;
 }
 
 /** For `fleetsync status`. Empty if there are no curators, or the user may not see them. */

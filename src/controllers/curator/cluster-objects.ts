@@ -46,11 +46,6 @@ export function claimOf(managed: ManagedCluster | undefined, name: string): stri
   return managed?.status?.clusterClaims?.find((claim) => claim.name === name)?.value;
 }
 
-/** The version that a hosted control plane last reached. */
-export function completedVersion({ status }: HostedCluster): string | undefined {
-  return status?.version?.history?.find(({ state }) => state === "Completed")?.version;
-}
-
 export function hasCondition(
   { status }: { status?: { conditions?: Array<{ type: string; status: string }> } },
   type: string,

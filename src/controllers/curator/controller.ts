@@ -7,7 +7,7 @@ import { type Run, runOf } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
+import { manifestWorks } from "../../api/work/manifest-work.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import { upgradeWorkLabel } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -15,10 +15,9 @@ import { earliest, LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound, quotesMalformedObject } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { authorizeSteps } from "./authorize.ts";
-import { hasCondition, hasOwnNamespace, readClusterObjects } from "./cluster-objects.ts";
+import { hasCondition, readClusterObjects } from "./cluster-objects.ts";
 import { ClusterWaiter } from "./cluster-waiter.ts";
 import { flowOf } from "./flow.ts";
-import { worksFor } from "./hops.ts";
 import { findPodFailure, type Job, jobFor, jobLabel, jobs } from "./job.ts";
 import {
   type CuratorPatch,
@@ -34,13 +33,14 @@ import { requestOf } from "./request.ts";
 import { RunObjects } from "./run-objects.ts";
 import { type CuratorOptions, noImage, startRun } from "./start.ts";
 import { type NextAction, startGrace, supervise } from "./supervise.ts";
+import { UpgradeRequests } from "./upgrade-requests.ts";
 
 /** Runs a Job for each request of a ClusterCurator, follows it to its end, and then revokes its rights. */
 export class CuratorController extends LoopController {
   readonly #options: CuratorOptions;
   readonly #curators: Informer<ClusterCurator>;
   readonly #jobs: Informer<Job>;
-  readonly #works: Informer<ManifestWork>;
+  readonly #requests: UpgradeRequests;
   readonly #runObjects: RunObjects;
   readonly #clusterWaiter: ClusterWaiter;
   /** Worked out once for each Job, so that an edit to a running curator gains it no rights. */
@@ -61,14 +61,15 @@ export class CuratorController extends LoopController {
         )
         .map(({ metadata }) => fullName(metadata));
     this.#jobs = loop.watch(jobs, curatorsInNamespace, { labelSelector: `${jobLabel.key}=${jobLabel.value}` });
-    this.#works = loop.watch(
+    const works = loop.watch(
       manifestWorks,
       (before, after) => {
         const name = (after ?? before)?.metadata.namespace ?? "";
-        return [fullName({ namespace: name, name })].filter((key) => this.#access.has(key));
+        return [fullName({ namespace: name, name })].filter((key) => this.#runObjects.has(key));
       },
       { labelSelector: upgradeWorkLabel, optional: true },
     );
+    this.#requests = new UpgradeRequests(cluster, works, this.#runObjects);
   }
 
   protected override started(): Promise<void> {
@@ -86,14 +87,13 @@ export class CuratorController extends LoopController {
     const run = curator && runOf(curator);
     if (curator && run?.state === "Running") return this.#follow(key, curator, run, signal);
 
-    this.#access.delete(key);
-    await this.#runObjects.release(key, signal);
+    const retryAt = await this.#release(key, signal);
     const request = curator && !this.#isHeldByOthers(curator) ? requestOf(curator) : undefined;
     if (!curator || !request) {
       this.#clusterWaiter.forget(key);
       const change = curator && idlePatch(curator);
       if (change) await this.#write(curator, change);
-      return undefined;
+      return retryAt;
     }
     const start = await startRun(
       this.cluster,
@@ -104,7 +104,7 @@ export class CuratorController extends LoopController {
     if (start.awaitsCluster) this.#clusterWaiter.expect(key);
     else this.#clusterWaiter.forget(key);
     await this.#write(curator, start.change);
-    return start.retryAt;
+    return earliest(start.retryAt, retryAt);
   }
 
   /** Whether `spec.curatorJob` names a running Job that is not ours, such as one that OCM's controller started. */
@@ -125,10 +125,11 @@ export class CuratorController extends LoopController {
       if (next.action !== "watch") return await this.#advance(curator, run, next, job);
 
       if (!run.job?.created) await this.#write(curator, jobCreatedPatch(run));
-      const objects = [...(await this.#accessOf(key, curator, run)), ...(await this.#worksOf(curator, run))];
+      const requests = await this.#requests.worksOf(key, curator, run);
+      const objects = [...(await this.#accessOf(key, curator, run)), ...requests.works];
       const { failures, retryAt } = await this.#runObjects.apply(key, objects, true, signal);
       if (failures) log.warn({ curator: key, failures }, "a curator's objects are not all applied");
-      return earliest(next.until, retryAt);
+      return earliest(next.until, retryAt, requests.retryAt);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       await this.#write(curator, endPatch(curator, run, { failure: error.message }));
@@ -197,11 +198,15 @@ export class CuratorController extends LoopController {
     return objects;
   }
 
-  async #worksOf(curator: ClusterCurator, run: Run): Promise<ManifestWork[]> {
-    const { metadata } = curator;
-    if (!run.upgrade || run.clusterType === "hosted" || !hasOwnNamespace(metadata)) return [];
-    await this.#works.ready();
-    return worksFor(curator, run, (name) => this.#works.get({ namespace: metadata.namespace, name }));
+  /** Takes back an ended run's rights, and a request that its cluster has not accepted. */
+  async #release(key: string, signal: AbortSignal): Promise<number | undefined> {
+    this.#access.delete(key);
+    if (!this.#runObjects.has(key)) return undefined;
+    await this.#requests.withdrawHostedRelease(key);
+    const works = await this.#requests.withdrawalWorks(key);
+    if (works.length > 0) return (await this.#runObjects.apply(key, works, true, signal)).retryAt;
+    await this.#runObjects.release(key, signal);
+    return undefined;
   }
 
   async #write(curator: ClusterCurator, change: CuratorPatch): Promise<void> {

@@ -4,7 +4,8 @@ import { type ClusterType, runOf, type UpgradeRequest } from "../../api/curator/
 import type { StepName } from "../../api/curator/steps.ts";
 import { fullName } from "../../api/object.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
-import { type ClusterObjects, claimOf, completedVersion, hasOwnNamespace, typeOf } from "./cluster-objects.ts";
+import { completedVersion } from "../../clusterversion/hosted.ts";
+import { type ClusterObjects, claimOf, hasOwnNamespace, typeOf } from "./cluster-objects.ts";
 import { type Flow, readOverrideJob } from "./override-job.ts";
 import type { CurationRequest } from "./request.ts";
 import { chosenPools } from "./steps/hosted-upgrade-rules.ts";

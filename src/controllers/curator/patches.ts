@@ -26,6 +26,8 @@ export interface CuratorPatch {
   readonly conditions: readonly ConditionUpdate[];
   /** Drops the conditions of the run before. */
   readonly resetsConditions?: boolean;
+  /** Drops those of these types. */
+  readonly droppedConditions?: readonly string[];
 }
 
 /** Writes unless nothing would change. Throws a 409 if the curator has changed since it was read. */
@@ -36,7 +38,7 @@ export async function patchCurator(
 ): Promise<ClusterCurator> {
   const { run, spec, operation, resetsConditions } = change;
   const before = curator.status?.conditions ?? [];
-  const kept = resetsConditions ? [] : before;
+  const kept = resetsConditions ? [] : before.filter(({ type }) => !change.droppedConditions?.includes(type));
   const conditions = withConditions(kept, toConditions(change.conditions, kept, undefined, clock.now()));
   const isSame = (a: unknown, b: unknown): boolean => isDeepStrictEqual(asStored(a), b);
   if (!spec && operation !== null && isSame(conditions, before) && (!run || isSame(run, runOf(curator))))

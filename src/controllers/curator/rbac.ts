@@ -69,7 +69,7 @@ function grantsFor(action: StepName, name: string, run: Run, { installConfig, pr
       .map((kind) => ({ cluster: name, runId: run.id, kind }))
       .flatMap((hop) => [probeName(hop), acknowledgementName(hop)]);
     return isHosted
-      ? [...cluster(...more), pools(...more)]
+      ? [...cluster(...more), action === "monitor-upgrade" ? pools("patch") : pools()]
       : [{ resource: manifestWorks, verbs: read, names: [versionWorkName(name), ...probes] }];
   }
   switch (action) {

@@ -4,7 +4,7 @@ import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { stateOf } from "../../api/curator/conditions.ts";
 import { parseJobMessage } from "../../api/curator/job-message.ts";
 import { jobCondition } from "../../api/curator/keys.ts";
-import { type Run, runOf, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
+import { type Run, runOf, runToRetry, type UpgradeRequest, upgradeRequestOf } from "../../api/curator/run.ts";
 
 export type CurationRequest = Pick<Run, "curation" | "posthookOnly" | "upgrade">;
 
@@ -16,7 +16,9 @@ export function requestOf(curator: ClusterCurator): CurationRequest | undefined 
   const curation = curator.spec?.desiredCuration;
   const upgrade = upgradeRequestOf(curator);
   if (curation && curation !== "upgrade") return { curation };
-  if (curation && isUpgradeDue(upgrade, settledUpgrade(curator))) return { curation, upgrade };
+  const retried = runToRetry(curator);
+  const isRetried = retried?.curation === "upgrade" && !retried.posthookOnly;
+  if (curation && (isRetried || isUpgradeDue(upgrade, settledUpgrade(curator)))) return { curation, upgrade };
 
   const retry = curator.operation?.retryPosthook;
   if (retry === "upgradePosthook") return { curation: "upgrade", posthookOnly: true, upgrade };

@@ -34,6 +34,15 @@ export class RunObjects {
     return this.#objects.wakeRecorded();
   }
 
+  /** Whether a run's objects may still exist. */
+  has(key: string): boolean {
+    return this.#withInventory.has(key);
+  }
+
+  owns(key: string, object: KubeObject): boolean {
+    return this.#objects.owns(key, object);
+  }
+
   async apply(key: string, objects: KubeObject[], prune: boolean, signal: AbortSignal): Promise<RunObjectsResult> {
     this.#withInventory.add(key);
     const result = await this.#objects.sync(key, objects, { prune, policy }, signal);
@@ -42,7 +51,6 @@ export class RunObjects {
 
   /** Throws, to be tried again, unless everything has gone. */
   async release(key: string, signal: AbortSignal): Promise<void> {
-    if (!this.#withInventory.has(key)) return;
     const { failures } = await this.apply(key, [], true, signal);
     if (failures) throw new Error(`cannot take back a curator's rights: ${failures}`);
     await this.#objects.forget(key);

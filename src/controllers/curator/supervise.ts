@@ -37,7 +37,7 @@ export function supervise(curator: ClusterCurator, run: Run, job: Job | undefine
     if (!next) return { action: "succeed" };
     if (!run.posthookOnly && curator.spec?.desiredCuration !== run.curation)
       return abandon(`${why}, and ${run.curation} is no longer asked for`);
-    return (run.job?.attempt ?? 0) < mostAttempts
+    return (run.job?.attempt ?? 0) - (run.retriedAfter ?? 0) < mostAttempts
       ? { action: "resume", why }
       : abandon(`${why}, and ${mostAttempts} Jobs have been tried`);
   };

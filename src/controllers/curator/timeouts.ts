@@ -13,7 +13,15 @@ export interface Timeout {
   readonly text: string;
 }
 
-export type Timeouts = Readonly<Record<"jobMonitor" | "provision" | "hook" | "upgrade", Timeout>>;
+export type Timeouts = Readonly<
+  Record<"jobMonitor" | "provision" | "hook" | "upgrade" | "offer" | "machinePools", Timeout>
+>;
+
+/** For a cluster to answer, and to look for updates in a new channel. */
+const offerTimeout: Timeout = { milliseconds: 5 * 60_000, text: "5 minutes" };
+
+/** Hive looks at a pool's machines only every 10 minutes, and they are often not ready at its first look. */
+const hiveLagMinutes = 20;
 
 function timeout(minutes: number | undefined, fallback: number, setting: string): Timeout {
   const chosen = minutes !== undefined && minutes > 0 ? minutes : fallback;
@@ -24,13 +32,20 @@ export function timeoutsOf(curator: ClusterCurator, curation: Curation): Timeout
   const annotated = (key: string, fallback: number): Timeout =>
     timeout(Number(curator.metadata.annotations?.[key]), fallback, `the annotation ${key}`);
   const curationSpec = curation === "scale" || curation === "install" ? curation : "destroy";
+  const jobMonitor = timeout(
+    curationSpecOf(curator, curationSpec).jobMonitorTimeout,
+    defaultMinutes.jobMonitor,
+    `spec.${curationSpec}.jobMonitorTimeout`,
+  );
+  const upgrade = timeout(curator.spec?.upgrade?.monitorTimeout, defaultMinutes.upgrade, "spec.upgrade.monitorTimeout");
   return {
-    jobMonitor: timeout(
-      curationSpecOf(curator, curationSpec).jobMonitorTimeout,
-      defaultMinutes.jobMonitor,
-      `spec.${curationSpec}.jobMonitorTimeout`,
-    ),
-    upgrade: timeout(curator.spec?.upgrade?.monitorTimeout, defaultMinutes.upgrade, "spec.upgrade.monitorTimeout"),
+    jobMonitor,
+    machinePools: {
+      milliseconds: jobMonitor.milliseconds + hiveLagMinutes * 60_000,
+      text: `${jobMonitor.text}, and ${hiveLagMinutes} more for Hive to report`,
+    },
+    upgrade,
+    offer: upgrade.milliseconds < offerTimeout.milliseconds ? upgrade : offerTimeout,
     provision: annotated(curatorAnnotations.provisionTimeout, defaultMinutes.provision),
     hook: annotated(curatorAnnotations.hookTimeout, defaultMinutes.hook),
   };

@@ -2,7 +2,7 @@ import { type Secret, secrets, signingRequests } from "../../api/builtin.ts";
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
-import { importAnnotations, importUnderWay } from "../../api/provisioning/import.ts";
+import { howToAllow, importAnnotations, importUnderWay } from "../../api/provisioning/import.ts";
 import { refuseClusterName } from "../../api/registration/identity.ts";
 import { requestSelector } from "../../api/registration/join-request.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
@@ -17,7 +17,7 @@ import { BootstrapAccounts } from "./bootstrap-accounts.ts";
 import { decideImport, decideWithoutTrust, type ImportDecision, notImported } from "./decide.ts";
 import { type ImportSource, ImportSources } from "./sources.ts";
 import { ImportTarget } from "./target.ts";
-import { howToAllow, ImportTrust } from "./trust.ts";
+import { ImportTrust } from "./trust.ts";
 
 export interface ImportOptions {
   readonly trustedNamespaces: readonly string[];

@@ -1,11 +1,10 @@
 import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
 import { describeRef } from "../../api/object.ts";
-import { importAnnotations, importCondition, importUnderWay } from "../../api/provisioning/import.ts";
+import { howToAllow, importAnnotations, importCondition, importUnderWay } from "../../api/provisioning/import.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { clusterCondition, type ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import type { ImportSource } from "./sources.ts";
-import { howToAllow } from "./trust.ts";
 
 export type ImportDecision =
   | { readonly action: "import"; readonly source: ImportSource; readonly secret: string }

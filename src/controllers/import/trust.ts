@@ -1,6 +1,6 @@
 import { annotations } from "../../api/keys.ts";
 import { type KubeObject, parseFullName, refKey } from "../../api/object.ts";
-import { importAnnotations } from "../../api/provisioning/import.ts";
+import { importAnnotations, isTiedTo } from "../../api/provisioning/import.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -20,14 +20,13 @@ export class ImportTrust {
   }
 
   async allowsSource(cluster: ManagedCluster, source: ImportSource): Promise<boolean> {
-    const named = cluster.metadata.annotations?.[importAnnotations.from];
-    if (named !== undefined) return source.namespace === named.trim();
+    if (!isTiedTo(cluster, source)) return false;
+    if (cluster.metadata.annotations?.[importAnnotations.from] !== undefined) return true;
     if (source.namespace === cluster.metadata.name) return this.#allowsAuthor(cluster, source.subscription);
-    if (!source.subscription || source.subscription !== subscriptionOf(cluster)) return false;
     // The annotation could be a copy. The inventory is out of tenants' reach.
     const inventory = await Inventory.load(this.#client, {
       kind: "Subscription",
-      ...parseFullName(source.subscription),
+      ...parseFullName(source.subscription ?? ""),
     });
     return inventory.get(refKey(source)) !== undefined;
   }
@@ -46,8 +45,4 @@ export class ImportTrust {
 
 function subscriptionOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[annotations.hostingSubscription];
-}
-
-export function howToAllow(name: string): string {
-  return `if it is this cluster's, run: kubectl annotate --overwrite managedcluster ${name} ${importAnnotations.from}=NAMESPACE`;
 }

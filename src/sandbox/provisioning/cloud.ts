@@ -16,6 +16,8 @@ export interface Cloud {
   /** An administrator's kubeconfig, if the cluster has an API server. Asking again gives the same cluster. */
   provide(order: ProvisionRequest): Promise<string | undefined>;
   destroy(id: string): Promise<void>;
+  /** Hibernates a cluster, or resumes it. */
+  setRunning(id: string, isRunning: boolean): Promise<void>;
   /** The newest cluster of that name. */
   find(name: string): RunningCluster | undefined;
   stop(): Promise<void>;
@@ -47,6 +49,10 @@ export class LocalCloud implements Cloud {
   async destroy(id: string): Promise<void> {
     await this.#running.get(id)?.stop();
     this.#running.delete(id);
+  }
+
+  async setRunning(id: string, isRunning: boolean): Promise<void> {
+    await this.#running.get(id)?.setRunning(isRunning);
   }
 
   find(name: string): RunningCluster | undefined {

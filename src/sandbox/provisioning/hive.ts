@@ -1,10 +1,10 @@
 import { clusterImageSets } from "../../api/cluster-image-set.ts";
 import { type ConditionUpdate, findCondition, timestamp } from "../../api/conditions.ts";
-import { annotations } from "../../api/keys.ts";
 import { fullName, type KubeObject } from "../../api/object.ts";
 import {
   type ClusterDeployment,
   clusterDeployments,
+  isPausedInHive,
   type MachinePool,
   machinePools,
 } from "../../api/provisioning/hive.ts";
@@ -16,10 +16,6 @@ import { outcomeOf } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, manager, simulated } from "./installer.ts";
 import { versionOfImage, versionOfSet } from "./release.ts";
-
-function isPaused({ metadata }: ClusterDeployment): boolean {
-  return metadata.annotations?.[annotations.hiveReconcilePause] === "true";
-}
 
 /** Simulates Hive for ClusterDeployments. */
 export class SimulatedHive extends Installer<ClusterDeployment> {
@@ -36,7 +32,7 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
   }
 
   protected pausedUntil(deployment: ClusterDeployment): number {
-    return isPaused(deployment) ? Number.POSITIVE_INFINITY : 0;
+    return isPausedInHive(deployment.metadata) ? Number.POSITIVE_INFINITY : 0;
   }
 
   protected destroying(fails: boolean): ConditionUpdate[] {
@@ -48,6 +44,8 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
     const { metadata, spec = {}, status = {} } = deployment;
     const now = timestamp(this.cluster.clock.now());
     if (spec.installed) return this.#reportInstalled(deployment, now);
+    // For good, even if the limit is raised.
+    if (findCondition(status.conditions, "ProvisionStopped")?.status === "True") return undefined;
 
     const { releaseImage, imageSetRef } = spec.provisioning ?? {};
     const set = this.#imageSets.get(imageSetRef?.name ?? "");
@@ -82,11 +80,23 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
     return undefined;
   }
 
-  #reportInstalled(deployment: ClusterDeployment, now: string): Promise<undefined> {
+  /** A change of power state is reported as under way first, and carried out in the next step. */
+  async #nextPowerState({ metadata, spec, status }: ClusterDeployment): Promise<string> {
+    const isRunning = spec?.powerState !== "Hibernating";
+    const [underWay, goal] = isRunning ? ["StartingMachines", "Running"] : ["Stopping", "Hibernating"];
+    const present = status?.powerState ?? "Running";
+    if (present !== underWay) return present === goal ? goal : underWay;
+    await this.cloud.setRunning(metadata.uid ?? "", isRunning);
+    return goal;
+  }
+
+  async #reportInstalled(deployment: ClusterDeployment, now: string): Promise<undefined> {
+    const powerState = await this.#nextPowerState(deployment);
+    const isGoingDown = deployment.spec?.powerState === "Hibernating";
     const domain = `${deployment.metadata.name}.simulated.invalid`;
     const fields = {
       installedTimestamp: deployment.status?.installedTimestamp ?? now,
-      powerState: "Running",
+      powerState,
       apiURL: `https://api.${domain}:6443`,
       webConsoleURL: `https://console.apps.${domain}`,
     };
@@ -94,7 +104,8 @@ export class SimulatedHive extends Installer<ClusterDeployment> {
       simulated("ProvisionFailed", false, "ProvisionSucceeded"),
       simulated("ProvisionStopped", false, "ProvisionNotStopped"),
       simulated("Provisioned", true, "Provisioned"),
-      simulated("Ready", true, "Running"),
+      simulated("Ready", powerState === "Running", isGoingDown ? "StoppingOrHibernating" : powerState),
+      simulated("Hibernating", powerState === "Hibernating", isGoingDown ? powerState : "ResumingOrRunning"),
     ];
     return this.report(deployment, { fields, conditions });
   }
@@ -111,10 +122,14 @@ const stopped = [
   simulated("Provisioned", false, "ProvisionStopped"),
 ];
 
+/** Stands for the 10 minutes after which Hive looks again at machines that were not ready. */
+const rereadInterval = 1000;
+
 /** Brings the MachinePools of installed clusters to their size. */
 export class SimulatedMachinePools extends LoopController {
   readonly #pools: Informer<MachinePool>;
   readonly #deployments: Informer<ClusterDeployment>;
+  readonly #rereadAt = new Map<string, number>();
 
   constructor(cluster: Cluster) {
     super(cluster, "simulated-machinepools");
@@ -124,21 +139,25 @@ export class SimulatedMachinePools extends LoopController {
     );
   }
 
-  protected async reconcile(key: string): Promise<undefined> {
+  protected async reconcile(key: string): Promise<number | undefined> {
     const pool = this.#pools.get(key);
     const deployment = pool && this.#deployments.get(deploymentOf(pool));
-    if (!pool || !deployment || isPaused(deployment)) return;
-    if (findCondition(deployment.status?.conditions, "Provisioned")?.status !== "True") return;
+    if (!pool || !deployment || isPausedInHive(deployment.metadata)) return undefined;
+    if (findCondition(deployment.status?.conditions, "Provisioned")?.status !== "True") return undefined;
 
     const { autoscaling, replicas: fixed = 1 } = pool.spec ?? {};
     const replicas = autoscaling?.minReplicas ?? fixed;
-    const outcome = outcomeOf(pool, pool.metadata.name);
+    const now = this.cluster.clock.now();
+    if (pool.status?.replicas !== replicas) this.#rereadAt.set(key, now + rereadInterval);
+    const rereadAt = this.#rereadAt.get(key) ?? now;
+    const outcome = now < rereadAt ? "neverReady" : outcomeOf(pool, pool.metadata.name);
     const machineSet = {
       name: `${pool.metadata.name}-simulated`,
       replicas,
       minReplicas: replicas,
       maxReplicas: autoscaling?.maxReplicas ?? replicas,
-      readyReplicas: outcome === "ready" ? replicas : (pool.status?.machineSets?.[0]?.readyReplicas ?? 0),
+      readyReplicas:
+        outcome === "ready" ? replicas : Math.min(replicas, pool.status?.machineSets?.[0]?.readyReplicas ?? 0),
       ...(outcome === "failing" && {
         errorReason: "InsufficientResources",
         errorMessage: "No machine started (simulated)",
@@ -146,6 +165,7 @@ export class SimulatedMachinePools extends LoopController {
     };
     const fields = { replicas, machineSets: [machineSet] };
     await updateStatus(this.cluster, { resource: machinePools, cache: this.#pools }, pool, { fields });
+    return now < rereadAt ? rereadAt : undefined;
   }
 }
 

@@ -1,3 +1,4 @@
+import semver from "semver";
 import { type ConditionUpdate, findCondition, timestamp } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../api/provisioning/hypershift.ts";
@@ -5,7 +6,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { releaseOf } from "../openshift/releases.ts";
+import { isMulti, offersFrom, releaseOf } from "../openshift/releases.ts";
+import { requestedFailureOf } from "../openshift/simulation.ts";
 import { outcomeOf, type SimulatedOutcome } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
 import { Installer, simulated } from "./installer.ts";
@@ -36,6 +38,12 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
     const now = timestamp(this.cluster.clock.now());
     const past = status?.version?.history ?? [];
     const isNew = past[0]?.image !== image;
+    const observedGeneration = metadata.generation;
+    const block = isNew ? whyBlocked(hosted, version) : undefined;
+    if (block) {
+      const conditions = [simulated("Progressing", false, "Blocked", block), upgradeable(hosted)];
+      return this.report(hosted, { conditions, observedGeneration });
+    }
     const started = { state: "Partial", image, version, startedTime: now, completionTime: null, verified: false };
     const [current = started, ...earlier] = isNew ? [started, ...past] : past;
 
@@ -55,12 +63,34 @@ export class SimulatedHyperShift extends Installer<HostedCluster> {
 
     const entry =
       outcome === "ready" ? { ...current, state: "Completed", completionTime: current.completionTime ?? now } : current;
-    const observedGeneration = metadata.generation;
+    const offers = spec?.channel ? offersFrom(version, spec.channel, isMulti(image)) : undefined;
     const desired = { ...releaseOf(version), image };
-    const versionStatus = { desired, observedGeneration, availableUpdates: null, history: [entry, ...earlier] };
-    const conditions = hostedConditions(version, outcome, kubeconfig !== undefined, failure);
+    const versionStatus = {
+      desired,
+      observedGeneration,
+      availableUpdates: offers?.available.length ? offers.available : null,
+      history: [entry, ...earlier],
+    };
+    const conditions = [
+      ...hostedConditions(version, outcome, kubeconfig !== undefined, failure),
+      upgradeable(hosted),
+      simulated("ClusterVersionRetrievedUpdates", offers !== undefined, offers ? "AsExpected" : "NoChannel"),
+    ];
     return this.report(hosted, { fields: { kubeconfig, version: versionStatus }, conditions, observedGeneration });
   }
+}
+
+function upgradeable(hosted: HostedCluster): ConditionUpdate {
+  const holds = requestedFailureOf(hosted) !== "not-upgradeable";
+  return simulated("ClusterVersionUpgradeable", holds, holds ? "FromClusterVersion" : "AdminAckRequired");
+}
+
+/** HyperShift checks neither the update graph nor the size of the step. */
+function whyBlocked(hosted: HostedCluster, version: string): string | undefined {
+  if (requestedFailureOf(hosted) === "refused") return "The release image could not be looked up";
+  const minors = semver.minor(version) - semver.minor(hosted.status?.version?.desired?.version ?? version);
+  if (minors < 0) return "A downgrade to an earlier minor version is not supported";
+  return minors > 0 && upgradeable(hosted).status === "False" ? "The cluster version is not upgradeable" : undefined;
 }
 
 function hostedConditions(
@@ -75,7 +105,8 @@ function hostedConditions(
   return [
     simulated("Available", isUp, isUp ? "AsExpected" : "WaitingForAvailable"),
     simulated("Progressing", !isDone, isDone ? "AsExpected" : "Progressing", progress),
-    simulated("Degraded", fails, fails ? "UnavailableReplicas" : "AsExpected", fails ? failure : undefined),
+    // Any Deployment of the control plane that lacks a replica counts, as in every rollout.
+    simulated("Degraded", !isDone, isDone ? "AsExpected" : "UnavailableReplicas", fails ? failure : undefined),
     simulated("ClusterVersionAvailable", isUp, "FromClusterVersion", isDone ? `Done applying ${version}` : progress),
     simulated("ClusterVersionProgressing", !isDone, "FromClusterVersion", progress),
     simulated("ClusterVersionSucceeding", !fails, "FromClusterVersion", fails ? failure : progress),
@@ -114,12 +145,20 @@ export class SimulatedNodePools extends LoopController {
       version: versionOfImage(spec.release?.image),
       replicas: spec.autoScaling?.min ?? spec.replicas ?? 0,
     };
+    const controlPlane = hosted.status?.version?.desired?.version ?? wanted.version;
+    // A higher patch release is not held back.
+    if (semver.minor(wanted.version) > semver.minor(controlPlane)) {
+      const held = simulated("ValidReleaseImage", false, "ValidationFailed", `The control plane is at ${controlPlane}`);
+      await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, { conditions: [held] });
+      return undefined;
+    }
     const isThere = status.version === wanted.version && status.replicas === wanted.replicas;
     const hasBegun = findCondition(status.conditions, "Ready")?.status === "False";
     const outcome = isThere ? "ready" : hasBegun ? outcomeOf(pool, metadata.name, spec.release?.image) : "neverReady";
     const reason = { ready: "AsExpected", neverReady: "WaitingForNodes", failing: "MachineCreationFailed" }[outcome];
     const conditions = [
       simulated("Ready", outcome === "ready", reason),
+      simulated("ValidReleaseImage", true, "AsExpected"),
       simulated("AllMachinesReady", outcome === "ready", reason),
       simulated("UpdatingVersion", outcome !== "ready" && status.version !== wanted.version, reason),
     ];

@@ -20,14 +20,14 @@ export function simulated(type: string, holds: boolean, reason: string, message 
 /** What Hive and HyperShift have in common: an object that a cluster is made for, and destroyed with. */
 export abstract class Installer<T extends KubeObject> extends LoopController {
   protected readonly cache: Informer<T>;
-  readonly #cloud: Cloud;
+  protected readonly cloud: Cloud;
   readonly #resource: ResourceOf<T>;
   readonly #finalizer: string;
   readonly #provided = new Map<string, string>();
 
   constructor(cluster: Cluster, cloud: Cloud, resource: ResourceOf<T>, finalizer: string) {
     super(cluster, `simulated-${resource.plural}`);
-    this.#cloud = cloud;
+    this.cloud = cloud;
     this.#resource = resource;
     this.#finalizer = finalizer;
     this.cache = this.loop.watchPrimary(resource);
@@ -70,7 +70,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
     const { namespace, name, uid = "" } = object.metadata;
     let kubeconfig: string | undefined;
     try {
-      kubeconfig = await this.#cloud.provide({ id: uid, name, version });
+      kubeconfig = await this.cloud.provide({ id: uid, name, version });
     } catch (error) {
       return messageOf(error);
     }
@@ -85,7 +85,7 @@ export abstract class Installer<T extends KubeObject> extends LoopController {
 
   async #destroy(key: string): Promise<void> {
     const id = this.#provided.get(key);
-    if (id) await this.#cloud.destroy(id);
+    if (id) await this.cloud.destroy(id);
     this.#provided.delete(key);
   }
 }

@@ -168,7 +168,7 @@ export function gitScenarios(world, { installWith }) {
       await curate("west", { desiredCuration: "upgrade", upgrade: { desiredUpdate: "4.19.11", channel: "fast-4.19" } });
       await west.ends("Succeeded", "Version (4.19.11;fast-4.19;;;)");
       await applyEverythingAgain();
-      const release = { image: "quay.io/openshift-release-dev/ocp-release:4.19.11-multi" };
+      const release = { image: "registry.example/openshift/release:4.19.11-multi" };
       expect((await west.get(hostedClusters)).spec).toMatchObject({ release, channel: "fast-4.19" });
       expect(await west.get(nodePools, "west-workers")).toMatchObject({
         spec: { release },
@@ -183,10 +183,13 @@ export function gitScenarios(world, { installWith }) {
       expect(await west.jobs()).toHaveLength(3);
     });
 
-    test("an imported cluster is upgraded, here to a version that it does not list", async () => {
+    test("an imported cluster is upgraded, here by force to a version that it does not list", async () => {
       // The namespace west holds no installer's object, so a curator there knows the cluster only by its agent.
       const imported = world.curation("west");
-      const annotations = { [curatorAnnotations.allowNotRecommended]: "true" };
+      const annotations = {
+        [curatorAnnotations.releaseImages]: "4.19.99=registry.example/release:4.19.99-x86_64",
+        [curatorAnnotations.forceVersions]: "4.19.99",
+      };
       const upgrade = { desiredUpdate: "4.19.99", posthook: hooks("uncordon") };
       await world.apply([curator("west", { desiredCuration: "upgrade", upgrade }, { annotations })]);
       expect(runOf(await imported.ends("Succeeded", "Version (4.19.99;;;;)")).clusterType).toBe("imported");
@@ -210,6 +213,26 @@ export function gitScenarios(world, { installWith }) {
           { name: "version" },
           { metadata: { annotations: { [fateAnnotation]: fate } } },
         );
+      // As after a migration, whose leftover the server refuses beside an image.
+      const migration = { spec: { desiredUpdate: { version: "4.10.8", architecture: "Multi" } } };
+      await spoke("east").patch(clusterVersions, { name: "version" }, migration, { manager: "oc" });
+      await eventually(async () =>
+        expect((await version()).status).toMatchObject({
+          desired: { architecture: "Multi" },
+          history: [{ state: "Completed" }, {}],
+        }),
+      );
+      await setFate("refused");
+      await curate("east", { upgrade: { desiredUpdate: "4.10.20" } });
+      const refused = await east.shows("monitor-upgrade", {
+        message: expect.stringContaining("could not be retrieved"),
+      });
+      world.runner.skipAhead(refused.spec.curatorJob, 121);
+      await east.ends("Failed", "Timed out waiting for the upgrade");
+      const ours = { namespace: "east", labelSelector: "fleetsync.io/upgrade-work" };
+      await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
+      expect((await version()).spec.desiredUpdate).toBeUndefined();
+
       await setFate("failing");
       const upgrade = { desiredUpdate: "4.11.5", channel: "stable-4.11", prehook: hooks("drain") };
       await curate("east", { upgrade });
@@ -224,13 +247,12 @@ export function gitScenarios(world, { installWith }) {
 
       expect(await version()).toMatchObject({
         spec: { channel: "stable-4.11", desiredUpdate: { version: "4.11.5" } },
-        status: { history: [{ version: "4.11.5", state: "Completed", verified: true }, { version: "4.10.8" }] },
+        status: { history: [{ version: "4.11.5", state: "Completed", verified: true }, { version: "4.10.8" }, {}] },
       });
       const drains = (await east.hooks()).filter(({ spec }) => spec.job_template_name === "drain");
       expect(drains.map(({ spec }) => spec.extra_vars.cluster_info)).toMatchObject([
         { clusterName: "east", distributionInfo: { version: "4.10.8" } },
       ]);
-      const ours = { namespace: "east", labelSelector: "fleetsync.io/upgrade-work" };
       await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
     });
 
@@ -238,13 +260,13 @@ export function gitScenarios(world, { installWith }) {
       await synced(curate("east", { desiredCuration: undefined, upgrade: undefined }));
       await curate("east", {
         desiredCuration: "upgrade",
-        upgrade: { intermediateUpdate: "4.12.3", desiredUpdate: "4.13.1" },
+        upgrade: { intermediateUpdate: "4.12.3", desiredUpdate: "4.13.9" },
       });
       await east.ends("Succeeded");
       const { spec, status } = await version();
       expect(spec.channel).toBe("stable-4.13");
       expect(status.history.slice(0, 2)).toMatchObject(
-        ["4.13.1", "4.12.3"].map((each) => ({ version: each, state: "Completed" })),
+        ["4.13.9", "4.12.3"].map((each) => ({ version: each, state: "Completed", verified: true })),
       );
       expect((await spoke("east").get(configMaps, { namespace: "openshift-config", name: "admin-acks" })).data).toEqual(
         {
@@ -252,6 +274,29 @@ export function gitScenarios(world, { installWith }) {
           "ack-4.12-kube-1.26-api-removals-in-4.13": "true",
         },
       );
+    });
+
+    test("Git does not wake a cluster that an operator has hibernated", async () => {
+      const file = "fleet/east/cluster.yaml";
+      await synced(
+        fleet.repository.commit({ [file]: read(file).replace("  installed: false", "$&\n  powerState: Running") }),
+      );
+      const power = async (powerState) => {
+        await east.patch({ spec: { powerState } }, clusterDeployments);
+        await eventually(
+          async () => expect((await east.get(clusterDeployments)).status).toMatchObject({ powerState }),
+          90_000,
+        );
+      };
+      await power("Hibernating");
+      await expect(version()).rejects.toThrow();
+      await applyEverythingAgain();
+      expect((await east.get(clusterDeployments)).spec.powerState).toBe("Hibernating");
+      await curate("east", { desiredCuration: "scale" });
+      await east.ends("Failed", "the cluster is hibernating");
+
+      await power("Running");
+      expect((await version()).status.desired.version).toBe("4.13.9");
     });
 
     test("removing a cluster's folder is held for approval", async () => {
@@ -265,12 +310,20 @@ export function gitScenarios(world, { installWith }) {
       await fleet.refresh();
     });
 
-    test("Git does not rebuild a destroyed cluster", async () => {
+    test("Git does not rebuild a destroyed cluster, even when its manifest is edited", async () => {
       const spec = { desiredCuration: "destroy", destroy: { posthook: hooks("released") } };
       await curate("east", spec);
       await curate("west", spec);
       await Promise.all([east.ends("Succeeded", "destroy"), west.ends("Succeeded", "destroy")]);
       await world.restartHub();
+      const edited = ["fleet/east/cluster.yaml", "fleet/west/cluster.yaml"].map((file) => [
+        file,
+        read(file)
+          .replace("example.com", "example.org")
+          .replace("4.19.10", "4.19.9")
+          .replace("replicas: 4", "replicas: 6"),
+      ]);
+      await fleet.repository.commit(Object.fromEntries(edited));
       await applyEverythingAgain();
       const remains = [
         east.get(clusterDeployments),

@@ -5,7 +5,7 @@ import { ansibleJobs } from "../../../src/api/ansible-job.ts";
 import { findCondition } from "../../../src/api/conditions.ts";
 import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
 import { progressOf } from "../../../src/api/curator/progress.ts";
-import { runOf } from "../../../src/api/curator/run.ts";
+import { retryTokenOf, runOf } from "../../../src/api/curator/run.ts";
 import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { jobs } from "../../../src/controllers/curator/job.ts";
 import { loadClusterAccess } from "../../../src/kube/kubeconfig.ts";
@@ -142,15 +142,26 @@ class Curation {
       return found;
     }, 90_000);
 
+  /** Returns what the command says. */
+  async retry() {
+    const { status, stdout, stderr } = await this.world.fleetsync(
+      "curations",
+      "retry",
+      `${this.namespace}/${this.name}`,
+    );
+    if (status !== 0) throw new Error(stderr);
+    return stdout;
+  }
+
   /** Waits for the end of a run that has not been waited for yet. */
   async ends(state, message = "") {
     const found = await eventually(async () => {
       const current = await this.get();
       expect(runOf(current)?.state, JSON.stringify(current.status)).toMatch(/Succeeded|Failed/);
-      expect(runOf(current).id).not.toBe(this.#lastEnded);
+      expect(retryTokenOf(runOf(current))).not.toBe(this.#lastEnded);
       return current;
     }, 90_000);
-    this.#lastEnded = runOf(found).id;
+    this.#lastEnded = retryTokenOf(runOf(found));
     const progress = progressOf(found);
     expect(progress, progress.message).toMatchObject({ state, message: expect.stringContaining(message) });
     return { ...found, steps: progress.steps.map((step) => `${step.name} ${step.state}`) };

@@ -18,6 +18,7 @@ import {
   managedCluster,
   namespace,
   nodePool,
+  releaseImage,
 } from "../../support/provisioning.ts";
 import { curator, hooks, override, paused } from "./harness.ts";
 
@@ -59,7 +60,7 @@ export function lifeCycleScenarios(world) {
       await world.apply([
         secret("one-install-config", "one", { "install-config.yaml": config }),
         machinePool("one"),
-        clusterDeployment("one", { installAttemptsLimit: 0 }),
+        clusterDeployment("one", { annotations: paused, installAttemptsLimit: 0 }),
       ]);
       const endHook = await one.hook("never-ready");
       const during = await one.shows("prehook-ansiblejob", {
@@ -150,6 +151,50 @@ export function lifeCycleScenarios(world) {
       expect(retried.steps).toEqual(["posthook-ansiblejob Succeeded"]);
       expect([retried.operation, retried.spec.curatorJob]).toEqual([undefined, undefined]);
       expect(await three.templates()).toEqual(["after"]);
+    });
+
+    test("that Hive would never begin is refused before its prehooks", async () => {
+      const deployment = { annotations: {}, installAttemptsLimit: 0 };
+      const held = await hive("held", install({ prehook: hooks("before") }), { deployment });
+      await held.ends("Failed", "Hive stops for good when it sees installAttemptsLimit: 0");
+      expect(await held.jobs()).toEqual([]);
+    });
+
+    test("of a hosted cluster runs no hook until the cluster could be imported", async () => {
+      const where = { namespace: "hosting" };
+      const spec = install({ prehook: hooks("never-ready") });
+      const objects = [hostedCluster("visitor", { ...where, pausedUntil: "true" }), curator("visitor", spec, where)];
+      await world.apply([namespace("hosting"), ...objects]);
+      const visitor = world.curation("visitor", "hosting");
+      await visitor.shows("clustercurator-job", { message: expect.stringContaining("no ManagedCluster visitor") });
+      await world.apply([managedCluster("visitor")]);
+      await visitor.ends("Failed", "managedcluster visitor fleetsync.io/import-from=hosting");
+      expect(await visitor.jobs()).toEqual([]);
+      await eventually(async () =>
+        expect((await world.fleetsync("clusters", "list")).stdout).toMatch(/visitor .*Nothing ties/),
+      );
+
+      await world.apply([managedCluster("visitor", { importFrom: "hosting" })]);
+      await visitor.retry();
+      await visitor.hook("never-ready");
+      await visitor.client.delete(clusterCurators, { ...where, name: "visitor" });
+    });
+
+    test("is retried from the hook that failed, and waits again for one that only ran out of time", async () => {
+      await world.pretendImported("again");
+      const again = await hive("again", install({ prehook: hooks("first", "never-ready"), posthook: hooks("after") }));
+      await (await again.hook("never-ready"))("backoff");
+      await again.ends("Failed", "ended without a result");
+
+      expect(await again.retry()).toContain("from prehook-ansiblejob");
+      const endHook = await again.hook("never-ready");
+      world.runner.skipAhead((await again.get()).spec.curatorJob, 61);
+      await again.ends("Failed", "Timed out waiting for a prehook");
+      await endHook("ready");
+      await again.retry();
+      await again.ends("Succeeded");
+      expect(await again.templates()).toEqual(["after", "first", "never-ready", "never-ready"]);
+      await expect(again.retry()).rejects.toThrow("has no failed curation to retry");
     });
 
     test("gives up on a cluster, a hook and an import at their deadlines", async () => {
@@ -270,7 +315,9 @@ export function lifeCycleScenarios(world) {
     const pool = machinePool("nine", { annotations: { [fateAnnotation]: "never-ready" } });
     const spec = { desiredCuration: "scale", scale: { prehook: hooks("before"), posthook: hooks("after") } };
     const nine = await hive("nine", spec, { deployment: { annotations: {} }, more: [pool] });
-    await nine.shows("monitor-scale", { message: "Scaling - nine-worker has 0 of 3 replicas ready" });
+    const scaling = await nine.shows("monitor-scale", { message: "Scaling - nine-worker has 0 of 3 replicas ready" });
+    // Hive's second look at the machines.
+    world.runner.skipAhead(scaling.spec.curatorJob, 20);
     expect(await nine.templates()).toEqual(["before"]);
     await nine.patch({ metadata: { annotations: { [fateAnnotation]: null } } }, machinePools, "nine-worker");
     await nine.ends("Succeeded");
@@ -377,5 +424,27 @@ export function lifeCycleScenarios(world) {
     const { spec: after } = await staged.ends("Succeeded");
     expect(await versions()).toEqual(["4.19.10", "4.19.11"]);
     expect(after.desiredCuration).toBe("upgrade");
+
+    await upgrade({ desiredUpdate: "4.21.0", upgradeType: null, nodePoolNames: null });
+    await staged.ends("Failed", "more than one minor version after 4.19.11");
+
+    const setFate = (fate) => staged.patch({ metadata: { annotations: { [fateAnnotation]: fate } } }, hostedClusters);
+    const images = async () =>
+      [await staged.get(hostedClusters), ...(await staged.client.list(nodePools, where))].map(
+        ({ spec }) => spec.release.image,
+      );
+    const before = await images();
+    await setFate("refused");
+    await upgrade({ desiredUpdate: "4.20.1", channel: "fast-4.20" });
+    const blocked = await staged.shows("monitor-upgrade", { message: expect.stringContaining("Blocked - ") });
+    expect(await images()).toEqual(before.with(0, releaseImage("4.20.1")));
+    world.runner.skipAhead(blocked.spec.curatorJob, 121);
+    await staged.ends("Failed", "could not be looked up");
+    await eventually(async () => expect(await images()).toEqual(before));
+
+    await setFate(null);
+    await staged.retry();
+    await staged.ends("Succeeded");
+    expect(await versions()).toEqual(["4.20.1", "4.20.1"]);
   });
 }

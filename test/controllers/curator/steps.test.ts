@@ -30,7 +30,7 @@ const stopped = conditions({ ProvisionStopped: "True" }, "InstallAttemptsLimitRe
 test.each([
   [{}, 5],
   [{ conditions: conditions({ RequirementsMet: "False" }) }, 5],
-  [{ conditions: stopped }, 5],
+  [{ conditions: stopped }, "failed"],
   [{ provisionRef: { name: "p" } }, 120],
   [{ installRestarts: 1, conditions: conditions({ ProvisionFailed: "True" }) }, 120],
   [{ installRestarts: 1, conditions: stopped }, "failed"],
@@ -86,6 +86,13 @@ test.each([
   expect(ansibleOutcome(object({ ansibleJobResult: { status } })).state).toBe(expected);
 });
 
+test.each([undefined, { status: "running" }])("a hook that has finished with the result %j has failed", (result) => {
+  expect(ansibleOutcome(object({ isFinished: true, ansibleJobResult: result }))).toMatchObject({
+    state: "failed",
+    message: expect.stringContaining("ended without a result"),
+  });
+});
+
 test.each([
   [{ ManagedClusterConditionAvailable: "False" }, 5],
   [{ ManagedClusterConditionAvailable: "True" }, "done"],
@@ -114,19 +121,41 @@ test.each([
   [machinePoolSize(object({ replicas: 4 }, { autoscaling: { minReplicas: 2, maxReplicas: 6 } })), "done"],
   [nodePoolSize(object({ replicas: 1 }, { autoScaling: { min: 2, max: 6 } })), 5],
   [nodePoolSize(object({}, { replicas: 0 })), "done"],
-])("scaling %j: %s", (pool, expected) => expect(summary(checkScale([pool], timeouts))).toBe(expected));
+])("scaling %j: %s", (pool, expected) => expect(summary(checkScale([pool], timeouts.jobMonitor))).toBe(expected));
 
 describe("a hop from 4.16.5", () => {
-  const reportedVersion = { latest: { version: "4.16.5" }, completedVersion: "4.16.5", channel: "stable-4.16" };
+  const reportedVersion = {
+    latest: { version: "4.16.5" },
+    completedVersion: "4.16.5",
+    channel: "stable-4.16",
+    conditions: { Upgradeable: {} },
+  };
   const straying = { "cluster.open-cluster-management.io/upgrade-allow-not-recommended-versions": "true" };
   const next = { desiredUpdate: "4.16.6" };
-  const forced = { version: "4.16.6", image: "quay.io/openshift-release-dev/ocp-release:4.16.6-multi", force: true };
+  const naming = (image) => ({ "fleetsync.io/release-images": `4.16.60=other@sha256:0, 4.16.6=${image}` });
+  const forcing = (version) => ({ "fleetsync.io/force-versions": version });
+  const minor = { desiredUpdate: "4.17.1" };
+  const gated = { offeredImage: "i", conditions: { Upgradeable: { status: "False" } } };
   test.each([
     [next, { offeredImage: "i" }, {}, { version: "4.16.6", image: "i" }],
     [next, {}, {}, "refused"],
     [next, { conditionalImage: "i" }, {}, "refused"],
     [next, { conditionalImage: "i" }, straying, { version: "4.16.6", image: "i" }],
-    [next, {}, straying, forced],
+    [next, {}, straying, "refused"],
+    [next, {}, forcing("4.16.6"), "refused"],
+    [next, {}, naming("m@sha256:1"), { version: "4.16.6", image: "m@sha256:1" }],
+    [next, {}, naming("m:4.16.6"), "refused"],
+    [next, {}, { ...naming("m:4.16.6"), ...forcing("4.16.6") }, { version: "4.16.6", image: "m:4.16.6", force: true }],
+    [next, { offeredImage: "i" }, forcing("4.16.5"), { version: "4.16.6", image: "i" }],
+    [
+      next,
+      { offeredImage: "i", desiredArchitecture: "Multi" },
+      {},
+      { version: "4.16.6", image: "i", architecture: "" },
+    ],
+    [next, gated, {}, { version: "4.16.6", image: "i" }],
+    [minor, gated, straying, "held"],
+    [minor, gated, forcing("4.17.1"), { version: "4.17.1", image: "i", force: true }],
     [{ desiredUpdate: "4.16.4" }, {}, straying, "refused"],
     [{ desiredUpdate: "4.16.5" }, {}, {}, {}],
     [{ channel: "fast-4.16" }, {}, straying, { channel: "fast-4.16" }],
@@ -171,9 +200,9 @@ describe("a hop from 4.16.5", () => {
     expect(summary(checkHop(hop, work, timeouts))).toBe(expected);
   });
 
-  test("that is one of two is forced only if no channel is named", () => {
+  test("that is one of two waits for an offer, in the stable channel unless another is named", () => {
     const plan = (upgrade) => planHop({ metadata: {} }, hopOf("final", "c", "r", requested(upgrade)), reportedVersion);
-    expect(plan(next).request).toEqual({ ...forced, channel: "stable-4.16" });
+    expect(plan(minor)).toEqual({ stage: "channel", request: { channel: "stable-4.17" } });
     expect(plan({ ...next, channel: "stable-4.16" })).toEqual({
       stage: "channel",
       request: { channel: "stable-4.16" },

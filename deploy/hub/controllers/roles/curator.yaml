@@ -26,6 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # For a cluster's admin gates.
+  - apiGroups: [fleetsync.io]
+    resources: [clusterinfos]
+    verbs: [get]
   # For a curator that asks for its cluster's namespace to go.
   - apiGroups: [""]
     resources: [namespaces]

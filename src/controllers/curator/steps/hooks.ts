@@ -2,6 +2,8 @@ import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansib
 import { type ConditionUpdate, findCondition } from "../../../api/conditions.ts";
 import { type CuratorHook, curationSpecOf, defaultTowerSecret } from "../../../api/curator/cluster-curator.ts";
 import { curatorReasons, running, succeeded } from "../../../api/curator/conditions.ts";
+import { currentHookCondition } from "../../../api/curator/keys.ts";
+import { runOf } from "../../../api/curator/run.ts";
 import { digestOf } from "../../../api/json.ts";
 import { controllerReference, typeMeta } from "../../../api/object.ts";
 import { hasStatus } from "../../../kube/errors.ts";
@@ -11,15 +13,15 @@ import { type Action, type StepCheck, type StepContext, stepFailure } from "./st
 
 type Phase = "prehook" | "posthook";
 
-const current = "current-ansiblejob";
-
 export function runHooks(phase: Phase): Action {
   return async (step) => {
     const hooks = curationSpecOf(step.curator, step.curation)[phase] ?? [];
     for (const [index, hook] of hooks.entries()) {
       // The same in every Job of a run, and when other hooks are added to the list, so that no hook is launched twice.
       const repeats = hooks.slice(0, index).filter(({ name }) => name === hook.name).length;
-      const name = `${phase}job-${digestOf([step.runId, phase, hook.name, repeats]).slice(0, 8)}`;
+      const nameFrom = (...parts: unknown[]): string => `${phase}job-${digestOf(parts).slice(0, 8)}`;
+      let name = nameFrom(step.runId, phase, hook.name, repeats);
+      while (runOf(step.curator)?.failedHooks?.includes(name)) name = nameFrom(name);
       await runHook(step, phase, hook, name);
     }
   };
@@ -38,7 +40,7 @@ async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name:
   });
   if (!recorded) {
     await launch(step, phase, hook, name);
-    await step.report(running(current, name), link("False"));
+    await step.report(running(currentHookCondition, name), link("False"));
   }
   const launchedAt = findCondition(step.curator.status?.conditions, name)?.lastTransitionTime;
   const launched = await step.watch(ansibleJobs, where);
@@ -48,7 +50,7 @@ async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name:
     const outcome = ansibleOutcome(job);
     const url = job.status?.ansibleJobResult?.url;
     if (outcome.state === "succeeded")
-      return { state: "done", conditions: [succeeded(current, name), link("True", url)] };
+      return { state: "done", conditions: [succeeded(currentHookCondition, name), link("True", url)] };
     const conditions = [link("False", url)];
     if (outcome.state === "failed") return { state: "failed", why: outcome.message, conditions };
     const why = `AnsibleJob ${name} ("${hook.name}") ${job.status ? "is running" : "has not been taken up"}`;

@@ -1,47 +1,52 @@
+import { curatorAnnotations } from "../../../api/curator/keys.ts";
 import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { poolsOf } from "../cluster-objects.ts";
 import { curatorManager } from "../patches.ts";
-import { checkHostedUpgrade, chosenPools, refuseHostedUpgrade, releaseImage } from "./hosted-upgrade-rules.ts";
-import { type Action, stepFailure } from "./step.ts";
+import { checkHostedUpgrade, chosenPools, planHostedUpgrade, poolImage, whyPoolsWait } from "./hosted-upgrade-rules.ts";
+import { type Action, done } from "./step.ts";
 
+/** Asks the control plane alone. Its pools follow in `monitorHostedUpgrade`. */
 export const upgradeHosted: Action = async (step) => {
   const { client, target, upgrade } = step;
-  const { desiredUpdate, channel, upgradeType } = upgrade;
-  const hosted = await client.get(hostedClusters, target);
-  if (!hosted) throw stepFailure("the HostedCluster was deleted");
-  const pools = poolsOf(await client.list(nodePools, { namespace: target.namespace }), target.name);
-  // After the patch, the listed channels are the new version's, so a resumed step must not validate against them.
-  const refusal = refuseHostedUpgrade(
-    { ...upgrade, channel: hosted.spec?.channel === channel ? "" : channel },
-    hosted,
-    pools,
-  );
-  if (refusal) throw stepFailure(refusal);
+  const { channel } = upgrade;
+  const clusters = await step.watch(hostedClusters, target);
+  const pools = await step.watch(nodePools, { namespace: target.namespace });
+  await step.until("Timed out asking for the upgrade", async () => {
+    const hosted = clusters.get(target);
+    if (!hosted) return { state: "failed", why: "the HostedCluster was deleted" };
+    const plan = planHostedUpgrade(step.curator, upgrade, hosted, poolsOf(pools.items(), target.name));
+    if (plan.state === "refused" || (plan.state === "notOffered" && !channel))
+      return { state: "failed", why: plan.why };
 
-  const release = { image: releaseImage(desiredUpdate) };
-  // What already runs the version keeps its image, which may be a mirror's or one architecture's.
-  const [latest] = hosted.status?.version?.history ?? [];
-  const isThere = latest?.version === desiredUpdate && latest.image === hosted.spec?.release?.image;
-  const spec = {
-    ...(channel && { channel }),
-    ...(desiredUpdate && upgradeType !== "NodePools" && !isThere && { release }),
-  };
-  if (Object.keys(spec).length > 0) {
-    await client.patch(hostedClusters, target, { spec }, curatorManager);
-    step.log(`Set ${Object.keys(spec).join(" and ")} of the HostedCluster`);
-  }
-  for (const { metadata, status } of chosenPools(upgrade, pools)) {
-    if (status?.version === desiredUpdate) continue;
-    await client.patch(nodePools, metadata, { spec: { release } }, curatorManager);
-    step.log(`Set release of the NodePool ${metadata.name}`);
-  }
+    const image = plan.state === "ready" ? plan.image : undefined;
+    const spec = {
+      ...(channel && channel !== hosted.spec?.channel && { channel }),
+      ...(image && { release: { image } }),
+    };
+    if (Object.keys(spec).length > 0) {
+      const annotations = image && { [curatorAnnotations.requestedRelease]: image };
+      const patch = { metadata: { uid: hosted.metadata.uid, annotations }, spec };
+      clusters.assume(await client.patch(hostedClusters, target, patch, curatorManager));
+      step.log(`Set ${Object.keys(spec).join(" and ")} of the HostedCluster`);
+    }
+    if (plan.state === "ready") return done;
+    return { state: "waiting", why: plan.why, notice: `Waiting - ${plan.why}`, timeout: step.timeouts.offer };
+  });
 };
 
 export const monitorHostedUpgrade: Action = async (step) => {
-  const { target, upgrade } = step;
+  const { client, target, upgrade } = step;
   const clusters = await step.watch(hostedClusters, target);
-  const pools = await step.watch(nodePools, { namespace: target.namespace });
-  await step.until("Timed out waiting for the upgrade", () =>
-    checkHostedUpgrade(upgrade, clusters.get(target), poolsOf(pools.items(), target.name), step.timeouts),
-  );
+  const all = await step.watch(nodePools, { namespace: target.namespace });
+  await step.until("Timed out waiting for the upgrade", async () => {
+    const hosted = clusters.get(target);
+    const pools = poolsOf(all.items(), target.name);
+    for (const pool of hosted && !whyPoolsWait(upgrade, hosted) ? chosenPools(upgrade, pools) : []) {
+      const image = hosted && poolImage(step.curator, hosted, pool, upgrade.desiredUpdate);
+      if (!image || image === pool.spec?.release?.image) continue;
+      all.assume(await client.patch(nodePools, pool.metadata, { spec: { release: { image } } }, curatorManager));
+      step.log(`Set release of the NodePool ${pool.metadata.name}`);
+    }
+    return checkHostedUpgrade(upgrade, hosted, pools, step.timeouts);
+  });
 };

@@ -2,10 +2,11 @@ import { findCondition } from "../../../api/conditions.ts";
 import { running, succeeded } from "../../../api/curator/conditions.ts";
 import { annotations } from "../../../api/keys.ts";
 import { fullName, type ResourceOf } from "../../../api/object.ts";
-import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
+import { type ClusterDeployment, clusterDeployments, isPausedInHive } from "../../../api/provisioning/hive.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../../../api/provisioning/hypershift.ts";
 import { importCondition } from "../../../api/provisioning/import.ts";
 import { clusterCondition, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { hostedBlock } from "../../../clusterversion/hosted.ts";
 import { hasCondition, poolsOf } from "../cluster-objects.ts";
 import { curatorManager } from "../patches.ts";
 import type { Timeouts } from "../timeouts.ts";
@@ -17,6 +18,15 @@ function gone(kind: string): StepCheck {
   return { state: "failed", why: `the ${kind} was deleted` };
 }
 
+/** Hive never takes `ProvisionStopped` back, even when `installAttemptsLimit` is raised. */
+export function whyStopped({ status }: ClusterDeployment): string | undefined {
+  const stopped = findCondition(status?.conditions, "ProvisionStopped");
+  if (stopped?.status !== "True") return undefined;
+  const failure = findCondition(status?.conditions, "ProvisionFailed");
+  const causes = [stopped.message ?? stopped.reason, failure?.status === "True" && failure.message];
+  return causes.filter(Boolean).join(": ") || "Hive has stopped";
+}
+
 /** A failed attempt is no failure: Hive tries again until it says that it has stopped. */
 export function checkHiveInstall(deployment: ClusterDeployment | undefined, timeouts: Timeouts): StepCheck {
   if (!deployment || deployment.metadata.deletionTimestamp) return gone("ClusterDeployment");
@@ -26,14 +36,8 @@ export function checkHiveInstall(deployment: ClusterDeployment | undefined, time
   if (spec?.installed || status?.webConsoleURL) return { state: "done", conditions: job ? [succeeded(type, job)] : [] };
 
   const attempts = status?.installRestarts ?? 0;
-  const stopped = findCondition(status?.conditions, "ProvisionStopped");
-  // Left from when the limit was 0, until Hive has looked again.
-  const isStale = stopped?.reason === "InstallAttemptsLimitReached" && !job && attempts === 0;
-  if (stopped?.status === "True" && !isStale) {
-    const failure = findCondition(status?.conditions, "ProvisionFailed");
-    const causes = [stopped.message ?? stopped.reason, failure?.status === "True" && failure.message];
-    return { state: "failed", why: `Failure detected: ${causes.filter(Boolean).join(": ")}` };
-  }
+  const stopped = whyStopped(deployment);
+  if (stopped) return { state: "failed", why: `Failure detected: ${stopped}` };
   if (job || attempts > 0) {
     const conditions = job ? [running(type, job)] : [];
     return { state: "waiting", why: "Hive is installing the cluster", timeout: timeouts.provision, conditions };
@@ -59,14 +63,6 @@ export function whyHostedNotReady(hosted: HostedCluster): string | undefined {
   return `${type} is ${condition.status}${condition.message ? `: ${condition.message}` : ""}`;
 }
 
-/** HyperShift retries for ever, so its failed validation is shown while the step keeps waiting. */
-export function hostedValidationError({ status }: HostedCluster): string | undefined {
-  const invalid = status?.conditions?.find(
-    ({ type, status: value }) => value === "False" && /^(Valid[A-Z]|SupportedHostedCluster$)/.test(type),
-  );
-  return invalid && `${invalid.type} is False - ${invalid.message}`;
-}
-
 export function checkHostedInstall(hosted: HostedCluster | undefined, timeouts: Timeouts): StepCheck {
   if (!hosted || hosted.metadata.deletionTimestamp) return gone("HostedCluster");
   const [type, job] = ["hypershift-provisioning-job", `${hosted.metadata.name}-provision`];
@@ -77,13 +73,18 @@ export function checkHostedInstall(hosted: HostedCluster | undefined, timeouts: 
     state: "waiting",
     why: hasBegun ? why : "HyperShift has not begun",
     timeout: hasBegun ? timeouts.provision : timeouts.jobMonitor,
-    notice: hostedValidationError(hosted),
+    notice: hostedBlock(hosted),
     conditions: [running(type, job)],
   };
 }
 
 export function checkImport(managed: ManagedCluster | undefined, name: string, timeouts: Timeouts): StepCheck {
-  const wait = (why: string): StepCheck => ({ state: "waiting", why, timeout: timeouts.jobMonitor });
+  const wait = (why: string): StepCheck => ({
+    state: "waiting",
+    why,
+    notice: `Waiting - ${why}`,
+    timeout: timeouts.jobMonitor,
+  });
   if (!managed) return wait(`there is no ManagedCluster ${name}`);
   const isDenied =
     hasCondition(managed, "HubDeniedManagedCluster") ||
@@ -97,7 +98,7 @@ export function checkImport(managed: ManagedCluster | undefined, name: string, t
 }
 
 export async function unpauseDeployment(step: StepContext, { metadata, spec }: ClusterDeployment): Promise<void> {
-  const isPaused = metadata.annotations?.[annotations.hiveReconcilePause]?.toLowerCase() === "true";
+  const isPaused = isPausedInHive(metadata);
   const hasNoAttempts = spec?.installAttemptsLimit === 0 && !metadata.deletionTimestamp;
   if (!isPaused && !hasNoAttempts) return;
   const patch = {

@@ -3,7 +3,7 @@ import { type NodePool, nodePools } from "../../../api/provisioning/hypershift.t
 import { firstFew } from "../../../api/text.ts";
 import { ignoreNotFound } from "../../../kube/errors.ts";
 import { poolsOf } from "../cluster-objects.ts";
-import type { Timeouts } from "../timeouts.ts";
+import type { Timeout } from "../timeouts.ts";
 import { byType, done, type StepCheck, type StepContext } from "./step.ts";
 
 export interface PoolSize {
@@ -36,12 +36,12 @@ export function nodePoolSize({ metadata, spec, status }: NodePool): PoolSize {
   };
 }
 
-export function checkScale(pools: readonly PoolSize[], timeouts: Timeouts): StepCheck {
+export function checkScale(pools: readonly PoolSize[], timeout: Timeout): StepCheck {
   const wait = (why: string): StepCheck => ({
     state: "waiting",
     why,
     notice: `Scaling - ${why}`,
-    timeout: timeouts.jobMonitor,
+    timeout,
   });
   if (pools.length === 0) return wait("the cluster has no pools");
   const short = pools.flatMap(({ name, least, most, present, ready }) => {
@@ -67,12 +67,14 @@ export const monitorScale = byType({
     const { name, namespace } = step.target;
     const pools = await step.watch(machinePools, { namespace });
     await step.until(timedOut, () =>
-      checkScale(machinePoolsOf(pools.items(), name).map(machinePoolSize), step.timeouts),
+      checkScale(machinePoolsOf(pools.items(), name).map(machinePoolSize), step.timeouts.machinePools),
     );
   },
   async hosted(step) {
     const { name, namespace } = step.target;
     const pools = await step.watch(nodePools, { namespace });
-    await step.until(timedOut, () => checkScale(poolsOf(pools.items(), name).map(nodePoolSize), step.timeouts));
+    await step.until(timedOut, () =>
+      checkScale(poolsOf(pools.items(), name).map(nodePoolSize), step.timeouts.jobMonitor),
+    );
   },
 });

@@ -19,8 +19,6 @@ import {
 import type { Timeout, Timeouts } from "../timeouts.ts";
 import { type Action, done, type StepCheck, type StepContext, stepFailure } from "./step.ts";
 
-const agentTimeout: Timeout = { milliseconds: 5 * 60_000, text: "5 minutes" };
-
 interface Works {
   readonly probe: ManifestWork | undefined;
   readonly acknowledgement: ManifestWork | undefined;
@@ -35,7 +33,7 @@ export function checkHopRequested(
   timeouts: Timeouts,
 ): StepCheck {
   if (stageOf(hop, version) === "version") return done;
-  const shortTimeout = timeouts.upgrade.milliseconds < agentTimeout.milliseconds ? timeouts.upgrade : agentTimeout;
+  const shortTimeout = timeouts.offer;
   const wait = (why: string, timeout: Timeout): StepCheck => ({
     state: "waiting",
     why,
@@ -53,9 +51,10 @@ export function checkHopRequested(
   if (holder && holder !== `${curator.kind} ${fullName(curator.metadata)}`)
     return wait(`the cluster is being upgraded by ${holder}`, timeouts.upgrade);
   const refusal = acknowledgement?.status?.resourceStatus?.manifests?.map(refusalOf).find(Boolean);
-  if (refusal) return wait(`the removed APIs could not be acknowledged: ${refusal}`, shortTimeout);
+  if (refusal) return wait(`the admin gates could not be acknowledged: ${refusal}`, shortTimeout);
   const plan = planHop(curator, hop, reportedVersion, version);
   if (plan.stage === "refused") return { state: "failed", why: plan.why };
+  if (plan.stage === "held") return wait(plan.why, timeouts.upgrade);
   return plan.stage === "channel"
     ? wait(`the channel does not offer ${hop.wanted.version}`, shortTimeout)
     : wait("the hub has not sent the request", timeouts.upgrade);

@@ -9,6 +9,7 @@ import { describeOrigin, type Manifest } from "../../../manifest/manifest.ts";
 import { childPath, resolvePath } from "../../../manifest/tree.ts";
 import { commonFolderOf } from "../../render/settings/render-settings.ts";
 import type { RenderedRevision, Tracker } from "../../source/tracker.ts";
+import { hookMinutes, hookTimeoutKey } from "./deadline.ts";
 
 export interface Hook extends Manifest {
   readonly type: "prehook" | "posthook";
@@ -30,6 +31,8 @@ export async function readHooks(tracker: Tracker, rendered: RenderedRevision, si
         throw fail(`a ${type} must be an AnsibleJob; move this out of ${path}`);
       if (hooks.some((hook) => hook.object.metadata.name === object.metadata.name))
         throw fail("another hook has this name; rename one");
+      if (hookMinutes(object) === undefined)
+        throw fail(`the annotation ${hookTimeoutKey} must be a number of minutes, such as "90"`);
       hooks.push({ object, origin, type });
     }
   }

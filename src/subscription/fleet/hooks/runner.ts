@@ -1,4 +1,4 @@
-import { type AnsibleJob, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
+import { type AnsibleJob, type AnsibleOutcome, ansibleJobs, ansibleOutcome } from "../../../api/ansible-job.ts";
 import type { HookRecord } from "../../../api/inventory.ts";
 import { digestOf } from "../../../api/json.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
@@ -8,6 +8,7 @@ import type { Cluster } from "../../../kube/cluster.ts";
 import { ConnectionError, hasStatus } from "../../../kube/errors.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { describeOrigin } from "../../../manifest/manifest.ts";
+import { hookDeadline, hookTimeoutKey } from "./deadline.ts";
 import { type Hook, jobNameOf, jobOf } from "./jobs.ts";
 import type { HookRunKey } from "./progress.ts";
 import { isRecordOf } from "./progress.ts";
@@ -29,6 +30,7 @@ export class HookRunner {
   readonly #wake: () => void;
   #watch: SharedWatch<AnsibleJob> | undefined;
   #stopListening: (() => void) | undefined;
+  #cancelDeadline: (() => void) | undefined;
 
   constructor(hub: Cluster, wake: () => void) {
     this.#hub = hub;
@@ -44,7 +46,7 @@ export class HookRunner {
       for (let record = await this.#current(run); record.finished < end; ) {
         const hook = run.hooks[record.finished] as Hook;
         const job = await this.#ensure(hook, record, run);
-        const outcome = ansibleOutcome(job);
+        const outcome = this.#outcomeOf(job);
         if (outcome.state === "running")
           return new Problem(`${title}Running`, `waits for the ${type} ${job.metadata.name}`);
         if (outcome.state === "failed") {
@@ -66,9 +68,23 @@ export class HookRunner {
   }
 
   stop(): void {
+    this.#cancelDeadline?.();
     this.#stopListening?.();
     this.#watch?.release();
     this.#watch = undefined;
+  }
+
+  /** The playbook is not stopped at its deadline, so a late success still counts. */
+  #outcomeOf(job: AnsibleJob): AnsibleOutcome {
+    const { clock } = this.#hub;
+    const outcome = ansibleOutcome(job);
+    this.#cancelDeadline?.();
+    if (outcome.state !== "running") return outcome;
+    const left = hookDeadline(job) - clock.now();
+    if (left <= 0)
+      return { state: "failed", message: `AnsibleJob ${job.metadata.name} has run past its ${hookTimeoutKey}` };
+    this.#cancelDeadline = clock.after(left, this.#wake);
+    return outcome;
   }
 
   async #current(run: HookRun): Promise<HookRecord> {
