@@ -4,7 +4,20 @@ import { lazily } from "../options.ts";
 const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function addTopologyCommands(program: Command): void {
+  addPlanCommand(program);
+  addPlanCommand(program.command("alpha").description("clusterctl's spelling of topology plan"));
   program
+    .command("get")
+    .description("read what Cluster API keeps for a workload cluster")
+    .command("kubeconfig")
+    .description("print a workload cluster's admin kubeconfig")
+    .argument("<cluster>", "the Cluster's name")
+    .option("--kubeconfig-context <name>", "the same as --context")
+    .action(lazily(async () => (await import("./kubeconfig.ts")).kubeconfigCommand));
+}
+
+function addPlanCommand(parent: Command): void {
+  parent
     .command("topology")
     .description("Cluster API's ClusterClasses, and the Clusters made from them")
     .command("plan")

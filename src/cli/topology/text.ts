@@ -9,7 +9,9 @@ import { table } from "../terminal.ts";
 const fieldsShown = 20;
 
 /** One Cluster's table, then the fields that change, the machines that would be replaced, and what waits. */
-export function effectLines({ cluster, changes, replacements, notes, problem }: TopologyEffect): string[] {
+export function effectLines(effect: TopologyEffect): string[] {
+  const { cluster, changes, replacements, notes, problem, skippedPatches = [] } = effect;
+  const isPartial = skippedPatches.length > 0;
   const name = `Cluster "${fullName(cluster)}"`;
   if (problem)
     return [cluster.name ? `${name} cannot be planned: ${problem}` : `No Cluster can be planned: ${problem}`];
@@ -22,9 +24,17 @@ export function effectLines({ cluster, changes, replacements, notes, problem }: 
     changes.length > 0 ? table([["NAMESPACE", "KIND", "NAME", "ACTION"], ...rows]).split("\n") : [],
     changes.flatMap(detailLines),
     [
-      ...(replacementLines.length === 0 && changes.length > 0 ? ["No machine is replaced."] : replacementLines),
+      ...(replacementLines.length === 0 && changes.length > 0 && !isPartial
+        ? ["No machine is replaced."]
+        : replacementLines),
       ...notes.map((note) => `Note: ${note}.`),
     ],
+    isPartial
+      ? [
+          `This plan is partial: it leaves out the external patches ${skippedPatches.join(", ")}, and any inline patch that fails without them.`,
+          "The real objects, and the machines that are replaced, may differ.",
+        ]
+      : [],
   ];
   return [
     changes.length > 0 ? `Changes for ${name}:` : `No changes detected for ${name}.`,

@@ -12,7 +12,10 @@ export const validatingWebhooks: ResourceOf<KubeObject & { webhooks?: { name: st
   namespaced: false,
 };
 
-/** Cluster API's webhook for ClusterClasses. It shows that its topology controller is on, even before any Cluster exists. */
+/**
+ * Cluster API registers its webhook for ClusterClasses whatever its feature gates. So either its topology controller is
+ * on, or the webhook refuses every class and topology, and in both cases ours has nothing to do.
+ */
 export function admitsClasses(configuration: { webhooks?: { name: string }[] } | undefined): boolean {
   return configuration?.webhooks?.some(({ name }) => name === `validation.clusterclass.${clusterApiGroup}`) ?? false;
 }

@@ -20,6 +20,7 @@ import { conditionType, notReconciled, reconciledCondition } from "./condition.t
 import { EditDebouncer } from "./debounce.ts";
 import { ClassCache } from "./decision/class-rules.ts";
 import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
+import { refuseExternalPatches } from "./decision/external-patches.ts";
 import { completeCluster, deliver } from "./delivery.ts";
 import { clusterType, observe } from "./sources/observe.ts";
 import { permittedObjects, providerGroupOf } from "./sources/permitted-objects.ts";
@@ -102,7 +103,10 @@ export class TopologyController extends LoopController {
   async #decide(key: string, clusters: KindWatch, declared: KubeObject): Promise<TopologyDecision | undefined> {
     const isAdmitted = this.#webhooks.items().some(admitsClasses);
     if (
-      this.#defersToClusterApi(declared, isAdmitted ? "its webhook admits classes" : evidenceOfClusterApi([declared]))
+      this.#defersToClusterApi(
+        declared,
+        isAdmitted ? "its webhook for classes is registered" : evidenceOfClusterApi([declared]),
+      )
     )
       return undefined;
     try {
@@ -111,6 +115,7 @@ export class TopologyController extends LoopController {
       if (this.#defersToClusterApi(declared, evidenceOfClusterApi(observed.objects, observed.clusterClass?.object)))
         return undefined;
       this.#leftToClusterApi.delete(key);
+      if (observed.clusterClass) refuseExternalPatches(observed.clusterClass);
       if (!isPausedInClusterApi(declared)) return decideTopology(observed);
       await this.#report(clusters, declared, notReconciled("Paused", "the Cluster is paused"));
     } catch (error) {

@@ -263,6 +263,28 @@ describe.concurrent("the topology controller", () => {
     expect((await at.cluster()).spec.infrastructureRef.kind).toBe("Flow");
   });
 
+  test("it builds nothing from a class with an external patch", async () => {
+    const at = await place();
+    at.fixture.clusterClass.spec.patches.push({ name: "hook", external: { generateExtension: "gen.acme" } });
+    await world.apply(at.fixture.all());
+    await at.condition({ reason: "ClusterClassNotReconciled", message: expect.stringContaining("is external") });
+    expect(await at.owned()).toEqual([]);
+  });
+
+  test("get kubeconfig prints a Cluster's kubeconfig as it is stored", async () => {
+    const at = await place();
+    const get = () => world.fleetsync("get", "kubeconfig", "east", "-n", at.namespace);
+    expect(await get()).toMatchObject({ status: 1, stderr: expect.stringContaining("/east-kubeconfig") });
+    await at.kubectl(
+      "create",
+      "secret",
+      "generic",
+      "east-kubeconfig",
+      "--from-literal=value=kind: Config\r\nusers: []",
+    );
+    expect(await get()).toMatchObject({ status: 0, stdout: "kind: Config\r\nusers: []" });
+  });
+
   test("it leaves alone a Cluster that Cluster API has written to, whose objects no Subscription prunes", async () => {
     const at = await place();
     const { clusterClass, templates, cluster } = at.fixture;
@@ -305,5 +327,7 @@ test("after a restart it writes nothing to settled Clusters, and it stops once C
       webhooks: [webhook],
     },
   ]);
-  await eventually(async () => expect(await at.kubectl("get", "events")).toContain("its webhook admits classes"));
+  await eventually(async () =>
+    expect(await at.kubectl("get", "events")).toContain("its webhook for classes is registered"),
+  );
 });

@@ -250,10 +250,7 @@ describe("refusals name the field and the fault", () => {
     ],
     [(f) => Object.assign(f.clusterClass.spec.infrastructure.ref, { namespace: "other" }), "the class's own namespace"],
     [(f) => Object.assign(linux(f), { namingStrategy: { template: "{{ .nope }}" } }), "the naming template"],
-    [
-      (f) => f.clusterClass.spec.patches.push({ name: "hook", external: { generateExtension: "gen.acme" } }),
-      'patch "hook": it is external (gen.acme)',
-    ],
+    [(f) => addPatch(f, [{ op: "add", path: "/metadata/name", value: "x" }]), "must start with /spec"],
     [(f) => addPatch(f, [add("x", { valueFrom: { template: "{{ frob 1 }}" } })], { enabledIf: "false" }), "frob"],
     [(f) => addPatch(f, [add("x", { valueFrom: { variable: "nope" } })]), 'does not define "nope"'],
     [(f) => addPatch(f, [add("x", { valueFrom: { variable: "builtin.controlPlane.name" } })]), "is not set"],

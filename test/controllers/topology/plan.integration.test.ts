@@ -157,6 +157,46 @@ describe("the command", () => {
     expect(read("diff").match(/^[-+] .*/gm)).toEqual(["-  loadBalancer: internal", "+  bastion: true"]);
   });
 
+  const patchOf = ({ apiVersion, kind }, jsonPatch) => ({
+    name: "infrastructure",
+    definitions: [
+      { selector: { apiVersion, kind, matchResources: { infrastructureCluster: true } }, jsonPatches: [jsonPatch] },
+    ],
+  });
+
+  test("as alpha topology plan, it fills a template that has no spec from a patch of /spec", async () => {
+    const fixture = sample();
+    const template = fixture.template("SimulatedClusterTemplate", "hybrid");
+    delete template.spec;
+    const value = { template: { spec: { zone: "north" } } };
+    fixture.clusterClass.spec.patches = [patchOf(template, { op: "add", path: "/spec", value })];
+    const args = ["alpha", "topology", "plan", "-f", "-", "--offline", "-o", "whole"];
+    const result = await fleetsync(args, { env, input: yaml(...fixture.all()), cwd: folder });
+    expect(result).toMatchObject({ status: 0, stdout: expect.not.stringContaining("no effect") });
+    const file = readdirSync(join(folder, "whole/created")).find((name) => name.startsWith("SimulatedCluster_"));
+    expect(readFileSync(join(folder, "whole/created", file), "utf8")).toContain("zone: north");
+  });
+
+  test("a class with external patches gets the rest planned, and no promise about machines", async () => {
+    const effect = await planEdit(running(), (fixture) => {
+      const template = fixture.template("SimulatedClusterTemplate", "hybrid");
+      template.spec.template.spec.bastion = true;
+      fixture.topology.variables.push({ name: "discovered", value: 1 });
+      fixture.clusterClass.spec.patches.push(
+        { name: "hook", external: { generateExtension: "gen.acme", discoverVariablesExtension: "vars.acme" } },
+        patchOf(template, {
+          op: "add",
+          path: "/spec/template/spec/fromHook/size",
+          valueFrom: { variable: "discovered" },
+        }),
+      );
+    });
+    const text = effectLines(effect).join("\n");
+    expect(text).toContain("+ spec.bastion: true");
+    expect(text).toContain('This plan is partial: it leaves out the external patches "hook" (gen.acme, vars.acme)');
+    expect(text).not.toContain("No machine is replaced");
+  });
+
   test("one invalid Cluster fails the run, and the others are still planned", async () => {
     const broken = sample("cluster1");
     broken.topology.variables = [];

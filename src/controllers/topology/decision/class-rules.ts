@@ -11,6 +11,7 @@ import {
 import { isTemplateType } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
 import { checkTemplate } from "../template/index.ts";
+import { discoversVariables } from "./external-patches.ts";
 import { segmentsOf } from "./json-patch.ts";
 import { repeated } from "./maps.ts";
 import { nameFrom } from "./names.ts";
@@ -75,10 +76,7 @@ function namingErrors({ infrastructure, controlPlane, workers }: ClusterClass): 
 function patchErrors(clusterClass: ClusterClass): string[] {
   const { patches } = clusterClass;
   const errorsOf = ({ name, external, enabledIf, definitions }: Patch): string[] => {
-    if (external) {
-      const extensions = Object.values(external).filter((value) => typeof value === "string");
-      return [`it is external (${extensions.join(", ")}), and fleetsync calls no runtime extension; write it inline`];
-    }
+    if (external) return definitions ? ["it cannot have both external and definitions"] : [];
     if (name === "inline") return ["that name is reserved"];
     if (!definitions) return ["it needs definitions"];
     return [
@@ -112,8 +110,8 @@ function selectorErrors(selector: PatchSelector, { templates }: ClusterClass): s
     .map(([what]) => `its selector finds no ${kind} of ${apiVersion} for ${what}`);
 }
 
-function operationErrors({ op, path, value, valueFrom = {} }: PatchOperation, { variables }: ClusterClass): string[] {
-  if (!path.startsWith("/spec/")) return ["the path must start with /spec/"];
+function operationErrors({ op, path, value, valueFrom = {} }: PatchOperation, clusterClass: ClusterClass): string[] {
+  if (!path.startsWith("/spec")) return ["the path must start with /spec"];
   if (segmentsOf(path).some((segment) => /^\d+$/.test(segment) && (op !== "add" || segment !== "0"))) {
     return ["a list can only be added to, at 0 or -"];
   }
@@ -123,7 +121,8 @@ function operationErrors({ op, path, value, valueFrom = {} }: PatchOperation, { 
     return ["give exactly one of value, valueFrom.variable and valueFrom.template"];
   }
   const root = variable?.split(/[.[]/)[0];
-  if (root !== undefined && root !== "builtin" && !variables.some(({ name }) => name === root)) {
+  const isDefined = discoversVariables(clusterClass) || clusterClass.variables.some(({ name }) => name === root);
+  if (root !== undefined && root !== "builtin" && !isDefined) {
     return [`spec.variables does not define "${root}"`];
   }
   return errorsFrom(() => checkTemplate(template ?? ""));

@@ -32,7 +32,9 @@ export function applyPatches(
   values: PatchVariables,
 ): KubeObject {
   let document: unknown = template;
-  for (const { name, enabledIf, definitions = [] } of patches) {
+  let isIncomplete = false;
+  for (const { name, enabledIf, external, definitions = [] } of patches) {
+    isIncomplete ||= external !== undefined;
     const operations = definitions.flatMap(({ selector, jsonPatches }) => (selects(selector, use) ? jsonPatches : []));
     let step = "enabledIf";
     try {
@@ -43,6 +45,8 @@ export function applyPatches(
         document = patched(document, op, path, op === "remove" ? undefined : operandOf(operation, values));
       }
     } catch (error) {
+      // It may build on what the external patch before it would have added.
+      if (isIncomplete) continue;
       const message = `patch "${name}" on ${use.kind} ${use.name}: ${step}: ${messageOf(error)}`;
       throw new Problem("PatchFailed", message, { cause: error });
     }

@@ -5,6 +5,7 @@ import { type Topology, type Variable, workerLists } from "../../../api/topology
 import type { ClusterClass, VariableDefinition } from "../../../api/topology/cluster-class.ts";
 import { topologyOwnedLabels } from "../../../api/topology/keys.ts";
 import { uncheckedRules, type VariableSchema, violations, withDefaults } from "../variables/schema.ts";
+import { discoversVariables } from "./external-patches.ts";
 import { authoredMetadata, compact, mergeMetadata, repeated } from "./maps.ts";
 import type { PatchVariables } from "./patches.ts";
 
@@ -38,12 +39,14 @@ export function withStoredDefaults({ cluster, version, variables }: Topology, cl
   return withValueAt(cluster, ["spec", "topology"], topology);
 }
 
-export function variableErrors(topology: Topology, { variables: definitions }: ClusterClass): string[] {
+export function variableErrors(topology: Topology, clusterClass: ClusterClass): string[] {
+  const { variables: definitions } = clusterClass;
   const check = (variables: readonly Variable[], field: string): string[] => [
     ...repeated(variables.map(({ name }) => name)).map((name) => `${field} sets "${name}" twice`),
     ...variables.flatMap(({ name, value }) => {
       const definition = definitions.find((each) => each.name === name);
       const known = definitions.map((each) => each.name).join(", ") || "none";
+      if (!definition && discoversVariables(clusterClass)) return [];
       if (!definition) return [`${field}: the class defines no variable "${name}" (it has: ${known})`];
       if (value === undefined) return [`${field}[${name}] needs a value`];
       return violations(schemaOf(definition), value, `${field}[${name}].value`);

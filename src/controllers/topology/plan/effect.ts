@@ -7,6 +7,7 @@ import { changedFields, type FieldChange } from "../../../apply/fields/diff.ts";
 import { describeWait } from "../condition.ts";
 import type { MachineGroup } from "../decision/builder.ts";
 import type { TopologyDecision } from "../decision/decide.ts";
+import { describeExternalPatches } from "../decision/external-patches.ts";
 import { comparable, predict } from "../decision/predict.ts";
 import { machineSourcesOf } from "../decision/references.ts";
 import { uncheckedVariableRules } from "../decision/values.ts";
@@ -38,6 +39,8 @@ export interface TopologyEffect {
   readonly changes: readonly ObjectChange[];
   readonly replacements: readonly Replacement[];
   readonly notes: readonly string[];
+  /** The external patches that were left out, which make the rest a partial result. */
+  readonly skippedPatches?: readonly string[];
   readonly problem?: string;
 }
 
@@ -73,6 +76,7 @@ export function effectOf(
     changes: changes.sort(inTableOrder),
     replacements: groups.flatMap((group) => replacementIn(group, predecessors, compare) ?? []),
     notes: notesOn(decision),
+    skippedPatches: describeExternalPatches(decision.clusterClass),
   };
 }
 
@@ -138,7 +142,7 @@ function notesOn({ topology, clusterClass, groups, retained, deleted, current }:
   const dropped = current.workers.filter(({ object }) => deleted.includes(object));
   const lostPatches = clusterClass.patches.filter(({ definitions = [] }) =>
     definitions.some(({ jsonPatches }) =>
-      jsonPatches.some(({ path }) => !/^\/spec\/template(\/spec(\/|$)|$)/.test(path)),
+      jsonPatches.some(({ path }) => !/^\/spec(\/template(\/spec(\/.*)?)?)?$/.test(path)),
     ),
   );
   return [
