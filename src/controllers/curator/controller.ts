@@ -33,6 +33,7 @@ import { requestOf } from "./request.ts";
 import { RunObjects } from "./run-objects.ts";
 import { type CuratorOptions, noImage, startRun } from "./start.ts";
 import { type NextAction, startGrace, supervise } from "./supervise.ts";
+import { holdForWindow } from "./time-window.ts";
 import { UpgradeRequests } from "./upgrade-requests.ts";
 
 /** Runs a Job for each request of a ClusterCurator, follows it to its end, and then revokes its rights. */
@@ -120,6 +121,12 @@ export class CuratorController extends LoopController {
     // The run annotation can be edited to name any Job, and the hub deletes the Jobs that it replaces.
     const job = named?.metadata.ownerReferences?.some(({ uid }) => uid === curator.metadata.uid) ? named : undefined;
     const next = supervise(curator, run, job, clock.now());
+    const hold = next.action === "fail" ? undefined : await holdForWindow(this.cluster, curator, run);
+    if (hold) {
+      await this.#write(curator, hold.change);
+      if (job) await client.delete(jobs, job.metadata, { uid: job.metadata.uid });
+      return hold.retryAt;
+    }
     try {
       if (next.action === "create") return await this.#create(key, curator, run, signal);
       if (next.action !== "watch") return await this.#advance(curator, run, next, job);

@@ -1,6 +1,7 @@
 import { findCondition } from "../../api/conditions.ts";
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { stateOf } from "../../api/curator/conditions.ts";
+import { jobCondition } from "../../api/curator/keys.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import type { Run } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";
@@ -41,7 +42,10 @@ export function supervise(curator: ClusterCurator, run: Run, job: Job | undefine
       ? { action: "resume", why }
       : abandon(`${why}, and ${mostAttempts} Jobs have been tried`);
   };
-  if (curator.spec?.curatorJob !== run.job?.name) return resume("spec.curatorJob was changed");
+  if (curator.spec?.curatorJob !== run.job?.name) {
+    const overall = findCondition(conditions, jobCondition);
+    return resume(overall && stateOf(overall) === "Waiting" ? "the wait is over" : "spec.curatorJob was changed");
+  }
   if (!job && !run.job?.created) return { action: "create" };
   if (!job || job.metadata.deletionTimestamp) return resume("the Job was deleted");
 

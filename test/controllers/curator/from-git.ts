@@ -202,17 +202,17 @@ export function gitScenarios(world, { installWith }) {
     });
 
     const version = () => spoke("east").get(clusterVersions, { name: "version" });
+    const setFate = (fate) =>
+      spoke("east").patch(
+        clusterVersions,
+        { name: "version" },
+        { metadata: { annotations: { [fateAnnotation]: fate } } },
+      );
 
     test("a Hive cluster is upgraded to a version on offer, and shows its failures meanwhile", async () => {
       await curate("east", { desiredCuration: "upgrade", upgrade: { desiredUpdate: "4.10.99" } });
       await east.ends("Failed", "Provided version is not valid");
 
-      const setFate = (fate) =>
-        spoke("east").patch(
-          clusterVersions,
-          { name: "version" },
-          { metadata: { annotations: { [fateAnnotation]: fate } } },
-        );
       // As after a migration, whose leftover the server refuses beside an image.
       const migration = { spec: { desiredUpdate: { version: "4.10.8", architecture: "Multi" } } };
       await spoke("east").patch(clusterVersions, { name: "version" }, migration, { manager: "oc" });
@@ -256,12 +256,28 @@ export function gitScenarios(world, { installWith }) {
       await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
     });
 
-    test("it goes two minor versions in two hops", async () => {
+    test("it goes two minor versions in two hops, each inside its Subscription's window", async () => {
+      const setWindow = (timewindow) =>
+        fleet.kubectl("patch", "appsub", fleet.name, "--type=merge", "-p", JSON.stringify({ spec: { timewindow } }));
+      await setFate("slow");
       await synced(curate("east", { desiredCuration: undefined, upgrade: undefined }));
       await curate("east", {
         desiredCuration: "upgrade",
         upgrade: { intermediateUpdate: "4.12.3", desiredUpdate: "4.13.9" },
       });
+      await east.shows("intermediate-monitor-upgrade", { message: expect.stringContaining("machine-config") });
+      await setWindow({
+        windowtype: "blocked",
+        daysofweek: "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(" "),
+      });
+      await setFate(null);
+      await east.shows("clustercurator-job", {
+        reason: "Job_waiting",
+        message: expect.stringContaining("time window"),
+      });
+      expect((await version()).spec.desiredUpdate.version).toBe("4.12.3");
+      await setWindow(null);
+      await east.patch({ metadata: { annotations: { "example.com/look": "now" } } });
       await east.ends("Succeeded");
       const { spec, status } = await version();
       expect(spec.channel).toBe("stable-4.13");

@@ -26,6 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # For the time window of the Subscription that applied a curator.
+  - apiGroups: [apps.open-cluster-management.io]
+    resources: [subscriptions]
+    verbs: [get]
   # For a cluster's admin gates.
   - apiGroups: [fleetsync.io]
     resources: [clusterinfos]
