@@ -2,7 +2,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { configMaps, namespaces } from "../../../src/api/builtin.ts";
+import { configMaps, namespaces, secrets } from "../../../src/api/builtin.ts";
 import { clusterCurators } from "../../../src/api/curator/cluster-curator.ts";
 import { curatorAnnotations } from "../../../src/api/curator/keys.ts";
 import { runOf } from "../../../src/api/curator/run.ts";
@@ -14,7 +14,7 @@ import { manifestWorks } from "../../../src/api/work/manifest-work.ts";
 import { fixturePath } from "../../../src/sandbox/repository.ts";
 import { eventually } from "../../support/eventually.ts";
 import { channel, configMap, subscription, yaml } from "../../support/manifests.ts";
-import { clusterDeployment, fateAnnotation } from "../../support/provisioning.ts";
+import { clusterDeployment, fateAnnotation, managedCluster } from "../../support/provisioning.ts";
 import { App } from "../../support/world.ts";
 import { curator, hooks, paused } from "./harness.ts";
 
@@ -351,7 +351,73 @@ export function gitScenarios(world, { installWith }) {
       expect(await east.get(managedClusters)).toBeDefined();
     });
 
-    test("nor does it refill a deleted namespace with a cluster", async () => {
+    test("an approved removal detaches a cluster, runs its hooks, destroys it, and deletes its credentials last", async () => {
+      const destroy = { prehook: hooks("never-ready"), posthook: hooks("never-ready too") };
+      const managed = managedCluster("old", { accepted: false });
+      const credentials = { apiVersion: "v1", kind: "Secret", metadata: { name: "creds", namespace: "old" } };
+      const objects = [credentials, managed, clusterDeployment("old"), curator("old", { destroy })];
+      await synced(fleet.repository.commit({ "fleet/old.yaml": yaml(...objects) }));
+      const old = world.curation("old");
+      await eventually(async () => expect((await old.get(clusterDeployments)).spec.installed).toBe(true));
+      const hold = (kind, metadata) => old.patch({ metadata }, kind);
+      await hold(managedClusters, { finalizers: ["example.com/held"] });
+      await hold(clusterDeployments, { annotations: { [fateAnnotation]: "never-ready" } });
+      const waitsWith = async (message) => {
+        await fleet.condition("Ready", { status: "False", message: expect.stringContaining(message) });
+        expect(await old.get(secrets, "creds")).toBeDefined();
+      };
+
+      await fleet.push({ "fleet/old.yaml": null });
+      await eventually(async () =>
+        expect((await world.fleetsync("approve", "fleetsync-system/fleet")).stdout).toContain("ClusterDeployment"),
+      );
+      await waitsWith("it is being detached");
+      expect(await old.hooks()).toEqual([]);
+      await hold(managedClusters, { finalizers: null });
+      await (await old.hook("never-ready"))("failing");
+      await waitsWith("fleetsync curations retry old/old");
+      expect((await old.get(clusterDeployments)).metadata.deletionTimestamp).toBeUndefined();
+
+      await old.retry();
+      await (await old.hook("never-ready"))("ready");
+      await old.shows("monitor-destroy", { status: "False" });
+      await world.restartHub();
+      await waitsWith("it is running its destroy");
+      await hold(clusterDeployments, { annotations: { [fateAnnotation]: null } });
+      const endPosthook = await old.hook("never-ready too");
+      expect(await old.get(secrets, "creds")).toBeDefined();
+      await endPosthook("ready");
+      await eventually(async () =>
+        expect([await old.get(), await old.get(secrets, "creds")]).toEqual([undefined, undefined]),
+      );
+    });
+
+    test("a cluster with no curator keeps its credentials until its installer has destroyed it", async () => {
+      const credentials = { apiVersion: "v1", kind: "Secret", metadata: { name: "creds", namespace: "plain" } };
+      await synced(fleet.repository.commit({ "fleet/plain.yaml": yaml(credentials, clusterDeployment("plain")) }));
+      const plain = world.curation("plain");
+      await eventually(async () => expect((await plain.get(clusterDeployments)).spec.installed).toBe(true));
+      const setFate = (fate) =>
+        plain.patch({ metadata: { annotations: { [fateAnnotation]: fate } } }, clusterDeployments);
+      await setFate("never-ready");
+      await fleet.push({ "fleet/plain.yaml": null });
+      await eventually(async () =>
+        expect((await world.fleetsync("approve", "fleetsync-system/fleet")).stdout).toContain("ClusterDeployment"),
+      );
+      await fleet.condition("Ready", {
+        reason: "Terminating",
+        message: expect.stringContaining("it is being destroyed"),
+      });
+      await world.restartHub();
+      await synced(
+        fleet.repository.commit({ "fleet/unrelated.yaml": yaml(configMap("unrelated", { edits: "more" })) }),
+      );
+      expect(await plain.get(secrets, "creds")).toBeDefined();
+      await setFate(null);
+      await eventually(async () => expect(await plain.get(secrets, "creds")).toBeUndefined());
+    });
+
+    test("Git does not refill a deleted namespace with a cluster", async () => {
       const north = world.curation("north");
       await north.patch({ spec: { desiredCuration: "destroy" } });
       await eventually(async () => expect((await north.get()).spec.desiredCuration).toBeUndefined());
