@@ -2,7 +2,6 @@ import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { curatorAnnotations } from "../../api/curator/keys.ts";
 import type { Run } from "../../api/curator/run.ts";
 import { clusterInfos } from "../../api/delivery.ts";
-import { valueAt } from "../../api/field-path.ts";
 import { parseFullName } from "../../api/object.ts";
 import { hostedClusters } from "../../api/provisioning/hypershift.ts";
 import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
@@ -41,12 +40,7 @@ export class UpgradeRequests {
     const hasTwoHops = run.upgrade.intermediateUpdate !== "";
     const info = hasTwoHops ? await client.get(clusterInfos, metadata) : undefined;
     const find = (name: string): ManifestWork | undefined => this.#works.get({ namespace: metadata.namespace, name });
-    const works = worksFor(
-      curator,
-      run,
-      find,
-      valueAt(info, ["spec", "openshift", "adminGates"]) as string[] | undefined,
-    );
+    const works = worksFor(curator, run, find, info?.spec.openshift?.adminGates);
     const asks = works.some((work) => work.metadata.name === versionWorkName(metadata.name));
     return {
       works: asks ? works : [...works, ...(await this.withdrawalWorks(key))],

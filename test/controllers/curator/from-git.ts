@@ -259,6 +259,13 @@ export function gitScenarios(world, { installWith }) {
     test("it goes two minor versions in two hops, each inside its Subscription's window", async () => {
       const setWindow = (timewindow) =>
         fleet.kubectl("patch", "appsub", fleet.name, "--type=merge", "-p", JSON.stringify({ spec: { timewindow } }));
+      const gates = { namespace: "openshift-config-managed", name: "admin-gates" };
+      await spoke("east").patch(
+        configMaps,
+        gates,
+        { data: { "ack-4.12-widgets": "Widgets go." } },
+        { manager: "test" },
+      );
       await setFate("slow");
       await synced(curate("east", { desiredCuration: undefined, upgrade: undefined }));
       await curate("east", {
@@ -288,6 +295,7 @@ export function gitScenarios(world, { installWith }) {
         {
           "ack-4.11-kube-1.25-api-removals-in-4.12": "true",
           "ack-4.12-kube-1.26-api-removals-in-4.13": "true",
+          "ack-4.12-widgets": "true",
         },
       );
     });
