@@ -55,7 +55,9 @@ export function reportedVersionIn(work: ManifestWork | undefined): ReportedVersi
     },
     completedVersion: text("completedVersion"),
     desiredVersion: text("desiredVersion"),
-    hasDesiredUpdate: ["desiredVersion", "desiredForce", "desiredArchitecture"].some((name) => name in feedback),
+    hasDesiredUpdate: ["desiredVersion", "desiredForce", "desiredArchitecture", "updateManager"].some(
+      (name) => name in feedback,
+    ),
     desiredArchitecture: feedback.desiredArchitecture?.toString(),
     channel: text("channel"),
     upstream: text("upstream"),

@@ -105,6 +105,8 @@ function paths({ version, channel }: VersionRequest): Record<string, string> {
     desiredVersion: ".spec.desiredUpdate.version",
     desiredForce: ".spec.desiredUpdate.force",
     desiredArchitecture: ".spec.desiredUpdate.architecture",
+    // Feedback cannot show an empty object, but it can show who owns one.
+    updateManager: ".metadata.managedFields[?(@.fieldsV1.f:spec.f:desiredUpdate)].manager",
     firstChannel: ".status.desired.channels[0]",
     ...Object.fromEntries(conditions),
     ...(isPlain(channel) && { listedChannel: `.status.desired.channels[?(@=="${channel}")]` }),

@@ -231,7 +231,8 @@ export function gitScenarios(world, { installWith }) {
       await east.ends("Failed", "Timed out waiting for the upgrade");
       const ours = { namespace: "east", labelSelector: "fleetsync.io/upgrade-work" };
       await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
-      expect((await version()).spec.desiredUpdate).toBeUndefined();
+      // The field is still another manager's, and a cluster calls an empty one invalid.
+      expect((await version()).spec.desiredUpdate).toEqual({ version: "4.10.8", image: "", force: false });
 
       await setFate("failing");
       const upgrade = { desiredUpdate: "4.11.5", channel: "stable-4.11", prehook: hooks("drain") };

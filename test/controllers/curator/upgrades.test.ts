@@ -7,6 +7,7 @@ import { validateConsent } from "../../../src/controllers/curator/consent.ts";
 import { worksFor } from "../../../src/controllers/curator/hop-works.ts";
 import { refuseRetry } from "../../../src/controllers/curator/retry.ts";
 import { planHostedUpgrade } from "../../../src/controllers/curator/steps/hosted-upgrade-rules.ts";
+import { feedbackOf } from "../../../src/controllers/work/feedback.ts";
 
 const requested = (upgrade) => upgradeRequestOf({ spec: { upgrade } });
 
@@ -112,6 +113,17 @@ describe("a request whose run has ended", () => {
     ]);
     expect(withdrawalOf(answered(removal, { version: "4.9.21" }))).toBeUndefined();
     expect(withdrawalOf(answered(removal, { version: "4.9.21", desiredVersion: "4.9.24" }))).toBeUndefined();
+  });
+
+  test("is seen to have left an empty field behind, which the cluster would call invalid", () => {
+    const managedFields = [{ manager: "oc", fieldsV1: { "f:spec": { "f:desiredUpdate": {} } } }];
+    const object = { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion", metadata: { managedFields } };
+    const { values } = feedbackOf(object, work.spec.manifestConfigs[0].feedbackRules);
+    expect(values).toMatchObject([{ name: "updateManager", fieldValue: { string: "oc" } }]);
+    const removal = withdrawalOf(answered(work, refused));
+    expect(requestIn(withdrawalOf(answered(removal, { version: "4.9.21", updateManager: "oc" }))).version).toBe(
+      "4.9.21",
+    );
   });
 
   test("gives way to the cluster's own version, with no image, where other managers' fields remain", () => {
