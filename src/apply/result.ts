@@ -41,7 +41,8 @@ export interface KeptObject {
 export interface PruneResult {
   readonly deleted: readonly ObjectRef[];
   readonly kept: readonly KeptObject[];
-  readonly failed: readonly { ref: ObjectRef; message: string }[];
+  /** With `isWaiting`, nothing is wrong: the object takes time to go, and the rest waits for it. */
+  readonly failed: readonly { ref: ObjectRef; message: string; isWaiting?: boolean }[];
   readonly held?: { deletions: readonly Deletion[]; why: string };
   /** Every undeclared object that was still ours, with what would go with it, whether it was deleted or not. */
   readonly candidates?: readonly Deletion[];

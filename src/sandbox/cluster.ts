@@ -34,7 +34,11 @@ export async function startCluster(
   name: string,
   managed?: { version?: string },
 ): Promise<RunningCluster> {
-  const { kubeconfig, snapshot, restore, stop, stopApiServer, restartApiServer } = await startControlPlane(tools, folder, name);
+  const { kubeconfig, snapshot, restore, stop, stopApiServer, restartApiServer } = await startControlPlane(
+    tools,
+    folder,
+    name,
+  );
   const simulated = new Cluster(
     loadClusterAccess({ kubeconfig }),
     createLogger("warn", join(folder, "simulators.log")),

@@ -13,6 +13,7 @@ import type { Deletion } from "../rules/deletion-order.ts";
 import { covers, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { isContainer, isSubscription } from "../rules/kinds.ts";
 import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../rules/removal.ts";
+import { isAwaited, removeClusters } from "./cluster-removal.ts";
 import { listContents } from "./containers.ts";
 import { deleteObject, logDeletion } from "./delete.ts";
 import type { Pass } from "./pass.ts";
@@ -37,7 +38,8 @@ class Pruning {
   readonly #options: PruneOptions;
   readonly #deleted: ObjectRef[] = [];
   readonly #kept: KeptObject[] = [];
-  readonly #failed: { ref: ObjectRef; message: string }[] = [];
+  readonly #failed: PruneResult["failed"][number][] = [];
+  readonly #terminating: Pick<PruneCandidate, "ref" | "resource">[] = [];
 
   constructor(pass: Pass, options: PruneOptions) {
     this.#pass = pass;
@@ -104,6 +106,8 @@ class Pruning {
       if (!resource) return inventory.delete(key); // Its objects went with its CRD.
       const view = await this.#pass.view(resource);
       const live = view.get(ref) ?? (await this.#read(resource, view, ref));
+      if (live?.deleting && live.owner === policy.owner && isAwaited(ref))
+        return void this.#terminating.push({ ref, resource });
       if (!this.#isDeletable(ref, live)) return;
       found.set(ref, {
         key,
@@ -159,7 +163,16 @@ class Pruning {
   }
 
   async #deleteAll(deletions: readonly PruneCandidate[]): Promise<void> {
-    for (const batch of inDeletionOrder(deletions, ({ ref }) => ref)) {
+    const { policy, inventory } = this.#pass;
+    const terminating = this.#terminating;
+    if (deletions.length > 0 && !(policy.client instanceof DryRunClient)) {
+      const remove = (candidate: PruneCandidate): Promise<void> => this.#delete(candidate, new Set());
+      this.#failed.push(...(await removeClusters(this.#pass, { deletions, terminating, delete: remove })));
+      if (this.#failed.length > 0) return;
+    }
+    for (const { ref } of terminating) inventory.delete(refKey(ref));
+    const left = deletions.filter(({ key }) => inventory.get(key));
+    for (const batch of inDeletionOrder(left, ({ ref }) => ref)) {
       const deleted = new Set(this.#deleted.map(refKey));
       await this.#forEach(batch, (candidate) => this.#delete(candidate, deleted));
       // What comes later may be what the failed object needs in order to go, or may contain it.

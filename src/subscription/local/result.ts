@@ -38,8 +38,12 @@ function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
     });
     if (causes[0]) return { reason: causes[0].reason, message: firstFew(causes.map(({ message }) => message)) };
   }
-  const undeleted = (pruned?.failed ?? []).map(({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`);
-  return undeleted.length > 0 ? { reason: "PruneFailed", message: firstFew(undeleted) } : undefined;
+  const left = pruned?.failed ?? [];
+  const undeleted = left.map(
+    ({ ref, message, isWaiting }) => `${isWaiting ? "waits for" : "cannot delete"} ${describeRef(ref)}: ${message}`,
+  );
+  const reason = left.every(({ isWaiting }) => isWaiting) ? "Terminating" : "PruneFailed";
+  return left.length > 0 ? { reason, message: firstFew(undeleted) } : undefined;
 }
 
 export function healthOfOutcomes(

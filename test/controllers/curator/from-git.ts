@@ -418,9 +418,7 @@ export function gitScenarios(world, { installWith }) {
         message: expect.stringContaining("it is being destroyed"),
       });
       await world.restartHub();
-      await synced(
-        fleet.repository.commit({ "fleet/unrelated.yaml": yaml(configMap("unrelated", { edits: "more" })) }),
-      );
+      await fleet.push({ "fleet/unrelated.yaml": yaml(configMap("unrelated", { edits: "more" })) });
       expect(await plain.get(secrets, "creds")).toBeDefined();
       await setFate(null);
       await eventually(async () => expect(await plain.get(secrets, "creds")).toBeUndefined());
