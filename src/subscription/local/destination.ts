@@ -29,7 +29,7 @@ import type { LastSync } from "./closed-window.ts";
 import { ClosedWindowObserver } from "./closed-window.ts";
 import { subscriptionPolicy } from "./policy.ts";
 import { dryRun } from "./preview.ts";
-import { resultOf } from "./result.ts";
+import { resultOf, withoutOwnHealth } from "./result.ts";
 
 /** Delivers to the hub's own cluster, by running the engine here. */
 export class LocalDestination implements Destination {
@@ -70,7 +70,11 @@ export class LocalDestination implements Destination {
     );
     this.#lastSync = { source, synced };
     const digest = (): string => digestOf(Array.from(set.inventory.entries(), ([, entry]) => entry.digest).sort());
-    return { ...resultOf(synced, revision), remarks: rendering.remarks, content: { digest, isProven: false } };
+    return {
+      ...resultOf(withoutOwnHealth(synced, this.#runtime.key), revision),
+      remarks: rendering.remarks,
+      content: { digest, isProven: false },
+    };
   }
 
   async withdraw(request: DeliveryRequest): Promise<DeliveryResult | undefined> {

@@ -2,12 +2,14 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Channel, channels } from "../../api/channel.ts";
-import { fullName } from "../../api/object.ts";
+import { fullName, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { DryRunClient } from "../../apply/dry-run.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
+import { isSubscription } from "../../apply/rules/kinds.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 import type { Selector } from "../../channel/source.ts";
 import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -98,10 +100,29 @@ class Planner {
 
     const runtimes = planned.flatMap(({ metadata }) => this.#runtimes.get(fullName(metadata)) ?? []);
     const withRef = runtimes.filter(({ tracker }) => tracker.attempt?.problem?.reason !== "RevisionNotFound");
-    const plans: Plan[] = [];
-    for (const runtime of this.#options.ref && withRef.length > 0 ? withRef : runtimes)
-      plans.push(await this.#planOne(runtime));
-    return withoutDeleted(plans);
+    const shown = this.#options.ref && withRef.length > 0 ? withRef : runtimes;
+    const plans = new Map<SubscriptionRuntime, Plan>();
+    // Parents go first, since the revision may change their children's settings.
+    for (const runtime of shown.toSorted((a, b) => this.#depthOf(a) - this.#depthOf(b)))
+      plans.set(runtime, await this.#planOne(runtime));
+    return withoutDeleted(shown.flatMap((runtime) => plans.get(runtime) ?? []));
+  }
+
+  /** How many Subscriptions lie above this one. */
+  #depthOf(runtime: SubscriptionRuntime, seen: readonly SubscriptionRuntime[] = []): number {
+    const parent = this.#runtimes.get(markOn(runtime.subscription) ?? "");
+    const trail = [...seen, runtime];
+    return parent && !trail.includes(parent) ? this.#depthOf(parent, trail) : seen.length;
+  }
+
+  /** Gives the Subscriptions that a parent would change their new settings. */
+  async #assume({ changed }: LocalWrites): Promise<void> {
+    for (const child of changed.filter((object) => isSubscription(refOf(object)))) {
+      const runtime = this.#runtimes.get(fullName(child.metadata));
+      if (!runtime?.update(child as Subscription)) continue;
+      runtime.reload();
+      await runtime.tracker.settled();
+    }
   }
 
   async stop(): Promise<void> {
@@ -144,6 +165,7 @@ class Planner {
       if (problem || !rendered) throw problem;
       const previews = await this.#preview(runtime, inventory, rendered);
       for (const { writes } of previews) if (writes) this.#options.onLocalWrites?.(key, writes);
+      for (const { writes } of previews) if (writes) await this.#assume(writes);
       const [{ error, stages, hooks }] = previews;
       const remarks = runtime.variants.merged(rendered).remarks.filter((remark) => !isHookFolder(remark));
       return {
