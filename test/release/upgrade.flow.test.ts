@@ -50,7 +50,9 @@ async function progress(namespaces = Object.keys(apps)) {
     const { revision, rollout, history, heldDeletions, conditions } = await apps[namespace].status();
     const ready = conditions.find(({ type }) => type === "Ready");
     const drifted = conditions.find(({ type }) => type === "Drifted")?.message;
-    return [namespace, { revision, rollout, history, heldDeletions, drifted, ready: [ready.status, ready.reason] }];
+    // The first release lists the same objects, without the names that an approval now quotes.
+    const held = heldDeletions && { ...heldDeletions, names: undefined };
+    return [namespace, { revision, rollout, history, held, drifted, ready: [ready.status, ready.reason] }];
   });
   return Object.fromEntries(await Promise.all(entries));
 }
