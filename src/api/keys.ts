@@ -40,6 +40,8 @@ export const annotations = {
   pinnedOver: `${own}pinned-over`,
   delivery: `${own}delivery`,
   substitute: `${own}substitute`,
+  sopsSecret: "fleetsync.io/sops-secret",
+  secretsInWorks: "fleetsync.io/secrets-in-works",
   valuesFiles: `${own}values-files`,
   valuesFrom: `${own}values-from`,
   targetNamespace: `${own}target-namespace`,

@@ -20,6 +20,7 @@ export function releasesFor(platform: string, nodeArch: string): ToolRelease[] {
   const etcd = "https://github.com/etcd-io/etcd/releases/download/v3.5.21";
   const kustomize = "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv5.8.1";
   const helm = `https://get.helm.sh/helm-v4.2.0-linux-${arch}.tar.gz`;
+  const sops = "https://github.com/getsops/sops/releases/download/v3.13.1/sops-v3.13.1";
   return [
     ...["kube-apiserver", "kube-controller-manager", "kubectl"].map((program) => {
       const url = `https://dl.k8s.io/release/v1.34.3/bin/linux/${arch}/${program}`;
@@ -38,6 +39,7 @@ export function releasesFor(platform: string, nodeArch: string): ToolRelease[] {
       member: "kustomize",
     },
     { program: "helm", url: helm, checksumUrl: `${helm}.sha256sum`, member: `linux-${arch}/helm` },
+    { program: "sops", url: `${sops}.linux.${arch}`, checksumUrl: `${sops}.checksums.txt` },
   ];
 }
 

@@ -6,14 +6,29 @@ import { messageOf, Problem } from "../api/problem.ts";
 import { cacheHome, findProgram, toolsCache } from "../manifest/programs.ts";
 import { downloadRelease, releasesFor } from "./releases.ts";
 
-const toolNames = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "kustomize", "helm"] as const;
+const toolNames = [
+  "etcd",
+  "kube-apiserver",
+  "kube-controller-manager",
+  "kubectl",
+  "kustomize",
+  "helm",
+  "sops",
+] as const;
 
 export type Tools = Record<(typeof toolNames)[number], string>;
 
 /** Shows that a slow step is under way, and how it ended. */
 export type ProgressReporter = <T>(title: string, work: () => Promise<T>) => Promise<T>;
 
-const condaPackages = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kustomize", "kubernetes-helm"];
+const condaPackages = [
+  "kubernetes-server=1.34",
+  "kubernetes-client=1.34",
+  "etcd",
+  "kustomize",
+  "kubernetes-helm",
+  "go-sops",
+];
 
 /** Finds the sandbox's programs, installing them into the user's cache the first time. */
 export async function ensureTools(progress: ProgressReporter, env: NodeJS.ProcessEnv = process.env): Promise<Tools> {
@@ -26,7 +41,7 @@ export async function ensureTools(progress: ProgressReporter, env: NodeJS.Proces
   const failures: string[] = [];
   for (const [origin, install] of installers(env)) {
     try {
-      await progress(`Installing Kubernetes, etcd, kustomize and Helm ${origin} (once)`, () =>
+      await progress(`Installing Kubernetes, etcd, kustomize, Helm and sops ${origin} (once)`, () =>
         installWith(install, env),
       );
       const installed = find();

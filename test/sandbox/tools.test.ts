@@ -11,7 +11,7 @@ import { ensureTools } from "../../src/sandbox/tools.ts";
 
 const scratch = scratchFolder();
 afterAll(() => scratch.remove());
-const names = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "kustomize", "helm"];
+const names = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "kustomize", "helm", "sops"];
 
 function folderWith(name, programs) {
   const folder = join(scratch.path, name);

@@ -28,6 +28,7 @@ import {
   renderSettingsOf,
   statedIn,
 } from "./settings/render-settings.ts";
+import { mayBeEncrypted } from "./sops/marker.ts";
 import { Transform, type Transformed } from "./transform.ts";
 import { type Unit, walk } from "./walk.ts";
 
@@ -102,8 +103,8 @@ export class Renderer {
 
     for (const unit of units) {
       let result = memory.units.get(unit.path);
-      const isCurrent = unit.type === "file" ? result?.fileId === unit.entry.id : await result?.inputs?.holds(context);
-      if (!result || !isCurrent) {
+      const isSameFile = result?.fileId === (unit.type === "file" ? unit.entry.id : undefined);
+      if (!result || !isSameFile || (result.inputs && !(await result.inputs.holds(context)))) {
         result = await load(unit, context);
         // At once, so that a render which is cut short does not waste its builds.
         if (result.inputs) memory.units.set(unit.path, result);
@@ -165,6 +166,8 @@ export class Renderer {
 async function load(unit: Unit, context: BuildContext): Promise<Remembered> {
   if (unit.type !== "file") return (await import("./builder/build.ts")).build(unit, context);
   const bytes = await context.tree.read(unit.entry, limits.fileBytes);
+  if (bytes && mayBeEncrypted(bytes))
+    return { ...(await (await import("./builder/build.ts")).build(unit, context)), fileId: unit.entry.id };
   const loaded = context.transform.apply(bytes ? await loadPaced(bytes, unit.path, pacer()) : tooLarge(unit.path));
   return { loaded: inNamespace(loaded, context.settings.targetNamespace), fileId: unit.entry.id };
 }

@@ -7,6 +7,7 @@ import { binding } from "../../support/fleet-world.ts";
 import { startGitHost } from "../../support/git-host.ts";
 import { configMap, crd, yaml } from "../../support/manifests.ts";
 import { connect, startPlane } from "../../support/plane.ts";
+import { ageKeys, encrypt } from "../../support/sops.ts";
 import { ImitatedOcmAgent, registerImitatedCluster } from "./ocm-agent.ts";
 
 /** Plain works on `east`, which has an imitation of OCM's agent, and on `west`, which has ours. */
@@ -22,6 +23,7 @@ const trustedNamespace = [
   "moved",
   "paused",
   "both",
+  "encrypted",
 ];
 const placement = { clusters: [{ name: "east" }] };
 const cleanups = new Cleanups();
@@ -178,6 +180,30 @@ test("a generated value moves with its object to another Subscription", async ()
   const removed = Object.fromEntries(Object.keys(loginChart("first", "app/shop")).map((path) => [path, null]));
   await next.sync({ ...removed, ...loginChart("second", "next/shop") });
   await waitFor(async () => expect(await cluster.data("login", "Secret")).toEqual({ user: btoa("second"), password }));
+});
+
+test("a decrypted Secret goes into a work only when asked, and a wrong key prunes nothing", async () => {
+  const login = {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "login" },
+    stringData: { password: "hunter-22" },
+  };
+  const { app, cluster } = await subscribe("encrypted", { "app/login.yaml": encrypt("login.yaml", yaml(login)) });
+  const hub = (...args) => fleet.kubectl("-n", "encrypted", ...args);
+  const says = (text) => waitFor(async () => expect(await hub("get", "appsub", "app", "-o=json")).toContain(text));
+  await says("fleetsync.io/sops-secret");
+  await hub("create", "secret", "generic", "keys", `--from-literal=a.agekey=${ageKeys.ours.identity}`);
+  await hub("annotate", "appsub", "app", "fleetsync.io/sops-secret=keys");
+  await says("would store unencrypted");
+  expect(await fleet.kubectl("get", "manifestworks", "-A", "-o=json")).not.toMatch(/hunter-22|aHVudGVyLTIy/);
+
+  await hub("annotate", "appsub", "app", "fleetsync.io/secrets-in-works=true");
+  await app.ready();
+  expect(await cluster.data("login", "Secret")).toEqual({ password: btoa("hunter-22") });
+  await hub("patch", "secret", "keys", "-p", JSON.stringify({ stringData: { "a.agekey": ageKeys.theirs.identity } }));
+  await says("no age or PGP key");
+  expect(await cluster.data("login", "Secret")).toEqual({ password: btoa("hunter-22") });
 });
 
 test("a pause says that agents go on repairing", async () => {

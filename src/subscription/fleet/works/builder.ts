@@ -5,6 +5,7 @@ import { annotations } from "../../../api/keys.ts";
 import { fullName, groupKind, refOf } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import { releasesIn } from "../../../apply/hooks/release.ts";
+import { isConfidential } from "../../../apply/rules/confidential.ts";
 import type { WorkManifestCache, WorkPolicy } from "../../../apply/works/desired-objects.ts";
 import { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { planForWorks, sentReleases } from "../../../apply/works/releases.ts";
@@ -54,6 +55,10 @@ interface PreparedRendering {
 
 /** Scopes come from agents, which must not be able to fill the hub's memory. */
 const variantsKept = 32;
+
+const storedInTheClear =
+  "it holds secret values, which a ManifestWork would store unencrypted on the hub; use fleetsync's agent, or set " +
+  `${annotations.secretsInWorks}: "true" on the Subscription`;
 
 /** Turns one Subscription's objects into the content of works: once for each distinct list of them. */
 export class WorksBuilder {
@@ -112,12 +117,14 @@ export class WorksBuilder {
   #policy(kinds: RemoteKinds): WorkPolicy {
     const { metadata, spec } = this.#subscription;
     const rights = this.#rights;
+    const allowsSecrets = metadata.annotations?.[annotations.secretsInWorks]?.trim().toLowerCase() === "true";
     return {
       owner: fullName(metadata),
       executor: rights.account ? { namespace: metadata.namespace ?? "", name: rights.account } : undefined,
       kinds,
       guardedKinds: rights.spec.guardedKinds,
       place(object, namespaced) {
+        if (isConfidential(object) && !allowsSecrets) return { refusal: storedInTheClear };
         const ref = refOf(object);
         if (namespaced !== undefined || !rights.isConfined || refuseKind(spec, object))
           return placeObject({ rights, kindRules: spec }, object, { ...ref, namespaced: namespaced ?? true });

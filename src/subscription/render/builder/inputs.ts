@@ -1,4 +1,5 @@
 import { digestOf } from "../../../api/json.ts";
+import { annotations } from "../../../api/keys.ts";
 import { isRecord } from "../../../api/object.ts";
 import { decodeText } from "../../../manifest/decode.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
@@ -9,7 +10,9 @@ import { SecretText } from "../../../manifest/secret-text.ts";
 import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
 import type { NamespaceObject, RenderEnvironment } from "../environment.ts";
 import { ClusterFiller, type ClusterReader } from "../settings/cluster-references.ts";
-import type { RenderSettings } from "../settings/render-settings.ts";
+import { type RenderSettings, statedIn } from "../settings/render-settings.ts";
+import type { DecryptedFile } from "../sops/decrypt.ts";
+import { mayBeEncrypted } from "../sops/marker.ts";
 import type { Transform } from "../transform.ts";
 import { BuildError } from "./error.ts";
 
@@ -59,12 +62,18 @@ export class Inputs {
   /** What the build has read from secret places. No error of the build shows it. */
   readonly secrets = new SecretText();
   readonly #environment: RenderEnvironment;
+  /** The SOPS files that it has read, by path. */
+  readonly decrypted = new Map<string, DecryptedFile>();
+  readonly #sopsSecret: string | undefined;
+  readonly #signal: AbortSignal | undefined;
   readonly #tree: FileTree;
   readonly #folder: string;
   #bytes = 0;
   #files = 0;
 
-  constructor({ tree, environment, cluster }: BuildContext, folder: string) {
+  constructor({ tree, environment, cluster, transform, signal }: BuildContext, folder: string) {
+    this.#sopsSecret = statedIn(transform, annotations.sopsSecret);
+    this.#signal = signal;
     this.cluster = new ClusterFiller(cluster);
     this.record = new InputRecord(this.cluster.answers);
     this.#environment = environment;
@@ -88,13 +97,13 @@ export class Inputs {
 
   /** `file` must have come from `find`. */
   async read(file: ResolvedEntry): Promise<Buffer> {
-    const bytes = await this.readAllowingPointer(file);
+    const bytes = await this.readAsStored(file);
     if (isLfsPointer(bytes)) throw new BuildError(file.path, lfsPointerFault);
-    return bytes;
+    return mayBeEncrypted(bytes) ? this.#decrypt(bytes, file.path) : bytes;
   }
 
-  /** For a file that the build may never look at. */
-  async readAllowingPointer(file: ResolvedEntry): Promise<Buffer> {
+  /** For a file that the build may never look at. It may be an LFS pointer, or encrypted. */
+  async readAsStored(file: ResolvedEntry): Promise<Buffer> {
     const bytes = await this.#tree.read(file.entry, limits.fileBytes);
     if (!bytes) throw new BuildError(file.path, `the file is larger than ${inMebibytes(limits.fileBytes)}; split it`);
     this.#bytes += bytes.length;
@@ -114,6 +123,16 @@ export class Inputs {
     this.#files++;
     this.#bytes += bytes;
     this.#check();
+  }
+
+  async #decrypt(bytes: Buffer, path: string): Promise<Buffer> {
+    const { decrypt } = await import("../sops/decrypt.ts");
+    const keys = { name: this.#sopsSecret, read: (name: string) => this.object("Secret", name) };
+    const file = this.decrypted.get(path) ?? (await decrypt(bytes, path, keys, this.#signal));
+    if (!file) return bytes;
+    this.decrypted.set(path, file);
+    this.secrets.add(file.bytes.toString());
+    return file.bytes;
   }
 
   #check(): void {

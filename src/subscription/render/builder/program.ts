@@ -11,8 +11,9 @@ import { BuildError } from "./error.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Invocation {
-  readonly program: "kustomize" | "helm";
+  readonly program: "kustomize" | "helm" | "sops";
   readonly args: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
   readonly workspace: Workspace;
   /** The file that messages name. */
   readonly file: string;
@@ -20,9 +21,11 @@ export interface Invocation {
   readonly online?: boolean;
   readonly signal?: AbortSignal;
   readonly seconds?: number;
+  /** For output that need not be text. */
+  readonly encoding?: "base64";
 }
 
-export type Exit = { readonly output: string } | { readonly stderr: string };
+export type Exit = { readonly output: string } | { readonly stderr: string; readonly status: number };
 
 const slots = new Semaphore(Math.min(Math.max(availableParallelism(), 2), 8));
 const stderrBytes = 64 * 1024;
@@ -86,10 +89,14 @@ function run(path: string, invocation: Invocation): Promise<Exit> {
       signal?.removeEventListener("abort", abort);
       if (failure) reject(failure);
       else if (killedBy) reject(transient(`was stopped by ${killedBy}`));
-      else if (status === 0) resolve({ output: Buffer.concat(output).toString() });
+      else if (status === 0) resolve({ output: Buffer.concat(output).toString(invocation.encoding) });
       else if (/^fatal error: .*(out of|cannot allocate) memory/m.test(stderr))
         reject(excessive(`needs more than ${inMebibytes(limits.buildMemory)} of memory`));
-      else resolve({ stderr: stderr.replaceAll(`${workspace.root}/`, "").replaceAll(workspace.root, ".") });
+      else
+        resolve({
+          stderr: stderr.replaceAll(`${workspace.root}/`, "").replaceAll(workspace.root, "."),
+          status: status ?? 1,
+        });
     });
   });
 }
@@ -100,7 +107,7 @@ function withLimits(seconds: number): string[] {
   return existsSync("/bin/sh") ? ["/bin/sh", "-c", script, "sh"] : [];
 }
 
-function environmentOf({ workspace: { home }, online }: Invocation): NodeJS.ProcessEnv {
+function environmentOf({ workspace: { home }, online, env }: Invocation): NodeJS.ProcessEnv {
   const inherited = online ? Object.entries(process.env).filter(([name]) => networkSettings.test(name)) : [];
   return {
     PATH: "/dev/null",
@@ -113,6 +120,7 @@ function environmentOf({ workspace: { home }, online }: Invocation): NodeJS.Proc
     GIT_ALLOW_PROTOCOL: "http:https",
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_TERMINAL_PROMPT: "0",
+    ...env,
   };
 }
 

@@ -1,10 +1,12 @@
 import ignore from "ignore";
+import { annotations } from "../../../api/keys.ts";
 import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import type { Remark } from "../../../manifest/manifest.ts";
 import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import type { Files } from "../builder/workspace.ts";
+import { isEncrypted } from "../sops/marker.ts";
 import { linkFaults } from "../walk.ts";
 import { packagedFiles, packChart } from "./archive.ts";
 import { type Dependency, dependenciesOf, pullDependency } from "./dependencies.ts";
@@ -104,9 +106,15 @@ export class ChartCollector {
 
   /** Helm reads some files always, and the others, such as a logo, only if a template asks. */
   async #readFile(file: ResolvedEntry, inChart: string): Promise<Buffer> {
-    const isAlwaysRead = /^(charts\/[^/]+\/)*((templates|crds)\/|(Chart|values)\.|charts\/[^/]+\.tgz$)/.test(inChart);
-    if (isAlwaysRead) return this.#inputs.read(file);
-    const bytes = await this.#inputs.readAllowingPointer(file);
+    const isAlwaysRead = /^(charts\/[^/]+\/)*((templates|crds)\/|(Chart|values)\.yaml$|charts\/[^/]+\.tgz$)/.test(
+      inChart,
+    );
+    const bytes = await this.#inputs.readAsStored(file);
+    if (isAlwaysRead && isLfsPointer(bytes)) throw new BuildError(file.path, lfsPointerFault);
+    if (isAlwaysRead && isEncrypted(bytes)) {
+      const remedy = `keep the secret values in a file that ${annotations.valuesFiles} names`;
+      throw new BuildError(file.path, `a chart's own files are not decrypted; ${remedy}`);
+    }
     const message = `${lfsPointerFault} if a template uses it, or else list it in .helmignore`;
     if (isLfsPointer(bytes)) this.warnings.push({ origin: { file: file.path }, message });
     return bytes;

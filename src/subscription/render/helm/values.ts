@@ -82,7 +82,9 @@ async function fromFile({ stated, isOptional }: Entry, inputs: Inputs, folder: s
   }
   if ("failure" in found || found.entry.type !== "file")
     throw new BuildError(key, `"${name}" is no file of the source; give a file's path from the chart's folder`);
-  return parseMaps(await inputs.read(found), found.path).map((values) => ({ source: found.path, values }));
+  const documents = parseMaps(await inputs.read(found), found.path);
+  const secretKey = inputs.decrypted.get(found.path)?.secretKey;
+  return documents.map((values) => ({ source: found.path, values, secretKey }));
 }
 
 async function fromObject({ stated, isOptional }: Entry, inputs: Inputs): Promise<ValuesLayer[]> {

@@ -14,6 +14,7 @@ import { badOverride, namesKustomization, type Override } from "../overrides.ts"
 import { inNamespace } from "../settings/render-settings.ts";
 import type { Transformed } from "../transform.ts";
 import { KustomizationCollector } from "./collect.ts";
+import { DecryptedInputs } from "./decrypted.ts";
 import { patchBuild } from "./patch.ts";
 
 export async function buildKustomization(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
@@ -29,10 +30,13 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
     runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote }),
   );
   if ("stderr" in exit) throw await explain(exit.stderr, file, collector, inputs.secrets);
-  const built = transform.apply(await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file }))));
+  const decrypted = new DecryptedInputs(inputs.decrypted, collector.files);
+  const documents = decrypted.rename(exit.output).split(/^---\n/m);
+  const built = transform.apply(await loadOutput(documents.map((text) => ({ text, file }))));
   const result = await patchBuild(inNamespace(built, context.settings.targetNamespace), inputs, context);
   return {
     ...result,
+    manifests: decrypted.mark(result.manifests),
     warnings: [...collector.warnings, ...result.warnings],
     packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])],
   };

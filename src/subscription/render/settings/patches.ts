@@ -9,6 +9,7 @@ import { type Documents, parseDocuments } from "../../../manifest/documents.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { describeOrigin, SyntaxProblem } from "../../../manifest/manifest.ts";
 import { childPath, type FileTree, resolvePath } from "../../../manifest/tree.ts";
+import { isEncrypted } from "../sops/marker.ts";
 import type { ClusterFiller } from "./cluster-references.ts";
 
 /** Reads the annotation `patches`: entries as in a kustomization's field of that name, or just the names of files. */
@@ -83,6 +84,8 @@ async function readFile(
     throw fault(field, `"${path}" is no file of the source; add it, or end its name with ? to make it optional`);
   const bytes = await tree.read(found.entry, limits.fileBytes);
   if (!bytes) throw fault(found.path, `the file is larger than ${inMebibytes(limits.fileBytes)}; split it`);
+  if (isEncrypted(bytes))
+    throw fault(found.path, "these patches are not decrypted; use the patches of a kustomization");
   return { path: found.path, bytes };
 }
 

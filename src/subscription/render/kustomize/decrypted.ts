@@ -1,0 +1,33 @@
+import type { Manifest } from "../../../manifest/manifest.ts";
+import type { Files } from "../builder/workspace.ts";
+import type { DecryptedFile } from "../sops/decrypt.ts";
+import { markDecrypted, secretValuesOf, withKeyedSuffixes } from "../sops/decrypted-values.ts";
+
+/** Keeps what a kustomization read from SOPS files out of names, plans and stored hashes. */
+export class DecryptedInputs {
+  readonly #decrypted: readonly DecryptedFile[];
+  readonly #files: readonly Buffer[];
+
+  constructor(decrypted: ReadonlyMap<string, DecryptedFile>, files: Files) {
+    this.#decrypted = [...decrypted.values()];
+    this.#files = [...files.values()];
+  }
+
+  rename(output: string): string {
+    const key = this.#decrypted[0]?.secretKey;
+    return key
+      ? withKeyedSuffixes(output, key, (suffix) => this.#files.some((bytes) => bytes.includes(suffix)))
+      : output;
+  }
+
+  mark(manifests: readonly Manifest[]): readonly Manifest[] {
+    const key = this.#decrypted[0]?.secretKey;
+    if (!key) return manifests;
+    // To mark a field that is in plain text in the repository would tell that the secret equals it.
+    const plain = this.#files.filter((bytes) => !this.#decrypted.some((file) => file.bytes === bytes));
+    const values = this.#decrypted
+      .flatMap(secretValuesOf)
+      .filter((value) => !plain.some((bytes) => bytes.includes(value)));
+    return markDecrypted(manifests, values, key);
+  }
+}
