@@ -50,7 +50,11 @@ afterAll(async () => {
   await home.remove();
 });
 
-test.each([...guides, ...examples])("%s", { timeout: timeout + 60_000 }, async (name) => {
+/** It replaces the hub's etcd, so a failure half way through would take every later guide with it. */
+const isLast = (name) => Number(name === "guides/recover.md");
+const pages = [...guides, ...examples].toSorted((a, b) => isLast(a) - isLast(b));
+
+test.each(pages)("%s", { timeout: timeout + 60_000 }, async (name) => {
   const steps = stepsOf(readFileSync(join(docs, name), "utf8"));
   expect(steps.flatMap(({ promised }) => promised)).not.toEqual([]);
 
