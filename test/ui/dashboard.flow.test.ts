@@ -181,6 +181,8 @@ describe("in Chromium", () => {
     await shows("table", /Failed Role r r\.yaml:4/);
     await go("image-sets");
     await shows(".cards", /fast 2 of 4 visible .*4\.21\.1 .*4\.20\.10 .*Hidden.* stable/);
+    await go("versions");
+    await shows("table", /Behind OpenShift 4\.20\.10 4\.2\d\.\d+ .*its agent reports only the version/);
     await go("operations");
     await shows(".across", "Canaries: operators 2 of 2 The rest: platform 0 of 23 3 in progress");
     await shows(".down", /activate-and-monitor Succeeded .* monitor-import Running/);

@@ -83,7 +83,7 @@ export function cluster(name, state = "Available", set = "production") {
     ),
   ];
   return object(managedClusters, name, {
-    metadata: { labels: { [clusterLabels.clusterSet]: set } },
+    metadata: { labels: { [clusterLabels.clusterSet]: set, openshiftVersion: "4.20.10" } },
     spec: { hubAcceptsClient: state !== "Pending" },
     status: state === "Pending" ? undefined : { conditions, version: { kubernetes: "v1.34.3" } },
   });
