@@ -21,7 +21,14 @@ const byDefault: HubControllers = {
       const image = options.curatorImage || process.env.IMAGE_URI || undefined;
       const allowOwnContainers = options.allowCuratorContainers ?? false;
       const importsClusters = "import" in chooseControllers(options);
-      return [new CuratorController(cluster, pipeline, { image, allowOwnContainers, importsClusters })];
+      return [
+        new CuratorController(cluster, pipeline, {
+          image,
+          allowOwnContainers,
+          importsClusters,
+          releaseMirror: options.releaseMirror,
+        }),
+      ];
     }),
   import: createImportController,
 };

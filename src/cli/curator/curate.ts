@@ -14,6 +14,7 @@ export function curateCommand(action: StepName, name: string | undefined, flags:
       target: { namespace, name: name ?? namespace },
       job: process.env[stepVariables.job],
       container: process.env[stepVariables.container],
+      releaseMirror: process.env[stepVariables.mirror],
       log: print,
     }),
   );

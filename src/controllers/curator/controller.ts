@@ -70,7 +70,7 @@ export class CuratorController extends LoopController {
       },
       { labelSelector: upgradeWorkLabel, optional: true },
     );
-    this.#requests = new UpgradeRequests(cluster, works, this.#runObjects);
+    this.#requests = new UpgradeRequests(cluster, works, this.#runObjects, options.releaseMirror);
   }
 
   protected override started(): Promise<void> {
@@ -150,7 +150,7 @@ export class CuratorController extends LoopController {
     const access = await this.#accessOf(key, curator, run);
     let applied = await this.#runObjects.apply(key, access, false, signal);
     if (image && !applied.failures) {
-      const job = jobFor(curator, name, flowOf(curator, run, allowOwnContainers), image);
+      const job = jobFor(curator, name, flowOf(curator, run, allowOwnContainers), image, this.#options.releaseMirror);
       applied = await this.#runObjects.apply(key, [...access, job], false, signal);
     }
     const failures = image ? applied.failures : noImage;

@@ -6,6 +6,7 @@ import type { Run } from "../../api/curator/run.ts";
 import { conditionTypeOf, type StepName } from "../../api/curator/steps.ts";
 import { withValueAt } from "../../api/field-path.ts";
 import { typeMeta } from "../../api/object.ts";
+import { mirrored } from "../../api/upgrade/mirror.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import { adminAcks, gateApplies, publishedGates } from "../../clusterversion/admin-gates.ts";
 import { type ReportedVersion, reportedVersionIn } from "../../clusterversion/feedback.ts";
@@ -49,6 +50,7 @@ export function worksFor(
   run: Run,
   find: (name: string) => ManifestWork | undefined,
   openGates: readonly string[] | undefined,
+  mirror?: string,
 ): ManifestWork[] {
   const started = run.steps.filter(({ name }) => findCondition(curator.status?.conditions, conditionTypeOf(name)));
   const kind = started.flatMap(({ action }) => (action && askingSteps[action]) || []).at(-1);
@@ -63,7 +65,11 @@ export function worksFor(
 
   const work = find(versionWorkName(cluster));
   const marked = (request: VersionRequest, mark: string): ManifestWork =>
-    withValueAt(versionWork(cluster, request), ["metadata", "annotations", hopAnnotation], mark);
+    withValueAt(
+      versionWork(cluster, { ...request, image: request.image && mirrored(request.image, mirror) }),
+      ["metadata", "annotations", hopAnnotation],
+      mark,
+    );
   // A request is not planned again, since a cluster stops offering the version that it is going to.
   const plan =
     reportedVersion && isAcknowledged && stageOf(hop, work) !== "version"

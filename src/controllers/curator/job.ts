@@ -15,11 +15,15 @@ export const jobs: ResourceOf<Job> = { group: "batch", version: "v1", kind: "Job
 
 export const jobLabel = { key: "open-cluster-management", value: "curator-job" } as const;
 
-/** Tell a step which Job it belongs to and what its container is called. */
-export const stepVariables = { job: "CURATOR_JOB", container: "CURATOR_CONTAINER" } as const;
+/** Tell a step which Job it belongs to, what its container is called, and where releases are mirrored. */
+export const stepVariables = {
+  job: "CURATOR_JOB",
+  container: "CURATOR_CONTAINER",
+  mirror: "CURATOR_RELEASE_MIRROR",
+} as const;
 
 /** The Job for the steps that are still to do. */
-export function jobFor(curator: ClusterCurator, name: string, flow: Flow, image: string): Job {
+export function jobFor(curator: ClusterCurator, name: string, flow: Flow, image: string, mirror?: string): Job {
   const { name: cluster, namespace, labels = {} } = curator.metadata;
   const steps = unfinished(curator, flow.steps);
   const toContainer = (step: FlowStep): object =>
@@ -31,6 +35,7 @@ export function jobFor(curator: ClusterCurator, name: string, flow: Flow, image:
           env: [
             { name: stepVariables.job, value: name },
             { name: stepVariables.container, value: step.name },
+            ...(mirror ? [{ name: stepVariables.mirror, value: mirror }] : []),
           ],
           resources: { requests: { cpu: "10m", memory: "100Mi" } },
           ...step.container,

@@ -17,6 +17,8 @@ import { type Timeout, timeoutsOf, validateTimeouts } from "./timeouts.ts";
 export interface CuratorOptions {
   readonly image: string | undefined;
   readonly allowOwnContainers: boolean;
+  /** The flag `--release-mirror`. */
+  readonly releaseMirror?: string | undefined;
   /** Whether the import controller runs beside this one. */
   readonly importsClusters: boolean;
 }

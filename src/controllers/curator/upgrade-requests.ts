@@ -23,11 +23,13 @@ export class UpgradeRequests {
   readonly #cluster: Cluster;
   readonly #works: Informer<ManifestWork>;
   readonly #runObjects: RunObjects;
+  readonly #mirror: string | undefined;
 
-  constructor(cluster: Cluster, works: Informer<ManifestWork>, runObjects: RunObjects) {
+  constructor(cluster: Cluster, works: Informer<ManifestWork>, runObjects: RunObjects, mirror: string | undefined) {
     this.#cluster = cluster;
     this.#works = works;
     this.#runObjects = runObjects;
+    this.#mirror = mirror;
   }
 
   /** The works of a running curation. An earlier run's withdrawal goes on until this one has a request of its own. */
@@ -40,7 +42,7 @@ export class UpgradeRequests {
     const hasTwoHops = run.upgrade.intermediateUpdate !== "";
     const info = hasTwoHops ? await client.get(clusterInfos, metadata) : undefined;
     const find = (name: string): ManifestWork | undefined => this.#works.get({ namespace: metadata.namespace, name });
-    const works = worksFor(curator, run, find, info?.spec.openshift?.adminGates);
+    const works = worksFor(curator, run, find, info?.spec.openshift?.adminGates, this.#mirror);
     const asks = works.some((work) => work.metadata.name === versionWorkName(metadata.name));
     return {
       works: asks ? works : [...works, ...(await this.withdrawalWorks(key))],

@@ -60,6 +60,13 @@ describe("the steps", () => {
   ])("of %j", (spec, names) => expect(namesOf(curator(spec))).toBe(names));
 });
 
+test("the steps of a Job are told the hub's mirror", () => {
+  const object = curator({ desiredCuration: "install" });
+  const { initContainers } = jobFor(object, "j", flowOf(object, requestOf(object), false), "ours", "mirror.example")
+    .spec.template.spec;
+  expect(initContainers[0].env).toContainEqual({ name: "CURATOR_RELEASE_MIRROR", value: "mirror.example" });
+});
+
 describe("an overrideJob", () => {
   function podOf(podSpec, allowed = false) {
     const object = curator({ desiredCuration: "install", install: { overrideJob: job(podSpec) } });

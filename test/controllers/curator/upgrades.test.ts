@@ -91,6 +91,19 @@ describe("the second of two hops, from 4.19.11", () => {
     [undefined, ["ack-4.19-admissionregistration-v1beta1-api-removals-in-4.20"]],
   ])("with the open gates %j acknowledges %j", (open, keys) => expect(keysIn(acknowledging(open))).toEqual(keys));
 
+  test("takes the offered release from the hub's mirror", () => {
+    const offeredImage = "quay.io/openshift-release-dev/ocp-release@sha256:1";
+    const offering = answered({ metadata: {} }, { version: "4.19.11", completedVersion: "4.19.11", offeredImage });
+    const works = worksFor(
+      curator,
+      run,
+      (name) => (name === "c-curator-r-final" ? offering : undefined),
+      [],
+      "mirror.example/ocp",
+    );
+    expect(requestIn(works.at(-1))).toMatchObject({ version: "4.20.3", image: "mirror.example/ocp@sha256:1" });
+  });
+
   test("keeps a key once its gate is no longer open", () => {
     expect(keysIn(acknowledging([], acknowledging(["ack-4.19-widgets"])))).toEqual(["ack-4.19-widgets"]);
   });

@@ -23,6 +23,7 @@ export interface StepParameters {
   readonly runId: string;
   /** Absent for a step that was started by hand. */
   readonly run: Run | undefined;
+  readonly releaseMirror?: string | undefined;
   readonly log: (text: string) => void;
   readonly signal: AbortSignal;
 }
@@ -55,6 +56,10 @@ export class StepExecution implements StepContext {
     this.runId = parameters.runId;
     this.curation = parameters.run?.curation ?? curator.spec?.desiredCuration ?? "install";
     this.upgrade = parameters.run?.upgrade ?? upgradeRequestOf(curator);
+  }
+
+  get releaseMirror(): string | undefined {
+    return this.#parameters.releaseMirror;
   }
 
   get timeouts(): Timeouts {

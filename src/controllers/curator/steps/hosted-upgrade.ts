@@ -1,5 +1,6 @@
 import { curatorAnnotations } from "../../../api/curator/keys.ts";
 import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
+import { mirrored } from "../../../api/upgrade/mirror.ts";
 import { poolsOf } from "../cluster-objects.ts";
 import { curatorManager } from "../patches.ts";
 import { checkHostedUpgrade, chosenPools, planHostedUpgrade, poolImage, whyPoolsWait } from "./hosted-upgrade-rules.ts";
@@ -18,7 +19,7 @@ export const upgradeHosted: Action = async (step) => {
     if (plan.state === "refused" || (plan.state === "notOffered" && !channel))
       return { state: "failed", why: plan.why };
 
-    const image = plan.state === "ready" ? plan.image : undefined;
+    const image = plan.state === "ready" && plan.image ? mirrored(plan.image, step.releaseMirror) : undefined;
     const spec = {
       ...(channel && channel !== hosted.spec?.channel && { channel }),
       ...(image && { release: { image } }),
@@ -42,7 +43,8 @@ export const monitorHostedUpgrade: Action = async (step) => {
     const hosted = clusters.get(target);
     const pools = poolsOf(all.items(), target.name);
     for (const pool of hosted && !whyPoolsWait(upgrade, hosted) ? chosenPools(upgrade, pools) : []) {
-      const image = hosted && poolImage(step.curator, hosted, pool, upgrade.desiredUpdate);
+      const wanted = hosted && poolImage(step.curator, hosted, pool, upgrade.desiredUpdate);
+      const image = wanted && mirrored(wanted, step.releaseMirror);
       if (!image || image === pool.spec?.release?.image) continue;
       all.assume(await client.patch(nodePools, pool.metadata, { spec: { release: { image } } }, curatorManager));
       step.log(`Set release of the NodePool ${pool.metadata.name}`);

@@ -14,7 +14,7 @@ import { longestOf } from "../timeouts.ts";
 import { actions } from "./actions.ts";
 import { StepExecution, type StepParameters, superseded } from "./execution.ts";
 
-export interface StepRequest extends Pick<StepParameters, "target" | "log"> {
+export interface StepRequest extends Pick<StepParameters, "target" | "log" | "releaseMirror"> {
   readonly action: StepName;
   /** Absent for a step that is started by hand. */
   readonly job?: string | undefined;
@@ -36,7 +36,16 @@ export async function runStep(cluster: Cluster, order: StepRequest): Promise<voi
   const type = conditionTypeOf(container);
   const runId = run?.id ?? randomBytes(6).toString("hex");
   const executing = `Executing init container ${container}`;
-  const step = new StepExecution(cluster, curator, { target, type, executing, runId, run, log, signal });
+  const step = new StepExecution(cluster, curator, {
+    target,
+    type,
+    executing,
+    runId,
+    run,
+    log,
+    signal,
+    releaseMirror: order.releaseMirror,
+  });
 
   // A user's own containers report nothing, but this one would not have started had they failed.
   const toDo = unfinished(curator, run?.steps ?? []);

@@ -33,6 +33,8 @@ export interface StepContext {
   readonly runId: string;
   readonly upgrade: UpgradeRequest;
   readonly timeouts: Timeouts;
+  /** The hub's flag `--release-mirror`. */
+  readonly releaseMirror: string | undefined;
   clusterType(): Promise<ClusterType | undefined>;
   log(text: string): void;
   report(...conditions: ConditionUpdate[]): Promise<void>;

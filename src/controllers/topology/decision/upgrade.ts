@@ -4,6 +4,7 @@ import type { KubeObject } from "../../../api/object.ts";
 import { type Topology, type Worker, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass } from "../../../api/topology/cluster-class.ts";
 import { topologyAnnotations, topologyLabels, withLeadingV } from "../../../api/topology/keys.ts";
+import { isRollingOut } from "../../../clusterversion/cluster-api.ts";
 import { type CurrentState, type CurrentWorker, currentOf, workerKinds } from "./current.ts";
 import { workerVersionPath } from "./references.ts";
 
@@ -80,11 +81,7 @@ function isUpgrading({ list, name, object }: CurrentWorker, { machines }: Curren
   if (versions.length > 0) return versions.some((version) => version !== versionAt(object, workerVersionPath));
 
   // Many pools have no Machines, and then only the status can tell.
-  const status = (field: string): number => Number(valueAt(object, ["status", field]));
-  const counts = ["updatedReplicas", "upToDateReplicas", "readyReplicas"].map(status);
-  return (
-    status("observedGeneration") < (object.metadata.generation ?? 0) || counts.some((each) => each < status("replicas"))
-  );
+  return isRollingOut(object);
 }
 
 /** The control plane moves first, once everything has reached its last version. Workers follow, in their order. */
