@@ -43,10 +43,19 @@ export async function startS3(folder) {
 
   const url = `http://127.0.0.1:${ports[0]}`;
   const admin = new AwsClient({ accessKeyId: "admin", secretAccessKey: "admin", service: "s3", retries: 0 });
-  const send = async (method, path, body) => {
-    const response = await admin.fetch(`${url}/${path.split("/").map(encodeURIComponent).join("/")}`, { method, body });
-    expect(response.ok, `${await response.text()}\n${daemon.logTail()}`).toBe(true);
-  };
+  // It refuses connections while it starts, and writes while it makes a bucket's first volume.
+  const send = (method, path, body) =>
+    eventually(
+      async () => {
+        const response = await admin.fetch(`${url}/${path.split("/").map(encodeURIComponent).join("/")}`, {
+          method,
+          body,
+        });
+        expect(response.ok, `${await response.text()}\n${daemon.logTail()}`).toBe(true);
+      },
+      90_000,
+      200,
+    );
   const s3 = {
     url,
     port: ports[0],
@@ -58,7 +67,7 @@ export async function startS3(folder) {
     },
     stop: () => daemon.stop(),
   };
-  for (const bucket of ["private", "public"]) await eventually(() => send("PUT", bucket), 90_000, 200);
-  await eventually(() => s3.write("public", { ready: "yes" }), 90_000, 200);
+  for (const bucket of ["private", "public"]) await send("PUT", bucket);
+  await s3.write("public", { ready: "yes" });
   return s3;
 }
