@@ -468,11 +468,11 @@ describe("delivery", () => {
     onTestFinished,
   }) => {
     onTestFinished(await simulateAnsible(world.admin));
-    const hook = (name, template) =>
+    const hook = (name, template, annotations) =>
       yaml({
         apiVersion: "tower.ansible.com/v1alpha1",
         kind: "AnsibleJob",
-        metadata: { name },
+        metadata: { name, annotations },
         spec: { job_template_name: template },
       });
     const files = {
@@ -487,6 +487,11 @@ describe("delivery", () => {
     });
     expect(await subject.notReady("PrehookFailed")).toContain("app/prehook/open.yaml:1");
     expect(await subject.delivery("east")).toBeUndefined();
+
+    await subject.push({
+      "app/prehook/open.yaml": hook("open", "never-ready", { "fleetsync.io/hook-timeout": "0.02" }),
+    });
+    await subject.condition("Ready", { reason: "PrehookFailed", message: expect.stringContaining("has run past") });
 
     const revision = await subject.repository.commit({ "app/prehook/open.yaml": hook("open", "open") });
     await subject.refresh();

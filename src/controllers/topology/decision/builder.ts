@@ -120,11 +120,13 @@ export class ObjectBuilder {
   #patched(use: TemplateUse, values: PatchVariables): KubeObject {
     const ref = templateRefOf(use);
     const template = this.current.find(ref);
-    if (!template || typeof (valueAt(template, ["spec", "template"]) ?? 0) !== "object") {
+    // A template may have no spec of its own, and get all of it from a patch.
+    const result = template && applyPatches(template, use, this.clusterClass.patches, values);
+    if (!result || typeof (valueAt(result, ["spec", "template"]) ?? 0) !== "object") {
       const fault = template ? "has no spec.template" : "does not exist";
       throw new Problem("InvalidClusterClass", `the class's ${use.field} names ${describeRef(ref)}, which ${fault}`);
     }
-    return applyPatches(template, use, this.clusterClass.patches, values);
+    return result;
   }
 }
 

@@ -51,7 +51,8 @@ export function applyPatches(
       throw new Problem("PatchFailed", message, { cause: error });
     }
   }
-  return withValueAt(template, patchable, valueAt(document, patchable));
+  // An external patch may be all that fills a template in.
+  return withValueAt(template, patchable, valueAt(document, patchable) ?? (isIncomplete ? {} : undefined));
 }
 
 function operandOf({ value, valueFrom }: PatchOperation, values: PatchVariables): unknown {
