@@ -50,6 +50,12 @@ function resource(group: string, kind: string, namespaced: boolean): Resource {
 export const namespaces: ResourceOf<KubeObject> = resource("", "Namespace", false);
 export const secrets: ResourceOf<Secret> = resource("", "Secret", true);
 export const configMaps: ResourceOf<ConfigMap> = resource("", "ConfigMap", true);
+export const persistentVolumeClaims: ResourceOf<KubeObject> = resource("", "PersistentVolumeClaim", true);
+export const horizontalPodAutoscalers: ResourceOf<KubeObject> = resource(
+  "autoscaling",
+  "HorizontalPodAutoscaler",
+  true,
+);
 export const events: ResourceOf<KubeObject> = resource("", "Event", true);
 
 export const customResourceDefinitions: ResourceOf<CustomResourceDefinition> = resource(

@@ -63,6 +63,7 @@ export const annotations = {
   clusterAdmin: `${ocm}cluster-admin`,
   wave: `${own}wave`,
   ignoreFields: `${own}ignore-fields`,
+  recreate: `${own}recreate`,
   health: `${own}health`,
   generated: `${own}generated`,
   confidential: `${own}confidential`,
@@ -112,6 +113,8 @@ export const helmHookAnnotation = "helm.sh/hook";
 export const fieldManager = "fleetsync";
 /** The field manager of works, and the start of any other name that a work may choose. */
 export const workManager = "work-agent";
+/** Holds the fields of a client-side apply until they are recorded as the applier's. */
+export const mergeManager = "fleetsync-merge";
 export const systemNamespace = "fleetsync-system";
 
 export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {

@@ -73,6 +73,7 @@ type SubscriptionStatusReason =
   | "Applied"
   | "ClustersLeft"
   | "DriftRepaired"
+  | "Recreated"
   | "Healthy"
   | "LeftInPlace"
   | "NoStatus"

@@ -13,6 +13,7 @@ export interface DryRunWrite {
 
 /** Lets the pipeline run for real against a server that stores nothing: each write is a dry run, or is not sent. */
 export class DryRunClient extends KubeClient {
+  override readonly isDryRun = true;
   /** By `refKey`. */
   readonly writes: Map<string, DryRunWrite>;
 
@@ -27,11 +28,7 @@ export class DryRunClient extends KubeClient {
 
   override apply<T extends KubeObject>(resource: ResourceOf<T>, object: T, options: WriteOptions = {}): Promise<T> {
     const dryRun = (): Promise<T> =>
-      super.apply(resource, object, { ...options, dryRun: true, metadataOnly: false }).catch((error: unknown) => {
-        // The sync would have made the namespace first.
-        if (hasStatus(error, 404) && error.details.kind === "namespaces") return object;
-        throw error;
-      });
+      assumingNamespace(object, super.apply(resource, object, { ...options, dryRun: true, metadataOnly: false }));
     return options.dryRun ? dryRun() : this.#record(resource, object.metadata, dryRun);
   }
 
@@ -41,9 +38,9 @@ export class DryRunClient extends KubeClient {
     patch: JsonPatch | object,
     options: WriteOptions = {},
   ): Promise<T> {
-    return this.#record(resource, target, () =>
-      super.patch(resource, target, patch, { ...options, dryRun: true, metadataOnly: false }),
-    );
+    const dryRun = (): Promise<T> =>
+      super.patch(resource, target, patch, { ...options, dryRun: true, metadataOnly: false });
+    return options.dryRun ? dryRun() : this.#record(resource, target, dryRun);
   }
 
   override async create<T extends KubeObject>(
@@ -51,7 +48,11 @@ export class DryRunClient extends KubeClient {
     object: T,
     options: WriteOptions = {},
   ): Promise<T> {
-    return resource === inventories ? object : super.create(resource, object, { ...options, dryRun: true });
+    if (resource === inventories) return object;
+    const dryRun = (): Promise<T> =>
+      assumingNamespace(object, super.create(resource, object, { ...options, dryRun: true }));
+    // A review has no name, and is not stored.
+    return options.dryRun || !object.metadata?.name ? dryRun() : this.#record(resource, object.metadata, dryRun);
   }
 
   override async replace<T extends KubeObject>(_resource: ResourceOf<T>, object: T): Promise<T> {
@@ -67,4 +68,12 @@ export class DryRunClient extends KubeClient {
     this.writes.set(refKey(ref), { ref, before, after: after as KubeObject });
     return after;
   }
+}
+
+/** The sync would have made the namespace first. */
+function assumingNamespace<T>(object: T, write: Promise<T>): Promise<T> {
+  return write.catch((error: unknown) => {
+    if (hasStatus(error, 404) && error.details.kind === "namespaces") return object;
+    throw error;
+  });
 }

@@ -6,11 +6,17 @@ import { describeOrigin } from "../manifest/manifest.ts";
 import type { Deletion } from "./rules/deletion-order.ts";
 import type { Health } from "./rules/health-checks.ts";
 
-export type WriteState = "created" | "configured" | "adopted" | "repaired";
+export type WriteState = "created" | "configured" | "adopted" | "repaired" | "recreated";
 
 /** What became of one declared object. */
 export type Verdict =
-  | { readonly state: WriteState | "unchanged"; readonly health: Health; readonly message?: string }
+  | {
+      readonly state: WriteState | "unchanged";
+      readonly health: Health;
+      readonly message?: string;
+      /** Another Subscription declares it alike, and writes it for both. */
+      readonly isShared?: boolean;
+    }
   /** It differs from its declaration, and was deliberately left so. */
   | { readonly state: "drifted"; readonly health: Health; readonly message: string }
   | ApplyFailure;
@@ -20,6 +26,8 @@ export interface ApplyFailure {
   readonly state: "waiting" | "failed";
   readonly reason: Reason;
   readonly message: string;
+  /** Objects of the same kind that are in the way. When one goes, the write is tried again at once. */
+  readonly blockers?: readonly ObjectRef[];
 }
 
 export interface Outcome {

@@ -45,6 +45,8 @@ export class KubeClient {
   readonly impersonating: string | undefined;
   /** Noticed by the informers that use this client. */
   readonly restores = new Restores();
+  /** Nothing that it writes is stored, so no write sees the effect of an earlier one. */
+  readonly isDryRun: boolean = false;
 
   constructor(connection: Connection, impersonating?: string) {
     this.connection = connection;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkIgnoredFields, withHandOffs } from "../../src/apply/rules/hand-off.ts";
+import { checkIgnoredFields, checkIgnoredLists, withHandOffs } from "../../src/apply/rules/hand-off.ts";
 
 const curator = (desiredCuration, metadata = {}) => ({
   apiVersion: "cluster.open-cluster-management.io/v1beta1",
@@ -24,6 +24,9 @@ test.each([
 
 test.each([
   "spec.containers[0].image",
+  "spec.containers[name=].image",
+  "spec.containers[web",
+  "spec.containers.*.image",
   "/spec/replicas",
   "metadata",
   "metadata.labels",
@@ -34,4 +37,9 @@ test.each([
   expect(() => checkIgnoredFields({ "fleetsync.io/ignore-fields": path })).toThrow(
     "fleetsync.io/ignore-fields cannot take",
   );
+});
+
+test("ignore-fields refuses a selector on a map", () => {
+  const object = curator("install", { annotations: { "fleetsync.io/ignore-fields": "spec[*]" } });
+  expect(() => checkIgnoredLists(object)).toThrow("spec is a map");
 });

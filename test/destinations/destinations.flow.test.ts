@@ -11,9 +11,11 @@ import { differences } from "./differences.ts";
 import { ScenarioContext } from "./scenario-context.ts";
 import { applying } from "./scenarios/applying.ts";
 import { charts } from "./scenarios/charts.ts";
+import { coexisting } from "./scenarios/coexisting.ts";
 import { drift } from "./scenarios/drift.ts";
 import { ownership } from "./scenarios/ownership.ts";
 import { pruning } from "./scenarios/pruning.ts";
+import { replacing } from "./scenarios/replacing.ts";
 import { secrets } from "./scenarios/secrets.ts";
 import { tenants } from "./scenarios/tenants.ts";
 import { waiting } from "./scenarios/waiting.ts";
@@ -22,7 +24,18 @@ import { waiting } from "./scenarios/waiting.ts";
  * The engine's promises, each of which must hold on every destination. A scenario is `{ name, run }`, where `run` takes
  * a ScenarioContext and calls its `expectOutcome` once. Its namespace is trusted unless it has `tenant: true`.
  */
-const scenarios = [...applying, ...pruning, ...waiting, ...secrets, ...ownership, ...drift, ...charts, ...tenants];
+const scenarios = [
+  ...applying,
+  ...pruning,
+  ...waiting,
+  ...secrets,
+  ...ownership,
+  ...drift,
+  ...charts,
+  ...tenants,
+  ...coexisting,
+  ...replacing,
+];
 
 const namespaceOf = (destination, scenario) => `${destination.name}-${scenarios.indexOf(scenario)}`;
 

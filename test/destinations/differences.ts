@@ -26,10 +26,6 @@ export const differences = {
       instead: "The option has no effect, and the second Subscription gets a conflict.",
       observed: conflict,
     },
-    "kubectl's fields are adopted, and leave when Git drops them": {
-      instead: "kubectl still owns the field, so it stays.",
-      observed: ["KEPT", "DROPPED"],
-    },
     "a pause stops repair": {
       instead: "The agent goes on repairing the works that it has.",
       observed: { key: "value" },
@@ -57,10 +53,6 @@ export const differences = {
     "a deleted object of a cluster kind is not created again": {
       instead: "The agent creates it again.",
       observed: ["pool"],
-    },
-    "Helm's fields are adopted, and leave when the chart drops them": {
-      instead: "Helm still owns the field, so it stays.",
-      observed: { kept: "2", dropped: "1" },
     },
   },
 };

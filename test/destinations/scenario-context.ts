@@ -50,6 +50,14 @@ export class ScenarioContext {
     return stdout;
   };
 
+  /** What `fleetsync plan` prints for a Subscription that has changes to make. */
+  planOf = async (name) => {
+    const env = { KUBECONFIG: this.#hub.cluster.kubeconfig };
+    const { status, stdout, stderr } = await fleetsync(["-n", this.namespace, "plan", name], { env });
+    expect(status, stdout + stderr).toBe(1);
+    return stdout;
+  };
+
   /**
    * The scenario's main assertion: waits until `observe` gives `right`. Where a difference is listed, it waits for the
    * listed observation instead, so a difference that is fixed fails until it leaves the list.

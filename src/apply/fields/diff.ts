@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { FieldPath } from "../../api/field-path.ts";
+import { type FieldPath, withValueAt } from "../../api/field-path.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
 
 export interface FieldChange {
@@ -11,6 +11,14 @@ export interface FieldChange {
 /** The fields in which two states of one object differ, leaving out what the server keeps for itself. Lists compare whole. */
 export function changedFields(before: KubeObject, after: KubeObject): FieldChange[] {
   return differences(content(before), content(after), []);
+}
+
+/** The JSON merge patch that turns one state of an object into another. */
+export function mergePatch(before: KubeObject, after: KubeObject): Partial<KubeObject> {
+  return differences(before, after, []).reduce(
+    (patch, change) => withValueAt(patch, change.path, change.after ?? null),
+    {},
+  );
 }
 
 function content({ status: _status, metadata, ...rest }: KubeObject): unknown {

@@ -1,5 +1,6 @@
 import { type FieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
-import type { FieldSet } from "../../api/object.ts";
+import type { FieldSet, KubeObject } from "../../api/object.ts";
+import { membersAt } from "./list-paths.ts";
 
 /** A field path as a FieldSet spells it. */
 export const members = (path: FieldPath): FieldPath => path.map((key) => `f:${key}`);
@@ -19,9 +20,15 @@ export function union(a: FieldSet, b: FieldSet): FieldSet {
   return merged;
 }
 
+/** What all the managers of an object own between them. Undefined if it has none. */
+export function allFields({ metadata }: KubeObject): FieldSet | undefined {
+  const sets = (metadata.managedFields ?? []).flatMap(({ fieldsV1 }) => fieldsV1 ?? []);
+  return sets.length > 0 ? sets.reduce(union) : undefined;
+}
+
 /** Every path in a set, sorted, apart from those at or under `excluded`. */
 export function leaves(fields: FieldSet, excluded: readonly FieldPath[] = []): string[] {
-  const skip = new Set(excluded.map((path) => `\0${members(path).join("\0")}`));
+  const skip = new Set(excluded.flatMap((path) => membersAt(fields, path)).map((path) => `\0${path.join("\0")}`));
   const found: string[] = [];
   const visit = (node: FieldSet, path: string): void => {
     if (skip.has(path)) return;

@@ -1,11 +1,21 @@
 import type { KubeObject } from "../../api/object.ts";
 import { isTopologyOwned } from "../../api/topology/keys.ts";
-import { fingerprint, hasOurFields, lastEditor, ownsMark } from "../fields/managed-fields.ts";
+import {
+  entriesOf,
+  fingerprint,
+  hasAppliedReplicas,
+  hasOurFields,
+  isFormerApplier,
+  lastEditor,
+  markedFields,
+  ownsMark,
+} from "../fields/managed-fields.ts";
 import { hasGuardMark } from "../rules/deletion-order.ts";
 import { healthOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
 import { hasKeepMark } from "../rules/keep-marks.ts";
 import { markOn, reconcileOptionOf } from "../rules/ownership.ts";
+import { type NamespaceSettings, namespaceSettingsOf } from "../rules/shared-namespace.ts";
 import { type SharedState, sharedStateOf } from "../shared/holders.ts";
 
 /** All that the pipeline remembers of an object in the cluster. It holds none of the object's content. */
@@ -28,6 +38,11 @@ export interface LiveObject {
   readonly inTopology: boolean;
   readonly fields: string;
   readonly lastEditor: string | undefined;
+  /** Flux or Argo CD still owns fields, which would therefore outlast their removal from Git. */
+  readonly hasFormerApplier: boolean;
+  readonly hasAppliedReplicas: boolean;
+  /** For a Namespace: what its owner declares. */
+  readonly namespaceSettings: NamespaceSettings | undefined;
   readonly health: Health;
   /** Present once any work has written or claimed the object. */
   readonly shared: SharedState | undefined;
@@ -48,6 +63,9 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     inTopology: isTopologyOwned(object),
     fields: fingerprint(object),
     lastEditor: lastEditor(object),
+    hasFormerApplier: entriesOf(object).some((entry) => isFormerApplier(entry, object)),
+    hasAppliedReplicas: hasAppliedReplicas(object),
+    namespaceSettings: namespaceSettingsOf(object, markedFields(object)),
     health: healthOf(object, expectsConditions),
     shared: sharedStateOf(object),
   };

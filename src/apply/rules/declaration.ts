@@ -5,7 +5,7 @@ import { Problem } from "../../api/problem.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
 import { withoutGenerated } from "./generated-values.ts";
-import { checkIgnoredFields } from "./hand-off.ts";
+import { checkIgnoredFields, checkIgnoredLists } from "./hand-off.ts";
 import { isSecret, stageOf } from "./kinds.ts";
 import type { ReconcileOption } from "./ownership.ts";
 import { markAnnotation, reconcileOptionOf } from "./ownership.ts";
@@ -52,8 +52,11 @@ export function bodyOf(
 export function checkedBodyOf(object: KubeObject, resource: KindShape, namespace: string, owner: string): KubeObject {
   const stated = object.metadata.annotations ?? {};
   checkIgnoredFields(stated);
+  checkIgnoredLists(object);
   if (waveOf(object) === undefined) throw invalid(`${annotations.wave} must be a whole number, such as "1" or "-1"`);
   if (!reconcileOptionOf(stated)) throw invalid(`${annotations.reconcileOption} must be merge, mergeAndOwn or replace`);
+  if (!/^(true|false)$/i.test(stated[annotations.recreate] ?? "false"))
+    throw invalid(`${annotations.recreate} must be "true" or "false"`);
   return bodyOf(object, resource, namespace, markAnnotation(owner));
 }
 

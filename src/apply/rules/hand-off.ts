@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { type FieldPath, formatFieldPath, parseFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
+import { type FieldPath, formatFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
 import { toJson } from "../../api/json.ts";
 import { annotations, labels, listIn } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { allFields } from "../fields/field-sets.ts";
+import { formatListPath, isSelector, parseListPath, replaceAt } from "../fields/list-paths.ts";
 import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
 import { rulesFor } from "./kinds.ts";
 import { declaresTopology, keepTopologyDefaults, passedVersionOf } from "./topology-defaults.ts";
@@ -29,7 +31,7 @@ export function handOffPaths(object: KubeObject): FieldPath[] {
 }
 
 export function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {
-  return listIn(stated?.[annotations.ignoreFields]).map(parseFieldPath);
+  return listIn(stated?.[annotations.ignoreFields]).map(parseListPath);
 }
 
 /** Changes to these are never drift. */
@@ -40,15 +42,29 @@ export function pathsLeftToOthers(object: KubeObject): FieldPath[] {
 export function checkIgnoredFields(stated: Record<string, string>): void {
   for (const path of ignoredPaths(stated)) {
     const [first, second] = path;
-    const isMalformed = path.some((key) => !key || /[[\]*]/.test(key)) || first?.startsWith("/");
+    const isMalformed = path.some((key) => !key || (/[[\]*]/.test(key) && !isSelector(key))) || first?.startsWith("/");
     const isSingleLabel = path.length === 3 && (second === "labels" || second === "annotations");
     const isOurs =
       first === "metadata" ? !isSingleLabel || isMark(path[2]) : first === "kind" || first === "apiVersion";
     if (isMalformed || isOurs) {
       throw new Problem(
         "InvalidManifest",
-        `${annotations.ignoreFields} cannot take "${formatFieldPath(path)}"; give dotted paths such as spec.replicas, ` +
-          "without list indexes, and within metadata only single labels or annotations of your own",
+        `${annotations.ignoreFields} cannot take "${formatListPath(path)}"; give dotted paths such as spec.replicas, ` +
+          "enter a list with [name=web] or [*] and not by index, and name within metadata only single labels or annotations of your own",
+      );
+    }
+  }
+}
+
+/** A selector on anything but a list would select nothing, and leave the field enforced without a word. */
+export function checkIgnoredLists(object: KubeObject): void {
+  for (const path of ignoredPaths(object.metadata.annotations)) {
+    const list = path.slice(0, Math.max(path.findIndex(isSelector), 0));
+    if (list.length > 0 && isRecord(valueAt(object, list))) {
+      const advice = `${formatFieldPath(list)} is a map, so name it whole or give one of its keys after a dot`;
+      throw new Problem(
+        "InvalidManifest",
+        `${annotations.ignoreFields} cannot take "${formatListPath(path)}"; ${advice}`,
       );
     }
   }
@@ -102,7 +118,8 @@ export function withHandOffs(body: KubeObject, live: KubeObject | undefined, aut
       result = withValueAt(result, path, valueAt(live, path));
   }
   for (const path of live ? ignoredPaths(body.metadata.annotations) : []) {
-    result = withValueAt(result, path, valueAt(live, path));
+    const fields = live && allFields(live);
+    result = replaceAt({ declared: result, live, fields }, path, (field) => field.live) as KubeObject;
   }
   return Object.keys(record).length > 0 ? withValueAt(result, recordPath, toJson(record)) : result;
 }

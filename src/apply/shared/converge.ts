@@ -1,4 +1,5 @@
 import { timestamp } from "../../api/conditions.ts";
+import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { type ApiError, hasStatus } from "../../kube/errors.ts";
 import { pendingEntry } from "../inventory/store.ts";
@@ -8,11 +9,11 @@ import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
 import { healthy } from "../rules/health-checks.ts";
 import { markOn } from "../rules/ownership.ts";
 import { decideSharedConvergence } from "../rules/shared-convergence.ts";
+import { explainFight } from "../sync/fight.ts";
+import type { Observation } from "../sync/observation.ts";
 import type { Pass } from "../sync/pass.ts";
-import { explainFieldConflict } from "../sync/rejection.ts";
-import type { Observation } from "../sync/write.ts";
 import type { SharedDeclared, Sharing } from "./sharing.ts";
-import { applyShared, needsWholeObject, setHeld } from "./write.ts";
+import { applyShared, bodyToSend, isForSubscription, needsWholeObject, setHeld } from "./write.ts";
 
 const attempts = 5;
 const states = { create: "created", update: "configured", repair: "repaired", claim: "adopted" } as const;
@@ -49,15 +50,20 @@ export async function convergeShared(
     }
     const failure = recentFailure();
     if (failure) return failure;
-    if (step === "repair" && !retries.mayRepair(key, cluster.clock.now()))
-      return explainFieldConflict(live, "the work's ignoreFields");
+    if (step === "repair" && !retries.mayRepair(key, cluster.clock.now())) {
+      return explainFight(pass, declared, live, {
+        manager: strategy.manager,
+        setting: isForSubscription(declared) ? annotations.ignoreFields : "the work's ignoreFields",
+        bodyToSend: (current) => bodyToSend(pass, declared, current),
+      });
+    }
 
     await sharing.authorize(declared);
     try {
       if (!live || object || (step !== "claim" && !needsWholeObject(declared, live))) {
         const stored = await (step === "claim"
           ? setHeld(policy.client, resource, object as KubeObject, holder, { held: strategy.held, watched: true })
-          : applyShared(policy.client, declared, strategy, holder, seen, view.metadataOnly));
+          : applyShared(pass, declared, holder, seen, view.metadataOnly));
         const { uid, shared, health } = view.assume(stored);
         // A claim writes no content, so whatever had drifted before it must still show.
         const fields = step === "claim" ? entry?.fields : shared?.fields[strategy.manager];

@@ -10,11 +10,11 @@ const syncs = {
 
 const writes = {
   name: "fleetsync_object_writes_total",
-  help: "Objects created, configured, adopted, repaired after drift, or deleted.",
+  help: "Objects created, configured, adopted, repaired after drift, recreated, or deleted.",
   labels: ["owner", "action"],
 } as const;
 
-const actions = ["created", "configured", "adopted", "repaired"] as const;
+const actions = ["created", "configured", "adopted", "repaired", "recreated"] as const;
 
 /** Measures one sync for an owner of the given kind. */
 export async function measureSync(

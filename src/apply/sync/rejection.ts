@@ -1,28 +1,23 @@
+import { annotations } from "../../api/keys.ts";
 import { isRecord } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { truncate } from "../../api/text.ts";
-import { ApiError } from "../../kube/errors.ts";
-import type { LiveObject } from "../live/live-object.ts";
+import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { type ApplyFailure, failed } from "../result.ts";
 import { withoutConfidential } from "../rules/confidential.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { isSecret } from "../rules/kinds.ts";
+import { asksForRecreation, refuseRecreation } from "../rules/recreation.ts";
 
 /** The server gives an immutable field no reason of its own, only these words. */
-const immutable = /immutable|may not change|cannot change|updates to \S+ spec for fields other than/i;
+const immutable =
+  /immutable|may not change|may not be changed|cannot change|updates to \S+ (spec for fields other than|(are|is) forbidden)/i;
 
 /** Turns a failed write into something that a user can act on and that is safe to show. */
 export function explainRejection(error: unknown, declared: Declared): ApplyFailure {
   if (error instanceof Problem) return failed(error.reason, error.message);
-  if (error instanceof ApiError && error.status === 422 && immutable.test(error.message)) {
-    const causes = (error.details.causes ?? []).filter(({ message }) => immutable.test(message ?? ""));
-    const fields = [...new Set(causes.map(({ field }) => field))].filter(Boolean).join(", ") || "a field";
-    return failed(
-      "ImmutableField",
-      `${fields} cannot be changed on an existing object, and nothing was deleted; revert the change, ` +
-        "give the object a new name, or delete it yourself to have it created again",
-    );
-  }
+  const fields = immutableFieldsIn(error);
+  if (fields) return explainImmutable(fields, refuseRecreation(declared.body), asksForRecreation(declared.body));
   const reason = error instanceof ApiError && error.status === 403 ? "Forbidden" : "ApplyFailed";
   return failed(
     reason,
@@ -30,13 +25,21 @@ export function explainRejection(error: unknown, declared: Declared): ApplyFailu
   );
 }
 
-/** `setting` is where the user can leave a field to others. */
-export function explainFieldConflict(live: LiveObject | undefined, setting: string): ApplyFailure {
-  const editor = live?.lastEditor ? `"${live.lastEditor}"` : "something";
-  const remedy = live ? `stop it, or list the field in ${setting}` : "stop it";
+/** The fields whose immutability is why the server refused a write, if it is. */
+export function immutableFieldsIn(error: unknown): string | undefined {
+  if (!hasStatus(error, 422) || !immutable.test(error.message)) return undefined;
+  const causes = (error.details.causes ?? []).filter(({ message }) => immutable.test(message ?? ""));
+  return [...new Set(causes.map(({ field }) => field))].filter(Boolean).join(", ") || "a field";
+}
+
+/** `refusal` is why the object may not be recreated. */
+export function explainImmutable(fields: string, refusal: string | undefined, isAsked: boolean): ApplyFailure {
+  const annotate = `annotate it ${annotations.recreate}: "true"`;
+  const recreation = refusal ? isAsked && `${annotations.recreate} has no effect, as ${refusal}` : `or ${annotate}`;
   return failed(
-    "FieldConflict",
-    `${editor} keeps ${live ? "changing" : "deleting"} it, so repairs are slowed; ${remedy}`,
+    "ImmutableField",
+    `${fields} cannot be changed on an existing object, and nothing was deleted; revert the change, ` +
+      `give the object a new name, or delete it yourself to have it created again${recreation ? `; ${recreation}` : ""}`,
   );
 }
 

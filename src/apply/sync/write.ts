@@ -1,17 +1,18 @@
 import { namespaces } from "../../api/builtin.ts";
-import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { fieldManager } from "../../api/keys.ts";
+import { type KubeObject, type ManagedFieldsEntry, typeMeta } from "../../api/object.ts";
 import type { KubeClient, WriteOptions } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import { absorbEntries, hasOurFields, isAutoscaled } from "../fields/managed-fields.ts";
+import { absorbEntries, fieldsAppliedBy, isAutoscaled } from "../fields/managed-fields.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { needsLiveValues, withHandOffs } from "../rules/hand-off.ts";
-
-/** What a write is conditional on. `object` is present when it was read from the server rather than the cache. */
-export interface Observation {
-  readonly live: LiveObject | undefined;
-  readonly object?: KubeObject;
-}
+import { placeholderPaths } from "../rules/placeholders.ts";
+import { applyObject } from "./apply-object.ts";
+import { applyClientSide } from "./client-side-apply.ts";
+import { keepControllerFields, mayHaveControllerFields } from "./controller-fields.ts";
+import type { Observation } from "./observation.ts";
+import type { Pass } from "./pass.ts";
 
 /** No stored object has this version, so an apply that states it can create but never overwrite. */
 const onlyIfAbsent = { resourceVersion: "1" };
@@ -25,41 +26,58 @@ export function preconditionOf(live: Pick<LiveObject, "uid" | "resourceVersion">
 }
 
 /** Whether the cache's summary is too little to write over the object with. */
-export function needsWholeObject(declared: Declared, live: LiveObject): boolean {
-  return !live.appliedByUs || declared.option === "replace" || needsLiveValues(declared.body);
+export function needsWholeObject({ option, body }: Declared, live: LiveObject): boolean {
+  const takesFields = !live.appliedByUs || live.hasFormerApplier || option === "replace";
+  return takesFields || needsLiveValues(body) || mayHaveControllerFields(body, live);
+}
+
+/** The declaration, with the live value of each field that is left to others. */
+export function bodyToSend(pass: Pass, declared: Declared, object: KubeObject | undefined): Promise<KubeObject> {
+  const body = withHandOffs(declared.body, object, object ? isAutoscaled(object) : false);
+  return keepControllerFields(pass, declared, body, object, object ? fieldsAppliedBy(object, fieldManager) : {});
 }
 
 /** Applies one object, provided that it is still as observed. If it is not, this throws a 409 and writes nothing. */
 export async function writeObject(
-  client: KubeClient,
+  pass: Pass,
   declared: Declared,
-  { live, object }: Observation,
+  observed: Observation,
   options: WriteOptions,
 ): Promise<KubeObject> {
-  let precondition = preconditionOf(live);
-  if (object && !options.dryRun && (!hasOurFields(object) || declared.option === "replace")) {
-    precondition = { ...precondition, resourceVersion: await absorbOtherManagers(client, declared, object) };
-  }
-  const wanted = withHandOffs(declared.body, object, object ? isAutoscaled(object) : false);
-  const body = { ...wanted, metadata: { ...wanted.metadata, ...precondition } };
+  const { client } = pass.policy;
+  const { resource, ref, option } = declared;
+  const absorption = { manager: fieldManager, replaces: option === "replace", except: placeholderPaths(declared.body) };
+  const entries = observed.object && !options.dryRun ? absorbEntries(observed.object, absorption) : undefined;
+  const seen = await setEntries(client, declared, observed, entries);
+  const wanted = await bodyToSend(pass, declared, seen.object);
+  const body = { ...wanted, metadata: { ...wanted.metadata, ...preconditionOf(seen.live) } };
   try {
-    return await client.apply(declared.resource, body, options);
+    const stored = await applyObject(client, resource, body, seen, options);
+    // A preview has not stored the entries, so the server has not shown what the adoption removes.
+    return entries && client.isDryRun ? await applyClientSide(client, resource, body, seen, options) : stored;
   } catch (error) {
-    const lacksNamespace = hasStatus(error, 404) && error.details.kind === "namespaces" && declared.ref.namespace;
+    const lacksNamespace = hasStatus(error, 404) && error.details.kind === "namespaces" && ref.namespace;
     if (!lacksNamespace || options.dryRun) throw error;
-    await ensureNamespace(client, declared.ref.namespace);
-    return client.apply(declared.resource, body, options);
+    await ensureNamespace(client, ref.namespace);
+    return applyObject(client, resource, body, seen, options);
   }
 }
 
-/** Returns the object's resource version afterwards. */
-async function absorbOtherManagers(client: KubeClient, declared: Declared, object: KubeObject): Promise<string> {
-  const { resourceVersion = "" } = object.metadata;
-  const managedFields = absorbEntries(object, declared.option === "replace");
-  if (!managedFields) return resourceVersion;
-  const patch = { metadata: { resourceVersion, managedFields } };
-  const patched = await client.patch<KubeObject>(declared.resource, declared.ref, patch, { metadataOnly: true });
-  return patched.metadata.resourceVersion ?? "";
+/** Gives an object that is still as read other `managedFields`, if there are any, and returns it as it then is. */
+export async function setEntries(
+  client: KubeClient,
+  { resource, ref }: Declared,
+  { live, object }: Observation,
+  managedFields: ManagedFieldsEntry[] | undefined,
+): Promise<Observation> {
+  if (!live || !object || !managedFields) return { live, object };
+  const patch = { metadata: { resourceVersion: live.resourceVersion, managedFields } };
+  const { resourceVersion = "" } = (await client.patch<KubeObject>(resource, ref, patch, { metadataOnly: true }))
+    .metadata;
+  return {
+    live: { ...live, resourceVersion },
+    object: { ...object, metadata: { ...object.metadata, resourceVersion, managedFields } },
+  };
 }
 
 /** Creates a namespace without owning it, so that it is never pruned. */

@@ -4,6 +4,7 @@ import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { generatedValuesOf, keepGenerated } from "../rules/generated-values.ts";
 import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
+import { withoutPlaceholders } from "../rules/placeholders.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
 import {
   fallbackManagerPrefix,
@@ -92,7 +93,11 @@ export function diffWorks(works: readonly Work[], objects: DesiredObjects): Work
 /** The desired manifest, made safe for the values that the cluster already has. Throws a Problem if one would be lost. */
 export function manifestToSend(change: ManifestChange): WorkManifest {
   const { desired } = change;
-  const body = withValueAt(withGeneratedValues(change), fieldManagerPath, nextFieldManager(change));
+  const body = withValueAt(
+    withoutPlaceholders(withGeneratedValues(change)),
+    fieldManagerPath,
+    nextFieldManager(change),
+  );
   return body === desired.body ? desired : new WorkManifest(body, desired.kind);
 }
 

@@ -1,6 +1,7 @@
 import { type FieldPath, formatFieldPath } from "../../api/field-path.ts";
 import { groupKind } from "../../api/object.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
+import { indexedPathsAt } from "../fields/list-paths.ts";
 import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
 import { fieldManagerOf, keepsGenerated } from "./fallbacks.ts";
@@ -59,7 +60,7 @@ function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefin
   // OCM's agent splits a JSONPath at escaped dots too. But what an earlier release sent keeps its JSONPaths until it
   // changes: with other paths that agent would apply it again, under the manager that created it.
   const fields = fieldManager
-    ? { jsonPointers: paths.map(jsonPointerOf) }
+    ? { jsonPointers: paths.flatMap((path) => indexedPathsAt(body, path)).map(jsonPointerOf) }
     : { jsonPaths: paths.map((path) => `.${formatFieldPath(path)}`) };
   return {
     ...serverSide,

@@ -1,6 +1,6 @@
 import type { Delivery } from "../../api/delivery.ts";
 import { currentStatus, isEnding } from "../../api/delivery.ts";
-import type { ObjectRef } from "../../api/object.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
 import type { Deletion } from "../../apply/rules/deletion-order.ts";
 import type { Health } from "../../apply/rules/health-checks.ts";
@@ -100,7 +100,7 @@ export interface OtherClaims {
   /** Another Subscription's work carries the object. */
   isInOtherWork(key: string): boolean;
   /** Why another Subscription keeps the object from us, if one does. */
-  conflictOver(object: SentObject): string | undefined;
+  conflictOver(object: SentObject, body: KubeObject): string | undefined;
   /** Whether a Subscription means to keep one of its objects there. */
   keeps(owner: string, ref: ObjectRef): boolean;
   removalFacts(object: SentObject): RemovalFacts;

@@ -1,8 +1,9 @@
 import { cached } from "../../api/collections.ts";
-import type { ObjectRef } from "../../api/object.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { parseFullName, refKey } from "../../api/object.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { refuseClaim } from "../../apply/rules/ownership.ts";
+import { namespaceSettingsOf, unlessShared } from "../../apply/rules/shared-namespace.ts";
 import { isApplied, statusIn, type Work } from "../../apply/works/work.ts";
 import type { Claims } from "../ownership/claims.ts";
 import { namespaceOf } from "../ownership/claims.ts";
@@ -22,6 +23,7 @@ type NextOwnerOf = (cluster: string, key: string) => string | undefined;
 /** Another Subscription that has been sent an object. */
 interface OtherOwner {
   readonly owner: string;
+  readonly body: KubeObject | undefined;
   readonly isApplied: boolean;
   /** Its agent has stopped applying the object, which the agent of a work never does. */
   readonly isPaused?: boolean;
@@ -46,7 +48,8 @@ export class OtherOwners {
     const owners = new Set<string>();
     const otherOwner = (cluster: string, key: string): OtherOwner | undefined => {
       const work = this.#workWith(cluster, key);
-      return work ? { owner: work.owner, isApplied: isApplied(statusIn(work, key)) } : delivered.get(cluster)?.get(key);
+      if (!work) return delivered.get(cluster)?.get(key);
+      return { owner: work.owner, body: work.manifests.get(key)?.body, isApplied: isApplied(statusIn(work, key)) };
     };
     for (const [cluster, { added, removed, owners: reported = [] }] of questions) {
       const isWanted = added.length > 0 || removed.some(({ key }) => nextOwnerOf(cluster, key));
@@ -63,12 +66,16 @@ export class OtherOwners {
       isInOtherWork: (key) => this.#workWith(cluster, key) !== undefined,
       // The works of a deleted Subscription go on applying their objects, so those are not free to take.
       keeps: (owner, ref) => keepers.get(owner)?.(cluster, ref) ?? otherOwner(cluster, refKey(ref))?.owner === owner,
-      conflictOver: ({ key, ref }) => {
-        const { owner, isPaused } = otherOwner(cluster, key) ?? {};
+      conflictOver: ({ key, ref }, body) => {
+        const { owner, isPaused, body: theirs } = otherOwner(cluster, key) ?? {};
         if (owner === undefined) return undefined;
         const declares = keepers.get(owner)?.(cluster, ref) ?? true;
         const state = isPaused ? "paused" : "active";
-        return refuseClaim({ ...claim, ignoresPause: !isPaused }, { state, ...parseFullName(owner), declares });
+        const refusal = refuseClaim(
+          { ...claim, ignoresPause: !isPaused },
+          { state, ...parseFullName(owner), declares },
+        );
+        return refusal && unlessShared(refusal, body, theirs && namespaceSettingsOf(theirs));
       },
       removalFacts: ({ key, isOrphaned }) => ({
         isOurs: true,
@@ -98,8 +105,8 @@ export class OtherOwners {
       const { subscription: owner, gate } = delivery.spec;
       const other = { owner, isApplied: report !== undefined && !report.status.failure, isPaused: gate.paused };
       const refused = new Set(report?.conflicts.map(refKey));
-      for (const key of (await deliveredObjects(this.#fleet, delivery))?.keys() ?? [])
-        if (!refused.has(key)) found.set(key, other);
+      for (const [key, { manifest }] of (await deliveredObjects(this.#fleet, delivery)) ?? [])
+        if (!refused.has(key)) found.set(key, { ...other, body: manifest.object });
     }
     return found;
   }

@@ -88,6 +88,7 @@ function changeIn(
   };
   if (isFailure(verdict))
     return [{ ...change, action: verdict.state === "failed" ? "fail" : "keep", message: verdict.message }];
+  if (verdict.state === "recreated") return [{ ...change, action: "change", message: verdict.message }];
   if (!write) return [];
   const message = { adopted: "taken over in place", repaired: "repairs drift" }[verdict.state as string];
   if (!write.before) return [{ ...change, action: "create", message }];

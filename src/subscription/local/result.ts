@@ -13,7 +13,9 @@ import { describeHeld } from "../held.ts";
 export function resultOf(synced: SyncResult, revision?: string): DeliveryResult {
   const { outcomes, pruned } = synced;
   const held = pruned?.held;
-  const hasConflict = outcomes.some(({ verdict }) => isFailure(verdict) && verdict.reason === "Conflict");
+  const othersHaveSome = outcomes.some(({ verdict }) =>
+    isFailure(verdict) ? verdict.reason === "Conflict" : "isShared" in verdict,
+  );
   return {
     revision,
     failure: failureIn(synced),
@@ -25,7 +27,7 @@ export function resultOf(synced: SyncResult, revision?: string): DeliveryResult 
     ),
     notices: (pruned?.kept ?? []).map(({ ref, why }) => `${describeRef(ref)}: ${why}`),
     usedApproval: pruned?.usedApproval,
-    waitsOnOthers: hasConflict || pruned?.handingOver || held !== undefined,
+    waitsOnOthers: othersHaveSome || pruned?.handingOver || held !== undefined,
     wakeAt: synced.retryAt,
     objects: synced,
   };

@@ -169,6 +169,10 @@ export class Reporter {
       events.record(subscription, "Normal", "LeftInPlace", `${describeRef(ref)}: ${why}`);
     }
     if (repaired.length > 0) events.record(subscription, "Normal", "DriftRepaired", firstFew(repaired, 10, ", "));
+    const recreated = outcomes
+      .filter(({ verdict }) => verdict.state === "recreated")
+      .map(({ ref }) => describeRef(ref));
+    if (recreated.length > 0) events.record(subscription, "Normal", "Recreated", firstFew(recreated, 10, ", "));
     if (deleted.length > 0) events.record(subscription, "Normal", "Pruned", firstFew(deleted, 10, ", "));
   }
 

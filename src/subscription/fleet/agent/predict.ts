@@ -7,6 +7,7 @@ import { bodyOf } from "../../../apply/rules/declaration.ts";
 import { hasGuardMark, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
 import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { recreationWarning } from "../../../apply/rules/recreation.ts";
 import { refuseSecretKeys } from "../../../apply/rules/secret-keys.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
 import { notServed } from "../../../apply/sync/locate.ts";
@@ -107,13 +108,15 @@ export function withPrediction(
     const describe = (object: PlacedObject): PlannedChange[] => {
       const { key, ref, manifest } = object;
       const common = { object: ref, file: describeOrigin(manifest.origin), wave: waveOf(manifest.object) || undefined };
-      const refusal = others.conflictOver(object) ?? refuseSecretKeys(manifest.object);
+      const refusal = others.conflictOver(object, manifest.object) ?? refuseSecretKeys(manifest.object);
       if (refusal) return [{ ...common, action: "fail", message: refusal }];
       const earlier = current?.get(key);
       if (!earlier) return before.has(key) ? [] : [{ ...common, action: "create" }];
       if (refuseSecretKeys(earlier.manifest.object)) return [{ ...common, action: "change", fields: [] }];
       const fields = fieldDiffs(comparable(earlier), comparable(object));
-      return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
+      return fields.length > 0
+        ? [{ ...common, action: "change", fields, message: recreationWarning(manifest.object, object.isGuarded) }]
+        : [];
     };
     const refused = desired.refusals.map(({ manifest: { object, origin }, message }): PlannedChange => {
       return { action: "fail", object: refOf(object), file: describeOrigin(origin), message };

@@ -2,6 +2,7 @@ import { describeRef } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
 import { describeOutcome } from "../../../apply/result.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import { recreationWarning } from "../../../apply/rules/recreation.ts";
 import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
 import { reasonToKeepInWorks, sizeWithKeptConfig } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
@@ -46,7 +47,7 @@ export function compareWorks(
     const conflicts = new Map<string, string>();
     const unclaimed: string[] = [];
     for (const manifest of added) {
-      const conflict = others.conflictOver(manifest);
+      const conflict = others.conflictOver(manifest, manifest.body);
       if (conflict) conflicts.set(manifest.key, conflict);
       else if (!others.isInOtherWork(manifest.key)) unclaimed.push(manifest.key);
     }
@@ -62,7 +63,7 @@ export function compareWorks(
       hasChanges: summary.hasChanges || works.some((work) => hasWrongRules(work, desired)),
       prune: planPrune(removed, factsOf, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
-      describeWrites: () => describeWrites(plan),
+      describeWrites: () => describeWrites(plan, agent),
     };
   };
   return { added, removed, finish };
@@ -100,7 +101,7 @@ function summarize({ desired, diff, conflicts }: WorksPlan, agent: WorksAgent): 
   };
 }
 
-function describeWrites({ desired, diff, conflicts }: WorksPlan): PlannedChange[] {
+function describeWrites({ desired, diff, conflicts }: WorksPlan, agent: WorksAgent): PlannedChange[] {
   const describe = (change: ManifestChange): PlannedChange[] => {
     const { desired: manifest, current } = change;
     if (manifest.isImplied) {
@@ -114,7 +115,10 @@ function describeWrites({ desired, diff, conflicts }: WorksPlan): PlannedChange[
     if (!current) return [{ ...common, action: "create" }];
     try {
       const fields = fieldDiffs(current.body, manifestToSend(change).body);
-      return fields.length > 0 ? [{ ...common, action: "change", fields }] : [];
+      const message = agent.isOurs
+        ? recreationWarning(manifest.body, manifest.isGuardedUnder(desired.guardedKinds))
+        : undefined;
+      return fields.length > 0 ? [{ ...common, action: "change", fields, message }] : [];
     } catch (error) {
       return [{ ...common, action: "fail", message: messageOf(error) }];
     }

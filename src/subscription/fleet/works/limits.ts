@@ -1,13 +1,15 @@
 import { valueAt } from "../../../api/field-path.ts";
 import { annotations, helmHookAnnotation } from "../../../api/keys.ts";
-import { describeRef, groupKind, refKey, splitApiVersion } from "../../../api/object.ts";
+import { describeRef } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import { firstFew } from "../../../api/text.ts";
+import { scaleTargetOf } from "../../../apply/rules/autoscalers.ts";
 import { generatedValuesOf } from "../../../apply/rules/generated-values.ts";
 import { handOffPaths, ignoredPaths, replicasPath } from "../../../apply/rules/hand-off.ts";
 import { isHook } from "../../../apply/rules/health-checks.ts";
 import { isCrd, rulesFor } from "../../../apply/rules/kinds.ts";
 import { reconcileOptionOf } from "../../../apply/rules/ownership.ts";
+import { asksForRecreation } from "../../../apply/rules/recreation.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
 import { isImageSet } from "../../image-sets/release.ts";
@@ -43,6 +45,11 @@ const objectLimits: readonly ObjectLimit[] = [
   {
     notice: `an autoscaler's replicas are set back to Git's value unless ${annotations.ignoreFields} names spec.replicas`,
     concerns: (manifest, autoscaled) => autoscaled.has(manifest.key) && isEnforced(manifest, replicasPath),
+  },
+  {
+    notice: `${annotations.recreate} has no effect`,
+    onlyOtherAgents: true,
+    concerns: ({ body }) => asksForRecreation(body),
   },
   {
     notice: "reconcile-option has no effect",
@@ -128,12 +135,4 @@ function ignoresFields({ body }: WorkManifest): boolean {
 function isEnforced({ body }: WorkManifest, path: readonly string[]): boolean {
   const covers = (ignored: readonly string[]): boolean => ignored.every((key, index) => key === path[index]);
   return valueAt(body, path) !== undefined && !ignoredPaths(body.metadata.annotations).some(covers);
-}
-
-function scaleTargetOf({ ref, body }: WorkManifest): string[] {
-  if (!["HorizontalPodAutoscaler.autoscaling", "ScaledObject.keda.sh"].includes(groupKind(ref))) return [];
-  const field = (name: string, fallback: string): string =>
-    String(valueAt(body, ["spec", "scaleTargetRef", name]) ?? fallback);
-  const { group } = splitApiVersion(field("apiVersion", "apps/v1"));
-  return [refKey({ group, kind: field("kind", "Deployment"), namespace: ref.namespace, name: field("name", "") })];
 }
