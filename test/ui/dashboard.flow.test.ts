@@ -80,7 +80,7 @@ describe("the server", () => {
     expect((await ask(`${url}events`)).statusCode).toBe(503);
     viewers[0].destroy();
     await eventually(async () => expect((await ask(`${url}events`)).statusCode).toBe(200));
-    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(8));
+    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(9));
     expect([proxy.writes(), proxy.matching("secrets"), proxy.matching("channels")]).toEqual([[], [], []]);
   });
 

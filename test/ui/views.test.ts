@@ -11,6 +11,7 @@ import {
   commit,
   condition,
   curator,
+  imageSet,
   objectList,
   report,
   subscription,
@@ -181,4 +182,11 @@ test("the grid's longer side runs down, the worst first, and each word of a filt
   expect(names(fleet, "nowhere", false)[0]).toEqual([]);
   const local = snapshot(["a/b", "a/c"].map((key) => subscription(key, { isLocal: true })));
   expect(names(local.fleet, "", false)).toEqual([["a/b", "a/c"], ["This cluster"]]);
+});
+
+test("a cluster is behind only where a newer release is synced", () => {
+  const versionsWith = (...sets) => snapshot([cluster("a"), ...sets]).versions;
+  expect(versionsWith()).toMatchObject([{ name: "a", version: "4.20.10", label: "Not compared" }]);
+  expect(versionsWith(imageSet("4.20.10", "stable", true))).toMatchObject([{ label: "Current" }]);
+  expect(versionsWith(imageSet("4.21.1", "fast", true))).toMatchObject([{ label: "Behind", newest: "4.21.1" }]);
 });
