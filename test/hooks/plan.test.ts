@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { planReleases } from "../../src/apply/hooks/plan.ts";
+import { asStored } from "../../src/api/json.ts";
+import { manifestsFor, planReleases } from "../../src/apply/hooks/plan.ts";
 import { firstRecord, idOf, nextRecord, releasesIn } from "../../src/apply/hooks/release.ts";
 import { healthOf } from "../../src/apply/rules/health.ts";
+import { planForWorks, sentReleases } from "../../src/apply/works/releases.ts";
 import { loadManifests } from "../../src/manifest/load.ts";
 import { findArgoNotices } from "../../src/subscription/render/argo-cd.ts";
 import { translateHooks } from "../../src/subscription/render/helm/hooks.ts";
@@ -99,6 +101,19 @@ describe("Helm's hooks", () => {
     });
   });
 
+  test("works that follow a Delivery run no hook, and keep its rendering", () => {
+    const { releases } = releasesIn(everyEvent);
+    const after = (former) => {
+      const sent = sentReleases(releases, [], former);
+      const names = planForWorks(everyEvent, sent).manifests.map(({ object }) => object.metadata.name);
+      return [sent.records[releases[0].key].event, ...names];
+    };
+    const delivered = (isUpgrade) => ({ charts: [{ release: releases[0].key, isUpgrade }] });
+    expect(after(delivered(false))).toEqual(["install", "settings"]);
+    expect(after(delivered(true))).toEqual(["upgrade", "settings"]);
+    expect(after({})).toEqual(["install", "settings", "first", "seed", "schema"]);
+  });
+
   test("labels are no change to a release, and anything else is", () => {
     const contentOf = (data, labels) => releaseOf(chart(configMap("a", data, { labels }))).content;
     expect(contentOf({ a: "1" }, { team: "x" })).toBe(contentOf({ a: "1" }, { team: "y" }));
@@ -139,6 +154,8 @@ describe("Argo CD's annotations", () => {
       ...[{ hook: "PreSync" }, { hook: "PostSync" }, {}].map((each) => generated(argo(each))),
     );
     expect(new Set(manifests.map(idOf)).size).toBe(2);
+    const applied = manifestsFor("install", manifests).map(({ object }) => Object.keys(asStored(object.metadata)));
+    expect(applied.flat().filter((key) => /name/i.test(key))).toEqual(["name", "name"]);
     expect(errors).toMatchObject([{ message: expect.stringContaining("generateName cannot be synced") }]);
   });
 

@@ -188,7 +188,7 @@ test("a new hub keeps all progress, and changes only the repair and the approved
     updated: ["west local-plain/settings", ...works("approved")],
     deleted: objects("approved", "c1"),
     // Works now say more about Jobs, ignored fields and generated values.
-    rewritten: /fleet-(job|chart)|fleet-plain( work|\/ignoring|\/handed-off)/,
+    rewritten: /fleet-(job|chart)|fleet-plain( work|\/ignoring|\/handed-off|\/seed)/,
   });
 });
 
