@@ -1,0 +1,244 @@
+import { expect } from "vitest";
+import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
+import { ImitatedOcmAgent, registerImitatedCluster } from "../subscription/fleet/ocm-agent.ts";
+import { createSource, SubscriptionClient, waitFor } from "../support/black-box.ts";
+import { claim, configMap, crd, ocm, subscription, yaml } from "../support/manifests.ts";
+import { claimType } from "./rig.ts";
+
+/** The routes to a deletion other than a commit that drops a file. Each is given the rig and a trusted namespace. */
+
+const byWorks = { "fleetsync.io/delivery": "works" };
+const transports = { Deliveries: {}, works: byWorks };
+const workType = "work.open-cluster-management.io/v1 ManifestWork";
+const subscriptionType = `${ocm}/v1 Subscription`;
+const only = (...names) => ({ clusters: names.map((name) => ({ name })) });
+const limits = (name, metadata) => ({ apiVersion: "v1", kind: "LimitRange", metadata: { name, ...metadata } });
+
+/** Three guarded objects, each for a reason of its own, and one that is not. */
+const objectsIn = (namespace) =>
+  yaml(
+    claim("data", { namespace }),
+    limits("data", { namespace }),
+    configMap("data", {}, { namespace, annotations: { "fleetsync.io/guard": "true" } }),
+    configMap("plain", {}, { namespace }),
+  );
+const guardedUids = (cluster) =>
+  Promise.all(
+    [claimType, "LimitRange", "ConfigMap"].map(
+      async (type) => (await cluster.exists(type, "data")) && cluster.uid(type, "data"),
+    ),
+  );
+const untilPlainGone = (cluster) => waitFor(async () => expect(await cluster.exists("ConfigMap", "plain")).toBe(false));
+const untilAllGone = (cluster) =>
+  waitFor(async () => expect(await guardedUids(cluster)).toEqual([false, false, false]));
+
+async function subscribe(rig, namespace, files, options) {
+  const hub = rig.on("hub", namespace);
+  await hub.createNamespace();
+  const app = await new SubscriptionClient(hub, await createSource(hub, rig.gitHost, files), "app").create(options);
+  await app.ready();
+  return app;
+}
+
+async function labelTypo(rig, namespace, annotations) {
+  await Promise.all(["east", "west"].map((name) => rig.label(name, { [namespace]: "prod" })));
+  const spec = { placement: { clusterSelector: { matchLabels: { [namespace]: "prod" } } } };
+  const app = await subscribe(rig, namespace, { "app/all.yaml": objectsIn(namespace) }, { annotations, spec });
+  const [east, west] = [rig.on("east", namespace), rig.on("west", namespace)];
+  const everything = () => Promise.all([west.list(claimType), west.list("LimitRange"), west.list("ConfigMap")]);
+  const before = await everything();
+
+  // An approval that found nothing to release must not lie in wait.
+  const { revision } = await app.status();
+  await app.annotate({ "fleetsync.io/approve-prune": revision });
+  await waitFor(async () =>
+    expect((await app.get()).metadata.annotations).not.toHaveProperty(["fleetsync.io/approve-prune"]),
+  );
+
+  await rig.label("west", { [namespace]: "prd" });
+  expect(await app.notReady("DeletionsHeld")).toContain("west is no longer chosen");
+  await waitFor(async () =>
+    expect(await app.hub.list("Event")).toContainEqual(
+      expect.objectContaining({ type: "Warning", reason: "DeletionsHeld" }),
+    ),
+  );
+  expect(await rig.fleetsync("plan", `${namespace}/app`)).toContain(`! hold ${claimType} ${namespace}/data`);
+  await rig.label("west", { [namespace]: "prod" });
+  await app.ready();
+  expect(await everything()).toEqual(before);
+
+  await rig.label("west", { [namespace]: "prd" });
+  await app.notReady("DeletionsHeld");
+  expect(await rig.fleetsync("approve", `${namespace}/app`)).toContain(`${claimType} ${namespace}/data on west\n`);
+  await untilAllGone(west);
+  await app.ready();
+  expect(await guardedUids(east)).not.toContain(false);
+  const approval = `fleetsync.io/approve-prune=${revision.slice(0, 10)}`;
+  const line = {
+    subscription: `${namespace}/app`,
+    object: `${claimType} ${namespace}/data`,
+    cluster: "west",
+    revision,
+    approval,
+  };
+  await waitFor(() => expect(rig.logLines()).toContainEqual(expect.objectContaining(line)));
+}
+
+/** A managed cluster of the test's own, whose objects arrive on the control plane of `west`. */
+const agents = {
+  async Deliveries(rig, name) {
+    const member = await rig.fleet.join(name, { plane: rig.planes.west, namespace: `agent-${name}` });
+    return member.stop;
+  },
+  works: (rig, name) => agents.Deliveries(rig, name),
+  async "works and OCM's agent"(rig, name) {
+    await registerImitatedCluster(rig.fleet, name);
+    return new ImitatedOcmAgent(rig.fleet.admin, rig.clusters.west.admin, name).stop;
+  },
+};
+
+async function deletionsOnHub(rig, namespace, transport, finish) {
+  const name = `${namespace}-cluster`;
+  finish(await agents[transport](rig, name));
+  const options = { annotations: transports[transport], spec: { placement: only(name) } };
+  const folders = ["app", "ordered", "doomed"];
+  const files = Object.fromEntries(folders.map((each) => [`${each}/all.yaml`, objectsIn(`${namespace}-${each}`)]));
+  const app = await subscribe(rig, namespace, files, options);
+  const [kept, ordered, doomed] = folders.map((each) => rig.on("west", `${namespace}-${each}`));
+  const uids = await guardedUids(kept);
+
+  const second = await new SubscriptionClient(app.hub, app.repository, "ordered").create(options);
+  await second.ready();
+  await second.delete();
+  await untilAllGone(ordered);
+
+  const inDoomed = rig.on("hub", `${namespace}-doomed`);
+  await inDoomed.createNamespace();
+  await inDoomed.create(subscription("app", `${namespace}/source`, { ...options, path: "doomed" }));
+  await new SubscriptionClient(inDoomed, app.repository, "app").ready();
+  const doomedUids = await guardedUids(doomed);
+  await inDoomed.delete("Namespace", inDoomed.namespace);
+  await untilPlainGone(doomed);
+  await waitFor(async () => expect(await inDoomed.names(subscriptionType)).toEqual([]));
+
+  const carrierType = transport === "Deliveries" ? "fleetsync.io/v1 Delivery" : workType;
+  const carriers = rig.on("hub", name);
+  const [{ metadata }] = await waitFor(async () => {
+    const all = await carriers.list(carrierType);
+    expect(all).toHaveLength(1);
+    return all;
+  });
+  expect(await guardedUids(doomed)).toEqual(doomedUids);
+  await carriers.delete(carrierType, metadata.name);
+  await waitFor(async () =>
+    expect(await carriers.list(carrierType)).toMatchObject([
+      { metadata: { uid: expect.not.stringMatching(metadata.uid) }, status: {} },
+    ]),
+  );
+  await app.sync({ "app/more.yaml": yaml(configMap("more", {}, { namespace: kept.namespace })) });
+  expect(await guardedUids(kept)).toEqual(uids);
+
+  await rig.fleet.admin.client.delete(managedClusters, { name });
+  await untilPlainGone(kept);
+  await waitFor(async () => expect(await rig.fleet.cluster(name)).toBeUndefined());
+  expect(await guardedUids(kept)).toEqual(uids);
+}
+
+async function clusterNamespace(rig, namespace, finish) {
+  const name = `${namespace}-cluster`;
+  finish(await agents["works and OCM's agent"](rig, name));
+  await subscribe(rig, namespace, { "app/all.yaml": objectsIn(namespace) }, { spec: { placement: only(name) } });
+  const west = rig.on("west", namespace);
+  const [uids, plain] = [await guardedUids(west), await west.uid("ConfigMap", "plain")];
+  await rig.on("hub").delete("Namespace", name);
+  await waitFor(async () => expect((await west.get("ConfigMap", "plain"))?.metadata.uid).not.toBe(plain));
+  expect(await guardedUids(west)).toEqual(uids);
+}
+
+const child = (name, path, options) => yaml(subscription(name, "source", { path, ...options }));
+const both = { placement: only("east", "west") };
+const claimUids = (rig, namespace, name) =>
+  Promise.all(
+    ["east", "west"].map(async (cluster) => {
+      const client = rig.on(cluster, namespace);
+      return (await client.exists(claimType, name)) && client.uid(claimType, name);
+    }),
+  );
+
+async function renamedChild(rig, namespace, annotations) {
+  const named = (name) => ({ "app/child.yaml": child(name, "ledger", { annotations, spec: both }) });
+  const files = { ...named("old"), "ledger/objects.yaml": yaml(claim("data"), configMap("plain")) };
+  const app = await subscribe(rig, namespace, files);
+  await new SubscriptionClient(app.hub, app.repository, "old").ready();
+  const uids = await claimUids(rig, namespace, "data");
+
+  await app.push(named("new"));
+  await app.status({ heldDeletions: { objects: [`Subscription ${namespace}/old`] } });
+  await rig.fleetsync("approve", `${namespace}/app`);
+  await new SubscriptionClient(app.hub, app.repository, "new").ready();
+  await waitFor(async () => expect(await app.hub.names(subscriptionType)).toEqual(["app", "new"]));
+  expect(await claimUids(rig, namespace, "data")).toEqual(uids);
+
+  // The user's order is for the parent, which does not declare the claim.
+  await app.delete();
+  for (const cluster of ["east", "west"]) await untilPlainGone(rig.on(cluster, namespace));
+  expect(await claimUids(rig, namespace, "data")).toEqual(uids);
+}
+
+async function destroy(rig, namespace, { cluster, ...options }) {
+  const api = "cluster.open-cluster-management.io";
+  const curators = (...doomed) => ({
+    "app/curators.yaml": yaml(
+      ...["s1", "s2", "s3"].map((name) => ({
+        apiVersion: `${api}/v1beta1`,
+        kind: "ClusterCurator",
+        metadata: { name },
+        spec: { install: {}, ...(doomed.includes(name) && { desiredCuration: "destroy" }) },
+      })),
+    ),
+  });
+  const target = rig.on(cluster, namespace);
+  if (cluster !== "hub") await target.create(crd(api, "ClusterCurator", { versions: ["v1beta1"] }));
+  const destroying = async () =>
+    (await target.list(`${api}/v1beta1 ClusterCurator`)).flatMap(({ metadata, spec }) =>
+      spec.desiredCuration ? [metadata.name] : [],
+    );
+  const app = await subscribe(rig, namespace, curators(), options);
+  await app.sync(curators("s1"));
+  expect(await destroying()).toEqual(["s1"]);
+
+  await app.push(curators("s1", "s2", "s3"));
+  expect(await app.notReady("DeletionsHeld")).toContain("destroy is set for 2 clusters");
+  const plan = await rig.fleetsync("plan", `${namespace}/app`);
+  expect(plan).toContain(`- destroy ClusterCurator ${namespace}/s2`);
+  expect(plan).toContain("Plan: 2 to destroy.");
+  expect(await destroying()).toEqual(["s1"]);
+  expect(await rig.fleetsync("approve", `${namespace}/app`)).toMatch(/cluster s3.*would destroy/);
+  await app.ready();
+  expect(await destroying()).toEqual(["s1", "s2", "s3"]);
+}
+
+const overTransports = (title, run) =>
+  Object.entries(transports).map(([name, annotations]) => [
+    `${title}, by ${name}`,
+    (rig, namespace) => run(rig, namespace, annotations),
+  ]);
+
+/** Each is `[title, run]`. `run` is also given a function that takes its clean-ups. */
+export const routes = [
+  ...overTransports("a typo in a label waits for approval, and undoing it changes nothing", labelTypo),
+  ...Object.keys(agents).map((transport) => [
+    `no deletion on the hub but the Subscription's own takes a guarded object, by ${transport}`,
+    (rig, namespace, finish) => deletionsOnHub(rig, namespace, transport, finish),
+  ]),
+  ["deleting the cluster's namespace on the hub takes no guarded object from OCM's agent", clusterNamespace],
+  ...overTransports("a renamed child hands its objects over, and a deleted parent leaves its claim", renamedChild),
+  ...Object.entries({
+    local: { cluster: "hub" },
+    Deliveries: { cluster: "east", spec: { placement: only("east") } },
+    works: { cluster: "west", spec: { placement: only("west") }, annotations: byWorks },
+  }).map(([name, options]) => [
+    `destroying more than one cluster waits for approval, by ${name}`,
+    (rig, namespace) => destroy(rig, namespace, options),
+  ]),
+];
