@@ -38,6 +38,8 @@ export class Witness {
     const watch = { ...everything, start_revision: this.#revision && this.#revision + 1 };
     this.#request = http.request(`${this.#etcd}/v3/watch`, { method: "POST", agent: false });
     const [response] = await once(this.#request.end(JSON.stringify({ create_request: watch })), "response");
+    // A watch that breaks shows in `catchUp`.
+    this.#request.on("error", () => {});
     this.#lines = createInterface({ input: response }).on("error", () => {});
     this.#lines.on("line", (line) => {
       for (const event of JSON.parse(line).result?.events ?? []) this.#see(event);
