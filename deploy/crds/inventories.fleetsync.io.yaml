@@ -157,6 +157,11 @@ spec:
                             content:
                               type: string
                               description: A hash of what they render to.
+                            values:
+                              description: Of each ConfigMap and Secret that rendering read, a hash of its UID and content.
+                              type: object
+                              additionalProperties:
+                                type: string
                             refresh:
                               description: The last request for a sync that was served.
                               type: string

@@ -38,6 +38,10 @@ const rollout = z.object({
   run: z.string().describe("Like the id, but an approval does not change it."),
   origin: z.string().describe("A hash of the revision and the settings."),
   content: z.string().describe("A hash of what they render to."),
+  values: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Of each ConfigMap and Secret that rendering read, a hash of its UID and content."),
   refresh: z.string().optional().describe("The last request for a sync that was served."),
   phase: z.enum(["Progressing", "Halted", "RolledBack", "Complete"]),
   cause: z.string().optional().describe("Why it halted."),

@@ -1,5 +1,6 @@
 import type { InventoryOwner } from "../api/inventory.ts";
 import { fullName, type ObjectRef, refOf } from "../api/object.ts";
+import { Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
@@ -128,18 +129,21 @@ export class SubscriptionRuntime implements Claims {
     await unlessAborted(this.tracker.settled(), AbortSignal.timeout(catchUpTimeout)).catch(() => {});
   }
 
-  mayDeclare(ref: ObjectRef): boolean {
+  mayDeclare(ref: ObjectRef, cluster?: string): boolean {
     const { attempt, isOutdated } = this.tracker;
     if (isOutdated || !attempt?.rendered || attempt.problem) return true;
     // Until the revision has been accepted, a suspect file may be a damaged copy of the one that declared the object.
-    const isDoubtful = attempt.rendered !== this.#enforced && suspectsIn(attempt.rendered.rendering).length > 0;
+    const isDoubtful =
+      attempt.rendered !== this.#enforced && suspectsIn(this.variants.merged(attempt.rendered)).length > 0;
     const { spec, rendering } = attempt.rendered;
-    const awaitsVariants =
-      spec.cluster && rendering.variesByCluster && this.variants.known(attempt.rendered).length === 0;
+    const variant = cluster && this.variants.knownFor(attempt.rendered, cluster);
+    if (variant instanceof Problem) return true;
+    const isUnrendered = cluster && rendering.isPartial ? !variant : this.variants.known(attempt.rendered).length === 0;
+    const awaitsVariants = spec.cluster && rendering.variesByCluster && isUnrendered;
     return (
       isDoubtful ||
       Boolean(awaitsVariants && !this.#enforced) ||
-      this.#declaredIn(attempt.rendered, awaitsVariants ? this.#enforced : undefined)(ref)
+      this.#declaredIn(attempt.rendered, awaitsVariants ? this.#enforced : undefined)(ref, cluster)
     );
   }
 
@@ -168,7 +172,13 @@ export class SubscriptionRuntime implements Claims {
 
   #declaredIn(...revisions: (RenderedRevision | undefined)[]): Declares {
     const renderings = this.#renderingsOf(revisions);
-    return (ref) => renderings.some((rendering) => this.#rights.placesAt(rendering.named(ref), ref));
+    const renderingsFor = (cluster: string): Rendering[] =>
+      revisions.flatMap((each) => {
+        const variant = each && this.variants.knownFor(each, cluster);
+        return variant instanceof Rendering ? [variant] : this.#renderingsOf([each]);
+      });
+    return (ref, cluster) =>
+      (cluster ? renderingsFor(cluster) : renderings).some((each) => this.#rights.placesAt(each.named(ref), ref));
   }
 
   /** Only a cluster knows a kind's scope, so each object is listed in every namespace that it could get. */

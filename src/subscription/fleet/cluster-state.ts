@@ -129,6 +129,8 @@ export interface FleetDiff {
   readonly hooks: readonly Hook[];
   /** A hash of the revision and its settings. */
   readonly origin: string;
+  /** A hash of each ConfigMap and Secret that rendering read. */
+  readonly values?: Record<string, string>;
   /** A hash of what they render to. */
   readonly content: string;
 }

@@ -80,7 +80,8 @@ function decideDelivery(
   newest: FleetDiff,
 ): Required<Omit<FleetDecision, "record" | "departures">> {
   const { record, selection, refresh, now } = observed;
-  const started = continueOrStart(record.rollout, { origin: newest.origin, content: newest.content, refresh }, now);
+  const { origin, content, values } = newest;
+  const started = continueOrStart(record.rollout, { origin, content, values, refresh }, now);
   const isRolledBack = started.phase === "RolledBack";
   const target = (isRolledBack && observed.lastGood) || newest;
   const approval = recordApproval(started, target.clusters, observed.order);

@@ -2,7 +2,6 @@ import type { DeletionOrder } from "../../api/deletion-order.ts";
 import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
-import { refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
@@ -22,7 +21,6 @@ import type {
 } from "../destination.ts";
 import { mergeResults } from "../destination.ts";
 import { namespaceOf } from "../ownership/claims.ts";
-import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
@@ -47,6 +45,7 @@ import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
 import { RolloutHooks } from "./rollout-hooks.ts";
 import { saveRecord } from "./save-record.ts";
+import { findDamage } from "./targets/damage.ts";
 import { describeHandovers } from "./withdraw.ts";
 import { Withdrawer } from "./withdrawer.ts";
 import { repairsWhilePaused } from "./works/limits.ts";
@@ -152,13 +151,12 @@ export class FleetDestination implements Destination {
       if (error instanceof Problem && error.reason !== "FetchFailed") return error;
       throw error;
     }
-    if (suspectsIn(rendered.rendering).every(isHookFolder)) return undefined;
-    // Only a rendering says which file declared an object.
-    const { enforced, tracker } = this.#runtime;
+    const { enforced, tracker, variants } = this.#runtime;
     const { source } = inventory.checkpoint;
-    const before = enforced ?? (source ? await tracker.restore(source) : undefined);
-    const declared = before?.rendering.manifests.map(({ object, origin }) => ({ ...refOf(object), file: origin.file }));
-    return findDamagedFile(rendered.rendering, declared ?? []);
+    const before = async (): Promise<RenderedRevision | undefined> =>
+      enforced ?? (source ? tracker.restore(source) : undefined);
+    const targets = rendered.rendering.isPartial ? await this.#observer.renderTargets() : [];
+    return findDamage(variants, rendered, before, targets);
   }
 
   async observe(request: ObserveRequest, rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {

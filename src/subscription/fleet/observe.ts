@@ -10,6 +10,7 @@ import type { ObserveRequest } from "../destination.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
+import type { RenderTarget } from "../source/variants.ts";
 import { planDeliveryPrune, readReport } from "./agent/compare.ts";
 import type { ClusterState, FleetDiff, Sent, SentObject } from "./cluster-state.ts";
 import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-state.ts";
@@ -66,6 +67,14 @@ export class FleetObserver {
     return { selection, sent };
   }
 
+  /** What a render is told of each chosen cluster. */
+  async renderTargets(): Promise<RenderTarget[]> {
+    const { selected, kept } = (await this.clusters()).selection;
+    return [...selected, ...kept].map((each) =>
+      renderTargetOf(each, this.#fleet.deliveries.infoOf(each.metadata.name)),
+    );
+  }
+
   /** Throws a Problem if they cannot be read. */
   async hooks(rendered: RenderedRevision, signal?: AbortSignal): Promise<Hook[]> {
     const hooks = this.#hooks.get(rendered) ?? (await readHooks(this.#runtime.tracker, rendered, signal));
@@ -112,6 +121,7 @@ export class FleetObserver {
       clusters: await this.#finish(compared, new Set(kept), settings.pruneLimit),
       hooks,
       origin: digestOf([rendered.source, comparer.targets.settings, targets.base]),
+      values: this.#runtime.tracker.objects.digests,
       content: digestOf([
         targets.content,
         comparer.targets.contentOf(hooks),

@@ -117,7 +117,7 @@ export class OtherOwners {
     if (!peer) return () => true;
     await peer.catchUp();
     const { chooses } = await this.#clustersOf(peer, true);
-    return (cluster, ref) => chooses(cluster) && deliversTo("fleet", peer) && peer.mayDeclare(ref);
+    return (cluster, ref) => chooses(cluster) && deliversTo("fleet", peer) && peer.mayDeclare(ref, cluster);
   }
 
   async #findNextOwners(questions: ReadonlyMap<string, OwnershipQuestion>): Promise<NextOwnerOf> {
@@ -129,8 +129,14 @@ export class OtherOwners {
       [...refs.values()],
     );
     const withReasons = nextOwners.map((each) => ({ ...each, reasons: reasonsToLeave([each]) }));
-    return (cluster, key) =>
-      withReasons.find(({ reasons, chooses }) => reasons.has(key) && chooses(cluster))?.reasons.get(key);
+    return (cluster, key) => {
+      const ref = refs.get(key) as ObjectRef;
+      const isThere = ({ declares, inDoubt }: NextOwner): boolean =>
+        inDoubt.length > 0 || (declares?.(ref, cluster) ?? true);
+      return withReasons
+        .find((each) => each.reasons.has(key) && each.chooses(cluster) && isThere(each))
+        ?.reasons.get(key);
+    };
   }
 
   async #nextOwnersOn(
@@ -146,10 +152,10 @@ export class OtherOwners {
     };
     const found = await this.#peers.findNextOwners(this.#self, "fleet", objects, targetsOf);
     return Promise.all(
-      found.map(async ({ peer, declared, inDoubt }) => {
+      found.map(async ({ peer, declared, declares, inDoubt }) => {
         // The hub cannot ask what an account may do there, so another tenant's claim counts only in its own namespace.
         const credible = declared.filter((ref) => isTrustedBy(this.#self, peer) || ref.namespace === namespaceOf(peer));
-        return { peer, declared: credible, inDoubt, ...(await choiceOf(peer)) };
+        return { peer, declared: credible, declares, inDoubt, ...(await choiceOf(peer)) };
       }),
     );
   }

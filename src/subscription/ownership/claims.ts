@@ -4,8 +4,8 @@ import type { SourcePosition } from "../source/tracker.ts";
 import type { RenderTarget } from "../source/variants.ts";
 import type { Rights } from "./trust.ts";
 
-/** Whether some revision puts an object at exactly this identity. */
-export type Declares = (ref: ObjectRef) => boolean;
+/** Whether some revision puts an object at exactly this identity: on that managed cluster if one is named, else on any. */
+export type Declares = (ref: ObjectRef, cluster?: string) => boolean;
 
 /** All that one Subscription may know of another: what it claims, or is about to. Nothing here changes the other. */
 export interface Claims {
@@ -21,8 +21,8 @@ export interface Claims {
   readonly previous: { readonly revision: string; readonly declares: Declares } | undefined;
   /** Waits a moment if it is in the middle of reading its source. */
   catchUp(): Promise<void>;
-  /** Whether it declares an object now. While its source cannot be read, it is taken to. */
-  mayDeclare(ref: ObjectRef): boolean;
+  /** Whether it declares an object now, for that managed cluster if one is named. While it cannot tell, it is taken to. */
+  mayDeclare(ref: ObjectRef, cluster?: string): boolean;
   /**
    * What it will declare once it has read as far as `position`, on any of `clusters` if it delivers to those.
    * `isUnreadable` says that there may be more. `identities` lists all that `declares` may be true for.

@@ -1,14 +1,15 @@
 import { findCondition } from "../../api/conditions.ts";
 import { annotations, isPaused } from "../../api/keys.ts";
-import { type ObjectRef, parseFullName, refKey } from "../../api/object.ts";
+import { fullName, type ObjectRef, parseFullName, refKey } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { isSubscription } from "../../apply/rules/kinds.ts";
 import type { CurrentOwner } from "../../apply/rules/ownership.ts";
 import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
 import type { DestinationName } from "../settings.ts";
 import { dependenciesOf, destinationOf } from "../settings.ts";
 import type { RenderTarget } from "../source/variants.ts";
-import type { Claims } from "./claims.ts";
+import type { Claims, Declares } from "./claims.ts";
 import { namespaceOf } from "./claims.ts";
 import type { OtherShards } from "./other-shards.ts";
 
@@ -17,6 +18,8 @@ export interface NextOwner {
   readonly peer: Claims;
   /** The objects that it declares. */
   readonly declared: readonly ObjectRef[];
+  /** Tells on which managed clusters it declares them. */
+  readonly declares?: Declares;
   /** The objects that may have moved into files of its that cannot be read. */
   readonly inDoubt: readonly ObjectRef[];
 }
@@ -80,10 +83,18 @@ export class Peers {
       const { declares, identities, isUnreadable } = await peer.declaredAt(owner.position, await clustersOf(peer));
       const refs = objects === "unknown" ? identities() : objects;
       // The broken files of another namespace's tenant hold nothing up.
-      const isInDoubt = isUnreadable && !isDeleted && isTrustedBy(owner, peer);
+      // Nor does a Subscription that is itself to be pruned, as when its folder has gone.
+      const isLeaving =
+        objects !== "unknown" && objects.some((ref) => isSubscription(ref) && fullName(ref) === peer.key);
+      const isInDoubt = isUnreadable && !isDeleted && !isLeaving && isTrustedBy(owner, peer);
       return {
         peer,
-        declared: await withoutStandby(owner, peer, refs.filter(declares)),
+        declared: await withoutStandby(
+          owner,
+          peer,
+          refs.filter((ref) => declares(ref)),
+        ),
+        declares,
         inDoubt: isInDoubt ? refs.filter((ref) => !peer.rights.refuseDeletion(ref)) : [],
       };
     };

@@ -1,5 +1,6 @@
 import { configMaps, secrets } from "../../api/builtin.ts";
 import { cached } from "../../api/collections.ts";
+import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
 import type { References } from "../../channel/references.ts";
 import type { Rights } from "../ownership/trust.ts";
@@ -17,10 +18,9 @@ export interface WatchedObjectsOptions {
 export class WatchedObjects implements NamespaceReader {
   /** Rises whenever what has been read may be out of date, and so may every rendering made before. */
   generation = 0;
-  /** Of each object that has been read, by `Kind/name`. It is empty for one that does not exist. */
-  versions: Record<string, string> = {};
   readonly #options: WatchedObjectsOptions;
   readonly #reads = new Map<string, Promise<NamespaceObject | undefined>>();
+  readonly #digests = new Map<string, string>();
   #references: References | undefined;
   /** Kept for one more generation, so that objects which are read again need not be listed again. */
   #former: References | undefined;
@@ -33,6 +33,11 @@ export class WatchedObjects implements NamespaceReader {
   get isConfined(): boolean {
     const rights = this.#options.rights();
     return Boolean(rights?.isConfined || rights?.spec.namespaceScoped);
+  }
+
+  /** Of each object that has been read, by `Kind/name`. Its UID is hashed too, so a guess cannot be tested. */
+  get digests(): Record<string, string> | undefined {
+    return this.#digests.size > 0 ? Object.fromEntries([...this.#digests].sort()) : undefined;
   }
 
   read(kind: "Secret" | "ConfigMap", name: string): Promise<NamespaceObject | undefined> {
@@ -53,7 +58,7 @@ export class WatchedObjects implements NamespaceReader {
     this.#former = this.#references;
     this.#references = undefined;
     this.#reads.clear();
-    this.versions = {};
+    this.#digests.clear();
     this.generation++;
   }
 
@@ -64,7 +69,7 @@ export class WatchedObjects implements NamespaceReader {
   }
 
   async #read(kind: "Secret" | "ConfigMap", name: string): Promise<NamespaceObject | undefined> {
-    const { generation, versions } = this;
+    const { generation } = this;
     this.#references ??= this.#options.references(() => generation === this.generation && this.#options.onChange());
     const references = this.#references;
     const namespace = this.#options.namespace();
@@ -77,7 +82,8 @@ export class WatchedObjects implements NamespaceReader {
     const found = await references.object(resource, namespace, name);
     // Released references find nothing, which must not pass for an object that is absent.
     if (generation !== this.generation) return this.read(kind, name);
-    versions[`${kind}/${name}`] = found?.metadata.resourceVersion ?? "";
-    return found && { data: found.data, uid: found.metadata.uid ?? "" };
+    const object = found && { data: found.data, uid: found.metadata.uid ?? "" };
+    this.#digests.set(`${kind}/${name}`, digestOf([object]));
+    return object;
   }
 }

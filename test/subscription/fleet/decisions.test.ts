@@ -291,3 +291,12 @@ test("a plan shows neither a new Secret's keys' values nor a generated password"
     { path: "spec.template.spec.containers[main].args[0]", before: "user:***@old", after: "user:***@new" },
   ]);
 });
+
+test.each([
+  [{ "ConfigMap/dev": "2" }, "b", "Progressing"],
+  [{ "ConfigMap/dev": "2" }, "a", "Halted"],
+  [{ "ConfigMap/dev": "1", "ConfigMap/of-a-new-cluster": "1" }, "b", "Halted"],
+])("after a halt, the values %j with the content %s leave the rollout %s", (values, content, phase) => {
+  const started = continueOrStart(undefined, { origin: "1", content: "a", values: { "ConfigMap/dev": "1" } }, 0);
+  expect(continueOrStart({ ...started, phase: "Halted" }, { origin: "1", content, values }, 0).phase).toBe(phase);
+});

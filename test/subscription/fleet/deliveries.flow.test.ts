@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references for fleetsync to fill in.
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { secrets } from "../../../src/api/builtin.ts";
@@ -148,6 +149,38 @@ test("objects move from works to a Delivery and back in place, and a field that 
   await subject.ready();
   expect(await uids(subject, "c", "c0")).toEqual(before);
 });
+
+test.each(["auto", "works"])(
+  "with delivery %s a cluster follows its label to another overlay in place, and a damaged overlay deletes nothing",
+  async (delivery) => {
+    const label = (env) => world.kubectl("label", "--overwrite", "managedcluster", "east", `${delivery}=${env}`);
+    const annotations = { "fleetsync.io/substitute": "true", "fleetsync.io/delivery": delivery };
+    const files = {
+      "app/dev/c.yaml": yaml(configMap("c", { env: "dev" }), configMap("debug")),
+      "app/live/c.yaml": yaml(configMap("c", { env: "live" }), configMap("alerts")),
+      "other/west/c.yaml": yaml(configMap("debug")),
+      "other/east/c.yaml": yaml(configMap("other")),
+    };
+    await label("dev");
+    const subject = await onEast(files, { path: `app/\${cluster.labels.${delivery}}`, annotations });
+    await subject.status({ objects: 2, clusters: { healthy: 1 } });
+    const before = await uids(subject, "c");
+
+    await label("absent");
+    await subject.clusterStatus("east", { message: expect.stringContaining('"app/absent" does not exist') });
+    // This one declares `debug` too, but only for west, so east's is not left for it.
+    const other = await app({}, { sibling: subject, name: "other", path: "other/${cluster.name}", annotations });
+    await other.status({ clusters: { healthy: 2 } });
+    await label("live");
+    await hasData(subject, "c", { env: "live" });
+    await subject.gone("east", "ConfigMap", "debug");
+    expect(await uids(subject, "c")).toEqual(before);
+
+    await subject.push({ "app/live/c.yaml": files["app/live/c.yaml"].replace(/\n---\n/, "\n") });
+    expect(await subject.notReady("RenderFailed")).toContain("looks damaged");
+    expect(await uids(subject, "c")).toEqual(before);
+  },
+);
 
 describe("a withdrawal", () => {
   test("leaves an object that moved to another Subscription while the agent was away", async () => {

@@ -7,12 +7,16 @@ import type { ClusterDiff, ClusterState } from "../cluster-state.ts";
 /** How the stored record of a rollout changes when a revision or an approval arrives. */
 
 /** What a rollout delivers, and the last request for a sync. */
-export type RolloutTarget = Pick<RolloutRecord, "origin" | "content" | "refresh">;
+export type RolloutTarget = Pick<RolloutRecord, "origin" | "content" | "values" | "refresh">;
 
 /** A commit that changes no object continues the same rollout, so it neither restarts a soak nor retries a failure. */
 export function continues(record: RolloutRecord | undefined, target: RolloutTarget): record is RolloutRecord {
   const isRequested = target.refresh !== undefined && target.refresh !== record?.refresh;
-  const isNew = target.origin !== record?.origin && target.content !== record?.content;
+  // One that only a new cluster reads is no change.
+  const hasOtherValues = Object.entries(target.values ?? {}).some(
+    ([name, hash]) => (record?.values?.[name] ?? hash) !== hash,
+  );
+  const isNew = (target.origin !== record?.origin || hasOtherValues) && target.content !== record?.content;
   return record !== undefined && !isRequested && !isNew;
 }
 

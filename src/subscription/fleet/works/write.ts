@@ -1,3 +1,4 @@
+import { withoutConfidential } from "../../../apply/rules/confidential.ts";
 import { formerUsersAfter } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
 import { nextWorks } from "../../../apply/works/next-works.ts";
@@ -58,7 +59,14 @@ export async function updateWorks(
   await cache.withClusterLock(name, async () => {
     // Another Subscription has sent one of the objects since we looked. The next reconcile sees the conflict.
     if (unclaimed.some((key) => cache.conflictingWork(address, key))) throw new ApiError(409, {});
-    await cache.write(address, works, contents, desired, progressAfter(plan, update, contents, now), orphaning);
+    try {
+      await cache.write(address, works, contents, desired, progressAfter(plan, update, contents, now), orphaning);
+    } catch (error) {
+      // The hub checks the metadata of a work's manifests, and quotes what it refuses.
+      if (error instanceof ApiError)
+        for (const { body } of [...contents.values()].flat()) error.message = withoutConfidential(error.message, body);
+      throw error;
+    }
   });
   const remaining = new Set(manifestsAfter(works, contents).map(({ key }) => key));
   return deletions.filter(({ key }) => !remaining.has(key));
