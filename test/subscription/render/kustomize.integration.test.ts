@@ -166,7 +166,7 @@ describe("nothing outside the repository is read", () => {
       "plugins are not run",
     ],
     [{ generators: [builtin("HelmChartInflationGenerator", {})] }, "plugins are not run"],
-    [{ helmCharts: [{ name: "web" }] }, "helmCharts is unsupported"],
+    [{ helmChartInflationGenerator: [{ chartName: "web" }] }, "is unsupported; use helmCharts"],
     [{ transformers: ["../patched"] }, "may only list them as resources"],
     [{ resource: ["a.yaml"] }, '"resource" is no field'],
     [{ resources: ["../base/a.yaml"] }, "outside the kustomization's folder"],

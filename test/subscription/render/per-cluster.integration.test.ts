@@ -1,5 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references for fleetsync to fill in.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { digestOf } from "../../../src/api/json.ts";
 import { Problem } from "../../../src/api/problem.ts";
@@ -15,7 +17,7 @@ import { renderSpecOf } from "../../../src/subscription/render/render-spec.ts";
 import { Renderer } from "../../../src/subscription/render/renderer.ts";
 import { Variants } from "../../../src/subscription/source/variants.ts";
 import { configMap, deployment, subscription, yaml } from "../../support/manifests.ts";
-import { chart, folderOf, manifest, objectsOf } from "./support.ts";
+import { chart, folderOf, manifest, objects, objectsOf, problem, serve } from "./support.ts";
 
 /** Renders as the hub does: once for no cluster, and then for each. `stored` are the namespace's objects, by `Kind/name`. */
 function fleet(files, settings, { path = "app", values, stored = {}, isConfined = false } = {}) {
@@ -306,6 +308,101 @@ describe("patches", () => {
     expect(warnings).toMatchObject([{ message: expect.stringContaining("correct its target") }]);
     const failing = { patch: "- {op: remove, path: /spec/absent}", target: { kind: "Deployment" } };
     expect(await withPatch(failing).problem()).toMatch(/^fleetsync.io\/patches: kustomize failed: .*absent/);
+  });
+});
+
+describe("helmCharts", () => {
+  const kustomization = (entry, fields) => ({
+    "app/kustomization.yaml": yaml({ helmCharts: [{ name: "web", releaseName: "shop", ...entry }], ...fields }),
+  });
+  const inHome = (templates, files) => chart(templates, { folder: "app/charts/web", files });
+
+  test("give what kustomize gives with --enable-helm", async () => {
+    const entry = {
+      namespace: "shop",
+      valuesFile: "a.yaml",
+      additionalValuesFiles: ["b.yaml"],
+      valuesInline: { c: { d: 3 } },
+    };
+    const templates = {
+      all: withData(["values: {{ toJson .Values | quote }}", "release: {{ .Release.Name }}.{{ .Release.Namespace }}"]),
+    };
+    const app = fleet(
+      {
+        ...inHome(templates, { "values.yaml": "a: 0\nz: 0" }),
+        ...kustomization(entry, { namePrefix: "eu-", namespace: "shop" }),
+        "app/a.yaml": "a: 1\nc: {d: 1, e: yes}",
+        "app/b.yaml": "b: 2",
+      },
+      {},
+    );
+    const [expected] = real(
+      "kustomize",
+      app.path,
+      "build",
+      "--enable-helm",
+      `--helm-command=${findProgram("helm")}`,
+      "app",
+    );
+    const [
+      {
+        metadata: { labels: _labels, ...metadata },
+        ...fields
+      },
+    ] = await app.objects();
+    expect({ ...fields, metadata }).toEqual(expected);
+    expect(valuesIn([expected])).toMatchObject({ a: 1, b: 2, c: { d: 3 }, z: 0 });
+  });
+
+  test("may lie elsewhere, see the cluster, keep generated values and drop test hooks", async () => {
+    const templates = {
+      all: withData([
+        "site: {{ .Values.site | upper }}",
+        "minor: {{ .Capabilities.KubeVersion.Minor | quote }}",
+        "random: {{ randAlpha 9 }}",
+      ]),
+      hook: yaml(configMap("test", {}, { annotations: { "helm.sh/hook": "test" } })),
+    };
+    const files = kustomization(
+      { valuesInline: { site: "${cluster.name}" } },
+      { helmGlobals: { chartHome: "../vendor" } },
+    );
+    const { manifests } = await fleet({ ...chart(templates, { folder: "vendor/web" }), ...files }, {}).renderFor();
+    expect(manifests).toMatchObject([{ object: { data: { site: "EAST", minor: "34" } } }]);
+    expect(hasGeneratedValues(manifests[0])).toBe(true);
+  });
+
+  test("are fetched only with the flag", async () => {
+    const vendor = folderOf(chart(echo));
+    const { url, bodies, requests } = await serve();
+    execFileSync(findProgram("helm"), ["package", "app"], { cwd: vendor.path });
+    bodies["/web.tgz"] = readFileSync(join(vendor.path, "web-1.0.0.tgz"));
+    bodies["/index.yaml"] = yaml({
+      apiVersion: "v1",
+      entries: { web: [{ name: "web", version: "1.0.0", urls: ["web.tgz"] }] },
+    });
+    const files = kustomization({ repo: url, version: "1.0.0", valuesInline: { a: 1 } });
+    expect(await problem(files)).toMatch(/helmCharts\[0\] is remote; .*--allow-remote-bases/);
+    const withBase = { ...inHome(echo), ...kustomization({}, { resources: [`${url}/base.yaml`] }) };
+    expect(await problem(withBase, { allowRemoteBases: true })).toMatch(/cannot be built together with remote bases/);
+    expect(requests).toEqual([]);
+    expect(valuesIn(await objects(files, { allowRemoteBases: true }))).toEqual({ a: 1 });
+  });
+
+  test.each([
+    [{ releaseName: "--debug" }, {}, /helmCharts\[0\].releaseName is not valid/],
+    [{ name: "../web" }, {}, /helmCharts\[0\].name is not valid/],
+    [{ ChartHome: ".." }, {}, /"ChartHome" is unsupported/],
+    [{ valuesFile: "../../outside.yaml" }, {}, /is no file of the repository/],
+    [{}, { helmGlobals: { chartHome: "../.." } }, /there is no chart at/],
+    [{ valuesInline: { bad: "hunter2" } }, {}, /kustomize failed: .*templates\/all.yaml:1.*refused \*\*\*$/],
+  ])("%j with %j is refused", async (entry, fields, message) => {
+    const files = {
+      ...inHome({ all: '{{ fail (print "refused " .Values.bad) }}' }),
+      ...chart(echo, { folder: "../web" }),
+      "../outside.yaml": "a: 1",
+    };
+    expect(await problem({ ...files, ...kustomization(entry, fields) })).toMatch(message);
   });
 });
 

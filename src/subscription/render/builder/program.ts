@@ -34,15 +34,19 @@ const networkSettings = /^(PATH|(https?|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA
 /** Runs a program within the limits of a build. Its `stderr` is raw: it may quote anything that the program read. */
 export async function runProgram(invocation: Invocation): Promise<Exit> {
   const { program, file, signal } = invocation;
-  const path = findProgram(program);
-  if (!path) {
-    const remedy = "install it on PATH, or in the folder that FLEETSYNC_TOOLS names";
-    throw new Problem("ToolsMissing", `${file}: building this needs the program ${program}; ${remedy}`);
-  }
+  const path = requireProgram(program, file);
   return slots.run(() => {
     signal?.throwIfAborted();
     return run(path, invocation);
   });
+}
+
+/** The path of a program that building `file` needs. */
+export function requireProgram(program: Invocation["program"], file: string): string {
+  const path = findProgram(program);
+  if (path) return path;
+  const remedy = "install it on PATH, or in the folder that FLEETSYNC_TOOLS names";
+  throw new Problem("ToolsMissing", `${file}: building this needs the program ${program}; ${remedy}`);
 }
 
 function run(path: string, invocation: Invocation): Promise<Exit> {

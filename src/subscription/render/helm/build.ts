@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { withValueAt } from "../../../api/field-path.ts";
 import { digestOf, toJson } from "../../../api/json.ts";
 import { helmHookAnnotation } from "../../../api/keys.ts";
@@ -18,6 +17,7 @@ import { markDifferences } from "./generated.ts";
 import { findDeleteHooks, nameUpgradeTasks, translateHooks } from "./hooks.ts";
 import { withOwnKinds } from "./own-kinds.ts";
 import { type ChartRelease, isChosen, releaseOf } from "./release.ts";
+import { sampleOutputs } from "./samples.ts";
 import { commonTo, markSecretFields, secretKeyOf, withDecoys } from "./secret-values.ts";
 import { checkUnreadableApis } from "./unreadable-apis.ts";
 import { withUpgrade } from "./upgrade.ts";
@@ -88,11 +88,7 @@ async function renderChart(
       const withoutSecrets = secretKey ? await run(decoys) : exit;
       throw explain(commonTo(exit.stderr, withoutSecrets), folder, layers, chartFiles, inputs.secrets);
     };
-    // Only rendering again shows what a chart leaves to chance. A third time rules out agreement by luck.
-    const first = await render();
-    if (collector.reads.clock) await setTimeout(1000, undefined, { signal });
-    const second = await render();
-    const outputs = first === second ? [first] : [first, second, await render()];
+    const outputs = await sampleOutputs(render, collector.reads.clock, signal);
     return { outputs, decoy: secretKey ? await run(decoys) : undefined };
   });
 

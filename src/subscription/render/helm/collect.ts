@@ -35,6 +35,11 @@ export class ChartCollector {
     return this.#checked(await this.#withDependencies(folder, 0), folder, 0);
   }
 
+  /** Likewise for a chart that came as an archive, which holds its dependencies. */
+  packaged(files: Files, name: string): Promise<Files> {
+    return this.#checked(files, name, 0);
+  }
+
   async #withDependencies(folder: string, depth: number): Promise<Files> {
     const files = await this.#readFolder(folder);
     if (!files.has("Chart.yaml"))

@@ -7,39 +7,74 @@ import type { Loaded } from "../../../manifest/manifest.ts";
 import type { SecretText } from "../../../manifest/secret-text.ts";
 import { BuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { loadOutput, runProgram } from "../builder/program.ts";
+import { loadOutput, requireProgram, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
+import { markDifferences } from "../helm/generated.ts";
+import { nameUpgradeTasks, translateHooks } from "../helm/hooks.ts";
+import { sampleOutputs } from "../helm/samples.ts";
 import { badOverride, namesKustomization, type Override } from "../overrides.ts";
 import { inNamespace } from "../settings/render-settings.ts";
 import type { Transformed } from "../transform.ts";
 import { KustomizationCollector } from "./collect.ts";
 import { DecryptedInputs } from "./decrypted.ts";
+import { HelmCharts } from "./helm-charts.ts";
 import { patchBuild } from "./patch.ts";
 
 export async function buildKustomization(folder: string, inputs: Inputs, context: BuildContext): Promise<Transformed> {
   const { transform, environment, signal } = context;
   const packages = transform.packages.filter(({ name }) => isFor(name, folder));
   const replacedFields = Object.assign({}, ...packages.flatMap(({ overrides }) => overrides.map(fieldsOf)));
-  const collector = new KustomizationCollector(inputs, environment.allowRemoteBases);
+  const charts = new HelmCharts(inputs, context);
+  const collector = new KustomizationCollector(inputs, environment.allowRemoteBases, charts);
   const file = await collector.add(folder, replacedFields);
   collector.checkRemotes();
+  const { release } = charts;
+  // The flag that allows our checked charts would also allow whatever a remote kustomization names.
+  if (release && collector.isRemote)
+    throw new BuildError(file, "helmCharts cannot be built together with remote bases or files; copy those in");
 
-  const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", `./${folder}`];
-  const exit = await inWorkspace(collector.files, (workspace) =>
-    runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote }),
-  );
-  if ("stderr" in exit) throw await explain(exit.stderr, file, collector, inputs.secrets);
+  const helm = release ? ["--enable-helm", `--helm-command=${requireProgram("helm", file)}`] : [];
+  const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", ...helm, `./${folder}`];
+  const outputs = await inWorkspace(charts.beside(collector.files), async (workspace) => {
+    const render = async (): Promise<string> => {
+      const exit = await runProgram({
+        program: "kustomize",
+        args,
+        workspace,
+        file,
+        signal,
+        online: collector.isRemote,
+      });
+      if ("stderr" in exit) throw await explain(withoutCommand(exit.stderr), file, collector, inputs.secrets);
+      return exit.output;
+    };
+    return release ? sampleOutputs(render, charts.collector.reads.clock, signal) : [await render()];
+  });
+
   const decrypted = new DecryptedInputs(inputs.decrypted, collector.files);
-  const documents = decrypted.rename(exit.output).split(/^---\n/m);
-  const built = transform.apply(await loadOutput(documents.map((text) => ({ text, file }))));
-  const result = await patchBuild(inNamespace(built, context.settings.targetNamespace), inputs, context);
+  const renders: Transformed[] = [];
+  for (const output of outputs) {
+    const documents = decrypted.rename(output).split(/^---\n/m);
+    const loaded = await loadOutput(documents.map((text) => ({ text, file })));
+    const manifests = release ? translateHooks(loaded.manifests, release, () => false) : loaded.manifests;
+    const placed = inNamespace(transform.apply({ ...loaded, manifests }), context.settings.targetNamespace);
+    renders.push(await patchBuild(placed, inputs, context));
+  }
+  const result = renders.find(({ errors }) => errors.length > 0) ?? (renders[0] as Transformed);
+  const samples = renders.map(({ manifests }) => decrypted.mark(manifests));
+  const isSampled = release && result.errors.length === 0;
   return {
     ...result,
-    manifests: decrypted.mark(result.manifests),
-    warnings: [...collector.warnings, ...result.warnings],
+    manifests: isSampled ? nameUpgradeTasks(markDifferences(samples, file)) : decrypted.mark(result.manifests),
+    warnings: [...collector.warnings, ...charts.collector.warnings, ...result.warnings],
     packages: [...packages.map(({ name }) => name), ...(result.packages ?? [])],
   };
+}
+
+/** After Helm's error kustomize prints the whole command, which would crowd the cause out of the message. */
+function withoutCommand(stderr: string): string {
+  return stderr.replace(/:? *unable to run: '.*/s, "");
 }
 
 function isFor(packageName: string, folder: string): boolean {

@@ -9,6 +9,7 @@ import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type Inputs, parseMap } from "../builder/inputs.ts";
 import type { Files } from "../builder/workspace.ts";
 import { kustomizationNames } from "../walk.ts";
+import type { HelmCharts } from "./helm-charts.ts";
 import {
   fieldsWithoutFiles,
   foldKey,
@@ -46,12 +47,14 @@ export class KustomizationCollector {
   readonly resources = new Set<string>();
   readonly warnings: Remark[] = [];
   readonly #inputs: Inputs;
+  readonly #charts: HelmCharts;
   readonly #allowsRemote: boolean;
   readonly #visited = new Set<string>();
   /** Each remote reference, with the path that kustomize would take it for. */
   readonly #remotes: { path: string; file: string; field: string }[] = [];
 
-  constructor(inputs: Inputs, allowsRemote: boolean) {
+  constructor(inputs: Inputs, allowsRemote: boolean, charts: HelmCharts) {
+    this.#charts = charts;
     this.#inputs = inputs;
     this.#allowsRemote = allowsRemote;
   }
@@ -76,14 +79,12 @@ export class KustomizationCollector {
     this.#inputs.secrets.addStrayKeys(kustomization, "notPlain");
     for (const key of Object.keys(kustomization)) {
       if (fieldsWithoutFiles.has(foldKey(key)) || Object.hasOwn(kustomizationShape, foldKey(key))) continue;
-      if (foldKey(key).startsWith("helm"))
-        throw new BuildError(file, `${key} is unsupported; subscribe to the chart itself, or commit its output`);
+      if (["helmcharts", "helmglobals"].includes(foldKey(key))) continue;
+      if (foldKey(key).startsWith("helm")) throw new BuildError(file, `${key} is unsupported; use helmCharts`);
       throw new BuildError(file, `"${key}" is no field of a kustomization; correct or remove it`);
     }
-    this.files.set(
-      file,
-      Buffer.from(toJson(await this.#follow(kustomization, kustomizationShape, "", { folder, file }))),
-    );
+    const withCharts = await this.#charts.add(kustomization, folder, file);
+    this.files.set(file, Buffer.from(toJson(await this.#follow(withCharts, kustomizationShape, "", { folder, file }))));
     return file;
   }
 
