@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - channels.apps.open-cluster-management.io.yaml
+  - subscriptionsets.fleetsync.io.yaml
   - subscriptions.apps.open-cluster-management.io.yaml
   - subscriptionstatuses.apps.open-cluster-management.io.yaml
   - subscriptionreports.apps.open-cluster-management.io.yaml

@@ -9,3 +9,4 @@ resources:
   - controller.yaml
   - import.yaml
   - manifest-works.yaml
+  - subscription-sets.yaml

@@ -46,6 +46,8 @@ export const annotations = {
   valuesFrom: `${own}values-from`,
   targetNamespace: `${own}target-namespace`,
   patches: `${own}patches`,
+  /** Marks the Subscription that carries out a SubscriptionSet. */
+  subscriptionSet: `${own}subscription-set`,
   rolloutStages: `${own}rollout-stages`,
   rolloutCanary: `${own}rollout-canary`,
   rolloutConcurrency: `${own}rollout-concurrency`,

@@ -16,6 +16,7 @@ import { clusterClaims } from "./registration/cluster-claim.ts";
 import { managedClusters } from "./registration/managed-cluster.ts";
 import { subscriptions } from "./subscription.ts";
 import { subscriptionReports } from "./subscription-report.ts";
+import { subscriptionSets } from "./subscription-set.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
 import { managedClustersUpgrades } from "./upgrade/managed-clusters-upgrade.ts";
 import { appliedManifestWorks } from "./work/applied-manifest-work.ts";
@@ -24,6 +25,7 @@ import { manifestWorks } from "./work/manifest-work.ts";
 /** The kinds whose CRDs `fleetsync install` provides. */
 export const installedKinds: readonly KindDefinition[] = [
   channels,
+  subscriptionSets,
   subscriptions,
   subscriptionStatuses,
   subscriptionReports,

@@ -16,6 +16,7 @@ export type { ClusterClaim } from "../api/registration/cluster-claim.ts";
 export type { ManagedCluster } from "../api/registration/managed-cluster.ts";
 export type { Subscription } from "../api/subscription.ts";
 export type { SubscriptionReport } from "../api/subscription-report.ts";
+export type { SubscriptionSet } from "../api/subscription-set.ts";
 export type { SubscriptionStatus } from "../api/subscription-status.ts";
 export type { ManagedClustersUpgrade } from "../api/upgrade/managed-clusters-upgrade.ts";
 export type { AppliedManifestWork } from "../api/work/applied-manifest-work.ts";

@@ -13,8 +13,9 @@ import { Renderer } from "../subscription/render/renderer.ts";
 import type { Rendering } from "../subscription/render/rendering.ts";
 import { Problem as PublicProblem } from "./problem.ts";
 import type { RemoteOptions } from "./remote-source.ts";
+import type { SubscriptionOptions } from "./render-subscription.ts";
 
-export interface RenderOptions extends RemoteOptions {
+export interface RenderOptions extends RemoteOptions, SubscriptionOptions {
   /** The folder to read, from the source's root. */
   readonly path?: string;
   readonly allowRemoteBases?: boolean;
@@ -54,18 +55,28 @@ export async function render(source: string, options: RenderOptions = {}): Promi
 async function read(source: string, options: RenderOptions): Promise<Rendering> {
   const { ref, path = "" } = options;
   const environment = offlineEnvironment(options);
+  const { subscription, app, cluster, label, claim } = options;
+  if (!subscription && (app || cluster || label || claim))
+    throw new Problem("InvalidFlag", "--app, --cluster, --label and --claim need --subscription");
+  // A Subscription's own path starts at the root, and --path replaces it.
+  const renderTree = async (tree: FileTree, folder: string): Promise<Rendering> => {
+    if (!subscription) return new Renderer({ path: folder }, environment).render(tree);
+    const { renderSubscription } = await import("./render-subscription.ts");
+    return renderSubscription(tree, { ...options, path: path && folder }, environment);
+  };
   const isLocal = source === "-" || existsSync(source);
   if (!isLocal && !source.includes(":")) throw new Problem("PathNotFound", `${source} is no file, folder or Git URL`);
   if (isLocal && (source === "-" || !statSync(source).isDirectory())) {
     if (options.verify !== undefined) throw new Problem("InvalidFlag", "--verify needs a Git repository as the source");
     if (ref || path) throw new Problem("InvalidFlag", "--ref and --path need a folder or a Git URL as the source");
+    if (subscription) throw new Problem("InvalidFlag", "--subscription needs a folder or a Git URL as the source");
     return new Renderer({ path: "" }, environment).render(await singleFile(source));
   }
   if (isLocal && !ref && options.verify === undefined) {
     // From the enclosing repository's root, since symlinks and bases may reach anywhere inside it.
     const folder = realpathSync(source);
     const root = repositoryAround(folder) ?? folder;
-    return new Renderer({ path: join(relative(root, folder), path) }, environment).render(new FolderTree(root));
+    return renderTree(new FolderTree(root), join(relative(root, folder), path));
   }
 
   const scratch = mkdtempSync(join(tmpdir(), "fleetsync-render-"));
@@ -74,7 +85,7 @@ async function read(source: string, options: RenderOptions): Promise<Rendering> 
     const { connectTo } = await import("./remote-source.ts");
     repository = await connectTo(source, isLocal, options, join(scratch, "cache"));
     const revision = (await repository.check()).resolve({ ref });
-    return await new Renderer({ path }, environment).render(await repository.open(revision, () => new Set()));
+    return await renderTree(await repository.open(revision, () => new Set()), path);
   } finally {
     await repository?.close(false);
     rmSync(scratch, { recursive: true, force: true });

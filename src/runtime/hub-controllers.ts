@@ -1,3 +1,4 @@
+import { globMatcher } from "../api/hub-scope.ts";
 import { Problem } from "../api/problem.ts";
 import { RegistrationController } from "../controllers/registration/hub/controller.ts";
 import { createImportController } from "./import-wiring.ts";
@@ -6,6 +7,11 @@ import { type HubControllers, type HubOptions, loadedOnStart } from "./wiring.ts
 
 const byDefault: HubControllers = {
   subscription: createSubscriptionController,
+  "subscription-set": ({ cluster, pipeline, options }) =>
+    loadedOnStart(async () => {
+      const { SubscriptionSetController } = await import("../controllers/subscription-set/controller.ts");
+      return [new SubscriptionSetController(cluster, pipeline, globMatcher(options.watchNamespace ?? ["*"]))];
+    }),
   registration: ({ cluster, pipeline, options }) => new RegistrationController(cluster, pipeline, options),
   placement: ({ cluster, pipeline }) =>
     loadedOnStart(async () => (await import("../controllers/placement/index.ts")).createControllers(cluster, pipeline)),

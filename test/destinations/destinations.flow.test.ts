@@ -18,6 +18,7 @@ import { pruning } from "./scenarios/pruning.ts";
 import { replacing } from "./scenarios/replacing.ts";
 import { secrets } from "./scenarios/secrets.ts";
 import { tenants } from "./scenarios/tenants.ts";
+import { values } from "./scenarios/values.ts";
 import { waiting } from "./scenarios/waiting.ts";
 
 /**
@@ -33,6 +34,7 @@ const scenarios = [
   ...drift,
   ...charts,
   ...tenants,
+  ...values,
   ...coexisting,
   ...replacing,
 ];
@@ -47,7 +49,10 @@ beforeAll(async () => {
   const trustedNamespace = destinations.flatMap((destination) =>
     scenarios.filter(({ tenant }) => !tenant).map((scenario) => namespaceOf(destination, scenario)),
   );
-  const fleet = await startFleet({ controllers: ["subscription", "registration", "placement"], trustedNamespace });
+  const fleet = await startFleet({
+    controllers: ["subscription", "subscription-set", "registration", "placement"],
+    trustedNamespace,
+  });
   gitHost = await startGitHost(join(fleet.folder, "repos"));
   cleanups.add(gitHost.stop, fleet.stop);
   const { tools } = fleet.plane;

@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - roles/hub.yaml
   - roles/subscription.yaml
+  - roles/subscription-set.yaml
   - roles/registration.yaml
   - roles/placement.yaml
   - roles/addon.yaml

@@ -59,6 +59,7 @@ const kinds: Record<string, KindRules> = {
   "DaemonSet.apps": { health: health.daemonSet },
   "ReplicaSet.apps": { health: health.replicaSet },
   "Job.batch": { health: health.job },
+  "SubscriptionSet.fleetsync.io": { guarded: true, health: health.subscription },
   "Subscription.apps.open-cluster-management.io": { guarded: true, health: health.subscription },
 
   "ManagedCluster.cluster.open-cluster-management.io": clusterKind,
@@ -139,8 +140,9 @@ export function isSecret(kind: GroupKind): boolean {
   return groupKind(kind) === "Secret";
 }
 
+/** A SubscriptionSet counts, since deleting one deletes the Subscription of its name. */
 export function isSubscription(kind: GroupKind): boolean {
-  return groupKind(kind) === "Subscription.apps.open-cluster-management.io";
+  return ["Subscription.apps.open-cluster-management.io", "SubscriptionSet.fleetsync.io"].includes(groupKind(kind));
 }
 
 export function definesKind(crd: unknown, { group, kind }: GroupKind): boolean {

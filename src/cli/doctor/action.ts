@@ -14,6 +14,7 @@ import type { Check, Diagnosis } from "./diagnosis.ts";
 import { checkHub, checkOcmControllers } from "./hub.ts";
 import { checkAdmission, checkCrds } from "./installation.ts";
 import { checkRights } from "./rights.ts";
+import { checkSets } from "./sets.ts";
 
 const checks: Record<string, Check> = {
   CRDs: checkCrds,
@@ -21,6 +22,7 @@ const checks: Record<string, Check> = {
   Rights: checkRights,
   Hub: checkHub,
   Channels: checkChannels,
+  Sets: checkSets,
   Agents: checkAgents,
   Delivery: checkDelivery,
   OCM: checkOcmControllers,

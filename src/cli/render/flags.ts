@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { lazily, outputOption } from "../options.ts";
+import { lazily, listOption, outputOption } from "../options.ts";
 
 export function addRenderCommand(program: Command): void {
   program
@@ -16,6 +16,13 @@ export function addRenderCommand(program: Command): void {
     .option("--credentials <file>", "log in with the Secret in this file, as a Channel would")
     .option("--allow-remote-bases", "let kustomize and Helm fetch bases and charts from outside the repository")
     .option("--kube-version <version>", "the Kubernetes version that charts are rendered for")
+    .addOption(
+      listOption("--subscription <files>", "render as the Subscription or SubscriptionSet in these files would"),
+    )
+    .option("--app <name>", "with a SubscriptionSet, which of its Subscriptions to render")
+    .option("--cluster <name>", "with --subscription, the managed cluster to render for")
+    .addOption(listOption("--label <key=value>", "a label of that cluster"))
+    .addOption(listOption("--claim <name=value>", "a claim of that cluster"))
     .addOption(outputOption())
     .action(lazily(async () => (await import("./action.ts")).renderCommand));
 }

@@ -135,6 +135,6 @@ function usageText(
     "To use it from a shell:",
     "",
     `  export KUBECONFIG=${shellWord(kubeconfig)} REPOS=${shellWord(git.root)} GIT=${git.url}`,
-    `  alias kubectl=${shellWord(shellWord(tools.kubectl))} fleetsync=${shellWord(shellWord(executable))}`,
+    `  alias kubectl=${shellWord(shellWord(tools.kubectl))} helm=${shellWord(shellWord(tools.helm))} fleetsync=${shellWord(shellWord(executable))}`,
   ].join("\n");
 }

@@ -36,6 +36,7 @@ import {
 const kindsSafeToDelete = new Set([
   "Channel",
   "Subscription",
+  "SubscriptionSet",
   "SubscriptionStatus",
   "SubscriptionReport",
   clusterInfos.kind,

@@ -32,6 +32,7 @@ const renderAnnotations: readonly string[] = [
   annotations.valuesFrom,
   annotations.targetNamespace,
   annotations.patches,
+  annotations.subscriptionSet,
   annotations.sopsSecret,
 ];
 

@@ -62,12 +62,19 @@ export class Renderer {
 
   /** Bad content is reported in the rendering. A bad spec, a missing path, a limit or a failed read throws a Problem. */
   async render(tree: FileTree, signal?: AbortSignal, cluster = new ClusterReader()): Promise<Rendering> {
+    if (statedIn(this.#spec, annotations.subscriptionSet)) return this.#renderSet(tree);
     try {
       return await this.#render(await this.#contextFor(tree, signal, cluster));
     } catch (error) {
       if (error instanceof ClusterNeeded) return new Rendering(nothingLoaded, { isPartial: true });
       throw error;
     }
+  }
+
+  async #renderSet(tree: FileTree): Promise<Rendering> {
+    const { expandSet } = await import("./set/expand.ts");
+    const loaded = new Transform(this.#spec).apply(await expandSet(this.#spec, tree));
+    return new Rendering({ ...loaded, errors: [...loaded.errors, ...findRepeats(loaded.manifests)] });
   }
 
   async #contextFor(tree: FileTree, signal: AbortSignal | undefined, reader: ClusterReader): Promise<BuildContext> {
@@ -150,11 +157,11 @@ export class Renderer {
     });
   }
 
-  /** Builds the charts that generate values once more, and returns the objects that hold the new values. */
+  /** Builds the charts and kustomizations once more, and returns the objects that hold new generated values. */
   async regenerate(tree: FileTree, signal?: AbortSignal, cluster = new ClusterReader()): Promise<Manifest[]> {
     const context = await this.#contextFor(tree, signal, cluster);
     const manifests: Manifest[] = [];
-    for (const unit of (await walk(tree, context.settings.path)).units.filter(({ type }) => type === "chart")) {
+    for (const unit of (await walk(tree, context.settings.path)).units.filter(({ type }) => type !== "file")) {
       const { loaded } = await load(unit, context);
       if (loaded.errors[0]) throw new Problem("RenderFailed", describeRemark(loaded.errors[0]));
       manifests.push(...loaded.manifests.filter(hasGeneratedValues));

@@ -181,3 +181,29 @@ test("no override takes a tenant out of its namespace or gives it rights, though
   await (await world.app(files, { trusted: true, spec: { packageOverrides } })).ready();
   expect(await namesElsewhere()).toEqual(["built", "c0", "charted"]);
 });
+
+test("values-from is read with the account's rights, and its Secret reaches no log, cache or inventory", async () => {
+  const template = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\ndata:\n  key: {{ .Values.key }}\n";
+  const annotations = { "fleetsync.io/values-from": "secret/login", "fleetsync.io/service-account": "deployer" };
+  const app = await world.app(chart({ c: template }), { annotations });
+  const grant = async (name, ...rule) => {
+    await app.kubectl("create", "role", name, ...rule);
+    await app.kubectl("create", "rolebinding", name, `--role=${name}`, `--serviceaccount=${app.namespace}:deployer`);
+  };
+  await app.kubectl("create", "secret", "generic", "login", "--from-literal=values.yaml=key: swordfish");
+  await grant("write", "--verb=*", "--resource=configmaps");
+  expect(await app.notReady("FetchFailed")).toContain('the account "deployer" may not get the Secret');
+
+  await grant("read", "--verb=get", "--resource=secrets", "--resource-name=login");
+  await app.ready();
+  expect((await app.get("ConfigMap", "c")).data).toEqual({ key: "swordfish" });
+  const onDisk = readdirSync(world.folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1"));
+  const stored = JSON.stringify([
+    await world.list("fleetsync.io/v1 Inventory"),
+    await app.subscription(),
+    await app.details(),
+  ]);
+  expect([stored, ...onDisk].filter((text) => text.includes("swordfish"))).toEqual([]);
+});

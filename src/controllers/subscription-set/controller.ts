@@ -1,0 +1,111 @@
+import { customResourceDefinitions, namespaces } from "../../api/builtin.ts";
+import { annotations, finalizers } from "../../api/keys.ts";
+import { crdName } from "../../api/kind.ts";
+import { fullName, parseFullName, typeMeta } from "../../api/object.ts";
+import { type Subscription, subscriptions } from "../../api/subscription.ts";
+import { type SubscriptionSet, subscriptionSets } from "../../api/subscription-set.ts";
+import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
+import type { Pipeline } from "../../apply/pipeline.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import { LoopController } from "../../kube/control-loop.ts";
+import { setFinalizer } from "../../kube/finalizers.ts";
+import type { Informer } from "../../kube/informer.ts";
+import { updateStatus } from "../../kube/status.ts";
+import { parentOf } from "../../subscription/render/set/parent.ts";
+import { statusOfSet } from "./status.ts";
+
+/** Keeps each set's parent Subscription, which does the rest, and copies its status. */
+export class SubscriptionSetController extends LoopController {
+  readonly #sets: Informer<SubscriptionSet>;
+  readonly #parents: ComputedObjects;
+  readonly #isWatched: (namespace: string) => boolean;
+
+  constructor(cluster: Cluster, pipeline: Pipeline, isWatched: (namespace: string) => boolean) {
+    super(cluster, "subscription-set");
+    const { loop } = this;
+    this.#isWatched = isWatched;
+    this.#sets = loop.watchPrimary(subscriptionSets);
+    loop.watch(subscriptions, (_before, _after, key) => (this.#sets.get(key) ? [key] : []));
+    this.#parents = new ComputedObjects(cluster, pipeline, subscriptionSets.kind, (key) => loop.add(key));
+  }
+
+  protected override started(): Promise<void> {
+    return this.#parents.wakeRecorded();
+  }
+
+  protected async reconcile(key: string, signal: AbortSignal): Promise<undefined> {
+    if (!this.#isWatched(parseFullName(key).namespace)) return;
+    const { client } = this.cluster;
+    const cached = this.#sets.get(key);
+    if (!cached) return this.#parents.forget(key);
+    if (cached.metadata.deletionTimestamp) return this.#remove(cached);
+
+    const set = await setFinalizer(client, subscriptionSets, cached, finalizers.prune, true);
+    // Any other Subscription of this name would lose its objects if it became the parent.
+    const refuseTakeover = async (): Promise<string | undefined> =>
+      isParent(await client.get(subscriptions, set.metadata)) ? undefined : "it is not this set's; rename the set";
+    const request = { prune: false, policy: { refuseTakeover } };
+    const synced = await this.#parents.sync(key, [ownedParentOf(set)], request, signal);
+    // The watch may not have this write yet, and the status from before it must not pass for the answer.
+    const status = statusOfSet(await client.get(subscriptions, set.metadata), describeFailures(synced));
+    const { generation: observedGeneration } = set.metadata;
+    const update = { ...status, fields: { ...status.fields, observedGeneration }, observedGeneration };
+    await updateStatus(this.cluster, { resource: subscriptionSets, cache: this.#sets }, set, update);
+  }
+
+  async #remove(set: SubscriptionSet): Promise<undefined> {
+    const { client } = this.cluster;
+    await this.#parents.forget(fullName(set.metadata));
+    const parent = await client.get(subscriptions, set.metadata);
+    if (!parent || !isParent(parent) || isOrphaned(set, parent)) {
+      await setFinalizer(client, subscriptionSets, set, finalizers.prune, false);
+      return;
+    }
+    // The parent's end wakes this set again.
+    if (parent.metadata.deletionTimestamp) return;
+    const { resourceVersion, uid } = parent.metadata;
+    const approved = await this.#approvedWith(set);
+    // With an owner that is being deleted, an unmarked parent would count as collected garbage.
+    const order = {
+      annotations: { [annotations.approvedCascade]: approved },
+      ...(approved === null && { ownerReferences: null }),
+    };
+    await client.patch(subscriptions, parent.metadata, { metadata: { resourceVersion, ...order } });
+    await client.delete(subscriptions, parent.metadata, { uid });
+  }
+
+  /** What may go with a set: all that was approved when it was pruned, or else nothing. Null is a user's own order. */
+  async #approvedWith({ metadata }: SubscriptionSet): Promise<string | null> {
+    const { client } = this.cluster;
+    const approved = metadata.annotations?.[annotations.approvedCascade];
+    if (approved !== undefined || metadata.ownerReferences?.length) return approved ?? "";
+    const containers = await Promise.all([
+      client.get(namespaces, { name: metadata.namespace ?? "" }),
+      client.get(customResourceDefinitions, { name: crdName(subscriptionSets) }),
+    ]);
+    return containers.every((each) => each && !each.metadata.deletionTimestamp) ? null : "";
+  }
+}
+
+/** The garbage collector soon drops the finalizer, but only after disowning the parent. One that we disown is unmarked. */
+function isOrphaned(set: SubscriptionSet, { metadata }: Subscription): boolean {
+  const isDisowned = !metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid);
+  const isMarked = metadata.annotations?.[annotations.approvedCascade] !== undefined;
+  return Boolean(set.metadata.finalizers?.includes("orphan")) || (isDisowned && isMarked);
+}
+
+function isParent(subscription: Subscription | undefined): boolean {
+  return subscription?.metadata.annotations?.[annotations.subscriptionSet] !== undefined;
+}
+
+/** The empty list of approved deletions makes any deletion of the parent, but our own, leave the set's Subscriptions. */
+function ownedParentOf(set: SubscriptionSet): Subscription {
+  const parent = parentOf(set);
+  const { name, uid = "" } = set.metadata;
+  const metadata = {
+    ...parent.metadata,
+    annotations: { ...parent.metadata.annotations, [annotations.approvedCascade]: "" },
+    ownerReferences: [{ ...typeMeta(subscriptionSets), name, uid }],
+  };
+  return { ...parent, metadata };
+}

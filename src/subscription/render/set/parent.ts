@@ -1,0 +1,54 @@
+import { asStored } from "../../../api/json.ts";
+import { annotations } from "../../../api/keys.ts";
+import { typeMeta } from "../../../api/object.ts";
+import { Problem } from "../../../api/problem.ts";
+import { stringMap } from "../../../api/schema.ts";
+import { type Subscription, subscriptions } from "../../../api/subscription.ts";
+import { type SetRecipe, type SubscriptionSet, setRecipe, subscriptionSets } from "../../../api/subscription-set.ts";
+import type { RenderSpec } from "../render-spec.ts";
+
+/**
+ * A set is carried out by its parent: a Subscription of the same name, whose revisions render to the set's Subscriptions.
+ * So a set has the Channel's access, the rights, the guard on deletions and the plan of any other Subscription.
+ */
+
+/** Those of a set's annotations that its Subscriptions get too, so that they read the same revisions with the same rights. */
+const inherited: readonly string[] = [
+  annotations.gitBranch,
+  annotations.gitTag,
+  annotations.gitCommit,
+  annotations.gitSemver,
+  annotations.serviceAccount,
+];
+const ofParent = [...inherited, annotations.pruneLimit, annotations.dependsOn, annotations.manualRefreshTime];
+
+export function parentOf({ metadata, spec: { channel, ...recipe } }: SubscriptionSet): Subscription {
+  const stated = (keys: readonly string[]): Record<string, string> =>
+    Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => keys.includes(key)));
+  const value = { ...recipe, inherited: stated(inherited) };
+  return asStored({
+    ...typeMeta(subscriptions),
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      labels: metadata.labels,
+      annotations: { ...stated(ofParent), [annotations.subscriptionSet]: metadata.name },
+    },
+    spec: {
+      channel,
+      placement: { local: true },
+      // In the spec, so that an edit raises the generation, and in the one field that OCM's own CRD leaves open.
+      packageOverrides: [{ packageName: subscriptionSets.kind, packageOverrides: [{ path: "spec", value }] }],
+    },
+  });
+}
+
+const stored = setRecipe.extend({ inherited: stringMap.optional() });
+
+export function recipeIn({ subscription }: RenderSpec): SetRecipe & { inherited?: Record<string, string> } {
+  const parsed = stored.safeParse(subscription?.spec.packageOverrides?.[0]?.packageOverrides?.[0]?.value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const field = ["spec", ...(issue?.path ?? [])].join(".");
+  throw new Problem("InvalidSubscription", `the SubscriptionSet's ${field} is invalid (${issue?.message}); correct it`);
+}
