@@ -114,8 +114,9 @@ export const cases = {
     commits: [
       widget({ size: 1, labels: { a: "1" }, limits: { cpu: "1", nested: { memory: "1" } }, parts: [{ name: "a" }] }),
       widget({ size: 1, labels: {}, limits: { nested: {} }, parts: [] }),
-      widget({ labels: { b: "1" } }),
-      widget({}),
+      // The server records no owner for an empty list with keys, so one that left Git would stay.
+      widget({ labels: { b: "1" }, parts: [] }),
+      widget({ parts: [] }),
     ],
     edit: [replace("/spec/size", 9)],
   },
