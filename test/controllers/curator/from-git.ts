@@ -337,9 +337,11 @@ export function gitScenarios(world, { installWith }) {
 
     test("Git does not rebuild a destroyed cluster, even when its manifest is edited", async () => {
       const spec = { desiredCuration: "destroy", destroy: { posthook: hooks("released") } };
+      // One at a time, since a revision that destroys several clusters waits for approval.
       await curate("east", spec);
+      await east.ends("Succeeded", "destroy");
       await curate("west", spec);
-      await Promise.all([east.ends("Succeeded", "destroy"), west.ends("Succeeded", "destroy")]);
+      await west.ends("Succeeded", "destroy");
       await world.restartHub();
       const edited = ["fleet/east/cluster.yaml", "fleet/west/cluster.yaml"].map((file) => [
         file,
