@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
+import { approvalOf } from "../../src/subscription/approval.ts";
 import { ImitatedOcmAgent, registerImitatedCluster } from "../subscription/fleet/ocm-agent.ts";
 import { createSource, SubscriptionClient, waitFor } from "../support/black-box.ts";
 import { claim, configMap, crd, ocm, subscription, yaml } from "../support/manifests.ts";
@@ -165,6 +166,55 @@ const claimUids = (rig, namespace, name) =>
     }),
   );
 
+async function droppedChild(rig, namespace, annotations) {
+  const files = {
+    "app/stays.yaml": yaml(configMap("stays")),
+    "app/team.yaml": child("team", "team"),
+    "team/objects.yaml": yaml(claim("on-hub")),
+    "team/ledger.yaml": child("ledger", "ledger", { annotations, spec: both }),
+    "ledger/objects.yaml": yaml(claim("ledger"), configMap("plain")),
+  };
+  const app = await subscribe(rig, namespace, files);
+  const ledger = new SubscriptionClient(app.hub, app.repository, "ledger");
+  await ledger.ready();
+
+  await app.push({ "app/team.yaml": null });
+  await app.notReady("DeletionsHeld");
+  const cascade = [
+    `${claimType} ${namespace}/on-hub, with Subscription ${namespace}/team`,
+    `Subscription ${namespace}/ledger, with Subscription ${namespace}/team`,
+    `${claimType} ${namespace}/ledger on east, west, with Subscription ${namespace}/ledger`,
+    `ConfigMap ${namespace}/plain on east, west, with Subscription ${namespace}/ledger`,
+  ];
+  const [listed, plan] = await Promise.all([
+    rig.fleetsync("approve", `${namespace}/app`, "--dry-run"),
+    rig.fleetsync("plan", "--namespace", namespace),
+  ]);
+  expect(listed).toContain("deletes 7 objects");
+  for (const line of cascade) {
+    expect(listed).toContain(line);
+    expect(plan).toContain(`and with it ${line.replace(`, with Subscription ${namespace}/team`, "")}`);
+  }
+  expect(plan).not.toContain("No change");
+  expect(plan).toContain("7 held for approval");
+
+  // The list grows between its review and the approval.
+  const { heldDeletions } = await app.status();
+  await app.pause();
+  await ledger.sync({ "ledger/late.yaml": yaml(claim("late")) });
+  const head = await app.repository.git("rev-parse", "HEAD");
+  await app.annotate(approvalOf(await app.get(), { ...heldDeletions, revision: head }));
+  await app.resume();
+  await app.status({ heldDeletions: { revision: head, count: 9 } });
+  expect(await claimUids(rig, namespace, "late")).not.toContain(false);
+
+  await rig.fleetsync("approve", `${namespace}/app`);
+  for (const name of ["ledger", "late"])
+    await waitFor(async () => expect(await claimUids(rig, namespace, name)).toEqual([false, false]));
+  await waitFor(async () => expect(await app.hub.names(subscriptionType)).toEqual(["app"]));
+  expect(await app.hub.exists(claimType, "on-hub")).toBe(false);
+}
+
 async function renamedChild(rig, namespace, annotations) {
   const named = (name) => ({ "app/child.yaml": child(name, "ledger", { annotations, spec: both }) });
   const files = { ...named("old"), "ledger/objects.yaml": yaml(claim("data"), configMap("plain")) };
@@ -183,6 +233,27 @@ async function renamedChild(rig, namespace, annotations) {
   await app.delete();
   for (const cluster of ["east", "west"]) await untilPlainGone(rig.on(cluster, namespace));
   expect(await claimUids(rig, namespace, "data")).toEqual(uids);
+}
+
+async function selfManaged(rig, namespace) {
+  const ledgerAt = (path) => ({
+    "app/ledger.yaml": child("ledger", path, { spec: both }),
+    [`${path}/objects.yaml`]: yaml(claim("ledger")),
+  });
+  const app = await subscribe(rig, namespace, { "app/self.yaml": child("app", "app"), ...ledgerAt("first") });
+  await new SubscriptionClient(app.hub, app.repository, "ledger").ready();
+  await app.healthy();
+
+  const plan = async (branch, changes) => {
+    await app.repository.git("checkout", "-b", branch, "main");
+    await app.repository.commit(changes);
+    await app.repository.git("checkout", "main");
+    return rig.fleetsync("plan", "--namespace", namespace, "--ref", branch);
+  };
+  expect(await plan("moved", { first: null, ...ledgerAt("second") })).toContain("Plan: 1 to change.");
+  const dropped = await plan("dropped", { "app/ledger.yaml": null });
+  expect(dropped).toContain(`and with it ${claimType} ${namespace}/ledger on east, west`);
+  expect(dropped).not.toContain("No change");
 }
 
 async function destroy(rig, namespace, { cluster, ...options }) {
@@ -232,6 +303,8 @@ export const routes = [
     (rig, namespace, finish) => deletionsOnHub(rig, namespace, transport, finish),
   ]),
   ["deleting the cluster's namespace on the hub takes no guarded object from OCM's agent", clusterNamespace],
+  ...overTransports("a dropped child's whole cascade is listed, and nothing else goes", droppedChild),
+  ["a hub that manages itself is Healthy, and plans a moved and a dropped child", selfManaged],
   ...overTransports("a renamed child hands its objects over, and a deleted parent leaves its claim", renamedChild),
   ...Object.entries({
     local: { cluster: "hub" },

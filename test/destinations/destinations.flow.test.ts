@@ -13,6 +13,7 @@ import { applying } from "./scenarios/applying.ts";
 import { charts } from "./scenarios/charts.ts";
 import { coexisting } from "./scenarios/coexisting.ts";
 import { drift } from "./scenarios/drift.ts";
+import { guarding } from "./scenarios/guarding.ts";
 import { ownership } from "./scenarios/ownership.ts";
 import { pruning } from "./scenarios/pruning.ts";
 import { replacing } from "./scenarios/replacing.ts";
@@ -28,6 +29,7 @@ import { waiting } from "./scenarios/waiting.ts";
 const scenarios = [
   ...applying,
   ...pruning,
+  ...guarding,
   ...waiting,
   ...secrets,
   ...ownership,
@@ -51,6 +53,7 @@ beforeAll(async () => {
   );
   const fleet = await startFleet({
     controllers: ["subscription", "subscription-set", "registration", "placement"],
+    guardedKind: ["LimitRange"],
     trustedNamespace,
   });
   gitHost = await startGitHost(join(fleet.folder, "repos"));

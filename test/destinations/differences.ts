@@ -14,6 +14,10 @@ export const differences = {
       instead: "An object that does not fit into one work is refused.",
       observed: [expect.stringMatching(/^LimitExceeded: .*that a ManifestWork can carry/), undefined],
     },
+    "what a Namespace or a CRD would take with it is listed, and what was not listed stays": {
+      instead: "The hub cannot list the contents, so the agent leaves a Namespace or a CRD that has any.",
+      observed: { first: [false, false], second: "Ready", claims: ["late", "listed"] },
+    },
     "an image set in use is hidden instead of pruned": {
       instead: "The set is deleted although a ClusterDeployment names it.",
       observed: "deleted",
