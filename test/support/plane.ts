@@ -41,7 +41,8 @@ export async function startPlane({ crds = [], bare = false, name = "test", apiSe
     scratch.path,
     name,
     // A Service has no endpoints here, so with this flag the API server dials nothing for a webhook behind one.
-    { ...(realWorkloads && { "enable-aggregator-routing": true }), ...apiServerFlags },
+    // Not copied otherwise: a test may add a flag, and then restart the API server.
+    realWorkloads ? { "enable-aggregator-routing": true, ...apiServerFlags } : apiServerFlags,
     realWorkloads ? workloadControllers : [],
   );
   const cluster = connect(kubeconfig);
