@@ -155,7 +155,7 @@ export class Connection {
 
   async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const authentication = await unlessAborted(this.#credentials.current(), signal);
-    if (this.#proxyUrl) this.#tunnel ??= await tunnelThrough(this.#proxyUrl);
+    if (this.#proxyUrl) this.#tunnel ??= await tunnelThrough(this.#proxyUrl, this.#closed.signal);
     signal.throwIfAborted();
     const payload = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
     const headers = {
@@ -172,8 +172,12 @@ export class Connection {
       this.#pool = new SocketPool(this.server, this.#tunnel, authentication);
     }
     const outgoing = this.#pool.request(request.method, request.path + queryString(request.query), headers);
-    signal.addEventListener("abort", () => outgoing.destroy(signal.reason));
     return new Promise((resolve, reject) => {
+      signal.addEventListener("abort", () => {
+        outgoing.destroy(signal.reason);
+        // A request that still waits for a proxy's tunnel has no socket, and so does not report its end.
+        reject(signal.reason);
+      });
       let answered = false;
       outgoing.on("response", (response) => {
         answered = true;

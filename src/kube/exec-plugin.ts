@@ -74,9 +74,11 @@ export class ExecPlugin {
         KUBERNETES_EXEC_INFO: JSON.stringify(info),
       },
       stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
-      timeout: longestRun,
       signal: this.#closed.signal,
     });
+    // spawn's own timer outlives a program that never started, and would keep this process from ending.
+    const timer = setTimeout(() => child.kill(), longestRun).unref();
+    child.on("close", () => clearTimeout(timer));
     const [output, [status, signal]] = await Promise.all([text(child.stdout), once(child, "close")]).catch((error) => {
       if (errorCode(error) !== "ENOENT") throw error;
       throw new Error(`the program ${command} is not installed; ${this.#config.installHint ?? "put it on PATH"}`);

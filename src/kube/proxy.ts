@@ -11,8 +11,9 @@ export type Tunnel = (options: AgentOptions) => Agent;
 /** What `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` say for a URL. */
 export function proxyInEnvironment(url: URL): string | undefined {
   const text = getProxyForUrl(url.origin);
-  const exempt = process.env.no_proxy || process.env.NO_PROXY || "";
-  if (!text || isInSubnets(url, exempt.split(/[\s,]+/))) return undefined;
+  // The library takes each entry for one host's name. Git and Go take it for a domain or a subnet too.
+  const exempt = variable("no_proxy").split(/[\s,]+/);
+  if (!text || isInSubnets(url, exempt) || isInDomains(url, exempt)) return undefined;
   // Given a proxy with no scheme, the library assumes the target's. Git and Go assume plain HTTP.
   const isBare = Object.values(process.env).every((value) => value !== text);
   return isBare ? text.replace(/^https:/, "http:") : text;
@@ -22,25 +23,40 @@ export function proxyInEnvironment(url: URL): string | undefined {
 export function proxyOf({ cluster, isPod }: ClusterAccess): string | undefined {
   const server = new URL(cluster.server);
   const isLoopback = server.hostname === "localhost" || isInSubnets(server, ["127.0.0.0/8", "::1/128"]);
-  return cluster.proxyUrl || (isPod || isLoopback ? undefined : proxyInEnvironment(server));
+  // The library would fall back on ALL_PROXY, which kubectl does not read.
+  const isSet = variable(server.protocol.replace(":", "_proxy")) !== "";
+  return cluster.proxyUrl || (isSet && !isPod && !isLoopback ? proxyInEnvironment(server) : undefined);
 }
 
-/** The libraries are loaded only here, since most API servers are reached directly. */
-export async function tunnelThrough(proxy: string): Promise<Tunnel> {
+/**
+ * The libraries are loaded only here, since most API servers are reached directly. `signal` ends the tunnels that a
+ * proxy has not yet opened, of which the agent knows nothing.
+ */
+export async function tunnelThrough(proxy: string, signal: AbortSignal): Promise<Tunnel> {
   if (/^https?:/i.test(proxy) && URL.canParse(proxy)) {
     const { HttpsProxyAgent } = await import("https-proxy-agent");
-    return (options) => new HttpsProxyAgent(proxy, options);
+    return (options) => new HttpsProxyAgent(proxy, { ...options, signal });
   }
   if (/^socks5h?:/i.test(proxy) && URL.canParse(proxy)) {
     const { SocksProxyAgent } = await import("socks-proxy-agent");
     // kubectl leaves names to the proxy, which may be alone in knowing them.
-    return (options) => new SocksProxyAgent(proxy.replace(/^socks5:/i, "socks5h:"), options);
+    const url = proxy.replace(/^socks5:/i, "socks5h:");
+    return (options) => new SocksProxyAgent(url, { ...options, socketOptions: { signal } as object });
   }
   const message = "the kubeconfig's proxy-url, or HTTPS_PROXY, must be an http://, https:// or socks5:// URL";
   throw new Problem("InvalidKubeconfig", message);
 }
 
-/** Entries that are not in CIDR notation are passed over. */
+function variable(name: string): string {
+  return process.env[name] || process.env[name.toUpperCase()] || "";
+}
+
+function isInDomains({ hostname, port, protocol }: URL, entries: readonly string[]): boolean {
+  const names = [hostname, `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`];
+  return !isIP(hostname) && entries.some((entry) => names.some((name) => name.endsWith(`.${entry.toLowerCase()}`)));
+}
+
+/** Entries that are neither an address nor in CIDR notation are passed over. */
 function isInSubnets(url: URL, entries: readonly string[]): boolean {
   const familyOf = (address: string): "ipv4" | "ipv6" => (isIP(address) === 6 ? "ipv6" : "ipv4");
   const subnets = new BlockList();
@@ -48,6 +64,7 @@ function isInSubnets(url: URL, entries: readonly string[]): boolean {
     const [, address = "", bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
     const isSubnet = isIP(address) && Number(bits) <= (isIP(address) === 6 ? 128 : 32);
     if (isSubnet) subnets.addSubnet(address, Number(bits), familyOf(address));
+    else if (isIP(entry)) subnets.addAddress(entry, familyOf(entry));
   }
   const host = urlToHttpOptions(url).hostname ?? "";
   return subnets.check(host, familyOf(host));

@@ -13,6 +13,7 @@ import { listenOnLoopback } from "../../src/sandbox/network.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
 import { serve, startProxy } from "../channel/support/servers.ts";
 import { fleetsync } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
 import { findTools } from "../support/plane.ts";
 
 const scratch = scratchFolder();
@@ -96,12 +97,41 @@ describe("proxies", () => {
     expect(proxy.names).toEqual(["api.cluster.test", "api.cluster.test"]);
   });
 
+  test.each(["http", "socks5"])("a silent %s proxy fails the request, and is left on close", async (scheme) => {
+    const sockets = [];
+    const proxy = createServer((socket) => sockets.push(socket.on("error", () => {}).resume()));
+    onTestFinished(() => void proxy.close());
+    await apiServer({ "proxy-url": `${scheme}://127.0.0.1:${await listenOnLoopback(proxy)}` });
+    let expire;
+    const after = (_delay, callback) => {
+      expire = callback;
+      return () => {};
+    };
+    const connection = new Connection(loadClusterAccess({ kubeconfig: file }), { clock: { now: Date.now, after } });
+    const answer = connection.json({ method: "GET", path: "/version" });
+    await once(proxy, "connection");
+    expire();
+    await expect(answer).rejects.toThrow("no answer within");
+    connection.close();
+    await eventually(() => expect(sockets.map(({ closed }) => closed)).toEqual([true]));
+  });
+
+  test("ALL_PROXY is not followed, as kubectl does not", () => {
+    for (const name of ["https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"]) vi.stubEnv(name, "");
+    vi.stubEnv("all_proxy", "socks5://proxy.test:1080");
+    expect(proxyOf({ cluster: { server: "https://api.a.test" } })).toBeUndefined();
+  });
+
   test.each([
     ["https://10.1.2.3", "", {}, true],
     ["https://10.1.2.3", "a.test, 10.0.0.0/8", {}, false],
     ["https://10.1.2.3", "10.0.0.0/16,10.0.0.0/99", {}, true],
     ["https://[fd00::1]:6443", "fd00::/8", {}, false],
     ["https://api.a.test", ".a.test", {}, false],
+    ["https://api.a.test:6443", "b.test,A.test", {}, false],
+    ["https://api.a.test:6443", "a.test:6443", {}, false],
+    ["https://api.a.test:6443", "a.test:443,pi.a.test", {}, true],
+    ["https://[fd00::1]:6443", "fd00::1", {}, false],
     ["https://localhost:6443", "", {}, false],
     ["https://127.0.0.2", "", {}, false],
     ["https://10.1.2.3", "", { isPod: true }, false],
@@ -140,6 +170,11 @@ describe("credential plugins", () => {
     const { stderr } = await fleetsync(["install", `--kubeconfig=${file}`]);
     expect(stderr).toMatch(/Enter code AB-CD\n.*Kubernetes 1.30 or later.*v1.25.16-eks-1; nothing was installed/s);
     expect(requests.map(({ url }) => url)).toEqual(["/version"]);
+  });
+
+  test("a command ends at once when its plugin is not installed", async () => {
+    await apiServer({ user: plugin("", { command: "no-such-plugin" }) });
+    expect(await fleetsync(["install", `--kubeconfig=${file}`])).toMatchObject({ status: 1 });
   });
 
   test.each([
