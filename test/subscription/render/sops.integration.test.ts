@@ -60,6 +60,12 @@ describe("manifests", () => {
     expect(objects.map((object) => confidentialMarkOf(object)?.paths)).toEqual([[], [["data", "dsn"]], undefined]);
   });
 
+  test("a secret value is confidential even if the file has the same text elsewhere", async () => {
+    const text = encrypt("a.yaml", yaml(configMap("db", { user: "admin", password: "admin" })), { only: "^password$" });
+    const [db] = await withKeys({ "app/a.yaml": text }).objects();
+    expect(confidentialMarkOf(db)?.paths).toEqual([["data", "password"]]);
+  });
+
   test("a PGP key works, beside an age key that does not fit", async () => {
     const { privateKey, publicKey } = await generateKey({
       type: "ecc",
@@ -180,6 +186,30 @@ describe("builds", () => {
       [["data", "flags.json"]],
       [],
       undefined,
+    ]);
+  });
+
+  test("kustomize's copies are confidential when they are short, common, binary or encoded", async () => {
+    const source = { kind: "Secret", name: "db", fieldPath: "data.TOKEN" };
+    const objects = await withKeys({
+      "app/db.env": encrypt("db.env", `PASSWORD=postgres\nTOKEN=${password}\n`),
+      "app/pin.yaml": encrypt("pin.yaml", "pin: 123\n"),
+      "app/store.jks": encrypt("store.jks", Buffer.alloc(200, 0xfe)),
+      "app/plain.yaml": manifest("plain", { engine: "postgres", copy: "" }),
+      "app/kustomization.yaml": yaml({
+        resources: ["plain.yaml"],
+        secretGenerator: [{ name: "db", envs: ["db.env"] }],
+        configMapGenerator: [{ name: "all", envs: ["db.env"], files: ["pin.yaml", "store.jks"] }],
+        replacements: [{ source, targets: [{ select: { name: "plain" }, fieldPaths: ["data.copy"] }] }],
+      }),
+    }).objects();
+    const fields = objects.flatMap((object) => confidentialMarkOf(object)?.paths ?? []).map((path) => path.join("/"));
+    expect(fields.sort()).toEqual([
+      "binaryData/store.jks",
+      "data/PASSWORD",
+      "data/TOKEN",
+      "data/copy",
+      "data/pin.yaml",
     ]);
   });
 

@@ -1,7 +1,7 @@
 import type { Manifest } from "../../../manifest/manifest.ts";
 import type { Files } from "../builder/workspace.ts";
 import type { DecryptedFile } from "../sops/decrypt.ts";
-import { markDecrypted, secretValuesOf, withKeyedSuffixes } from "../sops/decrypted-values.ts";
+import { markDecrypted, withKeyedSuffixes } from "../sops/decrypted-values.ts";
 
 /** Keeps what a kustomization read from SOPS files out of names, plans and stored hashes. */
 export class DecryptedInputs {
@@ -21,13 +21,7 @@ export class DecryptedInputs {
   }
 
   mark(manifests: readonly Manifest[]): readonly Manifest[] {
-    const key = this.#decrypted[0]?.secretKey;
-    if (!key) return manifests;
-    // To mark a field that is in plain text in the repository would tell that the secret equals it.
     const plain = this.#files.filter((bytes) => !this.#decrypted.some((file) => file.bytes === bytes));
-    const values = this.#decrypted
-      .flatMap(secretValuesOf)
-      .filter((value) => !plain.some((bytes) => bytes.includes(value)));
-    return markDecrypted(manifests, values, key);
+    return markDecrypted(manifests, this.#decrypted, plain);
   }
 }

@@ -1,11 +1,11 @@
 import { createHmac } from "node:crypto";
+import { groupBy } from "../../../api/collections.ts";
 import { isRecord, refOf } from "../../../api/object.ts";
 import { markConfidential } from "../../../apply/rules/confidential.ts";
 import type { Path } from "../../../apply/rules/generated-values.ts";
 import { isSecret } from "../../../apply/rules/kinds.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
-import { leavesOf } from "../../../manifest/secret-text.ts";
 import type { DecryptedFile } from "./decrypt.ts";
 
 /**
@@ -16,17 +16,76 @@ import type { DecryptedFile } from "./decrypt.ts";
 /** A shorter value is looked for only as a whole field. */
 const shortestPart = 4;
 
-/** The values that were encrypted, less those that say which object a manifest is. */
-export function secretValuesOf({ bytes, encrypted }: DecryptedFile): string[] {
-  const text = bytes.toString();
-  if (encrypted.format === "binary") return [text.trim(), bytes.toString("base64")];
-  if (encrypted.format === "dotenv") return text.split("\n").flatMap((line) => /^[^#=]+=(.+)/.exec(line)?.[1] ?? []);
-  const plain = new Set(leavesOf(documentsIn(encrypted.text)));
-  return leavesOf(documentsIn(text).map(withoutIdentity)).filter((value) => !plain.has(value));
+interface Field {
+  readonly path: Path;
+  readonly text: string;
 }
 
-function documentsIn(text: string): unknown[] {
-  return parseDocuments(text).values.map(({ value }) => value);
+interface SecretValue {
+  readonly text: string;
+  /** The key that it stood under. A whole file has none. */
+  readonly key?: string;
+}
+
+/**
+ * Marks every Secret, and every other object that holds a value of the files. `plainFiles` are the build's other
+ * inputs.
+ */
+export function markDecrypted(
+  manifests: readonly Manifest[],
+  files: readonly DecryptedFile[],
+  plainFiles: readonly Buffer[] = [],
+): readonly Manifest[] {
+  if (!files[0]) return manifests;
+  const { secretKey } = files[0];
+  const unencrypted = files.flatMap(({ encrypted }) => (encrypted.format === "dotenv" ? [] : fieldsIn(encrypted.text)));
+  const plainValues = new Set(unencrypted.map(({ text }) => text));
+  const isPlain = (text: string): boolean => plainValues.has(text) || plainFiles.some((bytes) => bytes.includes(text));
+  const isSecretField = matcherOf(files.flatMap(secretValuesOf), isPlain);
+  return manifests.map(({ object, origin }) => {
+    const paths = fieldsOf(object).flatMap((field) => (isSecretField(field) ? [field.path] : []));
+    const isConfidential = paths.length > 0 || isSecret(refOf(object));
+    return { object: isConfidential ? markConfidential(object, secretKey, paths) : object, origin };
+  });
+}
+
+/**
+ * A value that the repository also has in plain text is looked for only under its own key, since to mark the plain
+ * field would tell that the secret equals it.
+ */
+function matcherOf(values: readonly SecretValue[], isPlain: (text: string) => boolean): (field: Field) => boolean {
+  const byText = groupBy(
+    values.filter(({ text }) => text !== ""),
+    ({ text }) => text,
+  );
+  const unique = new Set([...byText.keys()].filter((text) => !isPlain(text)));
+  const parts = [...unique].filter(({ length }) => length >= shortestPart);
+  const encoded = new Set([...unique].map((text) => Buffer.from(text).toString("base64")));
+  return ({ path, text }) => {
+    // kustomize breaks long base64 into lines.
+    const joined = text.replaceAll("\n", "");
+    const isInPlace = ({ key }: SecretValue): boolean => (key ? key === keyOf(path) : path[0] === "data");
+    const isCopy = unique.has(text) || unique.has(joined) || encoded.has(joined);
+    return isCopy || byText.get(text)?.some(isInPlace) || parts.some((part) => text.includes(part));
+  };
+}
+
+/** The file itself, and the values that were encrypted, less those that say which object a manifest is. */
+function secretValuesOf({ bytes, encrypted }: DecryptedFile): SecretValue[] {
+  const content = bytes.toString();
+  const whole = [content, content.trim(), bytes.toString("base64")].map((text) => ({ text }));
+  if (encrypted.format === "binary") return whole;
+  if (encrypted.format === "dotenv") {
+    const lines = content.matchAll(/^[ \t]*([^#=\n]+)=(.+)/gm);
+    return [...whole, ...Array.from(lines, ([, key, text = ""]) => ({ key, text }))];
+  }
+  const plain = new Set(fieldsIn(encrypted.text).map((field) => JSON.stringify(field)));
+  const secret = fieldsIn(content).filter((field) => !plain.has(JSON.stringify(field)));
+  return [...whole, ...secret.map(({ path, text }) => ({ key: keyOf(path), text }))];
+}
+
+function fieldsIn(text: string): Field[] {
+  return parseDocuments(text).values.flatMap(({ value }) => fieldsOf(withoutIdentity(value)));
 }
 
 function withoutIdentity(value: unknown): unknown {
@@ -35,23 +94,15 @@ function withoutIdentity(value: unknown): unknown {
   return [content, metadata.annotations];
 }
 
-/** Marks every Secret, and every other object that holds one of the values. */
-export function markDecrypted(manifests: readonly Manifest[], values: readonly string[], key: string): Manifest[] {
-  const whole = new Set(values.filter(Boolean));
-  const parts = [...whole].filter(({ length }) => length >= shortestPart);
-  const pathsIn = (value: unknown, path: Path): Path[] => {
-    if (Array.isArray(value)) return value.flatMap((item, index) => pathsIn(item, [...path, index]));
-    if (isRecord(value)) return Object.entries(value).flatMap(([name, item]) => pathsIn(item, [...path, name]));
-    const text = String(value);
-    return whole.has(text) || parts.some((part) => text.includes(part)) ? [path] : [];
-  };
-  return manifests.map(({ object, origin }) => {
-    const paths = pathsIn(object, []);
-    return {
-      object: paths.length > 0 || isSecret(refOf(object)) ? markConfidential(object, key, paths) : object,
-      origin,
-    };
-  });
+/** Every text and number. */
+function fieldsOf(value: unknown, path: Path = []): Field[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => fieldsOf(item, [...path, index]));
+  if (isRecord(value)) return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, [...path, key]));
+  return value === null || value === undefined || typeof value === "boolean" ? [] : [{ path, text: String(value) }];
+}
+
+function keyOf(path: Path): string | undefined {
+  return path.findLast((step) => typeof step === "string");
 }
 
 /**
