@@ -224,6 +224,20 @@ describe("builds", () => {
     expect(await withKeys({ ...files, "app/values.yaml": secrets }).problem()).toMatch(/values.yaml: .*values-files/);
   });
 
+  test("so is what a chart of helmCharts makes of one, and its refusal is withheld", async () => {
+    const files = (value) => ({
+      ...chart(
+        { web: manifest("web", { login: "VALUE", mode: "fast" }).replace("VALUE", value) },
+        { folder: "app/charts/web" },
+      ),
+      "app/secrets.yaml": encrypt("a.yaml", yaml({ password })),
+      "app/kustomization.yaml": "helmCharts: [{name: web, releaseName: shop, valuesFile: secrets.yaml}]",
+    });
+    const [web] = await withKeys(files("{{ upper .Values.password }}")).objects();
+    expect([web.data.login, confidentialMarkOf(web)?.paths]).toEqual([password.toUpperCase(), [["data", "login"]]]);
+    expect(await withKeys(files("{{ fail (upper .Values.password) }}")).problem()).toMatch(/templates\/web.* \*\*\*$/);
+  });
+
   test("a failed build quotes no decrypted text", async () => {
     const files = {
       "app/db.env": encrypt("db.env", `user ${password}=x\n`),

@@ -11,3 +11,7 @@ export class BuildError extends Error {
 }
 
 export const remoteRemedy = "copy it into the repository, or ask an administrator for --allow-remote-bases";
+
+export function ignoreBuildError(error: unknown): undefined {
+  if (!(error instanceof BuildError)) throw error;
+}

@@ -4,7 +4,7 @@ import { helmHookAnnotation } from "../../../api/keys.ts";
 import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
 import { leavesOf, type SecretText } from "../../../manifest/secret-text.ts";
 import { childPath } from "../../../manifest/tree.ts";
-import { BuildError } from "../builder/error.ts";
+import { BuildError, ignoreBuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import { type Exit, loadOutput, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
@@ -107,10 +107,6 @@ async function renderChart(
 
 function valuesFiles(prefix: string, layers: readonly ValuesLayer[]): Files {
   return new Map(layers.map(({ values }, index) => [`${prefix}-${index}.json`, Buffer.from(toJson(values))]));
-}
-
-function ignoreBuildError(error: unknown): undefined {
-  if (!(error instanceof BuildError)) throw error;
 }
 
 function argumentsFor(

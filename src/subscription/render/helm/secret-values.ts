@@ -24,7 +24,7 @@ export function withDecoys(layers: readonly ValuesLayer[]): ValuesLayer[] {
 const alphabets = ["0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ"];
 
 /** It has the same form, so that it passes the same checks. Booleans stay, as they decide which objects there are. */
-function decoyOf(value: unknown): unknown {
+export function decoyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(decoyOf);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, decoyOf(item)]));
   if (typeof value === "number") return value + 1;

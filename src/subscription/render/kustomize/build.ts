@@ -5,14 +5,15 @@ import { pacer } from "../../../kube/concurrency.ts";
 import { loadPaced } from "../../../manifest/load.ts";
 import type { Loaded } from "../../../manifest/manifest.ts";
 import type { SecretText } from "../../../manifest/secret-text.ts";
-import { BuildError } from "../builder/error.ts";
+import { BuildError, ignoreBuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { loadOutput, requireProgram, runProgram } from "../builder/program.ts";
+import { type Exit, loadOutput, requireProgram, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
-import { inWorkspace } from "../builder/workspace.ts";
+import { inWorkspace, type Workspace } from "../builder/workspace.ts";
 import { markDifferences } from "../helm/generated.ts";
 import { nameUpgradeTasks, translateHooks } from "../helm/hooks.ts";
 import { sampleOutputs } from "../helm/samples.ts";
+import { commonTo, markSecretFields } from "../helm/secret-values.ts";
 import { badOverride, namesKustomization, type Override } from "../overrides.ts";
 import { inNamespace } from "../settings/render-settings.ts";
 import type { Transformed } from "../transform.ts";
@@ -36,34 +37,38 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
 
   const helm = release ? ["--enable-helm", `--helm-command=${requireProgram("helm", file)}`] : [];
   const args = ["build", "--load-restrictor=LoadRestrictionsRootOnly", ...helm, `./${folder}`];
-  const outputs = await inWorkspace(charts.beside(collector.files), async (workspace) => {
+  const run = (workspace: Workspace): Promise<Exit> =>
+    runProgram({ program: "kustomize", args, workspace, file, signal, online: collector.isRemote });
+  const files = charts.beside(collector.files);
+  const decoy = charts.secretKey ? await inWorkspace(new Map([...files, ...charts.decoys]), run) : undefined;
+  const outputs = await inWorkspace(files, async (workspace) => {
     const render = async (): Promise<string> => {
-      const exit = await runProgram({
-        program: "kustomize",
-        args,
-        workspace,
-        file,
-        signal,
-        online: collector.isRemote,
-      });
-      if ("stderr" in exit) throw await explain(withoutCommand(exit.stderr), file, collector, inputs.secrets);
-      return exit.output;
+      const exit = await run(workspace);
+      if ("output" in exit) return exit.output;
+      const stderr = withoutCommand(exit.stderr);
+      throw await explain(decoy ? commonTo(stderr, decoy) : stderr, file, collector, inputs.secrets);
     };
     return release ? sampleOutputs(render, charts.collector.reads.clock, signal) : [await render()];
   });
 
   const decrypted = new DecryptedInputs(inputs.decrypted, collector.files);
-  const renders: Transformed[] = [];
-  for (const output of outputs) {
+  const finish = async (output: string): Promise<Transformed> => {
     const documents = decrypted.rename(output).split(/^---\n/m);
     const loaded = await loadOutput(documents.map((text) => ({ text, file })));
     const manifests = release ? translateHooks(loaded.manifests, release, () => false) : loaded.manifests;
     const placed = inNamespace(transform.apply({ ...loaded, manifests }), context.settings.targetNamespace);
-    renders.push(await patchBuild(placed, inputs, context));
-  }
+    return patchBuild(placed, inputs, context);
+  };
+  const renders: Transformed[] = [];
+  for (const output of outputs) renders.push(await finish(output));
   const result = renders.find(({ errors }) => errors.length > 0) ?? (renders[0] as Transformed);
-  const samples = renders.map(({ manifests }) => decrypted.mark(manifests));
   const isSampled = release && result.errors.length === 0;
+  let samples = renders.map(({ manifests }) => manifests);
+  if (isSampled && charts.secretKey) {
+    const decoyed = decoy && "output" in decoy ? await finish(decoy.output).catch(ignoreBuildError) : undefined;
+    samples = markSecretFields(samples, decoyed?.manifests, charts.secretKey);
+  }
+  samples = samples.map((manifests) => decrypted.mark(manifests));
   return {
     ...result,
     manifests: isSampled ? nameUpgradeTasks(markDifferences(samples, file)) : decrypted.mark(result.manifests),

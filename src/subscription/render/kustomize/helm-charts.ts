@@ -8,6 +8,7 @@ import type { Files } from "../builder/workspace.ts";
 import { packagedFiles } from "../helm/archive.ts";
 import { ChartCollector } from "../helm/collect.ts";
 import { pullDependency } from "../helm/dependencies.ts";
+import { decoyOf } from "../helm/secret-values.ts";
 import { filled, withFilledDefaults } from "../helm/values.ts";
 import { opening } from "../settings/cluster-references.ts";
 import { foldKey } from "./references.ts";
@@ -47,6 +48,10 @@ export class HelmCharts {
   readonly collector: ChartCollector;
   /** That of the first chart. Hooks are ordered as if all of a build were one release. */
   release: ChartOrigin | undefined;
+  /** Present once a values file has been decrypted. */
+  secretKey: string | undefined;
+  /** The copies of those files, with other values in place of theirs. */
+  readonly decoys: Files = new Map();
   readonly #inputs: Inputs;
   readonly #context: BuildContext;
   readonly #files: Files = new Map();
@@ -91,8 +96,8 @@ export class HelmCharts {
     const namespace =
       (entry.namespace as string | undefined) ?? settings.targetNamespace ?? transform.subscription?.namespace;
     this.release ??= { release: String(entry.releaseName ?? entry.name), namespace };
-    const put = (path: string, bytes: Buffer): string => {
-      this.#files.set(childPath(place.folder, `${chartHome}/${path}`), bytes);
+    const put = (path: string, bytes: Buffer, files = this.#files): string => {
+      files.set(childPath(place.folder, `${chartHome}/${path}`), bytes);
       return `./${chartHome}/${path}`;
     };
     const fill = (values: Fields, source: string): Fields => {
@@ -106,9 +111,13 @@ export class HelmCharts {
       if (!found || "failure" in found || found.entry.type !== "file")
         throw place.fail(`: the values file "${path}" is no file of the repository; add it, or correct the path`);
       const bytes = await this.#inputs.read(found);
-      const documents = parseMaps(bytes, found.path).map((each) => toJson(fill(each, found.path)));
+      const documents = parseMaps(bytes, found.path).map((each) => fill(each, found.path));
+      const copy = `${name}-${index}.yaml`;
+      const decrypted = this.#inputs.decrypted.get(found.path);
+      if (decrypted) put(copy, fileOf(documents.map(decoyOf)), this.decoys);
+      this.secretKey ??= decrypted?.secretKey;
       // Kustomize and Helm disagree on words such as "yes", so a file is rewritten only if it must be.
-      return put(`${name}-${index}.yaml`, bytes.includes(opening) ? Buffer.from(documents.join("\n---\n")) : bytes);
+      return put(copy, bytes.includes(opening) ? fileOf(documents) : bytes);
     };
 
     // Kustomize insists on a chart's values.yaml, which Helm does not.
@@ -151,6 +160,10 @@ interface Place {
   readonly file: string;
   readonly home: string;
   fail(message: string): BuildError;
+}
+
+function fileOf(documents: readonly unknown[]): Buffer {
+  return Buffer.from(documents.map((each) => toJson(each)).join("\n---\n"));
 }
 
 /** Kustomize reads keys in any case. */

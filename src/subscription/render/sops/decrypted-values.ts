@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { groupBy } from "../../../api/collections.ts";
 import { isRecord, refOf } from "../../../api/object.ts";
-import { markConfidential } from "../../../apply/rules/confidential.ts";
+import { confidentialMarkOf, markConfidential } from "../../../apply/rules/confidential.ts";
 import type { Path } from "../../../apply/rules/generated-values.ts";
 import { isSecret } from "../../../apply/rules/kinds.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
@@ -43,9 +43,12 @@ export function markDecrypted(
   const isPlain = (text: string): boolean => plainValues.has(text) || plainFiles.some((bytes) => bytes.includes(text));
   const isSecretField = matcherOf(files.flatMap(secretValuesOf), isPlain);
   return manifests.map(({ object, origin }) => {
-    const paths = fieldsOf(object).flatMap((field) => (isSecretField(field) ? [field.path] : []));
-    const isConfidential = paths.length > 0 || isSecret(refOf(object));
-    return { object: isConfidential ? markConfidential(object, secretKey, paths) : object, origin };
+    const found = fieldsOf(object).flatMap((field) => (isSecretField(field) ? [field.path] : []));
+    if (found.length === 0 && !isSecret(refOf(object))) return { object, origin };
+    // Those that a chart's template made.
+    const known = confidentialMarkOf(object)?.paths ?? [];
+    const paths = new Map([...known, ...found].map((path) => [JSON.stringify(path), path]));
+    return { object: markConfidential(object, secretKey, [...paths.values()]), origin };
   });
 }
 
