@@ -29,8 +29,8 @@ export function proxyOf({ cluster, isPod }: ClusterAccess): string | undefined {
 }
 
 /**
- * The libraries are loaded only here, since most API servers are reached directly. `signal` ends the tunnels that a
- * proxy has not yet opened, of which the agent knows nothing.
+ * The libraries are loaded only here, since most API servers are reached directly. `signal` ends the tunnels that an
+ * HTTP proxy has not yet opened, of which the agent knows nothing. The SOCKS library gives up by itself after 30 s.
  */
 export async function tunnelThrough(proxy: string, signal: AbortSignal): Promise<Tunnel> {
   if (/^https?:/i.test(proxy) && URL.canParse(proxy)) {
@@ -40,8 +40,7 @@ export async function tunnelThrough(proxy: string, signal: AbortSignal): Promise
   if (/^socks5h?:/i.test(proxy) && URL.canParse(proxy)) {
     const { SocksProxyAgent } = await import("socks-proxy-agent");
     // kubectl leaves names to the proxy, which may be alone in knowing them.
-    const url = proxy.replace(/^socks5:/i, "socks5h:");
-    return (options) => new SocksProxyAgent(url, { ...options, socketOptions: { signal } as object });
+    return (options) => new SocksProxyAgent(proxy.replace(/^socks5:/i, "socks5h:"), options);
   }
   const message = "the kubeconfig's proxy-url, or HTTPS_PROXY, must be an http://, https:// or socks5:// URL";
   throw new Problem("InvalidKubeconfig", message);

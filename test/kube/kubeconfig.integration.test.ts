@@ -97,11 +97,11 @@ describe("proxies", () => {
     expect(proxy.names).toEqual(["api.cluster.test", "api.cluster.test"]);
   });
 
-  test.each(["http", "socks5"])("a silent %s proxy fails the request, and is left on close", async (scheme) => {
+  test("a silent proxy fails the request, and is left on close", async () => {
     const sockets = [];
     const proxy = createServer((socket) => sockets.push(socket.on("error", () => {}).resume()));
     onTestFinished(() => void proxy.close());
-    await apiServer({ "proxy-url": `${scheme}://127.0.0.1:${await listenOnLoopback(proxy)}` });
+    await apiServer({ "proxy-url": `http://127.0.0.1:${await listenOnLoopback(proxy)}` });
     let expire;
     const after = (_delay, callback) => {
       expire = callback;
