@@ -90,6 +90,7 @@ test.each([
   [{ "apps/a/up": link("..") }, { paths: ["**/x"] }, /leads in a circle/],
   [{ "apps/a/c.yaml": "" }, named("${match.values.id}"), /^apps\/a: it has no values.id; set it, or give a default/],
   [{ "apps/a/app.yaml": "id: [" }, named("${match.values.id:-a}"), /^apps\/a\/app.yaml:1: /],
+  [{ "apps/a/app.yaml": "id: ENC[AES256_GCM,data:x]\nsops: {}" }, named("${match.values.id}"), /not decrypted/],
   [{ "apps/a/c.yaml": "" }, named("${match.nmae}"), /^spec.template: .* must go on with path, name/],
   [{}, { paths: [] }, /stated.yaml:\d: spec.paths: /],
 ])("%j with %j gives no Subscriptions at all", async (files, spec, message) => {

@@ -213,6 +213,14 @@ describe("builds", () => {
     ]);
   });
 
+  test("the literals of an encrypted kustomization are confidential", async () => {
+    const text = yaml({ configMapGenerator: [{ name: "db", literals: [`PASSWORD="${password}"`] }] });
+    const [db] = await withKeys({
+      "app/kustomization.yaml": encrypt("k.yaml", text, { only: "^literals$" }),
+    }).objects();
+    expect([db.data.PASSWORD, confidentialMarkOf(db)?.paths]).toEqual([password, [["data", "PASSWORD"]]]);
+  });
+
   test("a values file is decrypted, and what a template makes of it is confidential", async () => {
     const template = manifest("web", { login: "VALUE", mode: "fast" }).replace("VALUE", "{{ upper .Values.password }}");
     const secrets = encrypt("a.yaml", yaml({ password }));

@@ -10,6 +10,7 @@ import { childPath, type FileTree, type ResolvedEntry, resolvePath } from "../..
 import { BuildError } from "../builder/error.ts";
 import { parseMap } from "../builder/inputs.ts";
 import type { RenderSpec } from "../render-spec.ts";
+import { isEncrypted } from "../sops/marker.ts";
 import { linkFaults } from "../walk.ts";
 import { findMatches } from "./matches.ts";
 import { recipeIn } from "./parent.ts";
@@ -90,6 +91,8 @@ async function valuesOf(
   if ("failure" in found) throw new BuildError(path, `${linkFaults[found.failure]}; correct it`);
   const bytes = found.entry.type === "file" && (await tree.read(found.entry, valuesBytes));
   if (!bytes) throw new BuildError(path, `this must be a file of at most ${inMebibytes(valuesBytes)}`);
+  if (isEncrypted(bytes))
+    throw new BuildError(path, "a set's values are not decrypted; keep them apart from the secret ones");
   return parseMap(bytes, path);
 }
 

@@ -78,13 +78,19 @@ function secretValuesOf({ bytes, encrypted }: DecryptedFile): SecretValue[] {
   const content = bytes.toString();
   const whole = [content, content.trim(), bytes.toString("base64")].map((text) => ({ text }));
   if (encrypted.format === "binary") return whole;
-  if (encrypted.format === "dotenv") {
-    const lines = content.matchAll(/^[ \t]*([^#=\n]+)=(.+)/gm);
-    return [...whole, ...Array.from(lines, ([, key, text = ""]) => ({ key, text }))];
-  }
+  if (encrypted.format === "dotenv") return [...whole, ...assignmentsIn(content)];
   const plain = new Set(fieldsIn(encrypted.text).map((field) => JSON.stringify(field)));
   const secret = fieldsIn(content).filter((field) => !plain.has(JSON.stringify(field)));
-  return [...whole, ...secret.map(({ path, text }) => ({ key: keyOf(path), text }))];
+  const valuesOf = ({ path, text }: Field): SecretValue[] =>
+    keyOf(path) === "literals" ? assignmentsIn(text) : [{ key: keyOf(path), text }];
+  return [...whole, ...secret.flatMap(valuesOf)];
+}
+
+/** As in a dotenv file, or in a generator's literal, whose quotes kustomize drops. */
+function assignmentsIn(content: string): SecretValue[] {
+  return Array.from(content.matchAll(/^[ \t]*([^#=\n]+)=(.+)/gm)).flatMap(([, key, value = ""]) =>
+    [value, value.replace(/^(["'])(.*)\1$/, "$2")].map((text) => ({ key, text })),
+  );
 }
 
 function fieldsIn(text: string): Field[] {
