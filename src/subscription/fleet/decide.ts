@@ -9,7 +9,7 @@ import type { ClusterSelection } from "./placement/selection.ts";
 import { chosenClusters } from "./placement/selection.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { decideRollout } from "./rollout/decide-rollout.ts";
-import { continueOrStart, recordApproval, releaseApproved } from "./rollout/record.ts";
+import { continueOrStart, continues, hasOtherValues, recordApproval, releaseApproved } from "./rollout/record.ts";
 import type { RolloutSettings } from "./rollout/settings.ts";
 
 /** Everything that one reconcile of a Subscription's managed clusters decides from. */
@@ -56,9 +56,10 @@ export interface FleetDecision {
 
 /** Decides on approvals, the rollout, a rollback and departures. It is pure, and `plan` prints its result. */
 export function decideFleet(observed: ObservedFleet): FleetDecision {
-  const { record, selection, sent, newest } = observed;
+  const { selection, sent, newest } = observed;
+  const record = withoutOutdatedGood(observed);
   const order = observed.mayPrune ? observed.order : undefined;
-  const delivery = newest && decideDelivery({ ...observed, order }, newest);
+  const delivery = newest && decideDelivery({ ...observed, record, order }, newest);
   const departures = decideDepartures({
     ...observed,
     leaving: selection.leaving,
@@ -73,6 +74,13 @@ export function decideFleet(observed: ObservedFleet): FleetDecision {
     record: { ...record, ...departures.record, rollout: delivery.rollout.record, good },
     departures,
   };
+}
+
+/** Values have no history. Going back would send every cluster the old revision with the new, untried values. */
+function withoutOutdatedGood({ record, newest, refresh }: ObservedFleet): FleetRecord {
+  const target = newest && { ...newest, refresh };
+  const isOutdated = target && hasOtherValues(record.rollout, target) && !continues(record.rollout, target);
+  return isOutdated ? { ...record, good: undefined } : record;
 }
 
 function decideDelivery(

@@ -121,7 +121,7 @@ export class FleetObserver {
       clusters: await this.#finish(compared, new Set(kept), settings.pruneLimit),
       hooks,
       origin: digestOf([rendered.source, comparer.targets.settings, targets.base]),
-      values: this.#runtime.tracker.objects.digests,
+      values: targets.objectsRead,
       content: digestOf([
         targets.content,
         comparer.targets.contentOf(hooks),

@@ -27,6 +27,7 @@ import {
   inNamespace,
   renderSettingsOf,
   statedIn,
+  withoutPatchFiles,
 } from "./settings/render-settings.ts";
 import { mayBeEncrypted } from "./sops/marker.ts";
 import { Transform, type Transformed } from "./transform.ts";
@@ -98,7 +99,7 @@ export class Renderer {
     const memory = this.#memoryFor(context);
     const walked = await walk(tree, settings.path);
     const { errors, skipped } = walked;
-    const units = walked.units.filter(({ path }) => !settings.patches?.files.has(path));
+    const units = withoutPatchFiles(walked.units, settings.patches, skipped);
     let manifests: Manifest[] = [];
     const warnings: Remark[] = [];
     const remembered = new Map<string, Remembered>();
@@ -151,9 +152,11 @@ export class Renderer {
     warnings.push(...findArgoNotices(manifests));
     const loaded = { manifests, errors: [...errors, ...findRepeats(manifests)], warnings, skipped };
     const dependsOnCluster = [...remembered.values()].some(({ inputs }) => inputs?.capabilities);
+    const read = [...remembered.values()].flatMap(({ inputs }) => inputs?.objects ?? []);
     return new Rendering(curateImageSets(loaded, this.#spec, this.#imageSets, this.environment.releaseMirror), {
       dependsOnCluster,
       isPartial,
+      objectsRead: Object.fromEntries(read.map(({ kind, name, digest }) => [`${kind}/${name}`, digest])),
     });
   }
 

@@ -4,19 +4,22 @@ import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import { describeRemark, type Loaded, type Manifest, type Remark } from "../../manifest/manifest.ts";
 
+interface Facts {
+  readonly dependsOnCluster?: boolean;
+  readonly isPartial?: boolean;
+  readonly objectsRead?: Readonly<Record<string, string>>;
+}
+
 /** What one revision gives under one RenderSpec. */
 export class Rendering {
   readonly manifests: readonly Manifest[];
   readonly errors: readonly Remark[];
   readonly warnings: readonly Remark[];
   readonly skipped: readonly Remark[];
-  readonly #facts: { dependsOnCluster?: boolean; isPartial?: boolean };
+  readonly #facts: Facts;
   #byName: Map<string, Manifest[]> | undefined;
 
-  constructor(
-    { manifests, errors, warnings, skipped }: Omit<Loaded, "size">,
-    facts: { dependsOnCluster?: boolean; isPartial?: boolean } = {},
-  ) {
+  constructor({ manifests, errors, warnings, skipped }: Omit<Loaded, "size">, facts: Facts = {}) {
     this.#facts = facts;
     this.manifests = manifests;
     this.errors = errors;
@@ -54,6 +57,11 @@ export class Rendering {
   /** It is for no cluster in particular, and lacks what cannot be rendered without one. */
   get isPartial(): boolean {
     return this.#facts.isPartial ?? false;
+  }
+
+  /** A hash of each ConfigMap and Secret that it was made from, by `Kind/name`. The UID is hashed too, against guesses. */
+  get objectsRead(): Readonly<Record<string, string>> {
+    return this.#facts.objectsRead ?? {};
   }
 
   /** Clusters may get other objects than these. */

@@ -1,6 +1,5 @@
 import { configMaps, secrets } from "../../api/builtin.ts";
 import { cached } from "../../api/collections.ts";
-import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
 import type { References } from "../../channel/references.ts";
 import type { Rights } from "../ownership/trust.ts";
@@ -20,7 +19,8 @@ export class WatchedObjects implements NamespaceReader {
   generation = 0;
   readonly #options: WatchedObjectsOptions;
   readonly #reads = new Map<string, Promise<NamespaceObject | undefined>>();
-  readonly #digests = new Map<string, string>();
+  /** What renders of this generation were told. */
+  #wasConfined: boolean | undefined;
   #references: References | undefined;
   /** Kept for one more generation, so that objects which are read again need not be listed again. */
   #former: References | undefined;
@@ -31,13 +31,8 @@ export class WatchedObjects implements NamespaceReader {
   }
 
   get isConfined(): boolean {
-    const rights = this.#options.rights();
-    return Boolean(rights?.isConfined || rights?.spec.namespaceScoped);
-  }
-
-  /** Of each object that has been read, by `Kind/name`. Its UID is hashed too, so a guess cannot be tested. */
-  get digests(): Record<string, string> | undefined {
-    return this.#digests.size > 0 ? Object.fromEntries([...this.#digests].sort()) : undefined;
+    this.#wasConfined ??= this.#isConfinedNow();
+    return this.#wasConfined;
   }
 
   read(kind: "Secret" | "ConfigMap", name: string): Promise<NamespaceObject | undefined> {
@@ -53,12 +48,13 @@ export class WatchedObjects implements NamespaceReader {
 
   /** Forgets what has been read. */
   renew(): void {
-    if (!this.#references) return;
+    const hasOtherRights = this.#wasConfined !== undefined && this.#wasConfined !== this.#isConfinedNow();
+    if (!this.#references && !hasOtherRights) return;
+    this.#wasConfined = undefined;
     this.#former?.release();
     this.#former = this.#references;
     this.#references = undefined;
     this.#reads.clear();
-    this.#digests.clear();
     this.generation++;
   }
 
@@ -82,8 +78,11 @@ export class WatchedObjects implements NamespaceReader {
     const found = await references.object(resource, namespace, name);
     // Released references find nothing, which must not pass for an object that is absent.
     if (generation !== this.generation) return this.read(kind, name);
-    const object = found && { data: found.data, uid: found.metadata.uid ?? "" };
-    this.#digests.set(`${kind}/${name}`, digestOf([object]));
-    return object;
+    return found && { data: found.data, uid: found.metadata.uid ?? "" };
+  }
+
+  #isConfinedNow(): boolean {
+    const rights = this.#options.rights();
+    return Boolean(rights?.isConfined || rights?.spec.namespaceScoped);
   }
 }

@@ -84,6 +84,25 @@ describe("a rollout", () => {
     expect(rolloutFailure(rollout, "v2").message).toContain("The clusters are held to v1");
   });
 
+  test("never rolls back to a revision whose values have changed since, until another has completed", async () => {
+    const fleet = await deployed({ ...staged, "on-failure": "rollback" });
+    const fail = async (revision) => {
+      fleet.report("canary");
+      await fleet.commit(revision, settings(revision)).reconcile();
+      fleet.report("canary", "Progressing");
+      await fleet.reconcile();
+      fleet.report("canary", "Failed");
+      return (await fleet.reconcile()).record.rollout.phase;
+    };
+    fleet.values = { "Secret/login": "tried" };
+    await fleet.settle();
+    fleet.values = { "Secret/login": "untried" };
+    expect([await fail("v1"), await fail("v2")]).toEqual(["Halted", "Halted"]);
+
+    await fleet.commit("v3", settings("3")).settle();
+    expect(await fail("v4")).toBe("RolledBack");
+  });
+
   test("of a first revision has nothing to roll back to, and halts", async () => {
     const fleet = new FleetModel(["canary", "east"], { ...staged, "on-failure": "rollback" });
     await fleet.commit("v1", settings("1")).reconcile();

@@ -300,3 +300,11 @@ test.each([
   const started = continueOrStart(undefined, { origin: "1", content: "a", values: { "ConfigMap/dev": "1" } }, 0);
   expect(continueOrStart({ ...started, phase: "Halted" }, { origin: "1", content, values }, 0).phase).toBe(phase);
 });
+
+test.each([undefined, { "Secret/dev": "1" }])("values that change while only %j are read start a rollout", (values) => {
+  const target = { origin: "1", content: "a", values: { "Secret/dev": "1", "Secret/live": "1" } };
+  const complete = { ...continueOrStart(undefined, target, 0), phase: "Complete" };
+  const meanwhile = continueOrStart(complete, { ...target, content: "b", values }, 0);
+  const changed = { ...target, content: "c", values: { ...target.values, "Secret/live": "2" } };
+  expect([meanwhile.phase, continueOrStart(meanwhile, changed, 0).phase]).toEqual(["Complete", "Progressing"]);
+});

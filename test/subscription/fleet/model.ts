@@ -33,6 +33,7 @@ export class FleetModel {
   works = new Map();
   unreachable = new Set();
   hooks = [];
+  values;
   #revisions = new Map();
   #timer = new DepartureTimer();
 
@@ -119,7 +120,8 @@ export class FleetModel {
       const isUnreachable = this.unreachable.has(name);
       return { name, isUnreachable, sent, progress: progressOfSent(sent), health: healthOfSent(sent), diff };
     });
-    return { revision, source: revision, origin: revision, content: desired.digest, clusters, hooks: this.hooks };
+    const { hooks, values } = this;
+    return { revision, source: revision, origin: revision, content: desired.digest, values, clusters, hooks };
   }
 
   #cache() {

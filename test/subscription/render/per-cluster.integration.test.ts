@@ -11,11 +11,13 @@ import { FolderTree } from "../../../src/channel/local/folder-tree.ts";
 import { loadManifests } from "../../../src/manifest/load.ts";
 import { findProgram } from "../../../src/manifest/programs.ts";
 import { redact } from "../../../src/subscription/fleet/bundle/chunk.ts";
+import { TargetBuilder } from "../../../src/subscription/fleet/targets/targets.ts";
 import { fieldDiffs } from "../../../src/subscription/plan/field-diffs.ts";
 import { offlineEnvironment } from "../../../src/subscription/render/environment.ts";
 import { renderSpecOf } from "../../../src/subscription/render/render-spec.ts";
 import { Renderer } from "../../../src/subscription/render/renderer.ts";
 import { Variants } from "../../../src/subscription/source/variants.ts";
+import { WatchedObjects } from "../../../src/subscription/source/watched-objects.ts";
 import { configMap, deployment, subscription, yaml } from "../../support/manifests.ts";
 import { chart, folderOf, manifest, objects, objectsOf, problem, serve } from "./support.ts";
 
@@ -55,6 +57,11 @@ function fleet(files, settings, { path = "app", values, stored = {}, isConfined 
     commit,
     renderFor,
     known: () => variants.known(rendered),
+    async objectsRead() {
+      if (!rendered) await commit();
+      const east = { cluster: { metadata: { name: "east" } }, target: { name: "east", labels: {}, claims: {} } };
+      return (await new TargetBuilder({ metadata: {} }, {}).build(rendered, variants, [east])).objectsRead;
+    },
     async objects(...cluster) {
       const result = await renderFor(...cluster);
       if (result instanceof Problem) throw result;
@@ -246,6 +253,17 @@ describe("distinct inputs", () => {
   });
 });
 
+test("a render that asked whether its namespace is in reach is outdated by other rights, and only by those", () => {
+  const rights = { isConfined: true, spec: {} };
+  const watched = new WatchedObjects({ rights: () => rights });
+  expect(watched.isConfined).toBe(true);
+  watched.renew();
+  expect(watched.generation).toBe(0);
+  rights.isConfined = false;
+  watched.renew();
+  expect([watched.generation, watched.isConfined]).toEqual([1, false]);
+});
+
 describe("patches", () => {
   const container = (fields) => ({ spec: { template: { spec: { containers: [{ name: "main", ...fields }] } } } });
   const named = (name, kind = "Deployment", apiVersion = "apps/v1") => ({ apiVersion, kind, metadata: { name } });
@@ -298,6 +316,22 @@ describe("patches", () => {
     expect([patched.object.data.fixed, hasGeneratedValues(patched)]).toEqual(["mine", true]);
     expect(patched.object.metadata.annotations["fleetsync.io/generated"]).not.toContain("fixed");
   });
+
+  test.each(["patches/ENV.yaml?", "./patch-ENV.yaml", "ENV/patch.yaml"])(
+    "in %s are no manifests for the other clusters either",
+    async (pattern) => {
+      const file = (env) => pattern.replace("ENV", env);
+      const path = (env) => join("app", file(env).replace("?", ""));
+      const files = {
+        "app/web.yaml": yaml(deployment("web")),
+        [path("dev")]: yaml({ ...named("web"), spec: { replicas: 2 } }),
+        [path("live")]: yaml({ ...named("web"), spec: { replicas: 9 } }),
+      };
+      const app = fleet(files, { patches: file("${cluster.labels.env:-dev}") });
+      expect(await app.objects()).toMatchObject([{ spec: { replicas: 2 } }]);
+      expect((await app.renderFor()).skipped).toMatchObject([{ origin: { file: path("live") } }]);
+    },
+  );
 
   test("one that finds nothing is an error, or with a target a warning", async () => {
     const patch = yaml({ ...named("wbe"), spec: { replicas: 2 } });
@@ -454,6 +488,17 @@ describe("values from a Secret", () => {
       expect(digestOf(guessed[index])).not.toBe(digestOf(first[index]));
       expect(stored(guessed[index]).data).not.toEqual(stored(first[index]).data);
     }
+  });
+
+  test("are known to a rollout by the renderings that it sends, whatever has been read since", async () => {
+    const stored = { "Secret/of-east": holding({ password: "old" }) };
+    const app = fleet(chart(templates), { "values-from": "secret/of-${cluster.name}" }, { stored });
+    const sent = await app.objectsRead();
+    expect(Object.keys(sent)).toEqual(["Secret/of-east"]);
+    stored["Secret/of-east"] = holding({ password: "new" });
+    expect(await app.objectsRead()).toEqual(sent);
+    await app.commit();
+    expect(await app.objectsRead()).not.toEqual(sent);
   });
 
   test("hide every field if the chart accepts no other values", async () => {

@@ -12,17 +12,21 @@ export type RolloutTarget = Pick<RolloutRecord, "origin" | "content" | "values" 
 /** A commit that changes no object continues the same rollout, so it neither restarts a soak nor retries a failure. */
 export function continues(record: RolloutRecord | undefined, target: RolloutTarget): record is RolloutRecord {
   const isRequested = target.refresh !== undefined && target.refresh !== record?.refresh;
-  // One that only a new cluster reads is no change.
-  const hasOtherValues = Object.entries(target.values ?? {}).some(
-    ([name, hash]) => (record?.values?.[name] ?? hash) !== hash,
-  );
-  const isNew = (target.origin !== record?.origin || hasOtherValues) && target.content !== record?.content;
+  const isNew =
+    (target.origin !== record?.origin || hasOtherValues(record, target)) && target.content !== record?.content;
   return record !== undefined && !isRequested && !isNew;
+}
+
+/** Whether a ConfigMap or Secret has changed. One that only a new cluster reads is no change. */
+export function hasOtherValues(record: RolloutRecord | undefined, { values = {} }: RolloutTarget): boolean {
+  return Object.entries(values).some(([name, hash]) => (record?.values?.[name] ?? hash) !== hash);
 }
 
 export function continueOrStart(record: RolloutRecord | undefined, target: RolloutTarget, now: number): RolloutRecord {
   const id = digestOf([record?.id, target, now]);
-  if (continues(record, target)) return { ...record, ...target };
+  // One that is unread for now, as while its clusters' render fails, must still count as changed when it is back.
+  if (continues(record, target))
+    return { ...record, ...target, values: record.values ? { ...record.values, ...target.values } : target.values };
   return { ...target, id, run: id, phase: "Progressing", healthySince: {} };
 }
 

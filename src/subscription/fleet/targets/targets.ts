@@ -30,6 +30,8 @@ export interface Targets {
   readonly content: string;
   /** Likewise, but for no cluster in particular, so that clusters coming and going do not change it. */
   readonly base: string;
+  /** Those of all these renderings. Absent if there are none. */
+  readonly objectsRead: Record<string, string> | undefined;
 }
 
 /** What is remembered of one rendering. */
@@ -68,6 +70,7 @@ export class TargetBuilder {
     const byCluster = new Map<string, Target | Problem>();
     const base = this.#prepare(rendered.rendering);
     const inUse = new Map([[base, new Map<string, readonly Manifest[]>()]]);
+    const read = new Map(Object.entries(rendered.rendering.objectsRead));
     const pace = pacer();
     for (const { cluster, target: renderTarget } of clusters) {
       const rendering = await variants.for(rendered, renderTarget, signal);
@@ -75,6 +78,7 @@ export class TargetBuilder {
         byCluster.set(cluster.metadata.name, rendering);
         continue;
       }
+      for (const [name, hash] of Object.entries(rendering.objectsRead)) read.set(name, hash);
       const prepared = this.#prepare(rendering);
       const { digest, target } = cached(prepared.byCluster, cluster, () => targetFor(rendering, prepared, cluster));
       const used = inUse.get(prepared) ?? new Map<string, readonly Manifest[]>();
@@ -84,7 +88,12 @@ export class TargetBuilder {
     }
     for (const [prepared, used] of inUse) prepared.byValues = used;
     const contents = new Set(Array.from(inUse.keys(), ({ content }) => content));
-    return { byCluster, content: digestOf([[...contents].sort(), this.settings]), base: base.asInstalled };
+    return {
+      byCluster,
+      content: digestOf([[...contents].sort(), this.settings]),
+      base: base.asInstalled,
+      objectsRead: read.size > 0 ? Object.fromEntries([...read].sort()) : undefined,
+    };
   }
 
   /** A hash that is equal for two lists of the same objects. */

@@ -35,6 +35,11 @@ export function fillText(
   });
 }
 
+/** The text before, between and after the references. */
+export function aroundReferences(text: string): string[] {
+  return text.replace(reference, "\0").split("\0");
+}
+
 function describe(variable: string): string {
   return variable.replace(/^(label|claim)s\.(.*)/, '$1 "$2"');
 }

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { RE2JS } from "re2js";
 import { valueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
@@ -10,7 +11,7 @@ import { inMebibytes, limits } from "../../../manifest/limits.ts";
 import { describeOrigin, SyntaxProblem } from "../../../manifest/manifest.ts";
 import { childPath, type FileTree, resolvePath } from "../../../manifest/tree.ts";
 import { isEncrypted } from "../sops/marker.ts";
-import type { ClusterFiller } from "./cluster-references.ts";
+import { aroundReferences, type ClusterFiller } from "./cluster-references.ts";
 
 /** Reads the annotation `patches`: entries as in a kustomization's field of that name, or just the names of files. */
 
@@ -31,6 +32,8 @@ export interface Patches {
   readonly list: readonly Patch[];
   /** The files that hold patches, which are no manifests even if they lie among them. */
   readonly files: ReadonlySet<string>;
+  /** Whether other values of a cluster would make this one of those files. */
+  isForOthers(path: string): boolean;
   readonly digest: string;
 }
 
@@ -51,6 +54,7 @@ export async function readPatches(
   if (!Array.isArray(entries)) throw fault(annotations.patches, "this must be a YAML list, or names of files");
   const list: Patch[] = [];
   const files = new Set<string>();
+  const patterns: RE2JS[] = [];
   for (const [index, item] of entries.entries()) {
     const field = `${annotations.patches}[${index}]`;
     const entry: unknown = typeof item === "string" ? { path: item } : item;
@@ -61,13 +65,22 @@ export async function readPatches(
       throw fault(field, "give either patch, as text, or path, the name of a file");
 
     const file = typeof path === "string" && (await readFile(filler.name(path, field), folder, tree, field));
+    if (typeof path === "string") patterns.push(...patternOfFiles(path, folder));
     if (file === undefined) continue;
     if (file) files.add(file.path);
     for (const { value, line } of documentsIn(file ? file.bytes : String(patch), file ? file.path : `${field}.patch`))
       list.push(patchOf(file ? describeOrigin({ file: file.path, line }) : field, value, target, options));
     if (list.length > maxPatches) throw fault(field, `there are more than ${maxPatches} patches; use a kustomization`);
   }
-  return { list, files, digest: digestOf(list) };
+  return { list, files, isForOthers: (path) => patterns.some((each) => each.matches(path)), digest: digestOf(list) };
+}
+
+/** Matches the files that a name with references may stand for. There is none if it would match any manifest. */
+function patternOfFiles(name: string, folder: string): RE2JS[] {
+  const parts = aroundReferences(name.replace(/\?$/, ""));
+  if (parts.length === 1 || /^[./]*(ya?ml|json)?$/.test(parts.join(""))) return [];
+  const inSource = posix.join(".", folder, parts.join("\0")).split("\0");
+  return [RE2JS.compile(inSource.map((part) => RE2JS.quote(part)).join("[^/]+"))];
 }
 
 /** Undefined for an optional file that is missing. */

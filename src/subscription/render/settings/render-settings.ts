@@ -5,7 +5,7 @@ import type { Loaded, Remark } from "../../../manifest/manifest.ts";
 import type { FileTree } from "../../../manifest/tree.ts";
 import type { RenderEnvironment } from "../environment.ts";
 import type { RenderSpec } from "../render-spec.ts";
-import { isHookFolder } from "../walk.ts";
+import { isHookFolder, type Unit } from "../walk.ts";
 import { type ClusterFiller, opening } from "./cluster-references.ts";
 import type { Patches } from "./patches.ts";
 
@@ -61,6 +61,16 @@ export function inNamespace<T extends Loaded>(loaded: T, namespace: string | und
     origin,
   }));
   return { ...loaded, manifests };
+}
+
+/** Other clusters' patch files are known only by their names, so each is added to `skipped` for the user to see. */
+export function withoutPatchFiles(units: readonly Unit[], patches: Patches | undefined, skipped: Remark[]): Unit[] {
+  return units.filter(({ type, path }) => {
+    if (patches?.files.has(path)) return false;
+    if (type !== "file" || !patches?.isForOthers(path)) return true;
+    skipped.push({ origin: { file: path }, message: `skipped: ${annotations.patches} names this for other clusters` });
+    return false;
+  });
 }
 
 /** The part of a path that is the same for every cluster. */
