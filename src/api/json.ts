@@ -11,6 +11,12 @@ export function toJson(value: unknown, indent?: number): string {
   }
 }
 
+/** For a program that reads JSON as YAML, which refuses some characters and takes others for line breaks. */
+export function toYamlSafeJson(value: unknown): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+}
+
 /** A short hash for telling whether a value has changed. */
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(toJson(value)).digest("hex").slice(0, 20);

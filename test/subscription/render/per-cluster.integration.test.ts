@@ -109,6 +109,13 @@ describe("values", () => {
     expect(valuesIn(await app.objects("east", { env: "production" }))).toEqual(valuesIn(expected));
   });
 
+  test("keep the characters that YAML allows only as escapes", async () => {
+    const all = withData(["text: {{ .Values.text | b64enc }}"]);
+    const files = chart({ all }, { files: { "odd.yaml": 'text: "a\\x85 b\\x7f"' } });
+    const [{ data }] = await fleet(files, { "values-files": "odd.yaml" }).objects();
+    expect(Buffer.from(data.text, "base64").toString()).toBe("a\x85 b\x7f");
+  });
+
   test("a template sees the cluster's value, wherever the reference stands", async () => {
     const lines = [
       "upper: {{ .Values.site | upper }}",

@@ -1,5 +1,5 @@
 import { withValueAt } from "../../../api/field-path.ts";
-import { digestOf, toJson } from "../../../api/json.ts";
+import { digestOf, toJson, toYamlSafeJson } from "../../../api/json.ts";
 import { helmHookAnnotation } from "../../../api/keys.ts";
 import { type Loaded, nothingLoaded } from "../../../manifest/manifest.ts";
 import { leavesOf, type SecretText } from "../../../manifest/secret-text.ts";
@@ -106,7 +106,7 @@ async function renderChart(
 }
 
 function valuesFiles(prefix: string, layers: readonly ValuesLayer[]): Files {
-  return new Map(layers.map(({ values }, index) => [`${prefix}-${index}.json`, Buffer.from(toJson(values))]));
+  return new Map(layers.map(({ values }, index) => [`${prefix}-${index}.json`, Buffer.from(toYamlSafeJson(values))]));
 }
 
 function argumentsFor(

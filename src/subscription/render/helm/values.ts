@@ -1,5 +1,5 @@
 import { valueAt } from "../../../api/field-path.ts";
-import { toJson } from "../../../api/json.ts";
+import { toYamlSafeJson } from "../../../api/json.ts";
 import { annotations, listIn } from "../../../api/keys.ts";
 import { isRecord } from "../../../api/object.ts";
 import { childPath } from "../../../manifest/tree.ts";
@@ -57,7 +57,7 @@ export function withFilledDefaults(
     if (!/^(charts\/[^/]+\/)*values\.yaml$/.test(name) || !bytes.includes(opening)) continue;
     const source = childPath(folder, name);
     const documents = parseMaps(bytes, source).map((values) =>
-      toJson(filled({ source, values }, name === "values.yaml" ? layers : [], cluster).values),
+      toYamlSafeJson(filled({ source, values }, name === "values.yaml" ? layers : [], cluster).values),
     );
     result.set(name, Buffer.from(documents.join("\n---\n")));
   }
