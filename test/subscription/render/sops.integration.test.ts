@@ -29,6 +29,7 @@ function withKeys(files, data = keysOf(ageKeys.ours), annotations = { "fleetsync
   const render = () => renderer.render(new FolderTree(folder.path));
   return {
     keys,
+    render,
     objects: async () => objectsOf(await render()),
     problem: async () => (await render()).problem?.message,
   };
@@ -64,6 +65,12 @@ describe("manifests", () => {
     const text = encrypt("a.yaml", yaml(configMap("db", { user: "admin", password: "admin" })), { only: "^password$" });
     const [db] = await withKeys({ "app/a.yaml": text }).objects();
     expect(confidentialMarkOf(db)?.paths).toEqual([["data", "password"]]);
+  });
+
+  test("empty documents draw no remark, as in a plain file", async () => {
+    const text = encrypt("a.yaml", `${yaml(login)}---\n# later\n---\n`);
+    const { manifests, skipped } = await withKeys({ "app/a.yaml": text }).render();
+    expect([manifests.length, skipped]).toEqual([1, []]);
   });
 
   test("a PGP key works, beside an age key that does not fit", async () => {
