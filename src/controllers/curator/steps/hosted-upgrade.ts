@@ -43,6 +43,8 @@ export const monitorHostedUpgrade: Action = async (step) => {
     const hosted = clusters.get(target);
     const pools = poolsOf(all.items(), target.name);
     for (const pool of hosted && !whyPoolsWait(upgrade, hosted) ? chosenPools(upgrade, pools) : []) {
+      // Another image of the same version, such as the mirror's, would replace its nodes for nothing.
+      if (pool.status?.version === upgrade.desiredUpdate) continue;
       const wanted = hosted && poolImage(step.curator, hosted, pool, upgrade.desiredUpdate);
       const image = wanted && mirrored(wanted, step.releaseMirror);
       if (!image || image === pool.spec?.release?.image) continue;
