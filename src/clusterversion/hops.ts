@@ -44,8 +44,10 @@ export function nextHop(goal: UpgradeGoal, facts: OpenShiftFacts, acknowledged: 
   if (facts.updatingTo === goal.version) return update(goal.version);
   if (facts.updatingTo) {
     // A later patch is the way out of an update that is stuck.
+    const underWay = semver.parse(facts.updatingTo);
     const isPatch =
-      semver.parse(facts.updatingTo)?.minor === to.minor &&
+      underWay?.minor === to.minor &&
+      underWay.compare(to) < 0 &&
       (goal.image || facts.availableUpdates.includes(goal.version));
     return isPatch ? update(goal.version) : block("health", `it is still updating to ${facts.updatingTo}`);
   }

@@ -12,7 +12,13 @@ const versionIn = (image) => /:([\d.]+)/.exec(image)[1];
 function hostedModel(
   goal,
   version,
-  { namespace = "a", isRefusing = false, channel = to(version).channel, image = imageOf(version) } = {},
+  {
+    namespace = "a",
+    isRefusing = false,
+    conditions = [],
+    channel = to(version).channel,
+    image = imageOf(version),
+  } = {},
 ) {
   const hosted = {
     metadata: { name: "a", namespace },
@@ -34,14 +40,14 @@ function hostedModel(
     else if (!isBlocked) history.unshift({ state: "Partial", image: wanted, version: versionIn(wanted) });
     hosted.status.conditions = isBlocked
       ? [{ type: "Progressing", status: "False", reason: "Blocked", message: "no" }]
-      : [];
+      : conditions;
     Object.assign(hosted.status.version, {
       desired: history[0],
       availableUpdates: offersFrom(history[0].version, hosted.spec.channel)?.available,
     });
     pool.status = { version: versionIn(pool.spec.release.image) };
   };
-  const finish = () => {
+  const finish = (afterEdit) => {
     for (let pass = 0; pass < 60; pass++) {
       step();
       if (pass > 0) run.run(1);
@@ -49,11 +55,12 @@ function hostedModel(
         if (spec.release)
           edits.push(`${object.metadata.name} ${spec.release.image} at ${hosted.status.version.history[0].state}`);
         Object.assign(object.spec, spec);
+        afterEdit?.();
       }
     }
     return run;
   };
-  return { run, hosted, edits, finish };
+  return { run, hosted, pool, edits, finish };
 }
 
 describe("a hosted cluster", () => {
@@ -85,6 +92,25 @@ describe("a hosted cluster", () => {
   test("gets its image back if HyperShift never takes the new one", () => {
     const { hosted, edits, finish } = hostedModel(to("4.20.2"), "4.20.0", { isRefusing: true });
     expect([finish().phase, edits.length, hosted.spec.release.image]).toEqual(["Failed", 2, imageOf("4.20.0")]);
+  });
+
+  test.each(["4.20.0", "4.20.2"])("at %s does not take back a pool that is past the version", (version) => {
+    const { pool, finish } = hostedModel(to("4.20.2"), version);
+    pool.spec.release.image = imageOf("4.20.3");
+    expect([finish().phase, pool.status.version]).toEqual(["Complete", "4.20.3"]);
+  });
+
+  test("keeps a later release that Git gives it in mid-update", () => {
+    const { hosted, edits, finish } = hostedModel(to("4.20.2"), "4.20.0");
+    const run = finish(() => Object.assign(hosted.spec, { release: { image: imageOf("4.20.3") } }));
+    expect([run.phase, edits.length]).toEqual(["Complete", 1]);
+    expect(run.entry("a").clusterUpgradeStatus.message).toContain("past 4.20.2");
+  });
+
+  test("that is paused until a date is not given a release to start on then", () => {
+    const conditions = [{ type: "ReconciliationActive", status: "False" }];
+    const { edits, finish } = hostedModel(to("4.20.2"), "4.20.0", { conditions });
+    expect([finish().states.a, edits]).toEqual(["Blocked/NotStart", []]);
   });
 
   test("is not one that only has the cluster's name", () => {
@@ -135,6 +161,14 @@ describe("a Cluster API cluster", () => {
       "v1.32.4",
     );
     expect([progress.state, orders.edits]).toEqual([state, []]);
+  });
+
+  test.each([
+    ["v1.31.2", "Partial"],
+    ["v1.32.9", "Completed"],
+  ])("keeps a later version that Git gives it in mid-update, and at %s is %s", (version, state) => {
+    const driver = clusterApiDriver({ version: "v1.32.4" }, topologyOf("v1.32.9"), partsAt(version));
+    expect(driver.follow("v1.32.4")).toMatchObject({ progress: { state }, orders: { edits: [] } });
   });
 });
 

@@ -61,7 +61,8 @@ export function clusterApiDriver(goal: UpgradeGoal, cluster: KubeObject, parts: 
       return { action: "update", version: goal.version };
     },
     follow(hop) {
-      const { version } = new SemVer(hop);
+      // A later version that Git or someone else has set meanwhile stays.
+      const { version } = new SemVer(declared && semver.gt(declared, hop) ? declared : hop);
       const why = whyTopologyBehind(parts, version);
       const isAsked = declared === version;
       return {

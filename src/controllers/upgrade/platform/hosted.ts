@@ -16,6 +16,7 @@ import {
   whyPoolBehind,
 } from "../../../clusterversion/hosted.ts";
 import { hostedFactsOf } from "../../../clusterversion/installations.ts";
+import { parseRelease } from "../../../subscription/image-sets/release.ts";
 import { alreadyThere, type ObjectEdit, type PlatformDriver, type PlatformStep } from "./driver.ts";
 import { refuseArchitecture } from "./standalone.ts";
 
@@ -49,8 +50,12 @@ export function hostedDriver(
       ...(channel && channel !== facts.channel && { channel }),
       ...(goal.upstream && goal.upstream !== facts.upstream && { updateService: goal.upstream }),
     });
+  const poolsUpTo = (version: string): NodePool[] =>
+    pools.filter(({ spec, status }) => !laterThan(version, status?.version, taggedVersionOf(spec?.release?.image)));
   const whyPoolsBehind = (version: string): string | undefined =>
-    pools.map((pool) => whyPoolBehind(pool, version)).find(Boolean);
+    poolsUpTo(version)
+      .map((pool) => whyPoolBehind(pool, version))
+      .find(Boolean);
 
   return {
     version: facts.version,
@@ -65,11 +70,13 @@ export function hostedDriver(
       const hop = nextHop(goal, facts, acknowledged);
       if (hop.action === "block") return hop;
       if (hop.action === "none")
-        return pools.some(({ status }) => status?.version !== version)
+        return poolsUpTo(version).some(({ status }) => status?.version !== version)
           ? { action: "update", version }
           : alreadyThere(version, goal.version, facts.verified);
-      const pausedUntil = hosted.spec?.pausedUntil;
-      if (pausedUntil === "true") return block("consent", "its HostedCluster is paused");
+      // The condition also shows a pause until a date, at which a release given now would start unwatched.
+      const active = findCondition(hosted.status?.conditions, "ReconciliationActive");
+      if (hosted.spec?.pausedUntil === "true" || active?.status === "False")
+        return block("consent", "its HostedCluster is paused");
       if (hop.action === "switch")
         return {
           action: "prepare",
@@ -107,6 +114,18 @@ export function hostedDriver(
       const image = imageOf(hop) ?? current;
       const orders = { hosted: { cluster: fullName(hosted.metadata), image } };
       const verified = facts.verified ?? false;
+      // HyperShift would force the control plane back from a later release that Git or someone else has set.
+      const later = laterThan(
+        hop,
+        facts.updatingTo,
+        facts.version,
+        image === current ? undefined : taggedVersionOf(current),
+      );
+      if (later) {
+        const why = whyControlPlaneBehind(hosted, later);
+        const message = why ?? `the cluster is at ${later}, past ${hop}`;
+        return { progress: { state: why ? "Partial" : "Completed", verified, message, isFailing: false }, orders: {} };
+      }
       const behind = whyControlPlaneBehind(hosted, hop);
       if (behind) {
         const isFailing = Boolean(hostedBlock(hosted) ?? facts.failing);
@@ -120,7 +139,7 @@ export function hostedDriver(
       }
       const poolsWait = pausedUntil !== undefined && semver.minor(hop) < pausedUntil;
       const why = poolsWait ? undefined : whyPoolsBehind(hop);
-      const edits = why ? pools.flatMap((pool) => poolEdit(pool, hop, current, mirror)) : [];
+      const edits = why ? poolsUpTo(hop).flatMap((pool) => poolEdit(pool, hop, current, mirror)) : [];
       return {
         progress: {
           state: why ? "Partial" : "Completed",
@@ -132,6 +151,14 @@ export function hostedDriver(
       };
     },
   };
+}
+
+function laterThan(version: string, ...others: Array<string | undefined>): string | undefined {
+  return others.find((other) => semver.parse(other)?.compare(version) === 1);
+}
+
+function taggedVersionOf(image = ""): string | undefined {
+  return parseRelease(/:([^:/@]+)(?:@|$)/.exec(image)?.[1] ?? "")?.version.version;
 }
 
 /** It asks no update service, or cannot reach one, as is usual behind a mirror. Only the goal itself can be tried. */
