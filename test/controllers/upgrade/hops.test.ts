@@ -77,6 +77,7 @@ describe("the next hop", () => {
     ["a failure that is waived", to("4.11.5"), { failing: "etcd" }, ["Failing"], update("4.11.5")],
     ["another update", to("4.11.5"), { updatingTo: "4.10.20" }, [], blocked("still updating")],
     ["a patch for a stuck update", to("4.11.9"), { updatingTo: "4.11.5", failing: "etcd" }, [], update("4.11.9")],
+    ["an update to a later patch", to("4.11.5"), { updatingTo: "4.11.9" }, [], blocked("still updating")],
     ["a cluster that is there", to("4.10.8", "stable-4.11"), { failing: "etcd" }, [], { action: "none" }],
     ["a cluster that is ahead", to("4.9.22"), {}, [], { action: "none" }],
   ])("with %s", (_name, goal, change, acknowledged, expected) => {
@@ -155,6 +156,14 @@ describe("an upgrade over several minor versions", () => {
     const run = model(eus, { a: "4.10.8" });
     run.clusters.get("a").worker.spec.paused = true;
     expect([run.finish().phase, run.clusters.get("a").worker.spec.paused]).toEqual(["Complete", true]);
+  });
+
+  test("goes on if someone resumes a pool on the way", () => {
+    const run = model(eus, { a: "4.10.8" });
+    const cluster = run.clusters.get("a");
+    run.until(() => cluster.path.includes("4.11.9"));
+    cluster.worker.spec.paused = false;
+    expect([run.finish().run(3).phase, cluster.worker.metadata.annotations]).toEqual(["Complete", {}]);
   });
 
   test("is planned with its hops and blocks", () => {

@@ -1,3 +1,4 @@
+import semver from "semver";
 import { reportedVersionIn } from "../../../clusterversion/feedback.ts";
 import type { Block } from "../../../clusterversion/hops.ts";
 import { withdrawalOf } from "../../../clusterversion/withdrawal.ts";
@@ -44,8 +45,11 @@ function followHop(target: Running, hop: string, driver: PlatformDriver, context
   return recordProgress({ ...target, orders, wakeAt }, "platform", { ...progress, message }, context);
 }
 
-function chooseHop(stored: Running, driver: PlatformDriver, context: UpgradeContext): UpgradeTarget {
-  const step = driver.next(stored.timer.pausedUntil);
+function chooseHop(before: Running, driver: PlatformDriver, context: UpgradeContext): UpgradeTarget {
+  const step = driver.next(before.timer.pausedUntil);
+  // Once an EUS update has ended, a wait for the next hop must not pause the pools again.
+  const isPauseOver = (semver.parse(driver.version)?.minor ?? 0) >= (before.timer.pausedUntil ?? Infinity);
+  const stored = isPauseOver ? { ...before, timer: { ...before.timer, pausedUntil: undefined } } : before;
   if (step.action === "none")
     return end(stored, "platform", { state: "Completed", message: step.message, verified: step.verified });
   const window = context.windowOf(stored.name);
@@ -77,13 +81,13 @@ function waiting(message: string | undefined, isFailing = false): PhaseStatus {
   return { state: "Initialized", message, isFailing };
 }
 
-/** A cluster that has made a hop keeps its slot, and its paused pools. One that has not goes back into the queue. */
+/** A cluster that has made a hop keeps its slot and its paused pools, if the window will open. Any other is queued again. */
 function awaitWindow(target: Running, context: UpgradeContext): UpgradeTarget {
-  const { message, until } = context.windowOf(target.name);
-  const hasHopped = target.platform.state === "Partial";
+  const { message, until, isInvalid } = context.windowOf(target.name);
+  const keepsSlot = target.platform.state === "Partial" && !isInvalid;
   // Until the agent has answered the withdrawal, the cluster may turn out to have begun.
-  if (!hasHopped && !withdrawalOf(context.workOf(target.name, "platform"))) return end(target, "platform", notStarted);
-  const timer = { ...target.timer, awaitsWindow: hasHopped || undefined };
+  if (!keepsSlot && !withdrawalOf(context.workOf(target.name, "platform"))) return end(target, "platform", notStarted);
+  const timer = { ...target.timer, awaitsWindow: keepsSlot || undefined };
   const orders = { pausesPools: timer.pausedUntil !== undefined };
   return recordProgress({ ...target, timer, orders, wakeAt: until }, "platform", waiting(message), context);
 }

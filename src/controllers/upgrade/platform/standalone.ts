@@ -65,7 +65,9 @@ export function standaloneDriver(
       if (pausedUntil === undefined) return { action: "update", version: hop.version };
       // A pool that is paused in mid-rollout would be left with machines of two configurations.
       if (paused === undefined && poolsBehind.length > 0) return prepare(waitForPools, undefined);
-      return facts.workerPools?.some(({ pausedBy }) => !pausedBy)
+      // A pool that someone resumes between the two hops is not paused again.
+      const isFirstHop = semver.minor(version) === pausedUntil - 2;
+      return isFirstHop && facts.workerPools?.some(({ pausedBy }) => !pausedBy)
         ? prepare("pausing the worker pools", pausedUntil)
         : { action: "update", version: hop.version, pausedUntil };
     },
