@@ -19,7 +19,7 @@ export interface Stream {
   includes(version: SemVer): boolean;
   readonly minAge: number;
   /** The Subscription whose sets count, as `namespace/name` or `name`. */
-  readonly subscription: string | undefined;
+  readonly subscription: string;
 }
 
 /** The settings that the original CRD has no field for. Times are in milliseconds. */
@@ -42,6 +42,8 @@ const prefix = keys.stream.replace(/stream$/, "");
 const known: readonly string[] = Object.values(keys).filter((key) => key.startsWith(prefix));
 const companions = [
   [keys.stream, keys.streamRange],
+  // Tenants may apply ClusterImageSets, and must not thereby choose when the fleet is upgraded.
+  [keys.stream, keys.streamSubscription],
   [keys.streamRange, keys.stream],
   [keys.streamMinAge, keys.stream],
   [keys.streamSubscription, keys.stream],
@@ -82,7 +84,7 @@ export function annotatedSettingsOf(stated: Annotations): AnnotatedSettings {
   );
   return {
     stream:
-      channel && includes
+      channel && includes && subscription
         ? { channel, range: stated[keys.streamRange] ?? "", includes, minAge: wait(keys.streamMinAge), subscription }
         : undefined,
     acknowledged: read(keys.acknowledge, wordsIn, "a list of admin gates, separated by commas") ?? [],

@@ -25,7 +25,7 @@ function decideStream(snapshot: UpgradeSnapshot, stream: Stream): UpgradeDecisio
   const { upgrade, settings, now } = snapshot;
   const releases = releasesOf(stream, snapshot.imageSets, upgrade.metadata.namespace, now);
   const run = (release: string | undefined): UpgradeDecision => {
-    const description = releases.refusal ?? describeStream(stream, releases, release);
+    const description = describeStream(stream, releases, release);
     const goal = release
       ? { platform: goalFor(stream, release) }
       : { clusters: undefined, canaries: undefined, placement: undefined };
@@ -33,14 +33,13 @@ function decideStream(snapshot: UpgradeSnapshot, stream: Stream): UpgradeDecisio
     const placement = release ? snapshot.placement : undefined;
     const decision = decideRun(
       { ...snapshot, placement, settings: { ...settings, ...goal } },
-      isGone || releases.refusal ? description : undefined,
+      isGone ? description : undefined,
     );
-    const refusal = releases.refusal ?? decision.refusal;
-    return { ...decision, refusal, stream: description, wakeAt: earliest(decision.wakeAt, releases.upcoming?.at) };
+    return { ...decision, stream: description, wakeAt: earliest(decision.wakeAt, releases.upcoming?.at) };
   };
 
   const release = storedRecordOf(upgrade)?.release;
-  const [newest] = releases.refusal ? [] : releases.due;
+  const [newest] = releases.due;
   const stored = targetsIn(upgrade);
   if (!release) return run(stored.some(runningPhase) ? undefined : newest);
   const present = run(release);

@@ -3,8 +3,6 @@ import type { ClusterImageSet } from "../../api/cluster-image-set.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
-import { firstFew } from "../../api/text.ts";
-import { upgradeAnnotations } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
 import type { UpgradeGoal } from "../../clusterversion/hops.ts";
 import { releaseOf } from "../../subscription/image-sets/release.ts";
@@ -16,8 +14,6 @@ export interface StreamReleases {
   readonly due: readonly string[];
   /** The next one that is newer than all of those, and when it is old enough. */
   readonly upcoming: { readonly version: string; readonly at: number } | undefined;
-  /** Why none of them may be taken up. */
-  readonly refusal: string | undefined;
 }
 
 export function releasesOf(
@@ -26,11 +22,11 @@ export function releasesOf(
   namespace: string | undefined,
   now: number,
 ): StreamReleases {
-  const wanted = stream.subscription && fullName(parseFullName(stream.subscription, namespace));
+  const wanted = fullName(parseFullName(stream.subscription, namespace));
   const members = sets.filter((set) => {
     const { labels = {}, deletionTimestamp } = set.metadata;
     const isSynced = labels[imageSetLabels.hidden] === undefined && !deletionTimestamp;
-    return isSynced && labels[imageSetLabels.channel] === stream.channel && (!wanted || markOn(set) === wanted);
+    return isSynced && labels[imageSetLabels.channel] === stream.channel && markOn(set) === wanted;
   });
   const releases = members
     .flatMap((set) => {
@@ -41,16 +37,7 @@ export function releasesOf(
     .sort((a, b) => semver.rcompare(a.version, b.version));
   const due = [...new Set(releases.filter(({ at }) => at <= now).map(({ version }) => version))];
   const newer = releases.filter(({ version }) => !due[0] || semver.gt(version, due[0]));
-  // Tenants may apply ClusterImageSets, and must not thereby choose when the fleet is upgraded.
-  const owners = [...new Set(members.flatMap((set) => markOn(set) ?? []))].sort();
-  return {
-    due,
-    upcoming: newer.sort((a, b) => a.at - b.at)[0],
-    refusal:
-      owners.length > 1
-        ? `the ClusterImageSets of ${stream.channel} come from ${firstFew(owners, 3, ", ")}; name one in ${upgradeAnnotations.streamSubscription}`
-        : undefined,
-  };
+  return { due, upcoming: newer.sort((a, b) => a.at - b.at)[0] };
 }
 
 /** Clusters are asked for the version alone, so each finds the image for its architecture, if it is offered one. */
@@ -65,7 +52,7 @@ export function describeStream(stream: Stream, { due, upcoming }: StreamReleases
   return [
     release
       ? `following ${stream.channel} ${stream.range}, at ${release}`
-      : `no ClusterImageSet of ${stream.channel} in ${stream.range} is due`,
+      : `no ClusterImageSet of ${stream.channel} in ${stream.range} that Subscription ${stream.subscription} has synced is due`,
     release && !due.includes(release) && "that release has left the stream, so no further cluster takes it",
     isNewer && `${newest} is next`,
     upcoming && `${upcoming.version} is old enough at ${timestamp(upcoming.at)}`,

@@ -375,7 +375,15 @@ test("a stream from Git keeps to its Subscription's window and its Placement's g
   ]);
   const stream = upgradeOf(
     {},
-    { name: "stream", ...annotated({ stream: "stable", "stream-range": "4.12.x", placement: "rings" }) },
+    {
+      name: "stream",
+      ...annotated({
+        stream: "stable",
+        "stream-range": "4.12.x",
+        "stream-subscription": "fleetsync-system/releases",
+        placement: "rings",
+      }),
+    },
   );
   const commit = await subscribe("releases", {
     "stream.yaml": yaml(stream),

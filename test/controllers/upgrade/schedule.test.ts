@@ -1,9 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { digestOf } from "../../../src/api/json.ts";
+import { publishedGates } from "../../../src/clusterversion/admin-gates.ts";
 import { settingsOf } from "../../../src/controllers/upgrade/settings.ts";
 import { annotated, fleetAt, Model, named, to, upgradeOf } from "./model.ts";
 
 const hour = 3_600_000;
+const stream = { stream: "stable", "stream-range": "4.20.x", "stream-subscription": "releases/stable" };
 const unreachable = { conditions: [{ type: "ManagedClusterConditionAvailable", status: "Unknown" }] };
 
 function model(
@@ -32,9 +34,10 @@ test.each([
   ...["", "{}", "[", "location: UTC", "x".repeat(5000)].map((window) => [{ window }, "fleetsync.io/upgrade-window is"]),
   [{ "zone-label": "zone" }, "needs fleetsync.io/upgrade-window"],
   [{ stream: "stable" }, "needs fleetsync.io/upgrade-stream-range"],
-  [{ stream: "stable-4.20", "stream-range": "*" }, "upgrade-stream is"],
-  [{ stream: "stable", "stream-range": "soon" }, "upgrade-stream-range is"],
-  [{ stream: "stable", "stream-range": "*" }, "are both set"],
+  [{ stream: "stable", "stream-range": "*" }, "needs fleetsync.io/upgrade-stream-subscription"],
+  [{ ...stream, stream: "stable-4.20" }, "upgrade-stream is"],
+  [{ ...stream, "stream-range": "soon" }, "upgrade-stream-range is"],
+  [stream, "are both set"],
   [{ soak: "1 hour" }, "upgrade-soak is"],
   [{ "max-failures": "-1" }, "upgrade-max-failures is"],
   [{ acknowledge: "a b" }, "upgrade-acknowledge is"],
@@ -56,7 +59,6 @@ test("a record that the first release wrote keeps its cluster's deadline", () =>
 });
 
 describe("a stream", () => {
-  const stream = { stream: "stable", "stream-range": "4.20.x" };
   const canaryFirst = (annotations, fleet = { a: {}, b: {} }) =>
     model({ ...stream, ...annotations }, fleet, { canary: "b" });
   const retry = (run) => Object.assign(run.upgrade.metadata.annotations, annotated({ retry: "now" }).annotations);
@@ -120,14 +122,11 @@ describe("a stream", () => {
     expect(paths(run.run(1).finish())).toEqual(["4.20.0 4.20.1 4.20.2", "4.20.0 4.20.1 4.20.2"]);
   });
 
-  test("takes no release from a second Subscription", () => {
-    const run = canaryFirst().release("4.20.1").release("4.20.3", { owner: "tenant/own" }).run(2);
-    expect([run.phase, run.started]).toEqual(["Refused", []]);
-    Object.assign(
-      run.upgrade.metadata.annotations,
-      annotated({ "stream-subscription": "releases/stable" }).annotations,
-    );
-    expect(paths(run.finish())).toEqual(["4.20.0 4.20.1", "4.20.0 4.20.1"]);
+  test("is neither started nor stopped by the sets of others", () => {
+    const run = canaryFirst().release("4.20.3", { owner: "tenant/stable" }).release("4.20.2", { owner: "" }).run(2);
+    expect([run.phase, run.started]).toEqual(["Waiting", []]);
+    expect(run.condition("Stream").message).toContain("that Subscription releases/stable has synced");
+    expect(paths(run.release("4.20.1").finish())).toEqual(["4.20.0 4.20.1", "4.20.0 4.20.1"]);
   });
 });
 
@@ -176,6 +175,26 @@ describe("a window", () => {
       "4.18.9",
       false,
     ]);
+  });
+
+  test("that shuts between two EUS updates leaves the pools running", () => {
+    const annotations = { acknowledge: ["4.12.7", "4.13.9"].flatMap(publishedGates).join() };
+    const run = model(annotations, { a: { version: "4.12.7" } }, { clusterVersion: to("4.16.9", "eus-4.16") });
+    const cluster = run.clusters.get("a");
+    run.until(() => cluster.path.includes("4.14.9"));
+    run.upgrade.metadata.annotations["fleetsync.io/upgrade-window"] = "daysofweek: [Sunday]";
+    run.run(15);
+    const paused = Array.from({ length: 10 }, () => run.run(1) && cluster.worker.spec.paused);
+    expect([cluster.path.at(-1), ...new Set(paused)]).toEqual(["4.14.9", false]);
+  });
+
+  test("that can never open again frees the pools of a cluster between two hops", () => {
+    const annotations = { ...firstMinute, "zone-label": "zone" };
+    const run = model(annotations, { a: { version: "4.16.9" } }, { clusterVersion: to("4.18.9", "eus-4.18") });
+    const cluster = run.clusters.get("a");
+    run.until(() => cluster.path.includes("4.17.9"));
+    cluster.managed.metadata.labels.zone = "Mars";
+    expect([run.run(15).states.a, cluster.worker.spec.paused]).toEqual(["Blocked/NotStart", false]);
   });
 
   test("takes back a request that is not accepted before it shuts", () => {

@@ -89,6 +89,7 @@ function followStream({ seed, failuresInHundred, canaryFails }) {
   const settings = {
     stream: "stable",
     "stream-range": "4.20.x",
+    "stream-subscription": "releases/stable",
     window,
     "zone-label": "zone",
     soak: "1h",
