@@ -24,12 +24,28 @@ export function scopeOf(lease: KubeObject): HubScope {
   }
 }
 
-/** Whether two hubs would write the same objects. Only Subscriptions are divided by namespace. */
+/** Whether a controller keeps to `--watch-namespace`. The others work on the whole cluster. */
+function isByNamespace(controller: string): boolean {
+  return controller === "subscription" || controller === "subscription-set";
+}
+
+/** The parts of a hub's work that another hub may be doing independently of each other. */
+export function partsOf(scope: HubScope): HubScope[] {
+  const own = scope.controllers?.filter(isByNamespace) ?? [];
+  const clusterWide = scope.controllers?.filter((name) => !isByNamespace(name)) ?? [];
+  if (scope.namespaces.includes("*") || own.length === 0 || clusterWide.length === 0) return [scope];
+  return [
+    { ...scope, controllers: own },
+    { ...scope, controllers: clusterWide, namespaces: ["*"] },
+  ];
+}
+
+/** Whether two hubs would write the same objects. */
 export function overlaps(a: HubScope, b: HubScope): boolean {
   if (a.shard !== b.shard) return false;
   const shared = (a.controllers ?? b.controllers ?? ["*"]).filter((name) => b.controllers?.includes(name) ?? true);
   const sharesNamespace = a.namespaces.some((one) => b.namespaces.some((other) => mayMatchSame(one, other)));
-  return shared.some((name) => name !== "subscription" || sharesNamespace);
+  return shared.some((name) => !isByNamespace(name) || sharesNamespace);
 }
 
 /** In a pattern, `*` matches anything. */

@@ -1,3 +1,4 @@
+import { type HubScope, partsOf } from "../api/hub-scope.ts";
 import { systemNamespace } from "../api/keys.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { serve } from "./http-server.ts";
@@ -5,7 +6,7 @@ import { chooseControllers } from "./hub-controllers.ts";
 import { mayUseLeases, whileAlone, whileLeading } from "./hub-lease.ts";
 import { probeRoutes, type Readiness } from "./probes.ts";
 import { RunningControllers } from "./running-controllers.ts";
-import { RestartedOnRestore, type Service } from "./service.ts";
+import { RestartedOnRestore, type Service, together } from "./service.ts";
 import { HubWebhooks } from "./webhooks.ts";
 import type { HubOptions } from "./wiring.ts";
 
@@ -34,10 +35,13 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
   const server = listen && routes ? await serve(listen, routes, cluster.log) : undefined;
   const webhooks =
     "subscription" in chosen ? new HubWebhooks(cluster, routes, elects ? leaseNamespace : undefined) : undefined;
-  const run = (on: Cluster): Service =>
-    new RestartedOnRestore(on, () => new RunningControllers(chosen, { cluster: on, options, webhooks }));
-  if (elects) service = whileLeading(cluster, lease, run);
-  else service = standsBack ? whileAlone(cluster, lease, run) : run(cluster);
+  const run = (on: Cluster, { controllers: names }: HubScope): Service => {
+    const controllers = Object.fromEntries(Object.entries(chosen).filter(([name]) => names?.includes(name)));
+    return new RestartedOnRestore(on, () => new RunningControllers(controllers, { cluster: on, options, webhooks }));
+  };
+  const runAlone = (part: HubScope): Service => whileAlone(cluster, { ...lease, scope: part }, (on) => run(on, part));
+  if (elects) service = whileLeading(cluster, lease, (on) => run(on, scope));
+  else service = standsBack ? together(partsOf(scope).map(runAlone)) : run(cluster, scope);
   return {
     url: server?.url,
     async stop() {

@@ -44,7 +44,7 @@ export class OtherHubs implements Rivals {
     const other = leases
       .filter((lease) => this.#isLive(lease) && lease.spec?.holderIdentity !== identity)
       .find((lease) => overlaps(this.#scope, scopeOf(lease)) && (!held || outranks(lease, held)));
-    const why = other && explain(other);
+    const why = other && explain(other, this.#scope);
     if (why && why !== this.#announced) this.#cluster.log.warn(why);
     this.#announced = why;
     return why;
@@ -74,9 +74,10 @@ function outranks(other: ElectionLease, held: ElectionLease): boolean {
   return other.metadata.name === leaseNameOf(shardOf(other)) || rank(other) < rank(held);
 }
 
-function explain({ metadata, spec }: ElectionLease): string {
+function explain({ metadata, spec }: ElectionLease, { controllers = [] }: HubScope): string {
   return (
     `standing back: another hub, ${spec?.holderIdentity}, does the same work under the Lease ${fullName(metadata)}; ` +
-    "this one starts when that one stops. To divide the work, use --shard, --watch-namespace or --controllers"
+    `this one starts ${controllers.join(", ")} when that one stops. ` +
+    "To divide the work, use --shard, --watch-namespace or --controllers"
   );
 }

@@ -8,6 +8,20 @@ export interface Service {
   stop(): Promise<void>;
 }
 
+/** Several services as one, which is ready when all are. */
+export function together(services: readonly Service[]): Service {
+  return {
+    readiness() {
+      const all = services.map((service) => service.readiness());
+      const messages = new Set(all.map(({ message }) => message));
+      return { ready: all.every(({ ready }) => ready), message: [...messages].join("; ") };
+    },
+    async stop() {
+      await Promise.all(services.map((service) => service.stop()));
+    },
+  };
+}
+
 /**
  * Starts a service afresh whenever its cluster is restored. Controllers remember what they wrote, and after a restore
  * would take that for done. New ones read the cluster, and the sources, before they write.

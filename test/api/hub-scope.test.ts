@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { overlaps, scopeOf } from "../../src/api/hub-scope.ts";
+import { overlaps, partsOf, scopeOf } from "../../src/api/hub-scope.ts";
 
 const serving = (...namespaces) => ({ controllers: ["subscription"], namespaces });
 const earlierRelease = scopeOf({ metadata: { name: "fleetsync", labels: { "fleetsync.io/shard": "" } } });
@@ -19,5 +19,20 @@ test.each([
     { controllers: ["subscription", "placement"], namespaces: ["b"] },
     true,
   ],
+  [
+    "SubscriptionSets of different namespaces",
+    { controllers: ["subscription", "subscription-set"], namespaces: ["a"] },
+    { controllers: ["subscription", "subscription-set"], namespaces: ["b"] },
+    false,
+  ],
   ["a Lease that states no scope", serving("a"), earlierRelease, true],
 ])("%s", (_, a, b, expected) => expect([overlaps(a, b), overlaps(b, a)]).toEqual([expected, expected]));
+
+test("only a hub that serves some namespaces and also the whole cluster has two parts", () => {
+  const controllers = ["subscription", "subscription-set", "placement"];
+  expect(partsOf({ controllers, namespaces: ["a"] })).toEqual([
+    { controllers: ["subscription", "subscription-set"], namespaces: ["a"] },
+    { controllers: ["placement"], namespaces: ["*"] },
+  ]);
+  for (const whole of [{ controllers, namespaces: ["*"] }, serving("a")]) expect(partsOf(whole)).toEqual([whole]);
+});

@@ -40,6 +40,19 @@ test("of two plain hubs the later stands back, unless they share no work", async
   await says(first, "ok");
 });
 
+test("plain hubs for different namespaces both serve Subscriptions, and one runs the other controllers", async () => {
+  const [namespace, other] = [await ground(), await ground()];
+  const options = { ...plain, controllers: ["subscription", "resource-set"] };
+  const first = await replica(namespace, options);
+  await says(first, expect.stringMatching(/^ok(?!.*standing)/));
+  const second = await replica(other, options);
+  await says(second, expect.stringMatching(/^ok; standing back: .* starts resource-set when/));
+  await (await world.app(configMapFiles(1), { namespace: other })).ready();
+
+  await first.stop();
+  await says(second, expect.stringMatching(/^ok(?!.*standing)/));
+});
+
 test("fleetsync run says why it stands back, and does not wait for a killed hub of its own host", async () => {
   const namespace = await ground();
   const run = () => {
