@@ -66,10 +66,10 @@ export class Upstream {
   /** Works out what to read and from where. Once the signal has aborted it changes nothing. */
   async resolve(subscription: Subscription, signal: AbortSignal): Promise<ResolvedSource> {
     const references = this.#options.sources.references(() => this.#listener.onOutdated());
-    const address = addressIn(this.#options.findChannel(channelOf(subscription))?.spec.pathname ?? "");
-    if (address) this.repository = repositoryOf(address);
     let resolved: ResolvedSource | undefined;
     try {
+      const address = addressIn(this.#options.findChannel(channelOf(subscription))?.spec.pathname ?? "");
+      if (address) this.repository = repositoryOf(address);
       resolved = await this.#resolve(subscription, references);
       signal.throwIfAborted();
       return resolved;
