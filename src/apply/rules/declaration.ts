@@ -1,6 +1,6 @@
 import { digestOf } from "../../api/json.ts";
 import { annotations, labels } from "../../api/keys.ts";
-import { isRecord, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
+import { type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
@@ -98,11 +98,6 @@ function without<T extends object>(record: T, keys: readonly string[]): T {
 export function foldStringData({ stringData, ...secret }: KubeObject): KubeObject {
   const refusal = refuseSecretKeys({ ...secret, stringData } as KubeObject);
   if (refusal) throw invalid(refusal);
-  for (const [field, entries] of Object.entries({ data: secret.data ?? {}, stringData: stringData ?? {} })) {
-    if (!isRecord(entries)) throw invalid(`${field} must be a map of keys to text`);
-    const key = Object.keys(entries).find((candidate) => typeof (entries[candidate] ?? "") !== "string");
-    if (key) throw invalid(`${field}.${key} must be text; quote it`);
-  }
   if (!stringData) return secret as KubeObject;
   const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text ?? "").toString("base64")]);
   return { ...(secret as KubeObject), data: { ...(secret.data as object), ...Object.fromEntries(encoded) } };

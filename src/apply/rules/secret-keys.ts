@@ -5,13 +5,16 @@ import { isSecret } from "./kinds.ts";
 const fields = ["apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"];
 const notShown = "It is not shown, since it may be a value: look for a wrapped line, or a colon with no space after it";
 
-/** Why a Secret is not sent. A server would refuse these keys and quote them, and they are what a typo makes of a value. */
+/** Why a Secret is not sent. A server would refuse it and quote the fault, which is what a typo makes of a value. */
 export function refuseSecretKeys(object: KubeObject): string | undefined {
   if (!isSecret(refOf(object))) return undefined;
   for (const field of ["data", "stringData"]) {
-    const entries = object[field];
-    if (isRecord(entries) && !Object.keys(entries).every(isDataKey))
+    const entries = object[field] ?? {};
+    if (!isRecord(entries)) return `${field} must be a map of keys to text`;
+    if (!Object.keys(entries).every(isDataKey))
       return `${field} has an invalid key; a key has up to 253 letters, digits, dashes, dots and underscores. ${notShown}`;
+    const notText = Object.keys(entries).find((key) => typeof (entries[key] ?? "") !== "string");
+    if (notText) return `${field}.${notText} must be text; quote it`;
   }
   const isStray = ([key, value]: [string, unknown]): boolean =>
     !fields.includes(key) && (value === null || !isPlainKey(key));
