@@ -34,3 +34,7 @@ export function parseFieldPath(text: string): FieldPath {
 export function formatFieldPath(path: FieldPath): string {
   return path.map((key) => key.replaceAll(".", "\\.")).join(".");
 }
+
+export function jsonPointerOf(path: FieldPath): string {
+  return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}

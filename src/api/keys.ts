@@ -72,6 +72,7 @@ export const annotations = {
   /** On what a chart renders differently for an upgrade. */
   forUpgrade: `${own}for-upgrade`,
   handedOff: `${own}handed-off`,
+  emptyLists: `${own}empty-lists`,
   digest: `${own}digest`,
   shelters: `${own}shelters`,
   keepGenerated: `${own}keep-generated`,

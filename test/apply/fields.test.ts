@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { withoutClashes } from "../../src/apply/fields/clashes.ts";
 import { contestedFields } from "../../src/apply/fields/contested.ts";
+import { leftoverLists, withEmptyListRecord } from "../../src/apply/fields/empty-lists.ts";
 import { leaves } from "../../src/apply/fields/field-sets.ts";
 import { formatListPath, indexedPathsAt, parseListPath } from "../../src/apply/fields/list-paths.ts";
 import { absorbEntries, entriesInVersion } from "../../src/apply/fields/managed-fields.ts";
@@ -178,4 +179,36 @@ test("one manager's entries in two versions become one", () => {
   expect(entriesInVersion(widget({}, { managedFields }), "example.com/v1")).toEqual([
     entry("operator", { "f:a": {}, "f:b": {} }),
   ]);
+});
+
+describe("empty lists", () => {
+  const annotations = { "apps.open-cluster-management.io/hosting-subscription": "shop/app" };
+  const recordOf = (object) => withEmptyListRecord(object).metadata.annotations["fleetsync.io/empty-lists"];
+  const managedFields = [entry("fleetsync", { "f:spec": { "f:parts": { ...item("a"), ...item("b") } } })];
+  const [a, b] = [{ name: "a" }, { name: "b", tags: [] }];
+
+  test.each([
+    ["one that is dropped", { x: [] }, {}, { x: [] }, ["spec.x"]],
+    ["one that becomes null", { x: [] }, { x: null }, { x: [] }, ["spec.x"]],
+    ["the map that held only them", { m: { x: [], y: [] } }, {}, { m: { x: [], y: [] } }, ["spec.m"]],
+    [
+      "one in an item",
+      { parts: [b] },
+      { parts: [{ name: "b" }] },
+      { parts: [{ ...a, tags: [] }, b] },
+      ["spec.parts.1.tags"],
+    ],
+    ["not one that is still declared", { x: [] }, { x: [] }, { x: [] }, []],
+    ["not one that someone has filled", { x: [] }, {}, { x: [a] }, []],
+    ["not one that Git never had", { x: [] }, {}, { theirs: [] }, []],
+  ])("left over: %s", (_name, before, after, stored, paths) => {
+    const record = recordOf(widget(before, { annotations }));
+    const found = leftoverLists(record, widget(after), widget(stored, { managedFields }));
+    expect(found.map(({ path }) => path.join("."))).toEqual(paths);
+  });
+
+  test("a built-in kind, and an object without any, get no record", () => {
+    expect(recordOf({ ...widget({ x: [] }, { annotations }), apiVersion: "apps/v1" })).toBeUndefined();
+    expect(recordOf(widget({ x: [a] }, { annotations }))).toBeUndefined();
+  });
 });

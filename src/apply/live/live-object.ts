@@ -1,3 +1,4 @@
+import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { isTopologyOwned } from "../../api/topology/keys.ts";
 import {
@@ -41,6 +42,8 @@ export interface LiveObject {
   /** Flux or Argo CD still owns fields, which would therefore outlast their removal from Git. */
   readonly hasFormerApplier: boolean;
   readonly hasAppliedReplicas: boolean;
+  /** The record of the lists that were last applied empty. */
+  readonly emptyLists: string | undefined;
   /** For a Namespace: what its owner declares. */
   readonly namespaceSettings: NamespaceSettings | undefined;
   readonly health: Health;
@@ -65,6 +68,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     lastEditor: lastEditor(object),
     hasFormerApplier: entriesOf(object).some((entry) => isFormerApplier(entry, object)),
     hasAppliedReplicas: hasAppliedReplicas(object),
+    emptyLists: marks?.[annotations.emptyLists],
     namespaceSettings: namespaceSettingsOf(object, markedFields(object)),
     health: healthOf(object, expectsConditions),
     shared: sharedStateOf(object),

@@ -87,6 +87,7 @@ const reservedAnnotations = [
   annotations.owner,
   annotations.hostingSubscription,
   annotations.handedOff,
+  annotations.emptyLists,
   annotations.clusterAdmin,
 ];
 

@@ -1,6 +1,9 @@
+import { jsonPointerOf } from "../../api/field-path.ts";
+import { mergeManager } from "../../api/keys.ts";
 import type { KubeObject, Resource } from "../../api/object.ts";
-import type { KubeClient, WriteOptions } from "../../kube/client.ts";
+import type { JsonPatch, KubeClient, WriteOptions } from "../../kube/client.ts";
 import { type ApiError, hasStatus } from "../../kube/errors.ts";
+import { leftoverLists, withEmptyListRecord } from "../fields/empty-lists.ts";
 import { hasNulls, withoutNulls } from "../fields/merge.ts";
 import { applyClientSide } from "./client-side-apply.ts";
 import type { Observation } from "./observation.ts";
@@ -11,11 +14,34 @@ const unreadableBody = /^failed to create typed patch object/;
 const repeatedKey = /duplicate entries for key/;
 const droppedVersion = /invalid group\/version/;
 
-/**
- * Applies `body`, which bears its precondition. That is one server-side apply, unless the server refuses what
- * `kubectl apply` may get through: then it goes again without nulls, and then as kubectl would send it.
- */
+/** Applies `body`, which bears its precondition, and then removes the empty lists that it has dropped. */
 export async function applyObject(
+  client: KubeClient,
+  resource: Resource,
+  body: KubeObject,
+  seen: Observation,
+  options: WriteOptions,
+): Promise<KubeObject> {
+  const record = options.dryRun || client.isDryRun ? undefined : seen.live?.emptyLists;
+  const metadataOnly = options.metadataOnly && !record;
+  const stored = await send(client, resource, withEmptyListRecord(body), seen, { ...options, metadataOnly });
+  // Tests in place of a version, since the object's controller answers the apply at once.
+  const patch = (record ? leftoverLists(record, body, stored) : []).flatMap(
+    ({ path, value }): JsonPatch => [
+      { op: "test", path: jsonPointerOf(path), value },
+      { op: "remove", path: jsonPointerOf(path) },
+    ],
+  );
+  return patch.length > 0
+    ? client.patch<KubeObject>(resource, body.metadata, patch, { manager: mergeManager })
+    : stored;
+}
+
+/**
+ * One server-side apply, unless the server refuses what `kubectl apply` may get through: then it goes again without
+ * nulls, and then as kubectl would send it.
+ */
+async function send(
   client: KubeClient,
   resource: Resource,
   body: KubeObject,

@@ -1,4 +1,4 @@
-import { type FieldPath, formatFieldPath } from "../../api/field-path.ts";
+import { formatFieldPath, jsonPointerOf } from "../../api/field-path.ts";
 import { groupKind } from "../../api/object.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
 import { indexedPathsAt } from "../fields/list-paths.ts";
@@ -66,10 +66,6 @@ function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefin
     ...serverSide,
     serverSideApply: { force: true, fieldManager, ignoreFields: [{ condition: "OnSpokePresent", ...fields }] },
   };
-}
-
-function jsonPointerOf(path: FieldPath): string {
-  return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 }
 
 function kindConfigs(

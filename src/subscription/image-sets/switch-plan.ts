@@ -111,6 +111,7 @@ const notCopied = new Set<string>([
   annotations.hostingSubscription,
   annotations.owner,
   annotations.handedOff,
+  annotations.emptyLists,
   annotations.clusterAdmin,
   labels.managed,
   labels.pause,

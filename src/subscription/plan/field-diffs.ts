@@ -15,6 +15,7 @@ const bookkeeping = [
     annotations.digest,
     annotations.shelters,
     annotations.handedOff,
+    annotations.emptyLists,
     annotations.generated,
     annotations.confidential,
     annotations.keepGenerated,

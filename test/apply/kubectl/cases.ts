@@ -26,6 +26,7 @@ const swap = (from, to, value) => [
 
 const text = { type: "string" };
 const keyed = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] };
+const tags = { type: "array", "x-kubernetes-list-type": "set", items: text };
 const properties = {
   size: { type: "integer" },
   volumes: { type: "array", items: text },
@@ -34,7 +35,7 @@ const properties = {
   parts: {
     type: "array",
     ...keyed,
-    items: { type: "object", required: ["name"], properties: { name: text, note: text } },
+    items: { type: "object", required: ["name"], properties: { name: text, note: text, tags } },
   },
 };
 export const widgets = crd("kubectl.example", "Widget", {
@@ -114,11 +115,17 @@ export const cases = {
     commits: [
       widget({ size: 1, labels: { a: "1" }, limits: { cpu: "1", nested: { memory: "1" } }, parts: [{ name: "a" }] }),
       widget({ size: 1, labels: {}, limits: { nested: {} }, parts: [] }),
-      // The server records no owner for an empty list with keys, so one that left Git would stay.
-      widget({ labels: { b: "1" }, parts: [] }),
-      widget({ parts: [] }),
+      widget({ labels: { b: "1" } }),
+      widget({}),
     ],
     edit: [replace("/spec/size", 9)],
+  },
+  "empty-from-the-start": {
+    commits: [
+      widget({ size: 1, parts: [], volumes: [] }),
+      widget({ size: 1, parts: [{ name: "a", tags: [] }] }),
+      widget({ size: 1, parts: [{ name: "a" }] }),
+    ],
   },
   strategy: {
     commits: [
