@@ -28,7 +28,10 @@ export function explainRejection(error: unknown, declared: Declared): ApplyFailu
 /** The fields whose immutability is why the server refused a write, if it is. */
 export function immutableFieldsIn(error: unknown): string | undefined {
   if (!hasStatus(error, 422) || !immutable.test(error.message)) return undefined;
-  const causes = (error.details.causes ?? []).filter(({ message }) => immutable.test(message ?? ""));
+  const all = error.details.causes ?? [];
+  const causes = all.filter(({ message }) => immutable.test(message ?? ""));
+  // The whole message also has the object's name.
+  if (all.length > 0 && causes.length === 0) return undefined;
   return [...new Set(causes.map(({ field }) => field))].filter(Boolean).join(", ") || "a field";
 }
 
