@@ -182,6 +182,11 @@ spec:
                     - trusted
                     - clusterKinds
                     - namespaceScoped
+                labels:
+                  description: The labels that the objects have from the Subscription.
+                  type: object
+                  additionalProperties:
+                    type: string
                 gate:
                   type: object
                   properties:

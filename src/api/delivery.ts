@@ -107,6 +107,10 @@ const spec = z.object({
     .describe("The objects that hold generated values, rendered for this cluster alone."),
   values: clusterValues.optional().describe("What the objects' references to the cluster stand for."),
   settings,
+  labels: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("The labels that the objects have from the Subscription."),
   gate: z.object({ paused: z.boolean().optional(), timewindow: timeWindow.optional() }),
   progress: z.object({
     rollout: z.string(),

@@ -25,6 +25,8 @@ export interface Policy {
   place(object: KubeObject, resource: Resource): { namespace: string } | { refusal: string };
   /** Why an existing object that lacks our mark may not be taken. Undefined allows it. */
   refuseTakeover(declared: Declared, live: LiveObject): Promise<string | undefined>;
+  /** The labels of the Subscription with this mark, if it is known. */
+  labelsOf?(mark: string): Readonly<Record<string, string>> | undefined;
   /** Why an object that the owner once applied is now beyond its rights. Such an object is left where it is. */
   refuseDeletion(ref: ObjectRef): string | undefined;
 }

@@ -3,7 +3,10 @@ import { withValueAt } from "../../src/api/field-path.ts";
 import { members } from "../../src/apply/fields/field-sets.ts";
 import { keepFilledIn, withoutPlaceholders } from "../../src/apply/rules/placeholders.ts";
 import { refuseRecreation } from "../../src/apply/rules/recreation.ts";
+import { decideSharedConvergence } from "../../src/apply/rules/shared-convergence.ts";
 import { namespaceSettingsOf, unlessShared } from "../../src/apply/rules/shared-namespace.ts";
+import { immutableFieldsIn } from "../../src/apply/sync/rejection.ts";
+import { ApiError } from "../../src/kube/errors.ts";
 
 const pem = (text) => btoa(`-----BEGIN CERTIFICATE-----\n${text}`);
 const crd = [
@@ -60,11 +63,56 @@ test.each([
 });
 
 test.each([
+  ["spec.selector", "Invalid value: {}: field is immutable", "spec.selector"],
+  ["spec.strategy.rollingUpdate", "Forbidden: may not be specified when strategy `type` is 'Recreate'", undefined],
+])("a refusal of %s is judged by its cause, not by the object's name", (field, message, fields) => {
+  const status = {
+    message: `Deployment.apps "immutable-store" is invalid: ${field}: ${message}`,
+    details: { causes: [{ field, message }] },
+  };
+  expect(immutableFieldsIn(new ApiError(422, status))).toBe(fields);
+});
+
+test.each([
   ["Namespace", { app: "one", tier: "a" }, { app: "two", tier: "a" }, undefined],
   ["Namespace", { tier: "a" }, {}, expect.stringContaining("metadata.labels.tier")],
   ["Namespace", {}, { tier: "a" }, expect.stringContaining("metadata.labels.tier")],
   ["ConfigMap", {}, {}, "taken"],
 ])("sharing a %s labelled %o and %o", (kind, ours, theirs, refusal) => {
   const labelled = (labels) => ({ apiVersion: "v1", kind, metadata: { name: "x", labels } });
-  expect(unlessShared("taken", labelled(ours), namespaceSettingsOf(labelled(theirs)))).toEqual(refusal);
+  const claim = (labels) => ({ settings: namespaceSettingsOf(labelled(labels)) });
+  expect(unlessShared("taken", claim(ours), claim(theirs))).toEqual(refusal);
+});
+
+test.each([
+  [{ team: "a" }, { team: "b" }, true],
+  [{ team: "a" }, {}, true],
+  [{ team: "b" }, { team: "b" }, true],
+  [{ team: "a" }, { team: "stated" }, false],
+  [{ team: "a", tier: "stated" }, { team: "b" }, false],
+])("Subscriptions of the teams a and b, with Namespaces labelled %o and %o, share: %s", (ours, theirs, shares) => {
+  const claim = (labels, team) => ({
+    settings: namespaceSettingsOf({ apiVersion: "v1", kind: "Namespace", metadata: { name: "x", labels } }),
+    inherited: { team },
+  });
+  expect(unlessShared("taken", claim(ours, "a"), claim(theirs, "b")) === undefined).toBe(shares);
+});
+
+test.each([
+  ["the other wrote last", "shop/other", 2, 2, "keep"],
+  ["this one wrote last", "shop/app", 2, 2, "repair"],
+  ["a third has left", "shop/other", 3, 2, "repair"],
+  ["the other has left", "shop/other", 1, 1, "repair"],
+])("a Namespace that works share has other labels, and %s", (_name, owner, before, now, step) => {
+  const holders = ["ours", "theirs"].slice(0, now).map((uid) => ({ uid }));
+  const shared = { holders, isWatched: true, fields: { agent: "changed" } };
+  const observed = {
+    digest: "d",
+    mark: "shop/app",
+    strategy: { mode: "replace", manager: "agent", held: true },
+    holder: { uid: "ours" },
+    entry: { digest: "d", uid: "u", fields: "written", holders: before },
+    live: { uid: "u", owner, namespaceSettings: new Map(), shared },
+  };
+  expect(decideSharedConvergence(observed)).toBe(step);
 });

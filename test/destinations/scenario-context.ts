@@ -36,8 +36,9 @@ export class ScenarioContext {
   };
 
   /** Another Subscription to the same repository and destination. */
-  subscribeAlso = (name, { annotations, spec } = {}) =>
+  subscribeAlso = (name, { annotations, labels, spec } = {}) =>
     new SubscriptionClient(this.#hub, this.#repository, name).create({
+      labels,
       annotations: { ...this.#destination.annotations, ...annotations },
       spec: { ...spec, placement: this.#destination.placement },
     });

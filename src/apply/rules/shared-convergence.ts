@@ -47,5 +47,8 @@ export function decideSharedConvergence({
     shared.fields[strategy.manager] !== entry.fields || (strategy.mode === "replace" && shared.hasHandEdits);
   // Holders write under one manager's name, so the values that a departed one left do not show as drift.
   const lostAHolder = shared.holders.length < (entry.holders ?? 0);
+  // Subscriptions that share a Namespace pass different labels on to it. If each repaired it, they would take turns.
+  const bearsOthersMark = mark !== undefined && live.owner !== undefined && live.owner !== mark;
+  if (live.namespaceSettings && bearsOthersMark && shared.holders.length > 1 && !lostAHolder) return "keep";
   return hasDrifted || lostAHolder ? "repair" : "keep";
 }

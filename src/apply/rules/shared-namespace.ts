@@ -27,19 +27,32 @@ export function namespaceSettingsOf(object: KubeObject, fields?: FieldSet): Name
     Object.entries(object.metadata[map] ?? {})
       .filter(([key]) => !perSubscription.includes(key) && !key.startsWith("fleetsync.io/"))
       .filter(([key]) => !fields || fields["f:metadata"]?.[`f:${map}`]?.[`f:${key}`])
-      .map(([key, value]) => [formatFieldPath(["metadata", map, key]), value ?? ""] as const),
+      .map(([key, value]) => [pathOf(map, key), value ?? ""] as const),
   );
   return new Map(settings);
 }
 
+/** One Subscription's word on a Namespace. */
+export interface NamespaceClaim {
+  readonly settings: NamespaceSettings | undefined;
+  /** The Subscription's own labels. It passes them on, so they are among the settings though Git does not state them. */
+  readonly inherited: Readonly<Record<string, string>> | undefined;
+}
+
 /** Turns the refusal of an object that another Subscription has into none, if it is a Namespace that both declare alike. */
-export function unlessShared(
-  refusal: string,
-  body: KubeObject,
-  theirs: NamespaceSettings | undefined,
-): string | undefined {
-  const ours = namespaceSettingsOf(body);
-  if (!ours || !theirs) return refusal;
-  const differing = [...ours.keys(), ...theirs.keys()].find((path) => ours.get(path) !== theirs.get(path));
+export function unlessShared(refusal: string, ours: NamespaceClaim, theirs: NamespaceClaim): string | undefined {
+  if (!ours.settings || !theirs.settings) return refusal;
+  const differing = [ours, theirs]
+    .flatMap(declaredIn)
+    .find((path) => ours.settings?.get(path) !== theirs.settings?.get(path));
   return differing && `${refusal}; both may declare a Namespace alike, but they differ in ${differing}`;
+}
+
+function declaredIn({ settings = new Map(), inherited = {} }: NamespaceClaim): string[] {
+  const passedOn = new Map(Object.entries(inherited).map(([key, value]) => [pathOf("labels", key), value]));
+  return [...settings].filter(([path, value]) => passedOn.get(path) !== value).map(([path]) => path);
+}
+
+function pathOf(map: string, key: string): string {
+  return formatFieldPath(["metadata", map, key]);
 }

@@ -15,7 +15,7 @@ import { decideConvergence, deletesItself, digestWithoutLabels } from "../rules/
 import type { Declared } from "../rules/declaration.ts";
 import { healthy } from "../rules/health-checks.ts";
 import { isSubscriptionMark } from "../rules/ownership.ts";
-import { unlessShared } from "../rules/shared-namespace.ts";
+import { namespaceSettingsOf, unlessShared } from "../rules/shared-namespace.ts";
 import { explainFight } from "./fight.ts";
 import type { Observation } from "./observation.ts";
 import type { Pass } from "./pass.ts";
@@ -124,8 +124,7 @@ export class Convergence {
     this.#pass.follow(this.#declared.key);
     const claimed = await policy.refuseTakeover(this.#declared, live);
     if (!claimed && !live.deleting) return this.#write("adopted");
-    const mayShare = claimed && live.owner && isSubscriptionMark(live.owner) && isSubscriptionMark(policy.owner);
-    const refusal = mayShare ? unlessShared(claimed, this.#declared.body, live.namespaceSettings) : claimed;
+    const refusal = claimed && this.#unlessShared(claimed, live);
     if (!refusal && !live.deleting) return this.#share(live);
 
     inventory.set(pendingEntry(this.#declared));
@@ -134,6 +133,16 @@ export class Convergence {
     return refusal
       ? failed("Conflict", refusal)
       : waiting("Terminating", "an older object of this name is being deleted");
+  }
+
+  #unlessShared(refusal: string, { owner, namespaceSettings }: LiveObject): string | undefined {
+    const { policy } = this.#pass;
+    if (!owner || !isSubscriptionMark(owner) || !isSubscriptionMark(policy.owner)) return refusal;
+    return unlessShared(
+      refusal,
+      { settings: namespaceSettingsOf(this.#declared.body), inherited: policy.labelsOf?.(policy.owner) },
+      { settings: namespaceSettings, inherited: policy.labelsOf?.(owner) },
+    );
   }
 
   #share({ uid, health }: LiveObject): Verdict {

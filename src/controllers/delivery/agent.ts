@@ -108,7 +108,13 @@ export class DeliveryAgent extends LoopController {
     const others: OtherDeliveries = {
       get: (key) => {
         const other = this.#receivers.get(key);
-        return other?.spec && { isPaused: other.spec.gate.paused === true, declares: (ref) => other.declares(ref) };
+        return (
+          other?.spec && {
+            isPaused: other.spec.gate.paused === true,
+            labels: other.spec.labels,
+            declares: (ref) => other.declares(ref),
+          }
+        );
       },
     };
     const options = {

@@ -29,7 +29,11 @@ import { adoptFromWorks, releaseToWorks } from "./handover.ts";
 /** What one Delivery needs to know of the others on this cluster. */
 export interface OtherDeliveries {
   /** Undefined if the agent holds no Delivery for that Subscription. */
-  get(subscription: string): { readonly isPaused: boolean; declares(ref: ObjectRef): boolean } | undefined;
+  get(
+    subscription: string,
+  ):
+    | { readonly isPaused: boolean; readonly labels: DeliverySpec["labels"]; declares(ref: ObjectRef): boolean }
+    | undefined;
 }
 
 export interface ApplierOptions {
@@ -155,13 +159,14 @@ export class DeliveryApplier {
   }
 
   /** `conflicts` collects the objects that other Subscriptions have, so that the hub can say whether they still want them. */
-  #policy({ subscription: key, settings }: DeliverySpec, conflicts: ListedObject[]): Policy {
+  #policy({ subscription: key, settings, labels }: DeliverySpec, conflicts: ListedObject[]): Policy {
     const input: PolicyInput = {
       key,
       rights: new Rights(parseFullName(key).namespace, settings),
       kindRules: settings,
       drift: settings.drift,
       currentOwner: async (mark, ref) => this.#currentOwner(mark, ref),
+      labelsOf: (mark) => (mark === key ? labels : this.#options.others.get(mark)?.labels),
       onRefused(ref, owner) {
         if ("name" in owner) conflicts.push({ ...ref, note: fullName(owner) });
       },

@@ -14,6 +14,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { describeApproval } from "../approval.ts";
 import type { Rights } from "../ownership/trust.ts";
+import { labelsPassedOn } from "../render/transform.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { SyncSettings } from "../settings.ts";
@@ -148,6 +149,7 @@ export class ClusterComparer {
         clock: this.#hub.clock,
         builder: this.#builder,
         gate,
+        labels: labelsPassedOn(subscription.metadata.labels),
         info,
         regenerate,
       };

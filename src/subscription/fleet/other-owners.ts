@@ -75,7 +75,12 @@ export class OtherOwners {
           { ...claim, ignoresPause: !isPaused },
           { state, ...parseFullName(owner), declares },
         );
-        return refusal && unlessShared(refusal, body, theirs && namespaceSettingsOf(theirs));
+        if (!refusal) return undefined;
+        return unlessShared(
+          refusal,
+          { settings: namespaceSettingsOf(body), inherited: this.#self.subscription.metadata.labels },
+          { settings: theirs && namespaceSettingsOf(theirs), inherited: this.#peers.labelsOf(owner) },
+        );
       },
       removalFacts: ({ key, isOrphaned }) => ({
         isOurs: true,

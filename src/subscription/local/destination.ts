@@ -125,7 +125,8 @@ export class LocalDestination implements Destination {
       await caughtUp.get(mark);
       return peers.currentOwner(mark, ref);
     };
-    return subscriptionPolicy({ key, rights, kindRules: subscription.spec, drift, currentOwner }, client);
+    const labelsOf: Policy["labelsOf"] = (mark) => (mark === key ? subscription.metadata.labels : peers.labelsOf(mark));
+    return subscriptionPolicy({ key, rights, kindRules: subscription.spec, drift, currentOwner, labelsOf }, client);
   }
 
   /** Without settings nothing is held: a deleted Subscription cannot be asked for approval. */

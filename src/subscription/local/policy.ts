@@ -17,6 +17,7 @@ export interface PolicyInput {
   readonly drift: Policy["drift"];
   /** Who has an object that lacks the Subscription's mark. */
   currentOwner(mark: string | undefined, ref: ObjectRef): Promise<CurrentOwner>;
+  readonly labelsOf: Policy["labelsOf"];
   /** Is told when an object stays with its current owner. */
   onRefused?(ref: ObjectRef, owner: CurrentOwner): void;
 }
@@ -30,6 +31,7 @@ export function subscriptionPolicy(input: PolicyInput, client: KubeClient): Poli
     client: rights.account ? client.asServiceAccount(namespace, rights.account) : client,
     drift,
     guardedKinds: rights.spec.guardedKinds,
+    labelsOf: input.labelsOf,
     place: (object, resource) => placeObject(input, object, resource),
     refuseDeletion: (ref) => rights.refuseDeletion(ref),
     async refuseTakeover({ ref, option }, live) {

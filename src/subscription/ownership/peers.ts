@@ -45,6 +45,10 @@ export class Peers {
     return this.#find(key) !== undefined;
   }
 
+  labelsOf(key: string): Record<string, string> | undefined {
+    return this.#find(key)?.metadata.labels;
+  }
+
   /** Undefined for a Subscription whose source this process does not read. */
   claimsOf(key: string): Claims | undefined {
     return this.#served.get(key) ?? this.#otherShards?.claimsOf(key);

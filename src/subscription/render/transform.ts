@@ -131,6 +131,9 @@ const isPersonal = (key: string): boolean =>
 
 function inheritedLabels(subscription: NonNullable<RenderSpec["subscription"]>): Record<string, string> {
   const app = subscription.labels[labels.app] || subscription.name.slice(0, 63).replace(/[.-]+$/, "");
-  const passedOn = Object.entries(subscription.labels).filter(([key]) => !isPersonal(key));
-  return { ...Object.fromEntries(passedOn), [labels.app]: app };
+  return { ...labelsPassedOn(subscription.labels), [labels.app]: app };
+}
+
+export function labelsPassedOn(own: Record<string, string> = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(own).filter(([key]) => !isPersonal(key)));
 }

@@ -170,22 +170,28 @@ export const coexisting = [
     name: "two Subscriptions share a Namespace that they declare alike, until the last drops it",
     async run({ subscribe, subscribeAlso, cluster, fleetsync, namespace, expectOutcome }) {
       const name = `${namespace}-shared`;
-      const first = await subscribe({
-        ...namespaceFile("app", name, { tier: "gold" }),
-        ...namespaceFile("second", name, { tier: "silver" }),
-        "app/a.yaml": yaml(configMap("a")),
-        "second/b.yaml": yaml(configMap("b")),
-      });
+      const first = await subscribe(
+        {
+          ...namespaceFile("app", name, { tier: "gold" }),
+          ...namespaceFile("second", name, { tier: "silver" }),
+          "app/a.yaml": yaml(configMap("a")),
+          "second/b.yaml": yaml(configMap("b")),
+        },
+        { labels: { team: "one", cost: "one" } },
+      );
       await first.ready();
       const uid = await cluster.uid("Namespace", name);
-      const second = await subscribeAlso("second");
+      const second = await subscribeAlso("second", { labels: { team: "two", site: "two" } });
       expect(await second.notReady("Conflict")).toContain("they differ in metadata.labels.tier");
       await second.sync(namespaceFile("second", name, { tier: "gold" }));
       await first.ready();
 
       await first.sync({ "app/namespace.yaml": null });
       await waitFor(async () =>
-        expect((await cluster.get("Namespace", name)).metadata).toMatchObject({ uid, labels: { app: "second" } }),
+        expect((await cluster.get("Namespace", name)).metadata).toMatchObject({
+          uid,
+          labels: { app: "second", team: "two" },
+        }),
       );
       await second.ready();
       expect(await cluster.exists("Namespace", name)).toBe(true);

@@ -26,6 +26,7 @@ export interface DeliveryWriterOptions {
   readonly clock: Clock;
   readonly builder: DeliveryBuilder;
   readonly gate: GateSpec;
+  readonly labels: Record<string, string>;
   readonly info: AgentInfo;
   /** Renders the objects that hold generated values once more, for this cluster alone. */
   regenerate(signal: AbortSignal): Promise<readonly Manifest[]>;
@@ -72,6 +73,7 @@ export async function updateDelivery(
       : await storeContent(options, desired, delivery, signal)),
     values: desired.values,
     settings: desired.settings,
+    labels: Object.keys(options.labels).length > 0 ? options.labels : undefined,
     gate,
     progress: { rollout: update.rollout, ...startOf(update, clock.now()) },
     prune: packObjects(deletions.map(({ ref }) => ref)),
