@@ -128,15 +128,22 @@ function environmentOf({ workspace: { home }, online, env }: Invocation): NodeJS
   };
 }
 
-/** Reads what a program printed. Origins have no line, since lines of the output are in no file. */
-export async function loadOutput(documents: Iterable<{ text: string; file: string }>): Promise<Loaded> {
+/**
+ * Reads what a program printed. Origins have no line, since lines of the output are in no file. `known` holds the
+ * documents of its earlier runs, by file and text.
+ */
+export async function loadOutput(
+  documents: Iterable<{ text: string; file: string }>,
+  known?: Map<string, Loaded>,
+): Promise<Loaded> {
   const manifests: Manifest[] = [];
   const errors: Remark[] = [];
   const warnings: Remark[] = [];
   const pace = pacer();
   let size = 0;
   for (const { text, file } of documents) {
-    const loaded = await loadPaced(Buffer.from(text), file, pace);
+    const loaded = known?.get(`${file}\n${text}`) ?? (await loadPaced(Buffer.from(text), file, pace));
+    known?.set(`${file}\n${text}`, loaded);
     const origin = { file };
     // Each has an origin of its own, by which its turn among hooks and waves is looked up.
     for (const { object } of loaded.manifests) manifests.push({ object, origin: { file } });

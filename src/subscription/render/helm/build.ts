@@ -46,7 +46,7 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
   inputs.record.capabilities = capabilities && digestOf(capabilities);
   const known = capabilities && withOwnKinds(capabilities, chartFiles);
 
-  const prepared = { chart, folder, chartFiles, layers, known, collector, inputs };
+  const prepared = { chart, folder, chartFiles, layers, known, collector, inputs, parsed: new Map<string, Loaded>() };
   const install = await renderChart(prepared, release, context);
   const readsEvent = collector.reads.event || /Is(Upgrade|Install)/.test(toJson(layers));
   if (!readsEvent || install.errors.length > 0) return install;
@@ -61,6 +61,8 @@ interface PreparedChart {
   readonly known: Capabilities | undefined;
   readonly collector: ChartCollector;
   readonly inputs: Inputs;
+  /** Helm runs several times for one chart, and most of what it prints, such as megabytes of CRDs, is the same. */
+  readonly parsed: Map<string, Loaded>;
 }
 
 async function renderChart(
@@ -68,7 +70,7 @@ async function renderChart(
   release: ChartRelease,
   context: BuildContext,
 ): Promise<Transformed> {
-  const { chart, folder, chartFiles, layers, known, collector, inputs } = prepared;
+  const { chart, folder, chartFiles, layers, known, collector, inputs, parsed } = prepared;
   const { transform, signal } = context;
   const file = childPath(folder, "Chart.yaml");
   const secretKey = secretKeyOf(layers);
@@ -93,7 +95,7 @@ async function renderChart(
   });
 
   const finish = async (output: string): Promise<Transformed> =>
-    patchBuild(transform.applyToChart(await objectsIn(output, folder, release), chart), inputs, context);
+    patchBuild(transform.applyToChart(await objectsIn(output, folder, release, parsed), chart), inputs, context);
   const renders: Transformed[] = [];
   for (const output of outputs) renders.push(await finish(output));
   const result = renders.find(({ errors }) => errors.length > 0) ?? (renders[0] as Transformed);
@@ -130,7 +132,12 @@ function argumentsFor(
   ];
 }
 
-async function objectsIn(output: string, folder: string, { name, namespace }: ChartRelease): Promise<Loaded> {
+async function objectsIn(
+  output: string,
+  folder: string,
+  { name, namespace }: ChartRelease,
+  parsed: Map<string, Loaded>,
+): Promise<Loaded> {
   const documents = output
     .split(/^---\n# Source: /m)
     .slice(1)
@@ -144,7 +151,7 @@ async function objectsIn(output: string, folder: string, { name, namespace }: Ch
         text: isNameless ? text.replace(/^ {2}generateName: *["']?([\w.-]*\w)[.-]*["']?/m, "  name: $1") : text,
       };
     });
-  const loaded = await loadOutput(documents);
+  const loaded = await loadOutput(documents, parsed);
   const placed = loaded.manifests.map(({ object, origin }) => ({
     object: withValueAt(object, ["metadata", "namespace"], object.metadata.namespace || namespace),
     origin,
