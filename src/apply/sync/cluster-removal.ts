@@ -22,8 +22,9 @@ interface Removed {
 
 type Obstacle = PruneResult["failed"][number];
 
-const installerKinds = [groupKind(clusterDeployments), groupKind(hostedClusters), "Cluster.cluster.x-k8s.io"];
-const isInstalled = (ref: ObjectRef): boolean => installerKinds.includes(groupKind(ref));
+const curatedKinds = [groupKind(clusterDeployments), groupKind(hostedClusters)];
+const isCurated = (ref: ObjectRef): boolean => curatedKinds.includes(groupKind(ref));
+const isInstalled = (ref: ObjectRef): boolean => isCurated(ref) || groupKind(ref) === "Cluster.cluster.x-k8s.io";
 const isManaged = (ref: ObjectRef): boolean => groupKind(ref) === groupKind(managedClusters);
 const isCurator = (ref: ObjectRef): boolean => groupKind(ref) === groupKind(clusterCurators);
 
@@ -61,7 +62,7 @@ export async function removeClusters<T extends Removed>(pass: Pass, removal: Clu
     obstacles.push({
       ref,
       isWaiting: true,
-      message: isManaged(ref) ? "it is being detached" : "it is being destroyed",
+      message: isManaged(ref) ? "it is being detached, which needs its agent to be running" : "it is being destroyed",
     });
     return false;
   };
@@ -69,38 +70,42 @@ export async function removeClusters<T extends Removed>(pass: Pass, removal: Clu
   // A curator stands for its cluster once that has gone, since the posthooks are still to run.
   const installed = all.filter(({ ref }) => isInstalled(ref));
   const curatorOf = (cluster: ObjectRef): Removed | undefined =>
-    deletions.find(({ ref }) => isCurator(ref) && fullName(ref) === fullName(cluster));
+    deletions.find(({ ref }) => isCurated(cluster) && isCurator(ref) && fullName(ref) === fullName(cluster));
   const paired = new Set(installed.map(({ ref }) => curatorOf(ref)));
   const alone = deletions.filter((each) => isCurator(each.ref) && !paired.has(each));
   const failures = await attemptRemovals(pass, [...installed, ...alone], async (object) => {
     const cluster = isInstalled(object.ref) ? object : undefined;
     const managed = cluster && all.find(({ ref }) => isManaged(ref) && ref.name === cluster.ref.name);
     if (managed && !(await remove(managed))) return;
-    const curator = curatorOf(object.ref);
-    const hooks = curator && (await runDestroyHooks(pass, curator.ref, cluster !== undefined));
+    const curator = cluster ? curatorOf(cluster.ref) : object;
+    const hooks = curator && (await runDestroyHooks(pass, curator.ref, cluster));
     if (hooks) obstacles.push(hooks);
     else if (cluster) await remove(cluster);
   });
   return [...failures, ...obstacles];
 }
 
-/** Has a curator with destroy hooks destroy its cluster. Undefined once that is done, or if it has none. */
-async function runDestroyHooks(pass: Pass, ref: ObjectRef, removesCluster: boolean): Promise<Obstacle | undefined> {
+/**
+ * Has a curator with destroy hooks destroy the cluster `removed`. Without one, it only waits for a destroy that has
+ * begun. Undefined once that is done, or if the curator has no hooks.
+ */
+async function runDestroyHooks(pass: Pass, ref: ObjectRef, removed?: Removed): Promise<Obstacle | undefined> {
   const { client } = pass.policy;
   pass.follow(refKey(ref));
   const curator = await client.get(clusterCurators, ref);
   if (!curator || !hasDestroyHooks(curator)) return undefined;
-  const running: Obstacle = { ref, isWaiting: true, message: "it is running its destroy" };
-  if (curator.spec?.desiredCuration === "destroy") return running;
-
-  const cluster = (await client.get(clusterDeployments, ref)) ?? (await client.get(hostedClusters, ref));
-  if (cluster && !removesCluster) return undefined;
   const { curation, state, since = "", message } = progressOf(curator);
+  const running: Obstacle = { ref, isWaiting: true, message: "it is running its destroy" };
+  // A Job goes on when its request is taken back.
+  if (curator.spec?.desiredCuration === "destroy" || (curation === "destroy" && state === "Running")) return running;
+
+  const cluster = removed && (await client.get<KubeObject>(removed.resource, removed.ref));
   // An older destroy was of an earlier cluster of this name.
   const hasRun = curation === "destroy" && since >= (cluster?.metadata.creationTimestamp ?? "");
   if (hasRun && state === "Failed") {
+    const other = !removed && ((await client.get(clusterDeployments, ref)) ?? (await client.get(hostedClusters, ref)));
     const remedy = `run: fleetsync curations retry ${fullName(ref)}, or delete the curator to go on without its hooks`;
-    return { ref, message: `${message}; ${remedy}` };
+    return other ? undefined : { ref, message: `${message}; ${remedy}` };
   }
   if (hasRun || !cluster || cluster.metadata.deletionTimestamp) return undefined;
 
@@ -115,6 +120,7 @@ async function runDestroyHooks(pass: Pass, ref: ObjectRef, removesCluster: boole
   const { uid, resourceVersion } = curator.metadata;
   const patch = { metadata: { uid, resourceVersion }, spec: { desiredCuration: "destroy" } };
   await client.patch(clusterCurators, ref, patch, { manager: "fleetsync-removal" });
+  pass.cluster.log.info({ curator: fullName(ref) }, "asked a ClusterCurator to destroy its cluster");
   return running;
 }
 

@@ -170,6 +170,8 @@ class Pruning {
       this.#failed.push(...(await removeClusters(this.#pass, { deletions, terminating, delete: remove })));
       if (this.#failed.length > 0) return;
     }
+    // With nothing to wait for them now, they stay recorded: a later revision may remove their credentials.
+    if (deletions.length === 0) return;
     for (const { ref } of terminating) inventory.delete(refKey(ref));
     const left = deletions.filter(({ key }) => inventory.get(key));
     for (const batch of inDeletionOrder(left, ({ ref }) => ref)) {
