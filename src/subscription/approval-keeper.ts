@@ -5,21 +5,26 @@ import type { Inventory } from "../apply/inventory/inventory.ts";
 import { describeOrder } from "../apply/rules/deletion-order.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { lacksNames, noApproval, orderIn, withListedNames } from "./approval.ts";
+import type { Context } from "./context.ts";
 import type { DeliveryResult, Destination } from "./destination.ts";
-import { holdDestruction, newDestroyersIn } from "./destruction.ts";
+import { reviewDestruction } from "./destruction-review.ts";
 import type { HeldDeletions } from "./held.ts";
 import { readHeldDeletions } from "./ocm/status-copy.ts";
+import type { Peers } from "./ownership/peers.ts";
+import { thisCluster } from "./plan/plan.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
 import type { RenderedRevision } from "./source/tracker.ts";
 
 /** Looks after the approval on one Subscription, from its arrival until it is spent. */
 export class ApprovalKeeper {
   readonly #cluster: Cluster;
+  readonly #peers: Peers;
   readonly #runtime: SubscriptionRuntime;
   readonly #assume: (stored: Subscription) => void;
 
-  constructor(cluster: Cluster, runtime: SubscriptionRuntime, assume: (stored: Subscription) => void) {
+  constructor({ cluster, peers }: Context, runtime: SubscriptionRuntime, assume: (stored: Subscription) => void) {
     this.#cluster = cluster;
+    this.#peers = peers;
     this.#runtime = runtime;
     this.#assume = assume;
   }
@@ -31,21 +36,26 @@ export class ApprovalKeeper {
     return orderIn(await this.#annotate(withListedNames(revision, listed)), revision);
   }
 
-  /** What waits for approval before a revision may be applied at all. */
+  /** What waits for approval before a revision may be applied at all. What is let through is recorded. */
   async holdDestruction(
     rendered: RenderedRevision,
-    { checkpoint }: Inventory,
+    inventory: Inventory,
     destination: Destination,
   ): Promise<HeldDeletions | undefined> {
-    const curators = newDestroyersIn(rendered, checkpoint);
-    if (curators.length === 0) return undefined;
     const { revision } = rendered;
-    const order = await this.orderFor(revision);
-    const held = holdDestruction(curators, await destination.chosenClusters(), order);
+    const sources = { runtime: this.#runtime, peers: this.#peers, destination };
+    const { added, record, heldUnder } = await reviewDestruction(sources, rendered, inventory.checkpoint);
+    const order = added.length > 0 ? await this.orderFor(revision) : undefined;
+    const held = heldUnder(order);
+    if (held) return held;
+    inventory.record(record);
     const details = { subscription: this.#runtime.key, revision, approval: describeOrder(order) };
-    for (const curator of held ? [] : curators)
-      this.#cluster.log.info({ ...details, curator: fullName(curator) }, "lets a ClusterCurator destroy its cluster");
-    return held;
+    for (const { ref, cluster = thisCluster } of added)
+      this.#cluster.log.info(
+        { ...details, cluster, curator: fullName(ref) },
+        "lets a ClusterCurator destroy its cluster",
+      );
+    return undefined;
   }
 
   /**

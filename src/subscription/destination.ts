@@ -11,6 +11,7 @@ import type { SyncResult } from "../apply/result.ts";
 import type { HealthReason } from "../apply/rules/health.ts";
 import { earliest } from "../kube/control-loop.ts";
 import type { Remark } from "../manifest/manifest.ts";
+import type { Destroyer } from "./destruction.ts";
 import type { HeldDeletions } from "./held.ts";
 import { mergeHeld } from "./held.ts";
 import type { LocalWrites, Plan } from "./plan/plan.ts";
@@ -21,8 +22,8 @@ import type { RenderedRevision } from "./source/tracker.ts";
 export interface Destination {
   /** Why a revision that rendered must still not be applied here. */
   check(rendered: RenderedRevision, inventory: Inventory): Promise<Problem | undefined>;
-  /** The managed clusters that would get a revision. Undefined for the hub's own. */
-  chosenClusters(): Promise<string[] | undefined>;
+  /** The curators that a revision tells to destroy their clusters, once for each cluster that gets them. */
+  destroyers(rendered: RenderedRevision): Promise<Destroyer[]>;
   /** Applies the request's revision, and prunes what it no longer declares. */
   apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult>;
   /** Prunes everything, because the Subscription now delivers elsewhere. It is guarded like any large deletion. */

@@ -3,60 +3,80 @@ import type { DeletionOrder } from "../api/deletion-order.ts";
 import { valueAt } from "../api/field-path.ts";
 import type { Checkpoint } from "../api/inventory.ts";
 import type { ObjectRef } from "../api/object.ts";
-import { fullName, refOf } from "../api/object.ts";
+import { fullName, groupKind, refOf } from "../api/object.ts";
 import { count } from "../api/text.ts";
 import { covers } from "../apply/rules/deletion-order.ts";
+import type { Manifest } from "../manifest/manifest.ts";
 import type { HeldDeletions } from "./held.ts";
 import { describeHeld } from "./held.ts";
+import type { Rendering } from "./render/rendering.ts";
 import type { RenderedRevision } from "./source/tracker.ts";
 
 /** A ClusterCurator with `desiredCuration: destroy` deletes a cluster, although no object leaves the revision. */
 
-const curatorGroup = "cluster.open-cluster-management.io";
-const found = new WeakMap<RenderedRevision, ObjectRef[]>();
+/** A curator that is told to destroy its cluster. */
+export interface Destroyer {
+  readonly ref: ObjectRef;
+  /** The managed cluster that gets the curator. Absent for the hub's own. */
+  readonly cluster?: string;
+}
 
-/** The curators that a revision tells to destroy their clusters. */
-export function destroyersIn(rendered: RenderedRevision): ObjectRef[] {
-  return cached(found, rendered, ({ rendering }) =>
-    rendering.manifests
-      .filter(
-        ({ object }) => object.kind === "ClusterCurator" && valueAt(object, ["spec", "desiredCuration"]) === "destroy",
-      )
-      .map(({ object }) => refOf(object))
-      .filter(({ group }) => group === curatorGroup),
+const curatorKind = "ClusterCurator.cluster.open-cluster-management.io";
+const found = new WeakMap<Rendering, Manifest[]>();
+
+export function curatorsIn(rendering: Rendering): Manifest[] {
+  return cached(found, rendering, ({ manifests }) =>
+    manifests.filter(({ object }) => object.kind === "ClusterCurator" && groupKind(refOf(object)) === curatorKind),
   );
 }
 
-/** Those that the revision in force did not tell so. */
-export function newDestroyersIn(rendered: RenderedRevision, { source, destroying = [] }: Checkpoint): ObjectRef[] {
-  return rendered.source === source ? [] : destroyersIn(rendered).filter((ref) => !destroying.includes(fullName(ref)));
+export function destroyersAmong(curators: readonly Manifest[], cluster?: string): Destroyer[] {
+  const destroying = curators.filter(({ object }) => valueAt(object, ["spec", "desiredCuration"]) === "destroy");
+  // A chart's object may be rendered twice, for an install and for an upgrade.
+  const refs = new Map(destroying.map(({ object }) => [fullName(object.metadata), refOf(object)]));
+  return Array.from(refs.values(), (ref) => ({ ref, cluster }));
+}
+
+function recordedName({ ref, cluster }: Destroyer): string {
+  return cluster ? `${fullName(ref)} on ${cluster}` : fullName(ref);
+}
+
+/** Those that have not been let through before. `readsValues` says that the render reads Secrets or ConfigMaps. */
+export function newAmong(
+  destroyers: readonly Destroyer[],
+  rendered: RenderedRevision,
+  { source, destroying }: Checkpoint,
+  readsValues: boolean,
+): Destroyer[] {
+  // An earlier release kept no record, but has applied all that follows from its source alone.
+  if (!destroying && rendered.source === source && !readsValues && !rendered.rendering.isPartial) return [];
+  const known = new Set(destroying);
+  return destroyers.filter((each) => !known.has(recordedName(each)));
 }
 
 /** What the inventory keeps of a revision that has been let through. */
-export function destructionRecordOf(rendered: RenderedRevision): Pick<Checkpoint, "destroying"> {
-  const names = destroyersIn(rendered).map(fullName);
-  return { destroying: names.length > 0 ? names : undefined };
+export function destructionRecordOf(
+  destroyers: readonly Destroyer[],
+  { rendering }: RenderedRevision,
+): Pick<Checkpoint, "destroying"> {
+  const hasCurators = destroyers.length + curatorsIn(rendering).length > 0;
+  return { destroying: hasCurators ? destroyers.map(recordedName) : undefined };
 }
 
-/**
- * What waits for approval, if more than one cluster would be destroyed. `hubs` are the managed clusters that would each
- * get the curators, or undefined for the hub's own.
- */
+/** What waits for approval, if more than one cluster would be destroyed. `peer` destroys another by the same commit. */
 export function holdDestruction(
-  curators: readonly ObjectRef[],
-  hubs: readonly string[] | undefined,
+  destroyers: readonly Destroyer[],
+  peer: string | undefined,
   order: DeletionOrder | undefined,
 ): HeldDeletions | undefined {
-  const clusters = curators.map(({ namespace, name }) => ({
-    group: "",
-    kind: "cluster",
-    namespace: namespace === name ? "" : namespace,
-    name,
+  const deletions = destroyers.map(({ ref: { namespace, name }, cluster }) => ({
+    ref: { group: "", kind: "cluster", namespace: namespace === name ? "" : namespace, name },
+    cluster,
+    isGuarded: true,
   }));
-  const deletions = (hubs ?? [undefined]).flatMap((cluster) =>
-    clusters.map((ref) => ({ ref, cluster, isGuarded: true })),
-  );
-  if (deletions.length <= 1 || deletions.every((each) => covers(order, each))) return undefined;
-  const held = describeHeld(`desiredCuration: destroy is set for ${count(deletions.length, "cluster")}`, deletions, []);
+  if ((deletions.length <= 1 && !peer) || deletions.every((each) => covers(order, each))) return undefined;
+  const others = peer ? `, and for another in Subscription ${peer}` : "";
+  const why = `desiredCuration: destroy is set for ${count(deletions.length, "cluster")}${others}`;
+  const held = describeHeld(why, deletions, []);
   return { ...held, objects: held.objects.map((line) => `${line}, which its ClusterCurator would destroy`) };
 }

@@ -14,7 +14,6 @@ import type { Context } from "./context.ts";
 import type { DeliveryResult } from "./destination.ts";
 import { mergeResults } from "./destination.ts";
 import { Destinations } from "./destinations.ts";
-import { destructionRecordOf } from "./destruction.ts";
 import { rolloutSettingsOf } from "./fleet/rollout/settings.ts";
 import type { HeldDeletions } from "./held.ts";
 import { importMarkedObjects } from "./ocm/import-inventory.ts";
@@ -58,7 +57,7 @@ export class Reconciler {
     this.#context = context;
     this.runtime = runtime;
     this.destinations = new Destinations(context, runtime);
-    this.#approvals = new ApprovalKeeper(context.cluster, runtime, context.assume);
+    this.#approvals = new ApprovalKeeper(context, runtime, context.assume);
     this.reporter = new Reporter(context.cluster, context.assume);
   }
 
@@ -151,19 +150,24 @@ export class Reconciler {
     const { rendered: newest } = attempt;
     let { problem } = attempt;
     let held: HeldDeletions | undefined;
+    const destination = await this.destinations.get(name);
     if (!problem && newest && newest !== runtime.enforced) {
-      const destination = await this.destinations.get(name);
       problem = await destination.check(newest, inventory);
       if (newest.source !== inventory.checkpoint.source) problem ??= peers.dependencyProblem(runtime);
-      if (!problem) held = await this.#approvals.holdDestruction(newest, inventory, destination);
+    }
+    if (!problem && newest) {
+      held = await this.#approvals.holdDestruction(newest, inventory, destination);
       if (held) problem = new Problem("DeletionsHeld", `nothing of ${shortRevision(newest.revision)} is applied yet`);
-      if (!problem) runtime.enforce(newest);
+      else if (newest !== runtime.enforced) runtime.enforce(newest);
     }
 
     const { enforced } = runtime;
     // One that was rendered for the other destination has that one's overrides.
-    if (enforced && (enforced.spec.cluster === undefined) === (name === "local"))
-      return { rendered: enforced, problem, held };
+    if (enforced && (enforced.spec.cluster === undefined) === (name === "local")) {
+      // Labels and values can make the revision in force destroy clusters too.
+      const isHeld = problem && (await this.#approvals.holdDestruction(enforced, inventory, destination));
+      return { rendered: isHeld ? undefined : enforced, problem, held };
+    }
     // Not awaited, since it may have to fetch.
     void runtime.restoreEnforced(inventory.checkpoint.source).then((isRestored) => isRestored && wake(runtime.key));
     return { problem, held };
@@ -192,7 +196,6 @@ export class Reconciler {
       inventory.record({
         trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)),
         releaseMirror: this.runtime.releaseMirror,
-        ...destructionRecordOf(rendered),
       });
       result = await (await this.destinations.get(name)).apply(request, rendered);
     }

@@ -4,6 +4,7 @@ import { Problem } from "../api/problem.ts";
 import type { Subscription } from "../api/subscription.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
 import { unlessAborted } from "../kube/concurrency.ts";
+import { curatorsIn, destroyersAmong } from "./destruction.ts";
 import type { Claims, Declares } from "./ownership/claims.ts";
 import { namespaceOf } from "./ownership/claims.ts";
 import type { TrustOptions } from "./ownership/trust.ts";
@@ -168,6 +169,17 @@ export class SubscriptionRuntime implements Claims {
 
   async declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares> {
     return this.#declaredIn(await this.tracker.renderEarlier(position, revision));
+  }
+
+  async destroysSince(position: SourcePosition | undefined, revision: string): Promise<ObjectRef[]> {
+    const namedIn = ({ rendering }: RenderedRevision): ObjectRef[] =>
+      destroyersAmong(curatorsIn(rendering)).map(({ ref }) => ref);
+    await this.catchUp();
+    const ahead = await this.tracker.renderAt(position);
+    if (!ahead || ahead === "unknown" || namedIn(ahead).length === 0) return [];
+    const earlier = await this.tracker.renderEarlier(position, revision);
+    const before = new Set(namedIn(earlier ?? ahead).map(fullName));
+    return namedIn(ahead).filter((ref) => !before.has(fullName(ref)));
   }
 
   #declaredIn(...revisions: (RenderedRevision | undefined)[]): Declares {

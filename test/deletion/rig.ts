@@ -4,13 +4,22 @@ import { expect } from "vitest";
 import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
-import { NamespaceClient } from "../support/black-box.ts";
+import { createSource, NamespaceClient, SubscriptionClient } from "../support/black-box.ts";
 import { fleetsync } from "../support/cli.ts";
 import { startFleet } from "../support/fleet.ts";
 import { startGitHost } from "../support/git-host.ts";
 import { startPlane } from "../support/plane.ts";
 
 export const claimType = "PersistentVolumeClaim";
+
+/** Creates the Subscription `app` to a new repository, and waits until it is Ready. */
+export async function subscribe(rig, namespace, files, options) {
+  const hub = rig.on("hub", namespace);
+  await hub.createNamespace();
+  const app = await new SubscriptionClient(hub, await createSource(hub, rig.gitHost, files), "app").create(options);
+  await app.ready();
+  return app;
+}
 
 /** A hub and the managed clusters `east` and `west`, each on a control plane of its own. All write to one log. */
 export async function startRig(cleanups, trustedNamespace) {

@@ -2,9 +2,10 @@ import { expect } from "vitest";
 import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
 import { approvalOf } from "../../src/subscription/approval.ts";
 import { ImitatedOcmAgent, registerImitatedCluster } from "../subscription/fleet/ocm-agent.ts";
-import { createSource, SubscriptionClient, waitFor } from "../support/black-box.ts";
-import { claim, configMap, crd, ocm, subscription, yaml } from "../support/manifests.ts";
-import { claimType } from "./rig.ts";
+import { SubscriptionClient, waitFor } from "../support/black-box.ts";
+import { claim, configMap, ocm, subscription, yaml } from "../support/manifests.ts";
+import { destroy, destroyBySharedChart } from "./destroy.ts";
+import { claimType, subscribe } from "./rig.ts";
 
 /** The routes to a deletion other than a commit that drops a file. Each is given the rig and a trusted namespace. */
 
@@ -32,14 +33,6 @@ const guardedUids = (cluster) =>
 const untilPlainGone = (cluster) => waitFor(async () => expect(await cluster.exists("ConfigMap", "plain")).toBe(false));
 const untilAllGone = (cluster) =>
   waitFor(async () => expect(await guardedUids(cluster)).toEqual([false, false, false]));
-
-async function subscribe(rig, namespace, files, options) {
-  const hub = rig.on("hub", namespace);
-  await hub.createNamespace();
-  const app = await new SubscriptionClient(hub, await createSource(hub, rig.gitHost, files), "app").create(options);
-  await app.ready();
-  return app;
-}
 
 async function labelTypo(rig, namespace, annotations) {
   await Promise.all(["east", "west"].map((name) => rig.label(name, { [namespace]: "prod" })));
@@ -256,39 +249,6 @@ async function selfManaged(rig, namespace) {
   expect(dropped).not.toContain("No change");
 }
 
-async function destroy(rig, namespace, { cluster, ...options }) {
-  const api = "cluster.open-cluster-management.io";
-  const curators = (...doomed) => ({
-    "app/curators.yaml": yaml(
-      ...["s1", "s2", "s3"].map((name) => ({
-        apiVersion: `${api}/v1beta1`,
-        kind: "ClusterCurator",
-        metadata: { name },
-        spec: { install: {}, ...(doomed.includes(name) && { desiredCuration: "destroy" }) },
-      })),
-    ),
-  });
-  const target = rig.on(cluster, namespace);
-  if (cluster !== "hub") await target.create(crd(api, "ClusterCurator", { versions: ["v1beta1"] }));
-  const destroying = async () =>
-    (await target.list(`${api}/v1beta1 ClusterCurator`)).flatMap(({ metadata, spec }) =>
-      spec.desiredCuration ? [metadata.name] : [],
-    );
-  const app = await subscribe(rig, namespace, curators(), options);
-  await app.sync(curators("s1"));
-  expect(await destroying()).toEqual(["s1"]);
-
-  await app.push(curators("s1", "s2", "s3"));
-  expect(await app.notReady("DeletionsHeld")).toContain("destroy is set for 2 clusters");
-  const plan = await rig.fleetsync("plan", `${namespace}/app`);
-  expect(plan).toContain(`- destroy ClusterCurator ${namespace}/s2`);
-  expect(plan).toContain("Plan: 2 to destroy.");
-  expect(await destroying()).toEqual(["s1"]);
-  expect(await rig.fleetsync("approve", `${namespace}/app`)).toMatch(/cluster s3.*would destroy/);
-  await app.ready();
-  expect(await destroying()).toEqual(["s1", "s2", "s3"]);
-}
-
 const overTransports = (title, run) =>
   Object.entries(transports).map(([name, annotations]) => [
     `${title}, by ${name}`,
@@ -314,4 +274,5 @@ export const routes = [
     `destroying more than one cluster waits for approval, by ${name}`,
     (rig, namespace) => destroy(rig, namespace, options),
   ]),
+  ["a shared chart that destroys one cluster in each Subscription waits for approval", destroyBySharedChart],
 ];

@@ -20,6 +20,7 @@ import type {
   Preview,
 } from "../destination.ts";
 import { mergeResults } from "../destination.ts";
+import type { Destroyer } from "../destruction.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
@@ -35,7 +36,6 @@ import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
-import { chosenClusters } from "./placement/selection.ts";
 import { describeDecision } from "./preview.ts";
 import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
@@ -140,8 +140,8 @@ export class FleetDestination implements Destination {
     return describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
   }
 
-  async chosenClusters(): Promise<string[]> {
-    return chosenClusters((await this.#observer.clusters()).selection);
+  destroyers(rendered: RenderedRevision): Promise<Destroyer[]> {
+    return this.#observer.destroyers(rendered);
   }
 
   async check(rendered: RenderedRevision, inventory: Inventory): Promise<Problem | undefined> {

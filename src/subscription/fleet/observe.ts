@@ -7,8 +7,11 @@ import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ObserveRequest } from "../destination.ts";
+import type { Destroyer } from "../destruction.ts";
+import { curatorsIn, destroyersAmong } from "../destruction.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
+import { substitutes } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { RenderTarget } from "../source/variants.ts";
 import { planDeliveryPrune, readReport } from "./agent/compare.ts";
@@ -23,6 +26,7 @@ import { findLosses, objectsIn } from "./losses.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { type ClusterSelection, isUnreachable, select } from "./placement/selection.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
+import { withValues } from "./targets/substitute.ts";
 import type { Target } from "./targets/targets.ts";
 import { claimsDeliveries, renderTargetOf } from "./transport.ts";
 
@@ -73,6 +77,24 @@ export class FleetObserver {
     return [...selected, ...kept].map((each) =>
       renderTargetOf(each, this.#fleet.deliveries.infoOf(each.metadata.name)),
     );
+  }
+
+  async destroyers(rendered: RenderedRevision): Promise<Destroyer[]> {
+    if (!rendered.rendering.variesByCluster && curatorsIn(rendered.rendering).length === 0) return [];
+    const { subscription, variants } = this.#runtime;
+    const found: Destroyer[] = [];
+    for (const target of await this.renderTargets()) {
+      const rendering = await variants.for(rendered, target);
+      if (rendering instanceof Problem) continue;
+      try {
+        const curators = withValues(curatorsIn(rendering), substitutes(subscription) ? target : undefined);
+        found.push(...destroyersAmong(curators, target.name));
+      } catch (error) {
+        // A cluster that lacks a value gets nothing of the revision, and its status says so.
+        if (!(error instanceof Problem)) throw error;
+      }
+    }
+    return found;
   }
 
   /** Throws a Problem if they cannot be read. */

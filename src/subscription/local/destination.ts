@@ -14,6 +14,8 @@ import type { KubeClient } from "../../kube/client.ts";
 import { findCascade } from "../cascade.ts";
 import type { Context } from "../context.ts";
 import type { DeliveryRequest, DeliveryResult, Destination, ObserveRequest, Preview } from "../destination.ts";
+import type { Destroyer } from "../destruction.ts";
+import { curatorsIn, destroyersAmong } from "../destruction.ts";
 import { exemptSetsInUse } from "../image-sets/hiding.ts";
 import type { Claims } from "../ownership/claims.ts";
 import { namespaceOf } from "../ownership/claims.ts";
@@ -50,7 +52,9 @@ export class LocalDestination implements Destination {
     );
   }
 
-  async chosenClusters(): Promise<undefined> {}
+  async destroyers({ rendering }: RenderedRevision): Promise<Destroyer[]> {
+    return destroyersAmong(curatorsIn(rendering));
+  }
 
   async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
     const { set, settings, signal } = request;

@@ -33,6 +33,8 @@ export interface Claims {
   ): Promise<{ declares: Declares; identities(): ObjectRef[]; isUnreadable: boolean }>;
   /** What it would have declared at an earlier revision of the same branch as `position`. */
   declaredBefore(position: SourcePosition | undefined, revision: string): Promise<Declares>;
+  /** The curators that the commits from `revision` up to `position` tell to destroy their clusters. */
+  destroysSince(position: SourcePosition | undefined, revision: string): Promise<ObjectRef[]>;
 }
 
 export function namespaceOf({ subscription }: Claims): string {

@@ -106,6 +106,16 @@ export class Peers {
     return answers.filter(({ declared, inDoubt }) => declared.length + inDoubt.length > 0);
   }
 
+  /** Another Subscription on the owner's branch that destroys a cluster by the commits since `revision`. */
+  async findOtherDestroyer(owner: Claims, curator: ObjectRef, revision: string): Promise<string | undefined> {
+    for (const peer of [...this.#served.values(), ...((await this.#otherShards?.around(owner)) ?? [])]) {
+      if (peer === owner || !isTrustedBy(owner, peer)) continue;
+      const curators = await peer.destroysSince(owner.position, revision);
+      if (curators.some((each) => fullName(each) !== fullName(curator))) return peer.key;
+    }
+    return undefined;
+  }
+
   /** Why a Subscription may not move to a new revision yet. Undefined if all that it depends on is Ready. */
   dependencyProblem({ key, subscription }: Claims): Problem | undefined {
     const cycle = findCycle(key, (each) => {

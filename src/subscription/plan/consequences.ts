@@ -1,7 +1,7 @@
-import type { ObjectRef } from "../../api/object.ts";
 import { fullName, groupKind } from "../../api/object.ts";
 import { isSubscription } from "../../apply/rules/kinds.ts";
 import type { Preview } from "../destination.ts";
+import type { Destroyer } from "../destruction.ts";
 import type { HeldDeletions } from "../held.ts";
 import type { Plan, PlannedChange } from "./plan.ts";
 import { thisCluster } from "./plan.ts";
@@ -11,23 +11,27 @@ import { thisCluster } from "./plan.ts";
 /** Shows the change to each of these curators as the end of its cluster. */
 export function withDestruction(
   preview: Preview,
-  curators: readonly ObjectRef[],
+  curators: readonly Destroyer[],
   held: HeldDeletions | undefined,
 ): Preview {
-  const isDestroyer = ({ object }: PlannedChange): boolean =>
+  const isDestroyer = ({ object }: PlannedChange, clusters: readonly string[]): boolean =>
     curators.some(
-      (ref) =>
+      ({ ref, cluster = thisCluster }) =>
+        clusters.includes(cluster) &&
         groupKind(ref) === groupKind(object) &&
         ref.name === object.name &&
         (ref.namespace || object.namespace) === object.namespace,
     );
-  const mark = (change: PlannedChange): PlannedChange =>
-    (change.action === "create" || change.action === "change") && isDestroyer(change)
+  const mark = (change: PlannedChange, clusters: readonly string[]): PlannedChange =>
+    (change.action === "create" || change.action === "change") && isDestroyer(change, clusters)
       ? { ...change, action: "destroy", message: `destroys the cluster ${change.object.name}` }
       : change;
   return {
     ...preview,
-    groups: preview.groups.map((group) => ({ ...group, changes: group.changes.map(mark) })),
+    groups: preview.groups.map((group) => ({
+      ...group,
+      changes: group.changes.map((change) => mark(change, group.clusters)),
+    })),
     notes: held ? [`none of this happens until it is approved: ${held.why}`, ...preview.notes] : preview.notes,
   };
 }

@@ -19,7 +19,7 @@ import type { Context } from "../context.ts";
 import { LazyFleet } from "../context.ts";
 import type { Preview } from "../destination.ts";
 import { Destinations } from "../destinations.ts";
-import { holdDestruction, newDestroyersIn } from "../destruction.ts";
+import { reviewDestruction } from "../destruction-review.ts";
 import { Peers } from "../ownership/peers.ts";
 import { trustIn } from "../ownership/trust.ts";
 import { clusterEnvironment } from "../render/environment.ts";
@@ -205,10 +205,9 @@ class Planner {
       signal: new AbortController().signal,
     };
     const former = await destinations.inUse(inventory, settings.destination);
-    const curators = newDestroyersIn(rendered, inventory.checkpoint);
-    const held =
-      curators.length > 0 ? holdDestruction(curators, await chosen.chosenClusters(), request.order) : undefined;
-    const applied = withDestruction(await chosen.preview(request, rendered), curators, held);
+    const sources = { runtime, peers: this.#context.peers, destination: chosen };
+    const { added, heldUnder } = await reviewDestruction(sources, rendered, inventory.checkpoint);
+    const applied = withDestruction(await chosen.preview(request, rendered), added, heldUnder(request.order));
     return [applied, ...(await Promise.all(former.map((each) => each.preview(request, undefined))))];
   }
 
