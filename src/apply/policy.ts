@@ -19,6 +19,8 @@ export interface Policy {
   readonly drift: "repair" | "report";
   /** The kinds that are guarded beside the built-in ones. */
   readonly guardedKinds?: readonly string[];
+  /** For the log of a deletion that is no prune. */
+  readonly context?: DeletionContext;
   /** Present for an owner that may share objects with others of its kind, in place of the rule of one owner. */
   readonly sharing?: Sharing;
   /** The namespace that an object goes to (empty if it is cluster-scoped), or why it may not be applied. */

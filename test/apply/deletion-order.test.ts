@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import {
   cascadeMarkOf,
   covers,
+  guardsItself,
   hasGuardMark,
   isGuardedKind,
   nameOf,
@@ -71,6 +72,16 @@ test.each([
   [undefined, false],
 ])("fleetsync.io/guard: %s", (value, expected) => {
   expect(hasGuardMark({ metadata: { annotations: { "fleetsync.io/guard": value } } })).toBe(expected);
+});
+
+test.each([
+  ["Delete", {}, true],
+  ["Retain", {}, false],
+  ["Delete", { "fleetsync.io/guard": "false" }, false],
+  ["Retain", { "fleetsync.io/guard": "true" }, true],
+])("a StatefulSet with whenDeleted: %s and the annotations %j", (whenDeleted, annotations, expected) => {
+  const spec = { persistentVolumeClaimRetentionPolicy: { whenDeleted } };
+  expect(guardsItself({ kind: "StatefulSet", metadata: { annotations }, spec })).toBe(expected);
 });
 
 test("--guarded-kind takes a kind in one group, or in all", () => {

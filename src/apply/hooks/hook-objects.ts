@@ -34,10 +34,10 @@ export async function findDeletable(context: ReleaseContext, key: string): Promi
 }
 
 export async function deleteHook(context: ReleaseContext, { entry, resource, live }: HookObject): Promise<void> {
-  const { client, owner } = context.policy;
+  const { client, owner, context: logged = { subscription: owner } } = context.policy;
   await deleteObject(client, resource, { ref: entry }, live, undefined);
   if (!(client instanceof DryRunClient))
-    logDeletion(context.cluster.log, entry, { subscription: owner }, undefined, "deleted a hook that has run");
+    logDeletion(context.cluster.log, entry, logged, undefined, "deleted a hook that has run");
   context.inventory.delete(refKey(entry));
 }
 

@@ -11,7 +11,7 @@ import {
   markedFields,
   ownsMark,
 } from "../fields/managed-fields.ts";
-import { hasGuardMark } from "../rules/deletion-order.ts";
+import { guardsItself } from "../rules/deletion-order.ts";
 import { healthOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
 import { hasKeepMark } from "../rules/keep-marks.ts";
@@ -33,7 +33,7 @@ export interface LiveObject {
   readonly overrules: boolean;
   readonly deleting: boolean;
   readonly doNotDelete: boolean;
-  /** It has the annotation `fleetsync.io/guard`. */
+  /** It has the annotation `fleetsync.io/guard`, or would take its claims with it. */
   readonly isGuarded: boolean;
   /** It is part of a Cluster API topology, whose controller decides when it goes. */
   readonly inTopology: boolean;
@@ -62,7 +62,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     overrules: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
     doNotDelete: isProtected(object),
-    isGuarded: hasGuardMark(object),
+    isGuarded: guardsItself(object),
     inTopology: isTopologyOwned(object),
     fields: fingerprint(object),
     lastEditor: lastEditor(object),

@@ -1,5 +1,6 @@
 import { cached } from "../../api/collections.ts";
 import type { DeletionOrder } from "../../api/deletion-order.ts";
+import { valueAt } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
@@ -14,7 +15,7 @@ import { isSubscription, rulesFor } from "./kinds.ts";
 /** An object that would be deleted. */
 export interface Deletion {
   readonly ref: ObjectRef;
-  /** By its annotation or by `--guarded-kind`. The built-in kinds are guarded without this. */
+  /** By its own content or by `--guarded-kind`. The built-in kinds are guarded without this. */
   readonly isGuarded?: boolean;
   /** The managed cluster that it is on. Absent for the cluster of whatever lists it. */
   readonly cluster?: string;
@@ -29,6 +30,12 @@ export function isGuarded(deletion: Deletion): boolean {
 /** Any value but "false" guards, so that a slip such as "yes" loses nothing. */
 export function hasGuardMark({ metadata }: KubeObject): boolean {
   return String(metadata.annotations?.[annotations.guard] ?? "false").toLowerCase() !== "false";
+}
+
+/** Whether an object's own content guards it: its annotation or, without one, that Kubernetes deletes claims with it. */
+export function guardsItself(object: KubeObject): boolean {
+  if (object.metadata.annotations?.[annotations.guard] !== undefined) return hasGuardMark(object);
+  return valueAt(object, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) === "Delete";
 }
 
 /** Whether `--guarded-kind` names a kind, as `Kind` or `Kind.group`. */

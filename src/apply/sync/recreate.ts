@@ -32,7 +32,7 @@ export async function deleteForRecreation(pass: Pass, declared: Declared, view: 
   });
   const { uid, resourceVersion } = object.metadata;
   await client.delete(resource, ref, { uid, resourceVersion });
-  const context = isSubscriptionMark(owner) ? { subscription: owner } : { owner };
+  const context = pass.policy.context ?? (isSubscriptionMark(owner) ? { subscription: owner } : { owner });
   if (!client.isDryRun) logDeletion(pass.cluster.log, ref, context, undefined, "deleted, to be created again");
   return undefined;
 }

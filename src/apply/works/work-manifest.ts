@@ -4,7 +4,7 @@ import { annotations } from "../../api/keys.ts";
 import { isRecord, type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { isProtected } from "../live/live-object.ts";
 import { deletesItself } from "../rules/convergence.ts";
-import { hasGuardMark, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
+import { guardsItself, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { withoutGenerated } from "../rules/generated-values.ts";
 import { waveOf } from "../rules/waves.ts";
 import { fieldManagerPath, keepGeneratedPath } from "./fallbacks.ts";
@@ -47,7 +47,7 @@ export class WorkManifest {
 
   isGuardedUnder(guardedKinds: readonly string[] | undefined): boolean {
     const { ref, body } = this;
-    return !this.isImplied && isGuarded({ ref, isGuarded: hasGuardMark(body) || isGuardedKind(ref, guardedKinds) });
+    return !this.isImplied && isGuarded({ ref, isGuarded: guardsItself(body) || isGuardedKind(ref, guardedKinds) });
   }
 
   /** A Job that deletes itself. It has a work of its own, since an agent takes no edit to a work that is Complete. */

@@ -159,7 +159,7 @@ export class DeliveryApplier {
   }
 
   /** `conflicts` collects the objects that other Subscriptions have, so that the hub can say whether they still want them. */
-  #policy({ subscription: key, settings, labels }: DeliverySpec, conflicts: ListedObject[]): Policy {
+  #policy({ subscription: key, settings, labels, revision }: DeliverySpec, conflicts: ListedObject[]): Policy {
     const input: PolicyInput = {
       key,
       rights: new Rights(parseFullName(key).namespace, settings),
@@ -171,7 +171,8 @@ export class DeliveryApplier {
         if ("name" in owner) conflicts.push({ ...ref, note: fullName(owner) });
       },
     };
-    return subscriptionPolicy(input, this.#options.spoke.client);
+    const context = { subscription: key, cluster: this.#options.clusterName, revision };
+    return { ...subscriptionPolicy(input, this.#options.spoke.client), context };
   }
 
   /** Only the hub knows whether a Subscription that has no Delivery here still exists, so it counts as active. */
@@ -191,14 +192,10 @@ export class DeliveryApplier {
   }
 
   /** The hub applies the guard and looks for next owners, as it alone knows the approvals and the other Subscriptions. */
-  #pruneOptions(
-    policy: Policy,
-    { subscription, revision, order }: DeliverySpec,
-    keep: readonly ObjectRef[],
-  ): PruneOptions {
+  #pruneOptions(policy: Policy, { order }: DeliverySpec, keep: readonly ObjectRef[]): PruneOptions {
     return {
       order,
-      context: { subscription, cluster: this.#options.clusterName, revision },
+      context: policy.context,
       findNextOwners: async () => new Map(keep.map((ref) => [refKey(ref), "left for another Subscription"])),
       findExemptions: (refs) => exemptSetsInUse(this.#options.spoke, policy, refs),
     };

@@ -59,7 +59,8 @@ export class LocalDestination implements Destination {
   async apply(request: DeliveryRequest, rendered: RenderedRevision): Promise<DeliveryResult> {
     const { set, settings, signal } = request;
     const { revision, source, rendering } = rendered;
-    const policy = this.policy(settings.drift);
+    const context = { subscription: this.#runtime.key, cluster: thisCluster, revision };
+    const policy = { ...this.policy(settings.drift), context };
     const synced = await set.sync(
       {
         manifests: rendering.manifests,

@@ -6,6 +6,20 @@ import { claim, configMap, configMapFiles, crd, yaml } from "../../support/manif
 const claimType = "PersistentVolumeClaim";
 const annotated = (name, annotations) => configMap(name, undefined, { annotations });
 const gone = (cluster, type, name) => waitFor(async () => expect(await cluster.exists(type, name)).toBe(false));
+const fileOf = (type) => `app/${type.split(" ").at(-1)}.yaml`;
+
+const labels = { app: "database" };
+const deletingClaims = {
+  apiVersion: "apps/v1",
+  kind: "StatefulSet",
+  metadata: { name: "database" },
+  spec: {
+    replicas: 0,
+    persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" },
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { containers: [{ name: "main", image: "database" }] } },
+  },
+};
 
 export const guarding = [
   {
@@ -24,24 +38,27 @@ export const guarding = [
     },
   },
   {
-    name: "fleetsync.io/guard and --guarded-kind make a deletion wait for approval",
+    name: "fleetsync.io/guard, whenDeleted and --guarded-kind make a deletion wait for approval",
     async run({ subscribe, cluster, fleetsync, expectOutcome }) {
       const guarded = {
         ConfigMap: annotated("database", { "fleetsync.io/guard": "true" }),
+        "apps/v1 StatefulSet": deletingClaims,
         LimitRange: { apiVersion: "v1", kind: "LimitRange", metadata: { name: "database" } },
       };
-      const files = Object.fromEntries(Object.entries(guarded).map(([kind, each]) => [`app/${kind}.yaml`, yaml(each)]));
+      const files = Object.fromEntries(Object.entries(guarded).map(([kind, each]) => [fileOf(kind), yaml(each)]));
       const app = await subscribe({ ...configMapFiles(2), ...files });
       await app.ready();
       const whileHeld = [];
       for (const kind of Object.keys(guarded)) {
-        await app.push({ [`app/${kind}.yaml`]: null });
-        expect(await app.notReady("DeletionsHeld")).toContain(`${kind} ${app.namespace}/database is guarded`);
+        await app.push({ [fileOf(kind)]: null });
+        expect(await app.notReady("DeletionsHeld")).toContain(
+          `${guarded[kind].kind} ${app.namespace}/database is guarded`,
+        );
         whileHeld.push(await cluster.exists(kind, "database"));
         await fleetsync("approve", "app");
         await gone(cluster, kind, "database");
       }
-      await expectOutcome(() => whileHeld, [true, true]);
+      await expectOutcome(() => whileHeld, [true, true, true]);
     },
   },
   {

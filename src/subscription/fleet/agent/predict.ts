@@ -4,7 +4,7 @@ import type { KubeObject } from "../../../api/object.ts";
 import { parseFullName, refKey, refOf } from "../../../api/object.ts";
 import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
-import { hasGuardMark, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
+import { guardsItself, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
 import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { recreationWarning } from "../../../apply/rules/recreation.ts";
@@ -61,7 +61,7 @@ export function placeManifests(
       continue;
     }
     const ref = { ...stated, namespace: placement.namespace };
-    const isGuarded = hasGuardMark(object) || isGuardedKind(ref, settings.guardedKinds);
+    const isGuarded = guardsItself(object) || isGuardedKind(ref, settings.guardedKinds);
     objects.set(refKey(ref), { key: refKey(ref), ref, isOrphaned: isProtected(object), isGuarded, manifest });
   }
   return { objects, refusals };
