@@ -80,7 +80,8 @@ export class FleetObserver {
   }
 
   async destroyers(rendered: RenderedRevision): Promise<Destroyer[]> {
-    if (!rendered.rendering.variesByCluster && curatorsIn(rendered.rendering).length === 0) return [];
+    const varies = rendered.rendering.variesByCluster || rendered.spec.subscription?.spec.overrides?.length;
+    if (!varies && curatorsIn(rendered.rendering).length === 0) return [];
     const { subscription, variants } = this.#runtime;
     const found: Destroyer[] = [];
     for (const target of await this.renderTargets()) {
