@@ -23,7 +23,7 @@ export async function reviewDestruction(
   checkpoint: Checkpoint,
 ): Promise<DestructionReview> {
   const destroyers = await destination.destroyers(rendered);
-  const added = newAmong(destroyers, rendered, checkpoint, runtime.tracker.objects.digests !== undefined);
+  const added = newAmong(destroyers, rendered, checkpoint);
   const [first, second] = added;
   const { revision } = checkpoint;
   // With a Subscription for each cluster, one line of a shared chart destroys only one in each.

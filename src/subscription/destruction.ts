@@ -41,15 +41,16 @@ function recordedName({ ref, cluster }: Destroyer): string {
   return cluster ? `${fullName(ref)} on ${cluster}` : fullName(ref);
 }
 
-/** Those that have not been let through before. `readsValues` says that the render reads Secrets or ConfigMaps. */
+/** Those that have not been let through before. */
 export function newAmong(
   destroyers: readonly Destroyer[],
   rendered: RenderedRevision,
   { source, destroying }: Checkpoint,
-  readsValues: boolean,
 ): Destroyer[] {
+  const { isPartial, objectsRead } = rendered.rendering;
+  const hasOtherInputs = isPartial || Object.keys(objectsRead).length > 0;
   // An earlier release kept no record, but has applied all that follows from its source alone.
-  if (!destroying && rendered.source === source && !readsValues && !rendered.rendering.isPartial) return [];
+  if (!destroying && rendered.source === source && !hasOtherInputs) return [];
   const known = new Set(destroying);
   return destroyers.filter((each) => !known.has(recordedName(each)));
 }

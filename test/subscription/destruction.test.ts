@@ -5,19 +5,19 @@ const destroyer = (name, cluster) => ({
   ref: { group: "cluster.open-cluster-management.io", kind: "ClusterCurator", namespace: name, name },
   cluster,
 });
-const revision = (isPartial = false) => ({ source: "same", rendering: { isPartial, manifests: [] } });
+const revision = (facts) => ({ source: "same", rendering: { objectsRead: {}, manifests: [], ...facts } });
 const onBoth = [destroyer("s1", "east"), destroyer("s1", "west")];
 
 test.each([
-  ["another source", { source: "other" }, revision(), false, 2],
-  ["the source that an earlier release applied", { source: "same" }, revision(), false, 0],
-  ["the same source with other values", { source: "same" }, revision(), true, 2],
-  ["the same source, rendered for each cluster", { source: "same" }, revision(true), false, 2],
-  ["the same source with other labels", { source: "same", destroying: [] }, revision(), false, 2],
-  ["one more cluster that gets the curator", destructionRecordOf([onBoth[0]], revision()), revision(), false, 1],
-  ["what was let through", destructionRecordOf(onBoth, revision()), revision(), false, 0],
-])("what is newly destroyed by %s", (_title, checkpoint, rendered, readsValues, expected) => {
-  expect(newAmong(onBoth, rendered, checkpoint, readsValues)).toHaveLength(expected);
+  ["another source", { source: "other" }, revision(), 2],
+  ["the source that an earlier release applied", { source: "same" }, revision(), 0],
+  ["the same source with other values", { source: "same" }, revision({ objectsRead: { "ConfigMap/values": "x" } }), 2],
+  ["the same source, rendered for each cluster", { source: "same" }, revision({ isPartial: true }), 2],
+  ["the same source with other labels", { source: "same", destroying: [] }, revision(), 2],
+  ["one more cluster that gets the curator", destructionRecordOf([onBoth[0]], revision()), revision(), 1],
+  ["what was let through", destructionRecordOf(onBoth, revision()), revision(), 0],
+])("what is newly destroyed by %s", (_title, checkpoint, rendered, expected) => {
+  expect(newAmong(onBoth, rendered, checkpoint)).toHaveLength(expected);
 });
 
 test("one cluster is destroyed without approval, unless another Subscription destroys one too", () => {
