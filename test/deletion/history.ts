@@ -69,7 +69,7 @@ export class History {
   #actions = {
     addClaim: (number) => this.#app.push(this.#addClaim(pick(folders, number))),
     dropClaim: (number) => this.#app.push(this.#dropClaim(pick(folders, number), number >> 2)),
-    breakOrMend: (number) => this.#setBroken(!this.#isBroken && number % 3 > 0),
+    breakOrMend: () => this.#setBroken(!this.#isBroken),
     relabel: (number) => this.#choose(pick(members, number), !this.#chosen.has(pick(members, number))),
     dropOrAddChild: (number) => {
       const folder = pick(children, number);
