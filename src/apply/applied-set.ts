@@ -124,7 +124,10 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
         : request.prune && keepConfigInUse(inventory, located.declared, outcomes, request.prune);
       let pruned: PruneResult | undefined;
       if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
-      else if (allApplied && options) pruned = await prune(pass, kept, options);
+      else if (allApplied && options) {
+        const postponed = request.skipsWaves ? undefined : hooks.postponePrune(applied, kept);
+        pruned = postponed ?? (await prune(pass, kept, options));
+      }
       if (pruned) pruned = hooks.afterPrune(pruned, kept);
       if (hooks.wakeAt) this.#retries.wakeAt(hooks.wakeAt);
       this.#live.release(this, [...views.keys()]);

@@ -51,6 +51,8 @@ export interface PruneResult {
   readonly kept: readonly KeptObject[];
   /** With `isWaiting`, nothing is wrong: the object takes time to go, and the rest waits for it. */
   readonly failed: readonly { ref: ObjectRef; message: string; isWaiting?: boolean }[];
+  /** A hook that has to succeed before anything is deleted. */
+  readonly awaitedHook?: ObjectRef;
   readonly held?: { deletions: readonly Deletion[]; why: string };
   /** Every undeclared object that was still ours, with what would go with it, whether it was deleted or not. */
   readonly candidates?: readonly Deletion[];

@@ -77,6 +77,39 @@ describe("as with Helm", () => {
     expect(place.runs().slice(3)).toEqual(["migrate task:2 sees nothing", "seed task:2 sees 2"]);
   });
 
+  test.concurrent.for(besideTheCluster)(
+    "%s: a hook that Helm left behind does not pass for a new one",
+    async (name) => {
+      const files = chartOf(1, settings(), job("seed", hook("post-install")));
+      const [uninstalled, unrecorded] = await Promise.all([rig.place(name), rig.place(name)]);
+      await Promise.all([uninstalled.helm(files), unrecorded.helm(files)]);
+      await uninstalled.helmUninstall();
+      // As if Argo CD had applied the chart: the objects are there, and there is no record.
+      await unrecorded.client.delete("Secret", "sh.helm.release.v1.shop.v1");
+      await Promise.all([uninstalled, unrecorded].map(async (place) => (await place.subscribe(files)).healthy()));
+      expect([uninstalled.runs().length, unrecorded.runs().length]).toEqual([2, 1]);
+    },
+  );
+
+  test.concurrent.for(besideTheCluster)(
+    "%s: what an upgrade only removes stays until its pre hook succeeds",
+    async (name) => {
+      const backup = job("backup", hook("pre-upgrade"), { containers: [{ name: "main", image: "task" }] });
+      const staying = [settings(), backup, ...["a", "b"].map((each) => configMap(each))];
+      const place = await rig.place(name);
+      const app = await place.subscribe(chartOf(1, ...staying, configMap("old")));
+      await app.ready();
+      place.held.add("backup");
+      await app.push({ "app/templates/4.yaml": "" });
+      await untilRuns(place, ["backup task sees 1"]);
+      await untilSays(app, "deletions wait for the hook");
+      expect(await place.client.names()).toContain("old");
+      place.held.clear();
+      await waitFor(async () => expect(await place.client.names()).not.toContain("old"));
+      await app.healthy();
+    },
+  );
+
   test.concurrent.for(besideTheCluster)("%s: a failed install is still an install when it is fixed", async (name) => {
     const once = job("once", hook("pre-install", { "helm.sh/hook-weight": "-1" }));
     const templates = [settings(), once, job("prepare", hook("pre-install")), job("check", hook("pre-upgrade"))];

@@ -43,6 +43,11 @@ export function useHookRig() {
     const context = new ScenarioContext({ destination, hub: client, cluster: client, gitHost });
     await context.createNamespace();
 
+    const folder = join(rig.fleet.folder, client.namespace);
+    const env = { HOME: folder, KUBECONFIG: cluster.kubeconfig };
+    const runHelm = (...args) =>
+      promisify(execFile)(cluster.tools.helm, [...args, "-n", client.namespace], { cwd: folder, env });
+
     const runs = new Map();
     const held = new Set();
     rig.fleet.plane.kubelet.decide(client.namespace, async ({ metadata, spec }) => {
@@ -63,15 +68,13 @@ export function useHookRig() {
       held,
       /** `helm upgrade --install` of the chart in the folder `app` of `files`, as the release `shop`. */
       async helm(files, ...flags) {
-        const folder = join(rig.fleet.folder, client.namespace);
         for (const [path, text] of Object.entries(files)) {
           mkdirSync(dirname(join(folder, path)), { recursive: true });
           writeFileSync(join(folder, path), text);
         }
-        const args = ["upgrade", "--install", "shop", "./app", "-n", client.namespace, ...flags];
-        const env = { HOME: folder, KUBECONFIG: cluster.kubeconfig };
-        await promisify(execFile)(cluster.tools.helm, args, { cwd: folder, env });
+        await runHelm("upgrade", "--install", "shop", "./app", ...flags);
       },
+      helmUninstall: () => runHelm("uninstall", "shop"),
     };
   }
   return rig;

@@ -28,14 +28,36 @@ export async function findRelease(context: ReleaseContext, release: Release): Pr
     return firstRecord(release, ranAsPlainObject ? "inherited" : "upgrade");
   }
 
-  const ordinary = release.members.filter(({ origin: { chart } }) => !chart?.hook && !chart?.isEarly);
-  const declared = await context.declare(ordinary.filter(({ origin }) => origin.chart?.only !== "upgrade"));
+  const declared = await context.declare(ordinaryOf(release));
   if (declared.some(wasApplied)) return inheritedRecord(context, release);
   const tellsEventsApart = release.members.some(({ origin: { chart } }) => chart?.hook || chart?.only);
   return firstRecord(
     release,
     tellsEventsApart && (await isInstalled(context, release, declared)) ? "upgrade" : "install",
   );
+}
+
+/** True only if the release has objects that would show it, and the cluster has none of them. */
+export async function isAbsent(context: ReleaseContext, release: Release): Promise<boolean> {
+  const witnesses = (await context.declare(ordinaryOf(release))).filter(isWitness);
+  return witnesses.length > 0 && !(await firstLive(context, witnesses));
+}
+
+function ordinaryOf({ members }: Release): Manifest[] {
+  return members.filter(({ origin: { chart } }) => !chart?.hook && !chart?.isEarly && chart?.only !== "upgrade");
+}
+
+/** What outlasts a release says nothing of it. */
+function isWitness({ ref, body }: Declared): boolean {
+  return !isProtected(body) && !rulesFor(ref).guarded;
+}
+
+async function firstLive(context: ReleaseContext, witnesses: readonly Declared[]): Promise<KubeObject | undefined> {
+  for (const witness of witnesses) {
+    const live = await read(context, witness);
+    if (live && !live.metadata.deletionTimestamp && !isProtected(live)) return live;
+  }
+  return undefined;
 }
 
 /** An earlier release of fleetsync, or works, applied it. The hooks that they had in hand go on, and no other runs. */
@@ -61,16 +83,11 @@ async function inheritedRecord(context: ReleaseContext, release: Release): Promi
 
 /** Helm's record alone is not enough, since it stays behind when a Subscription deletes the release's objects. */
 async function isInstalled(context: ReleaseContext, release: Release, declared: readonly Declared[]): Promise<boolean> {
-  // What outlasts a release says nothing of it.
-  const witnesses = declared.filter(({ ref, body }) => !isProtected(body) && !rulesFor(ref).guarded);
-  for (const witness of witnesses) {
-    const live = await read(context, witness);
-    if (!live || live.metadata.deletionTimestamp || isProtected(live)) continue;
-    // Another Subscription is handing it over, or the inventory was lost.
-    if (markOn(live)) return true;
-    return hasHelmRecord(context, release);
-  }
-  return witnesses.length === 0 && hasHelmRecord(context, release);
+  const witnesses = declared.filter(isWitness);
+  const live = await firstLive(context, witnesses);
+  // Another Subscription is handing it over, or the inventory was lost.
+  if (live && markOn(live)) return true;
+  return (live !== undefined || witnesses.length === 0) && hasHelmRecord(context, release);
 }
 
 /** As `helm upgrade --install` decides: by the newest revision. Only the labels of its Secrets are read. */

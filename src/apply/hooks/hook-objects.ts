@@ -4,11 +4,15 @@ import { type KubeObject, refKey } from "../../api/object.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { DryRunClient } from "../dry-run.ts";
+import { pendingEntry } from "../inventory/store.ts";
 import { type LiveObject, summarize } from "../live/live-object.ts";
+import type { Declared } from "../rules/declaration.ts";
 import { isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
+import { ignoresHealth } from "../rules/health.ts";
+import { isHook } from "../rules/health-checks.ts";
 import { decideRemoval, soleOwnerFacts } from "../rules/removal.ts";
 import { deleteObject, logDeletion } from "../sync/delete.ts";
-import type { ReleaseContext } from "./find-release.ts";
+import { type ReleaseContext, read } from "./find-release.ts";
 import { ttlPath } from "./hook.ts";
 
 /** The writes that end a hook's life. None touches an object that pruning would spare, or hold for approval. */
@@ -31,6 +35,19 @@ export async function findDeletable(context: ReleaseContext, key: string): Promi
   const isDeletable = decideRemoval(soleOwnerFacts(entry, live, policy.owner)) === "delete";
   const deletion = { ref: entry, isGuarded: live?.isGuarded || isGuardedKind(entry, policy.guardedKinds) };
   return resource && live && isDeletable && !isGuarded(deletion) ? { entry, resource, live } : undefined;
+}
+
+/** A finished hook of the declared name that no one owns. Undefined if the owner could not adopt and then prune it. */
+export async function findLeftover(context: ReleaseContext, declared: Declared): Promise<HookObject | undefined> {
+  const { policy } = context;
+  const object = await read(context, declared);
+  if (!object || !isHook(object) || object.metadata.ownerReferences?.length) return undefined;
+  const live = summarize(object, false);
+  const entry = pendingEntry(declared);
+  const isFinished = !ignoresHealth(object) && (live.health.state === "Healthy" || live.health.state === "Failed");
+  const isSpared = live.doNotDelete || live.isGuarded || isGuardedKind(entry, policy.guardedKinds);
+  if (!isFinished || isSpared || live.owner || policy.refuseDeletion(entry)) return undefined;
+  return (await policy.refuseTakeover(declared, live)) ? undefined : { entry, resource: declared.resource, live };
 }
 
 export async function deleteHook(context: ReleaseContext, { entry, resource, live }: HookObject): Promise<void> {

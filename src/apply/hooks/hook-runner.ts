@@ -7,8 +7,8 @@ import { undeclaredIn } from "../inventory/store.ts";
 import { type ApplyFailure, failed, isFailure, type Outcome, type PruneResult, waiting } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { healthy } from "../rules/health-checks.ts";
-import { findRelease, type ReleaseContext } from "./find-release.ts";
-import { deleteHook, expire, findDeletable, type HookObject } from "./hook-objects.ts";
+import { findRelease, isAbsent, type ReleaseContext } from "./find-release.ts";
+import { deleteHook, expire, findDeletable, findLeftover, type HookObject } from "./hook-objects.ts";
 import { type HookRun, planReleases, type ReleasePlan } from "./plan.ts";
 import { hasPassed, nextRecord, type Release, releasesIn } from "./release.ts";
 
@@ -28,6 +28,7 @@ export class HookRunner {
   wakeAt: number | undefined;
   readonly #context: ReleaseContext;
   readonly #records: Record<string, ReleaseRecord>;
+  #releases: readonly Release[] = [];
   readonly #runs: PlacedRun[] = [];
   readonly #deleted: ObjectRef[] = [];
 
@@ -41,8 +42,10 @@ export class HookRunner {
   static async open(context: ReleaseContext, manifests: readonly Manifest[], runsHooks: boolean): Promise<HookRunner> {
     const records: Record<string, ReleaseRecord> = {};
     if (!runsHooks) return new HookRunner(context, records, { manifests, hooks: [], turns: new Map() });
-    for (const release of releasesIn(manifests).releases) records[release.key] = await recordOf(context, release);
+    const { releases } = releasesIn(manifests);
+    for (const release of releases) records[release.key] = await recordOf(context, release);
     const runner = new HookRunner(context, records, planReleases(manifests, records));
+    runner.#releases = releases;
     for (const run of runner.plan.hooks)
       for (const declared of await context.declare([run.manifest])) runner.#runs.push({ ...run, declared });
     return runner;
@@ -69,6 +72,7 @@ export class HookRunner {
       const tasks = this.#runs.filter(({ release, runsOnce, state }) => release === key && runsOnce && state === "due");
       const hold = await this.#attempt(async () => {
         if (last && last.content !== record.content) return this.#deleteEarlierRun(last, tasks);
+        if (!last && record.event === "install") await this.#deleteLeftovers(key, tasks);
         for (const { declared } of this.#context.requested ? tasks : []) {
           const found = await findDeletable(this.#context, declared.key);
           if (found?.live.health.state === "Failed") await this.#delete(found);
@@ -104,6 +108,16 @@ export class HookRunner {
     }
     const notDue = { state: "unchanged", health: healthy, message: "the hook is not due" } as const;
     return [...failures, ...this.resting.map((declared) => outcomeOf(declared, notDue))];
+  }
+
+  /** A change that only removes objects has none that wait for its first hooks, so pruning has to wait by itself. */
+  postponePrune(outcomes: readonly Outcome[], declared: ReadonlyMap<string, unknown>): PruneResult | undefined {
+    const awaited = outcomes.find(
+      ({ origin, verdict }) =>
+        this.plan.turns.get(origin)?.precedesPruning && (isFailure(verdict) || verdict.health.state !== "Healthy"),
+    );
+    if (!awaited || undeclaredIn(this.#context.inventory, declared).length === 0) return undefined;
+    return { deleted: [], kept: [], failed: [], awaitedHook: awaited.ref };
   }
 
   /** A release is forgotten only when nothing of it is left: one that returns while its deletion is held is no install. */
@@ -159,6 +173,18 @@ export class HookRunner {
     }
     for (const found of earlier) await this.#delete(found);
     return undefined;
+  }
+
+  /**
+   * `helm uninstall` leaves hooks behind, and an install's hook keeps its name, so the old result would pass for the
+   * new. While the release's objects are there, as when Argo CD applied the chart, that result does still hold.
+   */
+  async #deleteLeftovers(key: string, tasks: readonly PlacedRun[]): Promise<void> {
+    const release = this.#releases.find((each) => each.key === key) as Release;
+    for (const { declared } of tasks.filter(({ hook }) => hook.upgrade.length === 0)) {
+      const found = await findLeftover(this.#context, declared);
+      if (found && (await isAbsent(this.#context, release))) await this.#delete(found);
+    }
   }
 
   async #cleanUp({ declared, hook }: PlacedRun): Promise<undefined> {

@@ -128,10 +128,10 @@ function prepared(member: Manifest, nameDigest: string | undefined): Manifest {
 }
 
 function argoTurns(runs: readonly HookRun[]): [Origin, Turn][] {
-  return runs.map(({ manifest: { object, origin }, phase = "sync", release }) => [
-    origin,
-    { wave: argoPhaseWaves[phase] + (syncWaveOf(object) ?? 0), step: 0, release },
-  ]);
+  return runs.map(({ manifest: { object, origin }, phase = "sync", release, runsOnce }) => {
+    const wave = argoPhaseWaves[phase] + (syncWaveOf(object) ?? 0);
+    return [origin, { wave, step: 0, release, precedesPruning: runsOnce && phase === "pre" }];
+  });
 }
 
 /**
@@ -152,7 +152,8 @@ function helmTurns({ key }: Release, ordinary: readonly Manifest[], runs: readon
     for (const [index, run] of ordered.entries()) {
       const before = ordered[index - 1];
       if (!before || before.runsOnce || run.runsOnce || weightOf(before) !== weightOf(run)) step++;
-      turns.push([run.manifest.origin, { wave, step, release: key, isAwaited: run.runsOnce }]);
+      const precedesPruning = run.runsOnce && phase === "pre";
+      turns.push([run.manifest.origin, { wave, step, release: key, isAwaited: run.runsOnce, precedesPruning }]);
     }
   }
   return turns;

@@ -36,6 +36,8 @@ export interface Turn {
   readonly release?: string;
   /** Later steps wait until it has succeeded. For any other object they wait only until it is applied. */
   readonly isAwaited?: boolean;
+  /** Nothing is pruned until it has succeeded, since it may be there to save what the change removes. */
+  readonly precedesPruning?: boolean;
 }
 
 export interface StepMember extends Pick<WaveMember, "isApplied" | "isHealthy"> {

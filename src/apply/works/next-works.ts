@@ -147,13 +147,10 @@ function finishMoves(works: readonly Work[], { changes, undeclared }: WorkDiff):
   return contents;
 }
 
-function mayRemove(
-  { refusals }: DesiredObjects,
-  { changes, unready }: WorkDiff,
-  { removeWhen }: UpdateLimits,
-): boolean {
+function mayRemove(objects: DesiredObjects, { changes, unready }: WorkDiff, { removeWhen }: UpdateLimits): boolean {
   const isFarEnough = removeWhen === "applied" ? unready.every(isApplied) : unready.length === 0;
-  return refusals.length === 0 && changes.length === 0 && isFarEnough;
+  const awaitsHook = unready.some(({ key }) => objects.turnOf(key)?.precedesPruning);
+  return objects.refusals.length === 0 && changes.length === 0 && isFarEnough && !awaitsHook;
 }
 
 function without(works: readonly Work[], leaves: (work: Work, key: string) => boolean): WorkContents {

@@ -52,6 +52,8 @@ function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
     });
     if (causes[0]) return { reason: causes[0].reason, message: firstFew(causes.map(({ message }) => message)) };
   }
+  if (pruned?.awaitedHook)
+    return { reason: "WaitingForWave", message: `deletions wait for the hook ${describeRef(pruned.awaitedHook)}` };
   const left = pruned?.failed ?? [];
   const undeleted = left.map(
     ({ ref, message, isWaiting }) => `${isWaiting ? "waits for" : "cannot delete"} ${describeRef(ref)}: ${message}`,
