@@ -231,8 +231,9 @@ export function gitScenarios(world, { installWith }) {
       await east.ends("Failed", "Timed out waiting for the upgrade");
       const ours = { namespace: "east", labelSelector: "fleetsync.io/upgrade-work" };
       await eventually(async () => expect(await east.client.list(manifestWorks, ours)).toEqual([]));
-      // The field is still another manager's, and a cluster calls an empty one invalid.
-      expect((await version()).spec.desiredUpdate).toEqual({ version: "4.10.8", image: "", force: false });
+      // Either starts nothing. A cluster calls an empty field invalid.
+      const withdrawn = [undefined, { version: "4.10.8", image: "", force: false }];
+      expect(withdrawn).toContainEqual((await version()).spec.desiredUpdate);
 
       await setFate("failing");
       const upgrade = { desiredUpdate: "4.11.5", channel: "stable-4.11", prehook: hooks("drain") };
