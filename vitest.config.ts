@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // The control planes and kubectl are Go programs, which spend a good part of their time collecting garbage.
 process.env.GOGC ??= "400";
@@ -9,10 +10,21 @@ const patient = { testTimeout: 120_000, hookTimeout: 120_000, isolate: false };
 /** Folders with a project and a script of their own. */
 const ownProjects = ["test/compat/**", "test/package/**", "test/chaos/**", "test/guides/**"];
 
+/** Files that take minutes whatever the machine. One that started last would run alone. */
+const longest = ["guides.test", "destinations.flow", "chaos.test", "curations.flow", "deletion.flow", "upgrade.flow"];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const first = longest.flatMap((name) => files.filter(({ moduleId }) => moduleId.includes(`/${name}`)));
+    return [...new Set([...first, ...(await super.sort(files))])];
+  }
+}
+
 export default defineConfig({
   test: {
     // Most of a cluster test is waiting, so more files than cores run at once.
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {
