@@ -35,6 +35,11 @@ describe("what to do about a declared object", () => {
     [
       "a deleted cluster whose manifest changed",
       { declared: { ...cluster, digest: "new" }, live: undefined },
+      "reportMissing",
+    ],
+    [
+      "a deleted upgrade whose manifest changed",
+      { declared: { ...upgrade, digest: "new" }, live: undefined },
       "create",
     ],
     ["a deleted upgrade", { declared: upgrade, live: undefined }, "reportMissing"],
