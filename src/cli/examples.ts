@@ -67,17 +67,22 @@ export const examples: Record<string, Record<string, string>> = {
   },
   "upgrade status": { "Follow one to its end": "fleetsync upgrade status fleet/spring --watch" },
   curations: { "See how a cluster's installation is going": "fleetsync curations east" },
+  "curations retry": { "Resume at the step that failed": "fleetsync curations retry east" },
   curate: { "Run one step by hand": "fleetsync curate monitor-import east -n east" },
   "topology plan": {
     "See what an edited class would change": "fleetsync topology plan -f class.yaml -o out",
     "The same, with no cluster": "fleetsync topology plan -f class.yaml --offline --live current",
   },
+  "alpha topology plan": { "As with clusterctl": "fleetsync alpha topology plan -f class.yaml -o out" },
+  "get kubeconfig": { "Reach a workload cluster": "fleetsync get kubeconfig east > east.kubeconfig" },
   "generate yaml": {
     "Fill in a template": "CLUSTER_NAME=east fleetsync generate yaml --from template.yaml",
     "See which variables it needs": "fleetsync generate yaml --from template.yaml --list-variables",
   },
   "sandbox up": { "Start a hub with two clusters": "fleetsync sandbox up --clusters 2" },
   "sandbox down": { "Stop it and remove its data": "fleetsync sandbox down" },
+  "sandbox snapshot": { "Save the hub's etcd": "fleetsync sandbox snapshot before" },
+  "sandbox restore": { "Practise a recovery": "fleetsync sandbox restore before" },
   "sandbox tour": { "Watch a commit reach a cluster": "fleetsync sandbox tour" },
 };
 
