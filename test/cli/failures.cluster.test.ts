@@ -47,7 +47,6 @@ const plugin = {
 test.each([
   ["an absent kubeconfig", "run", () => join(scratch.path, "absent"), /cannot read the kubeconfig .*ENOENT/],
   ["one that is not YAML", "doctor", () => file("a: [\nb"), /cannot read the kubeconfig/],
-  ["a login plugin that fails", "status", () => kubeconfig({}, plugin), /credentials .*: not logged in/],
   ["a stale token", "run", () => kubeconfig({}, { token: "stale" }), /refused the kubeconfig's credentials/],
   [
     "a closed port",
@@ -67,4 +66,10 @@ test.each([
   const { status, stdout, stderr } = await fleetsync([command, "--kubeconfig", await prepare()]);
   expect(stderr).toMatch(expected);
   expect([status, stdout, stderr]).toEqual([1, "", expect.stringMatching(/^fleetsync: .*\n$/)]);
+});
+
+test("a login plugin that fails shows its own output, as with kubectl, and then one line", async () => {
+  const { status, stdout, stderr } = await fleetsync(["status", "--kubeconfig", kubeconfig({}, plugin)]);
+  expect([status, stdout]).toEqual([1, ""]);
+  expect(stderr).toMatch(/^(not\nlogged in\n)+fleetsync: cannot get credentials .* ended with status 1.*\n$/);
 });

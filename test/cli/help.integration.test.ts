@@ -21,13 +21,16 @@ const everyCommand = (command, path = "") => [
     .flatMap((child) => everyCommand(child, `${path} ${child.name()}`.trim())),
 ];
 
+/** A command with arguments, such as `curations`, also runs by itself when it has subcommands. */
+const isRunnable = ({ commands, registeredArguments }) => commands.length === 0 || registeredArguments.length > 0;
+
 /** Parses a command line as the program does, runs nothing, and gives the command that it reached. */
 function reach(line) {
   const program = createProgram();
   const reached = [];
   for (const [path, command] of everyCommand(program)) {
     command.exitOverride().configureOutput({ writeErr: () => {} });
-    if (command.commands.length === 0) command.action(() => reached.push(path));
+    if (isRunnable(command)) command.action(() => reached.push(path));
   }
   const words = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ""));
   program.parse(words, { from: "user" });
@@ -35,7 +38,7 @@ function reach(line) {
 }
 
 test("every command has an example in src/cli/examples.ts", () => {
-  const commands = everyCommand(createProgram()).filter(([path, { commands }]) => !path || commands.length === 0);
+  const commands = everyCommand(createProgram()).filter(([path, command]) => !path || isRunnable(command));
   expect(Object.keys(examples).sort()).toEqual(commands.map(([path]) => path).sort());
 });
 

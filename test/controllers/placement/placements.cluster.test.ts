@@ -376,6 +376,9 @@ it("writes nothing for a restart, or for changes that no placement can see", asy
   await here.rule({ clusters: [{ name: here.full("a") }] });
   await here.condition("Satisfied", { status: "True" });
   await here.decides([["a"]], "r");
+  // Its status is the last thing that the hub writes for a rule.
+  const rule = () => world.admin.client.get(placementRules, { namespace: here.namespace, name: "r" });
+  await eventually(async () => expect((await rule()).status?.decisions).toHaveLength(1));
   await world.stopHub();
   world.api.reset();
   await world.startHub();
