@@ -186,7 +186,7 @@ export class Connection {
       outgoing.on("error", (error) => {
         // A pooled socket that the server had already closed says nothing about the server's health.
         const wasStale = !answered && outgoing.reusedSocket && errorCode(error) === "ECONNRESET";
-        if (wasStale && request.method !== "POST") resolve(this.#send(request, signal));
+        if (wasStale && request.method !== "POST" && !signal.aborted) resolve(this.#send(request, signal));
         else reject(error);
       });
       outgoing.end(payload);

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { delimiter, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { configMaps } from "../../src/api/builtin.ts";
 import { KubeClient } from "../../src/kube/client.ts";
@@ -50,6 +51,22 @@ describe("requests", () => {
     for (let index = 0; index < 20; index++) await connection.json(get);
     expect(seen.connections).toBe(1);
   });
+
+  test.each([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12])(
+    "that are cancelled after %i steps on a reused socket leave no rejection unhandled",
+    async (steps) => {
+      const { connection, seen } = await connectTo((response, count) => count === 1 && response.end("{}"));
+      await connection.json(get);
+      const cancel = new AbortController();
+      const outcome = connection.json({ ...get, signal: cancel.signal }).catch(String);
+      for (let step = 0; step < steps; step++) await (step < 10 ? undefined : setImmediate());
+      cancel.abort();
+      connection.close();
+      expect(await outcome).toContain("cancelled");
+      await setImmediate();
+      expect(seen.connections).toBe(1);
+    },
+  );
 
   test("wait as long as Retry-After says, and back off by themselves without it", async () => {
     const { connection, clock } = await connectTo((response, count) =>
