@@ -95,7 +95,10 @@ export const guarding = [
 
       if ((await app.readiness()) === "Ready") return;
       await fleetsync("approve", "app");
-      await gone(cluster, "Namespace", name);
+      // Kubernetes takes its time to empty a namespace.
+      await waitFor(async () =>
+        expect((await cluster.get("Namespace", name))?.status.phase ?? "Terminating").toBe("Terminating"),
+      );
     },
   },
   {
