@@ -91,7 +91,7 @@ describe("as with Helm", () => {
     },
   );
 
-  test.concurrent.for(besideTheCluster)(
+  test.concurrent.for(everywhere)(
     "%s: what an upgrade only removes stays until its pre hook succeeds",
     async (name) => {
       const backup = job("backup", hook("pre-upgrade"), { containers: [{ name: "main", image: "task" }] });
@@ -102,7 +102,7 @@ describe("as with Helm", () => {
       place.held.add("backup");
       await app.push({ "app/templates/4.yaml": "" });
       await untilRuns(place, ["backup task sees 1"]);
-      await untilSays(app, "deletions wait for the hook");
+      if (name !== "works") await untilSays(app, "deletions wait for the hook");
       expect(await place.client.names()).toContain("old");
       place.held.clear();
       await waitFor(async () => expect(await place.client.names()).not.toContain("old"));

@@ -73,7 +73,8 @@ export async function updateWorks(
 }
 
 function manifestsAfter(works: readonly Work[], contents: WorkContents): WorkManifest[] {
-  return works.flatMap(({ index, manifests }) => contents.get(index) ?? [...manifests.values()]);
+  const untouched = works.filter(({ index }) => !contents.has(index)).map(({ manifests }) => [...manifests.values()]);
+  return [...untouched, ...contents.values()].flat();
 }
 
 function progressAfter(plan: WorksPlan, update: ClusterUpdate, contents: WorkContents, now: number): WorkProgress {
