@@ -30,6 +30,12 @@ function emptyListsIn(value: unknown): FieldPath[] {
   return isRecord(value) ? Object.entries(value).flatMap(([key, child]) => under(key, child)) : [];
 }
 
+/** When the last field with an owner leaves a map, the server drops the map, and the empty lists in it. */
+export function lacksEmptyList(body: KubeObject, stored: KubeObject): boolean {
+  const paths = emptyListsIn({ ...body, metadata: undefined }).filter((path) => !path.includes(everyItem));
+  return paths.some((path) => valueAt(stored, path) === undefined);
+}
+
 /** Where `stored` still has a list of an earlier `record` that `body` has dropped, with an index for each item. */
 export function leftoverLists(record: string, body: KubeObject, stored: KubeObject): Leftover[] {
   const found = pathsIn(record).flatMap((path) => leftoversAt(path, body, stored, allFields(stored)));

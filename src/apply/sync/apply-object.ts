@@ -1,9 +1,9 @@
-import { jsonPointerOf } from "../../api/field-path.ts";
+import { jsonPointerOf, withValueAt } from "../../api/field-path.ts";
 import { mergeManager } from "../../api/keys.ts";
 import type { KubeObject, Resource } from "../../api/object.ts";
 import type { JsonPatch, KubeClient, WriteOptions } from "../../kube/client.ts";
 import { type ApiError, hasStatus } from "../../kube/errors.ts";
-import { leftoverLists, withEmptyListRecord } from "../fields/empty-lists.ts";
+import { lacksEmptyList, leftoverLists, withEmptyListRecord } from "../fields/empty-lists.ts";
 import { hasNulls, withoutNulls } from "../fields/merge.ts";
 import { applyClientSide } from "./client-side-apply.ts";
 import type { Observation } from "./observation.ts";
@@ -23,8 +23,15 @@ export async function applyObject(
   options: WriteOptions,
 ): Promise<KubeObject> {
   const record = options.dryRun || client.isDryRun ? undefined : seen.live?.emptyLists;
-  const metadataOnly = options.metadataOnly && !record;
-  const stored = await send(client, resource, withEmptyListRecord(body), seen, { ...options, metadataOnly });
+  const recorded = withEmptyListRecord(body);
+  const mayLoseList = recorded !== body && seen.live !== undefined && !options.dryRun && !client.isDryRun;
+  const metadataOnly = options.metadataOnly && !record && !mayLoseList;
+  let stored = await send(client, resource, recorded, seen, { ...options, metadataOnly });
+  if (mayLoseList && lacksEmptyList(body, stored)) {
+    // With nothing left to remove, the same apply keeps the list.
+    const again = withValueAt(recorded, ["metadata", "resourceVersion"], stored.metadata.resourceVersion);
+    stored = await send(client, resource, again, seen, { ...options, metadataOnly });
+  }
   // Tests in place of a version, since the object's controller answers the apply at once.
   const patch = (record ? leftoverLists(record, body, stored) : []).flatMap(
     ({ path, value }): JsonPatch => [

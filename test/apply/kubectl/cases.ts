@@ -127,6 +127,7 @@ export const cases = {
       widget({ size: 1, parts: [{ name: "a" }] }),
     ],
   },
+  "only-an-empty-list": { commits: [widget({ size: 1, parts: [] }), widget({ parts: [] })] },
   strategy: {
     commits: [
       web(),
