@@ -41,8 +41,8 @@ describe("plan", () => {
     expect(text.stdout).toMatch(/data\.key\n +- +value\n/);
     expect(text.stdout).toMatch(/data\.password\n +- +\*\*\*\n +\+ +\*\*\*\n/);
     expect(text.stdout).toContain(`+ create ConfigMap ${app.namespace}/late (app/late.yaml:1, wave 2)`);
-    expect(text.stdout).toContain("Plan: 1 to create, 3 to change, 1 to delete.");
-    expect(markdown.stdout).toMatch(/^### Plan: .*\n\n````diff\n.*\n````\n$/s);
+    expect(text.stdout).toMatch(/^Plan: 1 to create, 3 to change, 1 to delete.\n +- delete ConfigMap \S+\/c0 /);
+    expect(markdown.stdout).toMatch(/^### Plan: .*\n\n```diff\n- delete ConfigMap .*\n````diff\n.*\n````\n/s);
     for (const hidden of ["second-secret", btoa("second-secret"), btoa("first-secret"), "data.user", "\u001b"])
       expect(text.stdout + markdown.stdout).not.toContain(hidden);
     expect(world.api.writes().length).toBeGreaterThan(0);
@@ -86,6 +86,28 @@ describe("plan", () => {
       "other create w",
       `other create widgets.${group}`,
     ]);
+  });
+
+  test("notes a Subscription that was already failing, unless it is named or the change concerns it", async () => {
+    const app = await world.app({
+      ...configMapFiles(1),
+      "unreadable/a.yaml": "kind: [",
+      "rejected/a.yaml": yaml({ ...configMap("bad"), datum: {} }),
+      "rejected/b.yaml": yaml(configMap("late", undefined, { annotations: { "fleetsync.io/wave": "2" } })),
+    });
+    const broken = await Promise.all(["unreadable", "rejected"].map((path) => app.sibling(path, { path })));
+    await app.ready();
+    for (const each of broken)
+      await eventually(async () => expect(JSON.stringify((await each.status()).conditions)).toContain("a.yaml"));
+    const plan = (...args) => run(app, "plan", "--dir", app.repository.path, ...args);
+    app.repository.write({ "app/new.yaml": yaml(configMap("new")) });
+    const [all, named] = await Promise.all([plan(), plan("rejected")]);
+    expect(all, all.stdout).toMatchObject({ status: 1, stdout: expect.stringMatching(/^Plan: 1 to create\.\n/) });
+    expect(all.stdout.match(/was already failing/g)).toHaveLength(2);
+    expect(named.status).toBe(2);
+
+    app.repository.write({ "rejected/c.yaml": yaml(configMap("added")) });
+    expect((await plan()).status).toBe(2);
   });
 
   test("exits above 1 for whatever goes wrong, and names it", async () => {

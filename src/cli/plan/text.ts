@@ -1,14 +1,7 @@
-import { groupBy } from "../../api/collections.ts";
 import { describeRef } from "../../api/object.ts";
 import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
 import { toYaml } from "../../manifest/print.ts";
-import {
-  actions,
-  type ClusterGroup,
-  type FieldDiff,
-  type Plan,
-  type PlannedChange,
-} from "../../subscription/plan/plan.ts";
+import type { ClusterGroup, FieldDiff, Plan, PlannedChange } from "../../subscription/plan/plan.ts";
 import type { Colour } from "../terminal.ts";
 
 /** A line that starts with its sign, so that it reads as a diff with or without colour. */
@@ -17,7 +10,15 @@ export interface PlanLine {
   readonly colour?: Colour;
 }
 
-const actionStyles: Record<PlannedChange["action"], { sign: string; colour: Colour; summary: string }> = {
+/** The details of one Subscription. */
+export interface Section {
+  readonly heading: string;
+  /** What the lines add up to, for when they are folded. */
+  readonly totals?: string;
+  readonly lines: readonly PlanLine[];
+}
+
+export const actionStyles: Record<PlannedChange["action"], { sign: string; colour: Colour; summary: string }> = {
   create: { sign: "+", colour: "green", summary: "to create" },
   change: { sign: "~", colour: "yellow", summary: "to change" },
   delete: { sign: "-", colour: "red", summary: "to delete" },
@@ -33,7 +34,7 @@ export function headingOf({ subscription, from, to }: Plan): string {
   return `${subscription}: ${shortRevision(from ?? "nothing")} -> ${shortRevision(to ?? "unknown")}`;
 }
 
-export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan): PlanLine[] {
+export function linesOf({ error, unchecked, groups, stages = [], hooks = [], notes }: Plan): PlanLine[] {
   const isUnchanged = ({ changes, error: own, note }: ClusterGroup): boolean => changes.length === 0 && !own && !note;
   const steps = [
     ...hooks.filter(({ type }) => type === "prehook").map(({ name }) => `prehook ${name}`),
@@ -42,6 +43,7 @@ export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan)
   ];
   return [
     ...(error ? [{ text: `x nothing would be applied: ${error}`, colour: "red" as const }] : []),
+    ...(unchecked ? [{ text: `? not checked: ${unchecked}`, colour: "yellow" as const }] : []),
     ...groups.filter((group) => !isUnchanged(group)).flatMap(groupLines),
     ...groups
       .filter(isUnchanged)
@@ -53,25 +55,7 @@ export function linesOf({ error, groups, stages = [], hooks = [], notes }: Plan)
   ];
 }
 
-/** Each object counts once for every cluster. */
-export function summaryOf(plans: readonly Plan[]): string {
-  const groups = plans.flatMap((plan) => plan.groups);
-  const weighted = groups.flatMap(({ clusters, changes }) =>
-    changes.map(({ action, cascade }) => ({ action, weight: clusters.length * (1 + (cascade?.count ?? 0)) })),
-  );
-  const byAction = groupBy(weighted, ({ action }) => action);
-  const errors = [...plans, ...groups].filter(({ error }) => error).length;
-  const parts = actions.flatMap((action) => {
-    const total = byAction.get(action)?.reduce((sum, { weight }) => sum + weight, 0);
-    return total ? [`${total} ${actionStyles[action].summary}`] : [];
-  });
-  const hooks = plans.flatMap((plan) => plan.hooks ?? []).length;
-  if (hooks > 0) parts.push(`${count(hooks, "hook")} to run`);
-  if (errors > 0) parts.push(count(errors, "error"));
-  return parts.length > 0 ? `Plan: ${parts.join(", ")}.` : "No changes.";
-}
-
-function nameClusters(clusters: readonly string[]): string {
+export function nameClusters(clusters: readonly string[]): string {
   return clusters.length > 6
     ? `${count(clusters.length, "cluster")} (${firstFew(clusters, 6, ", ")})`
     : clusters.join(", ");
@@ -85,12 +69,14 @@ function groupLines({ clusters, changes, error, note }: ClusterGroup): PlanLine[
   ];
 }
 
-function changeLines({ action, object, file, wave, fields = [], message, cascade }: PlannedChange): PlanLine[] {
+function changeLines(change: PlannedChange): PlanLine[] {
+  const { action, object, file, wave, fields = [], message, cascade, unchecked } = change;
   const { sign, colour } = actionStyles[action];
   const place = [file, wave === undefined ? undefined : `wave ${wave}`].filter(Boolean).join(", ");
   const text = `${sign} ${action} ${describeRef(object)}${place ? ` (${place})` : ""}${message ? `: ${message}` : ""}`;
   const taken = (cascade?.objects ?? []).map((line) => ({ text: `${sign}     and with it ${line}`, colour }));
-  return [{ text, colour }, ...taken, ...fields.flatMap(fieldLines)];
+  const doubt = unchecked ? [{ text: `?     not checked: ${unchecked}`, colour: "gray" as const }] : [];
+  return [{ text, colour }, ...doubt, ...taken, ...fields.flatMap(fieldLines)];
 }
 
 function fieldLines({ path, before, after }: FieldDiff): PlanLine[] {

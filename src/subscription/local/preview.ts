@@ -27,7 +27,7 @@ export async function dryRun(
       action: inventory.get(refKey(ref)) ? "change" : "create",
       object: ref,
       file: describeOrigin(origin),
-      message: "not checked, as its CRD comes with it",
+      unchecked: "its CRD comes with it",
     }),
   );
   for (const ref of untried.values()) inventory.delete(refKey(ref));

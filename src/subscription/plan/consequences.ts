@@ -55,6 +55,7 @@ export function withoutDeleted(plans: readonly Plan[]): Plan[] {
       subscription,
       from,
       to,
+      deletedBy: parent,
       groups: [],
       notes: [`${parent} deletes this Subscription, and lists what goes with it`],
     };

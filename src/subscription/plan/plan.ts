@@ -19,6 +19,8 @@ export interface PlannedChange {
   readonly fields?: readonly FieldDiff[];
   readonly message?: string;
   readonly cascade?: Cascade;
+  /** Why the server could not say whether it would accept this. */
+  readonly unchecked?: string;
 }
 
 /** Clusters to which the same would happen. */
@@ -37,6 +39,12 @@ export interface Plan {
   readonly to: string | undefined;
   /** Why nothing of the revision would be applied. */
   readonly error?: string;
+  /** Its errors are those that it has today, and the proposal changes nothing else in it. */
+  readonly alreadyFailing?: boolean;
+  /** Why it is not known what would happen. */
+  readonly unchecked?: string;
+  /** The Subscription that would delete this one, and whose plan lists what goes with it. */
+  readonly deletedBy?: string;
   readonly groups: readonly ClusterGroup[];
   readonly stages?: readonly { readonly name: string; readonly clusters: readonly string[] }[];
   readonly hooks?: readonly { readonly type: string; readonly name: string }[];
@@ -52,13 +60,17 @@ export interface LocalWrites {
   readonly removed: readonly ObjectRef[];
 }
 
-export function hasErrors({ error, groups }: Plan): boolean {
+export function hasErrors({ error, groups, alreadyFailing }: Plan): boolean {
+  if (alreadyFailing) return false;
   return Boolean(error) || groups.some((group) => group.error || group.changes.some(({ action }) => action === "fail"));
 }
 
-export function hasChanges({ groups, hooks }: Plan): boolean {
+/** What could not be planned may change, so it counts. */
+export function hasChanges({ groups, hooks, alreadyFailing, unchecked }: Plan): boolean {
+  if (alreadyFailing) return false;
   return (
     hooks !== undefined ||
+    unchecked !== undefined ||
     groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"))
   );
 }

@@ -31,6 +31,7 @@ import { sourceSpecOf } from "../source/source-spec.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { UpstreamOptions } from "../source/upstream.ts";
 import { withDestruction, withoutDeleted } from "./consequences.ts";
+import { withKnownFailures } from "./known-failures.ts";
 import type { LocalWrites, Plan } from "./plan.ts";
 import { proposing, repositoryIn } from "./proposal.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
@@ -51,7 +52,7 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
   const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-plan-"));
   const planner = new Planner(cluster, options, cacheDir, all, byName);
   try {
-    return await planner.plan(planned);
+    return withKnownFailures(await planner.plan(planned), all, options);
   } finally {
     await planner.stop();
     await rm(cacheDir, { recursive: true, force: true });
