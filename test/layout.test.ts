@@ -8,7 +8,7 @@ const src = fileURLToPath(new URL("../src", import.meta.url));
 /** From the bottom up. A folder imports only from the rows below its own. */
 const rows = [
   ["api"],
-  ["manifest", "kube"],
+  ["manifest", "kube", "verdict"],
   ["channel", "apply", "rollout"],
   ["subscription", "clusterversion"],
   ["controllers"],
@@ -38,8 +38,8 @@ test("a folder imports only from the rows below its own", () => {
   expect(crossing.filter(({ file, target }) => rowOf(target) >= rowOf(file))).toEqual([]);
 });
 
-test("the API folder does no I/O", () => {
-  const builtIn = imports.filter(({ file, specifier }) => file.startsWith("api/") && specifier.startsWith("node:"));
+test.each(["api/", "verdict/"])("%s does no I/O", (folder) => {
+  const builtIn = imports.filter(({ file, specifier }) => file.startsWith(folder) && specifier.startsWith("node:"));
   expect(builtIn.filter(({ specifier }) => !["node:crypto", "node:util"].includes(specifier))).toEqual([]);
 });
 

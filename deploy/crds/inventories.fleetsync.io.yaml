@@ -68,6 +68,31 @@ spec:
                   description: Chunk 0 only.
                   type: object
                   properties:
+                    change:
+                      description: The commit that last changed the objects.
+                      type: object
+                      properties:
+                        commit:
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                            subject:
+                              type: string
+                            author:
+                              type: string
+                          required:
+                            - revision
+                        content:
+                          type: string
+                          description: A hash of the objects.
+                        comparedAt:
+                          type: string
+                          description: The last revision whose objects were hashed.
+                      required:
+                        - commit
+                        - content
+                        - comparedAt
                     releases:
                       description: How far each chart is with its hooks.
                       type: object

@@ -218,6 +218,9 @@ spec:
                             description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           message:
                             type: string
+                      failing:
+                        description: The cluster reports a failure in the phase under way, and may yet recover.
+                        type: boolean
                       stage:
                         type: string
                       deadline:
@@ -255,6 +258,9 @@ spec:
                             description: One of NotStart, Blocked, Initialized, Partial, Completed, Failed.
                           message:
                             type: string
+                      failing:
+                        description: The cluster reports a failure in the phase under way, and may yet recover.
+                        type: boolean
                       stage:
                         type: string
                       deadline:

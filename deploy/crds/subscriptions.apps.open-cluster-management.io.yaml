@@ -349,6 +349,18 @@ spec:
                 attemptedRevision:
                   type: string
                   description: The newest revision that was read, whether or not it could be applied.
+                lastChange:
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                    subject:
+                      type: string
+                    author:
+                      type: string
+                  required:
+                    - revision
+                  description: The revision that last changed the objects. Later ones that changed none leave it.
                 objects:
                   type: integer
                   description: How many objects the enforced revision declares.

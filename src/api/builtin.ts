@@ -31,7 +31,7 @@ export interface SigningRequest extends KubeObject {
 }
 
 export interface Lease extends KubeObject {
-  spec?: { holderIdentity?: string; renewTime?: string };
+  spec?: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string };
 }
 
 export interface Node extends KubeObject {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
+import { commit } from "./subscription.ts";
 
 /** Raised whenever an older release could misread what a newer one stores. */
 export const inventoryFormat = 1;
@@ -76,7 +77,14 @@ export const releaseRecord = z.object({
   isSettled: z.boolean().optional().describe("A Delivery has run the hooks, so works run none."),
 });
 
+const change = z.object({
+  commit,
+  content: z.string().describe("A hash of the objects."),
+  comparedAt: z.string().describe("The last revision whose objects were hashed."),
+});
+
 const checkpoint = z.object({
+  change: change.optional().describe("The commit that last changed the objects."),
   releases: z.record(z.string(), releaseRecord).optional().describe("How far each chart is with its hooks."),
   trust: z
     .object({
@@ -136,4 +144,5 @@ export type FleetRecord = Readonly<z.infer<typeof fleet>>;
 export type RolloutRecord = Readonly<z.infer<typeof rollout>>;
 export type ReleaseRecord = Readonly<z.infer<typeof releaseRecord>>;
 export type HookRecord = Readonly<z.infer<typeof hooks>>;
+export type ChangeRecord = Readonly<z.infer<typeof change>>;
 export type Checkpoint = Readonly<z.infer<typeof checkpoint>>;

@@ -45,6 +45,7 @@ type ApplyReason =
 type SubscriptionReason =
   | "Blocked"
   | "BundleUnreadable"
+  | "ClusterDenied"
   | "ClusterRefused"
   | "ClustersUnreachable"
   | "DeletionsHeld"
@@ -84,7 +85,32 @@ type SubscriptionStatusReason =
   | "Pruned"
   | "SecondaryChannel";
 
+/** Verdicts, where no condition gives the reason. */
+type VerdictReason =
+  | "Available"
+  | "CurationFailed"
+  | "Degraded"
+  | "Deleting"
+  | "DeletionStuck"
+  | "Drifted"
+  | "HubSilent"
+  | "HubStopped"
+  | "Idle"
+  | "Joining"
+  | "LeasesUnreadable"
+  | "Leaving"
+  | "NoAgent"
+  | "NotObserved"
+  | "NotStarted"
+  | "Starting"
+  | "Unavailable"
+  | "Updating"
+  | "UpgradeFailing"
+  | "Upgrading"
+  | "WaitingForCertificate";
+
 type ControllerReason =
+  | VerdictReason
   | RegistrationReason
   | AddOnReason
   | PlacementReason

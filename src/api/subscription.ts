@@ -58,6 +58,8 @@ const packageStatus = z.object({
   resourceStatus: anyObject.optional(),
 });
 
+export const commit = z.object({ revision: z.string(), subject: z.string().optional(), author: z.string().optional() });
+
 const status = z
   .object({
     phase: z.string(),
@@ -81,6 +83,7 @@ const status = z
     windowOpensAt: time.describe("When the time window next opens, while it is closed."),
     revision: z.string().describe("The last revision whose objects were all applied."),
     attemptedRevision: z.string().describe("The newest revision that was read, whether or not it could be applied."),
+    lastChange: commit.describe("The revision that last changed the objects. Later ones that changed none leave it."),
     objects: z.int().describe("How many objects the enforced revision declares."),
     heldDeletions: z
       .object({
@@ -154,4 +157,5 @@ export const subscriptions = defineKind({
 
 export type Subscription = ObjectOf<typeof subscriptions>;
 export type SubscriptionState = z.infer<typeof status>;
+export type Commit = z.infer<typeof commit>;
 export type TimeWindow = z.infer<typeof timeWindow>;

@@ -87,8 +87,9 @@ export class Reconciler {
       ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
       : this.#observe(set, gate, signal));
     const attemptedRevision = this.runtime.tracker.attempt?.revision;
-    const appliedRevision = set.inventory.checkpoint.revision;
-    return summary && { appliedRevision, attemptedRevision, nextRunAt: gate.until, gateNotices, ...summary };
+    const { revision: appliedRevision, change } = set.inventory.checkpoint;
+    const known = { appliedRevision, attemptedRevision, lastChange: change?.commit };
+    return summary && { ...known, nextRunAt: gate.until, gateNotices, ...summary };
   }
 
   // Gate

@@ -88,6 +88,10 @@ const clusterStatus = z.object({
     .partial()
     .optional(),
   operatorsStatus: z.object({ upgradeApproveState: state, message: z.string() }).partial().optional(),
+  failing: z
+    .boolean()
+    .optional()
+    .describe("The cluster reports a failure in the phase under way, and may yet recover."),
   stage: z.string().optional(),
   deadline: time.optional().describe("When the phase under way fails."),
 });

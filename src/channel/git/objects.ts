@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { truncate } from "../../api/text.ts";
 import type { TreeEntry } from "../../manifest/tree.ts";
 import { corrupt } from "./limits.ts";
 
@@ -23,6 +24,16 @@ export function treeOfCommit({ type, data }: GitObject): string {
 export function timeOfCommit({ data }: GitObject): number | undefined {
   const seconds = /^committer .*> (\d+) [+-]\d+$/m.exec(data.toString("latin1", 0, 8192))?.[1];
   return seconds === undefined ? undefined : Number(seconds);
+}
+
+/** The subject and the author's name, each as one short line without control characters. */
+export function describeCommit(data: Buffer): { subject?: string; author?: string } {
+  const [headers = "", ...paragraphs] = data.toString("utf8", 0, 65_536).split(/\r?\n\r?\n/);
+  const line = (text = ""): string | undefined => truncate(text.replace(/[\p{Cc}\s]+/gu, " ").trim(), 200) || undefined;
+  return {
+    subject: line(paragraphs.find((each) => each.trim())),
+    author: line(/^author ([^<\n]*)</m.exec(headers)?.[1]),
+  };
 }
 
 const typeByMode: Record<string, TreeEntry["type"]> = {

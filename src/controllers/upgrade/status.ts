@@ -35,6 +35,7 @@ const ownTypes = [
   "CanaryComplete",
   "CanaryFailed",
   "Failed",
+  "Failing",
   "Conflict",
   "Paused",
   "Blocked",
@@ -60,6 +61,7 @@ export function statusOf(
       const deadline = deadlineOf(target, settings);
       return {
         ...entryOf(target),
+        failing: isFailing(target) || undefined,
         stage: settings.placement && stageOf.get(target.name),
         deadline: deadline ? timestamp(deadline) : undefined,
       };
@@ -119,9 +121,7 @@ function progressConditions({ undelivered }: UpgradeSnapshot, decision: UpgradeD
   const hasBegun = targets.some((target) => phases.some((phase) => target[phase].state !== "NotStart"));
   const applied = unwritten || (hasBegun ? "ManagedClusters upgrade applied" : "no cluster has started");
   const progress = exists ? tally(targets, settings) : "no cluster is selected";
-  const failures = explain(
-    targets.filter((target) => target[runningPhase(target) ?? "platform"].isFailing && runningPhase(target)),
-  );
+  const failures = explain(targets.filter(isFailing));
   const haveSucceeded = (some: readonly UpgradeTarget[]): boolean =>
     some.every((target) => targetStateOf(target, settings) === "succeeded");
   const stop = schedule.phase === "halted" ? `${whyHalted(decision)}, so no further cluster starts; ` : "";
@@ -147,8 +147,14 @@ function progressConditions({ undelivered }: UpgradeSnapshot, decision: UpgradeD
       blocked.length > 0 &&
       hasEnded &&
       newCondition("Failed", true, reasons.blocked, stillBlocked),
+    failures !== "" && newCondition("Failing", true, "UpgradeFailing", failures),
     blocked.length > 0 && newCondition("Blocked", true, reasons.blocked, stillBlocked),
   ].filter((each) => each !== false);
+}
+
+function isFailing(target: UpgradeTarget): boolean {
+  const phase = runningPhase(target);
+  return phase !== undefined && target[phase].isFailing === true;
 }
 
 function whyHalted({ schedule: { stage, failed } }: UpgradeDecision): string {

@@ -26,6 +26,7 @@ import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
+import { recordChange } from "../status/last-change.ts";
 import { needsGate } from "./agent/write.ts";
 import { type FleetDiff, removableIn } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
@@ -86,6 +87,7 @@ export class FleetDestination implements Destination {
     if (decision.isProven) this.#lastGood = rendered;
 
     inventory.record({ source: rendered.source });
+    const changedIn = recordChange(inventory, rendered, newest.content);
     if (isFullyApplied(rollout, observed.writeErrors)) inventory.record({ revision: rendered.revision });
     // Before anything is sent, so that after a restart it can be matched to its rollout.
     await saveRecord(inventory, decision.record);
@@ -108,13 +110,14 @@ export class FleetDestination implements Destination {
 
     const { revision } = rendered;
     const rendering = this.#runtime.variants.merged(rendered);
+    const isStopped = isRolledBack || rollout.record.phase === "Halted";
     const fleet = {
       clusters: [...clusterStatuses(rollout, this.#writer.errors), ...this.#undelivered(observed)],
       declared: rendering.asInstalled.map(({ object }) => object),
-      rollout: rolloutStatus(rollout, revision, observed.now),
+      rollout: rolloutStatus(rollout, isStopped ? changedIn : revision, observed.now),
       hooks: inventory.checkpoint.fleet?.hooks,
     };
-    const failure = prehook ?? rolloutFailure(rollout, revision) ?? placementFailure(observed.selection);
+    const failure = prehook ?? rolloutFailure(rollout, changedIn) ?? placementFailure(observed.selection);
     return mergeResults(departed, {
       ...summarizeFleet(fleet, revision, failure),
       pending,

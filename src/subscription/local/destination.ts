@@ -27,6 +27,7 @@ import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
+import { contentOf, recordChange } from "../status/last-change.ts";
 import type { LastSync } from "./closed-window.ts";
 import { ClosedWindowObserver } from "./closed-window.ts";
 import { subscriptionPolicy } from "./policy.ts";
@@ -61,6 +62,7 @@ export class LocalDestination implements Destination {
     const { revision, source, rendering } = rendered;
     const context = { subscription: this.#runtime.key, cluster: thisCluster, revision };
     const policy = { ...this.policy(settings.drift), context };
+    recordChange(set.inventory, rendered, contentOf(rendering.manifests));
     const synced = await set.sync(
       {
         manifests: rendering.manifests,

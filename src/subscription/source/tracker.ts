@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
-import type { Subscription } from "../../api/subscription.ts";
+import type { Commit, Subscription } from "../../api/subscription.ts";
+import { describeCommit } from "../../channel/git/objects.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
 import type { Selector } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
@@ -20,6 +21,8 @@ import { WatchedObjects } from "./watched-objects.ts";
 /** One revision, rendered. */
 export interface RenderedRevision {
   readonly revision: string;
+  /** Present for a commit that was just read. */
+  readonly commit?: Omit<Commit, "revision">;
   readonly spec: RenderSpec;
   readonly rendering: Rendering;
   /** The revision and the spec as JSON. The inventory stores it, to render the same again after a restart. */
@@ -294,10 +297,12 @@ export class Tracker {
     if (this.#renderer?.spec !== toJson(spec))
       this.#renderer = { spec: toJson(spec), renderer: this.rendererFor(spec) };
     const { renderer } = this.#renderer;
-    const rendering = await renderer.render(await feed.open(revision), signal);
+    const snapshot = await feed.open(revision);
+    const rendering = await renderer.render(snapshot, signal);
     // To those who sync, another RenderedRevision means that there is work to do.
     if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;
-    const rendered = { revision, spec, source, rendering };
+    const commit = snapshot.commitObject && describeCommit(snapshot.commitObject);
+    const rendered = { revision, commit, spec, source, rendering };
     this.#generations.set(rendered, generation);
     return rendered;
   }

@@ -1,9 +1,12 @@
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import type { Named } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
-import type { Reason } from "../../api/reasons.ts";
+import type { Commit } from "../../api/subscription.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
+import { severityOf } from "../../verdict/readiness.ts";
 import type { Cause, DeliveryResult } from "../destination.ts";
+
+export { isExpected, severityOf } from "../../verdict/readiness.ts";
 
 /** All that one reconcile learned. The status is derived from this and nothing else. */
 export interface Summary {
@@ -16,44 +19,13 @@ export interface Summary {
   /** The last revision whose objects all applied. */
   readonly appliedRevision?: string;
   readonly attemptedRevision?: string;
+  readonly lastChange?: Commit;
   /** Present while the time window keeps anything from being written. A window that cannot be read has no message. */
   readonly blocked?: { readonly message?: string; readonly opensAt?: number };
   /** When the time window next opens or closes. */
   readonly nextRunAt?: number;
   /** Where a pause does not stop every write. */
   readonly gateNotices?: readonly string[];
-}
-
-/** What it means that Ready is False for this reason. Any reason that is not listed needs a person. */
-const severities: Partial<Record<Reason, "suspended" | "waiting" | "retrying">> = {
-  Paused: "suspended",
-  Blocked: "suspended",
-  DependencyNotReady: "waiting",
-  WaitingForWave: "waiting",
-  WaitingForCrd: "waiting",
-  Terminating: "waiting",
-  RollingOut: "waiting",
-  PrehookRunning: "waiting",
-  PosthookRunning: "waiting",
-  FetchFailed: "retrying",
-  DiscoveryIncomplete: "retrying",
-  SyncFailed: "retrying",
-  ListFailed: "retrying",
-  ApplyFailed: "retrying",
-  PruneFailed: "retrying",
-  FieldConflict: "retrying",
-  PropagationFailed: "retrying",
-  ClustersUnreachable: "retrying",
-};
-
-/** It takes any text, as the reason may come from a status that another controller wrote. */
-export function severityOf(reason: string): "suspended" | "waiting" | "retrying" | "stalled" {
-  return (Object.hasOwn(severities, reason) && severities[reason as Reason]) || "stalled";
-}
-
-/** Whether a Subscription that is not Ready for this reason has nothing wrong with it. */
-export function isExpected(reason: string): boolean {
-  return severityOf(reason) === "suspended" || severityOf(reason) === "waiting";
 }
 
 const messageLength = 2000;

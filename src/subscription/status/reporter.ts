@@ -86,7 +86,7 @@ export class Reporter {
   async #storedStatus({ status, metadata }: Subscription): Promise<SubscriptionState | undefined> {
     if (!hasLostFields(status)) return status;
     const copy = copyIn(await this.#cluster.client.get(subscriptionStatuses, metadata), metadata.uid);
-    return { ...status, history: copy?.history };
+    return { ...status, history: copy?.history, conditions: copy?.conditions };
   }
 
   async #writeReports(subscription: Subscription, { result }: Summary, status: SubscriptionState): Promise<void> {

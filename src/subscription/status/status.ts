@@ -1,4 +1,4 @@
-import { type ConditionUpdate, timestamp, toConditions } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition, timestamp, toConditions } from "../../api/conditions.ts";
 import { annotations } from "../../api/keys.ts";
 import { parseFullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
@@ -6,10 +6,11 @@ import type { PackageStatus } from "../../api/subscription-status.ts";
 import { truncate } from "../../api/text.ts";
 import { isFailure, type Outcome } from "../../apply/result.ts";
 import { describeOrigin, describeRemark } from "../../manifest/manifest.ts";
+import { isExpected } from "../../verdict/readiness.ts";
+import { failingCondition, judgeStatus } from "../../verdict/subscription.ts";
 import { heldStatusOf } from "../held.ts";
 import { destinationOf } from "../settings.ts";
 import type { Summary } from "./conditions.ts";
-import { isExpected } from "./conditions.ts";
 import { type History, withGoodRevision } from "./history.ts";
 import { countClusters } from "./subscription-report.ts";
 
@@ -34,7 +35,7 @@ export function statusOf(
   const { blocked } = summary;
   const { objects, fleet, held } = summary.result ?? {};
   const isFleet = destinationOf(subscription) === "fleet";
-  return {
+  const status = {
     phase: phaseOf(ready, previous?.phase, isFleet),
     message: ready.reason === "Paused" ? "Paused" : blocked ? "Blocked" : "Active",
     // OCM's own CRD has no other field that could say when the window opens.
@@ -50,6 +51,7 @@ export function statusOf(
     observedRefresh: stated?.[annotations.manualRefreshTime],
     revision: summary.appliedRevision,
     attemptedRevision: summary.attemptedRevision,
+    lastChange: summary.lastChange ?? previous?.lastChange,
     objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
     ...(isFleet && fleetFields(summary, previous)),
     history: historyOf(summary, conditions, previous?.history, now),
@@ -57,6 +59,16 @@ export function statusOf(
     notices: noticesOf(summary),
     conditions: toConditions(conditions, previous?.conditions, generation, now),
   };
+  const failing = failingOf(status, previous);
+  const all = toConditions(failing ? [...conditions, failing] : conditions, previous?.conditions, generation, now);
+  return { ...status, conditions: all };
+}
+
+/** The Failing condition, which shows a failed verdict. While paused nothing is looked at, so the last one stands. */
+function failingOf(status: SubscriptionState, previous: SubscriptionState | undefined): ConditionUpdate | undefined {
+  const known = findCondition(status.conditions, "Ready")?.reason === "Paused" ? previous : status;
+  const { state, reason, message } = judgeStatus(known ?? {});
+  return state === "failed" ? { type: failingCondition, status: "True", reason, message } : undefined;
 }
 
 function phaseOf(

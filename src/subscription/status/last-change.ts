@@ -1,0 +1,40 @@
+import type { ChangeRecord } from "../../api/inventory.ts";
+import { asStored, digestOf } from "../../api/json.ts";
+import type { Inventory } from "../../apply/inventory/inventory.ts";
+import { withoutGenerated } from "../../apply/rules/generated-values.ts";
+import type { Manifest } from "../../manifest/manifest.ts";
+import type { RenderedRevision } from "../source/tracker.ts";
+
+/**
+ * Which commit changed the objects, once `rendered` has given `content`. A commit that renders the same is not it. Nor
+ * is one that was already in force when the content changed, as when a cluster is added.
+ */
+export function nextChange(
+  before: ChangeRecord | undefined,
+  { revision, commit }: Pick<RenderedRevision, "revision" | "commit">,
+  content: string,
+): ChangeRecord {
+  const stands = before && (before.content === content || before.comparedAt === revision);
+  return { commit: stands ? before.commit : asStored({ revision, ...commit }), content, comparedAt: revision };
+}
+
+/** Returns the revision that changed the objects. */
+export function recordChange(inventory: Inventory, rendered: RenderedRevision, content: string): string {
+  const change = nextChange(inventory.checkpoint.change, rendered, content);
+  inventory.record({ change });
+  return change.commit.revision;
+}
+
+/** A file that has not changed keeps its objects, so a commit costs a hash only of those that it changed. */
+const digests = new WeakMap<object, string>();
+
+function remembered(key: object, digest: () => string): string {
+  const known = digests.get(key) ?? digest();
+  digests.set(key, known);
+  return known;
+}
+
+export function contentOf(manifests: readonly Manifest[]): string {
+  const each = ({ object }: Manifest): string => remembered(object, () => digestOf(withoutGenerated(object)));
+  return remembered(manifests, () => digestOf(manifests.map(each).sort()));
+}
