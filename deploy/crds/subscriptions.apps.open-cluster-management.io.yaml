@@ -423,9 +423,12 @@ spec:
                       type: string
                     phase:
                       type: string
-                      description: Progressing, Soaking, Halted, RolledBack or Complete.
+                      description: Progressing, Soaking, AwaitingApproval, Halted, RolledBack or Complete.
                     stage:
                       description: The first stage that has not passed.
+                      type: string
+                    run:
+                      description: "While a stage awaits approval: what the approval must name."
                       type: string
                     message:
                       type: string
@@ -450,6 +453,67 @@ spec:
                     - phase
                     - stages
                   description: Present with any rollout annotation.
+                promotion:
+                  type: object
+                  properties:
+                    from:
+                      type: string
+                      description: The upstream Subscription, as namespace/name.
+                    mode:
+                      type: string
+                      enum:
+                        - automatic
+                        - manual
+                    phase:
+                      type: string
+                      enum:
+                        - Current
+                        - Waiting
+                        - Soaking
+                        - AwaitingApproval
+                        - Ahead
+                        - Held
+                        - Refused
+                    revision:
+                      description: The promoted revision. Absent until there is one.
+                      type: string
+                    candidate:
+                      description: The revision that would be promoted next.
+                      type: string
+                    soakEndsAt:
+                      description: When the candidate will have been healthy upstream for long enough.
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                  required:
+                    - from
+                    - mode
+                    - phase
+                    - message
+                  description: Present with the annotation promote-from.
+                healthyRevisions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                      since:
+                        type: string
+                        format: date-time
+                      until:
+                        type: string
+                        format: date-time
+                        description: Until when that is confirmed. It advances only when a soak ends, or the revision does.
+                      superseded:
+                        description: A revision with other objects has taken its place.
+                        type: boolean
+                    required:
+                      - revision
+                      - since
+                      - until
+                  description: The last few revisions that stayed healthy on every cluster, newest first. Others promote from these.
                 history:
                   type: array
                   items:

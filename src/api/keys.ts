@@ -38,6 +38,13 @@ export const annotations = {
   visibleNewest: `${own}visible-newest`,
   /** What `fleetsync rollback` replaced. */
   pinnedOver: `${own}pinned-over`,
+  /** A rollback that no parent Subscription undoes, as Git declares no such field. */
+  pinnedRevision: `${own}pinned-revision`,
+  promoteFrom: `${own}promote-from`,
+  promoteAfter: `${own}promote-after`,
+  promotion: `${own}promotion`,
+  /** Written by the controller, or by `fleetsync promote`. */
+  promotedRevision: `${own}promoted-revision`,
   delivery: `${own}delivery`,
   substitute: `${own}substitute`,
   sopsSecret: "fleetsync.io/sops-secret",
@@ -55,6 +62,9 @@ export const annotations = {
   rolloutDeadline: `${own}rollout-deadline`,
   rolloutMaxFailures: `${own}rollout-max-failures`,
   rolloutOnFailure: `${own}rollout-on-failure`,
+  rolloutApproval: `${own}rollout-approval`,
+  /** Written by `fleetsync promote`. */
+  approvedStages: `${own}approved-stages`,
 
   // On an applied object
   hostingSubscription: `${ocm}hosting-subscription`,

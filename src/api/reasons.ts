@@ -43,6 +43,8 @@ type ApplyReason =
 
 /** Why a Subscription as a whole is not Ready. */
 type SubscriptionReason =
+  | "AwaitingApproval"
+  | "AwaitingPromotion"
   | "Blocked"
   | "BundleUnreadable"
   | "ClusterDenied"
@@ -63,11 +65,16 @@ type SubscriptionReason =
   | "PosthookRunning"
   | "PrehookFailed"
   | "PrehookRunning"
+  | "PromotionCycle"
+  | "PromotionForbidden"
+  | "PromotionSourceMismatch"
   | "PropagationFailed"
   | "RolledBack"
   | "RollingOut"
   | "RolloutHalted"
-  | "SyncFailed";
+  | "SyncFailed"
+  | "UnknownStage"
+  | "UpstreamNotFound";
 
 /** A Subscription's other conditions, and its Events. */
 type SubscriptionStatusReason =
@@ -82,6 +89,7 @@ type SubscriptionStatusReason =
   | "NotAssessed"
   | "NotRepaired"
   | "Progressing"
+  | "Promoted"
   | "Pruned"
   | "SecondaryChannel";
 

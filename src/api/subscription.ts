@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { conditionPath } from "./conditions.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
+import { healthyRevisions, promotionStatus } from "./promotion.ts";
 import { anyObject, conditions, labelSelector, localReference, objectReference, stringMap, time } from "./schema.ts";
 
 export const kindRules = z.array(z.object({ apiVersion: z.string(), kinds: z.array(z.string()) }).partial());
@@ -109,14 +110,17 @@ const status = z
     rollout: z
       .object({
         revision: z.string(),
-        phase: z.string().describe("Progressing, Soaking, Halted, RolledBack or Complete."),
+        phase: z.string().describe("Progressing, Soaking, AwaitingApproval, Halted, RolledBack or Complete."),
         stage: z.string().optional().describe("The first stage that has not passed."),
+        run: z.string().optional().describe("While a stage awaits approval: what the approval must name."),
         message: z.string().optional(),
         stages: z
           .array(z.object({ name: z.string(), clusters: z.int(), done: z.int() }))
           .describe("Capped: of many stages, those around the present one."),
       })
       .describe("Present with any rollout annotation."),
+    promotion: promotionStatus,
+    healthyRevisions,
     history: z
       .array(z.object({ revision: z.string(), content: z.string().describe("A hash of its objects."), since: time }))
       .describe("The last few revisions that were applied and healthy, newest first."),
