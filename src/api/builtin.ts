@@ -8,6 +8,11 @@ export interface ConfigMap extends KubeObject {
   data?: Record<string, string>;
 }
 
+export interface ResourceQuota extends KubeObject {
+  spec?: { hard?: Record<string, string | number>; scopes?: string[]; scopeSelector?: object };
+  status?: { used?: Record<string, string> };
+}
+
 export interface CustomResourceDefinition extends KubeObject {
   spec: { group: string; scope: string; names: { kind: string; plural: string }; [field: string]: unknown };
 }
@@ -55,6 +60,12 @@ export const horizontalPodAutoscalers: ResourceOf<KubeObject> = resource(
   "autoscaling",
   "HorizontalPodAutoscaler",
   true,
+);
+export const resourceQuotas: ResourceOf<ResourceQuota> = resource("", "ResourceQuota", true);
+export const apiServices: ResourceOf<KubeObject & { spec?: { service?: object | null } }> = resource(
+  "apiregistration.k8s.io",
+  "APIService",
+  false,
 );
 export const events: ResourceOf<KubeObject> = resource("", "Event", true);
 

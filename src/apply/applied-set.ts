@@ -31,8 +31,11 @@ export interface SyncRequest {
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
   /** A value that differs from the last one means that a user asks for a sync. */
   readonly refresh?: string;
-  /** For a preview, in which nothing becomes healthy: every wave goes at once. */
-  readonly skipsWaves?: boolean;
+  /**
+   * For a preview, in which nothing becomes healthy: every wave goes at once. The prune runs even after a failure,
+   * which may be the dry run's alone. `viewInstead` answers for a kind that cannot be listed, or throws.
+   */
+  readonly preview?: { viewInstead(resource: ServedResource, error: unknown): Promise<KindView> };
   /** No run of hooks starts or ends, as while a time window is closed. */
   readonly leavesHooks?: boolean;
 }
@@ -111,7 +114,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     if (inventory.hasUnsavedAdditions || hooks.hasStartedRun) await inventory.save();
 
     try {
-      const order = { turns: hooks.plan.turns, holds: hooks.holds, skipsWaves: request.skipsWaves };
+      const order = { turns: hooks.plan.turns, holds: hooks.holds, skipsWaves: request.preview !== undefined };
       const applied = await applyInOrder(pass, located, order);
       const outcomes = [...applied, ...(await hooks.finish(applied, request.leavesHooks))];
       const kept = hooks.withResting(located.declared);
@@ -119,13 +122,13 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       const allApplied = !outcomes.some(({ verdict }) => isFailure(verdict));
       if (allApplied && request.checkpoint) inventory.record(request.checkpoint);
       // In a preview nothing rolls out, and it shows where the revision ends.
-      const options = request.skipsWaves
+      const options = request.preview
         ? request.prune
         : request.prune && keepConfigInUse(inventory, located.declared, outcomes, request.prune);
       let pruned: PruneResult | undefined;
       if (request.policy.sharing) pruned = await pruneShared(pass, located.declared, request.policy.sharing);
-      else if (allApplied && options) {
-        const postponed = request.skipsWaves ? undefined : hooks.postponePrune(applied, kept);
+      else if ((allApplied || request.preview) && options) {
+        const postponed = request.preview ? undefined : hooks.postponePrune(applied, kept);
         pruned = postponed ?? (await prune(pass, kept, options));
       }
       if (pruned) pruned = hooks.afterPrune(pruned, kept);
@@ -142,7 +145,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
     views: Map<ServedResource, Promise<KindView>>,
     signal: AbortSignal,
   ): Omit<Pass, "declared"> {
-    const { policy, manifests, refresh } = request;
+    const { policy, manifests, refresh, preview } = request;
     const requested = refresh !== undefined && refresh !== this.inventory.checkpoint.refresh;
     const last = this.#lastRequest;
     const isNew = manifests !== last?.manifests || policy.client.impersonating !== last.policy.client.impersonating;
@@ -160,7 +163,9 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       signal,
       follow: this.#follow,
       view: (resource) => {
-        const view = views.get(resource) ?? this.#live.view(resource, this);
+        const view =
+          views.get(resource) ??
+          this.#live.view(resource, this).catch(preview && ((error) => preview.viewInstead(resource, error)));
         views.set(resource, view);
         return view;
       },

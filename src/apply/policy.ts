@@ -43,6 +43,8 @@ export interface PruneOptions {
   readonly context?: DeletionContext;
   /** What would go with a Subscription. Without this nothing is listed, so its guarded objects stay. */
   findCascade?(subscription: ObjectRef): Promise<readonly Deletion[]>;
+  /** For a preview: told why a Namespace's or a CRD's contents cannot be listed. Unless it throws, they count as none. */
+  onUnlisted?(container: ObjectRef, error: unknown): void;
   /** If present, only these objects are deleted. The others are reported, for someone else to decide on. */
   isPermitted?(key: string): boolean;
   /** Which of these objects another owner may want, by `refKey`, each with the reason. Those are left in place. */

@@ -23,6 +23,11 @@ export interface WriteOptions {
   metadataOnly?: boolean;
 }
 
+export interface Preconditions {
+  uid?: string;
+  resourceVersion?: string;
+}
+
 export interface ListPage<T> {
   items: T[];
   resourceVersion: string;
@@ -159,11 +164,21 @@ export class KubeClient {
   async delete(
     resource: Resource,
     target: Named,
-    preconditions: { uid?: string; resourceVersion?: string } = {},
+    preconditions: Preconditions = {},
     propagationPolicy: "Background" | "Orphan" = "Background",
   ): Promise<void> {
-    const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy, preconditions };
-    await this.#json({ method: "DELETE", path: objectPath(resource, target), body }).catch(ignoreNotFound);
+    await this.sendDelete(resource, target, { preconditions, propagationPolicy });
+  }
+
+  protected async sendDelete(
+    resource: Resource,
+    target: Named,
+    { dryRun, ...options }: { preconditions?: Preconditions; propagationPolicy?: string; dryRun?: boolean },
+  ): Promise<void> {
+    // With a body, the server reads its options from there alone. The query is for whatever stands in between.
+    const body = { apiVersion: "v1", kind: "DeleteOptions", ...options, ...(dryRun && { dryRun: ["All"] }) };
+    const query = dryRun ? { dryRun: "All" } : undefined;
+    await this.#json({ method: "DELETE", path: objectPath(resource, target), query, body }).catch(ignoreNotFound);
   }
 
   #write<T>(request: ApiRequest, options: WriteOptions): Promise<T> {

@@ -47,3 +47,14 @@ export function ignoreNotFound(error: unknown): undefined {
 export function quotesMalformedObject(message: string): boolean {
   return / is invalid|typed patch/.test(message);
 }
+
+/**
+ * For a preview: which right its own user lacks, if a message quotes such a refusal. One that `account` met does not
+ * count, as the sync will meet it too. Only the wording tells authorization from admission, since both answer 403.
+ */
+export function missingRightIn(message: string, account?: string): string | undefined {
+  const [, user, verb, resource] = /is forbidden: User "([^"]*)" cannot (\w+) resource "([^"]+)"/.exec(message) ?? [];
+  if (user !== undefined) return user === account ? undefined : `the plan's account may not ${verb} ${resource}`;
+  const granter = /is forbidden: user "([^"]*)" .* is attempting to grant RBAC permissions/.exec(message)?.[1];
+  return granter !== undefined && granter !== account ? "the plan's account may not grant these rights" : undefined;
+}

@@ -2,7 +2,7 @@ import { cached } from "../api/collections.ts";
 import type { DeletionOrder } from "../api/deletion-order.ts";
 import { valueAt } from "../api/field-path.ts";
 import type { Checkpoint } from "../api/inventory.ts";
-import type { ObjectRef } from "../api/object.ts";
+import type { KubeObject, ObjectRef } from "../api/object.ts";
 import { fullName, groupKind, refOf } from "../api/object.ts";
 import { count } from "../api/text.ts";
 import { covers } from "../apply/rules/deletion-order.ts";
@@ -19,6 +19,8 @@ export interface Destroyer {
   readonly ref: ObjectRef;
   /** The managed cluster that gets the curator. Absent for the hub's own. */
   readonly cluster?: string;
+  /** The Ansible hooks that it runs around that, each as `prehook NAME` or `posthook NAME`. */
+  readonly hooks?: readonly string[];
 }
 
 const curatorKind = "ClusterCurator.cluster.open-cluster-management.io";
@@ -33,8 +35,15 @@ export function curatorsIn(rendering: Rendering): Manifest[] {
 export function destroyersAmong(curators: readonly Manifest[], cluster?: string): Destroyer[] {
   const destroying = curators.filter(({ object }) => valueAt(object, ["spec", "desiredCuration"]) === "destroy");
   // A chart's object may be rendered twice, for an install and for an upgrade.
-  const refs = new Map(destroying.map(({ object }) => [fullName(object.metadata), refOf(object)]));
-  return Array.from(refs.values(), (ref) => ({ ref, cluster }));
+  const objects = new Map(destroying.map(({ object }) => [fullName(object.metadata), object]));
+  return Array.from(objects.values(), (object) => ({ ref: refOf(object), cluster, hooks: hooksOf(object) }));
+}
+
+function hooksOf(curator: KubeObject): string[] | undefined {
+  const hooks = ["prehook", "posthook"].flatMap((type) =>
+    [valueAt(curator, ["spec", "destroy", type]) ?? []].flat().map((hook) => `${type} ${valueAt(hook, ["name"])}`),
+  );
+  return hooks.length > 0 ? hooks : undefined;
 }
 
 function recordedName({ ref, cluster }: Destroyer): string {

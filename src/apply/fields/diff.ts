@@ -21,6 +21,17 @@ export function mergePatch(before: KubeObject, after: KubeObject): Partial<KubeO
   );
 }
 
+/** `over` laid on `base`, map by map. A null removes, as in a JSON merge patch. */
+export function mergePatched(base: unknown, over: unknown): unknown {
+  if (!isRecord(over)) return over;
+  const merged = new Map(Object.entries(isRecord(base) ? base : {}));
+  for (const [key, value] of Object.entries(over)) {
+    if (value === null) merged.delete(key);
+    else if (value !== undefined) merged.set(key, mergePatched(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
 function content({ status: _status, metadata, ...rest }: KubeObject): unknown {
   const { labels = {}, annotations = {}, finalizers, ownerReferences } = metadata;
   return { ...rest, metadata: { labels, annotations, finalizers, ownerReferences } };

@@ -42,6 +42,22 @@ export function leftoverLists(record: string, body: KubeObject, stored: KubeObje
   return [...new Map(found.map((each) => [JSON.stringify(each.path), each])).values()];
 }
 
+/** For a dry run, which cannot take the further writes that settle them: `stored` with its empty lists as they end up. */
+export function withSettledLists(before: KubeObject, body: KubeObject, stored: KubeObject): KubeObject {
+  const record = before.metadata.annotations?.[annotations.emptyLists];
+  const leftovers = record ? leftoverLists(record, body, stored) : [];
+  const pruned = leftovers.reduce((result, { path }) => without(result, path) as KubeObject, stored);
+  if (withEmptyListRecord(body) === body) return pruned;
+  return emptyListsIn({ ...body, metadata: undefined })
+    .filter((path) => !path.includes(everyItem) && valueAt(pruned, path) === undefined && valueAt(before, path))
+    .reduce((result, path) => withValueAt(result, path, []), pruned);
+}
+
+function without(value: unknown, [step = "", ...rest]: FieldPath): unknown {
+  if (Array.isArray(value)) return value.with(Number(step), without(value[Number(step)], rest));
+  return withValueAt(value, [step], rest.length > 0 ? without(valueAt(value, [step]), rest) : undefined);
+}
+
 export interface Leftover {
   readonly path: FieldPath;
   /** The empty list, or a map that was there only to hold it. */

@@ -14,7 +14,7 @@ import { covers, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { isContainer, isSubscription } from "../rules/kinds.ts";
 import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../rules/removal.ts";
 import { isAwaited, removeClusters } from "./cluster-removal.ts";
-import { listContents } from "./containers.ts";
+import { type Contents, listContents } from "./containers.ts";
 import { deleteObject, logDeletion } from "./delete.ts";
 import type { Pass } from "./pass.ts";
 import { attemptRemovals } from "./pass.ts";
@@ -84,15 +84,22 @@ class Pruning {
     candidates: readonly PruneCandidate[],
     nextOwners: ReadonlyMap<string, string> | undefined,
   ): Promise<PruneCandidate[]> {
-    const { cluster, policy } = this.#pass;
     const going = candidates.filter(({ key }) => !nextOwners?.has(key));
     const keys = new Set(going.map(({ key }) => key));
     const cascades = new Map<string, Deletion["cascade"]>();
     await this.#forEach(going, async ({ key, ref }) => {
-      if (isContainer(ref)) cascades.set(key, (await listContents(cluster, ref, policy, keys)).cascade);
+      if (isContainer(ref)) cascades.set(key, (await this.#listContents(ref, keys)).cascade);
       if (isSubscription(ref)) cascades.set(key, await this.#options.findCascade?.(ref));
     });
     return candidates.map((each) => ({ ...each, cascade: cascades.get(each.key) }));
+  }
+
+  #listContents(container: ObjectRef, going: ReadonlySet<string>): Promise<Contents> {
+    return listContents(this.#pass.cluster, container, this.#pass.policy, going).catch((error: unknown) => {
+      if (!this.#options.onUnlisted) throw error;
+      this.#options.onUnlisted(container, error);
+      return { cascade: [] };
+    });
   }
 
   async #findCandidates(entries: readonly InventoryEntry[]): Promise<PruneCandidate[]> {
@@ -187,7 +194,7 @@ class Pruning {
     const { cluster, policy, inventory } = this.#pass;
     const { order, context = { owner: policy.owner } } = this.#options;
     if (isContainer(ref)) {
-      const { mustStay, cascade } = await listContents(cluster, ref, policy, deleted);
+      const { mustStay, cascade } = await this.#listContents(ref, deleted);
       if (mustStay) return this.#release(ref, `kept, as deleting it would delete ${mustStay}`);
       const listed = new Set(candidate.cascade?.map((each) => refKey(each.ref)));
       const added = cascade.find((each) => !listed.has(refKey(each.ref)));

@@ -19,10 +19,12 @@ export function explainRejection(error: unknown, declared: Declared): ApplyFailu
   const fields = immutableFieldsIn(error);
   if (fields) return explainImmutable(fields, refuseRecreation(declared.body), asksForRecreation(declared.body));
   const reason = error instanceof ApiError && error.status === 403 ? "Forbidden" : "ApplyFailed";
-  return failed(
-    reason,
-    truncate(withoutSecretValues(withoutConfidential(messageOf(error), declared.body), declared), 600),
-  );
+  return failed(reason, safeToShow(messageOf(error), declared));
+}
+
+/** The server's words about an object, without the object's secret values, and short. */
+export function safeToShow(message: string, object: Pick<Declared, "ref" | "body">): string {
+  return truncate(withoutSecretValues(withoutConfidential(message, object.body), object), 600);
 }
 
 /** The fields whose immutability is why the server refused a write, if it is. */
@@ -47,7 +49,7 @@ export function explainImmutable(fields: string, refusal: string | undefined, is
 }
 
 /** The server and admission webhooks quote the values they dislike. */
-function withoutSecretValues(message: string, { ref, body }: Declared): string {
+function withoutSecretValues(message: string, { ref, body }: Pick<Declared, "ref" | "body">): string {
   if (!isSecret(ref)) return message;
   // A mis-indented value ends up in some other field, of which the server says what it got.
   const cut = message.replace(/, got .*/s, "");

@@ -31,7 +31,7 @@ import { contentOf, recordChange } from "../status/last-change.ts";
 import type { LastSync } from "./closed-window.ts";
 import { ClosedWindowObserver } from "./closed-window.ts";
 import { subscriptionPolicy } from "./policy.ts";
-import { dryRun } from "./preview.ts";
+import { dryRun } from "./preview/preview.ts";
 import { resultOf, withoutOwnHealth } from "./result.ts";
 
 /** Delivers to the hub's own cluster, by running the engine here. */
@@ -97,11 +97,11 @@ export class LocalDestination implements Destination {
   }
 
   preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview> {
-    const { client: hubClient, discovery } = this.#context.cluster;
-    const client = new DryRunClient(hubClient.connection);
+    const { cluster } = this.#context;
+    const client = new DryRunClient(cluster.client.connection);
     const policy = this.policy(request.settings.drift, client);
     const sync = { manifests: rendered?.rendering.manifests ?? [], policy, prune: this.#pruneOptions(policy, request) };
-    return dryRun(request.set, sync, client, discovery);
+    return dryRun(request.set, sync, client.record, cluster);
   }
 
   async remove(

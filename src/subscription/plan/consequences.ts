@@ -14,18 +14,20 @@ export function withDestruction(
   curators: readonly Destroyer[],
   held: HeldDeletions | undefined,
 ): Preview {
-  const isDestroyer = ({ object }: PlannedChange, clusters: readonly string[]): boolean =>
-    curators.some(
+  const destroyerOf = ({ object }: PlannedChange, clusters: readonly string[]): Destroyer | undefined =>
+    curators.find(
       ({ ref, cluster = thisCluster }) =>
         clusters.includes(cluster) &&
         groupKind(ref) === groupKind(object) &&
         ref.name === object.name &&
         (ref.namespace || object.namespace) === object.namespace,
     );
-  const mark = (change: PlannedChange, clusters: readonly string[]): PlannedChange =>
-    (change.action === "create" || change.action === "change") && isDestroyer(change, clusters)
-      ? { ...change, action: "destroy", message: `destroys the cluster ${change.object.name}` }
-      : change;
+  const mark = (change: PlannedChange, clusters: readonly string[]): PlannedChange => {
+    const destroyer = (change.action === "create" || change.action === "change") && destroyerOf(change, clusters);
+    if (!destroyer) return change;
+    const hooks = destroyer.hooks ? `, and runs ${destroyer.hooks.join(", ")}` : "";
+    return { ...change, action: "destroy", message: `destroys the cluster ${change.object.name}${hooks}` };
+  };
   return {
     ...preview,
     groups: preview.groups.map((group) => ({

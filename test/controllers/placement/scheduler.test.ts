@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { boundSets, builtInSets } from "../../../src/api/placement/membership.ts";
-import { parseQuantity } from "../../../src/controllers/placement/scheduler/quantity.ts";
+import { parseQuantity } from "../../../src/api/quantity.ts";
 import { compileRule, pick } from "../../../src/controllers/placement/scheduler/rule.ts";
 import {
   compilePlacement,

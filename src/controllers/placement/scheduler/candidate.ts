@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { parseQuantity } from "../../../api/quantity.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
-import { parseQuantity } from "./quantity.ts";
 
 /** What scheduling reads of a cluster. */
 

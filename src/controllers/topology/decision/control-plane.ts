@@ -1,9 +1,10 @@
 import type { KubeObject } from "../../../api/object.ts";
 import type { CapiVersion } from "../../../api/topology/cluster.ts";
 import { topologyLabels } from "../../../api/topology/keys.ts";
+import { mergePatched } from "../../../apply/fields/diff.ts";
 import type { MachineGroup, ObjectBuilder } from "./builder.ts";
 import { healthChecksFor, timeoutFields } from "./machine-settings.ts";
-import { compact, mergeMetadata, mergePatched } from "./maps.ts";
+import { compact, mergeMetadata } from "./maps.ts";
 import type { PatchVariables } from "./patches.ts";
 import { machineTemplateOf, referenceAt, referenceTo, refPaths, typeOf } from "./references.ts";
 import type { VersionStep } from "./upgrade.ts";

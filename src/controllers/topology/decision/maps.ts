@@ -10,17 +10,6 @@ export function compact<T extends object>(record: T): T {
   return Object.fromEntries(entries);
 }
 
-/** `over` laid on `base`, map by map. A null removes, as in a JSON merge patch. */
-export function mergePatched(base: unknown, over: unknown): unknown {
-  if (!isRecord(over)) return over;
-  const merged = new Map(Object.entries(isRecord(base) ? base : {}));
-  for (const [key, value] of Object.entries(over)) {
-    if (value === null) merged.delete(key);
-    else if (value !== undefined) merged.set(key, mergePatched(merged.get(key), value));
-  }
-  return Object.fromEntries(merged);
-}
-
 /** Later layers win. */
 export function mergeMetadata(...layers: ReadonlyArray<Metadata | undefined>): Metadata {
   const merged = (field: keyof Metadata): Record<string, string> =>
