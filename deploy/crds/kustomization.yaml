@@ -25,3 +25,5 @@ resources:
   - manifestworks.work.open-cluster-management.io.yaml
   - managedclustersupgrades.cluster.open-cluster-management-extension.io.yaml
   - clustercurators.cluster.open-cluster-management.io.yaml
+  - notifiers.fleetsync.io.yaml
+  - notifierrecords.fleetsync.io.yaml

@@ -47,7 +47,7 @@ rules:
     resources: [channels, subscriptions]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [fleetsync.io]
-    resources: [subscriptionsets]
+    resources: [subscriptionsets, notifiers]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [apps.open-cluster-management.io]
     resources: [subscriptionstatuses]

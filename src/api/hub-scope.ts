@@ -26,7 +26,7 @@ export function scopeOf(lease: KubeObject): HubScope {
 
 /** Whether a controller keeps to `--watch-namespace`. The others work on the whole cluster. */
 function isByNamespace(controller: string): boolean {
-  return controller === "subscription" || controller === "subscription-set";
+  return ["subscription", "subscription-set", "notifier"].includes(controller);
 }
 
 /** The parts of a hub's work that another hub may be doing independently of each other. */

@@ -94,6 +94,9 @@ export const annotations = {
   hookTemplate: `${ocm}hook-template`,
   clusters: `${own}clusters`,
 
+  // On a Notifier
+  sendTest: `${own}send-test`,
+
   // On a Bundle
   parts: `${own}parts`,
 
@@ -111,6 +114,8 @@ export const labels = {
   shipment: `${own}shipment`,
   /** On the Secrets in which an agent keeps its key, Deliveries and Bundles. */
   agentStore: `${own}agent-store`,
+  /** On a NotifierRecord: its Notifier's UID. */
+  notifier: `${own}notifier`,
   app: "app",
   partOf: "app.kubernetes.io/part-of",
   cluster: `${ocm}cluster`,

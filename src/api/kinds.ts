@@ -5,6 +5,7 @@ import { clusterCurators } from "./curator/cluster-curator.ts";
 import { bundles, clusterInfos, deliveries } from "./delivery.ts";
 import { inventories } from "./inventory.ts";
 import type { KindDefinition } from "./kind.ts";
+import { notifierRecords, notifiers } from "./notifier.ts";
 import { clusterManagementAddOns } from "./placement/cluster-management-add-on.ts";
 import { managedClusterSetBindings, managedClusterSets } from "./placement/cluster-set.ts";
 import { managedClusterAddOns } from "./placement/managed-cluster-add-on.ts";
@@ -47,6 +48,8 @@ export const installedKinds: readonly KindDefinition[] = [
   manifestWorks,
   managedClustersUpgrades,
   clusterCurators,
+  notifiers,
+  notifierRecords,
 ];
 
 /** The kinds that an agent provides on its own cluster. */

@@ -127,6 +127,7 @@ type ControllerReason =
   | CuratorReason
   | UpgradeReason
   | TopologyReason
+  | NotifierReason
   | ResourceSetReason;
 
 /** On ManagedClusters and their signing requests. */
@@ -262,6 +263,9 @@ type TopologyReason =
   | "TopologyUpdate"
   | "UnclearState"
   | `${"ControlPlane" | "MachineDeployments" | "MachinePools"}${"CreatePending" | "UpgradeDeferred" | "UpgradePending"}`;
+
+/** On a Notifier. */
+type NotifierReason = "HostNotAllowed" | "InvalidNotifier" | "NotificationsDropped" | "SendFailed" | "Watching";
 
 /** On a ClusterResourceSet. */
 type ResourceSetReason = "NoKubeconfig" | "NotReady" | "WrongSecretType";

@@ -1,6 +1,7 @@
 import { globMatcher } from "../api/hub-scope.ts";
 import { Problem } from "../api/problem.ts";
 import { RegistrationController } from "../controllers/registration/hub/controller.ts";
+import { defaultTrust } from "../subscription/ownership/trust.ts";
 import { createImportController } from "./import-wiring.ts";
 import { createSubscriptionController } from "./subscription-wiring.ts";
 import { type HubControllers, type HubOptions, loadedOnStart } from "./wiring.ts";
@@ -37,6 +38,17 @@ const byDefault: HubControllers = {
       ];
     }),
   import: createImportController,
+  notifier: ({ cluster, options }) =>
+    loadedOnStart(async () => {
+      const { NotifierController } = await import("../controllers/notifier/controller.ts");
+      return [
+        new NotifierController(cluster, {
+          trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
+          tenantHosts: options.notifierHost ?? [],
+          isWatched: globMatcher(options.watchNamespace ?? ["*"]),
+        }),
+      ];
+    }),
 };
 
 const optIn: HubControllers = {

@@ -1,5 +1,6 @@
 import { crdName } from "../api/kind.ts";
 import { installedKinds } from "../api/kinds.ts";
+import { notifiers } from "../api/notifier.ts";
 import { messageOf } from "../api/problem.ts";
 import { firstFew } from "../api/text.ts";
 import { Pipeline } from "../apply/pipeline.ts";
@@ -37,11 +38,11 @@ export class RunningControllers {
     });
   }
 
-  /** A controller that only waits for another project's CRD is no fault. */
+  /** A controller that only waits for another project's CRD is no fault, nor is a hub that was upgraded without Notifier's. */
   readiness(): Readiness {
     if (this.#failures.length > 0) return { ready: false, message: firstFew(this.#failures) };
     if (this.#starting.size === 0) return { ready: true, message: "ok" };
-    const ours = new Set(installedKinds.map(crdName));
+    const ours = new Set(installedKinds.filter((kind) => kind !== notifiers).map(crdName));
     const unlisted = this.#cluster.watches.unlisted();
     const blockers = unlisted.flatMap(({ resource, error }) => {
       if (!hasStatus(error, 404)) return error ? [messageOf(error)] : [`listing ${resource.plural}`];

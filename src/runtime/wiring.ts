@@ -27,6 +27,7 @@ export interface HubOptions {
   agentImage?: string;
   hubUrl?: string;
   releaseMirror?: string;
+  notifierHost?: string[];
 }
 
 export interface Controller {

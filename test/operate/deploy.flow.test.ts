@@ -361,7 +361,7 @@ test("doctor passes a healthy hub, in colour only on a terminal without NO_COLOR
     return (await promisify(execFile)("script", ["-qec", '"$NODE" "$executable" doctor', "/dev/null"], { env })).stdout;
   };
   const [plain, coloured] = await Promise.all([onTerminal("1"), onTerminal("")]);
-  expect(plain).toMatch(/^(ok .*\r\n){9}$/);
+  expect(plain).toMatch(/^(ok .*\r\n){10}$/);
   expect(coloured).toContain("\x1b[32mok ");
 });
 

@@ -11,6 +11,7 @@ resources:
   - roles/upgrade.yaml
   - roles/curator.yaml
   - roles/import.yaml
+  - roles/notifier.yaml
   - roles/topology.yaml
   - roles/resource-set.yaml
   - deployment.yaml

@@ -22,14 +22,14 @@ export function gitHubAppIn(secret: Values, address: Address): GitHubApp | undef
   if (address.type !== "http") throw invalidSecret("an sshKey, since a GitHub App works only with an https:// URL");
   if (installation && !/^\d+$/.test(installation)) throw invalidSecret("a number in githubAppInstallationID");
   rsaKey(privateKey);
-  const api = baseUrl?.replace(/\/+$/, "") ?? apiOf(address.url);
+  const api = baseUrl?.replace(/\/+$/, "") ?? gitHubApiOf(address.url);
   if (!URL.canParse(api) || !["https:", address.url.protocol].includes(new URL(api).protocol))
     throw invalidSecret("an https:// URL in githubAppBaseURL");
   return { id, installation, privateKey, api, repository: locationOf(address).path };
 }
 
 /** The API of the repository's own host, so that no other host is handed a token that GitHub issued. */
-function apiOf({ hostname, origin }: URL): string {
+export function gitHubApiOf({ hostname, origin }: URL): string {
   const isHostedByGitHub = hostname === "github.com" || hostname.endsWith(".ghe.com");
   return isHostedByGitHub ? `https://api.${hostname}` : `${origin}/api/v3`;
 }

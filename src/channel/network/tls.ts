@@ -22,7 +22,7 @@ function usualRoots(): string[] {
   return [...rootCertificates, ...(extra && existsSync(extra) ? [readFileSync(extra, "utf8")] : [])];
 }
 
-function certificatesIn(text: string): string[] {
+export function certificatesIn(text: string): string[] {
   const blocks = text.replace(/^[ \t]+/gm, "").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   try {
     return (blocks ?? [""]).map((block) => new X509Certificate(block).toString());

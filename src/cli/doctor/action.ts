@@ -13,6 +13,7 @@ import { checkDelivery } from "./delivery.ts";
 import type { Check, Diagnosis } from "./diagnosis.ts";
 import { checkHub, checkOcmControllers } from "./hub.ts";
 import { checkAdmission, checkCrds } from "./installation.ts";
+import { checkNotifiers } from "./notifiers.ts";
 import { checkRights } from "./rights.ts";
 import { checkSets } from "./sets.ts";
 
@@ -23,6 +24,7 @@ const checks: Record<string, Check> = {
   Hub: checkHub,
   Channels: checkChannels,
   Sets: checkSets,
+  Notifiers: checkNotifiers,
   Agents: checkAgents,
   Delivery: checkDelivery,
   OCM: checkOcmControllers,

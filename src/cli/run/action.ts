@@ -22,6 +22,11 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
       "InvalidFlag",
       `--guarded-kind ${notKind} is not a Kind or Kind.group; write it as in StatefulSet.apps`,
     );
+  const notHost = flags.notifierHost?.find((host) => !/^([\w.*-]+|\[[\da-f:]+\])(:(?!(80|443)$)[\d*]+)?$/i.test(host));
+  if (notHost) {
+    const fix = "write it as in hooks.slack.com or *.example.com:8443, with no scheme or path, and no port 80 or 443";
+    throw new Problem("InvalidFlag", `--notifier-host takes a host; ${fix}`);
+  }
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);

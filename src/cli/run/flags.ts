@@ -46,6 +46,12 @@ export function addRunCommand(program: Command): void {
         "approve these users' requests to join, and accept every new cluster",
       ),
     )
+    .addOption(
+      listOption(
+        "--notifier-host <pattern>",
+        "a host or host:port that tenants' Notifiers may reach; * matches anything",
+      ),
+    )
     .option("--curator-image <image>", "the image of curator Jobs (default: $IMAGE_URI)")
     .option("--allow-curator-containers", "let a ClusterCurator's overrideJob run containers of its own")
     .option("--agent-image <image>", "the image of the agent on imported clusters (default: the curator's)")

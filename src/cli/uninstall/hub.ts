@@ -4,6 +4,7 @@ import { inventories } from "../../api/inventory.ts";
 import { labels } from "../../api/keys.ts";
 import { crdName } from "../../api/kind.ts";
 import { installedKinds } from "../../api/kinds.ts";
+import { notifierRecords, notifiers } from "../../api/notifier.ts";
 import { type KubeObject, type Resource, refOf, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { clusterFinalizers, clusterLabels } from "../../api/registration/keys.ts";
@@ -42,6 +43,8 @@ const kindsSafeToDelete = new Set([
   clusterInfos.kind,
   bundles.kind,
   deliveries.kind,
+  notifiers.kind,
+  notifierRecords.kind,
 ]);
 
 export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<UninstallStep[]> {

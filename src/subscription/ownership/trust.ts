@@ -54,7 +54,7 @@ const privilegedKinds = new Set([
   "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io",
 ]);
 
-const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo"]);
+const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo", "NotifierRecord"]);
 
 /** Rights as plain data, which is how an agent gets them. */
 export type RightsSpec = Pick<

@@ -1,0 +1,150 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
+import { subscriptions } from "../../../src/api/subscription.ts";
+import { hubRoles, install } from "../../../src/cli/install/manifests.ts";
+import { startHub } from "../../../src/runtime/hub.ts";
+import { eventually } from "../../support/eventually.ts";
+import { startFleet } from "../../support/fleet.ts";
+import { startGitea } from "../../support/gitea.ts";
+import { channel, configMap, deployment, ocm, subscription, yaml } from "../../support/manifests.ts";
+import { connect } from "../../support/plane.ts";
+import { notifierFor, notifierStatus, startReceiver } from "../../support/receivers.ts";
+import { accountWith } from "../upgrade/support.ts";
+
+/** A hub with one joined cluster, and real Gitea. The notifier runs as two replicas, with only its own role. */
+
+const namespace = "fleetsync-system";
+const replicas = [];
+let fleet;
+let gitea;
+let hook;
+let east;
+
+async function startReplica(kubeconfig) {
+  const cluster = connect(kubeconfig);
+  const hub = await startHub(cluster, { controllers: ["notifier"], leaderElect: true, listen: "127.0.0.1:0" });
+  return {
+    readiness: async () => (await fetch(`${hub.url}/readyz`)).text(),
+    url: hub.url,
+    stop: () => hub.stop().then(() => cluster.close()),
+  };
+}
+
+beforeAll(async () => {
+  fleet = await startFleet({ controllers: ["registration", "subscription", "placement"] });
+  [gitea, hook, east] = await Promise.all([
+    startGitea(join(fleet.folder, "gitea")),
+    startReceiver(),
+    fleet.join("east"),
+  ]);
+  await fleet.apply(hubRoles().filter(({ kind }) => kind !== "ClusterRoleBinding"));
+  await fleet.kubectl(
+    "-n",
+    namespace,
+    ..."create rolebinding notifier --role=fleetsync:replicas --serviceaccount=default:notifier".split(" "),
+  );
+}, 300_000);
+
+afterAll(async () => {
+  await Promise.all([...replicas.map((each) => each.stop()), gitea?.stop()]);
+  hook?.stop();
+  await fleet?.stop();
+});
+
+const status = (name, expected) => notifierStatus(fleet.admin.client, namespace, expected, name);
+
+/** Adds a file to `acme/REPOSITORY`, and has the Subscriptions read it. */
+async function commit(repository, path, text) {
+  const content = Buffer.from(text).toString("base64");
+  const { commit } = await gitea.api(`/repos/acme/${repository}/contents/${path}`, { content, message: `Add ${path}` });
+  await refresh(commit.sha);
+  return commit.sha;
+}
+
+async function refresh(value) {
+  const { client } = fleet.admin;
+  for (const { metadata } of await client.list(subscriptions))
+    await client.patch(subscriptions, metadata, {
+      metadata: { annotations: { [`${ocm}/manual-refresh-time`]: value } },
+    });
+}
+
+const statusesOf = async (repository, sha) =>
+  (await gitea.api(`/repos/acme/${repository}/commits/${sha}/status`)).statuses ?? [];
+const shows = (sha, ...expected) =>
+  eventually(async () => expect(await statusesOf("shop", sha)).toMatchObject(expected));
+
+test("a hub without the CRDs is ready, and starts to notify when they come", async () => {
+  const account = await accountWith(fleet, "notifier", "fleetsync:hub:common", "fleetsync:hub:notifier");
+  await fleet.kubectl("delete", "crd", "notifiers.fleetsync.io", "notifierrecords.fleetsync.io");
+  replicas.push(await startReplica(account));
+  await eventually(async () => expect(await replicas[0].readiness()).toContain("ok; notifier: no CRDs yet"));
+  replicas.push(await startReplica(account));
+  await install(fleet.admin, true);
+  await fleet.apply(notifierFor(hook, namespace));
+  await status("alerts");
+});
+
+test("Gitea shows how each commit went, in the repository that is read and no other", async () => {
+  for (const name of ["shop", "other"]) await gitea.api("/user/repos", { name, auto_init: true });
+  const host = { type: "Gitea", secret: { url: `${gitea.url}/acme/shop`, token: "wrong" } };
+  await fleet.apply(notifierFor(host, namespace, { name: "gitea" }));
+  await status("gitea");
+  const first = await commit("shop", "app/a.yaml", yaml(configMap("a")));
+  const elsewhere = await commit("other", "app/b.yaml", yaml(configMap("b")));
+  await fleet.apply(
+    ["other", "shop"].flatMap((name) => [
+      channel(name, `${gitea.url}/acme/${name}.git`, { namespace }),
+      subscription(name, name, { namespace, path: "app" }),
+    ]),
+  );
+  expect((await status("gitea", { reason: "SendFailed", pending: 1 })).message).toContain("(HTTP 401)");
+  await fleet.apply(
+    notifierFor({ ...host, secret: { ...host.secret, token: gitea.token } }, namespace, { name: "gitea" }),
+  );
+  await shows(first, { context: `fleetsync/${namespace}/shop`, status: "success" });
+
+  const slow = await commit("shop", "app/web.yaml", yaml(deployment("web", { image: "example/never-ready:1" })));
+  await shows(slow, { status: "pending" });
+  const bad = await commit("shop", "app/bad.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: [");
+  await shows(bad, { status: "failure", description: expect.stringContaining("app/bad.yaml") });
+  await shows(slow, { status: "warning", description: `not finished: superseded by ${bad.slice(0, 10)}` });
+  await hook.hears("shop", "Failed");
+
+  // The other replica takes over, and repeats nothing.
+  await replicas.shift().stop();
+  await refresh("again");
+  await fleet.kubectl("-n", namespace, "delete", "appsub", "shop");
+  await hook.hears("shop", "Failed", "Removed");
+  await status("gitea");
+  expect(await gitea.api(`/repos/acme/shop/statuses/${bad}`)).toHaveLength(1);
+  expect(await statusesOf("other", elsewhere)).toEqual([]);
+});
+
+test("a rollout waits for approval, completes and halts", async () => {
+  await gitea.api("/user/repos", { name: "fleet", auto_init: true });
+  await commit("fleet", "app/a.yaml", yaml(configMap("staged")));
+  const annotations = { "fleetsync.io/rollout-concurrency": "1" };
+  const spec = { placement: { clusters: [{ name: "east" }] } };
+  await fleet.apply([
+    channel("fleet", `${gitea.url}/acme/fleet.git`, { namespace }),
+    subscription("staged", "fleet", { namespace, path: "app", annotations, spec }),
+  ]);
+  await hook.hears("staged", "RolloutComplete");
+  await commit("fleet", "notes.md", "no object changes");
+  const revision = await commit("fleet", "app/web.yaml", yaml(deployment("staged", { image: "example/failing:1" })));
+  expect(await hook.hears("staged", "RolloutComplete", "RolloutHalted")).toMatchObject({ revision });
+});
+
+test("a cluster that goes silent is one message, and so is its return", async () => {
+  await fleet.admin.client.patch(managedClusters, { name: "east" }, { spec: { leaseDurationSeconds: 1 } });
+  await east.stop();
+  expect(await hook.hears("east", "ClusterFailed")).toMatchObject({ kind: "ManagedCluster", reason: "Unreachable" });
+  await fleet.admin.client.patch(managedClusters, { name: "east" }, { spec: { leaseDurationSeconds: 60 } });
+  await east.start();
+  await hook.hears("east", "ClusterFailed", "ClusterRecovered");
+  const metrics = await (await fetch(`${replicas[0].url}/metrics`)).text();
+  expect(metrics).toMatch(/^fleetsync_notifications_total\{type="Webhook",result="sent"\} \d/m);
+  expect(metrics).not.toContain('code="403"');
+});

@@ -1,0 +1,52 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect } from "vitest";
+import { freePorts } from "../../src/sandbox/network.ts";
+import { Daemon } from "../../src/sandbox/process.ts";
+import { eventually } from "./eventually.ts";
+import { condaProgram } from "./programs.ts";
+
+/** Gitea on loopback, with the user `acme`. `token` may write that user's repositories. */
+export async function startGitea(folder) {
+  const [program, [port]] = await Promise.all([condaProgram("gitea"), freePorts(1)]);
+  const url = `http://127.0.0.1:${port}`;
+  const config = join(folder, "app.ini");
+  const sections = {
+    server: { HTTP_ADDR: "127.0.0.1", HTTP_PORT: port, ROOT_URL: url, DISABLE_SSH: true, OFFLINE_MODE: true },
+    database: { DB_TYPE: "sqlite3", PATH: join(folder, "gitea.db"), SQLITE_JOURNAL_MODE: "WAL" },
+    security: { INSTALL_LOCK: true },
+    actions: { ENABLED: false },
+    "cron.update_checker": { ENABLED: false },
+    log: { LEVEL: "warn" },
+  };
+  const lines = Object.entries(sections).flatMap(([name, values]) => [
+    `[${name}]`,
+    ...Object.entries(values).map((pair) => pair.join(" = ")),
+  ]);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(config, ["I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true", ...lines].join("\n"));
+  const env = { PATH: process.env.PATH, HOME: folder, GITEA_WORK_DIR: folder };
+  const run = async (line) => (await promisify(execFile)(program, ["-c", config, ...line.split(" ")], { env })).stdout;
+  await run("migrate");
+  await run(
+    "admin user create --username acme --email acme@fleetsync.invalid --random-password --must-change-password=false",
+  );
+  const scopes = "write:repository,write:user";
+  const token = (await run(`admin user generate-access-token --username acme --scopes ${scopes} --raw`)).trim();
+  const daemon = new Daemon(program, ["-c", config, "web"], join(folder, "gitea.log"), env);
+
+  async function api(path, body) {
+    const headers = { Authorization: `token ${token}`, "Content-Type": "application/json" };
+    const response = await fetch(`${url}/api/v1${path}`, {
+      method: body ? "POST" : "GET",
+      headers,
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
+    return response.json();
+  }
+  await eventually(async () => expect(await api("/version"), daemon.logTail()).toHaveProperty("version"));
+  return { url, token, api, stop: () => daemon.stop() };
+}
