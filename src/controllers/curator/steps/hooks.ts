@@ -52,7 +52,8 @@ async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name:
     if (outcome.state === "succeeded")
       return { state: "done", conditions: [succeeded(currentHookCondition, name), link("True", url)] };
     const conditions = [link("False", url)];
-    if (outcome.state === "failed") return { state: "failed", why: outcome.message, conditions };
+    if (outcome.state === "failed")
+      return { state: "failed", why: `the ${phase} "${hook.name}" failed: ${outcome.message}`, conditions };
     const why = `AnsibleJob ${name} ("${hook.name}") ${job.status ? "is running" : "has not been taken up"}`;
     return { state: "waiting", why, timeout: step.timeouts.hook, conditions };
   };
