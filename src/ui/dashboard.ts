@@ -5,6 +5,7 @@ import { subscriptionReports } from "../api/subscription-report.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Cluster } from "../kube/cluster.ts";
+import { hasStatus } from "../kube/errors.ts";
 import { destinationOf } from "../subscription/settings.ts";
 import { EventStream, maxViewers } from "./event-stream.ts";
 import type { Details } from "./model.ts";
@@ -33,7 +34,7 @@ export async function startDashboard(cluster: Cluster, options: DashboardOptions
   const events = new EventStream(cluster, {
     namespace,
     probeInterval,
-    describe: (observed) => snapshotOf(observed, suggest, parsedReports),
+    describe: (observed) => snapshotOf(observed, cluster.clock.now(), suggest, parsedReports),
   });
   const server = await servePage(port, {
     "/events": (response) =>
@@ -42,9 +43,14 @@ export async function startDashboard(cluster: Cluster, options: DashboardOptions
       const key = query.get("subscription") ?? "";
       const target = parseFullName(key);
       const isShown = /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(key) && (!namespace || namespace === target.namespace);
-      const details = isShown && (await readDetails(cluster.client, target));
-      if (details) answer(response, 200, JSON.stringify(details), "application/json");
-      else answer(response, 404, "there is no such Subscription");
+      try {
+        const details = isShown && (await readDetails(cluster.client, target));
+        if (details) answer(response, 200, JSON.stringify(details), "application/json");
+        else answer(response, 404, `there is no such Subscription${namespace ? ` in ${namespace}` : ""}`);
+      } catch (error) {
+        if (!hasStatus(error, 403)) throw error;
+        answer(response, 403, `you are not allowed to get Subscriptions in ${target.namespace}`);
+      }
     },
   });
   return {

@@ -1,10 +1,23 @@
 /** All that the server tells the page. Nothing of a Kubernetes object gets there unless it has a field here. */
 
-export type Tone = "bad" | "warn" | "busy" | "idle" | "good";
+import { needsAttention, type VerdictState } from "../verdict/verdict.ts";
+
+export type Tone = "bad" | "warn" | "unknown" | "busy" | "idle" | "good";
 
 export interface State {
   readonly label: string;
   readonly tone: Tone;
+}
+
+/** A state that shows one of `src/verdict`'s. */
+export interface Judged extends State {
+  readonly verdict: VerdictState;
+}
+
+export interface CommitView {
+  readonly revision: string;
+  readonly subject?: string;
+  readonly author?: string;
 }
 
 export interface Remedy {
@@ -15,14 +28,14 @@ export interface Remedy {
 export interface Alert {
   readonly id: string;
   /** `moving` is work in progress, which needs no action. */
-  readonly urgency: "failing" | "decision" | "notice" | "moving";
-  readonly kind: "Subscription" | "Cluster" | "Curation" | "Upgrade";
-  readonly subject: string;
-  /** `subject` counts several objects, and names none. */
-  readonly isAboutSeveral?: boolean;
+  readonly urgency: "failing" | "decision" | "unknown" | "notice" | "moving";
+  readonly kind: "Subscription" | "Cluster" | "Curation" | "Upgrade" | "Notifier" | "Hub";
+  /** One outage can affect many objects, which then share an alert. */
+  readonly subjects: readonly string[];
   readonly title: string;
   readonly message: string;
   readonly since?: string;
+  readonly commit?: CommitView;
   readonly progress?: { readonly done: number; readonly total: number };
   readonly remedies: readonly Remedy[];
 }
@@ -34,7 +47,7 @@ export interface StepView extends State {
 }
 
 /** Clusters on which a Subscription has the same revision, sync state and health. */
-export interface ClusterGroupView extends State {
+export interface ClusterGroupView extends Judged {
   readonly sync: string;
   readonly health: string;
   readonly revision?: string;
@@ -45,11 +58,13 @@ export interface ClusterGroupView extends State {
   readonly clusters: readonly number[];
 }
 
-export interface SubscriptionView extends State {
+export interface SubscriptionView extends Judged {
   readonly key: string;
   readonly message: string;
   readonly revision?: string;
   readonly attemptedRevision?: string;
+  /** The commit that last changed its objects. */
+  readonly commit?: CommitView;
   readonly objects?: number;
   readonly updated?: string;
   readonly clusterGroups: readonly ClusterGroupView[];
@@ -58,6 +73,8 @@ export interface SubscriptionView extends State {
 }
 
 export interface ClusterView extends State {
+  /** Absent for the hub's own cluster, and for one that is not listed. */
+  readonly verdict?: VerdictState;
   readonly name: string;
   /** The cluster that holds the Subscriptions. */
   readonly isHub?: boolean;
@@ -124,7 +141,7 @@ export interface VersionView extends State {
   readonly message: string;
 }
 
-export interface Operation extends State {
+export interface Operation extends Judged {
   readonly kind: "Curation" | "Upgrade";
   readonly key: string;
   readonly title: string;
@@ -133,6 +150,22 @@ export interface Operation extends State {
   readonly steps: readonly StepView[];
   readonly clusters: readonly (StepView & { readonly stage: string })[];
   readonly remedies: readonly Remedy[];
+}
+
+/** What stands between a Subscription and the one that it is promoted from. */
+export interface PromotionGate extends State {
+  readonly message: string;
+  readonly candidate?: string;
+  readonly soakEndsAt?: string;
+}
+
+/** Subscriptions in the order in which a revision reaches them. The first may be one that is not listed. */
+export interface PromotionChain {
+  readonly steps: readonly { readonly key: string; readonly gate?: PromotionGate }[];
+}
+
+export interface HubView extends Judged {
+  readonly message: string;
 }
 
 /** A kind that cannot be read, so that the page must not show it as empty. */
@@ -153,17 +186,23 @@ export interface ConnectionInfo {
 /** The first event of a stream has every section, and each later one those that changed. */
 export interface DashboardSnapshot {
   readonly origin: ConnectionInfo;
+  readonly hub: HubView;
   readonly alerts: readonly Alert[];
   readonly fleet: DashboardFleet;
+  readonly promotions: readonly PromotionChain[];
   readonly imageSets: readonly ImageSetView[];
   readonly versions: readonly VersionView[];
   readonly operations: readonly Operation[];
 }
 
-const tones: readonly Tone[] = ["bad", "warn", "busy", "idle", "good"];
+const tones: readonly Tone[] = ["bad", "warn", "unknown", "busy", "idle", "good"];
 
 export function worstFirst(a: { tone: Tone }, b: { tone: Tone }): number {
   return tones.indexOf(a.tone) - tones.indexOf(b.tone);
+}
+
+export function isTrouble(judged: { readonly verdict?: VerdictState } | undefined): boolean {
+  return judged?.verdict !== undefined && needsAttention({ state: judged.verdict });
 }
 
 export const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;

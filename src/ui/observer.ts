@@ -1,4 +1,4 @@
-import { type SigningRequest, signingRequests } from "../api/builtin.ts";
+import { type Lease, leases, type SigningRequest, signingRequests } from "../api/builtin.ts";
 import { type ClusterImageSet, clusterImageSets } from "../api/cluster-image-set.ts";
 import { type ClusterCurator, clusterCurators } from "../api/curator/cluster-curator.ts";
 import { type ClusterInfo, clusterInfos } from "../api/delivery.ts";
@@ -7,6 +7,7 @@ import { messageOf } from "../api/problem.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../api/provisioning/hypershift.ts";
 import { requestSelector } from "../api/registration/join-request.ts";
 import { type ManagedCluster, managedClusters } from "../api/registration/managed-cluster.ts";
+import { shardLabel } from "../api/shard.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { type SubscriptionReport, subscriptionReports } from "../api/subscription-report.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../api/subscription-status.ts";
@@ -17,6 +18,7 @@ import type { Selection } from "../kube/client.ts";
 import { sleep } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { hasStatus } from "../kube/errors.ts";
+import { type SeenLease, seeLeases } from "../verdict/hub.ts";
 import type { ConnectionInfo } from "./model.ts";
 import { WatchedKind } from "./watched-kind.ts";
 
@@ -40,7 +42,10 @@ interface Kinds {
 }
 
 /** Of `statuses` and `reports` there is only the metadata. */
-export type Observed = { readonly [Name in keyof Kinds]: readonly Kinds[Name][] };
+export type Observed = { readonly [Name in keyof Kinds]: readonly Kinds[Name][] } & {
+  /** The hubs' Leases. Undefined while they cannot be read. */
+  readonly leases: readonly SeenLease[] | undefined;
+};
 
 function clusterApiKind(kind: string, plural: string, version: string): ResourceOf<KubeObject> {
   return { group: clusterApiGroup, version, kind, plural, namespaced: true };
@@ -53,6 +58,8 @@ export class Observer {
   readonly #cluster: Cluster;
   readonly #namespace: string | undefined;
   readonly #kinds: { readonly [Name in keyof Kinds]: WatchedKind<Kinds[Name]> };
+  readonly #leases: WatchedKind<Lease>;
+  #seenLeases: SeenLease[] = [];
   readonly #stop = new AbortController();
   #outage: string | undefined;
 
@@ -78,12 +85,16 @@ export class Observer {
       olderTopologies: watch(clusterApiKind("Cluster", "clusters", "v1beta1")),
       olderClasses: watch(clusterApiKind("ClusterClass", "clusterclasses", "v1beta1")),
     };
+    this.#leases = new WatchedKind(cluster, leases, { labelSelector: shardLabel }, () => {
+      this.#seenLeases = seeLeases(this.#seenLeases, this.#leases.items(), cluster.clock.now());
+      onChange();
+    });
     void this.#probePeriodically(probeInterval, onChange);
   }
 
   get origin(): ConnectionInfo {
     const { context, cluster } = this.#cluster.access;
-    const kinds = Object.values(this.#kinds);
+    const kinds = this.#watched;
     return {
       context: context ?? cluster.name,
       namespace: this.#namespace,
@@ -98,14 +109,19 @@ export class Observer {
   }
 
   get observed(): Observed {
-    return Object.fromEntries(
-      Object.entries(this.#kinds).map(([name, kind]) => [name, kind.items()]),
-    ) as unknown as Observed;
+    const objects = Object.fromEntries(Object.entries(this.#kinds).map(([name, kind]) => [name, kind.items()]));
+    // A Lease that cannot be read says nothing of the hub.
+    const isBlind = this.#outage || this.#leases.unreadable || this.#leases.isLost;
+    return { ...objects, leases: isBlind ? undefined : this.#seenLeases } as unknown as Observed;
+  }
+
+  get #watched(): Omit<WatchedKind<KubeObject>, "items">[] {
+    return [...Object.values(this.#kinds), this.#leases];
   }
 
   stop(): void {
     this.#stop.abort();
-    for (const kind of Object.values(this.#kinds)) kind.stop();
+    for (const kind of this.#watched) kind.stop();
   }
 
   /** A watch on a dead connection looks like a quiet cluster for minutes, so the server is asked. */
@@ -115,9 +131,10 @@ export class Observer {
       const outage = await this.#probe();
       if (signal.aborted) return;
       const hasRecovered = this.#outage && !outage;
-      for (const kind of Object.values(this.#kinds)) if (hasRecovered || kind.isLost) kind.restart();
-      if (outage !== this.#outage) onChange();
+      for (const kind of this.#watched) if (hasRecovered || kind.isLost) kind.restart();
       this.#outage = outage;
+      // Verdicts also change with time alone: a Lease runs out, or a deletion has taken too long.
+      onChange();
     }
   }
 

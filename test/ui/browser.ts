@@ -10,3 +10,12 @@ export function launchChromium() {
   if (!executablePath) throw new Error("there is no chromium on PATH");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
+
+/** The verdict that the dashboard shows for one thing, such as `{ subscription: "shop/checkout" }`. */
+export async function stateOnPage(page, url, subject) {
+  const [[kind, name]] = Object.entries(subject);
+  const screen = kind === "target" ? `clusters/${name.split(" ")[1]}` : kind === "hub" ? "" : `${kind}s`;
+  if (page.url() !== `${url}#/${screen}`) await page.goto(`${url}#/${screen}`);
+  const badges = page.locator(`[data-${kind}="${name}"]`);
+  return badges.evaluateAll(([badge]) => badge?.dataset.state);
+}

@@ -9,8 +9,19 @@ import { refuse, startApiProxy } from "../support/api-proxy.ts";
 import { executable, fleetsync } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { connect, startPlane } from "../support/plane.ts";
-import { lacksChromium, launchChromium } from "./browser.ts";
-import { busyFleet, commit, condition, curator, objectList, report, stage, subscription, upgrade } from "./fixtures.ts";
+import { lacksChromium, launchChromium, stateOnPage } from "./browser.ts";
+import {
+  busyFleet,
+  commit,
+  condition,
+  curator,
+  hubLease,
+  objectList,
+  report,
+  stage,
+  subscription,
+  upgrade,
+} from "./fixtures.ts";
 
 /** No controller runs here: the tests write the statuses. Each test adds to what the earlier ones staged. */
 let plane;
@@ -80,7 +91,7 @@ describe("the server", () => {
     expect((await ask(`${url}events`)).statusCode).toBe(503);
     viewers[0].destroy();
     await eventually(async () => expect((await ask(`${url}events`)).statusCode).toBe(200));
-    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(9));
+    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(10));
     expect([proxy.writes(), proxy.matching("secrets"), proxy.matching("channels")]).toEqual([[], [], []]);
   });
 
@@ -153,7 +164,7 @@ describe("in Chromium", () => {
 
   test("the first screen says what needs attention, with the command, and follows the cluster", async () => {
     const { page, shows } = await open((await serve()).url);
-    await shows("h1", "4 things need you");
+    await shows("h1", "6 things need you");
     await shows(".origin", "apps/checkout/deployment.yaml:23");
     const copy = page.getByRole("button", { name: "Copy: fleetsync approve" });
     await copy.press("Enter");
@@ -161,19 +172,31 @@ describe("in Chromium", () => {
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
       `fleetsync approve platform/tenants --revision=${commit("platform/tenants").slice(0, 10)} --context=production`,
     );
+    await shows(".concern .commit", "Scale checkout down at night by Shop team");
+    await shows(".remedy code", "fleetsync promote search/production");
+    await shows(".chain", /search\/development .*Up to date search\/staging .*Awaits approval .*search\/production/);
     await stage(admin.client, [subscription("platform/policies", { ready: ["False", "FetchFailed", "no route"] })]);
-    await shows("h1", "5 things need you");
+    await shows("h1", "7 things need you");
     expect(await copy.evaluate((button) => button === document.activeElement)).toBe(true);
     await stage(admin.client, [subscription("platform/policies")]);
-    await shows("h1", "4 things need you");
+    await shows("h1", "6 things need you");
   });
 
   test("it shows stages, objects, held deletions, releases and steps", async () => {
     const { page, shows, go } = await open((await serve()).url);
     await page.getByRole("link", { name: "shop/checkout" }).first().press("Enter");
-    await shows(".across", "canary 2 of 2 europe 2 of 23 rest 0 of 35");
-    await shows("table", /Sync failed eu-west-2 .* Deployment shop\/checkout/);
-    await go("subscriptions/platform/tenants");
+    await shows(".across", "canary 2 of 2 europe 2 of 23 Failed here rest 0 of 35");
+    await shows("table", /Sync failed eu-west-2 .* Failed Deployment shop\/checkout on eu-west-2/);
+    await page.getByRole("button", { name: "and 32 more" }).press("Enter");
+    await page.getByRole("link", { name: "us-west-12" }).click();
+    await shows("h1", "us-west-12 Available");
+    await go("clusters/eu-west-2");
+    await shows(
+      "tbody tr:first-child",
+      /shop\/checkout Sync failed \w+ Scale checkout down at night .*must not be negative/,
+    );
+    await shows(".brief", /platform\/spring Upgrading/);
+    await go("subscriptions/platform%2Ftenants/");
     await shows(".tight", "Namespace billing PersistentVolumeClaim billing/ledger");
     await stage(admin.client, [
       objectList("platform/tenants", [{ kind: "Role", name: "r", phase: "Failed", message: "r.yaml:4: no" }]),
@@ -202,12 +225,81 @@ describe("in Chromium", () => {
       ["", "need you"],
       ["grid", "Grid"],
       ["subscriptions/shop/checkout", "checkout"],
+      ["subscriptions", "Subscriptions"],
+      ["clusters", "Clusters"],
+      ["clusters/eu-west-2", "eu-west-2"],
+      ["versions", "Versions"],
+      ["image-sets", "Image sets"],
       ["operations", "Upgrades"],
     ]) {
       await go(hash);
       await shows("h1", title);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth), hash).toBe(360);
+      const tooWide = (parts) =>
+        parts.filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.className);
+      expect(await page.locator("html, nav, .panel, .table, .timeline, .chain").evaluateAll(tooWide), hash).toEqual([]);
     }
+  });
+
+  test("filters are in the address, and Back returns to the same place", async () => {
+    const { page, shows, go } = await open((await serve()).url, "clusters");
+    await page.getByRole("searchbox").pressSequentially("eu-west-1");
+    expect(await page.locator("tbody a").allInnerTexts()).toEqual(["eu-west-1"]);
+    await page.getByRole("searchbox").fill("production");
+    await page.reload();
+    const link = page.getByRole("link", { name: "us-west-11" });
+    await link.scrollIntoViewIfNeeded();
+    const place = () => page.evaluate(() => [location.hash, scrollY]);
+    const before = await place();
+    expect(before).toEqual(["#/clusters?filter=production", expect.toSatisfy((top) => top > 1000)]);
+    await link.click();
+    await shows("h1", "us-west-11");
+    await page.goBack();
+    await eventually(async () => expect(await place()).toEqual(before));
+
+    await go("grid?only=trouble");
+    await shows("[aria-pressed=true]", "Only trouble");
+    await page.getByRole("button", { name: "Only trouble" }).click();
+    expect(page.url()).toMatch(/#\/grid$/);
+    await page.locator("[role=grid]").press("Control+End");
+    const inGrid = () =>
+      page.locator("[role=grid], .inspector").evaluateAll(([grid, cell]) => [grid?.scrollTop, cell?.textContent]);
+    const corner = await inGrid();
+    expect(corner[0]).toBeGreaterThan(0);
+    await page.keyboard.press("Enter");
+    await shows("h2", "Conditions");
+    await page.goBack();
+    await eventually(async () => expect(await inGrid()).toEqual(corner));
+  });
+
+  test("a hub that stops renewing its Lease is not live, and what it reported is not believed", async () => {
+    await stage(admin.client, [subscription("quiet/app", { isLocal: true })]);
+    const { url } = await serve(plane.kubeconfig, { namespace: "quiet" });
+    const { page, shows } = await open(url);
+    const states = async () => [
+      await stateOnPage(page, url, { subscription: "quiet/app" }),
+      await stateOnPage(page, url, { hub: "" }),
+    ];
+    await eventually(async () => expect(await states()).toEqual(["healthy", "healthy"]));
+    onTestFinished(() => stage(admin.client, [hubLease()]));
+    await stage(admin.client, [hubLease({ seconds: 1 })]);
+    await eventually(async () => expect(await states()).toEqual(["unknown", "failed"]));
+    await shows("[role=alert]", "the hub has been silent since");
+    await stage(admin.client, [hubLease()]);
+    await eventually(async () => expect(await states()).toEqual(["healthy", "healthy"]));
+  });
+
+  test("a Subscription that may not be read is not said to be missing", async () => {
+    const proxy = await proxied();
+    const { url } = await serve(proxy.kubeconfig, { namespace: "shop" });
+    const { shows, go } = await open(url, "subscriptions/shop/none");
+    await shows("main", "There is no such Subscription");
+    await go("subscriptions/platform/tenants");
+    await shows("main", "shows only the namespace shop");
+    proxy.intercept = ({ path }, response) => path.includes("/subscriptions") && refuse(response, 403);
+    proxy.cutWatches();
+    await go("subscriptions/shop/checkout");
+    await shows("main", "You are not allowed to list Subscriptions in shop");
+    expect((await ask(`${url}details?subscription=shop/checkout`)).statusCode).toBe(403);
   });
 
   test("markup in names and messages stays text", async () => {
@@ -218,6 +310,7 @@ describe("in Chromium", () => {
         ready: ["False", "ApplyFailed", markup],
         status: {
           notices: [markup],
+          lastChange: { revision: markup, subject: markup, author: markup },
           heldDeletions: { revision: markup, count: 1, objects: [markup] },
           rollout: { revision: markup, phase: markup, stages },
         },
@@ -233,6 +326,7 @@ describe("in Chromium", () => {
       "": ".concern",
       grid: "[role=rowheader]",
       clusters: "td",
+      [`clusters/${encodeURIComponent(markup)}`]: ".subject",
       subscriptions: ".short",
       operations: ".down",
       "subscriptions/odd/app": ".tight",
@@ -312,6 +406,8 @@ describe("in Chromium", () => {
 
     await page.keyboard.press("/");
     await page.keyboard.insertText("store-77");
+    await shows("h1", /on 1 cluster$/);
+    await page.keyboard.insertText("*");
     await shows("h1", "on 11 clusters");
     await page.getByRole("button", { name: "Only trouble" }).press("Space");
     await shows("h1", /1 Subscription on 1 cluster$/);

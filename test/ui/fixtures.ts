@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { leases } from "../../src/api/builtin.ts";
 import { clusterImageSets } from "../../src/api/cluster-image-set.ts";
 import { groupBy } from "../../src/api/collections.ts";
 import { timestamp } from "../../src/api/conditions.ts";
@@ -9,6 +10,7 @@ import { annotations } from "../../src/api/keys.ts";
 import { parseFullName, typeMeta } from "../../src/api/object.ts";
 import { clusterLabels } from "../../src/api/registration/keys.ts";
 import { clusterConditions, managedClusters } from "../../src/api/registration/managed-cluster.ts";
+import { shardLabel } from "../../src/api/shard.ts";
 import { subscriptions } from "../../src/api/subscription.ts";
 import { subscriptionReports } from "../../src/api/subscription-report.ts";
 import { subscriptionStatuses } from "../../src/api/subscription-status.ts";
@@ -89,6 +91,23 @@ export function cluster(name, state = "Available", set = "production") {
   });
 }
 
+/** A hub's Lease. By default it outlasts any test, so that nothing has to renew it. */
+export function hubLease({ seconds = 3600, minutes = 0, shard = "" } = {}) {
+  return object(leases, `kube-system/fleetsync${shard}`, {
+    metadata: { labels: { [shardLabel]: shard } },
+    spec: { holderIdentity: "hub-0", leaseDurationSeconds: seconds, renewTime: ago(minutes).replace("Z", ".000000Z") },
+  });
+}
+
+/** A Subscription that is promoted from another. */
+export function promoted(key, from, promotion, { status, ...settings } = {}) {
+  return subscription(key, {
+    ...settings,
+    metadata: { annotations: { [annotations.promoteFrom]: from } },
+    status: { promotion: { from, mode: "automatic", phase: "Current", message: "", ...promotion }, ...status },
+  });
+}
+
 export function imageSet(version, channel, visible) {
   return object(clusterImageSets, `img${version}-multi`, {
     metadata: { labels: { channel, visible: String(visible) } },
@@ -106,9 +125,14 @@ export function curator(key, curation, steps, spec = {}) {
   return object(clusterCurators, key, { spec: { desiredCuration: curation, ...spec }, status: { conditions } });
 }
 
-/** Each cluster is its name, the state of its platform, and a message. */
+/** Each cluster is its name, the state of its platform, a message, and whether it reports that it is failing. */
 export function upgrade(key, version, canaries, others, conditions) {
-  const entry = ([name, state, message]) => ({ name, clusterID: name, clusterUpgradeStatus: { state, message } });
+  const entry = ([name, state, message, failing]) => ({
+    name,
+    clusterID: name,
+    clusterUpgradeStatus: { state, message },
+    failing,
+  });
   return object(managedClustersUpgrades, key, {
     spec: { clusterVersion: { version, channel: "stable" }, ocpOperators: { approveAllUpgrades: true } },
     status: {
@@ -159,7 +183,19 @@ export function busyFleet(size) {
     namespace: "shop",
     name: "checkout",
   }));
+  const change = (seed, subject, author = "Search team") => ({ revision: commit(seed), subject, author });
+  const at = (lastChange) => ({ isLocal: true, status: { revision: lastChange.revision, lastChange } });
+  const [ranking, synonyms] = [change("ranking", "Rank by recent sales"), change("synonyms", "Add synonyms")];
   return [
+    hubLease(),
+    subscription("search/development", at(ranking)),
+    promoted("search/staging", "search/development", {}, at(ranking)),
+    promoted(
+      "search/production",
+      "search/staging",
+      { mode: "manual", phase: "AwaitingApproval", candidate: ranking.revision },
+      at(synonyms),
+    ),
     ...names.map((name) => cluster(name, away.includes(name) ? "Unreachable" : "Available")),
     cluster("edge-lisbon", "Pending", "edge"),
     subscription("shop/checkout", {
@@ -171,6 +207,7 @@ export function busyFleet(size) {
       ],
       status: {
         attemptedRevision: broken,
+        lastChange: change("broken", "Scale checkout down at night", "Shop team"),
         objects: parts.length,
         history: ["shop/checkout", "older", "oldest"].map((seed, index) => ({
           revision: commit(seed),
@@ -237,7 +274,10 @@ export function busyFleet(size) {
       { kind: "ResourceQuota", namespace: "shop", name: "compute" },
     ]),
     ...["platform/cert-manager", "platform/monitoring", "platform/policies", "shop/catalog"].flatMap((key) => [
-      subscription(key, { minutes: 310 }),
+      subscription(key, {
+        minutes: 310,
+        healthy: ["Unknown", "ClustersUnreachable", `${away.join(", ")} cannot be reached`],
+      }),
       reported(key),
     ]),
     ...["4.20.9", "4.20.10", "4.21.0", "4.21.1"].map((version, index) => imageSet(version, "fast", index % 2 === 1)),

@@ -2,23 +2,29 @@ import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { annotations, labels } from "../../src/api/keys.ts";
+import { shardLabel } from "../../src/api/shard.ts";
 import { matrixOf } from "../../src/ui/page/screens/matrix.ts";
+import { detailsOf } from "../../src/ui/views/details.ts";
 import { suggestWith } from "../../src/ui/views/remedies.ts";
 import { snapshotOf } from "../../src/ui/views/snapshot.ts";
+import { seeLeases } from "../../src/verdict/hub.ts";
 import {
+  ago,
   busyFleet,
   cluster,
   commit,
   condition,
   curator,
+  hubLease,
   imageSet,
   objectList,
+  promoted,
   report,
   subscription,
   upgrade,
 } from "./fixtures.ts";
 
-function snapshot(pairs, requests = []) {
+function snapshot(pairs, requests = [], leases = [hubLease()]) {
   const of = (kind) =>
     pairs.flatMap(([resource, { metadata, ...rest }]) =>
       resource.kind === kind ? { ...rest, metadata: { generation: 1, ...metadata } } : [],
@@ -40,7 +46,15 @@ function snapshot(pairs, requests = []) {
       curators: of("ClusterCurator"),
       upgrades: of("ManagedClustersUpgrade"),
       requests,
+      leases:
+        leases &&
+        seeLeases(
+          [],
+          leases.map(([, lease]) => lease),
+          Date.now() - 10_000,
+        ),
     },
+    Date.now(),
     suggestWith({}),
   );
 }
@@ -55,14 +69,49 @@ const concernsOf = (...args) =>
 const retry = "fleetsync sync a/b --wait";
 const held = { revision: commit("x"), count: 1, objects: ["Namespace a"] };
 const approval = ["decision", "1 deletion held", `fleetsync approve a/b --revision=${commit("x").slice(0, 10)}`];
+const history = [{ revision: commit("good"), content: "", since: ago(60) }];
+const paused = { labels: { [labels.pause]: "true" } };
+const pausedFailure = [condition("Ready", "False", "Paused"), condition("Failing", "True", "InvalidManifest")];
 const drifted = [condition("Ready", "True", "Applied"), condition("Drifted", "True", "NotRepaired")];
 
 test.each([
   ["is well", {}, []],
   ["waits for its window", { ready: ["False", "Blocked"] }, []],
-  ["cannot apply", { ready: ["False", "ApplyFailed"] }, [["failing", "Sync failed", retry]]],
-  ["cannot fetch", { ready: ["False", "FetchFailed"] }, [["failing", "Sync failed", "fleetsync doctor", retry]]],
+  ["cannot apply", { ready: ["False", "ApplyFailed"] }, [["failing", "Apply failed", retry]]],
+  ["cannot fetch", { ready: ["False", "FetchFailed"] }, [["failing", "Fetch failed", "fleetsync doctor", retry]]],
   ["has halted with no way back", { ready: ["False", "RolloutHalted"] }, [["failing", "Rollout halted", retry]]],
+  [
+    "has halted",
+    { ready: ["False", "RolloutHalted"], status: { history } },
+    [["failing", "Rollout halted", "fleetsync rollback a/b --dry-run", "fleetsync rollback a/b", retry]],
+  ],
+  ["has a failed hook", { ready: ["False", "PrehookFailed"] }, [["failing", "Prehook failed", retry]]],
+  [
+    "was paused after it failed",
+    { metadata: paused, status: { conditions: pausedFailure } },
+    [["failing", "Invalid manifest", "fleetsync resume a/b"]],
+  ],
+  [
+    "cannot reach a cluster",
+    { healthy: ["Unknown", "ClustersUnreachable"] },
+    [["unknown", "Unreachable", "fleetsync doctor"]],
+  ],
+  [
+    "waits before a stage",
+    {
+      ready: ["False", "AwaitingApproval"],
+      status: { rollout: { revision: "1", phase: "AwaitingApproval", stage: "eu" } },
+    },
+    [["decision", "Stage eu awaits approval", "fleetsync promote a/b"]],
+  ],
+  [
+    "fails while its fix waits for promotion",
+    { ready: ["False", "ApplyFailed"], status: { promotion: { phase: "AwaitingApproval" } } },
+    [
+      ["failing", "Apply failed", retry],
+      ["decision", "Ready for promotion", "fleetsync promote a/b"],
+    ],
+  ],
   ["rolls out", { ready: ["False", "RollingOut"] }, [["moving", "Rolling out"]]],
   ["is starting", { healthy: ["False", "Progressing"] }, [["moving", "Progressing"]]],
   [
@@ -74,11 +123,11 @@ test.each([
   [
     "fails and holds",
     { ready: ["False", "ApplyFailed"], status: { heldDeletions: held } },
-    [["failing", "Sync failed", retry], approval],
+    [["failing", "Apply failed", retry], approval],
   ],
-  ["has drifted", { status: { conditions: drifted } }, [["notice", "Drifted", retry]]],
-  ["is paused", { metadata: { labels: { [labels.pause]: "true" } } }, [["notice", "Paused", "fleetsync resume a/b"]]],
-  ["has an old status", { metadata: { generation: 2 } }, [["decision", "Not synced", "fleetsync doctor"]]],
+  ["has drifted", { status: { conditions: drifted } }, [["decision", "Drifted", retry]]],
+  ["is paused", { metadata: paused }, [["notice", "Paused", "fleetsync resume a/b"]]],
+  ["has an old status", { metadata: { generation: 2 } }, [["unknown", "Not synced", "fleetsync doctor"]]],
   [
     "is pinned",
     { metadata: { annotations: { [annotations.pinnedOver]: "" } } },
@@ -100,8 +149,103 @@ test("on OCM's own CRD held deletions come from their copy, and a mangled copy i
   });
   const withCopy = (text) =>
     concernsOf([stored, objectList("a/b", [], { annotations: { [annotations.heldDeletions]: text } })]);
-  expect(withCopy(JSON.stringify(held))).toEqual([approval]);
-  for (const text of ["{", '{"objects":7}']) expect(withCopy(text)).toEqual([]);
+  const unknown = ["unknown", "Health unknown", "fleetsync doctor"];
+  expect(withCopy(JSON.stringify(held))).toEqual([approval, unknown]);
+  for (const text of ["{", '{"objects":7}']) expect(withCopy(text)).toEqual([unknown]);
+});
+
+test("the standby channel of image sets is offered a switch, and resumed only when no other channel runs", () => {
+  const channel = (name, metadata) =>
+    subscription(`a/${name}`, {
+      metadata: { ...metadata, annotations: { [annotations.gitPath]: `clusterImageSets/${name}` } },
+    });
+  const rest = [channel("stable", paused), imageSet("4.20.1", "fast", true)];
+  expect(concernsOf([channel("fast"), ...rest])).toEqual([
+    ["notice", "Standby channel", "fleetsync imagesets switch stable --from=a/fast"],
+  ]);
+  expect(concernsOf([channel("fast", paused), ...rest]).map((each) => each.at(-1))).toEqual([
+    "fleetsync resume a/fast",
+    "fleetsync resume a/stable",
+  ]);
+});
+
+test("a silent shard is one alert, and leaves only its own Subscriptions unknown", () => {
+  const inShard = { metadata: { labels: { [shardLabel]: "eu" } } };
+  const pairs = [subscription("a/main"), subscription("a/sharded", inShard), report("a/sharded", ["x"])];
+  const leases = [hubLease(), hubLease({ shard: "eu", seconds: 15, minutes: 1 })];
+  expect(concernsOf(pairs, [], leases)).toEqual([["failing", "Hub silent", "fleetsync doctor"]]);
+  expect(snapshot(pairs, [], leases).fleet.subscriptions).toMatchObject([
+    { verdict: "healthy" },
+    { verdict: "unknown", clusterGroups: [{ verdict: "unknown" }] },
+  ]);
+  expect([null, []].map((none) => snapshot(pairs.slice(0, 1), [], none).hub.label)).toEqual([
+    "Hub unknown",
+    "No hub seen",
+  ]);
+});
+
+test("a cluster that has been deleting for long is failing", () => {
+  const deleting = (minutes) => {
+    const pair = cluster("a");
+    Object.assign(pair[1].metadata, { deletionTimestamp: ago(minutes), finalizers: ["example.com/keep"] });
+    return concernsOf([pair]);
+  };
+  expect(deleting(1)).toEqual([["moving", "Deleting"]]);
+  expect(deleting(10)).toEqual([["failing", "Stuck in Deleting", "kubectl describe managedcluster a"]]);
+});
+
+test.each([
+  ["a line", { b: "a", c: "b" }, ["a b c"]],
+  ["a fork", { b: "a", c: "b", d: "b" }, ["a b c", "a b d"]],
+  ["an upstream that is not listed", { b: "gone" }, ["gone b"]],
+  ["a cycle", { b: "c", c: "b", d: "d" }, ["c b", "d"]],
+])("promotions that form %s", (_name, upstreams, expected) => {
+  const pairs = Object.entries(upstreams).map(([name, from]) => promoted(`x/${name}`, `x/${from}`));
+  const { promotions } = snapshot([subscription("x/a"), ...pairs]);
+  expect(promotions.map(({ steps }) => steps.map(({ key }) => key.slice(2)).join(" "))).toEqual(expected);
+});
+
+test.each(["eu", undefined])("the failed stage of a halted rollout is marked, with the stage %s on record", (stage) => {
+  const stages = ["canary", "eu", "rest"].map((name, index) => ({ name, clusters: 1, done: Number(index === 0) }));
+  const [, halted] = subscription("a/b", { status: { rollout: { revision: "1", phase: "Halted", stage, stages } } });
+  const [, reported] = report("a/b", ["x"], () => ({ health: stage ? "Healthy" : "Failed", stage: "eu" }));
+  expect(detailsOf(halted, undefined, reported).rollout.stages.map(({ tone }) => tone)).toEqual([
+    "good",
+    "bad",
+    "idle",
+  ]);
+});
+
+test.each([
+  ["a file that cannot be parsed", "InvalidManifest", {}, ["x", "y"]],
+  ["a rollout that has halted", "RolloutHalted", { sync: "Waiting" }, ["x", "y"]],
+  ["a failure before it has any cluster", "InvalidManifest", undefined, []],
+])("only trouble shows %s, although no cell has failed", (_name, reason, summary, clusters) => {
+  const { fleet } = snapshot([
+    ...["x", "y", "z"].map((name) => cluster(name)),
+    subscription("a/broken", { ready: ["False", reason] }),
+    report("a/broken", clusters, () => summary),
+    subscription("a/well"),
+    report("a/well", ["x", "z"]),
+  ]);
+  const { rows, columns } = matrixOf(fleet, "", true);
+  expect([rows, columns].map((lines) => lines.map(({ name }) => name))).toEqual([["a/broken"], clusters]);
+});
+
+test("a declared object has failed where a failed cluster's error names it", () => {
+  const resources = [
+    ["shop", "web"],
+    ["shop", "web-2"],
+    ["blog", "web"],
+    [undefined, "db"],
+  ].map(([namespace, name]) => ({ kind: "Deployment", namespace, name }));
+  const summaries = {
+    x: { health: "Failed", message: "Deployment shop/web: crashes; Deployment default/db: crashes" },
+    y: { health: "Progressing", message: "Deployment shop/web-2: starts" },
+  };
+  const [, reported] = report("a/b", ["x", "y"], (name) => summaries[name], resources);
+  const { objects } = detailsOf(subscription("a/b")[1], undefined, reported);
+  expect(objects.map(({ label }) => label)).toEqual(["Failed", "Declared", "Declared", "Failed"]);
 });
 
 test("an outage is one alert, and each cluster that waits to be accepted is another", () => {
@@ -132,7 +276,7 @@ test("the grid marks only the clusters that have drifted, and says what carries 
 });
 
 test("a failed step, and a cluster that fails while its upgrade goes on, need attention", () => {
-  const going = [condition("InProgress", "True", "Going")];
+  const going = [condition("InProgress", "True", "Going"), condition("Failed", "True", "Failed")];
   expect(
     concernsOf([
       curator("a/a", "install", [["monitor", "failed", "no quota"]]),
@@ -151,6 +295,24 @@ test("a failed step, and a cluster that fails while its upgrade goes on, need at
     ["failing", "Upgrade to 4.20.1 failing", "fleetsync upgrade status a/u"],
     ["failing", "Install failed", "kubectl logs -n a job/curator-job-x7k2p -c monitor", "fleetsync curations a/a"],
   ]);
+});
+
+test("a canary that reports that it is failing is listed first, as failing", () => {
+  const conditions = [condition("InProgress", "True", "Going"), condition("Failing", "True", "Failing")];
+  const { alerts, operations } = snapshot([
+    upgrade(
+      "a/u",
+      "4.20.1",
+      [
+        ["w", "Partial"],
+        ["x", "Partial", "Failing=True", true],
+      ],
+      [],
+      conditions,
+    ),
+  ]);
+  expect(alerts).toMatchObject([{ urgency: "failing" }]);
+  expect(operations[0].clusters).toMatchObject([{ name: "x", label: "Failing" }, { label: "Upgrading" }]);
 });
 
 test("a shell reads a suggested command as the words that were meant, or none is suggested", () => {

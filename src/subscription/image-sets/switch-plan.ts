@@ -39,12 +39,7 @@ export function planSwitch(
   if (!/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/.test(channel))
     throw new Problem("InvalidChannel", `"${channel}" is not a channel's name; give one such as stable or fast`);
   const candidates = all.filter(({ metadata }) => !metadata.deletionTimestamp).map(describe);
-  const channelsHeld = new Set(sets.map((set) => `${markOn(set)} ${set.metadata.labels?.[imageSetLabels.channel]}`));
-  // Pausing a Subscription that brings more than sets would be a surprise, so its folder has to look like a channel's.
-  const bringsSets = ({ subscription, parent, folder }: ChannelSubscription): boolean =>
-    layoutRoot.test(parent) ||
-    (channelNamed(folder) !== undefined &&
-      channelsHeld.has(`${fullName(subscription.metadata)} ${channelNamed(folder)}`));
+  const bringsSets = bringsSetsOf(sets);
   const origin = from ? describe(from) : chooseOrigin(candidates.filter(bringsSets));
 
   const isChannel = (each: ChannelSubscription): boolean =>
@@ -66,6 +61,39 @@ export function planSwitch(
     );
   }
   return { target, isNew: true, others };
+}
+
+/** Pausing a Subscription that brings more than sets would be a surprise, so its folder has to look like a channel's. */
+function bringsSetsOf(sets: readonly ClusterImageSet[]): (candidate: ChannelSubscription) => boolean {
+  const channelsHeld = new Set(sets.map((set) => `${markOn(set)} ${set.metadata.labels?.[imageSetLabels.channel]}`));
+  return ({ subscription, parent, folder }) =>
+    layoutRoot.test(parent) ||
+    (channelNamed(folder) !== undefined &&
+      channelsHeld.has(`${fullName(subscription.metadata)} ${channelNamed(folder)}`));
+}
+
+/** A paused Subscription to one channel, while another channel brings the sets. Resumed, the two would conflict. */
+export interface Standby {
+  readonly channel: string;
+  /** The Subscription that brings the sets, as `NAMESPACE/NAME`. */
+  readonly active: string;
+}
+
+/** By `NAMESPACE/NAME`. */
+export function standbysAmong(all: readonly Subscription[], sets: readonly ClusterImageSet[]): Map<string, Standby> {
+  if (sets.length === 0 || !all.some(isPaused)) return new Map();
+  const bringsSets = bringsSetsOf(sets);
+  const candidates = all.map(describe);
+  const running = candidates.filter((each) => !isPaused(each.subscription) && bringsSets(each));
+  return new Map(
+    candidates.flatMap((each): [string, Standby][] => {
+      const { subscription, family, folder } = each;
+      const active = isPaused(subscription) && running.find((other) => other.family === family);
+      if (!active || !(bringsSets(each) || channelNamed(folder))) return [];
+      const standby = { channel: channelNamed(folder) ?? folder, active: fullName(active.subscription.metadata) };
+      return [[fullName(subscription.metadata), standby]];
+    }),
+  );
 }
 
 /** The sets that the other channels still hold, and that have not been hidden yet. */

@@ -3,6 +3,7 @@ import type { DashboardSnapshot, SubscriptionView } from "../model.ts";
 import { state, update } from "./state.ts";
 
 const retryDelay = 2000;
+const detailsKept = 20;
 
 /** Keeps the snapshot current. A hidden tab disconnects, since a browser has only six connections to one server. */
 export function follow(): void {
@@ -30,8 +31,10 @@ export function follow(): void {
 
 const empty: DashboardSnapshot = {
   origin: { context: "", isLoading: true, unreadableKinds: [] },
+  hub: { verdict: "unknown", label: "Loading", tone: "unknown", message: "" },
   alerts: [],
   fleet: { clusters: [], subscriptions: [] },
+  promotions: [],
   imageSets: [],
   versions: [],
   operations: [],
@@ -45,18 +48,19 @@ export async function refreshDetails({ key, version }: SubscriptionView): Promis
   if (isRequesting || requested === `${key} ${version}`) return;
   requested = `${key} ${version}`;
   isRequesting = true;
-  let details: typeof state.details;
+  const { details } = state;
   try {
     const response = await fetch(`/details?subscription=${encodeURIComponent(key)}`);
     if (!response.ok) throw new Error(await response.text());
-    details = { key, value: await response.json() };
+    details.set(key, { value: await response.json() });
   } catch (error) {
-    details = { key, value: state.details?.key === key ? state.details.value : undefined, error: messageOf(error) };
+    details.set(key, { value: details.get(key)?.value, error: messageOf(error) });
     setTimeout(() => {
       requested = undefined;
       update({});
     }, retryDelay);
   }
   isRequesting = false;
-  update({ details });
+  for (const old of [...details.keys()].slice(0, -detailsKept)) details.delete(old);
+  update({});
 }

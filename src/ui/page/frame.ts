@@ -1,7 +1,8 @@
-import type { ConnectionInfo, DashboardSnapshot, Tone, UnreadableKind } from "../model.ts";
+import type { DashboardSnapshot, Tone, UnreadableKind } from "../model.ts";
+import { isPressing } from "./alerts.ts";
 import { type Child, h } from "./dom.ts";
+import { isOutOfTouch } from "./missing.ts";
 import { badge, icon, number } from "./parts.ts";
-import { needsAttention } from "./screens/overview.ts";
 import { state, update } from "./state.ts";
 
 export interface Tab {
@@ -10,7 +11,7 @@ export interface Tab {
 }
 
 export function topBar(tabs: readonly Tab[], current: Tab, snapshot: DashboardSnapshot | undefined): Element {
-  const pressing = snapshot?.alerts.filter(needsAttention).length ?? 0;
+  const pressing = snapshot?.alerts.filter(isPressing).length ?? 0;
   const link = (tab: Tab): Element =>
     h(
       "a",
@@ -18,8 +19,7 @@ export function topBar(tabs: readonly Tab[], current: Tab, snapshot: DashboardSn
       tab.title,
       !tab.path && pressing > 0 && h("span", { class: "tally" }, number(pressing)),
     );
-  const { context, namespace, outage, isLoading = true } = snapshot?.origin ?? {};
-  const isStale = state.isDisconnected || outage;
+  const { context, namespace } = snapshot?.origin ?? {};
   const skip = (): void => document.querySelector("h1")?.focus();
   return h(
     "header",
@@ -31,16 +31,19 @@ export function topBar(tabs: readonly Tab[], current: Tab, snapshot: DashboardSn
       "div",
       { class: "tools" },
       h("span", { class: "context", title: "The kubeconfig's context" }, context, namespace && ` · ${namespace}`),
-      badge(
-        isStale
-          ? { label: "Not live", tone: "bad" }
-          : isLoading
-            ? { label: "Loading", tone: "busy" }
-            : { label: "Live", tone: "good" },
-      ),
+      liveness(snapshot),
       themeButton(),
     ),
   );
+}
+
+/** Live means that the page follows the cluster, and that a hub keeps the cluster's statuses current. */
+function liveness(snapshot: DashboardSnapshot | undefined): Element {
+  if (state.isDisconnected || snapshot?.origin.outage)
+    return badge({ label: "Not live", tone: "bad", verdict: "unknown" }, { hub: "" });
+  return snapshot?.origin.isLoading === false
+    ? h("span", { title: snapshot.hub.message }, badge(snapshot.hub, { hub: "" }))
+    : badge({ label: "Loading", tone: "busy" });
 }
 
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
@@ -78,7 +81,8 @@ function themeButton(): Element {
 }
 
 /** Says why the page may be wrong or incomplete. A hub without the optional kinds is complete. */
-export function banners(origin: ConnectionInfo | undefined): Element {
+export function banners(snapshot: DashboardSnapshot | undefined): Element {
+  const { origin, hub } = snapshot ?? {};
   const banner = (tone: Tone, title: string, ...text: Child[]): Element =>
     h("p", { class: `banner ${tone}` }, icon(tone), h("span", {}, h("strong", {}, `${title} `), text));
   const kinds = (wanted: UnreadableKind["why"]): string[] =>
@@ -93,6 +97,11 @@ export function banners(origin: ConnectionInfo | undefined): Element {
     !state.isDisconnected &&
       origin?.outage &&
       banner("bad", "The cluster cannot be read:", `${origin.outage}. ${stale}`),
+    origin &&
+      !origin.isLoading &&
+      !isOutOfTouch(origin) &&
+      hub?.verdict === "failed" &&
+      banner("bad", `${hub.label}:`, `${hub.message}.`),
     absent.includes("Subscription") &&
       banner("warn", "fleetsync is not installed here.", "Run ", h("code", {}, "fleetsync install")),
     forbidden.length > 0 &&

@@ -1,7 +1,18 @@
 import { groupBy } from "../../api/collections.ts";
 import { shortRevision } from "../../api/text.ts";
-import { type ClusterGroupView, type Remedy, type State, type StepView, type Tone, worstFirst } from "../model.ts";
+import {
+  type ClusterGroupView,
+  type CommitView,
+  type Judged,
+  type Remedy,
+  type State,
+  type StepView,
+  type SubscriptionView,
+  type Tone,
+  worstFirst,
+} from "../model.ts";
 import { type Child, h } from "./dom.ts";
+import { hrefOf } from "./route.ts";
 import { choose, state } from "./state.ts";
 
 /** Each tone has a shape too, for those who cannot tell the colours apart. */
@@ -9,6 +20,7 @@ const shapes: Record<Tone, string> = {
   good: "M3.5 8.5l3 3 6-7",
   bad: "M4.5 4.5l7 7m0-7l-7 7",
   warn: "M8 3.5v5.5m0 3.4v.1",
+  unknown: "M5.5 5.8a2.5 2.5 0 1 1 3.8 2.1C8.5 8.4 8 8.7 8 9.6m0 3v.1",
   busy: "M12.5 8A4.5 4.5 0 1 1 8 3.5h2m-1.5-2l2 2-2 2",
   idle: "M4.5 8h7",
 };
@@ -21,12 +33,27 @@ export function mark(tone: Tone): Element {
   return h("span", { class: `mark ${tone}` }, icon(tone));
 }
 
-export function badge({ label, tone }: State): Element {
-  return h("span", { class: `badge ${tone}` }, icon(tone), label);
+/** What a verdict is about. Scripts find a badge by it. */
+type Subject = Partial<Record<"subscription" | "cluster" | "target" | "operation" | "hub", string>>;
+
+export function badge({ label, tone, verdict }: State & Partial<Judged>, subject: Subject = {}): Element {
+  const data = Object.fromEntries(Object.entries(subject).map(([kind, name]) => [`data-${kind}`, name]));
+  return h("span", { class: `badge ${tone}`, "data-state": verdict, ...data }, icon(tone), label);
 }
 
 export function revision(text: string | undefined): Element {
   return h("code", { title: text }, text ? shortRevision(text) : "–");
+}
+
+export function commitLine({ revision: id, subject, author }: CommitView): Element {
+  const by = author && h("span", { class: "quiet" }, `by ${author}`);
+  return h("p", { class: "commit" }, revision(id), subject && h("span", {}, subject), by);
+}
+
+/** A revision, with its subject if it is the commit that changed the Subscription's objects. */
+export function commitAt(id: string | undefined, { commit }: SubscriptionView): Child {
+  const subject = id !== undefined && id === commit?.revision && commit.subject;
+  return [revision(id), subject && h("p", { class: "message short subject" }, subject)];
 }
 
 export function number(amount: number): string {
@@ -48,7 +75,43 @@ export function age(time: string | undefined): Child {
 }
 
 export function subscriptionLink(key: string): Element {
-  return h("a", { href: `#/subscriptions/${key}` }, key);
+  return h("a", { href: hrefOf({ screen: "subscriptions", subject: key }) }, key);
+}
+
+export function clusterLink(name: string): Element {
+  return h("a", { href: hrefOf({ screen: "clusters", subject: name }) }, name);
+}
+
+export function operationLink(key: string): Element {
+  return h("a", { href: hrefOf({ screen: "operations", filter: key }) }, key);
+}
+
+/** The first of several names, and a button that shows the others. */
+export function someOf(id: string, names: readonly string[], link: (name: string) => Element): Child {
+  const { limits } = state.choices;
+  const shown = names.slice(0, limits.get(id) ?? (names.length > 2 ? 1 : 2));
+  const left = names.length - shown.length;
+  const click = (): void => choose({ limits: new Map(limits).set(id, left > 0 ? Infinity : 1) });
+  const toggle = { type: "button", key: "toggle", "aria-expanded": left === 0, on: { click } };
+  const more = names.length > 2 && h("button", toggle, left > 0 ? `and ${number(left)} more` : "Show fewer");
+  return names.length > 0 && h("span", { class: "names" }, shown.map(link), more);
+}
+
+/** Panels down the page. Their names keep each one's focus and scrolling when another comes or goes. */
+export function stack(parts: Record<string, Child>): Element {
+  return h(
+    "div",
+    { class: "stack" },
+    Object.entries(parts).map(([name, part]) => part && h("div", { key: name }, part)),
+  );
+}
+
+export function facts(pairs: readonly (readonly [Child, Child])[]): Element {
+  return h(
+    "dl",
+    { class: "facts" },
+    pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 export function panel(title: Child, ...content: Child[]): Element {
@@ -125,7 +188,7 @@ export function table(
     h(
       "tr",
       { key },
-      cells.map((cell) => h("td", {}, cell)),
+      cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell)),
     ),
   );
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));

@@ -1,4 +1,6 @@
 import type { DashboardSnapshot, Details } from "../model.ts";
+import { filtered, type SearchTexts } from "./filter.ts";
+import type { Route } from "./route.ts";
 
 /** What the user has chosen on the present screen. */
 export interface Choices {
@@ -16,7 +18,9 @@ export interface PageState {
   snapshot?: DashboardSnapshot;
   /** The stream from `fleetsync ui` has broken. */
   isDisconnected: boolean;
-  details?: { readonly key: string; readonly value?: Details; readonly error?: string };
+  /** Of the last few Subscriptions that were opened, so that Back finds a page as long as it was. */
+  readonly details: Map<string, { readonly value?: Details; readonly error?: string }>;
+  page: Pick<Route, "screen" | "subject">;
   choices: Choices;
 }
 
@@ -24,7 +28,12 @@ export function freshChoices(): Choices {
   return { filter: "", isTroubleOnly: false, limits: new Map(), cell: {}, firstRow: 0 };
 }
 
-export const state: PageState = { isDisconnected: false, choices: freshChoices() };
+export const state: PageState = {
+  isDisconnected: false,
+  details: new Map(),
+  page: { screen: "", subject: "" },
+  choices: freshChoices(),
+};
 
 let draw = (): void => {};
 
@@ -41,8 +50,7 @@ export function choose(changes: Partial<Choices>): void {
   update({ choices: { ...state.choices, ...changes } });
 }
 
-/** Whether one of these texts holds what is typed in the filter. */
-export function matches(...texts: (string | undefined)[]): boolean {
-  const wanted = state.choices.filter.trim().toLowerCase();
-  return texts.some((text) => text?.toLowerCase().includes(wanted));
+/** The items that match what is typed in the filter. */
+export function matching<T>(items: readonly T[], textsOf: (item: T) => SearchTexts): T[] {
+  return filtered(items, state.choices.filter, textsOf);
 }

@@ -9,8 +9,12 @@ import {
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { destinationOf } from "../../subscription/settings.ts";
 import { stateOf } from "../../subscription/status/display.ts";
-import type { ClusterGroupView, ClusterView, DashboardFleet, State, SubscriptionView } from "../model.ts";
-import { summarize } from "./subscriptions.ts";
+import { subscriptionScope, unlessSilent } from "../../verdict/hub.ts";
+import { judgeTarget } from "../../verdict/subscription.ts";
+import type { ClusterGroupView, ClusterView, DashboardFleet, SubscriptionView } from "../model.ts";
+import type { ViewContext } from "./hub.ts";
+import { subscriptionLabels, verdictOn } from "./subscriptions.ts";
+import { judged } from "./verdicts.ts";
 
 /** A Subscription with the metadata of the two objects that report on it. */
 export interface SubscriptionWithReports {
@@ -20,12 +24,15 @@ export interface SubscriptionWithReports {
 }
 
 /** No ManagedCluster can have this name. */
-const hub: ClusterView = { name: "This cluster", isHub: true, label: "Holds the Subscriptions", tone: "good" };
+const hub: ClusterView = { name: "This cluster", isHub: true, label: "Holds the Subscriptions", tone: "idle" };
+/** A tenant may read its report and not the clusters that it names. */
+const unlisted = { isUnlisted: true, label: "Not listed", tone: "idle" } as const;
 
 export function fleetOf(
   subscribed: readonly SubscriptionWithReports[],
   known: readonly ClusterView[],
   parsed: ReportCache,
+  context: ViewContext,
 ): DashboardFleet {
   const clusters = [...known];
   const positions = new Map(clusters.map(({ name }, position) => [name, position]));
@@ -36,26 +43,27 @@ export function fleetOf(
 
   const subscriptions = subscribed.map(({ subscription, details, report }): SubscriptionView => {
     const { status = {} } = subscription;
-    const { label, tone, message } = summarize(subscription);
+    const verdict = verdictOn(subscription, context);
+    const state = { ...judged(verdict, subscriptionLabels), message: verdict.message };
+    const itsHub = context.hubFor(subscriptionScope(subscription));
     const local = (): ClusterGroupView => ({
       ...localSummary(subscription),
-      label,
-      tone,
-      message,
+      ...state,
       clusters: [positionOf(hub)],
     });
-    // A tenant may read its report and not the clusters that it names.
-    const remote = groupsIn(report, parsed).map(({ names, ...clusterGroup }) => ({
-      ...clusterGroup,
-      clusters: names.map((name) => positionOf({ name, isUnlisted: true, label: "Not listed", tone: "idle" })),
-    }));
+    const remote = groupsIn(report, parsed).map(({ names, ...reported }): ClusterGroupView => {
+      const there = unlessSilent(judgeTarget(reported), itsHub);
+      const clusters = names.map((name) => positionOf({ name, ...unlisted }));
+      // A cluster that waits its turn is drawn quietly, so that those being updated stand out.
+      const quiet = there.reason === "Waiting" && ({ tone: "idle" } as const);
+      return { ...reported, ...judged(there), ...quiet, message: there.message || undefined, clusters };
+    });
     return {
       key: fullName(subscription.metadata),
-      label,
-      tone,
-      message,
+      ...state,
       revision: status.revision,
       attemptedRevision: status.attemptedRevision,
+      commit: status.lastChange,
       objects: status.objects,
       updated: status.lastUpdateTime,
       clusterGroups: destinationOf(subscription) === "local" ? [local(), ...remote] : remote,
@@ -74,7 +82,7 @@ function localSummary(subscription: Subscription): Pick<ClusterGroupView, "sync"
   };
 }
 
-type ParsedGroup = Reported & State & { readonly names: readonly string[] };
+type ParsedGroup = Reported & { readonly names: readonly string[] };
 
 /** Kept between snapshots, so that a change to one report does not parse them all again. */
 export type ReportCache = WeakMap<SubscriptionReport, ParsedGroup[]>;
@@ -87,19 +95,9 @@ function groupsIn(report: SubscriptionReport | undefined, parsed: ReportCache): 
       groupBy(clustersInReport(report), ({ name: _name, ...clusterGroup }) => JSON.stringify(clusterGroup)),
       ([json, group]) => {
         const clusterGroup: Reported = JSON.parse(json);
-        return { ...clusterGroup, ...stateOfSummary(clusterGroup), names: group.map(({ name }) => name) };
+        return { ...clusterGroup, names: group.map(({ name }) => name) };
       },
     );
   parsed.set(report, groups);
   return groups;
-}
-
-function stateOfSummary({ sync, health, isDrifted }: Reported): State {
-  if (sync === "Failed") return { label: "Sync failed", tone: "bad" };
-  if (health === "Failed") return { label: "Unhealthy", tone: "bad" };
-  if (sync === "Unreachable") return { label: sync, tone: "warn" };
-  if (sync !== "Synced") return { label: sync, tone: sync === "Waiting" ? "idle" : "busy" };
-  if (isDrifted) return { label: "Drifted", tone: "warn" };
-  if (health === "Progressing") return { label: health, tone: "busy" };
-  return { label: health === "Healthy" ? health : sync, tone: "good" };
 }

@@ -6,77 +6,78 @@ import {
   goalOf,
   isStream,
   type ManagedClustersUpgrade,
-  summarizeUpgrade,
   type UpgradedCluster,
-  type UpgradePhase,
-  type UpgradeState,
-  upgradeStateOf,
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
-import { type Alert, type Operation, type State, type StepView, type Tone, worstFirst } from "../model.ts";
+import { controllerScope, isSilent, unlessSilent } from "../../verdict/hub.ts";
+import { judgeCuration, judgeUpgrade, judgeUpgradedCluster } from "../../verdict/operations.ts";
+import { type Verdict, worstOf } from "../../verdict/verdict.ts";
+import {
+  type Alert,
+  type Judged,
+  type Operation,
+  type Remedy,
+  type State,
+  type StepView,
+  type Tone,
+  worstFirst,
+} from "../model.ts";
+import type { ViewContext } from "./hub.ts";
 import type { Suggest } from "./remedies.ts";
+import { alertOf, judged, type Labels } from "./verdicts.ts";
 
-const curationTones: Record<StepProgress["state"] | "Idle", Tone> = {
+interface ShownOperation {
+  readonly view: Operation;
+  readonly alerts: readonly Alert[];
+}
+
+const labels: Labels = {
+  NotObserved: "Not seen",
+  Upgrading: "In progress",
+  UpgradeComplete: "Complete",
+  UpgradeFailing: "Failing",
+  UpgradeFailed: "Failed",
+  UpgradeRefused: "Refused",
+  CurationFailed: "Failed",
+};
+const clusterLabels: Labels = { ...labels, Upgrading: "Upgrading", UpgradeComplete: "Upgraded" };
+
+const stepTones: Record<StepProgress["state"], Tone> = {
   Failed: "bad",
   Running: "busy",
   Waiting: "busy",
   Succeeded: "good",
   Pending: "idle",
   Skipped: "idle",
-  Idle: "idle",
 };
 
-export function curationOf(curator: ClusterCurator, suggest: Suggest): Operation {
-  const { curation = "no curation", state, message, since, job, steps } = progressOf(curator);
+export function curationOf(curator: ClusterCurator, { suggest, hubFor }: ViewContext): ShownOperation {
+  const { curation = "no curation", job, steps } = progressOf(curator);
+  const verdict = whileUnderWay(judgeCuration(curator), hubFor(controllerScope("curator")));
   const key = fullName(curator.metadata);
   const { namespace = "" } = curator.metadata;
   const failed = steps.find((step) => step.state === "Failed");
-  const present = failed ?? steps.find((step) => curationTones[step.state] === "busy");
   const log =
     failed && job ? suggest("Read the step's log")`kubectl logs -n ${namespace} job/${job} -c ${failed.name}` : [];
-  return {
+  return withAlerts(verdict, {
     kind: "Curation",
     key,
     title: curation,
-    label: state,
-    tone: state === "Pending" ? "busy" : curationTones[state],
-    message: present ? `${present.name}: ${present.message}` : state === "Succeeded" ? "" : message,
-    since,
-    steps: steps.map(({ state: label, ...step }) => ({ ...step, label, tone: curationTones[label] })),
+    steps: steps.map(({ state: label, ...step }) => ({ ...step, label, tone: stepTones[label] })),
     clusters: [],
-    remedies: state === "Failed" ? [...log, ...suggest("See every step")`fleetsync curations ${key}`] : [],
-  };
+    remedies: verdict.state === "failed" ? [...log, ...suggest("See every step")`fleetsync curations ${key}`] : [],
+  });
 }
 
-const upgradeStates: Record<UpgradePhase, State> = {
-  Pending: { label: "Not seen", tone: "warn" },
-  Refused: { label: "Refused", tone: "bad" },
-  Waiting: { label: "Waiting", tone: "warn" },
-  Paused: { label: "Paused", tone: "warn" },
-  InProgress: { label: "In progress", tone: "busy" },
-  Blocked: { label: "Blocked", tone: "warn" },
-  Complete: { label: "Complete", tone: "good" },
-  Failed: { label: "Failed", tone: "bad" },
-};
-
-const clusterStates: Record<UpgradeState, State> = {
-  NotStart: { label: "Not started", tone: "idle" },
-  Blocked: { label: "Blocked", tone: "warn" },
-  Initialized: { label: "Starting", tone: "busy" },
-  Partial: { label: "Upgrading", tone: "busy" },
-  Completed: { label: "Upgraded", tone: "good" },
-  Failed: { label: "Failed", tone: "bad" },
-};
+/** What has finished stays finished, whatever becomes of the hub. */
+function whileUnderWay(verdict: Verdict, hub: Verdict): Verdict {
+  return verdict.state === "healthy" ? verdict : unlessSilent(verdict, hub);
+}
 
 type Part = "platform" | "operators";
 
-function stateIn({ clusterUpgradeStatus, operatorsStatus }: UpgradedCluster, part: Part): State {
-  const text = part === "platform" ? clusterUpgradeStatus?.state : operatorsStatus?.upgradeApproveState;
-  return clusterStates[upgradeStateOf(text)];
-}
-
-export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Operation {
+export function upgradeOf(upgrade: ManagedClustersUpgrade, { suggest, hubFor }: ViewContext): ShownOperation {
   const { metadata, spec: { ocpOperators } = {}, status = {} } = upgrade;
-  const { phase, message } = summarizeUpgrade(upgrade);
+  const verdict = whileUnderWay(judgeUpgrade(upgrade), hubFor(controllerScope("upgrade")));
   const goal = goalOf(upgrade);
   const parts: Part[] = goal ? ["platform"] : [];
   if (ocpOperators?.approveAllUpgrades || ocpOperators?.include?.length) parts.push("operators");
@@ -91,40 +92,39 @@ export function upgradeOf(upgrade: ManagedClustersUpgrade, suggest: Suggest): Op
       ? parts.map((part) =>
           stepOf(
             `${stage}: ${part}`,
-            members.map((each) => stateIn(each, part)),
+            members.map((each) => judged(judgeUpgradedCluster(each, part))),
           ),
         )
       : [],
   );
-  const clusters = stages.flatMap(([stage, members]) =>
-    members.map((member) => ({
-      name: member.name,
-      stage,
-      ...(parts.map((part) => stateIn(member, part)).sort(worstFirst)[0] ?? clusterStates.NotStart),
-      message: member.operatorsStatus?.message ?? member.clusterUpgradeStatus?.message,
-    })),
-  );
-  // An upgrade goes on past a cluster that failed, and that cluster needs someone now.
-  const hasFailedCluster = phase === "InProgress" && clusters.some(({ tone }) => tone === "bad");
-  const state: State = hasFailedCluster ? { label: "Failing", tone: "bad" } : upgradeStates[phase];
-  const key = fullName(metadata);
-  const remedies = {
-    Pending: suggest("Find the cause")`fleetsync doctor`,
-    Paused: suggest("Resume")`kubectl label mcu -n ${metadata.namespace ?? ""} ${metadata.name} subscription-pause-`,
-    Waiting: suggest("See what is in the way")`fleetsync upgrade plan ${key}`,
+  const [firstPart = "platform", ...otherParts] = parts;
+  const stateOf = (member: UpgradedCluster): Omit<StepView, "name"> => {
+    const worst = worstOf(
+      judgeUpgradedCluster(member, firstPart),
+      ...otherParts.map((part) => judgeUpgradedCluster(member, part)),
+    );
+    return { ...judged(worst, clusterLabels), message: worst.message || member.clusterUpgradeStatus?.message };
   };
-  const inspect =
-    state.tone === "bad" || phase === "Blocked" ? suggest("See each cluster")`fleetsync upgrade status ${key}` : [];
-  return {
+  const clusters = stages.flatMap(([stage, members]) =>
+    members.map((member) => ({ name: member.name, stage, ...stateOf(member) })),
+  );
+  return withAlerts(verdict, {
     kind: "Upgrade",
-    key,
+    key: fullName(metadata),
     title: goal ? `to ${goal}` : isStream(upgrade) ? "by a stream" : "of operators",
-    ...state,
-    message,
     steps,
     clusters: clusters.sort(worstFirst),
-    remedies: phase === "Pending" || phase === "Paused" || phase === "Waiting" ? remedies[phase] : inspect,
-  };
+    remedies: remediesFor(upgrade, verdict, suggest),
+  });
+}
+
+function remediesFor(upgrade: ManagedClustersUpgrade, { state, reason }: Verdict, suggest: Suggest): Remedy[] {
+  const { namespace = "", name } = upgrade.metadata;
+  const key = fullName(upgrade.metadata);
+  if (state === "unknown") return suggest("Find the cause")`fleetsync doctor`;
+  if (reason === "Paused") return suggest("Resume")`kubectl label mcu -n ${namespace} ${name} subscription-pause-`;
+  if (reason === "Waiting") return suggest("See what is in the way")`fleetsync upgrade plan ${key}`;
+  return state === "failed" || state === "waiting" ? suggest("See each cluster")`fleetsync upgrade status ${key}` : [];
 }
 
 function stepOf(name: string, states: readonly State[]): StepView {
@@ -138,21 +138,13 @@ function stepOf(name: string, states: readonly State[]): StepView {
   };
 }
 
-export function operationAlerts(operation: Operation): Alert[] {
-  const { kind, key, title, label, tone, message, since, steps, clusters, remedies } = operation;
-  if (tone === "good" || tone === "idle") return [];
+function withAlerts(verdict: Verdict, operation: Omit<Operation, keyof Judged | "message">): ShownOperation {
+  const { kind, key, title, steps, clusters, remedies } = operation;
+  const message = verdict.reason === "Succeeded" ? "" : verdict.message;
+  const view = { ...operation, ...judged(verdict, labels), message, since: verdict.since };
+  const name = kind === "Upgrade" ? `Upgrade ${title}` : title.replace(/^./, (first) => first.toUpperCase());
   const units: readonly State[] = kind === "Upgrade" ? clusters : steps;
-  return [
-    {
-      id: `${kind} ${key}`,
-      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : "notice",
-      kind,
-      subject: key,
-      title: `${kind === "Upgrade" ? `Upgrade ${title}` : title.replace(/^./, (first) => first.toUpperCase())} ${label.toLowerCase()}`,
-      message,
-      since,
-      progress: { done: units.filter((unit) => unit.tone === "good").length, total: units.length },
-      remedies,
-    },
-  ];
+  const progress = { done: units.filter((unit) => unit.tone === "good").length, total: units.length };
+  const details = { title: `${name} ${view.label.toLowerCase()}`, progress, remedies };
+  return { view, alerts: isSilent(verdict) ? [] : alertOf(verdict, kind, key, details) };
 }

@@ -1,16 +1,20 @@
-import { type Condition, findCondition } from "../../api/conditions.ts";
-import { annotations } from "../../api/keys.ts";
+import { annotations, isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
+import type { Standby } from "../../subscription/image-sets/switch-plan.ts";
 import { hasLostFields, heldDeletionsIn, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
-import { severityOf } from "../../subscription/status/conditions.ts";
-import { stateOf } from "../../subscription/status/display.ts";
 import { previousGood } from "../../subscription/status/history.ts";
-import type { Alert, Remedy, State, Tone } from "../model.ts";
+import { subscriptionScope, unlessSilent } from "../../verdict/hub.ts";
+import { judgeSubscription } from "../../verdict/subscription.ts";
+import type { Verdict } from "../../verdict/verdict.ts";
+import type { Alert, Remedy } from "../model.ts";
+import type { ViewContext } from "./hub.ts";
+import { approvalAlerts } from "./promotions.ts";
 import type { Suggest } from "./remedies.ts";
+import { alertOf, judged, type Labels } from "./verdicts.ts";
 
 /** Restores the status fields that OCM's own CRD drops. The copies are annotations, which no schema has checked. */
 export function withStatusCopies(stored: Subscription, details: SubscriptionStatus | undefined): Subscription {
@@ -24,22 +28,15 @@ export function withStatusCopies(stored: Subscription, details: SubscriptionStat
   }
 }
 
-export interface SubscriptionSummary extends State {
-  /** What the logic goes by. `label` is only shown. */
-  readonly state: "paused" | "unsynced" | "notReady" | "unhealthy" | "drifted" | "blocked" | "progressing" | "ok";
-  readonly message: string;
-  /** The condition that decided it. */
-  readonly cause?: Condition;
-}
-
-const labels = new Map([
-  ["RolloutHalted", "Rollout halted"],
-  ["RolledBack", "Rolled back"],
-  ["RollingOut", "Rolling out"],
-  ["DeletionsHeld", "Deletions held"],
-  ["NoClusters", "No clusters"],
-  ["ClustersUnreachable", "Unreachable"],
-]);
+export const subscriptionLabels: Labels = {
+  Applied: "Healthy",
+  Blocked: "Window closed",
+  ClustersUnreachable: "Unreachable",
+  NotObserved: "Not synced",
+  NotAssessed: "Health unknown",
+  DeletionStuck: "Stuck in Deleting",
+  WaitingForCrd: "Waiting for a CRD",
+};
 const channelReasons: ReadonlySet<string> = new Set<Reason>([
   "FetchFailed",
   "ChannelForbidden",
@@ -47,64 +44,52 @@ const channelReasons: ReadonlySet<string> = new Set<Reason>([
   "InvalidChannel",
   "UnsupportedChannel",
 ]);
-const warningReasons = new Set(["DeletionsHeld", "NoClusters", "ClustersUnreachable"]);
+/** These have alerts of their own, which a failure does not hide, or need none. */
+const withoutAlert: ReadonlySet<string> = new Set<Reason>([
+  "DeletionsHeld",
+  "AwaitingApproval",
+  "Blocked",
+  "HubSilent",
+  "HubStopped",
+]);
+/** The failure is one of the objects that were rendered, so the commit that changed them is the suspect. */
+const objectReasons: ReadonlySet<string> = new Set<Reason>([
+  "RolloutHalted",
+  "RolledBack",
+  "Unhealthy",
+  "ApplyFailed",
+  "PropagationFailed",
+]);
 
-export function toneOfReason(reason: string): Tone {
-  if (severityOf(reason) === "waiting" || reason === "Progressing") return "busy";
-  return warningReasons.has(reason) ? "warn" : "bad";
+export function verdictOn(subscription: Subscription, { now, hubFor }: ViewContext): Verdict {
+  return unlessSilent(judgeSubscription(subscription, now), hubFor(subscriptionScope(subscription)));
 }
 
-/** What `fleetsync status` says of a Subscription, in one word. */
-export function summarize(subscription: Subscription): SubscriptionSummary {
-  const { ready, healthy, message } = stateOf(subscription);
-  const [readiness, health, drift] = ["Ready", "Healthy", "Drifted"].map((type) =>
-    findCondition(subscription.status?.conditions, type),
-  );
-  if (ready === "Paused")
-    return { state: "paused", label: "Paused", tone: "idle", message: "nothing is written until it is resumed" };
-  if (ready === "Unknown") return { state: "unsynced", label: "Not synced", tone: "warn", message };
-  const reason = readiness?.reason ?? "";
-  const unready = ready === "False" ? toneOfReason(reason) : undefined;
-  const notReady = {
-    state: "notReady" as const,
-    label: labels.get(reason) ?? (unready === "bad" ? "Sync failed" : "Waiting"),
-    message,
-  };
-  if (unready === "bad") return { ...notReady, tone: unready, cause: readiness };
-  if (health?.reason === "Failed")
-    return { state: "unhealthy", label: "Unhealthy", tone: "bad", message: health.message, cause: health };
-  if (unready) return { ...notReady, tone: unready, cause: readiness };
-  if (drift) return { state: "drifted", label: "Drifted", tone: "warn", message: drift.message, cause: drift };
-  if (ready === "Blocked") return { state: "blocked", label: "Window closed", tone: "idle", message, cause: readiness };
-  if (healthy === "False") return { state: "progressing", label: "Progressing", tone: "busy", message, cause: health };
-  return {
-    state: "ok",
-    label: healthy === "True" ? "Healthy" : "Synced",
-    tone: "good",
-    message: message || readiness?.message || "",
-  };
-}
-
-export function subscriptionAlerts(subscription: Subscription, suggest: Suggest): Alert[] {
+export function subscriptionAlerts(
+  subscription: Subscription,
+  standby: Standby | undefined,
+  context: ViewContext,
+): Alert[] {
   const { metadata, status = {} } = subscription;
+  const { suggest } = context;
   const key = fullName(metadata);
-  const summary = summarize(subscription);
-  const { state, label, tone, cause } = summary;
+  const verdict = verdictOn(subscription, context);
   const about = (topic: string) =>
-    ({ id: `Subscription ${key} ${topic}`, kind: "Subscription", subject: key }) as const;
-  const alerts: Alert[] = [];
-
-  if (tone !== "good" && state !== "blocked" && cause?.reason !== "DeletionsHeld") {
-    alerts.push({
-      ...about("state"),
-      urgency: tone === "bad" ? "failing" : tone === "busy" ? "moving" : state === "unsynced" ? "decision" : "notice",
-      title: label,
-      message: summary.message,
-      since: cause?.lastTransitionTime,
-      progress: status.clusters && { done: status.clusters.healthy, total: status.clusters.total },
-      remedies: tone === "busy" ? [] : remediesFor(subscription, summary, suggest),
-    });
-  }
+    ({ id: `Subscription ${key} ${topic}`, kind: "Subscription", subjects: [key] }) as const;
+  const alerts = withoutAlert.has(verdict.reason)
+    ? []
+    : alertOf(verdict, "Subscription", key, {
+        title: judged(verdict, subscriptionLabels).label,
+        commit: objectReasons.has(verdict.reason) ? status.lastChange : undefined,
+        progress: status.clusters && { done: status.clusters.healthy, total: status.clusters.total },
+        remedies: remediesFor(subscription, verdict, standby, suggest),
+        ...(standby &&
+          verdict.state === "suspended" && {
+            title: "Standby channel",
+            message: `it is paused because ${standby.active} brings the image sets`,
+          }),
+      });
+  alerts.push(...approvalAlerts(subscription, suggest));
   if (status.heldDeletions) {
     const { count: amount, objects, omitted = 0, revision } = status.heldDeletions;
     const shown = objects.slice(0, 3);
@@ -116,11 +101,12 @@ export function subscriptionAlerts(subscription: Subscription, suggest: Suggest)
       urgency: "decision",
       title: `${count(amount, "deletion")} held`,
       message: `${shortRevision(revision)} would delete ${shown.join(", ")}${rest}`,
-      since: cause?.reason === "DeletionsHeld" ? cause.lastTransitionTime : undefined,
+      since: verdict.reason === "DeletionsHeld" ? verdict.since : undefined,
+      commit: status.lastChange?.revision === revision ? status.lastChange : undefined,
       remedies: suggest("Review and release")`fleetsync approve ${key} --revision=${shortRevision(revision)}`,
     });
   }
-  if (metadata.annotations?.[annotations.pinnedOver] !== undefined) {
+  if ([annotations.pinnedOver, annotations.pinnedRevision].some((key) => metadata.annotations?.[key] !== undefined)) {
     alerts.push({
       ...about("pin"),
       urgency: "notice",
@@ -133,20 +119,36 @@ export function subscriptionAlerts(subscription: Subscription, suggest: Suggest)
 }
 
 function remediesFor(
-  { metadata, status = {} }: Subscription,
-  { state, cause }: SubscriptionSummary,
+  subscription: Subscription,
+  { state, reason }: Verdict,
+  standby: Standby | undefined,
   suggest: Suggest,
 ): Remedy[] {
+  const { metadata, status = {} } = subscription;
   const key = fullName(metadata);
-  const reason = cause?.reason ?? "";
   const retry = suggest("Once fixed, retry")`fleetsync sync ${key} --wait`;
-  const rollback = previousGood(status) ? suggest("Preview a rollback")`fleetsync rollback ${key} --dry-run` : [];
+  const inspect = suggest("See its objects")`fleetsync status ${key}`;
   const doctor = suggest("Find the cause")`fleetsync doctor`;
-  if (state === "paused") return suggest("Resume")`fleetsync resume ${key}`;
-  if (state === "drifted") return suggest("Repair once")`fleetsync sync ${key} --wait`;
-  if (state === "unhealthy") return [...suggest("See its objects")`fleetsync status ${key}`, ...rollback];
-  if (state === "unsynced" || reason === "ClustersUnreachable") return doctor;
-  if (reason === "NoClusters") return suggest("See the clusters")`fleetsync clusters list`;
+  const rollback = previousGood(status)
+    ? [
+        ...suggest("Preview a rollback")`fleetsync rollback ${key} --dry-run`,
+        ...suggest("Roll back")`fleetsync rollback ${key}`,
+      ]
+    : [];
+  if (state === "progressing") return [];
+  if (metadata.deletionTimestamp) return inspect;
+  if (standby) return suggest("Switch to it")`fleetsync imagesets switch ${standby.channel} --from=${standby.active}`;
+  if (isPaused(subscription))
+    return [
+      ...(objectReasons.has(reason) ? rollback : []),
+      ...suggest(state === "failed" ? "Once fixed, resume" : "Resume")`fleetsync resume ${key}`,
+    ];
+  if (reason === "Drifted") return suggest("Repair once")`fleetsync sync ${key} --wait`;
+  if (reason === "Unhealthy") return [...inspect, ...rollback];
+  if (reason === "NoStatus") return inspect;
+  if (state === "unknown") return doctor;
+  if (reason === "NoClusters" || reason === "ClusterDenied")
+    return suggest("See the clusters")`fleetsync clusters list`;
   if (channelReasons.has(reason)) return [...doctor, ...retry];
   return reason === "RolloutHalted" ? [...rollback, ...retry] : retry;
 }

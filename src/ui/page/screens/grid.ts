@@ -1,10 +1,17 @@
 import { count } from "../../../api/text.ts";
-import { type ClusterGroupView, type DashboardFleet, type DashboardSnapshot, worstFirst } from "../../model.ts";
+import {
+  type ClusterGroupView,
+  type DashboardFleet,
+  type DashboardSnapshot,
+  isTrouble,
+  worstFirst,
+} from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { clusterGroupsBar, emptyState, filterBox, heading, icon } from "../parts.ts";
+import { seesEverything } from "../missing.ts";
+import { clusterGroupsBar, emptyState, filterBox, heading, icon, paged } from "../parts.ts";
 import { choose, state } from "../state.ts";
-import { inspector, legend } from "./inspector.ts";
-import { clusterGroupAt, type GridLine, type Matrix, matrixOf } from "./matrix.ts";
+import { inspector, legend, lineSummary } from "./inspector.ts";
+import { clusterGroupAt, type GridLine, type Matrix, matrixOf, subjectOf } from "./matrix.ts";
 
 /** In pixels. Rows are placed by number, since only those near the view exist. */
 const rowHeight = 32;
@@ -13,7 +20,8 @@ const stride = 8;
 
 let cached: { fleet: DashboardFleet; choice: string; matrix: Matrix } | undefined;
 
-export function gridScreen({ fleet }: DashboardSnapshot): Child {
+export function gridScreen(snapshot: DashboardSnapshot): Child {
+  const { fleet } = snapshot;
   const { filter, isTroubleOnly, cell } = state.choices;
   const choice = `${isTroubleOnly} ${filter}`;
   if (cached?.fleet !== fleet || cached.choice !== choice)
@@ -51,12 +59,20 @@ export function gridScreen({ fleet }: DashboardSnapshot): Child {
     ),
     row && column
       ? [h("div", { class: "panel matrix" }, grid(matrix, at), inspector(row, column)), legend()]
-      : h(
-          "div",
-          { class: "panel" },
-          emptyState(isTroubleOnly && !filter ? "Nothing is in trouble" : "Nothing to show"),
-        ),
+      : h("div", { class: "panel" }, withoutCells(snapshot, [...subscriptions, ...clusters])),
   ];
+}
+
+/** A Subscription can fail before it has any cluster, and a cluster before it has any Subscription. */
+function withoutCells(snapshot: DashboardSnapshot, lines: readonly GridLine[]): Child {
+  const { filter, isTroubleOnly } = state.choices;
+  const troubled = lines.filter((line) => isTrouble(subjectOf(line)));
+  const item = (line: GridLine): Element => h("li", { key: line.name }, lineSummary(line));
+  if (troubled.length > 0) return paged("lines", troubled, 50, (shown) => h("ul", { class: "rows" }, shown.map(item)));
+  if (!isTroubleOnly || filter) return emptyState("Nothing to show");
+  if (!seesEverything(snapshot))
+    return emptyState("No trouble in sight", "What the page can see may be incomplete or out of date.");
+  return emptyState("No Subscription or cluster is in trouble");
 }
 
 interface Position {
@@ -90,7 +106,13 @@ function grid(matrix: Matrix, at: Position): Element {
     "div",
     { role: "row", class: "head", "aria-rowindex": 1 },
     h("div", { role: "columnheader", class: "corner" }, areClustersRows ? "Cluster" : "Subscription"),
-    columns.map((line) => h("div", { role: "columnheader", key: line.name, title: line.name }, columnTitle(line))),
+    columns.map((line) =>
+      h(
+        "div",
+        { role: "columnheader", key: line.name, title: `${line.name}: ${subjectOf(line).label}` },
+        columnTitle(line),
+      ),
+    ),
   );
   const body = rows.map(
     (line, row) =>
@@ -100,8 +122,8 @@ function grid(matrix: Matrix, at: Position): Element {
         { role: "row", key: line.name, "aria-rowindex": row + 2, css: { top: `${row * rowHeight}px` } },
         h(
           "div",
-          { role: "rowheader", title: line.name },
-          icon(("cluster" in line ? line.cluster : line.subscription).tone),
+          { role: "rowheader", title: `${line.name}: ${subjectOf(line).label}` },
+          icon(subjectOf(line).tone),
           h("span", {}, line.name),
         ),
         columns.map((other, column) =>
@@ -144,12 +166,14 @@ function grid(matrix: Matrix, at: Position): Element {
 }
 
 function columnTitle(line: GridLine): Child {
+  const subject = subjectOf(line);
+  const flag = isTrouble(subject) && icon(subject.tone);
   if ("cluster" in line) {
     const { name, set, tone } = line.cluster;
-    return [h("small", {}, set), h("strong", {}, name), h("span", { class: "bar" }, h("span", { class: tone }))];
+    return [h("small", {}, flag, set), h("strong", {}, name), h("span", { class: "bar" }, h("span", { class: tone }))];
   }
   const [namespace, name] = line.name.split("/");
-  return [h("small", {}, namespace), h("strong", {}, name), clusterGroupsBar(line.subscription.clusterGroups)];
+  return [h("small", {}, flag, namespace), h("strong", {}, name), clusterGroupsBar(line.subscription.clusterGroups)];
 }
 
 function select({ rows, columns }: Matrix, { row, column }: Position): void {

@@ -2,10 +2,10 @@ import { groupBy } from "../../../api/collections.ts";
 import { type DashboardSnapshot, type ImageSetView, inNaturalOrder } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
 import { badge, emptyState, filterBox, heading, number, paged, panel, table } from "../parts.ts";
-import { matches } from "../state.ts";
+import { matching } from "../state.ts";
 
 export function imageSetScreen({ imageSets }: DashboardSnapshot): Child {
-  const found = imageSets.filter((set) => matches(set.name, set.version, set.channel, set.architecture));
+  const found = matching(imageSets, (set) => [set.name, set.version, set.channel, set.architecture]);
   const channels = [...groupBy(found, ({ channel }) => channel ?? "")].sort(
     ([a], [b]) => Number(!a) - Number(!b) || inNaturalOrder(a, b),
   );

@@ -1,7 +1,7 @@
-import type { Tone } from "../../model.ts";
+import { isTrouble, type Tone } from "../../model.ts";
 import { h } from "../dom.ts";
-import { badge, icon, message, revision, subscriptionLink } from "../parts.ts";
-import { clusterGroupAt, type GridLine } from "./matrix.ts";
+import { badge, clusterLink, icon, message, revision, subscriptionLink } from "../parts.ts";
+import { clusterGroupAt, type GridLine, subjectOf } from "./matrix.ts";
 
 /** All that is known of the grid's current cell. */
 export function inspector(row: GridLine, column: GridLine): Element {
@@ -21,21 +21,30 @@ export function inspector(row: GridLine, column: GridLine): Element {
       "div",
       { class: "line" },
       badge(clusterGroup ?? { label: "Not placed here", tone: "idle" }),
-      h("span", {}, subscription && subscriptionLink(subscription.key), " on ", h("strong", {}, cluster?.name)),
+      h("span", {}, subscription && subscriptionLink(subscription.key), " on ", cluster && clusterLink(cluster.name)),
       clusterGroup && [
         revision(clusterGroup.revision),
         h("span", { class: "quiet" }, facts?.filter(Boolean).join(" · ")),
       ],
     ),
-    h("p", { class: "message short" }, message(clusterGroup?.message ?? cluster?.message)),
+    clusterGroup?.message && h("p", { class: "message short" }, message(clusterGroup.message)),
+    // A cell can be well while its Subscription is not: it keeps the last good revision.
+    !isTrouble(clusterGroup) && [row, column].filter((line) => isTrouble(subjectOf(line))).map(lineSummary),
   );
+}
+
+export function lineSummary(line: GridLine): Element {
+  const subject = subjectOf(line);
+  const link = "cluster" in line ? clusterLink : subscriptionLink;
+  return h("p", { class: "message short" }, badge(subject), " ", link(line.name), " ", message(subject.message));
 }
 
 const meanings: readonly [Tone, string][] = [
   ["good", "Healthy"],
-  ["busy", "Updating"],
-  ["idle", "Waiting or paused"],
-  ["warn", "Unreachable, drifted or held"],
+  ["busy", "Under way"],
+  ["idle", "Paused, or waiting its turn"],
+  ["unknown", "Unreachable or unknown"],
+  ["warn", "Waiting for you"],
   ["bad", "Failed"],
 ];
 

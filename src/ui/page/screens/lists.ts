@@ -1,23 +1,26 @@
-import { type DashboardSnapshot, worstFirst } from "../../model.ts";
+import { type ClusterView, type DashboardFleet, type DashboardSnapshot, type State, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
+import { missing } from "../missing.ts";
 import {
   age,
   badge,
+  bar,
   clusterGroupsBar,
-  emptyState,
+  clusterLink,
+  commitAt,
   filterBox,
   heading,
   message,
   number,
   paged,
-  revision,
+  sharesOf,
   subscriptionLink,
   table,
 } from "../parts.ts";
-import { matches } from "../state.ts";
+import { matching } from "../state.ts";
 
-export function subscriptionList({ fleet }: DashboardSnapshot): Child {
-  const found = fleet.subscriptions.filter(({ key, label }) => matches(key, label)).sort(worstFirst);
+export function subscriptionList({ fleet, origin }: DashboardSnapshot): Child {
+  const found = matching(fleet.subscriptions, ({ key, label, verdict }) => [key, label, verdict]).sort(worstFirst);
   const list = paged("subscriptions", found, 100, (shown) =>
     table(
       ["Subscription", "State", "Revision", "Clusters", "Message", "Changed"],
@@ -26,10 +29,10 @@ export function subscriptionList({ fleet }: DashboardSnapshot): Child {
         return [
           each.key,
           subscriptionLink(each.key),
-          badge(each),
-          revision(each.revision),
+          badge(each, { subscription: each.key }),
+          commitAt(each.revision, each),
           h("span", { class: "spread" }, clusterGroupsBar(each.clusterGroups), number(clusters)),
-          h("p", { class: "message short" }, message(each.message)),
+          each.message && h("p", { class: "message short" }, message(each.message)),
           age(each.updated),
         ];
       }),
@@ -37,32 +40,45 @@ export function subscriptionList({ fleet }: DashboardSnapshot): Child {
   );
   return [
     heading("Subscriptions", filterBox("Filter by name or state")),
-    h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No Subscriptions to show")),
+    found.length > 0 ? h("div", { class: "panel" }, list) : missing(origin, "Subscription", "No Subscriptions to show"),
   ];
 }
 
-export function clusterList({ fleet }: DashboardSnapshot): Child {
-  const found = fleet.clusters
-    .filter(
-      ({ isHub, name, label, set, version, transport }) => !isHub && matches(name, label, set, version, transport),
-    )
-    .sort(worstFirst);
-  const list = paged("clusters", found, 100, (shown) =>
+export function clusterList({ fleet, origin }: DashboardSnapshot): Child {
+  const found = matching(
+    fleet.clusters.filter(({ isHub }) => !isHub),
+    ({ name, label, verdict, set, version, transport }) => [name, label, verdict, set, version, transport],
+  );
+  return [
+    heading("Clusters", filterBox("Filter by name, state, set or version")),
+    found.length > 0
+      ? h("div", { class: "panel" }, clusterTable(fleet, found))
+      : missing(origin, "ManagedCluster", "No managed clusters to show"),
+  ];
+}
+
+export function clusterTable(fleet: DashboardFleet, clusters: readonly ClusterView[]): Child {
+  const running = new Map(fleet.clusters.map((cluster) => [cluster, [] as State[]]));
+  const byPosition = [...running.values()];
+  for (const group of fleet.subscriptions.flatMap(({ clusterGroups }) => clusterGroups))
+    for (const position of group.clusters) byPosition[position]?.push(group);
+  const runningOn = (cluster: ClusterView): State[] => running.get(cluster) ?? [];
+  // A cluster can be available while what it runs has failed.
+  const hasFailure = (cluster: ClusterView): number => Number(runningOn(cluster).some(({ tone }) => tone === "bad"));
+  const inOrder = clusters.toSorted((a, b) => worstFirst(a, b) || hasFailure(b) - hasFailure(a));
+  return paged("clusters", inOrder, 100, (shown) =>
     table(
-      ["Cluster", "State", "Set", "Kubernetes", "Transport", "Note"],
+      ["Cluster", "State", "Subscriptions", "Set", "Kubernetes", "Transport", "Note"],
       shown.map((each) => [
         each.name,
-        h("a", { href: `#/grid/${each.name}` }, each.name),
-        badge(each),
+        clusterLink(each.name),
+        badge(each, { cluster: each.name }),
+        h("span", { class: "spread" }, bar(sharesOf(runningOn(each))), number(runningOn(each).length)),
         each.set,
         each.version,
         each.transport,
-        h("p", { class: "message short" }, each.message),
+        each.message && h("p", { class: "message short" }, each.message),
       ]),
     ),
   );
-  return [
-    heading("Clusters", filterBox("Filter by name, state, set, version or transport")),
-    h("div", { class: "panel" }, found.length > 0 ? list : emptyState("No managed clusters to show")),
-  ];
 }

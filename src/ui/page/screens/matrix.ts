@@ -3,9 +3,11 @@ import {
   type ClusterView,
   type DashboardFleet,
   inNaturalOrder,
+  isTrouble,
   type SubscriptionView,
   type Tone,
 } from "../../model.ts";
+import { matcherFor, type SearchTexts, wordsOf } from "../filter.ts";
 
 /** A row or a column of the grid. */
 export type GridLine =
@@ -27,8 +29,11 @@ export function clusterGroupAt(a: GridLine, b: GridLine): ClusterGroupView | und
   return "cluster" in b ? a.clusterGroups.get(b.position) : undefined;
 }
 
-const weights: Record<Tone, number> = { bad: 1e8, warn: 1e4, busy: 1, idle: 0, good: 0 };
-const troubleFrom = weights.warn;
+export function subjectOf(line: GridLine): ClusterView | SubscriptionView {
+  return "cluster" in line ? line.cluster : line.subscription;
+}
+
+const weights: Record<Tone, number> = { bad: 1e12, warn: 1e8, unknown: 1e4, busy: 1, idle: 0, good: 0 };
 
 /**
  * The longer side runs down the page, the worst first. A word of the filter narrows the side on which it matches
@@ -45,29 +50,48 @@ export function matrixOf(fleet: DashboardFleet, filter: string, isTroubleOnly: b
   }));
   const areClustersRows = clusters.length > Math.max(subscriptions.length, 6);
 
-  for (const word of filter.toLowerCase().split(/\s+/).filter(Boolean)) {
-    const has = (line: GridLine): boolean =>
-      [line.name, "cluster" in line ? line.cluster.set : ""].some((text) => text?.toLowerCase().includes(word));
+  const textsOf = (line: GridLine): SearchTexts => [line.name, "cluster" in line ? line.cluster.set : undefined];
+  const all = [...clusters, ...subscriptions];
+  for (const word of wordsOf(filter)) {
+    const has = matcherFor(word, all, textsOf);
     const [someClusters, someSubscriptions] = [clusters.filter(has), subscriptions.filter(has)];
     if (someSubscriptions.length > 0) subscriptions = someSubscriptions;
     if (someClusters.length > 0 || someSubscriptions.length === 0) clusters = someClusters;
   }
 
+  if (isTroubleOnly)
+    [clusters, subscriptions] = [inTrouble(clusters, subscriptions), inTrouble(subscriptions, clusters)];
+
   const arrange = (lines: readonly GridLine[], across: readonly GridLine[]): GridLine[] =>
     lines
       .map((line) => {
         // A failed cell says more than a cluster that is away, of which there may be hundreds.
-        const own = Math.min(weights[("cluster" in line ? line.cluster : line.subscription).tone], troubleFrom);
+        const own = Math.min(weights[subjectOf(line).tone], weights.warn);
         const weight = across.reduce((sum, other) => sum + weights[clusterGroupAt(line, other)?.tone ?? "good"], own);
         // Only the order of magnitude counts, or rows would change places at every update.
         const rank = Object.values(weights).findIndex((least) => weight >= least);
-        return { line, weight, rank, isHub: "cluster" in line && line.cluster.isHub === true };
+        return { line, rank, isHub: "cluster" in line && line.cluster.isHub === true };
       })
-      .filter(({ weight }) => !isTroubleOnly || weight >= troubleFrom)
       .sort((a, b) => Number(b.isHub) - Number(a.isHub) || a.rank - b.rank || inNaturalOrder(a.line.name, b.line.name))
       .map(({ line }) => line);
   const [ofClusters, ofSubscriptions] = [arrange(clusters, subscriptions), arrange(subscriptions, clusters)];
   return areClustersRows
     ? { rows: ofClusters, columns: ofSubscriptions, areClustersRows }
     : { rows: ofSubscriptions, columns: ofClusters, areClustersRows };
+}
+
+/**
+ * The lines that are in trouble or have a cell that is. Trouble that shows in no cell, such as a file that cannot be
+ * parsed, also keeps the lines that it touches, so that there is something to draw.
+ */
+function inTrouble(lines: readonly GridLine[], across: readonly GridLine[]): GridLine[] {
+  const hasTroubledCell = (line: GridLine, others: readonly GridLine[]): boolean =>
+    others.some((other) => isTrouble(clusterGroupAt(line, other)));
+  const unshown = across.filter((other) => isTrouble(subjectOf(other)) && !hasTroubledCell(other, lines));
+  return lines.filter(
+    (line) =>
+      isTrouble(subjectOf(line)) ||
+      hasTroubledCell(line, across) ||
+      unshown.some((other) => clusterGroupAt(line, other)),
+  );
 }

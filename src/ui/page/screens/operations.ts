@@ -1,10 +1,22 @@
 import type { DashboardSnapshot, Operation } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { age, badge, emptyState, filterBox, heading, message, paged, remedies, table, timeline } from "../parts.ts";
-import { matches } from "../state.ts";
+import {
+  age,
+  badge,
+  clusterLink,
+  emptyState,
+  filterBox,
+  heading,
+  message,
+  paged,
+  remedies,
+  table,
+  timeline,
+} from "../parts.ts";
+import { matching } from "../state.ts";
 
 export function operationScreen({ operations }: DashboardSnapshot): Child {
-  const found = operations.filter(({ key, kind, title, label }) => matches(key, kind, title, label));
+  const found = matching(operations, ({ key, kind, title, label, verdict }) => [key, kind, title, label, verdict]);
   return [
     heading("Upgrades and curations", filterBox("Filter by name or state")),
     found.length > 0
@@ -22,10 +34,10 @@ function operationPanel(operation: Operation): Element {
       ["Cluster", "Stage", "State", "Message"],
       shown.map((each) => [
         each.name,
-        h("strong", {}, each.name),
+        clusterLink(each.name),
         each.stage,
         badge(each),
-        h("p", { class: "message" }, each.message),
+        each.message && h("p", { class: "message" }, each.message),
       ]),
     );
   return h(
@@ -36,7 +48,7 @@ function operationPanel(operation: Operation): Element {
       {},
       key,
       h("span", { class: "quiet" }, isUpgrade ? `upgrade ${title}` : title),
-      badge(operation),
+      badge(operation, { operation: id }),
       age(since),
     ),
     (isUpgrade || !steps.some(({ tone }) => tone === operation.tone)) &&

@@ -1,35 +1,29 @@
 import { count } from "../../../api/text.ts";
 import { type Alert, type DashboardSnapshot, type State, type Tone, worstFirst } from "../../model.ts";
+import { alertRow, isPressing, subjectsOf } from "../alerts.ts";
 import { type Child, h } from "../dom.ts";
+import { isOutOfTouch, seesEverything } from "../missing.ts";
 import {
-  age,
   badge,
   bar,
   clusterGroupsBar,
   emptyState,
   mark,
-  message,
   number,
   paged,
   panel,
-  remedies,
   sharesOf,
   subscriptionLink,
   tally,
 } from "../parts.ts";
-import { state } from "../state.ts";
+import { promotionsPanel } from "./promotions.ts";
 
 const sections = [
   ["failing", "Failing"],
   ["decision", "Waiting for you"],
+  ["unknown", "Not known to be well"],
   ["notice", "Worth knowing"],
 ] as const;
-
-const tones: Record<Alert["urgency"], Tone> = { failing: "bad", decision: "warn", notice: "idle", moving: "busy" };
-
-export function needsAttention({ urgency }: Alert): boolean {
-  return urgency === "failing" || urgency === "decision";
-}
 
 export function overview(snapshot: DashboardSnapshot): Child {
   const { alerts, fleet, operations } = snapshot;
@@ -42,6 +36,9 @@ export function overview(snapshot: DashboardSnapshot): Child {
       h("div", { key: urgency }, panel([title, tally(found.length)], paged(urgency, found, 6, list)))
     );
   });
+  const [urgent, others] = [lists.slice(0, 2), lists.slice(2)];
+  const promotions =
+    snapshot.promotions.length > 0 && h("div", { key: "promotions" }, promotionsPanel(snapshot, snapshot.promotions));
   const moving = having("moving");
   const side = [
     moving.length > 0 &&
@@ -71,31 +68,39 @@ export function overview(snapshot: DashboardSnapshot): Child {
       ),
     ),
     isEmpty && snapshot.origin.unreadableKinds.length === 0 && welcome(),
-    lists.some(Boolean)
-      ? h("div", { class: "columns" }, h("div", { class: "stack" }, lists), h("div", { class: "stack" }, side))
+    lists.some(Boolean) || promotions
+      ? h(
+          "div",
+          { class: "columns" },
+          h("div", { class: "stack" }, urgent, promotions, others),
+          h("div", { class: "stack" }, side),
+        )
       : h("div", { class: "stack" }, side),
   ];
 }
 
-function headline({ alerts, origin }: DashboardSnapshot): Element {
-  const pressing = alerts.filter(needsAttention);
-  const failing = pressing.filter(({ urgency }) => urgency === "failing").length;
-  const waiting = pressing.length - failing;
+function headline({ alerts, origin, hub }: DashboardSnapshot): Element {
+  const pressing = alerts.filter(isPressing);
+  const amount = (wanted: Alert["urgency"]): number => pressing.filter(({ urgency }) => urgency === wanted).length;
+  const [failing, waiting, unknown] = [amount("failing"), amount("decision"), amount("unknown")];
   const say = (tone: Tone, title: string, text: string): Element =>
     h("div", { class: "headline" }, mark(tone), h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, text)));
   if (pressing.length > 0) {
     const parts = [
       failing > 0 && `${number(failing)} failing`,
       waiting > 0 && `${number(waiting)} waiting for a decision`,
+      unknown > 0 && `${number(unknown)} unknown`,
     ];
     const title = `${count(pressing.length, "thing")} ${pressing.length === 1 ? "needs" : "need"} you`;
-    return say(failing > 0 ? "bad" : "warn", title, parts.filter(Boolean).join(", "));
+    return say(failing > 0 ? "bad" : waiting > 0 ? "warn" : "unknown", title, parts.filter(Boolean).join(", "));
   }
-  // What cannot be seen is not known to be well.
-  if (origin.outage || state.isDisconnected)
-    return say("idle", "Out of touch", "Nothing was known to need you before.");
-  if (origin.unreadableKinds.some(({ kind, why }) => why !== "absent" || kind === "Subscription"))
-    return say("idle", "Nothing in sight needs you", "Not everything can be read.");
+  if (isOutOfTouch(origin)) return say("unknown", "Out of touch", "Nothing was known to need you before.");
+  if (!seesEverything({ origin, hub }))
+    return say(
+      "unknown",
+      "Nothing in sight needs you",
+      hub.verdict === "healthy" ? "Not everything can be read." : `${hub.label}: ${hub.message}.`,
+    );
   return say("good", "Nothing needs you", "Nothing is failing, and nothing waits for a decision.");
 }
 
@@ -113,38 +118,6 @@ function figure(href: string, title: string, good: string, items: readonly State
   );
 }
 
-function subjectOf({ kind, subject, isAboutSeveral }: Alert): Element {
-  if (kind === "Subscription") return subscriptionLink(subject);
-  return h(
-    "a",
-    { href: `#/${kind === "Cluster" ? "clusters" : "operations"}/${isAboutSeveral ? "" : subject}` },
-    subject,
-  );
-}
-
-export function alertRow(alert: Alert): Element {
-  const { id, urgency, title, since } = alert;
-  return h(
-    "li",
-    { class: "concern", key: id },
-    mark(tones[urgency]),
-    h(
-      "div",
-      {},
-      h(
-        "div",
-        { class: "line" },
-        h("h3", {}, title),
-        subjectOf(alert),
-
-        age(since),
-      ),
-      h("p", { class: "message" }, message(alert.message)),
-      remedies(alert.remedies),
-    ),
-  );
-}
-
 function movingRow(alert: Alert): Element {
   const { done = 0, total = 0 } = alert.progress ?? {};
   return h(
@@ -153,7 +126,7 @@ function movingRow(alert: Alert): Element {
     h(
       "div",
       { class: "line" },
-      subjectOf(alert),
+      subjectsOf(alert),
       total > 0 && h("span", { class: "end" }, `${number(done)} of ${number(total)}`),
     ),
     total > 0 &&
@@ -171,7 +144,7 @@ function subscriptionsPanel({ fleet: { subscriptions } }: DashboardSnapshot, roo
     h(
       "li",
       { class: "brief", key: each.key },
-      h("div", { class: "line" }, subscriptionLink(each.key), badge(each)),
+      h("div", { class: "line" }, subscriptionLink(each.key), badge(each, { subscription: each.key })),
       clusterGroupsBar(each.clusterGroups),
     ),
   );

@@ -1,11 +1,22 @@
 import { count } from "../../../api/text.ts";
-import { type DashboardSnapshot, type Details, type SubscriptionView, worstFirst } from "../../model.ts";
+import {
+  type ConnectionInfo,
+  type DashboardSnapshot,
+  type Details,
+  type SubscriptionView,
+  worstFirst,
+} from "../../model.ts";
+import { alertPanel } from "../alerts.ts";
 import { refreshDetails } from "../connection.ts";
 import { type Child, h } from "../dom.ts";
+import { missing } from "../missing.ts";
 import {
   age,
   badge,
+  clusterLink,
+  commitLine,
   emptyState,
+  facts,
   filterBox,
   heading,
   message,
@@ -13,51 +24,55 @@ import {
   paged,
   panel,
   revision,
+  someOf,
+  stack,
   table,
   tally,
   timeline,
 } from "../parts.ts";
-import { matches, state } from "../state.ts";
-import { alertRow } from "./overview.ts";
+import { hrefOf } from "../route.ts";
+import { matching, state } from "../state.ts";
+import { promotionsPanel } from "./promotions.ts";
 
 export function subscriptionScreen(snapshot: DashboardSnapshot, key: string): Child {
   const subscription = snapshot.fleet.subscriptions.find((each) => each.key === key);
-  if (!subscription) return [heading(key), h("div", { class: "panel" }, emptyState("There is no such Subscription"))];
+  if (!subscription) return [heading(key), whyMissing(snapshot.origin, key)];
   void refreshDetails(subscription);
-  const { value: details, error } = state.details?.key === key ? state.details : {};
-  const alerts = snapshot.alerts.filter(({ kind, subject }) => kind === "Subscription" && subject === key);
-  const main = {
-    alerts: alerts.length > 0 && h("div", { class: "panel" }, h("ul", { class: "rows" }, alerts.map(alertRow))),
-    error: error && h("div", { class: "panel" }, emptyState("Its details cannot be read", error)),
-    rollout: details?.rollout && rolloutPanel(details.rollout),
-    held: details?.held && heldPanel(details.held),
-    clusters: clustersPanel(snapshot, subscription),
-    objects: details && objectsPanel(subscription, details),
-  };
+  const { value: details, error } = state.details.get(key) ?? {};
   return [
-    heading([key, badge(subscription)], h("a", { class: "button", href: `#/grid/${key}` }, "See in the grid")),
+    heading(
+      [key, badge(subscription, { subscription: key })],
+      h("a", { class: "button", href: hrefOf({ screen: "grid", filter: key }) }, "See in the grid"),
+    ),
     h(
       "div",
       { class: "columns" },
-      h(
-        "div",
-        { class: "stack" },
-        Object.entries(main).map(([name, part]) => part && h("div", { key: name }, part)),
-      ),
+      stack({
+        alerts: alertPanel(snapshot.alerts, "Subscription", key, subscription.message),
+        promotions: promotionsPanel(
+          snapshot,
+          snapshot.promotions.filter(({ steps }) => steps.some((step) => step.key === key)),
+        ),
+        error: error && h("div", { class: "panel" }, emptyState("Its details cannot be read", error)),
+        rollout: details?.rollout && rolloutPanel(details.rollout),
+        held: details?.held && heldPanel(details.held),
+        clusters: clustersPanel(snapshot, subscription),
+        objects: details && objectsPanel(subscription, details),
+      }),
       h("div", { class: "stack" }, factsPanel(subscription), details && sidePanels(details)),
     ),
   ];
 }
 
-function facts(pairs: readonly (readonly [Child, Child])[]): Element {
-  return h(
-    "dl",
-    { class: "facts" },
-    pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
-  );
+function whyMissing(origin: ConnectionInfo, key: string): Element {
+  const { namespace } = origin;
+  if (!namespace || key.startsWith(`${namespace}/`))
+    return missing(origin, "Subscription", "There is no such Subscription");
+  const advice = ["For the others, run ", h("code", {}, "fleetsync ui"), " without -n."];
+  return h("div", { class: "panel" }, emptyState(`This dashboard shows only the namespace ${namespace}`, advice));
 }
 
-function factsPanel({ revision: applied, attemptedRevision, objects, updated }: SubscriptionView): Element {
+function factsPanel({ revision: applied, attemptedRevision, commit, objects, updated }: SubscriptionView): Element {
   return panel(
     "Status",
     facts([
@@ -66,6 +81,8 @@ function factsPanel({ revision: applied, attemptedRevision, objects, updated }: 
       ["Objects", objects !== undefined && number(objects)],
       ["Changed", age(updated)],
     ]),
+    commit &&
+      h("div", { class: "note" }, h("p", { class: "quiet" }, "Its objects were last changed by"), commitLine(commit)),
   );
 }
 
@@ -115,27 +132,27 @@ function clustersPanel({ fleet }: DashboardSnapshot, { clusterGroups }: Subscrip
   const list = paged("clusterGroups", remote, 10, (shown) =>
     table(
       ["State", "Clusters", "Revision", "Stage", "Message"],
-      shown.map((clusterGroup, index) => [
-        String(index),
-        badge(clusterGroup),
-        someOf(clusterGroup.clusters.map((position) => fleet.clusters[position]?.name ?? "")),
-        revision(clusterGroup.revision),
-        clusterGroup.stage,
-        h("p", { class: "message" }, message(clusterGroup.message)),
-      ]),
+      shown.map((clusterGroup) => {
+        const { clusters, ...alike } = clusterGroup;
+        const id = JSON.stringify(alike);
+        const names = clusters.map((position) => fleet.clusters[position]?.name ?? "");
+        return [
+          id,
+          badge(clusterGroup),
+          someOf(id, names, clusterLink),
+          revision(clusterGroup.revision),
+          clusterGroup.stage,
+          clusterGroup.message && h("p", { class: "message" }, message(clusterGroup.message)),
+        ];
+      }),
     ),
   );
   const total = remote.reduce((sum, { clusters }) => sum + clusters.length, 0);
   return total > 0 && panel(["Clusters", tally(total)], list);
 }
 
-function someOf([first, ...others]: readonly string[]): Element {
-  const rest = others.length > 1 ? `${number(others.length)} more` : others[0];
-  return h("span", { class: "names" }, h("span", {}, first), rest && h("span", { class: "quiet" }, ` and ${rest}`));
-}
-
 function objectsPanel({ objects: declared = 0 }: SubscriptionView, { objects, objectsError }: Details): Element {
-  const found = objects.filter((each) => matches(each.kind, each.name, each.label, each.message)).sort(worstFirst);
+  const found = matching(objects, (each) => [each.name, each.kind, each.label, each.message]).sort(worstFirst);
   const list = paged("objects", found, 50, (shown) =>
     table(
       ["State", "Kind", "Name", "Message"],
@@ -144,7 +161,7 @@ function objectsPanel({ objects: declared = 0 }: SubscriptionView, { objects, ob
         badge(each),
         each.kind,
         each.name,
-        h("p", { class: "message" }, message(each.message)),
+        each.message && h("p", { class: "message" }, message(each.message)),
       ]),
     ),
   );

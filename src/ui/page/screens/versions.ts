@@ -1,18 +1,22 @@
 import { type DashboardSnapshot, worstFirst } from "../../model.ts";
 import { type Child, h } from "../dom.ts";
-import { badge, emptyState, filterBox, heading, paged, table } from "../parts.ts";
-import { matches } from "../state.ts";
+import { badge, clusterLink, emptyState, filterBox, heading, paged, table } from "../parts.ts";
+import { matching } from "../state.ts";
 
 export function versionScreen({ versions }: DashboardSnapshot): Child {
-  const found = versions
-    .filter(({ name, label, type, version, channel }) => matches(name, label, type, version, channel))
-    .sort(worstFirst);
+  const found = matching(versions, ({ name, label, type, version, channel }) => [
+    name,
+    label,
+    type,
+    version,
+    channel,
+  ]).sort(worstFirst);
   const list = paged("versions", found, 100, (shown) =>
     table(
       ["Cluster", "State", "Type", "Version", "Newest", "Channel", "Architecture", "Offered", "Upgradeable", "Notes"],
       shown.map((each) => [
         each.name,
-        h("strong", {}, each.name),
+        clusterLink(each.name),
         badge(each),
         each.type,
         each.version,
@@ -21,7 +25,7 @@ export function versionScreen({ versions }: DashboardSnapshot): Child {
         each.architecture,
         each.offered,
         each.upgradeable,
-        h("p", { class: "message short" }, each.message),
+        each.message && h("p", { class: "message short" }, each.message),
       ]),
     ),
   );
