@@ -46,6 +46,7 @@ const rollout = z.object({
   refresh: z.string().optional().describe("The last request for a sync that was served."),
   phase: z.enum(["Progressing", "Halted", "RolledBack", "Complete"]),
   cause: z.string().optional().describe("Why it halted."),
+  failedStage: z.string().optional(),
   approved: z.array(z.string()).optional().describe("A hash of each set of held deletions that was released."),
   healthySince: z.record(z.string(), z.int()).describe("By stage, in milliseconds since 1970."),
 });

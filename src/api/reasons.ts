@@ -288,6 +288,7 @@ type CommandReason =
   | "NotConfigured"
   | "NotFound"
   | "NothingHeld"
+  | "NothingToPromote"
   | "NotInstalled"
   | "NotPinnable"
   | "NotPinned"

@@ -111,7 +111,7 @@ const status = z
       .object({
         revision: z.string(),
         phase: z.string().describe("Progressing, Soaking, AwaitingApproval, Halted, RolledBack or Complete."),
-        stage: z.string().optional().describe("The first stage that has not passed."),
+        stage: z.string().optional().describe("The first stage that has not passed, or the one that failed."),
         run: z.string().optional().describe("While a stage awaits approval: what the approval must name."),
         message: z.string().optional(),
         stages: z

@@ -16,6 +16,8 @@ export interface ChartFilter {
 
 /** Which of a source's revisions a Subscription follows. Of Git's fields the first that is set counts, and with none it is the default branch. */
 export interface Selector {
+  /** A whole revision of charts or of an artifact, which no catalog need resolve. */
+  readonly revision?: string;
   /** In full and in lower case. */
   readonly commit?: string;
   readonly tag?: string;

@@ -48,6 +48,10 @@ export const examples: Record<string, Record<string, string>> = {
     "Review what is held": "fleetsync approve team/shop --dry-run",
     "Release it from a script": "fleetsync approve team/shop --revision 3f2a9c1d07 --yes",
   },
+  promote: {
+    "Review what waits": "fleetsync promote production/shop --dry-run",
+    "Release it from a script": "fleetsync promote production/shop --revision 3f2a9c1d07 --yes --wait",
+  },
   sync: { "Sync now, and fail if that fails": "fleetsync sync team/shop --wait" },
   pause: { "Freeze a namespace's Subscriptions": "fleetsync pause -n team --all --wait" },
   resume: { "Resume by label, everywhere": "fleetsync resume -A -l tier=web" },

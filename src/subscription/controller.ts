@@ -15,6 +15,7 @@ import type { Claims } from "./ownership/claims.ts";
 import { OtherShards } from "./ownership/other-shards.ts";
 import { Peers } from "./ownership/peers.ts";
 import type { TrustOptions } from "./ownership/trust.ts";
+import { Upstreams } from "./promotion/upstreams.ts";
 import type { ReconcileContext } from "./reconcile.ts";
 import { Reconciler } from "./reconcile.ts";
 import { hasFinalizer } from "./removal.ts";
@@ -40,6 +41,7 @@ export class SubscriptionController extends LoopController {
   readonly #context: ReconcileContext;
   readonly #subscriptions: Informer<Subscription>;
   readonly #otherShards: OtherShards;
+  #details: Informer<SubscriptionStatus> | undefined;
   readonly #reconcilers = new Map<string, Reconciler>();
   readonly #claims = new Map<string, Claims>();
   /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
@@ -64,6 +66,10 @@ export class SubscriptionController extends LoopController {
       cluster,
       pipeline,
       peers: new Peers(this.#claims, (key) => this.#subscriptions.get(key), this.#otherShards),
+      upstreams: new Upstreams(
+        (key) => this.#subscriptions.get(key),
+        (key) => this.#details?.get(key),
+      ),
       fleet: new LazyFleet(cluster, (key) => {
         loop.add(key);
         this.#wakeWaiters(key);
@@ -85,11 +91,12 @@ export class SubscriptionController extends LoopController {
 
   protected override async started(): Promise<void> {
     const statusChanged: KeysOf<SubscriptionStatus> = (_before, after, key) => {
-      if (after) return [];
+      // On OCM's own CRD it carries the healthy revisions.
+      if (after) return this.#context.upstreams.followersOf(key);
       this.#reconcilers.get(key)?.reporter.forgetDetails();
       return [key];
     };
-    this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
+    this.#details = this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
     this.loop.onStop(this.cluster.onKindsChanged(() => this.#kindsChanged()));
   }
 
@@ -107,8 +114,13 @@ export class SubscriptionController extends LoopController {
     return undefined;
   }
 
-  /** Brings a Subscription's reconciler in line with the watch cache. Returns the keys to reconcile. */
+  /** Call on every change of a Subscription. Returns the keys to reconcile. */
   #observe(key: string): string[] {
+    return [...this.#context.upstreams.observe(key), ...this.#updateReconciler(key)];
+  }
+
+  /** Brings a Subscription's reconciler in line with the watch cache. Returns the keys to reconcile. */
+  #updateReconciler(key: string): string[] {
     const current = this.#subscriptions.get(key);
     const served = current && this.#options.serves(current) ? current : undefined;
     this.#otherShards.observe(key);
@@ -182,7 +194,7 @@ export class SubscriptionController extends LoopController {
     }
   }
 
-  /** It returns no key, since each Subscription is reconciled once it has read its source again. */
+  /** Its own Subscriptions are reconciled once they have read it again. Promoted ones may now differ from their upstreams. */
   #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): string[] {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return [];
     const served = Array.from(this.#reconcilers.values(), ({ runtime }) => runtime);
@@ -190,7 +202,7 @@ export class SubscriptionController extends LoopController {
       const { subscription } = runtime;
       if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) runtime.reload();
     }
-    return [];
+    return this.#context.upstreams.followers;
   }
 
   /** The Subscriptions whose conflict, handover or dependency a change of `cause` could end. */

@@ -1,4 +1,3 @@
-import type { Channel } from "../api/channel.ts";
 import { finalizers } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
@@ -10,7 +9,6 @@ import { earliest } from "../kube/control-loop.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { setFinalizer } from "../kube/finalizers.ts";
 import { ApprovalKeeper } from "./approval-keeper.ts";
-import type { Context } from "./context.ts";
 import type { DeliveryResult } from "./destination.ts";
 import { mergeResults } from "./destination.ts";
 import { Destinations } from "./destinations.ts";
@@ -20,6 +18,8 @@ import { importMarkedObjects } from "./ocm/import-inventory.ts";
 import { recordReconcile } from "./ocm/metrics.ts";
 import { namespaceOf } from "./ownership/claims.ts";
 import { trustRecordOf } from "./ownership/trust.ts";
+import { nextSoakEnd } from "./promotion/healthy-revisions.ts";
+import { Promoter, type PromotionContext, withPromotion } from "./promotion/promoter.ts";
 import type { Propagation } from "./removal.ts";
 import { hasFinalizer, leavesObjects, orderOfRemoval, propagationOf } from "./removal.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
@@ -33,12 +33,9 @@ import type { Summary } from "./status/conditions.ts";
 import { dependsOnOthers } from "./status/conditions.ts";
 import { Reporter } from "./status/reporter.ts";
 
-export interface ReconcileContext extends Context {
+export interface ReconcileContext extends PromotionContext {
   /** Wakes the Subscriptions that wait for this one. */
   wakeWaiters(key: string): void;
-  /** Tells the watch cache of our own write to a Subscription. */
-  assume(stored: Subscription): void;
-  findChannel(name: string): Channel | undefined;
 }
 
 /** Reconciles one Subscription: gate, revision, deliver, report. */
@@ -48,6 +45,7 @@ export class Reconciler {
   readonly reporter: Reporter;
   readonly #context: ReconcileContext;
   readonly #approvals: ApprovalKeeper;
+  readonly #promoter: Promoter;
   #waitsOnOthers = false;
   #wasClosed = false;
   #hasCheckedForOcm = false;
@@ -58,6 +56,7 @@ export class Reconciler {
     this.runtime = runtime;
     this.destinations = new Destinations(context, runtime);
     this.#approvals = new ApprovalKeeper(context, runtime, context.assume);
+    this.#promoter = new Promoter(context, runtime);
     this.reporter = new Reporter(context.cluster, context.assume);
   }
 
@@ -83,13 +82,15 @@ export class Reconciler {
     const set = await this.#openSet();
     const gateNotices = await this.destinations.sendGate(set.inventory, signal);
     const gate = gateOf(this.runtime.subscription, this.#context.cluster.clock.now());
+    const promotion = await this.#promoter.reconcile(set.inventory.checkpoint, gate);
+    if (promotion === "moved") return undefined;
     const summary = await (gate.state === "open"
       ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
       : this.#observe(set, gate, signal));
     const attemptedRevision = this.runtime.tracker.attempt?.revision;
     const { revision: appliedRevision, change } = set.inventory.checkpoint;
     const known = { appliedRevision, attemptedRevision, lastChange: change?.commit };
-    return summary && { ...known, nextRunAt: gate.until, gateNotices, ...summary };
+    return summary && withPromotion({ ...known, nextRunAt: gate.until, gateNotices, ...summary }, promotion);
   }
 
   // Gate
@@ -241,9 +242,12 @@ export class Reconciler {
 
   async #report({ subscription, attempt, startedAt }: Run, summary: Summary): Promise<number | undefined> {
     recordReconcile(this.#context.cluster.metrics, subscription, summary, startedAt);
-    const isReady = await this.reporter.report(subscription, summary);
+    const now = this.#context.cluster.clock.now();
+    const soaks = this.#context.upstreams.soaksOn(this.runtime.key);
+    const isReady = await this.reporter.report(subscription, { ...summary, soaks });
     if (this.runtime.setReady(isReady ? attempt : undefined)) this.#context.wakeWaiters(this.runtime.key);
-    return earliest(summary.nextRunAt, summary.result?.wakeAt);
+    const soakEnd = nextSoakEnd(this.reporter.status?.healthyRevisions ?? [], soaks, now);
+    return earliest(summary.nextRunAt, summary.result?.wakeAt, soakEnd);
   }
 
   /** Throws the error again, so that the queue retries. */
@@ -256,6 +260,7 @@ export class Reconciler {
     await this.reporter.report(subscription, {
       problem: asProblem(error, "SyncFailed"),
       appliedRevision: subscription.status?.revision,
+      promotion: this.reporter.status?.promotion,
       attemptedRevision: attempt?.revision,
     });
     throw error;

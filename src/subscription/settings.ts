@@ -133,6 +133,7 @@ export function approvalIn({ metadata }: Subscription): string {
     metadata.annotations?.[annotations.approvePrune],
     metadata.annotations?.[annotations.approvedSettings],
     metadata.annotations?.[annotations.approvedDeletions],
+    metadata.annotations?.[annotations.approvedStages],
   ]);
 }
 
@@ -143,6 +144,7 @@ export function settingsDigest({ metadata }: KubeObject): string {
     [annotations.approvedSettings]: _settings,
     [annotations.approvedDeletions]: _names,
     [annotations.approvedCascade]: _cascade,
+    [annotations.approvedStages]: _stages,
     ...stated
   } = metadata.annotations ?? {};
   return digestOf([metadata.uid, metadata.generation, metadata.deletionTimestamp, metadata.labels, stated]);

@@ -7,6 +7,8 @@ type Severity = "suspended" | "waiting" | "retrying" | "stalled";
 const severities: Partial<Record<Reason, Severity>> = {
   Paused: "suspended",
   Blocked: "suspended",
+  AwaitingApproval: "waiting",
+  AwaitingPromotion: "waiting",
   DependencyNotReady: "waiting",
   WaitingForWave: "waiting",
   WaitingForCrd: "waiting",
@@ -27,6 +29,7 @@ const severities: Partial<Record<Reason, Severity>> = {
 
 /** Reasons for which nothing has failed, although the controller cannot go on. */
 const notFailures: Partial<Record<Reason, VerdictState>> = {
+  AwaitingApproval: "waiting",
   DeletionsHeld: "waiting",
   NoClusters: "waiting",
   ClusterDenied: "waiting",
@@ -45,6 +48,7 @@ export function isExpected(reason: string): boolean {
 
 /** The state of a Subscription that is not Ready for this reason. A reason that is not known is a failure. */
 export function stateOfReason(reason: string): VerdictState {
-  if (isExpected(reason)) return severityOf(reason) === "suspended" ? "suspended" : "progressing";
-  return (Object.hasOwn(notFailures, reason) && notFailures[reason as Reason]) || "failed";
+  const listed = Object.hasOwn(notFailures, reason) && notFailures[reason as Reason];
+  if (listed || !isExpected(reason)) return listed || "failed";
+  return severityOf(reason) === "suspended" ? "suspended" : "progressing";
 }

@@ -31,7 +31,7 @@ export function judgeSubscription(subscription: Pick<Subscription, "metadata" | 
 
 /** What the status says, whatever has happened to the Subscription since it was written. */
 export function judgeStatus(status: SubscriptionState): Verdict {
-  const { conditions, heldDeletions } = status;
+  const { conditions, heldDeletions, promotion } = status;
   const [ready, healthy, drifted, failing] = ["Ready", "Healthy", "Drifted", failingCondition].map((type) =>
     findCondition(conditions, type),
   );
@@ -46,6 +46,9 @@ export function judgeStatus(status: SubscriptionState): Verdict {
       reason: "DeletionsHeld",
       message: `${count(heldDeletions.count, "deletion")} held; to review and release: fleetsync approve`,
     },
+    promotion?.phase === "AwaitingApproval"
+      ? { state: "waiting", reason: "AwaitingApproval", message: promotion.message }
+      : undefined,
     drifted && { ...verdictFrom("waiting", drifted), reason: "Drifted" },
   );
 }

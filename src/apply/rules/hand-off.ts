@@ -7,15 +7,25 @@ import { Problem } from "../../api/problem.ts";
 import { allFields } from "../fields/field-sets.ts";
 import { formatListPath, isSelector, parseListPath, replaceAt } from "../fields/list-paths.ts";
 import { generatedValuesOf, keepGenerated } from "./generated-values.ts";
-import { rulesFor } from "./kinds.ts";
+import { isSubscription, rulesFor } from "./kinds.ts";
 import { declaresTopology, keepTopologyDefaults, passedVersionOf } from "./topology-defaults.ts";
 
 /** Fields that Git sets and that a controller or an operator then changes. Applying again must not undo that. */
 
-const onEveryKind: FieldPath[] = [
-  ["metadata", "labels", labels.pause],
-  ["metadata", "annotations", annotations.hiveReconcilePause],
-];
+const pausePath: FieldPath = ["metadata", "labels", labels.pause];
+
+const onEveryKind: FieldPath[] = [pausePath, ["metadata", "annotations", annotations.hiveReconcilePause]];
+
+/** What a command or the controller writes on a Subscription, and what comes along when a live one is saved to Git. */
+const onSubscriptions: FieldPath[] = [
+  annotations.manualRefreshTime,
+  annotations.approvePrune,
+  annotations.approvedSettings,
+  annotations.approvedDeletions,
+  annotations.approvedStages,
+  annotations.promotedRevision,
+  annotations.pinnedRevision,
+].map((key) => ["metadata", "annotations", key]);
 
 /** Handed off only while an autoscaler holds it. */
 export const replicasPath: FieldPath = ["spec", "replicas"];
@@ -27,7 +37,13 @@ const topologyRecord = "spec.topology";
 const topologyVersion = `${topologyRecord}.version`;
 
 export function handOffPaths(object: KubeObject): FieldPath[] {
-  return [...onEveryKind, ...(rulesFor(refOf(object)).handOff ?? [])];
+  const ref = refOf(object);
+  return [...onEveryKind, ...(isSubscription(ref) ? onSubscriptions : []), ...(rulesFor(ref).handOff ?? [])];
+}
+
+/** An operator's requests to a Subscription. They stand even where the rest of what kubectl added is removed. */
+export function requestPaths(object: KubeObject): FieldPath[] {
+  return isSubscription(refOf(object)) ? [pausePath, ...onSubscriptions] : [];
 }
 
 export function ignoredPaths(stated: Record<string, string> | undefined): FieldPath[] {

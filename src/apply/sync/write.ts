@@ -6,7 +6,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import { absorbEntries, fieldsAppliedBy, isAutoscaled } from "../fields/managed-fields.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { Declared } from "../rules/declaration.ts";
-import { needsLiveValues, withHandOffs } from "../rules/hand-off.ts";
+import { needsLiveValues, requestPaths, withHandOffs } from "../rules/hand-off.ts";
 import { placeholderPaths } from "../rules/placeholders.ts";
 import { applyObject } from "./apply-object.ts";
 import { applyClientSide } from "./client-side-apply.ts";
@@ -46,7 +46,8 @@ export async function writeObject(
 ): Promise<KubeObject> {
   const { client } = pass.policy;
   const { resource, ref, option } = declared;
-  const absorption = { manager: fieldManager, replaces: option === "replace", except: placeholderPaths(declared.body) };
+  const except = [...placeholderPaths(declared.body), ...requestPaths(declared.body)];
+  const absorption = { manager: fieldManager, replaces: option === "replace", except };
   const entries = observed.object && !options.dryRun ? absorbEntries(observed.object, absorption) : undefined;
   const seen = await setEntries(client, declared, observed, entries);
   const wanted = await bodyToSend(pass, declared, seen.object);

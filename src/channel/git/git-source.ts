@@ -67,7 +67,7 @@ export class GitSource implements Source {
       (address, commit) => this.#openSubmodule(revision, address, commit),
       this.#listings,
     );
-    return { ...tree, committedAt: snapshot.committedAt };
+    return { ...tree, committedAt: snapshot.committedAt, commitObject: snapshot.commitObject };
   }
 
   watch(onChange: () => void): void {

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { lazily, outputOption, timeoutOption } from "../options.ts";
+import { lazily, listOption, outputOption, timeoutOption } from "../options.ts";
 
 export function addSubscriptionCommands(program: Command): void {
   program
@@ -20,6 +20,20 @@ export function addSubscriptionCommands(program: Command): void {
     .option("--dry-run", "show what is held and release nothing")
     .option("-y, --yes", "do not ask first on a terminal")
     .action(lazily(async () => (await import("./approve.ts")).approveCommand));
+
+  program
+    .command("promote")
+    .description("show the revision or the stage that waits for approval, with its commits and plan, and release it")
+    .argument("<subscription>", "a name, or namespace/name")
+    .option("--revision <revision>", "fail unless this is the revision that waits")
+    .option("--stage <name>", "fail unless this is the stage that waits")
+    .option("--dry-run", "show what waits and release nothing")
+    .option("-y, --yes", "do not ask first on a terminal")
+    .option("--wait", "wait until it is applied or the next stage needs approval, and fail if it fails")
+    .addOption(timeoutOption())
+    .option("--allow-remote-bases", "let the plan fetch bases and charts from outside the repository")
+    .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
+    .action(lazily(async () => (await import("./promote.ts")).promoteCommand));
 
   const addCommand = (name: string, description: string, waitsFor: string): Command =>
     program

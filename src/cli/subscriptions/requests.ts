@@ -8,7 +8,7 @@ import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ConnectionError } from "../../kube/errors.ts";
 import { hasLostFields, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
-import { severityOf } from "../../subscription/status/conditions.ts";
+import { stateOfReason } from "../../verdict/readiness.ts";
 
 /** What commands ask of a Subscription, and how they wait for the controller's answer. */
 
@@ -81,7 +81,7 @@ export const untilResumed: WaitCondition = (current) => {
     status?.observedRefresh === metadata.annotations?.[annotations.manualRefreshTime];
   if (!ready || !isObserved || ready.reason === "Paused") return unanswered;
   if (ready.status === "True") return { done: ready.message };
-  if (severityOf(ready.reason) === "waiting" && !hasState(current, "Blocked")) return { waiting: ready.message };
+  if (stateOfReason(ready.reason) === "progressing" && !hasState(current, "Blocked")) return { waiting: ready.message };
   throw new NotReadyError(ready);
 };
 
@@ -104,7 +104,7 @@ export async function waitFor(
   }
 }
 
-async function readWhole({ client }: Cluster, { metadata }: Subscription): Promise<Subscription> {
+export async function readWhole({ client }: Cluster, { metadata }: Subscription): Promise<Subscription> {
   const current = await client.get(subscriptions, metadata);
   if (!current || current.metadata.uid !== metadata.uid || current.metadata.deletionTimestamp)
     throw new Problem("NotFound", "it has been deleted");

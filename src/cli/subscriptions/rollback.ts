@@ -1,11 +1,11 @@
-import { annotations, isPaused } from "../../api/keys.ts";
+import { isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { subscriptionStatuses } from "../../api/subscription-status.ts";
 import { shortRevision } from "../../api/text.ts";
 import { withWholeStatus } from "../../subscription/ocm/status-copy.ts";
-import { pinPatch, unpinPatch } from "../../subscription/source/pin.ts";
+import { isRolledBack, pinPatch, unpinPatch } from "../../subscription/source/pin.ts";
 import { type History, previousGood } from "../../subscription/status/history.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
@@ -25,8 +25,7 @@ export function rollbackCommand(name: string, flags: Flags): Promise<void> {
     const { metadata, status = {} } = subscription;
     const key = fullName(metadata);
     if (flags.list) return print(historyTable(subscription));
-    if (flags.unpin && metadata.annotations?.[annotations.pinnedOver] === undefined)
-      throw new Problem("NotPinned", `${key} has not been rolled back`);
+    if (flags.unpin && !isRolledBack(subscription)) throw new Problem("NotPinned", `${key} has not been rolled back`);
 
     const revision = flags.unpin
       ? undefined

@@ -1,10 +1,10 @@
 import { groupBy } from "../../api/collections.ts";
-import { annotations } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { isRolledBack } from "../../subscription/source/pin.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { table } from "../terminal.ts";
 
@@ -46,9 +46,10 @@ export function describe(
     ...(status.attemptedRevision && status.attemptedRevision !== status.revision
       ? [["Attempted:", status.attemptedRevision]]
       : []),
-    ...(metadata.annotations?.[annotations.pinnedOver] === undefined
+    ...(!isRolledBack(subscription)
       ? []
       : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
+    ...promotionFields(status),
     ...transportFields(clusters),
     ...rolloutFields(status),
     ["Updated:", status.lastUpdateTime ?? "-"],
@@ -94,6 +95,15 @@ function transportFields(clusters: readonly ReportedCluster[]): string[][] {
     byWorks.length > 0 && `ManifestWorks to ${count(byWorks.length, "cluster")}${which}`,
   ].filter(Boolean);
   return parts.length > 0 ? [["Sent in:", parts.join("; ")]] : [];
+}
+
+function promotionFields({ promotion }: SubscriptionState): string[][] {
+  if (!promotion) return [];
+  const { from, mode, phase, message } = promotion;
+  return [
+    ["Promoted from:", `${from} (${mode})`],
+    ["Promotion:", `${phase}: ${message}`],
+  ];
 }
 
 function rolloutFields({ rollout }: SubscriptionState): string[][] {

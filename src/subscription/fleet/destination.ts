@@ -114,10 +114,11 @@ export class FleetDestination implements Destination {
     const fleet = {
       clusters: [...clusterStatuses(rollout, this.#writer.errors), ...this.#undelivered(observed)],
       declared: rendering.asInstalled.map(({ object }) => object),
-      rollout: rolloutStatus(rollout, isStopped ? changedIn : revision, observed.now),
+      rollout: rolloutStatus(rollout, isStopped ? changedIn : revision, observed.now, this.#runtime.key),
       hooks: inventory.checkpoint.fleet?.hooks,
     };
-    const failure = prehook ?? rolloutFailure(rollout, changedIn) ?? placementFailure(observed.selection);
+    const failure =
+      prehook ?? rolloutFailure(rollout, changedIn, this.#runtime.key) ?? placementFailure(observed.selection);
     return mergeResults(departed, {
       ...summarizeFleet(fleet, revision, failure),
       pending,

@@ -1,6 +1,6 @@
 import type { ObjectRef } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
-import type { SourcePosition } from "../source/tracker.ts";
+import type { SourcePosition } from "../source/position.ts";
 import type { RenderTarget } from "../source/variants.ts";
 import type { Rights } from "./trust.ts";
 

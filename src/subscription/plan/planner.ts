@@ -22,6 +22,7 @@ import { Destinations } from "../destinations.ts";
 import { reviewDestruction } from "../destruction-review.ts";
 import { Peers } from "../ownership/peers.ts";
 import { trustIn } from "../ownership/trust.ts";
+import { asIfPromoted, atRevision, promotionNotes } from "../promotion/preview.ts";
 import { clusterEnvironment } from "../render/environment.ts";
 import { isHookFolder } from "../render/walk.ts";
 import { inventoryOwner, SubscriptionRuntime } from "../runtime.ts";
@@ -37,6 +38,8 @@ import { proposing, repositoryIn } from "./proposal.ts";
 import { type Scope, subscriptionsIn } from "./scope.ts";
 
 export interface PlannerOptions extends Scope {
+  /** With `subscription`: a whole revision of any source, as if it were pinned there. */
+  readonly revision?: string;
   readonly allowRemoteBases?: boolean;
   /** The folders of this machine that Channels may name. */
   readonly localRoot?: readonly string[];
@@ -46,17 +49,31 @@ export interface PlannerOptions extends Scope {
 
 /** What syncing would do. It reads with the caller's own rights, and writes nothing. */
 export async function planSubscriptions(cluster: Cluster, options: PlannerOptions): Promise<Plan[]> {
-  const [all, allChannels] = await Promise.all([cluster.client.list(subscriptions), cluster.client.list(channels)]);
+  const [stored, allChannels] = await Promise.all([cluster.client.list(subscriptions), cluster.client.list(channels)]);
+  const all = stored.map((each) => asPlanned(each, options));
   const byName = new Map(allChannels.map((channel) => [fullName(channel.metadata), channel]));
   const planned = await subscriptionsIn(options, all, (name) => byName.get(name));
   const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-plan-"));
   const planner = new Planner(cluster, options, cacheDir, all, byName);
   try {
-    return withKnownFailures(await planner.plan(planned), all, options);
+    const notes = new Map(
+      stored.map((each) => [fullName(each.metadata), options.revision ? [] : promotionNotes(each)]),
+    );
+    const plans = withKnownFailures(await planner.plan(planned), all, options);
+    return plans.map((plan) => ({ ...plan, notes: [...(notes.get(plan.subscription) ?? []), ...plan.notes] }));
   } finally {
     await planner.stop();
     await rm(cacheDir, { recursive: true, force: true });
   }
+}
+
+/** A proposal is shown for promoted Subscriptions too, as it would reach them in the end. */
+function asPlanned(
+  subscription: Subscription,
+  { revision, ref, dir, subscription: key }: PlannerOptions,
+): Subscription {
+  if (revision && fullName(subscription.metadata) === key) return atRevision(subscription, revision);
+  return ref || dir ? asIfPromoted(subscription) : subscription;
 }
 
 /** Stands in for the controller. It builds the same runtimes and destinations, and asks each for a preview. */
@@ -120,7 +137,7 @@ class Planner {
   async #assume({ changed }: LocalWrites): Promise<void> {
     for (const child of changed.filter((object) => isSubscription(refOf(object)))) {
       const runtime = this.#runtimes.get(fullName(child.metadata));
-      if (!runtime?.update(child as Subscription)) continue;
+      if (!runtime?.update(asPlanned(child as Subscription, this.#options))) continue;
       runtime.reload();
       await runtime.tracker.settled();
     }
@@ -160,6 +177,14 @@ class Planner {
     const { key, subscription, tracker } = runtime;
     const inventory = this.#inventories.get(key) as Inventory;
     const { rendered, problem, revision } = tracker.attempt ?? {};
+    if (problem?.reason === "AwaitingPromotion")
+      return {
+        subscription: key,
+        from: inventory.checkpoint.revision,
+        to: undefined,
+        groups: [],
+        notes: [problem.message],
+      };
     const heading = { subscription: key, from: inventory.checkpoint.revision, to: revision };
     const gateNotes = this.#gateNotes(subscription);
     try {

@@ -4,6 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { typeOf } from "../../channel/route.ts";
 import { channelOf, selectorOf } from "../settings.ts";
+import { isRolledBack } from "../source/pin.ts";
 import { type Proposal, repositoryIn, repositoryOfFolder } from "./proposal.ts";
 
 export interface Scope extends Proposal {
@@ -60,7 +61,7 @@ export async function subscriptionsIn(
 function followsBranch(subscription: Subscription, base: string | undefined): boolean {
   try {
     const { commit, tag, semver, branch } = selectorOf(subscription);
-    return !commit && !tag && !semver && (!base || !branch || branch === base);
+    return !isRolledBack(subscription) && !commit && !tag && !semver && (!base || !branch || branch === base);
   } catch {
     return true;
   }

@@ -1,8 +1,14 @@
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
+import { upstreamOf } from "../../api/promotion.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { entriesOf } from "../../apply/fields/managed-fields.ts";
+import { markOn } from "../../apply/rules/ownership.ts";
 
-/** A rollback is expressed in the fields that choose a revision: an annotation, or for a chart the filter's version. */
+/**
+ * A rollback is expressed in the fields that choose a revision: an annotation, or for a chart the filter's version.
+ * Where something else sets those fields, it is expressed in an annotation of its own, which takes priority over them.
+ */
 
 /** By the word that `pinned-over` stores for each. */
 const pinAnnotations: Record<string, string> = { commit: annotations.gitCommit, digest: annotations.ociDigest };
@@ -10,16 +16,34 @@ const pinAnnotations: Record<string, string> = { commit: annotations.gitCommit, 
 const pinForms = {
   commit: /^([0-9a-f]{40})$/,
   digest: /^(?:[^:@,]+@)?(sha256:[0-9a-f]{64})$/,
-  version: /^[^:,]+:([^@,]+)(?:@[^,]*)?$/,
+  version: /^[^:,/]+:([^@,]+)(?:@[^,]*)?$/,
 };
 
+/** Whether the source can give this revision again. A bucket or a plain folder cannot. */
+export function isPinnable(revision: string): boolean {
+  return revision.split(",").every((part) => Object.values(pinForms).some((form) => form.test(part)));
+}
+
+export function isRolledBack({ metadata }: Pick<Subscription, "metadata">): boolean {
+  return [annotations.pinnedRevision, annotations.pinnedOver].some((key) => metadata.annotations?.[key] !== undefined);
+}
+
+/** The annotation by which a Subscription stays at one revision, whatever is promoted. */
+export function ownPinOf({ metadata }: Subscription): string | undefined {
+  const keys = [annotations.pinnedRevision, annotations.pinnedOver, ...Object.values(pinAnnotations)];
+  return keys.find((key) => metadata.annotations?.[key]?.trim());
+}
+
 /** A merge patch, which also remembers what the first of several rollbacks replaced. */
-export function pinPatch({ metadata, spec }: Subscription, revision: string): object {
-  const [field, form] = Object.entries(pinForms).find(([, each]) => each.test(revision)) ?? [];
-  if (!field || !form) {
-    const message = "only a commit, an OCI artifact or a single chart can be pinned; change the source instead";
+export function pinPatch(subscription: Subscription, revision: string): object {
+  if (!isPinnable(revision)) {
+    const message = "only a commit, an OCI artifact or charts can be pinned; change the source instead";
     throw new Problem("NotPinnable", message);
   }
+  const [field, form] = Object.entries(pinForms).find(([, each]) => each.test(revision)) ?? [];
+  if (!field || !form || isSetByOthers(subscription))
+    return { metadata: { annotations: { [annotations.pinnedRevision]: revision } } };
+  const { metadata, spec } = subscription;
   const stated = metadata.annotations ?? {};
   const key = pinAnnotations[field];
   const replaced = `${field} ${(key ? stated[key] : spec.packageFilter?.version) ?? ""}`;
@@ -27,12 +51,27 @@ export function pinPatch({ metadata, spec }: Subscription, revision: string): ob
   return patchOf(field, revision.replace(form, "$1"), replacedAnnotation);
 }
 
-export function unpinPatch({ metadata }: Subscription): object {
-  const [field = "", ...value] = (metadata.annotations?.[annotations.pinnedOver] ?? "").split(" ");
-  return patchOf(field, value.join(" ") || null, { [annotations.pinnedOver]: null });
+/** It is promoted, or is synced from Git by a parent, by Flux or by Argo CD, any of which would undo an edit. */
+function isSetByOthers(subscription: Subscription): boolean {
+  const isSynced = entriesOf(subscription).some(({ manager = "" }) => /^(kustomize-controller|argocd)/.test(manager));
+  const isPinnedSo = ownPinOf(subscription) === annotations.pinnedRevision;
+  return isSynced || isPinnedSo || Boolean(markOn(subscription) ?? upstreamOf(subscription));
 }
 
-function patchOf(field: string, value: string | null, replacedAnnotation: Record<string, string | null>): object {
+/** A merge patch that ends a rollback, and also sets the annotations `beside`. */
+export function unpinPatch({ metadata }: Subscription, beside: Record<string, string> = {}): { metadata: object } {
+  const { [annotations.pinnedOver]: replaced, [annotations.pinnedRevision]: pinned } = metadata.annotations ?? {};
+  const others = { ...beside, ...(pinned !== undefined && { [annotations.pinnedRevision]: null }) };
+  if (replaced === undefined) return { metadata: { annotations: others } };
+  const [field = "", ...value] = replaced.split(" ");
+  return patchOf(field, value.join(" ") || null, { ...others, [annotations.pinnedOver]: null });
+}
+
+function patchOf(
+  field: string,
+  value: string | null,
+  replacedAnnotation: Record<string, string | null>,
+): { metadata: object; spec?: object } {
   if (field === "version")
     return { metadata: { annotations: replacedAnnotation }, spec: { packageFilter: { version: value } } };
   return {

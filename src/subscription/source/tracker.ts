@@ -5,16 +5,16 @@ import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import type { Commit, Subscription } from "../../api/subscription.ts";
 import { describeCommit } from "../../channel/git/objects.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
-import type { Selector } from "../../channel/source.ts";
+import type { Snapshot } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
 import { unlessAborted } from "../../kube/concurrency.ts";
-import type { FileTree } from "../../manifest/tree.ts";
 import type { Rights } from "../ownership/trust.ts";
 import type { RenderEnvironment } from "../render/environment.ts";
 import type { RenderSpec } from "../render/render-spec.ts";
 import { Renderer } from "../render/renderer.ts";
 import type { Rendering } from "../render/rendering.ts";
 import { checkNotBehind } from "./mirror.ts";
+import { revisionAt, type SourcePosition } from "./position.ts";
 import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOptions } from "./upstream.ts";
 import { WatchedObjects } from "./watched-objects.ts";
 
@@ -36,17 +36,13 @@ export interface ReadResult {
   readonly problem?: Problem;
 }
 
-/** How far a Subscription has read. Another one on the same repository can be asked what it declares there. */
-export interface SourcePosition {
-  readonly repository: string;
-  readonly selector: Selector;
-  /** When the refs were last checked, on the scale of `performance.now()`. */
-  readonly checkedAt: number;
-}
-
 /** The key `recipe` is stored and hashed, so it cannot be renamed. */
 function sourceOf(revision: string, spec: RenderSpec): string {
   return toJson({ revision, recipe: spec });
+}
+
+export function revisionInSource(source: string | undefined): string | undefined {
+  return source && (JSON.parse(source) as { revision: string }).revision;
 }
 
 function syncRequestOf(subscription: Subscription | undefined): string | undefined {
@@ -117,7 +113,10 @@ export class Tracker {
   get position(): SourcePosition | undefined {
     const { resolved } = this.#upstream;
     const checkedAt = this.#lastPoll?.startedAt ?? 0;
-    return resolved && { repository: resolved.primary.route.repository, selector: resolved.selector, checkedAt };
+    const revision = this.attempt?.revision;
+    return (
+      resolved && { repository: resolved.primary.route.repository, selector: resolved.selector, revision, checkedAt }
+    );
   }
 
   /** Starts over from the given Subscription, with a fresh check of its source. */
@@ -155,14 +154,14 @@ export class Tracker {
     const [feed] = feeds;
     if (!position || position.repository !== repository) return undefined;
     if (!resolved || !feed) return "unknown";
+    const isNew = resolved.promotion === "awaited";
     try {
-      const poll = await feed.peek(position.checkedAt);
-      if (poll.problem) throw poll.problem;
-      this.#peeked = await this.#render(feed, poll.catalog.resolve(resolved.selector), resolved.spec);
-      return this.#peeked;
+      const revision = await revisionAt(position, resolved, feed);
+      this.#peeked = revision ? await this.#render(feed, revision, resolved.spec) : undefined;
+      return isNew && this.#peeked?.rendering.problem ? undefined : this.#peeked;
     } catch {
       // Its own status says what is wrong. Even a folder that is gone may have been renamed, with a file moved in.
-      return "unknown";
+      return isNew ? undefined : "unknown";
     }
   }
 
@@ -189,7 +188,7 @@ export class Tracker {
   }
 
   /** The files of a revision that this tracker has read. */
-  async open(revision: string): Promise<FileTree> {
+  async open(revision: string): Promise<Snapshot> {
     const [feed] = this.#upstream.feeds;
     if (!feed) throw new Problem("FetchFailed", "the Channel cannot be read at present");
     return feed.open(revision);
@@ -225,7 +224,9 @@ export class Tracker {
       const startedAt = performance.now();
       const attempt = await unlessAborted(this.#load(signal), signal).catch(() => undefined);
       if (!attempt || signal.aborted) continue;
-      if (this.#upstream.resolved?.primary.route.type === "Git") this.#options.onPull?.(!attempt.rendered, startedAt);
+      const { primary, promotion } = this.#upstream.resolved ?? {};
+      if (primary?.route.type === "Git" && promotion !== "awaited")
+        this.#options.onPull?.(!attempt.rendered, startedAt);
       this.attempt = attempt;
       this.isOutdated = false;
       this.#scheduleRetry(attempt.problem);
@@ -240,6 +241,11 @@ export class Tracker {
       return asProblem(error, "FetchFailed");
     });
     if (resolved instanceof Problem) return { problem: resolved };
+    if (resolved.promotion === "awaited") {
+      // Others may ask what it will declare.
+      this.#upstream.open("primary", resolved.primary);
+      return { problem: new Problem("AwaitingPromotion", "nothing has been promoted yet") };
+    }
     const attempt = await this.#read("primary", resolved.primary, resolved, signal);
     signal.throwIfAborted();
     // A primary that answers is believed, even when it says that the branch or the path is gone.
@@ -273,7 +279,7 @@ export class Tracker {
       signal.throwIfAborted();
       this.#lastPoll = poll;
       if (poll.problem) throw poll.problem;
-      revision = poll.catalog.resolve(selector);
+      revision = selector.revision ?? poll.catalog.resolve(selector);
       this.#reading = revision;
       // A rendering that is already known may date from before the Channel asked for these signatures.
       if (binding.route.verifies) await feed.open(revision);

@@ -1,6 +1,7 @@
 import type { ConditionUpdate } from "../../api/conditions.ts";
 import type { Named } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
+import type { PromotionStatus } from "../../api/promotion.ts";
 import type { Commit } from "../../api/subscription.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
 import { severityOf } from "../../verdict/readiness.ts";
@@ -26,6 +27,9 @@ export interface Summary {
   readonly nextRunAt?: number;
   /** Where a pause does not stop every write. */
   readonly gateNotices?: readonly string[];
+  readonly promotion?: PromotionStatus;
+  /** Those of the Subscriptions that are promoted from this one. */
+  readonly soaks?: readonly number[];
 }
 
 const messageLength = 2000;

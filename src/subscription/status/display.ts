@@ -27,6 +27,10 @@ export function stateOf(subscription: Subscription): { ready: string; healthy: s
   return {
     ready: ready.reason === "Blocked" ? "Blocked" : ready.status,
     healthy: healthy?.status ?? "-",
-    message: worst?.message ?? status?.reason ?? "",
+    message: worst?.message ?? status?.reason ?? promotionWait(subscription) ?? "",
   };
+}
+
+function promotionWait({ status }: Subscription): string | undefined {
+  return status?.promotion?.phase === "Current" ? undefined : status?.promotion?.message;
 }

@@ -35,6 +35,11 @@ export class Reporter {
     this.#fleetReport = new ReportWriter(cluster.client);
   }
 
+  /** The last that was reported. */
+  get status(): SubscriptionState | undefined {
+    return this.#last?.sent;
+  }
+
   /** Whether a status that arrived by watch is neither our last write nor on its way to being replaced by it. */
   async isOverwritten(current: () => Subscription): Promise<boolean> {
     await this.#writing;
@@ -86,7 +91,12 @@ export class Reporter {
   async #storedStatus({ status, metadata }: Subscription): Promise<SubscriptionState | undefined> {
     if (!hasLostFields(status)) return status;
     const copy = copyIn(await this.#cluster.client.get(subscriptionStatuses, metadata), metadata.uid);
-    return { ...status, history: copy?.history, conditions: copy?.conditions };
+    return {
+      ...status,
+      history: copy?.history,
+      healthyRevisions: copy?.healthyRevisions,
+      conditions: copy?.conditions,
+    };
   }
 
   async #writeReports(subscription: Subscription, { result }: Summary, status: SubscriptionState): Promise<void> {

@@ -9,6 +9,7 @@ import { describeOrigin, describeRemark } from "../../manifest/manifest.ts";
 import { isExpected } from "../../verdict/readiness.ts";
 import { failingCondition, judgeStatus } from "../../verdict/subscription.ts";
 import { heldStatusOf } from "../held.ts";
+import { healthyRevisionsOf } from "../promotion/status.ts";
 import { destinationOf } from "../settings.ts";
 import type { Summary } from "./conditions.ts";
 import { type History, withGoodRevision } from "./history.ts";
@@ -35,6 +36,7 @@ export function statusOf(
   const { blocked } = summary;
   const { objects, fleet, held } = summary.result ?? {};
   const isFleet = destinationOf(subscription) === "fleet";
+  const history = historyOf(summary, conditions, previous?.history, now);
   const status = {
     phase: phaseOf(ready, previous?.phase, isFleet),
     message: ready.reason === "Paused" ? "Paused" : blocked ? "Blocked" : "Active",
@@ -54,7 +56,9 @@ export function statusOf(
     lastChange: summary.lastChange ?? previous?.lastChange,
     objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
     ...(isFleet && fleetFields(summary, previous)),
-    history: historyOf(summary, conditions, previous?.history, now),
+    promotion: summary.promotion,
+    healthyRevisions: healthyRevisionsOf(subscription, summary, history, previous, now),
+    history,
     heldDeletions: held && heldStatusOf(held, summary.enforcedRevision ?? ""),
     notices: noticesOf(summary),
     conditions: toConditions(conditions, previous?.conditions, generation, now),

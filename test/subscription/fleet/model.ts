@@ -43,7 +43,9 @@ export class FleetModel {
     const annotations = Object.fromEntries(
       Object.entries(rollout).map(([key, value]) => [`fleetsync.io/rollout-${key}`, value]),
     );
-    this.settings = rolloutSettingsOf(subscription("app", "source", { annotations }));
+    this.settings = rolloutSettingsOf(
+      subscription("app", "source", { annotations, spec: { placement: { clusterSelector: {} } } }),
+    );
   }
 
   commit(revision, ...objects) {

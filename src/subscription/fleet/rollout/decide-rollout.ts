@@ -32,6 +32,8 @@ export interface RolloutDecision extends Pick<RolloutInput, "record" | "settings
   readonly stageProblem: Problem | undefined;
   /** Present while a staged rollout is progressing. */
   readonly step: Step | undefined;
+  /** The stage that the rollout has reached, and that only a person can start. */
+  readonly awaitsApproval: Stage | undefined;
   /** The clusters whose turn has come. */
   readonly due: ReadonlySet<string>;
   readonly updates: readonly ClusterUpdate[];
@@ -51,8 +53,11 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
   const isMoving = input.record.phase === "Progressing" && !awaitsPrehooks && !isStalled;
   // Decisions that are being rewritten may lack the canaries.
   const hasStages = settings && !stageProblem && (selection.isComplete || !settings.byGroups);
-  const { step, healthySince = input.record.healthySince }: Partial<ReturnType<typeof stepOf>> =
-    isMoving && hasStages ? stepOf({ ...input, settings }, stages, clusters) : {};
+  const {
+    step,
+    awaitsApproval,
+    healthySince = input.record.healthySince,
+  }: Partial<ReturnType<typeof stepOf>> = isMoving && hasStages ? stepOf({ ...input, settings }, stages, clusters) : {};
 
   const isFinished = settings ? step?.phase === "complete" : areAllDone(clusters);
   let record: RolloutRecord = { ...input.record, healthySince };
@@ -76,7 +81,19 @@ export function decideRollout(input: RolloutInput): RolloutDecision {
     return [{ cluster, diff, ...progress, mayPrune, removeWhen }];
   });
   const names = new Set(due.map(({ name }) => name));
-  return { record, settings, target, stages, stageProblem, step, due: names, updates, isStalled, startsRollback };
+  return {
+    record,
+    settings,
+    target,
+    stages,
+    stageProblem,
+    step,
+    awaitsApproval,
+    due: names,
+    updates,
+    isStalled,
+    startsRollback,
+  };
 }
 
 /** When to decide again, although nothing has changed. */
@@ -99,9 +116,9 @@ function halt({ record, settings, canRollBack, target }: RolloutInput, { stage, 
   };
   const clusters = target.clusters.filter(({ name }) => failed.includes(name) && stage?.clusters.includes(name));
   const cause = truncate(`failed in stage ${stage?.name}: ${firstFew(clusters.map(explain))}`, 1200);
-  if (!settings?.rollsBack || !canRollBack) return { ...record, phase: "Halted", cause };
+  if (!settings?.rollsBack || !canRollBack) return { ...record, phase: "Halted", cause, failedStage: stage?.name };
   // What was approved for the revision says nothing of what going back would delete.
-  return { ...record, phase: "RolledBack", cause, approved: undefined };
+  return { ...record, phase: "RolledBack", cause, failedStage: stage?.name, approved: undefined };
 }
 
 export function clusterStatuses({ target, stages, due }: RolloutDecision, writeErrors: WriteErrors): ClusterStatus[] {

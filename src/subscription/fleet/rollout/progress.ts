@@ -1,9 +1,10 @@
 import type { RolloutRecord } from "../../../api/inventory.ts";
 import { nextStep, type Progress, type Stage, type Step } from "../../../rollout/next-step.ts";
 import type { ClusterState } from "../cluster-state.ts";
-import { isDone } from "../cluster-state.ts";
+import { isDone, needsUpdate } from "../cluster-state.ts";
 import { amountOf, type RolloutSettings } from "./settings.ts";
-import { stagesByCluster } from "./stages.ts";
+import { approvedStages } from "./stage-approval.ts";
+import { type RolloutStage, stagesByCluster } from "./stages.ts";
 
 /** How far each cluster has come in a staged rollout. What must survive a restart is in the record and in what was sent. */
 
@@ -40,17 +41,37 @@ export function progressOf(cluster: ClusterState, stage: string, rollout: Staged
 /** For a rollout that is progressing: which clusters start, and since when each stage has been healthy. */
 export function stepOf(
   rollout: StagedRollout,
-  stages: readonly Stage[],
+  stages: readonly RolloutStage[],
   clusters: readonly ClusterState[],
-): { step: Step; healthySince: RolloutRecord["healthySince"] } {
+): { step: Step; healthySince: RolloutRecord["healthySince"]; awaitsApproval: Stage | undefined } {
   const { record, settings, now } = rollout;
   const stageOf = stagesByCluster(stages);
   const progress = new Map(
     clusters.map((each) => [each.name, progressOf(each, stageOf.get(each.name) ?? "", rollout)]),
   );
+  const unapproved = unapprovedStages(rollout, stages, clusters);
+  // Those that would be skipped wait too, or they would catch up later with no approval.
+  for (const name of unapproved.flatMap((stage) => stage.clusters))
+    if (["waiting", "away"].includes(progress.get(name)?.state ?? "away")) progress.set(name, { state: "deferred" });
   const pace = { concurrency: Math.max(1, amountOf(settings.concurrency, clusters.length)), soak: settings.soak };
   const step = nextStep(stages, (cluster) => progress.get(cluster) ?? { state: "away" }, pace, now);
   const reached = step.stage ? stages.indexOf(step.stage) + Number(step.phase === "soaking") : 0;
   const passed = stages.slice(0, reached).map(({ name }) => [name, record.healthySince[name] ?? now]);
-  return { step, healthySince: Object.fromEntries(passed) };
+  const hasArrived = step.phase === "progressing" && unapproved.some((stage) => stage === step.stage);
+  return { step, healthySince: Object.fromEntries(passed), awaitsApproval: hasArrived ? unapproved[0] : undefined };
+}
+
+/** The first stage that lacks its approval and all after it, unless the rollout has nothing left to change in them. */
+function unapprovedStages(
+  { record, settings }: StagedRollout,
+  stages: readonly RolloutStage[],
+  clusters: readonly ClusterState[],
+): Stage[] {
+  const approved = approvedStages(settings.approved, record.run);
+  const first = stages.findIndex(({ name, needsApproval }) => needsApproval && !approved.includes(name));
+  const rest = first < 0 ? [] : stages.slice(first);
+  const names = new Set(rest.flatMap((stage) => stage.clusters));
+  const wouldChange = (cluster: ClusterState): boolean =>
+    names.has(cluster.name) && !hasStarted(cluster, record) && (!cluster.diff || needsUpdate(cluster.diff));
+  return clusters.some(wouldChange) ? rest : [];
 }

@@ -1,11 +1,12 @@
 import { parseDuration } from "../../../api/duration.ts";
-import { annotations } from "../../../api/keys.ts";
+import { annotations, listIn } from "../../../api/keys.ts";
 import { Problem } from "../../../api/problem.ts";
 import { compileSelector, type Matcher, parseSelector } from "../../../api/selector.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { parsePruneLimit } from "../../../apply/rules/prune-guard.ts";
-import { annotation, invalidAnnotation } from "../../settings.ts";
+import { annotation, destinationOf, invalidAnnotation } from "../../settings.ts";
+import { type StageApproval, stageApprovalIn } from "./stage-approval.ts";
 
 export interface RolloutSettings {
   readonly byGroups: boolean;
@@ -15,6 +16,9 @@ export interface RolloutSettings {
   readonly soak: number;
   readonly deadline: number;
   readonly rollsBack: boolean;
+  /** The stages that wait for `fleetsync promote`. */
+  readonly needApproval: readonly string[];
+  readonly approved: StageApproval;
 }
 
 /** A number of clusters, or a percentage of them. */
@@ -45,7 +49,14 @@ export function rolloutSettingsOf(subscription: Subscription): RolloutSettings |
   const byGroups = oneOf(annotations.rolloutStages, "groups", "none") === "groups";
   if (byGroups && subscription.spec.placement?.placementRef?.kind !== "Placement")
     throw invalidAnnotation(annotations.rolloutStages, "none, unless spec.placement.placementRef names a Placement");
+  const needApproval = read(annotations.rolloutApproval, nonEmptyList, "a list of stages, such as rest") ?? [];
+  if (needApproval.length > 0 && destinationOf(subscription) === "local") {
+    const expected = `left off with local placement, which has no stages; see ${annotations.promotion}`;
+    throw invalidAnnotation(annotations.rolloutApproval, expected);
+  }
   return {
+    needApproval,
+    approved: stageApprovalIn(subscription),
     byGroups,
     isCanary: canary && compileSelector(canary, annotations.rolloutCanary),
     concurrency: read(annotations.rolloutConcurrency, positiveShare, `${aShare}, above zero`) ?? { percent: 100 },
@@ -55,6 +66,10 @@ export function rolloutSettingsOf(subscription: Subscription): RolloutSettings |
       read(annotations.rolloutDeadline, (text) => parseDuration(text) || undefined, aDuration) ?? defaultDeadline,
     rollsBack: oneOf(annotations.rolloutOnFailure, "halt", "rollback") === "rollback",
   };
+}
+
+function nonEmptyList(text: string): string[] | undefined {
+  return listIn(text).length > 0 ? listIn(text) : undefined;
 }
 
 function positiveShare(text: string): Share | undefined {

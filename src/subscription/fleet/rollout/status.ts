@@ -9,7 +9,10 @@ import type { RolloutDecision } from "./decide-rollout.ts";
 const stagesShown = 20;
 
 /** Why the rollout of `revision` goes no further, if it does not. */
-export function rolloutFailure({ record, target, stageProblem }: RolloutDecision, revision: string): Cause | undefined {
+export function rolloutFailure(decision: RolloutDecision, revision: string, key: string): Cause | undefined {
+  const { record, target, stageProblem, awaitsApproval } = decision;
+  if (awaitsApproval)
+    return { reason: "AwaitingApproval", message: `${shortRevision(revision)}: ${describeWait(awaitsApproval, key)}` };
   const failure = `the rollout of ${shortRevision(revision)} ${record.cause}`;
   const remedy = "commit a fix, or try again with: fleetsync sync";
   if (record.phase === "Halted") return { reason: "RolloutHalted", message: `${failure}; ${remedy}` };
@@ -18,18 +21,29 @@ export function rolloutFailure({ record, target, stageProblem }: RolloutDecision
   return { reason: "RolledBack", message };
 }
 
+function describeWait({ name }: Stage, key: string): string {
+  return `stage ${name} waits for approval; to review and release: fleetsync promote ${key}`;
+}
+
 /** The Subscription's `status.rollout`. Absent when all clusters go at once. */
-export function rolloutStatus(decision: RolloutDecision, revision: string, now: number): SubscriptionState["rollout"] {
-  const { record, settings, target, stages, step } = decision;
+export function rolloutStatus(
+  decision: RolloutDecision,
+  revision: string,
+  now: number,
+  key: string,
+): SubscriptionState["rollout"] {
+  const { record, settings, target, stages, step, awaitsApproval } = decision;
   if (!settings) return undefined;
   const { phase, cause } = record;
   const done = new Set(phase === "RolledBack" ? [] : target.clusters.filter(isDone).map(({ name }) => name));
   const doneIn = ({ clusters }: Stage): number => clusters.filter((cluster) => done.has(cluster)).length;
-  const stage = phase === "Progressing" ? step?.stage : undefined;
+  const stage =
+    phase === "Progressing" ? (awaitsApproval ?? step?.stage) : stages.find(({ name }) => name === record.failedStage);
   const isSoaking = stage && step?.phase === "soaking";
 
   const describe = (current: Stage): string => {
     const { name, clusters } = current;
+    if (awaitsApproval) return describeWait(current, key);
     if (isSoaking)
       return `stage ${name} is healthy, and soaks until ${timestamp((record.healthySince[name] ?? now) + settings.soak)}`;
     const isIdle = doneIn(current) + (step?.start.length ?? 0) + (step?.running.length ?? 0) === 0;
@@ -40,8 +54,9 @@ export function rolloutStatus(decision: RolloutDecision, revision: string, now: 
   const first = Math.max(0, Math.min((stage ? stages.indexOf(stage) : 0) - 2, stages.length - stagesShown));
   return {
     revision,
-    phase: isSoaking ? "Soaking" : phase,
+    phase: awaitsApproval ? "AwaitingApproval" : isSoaking ? "Soaking" : phase,
     stage: stage?.name,
+    run: awaitsApproval && record.run,
     message: cause ?? (stage && describe(stage)),
     stages: stages
       .slice(first, first + stagesShown)

@@ -1,0 +1,47 @@
+import { toConditions } from "../../api/conditions.ts";
+import { isPaused } from "../../api/keys.ts";
+import type { HealthyRevision } from "../../api/promotion.ts";
+import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
+import { judgeStatus } from "../../verdict/subscription.ts";
+import type { DeliveryResult } from "../destination.ts";
+import { isRolledBack } from "../source/pin.ts";
+import { conditionsOf, type Summary } from "../status/conditions.ts";
+import { nextHealthyRevisions, withoutSoaking } from "./healthy-revisions.ts";
+
+/** A Subscription's `status.healthyRevisions`. `history` has this reconcile's result in it. */
+export function healthyRevisionsOf(
+  subscription: Subscription,
+  { result, lastChange, soaks = [] }: Summary,
+  history: SubscriptionState["history"],
+  previous: SubscriptionState | undefined,
+  now: number,
+): HealthyRevision[] | undefined {
+  const { healthyRevisions: before = [], history: earlier = [] } = previous ?? {};
+  const listed = (entries: HealthyRevision[]): typeof entries | undefined => (entries.length > 0 ? entries : undefined);
+  if (isPaused(subscription)) return listed(withoutSoaking(before));
+  const hasNoChange = lastChange !== undefined && lastChange.revision === previous?.lastChange?.revision;
+  if (!result || (hasNoChange && awaitsReports(result))) return listed(before);
+
+  // While a change waits for the time window, the clusters still run the revision before it.
+  const isWaiting = result.failure?.reason === "Blocked";
+  const revision = isWaiting ? before.find(({ superseded }) => !superseded)?.revision : result.revision;
+  if (!revision) return listed(withoutSoaking(before));
+  const observation = {
+    revision,
+    isHealthy: isHealthy(isWaiting ? { ...result, failure: undefined } : result, subscription, now),
+    hasSameObjects: history?.[0]?.revision === revision && history[0].content === earlier[0]?.content,
+    isRollback: isRolledBack(subscription) || earlier.slice(1).some((entry) => entry.revision === revision),
+  };
+  return listed(nextHealthyRevisions(before, observation, soaks, now));
+}
+
+/** After a request for a sync, health is not known until the agents have answered. That is no break in the soak. */
+function awaitsReports({ failure, health }: DeliveryResult): boolean {
+  return failure?.reason === "RollingOut" && (health?.reason === "Progressing" || health?.reason === "Healthy");
+}
+
+/** The verdict on the revision in force alone. A newer one that cannot be read, or drift, says nothing against it. */
+function isHealthy(result: DeliveryResult, { metadata }: Subscription, now: number): boolean {
+  const updates = conditionsOf({ result: { ...result, drifted: undefined } }, metadata);
+  return judgeStatus({ conditions: toConditions(updates, undefined, metadata.generation, now) }).state === "healthy";
+}
