@@ -1,15 +1,27 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { chownSync, copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
 import { freePorts } from "../../src/sandbox/network.ts";
-import { Daemon } from "../../src/sandbox/process.ts";
+import { Daemon, scratchFolder } from "../../src/sandbox/process.ts";
 import { eventually } from "./eventually.ts";
 import { condaProgram } from "./programs.ts";
 
+const nobody = 65534;
+
+/** Gitea refuses to run as root. There it runs as nobody, from a copy, since root's cache is closed to that user. */
+function unprivileged(program, folder) {
+  if (process.getuid() !== 0) return [program];
+  const copy = join(folder, "gitea");
+  copyFileSync(program, copy);
+  for (const path of [folder, join(folder, "app.ini")]) chownSync(path, nobody, nobody);
+  return ["setpriv", `--reuid=${nobody}`, `--regid=${nobody}`, "--clear-groups", copy];
+}
+
 /** Gitea on loopback, with the user `acme`. `token` may write that user's repositories. */
-export async function startGitea(folder) {
+export async function startGitea() {
+  const { path: folder, remove } = scratchFolder();
   const [program, [port]] = await Promise.all([condaProgram("gitea"), freePorts(1)]);
   const url = `http://127.0.0.1:${port}`;
   const config = join(folder, "app.ini");
@@ -25,17 +37,18 @@ export async function startGitea(folder) {
     `[${name}]`,
     ...Object.entries(values).map((pair) => pair.join(" = ")),
   ]);
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(config, ["I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true", ...lines].join("\n"));
+  writeFileSync(config, lines.join("\n"));
+  const [command, ...prefix] = [...unprivileged(program, folder), "-c", config];
   const env = { PATH: process.env.PATH, HOME: folder, GITEA_WORK_DIR: folder };
-  const run = async (line) => (await promisify(execFile)(program, ["-c", config, ...line.split(" ")], { env })).stdout;
+  const run = async (line) =>
+    (await promisify(execFile)(command, [...prefix, ...line.split(" ")], { env, cwd: folder })).stdout;
   await run("migrate");
   await run(
     "admin user create --username acme --email acme@fleetsync.invalid --random-password --must-change-password=false",
   );
   const scopes = "write:repository,write:user";
   const token = (await run(`admin user generate-access-token --username acme --scopes ${scopes} --raw`)).trim();
-  const daemon = new Daemon(program, ["-c", config, "web"], join(folder, "gitea.log"), env);
+  const daemon = new Daemon(command, [...prefix, "web"], join(folder, "gitea.log"), env);
 
   async function api(path, body) {
     const headers = { Authorization: `token ${token}`, "Content-Type": "application/json" };
@@ -48,5 +61,5 @@ export async function startGitea(folder) {
     return response.json();
   }
   await eventually(async () => expect(await api("/version"), daemon.logTail()).toHaveProperty("version"));
-  return { url, token, api, stop: () => daemon.stop() };
+  return { url, token, api, stop: () => daemon.stop().then(remove) };
 }

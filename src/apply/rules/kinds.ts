@@ -38,6 +38,9 @@ const kinds: Record<string, KindRules> = {
 
   "Project.project.openshift.io": { stage: stages.foundations, guarded: true },
 
+  // A receiver that is down must hold up no wave, stage or dependant.
+  "Notifier.fleetsync.io": { health: { reads: [], assess: () => health.healthy } },
+
   ServiceAccount: configuration,
   ConfigMap: configuration,
   Secret: configuration,

@@ -30,7 +30,11 @@ export function enqueue(
   return [...pending.filter((each) => !isReplaced(each)), notification];
 }
 
+export function hasExpired({ at }: Notification, now: number): boolean {
+  return now - at >= outboxLimits.milliseconds;
+}
+
 /** The oldest give way. */
 export function withinLimits(pending: readonly Notification[], now: number): Notification[] {
-  return pending.filter(({ at }) => now - at < outboxLimits.milliseconds).slice(-outboxLimits.perChunk);
+  return pending.filter((each) => !hasExpired(each, now)).slice(-outboxLimits.perChunk);
 }

@@ -11,6 +11,7 @@ import { earliest } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { decideChunk, decideFirstChunk } from "./decide.ts";
+import { hasExpired } from "./outbox.ts";
 import { post } from "./receivers/post.ts";
 import { type Receiver, receiverOf } from "./receivers/receiver.ts";
 import { chunkIndexOf, RecordStore } from "./record.ts";
@@ -29,7 +30,8 @@ export interface NotifierContext {
   wake(key: string): void;
 }
 
-const unreadableSecretRetry = 10_000;
+/** While the Secret cannot be read, or this replica is not sure that it leads. */
+const waitWhileUnable = 5000;
 
 const sentMetric = {
   name: "fleetsync_notifications_total",
@@ -53,6 +55,8 @@ export class NotifierReconciler {
   #references: References | undefined;
   /** Absent while the Secret has to be read again. */
   #settings: { generation: number | undefined; receiver: Receiver | Problem } | undefined;
+  /** What is pending may no longer be due, as the receiver or the scope has changed. */
+  #mustReviewPending = true;
   /** What the status has yet to say. */
   #unreported: { dropped: number; sentAt?: number } = { dropped: 0 };
 
@@ -107,8 +111,8 @@ export class NotifierReconciler {
     const pending = pendingIn(store);
     const nextAttemptAt = active && this.#sender.nextAttemptAt(pending, active);
     await this.#report(notifier, { problem, retrying: this.#sender.failure, round, expired, pending: pending.length });
-    const rereadAt = this.#settings ? undefined : cluster.clock.now() + unreadableSecretRetry;
-    return earliest(nextAttemptAt, rereadAt, ...this.#changesAt.values());
+    const laterAt = cluster.clock.now() + waitWhileUnable;
+    return earliest(this.#settings && mayGoOn() ? nextAttemptAt : laterAt, ...this.#changesAt.values());
   }
 
   /** A Notifier that cannot send still records, so that what changes meanwhile is sent after the fix. */
@@ -133,6 +137,7 @@ export class NotifierReconciler {
     const isUnread = receiver instanceof Problem && receiver.reason === "FetchFailed";
     if (!isUnread) this.#settings = { generation: metadata.generation, receiver };
     this.#sender.retryNow();
+    this.#mustReviewPending = true;
     return receiver;
   }
 
@@ -148,6 +153,7 @@ export class NotifierReconciler {
     const recordedScope = store.chunk(0).scope;
     if (isFresh || !isDeepStrictEqual(scope, recordedScope)) {
       this.#matcher = matcherOf(scope);
+      this.#mustReviewPending = true;
       for (const subject of subjects.all()) this.noteChange(subject);
       for (const key of store.chunks().flatMap((chunk) => Object.keys(chunk.subjects))) this.#changed.add(key);
     }
@@ -160,10 +166,12 @@ export class NotifierReconciler {
     const isDue = (each: Notification): boolean =>
       !this.#finished.has(each.id) && !(each.commit && receiver && !receiver.request(each, now));
     const input = { notifier, scope, recordedScope, objects: subjects, isDue, now };
-    const withPending = store.chunks().flatMap(({ chunk, pending }) => (pending.length > 0 ? [chunk] : []));
+    const toReview = store
+      .chunks()
+      .filter(({ pending: [oldest] }) => oldest && (this.#mustReviewPending || hasExpired(oldest, now)));
     const pause = pacer();
     let expired = 0;
-    for (const index of new Set([...keysByChunk.keys(), ...withPending])) {
+    for (const index of new Set([...keysByChunk.keys(), ...toReview.map(({ chunk }) => chunk)])) {
       const { chunk, dropped, changesAt, errors } = decideChunk(
         store.chunk(index),
         keysByChunk.get(index) ?? [],
@@ -176,6 +184,7 @@ export class NotifierReconciler {
       for (const [key, error] of errors) cluster.log.warn({ key, error: messageOf(error) }, "cannot judge its status");
       await pause();
     }
+    this.#mustReviewPending = false;
     this.#finished.clear();
     // Last, so that a first look which is cut short is begun again, and sends nothing then either.
     await store.save(decideFirstChunk(store.chunk(0), input));

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { subscriptions } from "../../../src/api/subscription.ts";
@@ -32,12 +31,11 @@ async function startReplica(kubeconfig) {
 }
 
 beforeAll(async () => {
-  fleet = await startFleet({ controllers: ["registration", "subscription", "placement"] });
-  [gitea, hook, east] = await Promise.all([
-    startGitea(join(fleet.folder, "gitea")),
-    startReceiver(),
-    fleet.join("east"),
-  ]);
+  fleet = await startFleet({
+    controllers: ["registration", "subscription", "placement", "upgrade", "curator"],
+    curatorImage: "example/fleetsync:1",
+  });
+  [gitea, hook, east] = await Promise.all([startGitea(), startReceiver(), fleet.join("east")]);
   await fleet.apply(hubRoles().filter(({ kind }) => kind !== "ClusterRoleBinding"));
   await fleet.kubectl(
     "-n",
@@ -135,6 +133,25 @@ test("a rollout waits for approval, completes and halts", async () => {
   await commit("fleet", "notes.md", "no object changes");
   const revision = await commit("fleet", "app/web.yaml", yaml(deployment("staged", { image: "example/failing:1" })));
   expect(await hook.hears("staged", "RolloutComplete", "RolloutHalted")).toMatchObject({ revision });
+});
+
+test("an upgrade and a curation report their results", async () => {
+  await fleet.apply([
+    {
+      apiVersion: "cluster.open-cluster-management-extension.io/v1beta1",
+      kind: "ManagedClustersUpgrade",
+      metadata: { namespace, name: "typo" },
+      spec: { clusters: [{ name: "east" }], clusterVersion: { version: "four" } },
+    },
+    {
+      apiVersion: "cluster.open-cluster-management.io/v1beta1",
+      kind: "ClusterCurator",
+      metadata: { namespace: "east", name: "absent" },
+      spec: { desiredCuration: "install" },
+    },
+  ]);
+  expect(await hook.hears("typo", "UpgradeFailed")).toMatchObject({ reason: "UpgradeRefused" });
+  expect((await hook.hears("absent", "CurationFailed")).message).toMatch(/^install: /);
 });
 
 test("a cluster that goes silent is one message, and so is its return", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { healthOf } from "../../../src/apply/rules/health.ts";
 import { Sender } from "../../../src/controllers/notifier/sender.ts";
 import { readyCondition } from "../../../src/controllers/notifier/status.ts";
 import { manualClock } from "../../support/manual-clock.ts";
@@ -81,4 +82,11 @@ test.each([
 ])("the status goes from %s, with %j, to %s", (before, summary, after) => {
   const status = { conditions: [condition("Ready", "False", before)] };
   expect(readyCondition({ ...notifier(), status }, { expired: 0, pending: 0, ...summary }).reason).toBe(after);
+});
+
+test("a Notifier that cannot send leaves the Subscription that declares it healthy", () => {
+  const status = { observedGeneration: 1, conditions: [condition("Ready", "False", "SendFailed")] };
+  expect(healthOf({ apiVersion: "fleetsync.io/v1", kind: "Notifier", ...notifier(), status }, true).state).toBe(
+    "Healthy",
+  );
 });
