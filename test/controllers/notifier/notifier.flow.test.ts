@@ -147,11 +147,11 @@ test("an upgrade and a curation report their results", async () => {
       apiVersion: "cluster.open-cluster-management.io/v1beta1",
       kind: "ClusterCurator",
       metadata: { namespace: "east", name: "absent" },
-      spec: { desiredCuration: "install" },
+      spec: { desiredCuration: "upgrade" },
     },
   ]);
   expect(await hook.hears("typo", "UpgradeFailed")).toMatchObject({ reason: "UpgradeRefused" });
-  expect((await hook.hears("absent", "CurationFailed")).message).toMatch(/^install: /);
+  expect((await hook.hears("absent", "CurationFailed")).message).toMatch(/^upgrade: /);
 });
 
 test("a cluster that goes silent is one message, and so is its return", async () => {
