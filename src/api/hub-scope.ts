@@ -5,6 +5,30 @@ import { shardOf } from "./shard.ts";
 /** On a hub's Lease: what that hub works on. */
 export const scopeAnnotation = "fleetsync.io/scope";
 
+/** On a hub's Lease: the flags that decide what a Subscription may do, for a plan of one that has never synced. */
+export const flagsAnnotation = "fleetsync.io/flags";
+
+export const hubFlags = z
+  .object({
+    trustedNamespace: z.array(z.string()),
+    tenantClusterKind: z.array(z.string()),
+    defaultServiceAccount: z.string(),
+    guardedKind: z.array(z.string()),
+    releaseMirror: z.string(),
+  })
+  .partial();
+
+export type HubFlags = z.infer<typeof hubFlags>;
+
+/** Undefined for the Lease of an earlier release. */
+export function flagsOf(lease: KubeObject): HubFlags | undefined {
+  try {
+    return hubFlags.parse(JSON.parse(lease.metadata.annotations?.[flagsAnnotation] ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
 const statedScope = z.object({ controllers: z.array(z.string()), namespaces: z.array(z.string()) });
 
 /** The flags `--controllers`, `--watch-namespace` and `--shard`. Without `controllers`, it may run any. */

@@ -76,7 +76,12 @@ async function locate(type: Route["type"], pathname: string, localRoots: readonl
   return (await import("./oci/location.ts")).ociLocation(pathname, type === "HelmRepo");
 }
 
-function checkOpenTo(namespace: string, { metadata, spec }: Channel, { hasCredentials }: Location): void {
+/** Throws a Problem if the Channel's credentials are not for the Subscriptions of a tenant's namespace. */
+export function checkOpenTo(
+  namespace: string,
+  { metadata, spec }: Channel,
+  { hasCredentials }: Pick<Location, "hasCredentials">,
+): void {
   if (metadata.namespace === namespace || !(spec.secretRef?.name || hasCredentials)) return;
   const allowed = listIn(metadata.annotations?.[annotations.allowedNamespaces]);
   if (allowed.includes(namespace) || allowed.includes("*")) return;

@@ -38,6 +38,7 @@ export const examples: Record<string, Record<string, string>> = {
   },
   plan: {
     "See what uncommitted work would do": "fleetsync plan --dir .",
+    "The same, with no cluster": "fleetsync plan --offline --against main --hub-path hub",
     "Write a comment for a pull request": "fleetsync plan --ref raise-limits --base main -o markdown",
   },
   rollback: {
@@ -63,6 +64,7 @@ export const examples: Record<string, Record<string, string>> = {
       "fleetsync agent --context east --cluster-name east --bootstrap-kubeconfig bootstrap.yaml",
   },
   "clusters list": { "List the production clusters": "fleetsync clusters list -l environment=production" },
+  "clusters export": { "Let plans with no cluster know the fleet": "fleetsync clusters export > clusters.yaml" },
   "clusters token": { "Invite a cluster": "fleetsync clusters token --ttl 30m > bootstrap.yaml" },
   "clusters accept": { "Accept one as soon as it asks": "fleetsync clusters accept east --wait 5m" },
   versions: { "See which clusters lack the newest synced release": "fleetsync versions --behind" },

@@ -22,12 +22,18 @@ export class Cluster {
   /** Present on a leader. Whatever else it connects to must be fenced by this too. */
   readonly fence: Fence | undefined;
 
-  constructor(access: ClusterAccess, log: Logger, clock: Clock = systemClock, metrics = new Metrics(), fence?: Fence) {
-    const connection = new Connection(access, { clock, metrics, fence });
+  constructor(
+    access: ClusterAccess,
+    log: Logger,
+    clock: Clock = systemClock,
+    metrics = new Metrics(),
+    fence?: Fence,
+    client = new KubeClient(new Connection(access, { clock, metrics, fence })),
+  ) {
     this.access = access;
     this.fence = fence;
-    this.client = new KubeClient(connection);
-    this.discovery = new Discovery(connection, clock);
+    this.client = client;
+    this.discovery = new Discovery(client.connection, clock);
     this.client.restores.listen(() => this.discovery.forgetAll());
     this.watches = new Watches(this.client, clock, log);
     this.events = new EventRecorder(this.client, clock, log);

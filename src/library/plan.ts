@@ -22,12 +22,13 @@ export interface PlanOptions {
 /** What syncing would do, for each Subscription. It reads with the kubeconfig's own rights, and writes nothing. */
 export async function plan(options: PlanOptions = {}): Promise<Plan[]> {
   // Here, so that a program which only renders never loads the client.
-  const [{ withCluster }, { planSubscriptions }] = await Promise.all([
+  const [{ withCluster }, { planSubscriptions }, { otherControllers: controllers }] = await Promise.all([
     import("./connect.ts"),
     import("../subscription/plan/planner.ts"),
+    import("./other-controllers.ts"),
   ]);
   return withCluster(options, (cluster, namespace) => {
     const subscription = options.subscription && fullName(parseFullName(options.subscription, namespace));
-    return planSubscriptions(cluster, { ...options, subscription });
+    return planSubscriptions(cluster, { ...options, subscription, controllers });
   });
 }

@@ -1,4 +1,4 @@
-import { type HubScope, scopeAnnotation } from "../api/hub-scope.ts";
+import { flagsAnnotation, type HubFlags, type HubScope, scopeAnnotation } from "../api/hub-scope.ts";
 import { digestOf } from "../api/json.ts";
 import { leaseNameOf, shardLabel } from "../api/shard.ts";
 import { isAllowed } from "../kube/access.ts";
@@ -10,6 +10,7 @@ import type { Service } from "./service.ts";
 
 export interface LeaseOptions {
   readonly scope: HubScope;
+  readonly flags: HubFlags;
   readonly namespace: string;
   /** In milliseconds. */
   readonly duration?: number;
@@ -35,7 +36,7 @@ export function whileAlone(cluster: Cluster, options: LeaseOptions, run: Run): S
 function electionFor(name: string, options: LeaseOptions): Pick<ElectionOptions, "lease" | "duration"> {
   const { scope, namespace, duration = defaultDuration } = options;
   const { shard = "", ...stated } = scope;
-  const annotations = { [scopeAnnotation]: JSON.stringify(stated) };
+  const annotations = { [scopeAnnotation]: JSON.stringify(stated), [flagsAnnotation]: JSON.stringify(options.flags) };
   return { lease: { namespace, name, labels: { [shardLabel]: shard }, annotations }, duration };
 }
 

@@ -1,4 +1,4 @@
-import { type HubScope, partsOf } from "../api/hub-scope.ts";
+import { type HubScope, hubFlags, partsOf } from "../api/hub-scope.ts";
 import { systemNamespace } from "../api/keys.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { serve } from "./http-server.ts";
@@ -27,7 +27,7 @@ export async function startHub(cluster: Cluster, options: HubOptions): Promise<H
   const elects = leaderElect || shard !== undefined;
   const scope = { controllers: Object.keys(chosen), namespaces: options.watchNamespace ?? ["*"], shard };
   const namespace = elects ? leaseNamespace : (options.leaseNamespace ?? plainLeaseNamespace);
-  const lease = { scope, namespace, duration: options.leaseDuration };
+  const lease = { scope, flags: hubFlags.parse(options), namespace, duration: options.leaseDuration };
   const standsBack = options.standsBack && !elects && (await mayUseLeases(cluster, namespace));
   let service: Service | undefined;
   const readiness = (): Readiness => service?.readiness() ?? { ready: false, message: "starting" };

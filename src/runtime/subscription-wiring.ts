@@ -9,7 +9,7 @@ import { SubscriptionController } from "../subscription/controller.ts";
 import { DeliveryCollector } from "../subscription/delivery-collector.ts";
 import type { GateLookup } from "../subscription/image-sets/sweeper.ts";
 import { ImageSetSweeper } from "../subscription/image-sets/sweeper.ts";
-import { defaultTrust } from "../subscription/ownership/trust.ts";
+import { trustOf } from "../subscription/ownership/trust.ts";
 import { clusterEnvironment } from "../subscription/render/environment.ts";
 import { gateOf } from "../subscription/schedule/gate.ts";
 import { measureSubscriptions } from "../subscription/status/metrics.ts";
@@ -29,12 +29,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
     environment: clusterEnvironment(cluster, options),
     serves,
     isInOtherShard: (each) => isWatched(each.metadata.namespace ?? "") && shardOf(each) !== shard,
-    trust: {
-      trustedNamespaces: options.trustedNamespace ?? defaultTrust.trustedNamespaces,
-      tenantClusterKinds: options.tenantClusterKind ?? defaultTrust.tenantClusterKinds,
-      guardedKinds: options.guardedKind,
-      defaultServiceAccount: options.defaultServiceAccount,
-    },
+    trust: trustOf(options),
   });
   const { informer, release } = cluster.watches.open(subscriptions);
   const gateOfOwner: GateLookup = (owner, now) => {

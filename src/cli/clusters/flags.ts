@@ -10,6 +10,11 @@ export function addClusterCommands(program: Command): void {
     .addOption(outputOption())
     .action(lazily(async () => (await import("./list.ts")).listCommand));
   clusters
+    .command("export")
+    .description("print the clusters' labels, claims and served kinds, for plan --offline; nothing in it is secret")
+    .addOption(outputOption())
+    .action(lazily(async () => (await import("./export.ts")).exportCommand));
+  clusters
     .command("token")
     .description("print a short-lived kubeconfig with which an agent can ask to join")
     .option("--ttl <duration>", "how long it is valid (default: 1h)", durationOfAtLeast("10m"))

@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { groupBy } from "../../api/collections.ts";
 import type { ClusterInfo } from "../../api/delivery.ts";
 import { clusterInfos, deliveryProtocol } from "../../api/delivery.ts";
-import { asStored } from "../../api/json.ts";
-import { apiVersionOf, typeMeta } from "../../api/object.ts";
+import { typeMeta } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { OpenShiftFacts } from "../../api/upgrade/openshift-facts.ts";
 import { readFacts } from "../../clusterversion/facts.ts";
@@ -13,8 +11,7 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { ServedObjects } from "../../kube/served-objects.ts";
-import type { ServedKind } from "../../subscription/render/helm/capabilities.ts";
-import { readServedKinds } from "../../subscription/render/helm/capabilities.ts";
+import { byApiVersion, readServedKinds } from "../../subscription/render/helm/capabilities.ts";
 
 export interface PublisherOptions {
   readonly spoke: Cluster;
@@ -141,16 +138,4 @@ export async function describeCluster(spoke: Cluster, publicKey: string): Promis
     kinds: byApiVersion(kinds),
     ...(unreadable && { unreadable }),
   };
-}
-
-function byApiVersion(kinds: readonly ServedKind[]): ClusterInfo["spec"]["kinds"] {
-  const namesIn = (served: readonly ServedKind[], namespaced: boolean): string[] | undefined => {
-    const names = new Set(served.filter((each) => each.namespaced === namespaced).map(({ kind }) => kind));
-    return names.size > 0 ? [...names].sort() : undefined;
-  };
-  const entries = Array.from(groupBy(kinds, apiVersionOf), ([apiVersion, served]) => [
-    apiVersion,
-    { namespaced: namesIn(served, true), cluster: namesIn(served, false) },
-  ]);
-  return asStored(Object.fromEntries(entries));
 }

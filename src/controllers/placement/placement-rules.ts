@@ -12,7 +12,7 @@ import { updateStatus } from "../../kube/status.ts";
 import { paginate } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { identityOf, UserRights } from "./rule-access.ts";
-import { type CompiledRule, compileRule, pick, rankInRule } from "./scheduler/rule.ts";
+import { type CompiledRule, compileRule, isScheduledByUs, pick, picksOf, rankInRule } from "./scheduler/rule.ts";
 import { misconfiguredCondition, orProblem, scheduleInterval, staleCacheRetry } from "./scheduling.ts";
 
 /** What is cached for one rule, until the rule changes or its author's rights are due for another review. */
@@ -26,7 +26,6 @@ interface SchedulingState {
   isConfirmed: boolean;
 }
 
-const ownSchedulers = ["", "default", "mcm"];
 const rightsLifetime = 600_000;
 
 /** Schedules PlacementRules into their own status, and mirrors that to PlacementDecisions. */
@@ -63,7 +62,7 @@ export class PlacementRuleController extends LoopController {
       return rule ? void this.#decisions.objects.release(key) : this.#decisions.objects.forget(key);
     }
 
-    const isOurs = ownSchedulers.includes(rule.spec.schedulerName ?? "");
+    const isOurs = isScheduledByUs(rule);
     const checked = isOurs ? orProblem(() => this.#stateOf(rule)) : undefined;
     const [problem, state] = checked instanceof Problem ? [checked] : [undefined, checked];
     let picks = rule.status?.decisions && picksOf(rule);
@@ -134,8 +133,4 @@ export class PlacementRuleController extends LoopController {
     this.#states.set(fullName(rule.metadata), state);
     return state;
   }
-}
-
-function picksOf({ status }: PlacementRule): string[] {
-  return [...new Set(status?.decisions?.flatMap(({ clusterName }) => clusterName || []))];
 }

@@ -30,6 +30,8 @@ export interface ObservedFleet {
   /** The user's last request for a sync. */
   readonly refresh: string | undefined;
   readonly mayPrune: boolean;
+  /** For a plan, which shows where the rollout ends: every chosen cluster has its objects by then. */
+  readonly isPreview?: boolean;
   readonly order: DeletionOrder | undefined;
   readonly handovers: DepartureInput["handovers"];
   readonly leavingSince: number;
@@ -63,7 +65,9 @@ export function decideFleet(observed: ObservedFleet): FleetDecision {
   const departures = decideDepartures({
     ...observed,
     leaving: selection.leaving,
-    staying: selection.isComplete ? new Set(chosenClusters(selection).filter((name) => sent.has(name))) : undefined,
+    staying: selection.isComplete
+      ? new Set(chosenClusters(selection).filter((name) => observed.isPreview || sent.has(name)))
+      : undefined,
     awaitsPrehooks: delivery?.awaitsPrehooks ?? false,
   });
   if (!delivery)

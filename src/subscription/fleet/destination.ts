@@ -269,6 +269,7 @@ export class FleetDestination implements Destination {
       settings: rendered && rolloutSettingsOf(subscription),
       refresh,
       mayPrune,
+      isPreview,
       order,
       leavingObjects: losses.objects,
       leavingDeletions: losses.deletions,

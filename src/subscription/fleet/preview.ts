@@ -12,17 +12,14 @@ type ClusterPlan = Omit<ClusterGroup, "clusters"> & { cluster: string };
 
 /** Puts a decision into words. It shows where the rollout ends, not only the stage that would go first. */
 export function describeDecision(
-  { record, selection, leavingObjects, newest }: ObservedFleet,
+  observed: ObservedFleet,
   { rollout, started, departures }: FleetDecision,
   undelivered: readonly ClusterStatus[],
 ): Preview {
+  const { record, selection, newest } = observed;
   const plans: ClusterPlan[] = [
     ...(rollout?.target.clusters ?? []).map(planFor),
-    ...selection.leaving.map((cluster) => ({
-      cluster,
-      note: "no longer chosen; what another Subscription declares there stays",
-      changes: (leavingObjects.get(cluster) ?? []).flatMap((object) => removalOf(object, departures.held.get(cluster))),
-    })),
+    ...selection.leaving.map((cluster) => departureFrom(cluster, observed, departures.held.get(cluster))),
     ...undelivered.flatMap(({ name, sync, message }) =>
       sync === "Leaving" ? [] : [{ cluster: name, changes: [], [sync === "Failed" ? "error" : "note"]: message }],
     ),
@@ -67,6 +64,16 @@ function planFor({ name: cluster, diff, problem, isUnreachable, waitsFor }: Clus
         ...Array.from(handedOver, ([object, why]) => kept(object, why)),
       ];
   return { cluster, changes: [...writes, ...removals], note };
+}
+
+function departureFrom(cluster: string, observed: ObservedFleet, hold: string | undefined): ClusterPlan {
+  const going = new Set(observed.leavingDeletions.get(cluster)?.map(({ key }) => key));
+  const changes = (observed.leavingObjects.get(cluster) ?? []).flatMap((object) =>
+    going.has(object.key) || object.isOrphaned || object.isImplied
+      ? removalOf(object, hold)
+      : [kept(object, "another Subscription declares it there")],
+  );
+  return { cluster, changes, note: hold ? "no longer chosen, and leaves after approval" : "no longer chosen" };
 }
 
 function removalOf(object: SentObject, hold: string | undefined): PlannedChange[] {

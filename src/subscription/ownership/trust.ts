@@ -20,6 +20,23 @@ export const defaultTrust: TrustOptions = {
   tenantClusterKinds: ["ClusterImageSet.hive.openshift.io"],
 };
 
+/** The flags of `fleetsync run` that bear on trust. `plan` takes them too. */
+export interface TrustFlags {
+  readonly trustedNamespace?: readonly string[];
+  readonly tenantClusterKind?: readonly string[];
+  readonly defaultServiceAccount?: string;
+  readonly guardedKind?: readonly string[];
+}
+
+export function trustOf(flags: TrustFlags, otherwise = defaultTrust): TrustOptions {
+  return {
+    trustedNamespaces: flags.trustedNamespace ?? otherwise.trustedNamespaces,
+    tenantClusterKinds: flags.tenantClusterKind ?? otherwise.tenantClusterKinds,
+    defaultServiceAccount: flags.defaultServiceAccount ?? otherwise.defaultServiceAccount,
+    guardedKinds: flags.guardedKind ?? otherwise.guardedKinds,
+  };
+}
+
 /** What the inventory keeps of the controller's flags, so that `plan` uses the same. */
 export function trustRecordOf(options: TrustOptions, namespace: string): Checkpoint["trust"] {
   const { trustedNamespaces, tenantClusterKinds, defaultServiceAccount: defaultAccount } = options;

@@ -1,5 +1,6 @@
-import { fullName, groupKind } from "../../api/object.ts";
-import { isSubscription } from "../../apply/rules/kinds.ts";
+import { groupBy } from "../../api/collections.ts";
+import { fullName, groupKind, refKey } from "../../api/object.ts";
+import { isNamespace, isSubscription } from "../../apply/rules/kinds.ts";
 import type { Preview } from "../destination.ts";
 import type { Destroyer } from "../destruction.ts";
 import type { HeldDeletions } from "../held.ts";
@@ -62,4 +63,34 @@ export function withoutDeleted(plans: readonly Plan[]): Plan[] {
       notes: [`${parent} deletes this Subscription, and lists what goes with it`],
     };
   });
+}
+
+/** Each preview sees the clusters as they are, so two that create one object both succeed. In a sync one would fail. */
+export function withRivals(plans: readonly Plan[]): Plan[] {
+  const creations = plans.flatMap(({ subscription, groups }) =>
+    groups.flatMap(({ clusters, changes }) =>
+      changes
+        // Subscriptions may share a Namespace.
+        .filter(({ action, object }) => action === "create" && !isNamespace(object))
+        .map((change) => ({ subscription, clusters, change })),
+    ),
+  );
+  const rivals = new Map<PlannedChange, string>();
+  for (const same of groupBy(creations, ({ change }) => refKey(change.object)).values()) {
+    for (const { subscription, clusters, change } of same.length > 1 ? same : []) {
+      const rival = same.find(
+        (other) => other.subscription !== subscription && other.clusters.some((name) => clusters.includes(name)),
+      );
+      if (rival) rivals.set(change, rival.subscription);
+    }
+  }
+  const mark = (change: PlannedChange): PlannedChange => {
+    const rival = rivals.get(change);
+    const message = `Subscription ${rival} would create it too, and whichever syncs second fails; remove it from one`;
+    return rival ? { ...change, action: "fail", message } : change;
+  };
+  return plans.map((plan) => ({
+    ...plan,
+    groups: plan.groups.map((group) => ({ ...group, changes: group.changes.map(mark) })),
+  }));
 }

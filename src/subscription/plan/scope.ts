@@ -3,6 +3,7 @@ import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { typeOf } from "../../channel/route.ts";
+import type { Selector } from "../../channel/source.ts";
 import { channelOf, selectorOf } from "../settings.ts";
 import { isRolledBack } from "../source/pin.ts";
 import { type Proposal, repositoryIn, repositoryOfFolder } from "./proposal.ts";
@@ -28,7 +29,7 @@ export async function subscriptionsIn(
   };
   if (key) {
     const named = all.find(({ metadata }) => fullName(metadata) === key);
-    if (!named) throw new Problem("NotFound", `there is no Subscription ${key}; see: fleetsync status`);
+    if (!named) throw noSuchSubscription(key);
     const channel = channelFor(named);
     const isArtifact = channel && typeOf(channel) === "OCI";
     if ((dir || (ref && !isArtifact)) && !isGit(named))
@@ -57,12 +58,19 @@ export async function subscriptionsIn(
   );
 }
 
+export function noSuchSubscription(key: string): Problem {
+  return new Problem("NotFound", `there is no Subscription ${key}; see: fleetsync status`);
+}
+
 /** A merge does not move one that is pinned. One whose settings are invalid is planned, to say so. */
 function followsBranch(subscription: Subscription, base: string | undefined): boolean {
   try {
-    const { commit, tag, semver, branch } = selectorOf(subscription);
-    return !isRolledBack(subscription) && !commit && !tag && !semver && (!base || !branch || branch === base);
+    return !isRolledBack(subscription) && isOnBranch(selectorOf(subscription), base);
   } catch {
     return true;
   }
+}
+
+export function isOnBranch({ commit, tag, semver, branch }: Selector, base: string | undefined): boolean {
+  return !commit && !tag && !semver && (!base || !branch || branch === base);
 }

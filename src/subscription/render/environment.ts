@@ -10,6 +10,8 @@ export interface RenderEnvironment {
   /** The flag `--release-mirror`. */
   readonly releaseMirror?: string | undefined;
   capabilities(): Promise<Capabilities>;
+  /** For a plan with no cluster: encrypted values are stood in for, and values that the hub would give are left out. */
+  readonly lacksHub?: boolean;
   /** Absent when rendering for no Subscription in particular. */
   readonly namespace?: NamespaceReader;
   /** Whether a service account may read an object of its own namespace. */

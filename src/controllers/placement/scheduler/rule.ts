@@ -57,3 +57,11 @@ export function pick(plan: CompiledRule, clusters: readonly ManagedCluster[], ch
 export function rankInRule(plan: CompiledRule, cluster: ManagedCluster | undefined): number | undefined {
   return cluster && plan.fits(cluster) ? (plan.rankOf?.(cluster) ?? 0) : undefined;
 }
+
+export function isScheduledByUs({ spec }: PlacementRule): boolean {
+  return ["", "default", "mcm"].includes(spec.schedulerName ?? "");
+}
+
+export function picksOf({ status }: PlacementRule): string[] {
+  return [...new Set(status?.decisions?.flatMap(({ clusterName }) => clusterName || []))];
+}

@@ -20,7 +20,8 @@ export interface ServedKinds {
 export interface AgentInfo {
   readonly protocol: number;
   readonly kubeVersion: string | undefined;
-  readonly kinds: ServedKinds;
+  /** Absent where they are not known, as in a plan with no cluster. */
+  readonly kinds: ServedKinds | undefined;
   /** A hash of the public key. */
   readonly recipient: string;
   publicKey(): Promise<ImportedKey>;
@@ -47,7 +48,7 @@ export function readClusterInfo({ spec }: ClusterInfo, known: WeakValues<string,
   return {
     protocol: spec?.protocol ?? 0,
     kubeVersion: kubeVersionIn(spec?.kubeVersion),
-    kinds: known.get(digest) ?? cached(known, digest, () => readKinds(spec, digest)),
+    kinds: spec?.kinds && (known.get(digest) ?? cached(known, digest, () => readKinds(spec, digest))),
     recipient: recipientOf(publicKey),
     publicKey: importedOnce(publicKey),
   };

@@ -36,7 +36,7 @@ export class DeliveryCache {
     this.#infos = new Informer({ client, clock, log, resource: clusterInfos, selection: {}, keep });
     // OpenShift's facts change all through an upgrade, and concern no Subscription.
     const relevant = (info?: AgentInfo): string =>
-      [info?.protocol, info?.kubeVersion, info?.kinds.digest, info?.recipient].join();
+      [info?.protocol, info?.kubeVersion, info?.kinds?.digest, info?.recipient].join();
     this.#infos.listen((before, after) => relevant(before) !== relevant(after) && onChange(undefined));
   }
 

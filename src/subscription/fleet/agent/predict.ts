@@ -1,13 +1,13 @@
 import type { Delivery, DeliverySpec } from "../../../api/delivery.ts";
-import { valueAt } from "../../../api/field-path.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { parseFullName, refKey, refOf } from "../../../api/object.ts";
 import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
 import { guardsItself, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
-import { definesKind, isCrd } from "../../../apply/rules/kinds.ts";
+import { isCrd } from "../../../apply/rules/kinds.ts";
 import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import { recreationWarning } from "../../../apply/rules/recreation.ts";
+import { scopeByCrd, usualScope } from "../../../apply/rules/scopes.ts";
 import { refuseSecretKeys } from "../../../apply/rules/secret-keys.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
 import { notServed } from "../../../apply/sync/locate.ts";
@@ -49,9 +49,10 @@ export function placeManifests(
     const { object } = manifest;
     const { apiVersion, kind } = object;
     const stated = refOf(object);
-    const served = kinds ? kinds.scopes.get(`${apiVersion}/${kind}`) : true;
-    const crd = served === undefined ? crds.find((each) => definesKind(each, stated)) : undefined;
-    const namespaced = crd ? valueAt(crd, ["spec", "scope"]) !== "Cluster" : served;
+    const namespaced =
+      kinds?.scopes.get(`${apiVersion}/${kind}`) ??
+      scopeByCrd(crds, stated) ??
+      (kinds ? undefined : usualScope(stated));
     const placement =
       namespaced === undefined
         ? { refusal: notServed(apiVersion, kind) }

@@ -46,8 +46,10 @@ export class FleetView {
     return (await this.#watch(managedClusters)).get(name);
   }
 
+  /** A later read lists everything again. */
   stop(): void {
     for (const release of this.#releases.splice(0)) release();
+    this.#informers.clear();
   }
 
   async #choice(subscription: Subscription, all: readonly ManagedCluster[]): Promise<Choice> {

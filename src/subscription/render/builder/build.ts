@@ -17,11 +17,14 @@ export async function build(unit: Unit, context: BuildContext): Promise<{ loaded
     const loaded = await (unit.type === "file"
       ? buildFile(unit, inputs, context)
       : builders[unit.type](unit.path, inputs, context));
-    return { loaded, inputs: inputs.record };
+    const warnings = [...loaded.warnings, ...inputs.gaps];
+    return { loaded: { ...loaded, warnings }, inputs: inputs.record };
   } catch (error) {
     inputs.record.needsCluster = error instanceof ClusterNeeded;
     if (inputs.record.needsCluster) return { loaded: nothingLoaded, inputs: inputs.record };
     if (!(error instanceof BuildError)) throw error;
-    return { loaded: unreadable(error.origin, inputs.secrets.mask(error.message)), inputs: inputs.record };
+    const lacking = inputs.gaps.map(({ origin }) => origin.file).join(", ");
+    const doubt = lacking && ` (built without the values of ${lacking}, which may be the cause)`;
+    return { loaded: unreadable(error.origin, inputs.secrets.mask(error.message) + doubt), inputs: inputs.record };
   }
 }

@@ -5,7 +5,7 @@ import { decodeText } from "../../../manifest/decode.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
 import { isLfsPointer, lfsPointerFault } from "../../../manifest/lfs.ts";
 import { inMebibytes, limits } from "../../../manifest/limits.ts";
-import { SyntaxProblem } from "../../../manifest/manifest.ts";
+import { type Remark, SyntaxProblem } from "../../../manifest/manifest.ts";
 import { SecretText } from "../../../manifest/secret-text.ts";
 import { type FileTree, type Resolution, type ResolvedEntry, resolvePath } from "../../../manifest/tree.ts";
 import type { NamespaceObject, RenderEnvironment } from "../environment.ts";
@@ -64,6 +64,8 @@ export class Inputs {
   readonly #environment: RenderEnvironment;
   /** The SOPS files that it has read, by path. */
   readonly decrypted = new Map<string, DecryptedFile>();
+  /** What the build has had to do without, for lack of a hub. */
+  readonly gaps: Remark[] = [];
   readonly #sopsSecret: string | undefined;
   readonly #signal: AbortSignal | undefined;
   readonly #tree: FileTree;
@@ -118,6 +120,10 @@ export class Inputs {
     return found;
   }
 
+  get lacksHub(): boolean {
+    return this.#environment.lacksHub ?? false;
+  }
+
   /** Counts one more file, as from an archive. */
   countFile(bytes: number): void {
     this.#files++;
@@ -127,9 +133,17 @@ export class Inputs {
 
   async #decrypt(bytes: Buffer, path: string): Promise<Buffer> {
     const { decrypt } = await import("../sops/decrypt.ts");
-    const keys = { name: this.#sopsSecret, read: (name: string) => this.object("Secret", name) };
+    const keys = {
+      name: this.#sopsSecret,
+      read: this.lacksHub ? undefined : (name: string) => this.object("Secret", name),
+    };
     const file = this.decrypted.get(path) ?? (await decrypt(bytes, path, keys, this.#signal));
     if (!file) return bytes;
+    if (this.lacksHub && !this.decrypted.has(path))
+      this.gaps.push({
+        origin: { file: path },
+        message: "not decrypted; a value shows as changed if its ciphertext has",
+      });
     this.decrypted.set(path, file);
     this.secrets.add(file.bytes.toString());
     return file.bytes;

@@ -1,3 +1,6 @@
+import { groupBy } from "../../../api/collections.ts";
+import type { ClusterInfo } from "../../../api/delivery.ts";
+import { asStored } from "../../../api/json.ts";
 import type { Resource } from "../../../api/object.ts";
 import { apiVersionOf } from "../../../api/object.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
@@ -53,6 +56,19 @@ export async function readServedKinds(cluster: Cluster): Promise<Discovered> {
 
 export function apiVersionsOf(kinds: readonly ServedKind[]): string[] {
   return [...new Set(kinds.flatMap((each) => [apiVersionOf(each), `${apiVersionOf(each)}/${each.kind}`]))].sort();
+}
+
+/** As a ClusterInfo lists them. */
+export function byApiVersion(kinds: readonly ServedKind[]): ClusterInfo["spec"]["kinds"] {
+  const namesIn = (served: readonly ServedKind[], namespaced: boolean): string[] | undefined => {
+    const names = new Set(served.filter((each) => each.namespaced === namespaced).map(({ kind }) => kind));
+    return names.size > 0 ? [...names].sort() : undefined;
+  };
+  const entries = Array.from(groupBy(kinds, apiVersionOf), ([apiVersion, served]) => [
+    apiVersion,
+    { namespaced: namesIn(served, true), cluster: namesIn(served, false) },
+  ]);
+  return asStored(Object.fromEntries(entries));
 }
 
 export async function readCapabilities(cluster: Cluster): Promise<Capabilities> {

@@ -95,6 +95,11 @@ async function fromObject({ stated, isOptional }: Entry, inputs: Inputs): Promis
   if (!type) throw fail(`"${stated}" must be configmap/NAME or secret/NAME, optionally followed by /KEY`);
   const kind = type.toLowerCase() === "secret" ? "Secret" : "ConfigMap";
   const object = await inputs.object(kind, name);
+  if (!object && inputs.lacksHub) {
+    const message = "it is not among the hub's files, so the chart is rendered without these values";
+    inputs.gaps.push({ origin: { file: `${type}/${name}` }, message });
+    return [];
+  }
   if (!object && isOptional) return [];
   if (!object) throw fail(`there is no ${kind} "${name}" in the Subscription's namespace; create it, ${orOptional}`);
 

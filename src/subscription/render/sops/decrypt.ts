@@ -7,11 +7,13 @@ import type { NamespaceObject } from "../environment.ts";
 import { type EncryptedFile, encryptedFileOf } from "./encrypted-file.ts";
 import { keyFilesOf } from "./keys.ts";
 import { isForOperator } from "./marker.ts";
+import { withStandIns } from "./stand-ins.ts";
 
 export interface KeySource {
   /** What `sops-secret` names. */
   readonly name: string | undefined;
-  read(name: string): Promise<NamespaceObject | undefined>;
+  /** Absent where no key can be had. Stand-ins then take the place of the values. */
+  readonly read: ((name: string) => Promise<NamespaceObject | undefined>) | undefined;
 }
 
 export interface DecryptedFile {
@@ -40,6 +42,7 @@ export async function decrypt(
     const remedy = `set the Subscription's annotation ${annotations.sopsSecret} to the Secret that holds its key`;
     throw new BuildError(file, `this file is encrypted with SOPS; ${remedy}`);
   }
+  if (!keys.read) return { bytes: Buffer.from(withStandIns(encrypted, file)), encrypted, secretKey: name };
   const secret = await keys.read(name);
   if (!secret) {
     const fact = `there is no Secret "${name}" in the Subscription's namespace to decrypt this file`;
