@@ -2,6 +2,7 @@ import { type Lease, leases, type SigningRequest, signingRequests } from "../api
 import { type ClusterImageSet, clusterImageSets } from "../api/cluster-image-set.ts";
 import { type ClusterCurator, clusterCurators } from "../api/curator/cluster-curator.ts";
 import { type ClusterInfo, clusterInfos } from "../api/delivery.ts";
+import { type Notifier, notifiers } from "../api/notifier.ts";
 import type { KubeObject, ResourceOf } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../api/provisioning/hypershift.ts";
@@ -31,6 +32,7 @@ interface Kinds {
   imageSets: ClusterImageSet;
   curators: ClusterCurator;
   upgrades: ManagedClustersUpgrade;
+  notifiers: Notifier;
   infos: ClusterInfo;
   hosted: HostedCluster;
   nodePools: NodePool;
@@ -77,6 +79,7 @@ export class Observer {
       imageSets: watch(clusterImageSets),
       curators: watch(clusterCurators),
       upgrades: watch(managedClustersUpgrades),
+      notifiers: watch(notifiers),
       infos: new WatchedKind(cluster, clusterInfos, { namespace }, onChange, withoutKinds),
       hosted: watch(hostedClusters),
       nodePools: watch(nodePools),

@@ -10,12 +10,13 @@ import { executable, fleetsync } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { connect, startPlane } from "../support/plane.ts";
 import { lacksChromium, launchChromium, stateOnPage } from "./browser.ts";
+import { busyFleet } from "./busy-fleet.ts";
 import {
-  busyFleet,
   commit,
   condition,
   curator,
   hubLease,
+  notifier,
   objectList,
   report,
   stage,
@@ -91,7 +92,7 @@ describe("the server", () => {
     expect((await ask(`${url}events`)).statusCode).toBe(503);
     viewers[0].destroy();
     await eventually(async () => expect((await ask(`${url}events`)).statusCode).toBe(200));
-    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(10));
+    await eventually(() => expect(proxy.requests.filter(({ isWatch }) => isWatch)).toHaveLength(11));
     expect([proxy.writes(), proxy.matching("secrets"), proxy.matching("channels")]).toEqual([[], [], []]);
   });
 
@@ -318,6 +319,7 @@ describe("in Chromium", () => {
       report("odd/app", [markup], () => ({ sync: "Failed", revision: markup, message: markup }), [
         { kind: markup, name: markup },
       ]),
+      notifier("odd/chat", ["False", "SendFailed", markup], { pending: 3 }),
       curator("odd/app", "install", [["monitor", "failed", markup]]),
       upgrade("odd/app", markup, [], [[markup, "Failed", markup]], [condition("Failed", "True", "Failed", markup)]),
     ]);
@@ -331,6 +333,7 @@ describe("in Chromium", () => {
       operations: ".down",
       "subscriptions/odd/app": ".tight",
     };
+    await shows(".concern", /Slack notifications failing odd\/chat .*3 notifications unsent/);
     for (const [hash, selector] of Object.entries(places)) {
       await go(hash);
       await shows(selector, markup);

@@ -8,15 +8,16 @@ import { detailsOf } from "../../src/ui/views/details.ts";
 import { suggestWith } from "../../src/ui/views/remedies.ts";
 import { snapshotOf } from "../../src/ui/views/snapshot.ts";
 import { seeLeases } from "../../src/verdict/hub.ts";
+import { busyFleet } from "./busy-fleet.ts";
 import {
   ago,
-  busyFleet,
   cluster,
   commit,
   condition,
   curator,
   hubLease,
   imageSet,
+  notifier,
   objectList,
   promoted,
   report,
@@ -45,6 +46,7 @@ function snapshot(pairs, requests = [], leases = [hubLease()]) {
       olderClasses: of("ClusterClass"),
       curators: of("ClusterCurator"),
       upgrades: of("ManagedClustersUpgrade"),
+      notifiers: of("Notifier"),
       requests,
       leases:
         leases &&
@@ -246,6 +248,15 @@ test("a declared object has failed where a failed cluster's error names it", () 
   const [, reported] = report("a/b", ["x", "y"], (name) => summaries[name], resources);
   const { objects } = detailsOf(subscription("a/b")[1], undefined, reported);
   expect(objects.map(({ label }) => label)).toEqual(["Failed", "Declared", "Declared", "Failed"]);
+});
+
+test.each([
+  ["sends", ["True", "Watching"], {}, []],
+  ["cannot reach its receiver", ["False", "SendFailed"], {}, ["failing", "Slack notifications failing"]],
+  ["is suspended", ["True", "Paused"], { suspend: true }, ["notice", "Slack notifications suspended"]],
+  ["no controller has seen", undefined, {}, ["unknown", "Slack notifications not started"]],
+])("a Notifier that %s", (_name, ready, settings, expected) => {
+  expect(concernsOf([notifier("a/chat", ready, settings)]).flatMap((alert) => alert.slice(0, 2))).toEqual(expected);
 });
 
 test("an outage is one alert, and each cluster that waits to be accepted is another", () => {

@@ -9,6 +9,7 @@ import type { Observed } from "../observer.ts";
 import { clustersOf } from "./clusters.ts";
 import { fleetOf, type ReportCache, type SubscriptionWithReports } from "./fleet.ts";
 import { contextOf, hubOf } from "./hub.ts";
+import { notifierAlerts } from "./notifiers.ts";
 import { curationOf, upgradeOf } from "./operations.ts";
 import { chainsOf } from "./promotions.ts";
 import type { Suggest } from "./remedies.ts";
@@ -48,6 +49,7 @@ export function snapshotOf(
       ...merged(ofSubscriptions.filter(({ urgency }) => urgency === "unknown")),
       ...clusters.alerts,
       ...operations.flatMap(({ alerts }) => alerts),
+      ...inOrder(observed.notifiers).flatMap((notifier) => notifierAlerts(notifier, suggest)),
     ],
     fleet: fleetOf(subscribed, clusters.views, parsedReports, context),
     promotions: chainsOf(subscriptions),
