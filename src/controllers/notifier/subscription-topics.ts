@@ -93,7 +93,8 @@ function approvalTopics({ rollout, promotion, lastChange }: SubscriptionState): 
   if (rollout?.phase === "AwaitingApproval") {
     const { revision, stage, message = "" } = rollout;
     topics.push(waits("RolloutWaiting", `${lastChange?.revision ?? revision} ${stage}`, message, revision));
-  } else if (rollout?.phase === "Complete") {
+  } else if (["Complete", "Halted", "RolledBack"].includes(rollout?.phase ?? "")) {
+    // A retry of the same revision needs its approvals again.
     topics.push({ event: "RolloutWaiting", is: "over" });
   }
   if (promotion?.phase === "AwaitingApproval") {

@@ -55,7 +55,7 @@ const complete = (letter, content = letter) =>
   app("Applied", letter, { ...rollout("Complete", letter), history: [{ revision: sha(letter), content }] });
 const held = (letter, count, reason = "DeletionsHeld") =>
   app(reason, letter, { heldDeletions: { revision: sha(letter), count, objects: ["Namespace x"] }, ...changed("b") });
-const gated = (letter, stage) => app("RollingOut", letter, rollout("AwaitingApproval", letter, stage));
+const gated = (letter, stage) => app("AwaitingApproval", letter, rollout("AwaitingApproval", letter, stage));
 const promotion = (phase, letter) =>
   app("Applied", "a", { promotion: { phase, candidate: sha(letter), message: "m" } });
 const paused = app("Paused", "b", { metadata: { labels: { "subscription-pause": "true" } } });
@@ -101,6 +101,11 @@ describe("a Subscription", () => {
       "waits before two stages",
       [gated("b", "one"), gated("b", "one"), rolling("b"), gated("b", "two")],
       "RolloutWaiting RolloutWaiting",
+    ],
+    [
+      "waits again when a halted rollout is retried",
+      [gated("b", "one"), halted("b"), gated("b", "one")],
+      "RolloutWaiting RolloutHalted RolloutWaiting",
     ],
     [
       "waits to promote one revision, and then another",

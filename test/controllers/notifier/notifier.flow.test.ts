@@ -120,19 +120,25 @@ test("Gitea shows how each commit went, in the repository that is read and no ot
   expect(await statusesOf("other", elsewhere)).toEqual([]);
 });
 
-test("a rollout waits for approval, completes and halts", async () => {
+test("a rollout waits for approval, completes and halts, and a promotion waits", async () => {
   await gitea.api("/user/repos", { name: "fleet", auto_init: true });
-  await commit("fleet", "app/a.yaml", yaml(configMap("staged")));
-  const annotations = { "fleetsync.io/rollout-concurrency": "1" };
+  const first = await commit("fleet", "app/a.yaml", yaml(configMap("staged")));
+  const annotations = { "fleetsync.io/rollout-canary": "name=east", "fleetsync.io/rollout-approval": "canary" };
+  const promoted = { "fleetsync.io/promote-from": "staged", "fleetsync.io/promotion": "manual" };
   const spec = { placement: { clusters: [{ name: "east" }] } };
   await fleet.apply([
     channel("fleet", `${gitea.url}/acme/fleet.git`, { namespace }),
     subscription("staged", "fleet", { namespace, path: "app", annotations, spec }),
+    subscription("next", "fleet", { namespace, path: "next", annotations: promoted }),
   ]);
-  await hook.hears("staged", "RolloutComplete");
+  expect((await hook.hears("staged", "RolloutWaiting")).message).toContain(`fleetsync promote ${namespace}/staged`);
+  await fleet.kubectl("-n", namespace, "annotate", "appsub/staged", "fleetsync.io/rollout-approval-");
+  await hook.hears("staged", "RolloutWaiting", "RolloutComplete");
+  expect(await hook.hears("next", "PromotionWaiting")).toMatchObject({ revision: first });
+  await fleet.kubectl("-n", namespace, "delete", "appsub/next");
   await commit("fleet", "notes.md", "no object changes");
   const revision = await commit("fleet", "app/web.yaml", yaml(deployment("staged", { image: "example/failing:1" })));
-  expect(await hook.hears("staged", "RolloutComplete", "RolloutHalted")).toMatchObject({ revision });
+  expect(await hook.hears("staged", "RolloutWaiting", "RolloutComplete", "RolloutHalted")).toMatchObject({ revision });
 });
 
 test("an upgrade and a curation report their results", async () => {
@@ -146,12 +152,12 @@ test("an upgrade and a curation report their results", async () => {
     {
       apiVersion: "cluster.open-cluster-management.io/v1beta1",
       kind: "ClusterCurator",
-      metadata: { namespace: "east", name: "absent" },
-      spec: { desiredCuration: "upgrade" },
+      metadata: { namespace: "east", name: "absent", annotations: { "fleetsync.io/hook-timeout": "soon" } },
+      spec: { desiredCuration: "install" },
     },
   ]);
   expect(await hook.hears("typo", "UpgradeFailed")).toMatchObject({ reason: "UpgradeRefused" });
-  expect((await hook.hears("absent", "CurationFailed")).message).toMatch(/^upgrade: /);
+  expect((await hook.hears("absent", "CurationFailed")).message).toMatch(/^install: .*hook-timeout must be/);
 });
 
 test("a cluster that goes silent is one message, and so is its return", async () => {
