@@ -67,6 +67,9 @@ spec:
                   type: array
                   items:
                     type: string
+                verifies:
+                  description: The agent answers Verifications.
+                  type: boolean
                 openshift:
                   type: object
                   properties:

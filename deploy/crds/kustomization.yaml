@@ -11,6 +11,7 @@ resources:
   - clusterinfos.fleetsync.io.yaml
   - bundles.fleetsync.io.yaml
   - deliveries.fleetsync.io.yaml
+  - verifications.fleetsync.io.yaml
   - clusterimagesets.hive.openshift.io.yaml
   - applications.app.k8s.io.yaml
   - managedclusters.cluster.open-cluster-management.io.yaml

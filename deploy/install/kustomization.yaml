@@ -10,3 +10,4 @@ resources:
   - import.yaml
   - manifest-works.yaml
   - subscription-sets.yaml
+  - verifications.yaml

@@ -39,6 +39,7 @@ export const clusterInfos = defineKind({
           .record(z.string(), z.object({ namespaced: kindNames, cluster: kindNames }))
           .describe("The kinds that the cluster serves, by apiVersion and scope."),
         unreadable: z.array(z.string()).optional().describe("The apiVersions that are registered and do not answer."),
+        verifies: z.boolean().optional().describe("The agent answers Verifications."),
         openshift: openShiftFacts.optional(),
       }),
     })
@@ -69,7 +70,7 @@ const sealedChunks = z.object({
 
 const packedObjects = z.string().describe("A list of objects' identities, as gzipped JSON in base64.");
 
-const settings = z.object({
+export const deliverySettings = z.object({
   drift: z.enum(["repair", "report"]),
   refresh: z.string().optional().describe("The last request for a sync."),
   trusted: z.boolean(),
@@ -106,7 +107,7 @@ const spec = z.object({
     .optional()
     .describe("The objects that hold generated values, rendered for this cluster alone."),
   values: clusterValues.optional().describe("What the objects' references to the cluster stand for."),
-  settings,
+  settings: deliverySettings,
   labels: z
     .record(z.string(), z.string())
     .optional()
@@ -175,7 +176,7 @@ export type Bundle = ObjectOf<typeof bundles>;
 export type Delivery = ObjectOf<typeof deliveries>;
 export type DeliverySpec = z.infer<typeof spec>;
 export type DeliveryStatus = z.infer<typeof status>;
-export type DeliverySettings = z.infer<typeof settings>;
+export type DeliverySettings = z.infer<typeof deliverySettings>;
 export type SealedChunks = z.infer<typeof sealedChunks>;
 export type ClusterValues = z.infer<typeof clusterValues>;
 

@@ -20,6 +20,7 @@ import { subscriptionReports } from "./subscription-report.ts";
 import { subscriptionSets } from "./subscription-set.ts";
 import { subscriptionStatuses } from "./subscription-status.ts";
 import { managedClustersUpgrades } from "./upgrade/managed-clusters-upgrade.ts";
+import { verifications } from "./verification.ts";
 import { appliedManifestWorks } from "./work/applied-manifest-work.ts";
 import { manifestWorks } from "./work/manifest-work.ts";
 
@@ -34,6 +35,7 @@ export const installedKinds: readonly KindDefinition[] = [
   clusterInfos,
   bundles,
   deliveries,
+  verifications,
   clusterImageSets,
   applications,
   managedClusters,

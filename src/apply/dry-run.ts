@@ -1,12 +1,13 @@
 import { apiServices } from "../api/builtin.ts";
 import { cached } from "../api/collections.ts";
+import { valueAt } from "../api/field-path.ts";
 import { inventories } from "../api/inventory.ts";
 import { fieldManager } from "../api/keys.ts";
 import type { KubeObject, Named, ObjectRef, Resource, ResourceOf } from "../api/object.ts";
 import { groupKind, refKey } from "../api/object.ts";
 import { messageOf } from "../api/problem.ts";
 import { type JsonPatch, KubeClient, type Preconditions, type WriteOptions } from "../kube/client.ts";
-import type { Connection } from "../kube/connection.ts";
+import { type ApiRequest, Connection } from "../kube/connection.ts";
 import { ApiError, hasStatus, missingRightIn } from "../kube/errors.ts";
 import { mergePatched } from "./fields/diff.ts";
 import { allFields } from "./fields/field-sets.ts";
@@ -47,6 +48,16 @@ export class DryRunRecord {
 
   constructor(isVerification = false) {
     this.isVerification = isVerification;
+  }
+}
+
+/** The last line of defence: it sends no write that is not a dry run, whatever its client is asked to do. */
+export class DryRunConnection extends Connection {
+  override async json<T>(request: ApiRequest): Promise<T> {
+    const { method, path, query, body } = request;
+    const isDry = query?.dryRun === "All" && (method !== "DELETE" || String(valueAt(body, ["dryRun"])) === "All");
+    if (method !== "GET" && !isDry) throw new Error(`${method} ${path} is no dry run, and was not sent`);
+    return super.json(request);
   }
 }
 

@@ -39,6 +39,7 @@ export const examples: Record<string, Record<string, string>> = {
   plan: {
     "See what uncommitted work would do": "fleetsync plan --dir .",
     "The same, with no cluster": "fleetsync plan --offline --against main --hub-path hub",
+    "Have the clusters try it": "fleetsync plan --dir . --verify",
     "Write a comment for a pull request": "fleetsync plan --ref raise-limits --base main -o markdown",
   },
   rollback: {

@@ -17,6 +17,10 @@ export interface PlanOptions {
   readonly allowRemoteBases?: boolean;
   /** The folders of this machine that Channels may name. */
   readonly localRoot?: readonly string[];
+  /** Has one agent of each group of clusters run a server dry run. The requests are objects on the hub for that long. */
+  readonly verify?: boolean;
+  /** How long to wait for each, in milliseconds. The default is 30,000. */
+  readonly verifyTimeout?: number;
 }
 
 /** What syncing would do, for each Subscription. It reads with the kubeconfig's own rights, and writes nothing. */

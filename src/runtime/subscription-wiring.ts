@@ -13,6 +13,7 @@ import { trustOf } from "../subscription/ownership/trust.ts";
 import { clusterEnvironment } from "../subscription/render/environment.ts";
 import { gateOf } from "../subscription/schedule/gate.ts";
 import { measureSubscriptions } from "../subscription/status/metrics.ts";
+import { VerificationGranter } from "../subscription/verification/grants.ts";
 import type { Controller, HubWiring } from "./wiring.ts";
 
 export function createSubscriptionController({ cluster, pipeline, options, webhooks }: HubWiring): Controller {
@@ -40,6 +41,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
   // One process cleans up for all shards.
   const sweeper = shard === undefined ? new ImageSetSweeper(cluster, gateOfOwner) : undefined;
   const collector = shard === undefined ? new DeliveryCollector(cluster) : undefined;
+  const granter = new VerificationGranter(cluster, { trust: trustOf(options), serves });
   const cleanUps = [
     webhooks?.listen((channel) => sources.notify(channel)),
     measureSubscriptions(cluster.metrics, () => informer.items().filter(serves)),
@@ -51,14 +53,14 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
       // Not awaited: they wait for CRDs without which Subscriptions work as well.
       informer
         .listed()
-        .then(async (isListed) => isListed && (await Promise.all([sweeper?.start(), collector?.start()])))
+        .then(async (isListed) => isListed && (await Promise.all([sweeper?.start(), collector?.start(), granter.start()])))
         .catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
       return controller.start();
     },
     async stop() {
       for (const cleanUp of cleanUps) cleanUp?.();
       // Sources first: a Subscription that releases a running source also discards its cache.
-      await Promise.all([sources.stop(), controller.stop(), sweeper?.stop(), collector?.stop()]);
+      await Promise.all([sources.stop(), controller.stop(), sweeper?.stop(), collector?.stop(), granter.stop()]);
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Pipeline } from "../apply/pipeline.ts";
 import type { Cluster } from "../kube/cluster.ts";
-import type { Fleet } from "./fleet/fleet.ts";
+import type { Fleet, FleetPlanOptions } from "./fleet/fleet.ts";
 import type { Peers } from "./ownership/peers.ts";
 
 /** What the reconciles of all Subscriptions share. `plan` makes one too. */
@@ -17,17 +17,19 @@ export interface Context {
 export class LazyFleet {
   readonly #cluster: Cluster;
   readonly #onChange: (key: string) => void;
+  readonly #plan: FleetPlanOptions | undefined;
   #fleet: Fleet | undefined;
 
   /** `onChange` is given the Subscription whose works, clusters or placement have changed. */
-  constructor(cluster: Cluster, onChange: (key: string) => void) {
+  constructor(cluster: Cluster, onChange: (key: string) => void, plan?: FleetPlanOptions) {
+    this.#plan = plan;
     this.#cluster = cluster;
     this.#onChange = onChange;
   }
 
   async get(): Promise<Fleet> {
     const { Fleet } = await import("./fleet/fleet.ts");
-    this.#fleet ??= new Fleet(this.#cluster, this.#onChange);
+    this.#fleet ??= new Fleet(this.#cluster, this.#onChange, this.#plan);
     return this.#fleet;
   }
 

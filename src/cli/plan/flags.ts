@@ -1,5 +1,5 @@
-import { type Command, Option } from "commander";
-import { lazily, listOption } from "../options.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { durationOfAtLeast, lazily, listOption } from "../options.ts";
 
 /** As with `kubectl diff`, 1 means that there are changes. */
 const failure = 2;
@@ -14,6 +14,13 @@ export function addPlanCommand(program: Command): void {
     )
     .option("--dir <folder>", "the root of a working copy, with its uncommitted changes")
     .option("--base <branch>", "leave out the Subscriptions that name another branch")
+    .addOption(new Option("--verify", "have one agent of each group of clusters run a server dry run").conflicts("offline"))
+    .addOption(
+      new Option("--verify-timeout <duration>", "how long to wait for an agent, up to 5m (default: 30s)")
+        .argParser(verifyTimeoutOf)
+        .implies({ verify: true })
+        .conflicts("offline"),
+    )
     .option("--offline", "use no cluster: compare with --against, by the Subscriptions under --hub-path")
     .option("--against <ref>", "with --offline, the branch, tag or commit that the clusters have")
     .addOption(listOption("--hub-path <folder>", "with --offline, where the repository has the hub's own objects"))
@@ -36,4 +43,11 @@ export function addPlanCommand(program: Command): void {
       process.exitCode = failure;
     })
     .action(lazily(async () => (await import("./action.ts")).planCommand));
+}
+
+/** The hub deletes a request after twice the longest. */
+function verifyTimeoutOf(text: string): number {
+  const timeout = durationOfAtLeast("1s")(text);
+  if (timeout > 300_000) throw new InvalidArgumentError("Give at most 5m.");
+  return timeout;
 }

@@ -36,7 +36,7 @@ export function totalsOf(all: readonly Plan[]): string {
   const hooks = plans.flatMap((plan) => plan.hooks ?? []).length;
   if (hooks > 0) parts.push(`${count(hooks, "hook")} to run`);
   if (errors > 0) parts.push(count(errors, "error"));
-  const unchecked = plans.filter((plan) => plan.unchecked).length;
+  const unchecked = plans.filter((plan) => plan.unchecked || plan.groups.some((group) => group.unchecked)).length;
   if (unchecked > 0) parts.push(`${count(unchecked, "Subscription")} not checked`);
   return parts.join(", ");
 }
@@ -58,6 +58,7 @@ export function summaryLines(plans: readonly Plan[], notes: readonly string[] = 
     listed("hold"),
     [...proposed.flatMap(errorLines), ...listed("fail")],
     [...uncheckedChanges(changes), ...proposed.flatMap(uncheckedLines)],
+    unverifiedLines(proposed),
     detailed.map((plan) => ({ text: `${plan.subscription}: ${totalsOf([plan])}` })),
     plans.length > 1 ? unchangedLines(plans) : [],
     plans.filter(({ alreadyFailing }) => alreadyFailing).map(alreadyFailingLine),
@@ -104,8 +105,24 @@ function errorLines({ subscription, error, groups }: Plan): PlanLine[] {
   return [...(error ? [`x ${subscription}: ${error}`] : []), ...ofGroups].map((text) => ({ text, colour: "red" }));
 }
 
-function uncheckedLines({ subscription, unchecked }: Plan): PlanLine[] {
-  return unchecked ? [{ text: `? ${subscription} is not checked: ${unchecked}`, colour: "yellow" }] : [];
+function uncheckedLines({ subscription, unchecked, groups }: Plan): PlanLine[] {
+  const ofGroups = groups.flatMap((group) =>
+    group.unchecked ? [`? ${subscription} is not checked on ${nameClusters(group.clusters)}: ${group.unchecked}`] : [],
+  );
+  const own = unchecked ? [`? ${subscription} is not checked: ${unchecked}`] : [];
+  return [...own, ...ofGroups].map((text) => ({ text, colour: "yellow" }));
+}
+
+/** By reason, since one old agent concerns every Subscription of its cluster. */
+function unverifiedLines(plans: readonly Plan[]): PlanLine[] {
+  const groups = plans.flatMap((plan) => plan.groups).filter(({ notVerified }) => notVerified);
+  return Array.from(
+    groupBy(groups, ({ notVerified }) => notVerified),
+    ([why, alike]) => ({
+      text: `? not verified on ${nameClusters([...new Set(alike.flatMap(({ clusters }) => clusters))])}: ${why}`,
+      colour: "yellow",
+    }),
+  );
 }
 
 function uncheckedChanges(changes: readonly PlacedChange[]): PlanLine[] {

@@ -35,7 +35,8 @@ export function headingOf({ subscription, from, to }: Plan): string {
 }
 
 export function linesOf({ error, unchecked, groups, stages = [], hooks = [], notes }: Plan): PlanLine[] {
-  const isUnchanged = ({ changes, error: own, note }: ClusterGroup): boolean => changes.length === 0 && !own && !note;
+  const isUnchanged = (group: ClusterGroup): boolean =>
+    group.changes.length === 0 && !group.error && !group.note && !group.unchecked;
   const steps = [
     ...hooks.filter(({ type }) => type === "prehook").map(({ name }) => `prehook ${name}`),
     ...stages.map(({ name, clusters }) => `stage ${name}: ${nameClusters(clusters)}`),
@@ -47,7 +48,7 @@ export function linesOf({ error, unchecked, groups, stages = [], hooks = [], not
     ...groups.filter((group) => !isUnchanged(group)).flatMap(groupLines),
     ...groups
       .filter(isUnchanged)
-      .map(({ clusters }): PlanLine => ({ text: `No change on ${nameClusters(clusters)}.`, colour: "gray" })),
+      .map((group): PlanLine => ({ text: `No change on ${placeOf(group)}.`, colour: "gray" })),
     ...(steps.length > 0
       ? [{ text: "In this order:" }, ...steps.map((step, index) => ({ text: `  ${index + 1}. ${step}` }))]
       : []),
@@ -61,9 +62,17 @@ export function nameClusters(clusters: readonly string[]): string {
     : clusters.join(", ");
 }
 
-function groupLines({ clusters, changes, error, note }: ClusterGroup): PlanLine[] {
+function placeOf({ clusters, note, verifiedOn, notVerified }: ClusterGroup): string {
+  const verified = verifiedOn && (clusters.length > 1 ? `verified on ${verifiedOn}` : "verified");
+  const remarks = [note, verified, notVerified && `not verified: ${notVerified}`].filter(Boolean).join("; ");
+  return `${nameClusters(clusters)}${remarks && ` (${remarks})`}`;
+}
+
+function groupLines(group: ClusterGroup): PlanLine[] {
+  const { changes, error, unchecked } = group;
   return [
-    { text: `On ${nameClusters(clusters)}${note ? ` (${note})` : ""}${changes.length > 0 || error ? ":" : "."}` },
+    { text: `On ${placeOf(group)}${changes.length > 0 || error || unchecked ? ":" : "."}` },
+    ...(unchecked ? [{ text: `? not checked: ${unchecked}`, colour: "yellow" as const }] : []),
     ...(error ? [{ text: `x ${error}`, colour: "red" as const }] : []),
     ...changes.flatMap(changeLines),
   ];

@@ -11,6 +11,7 @@ import { clusterFinalizers, clusterLabels } from "../../api/registration/keys.ts
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { shardLabel } from "../../api/shard.ts";
 import { count } from "../../api/text.ts";
+import { verifications } from "../../api/verification.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import { isCrd } from "../../apply/rules/kinds.ts";
@@ -45,6 +46,7 @@ const kindsSafeToDelete = new Set([
   deliveries.kind,
   notifiers.kind,
   notifierRecords.kind,
+  verifications.kind,
 ]);
 
 export async function hubSteps(cluster: Cluster, namespace: string, withCrds: boolean): Promise<UninstallStep[]> {

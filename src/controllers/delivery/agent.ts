@@ -31,6 +31,18 @@ export class DeliveryAgent extends LoopController {
   readonly #publicKey: string;
   readonly #receivers = new Map<string, DeliveryReceiver>();
   readonly #sweeper: ImageSetSweeper;
+  readonly #others: OtherDeliveries = {
+    get: (key) => {
+      const other = this.#receivers.get(key);
+      return (
+        other?.spec && {
+          isPaused: other.spec.gate.paused === true,
+          labels: other.spec.labels,
+          declares: (ref) => other.declares(ref),
+        }
+      );
+    },
+  };
   #link: HubLink | undefined;
 
   private constructor(options: DeliveryAgentOptions, store: DeliveryStore, privateKey: ImportedKey, publicKey: string) {
@@ -67,6 +79,8 @@ export class DeliveryAgent extends LoopController {
       ...this.#options,
       hub,
       publicKey: this.#publicKey,
+      privateKey: this.#privateKey,
+      others: this.#others,
       statusOf: (subscription) => this.#receivers.get(subscription)?.status,
       onSpec: (subscription) => this.loop.preempt(subscription),
       onListed: () => {
@@ -105,23 +119,11 @@ export class DeliveryAgent extends LoopController {
   }
 
   #add(subscription: string, stored: StoredDelivery | undefined): DeliveryReceiver {
-    const others: OtherDeliveries = {
-      get: (key) => {
-        const other = this.#receivers.get(key);
-        return (
-          other?.spec && {
-            isPaused: other.spec.gate.paused === true,
-            labels: other.spec.labels,
-            declares: (ref) => other.declares(ref),
-          }
-        );
-      },
-    };
     const options = {
       ...this.#options,
       pipeline: this.#pipeline,
       subscription,
-      others,
+      others: this.#others,
       wake: () => this.loop.add(subscription),
     };
     const receiver = new DeliveryReceiver(options, this.#store, this.#privateKey, stored);

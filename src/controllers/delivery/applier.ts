@@ -4,26 +4,31 @@ import type { InventoryOwner } from "../../api/inventory.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { fullName, parseFullName, refKey } from "../../api/object.ts";
 import { firstFew, truncate } from "../../api/text.ts";
+import type { VerificationGrant } from "../../api/verification.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
+import type { DryRunClient } from "../../apply/dry-run.ts";
 import { isUpgraded } from "../../apply/hooks/release.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Policy, PruneOptions } from "../../apply/policy.ts";
-import type { SyncResult } from "../../apply/result.ts";
+import type { Outcome, SyncResult } from "../../apply/result.ts";
 import { describeOutcome, isFailure } from "../../apply/result.ts";
 import type { CurrentOwner } from "../../apply/rules/ownership.ts";
 import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
+import type { Preview } from "../../subscription/destination.ts";
 import type { ListedObject } from "../../subscription/fleet/bundle/object-list.ts";
 import { packDeletions, packObjects, unpackObjects } from "../../subscription/fleet/bundle/object-list.ts";
 import { exemptSetsInUse } from "../../subscription/image-sets/hiding.ts";
 import { ClosedWindowObserver } from "../../subscription/local/closed-window.ts";
 import type { PolicyInput } from "../../subscription/local/policy.ts";
 import { subscriptionPolicy } from "../../subscription/local/policy.ts";
+import { dryRun } from "../../subscription/local/preview/preview.ts";
 import { healthOfOutcomes, resultOf } from "../../subscription/local/result.ts";
 import { Rights } from "../../subscription/ownership/trust.ts";
 import { logUnordered, logWrites } from "../../subscription/status/log-writes.ts";
+import type { VerificationRequest } from "../../subscription/verification/messages.ts";
 import { adoptFromWorks, releaseToWorks } from "./handover.ts";
 
 /** What one Delivery needs to know of the others on this cluster. */
@@ -109,6 +114,30 @@ export class DeliveryApplier {
     return { health, drift };
   }
 
+  /** What `apply` would do, and the prune that the hub would then allow. Use an applier of its own for this. */
+  async preview(
+    grant: VerificationGrant,
+    { manifests, limit, order, keep, unclaimed }: VerificationRequest,
+    client: DryRunClient,
+    signal: AbortSignal,
+  ): Promise<Preview> {
+    const conflicts: ListedObject[] = [];
+    const policy = this.#policy({ ...grant, revision: "" }, conflicts, client);
+    const prune = {
+      ...this.#pruneOptions(policy, { order }, []),
+      guard: { limit },
+      findNextOwners: async () => new Map(keep.map(({ ref, why }) => [refKey(ref), why])),
+    };
+    // Not taken, and so not shown: only the hub can say that another Subscription has let go of an object.
+    const moving = new Set(unclaimed.map(refKey));
+    const excuse = ({ ref }: Outcome): string | undefined => {
+      const owner = moving.has(refKey(ref)) && conflicts.find((each) => refKey(each) === refKey(ref))?.note;
+      return owner ? `it is Subscription ${owner}'s until the hub hands it over` : undefined;
+    };
+    const set = await this.#open(client);
+    return dryRun(set, { manifests, policy, prune, excuse, signal }, client.record, this.#options.spoke);
+  }
+
   async adopt(spec: DeliverySpec, manifests: readonly Manifest[]): Promise<void> {
     await adoptFromWorks(this.#options.spoke, await this.#open(), this.#policy(spec, []), spec, manifests);
   }
@@ -149,17 +178,26 @@ export class DeliveryApplier {
     return { kind: "Subscription", ...parseFullName(this.#options.subscription) };
   }
 
-  async #open(): Promise<AppliedSet> {
-    const { spoke, pipeline, clusterName, subscription, wake } = this.#options;
+  async #open(client = this.#options.spoke.client): Promise<AppliedSet> {
+    const { pipeline, clusterName, subscription, wake } = this.#options;
     if (this.#set && !this.#set.inventory.outdated) return this.#set;
     // Not under the Subscription's own name: the hub may manage itself, and its inventory has that name.
     const record = { kind: deliveries.kind, namespace: clusterName, name: deliveryNameOf(subscription) };
-    this.#set = pipeline.attach(this.#owner, await Inventory.load(spoke.client, record), wake);
+    this.#set = pipeline.attach(this.#owner, await Inventory.load(client, record), wake);
     return this.#set;
   }
 
   /** `conflicts` collects the objects that other Subscriptions have, so that the hub can say whether they still want them. */
-  #policy({ subscription: key, settings, labels, revision }: DeliverySpec, conflicts: ListedObject[]): Policy {
+  #policy(
+    {
+      subscription: key,
+      settings,
+      labels,
+      revision,
+    }: Pick<DeliverySpec, "subscription" | "settings" | "labels" | "revision">,
+    conflicts: ListedObject[],
+    client = this.#options.spoke.client,
+  ): Policy {
     const input: PolicyInput = {
       key,
       rights: new Rights(parseFullName(key).namespace, settings),
@@ -172,7 +210,7 @@ export class DeliveryApplier {
       },
     };
     const context = { subscription: key, cluster: this.#options.clusterName, revision };
-    return { ...subscriptionPolicy(input, this.#options.spoke.client), context };
+    return { ...subscriptionPolicy(input, client), context };
   }
 
   /** Only the hub knows whether a Subscription that has no Delivery here still exists, so it counts as active. */
@@ -192,7 +230,7 @@ export class DeliveryApplier {
   }
 
   /** The hub applies the guard and looks for next owners, as it alone knows the approvals and the other Subscriptions. */
-  #pruneOptions(policy: Policy, { order }: DeliverySpec, keep: readonly ObjectRef[]): PruneOptions {
+  #pruneOptions(policy: Policy, { order }: Pick<DeliverySpec, "order">, keep: readonly ObjectRef[]): PruneOptions {
     return {
       order,
       context: policy.context,

@@ -133,6 +133,7 @@ export async function describeCluster(spoke: Cluster, publicKey: string): Promis
   const { kubeVersion, kinds, unreadable } = await readServedKinds(spoke);
   return {
     protocol: deliveryProtocol,
+    verifies: true,
     publicKey,
     kubeVersion,
     kinds: byApiVersion(kinds),

@@ -10,8 +10,9 @@ import { writeStatus } from "../../kube/status.ts";
 import type { PublisherOptions } from "./cluster-info.ts";
 import { ClusterInfoPublisher } from "./cluster-info.ts";
 import type { HubView } from "./receiver.ts";
+import { VerificationAgent, type VerificationOptions } from "./verification.ts";
 
-export interface HubLinkOptions extends PublisherOptions {
+export interface HubLinkOptions extends PublisherOptions, VerificationOptions {
   statusOf(subscription: string): DeliveryStatus | undefined;
   /** A Delivery's spec has arrived, changed or gone. */
   onSpec(subscription: string): void;
@@ -24,12 +25,14 @@ export class HubLink extends LoopController {
   readonly publisher: ClusterInfoPublisher;
   readonly #options: HubLinkOptions;
   readonly #deliveries: Informer<Delivery>;
+  readonly #verifications: VerificationAgent;
   #isListed = false;
 
   constructor(options: HubLinkOptions) {
     super(options.hub, "delivery-status", { backoff: { first: 250, longest: 10_000 } });
     this.#options = options;
     this.publisher = new ClusterInfoPublisher(options);
+    this.#verifications = new VerificationAgent(options);
     const keysOf: KeysOf<Delivery> = (before, after) => {
       const { subscription } = ((after ?? before) as Delivery).spec;
       if (before?.spec.sequence !== after?.spec.sequence) options.onSpec(subscription);
@@ -40,12 +43,12 @@ export class HubLink extends LoopController {
 
   /** On a hub that has no Deliveries, or does not let the agent read them, this waits for as long as that lasts. */
   override async start(): Promise<void> {
-    await Promise.all([this.publisher.start(), super.start()]);
+    await Promise.all([this.publisher.start(), this.#verifications.start(), super.start()]);
   }
 
   override async stop(): Promise<void> {
     this.#isListed = false;
-    await Promise.all([this.publisher.stop(), super.stop()]);
+    await Promise.all([this.publisher.stop(), this.#verifications.stop(), super.stop()]);
   }
 
   /** Undefined while the hub's Deliveries are not known. */

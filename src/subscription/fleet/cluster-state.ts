@@ -1,4 +1,4 @@
-import type { Delivery } from "../../api/delivery.ts";
+import type { Delivery, DeliverySettings } from "../../api/delivery.ts";
 import { currentStatus, isEnding } from "../../api/delivery.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
@@ -9,6 +9,7 @@ import type { PrunePlan, RemovalFacts } from "../../apply/rules/removal.ts";
 import type { Work } from "../../apply/works/work.ts";
 import { healthOfWorks, newestProgress } from "../../apply/works/work.ts";
 import type { WorkManifest } from "../../apply/works/work-manifest.ts";
+import type { Manifest } from "../../manifest/manifest.ts";
 import type { Cause } from "../destination.ts";
 import type { PlannedChange } from "../plan/plan.ts";
 import type { Hook } from "./hooks/jobs.ts";
@@ -93,6 +94,8 @@ export interface ClusterDiff extends DiffSummary {
   write(update: ClusterUpdate, signal: AbortSignal): Promise<void>;
   /** For a plan: the objects that would be created or changed, or would fail. */
   describeWrites(): PlannedChange[];
+  /** For a plan: what the agent would be sent, if it is sent a Delivery and has no works. */
+  readonly content?: { readonly manifests: readonly Manifest[]; readonly settings: DeliverySettings };
 }
 
 /** What other Subscriptions have or want on one cluster. */

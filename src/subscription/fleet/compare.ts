@@ -155,7 +155,13 @@ export class ClusterComparer {
       };
       return updateDelivery(options, plan, update, signal);
     });
-    return input.predicts ? withPrediction(comparison, await this.#predict(input, info)) : comparison;
+    if (!input.predicts) return comparison;
+    const content = { manifests: input.target.manifests, settings: this.#settings };
+    return withPrediction(
+      comparison,
+      await this.#predict(input, info),
+      input.sent.works.length > 0 ? undefined : content,
+    );
   }
 
   #deliveryInput({ sent, target }: CompareInput, { recipient }: AgentInfo): DeliveryInput {

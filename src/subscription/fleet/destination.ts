@@ -37,7 +37,7 @@ import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
-import { describeDecision } from "./preview.ts";
+import { completePreview, describeDecision } from "./preview.ts";
 import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
@@ -141,7 +141,12 @@ export class FleetDestination implements Destination {
 
   async preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview> {
     const observed = await this.#observe(request, rendered, true);
-    return describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
+    const predicted = describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
+    return completePreview(predicted, observed, request, {
+      hub: this.#cluster,
+      fleet: this.#fleet,
+      runtime: this.#runtime,
+    });
   }
 
   destroyers(rendered: RenderedRevision): Promise<Destroyer[]> {

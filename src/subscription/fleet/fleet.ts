@@ -1,13 +1,18 @@
 import { messageOf, Problem } from "../../api/problem.ts";
-import { WorkCache } from "../../apply/works/work-cache.ts";
+import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { ignoreNotFound } from "../../kube/errors.ts";
+import { ignoreNotFound, missingRightIn } from "../../kube/errors.ts";
+import type { Verifier } from "../verification/verifier.ts";
 import { BundleStore } from "./agent/bundle-store.ts";
 import { DeliveryCache } from "./agent/delivery-cache.ts";
 import type { Sent } from "./cluster-state.ts";
 import { nothingSent } from "./cluster-state.ts";
 import { FleetView } from "./placement/view.ts";
+
+export interface FleetPlanOptions {
+  readonly verifier?: Verifier;
+}
 
 /** The watches on managed clusters, works and Deliveries that all Subscriptions share. A hub with no such Subscription never makes one. */
 export class Fleet {
@@ -15,13 +20,18 @@ export class Fleet {
   readonly works: WorkCache;
   readonly deliveries: DeliveryCache;
   readonly bundles: BundleStore;
+  /** Present for a plan, which writes nothing and so may go on without seeing the works. */
+  readonly plan: FleetPlanOptions | undefined;
+  /** Why a plan does not see the works. They then look absent. */
+  worksHidden: string | undefined;
   readonly #hub: Cluster;
   readonly #onChange: (key: string) => void;
   /** How many clusters each interested Subscription has. */
   readonly #sizes = new Map<string, number>();
   readonly #timers = new Map<string, Cancel>();
 
-  constructor(hub: Cluster, onChange: (key: string) => void) {
+  constructor(hub: Cluster, onChange: (key: string) => void, plan?: FleetPlanOptions) {
+    this.plan = plan;
     this.#hub = hub;
     this.#onChange = onChange;
     this.works = new WorkCache(hub, (owner) => this.#wakeSoon(owner));
@@ -41,7 +51,7 @@ export class Fleet {
       });
     await listing("bundles", this.bundles.ready().catch(ignoreNotFound));
     const [works, deliveries] = await Promise.all([
-      listing("manifestworks", this.works.of(owner)),
+      listing("manifestworks", this.#worksOf(owner)),
       listing("deliveries and clusterinfos", this.deliveries.of(owner)),
     ]);
     const clusters = new Set([...works.keys(), ...deliveries.keys()]);
@@ -64,6 +74,14 @@ export class Fleet {
     this.works.stop();
     this.deliveries.stop();
     this.bundles.stop();
+  }
+
+  #worksOf(owner: string): Promise<WorksByCluster> {
+    return this.works.of(owner).catch((error: unknown) => {
+      this.worksHidden = this.plan && missingRightIn(messageOf(error));
+      if (!this.worksHidden) throw error;
+      return new Map();
+    });
   }
 
   #wakeAll(namespace?: string): void {

@@ -1,12 +1,18 @@
 import { groupBy } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import type { ClusterStatus, Preview } from "../destination.ts";
+import { asProblem } from "../../api/problem.ts";
+import { clustersInReport, subscriptionReports } from "../../api/subscription-report.ts";
+import type { Cluster } from "../../kube/cluster.ts";
+import type { ClusterStatus, DeliveryRequest, Preview } from "../destination.ts";
 import { describeCascade } from "../held.ts";
 import type { ClusterGroup, PlannedChange } from "../plan/plan.ts";
 import { identityOf } from "../plan/plan.ts";
+import type { SubscriptionRuntime } from "../runtime.ts";
+import type { AgentInfo } from "./agent/cluster-infos.ts";
 import type { ClusterState, SentObject } from "./cluster-state.ts";
 import type { FleetDecision, ObservedFleet } from "./decide.ts";
+import type { Fleet } from "./fleet.ts";
 
 type ClusterPlan = Omit<ClusterGroup, "clusters"> & { cluster: string };
 
@@ -46,6 +52,48 @@ export function describeDecision(
         : []),
     ],
   };
+}
+
+/** Marks the clusters whose works the plan may not see, and has agents verify the rest if that was asked for. */
+export async function completePreview(
+  predicted: Preview,
+  observed: ObservedFleet,
+  { settings, order }: DeliveryRequest,
+  { hub, fleet, runtime }: { hub: Cluster; fleet: Fleet; runtime: SubscriptionRuntime },
+): Promise<Preview> {
+  const clusters = observed.newest?.clusters ?? [];
+  let preview = predicted;
+  if (fleet.worksHidden) {
+    // The report names those that have works and are no longer chosen, or are about to get a Delivery.
+    const report = await hub.client.get(subscriptionReports, runtime.subscription.metadata).catch((error: unknown) => {
+      throw asProblem(error, "ListFailed");
+    });
+    const reported = clustersInReport(report).filter(({ transport }) => transport === "Works");
+    const chosen = clusters.filter(({ diff, waitsFor }) => diff && !diff.content && !waitsFor);
+    const names = [...new Set([...chosen, ...reported].map(({ name }) => name))];
+    preview = withUnchecked(predicted, names, `they get works, and ${fleet.worksHidden}`);
+  }
+  const { verifier } = fleet.plan ?? {};
+  if (!verifier) return preview;
+  const { verifyGroups } = await import("../verification/groups.ts");
+  const infoOf = (cluster: string): AgentInfo | undefined => fleet.deliveries.infoOf(cluster);
+  return verifyGroups(preview, {
+    verifier,
+    subscription: runtime.key,
+    clusters,
+    limit: settings.pruneLimit,
+    order,
+    infoOf,
+  });
+}
+
+function withUnchecked(preview: Preview, names: readonly string[], unchecked: string): Preview {
+  if (names.length === 0) return preview;
+  const hidden = new Set(names);
+  const known = preview.groups
+    .map((group) => ({ ...group, clusters: group.clusters.filter((name) => !hidden.has(name)) }))
+    .filter(({ clusters }) => clusters.length > 0);
+  return { ...preview, groups: [...known, { clusters: names, changes: [], unchecked }] };
 }
 
 function planFor({ name: cluster, diff, problem, isUnreachable, waitsFor }: ClusterState): ClusterPlan {

@@ -71,7 +71,7 @@ const privilegedKinds = new Set([
   "ManagedClustersUpgrade.cluster.open-cluster-management-extension.io",
 ]);
 
-const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo", "NotifierRecord"]);
+const internalKinds = new Set(["Inventory", "Bundle", "Delivery", "ClusterInfo", "NotifierRecord", "Verification"]);
 
 /** Rights as plain data, which is how an agent gets them. */
 export type RightsSpec = Pick<

@@ -9,6 +9,7 @@ import { Pipeline } from "../../apply/pipeline.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { type Context, LazyFleet } from "../context.ts";
+import type { FleetPlanOptions } from "../fleet/fleet.ts";
 import { FleetView } from "../fleet/placement/view.ts";
 import { Peers } from "../ownership/peers.ts";
 import { inventoryOwner, type RuntimeOptions, SubscriptionRuntime } from "../runtime.ts";
@@ -18,7 +19,7 @@ import type { LocalWrites } from "./plan.ts";
 import { choosesClusters, isOfKind, type ProposedHub } from "./proposed-hub.ts";
 import type { ProposedSources } from "./proposed-sources.ts";
 
-export interface CommitOptions {
+export interface CommitOptions extends FleetPlanOptions {
   readonly hub: ProposedHub;
   readonly sources: ProposedSources;
   /** The controller's flags as they bear on a Subscription, and what follows from them. */
@@ -65,7 +66,7 @@ export class Commit {
       cluster,
       pipeline: new Pipeline(cluster),
       peers: new Peers(this.runtimes, (key) => this.#subscriptions.get(key)),
-      fleet: new LazyFleet(options.hub.cluster, () => {}),
+      fleet: new LazyFleet(options.hub.cluster, () => {}, { verifier: options.verifier }),
       wake: () => {},
     };
   }

@@ -59,7 +59,8 @@ export function withoutDeleted(plans: readonly Plan[]): Plan[] {
       from,
       to,
       deletedBy: parent,
-      groups: [],
+      // What the plan could not see of it is missing from that list too.
+      groups: plan.groups.filter(({ unchecked }) => unchecked),
       notes: [`${parent} deletes this Subscription, and lists what goes with it`],
     };
   });

@@ -1,13 +1,14 @@
 import { findCondition } from "../../api/conditions.ts";
 import { describeRef, fullName } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
+import { missingRightIn } from "../../kube/errors.ts";
 import type { Plan, PlannedChange } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 
 /** A status cuts its messages short, so only their beginnings are compared. */
 const comparedLength = 200;
 
-/** Marks the plans whose errors are no fault of the proposal. Whoever names a Subscription asks for its errors. */
+/** Sets apart the errors that are no fault of the proposal. Whoever names a Subscription asks for its old ones too. */
 export function withKnownFailures(
   plans: readonly Plan[],
   subscriptions: readonly Subscription[],
@@ -15,9 +16,20 @@ export function withKnownFailures(
 ): Plan[] {
   const statuses = new Map(subscriptions.map(({ metadata, status }) => [fullName(metadata), status]));
   const isProposal = !named && Boolean(ref || dir);
-  return plans.map((plan) =>
-    isProposal && failsAsToday(plan, statuses.get(plan.subscription)) ? { ...plan, alreadyFailing: true } : plan,
-  );
+  return plans
+    .map(withoutMissingRights)
+    .map((plan) =>
+      isProposal && failsAsToday(plan, statuses.get(plan.subscription)) ? { ...plan, alreadyFailing: true } : plan,
+    );
+}
+
+/** What the plan's account may not read, such as a Secret with values or keys, is no error of the Subscription. */
+function withoutMissingRights(plan: Plan): Plan {
+  const recast = <T extends { error?: string }>(part: T): T => {
+    const unchecked = part.error && missingRightIn(part.error);
+    return unchecked ? { ...part, error: undefined, unchecked } : part;
+  };
+  return { ...recast(plan), groups: plan.groups.map(recast) };
 }
 
 /** The status reports each error of the plan, and each of its changes is one that those errors already hold back. */

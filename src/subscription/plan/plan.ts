@@ -30,6 +30,12 @@ export interface ClusterGroup {
   /** Why nothing would reach these clusters. */
   readonly error?: string;
   readonly note?: string;
+  /** Why it is not known what would happen on these clusters. */
+  readonly unchecked?: string;
+  /** The cluster whose agent found these changes by a server dry run. */
+  readonly verifiedOn?: string;
+  /** Why no agent did, although that was asked for. The changes are then the hub's prediction. */
+  readonly notVerified?: string;
 }
 
 export interface Plan {
@@ -71,6 +77,7 @@ export function hasChanges({ groups, hooks, alreadyFailing, unchecked }: Plan): 
   return (
     hooks !== undefined ||
     unchecked !== undefined ||
+    groups.some((group) => group.unchecked) ||
     groups.some(({ changes }) => changes.some(({ action }) => action !== "keep" && action !== "fail"))
   );
 }

@@ -14,6 +14,7 @@ import { asIfPromoted, atRevision } from "../promotion/preview.ts";
 import { clusterEnvironment } from "../render/environment.ts";
 import { channelOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
+import { Verifier } from "../verification/verifier.ts";
 import { Clone } from "./clone.ts";
 import { Commit, type CommitOptions } from "./commit.ts";
 import { type FindFlags, readHubFlags } from "./hub-flags.ts";
@@ -32,11 +33,15 @@ export interface PlannerOptions extends Scope, TrustFlags, Pick<CommitRequest, "
   readonly allowRemoteBases?: boolean;
   /** The folders of this machine that Channels may name. */
   readonly localRoot?: readonly string[];
+  /** Has one agent of each group of clusters run a server dry run. */
+  readonly verify?: boolean;
+  /** How long to wait for each, in milliseconds. */
+  readonly verifyTimeout?: number;
   /** Without them, a change to a placement or to the clusters that it chooses from is not followed. */
   readonly controllers?: OtherControllers;
 }
 
-/** What syncing would do. It reads with the caller's own rights, and writes nothing. */
+/** What syncing would do. It reads with the caller's own rights, and writes nothing but the requests of `verify`. */
 export async function planSubscriptions(cluster: Cluster, options: PlannerOptions): Promise<Plan[]> {
   const { subscription: named, ref, dir, base, revision } = options;
   const hub = new ProposedHub(cluster, options.controllers);
@@ -85,7 +90,8 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
   };
   return withSources(cluster, options, (real) => {
     const sources = new ProposedSources(hub, real, { ...proposal, repositories, follows });
-    return Commit.on(cluster, { hub, sources, prepare, settingsFor: settingsOn(cluster, options) }, work);
+    const verifier = options.verify ? new Verifier(cluster, options.verifyTimeout) : undefined;
+    return Commit.on(cluster, { hub, sources, prepare, verifier, settingsFor: settingsOn(cluster, options) }, work);
   });
 }
 

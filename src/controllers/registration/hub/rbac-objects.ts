@@ -12,6 +12,7 @@ import { managedClusterAddOns } from "../../../api/placement/managed-cluster-add
 import { clusterGroup } from "../../../api/registration/identity.ts";
 import { clusterFinalizers, clusterLabels, clusterLeaseName } from "../../../api/registration/keys.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { verifications } from "../../../api/verification.ts";
 import { manifestWorks } from "../../../api/work/manifest-work.ts";
 
 /** The objects that give an agent its rights on the hub. */
@@ -59,6 +60,8 @@ export const sharedRoles: readonly KubeObject[] = [
       rule(manifestWorks, edit, "status"),
       rule(deliveries, read),
       rule(deliveries, edit, "status"),
+      rule(verifications, read),
+      rule(verifications, edit, "status"),
       rule(clusterInfos, [...read, "create", "update"]),
     ],
   },

@@ -19,6 +19,8 @@ export interface ServedKinds {
 /** What the hub keeps of a ClusterInfo. */
 export interface AgentInfo {
   readonly protocol: number;
+  /** It answers Verifications. */
+  readonly verifies?: boolean;
   readonly kubeVersion: string | undefined;
   /** Absent where they are not known, as in a plan with no cluster. */
   readonly kinds: ServedKinds | undefined;
@@ -47,6 +49,7 @@ export function readClusterInfo({ spec }: ClusterInfo, known: WeakValues<string,
   const publicKey = spec?.publicKey ?? "";
   return {
     protocol: spec?.protocol ?? 0,
+    verifies: spec?.verifies,
     kubeVersion: kubeVersionIn(spec?.kubeVersion),
     kinds: spec?.kinds && (known.get(digest) ?? cached(known, digest, () => readKinds(spec, digest))),
     recipient: recipientOf(publicKey),

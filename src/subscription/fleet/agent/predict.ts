@@ -97,6 +97,7 @@ export interface PredictionInput {
 export function withPrediction(
   comparison: Comparison,
   { current, undeclared, sizeBefore, desired }: PredictionInput,
+  content?: ClusterDiff["content"],
 ): Comparison {
   const before = new Map<string, SentObject>([
     ...undeclared.map((each) => [each.key, each] as const),
@@ -127,6 +128,7 @@ export function withPrediction(
     const unreadable = "what some clusters were last sent cannot be read, so their objects are shown as new";
     return {
       ...diff,
+      content,
       prune: planDeliveryPrune(removed, others, guard),
       notices: current ? [] : [unreadable],
       describeWrites: () => [...[...desired.objects.values()].flatMap(describe), ...refused],

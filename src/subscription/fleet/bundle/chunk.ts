@@ -136,7 +136,7 @@ export function serialize({ object, origin }: Manifest): string {
   }
 }
 
-function parse(line: string): Manifest {
+export function parse(line: string): Manifest {
   const { origin, object, mark } = JSON.parse(line);
   if (!mark) return { origin, object };
   const revive = (_: string, value: unknown): unknown =>

@@ -19,10 +19,10 @@ export async function encrypt(text: string, key: string): Promise<string> {
   return message.encrypt(Buffer.from(key, "base64url"));
 }
 
-/** Throws if the key is wrong or the ciphertext was changed. */
-export async function decrypt(ciphertext: string, key: string): Promise<string> {
+/** Throws if the key is wrong or the ciphertext was changed, or if the text has more than `maxBytes`. */
+export async function decrypt(ciphertext: string, key: string, maxBytes?: number): Promise<string> {
   const { plaintext } = await compactDecrypt(ciphertext, Buffer.from(key, "base64url"));
-  return (await promisify(gunzip)(plaintext)).toString();
+  return (await promisify(gunzip)(plaintext, { maxOutputLength: maxBytes })).toString();
 }
 
 /** An agent's private key, as a JSON Web Key. */

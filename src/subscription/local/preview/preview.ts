@@ -1,5 +1,5 @@
 import { withValueAt } from "../../../api/field-path.ts";
-import { type KubeObject, refKey } from "../../../api/object.ts";
+import { describeRef, type KubeObject, refKey } from "../../../api/object.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
 import type { AppliedSet, SyncRequest } from "../../../apply/applied-set.ts";
 import type { DryRunRecord } from "../../../apply/dry-run.ts";
@@ -84,7 +84,11 @@ async function preview(
   );
   return {
     groups: [{ clusters: [thisCluster], changes: [...writes, ...made] }],
-    notes: [...postponedNote([...postponed, ...removals.blocked]), ...unreadNote(record)],
+    notes: [
+      ...postponedNote([...postponed, ...removals.blocked]),
+      ...driftNotes(outcomes, record),
+      ...unreadNote(record),
+    ],
     writes: {
       changed: [...steps.map(({ after }) => after), ...awaited.map(placedObject), ...hidden],
       removed: made.filter(({ action }) => action === "delete").map(({ object }) => object),
@@ -104,6 +108,15 @@ function awaitedChange({ manifest: { object, origin }, ref, why }: AwaitedObject
 
 function placedObject({ manifest, ref }: AwaitedObject): KubeObject {
   return withValueAt(manifest.object, ["metadata", "namespace"], ref.namespace || undefined);
+}
+
+/** Drift that the sync would only report. */
+function driftNotes(outcomes: readonly Outcome[], { unread }: DryRunRecord): string[] {
+  return outcomes.flatMap(({ ref, verdict }) =>
+    verdict.state === "drifted" && !unread.has(refKey(ref))
+      ? [`${describeRef(ref)} has drifted, and is left so: ${verdict.message}`]
+      : [],
+  );
 }
 
 function unreadNote({ unread }: DryRunRecord): string[] {
