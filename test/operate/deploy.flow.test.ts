@@ -250,24 +250,22 @@ test("deploy/agent's command line joins that hub, and applies a work and a Deliv
   expect(Object.keys(ofHub).filter((series) => series.includes('code="403"'))).toEqual([]);
 });
 
-test("plan reads what a Delivery holds with the rights that its page lists", async () => {
-  const clusterKinds = "managedclusters,managedclustersets,managedclustersetbindings,placements,placementdecisions";
-  const listed = `subscriptions.${ocm},channels.${ocm},${clusterKinds},placementrules,manifestworks`;
-  await kubectl(
-    `create clusterrole lists --verb=list,watch --resource=${listed},inventories,deliveries,clusterinfos,bundles`,
-  );
-  await kubectl("create clusterrole gets --verb=get --resource=inventories,bundles");
+test("plan reads what a Delivery holds, and has the deployed agent verify it, with the roles for that", async () => {
+  await kubectl(`apply -f ${join(deploy, "plan")}`);
   await kubectl(`-n ${system} create serviceaccount planner`);
-  for (const role of ["lists", "gets"])
-    await kubectl(`create clusterrolebinding ${role} --clusterrole=${role} --serviceaccount=${system}:planner`);
+  for (const [name, role] of Object.entries({ plans: "fleetsync:plan", verifies: "fleetsync:plan:verify" }))
+    await kubectl(`create clusterrolebinding ${name} --clusterrole=${role} --serviceaccount=${system}:planner`);
   write("working/fleet/delivered.yaml", yaml(configMap("delivered", { added: "yes" }, { namespace: "default" })));
   const env = { KUBECONFIG: await kubeconfigOf(system, "planner") };
-  expect(await fleetsync(["plan", `${system}/fleet`, "--dir", join(scratch.path, "working")], { env })).toMatchObject({
+  expect(
+    await fleetsync(["plan", `${system}/fleet`, "--dir", join(scratch.path, "working"), "--verify"], { env }),
+  ).toMatchObject({
     status: 1,
     stderr: "",
-    stdout: expect.stringMatching(/On east:\n +~ change ConfigMap default\/delivered/),
+    stdout: expect.stringMatching(/On east \(verified\):\n +~ change ConfigMap default\/delivered/),
   });
   await kubectl(`-n ${system} delete serviceaccount planner`);
+  await kubectl(`delete -f ${join(deploy, "plan")}`);
 });
 
 test("status shows the drift that an agent reports", async () => {

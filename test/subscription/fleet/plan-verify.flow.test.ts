@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { verificationLifetime, verifications } from "../../../src/api/verification.ts";
-import { systemClock } from "../../../src/kube/clock.ts";
 import { Cluster } from "../../../src/kube/cluster.ts";
 import { loadClusterAccess } from "../../../src/kube/kubeconfig.ts";
 import { defaultTrust } from "../../../src/subscription/ownership/trust.ts";
@@ -14,6 +13,7 @@ import { eventually } from "../../support/eventually.ts";
 import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
 import { configMap, configMapFiles, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
+import { ShiftedClock } from "../../support/shifted-clock.ts";
 
 const { world, members, app } = useFleetWorld(["east", "west"]);
 const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
@@ -120,7 +120,7 @@ describe("the role fleetsync:plan", () => {
     await subject.apply(secret("git", { user: "a", accessToken: "b" }));
     await subject.kubectl("patch", "channel", "source", "--type=merge", "-p", '{"spec":{"secretRef":{"name":"git"}}}');
     const { status, plans } = await planAs("reader", subject, "--ref", "main");
-    expect([status, plans.app.unchecked]).toEqual([1, "the plan's account may not get secrets"]);
+    expect([status, plans.app.unchecked]).toEqual([1, "the plan's account may not list secrets"]);
   });
 });
 
@@ -241,15 +241,13 @@ describe("--verify", () => {
     const forged = verifier.client.patch(verifications, metadata, { status }, { subresource: "status" });
     await expect(forged).rejects.toThrow("forbidden");
 
-    let skipped = 0;
-    const clock = { ...systemClock, now: () => Date.now() + skipped };
+    const clock = new ShiftedClock();
     const hub = new Cluster(world.admin.access, world.admin.log, clock);
     const granter = new VerificationGranter(hub, { trust: defaultTrust, serves: () => false });
     onTestFinished(() => granter.stop().then(() => hub.close()));
     await granter.start();
     await eventually(async () => {
-      skipped += verificationLifetime;
-      await world.kubectl("annotate", "--overwrite", "verifications", "--all", "-A", `skipped=${skipped}`);
+      clock.set(new Date(clock.now() + verificationLifetime).toISOString());
       expect(await world.admin.client.list(verifications)).toEqual([]);
     });
   });
