@@ -53,7 +53,9 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
       // Not awaited: they wait for CRDs without which Subscriptions work as well.
       informer
         .listed()
-        .then(async (isListed) => isListed && (await Promise.all([sweeper?.start(), collector?.start(), granter.start()])))
+        .then(
+          async (isListed) => isListed && (await Promise.all([sweeper?.start(), collector?.start(), granter.start()])),
+        )
         .catch((error: unknown) => cluster.log.error({ err: error }, "could not start"));
       return controller.start();
     },

@@ -14,7 +14,9 @@ export function addPlanCommand(program: Command): void {
     )
     .option("--dir <folder>", "the root of a working copy, with its uncommitted changes")
     .option("--base <branch>", "leave out the Subscriptions that name another branch")
-    .addOption(new Option("--verify", "have one agent of each group of clusters run a server dry run").conflicts("offline"))
+    .addOption(
+      new Option("--verify", "have one agent of each group of clusters run a server dry run").conflicts("offline"),
+    )
     .addOption(
       new Option("--verify-timeout <duration>", "how long to wait for an agent, up to 5m (default: 30s)")
         .argParser(verifyTimeoutOf)

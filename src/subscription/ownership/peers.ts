@@ -29,13 +29,19 @@ export class Peers {
   readonly #served: ReadonlyMap<string, Claims>;
   readonly #find: (key: string) => Subscription | undefined;
   readonly #otherShards: OtherShards | undefined;
+  readonly #isHidden: (key: string) => boolean;
 
-  /** `served` are the Subscriptions of this process. `find` also knows those of other processes. */
+  /**
+   * `served` are the Subscriptions of this process. `find` also knows those of other processes. `isHidden` is for a
+   * plan: it names those that only its own account cannot render, and that would therefore hold up no real deletion.
+   */
   constructor(
     served: ReadonlyMap<string, Claims>,
     find: (key: string) => Subscription | undefined,
     otherShards?: OtherShards,
+    isHidden: (key: string) => boolean = () => false,
   ) {
+    this.#isHidden = isHidden;
     this.#served = served;
     this.#find = find;
     this.#otherShards = otherShards;
@@ -90,7 +96,8 @@ export class Peers {
       // Nor does a Subscription that is itself to be pruned, as when its folder has gone.
       const isLeaving =
         objects !== "unknown" && objects.some((ref) => isSubscription(ref) && fullName(ref) === peer.key);
-      const isInDoubt = isUnreadable && !isDeleted && !isLeaving && isTrustedBy(owner, peer);
+      const isInDoubt =
+        isUnreadable && !isDeleted && !isLeaving && isTrustedBy(owner, peer) && !this.#isHidden(peer.key);
       return {
         peer,
         declared: await withoutStandby(

@@ -15,6 +15,7 @@ import { Peers } from "../ownership/peers.ts";
 import { inventoryOwner, type RuntimeOptions, SubscriptionRuntime } from "../runtime.ts";
 import { channelOf, destinationOf } from "../settings.ts";
 import { clustersDigest, isInputOf } from "./influence.ts";
+import { isHiddenFromPlan } from "./known-failures.ts";
 import type { LocalWrites } from "./plan.ts";
 import { choosesClusters, isOfKind, type ProposedHub } from "./proposed-hub.ts";
 import type { ProposedSources } from "./proposed-sources.ts";
@@ -65,7 +66,12 @@ export class Commit {
     this.context = {
       cluster,
       pipeline: new Pipeline(cluster),
-      peers: new Peers(this.runtimes, (key) => this.#subscriptions.get(key)),
+      peers: new Peers(
+        this.runtimes,
+        (key) => this.#subscriptions.get(key),
+        undefined,
+        (key) => isHiddenFromPlan(this.runtimes.get(key)),
+      ),
       fleet: new LazyFleet(options.hub.cluster, () => {}, { verifier: options.verifier }),
       wake: () => {},
     };

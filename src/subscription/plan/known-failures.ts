@@ -2,6 +2,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { describeRef, fullName } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { missingRightIn } from "../../kube/errors.ts";
+import type { SubscriptionRuntime } from "../runtime.ts";
 import type { Plan, PlannedChange } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 
@@ -21,6 +22,11 @@ export function withKnownFailures(
     .map((plan) =>
       isProposal && failsAsToday(plan, statuses.get(plan.subscription)) ? { ...plan, alreadyFailing: true } : plan,
     );
+}
+
+/** The Subscription cannot be rendered for want of a right that only the plan's account lacks. */
+export function isHiddenFromPlan(runtime: SubscriptionRuntime | undefined): boolean {
+  return missingRightIn(runtime?.tracker.attempt?.problem?.message ?? "") !== undefined;
 }
 
 /** What the plan's account may not read, such as a Secret with values or keys, is no error of the Subscription. */

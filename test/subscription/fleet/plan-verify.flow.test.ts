@@ -14,6 +14,7 @@ import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
 import { configMap, configMapFiles, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
 import { ShiftedClock } from "../../support/shifted-clock.ts";
+import { ageKeys, encrypt } from "../../support/sops.ts";
 
 const { world, members, app } = useFleetWorld(["east", "west"]);
 const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
@@ -114,13 +115,30 @@ describe("the role fleetsync:plan", () => {
     expect(named(held, "old").action).toBe("hold");
   });
 
-  test("does not take a Channel's Secret that it may not read for an error", async () => {
-    const subject = await app(configMapFiles(1), { trusted: true, to: only("east") });
+  test("does not take a Secret that it may not read for an error, nor let that hide another's deletion", async () => {
+    const files = {
+      ...configMapFiles(3),
+      "sealed/a.yaml": encrypt("a.yaml", yaml(secret("sealed", { a: "b" })), { only: "^stringData$" }),
+    };
+    const subject = await app(files, { trusted: true, to: only("east") });
     await subject.ready();
-    await subject.apply(secret("git", { user: "a", accessToken: "b" }));
-    await subject.kubectl("patch", "channel", "source", "--type=merge", "-p", '{"spec":{"secretRef":{"name":"git"}}}');
-    const { status, plans } = await planAs("reader", subject, "--ref", "main");
-    expect([status, plans.app.unchecked]).toEqual([1, "the plan's account may not list secrets"]);
+    const annotations = { "fleetsync.io/sops-secret": "keys" };
+    const sealed = await app(
+      {},
+      {
+        sibling: subject,
+        name: "sealed",
+        path: "sealed",
+        to: only("east"),
+        annotations,
+        beside: [secret("keys", { "identity.agekey": ageKeys.ours.identity })],
+      },
+    );
+    await sealed.ready();
+    subject.repository.write({ "app/c0.yaml": null });
+    const { status, plans, groups } = await planAs("reader", subject);
+    expect([status, plans.sealed.unchecked]).toEqual([1, "the plan's account may not list secrets"]);
+    expect(rowsOf(groups[0])).toEqual(["delete c0"]);
   });
 });
 
