@@ -259,6 +259,7 @@ type TopologyReason =
   | "ReconcileSucceeded"
   | "TopologyDelete"
   | "TopologyReconcileFailed"
+  | "ClusterUpgrading"
   | "TopologyRepair"
   | "TopologyUpdate"
   | "UnclearState"

@@ -7,6 +7,7 @@ import { HookRunner } from "./hooks/hook-runner.ts";
 import type { Inventory } from "./inventory/inventory.ts";
 import { type InventoryStore, pendingEntry } from "./inventory/store.ts";
 import type { KindView, LiveCache } from "./live/live-cache.ts";
+import type { RelatedCache, RelatedUse } from "./live/related-cache.ts";
 import type { Policy, PruneOptions } from "./policy.ts";
 import { isFailure, type PruneResult, type SyncResult } from "./result.ts";
 import type { Declared } from "./rules/declaration.ts";
@@ -45,6 +46,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   readonly inventory: Store;
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
+  readonly #related: RelatedCache;
   readonly #ownerKind: string;
   readonly #retries = new Retries();
   readonly #declarations: DeclarationCache = new WeakMap();
@@ -53,11 +55,18 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   #lastRequest: SyncRequest | undefined;
   #awaitsKinds = false;
 
-  constructor(cluster: Cluster, live: LiveCache, ownerKind: string, inventory: Store, follow: Pass["follow"]) {
+  constructor(
+    cluster: Cluster,
+    { live, related }: { live: LiveCache; related: RelatedCache },
+    ownerKind: string,
+    inventory: Store,
+    follow: Pass["follow"],
+  ) {
     this.#ownerKind = ownerKind;
     this.#follow = follow;
     this.#cluster = cluster;
     this.#live = live;
+    this.#related = related;
     this.inventory = inventory;
   }
 
@@ -96,7 +105,8 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   async #sync(request: SyncRequest, signal: AbortSignal): Promise<SyncResult> {
     const { inventory } = this;
     const views = new Map<ServedResource, Promise<KindView>>();
-    const begun = this.#begin(request, views, signal);
+    const related = this.#related.use(this);
+    const begun = this.#begin(request, views, related, signal);
     const hooks = await this.#openHooks(request.manifests, request.policy, begun.requested);
     const located = await this.locate(hooks.plan.manifests, request.policy);
     const pass = { ...begun, declared: located.declared };
@@ -134,6 +144,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       if (pruned) pruned = hooks.afterPrune(pruned, kept);
       if (hooks.wakeAt) this.#retries.wakeAt(hooks.wakeAt);
       this.#live.release(this, [...views.keys()]);
+      related.releaseUnused();
       return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
     } finally {
       await inventory.save();
@@ -143,6 +154,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
   #begin(
     request: SyncRequest,
     views: Map<ServedResource, Promise<KindView>>,
+    related: RelatedUse,
     signal: AbortSignal,
   ): Omit<Pass, "declared"> {
     const { policy, manifests, refresh, preview } = request;
@@ -162,6 +174,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       requested,
       signal,
       follow: this.#follow,
+      related: related.view,
       view: (resource) => {
         const view =
           views.get(resource) ??

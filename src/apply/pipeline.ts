@@ -7,6 +7,7 @@ import { Inventory } from "./inventory/inventory.ts";
 import type { InventoryStore } from "./inventory/store.ts";
 import { LiveCache } from "./live/live-cache.ts";
 import { type LiveObject, mattersToOwner } from "./live/live-object.ts";
+import { RelatedCache } from "./live/related-cache.ts";
 import { markOf } from "./rules/ownership.ts";
 
 interface OpenSet {
@@ -18,6 +19,7 @@ interface OpenSet {
 export class Pipeline {
   readonly #cluster: Cluster;
   readonly #live: LiveCache;
+  readonly #related: RelatedCache;
   readonly #sets = new Map<string, OpenSet>();
   readonly #followers = new Map<string, Set<string>>();
   readonly #stopWatchingKinds: Cancel;
@@ -25,13 +27,11 @@ export class Pipeline {
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
-    this.#live = new LiveCache(
-      cluster,
-      (ref, before, after) => this.#changed(ref, before, after),
-      (users) => {
-        for (const { set, wake } of this.#sets.values()) if (users.has(set)) wake();
-      },
-    );
+    const wakeUsers = (users: ReadonlySet<object>): void => {
+      for (const { set, wake } of this.#sets.values()) if (users.has(set)) wake();
+    };
+    this.#live = new LiveCache(cluster, (ref, before, after) => this.#changed(ref, before, after), wakeUsers);
+    this.#related = new RelatedCache(cluster, wakeUsers);
     this.#stopWatchingKinds = cluster.onKindsChanged(() => {
       for (const { set, wake } of this.#sets.values()) if (set.awaitsKinds) wake();
     });
@@ -57,7 +57,13 @@ export class Pipeline {
     const follow = (key: string): void => {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<string>()).add(mark));
     };
-    const set = new AppliedSet(this.#cluster, this.#live, owner.kind, inventory, follow);
+    const set = new AppliedSet(
+      this.#cluster,
+      { live: this.#live, related: this.#related },
+      owner.kind,
+      inventory,
+      follow,
+    );
     this.close(owner);
     this.#sets.set(mark, { set, wake });
     return set;
@@ -80,15 +86,20 @@ export class Pipeline {
   /** Stops watching for an owner. Its objects and its stored inventory stay. */
   close(owner: InventoryOwner): void {
     const open = this.#sets.get(markOf(owner));
-    if (open) this.#live.release(open.set);
+    if (open) this.#release(open.set);
     this.#sets.delete(markOf(owner));
   }
 
   stop(): void {
     this.#stopWatchingKinds();
     this.#stopWatchingRestores();
-    for (const { set } of this.#sets.values()) this.#live.release(set);
+    for (const { set } of this.#sets.values()) this.#release(set);
     this.#sets.clear();
+  }
+
+  #release(set: OpenSet["set"]): void {
+    this.#live.release(set);
+    this.#related.release(set);
   }
 
   #changed(ref: ObjectRef, before: LiveObject | undefined, after: LiveObject | undefined): void {

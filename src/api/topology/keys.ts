@@ -73,3 +73,12 @@ export function isTemplateType({ apiVersion, kind }: { apiVersion: string; kind:
 export function withLeadingV(version: string): string {
   return version.startsWith("v") ? version : `v${version}`;
 }
+
+/** A v1beta1 condition has no `observedGeneration`, so our topology controller ends the message with it. */
+export function withGeneration(message: string, { metadata }: KubeObject): string {
+  return `${message} (generation ${metadata.generation})`;
+}
+
+export function generationIn(message: unknown): string | undefined {
+  return / \(generation (\d+)\)$/.exec(String(message))?.[1];
+}

@@ -31,6 +31,11 @@ export function isRolledOut({ state }: Pick<Health, "state">): boolean {
   return state === "Healthy" || state === "Unknown";
 }
 
+/** A paused Deployment may be healthy, but its Pods are still those of an earlier declaration. */
+export function isRolloutPaused(body: KubeObject | undefined): boolean {
+  return valueAt(body, ["spec", "paused"]) === true;
+}
+
 const usedByBody = new WeakMap<KubeObject, string[]>();
 
 /** The `refKey`s of the ConfigMaps and Secrets that a workload's Pods use. A Job never rolls out, so it has none. */

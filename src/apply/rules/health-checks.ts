@@ -15,6 +15,8 @@ export interface Health {
   /** `Unknown` is for an object whose controller has said nothing yet. */
   readonly state: "Healthy" | "Progressing" | "Failed" | "Unknown";
   readonly message: string;
+  /** The object's own status does not tell all, and this related object may say more. See `related-health.ts`. */
+  readonly related?: { readonly kind: "Pod" | "StorageClass" | "ClusterServiceVersion"; readonly name: string };
 }
 
 interface ObjectCondition {
@@ -25,23 +27,32 @@ interface ObjectCondition {
   observedGeneration?: number;
 }
 
-/** A field of an object, or one key of one of its conditions. */
-export type StatusField = { readonly path: FieldPath } | { readonly condition: string; readonly key: string };
+/** A field of an object, one key of one of its conditions, or one field of one item of another list. */
+export type StatusField =
+  | { readonly path: FieldPath }
+  | { readonly condition: string; readonly key: string }
+  | { readonly list: FieldPath; readonly item: ListItem; readonly field: FieldPath };
+
+/** The first item, or the one that has this value. */
+export type ListItem = "first" | { readonly path: FieldPath; readonly equals: string };
 
 export interface HealthCheck {
   /** The fields that `assess` reads. An agent that only sends feedback is asked for these. */
   readonly reads: readonly StatusField[];
+  /** It would misjudge with fewer, so a work that was written without some of them is given them. */
+  readonly needsEveryField?: true;
   assess(status: StatusView, object: KubeObject): Health;
 }
 
 export const spec = (...path: string[]): StatusField => ({ path: ["spec", ...path] });
-const statusFields = (...names: string[]): StatusField[] => names.map((name) => ({ path: ["status", name] }));
+export const statusFields = (...names: string[]): StatusField[] => names.map((name) => ({ path: ["status", name] }));
 export const conditions = (types: string[], ...keys: string[]): StatusField[] =>
   types.flatMap((condition) => keys.map((key) => ({ condition, key })));
 
 export const healthy: Health = { state: "Healthy", message: "" };
 export const progressing = (message: string): Health => ({ state: "Progressing", message });
 export const failed = (message: string): Health => ({ state: "Failed", message });
+export const unknown = (message: string): Health => ({ state: "Unknown", message });
 export const unobserved = progressing("its controller has not yet seen the latest change");
 
 export class StatusView {
@@ -51,8 +62,13 @@ export class StatusView {
     this.#object = object;
   }
 
-  field(name: string): unknown {
-    return valueAt(this.#object, ["status", name]);
+  field(...path: string[]): unknown {
+    return valueAt(this.#object, ["status", ...path]);
+  }
+
+  list(...path: string[]): unknown[] {
+    const items = this.field(...path);
+    return Array.isArray(items) ? items : [];
   }
 
   count(name: string): number {
@@ -64,12 +80,19 @@ export class StatusView {
   }
 
   condition(type: string): ObjectCondition | undefined {
-    const conditions = this.field("conditions");
-    return Array.isArray(conditions) ? findCondition(conditions.filter(Boolean), type) : undefined;
+    return findCondition(this.list("conditions").filter(Boolean) as ObjectCondition[], type);
   }
 
   holds(type: string): boolean {
     return this.condition(type)?.status === "True";
+  }
+
+  denies(type: string): boolean {
+    return this.condition(type)?.status === "False";
+  }
+
+  reason(type: string): string {
+    return String(this.condition(type)?.reason ?? "");
   }
 
   explain(type: string): string {
@@ -77,23 +100,17 @@ export class StatusView {
     return truncate([`${type} is ${status ?? "not reported"}`, reason, message].filter(Boolean).join(": "), 300);
   }
 
+  /** Some controllers, such as that of Argo Rollouts, write the generation as text. */
   isStale(observedGeneration: unknown): boolean {
-    return typeof observedGeneration === "number" && observedGeneration < (this.#object.metadata.generation ?? 0);
+    const isNumber = typeof observedGeneration === "string" && /^\d+$/.test(observedGeneration);
+    const seen = isNumber ? Number(observedGeneration) : observedGeneration;
+    return typeof seen === "number" && seen < (this.#object.metadata.generation ?? 0);
+  }
+
+  isStaleCondition(type: string): boolean {
+    return this.isStale(this.condition(type)?.observedGeneration);
   }
 }
-
-/** The first count that has not reached its goal, if any. */
-function shortfall(status: StatusView, goal: number, counts: Record<string, string>): Health | undefined {
-  if (status.field("observedGeneration") === undefined) return unobserved;
-  const behind = Object.entries(counts).find(([field]) => status.count(field) < goal);
-  return behind && progressing(`${status.count(behind[0])} of ${goal} replicas are ${behind[1]}`);
-}
-
-function surplus(status: StatusView, goal: number): Health | undefined {
-  return status.count("replicas") > goal ? progressing("old replicas are still running") : undefined;
-}
-
-const replicasOf = (status: StatusView): number => Number(status.spec("replicas") ?? 1);
 
 const failureTypes = ["Stalled", "Degraded", "Failed"];
 const successTypes = ["Ready", "Available", "Healthy"];
@@ -106,7 +123,7 @@ export const standardConditions: HealthCheck = {
     ...statusFields("phase", "anyCondition"),
   ],
   assess(status) {
-    if (standardTypes.some((type) => status.isStale(status.condition(type)?.observedGeneration))) return unobserved;
+    if (standardTypes.some((type) => status.isStaleCondition(type))) return unobserved;
     const failure = failureTypes.find((type) => status.holds(type));
     if (failure) return failed(status.explain(failure));
     if (status.holds("Reconciling")) return progressing(status.explain("Reconciling"));
@@ -118,92 +135,10 @@ export const standardConditions: HealthCheck = {
 /** For a kind whose status is not worth asking an agent for. */
 export const withoutFeedback: HealthCheck = { ...standardConditions, reads: [] };
 
-const replicaFields = [spec("replicas"), ...statusFields("replicas", "updatedReplicas", "readyReplicas")];
-
-export const deployment: HealthCheck = {
-  reads: [...replicaFields, ...statusFields("availableReplicas"), ...conditions(["Progressing"], "status", "reason")],
-  assess(status) {
-    if (status.condition("Progressing")?.reason === "ProgressDeadlineExceeded")
-      return failed(status.explain("Progressing"));
-    const goal = replicasOf(status);
-    const counts = { updatedReplicas: "updated", readyReplicas: "ready", availableReplicas: "available" };
-    return shortfall(status, goal, counts) ?? surplus(status, goal) ?? healthy;
-  },
-};
-
-export const statefulSet: HealthCheck = {
-  reads: [...replicaFields, spec("updateStrategy", "type"), spec("updateStrategy", "rollingUpdate", "partition")],
-  assess(status) {
-    const goal = replicasOf(status);
-    const partition = Number(status.spec("updateStrategy", "rollingUpdate", "partition") ?? 0);
-    const toUpdate = status.spec("updateStrategy", "type") === "OnDelete" ? 0 : goal - partition;
-    return (
-      shortfall(status, goal, { readyReplicas: "ready" }) ??
-      shortfall(status, toUpdate, { updatedReplicas: "updated" }) ??
-      surplus(status, goal) ??
-      healthy
-    );
-  },
-};
-
-export const daemonSet: HealthCheck = {
-  reads: [
-    spec("updateStrategy", "type"),
-    ...statusFields("desiredNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"),
-  ],
-  assess(status) {
-    const updated =
-      status.spec("updateStrategy", "type") === "OnDelete" ? undefined : { updatedNumberScheduled: "updated" };
-    const counts = { ...updated, numberReady: "ready", numberAvailable: "available" };
-    return shortfall(status, status.count("desiredNumberScheduled"), counts) ?? healthy;
-  },
-};
-
-export const replicaSet: HealthCheck = {
-  reads: [
-    spec("replicas"),
-    ...statusFields("availableReplicas"),
-    ...conditions(["ReplicaFailure"], "status", "reason"),
-  ],
-  assess(status) {
-    if (status.holds("ReplicaFailure")) return failed(status.explain("ReplicaFailure"));
-    return shortfall(status, replicasOf(status), { availableReplicas: "available" }) ?? healthy;
-  },
-};
-
-const unfinished = progressing("it has not finished");
-
 /** A hook has to finish. Being ready, or suspended, is not enough. */
 export function isHook(object: KubeObject): boolean {
   return object.metadata.annotations?.[helmHookAnnotation] !== undefined || argoHookTypesOf(object).length > 0;
 }
-
-export const job: HealthCheck = {
-  reads: [spec("suspend"), ...conditions(["Complete", "Failed"], "status", "reason")],
-  assess(status, object) {
-    if (status.holds("Failed")) return failed(status.explain("Failed"));
-    return status.holds("Complete") || (status.spec("suspend") && !isHook(object)) ? healthy : unfinished;
-  },
-};
-
-export const pod: HealthCheck = {
-  reads: [...statusFields("phase"), ...conditions(["Ready"], "status", "reason")],
-  assess(status, object) {
-    if (status.field("phase") === "Failed") return failed("the pod failed");
-    if (isHook(object)) return status.field("phase") === "Succeeded" ? healthy : unfinished;
-    return status.field("phase") === "Succeeded" || status.holds("Ready")
-      ? healthy
-      : progressing(status.explain("Ready"));
-  },
-};
-
-export const volumeClaim: HealthCheck = {
-  reads: statusFields("phase"),
-  assess(status) {
-    if (status.field("phase") === "Lost") return failed("its volume is lost");
-    return status.field("phase") === "Bound" ? healthy : progressing("it is not bound");
-  },
-};
 
 export const crd: HealthCheck = {
   reads: conditions(["NamesAccepted", "Established"], "status", "reason"),

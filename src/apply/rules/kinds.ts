@@ -6,6 +6,8 @@ import { groupKind } from "../../api/object.ts";
 
 import * as clusterHealth from "./cluster-health.ts";
 import * as health from "./health-checks.ts";
+import * as operatorHealth from "./operator-health.ts";
+import * as workloadHealth from "./workload-health.ts";
 
 /** The order in which the objects of one wave are applied. They are deleted in reverse. */
 export const stages = { foundations: 0, configuration: 1, workloads: 2, admission: 3, curations: 4 } as const;
@@ -54,19 +56,31 @@ const kinds: Record<string, KindRules> = {
   "ClusterRoleBinding.rbac.authorization.k8s.io": configuration,
 
   PersistentVolume: { guarded: true },
-  PersistentVolumeClaim: { guarded: true, health: health.volumeClaim },
+  PersistentVolumeClaim: { guarded: true, health: workloadHealth.volumeClaim },
   Service: { health: health.withoutFeedback },
-  Pod: { health: health.pod },
-  "Deployment.apps": { health: health.deployment },
-  "StatefulSet.apps": { health: health.statefulSet },
-  "DaemonSet.apps": { health: health.daemonSet },
-  "ReplicaSet.apps": { health: health.replicaSet },
-  "Job.batch": { health: health.job },
+  Pod: { health: workloadHealth.pod },
+  "Deployment.apps": { health: workloadHealth.deployment },
+  "StatefulSet.apps": { health: workloadHealth.statefulSet },
+  "DaemonSet.apps": { health: workloadHealth.daemonSet },
+  "ReplicaSet.apps": { health: workloadHealth.replicaSet },
+  "Job.batch": { health: workloadHealth.job },
   "SubscriptionSet.fleetsync.io": { guarded: true, health: health.subscription },
   "Subscription.apps.open-cluster-management.io": { guarded: true, health: health.subscription },
 
+  "Subscription.operators.coreos.com": { health: operatorHealth.subscription },
+  "ClusterServiceVersion.operators.coreos.com": { health: operatorHealth.serviceVersion },
+  "InstallPlan.operators.coreos.com": { health: operatorHealth.installPlan },
+  "CatalogSource.operators.coreos.com": { health: operatorHealth.catalogSource },
+  "OperatorGroup.operators.coreos.com": { health: operatorHealth.operatorGroup },
+  "ClusterExtension.olm.operatorframework.io": { health: operatorHealth.clusterExtension },
+  "ClusterCatalog.olm.operatorframework.io": { health: operatorHealth.clusterCatalog },
+
   "ManagedCluster.cluster.open-cluster-management.io": clusterKind,
-  "Cluster.cluster.x-k8s.io": { ...clusterKind, handOff: [["spec", "topology", "version"]] },
+  "Cluster.cluster.x-k8s.io": {
+    ...clusterKind,
+    health: clusterHealth.clusterApiCluster,
+    handOff: [["spec", "topology", "version"]],
+  },
   "ClusterDeployment.hive.openshift.io": {
     ...clusterKind,
     health: clusterHealth.clusterDeployment,
@@ -87,6 +101,7 @@ const kinds: Record<string, KindRules> = {
   },
   "NodePool.hypershift.openshift.io": {
     ...clusterKind,
+    health: clusterHealth.nodePool,
     handOff: [
       ["spec", "pausedUntil"],
       ["spec", "release", "image"],

@@ -9,6 +9,7 @@ import { findStepBlockers, findWaveBlocker, type Turn, type WaveMember } from ".
 import { converge } from "./converge.ts";
 import type { Located, Unplaced } from "./locate.ts";
 import { type Pass, writeConcurrency } from "./pass.ts";
+import { withRelatedHealth } from "./related-health.ts";
 
 /** How long the server may take to serve a CRD's kind before that counts as a failure. */
 const crdTimeout = 30_000;
@@ -84,7 +85,10 @@ async function applyStage(
   const applyOne = async (object: Declared): Promise<void> => {
     // A gate holds back changes only: what is already applied is still kept from drifting.
     const gate = gateFor(object.origin);
-    verdicts.set(object, gate && isChange(object) ? gate : await converge(pass, object));
+    verdicts.set(
+      object,
+      gate && isChange(object) ? gate : await withRelatedHealth(pass, object, await converge(pass, object)),
+    );
   };
   // Changes first, so that they do not wait for the drift check of everything else.
   for (const need of [true, false])

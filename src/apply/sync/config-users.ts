@@ -8,6 +8,7 @@ import {
   type FindWorkload,
   isConfig,
   isRolledOut,
+  isRolloutPaused,
   reasonToKeepConfig,
   stillRollingOut,
   workloadId,
@@ -28,7 +29,8 @@ export function keepConfigInUse(
   const find: FindWorkload = (id) => {
     byId ??= new Map(outcomes.map((outcome) => [workloadId(outcome.ref), outcome]));
     const { ref, verdict } = byId.get(id) ?? {};
-    return ref && verdict && { ref, hasRolledOut: !isFailure(verdict) && isRolledOut(verdict.health) };
+    const isPaused = ref && isRolloutPaused(declared.get(refKey(ref))?.body);
+    return ref && verdict && { ref, hasRolledOut: !isPaused && !isFailure(verdict) && isRolledOut(verdict.health) };
   };
 
   const users = new Map<string, string[]>();

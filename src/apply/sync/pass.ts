@@ -6,10 +6,12 @@ import type { ServedResource } from "../../kube/discovery.ts";
 import { ConnectionError } from "../../kube/errors.ts";
 import type { InventoryStore } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
+import type { RelatedView } from "../live/related-cache.ts";
 import type { Policy } from "../policy.ts";
 import type { PruneResult } from "../result.ts";
 import { failed, type Verdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
+import type { RelatedKind } from "../rules/related-health.ts";
 import type { Retries } from "./retries.ts";
 
 /** How many objects of one stage are written at a time. */
@@ -29,6 +31,8 @@ export interface Pass {
   /** The results of dry runs, each valid while the object and its declaration stay as they were. */
   readonly driftChecks: Map<string, { state: string; verdict: Verdict }>;
   view(resource: ServedResource): Promise<KindView>;
+  /** What the objects that a health depends on say, by the name that it knows them by. Throws if they cannot be listed. */
+  related(kind: RelatedKind, namespace: string): Promise<RelatedView>;
   /** Asks for another sync when anything at all happens to this object. */
   follow(key: string): void;
 }

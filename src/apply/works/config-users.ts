@@ -36,11 +36,12 @@ export function sizeWithKeptConfig(works: readonly Work[]): number | undefined {
   return progress && progress.size + Object.keys(progress.formerUsers ?? {}).length;
 }
 
-function findIn({ changes, unready }: WorkDiff): FindWorkload {
+function findIn({ changes, unready, paused }: WorkDiff): FindWorkload {
   return (id) => {
     const unfinished = [
       ...changes.map(({ desired }) => desired),
       ...unready.filter(({ state }) => state !== "Unknown"),
+      ...paused,
     ];
     const ref = unfinished.find((each) => workloadId(each.ref) === id)?.ref;
     return ref && { ref, hasRolledOut: false };

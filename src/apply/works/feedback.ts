@@ -1,5 +1,5 @@
 import { conditionPath } from "../../api/conditions.ts";
-import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
+import { formatFieldPath, valueAt, withValueAt } from "../../api/field-path.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { FeedbackValue } from "../../api/work/manifest-work.ts";
 import { healthOf, ignoresHealth } from "../rules/health.ts";
@@ -28,13 +28,22 @@ function fieldsFor({ ref, kind }: WorkManifest): StatusField[] {
 function feedbackPathOf(field: StatusField): { name: string; path: string } {
   if ("condition" in field)
     return { name: `${field.condition}.${field.key}`, path: conditionPath(field.condition, field.key) };
+  if ("list" in field) {
+    const { list, item } = field;
+    const filter = item === "first" ? "0" : `?(@.${formatFieldPath(item.path)}=="${item.equals}")`;
+    return {
+      name: [...list, item === "first" ? item : item.equals, ...field.field].join("."),
+      path: `.${formatFieldPath(list)}[${filter}].${formatFieldPath(field.field)}`,
+    };
+  }
   // No object has this field. It stands for a status that holds only conditions which were not asked for.
   if (field.path.at(-1) === "anyCondition") return { name: "anyCondition", path: ".status.conditions[0].type" };
   return { name: field === digestField ? "digest" : field.path.join("."), path: `.${formatFieldPath(field.path)}` };
 }
 
 export function feedbackPathsFor(manifest: WorkManifest): { name: string; path: string }[] {
-  return fieldsFor(manifest).map(feedbackPathOf);
+  const paths = fieldsFor(manifest).map(feedbackPathOf);
+  return [...new Map(paths.map((each) => [each.name, each])).values()];
 }
 
 /**
@@ -55,7 +64,12 @@ export function healthFrom(manifest: WorkManifest, values: readonly FeedbackValu
     const value = reported.get(feedbackPathOf(field).name);
     if (value === undefined) continue;
     if ("path" in field) object = withValueAt(object, field.path, value);
-    else
+    else if ("list" in field) {
+      const { list, item } = field;
+      const chosen = item === "first" ? {} : withValueAt({}, item.path, item.equals);
+      const others = (valueAt(object, list) ?? []) as unknown[];
+      object = withValueAt(object, list, [...others, withValueAt(chosen, field.field, value)]);
+    } else
       conditions.set(field.condition, {
         ...conditions.get(field.condition),
         type: field.condition,

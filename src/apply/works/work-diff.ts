@@ -1,6 +1,7 @@
 import { withValueAt } from "../../api/field-path.ts";
 import { digestOf } from "../../api/json.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { isRolloutPaused } from "../rules/config-in-use.ts";
 import { generatedValuesOf, keepGenerated } from "../rules/generated-values.ts";
 import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
@@ -37,6 +38,8 @@ export interface WorkDiff {
   readonly undeclared: readonly WorkManifest[];
   /** In a work as desired, but not yet applied and healthy. */
   readonly unready: readonly UnreadyObject[];
+  /** In a work as desired, and told not to roll that out. */
+  readonly paused: readonly WorkManifest[];
   /** How many declared objects the works carry. */
   readonly size: number;
   /** An object is in two works, on its way from one to the other. */
@@ -64,6 +67,7 @@ export function diffWorks(works: readonly Work[], objects: DesiredObjects): Work
   const changes: ManifestChange[] = [];
   const unready: UnreadyObject[] = [];
   const misplaced: WorkManifest[] = [];
+  const paused: WorkManifest[] = [];
   for (const [key, desired] of objects.manifests) {
     const found = declared.get(key);
     const facts = found?.work.facts?.get(found.manifest.key);
@@ -74,6 +78,7 @@ export function diffWorks(works: readonly Work[], objects: DesiredObjects): Work
       continue;
     }
     if (desired.runsOnce && !found.work.runsOnce) misplaced.push(found.manifest);
+    if (isRolloutPaused(desired.body)) paused.push(desired);
     const status = statusIn(found.work, key);
     if (status) unready.push({ ...status, key, ref: desired.ref, wave: desired.wave });
   }
@@ -81,6 +86,7 @@ export function diffWorks(works: readonly Work[], objects: DesiredObjects): Work
     changes,
     undeclared: [...undeclared.values()],
     unready,
+    paused,
     misplaced,
     size,
     isMoving: carried > declared.size + undeclared.size,

@@ -2,8 +2,12 @@ import type { ConditionUpdate } from "../../api/conditions.ts";
 import { describeRef, type KubeObject, refOf } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { firstFew, truncate } from "../../api/text.ts";
+import type { Topology } from "../../api/topology/cluster.ts";
 import type { MachineGroup } from "./decision/builder.ts";
+import type { CurrentState } from "./decision/current.ts";
 import type { TopologyDecision } from "./decision/decide.ts";
+import { workerVersionPath } from "./decision/references.ts";
+import { versionAt, whyUpgradeUnfinished } from "./decision/upgrade.ts";
 
 export const conditionType = "TopologyReconciled";
 
@@ -26,7 +30,7 @@ export function describeWait({ name, wait, live }: MachineGroup): string {
  * them.
  */
 export function reconciledCondition(
-  { groups }: TopologyDecision,
+  { groups, topology, current }: TopologyDecision,
   unowned: readonly KubeObject[] = [],
 ): ConditionUpdate {
   const waiting = groups.filter(({ wait }) => wait);
@@ -34,6 +38,8 @@ export function reconciledCondition(
   const first = waiting.find(({ wait }) => wait?.cause !== "UpgradeDeferred") ?? waiting[0];
   if (first?.wait)
     return notReconciled(`${subjects[first.role]}${first.wait.cause}`, firstFew(waiting.map(describeWait)));
+  const upgrading = whyUpgrading(topology, groups, current);
+  if (upgrading) return notReconciled("ClusterUpgrading", upgrading);
   const left = firstFew(unowned.map((object) => describeRef(refOf(object))));
   const remark = left && `; delete what is no longer needed and fleetsync never applied: ${left}`;
   return {
@@ -42,4 +48,15 @@ export function reconciledCondition(
     reason: "ReconcileSucceeded",
     message: `every object matches the class${remark}`,
   };
+}
+
+/** An upgrade lasts until the machines have the version, and not only the objects. Provisioning is no upgrade. */
+function whyUpgrading(topology: Topology, groups: readonly MachineGroup[], current: CurrentState): string | undefined {
+  if (!versionAt(current.controlPlane, ["status", "version"])) return undefined;
+  for (const { role, name, holder, live } of groups) {
+    const path = role === "controlPlane" ? ["spec", "version"] : workerVersionPath;
+    const version = versionAt(holder, path);
+    if (live && versionAt(live, path) !== version) return `${name} is upgrading to ${version}`;
+  }
+  return whyUpgradeUnfinished(topology, current);
 }

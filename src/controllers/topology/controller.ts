@@ -6,7 +6,7 @@ import { messageOf, Problem } from "../../api/problem.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { firstFew } from "../../api/text.ts";
 import { capiVersionOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
-import { isPausedInClusterApi } from "../../api/topology/keys.ts";
+import { isPausedInClusterApi, withGeneration } from "../../api/topology/keys.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { SyncResult } from "../../apply/result.ts";
@@ -159,8 +159,12 @@ export class TopologyController extends LoopController {
     const before = findCondition(valueAt(declared, ["status", "conditions"]) as Condition[] | undefined, conditionType);
     // A v1beta1 condition has no such field, and one that the server drops would be written for ever.
     const observedGeneration = capiVersionOf(declared) === "v1beta2" ? declared.metadata.generation : undefined;
-    await updateStatus(this.cluster, clusters, declared, { conditions: [condition], observedGeneration });
-    if (condition.reason === failed && before?.message !== condition.message) {
+    const message = observedGeneration ? condition.message : withGeneration(condition.message, declared);
+    await updateStatus(this.cluster, clusters, declared, {
+      conditions: [{ ...condition, message }],
+      observedGeneration,
+    });
+    if (condition.reason === failed && before?.message !== message) {
       this.cluster.events.record(declared, "Warning", failed, condition.message);
     }
   }

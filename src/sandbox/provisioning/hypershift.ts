@@ -148,8 +148,12 @@ export class SimulatedNodePools extends LoopController {
     const controlPlane = hosted.status?.version?.desired?.version ?? wanted.version;
     // A higher patch release is not held back.
     if (semver.minor(wanted.version) > semver.minor(controlPlane)) {
-      const held = simulated("ValidReleaseImage", false, "ValidationFailed", `The control plane is at ${controlPlane}`);
-      await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, { conditions: [held] });
+      const why = `the latest version supported is: "${controlPlane}"`;
+      const held = simulated("ValidReleaseImage", false, "ValidationFailed", why);
+      await updateStatus(this.cluster, { resource: nodePools, cache: this.#pools }, pool, {
+        conditions: [held],
+        observedGeneration: metadata.generation,
+      });
       return undefined;
     }
     const isThere = status.version === wanted.version && status.replicas === wanted.replicas;
