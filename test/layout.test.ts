@@ -8,7 +8,7 @@ const src = fileURLToPath(new URL("../src", import.meta.url));
 /** From the bottom up. A folder imports only from the rows below its own. */
 const rows = [
   ["api"],
-  ["manifest", "kube", "verdict"],
+  ["manifest", "cel", "kube", "verdict"],
   ["channel", "apply", "rollout"],
   ["subscription", "clusterversion"],
   ["controllers"],

@@ -7,7 +7,6 @@ export const templateLimits = {
   steps: 2_000_000,
   /** Also the most that one string may hold. */
   outputCharacters: 1024 * 1024,
-  patternCharacters: 4096,
 } as const;
 
 /** Why a template cannot go on. Whoever knows the place in the source adds `offset`. */
