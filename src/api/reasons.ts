@@ -78,6 +78,7 @@ type SubscriptionReason =
 
 /** A Subscription's other conditions, and its Events. */
 type SubscriptionStatusReason =
+  | "InvalidHealthRule"
   | "Applied"
   | "ClustersLeft"
   | "DriftRepaired"
@@ -183,6 +184,7 @@ type WorkReason =
   | "AppliedManifestWorkComplete"
   | "AppliedManifestWorkFailed"
   | "ConditionRuleEvaluated"
+  | "ConditionRuleExpressionError"
   | "ConditionRuleInvalid"
   | "ConditionRulesAggregated"
   | "FetchingResourceFailed"

@@ -34,12 +34,17 @@ export function compileClusterSelector({ labelSelector, claimSelector }: Cluster
 }
 
 /** A cluster must match one predicate, if there are any. */
-export function compilePredicates(predicates: PlacementSpec["predicates"] = []): ClusterTest {
-  const tests = predicates.map(({ requiredClusterSelector: selector = {} }, index) => {
+export function compilePredicates(
+  predicates: PlacementSpec["predicates"],
+  compileCel: (expressions: readonly string[], field: string) => ClusterTest,
+): ClusterTest {
+  const tests = (predicates ?? []).map(({ requiredClusterSelector: selector = {} }, index): ClusterTest => {
     const field = `spec.predicates[${index}].requiredClusterSelector`;
-    if (selector.celSelector?.celExpressions?.length)
-      throw misconfigured(`${field}.celSelector`, "CEL is not supported; use labelSelector or claimSelector");
-    return compileClusterSelector(selector, field);
+    const expressions = selector.celSelector?.celExpressions ?? [];
+    const isSelected = compileClusterSelector(selector, field);
+    const satisfies =
+      expressions.length > 0 ? compileCel(expressions, `${field}.celSelector.celExpressions`) : () => true;
+    return (cluster) => isSelected(cluster) && satisfies(cluster);
   });
   return (cluster) => tests.length === 0 || tests.some((matches) => matches(cluster));
 }

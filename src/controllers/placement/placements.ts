@@ -23,6 +23,7 @@ import { updateStatus } from "../../kube/status.ts";
 import { clustersIn, type PagedGroups, paginateGroups } from "./decisions/pages.ts";
 import { DecisionPublisher } from "./decisions/publisher.ts";
 import { hasSameSchedulingFields } from "./scheduler/candidate.ts";
+import type { FindScores } from "./scheduler/cel-selector.ts";
 import { expiryOf, type ScoringContext } from "./scheduler/prioritizers.ts";
 import {
   type CompiledPlacement,
@@ -34,6 +35,9 @@ import {
   unsatisfied,
 } from "./scheduler/schedule.ts";
 import { misconfiguredCondition, orProblem, scheduleInterval, staleCacheRetry } from "./scheduling.ts";
+
+/** An expression that went over its cost limit may stay within it once the cluster has changed. */
+const overCostRetry = 60_000;
 
 /** One placement's last schedule. If someone edits its decisions, they are restored from this without rescheduling. */
 interface SchedulingState {
@@ -79,9 +83,11 @@ export class PlacementController extends LoopController {
         : this.#invalidateNamespacesOf(this.#bindings.items().filter(({ spec }) => spec?.clusterSet === name)),
     );
     this.#clusters = loop.watch(managedClusters, (before, after, name) => {
-      if (before && after && hasSameSchedulingFields(before, after)) return [];
-      this.#countNewCluster(name, after);
-      return this.#invalidatePlans((plan) => schedulingInputsOf(plan, before) !== schedulingInputsOf(plan, after));
+      const isSame = before && after && hasSameSchedulingFields(before, after);
+      if (!isSame) this.#countNewCluster(name, after);
+      return this.#invalidatePlans(
+        (plan) => (!isSame || plan.cel.isUsed) && schedulingInputsOf(plan, before) !== schedulingInputsOf(plan, after),
+      );
     });
     this.#scores = loop.watch(addOnPlacementScores, (before, after) => this.#scoresChanged(before, after), {
       optional: true,
@@ -131,23 +137,31 @@ export class PlacementController extends LoopController {
     const key = fullName(placement.metadata);
     const bindings = this.#bindings.items().filter(({ metadata }) => metadata.namespace === namespace);
     const bound = boundSets(bindings, (name) => this.#sets.get(name));
-    const plan = orProblem(() => compilePlacement(placement.spec, bound));
+    const findScores: FindScores = (cluster, name) => this.#scores.get({ namespace: cluster, name });
+    const plan = orProblem(() => compilePlacement(placement.spec, bound, findScores));
     const inputs = inputsOf(generation, bound);
     if (inputs !== state.result?.inputs) state.aboutToSelect.clear();
     state.plan = plan;
     state.validUntil = Infinity;
     if (plan instanceof Problem) return true;
     // Without their CRD there are no scores. Scores that cannot be read are not zero.
-    if (plan.prioritizers.some(({ type }) => type === "AddOn")) await this.#scores.ready().catch(ignoreNotFound);
+    if (plan.cel.readsScores || plan.prioritizers.some(({ type }) => type === "AddOn"))
+      await this.#scores.ready().catch(ignoreNotFound);
 
     const context: ScoringContext = {
       now: this.cluster.clock.now(),
       chosen: state.result?.selected ?? decidedClusters(this.#decisions.index.of(key)),
       usage: () => this.#usageByOthers(key),
-      findScores: (namespace, name) => this.#scores.get({ namespace, name }),
+      findScores,
     };
     const clusters = this.#clusters.items();
-    const { groups, satisfied, validUntil } = schedule(plan, clusters, context);
+    const scheduled = orProblem(() => schedule(plan, clusters, context));
+    if (scheduled instanceof Problem) {
+      state.plan = scheduled;
+      state.validUntil = context.now + overCostRetry;
+      return true;
+    }
+    const { groups, satisfied, validUntil } = scheduled;
     const selected = clustersIn(groups);
 
     // Each kind has its own watch, so the caches can show a mix of old and new that never existed. That may add a
@@ -228,9 +242,9 @@ export class PlacementController extends LoopController {
     const { name, namespace = "" } = ((before ?? after) as AddOnPlacementScore).metadata;
     const scored = this.#clusters.get(namespace);
     return this.#invalidatePlans(
-      ({ prioritizers, isCandidate, matches }) =>
-        prioritizers.some((by) => by.type === "AddOn" && by.resourceName === name) &&
-        Boolean(scored && isCandidate(scored) && matches(scored)),
+      ({ prioritizers, isCandidate, matches, cel }) =>
+        (cel.readsScores || prioritizers.some((by) => by.type === "AddOn" && by.resourceName === name)) &&
+        Boolean(scored && isCandidate(scored) && (cel.isUsed || matches(scored))),
     );
   }
 

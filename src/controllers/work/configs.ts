@@ -32,8 +32,6 @@ export function isOrphaned({ deleteOption }: WorkSpec, ref: ObjectRef, resource:
 /** Throws a Problem for a setting that the agent cannot honour, so that it is never silently ignored. */
 export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): UpdateStrategy {
   const settings = settingsFor(spec, ref, resource);
-  const refusal = refuseCel(settings);
-  if (refusal) throw new Problem("UnsupportedSetting", refusal);
   const { type, serverSideApply } = settings.updateStrategy ?? {};
   // Only when the kind appeared in the middle of a sync; the next one leaves the manifest out.
   if (type === "ReadOnly") throw new Problem("ReadOnly", "it is read-only");
@@ -48,13 +46,6 @@ export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource):
     held,
     leftToOthers: compileIgnoreFields(ignoreFields),
   };
-}
-
-export function refuseCel({ conditionRules = [] }: ManifestSettings): string | undefined {
-  const rule = conditionRules.find(({ type, messageExpression }) => type === "CEL" || messageExpression);
-  if (!rule) return undefined;
-  const field = rule.type === "CEL" ? "celExpressions" : "messageExpression";
-  return `conditionRules "${rule.condition}": ${field} needs CEL, which this agent does not evaluate; use WellKnownConditions or feedbackRules`;
 }
 
 function identifies(

@@ -33,7 +33,7 @@ export function feedbackOf(
 ): { values: FeedbackValue[]; errors: string[] } {
   const values = new Map<string, FeedbackValue>();
   const errors: string[] = [];
-  const readable = object.kind === "Secret" ? withoutContent(object) : object;
+  const readable = withoutSecretContent(object);
   for (const rule of rules) {
     const paths = rule.type === "JSONPaths" ? (rule.jsonPaths ?? []) : wellKnown[groupKind(refOf(object))];
     if (!paths) errors.push(`${object.kind} has no well-known status; use JSONPaths`);
@@ -64,7 +64,9 @@ function typed(value: unknown): FeedbackValue["fieldValue"] {
 }
 
 /** kubectl keeps a copy of the content in an annotation. */
-function withoutContent({ data: _data, ...secret }: KubeObject): KubeObject {
+export function withoutSecretContent(object: KubeObject): KubeObject {
+  if (object.kind !== "Secret") return object;
+  const { data: _data, ...secret } = object;
   const { "kubectl.kubernetes.io/last-applied-configuration": _copy, ...annotations } =
     secret.metadata.annotations ?? {};
   return { ...secret, metadata: { ...secret.metadata, annotations } };

@@ -5,13 +5,14 @@ import {
   toConditions,
   withConditions,
 } from "../../api/conditions.ts";
-import { valueAt } from "../../api/field-path.ts";
-import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { count, truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
 import type { ApplyFailure } from "../../apply/result.ts";
 import { keepsGenerated } from "../../apply/works/fallbacks.ts";
+import { CelBudget } from "../../cel/cost.ts";
+import { type ConditionRule, complete, ruleConditions } from "./condition-rules.ts";
 import type { ManifestSettings } from "./configs.ts";
 import { feedbackOf } from "./feedback.ts";
 import { ignoreFieldsInvalid } from "./ignore-fields.ts";
@@ -45,7 +46,6 @@ const newCondition = (
   reason,
   message,
 });
-const complete = "Complete";
 
 /** The status of a work. `workError` concerns the work as a whole. Conditions that others set are kept. */
 export function statusOf(
@@ -56,8 +56,9 @@ export function statusOf(
 ): WorkStatus {
   const { generation } = work.metadata;
   const earlier = earlierStatuses(work);
+  const budget = new CelBudget();
   const manifests = reports.map((report) =>
-    manifestStatus(report, earlier.get(identityOf(report.item.meta)), generation, now),
+    manifestStatus(report, earlier.get(identityOf(report.item.meta)), generation, now, budget),
   );
   const updates = [
     withSkipped(appliedCondition(reports, workError), manifests, generation),
@@ -177,7 +178,7 @@ function aggregated(reports: readonly ManifestReport[], manifests: readonly Mani
 }
 
 /** A rule cannot take the name of a condition that the agent sets itself. */
-function ownRules({ conditionRules = [] }: ManifestSettings): NonNullable<ManifestSettings["conditionRules"]> {
+function ownRules({ conditionRules = [] }: ManifestSettings): ConditionRule[] {
   return conditionRules.filter(
     ({ condition }) =>
       /^[A-Za-z0-9][\w.-]*$/.test(condition) &&
@@ -190,6 +191,7 @@ function manifestStatus(
   earlier: ManifestStatus | undefined,
   generation: number | undefined,
   now: number,
+  budget: CelBudget,
 ): ManifestStatus {
   const object = observed.exists ? observed.object : undefined;
   // A completed manifest keeps the generation at which it was last applied.
@@ -198,6 +200,8 @@ function manifestStatus(
   // The hub still needs to know how a Job ended that has deleted itself.
   const lastValues = (item.runsOnce && hasCompleted && earlier?.statusFeedback?.values) || [];
   const feedback = object && feedbackRules ? feedbackOf(object, feedbackRules) : { values: lastValues, errors: [] };
+  const hasRun = observed.exists !== undefined && observed.hasRun;
+  const wasComplete = hasRun || findCondition(earlier?.conditions, complete)?.status === "True";
   const appliedReason = keepsGenerated(item.manifest.object)
     ? "AppliedManifestKeepingGeneratedValues"
     : "AppliedManifestComplete";
@@ -223,7 +227,7 @@ function manifestStatus(
           truncate(feedback.errors.join("; "), 500),
         )
       : newCondition("StatusFeedbackSynced", "True", feedbackRules ? "StatusFeedbackSynced" : "NoStatusFeedbackSynced"),
-    ...ownRules(item.settings).map((rule) => ruleCondition(rule, item, observed, earlier)),
+    ...ruleConditions(ownRules(item.settings), { manifest: item.manifest.object, object, wasComplete }, budget),
   ];
   return {
     resourceMeta: item.meta,
@@ -233,37 +237,4 @@ function manifestStatus(
     ),
     statusFeedback: feedback.values.length > 0 ? { values: feedback.values } : {},
   };
-}
-
-function ruleCondition(
-  { condition, type, message }: NonNullable<ManifestSettings["conditionRules"]>[number],
-  item: WorkItem,
-  observed: ManifestObservation,
-  earlier: ManifestStatus | undefined,
-): ConditionUpdate {
-  const kind = groupKind(refOf(item.manifest.object));
-  if (type === "CEL")
-    return newCondition(condition, "Unknown", "ConditionRuleInvalid", "this agent does not evaluate CEL");
-  if (condition !== complete || (kind !== "Job.batch" && kind !== "Pod")) {
-    return newCondition(
-      condition,
-      "False",
-      "ConditionRuleInvalid",
-      "the only well-known condition is Complete, for a Job or a Pod",
-    );
-  }
-  const { object, hasRun } = observed.exists === undefined ? {} : observed;
-  const conditions = valueAt(object, ["status", "conditions"]) as Condition[] | undefined;
-  const hasEnded =
-    kind === "Pod"
-      ? ["Succeeded", "Failed"].includes(valueAt(object, ["status", "phase"]) as string)
-      : ["Complete", "Failed"].some((ending) => findCondition(conditions, ending)?.status === "True");
-  // It stays complete when the finished object is cleaned away.
-  const holds = hasEnded || hasRun || findCondition(earlier?.conditions, complete)?.status === "True";
-  return newCondition(
-    condition,
-    holds ? "True" : "False",
-    "ConditionRuleEvaluated",
-    message || `Manifest is ${holds ? "" : "not "}Complete`,
-  );
 }

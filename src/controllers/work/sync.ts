@@ -12,7 +12,6 @@ import { orderOf } from "../../apply/works/work-version.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
-import { refuseCel } from "./configs.ts";
 import { ExecutorAccount } from "./executor.ts";
 import { FeedbackWatcher } from "./feedback-watcher.ts";
 import type { AppliedWorkInventory } from "./inventory.ts";
@@ -149,11 +148,10 @@ export class WorkSync {
       const { reason, message } = asProblem(error, "Forbidden");
       return { item, failure: failure ?? failed(reason, message), observed: unknown(messageOf(error)) };
     }
-    const refusal = refuseCel(item.settings);
     const observed = await this.#watcher.observe(item, isApplied);
     return {
       item,
-      failure: failure ?? (refusal ? failed("UnsupportedSetting", refusal) : undefined),
+      failure,
       observed:
         isApplied && (await this.#hasDeletedItself(item, observed)) ? { exists: false, hasRun: true } : observed,
     };

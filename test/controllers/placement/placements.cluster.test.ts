@@ -213,13 +213,31 @@ it("does not move to a new cluster that only looks unused", async () => {
   expect(await here.pages()).toEqual([["a"]]);
 });
 
+it("follows whatever a CEL selector reads: an annotation, and a score", async () => {
+  const here = await corner({ a: {}, b: {} });
+  const { client } = world.admin;
+  const expression =
+    "'wanted' in managedCluster.metadata.annotations || managedCluster.scores('load').exists(s, s.value > 50)";
+  await here.place({ predicates: [{ requiredClusterSelector: { celSelector: { celExpressions: [expression] } } }] });
+  await here.condition("Satisfied", { reason: "NoManagedClusterMatched" });
+  await client.patch(managedClusters, { name: here.full("a") }, { metadata: { annotations: { wanted: "" } } });
+  await here.decides([["a"]]);
+
+  const metadata = { namespace: here.full("b"), name: "load" };
+  await world.apply([{ apiVersion: "v1", kind: "Namespace", metadata: { name: metadata.namespace } }]);
+  await client.create(addOnPlacementScores, { ...typeMeta(addOnPlacementScores), metadata });
+  const status = { scores: [{ name: "cpu", value: 90 }] };
+  await client.patch(addOnPlacementScores, metadata, { status }, { subresource: "status" });
+  await here.decides([["a", "b"]]);
+});
+
 it("keeps the decisions of a misconfigured placement, across a restart too", async () => {
   const here = await corner({ a: {}, b: {} });
   await here.place({});
   await here.decides([["a", "b"]]);
-  await here.place({ predicates: [{ requiredClusterSelector: { celSelector: { celExpressions: ["false"] } } }] });
+  await here.place({ predicates: [{ requiredClusterSelector: { celSelector: { celExpressions: ["isBig()"] } } }] });
   const { message } = await here.condition("Misconfigured", { status: "True", reason: "Misconfigured" });
-  expect(message).toContain("celSelector: CEL is not supported");
+  expect(message).toContain("celSelector.celExpressions[0]: unknown function isBig");
   await world.restartHub();
   await here.place({ tolerations: [{ value: "x" }] });
   await here.condition("Misconfigured", { message: expect.stringContaining("spec.tolerations[0]") });

@@ -17,11 +17,12 @@ const global = new Map([["global", builtInSets.get("global")]]);
 const seeded = { seed: 5, numRuns: 300 };
 
 function run(spec, clusters, { bound = global, chosen = [], usage = {}, scores = {} } = {}) {
-  const result = schedule(compilePlacement(spec, bound), clusters, {
+  const findScores = (cluster, resource) => (resource === "load" ? scores[cluster] : undefined);
+  const result = schedule(compilePlacement(spec, bound, findScores), clusters, {
     now,
     chosen: new Set(chosen),
     usage: () => new Map(Object.entries(usage)),
-    findScores: (cluster, resource) => (resource === "load" ? scores[cluster] : undefined),
+    findScores,
   });
   return { ...result, selected: result.groups.flatMap(({ clusters }) => clusters) };
 }
@@ -38,6 +39,7 @@ const claim = (operator, ...values) => ({ matchExpressions: [{ key: "cloud", ope
 const anyOf = (...selectors) => ({
   predicates: selectors.map((requiredClusterSelector) => ({ requiredClusterSelector })),
 });
+const cel = (...celExpressions) => ({ celSelector: { celExpressions } });
 const bind = (...names) =>
   boundSets(
     names.map((name) => binding("n", name)),
@@ -59,10 +61,31 @@ describe("candidates and predicates", () => {
     ],
     ["an empty predicate", { predicates: [{}] }, "abc"],
     ["an empty CEL selector", anyOf({ celSelector: { celExpressions: [] } }), "abc"],
+    ["a label in CEL", anyOf(cel("managedCluster.metadata.labels.env == 'prod'")), "ab"],
+    ["all of some expressions", anyOf(cel("true", "managedCluster.metadata.name != 'a'")), "bc"],
+    ["a label and an expression", anyOf({ labelSelector: prod, ...cel("managedCluster.metadata.name != 'a'") }), "b"],
+    [
+      "a claim that one cluster lacks",
+      anyOf(cel("managedCluster.status.clusterClaims.exists(c, c.name == 'cloud' && c.value.matches('^[a-z]+$'))")),
+      "ab",
+    ],
+    ["a quantity", anyOf(cel("quantity(managedCluster.status.allocatable.memory).isLessThan(quantity('2G'))")), "b"],
     ["a number, ties by name", { numberOfClusters: 2 }, "ab"],
     ["none", { numberOfClusters: 0 }, ""],
   ])("selects %s", (_title, spec, expected) => {
     expect(run(spec, fleet).selected.join("")).toBe(expected);
+  });
+
+  it("gives CEL a cluster's scores, and leaves out one that has none", () => {
+    const scored = (value) => ({ status: { scores: [{ name: "cpu", value }] } });
+    const spec = anyOf(cel("managedCluster.scores('load').filter(s, s.name == 'cpu').all(s, s.value > 50)"));
+    expect(run(spec, fleet, { scores: { a: scored(10), b: scored(90) } }).selected).toEqual(["b"]);
+  });
+
+  it("takes an expression over its cost limit for an error, and not for a cluster that does not match", () => {
+    const list = `[${Array(50).fill(1)}]`;
+    const spec = anyOf(cel(`${list}.all(a, ${list}.all(b, ${list}.all(c, true)))`));
+    expect(() => run(spec, fleet)).toThrow("celExpressions[0]: it exceeds the cost limit of 50000 on cluster a");
   });
 
   it.each([
@@ -191,7 +214,10 @@ describe("decision groups", () => {
 });
 
 it.each([
-  [anyOf({}, { celSelector: { celExpressions: ["true"] } }), "spec.predicates[1].requiredClusterSelector.celSelector"],
+  [
+    anyOf({}, { celSelector: { celExpressions: ["isBig(managedCluster)"] } }),
+    "spec.predicates[1].requiredClusterSelector.celSelector.celExpressions[0]",
+  ],
   [anyOf({ claimSelector: claim("In") }), "spec.predicates[0].requiredClusterSelector.claimSelector"],
   [{ numberOfClusters: -1 }, "spec.numberOfClusters"],
   [{ tolerations: [{ operator: "Equal" }] }, "spec.tolerations[0]"],

@@ -405,6 +405,7 @@ describe("upgrades", () => {
     }
     expect(one(fixture.live, "MachineDeployment", "cluster2-dotnet").spec.replicas).toBe(2);
     machine.spec.version = next;
+    expect(reconciledCondition(pass(fixture)).message).toBe(`dotnet is upgrading to ${next}`);
     expect(reconciledCondition(pass(fixture)).status).toBe("True");
     expect(one(fixture.live, "MachineDeployment", "cluster2-dotnet").spec).toMatchObject({
       replicas: 9,
@@ -413,7 +414,7 @@ describe("upgrades", () => {
   });
 
   test.each([
-    ["upgrade-concurrency", (f) => f.cluster, [next, next, next], "ReconcileSucceeded"],
+    ["upgrade-concurrency", (f) => f.cluster, [next, next, next], "ClusterUpgrading"],
     ["defer-upgrade", (f) => f.workers[0], [next, old, next], "MachineDeploymentsUpgradeDeferred"],
     ["hold-upgrade-sequence", (f) => f.workers[0], [next, old, old], "MachineDeploymentsUpgradeDeferred"],
   ])("%s", (key, holderOf, expected, reason) => {

@@ -280,7 +280,7 @@ describe("feedback and conditions", () => {
     await at.status("w", ({ manifests }) => expect(manifests[0].feedback.ReadyReplicas).toEqual(integer(1)));
   });
 
-  test("a Job that is Complete is not run again, and CEL is refused by name", async () => {
+  test("a Job that is Complete is not run again", async () => {
     const at = await site();
     const template = { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "example/job:1" }] } };
     const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "j" }, spec: { template } };
@@ -307,16 +307,41 @@ describe("feedback and conditions", () => {
       Applied: { message: expect.stringContaining("took no later edit") },
       manifests: [{ Applied: { observedGeneration: 1 } }],
     });
+  });
 
-    const conditionRules = [{ condition: "Done", type: "CEL", celExpressions: ["true"] }];
-    const { manifests } = await at.send([configMap("c")], {
-      name: "cel",
-      manifestConfigs: [at.config("configmaps", "c", { conditionRules })],
+  test("conditions in CEL follow the object, and a broken one names its fault and stops nothing", async () => {
+    const at = await site();
+    const rule = (condition, expression, more) => ({
+      condition,
+      type: "CEL",
+      celExpressions: ["true", expression],
+      ...more,
     });
-    expect(manifests[0].Applied).toMatchObject({
+    const conditionRules = [
+      rule("Done", "has(object.data.done)", { messageExpression: "result ? 'by ' + object.data.done : ''" }),
+      rule("Broken", "object.isDone()"),
+    ];
+    const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "s" }, stringData: { key: "hidden" } };
+    await at.send([configMap("c"), secret], {
+      manifestConfigs: [
+        at.config("configmaps", "c", { conditionRules, updateStrategy: { type: "CreateOnly" } }),
+        at.config("secrets", "s", { conditionRules: [rule("Readable", "has(object.data)")] }),
+      ],
+    });
+    const Broken = {
       status: "False",
-      message: expect.stringContaining("celExpressions needs CEL"),
+      reason: "ConditionRuleExpressionError",
+      message: "celExpressions: unknown function isDone",
+    };
+    await at.matches({
+      Applied: { status: "True" },
+      manifests: [
+        { Done: { status: "False", message: "Manifest is not Done" }, Broken },
+        { Readable: { status: "False", reason: "ConditionRuleEvaluated" } },
+      ],
     });
+    await at.kubectl("patch", "configmap", "c", "-p", '{"data":{"done":"me"}}');
+    await at.matches({ Done: { status: "True" }, manifests: [{ Done: { status: "True", message: "by me" } }, {}] });
   });
 });
 

@@ -1,10 +1,12 @@
 import type { ConditionUpdate } from "../../../api/conditions.ts";
+import { digestOf } from "../../../api/json.ts";
 import { compileMembership, type SetSelector } from "../../../api/placement/membership.ts";
 import { type PlacementSpec, placementConditions, type Toleration } from "../../../api/placement/placement.ts";
 import { type ClusterTest, compilePredicates, misconfigured } from "../../../api/placement/predicates.ts";
 import type { Reason } from "../../../api/reasons.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import { allocatable, nameOf } from "./candidate.ts";
+import { CelSelectors, type FindScores } from "./cel-selector.ts";
 import { compileGrouping, type Grouping, type ScheduledGroup } from "./groups.ts";
 import { compilePrioritizers, type Prioritizer, rank, type ScoringContext } from "./prioritizers.ts";
 import { checkTolerations, toleratedUntil } from "./tolerations.ts";
@@ -15,7 +17,9 @@ export interface CompiledPlacement {
   readonly namedSets: readonly string[];
   readonly eligibleSets: readonly string[];
   readonly isCandidate: ClusterTest;
+  /** With CEL it may throw a Problem, and it remembers its answers, so it serves for one schedule. */
   readonly matches: ClusterTest;
+  readonly cel: Pick<CelSelectors, "isUsed" | "readsScores">;
   readonly tolerations: readonly Toleration[];
   readonly wanted: number | undefined;
   /** Empty when every cluster that fits is wanted, as scores then change nothing. */
@@ -30,20 +34,26 @@ export interface ScheduleResult {
   readonly validUntil: number;
 }
 
-/** Throws a Problem that names the field when the placement is malformed or asks for what is not evaluated. */
-export function compilePlacement(spec: PlacementSpec, bound: ReadonlyMap<string, SetSelector>): CompiledPlacement {
+/** Throws a Problem that names the field when the placement is malformed. */
+export function compilePlacement(
+  spec: PlacementSpec,
+  bound: ReadonlyMap<string, SetSelector>,
+  findScores: FindScores = () => undefined,
+): CompiledPlacement {
   const { numberOfClusters: wanted, tolerations = [], clusterSets: namedSets = [] } = spec;
   if (wanted !== undefined && wanted < 0) throw misconfigured("spec.numberOfClusters", "it must not be negative");
   checkTolerations(tolerations);
   const prioritizers = compilePrioritizers(spec.prioritizerPolicy);
   const eligible = [...bound].filter(([name]) => namedSets.length === 0 || namedSets.includes(name));
   const memberships = eligible.map(([name, selector]) => compileMembership(name, selector));
+  const cel = new CelSelectors(findScores);
   return {
     hasBindings: bound.size > 0,
     namedSets,
     eligibleSets: eligible.map(([name]) => name),
     isCandidate: ({ metadata }) => !metadata.deletionTimestamp && memberships.some((holds) => holds(metadata.labels)),
-    matches: compilePredicates(spec.predicates),
+    matches: compilePredicates(spec.predicates, cel.compile),
+    cel,
     tolerations,
     wanted,
     prioritizers: wanted === undefined ? [] : prioritizers,
@@ -88,13 +98,16 @@ export function schedule(
 
 /** Whether a plan is sure to select a cluster that is new to it, whatever the other clusters are. */
 export function isSureToSelect(plan: CompiledPlacement, cluster: ManagedCluster, now: number): boolean {
-  if (plan.wanted !== undefined || !plan.isCandidate(cluster) || !plan.matches(cluster)) return false;
+  if (plan.wanted !== undefined || plan.cel.isUsed || !plan.isCandidate(cluster) || !plan.matches(cluster))
+    return false;
   return toleratedUntil(cluster.spec?.taints ?? [], plan.tolerations, false, now) > now;
 }
 
 /** All that a plan sees of a cluster. A change that leaves this alone cannot change the schedule. */
 export function schedulingInputsOf(plan: CompiledPlacement, cluster: ManagedCluster | undefined): string {
   if (!cluster || !plan.isCandidate(cluster)) return "outside";
+  // An expression may read any field.
+  if (plan.cel.isUsed) return digestOf(cluster);
   if (!plan.matches(cluster)) return "unmatched";
   const amounts = plan.prioritizers.map((by) => by.type === "Allocatable" && allocatable(cluster, by.resource));
   const taints = cluster.spec?.taints?.filter(({ effect }) => effect !== "PreferNoSelect") ?? [];

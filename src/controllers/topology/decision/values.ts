@@ -4,7 +4,9 @@ import type { KubeObject } from "../../../api/object.ts";
 import { type Topology, type Variable, workerLists } from "../../../api/topology/cluster.ts";
 import type { ClusterClass, VariableDefinition } from "../../../api/topology/cluster-class.ts";
 import { topologyOwnedLabels } from "../../../api/topology/keys.ts";
-import { uncheckedRules, type VariableSchema, violations, withDefaults } from "../variables/schema.ts";
+import { CelBudget } from "../../../cel/cost.ts";
+import { brokenRules, uncheckedRules } from "../variables/rules.ts";
+import { type VariableSchema, violations, withDefaults } from "../variables/schema.ts";
 import { discoversVariables } from "./external-patches.ts";
 import { authoredMetadata, compact, mergeMetadata, repeated } from "./maps.ts";
 import type { PatchVariables } from "./patches.ts";
@@ -41,6 +43,7 @@ export function withStoredDefaults({ cluster, version, variables }: Topology, cl
 
 export function variableErrors(topology: Topology, clusterClass: ClusterClass): string[] {
   const { variables: definitions } = clusterClass;
+  const budget = new CelBudget();
   const check = (variables: readonly Variable[], field: string): string[] => [
     ...repeated(variables.map(({ name }) => name)).map((name) => `${field} sets "${name}" twice`),
     ...variables.flatMap(({ name, value }) => {
@@ -49,7 +52,9 @@ export function variableErrors(topology: Topology, clusterClass: ClusterClass): 
       if (!definition && discoversVariables(clusterClass)) return [];
       if (!definition) return [`${field}: the class defines no variable "${name}" (it has: ${known})`];
       if (value === undefined) return [`${field}[${name}] needs a value`];
-      return violations(schemaOf(definition), value, `${field}[${name}].value`);
+      const [schema, path] = [schemaOf(definition), `${field}[${name}].value`];
+      const errors = violations(schema, value, path);
+      return errors.length > 0 ? errors : brokenRules(schema, value, path, budget);
     }),
   ];
   const missing = definitions.filter(

@@ -36,20 +36,28 @@ export interface VariableSchema {
   readonly not?: VariableSchema;
   readonly "x-kubernetes-preserve-unknown-fields"?: boolean;
   readonly "x-kubernetes-int-or-string"?: boolean;
-  /** CEL. Never evaluated: see `uncheckedRules`. */
-  readonly "x-kubernetes-validations"?: readonly { readonly rule?: string; readonly message?: string }[];
+  readonly "x-kubernetes-validations"?: readonly {
+    readonly rule?: string;
+    readonly message?: string;
+    readonly messageExpression?: string;
+    readonly fieldPath?: string;
+    readonly optionalOldSelf?: boolean;
+  }[];
 }
 
 // Below its top, a schema is not checked by any CRD, so every keyword may hold anything.
-const asSchema = (value: unknown): VariableSchema | undefined => (isRecord(value) ? value : undefined);
-const listOf = <T>(value: readonly T[] | undefined): readonly T[] => (Array.isArray(value) ? value : []);
+export const asSchema = (value: unknown): VariableSchema | undefined => (isRecord(value) ? value : undefined);
+export const listOf = <T>(value: readonly T[] | undefined): readonly T[] => (Array.isArray(value) ? value : []);
 const propertiesOf = (schema: VariableSchema): [string, VariableSchema][] =>
   Object.entries(isRecord(schema.properties) ? schema.properties : {}).map(([key, each]) => [
     key,
     asSchema(each) ?? {},
   ]);
 
-function fieldSchema({ properties, additionalProperties }: VariableSchema, key: string): VariableSchema | undefined {
+export function fieldSchema(
+  { properties, additionalProperties }: VariableSchema,
+  key: string,
+): VariableSchema | undefined {
   if (isRecord(properties) && Object.hasOwn(properties, key)) return asSchema(properties[key]) ?? {};
   return asSchema(additionalProperties);
 }
@@ -73,24 +81,13 @@ export function withDefaults(schema: VariableSchema, value: unknown): unknown {
 
 /**
  * Every way in which a value, already defaulted, breaks its schema, each as "path: what it must be".
- * The value itself is never quoted, as it may be a credential. CEL rules are not evaluated.
+ * The value itself is never quoted, as it may be a credential. CEL rules are left to `rules.ts`.
  */
 export function violations(schema: VariableSchema, value: unknown, path: string): string[] {
   return check(schema, value, path, true);
 }
 
-/** A warning for each CEL rule that applies to this value, and that `violations` therefore passed over. */
-export function uncheckedRules(schema: VariableSchema, value: unknown, path: string): string[] {
-  const own = listOf(schema["x-kubernetes-validations"]).map(
-    (each) => `${path}: the CEL rule ${truncate(toJson(each?.rule ?? ""), 120)} was not checked`,
-  );
-  const nested = childrenOf(schema, value, path).flatMap(([child, ...rest]) =>
-    child ? uncheckedRules(child, ...rest) : [],
-  );
-  return value === undefined ? [] : [...own, ...nested];
-}
-
-function childrenOf(
+export function childrenOf(
   schema: VariableSchema,
   value: unknown,
   path: string,

@@ -70,13 +70,9 @@ export function placementChoice(decided: Decided, isInSets: ClusterTest): Choice
 
 function schedulingOf(placement: Placement, isInSets: ClusterTest): Choice["scheduling"] {
   const { predicates = [], numberOfClusters } = placement.spec;
-  // OCM's own scheduler evaluates CEL, which can only narrow what the selectors allow.
+  // CEL is left to the scheduler. It can only narrow what the selectors allow.
   const usesCel = predicates.some(({ requiredClusterSelector: each }) => each?.celSelector?.celExpressions?.length);
-  const matches = compilePredicates(
-    predicates.map(({ requiredClusterSelector: each }) => ({
-      requiredClusterSelector: { ...each, celSelector: undefined },
-    })),
-  );
+  const matches = compilePredicates(predicates, () => () => true);
   return {
     fits: (cluster) => isInSets(cluster) && matches(cluster),
     takesAll: numberOfClusters === undefined && !usesCel && !isScheduledElsewhere(placement),

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { uncheckedRules, violations, withDefaults } from "../../../../src/controllers/topology/variables/schema.ts";
+import { brokenRules, uncheckedRules } from "../../../../src/controllers/topology/variables/rules.ts";
+import { violations, withDefaults } from "../../../../src/controllers/topology/variables/schema.ts";
 
 const proxy = {
   type: "object",
@@ -82,10 +83,28 @@ test("a broken pattern is reported, and does not pass", () => {
   expect(violations({ pattern: "(" }, "a", "v")).toEqual([expect.stringContaining("not valid")]);
 });
 
-test("CEL rules reject nothing, and are listed where they apply", () => {
-  const schema = { properties: { a: { "x-kubernetes-validations": [{ rule: "self > 1" }] } } };
-  expect(violations(schema, { a: 0 }, "v")).toEqual([]);
-  expect(uncheckedRules(schema, { a: 0 }, "v")).toEqual(['v.a: the CEL rule "self > 1" was not checked']);
+const ruled = (...rules) => ({ properties: { a: { "x-kubernetes-validations": rules } } });
+
+test.each([
+  [{ rule: "self > 1" }, 2, []],
+  [{ rule: "self > 1" }, undefined, []],
+  [{ rule: "self > 1" }, 0, ["v.a: failed rule: self > 1"]],
+  [{ rule: "self.b > 1", message: "too few", fieldPath: ".b" }, { b: 0 }, ["v.a.b: too few"]],
+  [{ rule: "self > 1", message: "too few", messageExpression: "'not ' + string(self)" }, 0, ["v.a: not 0"]],
+  [{ rule: "self > 1", message: "too few", messageExpression: "self.absent" }, 0, ["v.a: too few"]],
+  [{ rule: "self.isOdd()" }, 1, ['v.a: the CEL rule "self.isOdd()" cannot be evaluated: unknown function isOdd']],
+  [{ rule: "self.b == 1" }, {}, ['v.a: the CEL rule "self.b == 1" cannot be evaluated: no such key: b']],
+  [{ rule: "self != oldSelf" }, 1, []],
+  [{ rule: "oldSelf.hasValue()", optionalOldSelf: true }, 1, ["v.a: failed rule: oldSelf.hasValue()"]],
+])("the CEL rule %j on %j", (rule, a, errors) => {
+  expect(brokenRules(ruled(rule), { a }, "v")).toEqual(errors);
+});
+
+test("only transition rules are listed as unchecked, and only where they apply", () => {
+  const schema = ruled({ rule: "self > 1" }, { rule: "self == oldSelf" });
+  expect(uncheckedRules(schema, { a: 0 }, "v")).toEqual([
+    'v.a: the CEL rule "self == oldSelf" reads oldSelf, and was not checked',
+  ]);
   expect(uncheckedRules(schema, {}, "v")).toEqual([]);
 });
 
@@ -107,7 +126,7 @@ test("whatever a schema holds, nothing throws and defaulting twice changes nothi
   const property = fc.property(record, value, (schema, given) => {
     const filled = withDefaults(schema, given);
     expect(withDefaults(schema, filled)).toEqual(filled);
-    for (const line of [...violations(schema, filled, "v"), ...uncheckedRules(schema, filled, "v")])
+    for (const line of [...violations(schema, filled, "v"), ...brokenRules(schema, filled, "v")])
       expect(line).toMatch(/^v.*: /);
   });
   for (const seed of (process.env.FLEETSYNC_SEEDS ?? "1").split(","))
