@@ -218,6 +218,11 @@ spec:
                                 type: string
                               end:
                                 type: string
+                healthRules:
+                  description: The hub's health rules, by kind. They are no part of the digest, so a change starts no rollout.
+                  type: object
+                  additionalProperties:
+                    type: string
                 progress:
                   type: object
                   properties:

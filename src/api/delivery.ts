@@ -113,6 +113,10 @@ const spec = z.object({
     .optional()
     .describe("The labels that the objects have from the Subscription."),
   gate: z.object({ paused: z.boolean().optional(), timewindow: timeWindow.optional() }),
+  healthRules: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("The hub's health rules, by kind. They are no part of the digest, so a change starts no rollout."),
   progress: z.object({
     rollout: z.string(),
     startedAt: z.int().describe("When the rollout reached this cluster, in milliseconds since 1970."),

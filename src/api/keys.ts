@@ -134,6 +134,7 @@ export const workManager = "work-agent";
 /** Holds the fields of a client-side apply until they are recorded as the applier's. */
 export const mergeManager = "fleetsync-merge";
 export const systemNamespace = "fleetsync-system";
+export const defaultHealthRules = `${systemNamespace}/fleetsync-health-rules`;
 
 export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {
   return metadata.labels?.[labels.pause]?.toLowerCase() === "true";

@@ -90,6 +90,11 @@ export function groupKind({ group, kind }: { group: string; kind: string }): str
   return group ? `${kind}.${group}` : kind;
 }
 
+/** Whether the text has the form that `groupKind` gives. A plural, such as `deployments.apps`, has not. */
+export function isKindName(text: string): boolean {
+  return /^[A-Z][A-Za-z0-9]*(\.[a-z0-9-]+)*$/.test(text);
+}
+
 export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   return { group: splitApiVersion(apiVersion).group, kind, namespace: metadata.namespace ?? "", name: metadata.name };
 }

@@ -8,6 +8,7 @@ import type { InventoryStore } from "./inventory/store.ts";
 import { LiveCache } from "./live/live-cache.ts";
 import { type LiveObject, mattersToOwner } from "./live/live-object.ts";
 import { RelatedCache } from "./live/related-cache.ts";
+import type { HealthRules } from "./rules/custom-health.ts";
 import { markOf } from "./rules/ownership.ts";
 
 interface OpenSet {
@@ -81,6 +82,10 @@ export class Pipeline {
     } finally {
       this.#live.release(found);
     }
+  }
+
+  useHealthRules(rules: HealthRules): void {
+    this.#live.useHealthRules(rules);
   }
 
   /** Stops watching for an owner. Its objects and its stored inventory stay. */

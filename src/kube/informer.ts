@@ -48,6 +48,8 @@ export class Informer<T extends KubeObject, Item = T> {
   /** How many restores had been noticed when the last list began. */
   #restoresAtList = 0;
   #listError: unknown;
+  /** How often `reread` has been called, and how often it had been when the last list began. */
+  #rereads = { asked: 0, done: 0 };
   #waiting: (() => void)[] = [];
 
   constructor(options: InformerOptions<T, Item>) {
@@ -103,6 +105,12 @@ export class Informer<T extends KubeObject, Item = T> {
     return stored.item;
   }
 
+  /** Lists again and tells listeners of every object, for when `keep` would now give something else. */
+  reread(): void {
+    this.#rereads.asked++;
+    this.#interrupt.abort();
+  }
+
   stop(): void {
     this.#stop.abort();
     this.#interrupt.abort();
@@ -119,7 +127,8 @@ export class Informer<T extends KubeObject, Item = T> {
       const startedAt = clock.now();
       try {
         const mustCheck = next === "check";
-        const mustList = next === "list" || this.#restoresAtList !== client.restores.count;
+        const mustReread = this.#rereads.asked !== this.#rereads.done;
+        const mustList = next === "list" || mustReread || this.#restoresAtList !== client.restores.count;
         // If the check fails too, the server has been away. It may have been restored, and have caught up with us since.
         next = "list";
         if (mustList || (mustCheck && (await this.#isAheadOfServer(signal)))) await this.#list();
@@ -151,6 +160,7 @@ export class Informer<T extends KubeObject, Item = T> {
   async #list(): Promise<void> {
     const { client, log, resource, selection } = this.#options;
     const restores = client.restores.count;
+    const rereads = this.#rereads.asked;
     const atStart = new Map(this.#store);
     const fresh = new Map<string, Stored<Item>>();
     let listVersion = "";
@@ -171,7 +181,8 @@ export class Informer<T extends KubeObject, Item = T> {
       client.restores.announce();
     }
     // After a restore, the same version may stand for other content.
-    const trustsVersions = this.#restoresAtList === client.restores.count;
+    const trustsVersions = this.#restoresAtList === client.restores.count && rereads === this.#rereads.done;
+    this.#rereads.done = rereads;
     this.#restoresAtList = isNews ? client.restores.count : restores;
 
     const stale = this.#store;

@@ -29,6 +29,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
   const controller = new SubscriptionController(cluster, pipeline, sources, {
     environment: clusterEnvironment(cluster, options),
     serves,
+    healthRules: options.healthRules,
     isInOtherShard: (each) => isWatched(each.metadata.namespace ?? "") && shardOf(each) !== shard,
     trust: trustOf(options),
   });

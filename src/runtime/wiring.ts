@@ -16,6 +16,8 @@ export interface HubOptions {
   trustedNamespace?: string[];
   tenantClusterKind?: string[];
   guardedKind?: string[];
+  /** A ConfigMap, as `namespace/name`. */
+  healthRules?: string;
   defaultServiceAccount?: string;
   localRoot?: string[];
   watchNamespace?: string[];

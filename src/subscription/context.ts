@@ -1,4 +1,5 @@
 import type { Pipeline } from "../apply/pipeline.ts";
+import { HealthRules } from "../apply/rules/custom-health.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { Fleet, FleetPlanOptions } from "./fleet/fleet.ts";
 import type { Peers } from "./ownership/peers.ts";
@@ -19,6 +20,7 @@ export class LazyFleet {
   readonly #onChange: (key: string) => void;
   readonly #plan: FleetPlanOptions | undefined;
   #fleet: Fleet | undefined;
+  #healthRules = HealthRules.none;
 
   /** `onChange` is given the Subscription whose works, clusters or placement have changed. */
   constructor(cluster: Cluster, onChange: (key: string) => void, plan?: FleetPlanOptions) {
@@ -29,8 +31,13 @@ export class LazyFleet {
 
   async get(): Promise<Fleet> {
     const { Fleet } = await import("./fleet/fleet.ts");
-    this.#fleet ??= new Fleet(this.#cluster, this.#onChange, this.#plan);
+    this.#fleet ??= new Fleet(this.#cluster, this.#onChange, this.#healthRules, this.#plan);
     return this.#fleet;
+  }
+
+  useHealthRules(rules: HealthRules): void {
+    this.#healthRules = rules;
+    this.#fleet?.works.useHealthRules(rules);
   }
 
   stop(): void {

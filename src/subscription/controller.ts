@@ -1,4 +1,5 @@
 import { type Channel, channels } from "../api/channel.ts";
+import { defaultHealthRules } from "../api/keys.ts";
 import { fullName, parseFullName } from "../api/object.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import type { SubscriptionStatus } from "../api/subscription-status.ts";
@@ -10,6 +11,7 @@ import type { KeysOf } from "../kube/control-loop.ts";
 import { LoopController } from "../kube/control-loop.ts";
 import type { Informer } from "../kube/informer.ts";
 import { LazyFleet } from "./context.ts";
+import { HealthRuleSource } from "./health-rules.ts";
 import { recordStep } from "./ocm/metrics.ts";
 import type { Claims } from "./ownership/claims.ts";
 import { OtherShards } from "./ownership/other-shards.ts";
@@ -28,6 +30,8 @@ import { identityOf } from "./status/metrics.ts";
 export interface SubscriptionOptions {
   readonly trust: TrustOptions;
   readonly environment: RenderEnvironment;
+  /** The ConfigMap of health rules, as `namespace/name`. */
+  readonly healthRules?: string;
   /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
   serves(subscription: Subscription): boolean;
   /** Which ones another shard of this hub reconciles. */
@@ -42,6 +46,7 @@ export class SubscriptionController extends LoopController {
   readonly #subscriptions: Informer<Subscription>;
   readonly #otherShards: OtherShards;
   #details: Informer<SubscriptionStatus> | undefined;
+  readonly #healthRules: HealthRuleSource;
   readonly #reconcilers = new Map<string, Reconciler>();
   readonly #claims = new Map<string, Claims>();
   /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
@@ -54,6 +59,9 @@ export class SubscriptionController extends LoopController {
     this.#sources = sources;
     this.#subscriptions = loop.watch(subscriptions, (_before, _after, key) => this.#observe(key), { replay: true });
     const channelCache = loop.watch(channels, (before, after, name) => this.#channelChanged(before, after, name));
+    this.#healthRules = new HealthRuleSource(cluster, loop, options.healthRules ?? defaultHealthRules, () => [
+      ...this.#reconcilers.keys(),
+    ]);
     this.#otherShards = new OtherShards(cluster, {
       subscriptions: this.#subscriptions,
       channels: channelCache,
@@ -101,6 +109,9 @@ export class SubscriptionController extends LoopController {
   }
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const rules = await this.#healthRules.read();
+    this.#context.pipeline.useHealthRules(rules);
+    this.#context.fleet.useHealthRules(rules);
     const reconciler = this.#reconcilers.get(key);
     if (reconciler) return reconciler.reconcile(signal);
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { healthOf } from "../../src/apply/rules/health.ts";
+import { relations } from "../../src/apply/rules/related-health.ts";
 
 const is = (type, status = "True", rest = {}) => ({ type, status, ...rest });
 const rolledOut = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };
@@ -22,6 +23,14 @@ const curator = "cluster.open-cluster-management.io/v1beta1 ClusterCurator";
 const curation = (name, status, reason) => ({
   conditions: [is("clustercurator-job", status, { reason, message: `j DesiredCuration: ${name}` })],
 });
+
+const podWith = (list, container) => ({
+  phase: "Running",
+  conditions: [is("Ready", "False", { lastTransitionTime: "2030-01-02T00:00:00Z" })],
+  [list]: [{ name: "fine" }, { name: "web", ready: false, ...container }],
+});
+const waitingFor = (reason) => ({ state: { waiting: { reason } } });
+const runningSince = (startedAt) => ({ restartCount: 5, state: { running: { startedAt } } });
 
 const cases = [
   ["apps/v1 Deployment", rolledOut, "Healthy"],
@@ -46,6 +55,21 @@ const cases = [
   ["batch/v1 Job", { conditions: [is("Complete")] }, "Healthy"],
   ["batch/v1 Job", { conditions: [is("Failed")] }, "Failed"],
   ["Pod", { phase: "Running", conditions: [is("Ready", "False")] }, "Progressing"],
+  ["Pod", podWith("containerStatuses", waitingFor("CrashLoopBackOff")), "Failed"],
+  ["Pod", podWith("initContainerStatuses", waitingFor("CrashLoopBackOff")), "Failed"],
+  ["Pod", podWith("containerStatuses", waitingFor("ImagePullBackOff")), "Failed"],
+  ["Pod", podWith("containerStatuses", waitingFor("ContainerCreating")), "Progressing"],
+  ["Pod", podWith("containerStatuses", { restartCount: 1, state: { terminated: { exitCode: 1 } } }), "Progressing"],
+  ["Pod", podWith("containerStatuses", { restartCount: 3, state: { terminated: { exitCode: 1 } } }), "Failed"],
+  ["Pod", podWith("containerStatuses", runningSince("2030-01-03T00:00:00Z")), "Failed"],
+  ["Pod", podWith("containerStatuses", runningSince("2030-01-01T00:00:00Z")), "Progressing"],
+  ["apps/v1 Deployment", { ...rolledOut, updatedReplicas: 0 }, "Healthy", { paused: true }],
+  ["apps/v1 Deployment", { observedGeneration: 2 }, "Healthy", { paused: true }],
+  ["apps/v1 Deployment", { ...rolledOut, readyReplicas: 1 }, "Progressing", { paused: true }],
+  ["example.com/v1 Thing", { observedGeneration: "1", conditions: [is("Ready")] }, "Progressing"],
+  ["example.com/v1 Thing", { observedGeneration: "2", conditions: [is("Ready")] }, "Healthy"],
+  ["example.com/v1 Thing", { observedGeneration: "1e0f", conditions: [is("Ready")] }, "Healthy"],
+  ["example.com/v1 Thing", { conditions: [is("Ready", "True", { observedGeneration: "1" })] }, "Progressing"],
   ["PersistentVolumeClaim", { phase: "Pending" }, "Progressing"],
   ["PersistentVolumeClaim", { phase: "Bound" }, "Healthy"],
   ["apiextensions.k8s.io/v1 CustomResourceDefinition", { conditions: [is("Established")] }, "Healthy"],
@@ -90,4 +114,18 @@ test("a status of any shape gives a verdict", () => {
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+test.each([
+  ["ReplicaSet", "web-5d8f", 3, "Deployment/web"],
+  ["StatefulSet", "db", 3, "StatefulSet/db"],
+  ["StatefulSet", "db", 2, undefined],
+])("a crashing Pod of %s %s, after %i restarts, fails %s", (kind, name, restartCount, workload) => {
+  const status = podWith("containerStatuses", { restartCount, ...waitingFor("CrashLoopBackOff") });
+  const metadata = {
+    name: "p",
+    labels: { "pod-template-hash": "5d8f" },
+    ownerReferences: [{ kind, name, controller: true }],
+  };
+  expect(relations.Pod.read({ metadata, status })?.name).toBe(workload);
 });

@@ -4,6 +4,7 @@ import { apiVersionOf, type KubeObject, type ObjectRef, parseFullName } from "..
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
+import { HealthRules } from "../rules/custom-health.ts";
 import { expectsConditions } from "../rules/health.ts";
 import { type LiveObject, summarize } from "./live-object.ts";
 
@@ -20,6 +21,7 @@ export interface KindView {
 export type LiveListener = (ref: ObjectRef, before: LiveObject | undefined, after: LiveObject | undefined) => void;
 
 interface KindWatch {
+  readonly resource: ServedResource;
   readonly started: Promise<{ view: KindView; informer: Informer<KubeObject, LiveObject> }>;
   readonly users: Set<object>;
 }
@@ -30,6 +32,7 @@ export class LiveCache {
   readonly #onLost: (users: ReadonlySet<object>) => void;
   readonly #listener: LiveListener;
   readonly #watches = new Map<string, KindWatch>();
+  #healthRules = HealthRules.none;
 
   /** `onLost` is told of the users whose kind can no longer be watched. */
   constructor(cluster: Cluster, listener: LiveListener, onLost: (users: ReadonlySet<object>) => void) {
@@ -41,16 +44,31 @@ export class LiveCache {
   /** Throws when the kind cannot be listed. */
   async view(resource: ServedResource, user: object): Promise<KindView> {
     const key = watchKey(resource);
-    const watch = this.#watches.get(key) ?? { started: this.#start(resource), users: new Set() };
+    const watch = this.#watches.get(key) ?? { resource, started: this.#start(resource), users: new Set() };
     this.#watches.set(key, watch);
     watch.users.add(user);
+    const rules = this.#healthRules;
     try {
       const { view, informer } = await watch.started;
       await informer.ready();
       return view;
     } catch (error) {
       this.#stop(key, watch);
+      // New rules may have stopped the watch before it had listed.
+      if (rules !== this.#healthRules) return this.view(resource, user);
       throw error;
+    }
+  }
+
+  /** No content is kept, so a kind whose rule has changed is listed again when its users next sync. */
+  useHealthRules(rules: HealthRules): void {
+    const before = this.#healthRules;
+    if (rules === before) return;
+    this.#healthRules = rules;
+    for (const [key, watch] of this.#watches) {
+      if (before.get(watch.resource)?.text === rules.get(watch.resource)?.text) continue;
+      this.#stop(key, watch);
+      this.#onLost(watch.users);
     }
   }
 
@@ -72,10 +90,12 @@ export class LiveCache {
 
   async #start(resource: ServedResource): KindWatch["started"] {
     const { client, clock, log } = this.#cluster;
+    const custom = this.#healthRules.get(resource);
     const shape = await this.#statusShape(resource);
-    const metadataOnly = !shape.hasStatus;
+    // A broken rule reads nothing.
+    const metadataOnly = !shape.hasStatus && (!custom || custom.problem !== undefined);
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
-    const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, shape.expectsConditions);
+    const keep = (object: KubeObject): LiveObject => summarize({ ...object, ...type }, shape.expectsConditions, custom);
     const selection = { labelSelector: labels.managed, metadataOnly };
     const onLost = (): void => {
       const watch = this.#watches.get(watchKey(resource));

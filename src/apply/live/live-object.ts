@@ -11,6 +11,7 @@ import {
   markedFields,
   ownsMark,
 } from "../fields/managed-fields.ts";
+import type { CustomRule } from "../rules/custom-health.ts";
 import { guardsItself } from "../rules/deletion-order.ts";
 import { healthOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
@@ -51,7 +52,7 @@ export interface LiveObject {
   readonly shared: SharedState | undefined;
 }
 
-export function summarize(object: KubeObject, expectsConditions: boolean): LiveObject {
+export function summarize(object: KubeObject, expectsConditions: boolean, custom?: CustomRule): LiveObject {
   const { uid = "", resourceVersion = "", deletionTimestamp, annotations: marks } = object.metadata;
   return {
     uid,
@@ -70,7 +71,7 @@ export function summarize(object: KubeObject, expectsConditions: boolean): LiveO
     hasAppliedReplicas: hasAppliedReplicas(object),
     emptyLists: marks?.[annotations.emptyLists],
     namespaceSettings: namespaceSettingsOf(object, markedFields(object)),
-    health: healthOf(object, expectsConditions),
+    health: healthOf(object, expectsConditions, custom),
     shared: sharedStateOf(object),
   };
 }

@@ -49,6 +49,9 @@ export const statusFields = (...names: string[]): StatusField[] => names.map((na
 export const conditions = (types: string[], ...keys: string[]): StatusField[] =>
   types.flatMap((condition) => keys.map((key) => ({ condition, key })));
 
+/** No object has this field. In feedback it stands for a status that holds only conditions which were not asked for. */
+export const anyCondition = { path: ["status", "anyCondition"] };
+
 export const healthy: Health = { state: "Healthy", message: "" };
 export const progressing = (message: string): Health => ({ state: "Progressing", message });
 export const failed = (message: string): Health => ({ state: "Failed", message });
@@ -120,7 +123,8 @@ const standardTypes = [...failureTypes, ...successTypes, "Reconciling"];
 export const standardConditions: HealthCheck = {
   reads: [
     ...conditions(standardTypes, "status", "observedGeneration", "reason"),
-    ...statusFields("phase", "anyCondition"),
+    ...statusFields("phase"),
+    anyCondition,
   ],
   assess(status) {
     if (standardTypes.some((type) => status.isStaleCondition(type))) return unobserved;

@@ -2,18 +2,20 @@ import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { refOf } from "../../api/object.ts";
+import { groupKind, refOf } from "../../api/object.ts";
+import type { CustomRule } from "./custom-health.ts";
 import type { Health } from "./health-checks.ts";
-import { healthy, StatusView, standardConditions, unobserved } from "./health-checks.ts";
+import { healthy, isHook, StatusView, standardConditions, unobserved } from "./health-checks.ts";
 import { rulesFor } from "./kinds.ts";
 
 /** The health of an object, from its own status. `expectsConditions` says that the kind's schema has `status.conditions`. */
-export function healthOf(object: KubeObject, expectsConditions: boolean): Health {
+export function healthOf(object: KubeObject, expectsConditions: boolean, custom?: CustomRule): Health {
   if (ignoresHealth(object)) return healthy;
   if (object.metadata.deletionTimestamp) return { state: "Progressing", message: "it is being deleted" };
   const check = rulesFor(refOf(object)).health;
   const status = new StatusView(object);
   if (status.isStale(valueAt(object, ["status", "observedGeneration"]))) return unobserved;
+  if (custom && followsCustomRule(object)) return custom.assess(object);
   if (check) return check.assess(status, object);
   if (expectsConditions && Object.keys(object.status ?? {}).length === 0) {
     return { state: "Unknown", message: `it has no status yet; if it never will, set ${annotations.health}: ignore` };
@@ -27,6 +29,11 @@ export function expectsConditions(crd: KubeObject, version: string): boolean {
   const served = Array.isArray(versions) ? versions.find((each) => each?.name === version) : undefined;
   const status = valueAt(served, ["schema", "openAPIV3Schema", "properties", "status"]);
   return valueAt(status, ["properties", "conditions"]) !== undefined;
+}
+
+/** When a hook has finished is not a matter of opinion. */
+export function followsCustomRule(object: KubeObject): boolean {
+  return !isHook(object) || !["Job.batch", "Pod"].includes(groupKind(refOf(object)));
 }
 
 export function ignoresHealth({ metadata }: KubeObject): boolean {

@@ -9,7 +9,7 @@ import { changedFields } from "../fields/diff.ts";
 import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
-import { type ApplyFailure, failed, type Verdict, type WriteState, waiting } from "../result.ts";
+import { type ApplyFailure, failed, isFailure, type Verdict, type WriteState, waiting } from "../result.ts";
 import type { ConvergenceStep } from "../rules/convergence.ts";
 import { decideConvergence, deletesItself, digestWithoutLabels } from "../rules/convergence.ts";
 import type { Declared } from "../rules/declaration.ts";
@@ -159,7 +159,10 @@ export class Convergence {
     const { key, digest } = this.#declared;
     const state = `${digest} ${live.resourceVersion}`;
     this.#pass.follow(key);
-    if (driftChecks.get(key)?.state === state) return driftChecks.get(key)?.verdict;
+    const known = driftChecks.get(key);
+    // The object is as it was, but its health rule may not be.
+    if (known?.state === state)
+      return isFailure(known.verdict) ? known.verdict : { ...known.verdict, health: live.health };
     if (!this.#seen.object) return undefined;
 
     const wanted = await writeObject(this.#pass, this.#declared, this.#seen, { dryRun: true });

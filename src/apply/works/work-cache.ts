@@ -3,15 +3,15 @@ import { WeakValues } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
 import { groupKind, parseFullName, typeMeta } from "../../api/object.ts";
-import { type ManifestWork, manifestWorks } from "../../api/work/manifest-work.ts";
+import { type ManifestWork, manifestWorks, type WorkSpec } from "../../api/work/manifest-work.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { Informer } from "../../kube/informer.ts";
+import type { HealthRules } from "../rules/custom-health.ts";
 import { generatedValuesOf } from "../rules/generated-values.ts";
 import { preconditionOf } from "../sync/write.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
 import type { Orphaning } from "./orphaning.ts";
 import type { WorkContents } from "./packing.ts";
-import type { WorkExecutor } from "./work.ts";
 import { readWork, statusIn, type Work, type WorkAnnotation, type WorkProgress, workAnnotationFormat } from "./work.ts";
 import { WorkManifest } from "./work-manifest.ts";
 import { specOf } from "./work-spec.ts";
@@ -33,12 +33,14 @@ export class WorkCache {
   readonly #owners = new Map<string, Set<string>>();
   readonly #locks = new Map<string, Promise<unknown>>();
   readonly #interned = new WeakValues<string, WorkManifest>();
+  #healthRules: HealthRules;
 
-  constructor(hub: Cluster, onChange: (owner: string) => void) {
+  constructor(hub: Cluster, onChange: (owner: string) => void, healthRules: HealthRules) {
+    this.#healthRules = healthRules;
     const { client, clock, log } = hub;
     this.#hub = hub;
     const keep = (stored: ManifestWork): Work =>
-      readWork(stored, this.#informer.get(stored.metadata), (manifest) => this.#intern(manifest));
+      readWork(stored, this.#informer.get(stored.metadata), (manifest) => this.#intern(manifest), this.#healthRules);
     const selection = { labelSelector: labels.shipment };
     this.#informer = new Informer({ client, clock, log, resource: manifestWorks, selection, keep, keepsOnce: true });
     this.#informer.listen((before, after) => {
@@ -46,6 +48,17 @@ export class WorkCache {
       if (after) this.#index(after, after);
       for (const work of [before, after]) if (work) onChange(work.owner);
     });
+  }
+
+  get healthRules(): HealthRules {
+    return this.#healthRules;
+  }
+
+  /** Feedback is judged as it is read, so it is all read again. */
+  useHealthRules(rules: HealthRules): void {
+    if (rules === this.#healthRules) return;
+    this.#healthRules = rules;
+    this.#informer.reread();
   }
 
   /** Throws while the works cannot be listed. */
@@ -97,10 +110,9 @@ export class WorkCache {
         address,
         index,
         manifests,
-        objects.executorFor(manifests, works),
         progress,
         work,
-        orphaning,
+        specOf(manifests, objects.executorFor(manifests, works), orphaning, this.#healthRules),
       );
       const body = { ...wanted, metadata: { ...wanted.metadata, ...preconditionOf(work) } };
       const stored = this.#informer.assume(await this.#hub.client.apply(manifestWorks, body));
@@ -121,6 +133,22 @@ export class WorkCache {
       { ...progress, at: progress.at + 1 },
       orphaning,
     );
+  }
+
+  /** Changes what a work asks its agent to report. Its manifests and its place in a rollout stay. */
+  async askForFeedback(work: Work): Promise<void> {
+    const { cluster: namespace, name, resourceVersion, executor } = work;
+    const manifests = [...work.manifests.values()];
+    // The work of a Job that deletes itself takes no edit.
+    if (work.isDeleting || work.isEdited || work.runsOnce) return;
+    const { manifestConfigs = [] } = specOf(manifests, executor, {}, this.#healthRules);
+    const spec = { manifestConfigs: manifestConfigs.map((each) => ({ ...each, conditionRules: undefined })) };
+    const patched = await this.#hub.client.patch(
+      manifestWorks,
+      { namespace, name },
+      { metadata: { resourceVersion }, spec },
+    );
+    this.#index(this.#informer.assume(patched), this.#informer.get({ namespace, name }));
   }
 
   async delete({ cluster, name, uid, resourceVersion }: Work): Promise<void> {
@@ -178,10 +206,9 @@ function workOf(
   { owner, cluster }: WorkAddress,
   index: number,
   manifests: readonly WorkManifest[],
-  executor: WorkExecutor | undefined,
   progress: WorkProgress,
   replaced: Work | undefined,
-  orphaning: Orphaning,
+  spec: WorkSpec,
 ): ManifestWork {
   const kinds = Object.fromEntries(manifests.map(({ ref, kind }) => [groupKind(ref), kind]));
   const annotation: WorkAnnotation = {
@@ -203,6 +230,6 @@ function workOf(
       labels: { [labels.shipment]: "true", [labels.hostingSubscription]: hostingLabelOf(parseFullName(owner)) },
       annotations: { [annotations.hostingSubscription]: owner, [annotations.shipment]: JSON.stringify(annotation) },
     },
-    spec: specOf(manifests, executor, orphaning),
+    spec,
   };
 }

@@ -2,6 +2,7 @@ import { formatFieldPath, jsonPointerOf } from "../../api/field-path.ts";
 import { groupKind } from "../../api/object.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
 import { indexedPathsAt } from "../fields/list-paths.ts";
+import { HealthRules } from "../rules/custom-health.ts";
 import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
 import { fieldManagerOf, keepsGenerated } from "./fallbacks.ts";
@@ -21,6 +22,7 @@ export function specOf(
   manifests: readonly WorkManifest[],
   executor: WorkExecutor | undefined,
   orphaning: Orphaning = {},
+  rules = HealthRules.none,
 ): WorkSpec {
   const oneOfEachKind = new Map(manifests.map((manifest) => [groupKind(manifest.ref), manifest]));
   const needUids = new Set(manifests.filter(({ body }) => fieldManagerOf(body)).map(({ ref }) => groupKind(ref)));
@@ -31,7 +33,7 @@ export function specOf(
     manifestConfigs: [
       ...manifests.flatMap(ownConfigs),
       ...[...oneOfEachKind].flatMap(([kind, manifest]) =>
-        kindConfigs(manifest, {
+        kindConfigs(manifest, rules, {
           reportsUid: needUids.has(kind),
           runsOnce: manifests.length === 1 && manifest.runsOnce,
         }),
@@ -70,9 +72,10 @@ function ownStrategy({ isImplied, ref, body }: WorkManifest): Strategy | undefin
 
 function kindConfigs(
   manifest: WorkManifest,
+  rules: HealthRules,
   { reportsUid, runsOnce }: { reportsUid: boolean; runsOnce: boolean },
 ): ManifestConfig[] {
-  const jsonPaths = [...feedbackPathsFor(manifest), ...(reportsUid ? [uidFeedback] : [])];
+  const jsonPaths = [...feedbackPathsFor(manifest, rules), ...(reportsUid ? [uidFeedback] : [])];
   return manifest.kind.plurals.map((resource) => ({
     resourceIdentifier: { group: manifest.ref.group, resource, namespace: "*", name: "*" },
     // OCM's agent is not allowed to patch CRDs.

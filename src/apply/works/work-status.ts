@@ -4,9 +4,10 @@ import type { Reason } from "../../api/reasons.ts";
 import { truncate } from "../../api/text.ts";
 import type { ManifestStatus, ManifestWork } from "../../api/work/manifest-work.ts";
 import { withoutConfidential } from "../rules/confidential.ts";
+import type { HealthRules } from "../rules/custom-health.ts";
 import type { Health } from "../rules/health-checks.ts";
 import { keepsGenerated } from "./fallbacks.ts";
-import { feedbackText, healthFrom, uidFeedback } from "./feedback.ts";
+import { type FeedbackContext, feedbackText, healthFrom, uidFeedback } from "./feedback.ts";
 import type { RemoteKind } from "./remote-kind.ts";
 import type { WorkManifest } from "./work-manifest.ts";
 
@@ -52,6 +53,9 @@ const earlierRun: ObjectStatus = { state: "Progressing", message: "it runs once 
 export function readReport(
   { metadata, status }: ManifestWork,
   manifests: ReadonlyMap<string, WorkManifest>,
+  rules: HealthRules,
+  /** By `groupKind`: the kinds for which the work asks too little. */
+  lacking: ReadonlySet<string>,
 ): { unready: Map<string, ObjectStatus>; facts: Map<string, ObjectFacts> } | undefined {
   const applied = findCondition(status?.conditions, "Applied");
   // OCM's agent reports on no later generation of a work that is Complete.
@@ -61,7 +65,8 @@ export function readReport(
   const unready = new Map<string, ObjectStatus>();
   const facts = new Map<string, ObjectFacts>();
   for (const [ordinal, manifest] of [...manifests.values()].entries()) {
-    const { status: objectStatus, ...found } = readManifest(manifest, reports.get(ordinal));
+    const context = { rules, isLacking: lacking.has(groupKind(manifest.ref)) };
+    const { status: objectStatus, ...found } = readManifest(manifest, reports.get(ordinal), context);
     if (objectStatus) unready.set(manifest.key, objectStatus);
     if (Object.values(found).some(Boolean)) facts.set(manifest.key, found);
   }
@@ -73,12 +78,14 @@ export function readReport(
   return { unready, facts };
 }
 
-function readManifest(manifest: WorkManifest, report: ManifestStatus | undefined): Reading {
+function readManifest(manifest: WorkManifest, report: ManifestStatus | undefined, context: FeedbackContext): Reading {
   const applied = findCondition(report?.conditions, "Applied");
   if (!report || !applied) return { status: pending };
   const available = findCondition(report.conditions, "Available")?.status;
   const values = report.statusFeedback?.values ?? [];
-  const { state, message } = healthFrom(manifest, values);
+  const synced = findCondition(report.conditions, "StatusFeedbackSynced");
+  const failure = synced?.status === "False" ? synced.message : undefined;
+  const { state, message } = healthFrom(manifest, values, { ...context, failure });
   const health = state === "Healthy" ? undefined : { state, message };
   const isProbed = keepsGenerated(manifest.body) && applied.reason !== "AppliedManifestKeepingGeneratedValues";
 

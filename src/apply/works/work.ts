@@ -6,8 +6,10 @@ import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { workFinalizers } from "../../api/work/keys.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
+import { HealthRules } from "../rules/custom-health.ts";
 import { findWorst, healthStateOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
+import { lacksFeedback } from "./feedback.ts";
 import { remoteKind } from "./remote-kind.ts";
 import { WorkManifest } from "./work-manifest.ts";
 import { type ObjectFacts, type ObjectStatus, pending, readClusterScopedKinds, readReport } from "./work-status.ts";
@@ -86,6 +88,8 @@ export interface Work {
   readonly clusterScopedKinds?: readonly string[];
   /** It has the Complete rule, and so holds one Job and nothing else. */
   readonly runsOnce?: boolean;
+  /** It asks its agent for less than a health rule needs. */
+  readonly lacksFeedback?: boolean;
 }
 
 /** `intern` lets works with the same objects, as most in a fleet are, hold one copy of each. */
@@ -93,6 +97,7 @@ export function readWork(
   work: ManifestWork,
   earlier: Work | undefined,
   intern: (manifest: WorkManifest) => WorkManifest,
+  rules = HealthRules.none,
 ): Work {
   const { name, namespace = "", uid = "", resourceVersion = "", generation, ...metadata } = work.metadata;
   const stated = parseAnnotation(metadata.annotations?.[annotations.shipment]);
@@ -120,9 +125,14 @@ export function readWork(
     // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
     const isEdited = hasOtherWriter(work) && WorkManifest.checksum([...manifests.values()]) !== stated.seal;
     const { index, stamp: progress } = stated;
+    const oneOfEachKind = new Map(Array.from(manifests.values(), (each) => [groupKind(each.ref), each]));
+    const lacking = new Set(
+      [...oneOfEachKind].flatMap(([kind, each]) => (lacksFeedback(work, each, rules) ? [kind] : [])),
+    );
     return {
       ...unreadable,
-      ...readReport(work, manifests),
+      ...readReport(work, manifests, rules, lacking),
+      lacksFeedback: lacking.size > 0 || undefined,
       index,
       progress,
       manifests,

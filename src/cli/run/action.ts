@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { isKindName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { Cluster } from "../../kube/cluster.ts";
@@ -16,7 +17,7 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
   if (flags.shard !== undefined && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(flags.shard))
     throw new Problem("InvalidFlag", "--shard takes up to 63 lower-case letters, digits and inner dashes");
   // A plural such as clusters.postgresql.cnpg.io would guard nothing, without a word.
-  const notKind = flags.guardedKind?.find((name) => !/^[A-Z][A-Za-z0-9]*(\.[a-z0-9-]+)*$/.test(name));
+  const notKind = flags.guardedKind?.find((name) => !isKindName(name));
   if (notKind)
     throw new Problem(
       "InvalidFlag",
@@ -27,6 +28,8 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
     const fix = "write it as in hooks.slack.com or *.example.com:8443, with no scheme or path, and no port 80 or 443";
     throw new Problem("InvalidFlag", `--notifier-host takes a host; ${fix}`);
   }
+  if (flags.healthRules !== undefined && !/^[a-z0-9-]+\/[a-z0-9.-]+$/.test(flags.healthRules))
+    throw new Problem("InvalidFlag", "--health-rules takes a ConfigMap as NAMESPACE/NAME");
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);

@@ -34,6 +34,10 @@ export function addRunCommand(program: Command): void {
     .addOption(
       listOption("--guarded-kind <kind>", "a Kind or Kind.group whose objects are deleted only after approval"),
     )
+    .option(
+      "--health-rules <namespace/name>",
+      "the ConfigMap of health rules (default: fleetsync-system/fleetsync-health-rules)",
+    )
     .option("--default-service-account <name>", "the account as which tenants apply when they name none")
     .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
     .addOption(

@@ -1,4 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
+import type { DeliverySpec } from "../../api/delivery.ts";
 import { Pipeline } from "../../apply/pipeline.ts";
+import { HealthRules } from "../../apply/rules/custom-health.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { ImportedKey } from "../../subscription/fleet/bundle/encryption.ts";
@@ -44,6 +47,7 @@ export class DeliveryAgent extends LoopController {
     },
   };
   #link: HubLink | undefined;
+  #healthRules = HealthRules.none;
 
   private constructor(options: DeliveryAgentOptions, store: DeliveryStore, privateKey: ImportedKey, publicKey: string) {
     super(options.spoke, "delivery", { concurrency: 8 });
@@ -111,6 +115,16 @@ export class DeliveryAgent extends LoopController {
     }
   }
 
+  /** Deliveries share their watches, and so one set of rules. The hub writes the same into all, but not at one instant. */
+  #useNewestHealthRules(): void {
+    let newest: DeliverySpec | undefined;
+    for (const { spec } of this.#receivers.values())
+      if (spec?.state === "Active" && spec.sequence > (newest?.sequence ?? 0)) newest = spec;
+    if (!newest || isDeepStrictEqual(newest.healthRules, this.#healthRules.texts)) return;
+    this.#healthRules = new HealthRules(newest.healthRules);
+    this.#pipeline.useHealthRules(this.#healthRules);
+  }
+
   /** A new spec may end another Delivery's conflict, or let a hidden image set go. */
   #ownerChanged(subscription: string): void {
     this.#sweeper.ownerChanged(subscription);
@@ -124,6 +138,7 @@ export class DeliveryAgent extends LoopController {
       pipeline: this.#pipeline,
       subscription,
       others: this.#others,
+      onSpec: () => this.#useNewestHealthRules(),
       wake: () => this.loop.add(subscription),
     };
     const receiver = new DeliveryReceiver(options, this.#store, this.#privateKey, stored);

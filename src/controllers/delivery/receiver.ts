@@ -25,11 +25,16 @@ export interface HubView {
   readonly spec: DeliverySpec | undefined;
 }
 
+interface ReceiverOptions extends ApplierOptions {
+  /** Called before a spec is acted on. */
+  onSpec(): void;
+}
+
 /** Keeps one Delivery: takes in newer specs from the hub, stores them on this cluster, and applies the newest. */
 export class DeliveryReceiver {
   /** What to tell the hub. */
   status: DeliveryStatus | undefined;
-  readonly #options: ApplierOptions;
+  readonly #options: ReceiverOptions;
   readonly #store: DeliveryStore;
   readonly #privateKey: ImportedKey;
   readonly #applier: DeliveryApplier;
@@ -41,7 +46,7 @@ export class DeliveryReceiver {
   #restores = 0;
 
   constructor(
-    options: ApplierOptions,
+    options: ReceiverOptions,
     store: DeliveryStore,
     privateKey: ImportedKey,
     stored: StoredDelivery | undefined,
@@ -162,6 +167,7 @@ export class DeliveryReceiver {
     signal: AbortSignal,
   ): Promise<Applied> {
     const { spec } = stored;
+    this.#options.onSpec();
     const gate = gateAt(spec.gate, this.#options.spoke.clock.now());
     if (!hasContent(spec)) {
       this.#rendering = undefined;

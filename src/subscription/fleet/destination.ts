@@ -214,20 +214,29 @@ export class FleetDestination implements Destination {
     return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: now + 2000 };
   }
 
-  /** A pause or a time window reaches every Delivery at once, whatever stage its cluster is in. Returns notices. */
+  /** A pause, a time window or a health rule reaches every cluster at once, whatever stage it is in. Returns notices. */
   async sendGate(signal: AbortSignal): Promise<string[]> {
     const { key, subscription } = this.#runtime;
     const gate = gateSpecOf(subscription);
     const sent = [...(await this.#fleet.sentBy(key))];
+    const healthRules = this.#fleet.healthRules.texts;
     const outdated = sent.flatMap(([name, { delivery }]) =>
-      delivery && needsGate(delivery, gate) ? [{ name, delivery }] : [],
+      delivery && needsGate(delivery, gate, healthRules) ? [{ name, delivery }] : [],
     );
     const send = ({ name, delivery }: (typeof outdated)[number]): Promise<void> => {
       const sequence = nextSequence(delivery, this.#cluster.clock.now());
       // It may be a restored one that its agent has yet to see, so its permission to delete is not renewed with it.
-      return this.#fleet.deliveries.write(name, delivery, { ...delivery.spec, gate, sequence, prune: undefined });
+      return this.#fleet.deliveries.write(name, delivery, {
+        ...delivery.spec,
+        gate,
+        healthRules,
+        sequence,
+        prune: undefined,
+      });
     };
     await forEachConcurrently(outdated, writeConcurrency, send, signal);
+    const lacking = sent.flatMap(([, { works }]) => works.filter(({ lacksFeedback }) => lacksFeedback));
+    await forEachConcurrently(lacking, writeConcurrency, (work) => this.#fleet.works.askForFeedback(work), signal);
     return gate.paused && sent.some(([, { works }]) => works.length > 0) ? [repairsWhilePaused] : [];
   }
 

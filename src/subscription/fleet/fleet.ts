@@ -1,4 +1,5 @@
 import { messageOf, Problem } from "../../api/problem.ts";
+import type { HealthRules } from "../../apply/rules/custom-health.ts";
 import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts";
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -30,16 +31,20 @@ export class Fleet {
   readonly #sizes = new Map<string, number>();
   readonly #timers = new Map<string, Cancel>();
 
-  constructor(hub: Cluster, onChange: (key: string) => void, plan?: FleetPlanOptions) {
+  constructor(hub: Cluster, onChange: (key: string) => void, healthRules: HealthRules, plan?: FleetPlanOptions) {
     this.plan = plan;
     this.#hub = hub;
     this.#onChange = onChange;
-    this.works = new WorkCache(hub, (owner) => this.#wakeSoon(owner));
+    this.works = new WorkCache(hub, (owner) => this.#wakeSoon(owner), healthRules);
     this.view = new FleetView(hub, (namespace) => this.#wakeAll(namespace));
     this.deliveries = new DeliveryCache(hub, (owner) =>
       owner === undefined ? this.#wakeAll() : this.#wakeSoon(owner),
     );
     this.bundles = new BundleStore(hub, (owner) => this.#wakeSoon(owner));
+  }
+
+  get healthRules(): HealthRules {
+    return this.works.healthRules;
   }
 
   /** By cluster. It also asks that the owner be woken when any of this, the clusters or its placement change. */

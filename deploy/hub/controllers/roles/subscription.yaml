@@ -15,7 +15,7 @@ rules:
   - apiGroups: [apps.open-cluster-management.io]
     resources: [subscriptionstatuses, subscriptionreports]
     verbs: [get, list, watch, create, patch, update, delete]
-  # Channels' credentials.
+  # Channels' credentials, and the health rules.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
@@ -34,6 +34,16 @@ rules:
     verbs: [list, watch]
   - apiGroups: [extensions.hive.openshift.io]
     resources: [agentclusterinstalls]
+    verbs: [list, watch]
+  # For the health of workloads that are not ready, of unbound claims and of OLM's Subscriptions.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [operators.coreos.com]
+    resources: [clusterserviceversions]
     verbs: [list, watch]
   # Delivery to managed clusters.
   - apiGroups: [cluster.open-cluster-management.io]

@@ -4,6 +4,7 @@ import type { Delivery, DeliverySpec, SealedChunks } from "../../../api/delivery
 import { currentStatus, deliveryProtocol, hasEnded, isEnding, isStale, nextSequence } from "../../../api/delivery.ts";
 import { refKey, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
+import type { RuleTexts } from "../../../apply/rules/custom-health.ts";
 import { isGuarded, namesOf } from "../../../apply/rules/deletion-order.ts";
 import { statusIn } from "../../../apply/works/work.ts";
 import type { Clock } from "../../../kube/clock.ts";
@@ -75,6 +76,7 @@ export async function updateDelivery(
     settings: desired.settings,
     labels: Object.keys(options.labels).length > 0 ? options.labels : undefined,
     gate,
+    healthRules: fleet.healthRules.texts,
     progress: { rollout: update.rollout, ...startOf(update, clock.now()) },
     prune: packObjects(deletions.map(({ ref }) => ref)),
     order: orderFor(deletions, update),
@@ -141,11 +143,13 @@ async function storeContent(
 }
 
 /**
- * Whether a Delivery must be rewritten for its gate alone. A stale one is left until its content has been worked out
+ * Whether a Delivery must be rewritten for its gate or the health rules alone. A stale one is left until its content has been worked out
  * again: with a new sequence, the agent would take its old content and its old permissions for new.
  */
-export function needsGate(delivery: Delivery, gate: GateSpec): boolean {
+export function needsGate(delivery: Delivery, gate: GateSpec, healthRules?: RuleTexts): boolean {
   const { spec } = delivery;
   const isOver = spec.state === "Released" || hasEnded(delivery);
-  return spec.format <= deliveryProtocol && !isOver && !isStale(delivery) && !isDeepStrictEqual(spec.gate, gate);
+  const isSent =
+    isDeepStrictEqual(spec.gate, gate) && (isEnding(delivery) || isDeepStrictEqual(spec.healthRules, healthRules));
+  return spec.format <= deliveryProtocol && !isOver && !isStale(delivery) && !isSent;
 }
