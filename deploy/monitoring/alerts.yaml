@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: "A Subscription has been {{ $labels.trouble }} for half an hour."
           command: "fleetsync status {{ $labels.subscription_namespace }}/{{ $labels.subscription_name }}"
+      - alert: FleetsyncFailed
+        expr: sum by (kind, reason) (fleetsync_verdicts{state="failed"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} of kind {{ $labels.kind }} have failed: {{ $labels.reason }}."
+          command: fleetsync status
       - alert: FleetsyncRolloutStopped
         expr: fleetsync_rollout{phase=~"Halted|RolledBack"}
         for: 1m

@@ -112,6 +112,7 @@ type VerdictReason =
   | "NotObserved"
   | "NotStarted"
   | "Starting"
+  | "TroubleEnded"
   | "Unavailable"
   | "Updating"
   | "UpgradeFailing"

@@ -68,7 +68,7 @@ export type Transport = z.infer<typeof transport>;
 const clusterSummary = z.object({
   sync: z.enum(syncStates),
   health: z.enum(["Healthy", "Progressing", "Failed", "Unknown"]),
-  /** What the cluster was last sent. */
+  /** The last revision that the cluster's agent is known to have received. */
   revision: z.string().optional(),
   /** Absent while nothing has been sent. A cluster that is moving has Works until they are gone. */
   transport: transport.optional(),

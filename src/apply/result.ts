@@ -1,6 +1,7 @@
 import type { ObjectRef } from "../api/object.ts";
 import { describeRef } from "../api/object.ts";
 import type { Reason } from "../api/reasons.ts";
+import { firstFew } from "../api/text.ts";
 import type { Origin } from "../manifest/manifest.ts";
 import { describeOrigin } from "../manifest/manifest.ts";
 import type { Deletion } from "./rules/deletion-order.ts";
@@ -46,6 +47,13 @@ export interface KeptObject {
   readonly isReleased?: boolean;
 }
 
+/** An object that was deleted, and is still there. */
+export interface LingeringObject {
+  readonly ref: ObjectRef;
+  readonly reason: "Terminating" | "DeletionStuck";
+  readonly message: string;
+}
+
 export interface PruneResult {
   readonly deleted: readonly ObjectRef[];
   readonly kept: readonly KeptObject[];
@@ -62,8 +70,8 @@ export interface PruneResult {
   readonly usedApproval?: boolean;
   /** Some objects wait for another owner to take them. */
   readonly handingOver?: boolean;
-  /** Deleted, but still held by their finalizers. Only owners that share objects wait for that. */
-  readonly lingering?: readonly ObjectRef[];
+  /** They hold up no other deletion. Controllers do not follow theirs. */
+  readonly lingering?: readonly LingeringObject[];
 }
 
 export interface SyncResult {
@@ -80,6 +88,15 @@ export function isFailure(verdict: Verdict): verdict is ApplyFailure {
 
 export function describeOutcome({ origin, ref }: Pick<Outcome, "origin" | "ref">, message: string): string {
   return `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}`;
+}
+
+/** Why a prune is not finished although everything was deleted. The stuck objects come first. */
+export function describeLingering(pruned: PruneResult | undefined): Omit<LingeringObject, "ref"> | undefined {
+  const all = pruned?.lingering ?? [];
+  const stuck = all.filter(({ reason }) => reason === "DeletionStuck");
+  const worst = stuck.length > 0 ? stuck : all;
+  const message = firstFew(worst.map((each) => `${describeRef(each.ref)}: ${each.message}`));
+  return worst[0] && { reason: worst[0].reason, message };
 }
 
 export function failed(reason: Reason, message: string): ApplyFailure {

@@ -34,6 +34,7 @@ export const examples: Record<string, Record<string, string>> = {
   status: {
     "List every Subscription": "fleetsync status",
     "See one's objects and errors": "fleetsync status team/shop",
+    "Fail a script unless all is well": "fleetsync status --exit-code",
     "Follow a rollout": "fleetsync status team/shop --watch",
   },
   plan: {

@@ -45,7 +45,7 @@ export function createSubscriptionController({ cluster, pipeline, options, webho
   const granter = new VerificationGranter(cluster, { trust: trustOf(options), serves });
   const cleanUps = [
     webhooks?.listen((channel) => sources.notify(channel)),
-    measureSubscriptions(cluster.metrics, () => informer.items().filter(serves)),
+    measureSubscriptions(cluster.metrics, cluster.clock, () => informer.items().filter(serves)),
     informer.listen((_before, _after, key) => sweeper?.ownerChanged(key)),
     release,
   ];

@@ -93,6 +93,8 @@ export interface DeliveryResult {
 /** How a Subscription stands on one managed cluster. A failure has a `reason`, for the Ready condition. */
 export interface ClusterStatus extends ReportedCluster {
   readonly reason?: Reason;
+  /** Its agent has not reported on what it was last sent, so it is still at the revision that it last reported on. */
+  readonly awaitsReport?: boolean;
 }
 
 export interface FleetStatus {

@@ -244,8 +244,8 @@ export class Reconciler {
     recordReconcile(this.#context.cluster.metrics, subscription, summary, startedAt);
     const now = this.#context.cluster.clock.now();
     const soaks = this.#context.upstreams.soaksOn(this.runtime.key);
-    const isReady = await this.reporter.report(subscription, { ...summary, soaks });
-    if (this.runtime.setReady(isReady ? attempt : undefined)) this.#context.wakeWaiters(this.runtime.key);
+    const { isReady, isHealthy } = await this.reporter.report(subscription, { ...summary, soaks });
+    if (this.runtime.setReady(isReady ? attempt : undefined, isHealthy)) this.#context.wakeWaiters(this.runtime.key);
     const soakEnd = nextSoakEnd(this.reporter.status?.healthyRevisions ?? [], soaks, now);
     return earliest(summary.nextRunAt, summary.result?.wakeAt, soakEnd);
   }

@@ -38,6 +38,7 @@ export class SubscriptionRuntime implements Claims {
   #previous: RenderedRevision | undefined;
   #restoredAfter: ReadResult | undefined;
   #readyFor: ReadResult | undefined;
+  #isHealthy = false;
 
   /** Nothing is read until `reload`. */
   constructor(subscription: Subscription, { trust, ...options }: RuntimeOptions) {
@@ -108,10 +109,15 @@ export class SubscriptionRuntime implements Claims {
   }
 
   /** Notes for which read of the source the Subscription is Ready, if any. Returns whether that is news. */
-  setReady(attempt: ReadResult | undefined): boolean {
-    const isNews = this.#readyFor !== attempt;
+  setReady(attempt: ReadResult | undefined, isHealthy = false): boolean {
+    const isNews = this.#readyFor !== attempt || (attempt !== undefined && this.#isHealthy !== isHealthy);
     this.#readyFor = attempt;
+    this.#isHealthy = isHealthy;
     return isNews;
+  }
+
+  get isHealthy(): boolean {
+    return this.#isHealthy;
   }
 
   get isReady(): boolean {

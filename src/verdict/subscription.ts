@@ -71,6 +71,14 @@ function judgePhase({ phase, reason }: SubscriptionState): Verdict {
     : { state: "unknown", reason: "NotAssessed", message: reason ?? `${phase}; its health is not reported` };
 }
 
+/** Whether the objects are healthy wherever they can be seen. A cluster that is away holds up no dependant. */
+export function isHealthyWhereReachable(
+  conditions: readonly Omit<Condition, "lastTransitionTime">[] | undefined,
+): boolean {
+  const healthy = findCondition(conditions, "Healthy");
+  return healthy?.status === "True" || healthy?.reason === "ClustersUnreachable";
+}
+
 /** One Subscription on one managed cluster, as its SubscriptionReport has it. */
 export function judgeTarget({ sync, health, isDrifted, message }: ClusterSummary): Verdict {
   const verdict = (state: Verdict["state"], reason: Verdict["reason"], otherwise: string): Verdict => ({

@@ -40,11 +40,16 @@ export function worstOf(first: Verdict, ...others: readonly (Verdict | false | u
 export const deletionTimeout = 5 * 60_000;
 
 /** A deletion that began at `since`. */
-export function judgeDeletion(since: string, message: string, now: number): Verdict {
-  const changesAt = Date.parse(since) + deletionTimeout;
+export function judgeDeletion(since: string, message: string, now: number, timeout = deletionTimeout): Verdict {
+  const changesAt = Date.parse(since) + timeout;
   return now < changesAt
     ? { state: "progressing", reason: "Deleting", message, since, changesAt }
-    : { state: "failed", reason: "DeletionStuck", message: `it has been deleting since ${since}: ${message}`, since };
+    : {
+        state: "failed",
+        reason: "DeletionStuck",
+        message: `it was deleted at ${since}, and is still there: ${message}`,
+        since,
+      };
 }
 
 export const notObserved: Verdict = {

@@ -54,7 +54,7 @@ describe("status", () => {
     const { stdout: list } = await world.fleetsync("status", "-n", app.namespace);
     expect(list).toMatch(
       new RegExp(
-        `^NAMESPACE +NAME +READY +HEALTHY +REVISION +OBJECTS +MESSAGE\n\\S+ +app +True +True +${revision.slice(0, 10)} +2\n\\S+ +bad +False`,
+        `^NAMESPACE +NAME +READY +HEALTHY +REVISION +OBJECTS +VERDICT +MESSAGE\n\\S+ +app +True +True +${revision.slice(0, 10)} +2 +healthy\n\\S+ +bad +False .* failed \\(ApplyFailed\\)`,
       ),
     );
     const { stdout: detail } = await world.fleetsync("status", `${app.namespace}/bad`);

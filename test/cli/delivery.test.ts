@@ -92,6 +92,7 @@ const statusOf = (...clusters) =>
     { metadata: { namespace: "shop", name: "web" }, spec: { channel: "git" } },
     [],
     clusters.map((each, index) => ({ name: `c${index}`, sync: "Synced", health: "Healthy", ...each })),
+    { verdict: { state: "healthy" }, hub: { state: "healthy", message: "" } },
   );
 
 test.each([

@@ -9,7 +9,7 @@ const paused = { labels: { "subscription-pause": "true" } };
 /** The Claims of a Subscription that declares every object, or none. */
 function claims(
   key,
-  { declares = false, declaredBefore, isUnreadable, isReady, previous, isDeleted, ...options } = {},
+  { declares = false, declaredBefore, isUnreadable, isReady, isHealthy, previous, isDeleted, ...options } = {},
 ) {
   const [namespace, name] = key.split("/");
   const own = subscription(name, "source", { namespace, ...options });
@@ -19,6 +19,7 @@ function claims(
     subscription: own,
     rights: Rights.of(own, defaultTrust),
     isReady,
+    isHealthy,
     previous,
     mayDeclare: () => declares,
     declaredAt: async () => ({ declares: () => declares, isUnreadable }),
@@ -102,12 +103,21 @@ test("a Subscription of another process, whose source is not read here, still de
 test.each([
   ["ready", undefined],
   ["ready,busy", "team/busy, which is not Ready"],
+  ["sick", "team/sick, which is not Healthy"],
+  ["parent", undefined],
   ["absent", "team/absent, which does not exist"],
   ["loop", "team/app -> team/loop -> team/app"],
 ])("a Subscription that depends on %s", (dependencies, message) => {
   const dependsOn = (names) => ({ annotations: { "fleetsync.io/depends-on": names } });
-  const app = claims("team/app", dependsOn(dependencies));
-  const others = [claims("team/ready", { isReady: true }), claims("team/busy"), claims("team/loop", dependsOn("app"))];
+  const declared = { "apps.open-cluster-management.io/hosting-subscription": "team/parent" };
+  const app = claims("team/app", { annotations: { ...dependsOn(dependencies).annotations, ...declared } });
+  const others = [
+    claims("team/ready", { isReady: true, isHealthy: true }),
+    claims("team/sick", { isReady: true }),
+    claims("team/parent", { isReady: true }),
+    claims("team/busy"),
+    claims("team/loop", dependsOn("app")),
+  ];
   expect(peersOf(app, ...others).dependencyProblem(app)?.message).toEqual(message && expect.stringContaining(message));
 });
 

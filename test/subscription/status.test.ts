@@ -59,6 +59,12 @@ describe("conditions", () => {
       "Ready=False/Conflict",
       "Stalled",
     ],
+    [
+      "one denied",
+      { result: fleet(cluster("a", "Synced"), cluster("b", "Unreachable", "Unknown", "ClusterDenied")) },
+      "Ready=False/ClusterDenied",
+      "Stalled",
+    ],
     ["no cluster", { result: fleet() }, "Ready=False/NoClusters", "Stalled"],
     [
       "no cluster, and the old destination's objects held",
@@ -129,6 +135,16 @@ describe("the status", () => {
     [remote, { problem: problem("RenderFailed") }, "PropagationFailed"],
   ])("has OCM's phase (%#)", (subject, summary, phase) => {
     expect(status(subject, summary, { phase: "Earlier" }).phase).toBe(phase);
+  });
+
+  test("keeps a failure through a pause, and only until the next sync", () => {
+    const failing = ({ conditions }) => conditions.find(({ type }) => type === "Failing")?.reason;
+    const paused = { problem: problem("Paused") };
+    const failed = status(here, { result: local([applied("a", "Failed")]) });
+    const later = status(here, paused, status(here, paused, failed));
+    const fixed = status(here, { result: local([applied("a")]) }, later);
+    const all = [failed, later, fixed, status(here, paused, fixed)];
+    expect(all.map(failing)).toEqual(["Unhealthy", "Unhealthy", undefined, undefined]);
   });
 
   test("keeps what was last known of objects and clusters that were not looked at", () => {

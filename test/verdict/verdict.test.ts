@@ -1,5 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { describeCommit } from "../../src/channel/git/objects.ts";
+import { nextChange } from "../../src/subscription/status/last-change.ts";
 import { judgeCluster } from "../../src/verdict/cluster.ts";
+import { eventFor } from "../../src/verdict/event.ts";
 import { judgeHub, seeLeases, subscriptionScope, unlessSilent } from "../../src/verdict/hub.ts";
 import { judgeCuration, judgeUpgrade, judgeUpgradedCluster } from "../../src/verdict/operations.ts";
 import { judgeSubscription, judgeTarget } from "../../src/verdict/subscription.ts";
@@ -170,5 +173,42 @@ describe("the hub", () => {
     const silent = watched([lease(45)], 5);
     expect([good, bad].map((each) => brief(unlessSilent(each, silent)))).toEqual(["unknown/HubSilent", "failed/R"]);
     expect(unlessSilent(good, judgeHub(undefined, now))).toBe(good);
+  });
+});
+
+test.each([
+  ["healthy/Applied", "failed/Unhealthy", "Warning"],
+  ["healthy/Applied", "unknown/ClustersUnreachable", "Warning"],
+  ["healthy/Applied", "unknown/NoStatus", undefined],
+  ["failed/Unhealthy", "failed/Unhealthy", undefined],
+  ["failed/Unhealthy", "healthy/Applied", "Normal"],
+  ["progressing/Progressing", "healthy/Applied", undefined],
+])("from %s to %s the Event is %s", (before, after, type) => {
+  const verdict = (text) => ({ state: text.split("/")[0], reason: text.split("/")[1] });
+  expect(eventFor(verdict(before), verdict(after))?.type).toBe(type);
+});
+
+describe("the last change", () => {
+  test.each([
+    ["a:1 b:2", "b"],
+    ["a:1 b:2 c:2", "b"],
+    ["a:1 b:1 b:2 c:2", "a"],
+    ["a:1 b:2 c:1", "c"],
+  ])("of the revisions and contents %s is %s", (steps, expected) => {
+    const change = steps
+      .split(" ")
+      .map((step) => step.split(":"))
+      .reduce((before, [revision, content]) => nextChange(before, { revision }, content), undefined);
+    expect(change.commit.revision).toBe(expected);
+  });
+
+  test.each([
+    ["Fix it\n\nBecause.\n", "Fix it"],
+    ["Two\r\nlines\r\n\r\nBody", "Two lines"],
+    ["\u001b[31mred", "[31mred"],
+    ["", undefined],
+  ])("has one clean line of the message %j", (message, subject) => {
+    const headers = "tree 0\nauthor Zo\u00eb B <z@example.com> 1 +0000\ngpgsig -----\n \n abc\n -----";
+    expect(describeCommit(Buffer.from(`${headers}\n\n${message}`))).toEqual({ subject, author: "Zo\u00eb B" });
   });
 });

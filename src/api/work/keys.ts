@@ -10,3 +10,6 @@ export const workAnnotations = {
   /** On an AppliedManifestWork: the name under which the cluster received the work. */
   clusterName: "fleetsync.io/cluster-name",
 } as const;
+
+/** Our agent's condition on a work, while objects that left it have been deleted and are still there. */
+export const lingeringCondition = "ObjectsTerminating";

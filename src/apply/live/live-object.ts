@@ -33,6 +33,9 @@ export interface LiveObject {
   /** Its owner's reconcile-option takes objects from others, so taking this one would start a fight. */
   readonly overrules: boolean;
   readonly deleting: boolean;
+  readonly deletedAt?: string;
+  /** Absent if it has none. */
+  readonly finalizers?: readonly string[];
   readonly doNotDelete: boolean;
   /** It has the annotation `fleetsync.io/guard`, or would take its claims with it. */
   readonly isGuarded: boolean;
@@ -53,7 +56,7 @@ export interface LiveObject {
 }
 
 export function summarize(object: KubeObject, expectsConditions: boolean, custom?: CustomRule): LiveObject {
-  const { uid = "", resourceVersion = "", deletionTimestamp, annotations: marks } = object.metadata;
+  const { uid = "", resourceVersion = "", deletionTimestamp, finalizers, annotations: marks } = object.metadata;
   return {
     uid,
     resourceVersion,
@@ -62,6 +65,8 @@ export function summarize(object: KubeObject, expectsConditions: boolean, custom
     hasSoleOwner: ownsMark(object),
     overrules: reconcileOptionOf(marks) !== "merge",
     deleting: deletionTimestamp !== undefined,
+    deletedAt: deletionTimestamp,
+    finalizers: finalizers?.length ? finalizers : undefined,
     doNotDelete: isProtected(object),
     isGuarded: guardsItself(object),
     inTopology: isTopologyOwned(object),

@@ -2,12 +2,13 @@ import type { InventoryEntry } from "../../api/inventory.ts";
 import { describeRef, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { undeclaredIn } from "../inventory/store.ts";
-import type { KeptObject, PruneResult } from "../result.ts";
+import type { KeptObject, LingeringObject, PruneResult } from "../result.ts";
 import { isContainer } from "../rules/kinds.ts";
 import { isSubscriptionMark } from "../rules/ownership.ts";
 import { decideRemoval, holderFacts, inDeletionOrder } from "../rules/removal.ts";
 import { listContents } from "../sync/containers.ts";
 import { deleteObject } from "../sync/delete.ts";
+import { awaitDeletion } from "../sync/lingering.ts";
 import type { Pass } from "../sync/pass.ts";
 import { attemptRemovals } from "../sync/pass.ts";
 import type { Sharing } from "./sharing.ts";
@@ -24,7 +25,7 @@ export async function pruneShared(
   const { cluster, policy, inventory, retries } = pass;
   const { holder, deleteClient } = sharing;
   const deleted: ObjectRef[] = [];
-  const lingering: ObjectRef[] = [];
+  const lingering: LingeringObject[] = [];
   const kept: KeptObject[] = [];
   const failed: { ref: ObjectRef; message: string }[] = [];
 
@@ -52,7 +53,7 @@ export async function pruneShared(
       if (step === "delete" && live?.deleting) {
         // One that OCM's agent applied lacks our label, so no watch will report its deletion.
         retries.wakeAt(cluster.clock.now() + (view.get(entry) ? 60_000 : 2000));
-        return void lingering.push(entry);
+        return void lingering.push(awaitDeletion(pass, entry, live));
       }
       const content = step === "delete" && isContainer(entry) && (await findStaying(entry, live?.owner));
       try {

@@ -8,14 +8,16 @@ import { undeclaredIn } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
 import type { PruneExemption, PruneOptions } from "../policy.ts";
-import type { KeptObject, PruneResult } from "../result.ts";
+import type { KeptObject, LingeringObject, PruneResult } from "../result.ts";
 import type { Deletion } from "../rules/deletion-order.ts";
 import { covers, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { isContainer, isSubscription } from "../rules/kinds.ts";
+import { isSubscriptionMark } from "../rules/ownership.ts";
 import { decideRemoval, inDeletionOrder, planPrune, soleOwnerFacts } from "../rules/removal.ts";
 import { isAwaited, removeClusters } from "./cluster-removal.ts";
 import { type Contents, listContents } from "./containers.ts";
 import { deleteObject, logDeletion } from "./delete.ts";
+import { awaitDeletion, mayLinger } from "./lingering.ts";
 import type { Pass } from "./pass.ts";
 import { attemptRemovals } from "./pass.ts";
 
@@ -30,8 +32,15 @@ interface PruneCandidate extends Deletion {
 
 /** Deletes what the inventory holds and `declared` does not, as far as the removal rules and the options allow. */
 export function prune(pass: Pass, declared: ReadonlyMap<string, unknown>, options: PruneOptions): Promise<PruneResult> {
-  return new Pruning(pass, options).run(declared);
+  const pruning = new Pruning(pass, options);
+  return pruning.run(declared).then((result) => ({ ...result, lingering: pruning.lingering }));
 }
+
+/** The entries of objects that outlasted their deletion. The watch may not show yet that they were deleted. */
+const deletedEntries = new WeakSet<InventoryEntry>();
+
+/** How often to look for an object that no watch reports on. */
+const unwatchedInterval = 5000;
 
 class Pruning {
   readonly #pass: Pass;
@@ -39,11 +48,22 @@ class Pruning {
   readonly #deleted: ObjectRef[] = [];
   readonly #kept: KeptObject[] = [];
   readonly #failed: PruneResult["failed"][number][] = [];
+  readonly #lingering = new Map<string, LingeringObject>();
   readonly #terminating: Pick<PruneCandidate, "ref" | "resource">[] = [];
 
   constructor(pass: Pass, options: PruneOptions) {
     this.#pass = pass;
     this.#options = options;
+  }
+
+  get lingering(): LingeringObject[] {
+    return [...this.#lingering].flatMap(([key, each]) => (this.#pass.inventory.get(key) ? [each] : []));
+  }
+
+  /** A Subscription's object stays in the inventory until it is gone, and only then counts as pruned. */
+  get #followsDeletions(): boolean {
+    const { owner, client } = this.#pass.policy;
+    return isSubscriptionMark(owner) && !(client instanceof DryRunClient);
   }
 
   async run(declared: ReadonlyMap<string, unknown>): Promise<PruneResult> {
@@ -112,9 +132,15 @@ class Pruning {
       const resource = await cluster.discovery.findAnyVersion(ref.group, ref.kind, ref.version);
       if (!resource) return inventory.delete(key); // Its objects went with its CRD.
       const view = await this.#pass.view(resource);
-      const live = view.get(ref) ?? (await this.#read(resource, view, ref));
-      if (live?.deleting && live.owner === policy.owner && isAwaited(ref))
-        return void this.#terminating.push({ ref, resource });
+      const cached = view.get(ref);
+      const isCurrent = cached && (cached.deleting || !deletedEntries.has(ref));
+      const live = isCurrent ? cached : await this.#read(resource, view, ref);
+      if (live?.deleting && live.owner === policy.owner) {
+        if (isAwaited(ref)) this.#terminating.push({ ref, resource });
+        if (this.#followsDeletions) return this.#linger(ref, view, live);
+        if (isAwaited(ref)) return;
+      }
+      if (!live && deletedEntries.has(ref)) this.#deleted.push(ref);
       if (!this.#isDeletable(ref, live)) return;
       found.set(ref, {
         key,
@@ -142,6 +168,13 @@ class Pruning {
       this.#release(entry, `kept, as ${because}`);
     }
     return removal === "delete";
+  }
+
+  #linger(ref: InventoryEntry, view: KindView, live: LiveObject): void {
+    const { cluster, retries } = this.#pass;
+    deletedEntries.add(ref);
+    this.#lingering.set(refKey(ref), awaitDeletion(this.#pass, ref, live));
+    if (!view.get(ref)) retries.wakeAt(cluster.clock.now() + unwatchedInterval);
   }
 
   #release(ref: InventoryEntry, why: string): void {
@@ -179,8 +212,8 @@ class Pruning {
     }
     // With nothing to wait for them now, they stay recorded: a later revision may remove their credentials.
     if (deletions.length === 0) return;
-    for (const { ref } of terminating) inventory.delete(refKey(ref));
-    const left = deletions.filter(({ key }) => inventory.get(key));
+    if (!this.#followsDeletions) for (const { ref } of terminating) inventory.delete(refKey(ref));
+    const left = deletions.filter(({ key }) => inventory.get(key) && !this.#lingering.has(key));
     for (const batch of inDeletionOrder(left, ({ ref }) => ref)) {
       const deleted = new Set(this.#deleted.map(refKey));
       await this.#forEach(batch, (candidate) => this.#delete(candidate, deleted));
@@ -208,6 +241,8 @@ class Pruning {
       try {
         await deleteObject(policy.client, resource, candidate, seen, order);
         if (!(policy.client instanceof DryRunClient)) logDeletion(cluster.log, ref, context, order);
+        const left = this.#followsDeletions && mayLinger(ref, seen) && (await this.#read(resource, view, ref));
+        if (left && left.uid === seen.uid) return this.#linger(ref, view, left);
         this.#deleted.push(ref);
         return inventory.delete(key);
       } catch (error) {

@@ -17,6 +17,7 @@ import { healthy } from "../rules/health-checks.ts";
 import { isSubscriptionMark } from "../rules/ownership.ts";
 import { namespaceSettingsOf, unlessShared } from "../rules/shared-namespace.ts";
 import { explainFight } from "./fight.ts";
+import { awaitDeletion } from "./lingering.ts";
 import type { Observation } from "./observation.ts";
 import type { Pass } from "./pass.ts";
 import { bodyToSend, needsWholeObject, writeObject } from "./write.ts";
@@ -92,8 +93,10 @@ export class Convergence {
         return this.#isFresh ? missing : undefined;
       case "leaveFinished":
         return this.#isFresh ? finished(entry?.failure) : undefined;
-      case "awaitDeletion":
-        return waiting("Terminating", "it is being deleted, and waits for its finalizers");
+      case "awaitDeletion": {
+        const { reason, message } = awaitDeletion(this.#pass, this.#declared.ref, live);
+        return waiting(reason, message);
+      }
     }
   }
 

@@ -4,8 +4,10 @@ import { valueAt } from "../../api/field-path.ts";
 import { releaseRecord } from "../../api/inventory.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
-import { workFinalizers } from "../../api/work/keys.ts";
+import { truncate } from "../../api/text.ts";
+import { lingeringCondition, workFinalizers } from "../../api/work/keys.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
+import type { LingeringObject } from "../result.ts";
 import { HealthRules } from "../rules/custom-health.ts";
 import { findWorst, healthStateOf } from "../rules/health.ts";
 import type { Health } from "../rules/health-checks.ts";
@@ -82,6 +84,8 @@ export interface Work {
   readonly hasAgent: boolean;
   /** The objects that are not applied and healthy, by `refKey`. Undefined until the agent reports on this generation. */
   readonly unready: ReadonlyMap<string, ObjectStatus> | undefined;
+  /** Objects that left it are still on the cluster. OCM's agent does not report that. */
+  readonly lingering?: Omit<LingeringObject, "ref">;
   /** What the agent's report on this generation says about the next write of an object, by `refKey`. */
   readonly facts?: ReadonlyMap<string, ObjectFacts>;
   /** By `groupKind`: the kinds in it that are known to have no namespace. */
@@ -133,6 +137,7 @@ export function readWork(
       ...unreadable,
       ...readReport(work, manifests, rules, lacking),
       lacksFeedback: lacking.size > 0 || undefined,
+      lingering: lingeringIn(work),
       index,
       progress,
       manifests,
@@ -156,6 +161,16 @@ export function versionOf({ metadata }: ManifestWork): WorkVersion | undefined {
 
 function versionIn({ stamp: { at }, earlier }: WorkAnnotation): WorkVersion {
   return { at, earlier };
+}
+
+function lingeringIn({ metadata, status }: ManifestWork): Work["lingering"] {
+  // An agent keeps its finalizer on a deleted work until the objects are gone.
+  if (metadata.deletionTimestamp)
+    return { reason: "Terminating", message: `the objects of ManifestWork ${metadata.name} are being deleted` };
+  const found = findCondition(status?.conditions, lingeringCondition);
+  if (found?.status !== "True" || found.observedGeneration !== metadata.generation) return undefined;
+  const reason = found.reason === "DeletionStuck" ? "DeletionStuck" : "Terminating";
+  return { reason, message: truncate(found.message, 1000) };
 }
 
 function isRefusedAsOlder({ metadata, status }: ManifestWork): boolean {

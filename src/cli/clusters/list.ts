@@ -2,18 +2,23 @@ import { groupBy } from "../../api/collections.ts";
 import { requestSelector } from "../../api/registration/join-request.ts";
 import { clusterLabels } from "../../api/registration/keys.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
-import { clusterStateOf, firstFailureOf } from "../../api/registration/state.ts";
+import { clusterStateOf } from "../../api/registration/state.ts";
 import { count } from "../../api/text.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { pendingRequests } from "../../kube/signing-requests.ts";
 import { agentTransportOf } from "../../subscription/fleet/transport.ts";
+import { judgeCluster } from "../../verdict/cluster.ts";
+import { controllerScope, isSilent, unlessSilent } from "../../verdict/hub.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObjects } from "../output.ts";
-import { print, table } from "../terminal.ts";
+import { HubWatch } from "../subscriptions/hub-watch.ts";
+import { hubLine, verdictCell } from "../subscriptions/status-text.ts";
+import { print, table, warn } from "../terminal.ts";
 
 export async function listCommand(flags: ClusterFlags & { selector?: string; output?: OutputFormat }): Promise<void> {
-  await withCluster(flags, async ({ client }) => {
+  await withCluster(flags, async (hub) => {
+    const { client, clock } = hub;
     const clusters = await client.list(managedClusters, { labelSelector: flags.selector });
     if (flags.output) return printObjects(clusters, flags.output);
     if (clusters.length === 0)
@@ -24,9 +29,12 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
       hasStatus(error, 403) ? [] : Promise.reject(error),
     );
     const pending = groupBy(requests, ({ metadata }) => metadata.labels?.[clusterLabels.clusterName]);
+    const hubVerdict = await new HubWatch(hub).read([controllerScope("registration")]);
+    if (isSilent(hubVerdict)) warn(`Hub: ${hubLine(hubVerdict)}`);
     const rows = clusters.map((cluster) => {
       const { metadata, status } = cluster;
       const waiting = pending.get(metadata.name)?.length;
+      const verdict = unlessSilent(judgeCluster(cluster, clock.now(), waiting), hubVerdict);
       return [
         metadata.name,
         clusterStateOf(cluster),
@@ -35,11 +43,12 @@ export async function listCommand(flags: ClusterFlags & { selector?: string; out
         `${status?.capacity?.cpu ?? ""}`,
         `${status?.capacity?.memory ?? ""}`,
         agentTransportOf(cluster) ?? "",
+        verdictCell(verdict),
         waiting
           ? `${count(waiting, "request")} pending; see: fleetsync clusters accept ${metadata.name} --dry-run`
-          : firstFailureOf(cluster),
+          : verdict.message,
       ];
     });
-    print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "TRANSPORT", "NOTE"], ...rows]));
+    print(table([["NAME", "STATE", "SET", "VERSION", "CPU", "MEMORY", "TRANSPORT", "VERDICT", "NOTE"], ...rows]));
   });
 }

@@ -3,8 +3,6 @@ import { progressOf } from "../../api/curator/progress.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Cluster } from "../../kube/cluster.ts";
-import { hasStatus } from "../../kube/errors.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObjects } from "../output.ts";
@@ -34,16 +32,6 @@ export async function findCurators(
   if (name !== undefined && curators.length === 0)
     throw new Problem("NotFound", `there is no ClusterCurator "${name}"; see: fleetsync curations`);
   return curators;
-}
-
-/** For `fleetsync status`. Empty if there are no curators, or the user may not see them. */
-export async function listCurations({ client }: Cluster, namespace: string | undefined): Promise<string> {
-  try {
-    return describeCurations(await client.list(clusterCurators, { namespace }), false);
-  } catch (error) {
-    if (hasStatus(error, 403, 404)) return "";
-    throw error;
-  }
 }
 
 /** A row for each curator, with its steps beneath. Without `inFull`, a success takes one row. */

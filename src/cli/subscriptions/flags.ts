@@ -9,6 +9,11 @@ export function addSubscriptionCommands(program: Command): void {
     .option("-A, --all-namespaces", "list every namespace (the default without -n)")
     .option("--clusters", "list the managed clusters of every Subscription, and not only of those in trouble")
     .option("-w, --watch", "keep showing it as it changes, until interrupted")
+    .addOption(
+      new Option("--exit-code", "exit with the worst verdict: 2 failed, 3 waiting, 4 unknown, 5 progressing").conflicts(
+        "watch",
+      ),
+    )
     .addOption(outputOption())
     .action(lazily(async () => (await import("./status.ts")).statusCommand));
 

@@ -1,18 +1,42 @@
 import { groupBy } from "../../api/collections.ts";
 import { fullName } from "../../api/object.ts";
-import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
+import type { Commit, Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
 import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
 import { isRolledBack } from "../../subscription/source/pin.ts";
 import { stateOf } from "../../subscription/status/display.ts";
+import { failingCondition } from "../../verdict/subscription.ts";
+import { type Verdict, worstFirst } from "../../verdict/verdict.ts";
 import { table } from "../terminal.ts";
 
-export function overview(found: readonly Subscription[]): string {
-  const hasFleets = found.some(({ status }) => status?.clusters);
-  const rows = found.map((subscription) => {
+export function verdictCell({ state, reason }: Verdict): string {
+  return state === "healthy" ? state : `${state} (${reason})`;
+}
+
+export function hubLine(hub: Verdict): string {
+  return `${verdictCell(hub)} ${hub.message}`;
+}
+
+const maxRows = 30;
+
+/** Empty without rows. The worst come first. */
+export function verdictTable(title: string, judged: readonly { name: string; verdict: Verdict }[]): string {
+  const rows = judged
+    .toSorted((a, b) => worstFirst(a.verdict, b.verdict))
+    .slice(0, maxRows)
+    .map(({ name, verdict }) => [name, verdictCell(verdict), truncate(verdict.message, 200)]);
+  const more = judged.length > maxRows ? `\nand ${judged.length - maxRows} more` : "";
+  return rows.length > 0 ? table([[title, "VERDICT", "MESSAGE"], ...rows]) + more : "";
+}
+
+export function overview(found: readonly { subscription: Subscription; verdict: Verdict }[]): string {
+  const hasFleets = found.some(({ subscription }) => subscription.status?.clusters);
+  const rows = found.map(({ subscription, verdict }) => {
     const { metadata, status } = subscription;
-    const { ready, healthy, message } = stateOf(subscription);
+    const { ready, healthy } = stateOf(subscription);
+    // A healthy one has a reason only to say when its time window opens.
+    const message = verdict.state === "healthy" ? (status?.reason ?? "") : verdict.message;
     const revision = shortRevision(status?.revision ?? "-");
     return [
       metadata.namespace ?? "",
@@ -22,11 +46,22 @@ export function overview(found: readonly Subscription[]): string {
       revision,
       String(status?.objects ?? "-"),
       ...(hasFleets ? [status?.clusters ? `${status.clusters.healthy}/${status.clusters.total}` : "-"] : []),
+      verdictCell(verdict),
       truncate(message, 140),
     ];
   });
   return table([
-    ["NAMESPACE", "NAME", "READY", "HEALTHY", "REVISION", "OBJECTS", ...(hasFleets ? ["CLUSTERS"] : []), "MESSAGE"],
+    [
+      "NAMESPACE",
+      "NAME",
+      "READY",
+      "HEALTHY",
+      "REVISION",
+      "OBJECTS",
+      ...(hasFleets ? ["CLUSTERS"] : []),
+      "VERDICT",
+      "MESSAGE",
+    ],
     ...rows,
   ]);
 }
@@ -35,17 +70,23 @@ export function describe(
   subscription: Subscription,
   packages: readonly PackageStatus[],
   clusters: readonly ReportedCluster[],
+  { verdict, hub }: { verdict: Verdict; hub: Verdict },
 ): string {
   const { metadata, spec, status = {} } = subscription;
   const { ready, message } = stateOf(subscription);
-  const conditions = (status.conditions ?? []).filter(({ type }) => type !== "Reconciling" && type !== "Stalled");
+  const conditions = (status.conditions ?? []).filter(
+    ({ type }) => !["Reconciling", "Stalled", failingCondition].includes(type),
+  );
   const fields = [
     ["Subscription:", fullName(metadata)],
+    ["Verdict:", `${verdictCell(verdict)} ${verdict.state === "healthy" ? "" : truncate(verdict.message, 300)}`],
+    ["Hub:", hubLine(hub)],
     ["Channel:", spec.channel],
     ["Revision:", status.revision ?? "-"],
     ...(status.attemptedRevision && status.attemptedRevision !== status.revision
       ? [["Attempted:", status.attemptedRevision]]
       : []),
+    ...(status.lastChange ? [["Last change:", describeCommit(status.lastChange)]] : []),
     ...(!isRolledBack(subscription)
       ? []
       : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
@@ -67,10 +108,11 @@ export function describe(
     item.phase ?? "Waiting",
     item.message ?? "",
   ]);
+  const { heldDeletions: held } = status;
   const unlisted = status.clusters ? 0 : (status.objects ?? 0) - objects.length;
   return [
     table(fields),
-    section("Held deletions:", status.heldDeletions?.objects),
+    section("Held deletions:", held && [...held.objects, ...(held.omitted ? [`and ${held.omitted} more`] : [])]),
     section("Notices:", status.notices),
     clusters.length > 0 && clusterTable(clusters),
     objects.length > 0 && table([["KIND", "NAMESPACE", "NAME", "PHASE", "MESSAGE"], ...objects]),
@@ -78,6 +120,10 @@ export function describe(
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function describeCommit({ revision, subject, author }: Commit): string {
+  return [shortRevision(revision), subject, author && `(${author})`].filter(Boolean).join(" ");
 }
 
 function section(title: string, lines: readonly string[] = []): string | false {
@@ -112,8 +158,6 @@ function rolloutFields({ rollout }: SubscriptionState): string[][] {
   const progress = stages.map(({ name, done, clusters }) => `${name === stage ? "> " : ""}${name} ${done}/${clusters}`);
   return [["Rollout:", `${phase} (${shortRevision(revision)}): ${progress.join(", ")}`]];
 }
-
-const maxRows = 30;
 
 /** A row for each cluster; a large fleet gets one for each group of clusters in the same state, the worst first. */
 export function clusterTable(clusters: readonly ReportedCluster[]): string {

@@ -14,6 +14,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound, quotesMalformedObject } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { measureVerdicts } from "../../kube/verdict-metric.ts";
+import { judgeCuration } from "../../verdict/operations.ts";
 import { authorizeSteps } from "./authorize.ts";
 import { hasCondition, readClusterObjects } from "./cluster-objects.ts";
 import { ClusterWaiter } from "./cluster-waiter.ts";
@@ -54,6 +56,7 @@ export class CuratorController extends LoopController {
     this.#runObjects = new RunObjects(cluster, pipeline, (key) => loop.add(key));
     this.#clusterWaiter = new ClusterWaiter(cluster.watches, (key) => loop.add(key));
     this.#curators = loop.watchPrimary(clusterCurators);
+    loop.onStop(measureVerdicts(cluster.metrics, clusterCurators, () => this.#curators.items().map(judgeCuration)));
     const curatorsInNamespace = (before: KubeObject | undefined, after: KubeObject | undefined): string[] =>
       this.#curators
         .items()

@@ -16,6 +16,8 @@ import { earliest, LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { ServedObjects } from "../../kube/served-objects.ts";
+import { measureVerdicts } from "../../kube/verdict-metric.ts";
+import { judgeUpgrade } from "../../verdict/operations.ts";
 import { decide, overlappingUpgrades } from "./decide.ts";
 import { eventsOf } from "./events.ts";
 import type { ObjectEdit } from "./platform/driver.ts";
@@ -54,6 +56,9 @@ export class UpgradeController extends LoopController {
     loop.onStop(() => this.#served.stop());
     this.#objects = new ComputedObjects(cluster, pipeline, managedClustersUpgrades.kind, (key) => loop.add(key));
     this.#upgrades = loop.watchPrimary(managedClustersUpgrades);
+    loop.onStop(
+      measureVerdicts(cluster.metrics, managedClustersUpgrades, () => this.#upgrades.items().map(judgeUpgrade)),
+    );
     this.#store = new UpgradeStore(cluster.client, this.#upgrades);
     // Upgrades that share a cluster report on each other.
     loop.watch(managedClustersUpgrades, () => this.#unfinished());

@@ -1,6 +1,7 @@
 import type { Reason } from "../../api/reasons.ts";
 import { type ManagedClustersUpgrade, summarizeUpgrade } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { EventType } from "../../kube/events.ts";
+import { judgeUpgrade } from "../../verdict/operations.ts";
 import { phases, targetsIn } from "./target.ts";
 
 export interface UpgradeEvent {
@@ -27,5 +28,8 @@ export function eventsOf(before: ManagedClustersUpgrade, after: ManagedClustersU
   const { phase, message } = summarizeUpgrade(after);
   if ((phase === "Complete" || phase === "Failed" || phase === "Refused") && summarizeUpgrade(before).phase !== phase)
     events.push({ type: phase === "Complete" ? "Normal" : "Warning", reason: `Upgrade${phase}`, message });
+  const verdict = judgeUpgrade(after);
+  if (verdict.reason === "UpgradeFailing" && judgeUpgrade(before).reason !== verdict.reason)
+    events.push({ type: "Warning", reason: "UpgradeFailing", message: verdict.message });
   return events;
 }

@@ -36,6 +36,6 @@ export class WorkStatusController extends LoopController {
     const workSync = this.#syncOf(work);
     const last = workSync?.uid === work.metadata.uid ? workSync?.last : undefined;
     if (!last || last.generation !== work.metadata.generation) return undefined;
-    return last.isOutdated ? outdatedStatus(work, now) : statusOf(work, last.reports, last.workError, now);
+    return last.isOutdated ? outdatedStatus(work, now) : statusOf(work, last, now);
   }
 }

@@ -8,8 +8,9 @@ import {
 import type { KubeObject } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { count, truncate } from "../../api/text.ts";
+import { lingeringCondition } from "../../api/work/keys.ts";
 import type { ManifestStatus, ManifestWork, WorkStatus } from "../../api/work/manifest-work.ts";
-import type { ApplyFailure } from "../../apply/result.ts";
+import type { ApplyFailure, LingeringObject } from "../../apply/result.ts";
 import { keepsGenerated } from "../../apply/works/fallbacks.ts";
 import { CelBudget } from "../../cel/cost.ts";
 import { type ConditionRule, complete, ruleConditions } from "./condition-rules.ts";
@@ -47,13 +48,17 @@ const newCondition = (
   message,
 });
 
-/** The status of a work. `workError` concerns the work as a whole. Conditions that others set are kept. */
-export function statusOf(
-  work: ManifestWork,
-  reports: readonly ManifestReport[],
-  workError: string | undefined,
-  now: number,
-): WorkStatus {
+/** What a sync of a work came to. */
+export interface WorkOutcome {
+  readonly reports: readonly ManifestReport[];
+  /** What is wrong with the work as a whole. */
+  readonly workError?: string;
+  /** The objects that left the work, were deleted, and are still there. */
+  readonly lingering?: Omit<LingeringObject, "ref">;
+}
+
+/** The status of a work. Conditions that others set are kept. */
+export function statusOf(work: ManifestWork, { reports, workError, lingering }: WorkOutcome, now: number): WorkStatus {
   const { generation } = work.metadata;
   const earlier = earlierStatuses(work);
   const budget = new CelBudget();
@@ -64,6 +69,9 @@ export function statusOf(
     withSkipped(appliedCondition(reports, workError), manifests, generation),
     availableCondition(reports),
     ...aggregated(reports, manifests),
+    ...(lingering
+      ? [newCondition(lingeringCondition, "True", lingering.reason, truncate(lingering.message, 1000))]
+      : []),
   ];
   return { conditions: withOwn(work, updates, now), resourceStatus: { manifests } };
 }
@@ -111,7 +119,7 @@ function earlierStatuses(work: ManifestWork): Map<string, ManifestStatus> {
 
 function withOwn({ metadata, status }: ManifestWork, updates: readonly ConditionUpdate[], now: number): Condition[] {
   const isForeign = ({ type, reason }: Condition): boolean =>
-    reason !== "ConditionRulesAggregated" && !updates.some((own) => own.type === type);
+    reason !== "ConditionRulesAggregated" && type !== lingeringCondition && !updates.some((own) => own.type === type);
   return [
     ...toConditions(updates, status?.conditions, metadata.generation, now),
     ...(status?.conditions ?? []).filter(isForeign),
@@ -182,7 +190,7 @@ function ownRules({ conditionRules = [] }: ManifestSettings): ConditionRule[] {
   return conditionRules.filter(
     ({ condition }) =>
       /^[A-Za-z0-9][\w.-]*$/.test(condition) &&
-      !["Applied", "Available", "StatusFeedbackSynced", "Deleting"].includes(condition),
+      !["Applied", "Available", "StatusFeedbackSynced", "Deleting", lingeringCondition].includes(condition),
   );
 }
 

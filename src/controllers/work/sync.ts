@@ -5,7 +5,7 @@ import { firstFew } from "../../api/text.ts";
 import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
-import { type ApplyFailure, failed, isFailure } from "../../apply/result.ts";
+import { type ApplyFailure, describeLingering, failed, isFailure } from "../../apply/result.ts";
 import { withoutFallbacks } from "../../apply/works/fallbacks.ts";
 import { versionOf } from "../../apply/works/work.ts";
 import { orderOf } from "../../apply/works/work-version.ts";
@@ -16,15 +16,13 @@ import { ExecutorAccount } from "./executor.ts";
 import { FeedbackWatcher } from "./feedback-watcher.ts";
 import type { AppliedWorkInventory } from "./inventory.ts";
 import { policyOf } from "./policy.ts";
+import type { WorkOutcome } from "./status.ts";
 import { completedIn, type ManifestObservation, type ManifestReport } from "./status.ts";
 import { isReadOnly, itemsOf, manifestsOf, type WorkItem } from "./workload.ts";
 
 /** The result of the last sync of one generation of a work. */
-export interface WorkSyncResult {
+export interface WorkSyncResult extends WorkOutcome {
   readonly generation: number | undefined;
-  readonly reports: readonly ManifestReport[];
-  /** What is wrong with the work as a whole. */
-  readonly workError?: string;
   /** A later version of the work has been applied, so this one was not. */
   readonly isOutdated?: boolean;
   readonly retryAt?: number;
@@ -131,6 +129,7 @@ export class WorkSync {
     return {
       reports,
       workError: firstFew(undeleted) || undefined,
+      lingering: describeLingering(pruned),
       retryAt: earliest(retryAt, needsRecheck ? clock.now() + rightsRecheck : undefined),
     };
   }

@@ -50,7 +50,10 @@ export interface ClusterProgress {
 /** One cluster: what it has, and how that differs from what it should have. */
 export interface ClusterState {
   readonly name: string;
+  /** Its agent is silent, or the hub has denied it access. */
   readonly isUnreachable: boolean;
+  /** As `clusters list` shows it. */
+  readonly registration?: string;
   /** Why nothing is written for it at present, although nothing is wrong. */
   readonly waitsFor?: string;
   readonly sent: Sent;
@@ -191,6 +194,14 @@ export function progressOfSent(sent: Sent): ClusterProgress | undefined {
   if (spec) return { ...spec.progress, revision: spec.revision, digest: spec.digest };
   const progress = newestProgress(sent.works);
   return progress && { ...progress, digest: progress.consignment };
+}
+
+/** Whether the agent has reported on all that it was last sent. */
+export function isReceived(sent: Sent): boolean {
+  const delivery = activeDelivery(sent);
+  if (delivery) return currentStatus(delivery) !== undefined;
+  const staying = sent.works.filter(({ isDeleting }) => !isDeleting);
+  return staying.length > 0 && staying.every(({ unready }) => unready !== undefined);
 }
 
 export function healthOfSent(sent: Sent): Health["state"] {

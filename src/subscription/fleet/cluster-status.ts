@@ -1,6 +1,6 @@
 import type { ClusterStatus } from "../destination.ts";
 import type { ClusterState, Sent } from "./cluster-state.ts";
-import { healthOfSent, needsUpdate, nothingSent } from "./cluster-state.ts";
+import { healthOfSent, isReceived, needsUpdate, nothingSent } from "./cluster-state.ts";
 import type { ClusterSelection } from "./placement/selection.ts";
 
 interface Turn {
@@ -13,15 +13,19 @@ interface Turn {
 export function statusOfCluster(cluster: ClusterState, { revision, stage, isDue }: Turn): ClusterStatus {
   const { name, diff, problem, progress, waitsFor, sent } = cluster;
   const isCurrent = diff !== undefined && !needsUpdate(diff);
+  const awaitsReport = progress !== undefined && !isReceived(sent);
+  // A commit that changes none of its objects is sent to no cluster, and counts only for those that answer.
+  const received = isCurrent && !cluster.isUnreachable ? revision : progress?.revision;
   const status = {
     name,
     stage,
     transport: sent.works.length > 0 ? "Works" : sent.delivery && "Delivery",
     isDrifted: diff?.drift ? true : undefined,
-    revision: isCurrent ? revision : progress?.revision,
+    revision: awaitsReport ? undefined : received,
+    awaitsReport: awaitsReport || undefined,
     health: cluster.isUnreachable ? "Unknown" : cluster.health,
   } as const;
-  if (cluster.isUnreachable) return { ...status, sync: "Unreachable", message: "it catches up when it returns" };
+  if (cluster.isUnreachable) return { ...status, sync: "Unreachable", ...whyUnreachable(cluster) };
   if (problem) return { ...status, sync: "Failed", reason: problem.reason, message: problem.message };
   if (!diff || waitsFor) return { ...status, sync: "Waiting", message: waitsFor };
   const failure = diff.refusal ?? diff.failure;
@@ -30,6 +34,13 @@ export function statusOfCluster(cluster: ClusterState, { revision, stage, isDue 
   const sync = isCurrent && diff.isApplied ? "Synced" : "Updating";
   const health = sync === "Updating" && status.health === "Healthy" ? "Progressing" : status.health;
   return { ...status, sync, health, message: diff.message };
+}
+
+function whyUnreachable({ name, registration }: ClusterState): Pick<ClusterStatus, "reason" | "message"> {
+  if (registration === "Denied")
+    return { reason: "ClusterDenied", message: "the hub has denied it; accept it again, or stop choosing it" };
+  if (registration === "Pending") return { message: `it is not accepted; see: fleetsync clusters accept ${name}` };
+  return { message: registration === "Accepted" ? "no agent has joined" : "it catches up when it returns" };
 }
 
 export const awaitsAgent = "its agent has not yet applied this revision";

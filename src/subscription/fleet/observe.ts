@@ -4,6 +4,7 @@ import { digestOf } from "../../api/json.ts";
 import type { ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
+import { clusterStateOf } from "../../api/registration/state.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ObserveRequest } from "../destination.ts";
@@ -201,7 +202,8 @@ export class FleetObserver {
     );
     return compared.map(({ cluster, sent, comparison, problem, waitsFor }) => ({
       name: cluster.metadata.name,
-      isUnreachable: isUnreachable(cluster),
+      isUnreachable: isUnreachable(cluster) || clusterStateOf(cluster) === "Denied",
+      registration: clusterStateOf(cluster),
       waitsFor: kept.has(cluster) ? "the placement has not decided on it; its objects stay" : waitsFor,
       sent,
       progress: progressOfSent(sent),

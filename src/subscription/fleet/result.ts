@@ -64,11 +64,14 @@ function failureIn({ clusters, rollout }: FleetStatus, revision: string): Cause 
   const { total, synced, unreachable, updating, waiting } = countClusters(clusters);
   if (total === 0)
     return { reason: "NoClusters", message: "spec.placement chooses no cluster that this namespace may use" };
-  if (unreachable === total) return { reason: "ClustersUnreachable", message: describeClusters(clusters) };
+  const denied = clusters.filter(({ reason }) => reason === "ClusterDenied");
+  // Unlike one that is silent, it will never catch up by itself.
+  const denial = denied[0] && ({ reason: "ClusterDenied", message: describeClusters(denied) } as const);
+  if (unreachable === total) return denial ?? { reason: "ClustersUnreachable", message: describeClusters(clusters) };
   const name = shortRevision(revision);
   if (rollout && rollout.phase !== "Complete")
     return { reason: "RollingOut", message: `${name}: ${rollout.message ?? "waits for its placement"}` };
-  if (updating + waiting === 0) return undefined;
+  if (updating + waiting === 0) return denial;
   const behind = describeClusters(clusters.filter(({ sync }) => sync === "Updating" || sync === "Waiting"));
   return { reason: "RollingOut", message: `${name} is applied on ${synced} of ${count(total, "cluster")}; ${behind}` };
 }

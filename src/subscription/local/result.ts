@@ -1,7 +1,7 @@
 import { describeRef, fullName } from "../../api/object.ts";
 import { count, firstFew, shortRevision } from "../../api/text.ts";
 import type { Outcome, SyncResult } from "../../apply/result.ts";
-import { describeOutcome, isFailure } from "../../apply/result.ts";
+import { describeLingering, describeOutcome, isFailure } from "../../apply/result.ts";
 import type { HealthReason } from "../../apply/rules/health.ts";
 import { findWorst } from "../../apply/rules/health.ts";
 import { healthy } from "../../apply/rules/health-checks.ts";
@@ -50,7 +50,9 @@ function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
       const matches = isFailure(verdict) && verdict.state === state;
       return matches ? [{ reason: verdict.reason, message: describeOutcome(outcome, verdict.message) }] : [];
     });
-    if (causes[0]) return { reason: causes[0].reason, message: firstFew(causes.map(({ message }) => message)) };
+    const stuck = causes.filter(({ reason }) => reason === "DeletionStuck");
+    const worst = stuck.length > 0 ? stuck : causes;
+    if (worst[0]) return { reason: worst[0].reason, message: firstFew(worst.map(({ message }) => message)) };
   }
   if (pruned?.awaitedHook)
     return { reason: "WaitingForWave", message: `deletions wait for the hook ${describeRef(pruned.awaitedHook)}` };
@@ -59,7 +61,9 @@ function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {
     ({ ref, message, isWaiting }) => `${isWaiting ? "waits for" : "cannot delete"} ${describeRef(ref)}: ${message}`,
   );
   const reason = left.every(({ isWaiting }) => isWaiting) ? "Terminating" : "PruneFailed";
-  return left.length > 0 ? { reason, message: firstFew(undeleted) } : undefined;
+  const lingering = describeLingering(pruned);
+  const isStuck = reason === "Terminating" && lingering?.reason === "DeletionStuck";
+  return left.length > 0 && !isStuck ? { reason, message: firstFew(undeleted) } : lingering;
 }
 
 export function healthOfOutcomes(

@@ -15,6 +15,8 @@ export interface Claims {
   readonly rights: Rights;
   /** Ready for the newest revision that it knows of, which its stored status cannot show. */
   readonly isReady: boolean;
+  /** Its objects are healthy on every cluster that can be reached. It means nothing unless it `isReady`. */
+  readonly isHealthy: boolean;
   /** How far it has read its source. Absent while its Channel is invalid. */
   readonly position: SourcePosition | undefined;
   /** The revision that it enforced before the present one. */

@@ -5,7 +5,8 @@ import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { isSubscription } from "../../apply/rules/kinds.ts";
 import type { CurrentOwner } from "../../apply/rules/ownership.ts";
-import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
+import { isSubscriptionMark, markOn } from "../../apply/rules/ownership.ts";
+import { isHealthyWhereReachable } from "../../verdict/subscription.ts";
 import type { DestinationName } from "../settings.ts";
 import { dependenciesOf, destinationOf } from "../settings.ts";
 import type { RenderTarget } from "../source/variants.ts";
@@ -123,7 +124,7 @@ export class Peers {
     return undefined;
   }
 
-  /** Why a Subscription may not move to a new revision yet. Undefined if all that it depends on is Ready. */
+  /** Why a Subscription may not move to a new revision yet. Undefined if all that it depends on is Ready and healthy. */
   dependencyProblem({ key, subscription }: Claims): Problem | undefined {
     const cycle = findCycle(key, (each) => {
       const found = this.#find(each);
@@ -133,18 +134,36 @@ export class Peers {
       const message = `${annotations.dependsOn} goes in a circle (${cycle.join(" -> ")}); remove one`;
       return new Problem("DependencyCycle", message);
     }
-    const lagging = dependenciesOf(subscription).find((each) => !this.#isReady(each));
-    if (!lagging) return undefined;
-    const state = this.#find(lagging) ? "is not Ready" : "does not exist";
-    return new Problem("DependencyNotReady", `waits for Subscription ${lagging}, which ${state}`);
+    for (const dependency of dependenciesOf(subscription)) {
+      const why = this.#whyWaitFor(dependency, key);
+      if (why) return new Problem("DependencyNotReady", `waits for Subscription ${dependency}, which ${why}`);
+    }
+    return undefined;
   }
 
-  #isReady(key: string): boolean {
-    const peer = this.#served.get(key);
-    if (peer) return peer.isReady;
+  #whyWaitFor(key: string, dependant: string): string | undefined {
     const subscription = this.#find(key);
-    const ready = findCondition(subscription?.status?.conditions, "Ready");
-    return ready?.status === "True" && ready.observedGeneration === subscription?.metadata.generation;
+    if (!subscription) return "does not exist";
+    const { conditions } = subscription.status ?? {};
+    const ready = findCondition(conditions, "Ready");
+    const { isReady, isHealthy } = this.#served.get(key) ?? {
+      isReady: ready?.status === "True" && ready.observedGeneration === subscription.metadata.generation,
+      isHealthy: isHealthyWhereReachable(conditions),
+    };
+    if (!isReady) return "is not Ready";
+    // Its health includes that of a Subscription which it declares, so that one would wait for itself.
+    return isHealthy || this.#ownersOf(dependant).has(key) ? undefined : "is not Healthy";
+  }
+
+  /** The Subscription that declares this one, the one that declares that, and so on. */
+  #ownersOf(key: string): Set<string> {
+    const chain = new Set([key]);
+    for (const each of chain) {
+      const subscription = this.#find(each);
+      const mark = subscription && markOn(subscription);
+      if (mark) chain.add(mark);
+    }
+    return chain;
   }
 }
 

@@ -1,8 +1,11 @@
 import { findCondition } from "../../api/conditions.ts";
 import type { Named } from "../../api/object.ts";
-import type { Subscription } from "../../api/subscription.ts";
-import type { Cancel } from "../../kube/clock.ts";
+import { type Subscription, subscriptions } from "../../api/subscription.ts";
+import type { Cancel, Clock } from "../../kube/clock.ts";
 import type { Labels, Metrics, Sample } from "../../kube/metrics.ts";
+import { measureVerdicts } from "../../kube/verdict-metric.ts";
+import { judgeSubscription } from "../../verdict/subscription.ts";
+import type { Verdict } from "../../verdict/verdict.ts";
 
 /** OCM's names for them. */
 export const identity = ["subscription_namespace", "subscription_name"] as const;
@@ -17,6 +20,12 @@ const troubleGauge = {
   name: "fleetsync_subscription_trouble",
   help: "1 while a Subscription is NotReady, Unhealthy or Drifted. One with no trouble has no series.",
   labels: [...identity, "trouble", "reason"],
+} as const;
+
+const verdictGauge = {
+  name: "fleetsync_subscription_verdict",
+  help: "1 for a Subscription's verdict. One that is healthy has no series.",
+  labels: [...identity, "state", "reason"],
 } as const;
 
 const heldDeletions = {
@@ -46,8 +55,16 @@ const troubleIn = [
 ];
 
 /** Reports on the Subscriptions that `served` gives, from their status at each scrape. */
-export function measureSubscriptions(metrics: Metrics, served: () => Subscription[]): Cancel {
+export function measureSubscriptions(metrics: Metrics, clock: Clock, served: () => Subscription[]): Cancel {
+  const judge = (subscription: Subscription): Verdict => judgeSubscription(subscription, clock.now());
   const cancels = [
+    measureVerdicts(metrics, subscriptions, () => served().map(judge)),
+    metrics.gauge(verdictGauge, () =>
+      served().flatMap((each) => {
+        const { state, reason } = judge(each);
+        return state === "healthy" ? [] : [[{ ...identityOf(each), state, reason }, 1] as const];
+      }),
+    ),
     metrics.gauge(states, () =>
       served().map(({ status }) => {
         const ready = findCondition(status?.conditions, "Ready");

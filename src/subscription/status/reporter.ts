@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type ConditionUpdate, timestamp } from "../../api/conditions.ts";
+import { type ConditionUpdate, findCondition, timestamp } from "../../api/conditions.ts";
 import { asStored, digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
 import { describeRef, fullName, typeMeta } from "../../api/object.ts";
@@ -10,8 +10,11 @@ import type { Outcome, SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { writeStatus } from "../../kube/status.ts";
+import { eventFor } from "../../verdict/event.ts";
+import { isExpected } from "../../verdict/readiness.ts";
+import { isHealthyWhereReachable, judgeStatus } from "../../verdict/subscription.ts";
 import { copyIn, copyManager, hasLostFields, heldDeletionsMark, statusCopy } from "../ocm/status-copy.ts";
-import { conditionsOf, isExpected, type Summary } from "./conditions.ts";
+import { conditionsOf, type Summary } from "./conditions.ts";
 import { logWrites } from "./log-writes.ts";
 import { packagesOf, statusOf } from "./status.ts";
 import { ReportWriter } from "./subscription-report.ts";
@@ -60,8 +63,7 @@ export class Reporter {
     this.#copyDigest = undefined;
   }
 
-  /** Returns whether the Subscription is Ready. */
-  async report(subscription: Subscription, summary: Summary): Promise<boolean> {
+  async report(subscription: Subscription, summary: Summary): Promise<{ isReady: boolean; isHealthy: boolean }> {
     const conditions = conditionsOf(summary, subscription.metadata);
     const ready = conditions[0] as ConditionUpdate;
     const previous = this.#last?.sent ?? (await this.#storedStatus(subscription));
@@ -72,6 +74,7 @@ export class Reporter {
 
     if (this.#wasOverwritten || !isDeepStrictEqual({ ...status, lastUpdateTime: previous?.lastUpdateTime }, previous)) {
       this.#recordReadiness(subscription, ready, previous);
+      this.#recordVerdict(subscription, ready, status, previous);
       // A rollout or a failure may take the Ready condition's place, and must not hide that someone has to decide.
       const held = summary.result?.held;
       if (held && !previous?.heldDeletions && ready.reason !== "DeletionsHeld")
@@ -84,7 +87,7 @@ export class Reporter {
     }
     if (hasLostFields(this.#last?.stored)) await this.#writeCopy(subscription, status);
     if (detailsError) throw detailsError;
-    return ready.status === "True";
+    return { isReady: ready.status === "True", isHealthy: isHealthyWhereReachable(conditions) };
   }
 
   /** On OCM's own CRD the history is in the copy alone, and must outlast a restart. */
@@ -184,6 +187,24 @@ export class Reporter {
       .map(({ ref }) => describeRef(ref));
     if (recreated.length > 0) events.record(subscription, "Normal", "Recreated", firstFew(recreated, 10, ", "));
     if (deleted.length > 0) events.record(subscription, "Normal", "Pruned", firstFew(deleted, 10, ", "));
+  }
+
+  /** Records what the Events of the Ready condition and of held deletions leave unsaid, such as a workload's failure. */
+  #recordVerdict(
+    subscription: Subscription,
+    ready: ConditionUpdate,
+    status: SubscriptionState,
+    previous: SubscriptionState = {},
+  ): void {
+    const [before, after] = [judgeStatus(previous), judgeStatus(status)];
+    const event = eventFor(before, after);
+    const readyBefore = findCondition(previous.conditions, "Ready")?.reason;
+    const [{ reason }, said] = event?.type === "Warning" ? [after, ready.reason] : [before, readyBefore];
+    if (!event || reason === said || reason === "DeletionsHeld" || [readyBefore, ready.reason].includes("Paused"))
+      return;
+    this.#cluster.events.record(subscription, event.type, event.reason, event.message);
+    const fields = { subscription: fullName(subscription.metadata), reason: event.reason };
+    this.#cluster.log[event.type === "Warning" ? "warn" : "info"](fields, truncate(event.message, 1000));
   }
 
   #recordReadiness(

@@ -84,7 +84,10 @@ function phaseOf(
   if (reason === "NoPlacement" || reason === "InvalidPlacement") return "PropagationFailed";
   const isWaiting = reason === "DeletionsHeld" || isExpected(reason);
   const isFine = status === "True" || isWaiting;
-  if (isFleet) return isFine || reason === "ClustersUnreachable" ? "Propagated" : "PropagationFailed";
+  if (isFleet)
+    return isFine || reason === "ClustersUnreachable" || reason === "ClusterDenied"
+      ? "Propagated"
+      : "PropagationFailed";
   return isFine ? "Subscribed" : "Failed";
 }
 
@@ -162,7 +165,8 @@ function worstFirst(outcomes: readonly Outcome[], cap: number): Outcome[] {
 }
 
 function stateOf({ verdict }: Outcome): "failed" | "waiting" | "applied" {
-  return isFailure(verdict) ? verdict.state : "applied";
+  if (isFailure(verdict)) return verdict.reason === "DeletionStuck" ? "failed" : verdict.state;
+  return verdict.health.state === "Failed" ? "failed" : "applied";
 }
 
 function explanationOf({ verdict }: Outcome): string | undefined {

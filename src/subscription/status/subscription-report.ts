@@ -6,6 +6,7 @@ import type { SubscriptionState } from "../../api/subscription.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import {
   type ClusterGroups,
+  clustersInReport,
   type SubscriptionReport,
   subscriptionReports,
   syncStates,
@@ -117,6 +118,8 @@ export class ReportWriter {
   readonly #client: KubeClient;
   /** Empty when there is known to be no report. */
   #digest: string | undefined;
+  /** The revision that the last report gave each cluster. */
+  #revisions = new Map<string, string | undefined>();
 
   constructor(client: KubeClient) {
     this.#client = client;
@@ -124,12 +127,23 @@ export class ReportWriter {
 
   async write(subscription: Subscription, fleet: FleetStatus): Promise<void> {
     const { metadata } = subscription;
-    const report = fleet.declared || fleet.clusters.length > 0 ? reportOf(subscription, fleet) : undefined;
-    const known = this.#digest ?? digestOfReport(await this.#client.get(subscriptionReports, metadata));
+    const known = this.#digest ?? (await this.#load(subscription));
+    const clusters = fleet.clusters.map((each) =>
+      each.awaitsReport ? { ...each, revision: this.#revisions.get(each.name) } : each,
+    );
+    this.#revisions = revisionsOf(clusters);
+    const report = fleet.declared || clusters.length > 0 ? reportOf(subscription, { ...fleet, clusters }) : undefined;
     this.#digest = undefined;
     if (known !== digestOfReport(report))
       await (report ? this.#store(report, known !== "") : this.#client.delete(subscriptionReports, metadata));
     this.#digest = digestOfReport(report);
+  }
+
+  async #load({ metadata }: Subscription): Promise<string> {
+    const stored = await this.#client.get(subscriptionReports, metadata);
+    const isOwn = stored?.metadata.ownerReferences?.[0]?.uid === metadata.uid;
+    if (isOwn && this.#revisions.size === 0) this.#revisions = revisionsOf(clustersInReport(stored));
+    return digestOfReport(stored);
   }
 
   async #store(report: SubscriptionReport, exists: boolean): Promise<void> {
@@ -138,6 +152,10 @@ export class ReportWriter {
       exists && (await this.#client.patch(subscriptionReports, report.metadata, report, options).catch(ignoreNotFound));
     if (!patched) await this.#client.create(subscriptionReports, report, options).catch(ignoreNotFound);
   }
+}
+
+function revisionsOf(clusters: readonly ClusterStatus[]): Map<string, string | undefined> {
+  return new Map(clusters.map(({ name, revision }) => [name, revision]));
 }
 
 /** By position, because the server returns each map with its keys sorted. */

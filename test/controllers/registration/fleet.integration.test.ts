@@ -160,7 +160,9 @@ describe("joining", () => {
     });
     const readiness = `${/"listening":"(.*?)"/.exec(readFileSync(log, "utf8"))[1]}/readyz`;
     expect((await fetch(readiness)).status).toBe(503);
-    expect((await cli("clusters", "list")).stdout).toMatch(/first +Pending +default +1 request pending/);
+    expect((await cli("clusters", "list")).stdout).toMatch(
+      /first +Pending +default +waiting \(WaitingForAcceptance\) +1 request pending/,
+    );
     expect(await client.get(namespaces, { name: "first" })).toBeUndefined();
 
     const { stdout } = await cli("clusters", "accept", "first");

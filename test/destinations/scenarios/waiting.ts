@@ -21,6 +21,18 @@ const generated = (colour, image) => ({
 /** Deletions that wait for something other than an approval. */
 export const waiting = [
   {
+    name: "an object that a finalizer holds is not reported as pruned",
+    async run({ subscribe, cluster, expectOutcome }) {
+      const held = configMap("held", {}, { finalizers: ["example.com/hold"] });
+      const app = await subscribe({ ...configMapFiles(2), "app/held.yaml": yaml(held) });
+      await app.ready();
+      await app.push({ "app/held.yaml": null });
+      await expectOutcome(() => app.readiness(), expect.stringMatching(/ConfigMap \S+held: .*example\.com\/hold/));
+      await cluster.patch("ConfigMap", "held", { metadata: { finalizers: null } });
+      await app.ready();
+    },
+  },
+  {
     name: "a generated ConfigMap and Secret stay until the workload that used them has rolled out",
     async run({ subscribe, cluster, expectOutcome }) {
       const observe = async () => [...(await cluster.names()), ...(await cluster.names("Secret"))];

@@ -5,7 +5,11 @@ import type { Cluster } from "../../../kube/cluster.ts";
 import { unlessAborted } from "../../../kube/concurrency.ts";
 import type { LoopController } from "../../../kube/control-loop.ts";
 import type { Metrics } from "../../../kube/metrics.ts";
+import { measureVerdicts } from "../../../kube/verdict-metric.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
+import { judgeCluster } from "../../../verdict/cluster.ts";
+import { eventFor } from "../../../verdict/event.ts";
+import type { Verdict } from "../../../verdict/verdict.ts";
 import { CsrApprover } from "./csr-approver.ts";
 import { LeaseController } from "./leases.ts";
 import { ManagedClusterController } from "./managed-clusters.ts";
@@ -35,10 +39,17 @@ export class RegistrationController {
     this.#clusters = this.#hub.watches.open(managedClusters);
     const { informer } = this.#clusters;
     if (!(await unlessAborted(informer.listed(), signal).catch(() => false)) || signal.aborted) return;
-    signal.addEventListener(
-      "abort",
-      measureClusters(this.#hub.metrics, () => informer.items()),
-    );
+    const { metrics, clock, events } = this.#hub;
+    const judge = (cluster: ManagedCluster): Verdict => judgeCluster(cluster, clock.now());
+    const cancels = [
+      measureClusters(metrics, () => informer.items()),
+      measureVerdicts(metrics, managedClusters, () => informer.items().map(judge)),
+      informer.listen((before, after) => {
+        const event = before && after && eventFor(judge(before), judge(after));
+        if (event) events.record(after, event.type, event.reason, event.message);
+      }),
+    ];
+    for (const cancel of cancels) signal.addEventListener("abort", cancel);
     this.#parts = [
       new ManagedClusterController(this.#hub, this.#pipeline, this.#trustedUsers.length > 0),
       new LeaseController(this.#hub),

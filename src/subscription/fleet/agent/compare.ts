@@ -40,6 +40,7 @@ const failureKinds: Partial<Record<Reason, "waiting" | "retried" | "refused">> =
   Terminating: "waiting",
   ApplyFailed: "retried",
   BundleUnreadable: "retried",
+  DeletionStuck: "retried",
   FieldConflict: "retried",
   Forbidden: "retried",
   ImmutableField: "retried",

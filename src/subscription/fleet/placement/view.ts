@@ -121,6 +121,7 @@ function relevantDigest(cluster: ManagedCluster): string {
     metadata.labels,
     metadata.deletionTimestamp,
     spec?.taints,
+    spec?.hubAcceptsClient,
     status?.clusterClaims,
     status?.version,
     conditions,

@@ -58,8 +58,12 @@ export function compareWorks(
       return { ...facts, nextOwner: facts.nextOwner ?? reasonToKeepInWorks(works, diff, object.key) };
     };
     const summary = summarize(plan, agent);
+    const lingering = works.flatMap((work) => work.lingering ?? []);
     return {
       ...summary,
+      failure: summary.failure ?? lingering.find(({ reason }) => reason === "DeletionStuck"),
+      isApplied: summary.isApplied && lingering.length === 0,
+      message: summary.message ?? lingering[0]?.message,
       hasChanges: summary.hasChanges || works.some((work) => hasWrongRules(work, desired)),
       prune: planPrune(removed, factsOf, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
