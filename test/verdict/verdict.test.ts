@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { describeCommit } from "../../src/channel/git/objects.ts";
+import { describeHeld, heldStatusOf } from "../../src/subscription/held.ts";
 import { nextChange } from "../../src/subscription/status/last-change.ts";
 import { judgeCluster } from "../../src/verdict/cluster.ts";
 import { eventFor } from "../../src/verdict/event.ts";
@@ -211,4 +212,15 @@ describe("the last change", () => {
     const headers = "tree 0\nauthor Zo\u00eb B <z@example.com> 1 +0000\ngpgsig -----\n \n abc\n -----";
     expect(describeCommit(Buffer.from(`${headers}\n\n${message}`))).toEqual({ subject, author: "Zo\u00eb B" });
   });
+});
+
+test("two objects that are held on four clusters are two lines, with none left out", () => {
+  const deletions = ["a", "b"].flatMap((name) =>
+    ["c1", "c2", "c3", "c4"].map((cluster) => ({
+      ref: { group: "", kind: "ConfigMap", namespace: "", name },
+      cluster,
+    })),
+  );
+  const objects = ["a", "b"].map((name) => `ConfigMap ${name} on c1, c2, c3, c4`);
+  expect(heldStatusOf(describeHeld("why", deletions), "v2")).toMatchObject({ count: 8, objects, omitted: undefined });
 });

@@ -34,9 +34,9 @@ export function overview(found: readonly { subscription: Subscription; verdict: 
   const hasFleets = found.some(({ subscription }) => subscription.status?.clusters);
   const rows = found.map(({ subscription, verdict }) => {
     const { metadata, status } = subscription;
-    const { ready, healthy } = stateOf(subscription);
-    // A healthy one has a reason only to say when its time window opens.
-    const message = verdict.state === "healthy" ? (status?.reason ?? "") : verdict.message;
+    const { ready, healthy, message: note } = stateOf(subscription);
+    // A healthy one may still say when its time window opens, or what waits to be promoted.
+    const message = verdict.state === "healthy" ? note : verdict.message;
     const revision = shortRevision(status?.revision ?? "-");
     return [
       metadata.namespace ?? "",

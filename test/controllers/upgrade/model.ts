@@ -168,7 +168,7 @@ export class ModelCluster {
         observed: { exists: Boolean(object), object },
       };
     });
-    work.status = workStatusOf(work, reports, undefined, now);
+    work.status = workStatusOf(work, { reports }, now);
   }
 }
 
