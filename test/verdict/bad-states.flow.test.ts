@@ -21,6 +21,7 @@ import { badStates } from "./bad-states.ts";
 
 const cleanups = new Cleanups();
 const apps = {};
+const appNameOf = ({ app, name }) => app ?? name;
 const rig = {
   fleet: undefined,
   agents: {},
@@ -41,7 +42,7 @@ async function startClusters() {
   const flags = {
     kubeconfig: fleet.kubeconfig,
     controllers: "subscription,registration,upgrade,notifier",
-    "trusted-namespace": ["fleetsync-system", ...badStates.map(({ name }) => name)].join(),
+    "trusted-namespace": ["fleetsync-system", ...badStates.map(appNameOf)].join(),
     "cache-dir": join(fleet.folder, "cache"),
     listen: "127.0.0.1:0",
   };
@@ -55,7 +56,9 @@ async function startClusters() {
   );
 }
 
-async function subscribe(gitHost, { name, files, options }) {
+async function subscribe(gitHost, row) {
+  const { files, options } = row;
+  const name = appNameOf(row);
   const client = new NamespaceClient(rig.fleet, name);
   await client.createNamespace();
   apps[name] = await new SubscriptionClient(client, await createSource(client, gitHost, files), name).create(options);
@@ -123,7 +126,7 @@ describe.skipIf(lacksChromium)("on a real hub", () => {
   }, 300_000);
   afterAll(cleanups.run);
 
-  const everyRow = (step) => () => Promise.all(badStates.map((row) => row[step](rig, apps[row.name])));
+  const everyRow = (step) => () => Promise.all(badStates.map((row) => row[step](rig, apps[appNameOf(row)])));
   const exitCodes = { failed: 2, waiting: 3, unknown: 4 };
 
   describe("every view shows as bad", () => {

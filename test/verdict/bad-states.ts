@@ -34,7 +34,7 @@ const setFate = ({ agents }, fate) =>
 
 /**
  * Each is independent of the others, so all are made at once. `files` and `options` make a healthy Subscription with
- * the row's name, in a namespace of that name, which `make` and `fix` are given. `subject` is what is judged, if it is
+ * the name `app` or `name`, in a namespace of that name, which `make` and `fix` are given. `subject` is what is judged, if it is
  * not that Subscription. `events` are the notifications of the trouble and of its end.
  */
 export const badStates = [
@@ -159,7 +159,8 @@ export const badStates = [
     title: "a cluster stuck in Deleting",
     name: "leaving",
     subject: "cluster",
-    files: configMapFiles(1, "leaving"),
+    app: "left-behind",
+    files: configMapFiles(1, "left-behind"),
     options: on("east", "leaving"),
     async make(rig) {
       await silence(rig, "leaving");
@@ -168,7 +169,10 @@ export const badStates = [
     verdict: ["failed", "DeletionStuck"],
     condition: { type: "Deleting", status: "False" },
     events: ["ClusterFailed", "Removed"],
-    fix: (rig) => rig.fleet.kubectl("delete", "deliveries", "--all", "-n", "leaving"),
+    async fix(rig, app) {
+      await app.patch(on("east"));
+      await rig.fleet.kubectl("delete", "deliveries", "--all", "-n", "leaving");
+    },
     endsGone: true,
   },
   {

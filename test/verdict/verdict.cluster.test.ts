@@ -73,11 +73,12 @@ test("a Subscription that includes itself is Healthy, and one that it declares m
 test("the last change outlasts unrelated commits and a restart", async () => {
   const app = await world.app(configMapFiles(1));
   await app.ready();
-  const { revision } = await app.push({ "app/c0.yaml": yaml(configMap("c0", { key: "new" })) });
+  const { revision, lastChange } = await app.push({ "app/c0.yaml": yaml(configMap("c0", { key: "new" })) });
   const [subject, author] = (await app.repository.git("log", "-1", "--format=%s%n%an")).split("\n");
+  expect(lastChange).toEqual({ revision, subject, author });
   await stopHub();
   await start();
   const later = await app.push({ "README.md": "Unrelated." });
   expect(later.revision).not.toBe(revision);
-  expect(later.lastChange).toEqual({ revision, subject, author });
+  expect(later.lastChange).toEqual(lastChange);
 });

@@ -7,8 +7,6 @@ import { count, firstFew, truncate } from "../../api/text.ts";
 import { severityOf } from "../../verdict/readiness.ts";
 import type { Cause, DeliveryResult } from "../destination.ts";
 
-export { isExpected, severityOf } from "../../verdict/readiness.ts";
-
 /** All that one reconcile learned. The status is derived from this and nothing else. */
 export interface Summary {
   /** Why the newest revision is not being applied, if it is not. */
