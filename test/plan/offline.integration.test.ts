@@ -101,6 +101,16 @@ describe("with no cluster", () => {
       ["api * fail n", "web * fail n"].flatMap(onBoth),
     ],
     [
+      "the same, where one of them is a paused standby",
+      {
+        ...web,
+        "hub/api.yaml": app("api", everywhere, { labels: { "subscription-pause": "true" } }),
+        "api/a.yaml": yaml(configMap("a")),
+      },
+      { "api/n.yaml": yaml(configMap("n")), "web/n.yaml": yaml(configMap("n")) },
+      ["api * create n", "web * create n"].flatMap(onBoth),
+    ],
+    [
       "a folder renamed with its git-path",
       web,
       { web: null, ...configMapFiles(3, "site"), "hub/web.yaml": app("web", everywhere, { path: "site" }) },
@@ -148,6 +158,12 @@ describe("with no cluster", () => {
       ["self hub change rule", ...allOf("web east delete")],
     ],
     ["a new child", {}, web, ["self hub create web", ...onBoth("web * create").flatMap(allOf)]],
+    [
+      "a removed child's folder, which holds up no other deletion once that is approved",
+      { ...web, "hub/api.yaml": app("api", everywhere), "api/a.yaml": yaml(configMap("a")) },
+      { api: null, "hub/api.yaml": null, "web/c0.yaml": null, "web/a.yaml": yaml(configMap("a")) },
+      ["self hub hold api", ...["web * create a", "web * delete c0"].flatMap(onBoth)],
+    ],
     [
       "a new child with a child of its own",
       {},
@@ -270,7 +286,19 @@ describe("with no cluster", () => {
     const { plans } = await plan(broken, { "README.md": "words" });
     expect([planOf(plans, "web").alreadyFailing, plans.some(hasErrors)]).toEqual([true, false]);
     expect((await plan(web, broken)).plans.some(hasErrors)).toBe(true);
+    const repaired = await plan({ ...web, "hub/web.yaml": "kind: [" }, web);
+    expect(repaired.plans).toMatchObject([{ unchecked: expect.stringMatching(/at main: hub\/web.yaml/) }]);
     expect(planOf((await plan(broken, web)).plans, "web").notes.join()).toMatch(/cannot be planned at main/);
+  });
+
+  test("a working copy that no Channel is known to read is an error if it has their folders", async () => {
+    const repository = await repositoryWith(web);
+    const options = { dir: repository.path, against: "main", hubPath: ["hub"], controllers: otherControllers };
+    repository.write({ "web/c0.yaml": null });
+    await repository.git("remote", "add", "origin", "https://git.invalid/fork.git");
+    await expect(planOffline(options)).rejects.toThrow(/git remote add/);
+    await repository.git("remote", "add", "upstream", "git@git.invalid:platform.git");
+    expect(rows((await planOffline(options)).plans)).toEqual(onBoth("web * delete c0"));
   });
 
   test("a pinned Subscription stays at its tag, and moves with it", async () => {
@@ -307,9 +335,10 @@ describe("with no cluster", () => {
     }).listen(0, "127.0.0.1");
     onTestFinished(() => void server.close().closeAllConnections());
     await once(server, "listening");
+    const url = `http://127.0.0.1:${server.address().port}`;
     const files = (version, size) => ({
       "hub/db.yaml": file(
-        channel("charts", `http://127.0.0.1:${server.address().port}`, { type: "HelmRepo" }),
+        channel("charts", url, { type: "HelmRepo" }),
         subscription("db", "charts", {
           annotations: { "fleetsync.io/values-from": "configmap/sizes, secret/on-the-hub" },
           spec: { name: "db", packageFilter: { version }, placement: everywhere },

@@ -17,7 +17,7 @@ import { channelOf, destinationOf } from "../settings.ts";
 import { clustersDigest, isInputOf } from "./influence.ts";
 import { isHiddenFromPlan } from "./known-failures.ts";
 import type { LocalWrites } from "./plan.ts";
-import { choosesClusters, isOfKind, type ProposedHub } from "./proposed-hub.ts";
+import { choosesClusters, configuresHub, isOfKind, type ProposedHub } from "./proposed-hub.ts";
 import type { ProposedSources } from "./proposed-sources.ts";
 
 export interface CommitOptions extends FleetPlanOptions {
@@ -152,7 +152,8 @@ export class Commit {
   /** Takes in all that one writer would write. Returns whether that changes any Subscription's inputs. */
   async assume(writer: string, writes: LocalWrites): Promise<boolean> {
     const altered = await this.#options.hub.propose(writer, writes);
-    if (altered.length === 0) return false;
+    const all = [...this.#subscriptions.values()];
+    if (!altered.some((ref) => configuresHub(ref) || all.some((each) => isInputOf(each, ref)))) return false;
     await this.#list();
     const movesClusters = altered.some(choosesClusters);
     if (movesClusters) await this.#findMoved();

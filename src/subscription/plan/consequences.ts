@@ -39,21 +39,25 @@ export function withDestruction(
   };
 }
 
+/** The hub's other Subscriptions that a plan deletes, at once or after approval, and those that go with them. */
+export function subscriptionsDeletedBy({ subscription, groups }: Plan): string[] {
+  return groups
+    .flatMap((group) => (group.clusters.includes(thisCluster) ? group.changes : []))
+    .filter(({ action }) => action === "delete" || action === "hold")
+    .flatMap(({ object, cascade }) => [
+      ...(isSubscription(object) ? [fullName(object)] : []),
+      ...(cascade?.subscriptions ?? []),
+    ])
+    .filter((key) => key !== subscription);
+}
+
 /** A Subscription that another one deletes has no plan of its own, which would read "No change". */
 export function withoutDeleted(plans: readonly Plan[]): Plan[] {
-  const parents = new Map<string, string>();
-  for (const { subscription, groups } of plans) {
-    const changes = groups.flatMap((group) => (group.clusters.includes(thisCluster) ? group.changes : []));
-    for (const { action, object, cascade } of changes) {
-      if (action !== "delete" && action !== "hold") continue;
-      const own = isSubscription(object) ? [fullName(object)] : [];
-      for (const child of [...own, ...(cascade?.subscriptions ?? [])]) parents.set(child, subscription);
-    }
-  }
+  const parents = new Map(plans.flatMap((plan) => subscriptionsDeletedBy(plan).map((key) => [key, plan.subscription])));
   return plans.map((plan) => {
     const { subscription, from, to } = plan;
     const parent = parents.get(subscription);
-    if (!parent || parent === subscription) return plan;
+    if (!parent) return plan;
     return {
       subscription,
       from,
@@ -67,8 +71,9 @@ export function withoutDeleted(plans: readonly Plan[]): Plan[] {
 }
 
 /** Each preview sees the clusters as they are, so two that create one object both succeed. In a sync one would fail. */
-export function withRivals(plans: readonly Plan[]): Plan[] {
-  const creations = plans.flatMap(({ subscription, groups }) =>
+export function withRivals(plans: readonly Plan[], waiting: ReadonlySet<string>): Plan[] {
+  const active = plans.filter(({ subscription }) => !waiting.has(subscription));
+  const creations = active.flatMap(({ subscription, groups }) =>
     groups.flatMap(({ clusters, changes }) =>
       changes
         // Subscriptions may share a Namespace.

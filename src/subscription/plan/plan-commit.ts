@@ -1,11 +1,12 @@
-import { refOf } from "../../api/object.ts";
+import { parseFullName, refOf } from "../../api/object.ts";
+import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
 import { FleetObserver } from "../fleet/observe.ts";
 import { promotionNotes } from "../promotion/preview.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { destinationOf } from "../settings.ts";
 import type { Commit } from "./commit.ts";
-import { withoutDeleted, withRivals } from "./consequences.ts";
+import { subscriptionsDeletedBy, withoutDeleted, withRivals } from "./consequences.ts";
 import { isInputOf } from "./influence.ts";
 import type { LocalWrites, Plan } from "./plan.ts";
 import { type Planned, planOne } from "./plan-one.ts";
@@ -33,12 +34,13 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
     if (!isConcerned && !mayChangeOthers(commit, runtime)) return undefined;
     const result = await planOne(commit, runtime);
     planned.set(runtime, result);
-    return result.waits ? undefined : result.writes;
+    return result.waits ? undefined : onceApproved(result);
   };
   const endless = isAlone ? [] : await commit.follow(step);
   await renderForClusters(commit);
 
   const plans: Plan[] = [];
+  const waiting = new Set<string>();
   for (const key of withChangedOnes(commit, asked)) {
     const runtime = commit.runtimes.get(key);
     if (!runtime) continue;
@@ -52,14 +54,25 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
       });
       continue;
     }
-    const { plan, writes } = planned.get(runtime) ?? (await planOne(commit, runtime));
+    const { plan, writes, waits } = planned.get(runtime) ?? (await planOne(commit, runtime));
+    if (waits) waiting.add(key);
     if (writes) request.onLocalWrites?.(key, writes);
     const error = endless.includes(key) ? unsettled : plan.error;
     const stated = commit.subscriptions.get(key);
     const promotion = stated && !isAlone ? promotionNotes(stated) : [];
     plans.push({ ...plan, error, notes: [...promotion, ...writerNotes(key, commit.writersOf(key)), ...plan.notes] });
   }
-  return withRivals(withoutDeleted([...others, ...plans]));
+  return withRivals(withoutDeleted([...others, ...plans]), waiting);
+}
+
+/**
+ * While its deletion is held, a Subscription keeps its objects from others, and one whose folder is gone holds up their
+ * deletions. That ends with the approval, and must not hide what then follows.
+ */
+function onceApproved({ plan, writes }: Planned): LocalWrites | undefined {
+  const { group, kind } = subscriptions;
+  const held = subscriptionsDeletedBy(plan).map((key) => ({ group, kind, ...parseFullName(key) }));
+  return writes && { ...writes, removed: [...writes.removed, ...held] };
 }
 
 /** Whether one that was not asked about reads the proposal, and declares something that others go by. */

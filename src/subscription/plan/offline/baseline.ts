@@ -1,3 +1,4 @@
+import { groupBy } from "../../../api/collections.ts";
 import { annotations } from "../../../api/keys.ts";
 import { refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
@@ -59,13 +60,14 @@ export async function assumeSynced(
 }
 
 async function sendToAll(
-  { cluster: hub, fleet, peers }: Context,
+  { cluster: hub, fleet: lazyFleet, peers }: Context,
   runtime: SubscriptionRuntime,
   request: ObserveRequest,
   rendered: RenderedRevision,
 ): Promise<void> {
   const { inventory } = request.set;
-  const observer = new FleetObserver(hub, await fleet.get(), peers, runtime);
+  const fleet = await lazyFleet.get();
+  const observer = new FleetObserver(hub, fleet, peers, runtime);
   const observed = await observer.clusters();
   const record = observer.withSalt({}, observed);
   const { origin, content, values, clusters } = await observer.diff(rendered, observed, request);
@@ -75,8 +77,12 @@ async function sendToAll(
   inventory.record({ fleet: { ...record, served, good: rendered.source, rollout: { ...rollout, phase: "Complete" } } });
   await inventory.save();
   const turn = { rollout: rollout.id, revision: rendered.revision, hasStarted: false, isStarting: true };
-  for (const cluster of clusters) {
-    const { diff } = cluster;
-    await diff?.write({ cluster, diff, ...turn, mayPrune: false, removeWhen: "applied" }, request.signal);
+  // All clusters have one public key here, so those that get the same can share what is costly to encrypt.
+  for (const [first, ...alike] of groupBy(clusters, ({ diff }) => diff?.digest).values()) {
+    if (!first?.diff) continue;
+    const { diff } = first;
+    await diff.write({ cluster: first, diff, ...turn, mayPrune: false, removeWhen: "applied" }, request.signal);
+    const sent = (await fleet.deliveries.of(runtime.key)).get(first.name);
+    for (const { name } of alike) if (sent) await fleet.deliveries.write(name, undefined, sent.spec);
   }
 }

@@ -45,7 +45,7 @@ export interface OfflinePlan {
 }
 
 /** Stands for whoever applies the hub's files that no Subscription declares. */
-const byHand = "the hub's files";
+export const byHand = "the hub's files";
 
 interface Input {
   readonly options: OfflineOptions;

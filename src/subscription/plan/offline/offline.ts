@@ -1,17 +1,19 @@
 import { type Channel, channels } from "../../../api/channel.ts";
-import { refOf } from "../../../api/object.ts";
+import { describeRef, type KubeObject, refOf } from "../../../api/object.ts";
 import { asProblem, Problem } from "../../../api/problem.ts";
+import { type Subscription, subscriptions } from "../../../api/subscription.ts";
 import { typeOf } from "../../../channel/route.ts";
 import { resolvePath } from "../../../manifest/tree.ts";
 import { newPrivateKey, publicKeyOf } from "../../fleet/bundle/encryption.ts";
 import type { RenderEnvironment } from "../../render/environment.ts";
+import { renderSpecOf } from "../../render/render-spec.ts";
 import { Clone } from "../clone.ts";
 import { withSources } from "../planner.ts";
 import { type Files, repositoryIn, repositoryOfFolder, workingFilesIn } from "../proposal.ts";
 import { isOfKind } from "../proposed-hub.ts";
 import { readHubFiles } from "./hub-files.ts";
 import { OfflineHub } from "./offline-hub.ts";
-import { type OfflineOptions, type OfflinePlan, OfflinePlanner } from "./offline-planner.ts";
+import { byHand, type OfflineOptions, type OfflinePlan, OfflinePlanner } from "./offline-planner.ts";
 import { readSnapshot } from "./snapshot.ts";
 
 /**
@@ -25,8 +27,6 @@ export async function planOffline(options: OfflineOptions): Promise<OfflinePlan>
   if (!clone) throw new Problem("InvalidFlag", `--dir "${dir}" has no .git; give the root of a working copy`);
   const earlier = await filesAt(clone, "--against", against);
   const proposed = ref ? await filesAt(clone, "--ref", ref) : workingFilesIn(dir);
-  const isIn = async ({ tree }: Files, path: string): Promise<boolean> =>
-    !("failure" in (await resolvePath(tree, path)));
   const paths = { before: [] as string[], after: [] as string[] };
   for (const path of hubPath) {
     if (await isIn(earlier, path)) paths.before.push(path);
@@ -44,26 +44,52 @@ export async function planOffline(options: OfflineOptions): Promise<OfflinePlan>
     mayGet: async () => true,
   };
   try {
-    const before = await readHubFiles(earlier, paths.before, options.namespace, environment).catch((error: unknown) => {
-      const { reason, message } = asProblem(error, "RenderFailed");
-      throw new Problem(reason, `at ${against}: ${message}`);
-    });
     const after = await readHubFiles(proposed, paths.after, options.namespace, environment);
+    const before = await readHubFiles(earlier, paths.before, options.namespace, environment).catch((error: unknown) =>
+      asProblem(error, "RenderFailed"),
+    );
+    // No error, or the change that repairs them could never pass.
+    if (before instanceof Problem) {
+      const unchecked = `they cannot be read at ${against}: ${before.message}; compare with an earlier commit`;
+      const heading = { subscription: byHand, from: earlier.revision, to: proposed.revision };
+      return { plans: [{ ...heading, unchecked, groups: [], notes: [] }], notes: [] };
+    }
     const all = [...before.values(), ...after.values()].map(({ object }) => object);
-    const gitChannels = all.filter((each) => isOfKind(refOf(each), channels) && typeOf(each as Channel) === "Git");
-    const candidates = new Set(gitChannels.flatMap((each) => repositoryIn(each as Channel) ?? []));
-    if (!all.some((each) => isOfKind(refOf(each), channels)))
-      throw new Problem(
-        "NotFound",
-        `there is no Channel under --hub-path ${hubPath.join(", ")}; add the folder that has it`,
-      );
-    const repository = await repositoryOfFolder(dir, candidates);
+    const repository = await repositoryAmong(all, options, proposed);
     const base = options.base ?? earlier.branch;
     const input = { options, snapshot, hub, environment, clone, repository, base, earlier, proposed, before, after };
     return await withSources(hub.cluster, options, (sources) => new OfflinePlanner({ ...input, sources }).plan());
   } finally {
     await hub.cluster.close();
   }
+}
+
+async function isIn({ tree }: Files, path: string): Promise<boolean> {
+  return !("failure" in (await resolvePath(tree, path)));
+}
+
+/** The repository that the working copy stands for. Undefined if it only configures a hub that reads others. */
+async function repositoryAmong(
+  objects: readonly KubeObject[],
+  { dir, hubPath }: OfflineOptions,
+  files: Files,
+): Promise<string | undefined> {
+  const found = objects.filter((each) => isOfKind(refOf(each), channels)) as Channel[];
+  if (found.length === 0)
+    throw new Problem(
+      "NotFound",
+      `there is no Channel under --hub-path ${hubPath.join(", ")}; add the folder that has it`,
+    );
+  const candidates = found.flatMap((each) => (typeOf(each) === "Git" && repositoryIn(each)) || []);
+  const repository = await repositoryOfFolder(dir, new Set(candidates));
+  // To take its files for another repository's would read as "no changes".
+  for (const each of repository ? [] : objects.filter((object) => isOfKind(refOf(object), subscriptions))) {
+    const { path } = renderSpecOf(each as Subscription);
+    if (!path || !(await isIn(files, path))) continue;
+    const fact = `${dir} has the folder ${path} of ${describeRef(refOf(each))}, but no Channel has the address of one of its remotes`;
+    throw new Problem("NotFound", `${fact}; add the Channel's with: git remote add channel URL`);
+  }
+  return repository;
 }
 
 async function filesAt(clone: Clone, flag: string, revision: string): Promise<Files & { branch?: string }> {
