@@ -174,7 +174,7 @@ describe("in Chromium", () => {
       `fleetsync approve platform/tenants --revision=${commit("platform/tenants").slice(0, 10)} --context=production`,
     );
     await shows(".concern .commit", "Scale checkout down at night by Shop team");
-    await shows(".remedy code", "fleetsync promote search/production");
+    await shows(".remedy code", `fleetsync promote search/production --revision=${commit("ranking").slice(0, 10)}`);
     await shows(".chain", /search\/development .*Up to date search\/staging .*Awaits approval .*search\/production/);
     await stage(admin.client, [subscription("platform/policies", { ready: ["False", "FetchFailed", "no route"] })]);
     await shows("h1", "7 things need you");

@@ -104,7 +104,7 @@ test.each([
       ready: ["False", "AwaitingApproval"],
       status: { rollout: { revision: "1", phase: "AwaitingApproval", stage: "eu" } },
     },
-    [["decision", "Stage eu awaits approval", "fleetsync promote a/b"]],
+    [["decision", "Stage eu awaits approval", "fleetsync promote a/b --stage=eu"]],
   ],
   [
     "fails while its fix waits for promotion",

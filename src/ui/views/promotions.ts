@@ -2,7 +2,7 @@ import { fullName } from "../../api/object.ts";
 import { type PromotionStatus, upstreamOf } from "../../api/promotion.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { shortRevision } from "../../api/text.ts";
-import type { Alert, PromotionChain, PromotionGate, State } from "../model.ts";
+import type { Alert, PromotionChain, PromotionGate, Remedy, State } from "../model.ts";
 import type { Suggest } from "./remedies.ts";
 
 const gates: Record<PromotionStatus["phase"], State> = {
@@ -47,23 +47,31 @@ function gateOf(subscription: Subscription | undefined): PromotionGate | undefin
 export function approvalAlerts({ metadata, status = {} }: Subscription, suggest: Suggest): Alert[] {
   const key = fullName(metadata);
   const { promotion, rollout } = status;
-  const alert = (topic: string, title: string, message: string): Alert => ({
+  const promote = suggest("Review and promote");
+  // The command names what is shown here where it can, so that it refuses if something else waits by then.
+  const alert = (topic: string, title: string, message: string, exact: Remedy[]): Alert => ({
     id: `Subscription ${key} ${topic}`,
     urgency: "decision",
     kind: "Subscription",
     subjects: [key],
     title,
     message,
-    remedies: suggest("Review and promote")`fleetsync promote ${key}`,
+    remedies: exact.length > 0 ? exact : promote`fleetsync promote ${key}`,
   });
   const alerts: Alert[] = [];
   if (promotion?.phase === "AwaitingApproval") {
-    const message = `${shortRevision(promotion.candidate ?? "")} has been healthy in ${promotion.from}`;
-    alerts.push(alert("promotion", "Ready for promotion", message));
+    const candidate = shortRevision(promotion.candidate ?? "");
+    const exact = promote`fleetsync promote ${key} --revision=${candidate}`;
+    const message = `${candidate} has been healthy in ${promotion.from}`;
+    alerts.push(alert("promotion", "Ready for promotion", message, exact));
   }
   if (rollout?.phase === "AwaitingApproval") {
+    const exact = promote`fleetsync promote ${key} --stage=${rollout.stage ?? ""}`;
     const message = `the rollout of ${shortRevision(rollout.revision)} has stopped before this stage`;
-    alerts.push({ ...alert("stage", `Stage ${rollout.stage} awaits approval`, message), commit: status.lastChange });
+    alerts.push({
+      ...alert("stage", `Stage ${rollout.stage} awaits approval`, message, exact),
+      commit: status.lastChange,
+    });
   }
   return alerts;
 }

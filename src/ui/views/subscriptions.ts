@@ -1,4 +1,4 @@
-import { annotations, isPaused } from "../../api/keys.ts";
+import { isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
@@ -6,6 +6,7 @@ import type { SubscriptionStatus } from "../../api/subscription-status.ts";
 import { count, shortRevision } from "../../api/text.ts";
 import type { Standby } from "../../subscription/image-sets/switch-plan.ts";
 import { hasLostFields, heldDeletionsIn, withWholeStatus } from "../../subscription/ocm/status-copy.ts";
+import { isRolledBack } from "../../subscription/source/pin.ts";
 import { previousGood } from "../../subscription/status/history.ts";
 import { subscriptionScope, unlessSilent } from "../../verdict/hub.ts";
 import { judgeSubscription } from "../../verdict/subscription.ts";
@@ -106,7 +107,7 @@ export function subscriptionAlerts(
       remedies: suggest("Review and release")`fleetsync approve ${key} --revision=${shortRevision(revision)}`,
     });
   }
-  if ([annotations.pinnedOver, annotations.pinnedRevision].some((key) => metadata.annotations?.[key] !== undefined)) {
+  if (isRolledBack(subscription)) {
     alerts.push({
       ...about("pin"),
       urgency: "notice",
