@@ -50,9 +50,12 @@ export function commitLine({ revision: id, subject, author }: CommitView): Eleme
   return h("p", { class: "commit" }, revision(id), subject && h("span", {}, subject), by);
 }
 
-/** A revision, with its subject if it is the commit that changed the Subscription's objects. */
-export function commitAt(id: string | undefined, { commit }: SubscriptionView): Child {
-  const subject = id !== undefined && id === commit?.revision && commit.subject;
+/** A revision, with the subject of the commit that gave it its objects, where that is known. */
+export function commitAt(id: string | undefined, subscription: SubscriptionView): Child {
+  const { commit, revision: applied, attemptedRevision } = subscription;
+  const isItself = id === commit?.revision;
+  const isKnown = id !== undefined && (isItself || (id === applied && id === attemptedRevision));
+  const subject = isKnown && commit?.subject && (isItself ? commit.subject : `Last change: ${commit.subject}`);
   return [revision(id), subject && h("p", { class: "message short subject" }, subject)];
 }
 

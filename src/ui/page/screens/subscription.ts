@@ -160,7 +160,7 @@ function objectsPanel({ objects: declared = 0 }: SubscriptionView, { objects, ob
         `${each.kind} ${each.name}`,
         badge(each),
         each.kind,
-        each.name,
+        h("strong", {}, each.name),
         each.message && h("p", { class: "message" }, message(each.message)),
       ]),
     ),
