@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { from, succeeds } from "../subscription/promotion/support.ts";
 import { eventually } from "../support/eventually.ts";
-import { configMapFiles } from "../support/manifests.ts";
+import { configMap, configMapFiles, yaml } from "../support/manifests.ts";
 import { useOwnWorld } from "../support/own-plane.ts";
 import { originalCrds, sharedData } from "../support/shared-data.ts";
 
@@ -68,4 +69,15 @@ test("a closed window says when it opens, and an up-to-date Subscription still s
   const reason = expect.stringContaining(`next opens at ${opening.toISOString().slice(0, 10)}T00:00:00Z`);
   await app.status({ phase: "Subscribed", message: "Blocked", reason });
   await eventually(async () => expect((await run(app, "status")).stdout).toMatch(/app +True +True .*next opens/));
+});
+
+test("a revision is promoted, although the status has no field for the soak or the candidate", async () => {
+  const dev = await world.app({ ...configMapFiles(1), "prod/a.yaml": yaml(configMap("a")) });
+  const settings = { "promote-after": "1s", promotion: "manual" };
+  const prod = await dev.sibling("prod", from("app", "prod", settings));
+  await prod.status({ reason: expect.stringContaining("fleetsync promote") });
+  await world.restartHub();
+  await dev.repository.commit({ "prod/b.yaml": yaml(configMap("b")), "app/broken.yaml": "kind: [" });
+  expect(await succeeds(prod, "promote", "--wait")).toContain("1 object applied");
+  expect(await prod.names()).toEqual(["a", "c0"]);
 });
