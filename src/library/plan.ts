@@ -14,6 +14,8 @@ export interface PlanOptions {
   readonly dir?: string;
   /** Leaves out the Subscriptions that name another branch. */
   readonly base?: string;
+  /** As the flag of `fleetsync run`. The default is the hub's own. */
+  readonly trustedNamespace?: readonly string[];
   readonly allowRemoteBases?: boolean;
   /** The folders of this machine that Channels may name. */
   readonly localRoot?: readonly string[];

@@ -3,445 +3,227 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { create } from "tar";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { otherControllers } from "../../src/library/other-controllers.ts";
-import { scratchFolder } from "../../src/sandbox/process.ts";
 import { Repository } from "../../src/sandbox/repository.ts";
 import { planOffline } from "../../src/subscription/plan/offline/offline.ts";
 import { hasChanges, hasErrors } from "../../src/subscription/plan/plan.ts";
 import { fleetsync } from "../support/cli.ts";
-import { binding, placement } from "../support/fleet-world.ts";
-import { channel, claim, configMap, configMapFiles, crd, ocm, subscription, yaml } from "../support/manifests.ts";
+import { channel, claim, configMap, ocm, subscription, yaml } from "../support/manifests.ts";
 import { encrypt } from "../support/sops.ts";
 import {
-  byPlacement,
-  changeTo,
-  cluster,
-  inNamespace,
-  planOf,
-  rows,
-  selecting,
-  subscriptionSet,
-  withLabels,
-} from "./support.ts";
+  app,
+  canaries,
+  clusters,
+  everywhere,
+  file,
+  local,
+  onBoth,
+  selfManaged,
+  system,
+  useRepositories,
+  web,
+} from "./repositories.ts";
+import { changeTo, planOf, rows, withLabels } from "./support.ts";
 
-const scratch = scratchFolder();
-afterAll(() => scratch.remove());
+const { scratch, repositoryWith, plan, snapshotFile } = useRepositories();
 
-const system = "fleetsync-system";
-const file = (...objects) => yaml(...objects.map((each) => inNamespace(each.metadata.namespace ?? system, each)));
-const app = (name, to, { spec, ...options } = {}) =>
-  file(subscription(name, `${system}/source`, { path: name, ...options, spec: { placement: to, ...spec } }));
-const everywhere = { clusterSelector: {} };
-const local = { local: true };
-const clusters = (east, west) => yaml(cluster("east", east), cluster("west", west));
-const selfManaged = { "hub/self.yaml": app("self", local, { path: "hub" }) };
+test("a removed child is held, with its objects; where no Subscription declares it, it is deleted", async () => {
+  const objects = ["c0", "c1", "c2"].map((name) => `ConfigMap ${system}/${name} on east, west`);
+  const managed = await plan({ ...selfManaged, ...web }, { "hub/web.yaml": null, web: null });
+  expect(rows(managed.plans)).toEqual(["self hub hold web"]);
+  expect(changeTo(managed.plans, "self", "web").cascade.objects.toSorted()).toEqual(objects);
+  const byHand = await plan(web, { "hub/web.yaml": null, web: null });
+  expect(rows(byHand.plans)).toEqual(["the hub's files hub delete web"]);
+  expect(byHand.plans[0].groups[0].changes[0].cascade.objects.toSorted()).toEqual(objects);
+});
 
-let count = 0;
-async function repositoryWith(files) {
-  const repository = await Repository.create(join(scratch.path, `repo${count++}`));
-  await repository.commit({
-    "hub/channel.yaml": file(channel("source", "https://git.invalid/platform.git", { secretRef: { name: "login" } })),
-    "hub/clusters.yaml": clusters({ tier: "canary" }, { tier: "main" }),
-    ...files,
-  });
-  return repository;
-}
+test("a Subscription that moves its own folder cannot follow, and one whose settings alternate is an error", async () => {
+  const self = (path) => app("self", local, { path });
+  const before = { "hub/self.yaml": self("hub/a"), "hub/a/self.yaml": self("hub/a") };
+  const moved = await plan({ "hub/a/self.yaml": self("hub/a") }, { "hub/a": null, "hub/b/self.yaml": self("hub/b") });
+  expect(planOf(moved.plans, "self").error).toMatch(/hub\/a/);
+  const alternating = await plan(
+    { ...before, "hub/self.yaml": null },
+    { "hub/a/self.yaml": self("other"), "other/self.yaml": self("hub/a") },
+  );
+  expect(planOf(alternating.plans, "self").error).toMatch(/without end/);
+});
 
-/** Commits `before`, writes `after` into the working copy, and plans. */
-async function plan(before, after, options = {}) {
-  const repository = await repositoryWith(before);
-  repository.write(after);
-  const scope = { dir: repository.path, against: "main", hubPath: ["hub"] };
-  return planOffline({ ...scope, controllers: otherControllers, ...options });
-}
+test("stages and dependencies are named, and a paused parent gives its children nothing", async () => {
+  const annotations = { "fleetsync.io/rollout-canary": "tier=canary", "fleetsync.io/depends-on": "self" };
+  const staged = { ...selfManaged, ...web, "hub/web.yaml": app("web", everywhere, { annotations }) };
+  const { plans } = await plan(staged, { "web/n.yaml": yaml(configMap("n")) });
+  expect(planOf(plans, "web").stages).toEqual([
+    { name: "canary", clusters: ["east"] },
+    { name: "rest", clusters: ["west"] },
+  ]);
+  expect(planOf(plans, "web").notes).toEqual([expect.stringMatching(/until Subscription .*\/self is Ready/)]);
 
-function snapshotFile(snapshot) {
-  const path = join(scratch.path, `clusters${count++}.yaml`);
-  writeFileSync(path, typeof snapshot === "string" ? snapshot : yaml({ format: 1, ...snapshot }));
-  return path;
-}
+  const paused = { "hub/self.yaml": app("self", local, { path: "hub", labels: { "subscription-pause": "true" } }) };
+  expect(rows((await plan({ ...paused, ...canaries }, web)).plans)).toEqual(["self hub change web"]);
+});
 
-const web = { ...configMapFiles(3, "web"), "hub/web.yaml": app("web", everywhere) };
-const canaries = { ...web, "hub/web.yaml": app("web", withLabels({ tier: "canary" })) };
-const placed = {
-  ...web,
-  "hub/web.yaml": app("web", byPlacement("some")),
-  "hub/placement.yaml": file(binding(), placement("some", selecting({ tier: "canary" }))),
-};
-const onBoth = (text) => ["east", "west"].map((name) => text.replace("*", name));
-const allOf = (text) => ["c0", "c1", "c2"].map((name) => `${text} ${name}`);
+test("a failure that was there before is no error of the change", async () => {
+  const broken = { ...web, "web/c0.yaml": "kind: [" };
+  const { plans } = await plan(broken, { "README.md": "words" });
+  expect([planOf(plans, "web").alreadyFailing, plans.some(hasErrors)]).toEqual([true, false]);
+  expect((await plan(web, broken)).plans.some(hasErrors)).toBe(true);
+  const repaired = await plan({ ...web, "hub/web.yaml": "kind: [" }, web);
+  expect(repaired.plans).toMatchObject([{ unchecked: expect.stringMatching(/at main: hub\/web.yaml/) }]);
+  expect(planOf((await plan(broken, web)).plans, "web").notes.join()).toMatch(/cannot be planned at main/);
+});
 
-describe("with no cluster", () => {
-  test.each([
-    ["no change", web, {}, []],
-    [
-      "objects",
-      web,
-      { "web/c0.yaml": null, "web/c1.yaml": yaml(configMap("c1", { a: "b" })), "web/n.yaml": yaml(configMap("n")) },
-      ["web * delete c0", "web * change c1", "web * create n"].flatMap(onBoth),
-    ],
-    ["a guarded object", { ...web, "web/d.yaml": yaml(claim("d")) }, { "web/d.yaml": null }, onBoth("web * hold d")],
-    [
-      "a file that moves to another Subscription",
-      { ...web, "hub/api.yaml": app("api", everywhere), "api/a.yaml": yaml(configMap("a")) },
-      { "web/c0.yaml": null, "api/c0.yaml": yaml(configMap("c0")) },
-      ["api * create c0", "web * keep c0"].flatMap(onBoth),
-    ],
-    [
-      "an object that another Subscription keeps",
-      { ...web, "hub/api.yaml": app("api", everywhere), "api/a.yaml": yaml(configMap("a")) },
-      { "api/c0.yaml": yaml(configMap("c0")) },
-      onBoth("api * fail c0"),
-    ],
-    [
-      "an object that two Subscriptions would create",
-      { ...web, "hub/api.yaml": app("api", everywhere), "api/a.yaml": yaml(configMap("a")) },
-      { "api/n.yaml": yaml(configMap("n")), "web/n.yaml": yaml(configMap("n")) },
-      ["api * fail n", "web * fail n"].flatMap(onBoth),
-    ],
-    [
-      "the same, where one of them is a paused standby",
-      {
-        ...web,
-        "hub/api.yaml": app("api", everywhere, { labels: { "subscription-pause": "true" } }),
-        "api/a.yaml": yaml(configMap("a")),
-      },
-      { "api/n.yaml": yaml(configMap("n")), "web/n.yaml": yaml(configMap("n")) },
-      ["api * create n", "web * create n"].flatMap(onBoth),
-    ],
-    [
-      "a folder renamed with its git-path",
-      web,
-      { web: null, ...configMapFiles(3, "site"), "hub/web.yaml": app("web", everywhere, { path: "site" }) },
-      ["self hub change web"],
-    ],
-    [
-      "a relabelled cluster",
-      canaries,
-      { "hub/clusters.yaml": clusters({ tier: "canary" }, { tier: "canary" }) },
-      ["self hub change west", ...allOf("web west create")],
-    ],
-    [
-      "a relabelled cluster, through a Placement",
-      placed,
-      { "hub/clusters.yaml": clusters({ tier: "canary" }, { tier: "canary" }) },
-      ["self hub change west", ...allOf("web west create")],
-    ],
-    [
-      "a new cluster",
-      web,
-      { "hub/north.yaml": yaml(cluster("north")) },
-      ["self hub create north", ...allOf("web north create")],
-    ],
-    [
-      "a Placement that drops every cluster that it had",
-      placed,
-      { "hub/placement.yaml": file(binding(), placement("some", selecting({ tier: "main" }))) },
-      ["self hub change some", ...allOf("web east hold"), ...allOf("web west create")],
-    ],
-    [
-      "a PlacementRule",
-      {
-        ...web,
-        "hub/web.yaml": app("web", { placementRef: { name: "rule" } }),
-        "hub/rule.yaml": file({ apiVersion: `${ocm}/v1`, kind: "PlacementRule", metadata: { name: "rule" }, spec: {} }),
-      },
-      {
-        "hub/rule.yaml": file({
-          apiVersion: `${ocm}/v1`,
-          kind: "PlacementRule",
-          metadata: { name: "rule" },
-          spec: withLabels({ tier: "main" }),
-        }),
-      },
-      ["self hub change rule", ...allOf("web east delete")],
-    ],
-    ["a new child", {}, web, ["self hub create web", ...onBoth("web * create").flatMap(allOf)]],
-    [
-      "a removed child's folder, which holds up no other deletion once that is approved",
-      { ...web, "hub/api.yaml": app("api", everywhere), "api/a.yaml": yaml(configMap("a")) },
-      { api: null, "hub/api.yaml": null, "web/c0.yaml": null, "web/a.yaml": yaml(configMap("a")) },
-      ["self hub hold api", ...["web * create a", "web * delete c0"].flatMap(onBoth)],
-    ],
-    [
-      "a new child with a child of its own",
-      {},
-      { "hub/team.yaml": app("team", local), "team/web.yaml": app("web", local), ...configMapFiles(3, "web") },
-      ["self hub create team", "team hub create web", ...allOf("web hub create")],
-    ],
-    [
-      "a new folder of a SubscriptionSet",
-      {
-        "hub/set.yaml": file(
-          subscriptionSet("apps", { channel: "source", paths: ["apps/*"], template: { spec: { placement: local } } }),
-        ),
-        "apps/a/a.yaml": yaml(configMap("a")),
-      },
-      { "apps/b/b.yaml": yaml(configMap("b")) },
-      ["apps hub create b", "b hub create b"],
-    ],
-    [
-      "an edited SubscriptionSet",
-      {
-        "hub/set.yaml": file(
-          subscriptionSet("apps", {
-            channel: "source",
-            paths: ["apps/*"],
-            template: { spec: { placement: withLabels({ tier: "main" }) } },
-          }),
-        ),
-        "apps/a/a.yaml": yaml(configMap("a")),
-      },
-      {
-        "hub/set.yaml": file(
-          subscriptionSet("apps", {
-            channel: "source",
-            paths: ["apps/*"],
-            template: { spec: { placement: everywhere } },
-          }),
-        ),
-      },
-      ["a east create a", "apps hub change a", "self hub change apps"],
-    ],
-    [
-      "a Subscription that edits itself",
-      { "hub/note.yaml": file(configMap("note")) },
-      {
-        "hub/note.yaml": null,
-        "hub/self.yaml": app("self", local, { path: "hub", annotations: { "fleetsync.io/prune-limit": "0" } }),
-      },
-      ["self hub change self", "self hub hold note"],
-    ],
-    [
-      "a tenant, which is confined and has no binding",
-      {},
-      {
-        "hub/team.yaml": file(channel("own", "https://git.invalid/platform.git", { namespace: "team" }), {
-          ...subscription("team", "own", { path: "team", namespace: "team" }),
-        }),
-        "team/kind.yaml": yaml(crd("example.com", "Widget"), configMap("c", {}, { namespace: "other" })),
-      },
-      ["self hub create own", "self hub create team", "team hub create c", "team hub fail widgets.example.com"],
-    ],
-    [
-      "a tenant that names a Channel which is closed to it",
-      {},
-      { "hub/team.yaml": app("team", local, { namespace: "team" }), "team/c.yaml": yaml(configMap("c")) },
-      ["self hub create team", "team error"],
-    ],
-    [
-      "dependencies in a circle",
-      {},
-      {
-        ...web,
-        "hub/web.yaml": app("web", local, { annotations: { "fleetsync.io/depends-on": "api" } }),
-        "hub/api.yaml": app("api", local, { path: "web", annotations: { "fleetsync.io/depends-on": "web" } }),
-      },
-      ["api error", "self hub create api", "self hub create web", "web error"],
-    ],
-  ])("%s", async (_name, before, after, expected) => {
-    const { plans } = await plan({ ...selfManaged, ...before }, after);
-    expect(rows(plans), JSON.stringify(plans)).toEqual(expected.toSorted());
-  });
+test("a working copy that no Channel is known to read is an error if it has their folders", async () => {
+  const repository = await repositoryWith(web);
+  const options = { dir: repository.path, against: "main", hubPath: ["hub"], controllers: otherControllers };
+  repository.write({ "web/c0.yaml": null });
+  await repository.git("remote", "add", "origin", "https://git.invalid/fork.git");
+  await expect(planOffline(options)).rejects.toThrow(/git remote add/);
+  await repository.git("remote", "add", "upstream", "git@git.invalid:platform.git");
+  expect(rows((await planOffline(options)).plans)).toEqual(onBoth("web * delete c0"));
+});
 
-  test("a removed child is held, with its objects; where no Subscription declares it, it is deleted", async () => {
-    const objects = ["c0", "c1", "c2"].map((name) => `ConfigMap ${system}/${name} on east, west`);
-    const managed = await plan({ ...selfManaged, ...web }, { "hub/web.yaml": null, web: null });
-    expect(rows(managed.plans)).toEqual(["self hub hold web"]);
-    expect(changeTo(managed.plans, "self", "web").cascade.objects.toSorted()).toEqual(objects);
-    const byHand = await plan(web, { "hub/web.yaml": null, web: null });
-    expect(rows(byHand.plans)).toEqual(["the hub's files hub delete web"]);
-    expect(byHand.plans[0].groups[0].changes[0].cascade.objects.toSorted()).toEqual(objects);
-  });
+test("a pinned Subscription stays at its tag, and moves with it", async () => {
+  const pinned = (tag) => ({ "hub/web.yaml": app("web", local, { annotations: { [`${ocm}/git-tag`]: tag } }) });
+  const repository = await repositoryWith({ ...web, ...pinned("v1") });
+  await repository.git("tag", "--annotate", "--message=first", "v1");
+  await repository.commit({ "web/c0.yaml": null });
+  await repository.git("tag", "v2");
+  await repository.commit({ "web/c1.yaml": null });
+  const options = { dir: repository.path, hubPath: ["hub"], controllers: otherControllers };
+  expect(rows((await planOffline({ ...options, against: "main~2" })).plans)).toEqual([]);
+  await repository.commit(pinned("v2"));
+  expect(rows((await planOffline({ ...options, against: "HEAD^", ref: "main" })).plans)).toEqual([
+    "the hub's files hub change web",
+    "web hub delete c0",
+  ]);
+});
 
-  test("a Subscription that moves its own folder cannot follow, and one whose settings alternate is an error", async () => {
-    const self = (path) => app("self", local, { path });
-    const before = { "hub/self.yaml": self("hub/a"), "hub/a/self.yaml": self("hub/a") };
-    const moved = await plan({ "hub/a/self.yaml": self("hub/a") }, { "hub/a": null, "hub/b/self.yaml": self("hub/b") });
-    expect(planOf(moved.plans, "self").error).toMatch(/hub\/a/);
-    const alternating = await plan(
-      { ...before, "hub/self.yaml": null },
-      { "hub/a/self.yaml": self("other"), "other/self.yaml": self("hub/a") },
-    );
-    expect(planOf(alternating.plans, "self").error).toMatch(/without end/);
-  });
-
-  test("stages and dependencies are named, and a paused parent gives its children nothing", async () => {
-    const annotations = { "fleetsync.io/rollout-canary": "tier=canary", "fleetsync.io/depends-on": "self" };
-    const staged = { ...selfManaged, ...web, "hub/web.yaml": app("web", everywhere, { annotations }) };
-    const { plans } = await plan(staged, { "web/n.yaml": yaml(configMap("n")) });
-    expect(planOf(plans, "web").stages).toEqual([
-      { name: "canary", clusters: ["east"] },
-      { name: "rest", clusters: ["west"] },
-    ]);
-    expect(planOf(plans, "web").notes).toEqual([expect.stringMatching(/until Subscription .*\/self is Ready/)]);
-
-    const paused = { "hub/self.yaml": app("self", local, { path: "hub", labels: { "subscription-pause": "true" } }) };
-    expect(rows((await plan({ ...paused, ...canaries }, web)).plans)).toEqual(["self hub change web"]);
-  });
-
-  test("a failure that was there before is no error of the change", async () => {
-    const broken = { ...web, "web/c0.yaml": "kind: [" };
-    const { plans } = await plan(broken, { "README.md": "words" });
-    expect([planOf(plans, "web").alreadyFailing, plans.some(hasErrors)]).toEqual([true, false]);
-    expect((await plan(web, broken)).plans.some(hasErrors)).toBe(true);
-    const repaired = await plan({ ...web, "hub/web.yaml": "kind: [" }, web);
-    expect(repaired.plans).toMatchObject([{ unchecked: expect.stringMatching(/at main: hub\/web.yaml/) }]);
-    expect(planOf((await plan(broken, web)).plans, "web").notes.join()).toMatch(/cannot be planned at main/);
-  });
-
-  test("a working copy that no Channel is known to read is an error if it has their folders", async () => {
-    const repository = await repositoryWith(web);
-    const options = { dir: repository.path, against: "main", hubPath: ["hub"], controllers: otherControllers };
-    repository.write({ "web/c0.yaml": null });
-    await repository.git("remote", "add", "origin", "https://git.invalid/fork.git");
-    await expect(planOffline(options)).rejects.toThrow(/git remote add/);
-    await repository.git("remote", "add", "upstream", "git@git.invalid:platform.git");
-    expect(rows((await planOffline(options)).plans)).toEqual(onBoth("web * delete c0"));
-  });
-
-  test("a pinned Subscription stays at its tag, and moves with it", async () => {
-    const pinned = (tag) => ({ "hub/web.yaml": app("web", local, { annotations: { [`${ocm}/git-tag`]: tag } }) });
-    const repository = await repositoryWith({ ...web, ...pinned("v1") });
-    await repository.git("tag", "--annotate", "--message=first", "v1");
-    await repository.commit({ "web/c0.yaml": null });
-    await repository.git("tag", "v2");
-    await repository.commit({ "web/c1.yaml": null });
-    const options = { dir: repository.path, hubPath: ["hub"], controllers: otherControllers };
-    expect(rows((await planOffline({ ...options, against: "main~2" })).plans)).toEqual([]);
-    await repository.commit(pinned("v2"));
-    expect(rows((await planOffline({ ...options, against: "HEAD^", ref: "main" })).plans)).toEqual([
-      "the hub's files hub change web",
-      "web hub delete c0",
-    ]);
-  });
-
-  test("a chart's version and values show in its objects, and its repository is asked only then", async () => {
-    const archives = {};
-    for (const version of ["1.0.0", "2.0.0"]) {
-      const folder = await Repository.create(join(scratch.path, `chart-${version}`));
-      folder.write({
-        "db/Chart.yaml": yaml({ apiVersion: "v2", name: "db", version }),
-        "db/templates/c.yaml": yaml(configMap("db", { version: "{{ .Chart.Version }}", size: "s{{ .Values.size }}" })),
-      });
-      archives[`/db-${version}.tgz`] = await create({ gzip: true, cwd: folder.path }, ["db"]).concat();
-    }
-    const db = ["1.0.0", "2.0.0"].map((version) => ({ name: "db", version, urls: [`db-${version}.tgz`] }));
-    const requests = [];
-    const server = createServer(({ url }, response) => {
-      requests.push(url);
-      response.end(archives[url] ?? yaml({ apiVersion: "v1", entries: { db } }));
-    }).listen(0, "127.0.0.1");
-    onTestFinished(() => void server.close().closeAllConnections());
-    await once(server, "listening");
-    const url = `http://127.0.0.1:${server.address().port}`;
-    const files = (version, size) => ({
-      "hub/db.yaml": file(
-        channel("charts", url, { type: "HelmRepo" }),
-        subscription("db", "charts", {
-          annotations: { "fleetsync.io/values-from": "configmap/sizes, secret/on-the-hub" },
-          spec: { name: "db", packageFilter: { version }, placement: everywhere },
-        }),
-        configMap("sizes", { "values.yaml": `size: ${size}` }),
-      ),
+test("a chart's version and values show in its objects, and its repository is asked only then", async () => {
+  const archives = {};
+  for (const version of ["1.0.0", "2.0.0"]) {
+    const folder = await Repository.create(join(scratch.path, `chart-${version}`));
+    folder.write({
+      "db/Chart.yaml": yaml({ apiVersion: "v2", name: "db", version }),
+      "db/templates/c.yaml": yaml(configMap("db", { version: "{{ .Chart.Version }}", size: "s{{ .Values.size }}" })),
     });
-    const before = { ...selfManaged, ...files("1.0.0", 1) };
-    expect((await plan(before, { "README.md": "words" })).plans.some(hasChanges)).toBe(false);
-    expect(requests).toEqual([]);
-    const upgraded = (await plan(before, files("2.0.0", 1))).plans;
-    expect(changeTo(upgraded, "db", "db")?.fields, JSON.stringify(upgraded)).toEqual([
-      { path: "data.version", before: "1.0.0", after: "2.0.0" },
-    ]);
-    const { plans, notes } = await plan(before, files("1.0.0", 2));
-    expect(changeTo(plans, "db", "db").fields).toEqual([{ path: "data.size", before: "s1", after: "s2" }]);
-    expect(notes.join()).toMatch(/values that .*db/);
-    expect(planOf((await plan(before, files("3.0.0", 1))).plans, "db").error).toMatch(/no version of db matches/);
-    server.close().closeAllConnections();
-    expect(planOf((await plan(before, files("2.0.0", 1))).plans, "db").unchecked).toMatch(/without the hub's/);
-  });
-
-  test("encrypted files show as changed without a key", async () => {
-    const secret = (name, stringData) => yaml({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
-    const files = (password) => ({
-      "web/login.yaml": encrypt("login.yaml", secret("login", { password }), { only: "^stringData$" }),
-      "web/whole.yaml": encrypt("whole.yaml", secret("whole", { password })),
-      "web/built/kustomization.yaml": yaml({
-        secretGenerator: [{ name: "env", envs: ["app.env"], options: { disableNameSuffixHash: true } }],
+    archives[`/db-${version}.tgz`] = await create({ gzip: true, cwd: folder.path }, ["db"]).concat();
+  }
+  const db = ["1.0.0", "2.0.0"].map((version) => ({ name: "db", version, urls: [`db-${version}.tgz`] }));
+  const requests = [];
+  const server = createServer(({ url }, response) => {
+    requests.push(url);
+    response.end(archives[url] ?? yaml({ apiVersion: "v1", entries: { db } }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, "listening");
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const files = (version, size) => ({
+    "hub/db.yaml": file(
+      channel("charts", url, { type: "HelmRepo" }),
+      subscription("db", "charts", {
+        annotations: { "fleetsync.io/values-from": "configmap/sizes, secret/on-the-hub" },
+        spec: { name: "db", packageFilter: { version }, placement: everywhere },
       }),
-      "web/built/app.env": encrypt("app.env", `PASSWORD=${password}\n`),
-    });
-    const annotations = { "fleetsync.io/sops-secret": "keys" };
-    for (const to of [local, withLabels({ tier: "main" })]) {
-      const before = { ...files("first-secret"), "hub/web.yaml": app("web", to, { annotations }) };
-      expect(rows((await plan(before, {})).plans)).toEqual([]);
-      const { plans, notes } = await plan(before, files("second-secret"));
-      expect(rows(plans).map((row) => row.split(" ").slice(2).join(" "))).toEqual([
-        "change encrypted-web-whole-yaml",
-        "change env",
-        "change login",
-      ]);
-      expect(changeTo(plans, "web", "login").fields).toEqual([{ path: "data.password", before: "***", after: "***" }]);
-      expect(notes.join()).toMatch(/encrypted values of .*web/);
-    }
+      configMap("sizes", { "values.yaml": `size: ${size}` }),
+    ),
   });
+  const before = { ...selfManaged, ...files("1.0.0", 1) };
+  expect((await plan(before, { "README.md": "words" })).plans.some(hasChanges)).toBe(false);
+  expect(requests).toEqual([]);
+  const upgraded = (await plan(before, files("2.0.0", 1))).plans;
+  expect(changeTo(upgraded, "db", "db")?.fields, JSON.stringify(upgraded)).toEqual([
+    { path: "data.version", before: "1.0.0", after: "2.0.0" },
+  ]);
+  const { plans, notes } = await plan(before, files("1.0.0", 2));
+  expect(changeTo(plans, "db", "db").fields).toEqual([{ path: "data.size", before: "s1", after: "s2" }]);
+  expect(notes.join()).toMatch(/values that .*db/);
+  expect(planOf((await plan(before, files("3.0.0", 1))).plans, "db").error).toMatch(/no version of db matches/);
+  server.close().closeAllConnections();
+  expect(planOf((await plan(before, files("2.0.0", 1))).plans, "db").unchecked).toMatch(/without the hub's/);
+});
 
-  test("a snapshot gives clusters, labels, claims, kinds and trust, and Git's labels can still go", async () => {
-    const snapshot = snapshotFile({
-      hub: { flags: { trustedNamespace: [system, "team"] } },
-      clusters: [
-        { name: "east", labels: { tier: "canary", zone: "a" }, claims: { region: "eu" }, kinds: "few" },
-        { name: "south", labels: { tier: "canary" }, claims: { region: "za" }, kinds: "few" },
-      ],
-      kinds: { few: { v1: { namespaced: ["ConfigMap"] } } },
-    });
-    const options = { namespace: "team", annotations: { "fleetsync.io/substitute": "true" } };
-    const region = (text) => yaml(configMap("region", { region: `${text} \${cluster.claims.region}` }));
-    const before = {
-      ...selfManaged,
-      "hub/web.yaml": app("web", withLabels({ tier: "canary" }), options),
-      "web/region.yaml": region("in"),
-    };
-    const after = { "web/region.yaml": region("at"), "web/d.yaml": yaml(claim("d")), "hub/clusters.yaml": clusters() };
-    const { plans, notes } = await plan(before, after, { clusters: snapshot });
-    expect(rows(plans)).toEqual([
-      "self hub change east",
-      "self hub change west",
-      "web east delete region",
-      "web south change region",
-      "web south fail d",
+test("encrypted files show as changed without a key", async () => {
+  const secret = (name, stringData) => yaml({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
+  const files = (password) => ({
+    "web/login.yaml": encrypt("login.yaml", secret("login", { password }), { only: "^stringData$" }),
+    "web/whole.yaml": encrypt("whole.yaml", secret("whole", { password })),
+    "web/built/kustomization.yaml": yaml({
+      secretGenerator: [{ name: "env", envs: ["app.env"], options: { disableNameSuffixHash: true } }],
+    }),
+    "web/built/app.env": encrypt("app.env", `PASSWORD=${password}\n`),
+  });
+  const annotations = { "fleetsync.io/sops-secret": "keys" };
+  for (const to of [local, withLabels({ tier: "main" })]) {
+    const before = { ...files("first-secret"), "hub/web.yaml": app("web", to, { annotations }) };
+    expect(rows((await plan(before, {})).plans)).toEqual([]);
+    const { plans, notes } = await plan(before, files("second-secret"));
+    expect(rows(plans).map((row) => row.split(" ").slice(2).join(" "))).toEqual([
+      "change encrypted-web-whole-yaml",
+      "change env",
+      "change login",
     ]);
-    expect(changeTo(plans, "self", "east").fields).toEqual([{ path: "metadata.labels.tier", before: "canary" }]);
-    expect(changeTo(plans, "web", "region").fields).toEqual([{ path: "data.region", before: "in za", after: "at za" }]);
-    expect(notes.join()).toMatch(/which kinds are served by west/);
-  });
+    expect(changeTo(plans, "web", "login").fields).toEqual([{ path: "data.password", before: "***", after: "***" }]);
+    expect(notes.join()).toMatch(/encrypted values of .*web/);
+  }
+});
 
-  test.each([
-    [{ against: "absent" }, {}, /--against "absent" is not in this working copy/],
-    [{ hubPath: ["absent"] }, {}, /--hub-path "absent" is in neither revision/],
-    [{ hubPath: ["web"] }, {}, /no Channel under --hub-path web/],
-    [{ subscription: "a/b" }, {}, /no Subscription a\/b/],
-    [{ dir: scratch.path }, {}, /has no \.git/],
-    [{}, { "hub/bad.yaml": yaml(subscription("bad", "source")) }, /hub\/bad.yaml:1: .*no namespace/],
-    [{}, { "hub/bad.yaml": file(subscription("bad", 7)) }, /hub\/bad.yaml:1: .*spec.channel is invalid/],
-    [{ clusters: snapshotFile({ clusters: [{ name: "a", lables: {} }] }) }, {}, /clusters.0 is invalid.*lables/],
-    [{ clusters: snapshotFile({ clusters: [{ name: "a", kinds: "x" }] }) }, {}, /kinds has no entry "x"/],
-    [{ clusters: snapshotFile("format: 1\nclusters: [") }, {}, /\.yaml:\d+: /],
-  ])("bad input is named: %j %j", async (options, after, message) => {
-    await expect(plan(web, after, options)).rejects.toThrow(message);
+test("a snapshot gives clusters, labels, claims, kinds and trust, and Git's labels can still go", async () => {
+  const snapshot = snapshotFile({
+    hub: { flags: { trustedNamespace: [system, "team"] } },
+    clusters: [
+      { name: "east", labels: { tier: "canary", zone: "a" }, claims: { region: "eu" }, kinds: "few" },
+      { name: "south", labels: { tier: "canary" }, claims: { region: "za" }, kinds: "few" },
+    ],
+    kinds: { few: { v1: { namespaced: ["ConfigMap"] } } },
   });
+  const options = { namespace: "team", annotations: { "fleetsync.io/substitute": "true" } };
+  const region = (text) => yaml(configMap("region", { region: `${text} \${cluster.claims.region}` }));
+  const before = {
+    ...selfManaged,
+    "hub/web.yaml": app("web", withLabels({ tier: "canary" }), options),
+    "web/region.yaml": region("in"),
+  };
+  const after = { "web/region.yaml": region("at"), "web/d.yaml": yaml(claim("d")), "hub/clusters.yaml": clusters() };
+  const { plans, notes } = await plan(before, after, { clusters: snapshot });
+  expect(rows(plans)).toEqual([
+    "self hub change east",
+    "self hub change west",
+    "web east delete region",
+    "web south change region",
+    "web south fail d",
+  ]);
+  expect(changeTo(plans, "self", "east").fields).toEqual([{ path: "metadata.labels.tier", before: "canary" }]);
+  expect(changeTo(plans, "web", "region").fields).toEqual([{ path: "data.region", before: "in za", after: "at za" }]);
+  expect(notes.join()).toMatch(/which kinds are served by west/);
+});
 
-  test("the command needs no kubeconfig, says what it could not know, and exits as a plan with a cluster does", async () => {
-    const repository = await repositoryWith(web);
-    await repository.git("worktree", "add", "--quiet", "-b", "next", `${repository.path}-next`);
-    const cwd = `${repository.path}-next`;
-    const run = (...args) => fleetsync(["plan", ...args], { cwd, env: { KUBECONFIG: "/absent", HOME: scratch.path } });
-    const offline = () => run("--offline", "--against", "main", "--hub-path", "hub");
-    expect(await offline()).toMatchObject({ status: 0, stdout: expect.stringMatching(/not known offline: .*drifted/) });
-    writeFileSync(join(cwd, "web/n.yaml"), yaml(configMap("n")));
-    expect(await offline()).toMatchObject({ status: 1, stdout: expect.stringContaining("Plan: 2 to create.") });
-    writeFileSync(join(cwd, "web/n.yaml"), "kind: [");
-    expect(await offline()).toMatchObject({ status: 2, stdout: expect.stringContaining("web/n.yaml") });
-    expect(await run("--against", "main")).toMatchObject({ status: 2, stderr: expect.stringContaining("--offline") });
-  });
+test.each([
+  [{ against: "absent" }, {}, /--against "absent" is not in this working copy/],
+  [{ hubPath: ["absent"] }, {}, /--hub-path "absent" is in neither revision/],
+  [{ hubPath: ["web"] }, {}, /no Channel under --hub-path web/],
+  [{ subscription: "a/b" }, {}, /no Subscription a\/b/],
+  [{ dir: scratch.path }, {}, /has no \.git/],
+  [{}, { "hub/bad.yaml": yaml(subscription("bad", "source")) }, /hub\/bad.yaml:1: .*no namespace/],
+  [{}, { "hub/bad.yaml": file(subscription("bad", 7)) }, /hub\/bad.yaml:1: .*spec.channel is invalid/],
+  [{ clusters: snapshotFile({ clusters: [{ name: "a", lables: {} }] }) }, {}, /clusters.0 is invalid.*lables/],
+  [{ clusters: snapshotFile({ clusters: [{ name: "a", kinds: "x" }] }) }, {}, /kinds has no entry "x"/],
+  [{ clusters: snapshotFile("format: 1\nclusters: [") }, {}, /\.yaml:\d+: /],
+])("bad input is named: %j %j", async (options, after, message) => {
+  await expect(plan(web, after, options)).rejects.toThrow(message);
+});
+
+test("the command needs no kubeconfig, says what it could not know, and exits as a plan with a cluster does", async () => {
+  const repository = await repositoryWith(web);
+  await repository.git("worktree", "add", "--quiet", "-b", "next", `${repository.path}-next`);
+  const cwd = `${repository.path}-next`;
+  const run = (...args) => fleetsync(["plan", ...args], { cwd, env: { KUBECONFIG: "/absent", HOME: scratch.path } });
+  const offline = () => run("--offline", "--against", "main", "--hub-path", "hub");
+  expect(await offline()).toMatchObject({ status: 0, stdout: expect.stringMatching(/not known offline: .*drifted/) });
+  writeFileSync(join(cwd, "web/n.yaml"), yaml(configMap("n")));
+  expect(await offline()).toMatchObject({ status: 1, stdout: expect.stringContaining("Plan: 2 to create.") });
+  writeFileSync(join(cwd, "web/n.yaml"), "kind: [");
+  expect(await offline()).toMatchObject({ status: 2, stdout: expect.stringContaining("web/n.yaml") });
+  expect(await run("--against", "main")).toMatchObject({ status: 2, stderr: expect.stringContaining("--offline") });
 });

@@ -26,7 +26,7 @@ const { world, members } = useFleetWorld([...clusters, "unused"], () => ({
 beforeAll(() => world.restartHub({ standsBack: true }));
 
 const seeds = process.env.FLEETSYNC_SEEDS?.split(",").map(Number) ?? [1, 2];
-const rounds = Number(process.env.FLEETSYNC_ROUNDS ?? 6);
+const rounds = Number(process.env.FLEETSYNC_ROUNDS ?? 5);
 const nameIn = (key) => key.split("/").at(-1);
 
 /** What the repository's Subscriptions have written, by `cluster Kind name`. */

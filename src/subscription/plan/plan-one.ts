@@ -62,7 +62,9 @@ export async function planOne(commit: Commit, runtime: SubscriptionRuntime): Pro
     };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const isUnreadable = error.reason === "FetchFailed" && commit.sources.lacksAccess(key);
+    // A Channel that resolves and is then found invalid lacks its SSH key.
+    const isRefused = error.reason === "FetchFailed" || (error.reason === "InvalidChannel" && tracker.position);
+    const isUnreadable = isRefused && commit.sources.lacksAccess(key);
     const unchecked = `${error.message} (read without the hub's credentials)`;
     const outcome = isUnreadable ? { unchecked } : { error: error.message };
     return { plan: { ...heading, ...outcome, groups: [], notes: gate }, waits: true };
