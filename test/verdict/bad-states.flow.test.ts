@@ -25,11 +25,11 @@ const appNameOf = ({ app, name }) => app ?? name;
 const rig = {
   fleet: undefined,
   agents: {},
+  hook: undefined,
   fleetsync: (...args) => fleetsync(["--kubeconfig", rig.fleet.kubeconfig, ...args]),
   fetch: (app) => app.hub.patch(`${ocm}/v1 Channel`, "source", { metadata: { annotations: { fetch: "now" } } }),
 };
 let hub;
-let hook;
 let shownOnPage;
 
 async function startClusters() {
@@ -114,32 +114,33 @@ describe.skipIf(lacksChromium)("on a real hub", () => {
   beforeAll(async () => {
     await startClusters();
     const gitHost = await startGitHost(join(rig.fleet.folder, "repos"));
-    hook = await startReceiver();
-    cleanups.add(gitHost.stop, hook.stop);
+    rig.hook = await startReceiver();
+    cleanups.add(gitHost.stop, rig.hook.stop);
     await Promise.all([
       openDashboard(),
       ...badStates.filter(({ files }) => files).map((row) => subscribe(gitHost, row)),
     ]);
     const events = [...new Set(badStates.flatMap((row) => row.events))];
-    await rig.fleet.apply(notifierFor(hook, "fleetsync-system", { events }));
+    await rig.fleet.apply(notifierFor(rig.hook, "fleetsync-system", { events }));
     await notifierStatus(rig.fleet.admin.client, "fleetsync-system");
   }, 300_000);
   afterAll(cleanups.run);
 
   const everyRow = (step) => () => Promise.all(badStates.map((row) => row[step](rig, apps[appNameOf(row)])));
+  const titled = badStates.map((row) => [row.title, row]);
   const exitCodes = { failed: 2, waiting: 3, unknown: 4 };
 
   describe("every view shows as bad", () => {
     beforeAll(everyRow("make"));
 
-    test.each(badStates)("$title", async (row) => {
+    test.each(titled)("%s", async (_title, row) => {
       const views = viewsOf(row);
       const [state, reason] = row.verdict;
       const condition = expect.objectContaining(row.condition);
       await waitFor(async () => expect((await views.get()).status?.conditions).toContainEqual(condition));
       await waitFor(async () => expect(await scrape(hub.url)).toMatchObject({ [views.series(state, reason)]: 1 }));
       await waitFor(async () => expect(await shownOnPage(views.page)).toBe(state));
-      await hook.hears(row.name, row.events[0]);
+      await rig.hook.hears(row.name, ...row.events.slice(0, -1));
       expect(await shownByCommand(views)).toEqual({
         verdict: expect.stringContaining(`${state} (${reason})`),
         status: row.subject === "cluster" ? undefined : exitCodes[state],
@@ -150,10 +151,10 @@ describe.skipIf(lacksChromium)("on a real hub", () => {
   describe("every view shows as good after its fix", () => {
     beforeAll(everyRow("fix"));
 
-    test.each(badStates)("$title", async (row) => {
+    test.each(titled)("%s", async (_title, row) => {
       const views = viewsOf(row);
       const condition = expect.objectContaining(row.condition);
-      await hook.hears(row.name, ...row.events);
+      await rig.hook.hears(row.name, ...row.events);
       await waitFor(async () => expect((await views.get())?.status.conditions ?? []).not.toContainEqual(condition));
       await waitFor(async () => expect(Object.keys(await scrape(hub.url))).not.toContain(views.series(...row.verdict)));
       await waitFor(async () => expect(await shownOnPage(views.page)).toBe(row.endsGone ? undefined : "healthy"));

@@ -35,7 +35,7 @@ const setFate = ({ agents }, fate) =>
 /**
  * Each is independent of the others, so all are made at once. `files` and `options` make a healthy Subscription with
  * the name `app` or `name`, in a namespace of that name, which `make` and `fix` are given. `subject` is what is judged, if it is
- * not that Subscription. `events` are the notifications of the trouble and of its end.
+ * not that Subscription. `events` are the notifications of the trouble, and last that of its end.
  */
 export const badStates = [
   {
@@ -164,11 +164,12 @@ export const badStates = [
     options: on("east", "leaving"),
     async make(rig) {
       await silence(rig, "leaving");
+      await rig.hook.hears("leaving", "ClusterFailed");
       await rig.fleet.kubectl("delete", "managedcluster", "leaving", "--wait=false");
     },
     verdict: ["failed", "DeletionStuck"],
     condition: { type: "Deleting", status: "False" },
-    events: ["ClusterFailed", "Removed"],
+    events: ["ClusterFailed", "ClusterFailed", "Removed"],
     async fix(rig, app) {
       await app.patch(on("east"));
       await rig.fleet.kubectl("delete", "deliveries", "--all", "-n", "leaving");
