@@ -15,6 +15,7 @@ import type { Destroyer } from "./destruction.ts";
 import type { HeldDeletions } from "./held.ts";
 import { mergeHeld } from "./held.ts";
 import type { LocalWrites, Plan } from "./plan/plan.ts";
+import type { Supplier } from "./plan/suppliers.ts";
 import type { SyncSettings } from "./settings.ts";
 import type { RenderedRevision } from "./source/tracker.ts";
 
@@ -51,6 +52,8 @@ export interface DeliveryRequest extends ObserveRequest {
   readonly mayPrune: boolean;
   /** A user's approval of deletions at the revision in force. */
   readonly order: DeletionOrder | undefined;
+  /** For a preview: what other Subscriptions would write to a cluster by the same commit. */
+  suppliersOn?(cluster: string): readonly Supplier[];
 }
 
 export interface Cause {

@@ -67,6 +67,21 @@ test("what needs an earlier object of its commit is unchecked, and hides no dele
   ]);
 });
 
+test("so is what needs an object that another Subscription gets by the same commit", async () => {
+  const group = `${world.unique()}.example.com`;
+  const app = await world.app({ ...configMapFiles(3), "base/a.yaml": yaml(configMap("a")) }, { trusted: true });
+  const base = await app.sibling("base", { path: "base" });
+  await Promise.all([app.ready(), base.ready()]);
+  app.repository.write({
+    "app/c0.yaml": null,
+    "app/new.yaml": yaml(pod("first", { serviceAccountName: "runner" }), object(`${group}/v1`, "Widget", "w")),
+    "base/new.yaml": yaml(object("v1", "ServiceAccount", "runner"), crd(group, "Widget")),
+  });
+  const { status, stdout } = await world.fleetsync("-n", app.namespace, "plan", "--dir", app.repository.path);
+  expect([status, stdout.split("\n")[0]], stdout).toEqual([1, "Plan: 4 to create, 1 to delete."]);
+  expect(stdout).toContain("2 changes not checked");
+});
+
 test("objects that fit a quota only one by one fail, as they then do", async () => {
   const app = await world.app(configMapFiles(3));
   await app.apply(object("v1", "ResourceQuota", "few", { spec: { hard: { secrets: "2" } } }));

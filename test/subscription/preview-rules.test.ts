@@ -5,6 +5,7 @@ import { destroyersAmong } from "../../src/subscription/destruction.ts";
 import { findNewRule, findPrerequisite, ruleChanges } from "../../src/subscription/local/preview/prerequisites.ts";
 import { findAllocationClashes, findQuotaExcesses } from "../../src/subscription/local/preview/quotas.ts";
 import { withDestruction } from "../../src/subscription/plan/consequences.ts";
+import { expectKind } from "../../src/subscription/plan/suppliers.ts";
 
 const clusterScoped = /Class$|^Namespace$|^Custom|^Validating/;
 function step(type, name, fields = {}, { before, wave = 0 } = {}) {
@@ -99,6 +100,22 @@ test.each([
   [pod, step(`${admission} ValidatingAdmissionPolicy`, "p", {}, { wave: -1 }), true],
 ])("an accepted object is in doubt only after a change to its rules: %#", (object, rule, isInDoubt) => {
   expect(findNewRule(object, ruleChanges([rule])) !== undefined).toBe(isInDoubt);
+});
+
+describe("a kind that is not served", () => {
+  const spec = { group: "example.com", names: { kind: "Widget" }, scope: "Cluster", versions: [{ name: "v1" }] };
+  const crd = (changes) =>
+    step("apiextensions.k8s.io/v1 CustomResourceDefinition", "x", { spec: { ...spec, ...changes } });
+  test.each([
+    ["its CRD", crd(), { why: "its CRD comes with it", namespaced: false }],
+    ["a CRD of another version", crd({ versions: [{ name: "v2" }] }), undefined],
+    ["another CRD", { ...crd({ names: { kind: "Gadget" } }), wave: -1 }, undefined],
+    ["its APIService", step("apiregistration.k8s.io/v1 APIService", "v1.example.com"), { namespaced: true }],
+    ["an operator of an earlier wave", step("apps/v1 Deployment", "op", {}, { wave: -1 }), { namespaced: true }],
+    ["one of the same wave", step("apps/v1 Deployment", "op"), undefined],
+  ])("beside %s", (_, supplier, expected) => {
+    expect(expectKind(widget.after, [supplier])).toEqual(expected && expect.objectContaining(expected));
+  });
 });
 
 describe("quotas", () => {

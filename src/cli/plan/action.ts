@@ -10,6 +10,7 @@ import { withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { topologyEffects } from "../topology/effects.ts";
 import { type OutputFormat, printReport } from "./output.ts";
+import { untriedNotes } from "./summary.ts";
 
 interface Flags extends ClusterFlags, Omit<PlannerOptions, "subscription" | "namespace"> {
   output?: OutputFormat;
@@ -38,7 +39,8 @@ export function planCommand(name: string | undefined, flags: Flags): Promise<voi
       controllers: otherControllers,
       onLocalWrites: (_key, each) => writes.push(each),
     });
-    process.exitCode = printReport({ plans, topology: await effectsOnTopologies(cluster, writes) }, flags.output);
+    const topology = await effectsOnTopologies(cluster, writes);
+    process.exitCode = printReport({ plans, topology, notes: untriedNotes(plans) }, flags.output);
   });
 }
 

@@ -2,7 +2,15 @@ import { groupBy } from "../../api/collections.ts";
 import { describeRef } from "../../api/object.ts";
 import { count, firstFew, truncate } from "../../api/text.ts";
 import { rulesFor } from "../../apply/rules/kinds.ts";
-import { actions, hasChanges, hasErrors, type Plan, type PlannedChange } from "../../subscription/plan/plan.ts";
+import {
+  actions,
+  type ClusterGroup,
+  hasChanges,
+  hasErrors,
+  type Plan,
+  type PlannedChange,
+  thisCluster,
+} from "../../subscription/plan/plan.ts";
 import { actionStyles, nameClusters, type PlanLine } from "./text.ts";
 
 /** Of each part of the summary. The details have the rest. */
@@ -64,6 +72,14 @@ export function summaryLines(plans: readonly Plan[], notes: readonly string[] = 
     plans.filter(({ alreadyFailing }) => alreadyFailing).map(alreadyFailingLine),
   ];
   return [...parts.flatMap(capped), ...notes.map(noteLine)];
+}
+
+/** For a plan against a hub, which could have asked the agents. */
+export function untriedNotes(plans: readonly Plan[]): string[] | undefined {
+  const isUntried = ({ clusters, changes, verifiedOn, notVerified }: ClusterGroup): boolean =>
+    changes.length > 0 && !clusters.includes(thisCluster) && !verifiedOn && !notVerified;
+  const note = "no managed cluster has checked these changes; --verify has their agents try them";
+  return plans.some(({ groups }) => groups.some(isUntried)) ? [note] : undefined;
 }
 
 interface PlacedChange {

@@ -117,7 +117,7 @@ export class DeliveryApplier {
   /** What `apply` would do, and the prune that the hub would then allow. Use an applier of its own for this. */
   async preview(
     grant: VerificationGrant,
-    { manifests, limit, order, keep, unclaimed }: VerificationRequest,
+    { manifests, limit, order, keep, unclaimed, suppliers }: VerificationRequest,
     client: DryRunClient,
     signal: AbortSignal,
   ): Promise<Preview> {
@@ -135,7 +135,7 @@ export class DeliveryApplier {
       return owner ? `it is Subscription ${owner}'s until the hub hands it over` : undefined;
     };
     const set = await this.#open(client);
-    return dryRun(set, { manifests, policy, prune, excuse, signal }, client.record, this.#options.spoke);
+    return dryRun(set, { manifests, policy, prune, excuse, suppliers, signal }, client.record, this.#options.spoke);
   }
 
   async adopt(spec: DeliverySpec, manifests: readonly Manifest[]): Promise<void> {

@@ -12,6 +12,7 @@ import type { WorkManifest } from "../../apply/works/work-manifest.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import type { Cause } from "../destination.ts";
 import type { PlannedChange } from "../plan/plan.ts";
+import type { Supplier } from "../plan/suppliers.ts";
 import type { Hook } from "./hooks/jobs.ts";
 
 /** What a Subscription has on the hub for one cluster. While a cluster moves from one to the other, it has both. */
@@ -96,7 +97,7 @@ export interface ClusterDiff extends DiffSummary {
   /** Takes the cluster one step further. Throws a 409 if what was sent has changed since the comparison. */
   write(update: ClusterUpdate, signal: AbortSignal): Promise<void>;
   /** For a plan: the objects that would be created or changed, or would fail. */
-  describeWrites(): PlannedChange[];
+  describeWrites(suppliers?: readonly Supplier[]): PlannedChange[];
   /** For a plan: what the agent would be sent, if it is sent a Delivery and has no works. */
   readonly content?: { readonly manifests: readonly Manifest[]; readonly settings: DeliverySettings };
 }

@@ -141,7 +141,12 @@ export class FleetDestination implements Destination {
 
   async preview(request: DeliveryRequest, rendered: RenderedRevision | undefined): Promise<Preview> {
     const observed = await this.#observe(request, rendered, true);
-    const predicted = describeDecision(observed, decideFleet(observed), this.#undelivered(observed));
+    const predicted = describeDecision(
+      observed,
+      decideFleet(observed),
+      this.#undelivered(observed),
+      request.suppliersOn,
+    );
     return completePreview(predicted, observed, request, {
       hub: this.#cluster,
       fleet: this.#fleet,

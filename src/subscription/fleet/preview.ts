@@ -1,6 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
+import { refKey } from "../../api/object.ts";
 import { asProblem } from "../../api/problem.ts";
 import { clustersInReport, subscriptionReports } from "../../api/subscription-report.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -8,6 +9,7 @@ import type { ClusterStatus, DeliveryRequest, Preview } from "../destination.ts"
 import { describeCascade } from "../held.ts";
 import type { ClusterGroup, PlannedChange } from "../plan/plan.ts";
 import { identityOf } from "../plan/plan.ts";
+import type { Supplier } from "../plan/suppliers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { AgentInfo } from "./agent/cluster-infos.ts";
 import type { ClusterState, SentObject } from "./cluster-state.ts";
@@ -21,10 +23,11 @@ export function describeDecision(
   observed: ObservedFleet,
   { rollout, started, departures }: FleetDecision,
   undelivered: readonly ClusterStatus[],
+  suppliersOn?: DeliveryRequest["suppliersOn"],
 ): Preview {
   const { record, selection, newest } = observed;
   const plans: ClusterPlan[] = [
-    ...(rollout?.target.clusters ?? []).map(planFor),
+    ...(rollout?.target.clusters ?? []).map((each) => planFor(each, suppliersOn?.(each.name))),
     ...selection.leaving.map((cluster) => departureFrom(cluster, observed, departures.held.get(cluster))),
     ...undelivered.flatMap(({ name, sync, message }) =>
       sync === "Leaving" ? [] : [{ cluster: name, changes: [], [sync === "Failed" ? "error" : "note"]: message }],
@@ -58,7 +61,7 @@ export function describeDecision(
 export async function completePreview(
   predicted: Preview,
   observed: ObservedFleet,
-  { settings, order }: DeliveryRequest,
+  { settings, order, suppliersOn }: DeliveryRequest,
   { hub, fleet, runtime }: { hub: Cluster; fleet: Fleet; runtime: SubscriptionRuntime },
 ): Promise<Preview> {
   const clusters = observed.newest?.clusters ?? [];
@@ -84,6 +87,7 @@ export async function completePreview(
     limit: settings.pruneLimit,
     order,
     infoOf,
+    suppliersOn,
   });
 }
 
@@ -96,11 +100,14 @@ function withUnchecked(preview: Preview, names: readonly string[], unchecked: st
   return { ...preview, groups: [...known, { clusters: names, changes: [], unchecked }] };
 }
 
-function planFor({ name: cluster, diff, problem, isUnreachable, waitsFor }: ClusterState): ClusterPlan {
+function planFor(
+  { name: cluster, diff, problem, isUnreachable, waitsFor }: ClusterState,
+  suppliers?: readonly Supplier[],
+): ClusterPlan {
   if (problem || !diff) return { cluster, changes: [], error: problem?.message };
   const note = isUnreachable ? "unreachable; on its return" : waitsFor && `not yet: ${waitsFor}`;
   const { deletions, released, handedOver, hold } = diff.prune;
-  const writes = diff.describeWrites();
+  const writes = diff.describeWrites(suppliers);
   // Nothing is pruned until everything has applied.
   const removals = writes.some(({ action }) => action === "fail")
     ? []
@@ -111,7 +118,9 @@ function planFor({ name: cluster, diff, problem, isUnreachable, waitsFor }: Clus
         ),
         ...Array.from(handedOver, ([object, why]) => kept(object, why)),
       ];
-  return { cluster, changes: [...writes, ...removals], note };
+  // One that moves to a version which is not served yet only looks undeclared.
+  const awaited = new Set(writes.flatMap(({ object, unchecked }) => (unchecked ? [refKey(object)] : [])));
+  return { cluster, changes: [...writes, ...removals.filter(({ object }) => !awaited.has(refKey(object)))], note };
 }
 
 function departureFrom(cluster: string, observed: ObservedFleet, hold: string | undefined): ClusterPlan {

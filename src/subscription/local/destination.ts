@@ -101,7 +101,7 @@ export class LocalDestination implements Destination {
     const client = new DryRunClient(cluster.client.connection);
     const policy = this.policy(request.settings.drift, client);
     const sync = { manifests: rendered?.rendering.manifests ?? [], policy, prune: this.#pruneOptions(policy, request) };
-    return dryRun(request.set, sync, client.record, cluster);
+    return dryRun(request.set, { ...sync, suppliers: request.suppliersOn?.(thisCluster) }, client.record, cluster);
   }
 
   async remove(

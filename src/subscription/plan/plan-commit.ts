@@ -9,7 +9,7 @@ import type { Commit } from "./commit.ts";
 import { subscriptionsDeletedBy, withoutDeleted, withRivals } from "./consequences.ts";
 import { isInputOf } from "./influence.ts";
 import type { LocalWrites, Plan } from "./plan.ts";
-import { type Planned, planOne } from "./plan-one.ts";
+import { type Planned, planOne, withOthersWrites } from "./plan-one.ts";
 import { configuresHub, holdsValues } from "./proposed-hub.ts";
 
 export interface CommitRequest {
@@ -39,9 +39,16 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
   const endless = isAlone ? [] : await commit.follow(step);
   await renderForClusters(commit);
 
+  const shown = withChangedOnes(commit, asked);
+  for (const key of shown) {
+    const runtime = commit.runtimes.get(key);
+    if (runtime && !planned.has(runtime) && !commit.isDeleted(key))
+      planned.set(runtime, await planOne(commit, runtime));
+  }
+
   const plans: Plan[] = [];
   const waiting = new Set<string>();
-  for (const key of withChangedOnes(commit, asked)) {
+  for (const key of shown) {
     const runtime = commit.runtimes.get(key);
     if (!runtime) continue;
     if (commit.isDeleted(key)) {
@@ -54,7 +61,7 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
       });
       continue;
     }
-    const { plan, writes, waits } = planned.get(runtime) ?? (await planOne(commit, runtime));
+    const { plan, writes, waits } = await withOthersWrites(commit, runtime, planned);
     if (waits) waiting.add(key);
     if (writes) request.onLocalWrites?.(key, writes);
     const error = endless.includes(key) ? unsettled : plan.error;

@@ -6,7 +6,7 @@ import type { Inventory } from "../../apply/inventory/inventory.ts";
 import { describeRemark } from "../../manifest/manifest.ts";
 import { orderIn } from "../approval.ts";
 import type { Context } from "../context.ts";
-import type { Preview } from "../destination.ts";
+import type { DeliveryRequest, Preview } from "../destination.ts";
 import { Destinations } from "../destinations.ts";
 import { reviewDestruction } from "../destruction-review.ts";
 import { rolloutSettingsOf } from "../fleet/rollout/settings.ts";
@@ -18,6 +18,7 @@ import type { RenderedRevision } from "../source/tracker.ts";
 import type { Commit } from "./commit.ts";
 import { withDestruction } from "./consequences.ts";
 import { hasChanges, type LocalWrites, type Plan } from "./plan.ts";
+import { type Supplier, suppliersIn } from "./suppliers.ts";
 
 export interface Planned {
   readonly plan: Plan;
@@ -27,7 +28,11 @@ export interface Planned {
 }
 
 /** Asks one Subscription's destinations for a preview of what it has read. */
-export async function planOne(commit: Commit, runtime: SubscriptionRuntime): Promise<Planned> {
+export async function planOne(
+  commit: Commit,
+  runtime: SubscriptionRuntime,
+  suppliersOn?: DeliveryRequest["suppliersOn"],
+): Promise<Planned> {
   const { key, subscription, tracker } = runtime;
   const { context } = commit;
   const inventory = await commit.inventoryOf(runtime);
@@ -41,7 +46,7 @@ export async function planOne(commit: Commit, runtime: SubscriptionRuntime): Pro
     const isNews = rendered.source !== inventory.checkpoint.source;
     const dependency = isNews ? context.peers.dependencyProblem(runtime) : undefined;
     if (dependency?.reason === "DependencyCycle") throw dependency;
-    const { previews, isHeld } = await preview(context, runtime, inventory, rendered);
+    const { previews, isHeld } = await preview(context, runtime, inventory, rendered, suppliersOn);
     const [{ error, stages, hooks }] = previews;
     const remarks = runtime.variants.merged(rendered).remarks.filter((remark) => !isHookFolder(remark));
     const plan = {
@@ -77,6 +82,7 @@ async function preview(
   runtime: SubscriptionRuntime,
   inventory: Inventory,
   rendered: RenderedRevision,
+  suppliersOn: DeliveryRequest["suppliersOn"],
 ): Promise<{ previews: [Preview, ...Preview[]]; isHeld: boolean }> {
   const { subscription } = runtime;
   rolloutSettingsOf(subscription);
@@ -91,6 +97,7 @@ async function preview(
     set: context.pipeline.attach(inventoryOwner(subscription), inventory, () => {}),
     settings,
     mayPrune: true,
+    suppliersOn,
     order: orderIn(subscription, rendered.revision),
     signal: new AbortController().signal,
   };
@@ -116,4 +123,25 @@ function dependencyNotes(commit: Commit, subscription: Subscription): string[] {
     const state = !dependency ? "; it does not exist" : isFailing ? "; at present it is not" : "";
     return `this waits until Subscription ${key} is Ready (${annotations.dependsOn})${state}`;
   });
+}
+
+/** Plans a Subscription again if it fails on a cluster where others write what it may have been missing. */
+export async function withOthersWrites(
+  commit: Commit,
+  runtime: SubscriptionRuntime,
+  all: ReadonlyMap<SubscriptionRuntime, Planned>,
+): Promise<Planned> {
+  const planned = all.get(runtime) as Planned;
+  const failing = planned.plan.groups.filter(({ changes }) => changes.some(({ action }) => action === "fail"));
+  if (failing.length === 0) return planned;
+  const dependencies = dependenciesOf(runtime.subscription);
+  const others = [...all].filter(
+    ([other, { waits }]) => other !== runtime && !waits && commit.runtimes.get(other.key) === other,
+  );
+  const suppliersOn = (cluster: string): Supplier[] =>
+    others.flatMap(([{ key, tracker }, { plan }]) =>
+      suppliersIn(plan, cluster, tracker.attempt?.rendered?.rendering.manifests ?? [], dependencies.includes(key)),
+    );
+  const isSupplied = failing.some(({ clusters }) => clusters.some((cluster) => suppliersOn(cluster).length > 0));
+  return isSupplied ? planOne(commit, runtime, suppliersOn) : planned;
 }

@@ -4,13 +4,13 @@ import { messageOf } from "../../api/problem.ts";
 import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { hasStatus, missingRightIn } from "../../kube/errors.ts";
-import type { Preview } from "../destination.ts";
+import type { DeliveryRequest, Preview } from "../destination.ts";
 import type { AgentInfo } from "../fleet/agent/cluster-infos.ts";
 import type { ClusterState } from "../fleet/cluster-state.ts";
 import { type ClusterGroup, identityOf, type PlannedChange } from "../plan/plan.ts";
 import type { Verifier } from "./verifier.ts";
 
-export interface GroupsInput {
+export interface GroupsInput extends Pick<DeliveryRequest, "suppliersOn"> {
   readonly verifier: Verifier;
   readonly subscription: string;
   readonly clusters: readonly ClusterState[];
@@ -42,7 +42,7 @@ export async function verifyGroups(preview: Preview, input: GroupsInput): Promis
 async function verifyGroup(
   group: ClusterGroup,
   members: readonly ClusterState[],
-  { verifier, subscription, limit, order, infoOf }: GroupsInput,
+  { verifier, subscription, limit, order, infoOf, suppliersOn }: GroupsInput,
 ): Promise<Pick<Preview, "groups" | "notes">> {
   const obstacleOf = ({ name, diff, isUnreachable }: ClusterState): string | undefined => {
     if (isUnreachable) return "it is unreachable";
@@ -65,6 +65,7 @@ async function verifyGroup(
       limit,
       order: order && { source: order.source, names: [...order.names] },
       keep: Array.from(prune.handedOver, ([{ ref }, why]) => ({ ref: identityOf(ref), why })),
+      suppliers: suppliersOn && [...suppliersOn(cluster)],
       unclaimed: group.changes.filter(({ action }) => action === "create").map(({ object }) => object),
     },
   );

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { toJson } from "../../api/json.ts";
+import { isRecord, type KubeObject } from "../../api/object.ts";
 import { verificationLimits } from "../../api/verification.ts";
 import { limits, mebibyte } from "../../manifest/limits.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
@@ -21,6 +22,8 @@ const context = z.object({
   keep: z.array(z.object({ ref, why: z.string() })),
   /** The objects that no other Subscription is going to keep. */
   unclaimed: z.array(ref),
+  /** What other Subscriptions would write to the cluster by the same commit. */
+  suppliers: z.array(z.object({ ref, wave: z.number(), after: z.custom<KubeObject>(isRecord).optional() })).optional(),
 });
 
 const manifest = z.object({

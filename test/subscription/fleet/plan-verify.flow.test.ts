@@ -11,7 +11,7 @@ import { startApiProxy } from "../../support/api-proxy.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { eventually } from "../../support/eventually.ts";
 import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
-import { configMap, configMapFiles, subscription, yaml } from "../../support/manifests.ts";
+import { configMap, configMapFiles, crd, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
 import { ShiftedClock } from "../../support/shifted-clock.ts";
 import { ageKeys, encrypt } from "../../support/sops.ts";
@@ -196,6 +196,27 @@ describe("--verify", () => {
     await subject.refresh();
     await subject.ready(revision);
     await eventually(async () => expect(await data()).toEqual([undefined, { key: "other" }, value, value, value]));
+  });
+
+  test("leaves unchecked what another Subscription supplies by the same commit, as the prediction does", async () => {
+    const group = `${world.unique()}.example.com`;
+    const files = { ...configMapFiles(3), "base/a.yaml": yaml(configMap("a")) };
+    const subject = await app(files, { trusted: true, to: only("east") });
+    const base = await app({}, { sibling: subject, name: "base", path: "base", to: only("east") });
+    await Promise.all([subject.ready(), base.ready()]);
+    subject.repository.write({
+      "app/c0.yaml": null,
+      "app/w.yaml": yaml({ apiVersion: `${group}/v1`, kind: "Widget", metadata: { name: "w" } }),
+      "base/crd.yaml": yaml(crd(group, "Widget")),
+    });
+    const [predicted, verified] = await Promise.all([
+      planAs("reader", subject),
+      planAs("verifier", subject, "--verify"),
+    ]);
+    for (const { status, groups } of [predicted, verified])
+      expect([status, rowsOf(groups[0])]).toEqual([1, ["create w?", "delete c0"]]);
+    expect(predicted.stdout).toContain("no managed cluster has checked these changes");
+    expect(verified.groups[0].verifiedOn).toBe("east");
   });
 
   test("keeps to a tenant's namespace and to its account, also before the first sync", async () => {

@@ -17,6 +17,7 @@ import { placeObject } from "../../local/policy.ts";
 import { Rights } from "../../ownership/trust.ts";
 import { fieldDiffs } from "../../plan/field-diffs.ts";
 import type { PlannedChange } from "../../plan/plan.ts";
+import { expectKind, type Supplier } from "../../plan/suppliers.ts";
 import type { ClusterDiff, Comparison, OtherClaims, SentObject } from "../cluster-state.ts";
 import type { Fleet } from "../fleet.ts";
 import { withValues } from "../targets/substitute.ts";
@@ -29,10 +30,17 @@ export interface PlacedObject extends SentObject {
   readonly manifest: Manifest;
 }
 
+interface Refusal {
+  readonly manifest: Manifest;
+  readonly message: string;
+  /** Present if its kind is not served: where it would go once it is. */
+  place?(namespaced: boolean): ReturnType<typeof placeObject>;
+}
+
 export interface Placed {
   readonly objects: ReadonlyMap<string, PlacedObject>;
   /** The manifests that the agent would refuse. */
-  readonly refusals: readonly { manifest: Manifest; message: string }[];
+  readonly refusals: readonly Refusal[];
 }
 
 /** Gives each manifest the identity that it has on a cluster which serves `kinds`, as the agent would. */
@@ -44,7 +52,7 @@ export function placeManifests(
   const input = { rights: new Rights(parseFullName(subscription).namespace, settings), kindRules: settings };
   const crds = manifests.map(({ object }) => object).filter((object) => isCrd(refOf(object)));
   const objects = new Map<string, PlacedObject>();
-  const refusals: Placed["refusals"][number][] = [];
+  const refusals: Refusal[] = [];
   for (const manifest of manifests) {
     const { object } = manifest;
     const { apiVersion, kind } = object;
@@ -53,10 +61,13 @@ export function placeManifests(
       kinds?.scopes.get(`${apiVersion}/${kind}`) ??
       scopeByCrd(crds, stated) ??
       (kinds ? undefined : usualScope(stated));
-    const placement =
-      namespaced === undefined
-        ? { refusal: notServed(apiVersion, kind) }
-        : placeObject(input, object, { ...stated, namespaced });
+    const place = (isNamespaced: boolean): ReturnType<typeof placeObject> =>
+      placeObject(input, object, { ...stated, namespaced: isNamespaced });
+    if (namespaced === undefined) {
+      refusals.push({ manifest, message: notServed(apiVersion, kind), place });
+      continue;
+    }
+    const placement = place(namespaced);
     if ("refusal" in placement) {
       refusals.push({ manifest, message: placement.refusal });
       continue;
@@ -120,9 +131,11 @@ export function withPrediction(
         ? [{ ...common, action: "change", fields, message: recreationWarning(manifest.object, object.isGuarded) }]
         : [];
     };
-    const refused = desired.refusals.map(({ manifest: { object, origin }, message }): PlannedChange => {
-      return { action: "fail", object: refOf(object), file: describeOrigin(origin), message };
-    });
+    const describeWrites = (supplied: readonly Supplier[] = []): PlannedChange[] => {
+      const writes = [...desired.objects.values()].flatMap(describe);
+      const suppliers = [...writes.map(({ object, wave = 0 }) => ({ ref: object, wave })), ...supplied];
+      return [...writes, ...desired.refusals.map((refusal) => describeRefusal(refusal, suppliers, before))];
+    };
     const guard = { sizeBefore: sizeBefore ?? before.size, declared: desired.objects.size, limit };
     const diff = comparison.finish(others, limit);
     const unreadable = "what some clusters were last sent cannot be read, so their objects are shown as new";
@@ -131,10 +144,24 @@ export function withPrediction(
       content,
       prune: planDeliveryPrune(removed, others, guard),
       notices: current ? [] : [unreadable],
-      describeWrites: () => [...[...desired.objects.values()].flatMap(describe), ...refused],
+      describeWrites,
     };
   };
   return { ...comparison, added, removed, finish };
+}
+
+function describeRefusal(
+  { manifest: { object, origin }, message, place }: Refusal,
+  suppliers: readonly Supplier[],
+  sent: ReadonlyMap<string, SentObject>,
+): PlannedChange {
+  const file = describeOrigin(origin);
+  const expected = place && expectKind(object, suppliers);
+  const placement = expected ? place(expected.namespaced) : { refusal: message };
+  if ("refusal" in placement) return { action: "fail", object: refOf(object), file, message: placement.refusal };
+  const ref = { ...refOf(object), namespace: placement.namespace };
+  const action = sent.has(refKey(ref)) ? "change" : "create";
+  return { action, object: ref, file, wave: waveOf(object) || undefined, unchecked: expected?.why };
 }
 
 /** Without what the engine drops or decides by itself, such as a namespace that a cluster-scoped object states. */

@@ -15,7 +15,7 @@ import { planRemovals, postponedNote } from "./removals.ts";
 import { type AwaitedObject, findAwaited } from "./unserved.ts";
 import { type DryRunFacts, planWrites, stepsOf } from "./writes.ts";
 
-export interface DryRunRequest extends SyncRequest, Pick<DryRunFacts, "excuse"> {
+export interface DryRunRequest extends SyncRequest, Pick<DryRunFacts, "excuse" | "suppliers"> {
   readonly signal?: AbortSignal;
 }
 
@@ -35,14 +35,14 @@ export async function dryRun(
 
 async function preview(
   set: AppliedSet,
-  { excuse, signal = new AbortController().signal, ...request }: DryRunRequest,
+  { excuse, suppliers = [], signal = new AbortController().signal, ...request }: DryRunRequest,
   record: DryRunRecord,
   { client: reader }: Cluster,
 ): Promise<Preview> {
   const { policy } = request;
   const entries = new Map(set.inventory.entries());
   const located = await set.select(request.manifests, policy);
-  const awaited = findAwaited(located, policy, (key, digest) => entries.get(key)?.digest !== digest);
+  const awaited = findAwaited(located, policy, entries, suppliers);
   for (const { ref } of awaited) set.inventory.delete(refKey(ref));
   const isAwaited = ({ origin, ref, verdict }: Outcome): boolean =>
     isFailure(verdict) &&
@@ -60,7 +60,15 @@ async function preview(
     },
     signal,
   );
-  const facts = { record, declared: located.declared, entries, reader, account: policy.client.impersonating, excuse };
+  const facts = {
+    record,
+    declared: located.declared,
+    entries,
+    reader,
+    account: policy.client.impersonating,
+    excuse,
+    suppliers,
+  };
   const planned = await planWrites(
     outcomes.filter((outcome) => !isAwaited(outcome)),
     facts,

@@ -18,6 +18,7 @@ import { hasStatus, missingRightIn } from "../../../kube/errors.ts";
 import { describeOrigin } from "../../../manifest/manifest.ts";
 import { fieldDiffs } from "../../plan/field-diffs.ts";
 import { identityOf, type PlannedChange } from "../../plan/plan.ts";
+import type { Supplier } from "../../plan/suppliers.ts";
 import { findNewRule, findPrerequisite, ruleChanges, type Step } from "./prerequisites.ts";
 import { type Excess, findAllocationClashes, findQuotaExcesses, growthOf } from "./quotas.ts";
 
@@ -31,6 +32,8 @@ export interface DryRunFacts {
   readonly reader: KubeClient;
   /** The user that the Subscription applies as, if it names one. */
   readonly account: string | undefined;
+  /** What other Subscriptions would write to this cluster by the same commit. */
+  readonly suppliers?: readonly Supplier[];
   /** Why a failure will be over when the sync comes to it, if the caller knows that. */
   excuse?(outcome: Outcome): string | undefined;
 }
@@ -137,7 +140,8 @@ async function excuseRejections(planned: readonly PlannedWrite[], facts: DryRunF
     if (write && change.action === "fail")
       parameterKinds.set(change, await parameterKindFor(change.message ?? "", facts.reader));
 
-  for (let steps = stepsOf(planned); steps.length > 0; ) {
+  const others = (facts.suppliers ?? []).map((each) => ({ ...each, wave: Number.NEGATIVE_INFINITY }));
+  for (let steps: Step[] = [...stepsOf(planned), ...others]; steps.length > 0; ) {
     const excused: PlannedWrite[] = [];
     for (const [index, { change, write }] of result.entries()) {
       if (!write || change.action !== "fail") continue;
