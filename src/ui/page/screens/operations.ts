@@ -31,12 +31,12 @@ function operationPanel(operation: Operation): Element {
   const isUpgrade = kind === "Upgrade";
   const clusterTable = (shown: Operation["clusters"]): Element =>
     table(
-      ["Cluster", "Stage", "State", "Message"],
+      ["Cluster", "State", "Stage", "Message"],
       shown.map((each) => [
         each.name,
         clusterLink(each.name),
-        each.stage,
         badge(each),
+        each.stage,
         each.message && h("p", { class: "message" }, each.message),
       ]),
     );
