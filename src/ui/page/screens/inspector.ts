@@ -14,6 +14,12 @@ export function inspector(row: GridLine, column: GridLine): Element {
     clusterGroup.transport && `Transport: ${clusterGroup.transport}`,
     clusterGroup.stage && `Stage: ${clusterGroup.stage}`,
   ];
+  // A cell keeps its last revision, and so says nothing of a newer one that cannot be rendered.
+  const hasOtherTrouble = (line: GridLine): boolean => {
+    const subject = subjectOf(line);
+    const isRepeated = clusterGroup?.message && subject.message?.includes(clusterGroup.message);
+    return isTrouble(subject) && !isRepeated;
+  };
   return h(
     "div",
     { class: "inspector", "aria-live": "polite" },
@@ -28,8 +34,7 @@ export function inspector(row: GridLine, column: GridLine): Element {
       ],
     ),
     clusterGroup?.message && h("p", { class: "message short" }, message(clusterGroup.message)),
-    // A cell can be well while its Subscription is not: it keeps the last good revision.
-    !isTrouble(clusterGroup) && [row, column].filter((line) => isTrouble(subjectOf(line))).map(lineSummary),
+    [row, column].filter(hasOtherTrouble).map(lineSummary),
   );
 }
 
