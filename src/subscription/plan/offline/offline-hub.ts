@@ -102,7 +102,7 @@ export class OfflineHub {
     return this.#controllers.withDefaults({
       ...declared,
       metadata: { ...declared.metadata, labels: { ...labels, ...declared.metadata.labels } },
-      spec: { ...declared.spec, taints: distinct.length > 0 ? distinct : undefined },
+      spec: { hubAcceptsClient: true, ...declared.spec, taints: distinct.length > 0 ? distinct : undefined },
       status: { conditions, allocatable, clusterClaims: allClaims.map(([name, value]) => ({ name, value })) },
     });
   }
