@@ -425,7 +425,7 @@ spec:
                       type: string
                       description: Progressing, Soaking, AwaitingApproval, Halted, RolledBack or Complete.
                     stage:
-                      description: The first stage that has not passed.
+                      description: The first stage that has not passed, or the one that failed.
                       type: string
                     run:
                       description: "While a stage awaits approval: what the approval must name."

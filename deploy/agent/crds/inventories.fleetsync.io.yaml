@@ -200,6 +200,8 @@ spec:
                             cause:
                               description: Why it halted.
                               type: string
+                            failedStage:
+                              type: string
                             approved:
                               description: A hash of each set of held deletions that was released.
                               type: array
