@@ -3,6 +3,8 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // The control planes and kubectl are Go programs, which spend a good part of their time collecting garbage.
 process.env.GOGC ??= "400";
+// No test cuts the power, so etcd need not wait for the disk.
+process.env.ETCD_UNSAFE_NO_FSYNC ??= "true";
 
 // Files share a worker's modules, which spares loading the whole product for each.
 const patient = { testTimeout: 120_000, hookTimeout: 120_000, isolate: false };
