@@ -3,6 +3,7 @@ import { CelBudget, type Evaluator, meter } from "./cost.ts";
 import { type Functions, linearMatches, standardFunctions } from "./functions.ts";
 import { celLibrary } from "./library.ts";
 import { compileRegexp } from "./regexp.ts";
+import { regexpCost } from "./regexp-cost.ts";
 import { bindingMacros, type CelNode, callOf, descendantsOf, textOf } from "./syntax.ts";
 import { typeFunctions, types } from "./types.ts";
 import { entriesOf } from "./values.ts";
@@ -35,6 +36,8 @@ class StringsNamespace {}
 
 /** What a call of a function that makes or reads one of `types.ts` costs beside its operands. */
 const typeFunctionCost = 50;
+/** No budget covers parsing, so a pattern that costs more to compile is checked only when it is evaluated. */
+const mostCostOfEarlyCheck = 10_000;
 
 /** Parses and checks the expressions of one scope. Making the first one loads the library. */
 export class CelEnvironment {
@@ -111,7 +114,7 @@ export class CelEnvironment {
     if (bindingMacros.includes(name) && !this.#functions.has(`${name}/${args.length}`))
       throw new Error(`unknown function ${name} with ${args.length} arguments`);
     const pattern = ["matches", "find", "findAll"].includes(name) ? textOf(args[receiver ? 0 : 1]) : undefined;
-    if (pattern !== undefined) compileRegexp(pattern);
+    if (pattern !== undefined && regexpCost(pattern) <= mostCostOfEarlyCheck) compileRegexp(pattern);
     if (name === "matches") (node.args as unknown[])[0] = linearMatches;
     const [selection] = args;
     if (name === "has" && !receiver && args.length === 1 && selection?.op === ".")

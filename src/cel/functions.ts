@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RE2JS } from "re2js";
+import { cached } from "../api/collections.ts";
 import type { CelBudget } from "./cost.ts";
 import { compileRegexp } from "./regexp.ts";
+import { regexpCost } from "./regexp-cost.ts";
 import { entriesOf } from "./values.ts";
 
 /** By signature. An error never quotes an operand, which may be a credential. */
@@ -10,18 +12,22 @@ export type Functions = Record<string, (...args: never[]) => unknown>;
 /** The library's own `matches` uses JavaScript's regular expressions, which backtrack. Calls of it are given this name. */
 export const linearMatches = "matchesInLinearTime";
 
-/** Finding out that a pattern is too large takes as long as many steps. */
+/** A Placement takes any other error to mean that a cluster does not match. This much ends it with a message. */
 const invalidPatternCost = 500_000;
 
 type Ordered = bigint | number | string | boolean | Date;
 
 /** Kubernetes' functions for strings, regular expressions, lists and sets, and OCM's for JSON and conditions. */
 export function standardFunctions(budget: () => CelBudget): Functions {
+  // A budget pays once for each pattern, whatever others have compiled, so that a result never depends on a cache.
+  const paidFor = new WeakMap<CelBudget, Map<string, RE2JS>>();
   const patternOf = (source: string): RE2JS => {
+    const patterns = cached(paidFor, budget(), () => new Map<string, RE2JS>());
     try {
-      const pattern = compileRegexp(source);
-      budget().spend(pattern.programSize() + source.length);
-      return pattern;
+      return cached(patterns, source, () => {
+        budget().spend(regexpCost(source));
+        return compileRegexp(source);
+      });
     } catch (error) {
       budget().spend(invalidPatternCost);
       throw error;
@@ -33,7 +39,7 @@ export function standardFunctions(budget: () => CelBudget): Functions {
     const found: string[] = [];
     for (let from = 0; found.length !== Number(most); from = matcher.end()) {
       // Each search may read to the end of the text.
-      budget().spend(1 + ((text.length - from) * pattern.programSize()) / 10);
+      budget().spend(1 + ((text.length - from + 10) * pattern.programSize()) / 10);
       if (!matcher.find()) break;
       const isAtLastEnd = found.length > 0 && matcher.end() === from;
       if (!isAtLastEnd) found.push(matcher.group() ?? "");

@@ -58,6 +58,9 @@ test.each([
   ["a search for a long text", "self.text.lastIndexOf(self.text.substring(100000) + 'b') == 0"],
   ["many matches in a long text", "self.text.findAll('a(.*b)?').size() == 0"],
   ["the outermost call", "self.text.contains(self.text)"],
+  ["a new pattern in each turn", "self.list.all(a, !'a'.matches('b{100}' + string(a)))"],
+  ["a pattern of wide ranges that ignore case", `'a'.matches(r'(?i)${"[B-\\x{1E942}]".repeat(200)}')`],
+  ["a pattern that repeats a long group", `'a'.matches('(${"ab".repeat(1000)})(?i){1000}')`],
   ["sets", "sets.contains(self.list, self.list)"],
 ])("the cost limit ends %s", (_name, source) => {
   expect(() => evaluate(source, large)).toThrow("it exceeds the cost limit of 1000000");
@@ -68,6 +71,12 @@ test("one pass over a large value is within the limit, and no pattern backtracks
   expect(evaluate("self.list.all(a, a < size(self.list) && self.list[0] == 0)", large)).toBe(true);
   expect(evaluate("(self.text.substring(0, 5000) + '!').matches('^(a+)+$')", large)).toBe(false);
   expect(() => evaluate("duration(self.text) > duration('1s')", large)).toThrow("the duration is too long");
+});
+
+test("a pattern is paid for once, and ordinary ones fit a Placement's limit", () => {
+  expect(evaluate("self.list.all(a, string(a).matches('^[0-9]{1,4}$'))", large)).toBe(true);
+  const host = String.raw`'Eu-1.example'.matches(r'(?i)^[\pLа-я0-9-]{1,63}(\.[a-z0-9-]{1,63}){0,8}$')`;
+  expect(evaluate(host, self, new CelBudget(50_000))).toBe(true);
 });
 
 test("expressions can share a budget", () => {

@@ -88,6 +88,11 @@ describe("candidates and predicates", () => {
     expect(() => run(spec, fleet)).toThrow("celExpressions[0]: it exceeds the cost limit of 50000 on cluster a");
   });
 
+  it("refuses more CEL than it can parse quickly", () => {
+    const spec = anyOf(...Array(5).fill(cel(`'${"a".repeat(8000)}' == ''`)));
+    expect(() => run(spec, fleet)).toThrow("the expressions together have more than 32768 characters");
+  });
+
   it.each([
     [[], {}, "", "NoManagedClusterSetBindings"],
     [["missing"], {}, "", "NoManagedClusterSetBindings"],

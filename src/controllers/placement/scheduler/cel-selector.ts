@@ -12,6 +12,8 @@ export type FindScores = ScoringContext["findScores"];
 
 /** For all of a placement's expressions on one cluster. It is low, since it is spent once for each cluster. */
 const costPerCluster = 50_000;
+/** For all of a placement's expressions, since no cost limit covers parsing them. */
+const mostCharacters = 32_768;
 
 const compiler = new CelCompiler({
   variables: ["managedCluster"],
@@ -29,6 +31,7 @@ const compiler = new CelCompiler({
 export class CelSelectors {
   isUsed = false;
   readsScores = false;
+  #characters = 0;
   readonly #findScores: FindScores;
   readonly #inputs = new WeakMap<ManagedCluster, { variables: Map<string, unknown>; budget: CelBudget }>();
 
@@ -42,6 +45,12 @@ export class CelSelectors {
    */
   compile = (sources: readonly string[], field: string): ClusterTest => {
     const expressions = sources.map((source, index) => {
+      this.#characters += source.length;
+      if (this.#characters > mostCharacters)
+        throw misconfigured(
+          `${field}[${index}]`,
+          `the expressions together have more than ${mostCharacters} characters`,
+        );
       try {
         return compiler.compile(source, "bool");
       } catch (error) {
