@@ -29,6 +29,7 @@ const kinds = new Map([
   ["HorizontalPodAutoscaler.autoscaling", known("horizontalpodautoscalers", true, true)],
   ["NodePool.hypershift.openshift.io", known("nodepools", true, true)],
   ["ClusterImageSet.hive.openshift.io", known("clusterimagesets", false, true)],
+  ["Subscription.operators.coreos.com", known("subscriptions", true, true)],
   ["Widget.example.com", { ...known("widgets", true, true), expectsConditions: true }],
 ]);
 const policy = { owner: "team/app", kinds, place: (_object, namespaced) => ({ namespace: namespaced ? "team" : "" }) };
@@ -257,6 +258,12 @@ describe("what works cannot honour", () => {
       [/reconcile-option/],
     ],
     ["an image set", [object("hive.openshift.io/v1", "ClusterImageSet")], {}, [/image set/]],
+    [
+      "an operator",
+      [object("operators.coreos.com/v1alpha1", "Subscription")],
+      {},
+      [/even if that fails: Subscription/],
+    ],
     ["a short time to live", [object("batch/v1", "Job", { ttlSecondsAfterFinished: 0 })], {}, [/runs again/]],
     ["a time window", [], { spec: { timewindow: {} } }, [/time window/]],
     [".Capabilities", [], { dependsOnCluster: true }, [/Capabilities/]],

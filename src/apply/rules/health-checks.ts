@@ -41,6 +41,8 @@ export interface HealthCheck {
   readonly reads: readonly StatusField[];
   /** It would misjudge with fewer, so a work that was written without some of them is given them. */
   readonly needsEveryField?: true;
+  /** What only a related object shows. By ManifestWork none is seen, so this is added to a Progressing message. */
+  readonly unseenByWork?: string;
   assess(status: StatusView, object: KubeObject): Health;
 }
 

@@ -1,4 +1,5 @@
 import { valueAt } from "../../api/field-path.ts";
+import { annotations } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { count } from "../../api/text.ts";
 import type { Health, HealthCheck } from "./health-checks.ts";
@@ -33,6 +34,7 @@ const replicasOf = (status: StatusView): number => Number(status.spec("replicas"
 function withPods(check: HealthCheck, [all, ready] = ["replicas", "readyReplicas"]): HealthCheck {
   return {
     reads: check.reads,
+    unseenByWork: "Pods that crash or cannot pull their image are not seen",
     assess(status, object) {
       const health = check.assess(status, object);
       const hasUnreadyPods = health.state === "Progressing" && status.count(ready) < status.count(all);
@@ -174,6 +176,7 @@ function hasConsumer({ metadata }: KubeObject): boolean {
 
 export const volumeClaim: HealthCheck = {
   reads: statusFields("phase"),
+  unseenByWork: `its class is not seen, so if it waits for its first consumer, set ${annotations.health}: ignore`,
   assess(status, object) {
     if (status.field("phase") === "Lost") return failed("its volume is lost");
     if (status.field("phase") === "Bound") return healthy;

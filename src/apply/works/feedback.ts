@@ -6,7 +6,7 @@ import type { FeedbackValue, ManifestWork } from "../../api/work/manifest-work.t
 import { type CustomRule, HealthRules } from "../rules/custom-health.ts";
 import { followsCustomRule, healthOf, ignoresHealth } from "../rules/health.ts";
 import type { Health, StatusField } from "../rules/health-checks.ts";
-import { anyCondition, healthy, progressing, standardConditions, unknown } from "../rules/health-checks.ts";
+import { anyCondition, healthy, progressing, standardConditions, unknown, unobserved } from "../rules/health-checks.ts";
 import { rulesFor } from "../rules/kinds.ts";
 import { digestPath, type WorkManifest } from "./work-manifest.ts";
 
@@ -118,5 +118,9 @@ export function healthFrom(
   const hasOthers = custom && reported.has("anyCondition");
   if (conditions.size > 0 || hasOthers)
     object = withValueAt(object, ["status", "conditions"], [...conditions.values()]);
-  return healthOf(object, manifest.kind.expectsConditions, custom);
+  const health = healthOf(object, manifest.kind.expectsConditions, custom);
+  const unseen = custom || health === unobserved ? undefined : rulesFor(manifest.ref).health?.unseenByWork;
+  return unseen && health.state === "Progressing"
+    ? progressing(`${health.message} (by ManifestWork, ${unseen})`)
+    : health;
 }

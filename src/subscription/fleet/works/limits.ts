@@ -1,11 +1,12 @@
 import { valueAt } from "../../../api/field-path.ts";
 import { annotations, helmHookAnnotation } from "../../../api/keys.ts";
-import { describeRef } from "../../../api/object.ts";
+import { describeRef, groupKind } from "../../../api/object.ts";
 import type { Subscription } from "../../../api/subscription.ts";
 import { firstFew } from "../../../api/text.ts";
 import { scaleTargetOf } from "../../../apply/rules/autoscalers.ts";
 import { generatedValuesOf } from "../../../apply/rules/generated-values.ts";
 import { handOffPaths, ignoredPaths, replicasPath } from "../../../apply/rules/hand-off.ts";
+import { ignoresHealth } from "../../../apply/rules/health.ts";
 import { isHook } from "../../../apply/rules/health-checks.ts";
 import { isCrd, rulesFor } from "../../../apply/rules/kinds.ts";
 import { reconcileOptionOf } from "../../../apply/rules/ownership.ts";
@@ -80,6 +81,10 @@ const objectLimits: readonly ObjectLimit[] = [
   {
     notice: "a release that Helm made is not found, so taking it over runs its install hooks",
     concerns: ({ body }) => /install/i.test(body.metadata.annotations?.[helmHookAnnotation] ?? ""),
+  },
+  {
+    notice: "an operator counts as healthy once its ClusterServiceVersion exists, even if that fails",
+    concerns: ({ ref, body }) => groupKind(ref) === "Subscription.operators.coreos.com" && !ignoresHealth(body),
   },
   {
     notice: "an image set that leaves Git is deleted even if it is in use",
