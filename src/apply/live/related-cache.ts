@@ -61,8 +61,9 @@ export class RelatedCache {
 
   #start(kind: RelatedKind, namespace: string | undefined): RelatedWatch {
     const { client, clock, log } = this.#cluster;
-    const { resource, labelSelector, read: keep } = relations[kind];
-    const informer = new Informer({ client, clock, log, resource, selection: { namespace, labelSelector }, keep });
+    const { resource, labelSelector, fieldSelector, read: keep } = relations[kind];
+    const selection = { namespace, labelSelector, fieldSelector };
+    const informer = new Informer({ client, clock, log, resource, selection, keep });
     const users = new Set<object>();
     informer.listen((before, after) => isDeepStrictEqual(before, after) || this.#wake(users));
     return { informer, users };

@@ -17,6 +17,7 @@ export interface RelatedHealth {
 interface Relation {
   readonly resource: Resource;
   readonly labelSelector?: string;
+  readonly fieldSelector?: string;
   /** For how many milliseconds after a write nothing is looked up, since most objects are well by then. */
   readonly delay?: number;
   read(object: KubeObject): RelatedHealth | undefined;
@@ -25,14 +26,14 @@ interface Relation {
 export const relations: Record<RelatedKind, Relation> = {
   Pod: {
     resource: { group: "", version: "v1", kind: "Pod", plural: "pods", namespaced: true },
+    // Finished Jobs can leave thousands.
+    fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
     delay: 10_000,
     read(pod) {
       const { name, labels, ownerReferences, deletionTimestamp } = pod.metadata;
       const owner = ownerReferences?.find(({ controller }) => controller);
-      const status = new StatusView(pod);
-      const isOver = deletionTimestamp || ["Failed", "Succeeded"].includes(String(status.field("phase")));
       // A crash or two is common while a Pod waits for its database, and must not halt a rollout.
-      const failure = isOver ? undefined : containerFailure(status, restartsOfLoop);
+      const failure = deletionTimestamp ? undefined : containerFailure(new StatusView(pod), restartsOfLoop);
       if (!owner || !failure) return undefined;
       const hash = `-${labels?.["pod-template-hash"]}`;
       const isOfDeployment = owner.kind === "ReplicaSet" && owner.name.endsWith(hash);
