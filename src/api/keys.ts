@@ -135,6 +135,8 @@ export const workManager = "work-agent";
 export const mergeManager = "fleetsync-merge";
 export const systemNamespace = "fleetsync-system";
 export const defaultHealthRules = `${systemNamespace}/fleetsync-health-rules`;
+/** The value of `--health-rules` with which no ConfigMap is read. */
+export const noHealthRules = "none";
 
 export function isPaused({ metadata }: { metadata: { labels?: Record<string, string> } }): boolean {
   return metadata.labels?.[labels.pause]?.toLowerCase() === "true";

@@ -1,10 +1,11 @@
 import { type Channel, channels } from "../api/channel.ts";
-import { defaultHealthRules } from "../api/keys.ts";
+import { defaultHealthRules, noHealthRules } from "../api/keys.ts";
 import { fullName, parseFullName } from "../api/object.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import type { SubscriptionStatus } from "../api/subscription-status.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { Pipeline } from "../apply/pipeline.ts";
+import { HealthRules } from "../apply/rules/custom-health.ts";
 import type { Sources } from "../channel/sources.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { KeysOf } from "../kube/control-loop.ts";
@@ -30,7 +31,7 @@ import { identityOf } from "./status/metrics.ts";
 export interface SubscriptionOptions {
   readonly trust: TrustOptions;
   readonly environment: RenderEnvironment;
-  /** The ConfigMap of health rules, as `namespace/name`. */
+  /** The ConfigMap of health rules, as `namespace/name`, or `none`. */
   readonly healthRules?: string;
   /** Which Subscriptions this process reconciles. It still sees the others, as owners. */
   serves(subscription: Subscription): boolean;
@@ -46,7 +47,7 @@ export class SubscriptionController extends LoopController {
   readonly #subscriptions: Informer<Subscription>;
   readonly #otherShards: OtherShards;
   #details: Informer<SubscriptionStatus> | undefined;
-  readonly #healthRules: HealthRuleSource;
+  readonly #healthRules: HealthRuleSource | undefined;
   readonly #reconcilers = new Map<string, Reconciler>();
   readonly #claims = new Map<string, Claims>();
   /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
@@ -59,9 +60,9 @@ export class SubscriptionController extends LoopController {
     this.#sources = sources;
     this.#subscriptions = loop.watch(subscriptions, (_before, _after, key) => this.#observe(key), { replay: true });
     const channelCache = loop.watch(channels, (before, after, name) => this.#channelChanged(before, after, name));
-    this.#healthRules = new HealthRuleSource(cluster, loop, options.healthRules ?? defaultHealthRules, () => [
-      ...this.#reconcilers.keys(),
-    ]);
+    const { healthRules = defaultHealthRules } = options;
+    if (healthRules !== noHealthRules)
+      this.#healthRules = new HealthRuleSource(cluster, loop, healthRules, () => [...this.#reconcilers.keys()]);
     this.#otherShards = new OtherShards(cluster, {
       subscriptions: this.#subscriptions,
       channels: channelCache,
@@ -109,7 +110,7 @@ export class SubscriptionController extends LoopController {
   }
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const rules = await this.#healthRules.read();
+    const rules = (await this.#healthRules?.read()) ?? HealthRules.none;
     this.#context.pipeline.useHealthRules(rules);
     this.#context.fleet.useHealthRules(rules);
     const reconciler = this.#reconcilers.get(key);

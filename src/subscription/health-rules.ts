@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ConfigMap, configMaps } from "../api/builtin.ts";
+import { noHealthRules } from "../api/keys.ts";
 import { parseFullName } from "../api/object.ts";
 import { HealthRules } from "../apply/rules/custom-health.ts";
 import type { Cluster } from "../kube/cluster.ts";
@@ -12,6 +13,8 @@ export class HealthRuleSource {
   readonly #cluster: Cluster;
   readonly #name: string;
   readonly #informer: Informer<ConfigMap>;
+  readonly #unreadable: HealthRules;
+  #wasRefused = false;
   #data: ConfigMap["data"];
   #rules = HealthRules.none;
 
@@ -29,14 +32,25 @@ export class HealthRuleSource {
         optional: true,
       },
     );
+    this.#unreadable = HealthRules.unreadable(
+      `let the hub list and watch the ConfigMap ${name}, or run it with --health-rules ${noHealthRules}`,
+    );
+    // If the ConfigMap does not exist, no event says that the refusal has ended.
+    void this.#informer.listed().then(() => {
+      if (this.#wasRefused) for (const key of keys()) loop.add(key);
+    });
   }
 
-  /** The same object until the rules change. Throws while they cannot be read, as none is not the same as unread. */
+  /** The same object until the rules change. Throws on a failure that is likely to pass. */
   async read(): Promise<HealthRules> {
-    await this.#informer.ready().catch((error: unknown) => {
-      // A hub that was given narrow rights goes on without rules. The watch logs the refusal.
+    try {
+      await this.#informer.ready();
+    } catch (error) {
       if (!hasStatus(error, 403)) throw error;
-    });
+      // Syncs go on, so that drift is still repaired and the status can say what is wrong.
+      this.#wasRefused = true;
+      return this.#unreadable;
+    }
     const configMap = this.#informer.get(this.#name);
     if (isDeepStrictEqual(configMap?.data, this.#data)) return this.#rules;
     this.#data = configMap?.data;

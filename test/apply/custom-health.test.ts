@@ -117,3 +117,22 @@ test("an ignored object, one that is being deleted, and a hook are not a rule's 
   };
   expect(judge({ current: true }, hook).state).toBe("Progressing");
 });
+
+test("while the rules cannot be read nothing is healthy, also for an agent that is sent them", () => {
+  const onHub = HealthRules.unreadable("no right");
+  const health = { state: "Unknown", message: "the health rules cannot be read: no right" };
+  const object = widget(having({ Ready: "True" }));
+  expect(healthOf(object, true, new HealthRules(onHub.texts).get(kind))).toEqual(health);
+  expect(healthByWork(object, onHub)).toEqual(health);
+});
+
+test.each([
+  ["apps/v1", "Deployment", { observedGeneration: 2, replicas: 1, updatedReplicas: 1 }, "Pods that crash"],
+  ["apps/v1", "DaemonSet", { observedGeneration: 2, desiredNumberScheduled: 1 }, "Pods that crash"],
+  ["v1", "PersistentVolumeClaim", { phase: "Pending" }, "its class is not seen"],
+])("by ManifestWork, a waiting %s %s says what the hub cannot see", (apiVersion, kind, status, unseen) => {
+  expect(healthByWork({ ...widget(status), apiVersion, kind })).toEqual({
+    state: "Progressing",
+    message: expect.stringContaining(`(by ManifestWork, ${unseen}`),
+  });
+});

@@ -28,6 +28,9 @@ export interface CustomRule {
 /** Every Delivery carries them all. */
 const mostCharacters = 32_768;
 
+/** In place of the rules, when the hub cannot read them. Its text says why. No ConfigMap can have this key. */
+const unreadableKey = "*";
+
 const compiler = new CelCompiler({ variables: "any" });
 
 const expression = z.union([z.string(), z.boolean()], "must be a CEL expression").transform(String);
@@ -55,6 +58,11 @@ type Step = { readonly name: keyof typeof outcomes; readonly expression: CelExpr
 export class HealthRules {
   static readonly none = new HealthRules(undefined);
 
+  /** Any kind may have a rule, so every object is Unknown. */
+  static unreadable(why: string): HealthRules {
+    return new HealthRules({ [unreadableKey]: why });
+  }
+
   /** Absent if there are none. */
   readonly texts: RuleTexts | undefined;
   readonly #rules: ReadonlyMap<string, CustomRule>;
@@ -74,7 +82,7 @@ export class HealthRules {
   }
 
   get(kind: Pick<ObjectRef, "group" | "kind">): CustomRule | undefined {
-    return this.#rules.get(groupKind(kind));
+    return this.#rules.get(groupKind(kind)) ?? this.#rules.get(unreadableKey);
   }
 
   get problems(): string[] {
@@ -83,13 +91,14 @@ export class HealthRules {
 }
 
 function compileRule(key: string, text: string): CustomRule {
+  const broken = (problem: string): CustomRule => ({ key, text, problem, reads: [], assess: () => unknown(problem) });
+  if (key === unreadableKey) return broken(`the health rules cannot be read: ${text}`);
   try {
     const steps = stepsOf(key, text);
     const reads = fieldsReadBy(steps.map(({ expression }) => expression.ast));
     return { key, text, reads, assess: (object) => assess(key, steps, object) };
   } catch (error) {
-    const problem = `the health rule ${key} is broken: ${truncate(messageOf(error), 400)}`;
-    return { key, text, problem, reads: [], assess: () => unknown(problem) };
+    return broken(`the health rule ${key} is broken: ${truncate(messageOf(error), 400)}`);
   }
 }
 

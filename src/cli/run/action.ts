@@ -28,8 +28,8 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
     const fix = "write it as in hooks.slack.com or *.example.com:8443, with no scheme or path, and no port 80 or 443";
     throw new Problem("InvalidFlag", `--notifier-host takes a host; ${fix}`);
   }
-  if (flags.healthRules !== undefined && !/^[a-z0-9-]+\/[a-z0-9.-]+$/.test(flags.healthRules))
-    throw new Problem("InvalidFlag", "--health-rules takes a ConfigMap as NAMESPACE/NAME");
+  if (flags.healthRules !== undefined && !/^(none|[a-z0-9-]+\/[a-z0-9.-]+)$/.test(flags.healthRules))
+    throw new Problem("InvalidFlag", "--health-rules takes a ConfigMap as NAMESPACE/NAME, or none");
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);

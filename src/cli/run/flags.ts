@@ -36,7 +36,7 @@ export function addRunCommand(program: Command): void {
     )
     .option(
       "--health-rules <namespace/name>",
-      "the ConfigMap of health rules (default: fleetsync-system/fleetsync-health-rules)",
+      "the ConfigMap of health rules, or none (default: fleetsync-system/fleetsync-health-rules)",
     )
     .option("--default-service-account <name>", "the account as which tenants apply when they name none")
     .addOption(listOption("--local-root <folder>", "let Channels read repositories and folders under this one"))
