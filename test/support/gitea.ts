@@ -2,7 +2,6 @@ import { execFile } from "node:child_process";
 import { chownSync, copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect } from "vitest";
 import { freePorts } from "../../src/sandbox/network.ts";
 import { Daemon, scratchFolder } from "../../src/sandbox/process.ts";
 import { eventually } from "./eventually.ts";
@@ -10,13 +9,16 @@ import { condaProgram } from "./programs.ts";
 
 const nobody = 65534;
 
-/** Gitea refuses to run as root. There it runs as nobody, from a copy, since root's cache is closed to that user. */
+/**
+ * Gitea refuses to run as root, so there it runs as nobody. Root's cache and checkout may be closed to that user, hence
+ * the copy, and the change of folder: Git fails in a working folder that it cannot reach.
+ */
 function unprivileged(program, folder) {
   if (process.getuid() !== 0) return [program];
   const copy = join(folder, "gitea");
   copyFileSync(program, copy);
-  for (const path of [folder, join(folder, "app.ini")]) chownSync(path, nobody, nobody);
-  return ["setpriv", `--reuid=${nobody}`, `--regid=${nobody}`, "--clear-groups", copy];
+  for (const path of [folder, copy, join(folder, "app.ini")]) chownSync(path, nobody, nobody);
+  return ["setpriv", `--reuid=${nobody}`, `--regid=${nobody}`, "--clear-groups", "env", `--chdir=${folder}`, copy];
 }
 
 /** Gitea on loopback, with the user `acme`. `token` may write that user's repositories. */
@@ -60,6 +62,11 @@ export async function startGitea() {
     if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
     return response.json();
   }
-  await eventually(async () => expect(await api("/version"), daemon.logTail()).toHaveProperty("version"));
-  return { url, token, api, stop: () => daemon.stop().then(remove) };
+  const stop = () => daemon.stop().then(remove);
+  await eventually(() => api("/version")).catch(async (cause) => {
+    const log = daemon.logTail();
+    await stop();
+    throw new Error(`Gitea did not start:\n${log}`, { cause });
+  });
+  return { url, token, api, stop };
 }
