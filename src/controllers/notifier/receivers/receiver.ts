@@ -55,9 +55,13 @@ export function receiverOf(
   return { ...webhookFormat(url, key, fullName(metadata)), caCerts };
 }
 
-/** `host` has the port unless it is the usual one, so a name alone opens no other port. */
-function checkHost({ host }: URL, allowed: readonly string[] | undefined): void {
-  if (!allowed || globMatcher(allowed.map((pattern) => pattern.toLowerCase()))(host)) return;
+/** The name and the port are matched apart, so that a `*` in a name opens no port. The usual port is empty in a URL. */
+function checkHost({ host, hostname, port }: URL, allowed: readonly string[] | undefined): void {
+  const matches = (pattern: string): boolean => {
+    const [names = "", ports = ""] = pattern.toLowerCase().split(/:(?=[\d*]+$)/);
+    return globMatcher([names])(hostname) && globMatcher([ports])(port);
+  };
+  if (!allowed || allowed.some(matches)) return;
   const message = `a tenant's Notifier may not reach ${host}; ask an administrator to add it to the hub's --notifier-host`;
   throw new Problem("HostNotAllowed", message);
 }
