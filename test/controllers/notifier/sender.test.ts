@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { healthOf } from "../../../src/apply/rules/health.ts";
+import { checkNotifiers } from "../../../src/cli/doctor/notifiers.ts";
 import { Sender } from "../../../src/controllers/notifier/sender.ts";
 import { readyCondition } from "../../../src/controllers/notifier/status.ts";
 import { manualClock } from "../../support/manual-clock.ts";
@@ -82,6 +83,19 @@ test.each([
 ])("the status goes from %s, with %j, to %s", (before, summary, after) => {
   const status = { conditions: [condition("Ready", "False", before)] };
   expect(readyCondition({ ...notifier(), status }, { expired: 0, pending: 0, ...summary }).reason).toBe(after);
+});
+
+test.each([
+  ["ready", {}, "True", "ok"],
+  ["failing", {}, "False", "problem"],
+  ["suspended", { suspend: true }, "True", "warning"],
+  ["broken while suspended", { suspend: true }, "False", "problem"],
+  ["unanswered", {}, undefined, "warning"],
+])("doctor follows the verdict on a Notifier that is %s", async (_, spec, ready, state) => {
+  const status = ready && { observedGeneration: 1, conditions: [condition("Ready", ready, "x")] };
+  expect(await checkNotifiers({ client: { list: async () => [{ ...notifier(spec), status }] } })).toMatchObject([
+    { state },
+  ]);
 });
 
 test("a Notifier that cannot send leaves the Subscription that declares it healthy", () => {
