@@ -70,7 +70,7 @@ spec:
                     - name
                   description: A Secret of this namespace with the receiver's url, and its token or signingSecret.
                 events:
-                  description: "What to send. Default: all, but for Unreachable in a trusted namespace."
+                  description: "What to send. Default: all, but not Unreachable if every cluster is reported on."
                   minItems: 1
                   maxItems: 50
                   type: array

@@ -35,7 +35,7 @@ const spec = z.object({
     .min(1)
     .max(50)
     .optional()
-    .describe("What to send. Default: all, but for Unreachable in a trusted namespace."),
+    .describe("What to send. Default: all, but not Unreachable if every cluster is reported on."),
   namespaces: z
     .array(z.string().meta({ pattern: "^[a-z0-9*-]+$" }).min(1).max(63))
     .min(1)

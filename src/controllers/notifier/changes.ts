@@ -70,9 +70,11 @@ export function chooseChanges(changes: readonly Change[], events: readonly Notif
   return chosen.filter(({ event }) => !(hasHalted && event === "Failed"));
 }
 
+/** With `repeats`, a status is set even if it has not changed. */
 export function decideCommit(
   before: SubjectState | undefined,
   seen: (Explanation & { commit: CommitStatus }) | undefined,
+  repeats: boolean,
 ): Decision {
   const known = before?.commit;
   const unchanged = { state: known && { commit: known }, changes: [] };
@@ -82,7 +84,8 @@ export function decideCommit(
     // After an edit of the Channel, the status still names a commit of the former repository.
     if (known.repository !== commit.repository) return unchanged;
     // A retry, a repair or a new cluster takes no result back.
-    if (known.state === commit.state || (commit.state === "pending" && !isOpen(known))) return unchanged;
+    if (commit.state === "pending" && !isOpen(known)) return unchanged;
+    if (known.state === commit.state && !repeats) return unchanged;
     return { state: { commit }, changes: [seen] };
   }
   return { state: { commit }, changes: [...closeCommit(known, `superseded by ${shortRevision(commit.sha)}`), seen] };

@@ -24,6 +24,8 @@ export interface NotifierInput {
   readonly scope: NotifierScope;
   /** The scope on record. What was outside it is recorded as it is found, and nothing is sent. */
   readonly recordedScope: NotifierScope | undefined;
+  /** A test of commit statuses sets each one as it stands. */
+  readonly repeatsStatuses: boolean;
   readonly objects: ObservedObjects;
   /** False for what has been sent, or is not for this receiver. */
   isDue(notification: Notification): boolean;
@@ -67,7 +69,7 @@ export function decideChunk(chunk: Chunk, keys: readonly string[], input: Notifi
     else delete subjects[key];
     if (decision.changesAt) changesAt.set(key, decision.changesAt);
     const wasRecorded = object ? recorded?.selects(object) : recorded?.covers(subject);
-    if (!wasRecorded || notifier.spec.suspend) continue;
+    if (!(wasRecorded || input.repeatsStatuses) || notifier.spec.suspend) continue;
     for (const change of chooseChanges(decision.changes, sent))
       pending = enqueue(pending, notifier.metadata.uid ?? "", subject, change, now);
   }
@@ -82,11 +84,17 @@ export function decideChunk(chunk: Chunk, keys: readonly string[], input: Notifi
   return { chunk: { ...chunk, subjects, pending: kept }, dropped: due.length - kept.length, changesAt, errors };
 }
 
+/** Whether there is a request for a test that chunk 0 does not have as served. */
+export function asksForTest({ metadata, spec }: Notifier, first: Chunk): boolean {
+  const test = metadata.annotations?.[annotations.sendTest];
+  return test !== undefined && test !== first.test && !spec.suspend;
+}
+
 /** Chunk 0 once the whole scope has been looked at, with a test message if one is asked for. Pure. */
 export function decideFirstChunk(chunk: Chunk, { notifier, scope, now }: NotifierInput): Chunk {
   const { uid = "", annotations: stated } = notifier.metadata;
   const test = stated?.[annotations.sendTest];
-  const isAsked = test !== undefined && test !== chunk.test && !scope.commitStatuses && !notifier.spec.suspend;
+  const isAsked = asksForTest(notifier, chunk) && !scope.commitStatuses;
   const change = { event: "Test", reason: "Test", message: `asked for by ${annotations.sendTest}` } as const;
   const pending = isAsked ? enqueue(chunk.pending, uid, subjectOf(notifier), change, now) : chunk.pending;
   return { ...chunk, scope, test, pending };
@@ -95,11 +103,12 @@ export function decideFirstChunk(chunk: Chunk, { notifier, scope, now }: Notifie
 function decideSubject(
   stored: KubeObject,
   before: SubjectState | undefined,
-  { scope, objects, now }: NotifierInput,
+  { scope, objects, repeatsStatuses, now }: NotifierInput,
 ): Decision {
   const object = stored.kind === subscriptions.kind ? objects.withStatus(stored as Subscription) : stored;
   if (!object) return { state: before, changes: [] };
   if (!scope.commitStatuses) return decideEvents(before, observe(object, scope.events, now));
   const subscription = object as Subscription;
-  return decideCommit(before, commitStatusOf(subscription, objects.findChannel(channelOf(subscription)), now));
+  const seen = commitStatusOf(subscription, objects.findChannel(channelOf(subscription)), now);
+  return decideCommit(before, seen, repeatsStatuses);
 }

@@ -10,7 +10,7 @@ import { pacer } from "../../kube/concurrency.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { updateStatus } from "../../kube/status.ts";
-import { decideChunk, decideFirstChunk } from "./decide.ts";
+import { asksForTest, decideChunk, decideFirstChunk } from "./decide.ts";
 import { hasExpired } from "./outbox.ts";
 import { post } from "./receivers/post.ts";
 import { type Receiver, receiverOf } from "./receivers/receiver.ts";
@@ -151,7 +151,8 @@ export class NotifierReconciler {
     this.#store ??= await RecordStore.open(cluster.client, notifier);
     const store = this.#store;
     const recordedScope = store.chunk(0).scope;
-    if (isFresh || !isDeepStrictEqual(scope, recordedScope)) {
+    const repeatsStatuses = scope.commitStatuses && asksForTest(notifier, store.chunk(0));
+    if (isFresh || repeatsStatuses || !isDeepStrictEqual(scope, recordedScope)) {
       this.#matcher = matcherOf(scope);
       this.#mustReviewPending = true;
       for (const subject of subjects.all()) this.noteChange(subject);
@@ -165,7 +166,7 @@ export class NotifierReconciler {
 
     const isDue = (each: Notification): boolean =>
       !this.#finished.has(each.id) && !(each.commit && receiver && !receiver.request(each, now));
-    const input = { notifier, scope, recordedScope, objects: subjects, isDue, now };
+    const input = { notifier, scope, recordedScope, repeatsStatuses, objects: subjects, isDue, now };
     const toReview = store
       .chunks()
       .filter(({ pending: [oldest] }) => oldest && (this.#mustReviewPending || hasExpired(oldest, now)));

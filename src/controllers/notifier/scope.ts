@@ -20,9 +20,10 @@ export function notifierScopeOf({ metadata, spec }: Notifier, isTrusted: boolean
   compileSelector(spec.selector ?? {}, "spec.selector");
   const isHeard = (kind: string): boolean =>
     commitStatuses ? kind === subscriptions.kind : isTrusted || kind !== managedClusters.kind;
-  // One message about a cluster says what one for each of its Subscriptions would.
-  const events = spec.events ?? notifierEvents.filter((event) => !(isTrusted && event === "Unreachable"));
   const { selector } = spec;
+  // One message about a cluster says what one for each of its Subscriptions would, to those who are sure to get it.
+  const hearsEveryCluster = namespaces.includes("*") && !selector;
+  const events = spec.events ?? notifierEvents.filter((event) => !(hearsEveryCluster && event === "Unreachable"));
   return { kinds: kinds.filter(isHeard), namespaces, events, commitStatuses, ...(selector && { selector }) };
 }
 

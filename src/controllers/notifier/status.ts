@@ -1,5 +1,5 @@
 import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
-import type { Notifier } from "../../api/notifier.ts";
+import { isGitHost, type Notifier } from "../../api/notifier.ts";
 import type { Problem } from "../../api/problem.ts";
 import { count } from "../../api/text.ts";
 import type { SendFailure } from "./receivers/post.ts";
@@ -39,6 +39,7 @@ export function readyCondition({ metadata, spec, status }: Notifier, summary: No
     if (before.reason === "NotificationsDropped") return notReady(before.reason, before.message);
     if (before.reason === "SendFailed" && summary.pending) return notReady(before.reason, before.message);
   }
-  const message = hasSent || status?.lastSentTime ? "no failure to send" : "there has been nothing to send yet";
+  const hint = isGitHost(spec.type) ? "; only repositories under the Secret's url get statuses" : "";
+  const message = hasSent || status?.lastSentTime ? "nothing waits for a retry" : `nothing has been sent yet${hint}`;
   return { type: "Ready", status: "True", reason: "Watching", message };
 }

@@ -2,7 +2,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { isPaused } from "../../api/keys.ts";
 import type { NotifierEvent } from "../../api/notifier.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
-import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { count, shortRevision, truncate } from "../../api/text.ts";
 import { judgeSubscription } from "../../verdict/subscription.ts";
 import type { Verdict } from "../../verdict/verdict.ts";
 import type { Explanation, Observation, Topic } from "./changes.ts";
@@ -56,18 +56,25 @@ export function observeSubscription(
     trouble("Unreachable", reason === "ClustersUnreachable" && reason),
     trouble("DeletionsHeld", held && change, {
       reason: "DeletionsHeld",
-      message: `${count(held?.count ?? 0, "deletion")} held (${truncate(firstFew(held?.objects ?? []), 500)}); ${approve}`,
+      message: `${count(held?.count ?? 0, "deletion")} held (${held && listHeld(held)}); ${approve}`,
       revision: held?.revision,
     }),
   ];
   const topics = [
     trouble("Failed", state === "failed" && change),
     // Or else a Notifier would hear of recoveries from trouble that it had not asked about.
-    ...optional.filter(({ event }) => events.includes(event)),
+    ...optional.map((topic): Topic => (events.includes(topic.event) ? topic : { event: topic.event, is: "over" })),
     ...approvalTopics(status),
     ...completionTopics(status, isApplied, isHalted),
   ];
   return { topics, changesAt: isEarly ? graceEndsAt : verdict.changesAt };
+}
+
+/** Short enough to leave room for the command that follows it. */
+function listHeld({ objects, omitted = 0 }: NonNullable<SubscriptionState["heldDeletions"]>): string {
+  const shown = objects.slice(0, 3).map((line) => truncate(line, 160));
+  const hidden = objects.length + omitted - shown.length;
+  return [...shown, ...(hidden > 0 ? [`and ${hidden} more`] : [])].join("; ");
 }
 
 /** Objects that run are blamed on the commit that changed them, and anything else on the one that was tried. */

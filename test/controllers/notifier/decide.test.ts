@@ -24,6 +24,7 @@ function recordOf(spec = {}, isTrusted = false) {
         notifier: notifier(record.spec),
         scope,
         recordedScope: record.chunk.scope,
+        repeatsStatuses: record.repeatsStatuses,
         objects: {
           find: (each) => byKey.get(subjectKey(each)),
           findChannel: () => record.channel,
@@ -126,6 +127,21 @@ describe("a Subscription", () => {
 
   test("says nothing of unreachable clusters to a Notifier that hears of the clusters themselves", () => {
     expect(play([good, unreachable, good], {}, true)).toBe("");
+  });
+
+  test.each([
+    { namespaces: ["shop"] },
+    { selector: { matchExpressions: [{ key: "cloud", operator: "DoesNotExist" }] } },
+  ])("reports unreachable clusters to a trusted Notifier whose %j may leave the clusters out", (spec) =>
+    expect(play([good, unreachable, good], spec, true)).toBe("Unreachable Recovered"),
+  );
+
+  test("counts the held objects that its status leaves out", () => {
+    const heldDeletions = { revision: sha("b"), count: 900, objects: [..."abcde"], omitted: 895 };
+    const { chunk } = recordOf()
+      .look()
+      .look(app("DeletionsHeld", "b", { heldDeletions }));
+    expect(chunk.pending[0].message).toContain("900 deletions held (a; b; c; and 897 more)");
   });
 
   test("that still has no cluster after a minute needs attention", () => {
@@ -254,6 +270,12 @@ describe("commit statuses", () => {
     ]);
   });
 
+  test("are set as they stand when a test is asked for, by a new Notifier too", () => {
+    const record = Object.assign(recordOf({ type }), { repeatsStatuses: true });
+    const sent = [broken, broken, busy].map((each) => record.look(each).take());
+    expect(sent).toEqual([["b:failure"], ["b:failure"], []]);
+  });
+
   test("that wait for one commit give way to the latest", () => {
     expect(recordOf({ type }).look().look(busy).look(broken).take()).toEqual(["b:failure"]);
   });
@@ -282,6 +304,13 @@ describe("a Notifier", () => {
     if (after.type) record.take();
     record.spec = after;
     expect(record.look(object).look(object).take()).toEqual([]);
+  });
+
+  test("forgets trouble that it no longer asks about", () => {
+    const record = recordOf().look().look(held("b", 1));
+    record.take();
+    record.spec = { events: ["Failed", "Recovered", "Removed"] };
+    expect(record.look(held("b", 1)).look(good).look().take()).toEqual([]);
   });
 
   test("misses no change that comes with an edit", () => {

@@ -110,13 +110,16 @@ test("Gitea shows how each commit went, in the repository that is read and no ot
   await shows(slow, { status: "warning", description: `not finished: superseded by ${bad.slice(0, 10)}` });
   await hook.hears("shop", "Failed");
 
-  // The other replica takes over, and repeats nothing.
+  // The other replica takes over, and repeats the status once, when it is asked to.
   await replicas.shift().stop();
   await refresh("again");
+  await fleet.kubectl("-n", namespace, "annotate", "notifier/gitea", "fleetsync.io/send-test=1");
+  const history = () => gitea.api(`/repos/acme/shop/statuses/${bad}`);
+  await eventually(async () => expect(await history()).toHaveLength(2));
   await fleet.kubectl("-n", namespace, "delete", "appsub", "shop");
   await hook.hears("shop", "Failed", "Removed");
   await status("gitea");
-  expect(await gitea.api(`/repos/acme/shop/statuses/${bad}`)).toHaveLength(1);
+  expect(await history()).toHaveLength(2);
   expect(await statusesOf("other", elsewhere)).toEqual([]);
 });
 
