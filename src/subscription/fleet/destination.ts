@@ -1,14 +1,11 @@
 import type { DeletionOrder } from "../../api/deletion-order.ts";
-import { nextSequence } from "../../api/delivery.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
-import { writeConcurrency } from "../../apply/sync/pass.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
 import type {
@@ -27,7 +24,6 @@ import type { SubscriptionRuntime } from "../runtime.ts";
 import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { recordChange } from "../status/last-change.ts";
-import { needsGate } from "./agent/write.ts";
 import { type FleetDiff, removableIn } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
@@ -46,10 +42,10 @@ import { rolloutSettingsOf } from "./rollout/settings.ts";
 import { rolloutFailure, rolloutStatus } from "./rollout/status.ts";
 import { RolloutHooks } from "./rollout-hooks.ts";
 import { saveRecord } from "./save-record.ts";
+import { sendGate } from "./send-gate.ts";
 import { findDamage } from "./targets/damage.ts";
 import { describeHandovers } from "./withdraw.ts";
 import { Withdrawer } from "./withdrawer.ts";
-import { repairsWhilePaused } from "./works/limits.ts";
 
 /** Delivers to managed clusters, in Deliveries or ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
 export class FleetDestination implements Destination {
@@ -219,30 +215,8 @@ export class FleetDestination implements Destination {
     return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: now + 2000 };
   }
 
-  /** A pause, a time window or a health rule reaches every cluster at once, whatever stage it is in. Returns notices. */
-  async sendGate(signal: AbortSignal): Promise<string[]> {
-    const { key, subscription } = this.#runtime;
-    const gate = gateSpecOf(subscription);
-    const sent = [...(await this.#fleet.sentBy(key))];
-    const healthRules = this.#fleet.healthRules.texts;
-    const outdated = sent.flatMap(([name, { delivery }]) =>
-      delivery && needsGate(delivery, gate, healthRules) ? [{ name, delivery }] : [],
-    );
-    const send = ({ name, delivery }: (typeof outdated)[number]): Promise<void> => {
-      const sequence = nextSequence(delivery, this.#cluster.clock.now());
-      // It may be a restored one that its agent has yet to see, so its permission to delete is not renewed with it.
-      return this.#fleet.deliveries.write(name, delivery, {
-        ...delivery.spec,
-        gate,
-        healthRules,
-        sequence,
-        prune: undefined,
-      });
-    };
-    await forEachConcurrently(outdated, writeConcurrency, send, signal);
-    const lacking = sent.flatMap(([, { works }]) => works.filter(({ lacksFeedback }) => lacksFeedback));
-    await forEachConcurrently(lacking, writeConcurrency, (work) => this.#fleet.works.askForFeedback(work), signal);
-    return gate.paused && sent.some(([, { works }]) => works.length > 0) ? [repairsWhilePaused] : [];
+  sendGate(signal: AbortSignal): Promise<string[]> {
+    return sendGate(this.#fleet, this.#runtime, this.#cluster.clock, signal);
   }
 
   suspend(): void {
