@@ -17,6 +17,8 @@ export interface Policy {
   /** Whose rights the reads and writes use. */
   readonly client: KubeClient;
   readonly drift: "repair" | "report";
+  /** The owner is on the hub, and an agent applies for it. */
+  readonly isDelivered?: boolean;
   /** The kinds that are guarded beside the built-in ones. */
   readonly guardedKinds?: readonly string[];
   /** For the log of a deletion that is no prune. */

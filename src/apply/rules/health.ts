@@ -1,12 +1,12 @@
 import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
-import type { KubeObject } from "../../api/object.ts";
-import { groupKind, refOf } from "../../api/object.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { fullName, groupKind, refOf } from "../../api/object.ts";
 import type { CustomRule } from "./custom-health.ts";
 import type { Health } from "./health-checks.ts";
 import { healthy, isHook, StatusView, standardConditions, unobserved } from "./health-checks.ts";
-import { rulesFor } from "./kinds.ts";
+import { isSubscription, rulesFor } from "./kinds.ts";
 
 /** The health of an object, from its own status. `expectsConditions` says that the kind's schema has `status.conditions`. */
 export function healthOf(object: KubeObject, expectsConditions: boolean, custom?: CustomRule): Health {
@@ -38,6 +38,19 @@ export function followsCustomRule(object: KubeObject): boolean {
 
 export function ignoresHealth({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[annotations.health] === "ignore";
+}
+
+/**
+ * Whether an object is the very Subscription that declares it, which would wait for its own health for ever. One that
+ * is delivered with local placement only has the same name, and is served by its own cluster.
+ */
+export function isOwnSubscription(
+  { ref, body }: { readonly ref: ObjectRef; readonly body: KubeObject },
+  owner: string | undefined,
+  isDelivered: boolean,
+): boolean {
+  if (!isSubscription(ref) || fullName(ref) !== owner) return false;
+  return !(isDelivered && valueAt(body, ["spec", "placement", "local"]));
 }
 
 /** Why a set of objects or clusters is not healthy, worst first. What is not known is never healthy. */

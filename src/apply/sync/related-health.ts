@@ -2,15 +2,19 @@ import { messageOf } from "../../api/problem.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import { isFailure, type Verdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
-import { unknown } from "../rules/health-checks.ts";
+import { isOwnSubscription } from "../rules/health.ts";
+import { healthy, unknown } from "../rules/health-checks.ts";
 import { relations } from "../rules/related-health.ts";
 import type { Pass } from "./pass.ts";
 
-/** The verdict, with the health that a related object shows in place of the object's own. */
-export async function withRelatedHealth(pass: Pass, { key, ref }: Declared, verdict: Verdict): Promise<Verdict> {
+/** The verdict, with the health that a related object shows in place of the object's own. The owner itself has none. */
+export async function withRelatedHealth(pass: Pass, declared: Declared, verdict: Verdict): Promise<Verdict> {
+  const { key, ref } = declared;
   const { policy, inventory, retries, cluster } = pass;
+  if (isFailure(verdict)) return verdict;
+  if (isOwnSubscription(declared, policy.owner, policy.isDelivered ?? false)) return { ...verdict, health: healthy };
   // Nothing reads the health of a work's objects here, nor that of a preview's.
-  if (isFailure(verdict) || !verdict.health.related || policy.sharing || policy.client.isDryRun) return verdict;
+  if (!verdict.health.related || policy.sharing || policy.client.isDryRun) return verdict;
   const { kind, name } = verdict.health.related;
   const { resource, delay } = relations[kind];
   const now = cluster.clock.now();

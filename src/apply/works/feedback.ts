@@ -4,10 +4,11 @@ import type { KubeObject } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import type { FeedbackValue, ManifestWork } from "../../api/work/manifest-work.ts";
 import { type CustomRule, HealthRules } from "../rules/custom-health.ts";
-import { followsCustomRule, healthOf, ignoresHealth } from "../rules/health.ts";
+import { followsCustomRule, healthOf, ignoresHealth, isOwnSubscription } from "../rules/health.ts";
 import type { Health, StatusField } from "../rules/health-checks.ts";
 import { anyCondition, healthy, progressing, standardConditions, unknown, unobserved } from "../rules/health-checks.ts";
 import { rulesFor } from "../rules/kinds.ts";
+import { markOn } from "../rules/ownership.ts";
 import { digestPath, type WorkManifest } from "./work-manifest.ts";
 
 /** Health on a managed cluster: the agent sends back the fields that `healthOf` reads, and the hub assesses them. */
@@ -87,7 +88,7 @@ export function healthFrom(
 ): Health {
   const fields = fieldsFor(manifest, rules);
   const { apiVersion, kind, metadata } = manifest.body;
-  if (ignoresHealth(manifest.body)) return healthy;
+  if (ignoresHealth(manifest.body) || isOwnSubscription(manifest, markOn(manifest.body), true)) return healthy;
   const custom = followsCustomRule(manifest.body) ? rules.get(manifest.ref) : undefined;
   const obstacle = custom && obstacleTo(custom, failure);
   if (obstacle) return unknown(obstacle);

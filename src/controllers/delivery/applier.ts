@@ -210,7 +210,7 @@ export class DeliveryApplier {
       },
     };
     const context = { subscription: key, cluster: this.#options.clusterName, revision };
-    return { ...subscriptionPolicy(input, client), context };
+    return { ...subscriptionPolicy(input, client), context, isDelivered: true };
   }
 
   /** Only the hub knows whether a Subscription that has no Delivery here still exists, so it counts as active. */

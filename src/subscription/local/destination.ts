@@ -32,7 +32,7 @@ import type { LastSync } from "./closed-window.ts";
 import { ClosedWindowObserver } from "./closed-window.ts";
 import { subscriptionPolicy } from "./policy.ts";
 import { dryRun } from "./preview/preview.ts";
-import { resultOf, withoutOwnHealth } from "./result.ts";
+import { resultOf } from "./result.ts";
 
 /** Delivers to the hub's own cluster, by running the engine here. */
 export class LocalDestination implements Destination {
@@ -78,7 +78,7 @@ export class LocalDestination implements Destination {
     this.#lastSync = { source, synced };
     const digest = (): string => digestOf(Array.from(set.inventory.entries(), ([, entry]) => entry.digest).sort());
     return {
-      ...resultOf(withoutOwnHealth(synced, this.#runtime.key), revision),
+      ...resultOf(synced, revision),
       remarks: rendering.remarks,
       content: { digest, isProven: false },
     };

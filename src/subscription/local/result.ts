@@ -1,11 +1,9 @@
-import { describeRef, fullName } from "../../api/object.ts";
+import { describeRef } from "../../api/object.ts";
 import { count, firstFew, shortRevision } from "../../api/text.ts";
 import type { Outcome, SyncResult } from "../../apply/result.ts";
 import { describeLingering, describeOutcome, isFailure } from "../../apply/result.ts";
 import type { HealthReason } from "../../apply/rules/health.ts";
 import { findWorst } from "../../apply/rules/health.ts";
-import { healthy } from "../../apply/rules/health-checks.ts";
-import { isSubscription } from "../../apply/rules/kinds.ts";
 import type { Cause, DeliveryResult } from "../destination.ts";
 import { describeHeld } from "../held.ts";
 
@@ -31,16 +29,6 @@ export function resultOf(synced: SyncResult, revision?: string): DeliveryResult 
     wakeAt: synced.retryAt,
     objects: synced,
   };
-}
-
-/** A Subscription that declares itself would wait for its own health for ever. */
-export function withoutOwnHealth(synced: SyncResult, key: string): SyncResult {
-  const outcomes = synced.outcomes.map((outcome) => {
-    const { ref, verdict } = outcome;
-    const isItself = isSubscription(ref) && fullName(ref) === key;
-    return isItself && !isFailure(verdict) ? { ...outcome, verdict: { ...verdict, health: healthy } } : outcome;
-  });
-  return { ...synced, outcomes };
 }
 
 function failureIn({ outcomes, pruned }: SyncResult): Cause | undefined {

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { simulateAnsible } from "../../../src/sandbox/ansible.ts";
 import { eventually } from "../../support/eventually.ts";
 import { binding, only, placement, useFleetWorld } from "../../support/fleet-world.ts";
-import { configMap, configMapFiles, crd, deployment, ocm, yaml } from "../../support/manifests.ts";
+import { configMap, configMapFiles, crd, deployment, ocm, subscription, yaml } from "../../support/manifests.ts";
 
 const names = ["east", "north", "west"];
 const { world, members, app, fleet } = useFleetWorld(names);
@@ -509,6 +509,15 @@ describe("delivery", () => {
     await world.restartHub();
     await subject.ready(unrelated);
     expect(await subject.names(type)).toEqual([]);
+  });
+
+  test.each(["agent", "works"])("is Healthy when it includes itself, by %s to the hub's own cluster", async (way) => {
+    const annotations = way === "works" ? byWorks : {};
+    const itself = subscription("app", "source", { path: "app", annotations, spec: { placement: only("west") } });
+    const late = configMap("late", undefined, { annotations: own({ wave: "1" }) });
+    const subject = await app({ "app/all.yaml": yaml(itself, late) }, { trusted: true, to: only("west"), annotations });
+    await subject.condition("Healthy", { status: "True" });
+    expect(await subject.on("west", "ConfigMap", "late")).toBeDefined();
   });
 
   test("moves from this cluster to a managed one, and holds what that leaves behind", async () => {
