@@ -357,6 +357,11 @@ describe("a stored work of format 1", () => {
     expect(written([{ kind: "Broken" }])).toMatchObject({ owner: "team/app", progress: undefined });
   });
 
+  test("says since when it has been deleted", () => {
+    const deletionTimestamp = "2030-01-01T00:00:00Z";
+    expect(read({ ...work, metadata: { ...work.metadata, deletionTimestamp } }).deletedAt).toBe(deletionTimestamp);
+  });
+
   test("is not misread once a later release has written it", () => {
     const later = JSON.parse(JSON.stringify(work).replace('\\"format\\":1', '\\"format\\":2'));
     expect(read(later)).toMatchObject({ owner: "team/app", progress: undefined });

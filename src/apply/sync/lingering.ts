@@ -11,6 +11,11 @@ import type { Pass } from "./pass.ts";
 /** Taking a cluster down is slow when nothing is wrong. */
 const clusterDeletionTimeout = 60 * 60_000;
 
+/** How long the deletion of these objects may take before it counts as stuck. */
+export function deletionTimeoutOf(refs: readonly ObjectRef[]): number {
+  return refs.some(isAwaited) ? clusterDeletionTimeout : deletionTimeout;
+}
+
 /** Whether an object may outlast its deletion. The API server itself holds a Namespace or a CRD until it is empty. */
 export function mayLinger(ref: ObjectRef, live: LiveObject): boolean {
   return live.finalizers !== undefined || isContainer(ref);
@@ -22,7 +27,7 @@ export function awaitDeletion(pass: Pass, ref: ObjectRef, { finalizers, deletedA
   const why = finalizers
     ? `it waits for its finalizers (${firstFew(finalizers, 5, ", ")})`
     : `it waits for ${isContainer(ref) ? "its contents to go" : "its grace period to end"}`;
-  const timeout = isAwaited(ref) ? clusterDeletionTimeout : deletionTimeout;
+  const timeout = deletionTimeoutOf([ref]);
   const { state, message, changesAt } = judgeDeletion(deletedAt ?? timestamp(now), why, now, timeout);
   pass.follow(refKey(ref));
   if (changesAt) pass.retries.wakeAt(changesAt);

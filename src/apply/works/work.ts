@@ -79,6 +79,7 @@ export interface Work {
   readonly orphaned?: ReadonlySet<string>;
   readonly executor: WorkExecutor | undefined;
   readonly isDeleting: boolean;
+  readonly deletedAt?: string;
   /** Someone else has written its content, or a restore has brought back a version that its agent refuses. */
   readonly isEdited: boolean;
   readonly hasAgent: boolean;
@@ -117,6 +118,7 @@ export function readWork(
     manifests: new Map(),
     executor: work.spec?.executor?.subject?.serviceAccount,
     isDeleting: metadata.deletionTimestamp !== undefined,
+    deletedAt: metadata.deletionTimestamp,
     isEdited: false,
     hasAgent: metadata.finalizers?.includes(workFinalizers.work) ?? false,
     unready: undefined,
@@ -164,9 +166,6 @@ function versionIn({ stamp: { at }, earlier }: WorkAnnotation): WorkVersion {
 }
 
 function lingeringIn({ metadata, status }: ManifestWork): Work["lingering"] {
-  // An agent keeps its finalizer on a deleted work until the objects are gone.
-  if (metadata.deletionTimestamp)
-    return { reason: "Terminating", message: `the objects of ManifestWork ${metadata.name} are being deleted` };
   const found = findCondition(status?.conditions, lingeringCondition);
   if (found?.status !== "True" || found.observedGeneration !== metadata.generation) return undefined;
   const reason = found.reason === "DeletionStuck" ? "DeletionStuck" : "Terminating";

@@ -89,6 +89,8 @@ export interface DiffSummary {
   /** What is not yet applied or not healthy. */
   readonly message?: string;
   readonly drift?: string;
+  /** When to compare again even if nothing changes. */
+  readonly changesAt?: number;
   readonly notices: readonly string[];
 }
 

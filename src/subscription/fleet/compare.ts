@@ -132,7 +132,7 @@ export class ClusterComparer {
       const order = update.diff.prune.usesOrder ? { source: describeApproval(revision), names: [] } : undefined;
       logLeftWorks(this.#hub.log, deleted, { subscription, cluster: cluster.metadata.name, revision }, order);
     };
-    return compareWorks(works, desired, diff, write, { isOurs: isRead, limits });
+    return compareWorks(works, desired, diff, write, clock.now(), { isOurs: isRead, limits });
   }
 
   async #byAgent(input: CompareInput, info: AgentInfo): Promise<Comparison> {

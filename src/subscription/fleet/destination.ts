@@ -122,7 +122,11 @@ export class FleetDestination implements Destination {
       remarks: rendering.remarks.filter((remark) => !isHookFolder(remark)),
       content: decision.isProven ? { digest: () => newest.content, isProven: true } : undefined,
       usedApproval: decision.usedApproval,
-      wakeAt: this.#nextWake(observed.now, rolloutWakeAt(rollout, observed.now)),
+      wakeAt: this.#nextWake(
+        observed.now,
+        rolloutWakeAt(rollout, observed.now),
+        ...rollout.target.clusters.map(({ diff }) => diff?.changesAt),
+      ),
     });
   }
 

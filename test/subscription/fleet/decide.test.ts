@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { refOf } from "../../../src/api/object.ts";
 import { nameOfCluster } from "../../../src/apply/rules/deletion-order.ts";
 import { decideFleet } from "../../../src/subscription/fleet/decide.ts";
 import { departureDelay } from "../../../src/subscription/fleet/departures.ts";
@@ -223,4 +224,33 @@ test("a plan prints the decision: the stages, the changes and what is held", asy
   expect(stages.map(({ clusters }) => clusters)).toEqual([["canary"], ["east", "west"]]);
   expect(groups).toMatchObject([{ clusters: fleet.chosen, changes: [{ action: "change" }, { action: "hold" }] }]);
   expect(planWith(byRevision).groups[0].changes[1].action).toBe("delete");
+});
+
+test.each([
+  ["a ConfigMap", settings("1"), 5],
+  ["a cluster", { apiVersion: "cluster.x-k8s.io/v1beta1", kind: "Cluster", metadata: { name: "lab" } }, 60],
+])("a deleted work with %s is under way, and stuck in the end", async (_title, object, minutes) => {
+  const fleet = new FleetModel(["east"]).commit("v1", settings("1"));
+  await fleet.settle();
+  const [work] = fleet.works.get("east");
+  const ref = refOf(object);
+  const manifests = new Map(
+    [...work.manifests].map(([key, manifest]) => [key, Object.assign(Object.create(manifest), { ref })]),
+  );
+  const deleted = {
+    ...work,
+    name: "old",
+    index: 1,
+    manifests,
+    isDeleting: true,
+    deletedAt: new Date(fleet.now).toISOString(),
+  };
+  fleet.works.set("east", [work, deleted]);
+  const diff = () => fleet.observe().newest.clusters[0].diff;
+  expect(diff()).toMatchObject({ isApplied: false, failure: undefined, changesAt: fleet.now + minutes * 60_000 });
+  fleet.now = diff().changesAt;
+  expect(diff().failure).toMatchObject({
+    reason: "DeletionStuck",
+    message: expect.stringContaining("ManifestWork old"),
+  });
 });

@@ -118,7 +118,7 @@ export class FleetModel {
       const works = this.works.get(name) ?? [];
       const sent = { works };
       const write = (plan, update) => updateWorks(this.#cache(), policy.owner, plan, update, this.now);
-      const diff = compareWorks(works, desired, diffWorks(works, desired), write).finish(noOthers, undefined);
+      const diff = compareWorks(works, desired, diffWorks(works, desired), write, this.now).finish(noOthers, undefined);
       const isUnreachable = this.unreachable.has(name);
       return { name, isUnreachable, sent, progress: progressOfSent(sent), health: healthOfSent(sent), diff };
     });

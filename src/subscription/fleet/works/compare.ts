@@ -6,12 +6,14 @@ import { recreationWarning } from "../../../apply/rules/recreation.ts";
 import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
 import { reasonToKeepInWorks, sizeWithKeptConfig } from "../../../apply/works/config-users.ts";
 import type { DesiredObjects } from "../../../apply/works/desired-objects.ts";
+import { lingeringOf } from "../../../apply/works/lingering.ts";
 import { hasWrongRules } from "../../../apply/works/orphaning.ts";
 import type { Work } from "../../../apply/works/work.ts";
 import { healthOfStatuses, isApplied } from "../../../apply/works/work.ts";
 import type { ManifestChange, WorkDiff } from "../../../apply/works/work-diff.ts";
 import { manifestToSend } from "../../../apply/works/work-diff.ts";
 import type { WorkManifest } from "../../../apply/works/work-manifest.ts";
+import { earliest } from "../../../kube/control-loop.ts";
 import { describeOrigin } from "../../../manifest/manifest.ts";
 import { fieldDiffs } from "../../plan/field-diffs.ts";
 import type { PlannedChange } from "../../plan/plan.ts";
@@ -37,6 +39,7 @@ export function compareWorks(
   desired: DesiredObjects,
   diff: WorkDiff,
   write: (plan: WorksPlan, update: ClusterUpdate) => Promise<void>,
+  now: number,
   agent: WorksAgent = { isOurs: false, limits: [] },
 ): Comparison {
   const added = diff.changes.flatMap((change) =>
@@ -58,12 +61,13 @@ export function compareWorks(
       return { ...facts, nextOwner: facts.nextOwner ?? reasonToKeepInWorks(works, diff, object.key) };
     };
     const summary = summarize(plan, agent);
-    const lingering = works.flatMap((work) => work.lingering ?? []);
+    const lingering = works.flatMap((work) => lingeringOf(work, now) ?? []);
     return {
       ...summary,
       failure: summary.failure ?? lingering.find(({ reason }) => reason === "DeletionStuck"),
       isApplied: summary.isApplied && lingering.length === 0,
       message: summary.message ?? lingering[0]?.message,
+      changesAt: earliest(...lingering.map(({ changesAt }) => changesAt)),
       hasChanges: summary.hasChanges || works.some((work) => hasWrongRules(work, desired)),
       prune: planPrune(removed, factsOf, { sizeBefore, declared: desired.size, limit }),
       write: (update) => write(plan, update),
