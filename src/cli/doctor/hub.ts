@@ -1,23 +1,31 @@
 import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { overlaps, scopeOf } from "../../api/hub-scope.ts";
-import { fullName } from "../../api/object.ts";
+import { fullName, type KubeObject } from "../../api/object.ts";
 import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
-import type { ElectionLease } from "../../kube/leader-election.ts";
-import { appLabel, deployments, heldLeases, hubApp, runsController } from "../install/deployments.ts";
+import { controllerScope, isSilent, judgeHub, type SeenLease, subscriptionScope } from "../../verdict/hub.ts";
+import { appLabel, deployments, hubApp, runsController } from "../install/deployments.ts";
+import { HubWatch } from "../subscriptions/hub-watch.ts";
 import { type Check, type Diagnosis, ok, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
-/** A Lease's times come from another machine's clock. */
-const allowedClockSkew = 60_000;
+export const checkHub: Check = async (cluster) => {
+  const served = await cluster.client.list(subscriptions, { metadataOnly: true });
+  const hubs = new HubWatch(cluster);
+  const { message } = await hubs.read([controllerScope(), ...served.map(subscriptionScope)]);
+  return hubs.seen ? diagnoseHub(hubs.seen, served, cluster.clock.now()) : [{ state: "skipped", message }];
+};
 
-export const checkHub: Check = async ({ client, clock }) => {
-  const isLive = ({ spec }: ElectionLease): boolean =>
-    clock.now() - Date.parse(spec?.renewTime ?? "") < (spec?.leaseDurationSeconds ?? 0) * 1000 + allowedClockSkew;
-  const leaders = groupBy((await heldLeases(client)).filter(isLive), shardOf);
-  const served = groupBy(await client.list(subscriptions, { metadataOnly: true }), shardOf);
-  const shards = new Set([undefined, ...leaders.keys(), ...served.keys()]);
+/** Puts the verdict on the main hub and on each shard into words, with a fix. */
+export function diagnoseHub(seen: readonly SeenLease[], served: readonly KubeObject[], now: number): Diagnosis[] {
+  const live = seen.filter((each) => judgeHub([each], now, [scopeOf(each.lease)]).state === "healthy");
+  const leaders = groupBy(
+    live.map(({ lease }) => lease),
+    shardOf,
+  );
+  const byShard = groupBy(served, shardOf);
+  const shards = new Set([undefined, ...leaders.keys(), ...byShard.keys()]);
   return [...shards].map((shard): Diagnosis => {
     const name = shard === undefined ? "the hub" : `shard ${shard}`;
     const held = leaders.get(shard) ?? [];
@@ -28,18 +36,31 @@ export const checkHub: Check = async ({ client, clock }) => {
       const where = competing.map(({ metadata }) => fullName(metadata)).join(" and ");
       return problem(`${name} has several leaders, under ${where}`, "give its replicas one --lease-namespace");
     }
-    if (held[0]) return ok(`${held[0].spec?.holderIdentity} leads ${name}`);
+    const own = byShard.get(shard) ?? [];
+    const verdict = judgeHub(seen, now, [{ ...controllerScope(), shard }, ...own.map(subscriptionScope)]);
+    if (verdict.state === "healthy") return ok(verdict.message);
     if (shard === undefined) {
       const fix = "see kubectl -n fleetsync-system get pods, or start one: fleetsync run --leader-elect";
+      if (isSilent(verdict)) return problem(verdict.message, fix);
+      if (held.length > 0)
+        return warning(
+          "no hub with a Lease serves some of the Subscriptions",
+          "see each hub's --controllers and --watch-namespace",
+        );
       return warning("no hub holds the Lease; only one that may not use Leases would be at work", fix);
     }
-    const names = firstFew(served.get(shard)?.map(({ metadata }) => fullName(metadata)) ?? [], 3, ", ");
+    const unserved = own.filter((each) => judgeHub(seen, now, [subscriptionScope(each)]).state !== "healthy");
+    const names = firstFew(
+      unserved.map(({ metadata }) => fullName(metadata)),
+      3,
+      ", ",
+    );
     return problem(
       `nothing runs ${name}, so nothing serves ${names}`,
       `start it with fleetsync run --shard ${shard}, or remove their label ${shardLabel}`,
     );
   });
-};
+}
 
 /** OCM's Deployments, each with the controller of ours that does the same job. */
 const ocmControllers: readonly (readonly [name: RegExp, controller: string])[] = [

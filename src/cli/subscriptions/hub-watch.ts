@@ -32,6 +32,11 @@ export class HubWatch {
     }
   }
 
+  /** Undefined for a reader who may not list them. */
+  get seen(): readonly SeenLease[] | undefined {
+    return this.#seen;
+  }
+
   /** By the last read. */
   judge(work: readonly HubScope[]): Verdict {
     return judgeHub(this.#seen, this.#cluster.clock.now(), work);

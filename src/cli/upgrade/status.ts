@@ -12,9 +12,14 @@ import {
 } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import { isRetryAsked, storedRecordOf } from "../../controllers/upgrade/record.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { controllerScope, isSilent, unlessSilent } from "../../verdict/hub.ts";
+import { judgeUpgrade, judgeUpgradedCluster } from "../../verdict/operations.ts";
+import type { Verdict } from "../../verdict/verdict.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObject, printObjects } from "../output.ts";
+import { HubWatch } from "../subscriptions/hub-watch.ts";
+import { verdictCell } from "../subscriptions/status-text.ts";
 import { interrupted, print, table, warn } from "../terminal.ts";
 import { findUpgrade } from "./input.ts";
 
@@ -28,38 +33,43 @@ export async function statusCommand(name: string | undefined, flags: Flags): Pro
   if (flags.watch && flags.output)
     throw new Problem("InvalidFlag", "--watch prints text; for objects use: kubectl get mcu --watch -o json");
   await withCluster(flags, async (cluster, namespace) => {
+    const readHub = (): Promise<Verdict> => new HubWatch(cluster).read([controllerScope("upgrade")]);
     if (name) {
       const upgrade = await findUpgrade(cluster, name, namespace);
       if (flags.output) return printObject(upgrade, flags.output);
-      print(describe(upgrade));
+      print(describe(upgrade, await readHub()));
       return flags.watch ? follow(cluster, [upgrade], upgrade.metadata.namespace, upgrade.metadata.name) : undefined;
     }
     const scope = flags.allNamespaces ? undefined : flags.namespace;
     const found = await cluster.client.list(managedClustersUpgrades, { namespace: scope });
     if (flags.output) printObjects(found, flags.output);
-    else if (found.length > 0) print(overview(found));
+    else if (found.length > 0) print(overview(found, await readHub()));
     else warn(`No upgrades found${scope ? ` in the namespace "${scope}"` : ""}.`);
     if (flags.watch) await follow(cluster, found, scope);
   });
 }
 
-function overview(found: readonly ManagedClustersUpgrade[]): string {
+export function overview(found: readonly ManagedClustersUpgrade[], hub: Verdict): string {
   const rows = found.map((upgrade) => {
-    const { phase, message } = summarizeUpgrade(upgrade);
+    const { phase } = summarizeUpgrade(upgrade);
+    const verdict = unlessSilent(judgeUpgrade(upgrade), hub);
     const { namespace = "", name } = upgrade.metadata;
-    return [namespace, name, goalOf(upgrade) ?? "-", phase, truncate(message, 140)];
+    return [namespace, name, goalOf(upgrade) ?? "-", phase, verdictCell(verdict), truncate(verdict.message, 140)];
   });
-  return table([["NAMESPACE", "NAME", "VERSION", "STATE", "MESSAGE"], ...rows]);
+  return table([["NAMESPACE", "NAME", "VERSION", "STATE", "VERDICT", "MESSAGE"], ...rows]);
 }
 
-function describe(upgrade: ManagedClustersUpgrade): string {
+export function describe(upgrade: ManagedClustersUpgrade, hub: Verdict): string {
   const { phase, message } = summarizeUpgrade(upgrade);
+  const verdict = unlessSilent(judgeUpgrade(upgrade), hub);
   const [version, channel] = [goalOf(upgrade), upgrade.spec?.clusterVersion?.channel];
   const remarks = ["Stream", "Conflict"].flatMap((type) => findCondition(upgrade.status?.conditions, type) ?? []);
   const facts = [
     ["Upgrade:", fullName(upgrade.metadata)],
     ...(version ? [["Version:", `${version}${channel ? ` (${channel})` : ""}`]] : []),
     ["State:", `${phase}: ${message}`],
+    ["Verdict:", verdictCell(verdict) + (verdict.message === message ? "" : `: ${verdict.message}`)],
+    ...(isSilent(hub) && !isSilent(verdict) ? [["Hub:", hub.message]] : []),
     ...remarks.map((remark) => [`${remark.type}:`, remark.message]),
   ];
   const rows = clustersOf(upgrade).map(({ entry, stage, platform, operators, message }) => [
@@ -83,11 +93,13 @@ interface Row {
 }
 
 function clustersOf({ status }: ManagedClustersUpgrade): Row[] {
+  const mark = (entry: UpgradedCluster, part: "platform" | "operators"): string =>
+    judgeUpgradedCluster(entry, part).reason === "UpgradeFailing" ? " (failing)" : "";
   const row = (stage: string) => (entry: UpgradedCluster) => ({
     entry,
     stage: entry.stage ?? stage,
-    platform: upgradeStateOf(entry.clusterUpgradeStatus?.state),
-    operators: upgradeStateOf(entry.operatorsStatus?.upgradeApproveState),
+    platform: upgradeStateOf(entry.clusterUpgradeStatus?.state) + mark(entry, "platform"),
+    operators: upgradeStateOf(entry.operatorsStatus?.upgradeApproveState) + mark(entry, "operators"),
     message: entry.operatorsStatus?.message ?? entry.clusterUpgradeStatus?.message ?? "",
   });
   return [...(status?.canaryClusters ?? []).map(row("canary")), ...(status?.clusters ?? []).map(row("main"))];

@@ -245,7 +245,7 @@ test("a bad value is refused by name and leaves a running cluster's work alone",
   await fleet.apply([upgrade(0)]);
   await matching("run", { phase: "Refused", states: { cluster3: "Partial/NotStart" } });
   expect((await cli("status")).stdout).toMatch(
-    /^default +run +4\.11\.5 +Refused +spec\.upgradeStrategy\.maxConcurrency is 0/m,
+    /^default +run +4\.11\.5 +Refused +failed \(UpgradeRefused\) +spec\.upgradeStrategy\.maxConcurrency is 0/m,
   );
   expect(await works()).toEqual(["cluster3-cluster-upgrade"]);
   await setOutcome("cluster3", null);
