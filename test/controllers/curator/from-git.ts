@@ -118,7 +118,7 @@ export function gitScenarios(world, { installWith }) {
       const objects = [clusterDeployment("north", { annotations: paused }), curator("north", spec)];
       await synced(fleet.repository.commit({ "fleet/north.yaml": yaml(...objects) }));
       const north = world.curation("north");
-      await north.ends("Failed", "exited with an error");
+      await north.ends("Failed", 'the prehook "failing" failed');
       await fleet.condition("Healthy", { status: "False", message: expect.stringContaining("exited with an error") });
       await applyEverythingAgain();
 
