@@ -81,6 +81,9 @@ spec:
                               type: string
                             author:
                               type: string
+                            comparedWith:
+                              description: "Present if the revision before it was not read: the one that was. Any commit between the two may have made the change."
+                              type: string
                           required:
                             - revision
                         content:

@@ -59,7 +59,17 @@ const packageStatus = z.object({
   resourceStatus: anyObject.optional(),
 });
 
-export const commit = z.object({ revision: z.string(), subject: z.string().optional(), author: z.string().optional() });
+export const commit = z.object({
+  revision: z.string(),
+  subject: z.string().optional(),
+  author: z.string().optional(),
+  comparedWith: z
+    .string()
+    .optional()
+    .describe(
+      "Present if the revision before it was not read: the one that was. Any commit between the two may have made the change.",
+    ),
+});
 
 const status = z
   .object({

@@ -25,3 +25,8 @@ export function shortRevision(revision: string): string {
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** What must follow the name of the commit that changed some objects, if it may have been another. */
+export function otherCommits({ comparedWith }: { readonly comparedWith?: string }): string {
+  return comparedWith ? `, or another commit between it and ${shortRevision(comparedWith)}` : "";
+}

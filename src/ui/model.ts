@@ -18,6 +18,7 @@ export interface CommitView {
   readonly revision: string;
   readonly subject?: string;
   readonly author?: string;
+  readonly comparedWith?: string;
 }
 
 export interface Remedy {

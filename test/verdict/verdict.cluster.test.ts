@@ -70,7 +70,7 @@ test("a Subscription that includes itself is Healthy, and one that it declares m
   expect(await root.names()).toEqual(["c0"]);
 });
 
-test("the last change outlasts unrelated commits and a restart", async () => {
+test("the last change outlasts unrelated commits and a restart, and is a range if commits arrive together", async () => {
   const app = await world.app(configMapFiles(1));
   await app.ready();
   const { revision, lastChange } = await app.push({ "app/c0.yaml": yaml(configMap("c0", { key: "new" })) });
@@ -81,4 +81,12 @@ test("the last change outlasts unrelated commits and a restart", async () => {
   const later = await app.push({ "README.md": "Unrelated." });
   expect(later.revision).not.toBe(revision);
   expect(later.lastChange).toEqual(lastChange);
+
+  await stopHub();
+  await app.repository.commit({ "app/c0.yaml": yaml(configMap("c0", { key: "newer" })) });
+  const newest = await app.repository.commit({ "README.md": "Unrelated again." });
+  await start();
+  await app.status({ lastChange: { revision: newest, comparedWith: later.revision } });
+  const { stdout } = await world.fleetsync("status", `${app.namespace}/app`);
+  expect(stdout).toContain(`, or another commit between it and ${later.revision.slice(0, 10)}`);
 });

@@ -204,6 +204,18 @@ describe("the last change", () => {
   });
 
   test.each([
+    ["its parent", ["a"], undefined],
+    ["the branch that it merges into", ["a", "x"], undefined],
+    ["an earlier commit", ["x"], "a"],
+    ["a version that is no commit", undefined, undefined],
+  ])("when compared with %s", (_title, parents, expected) => {
+    const before = nextChange(undefined, { revision: "a", commit: { parents: ["0"] } }, "1");
+    expect(before.commit).toEqual({ revision: "a" });
+    const change = nextChange(before, { revision: "b", commit: parents && { parents } }, "2");
+    expect(change.commit).toEqual({ revision: "b", comparedWith: expected });
+  });
+
+  test.each([
     ["Fix it\n\nBecause.\n", "Fix it"],
     ["Two\r\nlines\r\n\r\nBody", "Two lines"],
     ["\u001b[31mred", "[31mred"],

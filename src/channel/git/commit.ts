@@ -26,9 +26,12 @@ const longestRange = 20;
 export async function readCommit(id: string, open: OpenRevision): Promise<GitCommit | undefined> {
   const { commitObject, committedAt } = await open(id);
   if (!commitObject || committedAt === undefined) return undefined;
+  return { id, parents: parentsOf(commitObject), committedAt, ...describeCommit(commitObject) };
+}
+
+export function parentsOf(commitObject: Buffer): string[] {
   const [headers = ""] = commitObject.toString("latin1").split("\n\n", 1);
-  const parents = headers.match(/(?<=^parent )[0-9a-f]{40}$/gm) ?? [];
-  return { id, parents, committedAt, ...describeCommit(commitObject) };
+  return headers.match(/(?<=^parent )[0-9a-f]{40}$/gm) ?? [];
 }
 
 /** Commits are fetched without their history, so the search ends at any that is dated before `base`. */

@@ -3,7 +3,7 @@ import { fullName } from "../../api/object.ts";
 import type { Commit, Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
-import { count, firstFew, shortRevision, truncate } from "../../api/text.ts";
+import { count, firstFew, otherCommits, shortRevision, truncate } from "../../api/text.ts";
 import { isRolledBack } from "../../subscription/source/pin.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { failingCondition } from "../../verdict/subscription.ts";
@@ -122,8 +122,9 @@ export function describe(
     .join("\n\n");
 }
 
-function describeCommit({ revision, subject, author }: Commit): string {
-  return [shortRevision(revision), subject, author && `(${author})`].filter(Boolean).join(" ");
+function describeCommit(commit: Commit): string {
+  const { revision, subject, author } = commit;
+  return [shortRevision(revision), subject, author && `(${author})`].filter(Boolean).join(" ") + otherCommits(commit);
 }
 
 function section(title: string, lines: readonly string[] = []): string | false {

@@ -2,7 +2,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { isPaused } from "../../api/keys.ts";
 import type { NotifierEvent } from "../../api/notifier.ts";
 import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
-import { count, shortRevision, truncate } from "../../api/text.ts";
+import { count, otherCommits, shortRevision, truncate } from "../../api/text.ts";
 import { judgeSubscription } from "../../verdict/subscription.ts";
 import type { Verdict } from "../../verdict/verdict.ts";
 import type { Explanation, Observation, Topic } from "./changes.ts";
@@ -84,7 +84,9 @@ function explain({ state, reason, message }: Verdict, status: SubscriptionState)
     return { reason, message, revision: state === "healthy" ? revision : attemptedRevision };
   const { subject, author } = lastChange;
   const commit =
-    subject && !message.includes(subject) ? `. Last change: ${subject}${author ? ` (${author})` : ""}` : "";
+    subject && !message.includes(subject)
+      ? `. Last change: ${subject}${author ? ` (${author})` : ""}${otherCommits(lastChange)}`
+      : "";
   return { reason, message: message + commit, revision: lastChange.revision };
 }
 

@@ -3,6 +3,7 @@ import { toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import type { Commit, Subscription } from "../../api/subscription.ts";
+import { parentsOf } from "../../channel/git/commit.ts";
 import { describeCommit } from "../../channel/git/objects.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
 import type { Snapshot } from "../../channel/source.ts";
@@ -22,7 +23,7 @@ import { WatchedObjects } from "./watched-objects.ts";
 export interface RenderedRevision {
   readonly revision: string;
   /** Present for a commit that was just read. */
-  readonly commit?: Omit<Commit, "revision">;
+  readonly commit?: Pick<Commit, "subject" | "author"> & { readonly parents: readonly string[] };
   readonly spec: RenderSpec;
   readonly rendering: Rendering;
   /** The revision and the spec as JSON. The inventory stores it, to render the same again after a restart. */
@@ -307,7 +308,8 @@ export class Tracker {
     const rendering = await renderer.render(snapshot, signal);
     // To those who sync, another RenderedRevision means that there is work to do.
     if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;
-    const commit = snapshot.commitObject && describeCommit(snapshot.commitObject);
+    const { commitObject } = snapshot;
+    const commit = commitObject && { ...describeCommit(commitObject), parents: parentsOf(commitObject) };
     const rendered = { revision, commit, spec, source, rendering };
     this.#generations.set(rendered, generation);
     return rendered;

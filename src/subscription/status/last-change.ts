@@ -14,8 +14,12 @@ export function nextChange(
   { revision, commit }: Pick<RenderedRevision, "revision" | "commit">,
   content: string,
 ): ChangeRecord {
-  const stands = before && (before.content === content || before.comparedAt === revision);
-  return { commit: stands ? before.commit : asStored({ revision, ...commit }), content, comparedAt: revision };
+  if (before && (before.content === content || before.comparedAt === revision))
+    return { commit: before.commit, content, comparedAt: revision };
+  const { subject, author, parents } = commit ?? {};
+  // Commits that arrive together are read as one, so the newest is only one of those that may have made the change.
+  const comparedWith = parents && parents[0] !== before?.comparedAt ? before?.comparedAt : undefined;
+  return { commit: asStored({ revision, subject, author, comparedWith }), content, comparedAt: revision };
 }
 
 /** Returns the revision that changed the objects. */

@@ -1,5 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
-import { shortRevision } from "../../api/text.ts";
+import { otherCommits, shortRevision } from "../../api/text.ts";
 import {
   type ClusterGroupView,
   type CommitView,
@@ -45,8 +45,9 @@ export function revision(text: string | undefined): Element {
   return h("code", { title: text }, text ? shortRevision(text) : "–");
 }
 
-export function commitLine({ revision: id, subject, author }: CommitView): Element {
-  const by = author && h("span", { class: "quiet" }, `by ${author}`);
+export function commitLine(commit: CommitView): Element {
+  const { revision: id, subject, author } = commit;
+  const by = author && h("span", { class: "quiet" }, `by ${author}${otherCommits(commit)}`);
   return h("p", { class: "commit" }, revision(id), subject && h("span", {}, subject), by);
 }
 
@@ -55,7 +56,8 @@ export function commitAt(id: string | undefined, subscription: SubscriptionView)
   const { commit, revision: applied, attemptedRevision } = subscription;
   const isItself = id === commit?.revision;
   const isKnown = id !== undefined && (isItself || (id === applied && id === attemptedRevision));
-  const subject = isKnown && commit?.subject && (isItself ? commit.subject : `Last change: ${commit.subject}`);
+  const subject =
+    isKnown && commit?.subject && (isItself ? commit.subject : `Last change: ${commit.subject}${otherCommits(commit)}`);
   return [revision(id), subject && h("p", { class: "message short subject" }, subject)];
 }
 
