@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { notifiers } from "../../../src/api/notifier.ts";
 import { managedClusters } from "../../../src/api/registration/managed-cluster.ts";
 import { subscriptions } from "../../../src/api/subscription.ts";
 import { hubRoles, install } from "../../../src/cli/install/manifests.ts";
@@ -9,6 +10,7 @@ import { startGitea } from "../../support/gitea.ts";
 import { channel, configMap, deployment, ocm, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
 import { notifierFor, notifierStatus, startReceiver } from "../../support/receivers.ts";
+import { useWorld } from "../../support/world.ts";
 import { accountWith } from "../upgrade/support.ts";
 
 /** A hub with one joined cluster, and real Gitea. The notifier runs as two replicas, with only its own role. */
@@ -173,4 +175,79 @@ test("a cluster that goes silent is one message, and so is its return", async ()
   const metrics = await (await fetch(`${replicas[0].url}/metrics`)).text();
   expect(metrics).toMatch(/^fleetsync_notifications_total\{type="Webhook",result="sent"\} \d/m);
   expect(metrics).not.toContain('code="403"');
+});
+
+describe("with tenants, on a hub that can be restarted", () => {
+  /** Tenants may reach this and `hook`. */
+  let slow;
+  beforeAll(async () => {
+    await Promise.all([fleet.stopHub(), ...replicas.splice(0).map((each) => each.stop())]);
+    slow = await startReceiver();
+  });
+  afterAll(() => slow?.stop());
+  const world = useWorld(
+    () => ({ controllers: ["subscription", "notifier"], notifierHost: [hook.host, slow.host] }),
+    () => fleet.plane,
+  );
+
+  const good = { "app/a.yaml": yaml(configMap("a")) };
+  const broken = { "app/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: [" };
+  const statusIn = (namespace, expected, name) => notifierStatus(world.admin.client, namespace, expected, name);
+
+  async function notify(receiver, namespace, spec = {}, expected = undefined) {
+    await world.apply(notifierFor(receiver, namespace, spec));
+    onTestFinished(() => world.admin.client.delete(notifiers, { namespace, name: spec.name ?? "alerts" }));
+    return statusIn(namespace, expected, spec.name);
+  }
+
+  test("a receiver that hangs and then fails delays nothing else, shows in the status, and gets all in order", async () => {
+    const app = await world.app(good, { name: "late" });
+    await app.ready();
+    await notify(hook, app.namespace);
+    await notify(slow, app.namespace, { name: "slow" });
+    const hanging = [];
+    slow.intercept = (response) => hanging.push(response);
+    await app.push(broken);
+    await hook.hears("late", "Failed");
+    await app.push(good);
+    await hook.hears("late", "Failed", "Recovered");
+    expect(hanging.map(({ destroyed }) => destroyed)).toEqual([false]);
+
+    slow.intercept = (response, { path }) => response.writeHead(503).end(`private words about ${path}`);
+    hanging[0].writeHead(503).end();
+    const failing = await statusIn(app.namespace, { status: "False", reason: "SendFailed", pending: 2 }, "slow");
+    expect(failing.message).toBe(`${slow.host}: the server failed (HTTP 503); it will be tried again`);
+    const findings = JSON.parse((await world.fleetsync("doctor", "-o", "json")).stdout);
+    expect(findings).toContainEqual(
+      expect.objectContaining({ state: "problem", message: `Notifier ${app.namespace}/slow: ${failing.message}` }),
+    );
+
+    await world.stopHub();
+    slow.intercept = undefined;
+    await world.startHub();
+    await slow.hears("late", "Failed", "Recovered");
+    expect((await statusIn(app.namespace, undefined, "slow")).lastSentTime).toBeDefined();
+    expect(new Set(slow.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
+    expect(world.hubLog()).not.toMatch(/s3cr3t|private words/);
+  });
+
+  test("a tenant hears of its own namespace, at allowed hosts; a trusted namespace of others, anywhere", async () => {
+    const unlisted = await startReceiver();
+    onTestFinished(unlisted.stop);
+    const [mine, theirs] = [await world.app(good, { name: "mine" }), await world.app(good, { name: "theirs" })];
+    await Promise.all([mine.ready(), theirs.ready()]);
+    await notify(unlisted, await world.namespace({ trusted: true }), { namespaces: [theirs.namespace] });
+    await notify(hook, mine.namespace, { name: "greedy", namespaces: ["*"] }, { reason: "InvalidNotifier" });
+    const refusal = await notify(unlisted, mine.namespace, {}, { reason: "HostNotAllowed" });
+    expect(refusal.message).toContain(`may not reach ${unlisted.host}; ask an administrator`);
+
+    await theirs.push(broken);
+    await mine.push(broken);
+    await unlisted.hears("theirs", "Failed");
+    await statusIn(mine.namespace, { reason: "HostNotAllowed", pending: 1 });
+    // Correcting the Secret is enough.
+    await world.apply(notifierFor(hook, mine.namespace));
+    await hook.hears("mine", "Failed");
+    expect([hook.events("theirs"), unlisted.events("mine")]).toEqual([[], []]);
+  });
 });
