@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { create } from "tar";
 import { expect, onTestFinished, test } from "vitest";
 import { otherControllers } from "../../src/library/other-controllers.ts";
@@ -71,7 +71,59 @@ test("a failure that was there before is no error of the change", async () => {
   expect((await plan(web, broken)).plans.some(hasErrors)).toBe(true);
   const repaired = await plan({ ...web, "hub/web.yaml": "kind: [" }, web);
   expect(repaired.plans).toMatchObject([{ unchecked: expect.stringMatching(/at main: hub\/web.yaml/) }]);
-  expect(planOf((await plan(broken, web)).plans, "web").notes.join()).toMatch(/cannot be planned at main/);
+  expect(planOf((await plan(broken, web)).plans, "web").unchecked).toMatch(/no deletion shows.* at main/);
+});
+
+test("what a new Subscription declares of the hub's files is created once", async () => {
+  const none = { "hub/channel.yaml": null, "hub/clusters.yaml": null, "README.md": "words" };
+  const hub = { "hub/channel.yaml": file(channel("source", "https://git.invalid/platform.git")), ...selfManaged };
+  expect(rows((await plan(none, hub)).plans)).toEqual(["self hub create self", "self hub create source"]);
+
+  const team = { "hub/team.yaml": app("team", local), "team/c.yaml": file(configMap("values")) };
+  const { plans } = await plan(selfManaged, team, { hubPath: ["hub", "team"] });
+  expect(rows(plans)).toEqual(["self hub create team", "team hub create values"]);
+});
+
+test("a deleted Subscription whose source cannot be read is not checked, however it is deleted", async () => {
+  const other = { "hub/other.yaml": file(channel("other", "http://127.0.0.1:1/other.git")) };
+  const far = file(subscription("far", "other", { path: "far", spec: { placement: everywhere } }));
+  const child = { ...other, "hub/team.yaml": app("team", local), "team/far.yaml": far };
+  for (const [before, after] of [
+    [{ ...other, ...selfManaged, "hub/far.yaml": far }, { "hub/far.yaml": null }],
+    [child, { "hub/team.yaml": null }],
+  ]) {
+    const repository = await repositoryWith(before);
+    await repository.git("remote", "add", "origin", "https://git.invalid/platform.git");
+    repository.write(after);
+    const options = { dir: repository.path, against: "main", hubPath: ["hub"], controllers: otherControllers };
+    const { plans } = await planOffline(options);
+    expect(planOf(plans, "far").unchecked).toMatch(/^what goes with it is not listed.*other\.git/);
+  }
+});
+
+test("it says which Subscriptions depend on the branch that the change is taken to be for", async () => {
+  const annotations = { [`${ocm}/git-branch`]: "main" };
+  const repository = await repositoryWith({ ...web, "hub/web.yaml": app("web", local, { annotations }) });
+  await repository.git("branch", "target");
+  repository.write({ "web/c0.yaml": null });
+  const options = { dir: repository.path, hubPath: ["hub"], controllers: otherControllers };
+  const noteOf = async (more) => (await planOffline({ ...options, ...more })).notes.find((each) => /--base/.test(each));
+  expect(await noteOf({ against: "target" })).toMatch(/branch target, so it does not reach .*web \(main\)/);
+  expect(await noteOf({ against: "HEAD" })).toMatch(/which branch the change is for/);
+  expect(await noteOf({ against: "target", base: "main" })).toBeUndefined();
+});
+
+test("a snapshot in the working copy may not be a link that leads out of it", async () => {
+  const { path: dir } = await repositoryWith(web);
+  const outside = snapshotFile({ clusters: [] });
+  writeFileSync(join(dir, "own.yaml"), yaml({ format: 1, clusters: [] }));
+  for (const [name, target] of Object.entries({ file: outside, folder: scratch.path, inside: "own.yaml" }))
+    symlinkSync(target, join(dir, name));
+  const options = { dir, against: "main", hubPath: ["hub"], controllers: otherControllers };
+  const planWith = (name) => planOffline({ ...options, clusters: join(dir, name) });
+  await expect(planWith("file")).rejects.toThrow(/leads out of the repository/);
+  await expect(planWith(`folder/${basename(outside)}`)).rejects.toThrow(/leads out of the repository/);
+  expect(rows((await planWith("inside")).plans)).toEqual([]);
 });
 
 test("a working copy that no Channel is known to read is an error if it has their folders", async () => {
@@ -209,6 +261,12 @@ test.each([
   [{}, { "hub/bad.yaml": file(subscription("bad", 7)) }, /hub\/bad.yaml:1: .*spec.channel is invalid/],
   [{ clusters: snapshotFile({ clusters: [{ name: "a", lables: {} }] }) }, {}, /clusters.0 is invalid.*lables/],
   [{ clusters: snapshotFile({ clusters: [{ name: "a", kinds: "x" }] }) }, {}, /kinds has no entry "x"/],
+  [{ clusters: snapshotFile({ clusters: [{ name: "a" }, { name: "a" }] }) }, {}, /clusters has "a" twice/],
+  [
+    {},
+    { "hub/web.yaml": app("web", { clusterSelector: { matchLabel: { tier: "canary" } } }) },
+    /hub\/web.yaml:1: .*spec.placement.clusterSelector.matchLabel is an unknown field/,
+  ],
   [{ clusters: snapshotFile("format: 1\nclusters: [") }, {}, /\.yaml:\d+: /],
 ])("bad input is named: %j %j", async (options, after, message) => {
   await expect(plan(web, after, options)).rejects.toThrow(message);

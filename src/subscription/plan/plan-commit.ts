@@ -17,8 +17,8 @@ export interface CommitRequest {
   readonly asked: readonly string[];
   /** Each is planned with the hub as it is, and at a revision that has already reached it. */
   readonly isAlone?: boolean;
-  /** Plans of those other writers. They come first. */
-  readonly others?: readonly Plan[];
+  /** Plans of those other writers, asked for when every Subscription has been read. They come first. */
+  others?(): Plan[];
   /** Told what each Subscription would write to this cluster. */
   onLocalWrites?(subscription: string, writes: LocalWrites): void;
 }
@@ -27,7 +27,7 @@ const unsettled = "it and the Subscriptions that it declares would change each o
 
 /** Plans Subscriptions that have been read, each with the settings and the clusters that the whole commit leaves it. */
 export async function planCommit(commit: Commit, request: CommitRequest): Promise<Plan[]> {
-  const { asked, isAlone, others = [] } = request;
+  const { asked, isAlone } = request;
   const planned = new Map<SubscriptionRuntime, Planned>();
   const step = async (runtime: SubscriptionRuntime): Promise<LocalWrites | undefined> => {
     const isConcerned = asked.includes(runtime.key) || commit.writersOf(runtime.key).length > 0;
@@ -69,7 +69,7 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
     const promotion = stated && !isAlone ? promotionNotes(stated) : [];
     plans.push({ ...plan, error, notes: [...promotion, ...writerNotes(key, commit.writersOf(key)), ...plan.notes] });
   }
-  return withRivals(withoutDeleted([...others, ...plans]), waiting);
+  return withRivals(withoutDeleted([...(request.others?.() ?? []), ...plans]), waiting);
 }
 
 /**

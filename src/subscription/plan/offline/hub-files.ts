@@ -1,5 +1,13 @@
 import { installedKinds } from "../../../api/kinds.ts";
-import { describeRef, groupKind, type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
+import {
+  describeRef,
+  groupKind,
+  isRecord,
+  type KubeObject,
+  type ObjectRef,
+  refKey,
+  refOf,
+} from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import { withoutNulls } from "../../../apply/fields/merge.ts";
 import { foldStringData } from "../../../apply/rules/declaration.ts";
@@ -58,8 +66,24 @@ function placed({ object, origin }: Manifest, defaultNamespace: string | undefin
 export function schemaFault(object: KubeObject): string | undefined {
   const ref = refOf(object);
   const definition = configuresHub(ref) ? installedKinds.find((each) => groupKind(each) === groupKind(ref)) : undefined;
-  const issue = definition?.schema.safeParse(withoutNulls({ ...object, status: undefined })).error?.issues[0];
-  return issue && `${issue.path.join(".")} is invalid (${issue.message})`;
+  if (!definition) return undefined;
+  const { apiVersion: _version, kind: _kind, metadata: _metadata, status: _status, ...stated } = withoutNulls(object);
+  const { data, error } = definition.schema.safeParse(stated);
+  const issue = error?.issues[0];
+  if (issue) return `${issue.path.join(".")} is invalid (${issue.message})`;
+  // An apply refuses these. Ignored, a misspelt `matchLabels` would be planned as choosing every cluster.
+  const [unknown] = droppedFields(stated, data);
+  return unknown && `${unknown.join(".")} is an unknown field; correct or remove it`;
+}
+
+/** The paths that parsing left out, which are those that the schema does not have. */
+function droppedFields(stated: unknown, parsed: unknown, path: readonly string[] = []): (readonly string[])[] {
+  if (stated === undefined || stated === parsed) return [];
+  if (parsed === undefined) return [path];
+  if (!isRecord(stated) && !Array.isArray(stated)) return [];
+  return Object.entries(stated).flatMap(([key, value]) =>
+    droppedFields(value, (parsed as Record<string, unknown>)[key], [...path, key]),
+  );
 }
 
 /** What someone would create or change by applying `after` where `before` was applied. */

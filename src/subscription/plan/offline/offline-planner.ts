@@ -1,9 +1,9 @@
 import type { Channel } from "../../../api/channel.ts";
 import { withValueAt } from "../../../api/field-path.ts";
 import { annotations } from "../../../api/keys.ts";
-import { type KubeObject, refKey, refOf } from "../../../api/object.ts";
+import { fullName, type KubeObject, type ObjectRef, parseFullName, refKey, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
-import type { Subscription } from "../../../api/subscription.ts";
+import { type Subscription, subscriptions } from "../../../api/subscription.ts";
 import { markOn } from "../../../apply/rules/ownership.ts";
 import type { Sources } from "../../../channel/sources.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
@@ -25,7 +25,7 @@ import { assumeSynced } from "./baseline.ts";
 import { deletionByHand, type HubFiles, writesByHand } from "./hub-files.ts";
 import type { OfflineHub } from "./offline-hub.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { unknownsOf, withoutCheckMarks, withoutOldFailures } from "./unknowns.ts";
+import { branchNotes, unknownsOf, withoutCheckMarks, withoutOldFailures } from "./unknowns.ts";
 
 export interface OfflineOptions extends Omit<PlannerOptions, "onLocalWrites"> {
   readonly dir: string;
@@ -68,6 +68,8 @@ export class OfflinePlanner {
   readonly #input: Input;
   /** The Subscriptions whose earlier revision the hub has been brought to, or cannot be. */
   readonly #synced = new Set<string>();
+  /** By Subscription of this repository: the branch that it names, unless it is pinned. */
+  readonly #branches = new Map<string, string | undefined>();
 
   constructor(input: Input) {
     this.#input = input;
@@ -114,7 +116,8 @@ export class OfflinePlanner {
   }
 
   #planChange(): Promise<OfflinePlan & { unsynced: string[] }> {
-    const { hub, proposed, earlier, options, snapshot, repository } = this.#input;
+    const { hub, proposed, earlier, options, snapshot, repository, base } = this.#input;
+    this.#branches.clear();
     const commitOptions = this.#commitOptions(proposed, false);
     return Commit.on(hub.cluster, commitOptions, async (commit) => {
       const stored = new Set(commit.subscriptions.keys());
@@ -124,8 +127,12 @@ export class OfflinePlanner {
       const { subscription: named } = options;
       const heading = { subscription: byHand, from: earlier.revision, to: proposed.revision };
       const note = "no Subscription declares these; the plan takes it that someone applies them, and deletes what left";
-      const groups = [{ clusters: [thisCluster], changes }];
-      const others = !named && changes.length > 0 ? [{ ...heading, groups, notes: [note] }] : [];
+      const others = (): Plan[] => {
+        // A Subscription that the change itself brings may declare some of them, and shows those in its own plan.
+        const left = changes.filter(({ action, object }) => action === "delete" || !isDeclaredOnHub(commit, object));
+        const groups = [{ clusters: [thisCluster], changes: left }];
+        return !named && left.length > 0 ? [{ ...heading, groups, notes: [note] }] : [];
+      };
       const asked = named ? [named] : [byHand, ...[...commit.sources.followers].sort()];
       const plans = await planCommit(commit, { asked, others });
       if (named && plans.length === 0) {
@@ -135,20 +142,17 @@ export class OfflinePlanner {
       }
       const unsynced = [...commit.runtimes.keys()].filter((key) => stored.has(key) && !this.#synced.has(key));
       const notes = await unknownsOf({ commit, hub: commitOptions.hub, plans, snapshot, options, repository });
-      return { plans, notes, unsynced };
+      return { plans, notes: [...branchNotes(this.#branches, base, named), ...notes], unsynced };
     });
   }
 
   /** Takes in the changes to those of the hub's files that no Subscription applies, and returns them. */
   async #assumeByHand(commit: Commit): Promise<PlannedChange[]> {
     const { hub } = this.#input;
-    const local = [...commit.runtimes.values()].filter(({ subscription }) => destinationOf(subscription) === "local");
     const isByHand = ([, { object }]: [string, Manifest]): boolean => {
       const ref = refOf(object);
       const stored = hub.api.get(ref);
-      const isDeclared = ({ tracker, rights }: SubscriptionRuntime): boolean =>
-        rights.placesAt(tracker.attempt?.rendered?.rendering.named(ref) ?? [], ref);
-      return !(stored && markOn(stored)) && !local.some(isDeclared);
+      return !(stored && markOn(stored)) && !isDeclaredOnHub(commit, ref);
     };
     const before = new Map([...this.#input.before].filter(isByHand));
     const after = new Map([...this.#input.after].filter(isByHand));
@@ -157,6 +161,11 @@ export class OfflinePlanner {
     const removed = [...before].flatMap(([key, { object }]) => (this.#input.after.has(key) ? [] : [refOf(object)]));
     await commit.assume(byHand, { changed, removed });
     for (const ref of removed) changes.push(await deletionByHand(commit.context, ref));
+    // Those that go with a deleted parent must be read too, or what they have delivered would not be listed.
+    const { group, kind } = subscriptions;
+    const children = changes.flatMap(({ cascade }) => cascade?.subscriptions ?? []);
+    const withChildren = [...removed, ...children.map((key) => ({ group, kind, ...parseFullName(key) }))];
+    await commit.assume(byHand, { changed, removed: withChildren });
     return changes;
   }
 
@@ -187,7 +196,10 @@ export class OfflinePlanner {
       hub,
       sources: new ProposedSources(hub, sources, {
         repositories: new Set(repository ? [repository] : []),
-        follows: (_subscription, selector) => isOnBranch(selector, base),
+        follows: ({ metadata }, selector) => {
+          this.#branches.set(fullName(metadata), isOnBranch(selector, undefined) ? selector.branch : undefined);
+          return isOnBranch(selector, base);
+        },
         files,
         clone,
         lacksHub: true,
@@ -204,6 +216,14 @@ export class OfflinePlanner {
       },
     };
   }
+}
+
+function isDeclaredOnHub({ runtimes }: Commit, ref: ObjectRef): boolean {
+  return [...runtimes.values()].some(
+    ({ subscription, tracker, rights }) =>
+      destinationOf(subscription) === "local" &&
+      rights.placesAt(tracker.attempt?.rendered?.rendering.named(ref) ?? [], ref),
+  );
 }
 
 /** What works carry depends on their agents' reports, of which there are none. */

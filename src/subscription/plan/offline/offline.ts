@@ -22,7 +22,7 @@ import { readSnapshot } from "./snapshot.ts";
  */
 export async function planOffline(options: OfflineOptions): Promise<OfflinePlan> {
   const { dir, against, ref, hubPath } = options;
-  const snapshot = options.clusters === undefined ? undefined : readSnapshot(options.clusters);
+  const snapshot = options.clusters === undefined ? undefined : readSnapshot(options.clusters, dir);
   const clone = Clone.at(dir);
   if (!clone) throw new Problem("InvalidFlag", `--dir "${dir}" has no .git; give the root of a working copy`);
   const earlier = await filesAt(clone, "--against", against);

@@ -1,5 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
+import { dirname, relative, resolve, sep } from "node:path";
 import { z } from "zod";
+import { groupBy } from "../../../api/collections.ts";
 import { type ClusterInfo, clusterInfos, deliveryClaim } from "../../../api/delivery.ts";
 import { hubFlags } from "../../../api/hub-scope.ts";
 import { asStored, digestOf } from "../../../api/json.ts";
@@ -119,12 +121,14 @@ export async function takeSnapshot(hub: Cluster): Promise<Snapshot> {
   });
 }
 
-export function readSnapshot(file: string): Snapshot {
+/** `dir` is the working copy, whose links are not to be trusted. */
+export function readSnapshot(file: string, dir: string): Snapshot {
   const fail = (place: string, fault: string): Problem =>
     new Problem("InvalidFlag", `--clusters ${file}${place}: ${fault}; write it with: fleetsync clusters export`);
   let documents: { value: unknown }[];
   try {
-    documents = parseDocuments(decodeText(readFileSync(file))).values;
+    if (leadsOutOf(dir, file)) throw new Error("this symlink leads out of the repository");
+    documents = parseDocuments(decodeText(readFileSync(resolve(file)))).values;
   } catch (error) {
     throw fail(error instanceof SyntaxProblem && error.line ? `:${error.line}` : "", messageOf(error));
   }
@@ -137,5 +141,17 @@ export function readSnapshot(file: string): Snapshot {
   const { hub, clusters, kinds = {} } = parsed.data;
   const unknown = [hub, ...clusters].find((each) => each?.kinds && !Object.hasOwn(kinds, each.kinds));
   if (unknown) throw fail("", `kinds has no entry "${unknown.kinds}"`);
+  const twice = [...groupBy(clusters, ({ name }) => name)].find(([, same]) => same.length > 1);
+  if (twice) throw fail("", `clusters has "${twice[0]}" twice`);
   return parsed.data;
+}
+
+/** Whether the way to a file passes through a folder and ends outside it. */
+function leadsOutOf(folder: string, file: string): boolean {
+  const root = realpathSync(folder);
+  const isInside = (path: string): boolean => relative(root, realpathSync(path)).split(sep)[0] !== "..";
+  const passesThrough = (path: string): boolean =>
+    isInside(path) || (path !== dirname(path) && passesThrough(dirname(path)));
+  // In this order, as a pipe such as /dev/fd/63 has no real path.
+  return passesThrough(dirname(resolve(file))) && !isInside(resolve(file));
 }

@@ -92,6 +92,22 @@ export async function unknownsOf({ commit, hub, plans, snapshot, options, reposi
   return unknowns.map((text) => `not known offline: ${text}`);
 }
 
+/** The branch that a change is for is mostly a guess, and a wrong one would read as "no changes". */
+export function branchNotes(
+  branches: ReadonlyMap<string, string | undefined>,
+  base: string | undefined,
+  named: string | undefined,
+): string[] {
+  const others = [...branches].filter(([key, branch]) => branch && branch !== base && (!named || key === named));
+  if (others.length === 0) return [];
+  const names = firstFew(others.map(([key, branch]) => `${key} (${branch})`).sort(), 5, ", ");
+  return [
+    base
+      ? `the change is taken to be for the branch ${base}, so it does not reach ${names}; --base names another`
+      : `not known offline: which branch the change is for, so it is taken to reach ${names}; give --base`,
+  ];
+}
+
 /** Marks the plans that come out just as they do with no change. `planEarlier` plans the earlier revision again. */
 export async function withoutOldFailures(
   plans: readonly Plan[],
@@ -107,7 +123,8 @@ export async function withoutOldFailures(
     if (hasErrors(plan) && outcomeOf(was) === outcomeOf(plan)) return { ...plan, alreadyFailing: !named };
     const fault = was.error ?? was.unchecked;
     if (!fault || plan.error || plan.unchecked) return plan;
-    return { ...plan, notes: [...plan.notes, `all shows as new, as it cannot be planned at ${against}: ${fault}`] };
+    const lack = plan.deletedBy ? "what goes with it is not listed" : "all shows as new and no deletion shows";
+    return { ...plan, unchecked: `${lack}, as it cannot be planned at ${against}: ${fault}` };
   });
 }
 
