@@ -96,6 +96,16 @@ async function startPod(namespace, name, replica = name) {
   return { ...pod, container, ready: () => passes("readinessProbe") };
 }
 
+// A hub loads these on first use. Here that means compiling them, which on a busy machine outlasts a test's wait.
+import.meta.glob(
+  [
+    "../../src/controllers/{import,subscription-set,curator,notifier,topology}/controller.ts",
+    "../../src/controllers/{placement,addon,upgrade,resource-set}/index.ts",
+    "../../src/subscription/fleet/{fleet,destination}.ts",
+  ],
+  { eager: true },
+);
+
 beforeAll(async () => {
   plane = await startPlane({ bare: true });
   run = kubectlFor(plane.tools.kubectl, plane.kubeconfig);
@@ -153,7 +163,10 @@ test("each controller works on its own role alone", async () => {
       const options = { listen: "127.0.0.1:0", cacheDir: join(scratch.path, "cache"), curatorImage: image };
       const { url, stop } = await startHub(cluster, { ...options, controllers });
       onTestFinished(() => stop().then(() => cluster.close()));
-      await eventually(async () => expect(await probe(url, "/readyz")).toMatchObject({ status: 200 }));
+      await eventually(async () => {
+        const { status, text } = await probe(url, "/readyz");
+        expect(status, `${name}: ${text}`).toBe(200);
+      });
       return { name, url, cluster };
     }),
   );
