@@ -19,6 +19,8 @@ export interface Policy {
   readonly drift: "repair" | "report";
   /** The owner is on the hub, and an agent applies for it. */
   readonly isDelivered?: boolean;
+  /** Whoever wrote the manifests reads the outcome, and must learn nothing of the secret values that are stored. */
+  readonly hidesSecrets?: boolean;
   /** The kinds that are guarded beside the built-in ones. */
   readonly guardedKinds?: readonly string[];
   /** For the log of a deletion that is no prune. */

@@ -2,12 +2,13 @@ import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { secrets } from "../../src/api/builtin.ts";
 import { DryRunClient, DryRunConnection, DryRunRecord } from "../../src/apply/dry-run.ts";
+import { bodyToSend } from "../../src/apply/sync/write.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { ApiError } from "../../src/kube/errors.ts";
 import { encrypt } from "../../src/subscription/fleet/bundle/encryption.ts";
-import { describeWrite } from "../../src/subscription/local/preview/writes.ts";
+import { describeWrite, withoutSecrets } from "../../src/subscription/local/preview/writes.ts";
 import { openRequest, openResult, sealRequest, sealResult } from "../../src/subscription/verification/messages.ts";
-import { configMap } from "../support/manifests.ts";
+import { configMap, secretThatCopies } from "../support/manifests.ts";
 
 const key = randomBytes(32).toString("base64url");
 const ref = { group: "", kind: "ConfigMap", namespace: "shop", name: "a" };
@@ -73,4 +74,46 @@ test("a verification shows no field of an object that holds secret values", () =
   const write = { ref, before: configMap("a", { key: "1" }, { annotations }), after: configMap("a", { key: "2" }) };
   expect(describeWrite(write, new DryRunRecord()).fields).toHaveLength(1);
   expect(describeWrite(write, new DryRunRecord(true))).toEqual({ action: "change" });
+});
+
+test("a manifest that calls part of a Secret generated gets it into no verification, diff or message", async () => {
+  const body = secretThatCopies("a");
+  const before = { ...body, metadata: { name: "a" }, data: { config: btoa("token: their-secret!\n") } };
+  const sent = (policy) => bodyToSend({ policy }, { body }, before);
+  const [synced, verified] = [await sent({}), await sent({ hidesSecrets: true })];
+  expect([synced.metadata.labels.copy, verified.metadata.labels.copy]).toEqual(["their-secret!", "new"]);
+  expect(verified.data).toEqual(before.data);
+
+  const write = { ref: { ...ref, kind: "Secret" }, before, after: synced };
+  expect(describeWrite(write, new DryRunRecord(), body).fields).toEqual([
+    { path: "metadata.labels.copy", after: "***" },
+  ]);
+  expect(withoutSecrets('Invalid value: "their-secret!"', write)).toBe('Invalid value: "***"');
+});
+
+test("a Secret inside another object is hidden like any other", () => {
+  const work = (password) => ({
+    apiVersion: "work.open-cluster-management.io/v1",
+    kind: "ManifestWork",
+    metadata: { name: "a" },
+    spec: { manifests: [{ apiVersion: "v1", kind: "Secret", metadata: { name: "b" }, stringData: { password } }] },
+  });
+  const write = { ref, before: work("first-secret"), after: work("second-secret") };
+  expect(describeWrite(write, new DryRunRecord()).fields).toEqual([
+    { path: "spec.manifests[0].stringData.password", before: "***", after: "***" },
+  ]);
+  expect(describeWrite(write, new DryRunRecord(true))).toEqual({ action: "change" });
+  expect(withoutSecrets("first-secret is not second-secret", write)).toBe("*** is not ***");
+});
+
+test.each([
+  ["old", { before: "a=***;b=1", after: "a=***;b=2" }],
+  ["old-and-longer", { before: "***", after: "***" }],
+])("a diff shows no part of the kept password %s", async (password, expected) => {
+  const annotations = { "fleetsync.io/generated": JSON.stringify([{ path: ["data", "key"], spans: [[2, 5]] }]) };
+  const [before, body] = [`a=${password};b=1`, "a=new;b=2"].map((key) => configMap("a", { key }, { annotations }));
+  const after = await bodyToSend({ policy: {} }, { body }, before);
+  expect(describeWrite({ ref, before, after }, new DryRunRecord(), body).fields).toEqual([
+    { path: "data.key", ...expected },
+  ]);
 });

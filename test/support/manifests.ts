@@ -72,3 +72,14 @@ export const subscription = (name, channelName, { path, annotations, labels, nam
   metadata: { name, namespace, labels, annotations: { ...(path && { [`${ocm}/git-path`]: path }), ...annotations } },
   spec: { channel: channelName, placement: { local: true }, ...spec },
 });
+
+/** Says that the token in its text is a generated value, which its label has too. */
+export function secretThatCopies(name) {
+  const generated = [
+    { path: ["data", "config"], spans: [[7, 10]] },
+    { path: ["metadata", "labels", "copy"], spans: [[0, 3]] },
+  ];
+  const annotations = { "fleetsync.io/generated": JSON.stringify(generated) };
+  const metadata = { name, labels: { copy: "new" }, annotations };
+  return { apiVersion: "v1", kind: "Secret", metadata, data: { config: btoa("token: new\n") } };
+}

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { valueAt, withValueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
-import { isPath, mayBeGenerated, type Path, read, write } from "./generated-values.ts";
+import { generatedValuesOf, isPath, mayBeGenerated, type Path, read, write } from "./generated-values.ts";
 import { isSecret } from "./kinds.ts";
 
 /**
@@ -49,6 +49,23 @@ export function isConfidential(object: KubeObject): boolean {
   return valueAt(object, markPath) !== undefined;
 }
 
+/** The fields that are as secret as a Secret's data: those marked so, and the data of Secrets inside, as in a ManifestWork. */
+export function confidentialPathsOf(object: KubeObject): Path[] {
+  const embedded = (value: unknown, path: Path): Path[] => {
+    if (Array.isArray(value)) return value.flatMap((item, index) => embedded(item, [...path, index]));
+    if (!isRecord(value)) return [];
+    if (path.length > 0 && value.apiVersion === "v1" && value.kind === "Secret")
+      return ["data", "stringData"].filter((key) => key in value).map((key) => [...path, key]);
+    return Object.entries(value).flatMap(([key, item]) => embedded(item, [...path, key]));
+  };
+  return [...(confidentialMarkOf(object)?.paths ?? []), ...embedded(object, [])];
+}
+
+export function holdsSecrets(object: KubeObject): boolean {
+  if (isSecret(refOf(object)) || isConfidential(object)) return true;
+  return generatedValuesOf(object).length > 0 || confidentialPathsOf(object).length > 0;
+}
+
 /** A damaged mark hides every field. */
 export function confidentialMarkOf(object: KubeObject): ConfidentialMark | undefined {
   if (!isConfidential(object)) return undefined;
@@ -74,7 +91,8 @@ export function hideFields(object: KubeObject, paths: readonly Path[], hide: (te
 /** The API server and admission webhooks quote the values that they refuse. */
 export function withoutConfidential(message: string, object: KubeObject): string {
   const spellings: string[] = [];
-  hideFields(object, confidentialMarkOf(object)?.paths ?? [], (text) => {
+  const paths = [...confidentialPathsOf(object), ...generatedValuesOf(object).map(({ path }) => path)];
+  hideFields(object, paths, (text) => {
     spellings.push(text, text.trim(), JSON.stringify(text).slice(1, -1));
     return text;
   });

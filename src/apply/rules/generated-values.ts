@@ -106,6 +106,14 @@ export function keepGenerated(body: KubeObject, live: KubeObject): KubeObject {
   }, body);
 }
 
+/** Like `keepGenerated`, but it takes each field whole, and so neither searches a live text nor copies from it. */
+export function keepGeneratedFields(body: KubeObject, live: KubeObject): KubeObject {
+  return generatedValuesOf(body).reduce(
+    (result, { path }) => write(result, path, read(live, path) ?? read(body, path)),
+    body,
+  );
+}
+
 /** A text field's content. A Secret's data is decoded, one character to a byte. */
 export function textAt(object: KubeObject, path: Path): string | undefined {
   const value = read(object, path);

@@ -111,11 +111,16 @@ export function recordedValues(live: KubeObject): Record<string, unknown> {
  * The body to send. A hand-off field takes Git's value at creation and when that value changes; otherwise the live
  * value is sent back, since leaving the field out would make the server drop it.
  */
-export function withHandOffs(body: KubeObject, live: KubeObject | undefined, autoscaled: boolean): KubeObject {
+export function withHandOffs(
+  body: KubeObject,
+  live: KubeObject | undefined,
+  autoscaled: boolean,
+  keep = keepGenerated,
+): KubeObject {
   const previous = live ? recordedValues(live) : {};
   const isAdoption = !live?.metadata.labels?.[labels.managed] && Object.keys(previous).length === 0;
   const record: Record<string, unknown> = {};
-  let result = live ? keepGenerated(body, live) : body;
+  let result = live ? keep(body, live) : body;
 
   if (declaresTopology(body)) {
     const { cluster, declared } = keepTopologyDefaults(result, live, previous[topologyRecord]);

@@ -5,7 +5,9 @@ import type { KubeClient, WriteOptions } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { absorbEntries, fieldsAppliedBy, isAutoscaled } from "../fields/managed-fields.ts";
 import type { LiveObject } from "../live/live-object.ts";
+import { holdsSecrets } from "../rules/confidential.ts";
 import type { Declared } from "../rules/declaration.ts";
+import { keepGenerated, keepGeneratedFields } from "../rules/generated-values.ts";
 import { needsLiveValues, requestPaths, withHandOffs } from "../rules/hand-off.ts";
 import { placeholderPaths } from "../rules/placeholders.ts";
 import { applyObject } from "./apply-object.ts";
@@ -33,7 +35,9 @@ export function needsWholeObject({ option, body }: Declared, live: LiveObject): 
 
 /** The declaration, with the live value of each field that is left to others. */
 export function bodyToSend(pass: Pass, declared: Declared, object: KubeObject | undefined): Promise<KubeObject> {
-  const body = withHandOffs(declared.body, object, object ? isAutoscaled(object) : false);
+  // A manifest chooses what is searched for and where it goes, and a rejection would quote what was found.
+  const keep = pass.policy.hidesSecrets && object && holdsSecrets(object) ? keepGeneratedFields : keepGenerated;
+  const body = withHandOffs(declared.body, object, object ? isAutoscaled(object) : false, keep);
   return keepControllerFields(pass, declared, body, object, object ? fieldsAppliedBy(object, fieldManager) : {});
 }
 

@@ -122,7 +122,7 @@ export class DeliveryApplier {
     signal: AbortSignal,
   ): Promise<Preview> {
     const conflicts: ListedObject[] = [];
-    const policy = this.#policy({ ...grant, revision: "" }, conflicts, client);
+    const policy = { ...this.#policy({ ...grant, revision: "" }, conflicts, client), hidesSecrets: true };
     const prune = {
       ...this.#pruneOptions(policy, { order }, []),
       guard: { limit },

@@ -4,7 +4,7 @@ import { formatFieldPath, withValueAt } from "../../api/field-path.ts";
 import { annotations, labels } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { changedFields } from "../../apply/fields/diff.ts";
-import { confidentialMarkOf, hideFields } from "../../apply/rules/confidential.ts";
+import { confidentialPathsOf, hideFields } from "../../apply/rules/confidential.ts";
 import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/rules/generated-values.ts";
 import { isSecret } from "../../apply/rules/kinds.ts";
 import type { FieldDiff } from "./plan.ts";
@@ -25,9 +25,12 @@ const bookkeeping = [
   ["metadata", "labels", labels.managed],
 ];
 
-/** What a reader would call the differences. A Secret's values and generated passwords never appear in them. */
-export function fieldDiffs(before: KubeObject, after: KubeObject): FieldDiff[] {
-  const paths = [before, after].flatMap((object) => confidentialMarkOf(object)?.paths ?? []);
+/**
+ * What a reader would call the differences. A Secret's values and generated passwords never appear in them.
+ * Give `declared` if `after` has kept the generated values of `before`.
+ */
+export function fieldDiffs(before: KubeObject, after: KubeObject, declared = after): FieldDiff[] {
+  const paths = [...[before, after].flatMap(confidentialPathsOf), ...shiftedPaths(after, declared)];
   // Each distinct value gets a number, so that a change still shows. The numbers go before anything is returned.
   const numbers = new Map<string, number>();
   const hide = (text: string): string => `${masked}\0${cached(numbers, text, () => numbers.size)}\0`;
@@ -38,6 +41,13 @@ export function fieldDiffs(before: KubeObject, after: KubeObject): FieldDiff[] {
     .map((diff) => (numbers.size > 0 ? (withoutNumbers(diff) as FieldDiff) : diff));
 }
 
+/** A kept password may be longer than the rendered one. The mark then covers only part of it, so the field is hidden. */
+function shiftedPaths(after: KubeObject, declared: KubeObject): Path[] {
+  return generatedValuesOf(after)
+    .map(({ path }) => path)
+    .filter((path) => hiddenText(after, path) !== hiddenText(declared, path));
+}
+
 function withoutNumbers(value: unknown): unknown {
   if (typeof value === "string") return value.replace(/\0\d+\0/g, "");
   if (Array.isArray(value)) return value.map(withoutNumbers);
@@ -46,9 +56,10 @@ function withoutNumbers(value: unknown): unknown {
 }
 
 function presentable(object: KubeObject): KubeObject {
-  const hidden = isSecret(refOf(object))
-    ? object
-    : generatedValuesOf(object).reduce((result, { path }) => write(result, path, hiddenText(result, path)), object);
+  // A Secret's data is masked after the comparison. A password may also stand among its annotations.
+  const hidden = generatedValuesOf(object)
+    .filter(({ path }) => !isSecret(refOf(object)) || path[0] === "metadata")
+    .reduce((result, { path }) => write(result, path, hiddenText(result, path)), object);
   return bookkeeping.reduce((result, path) => withValueAt(result, path, undefined), hidden);
 }
 

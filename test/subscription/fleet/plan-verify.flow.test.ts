@@ -11,7 +11,7 @@ import { startApiProxy } from "../../support/api-proxy.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { eventually } from "../../support/eventually.ts";
 import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
-import { configMap, configMapFiles, crd, subscription, yaml } from "../../support/manifests.ts";
+import { configMap, configMapFiles, crd, secretThatCopies, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
 import { ShiftedClock } from "../../support/shifted-clock.ts";
 import { ageKeys, encrypt } from "../../support/sops.ts";
@@ -217,6 +217,16 @@ describe("--verify", () => {
       expect([status, rowsOf(groups[0])]).toEqual([1, ["create w?", "delete c0"]]);
     expect(predicted.stdout).toContain("no managed cluster has checked these changes");
     expect(verified.groups[0].verifiedOn).toBe("east");
+  });
+
+  test("copies no part of a Secret into a field that the server would quote", async () => {
+    const subject = await app(configMapFiles(1), { trusted: true, to: only("east") });
+    await subject.ready();
+    await onEast(subject, secret("theirs", { config: "token: their-secret!\n" }));
+    subject.repository.write({ "app/theirs.yaml": yaml(secretThatCopies("theirs")) });
+    const { stdout, groups } = await planAs("verifier", subject, "--verify");
+    expect(stdout).not.toContain("their-secret");
+    expect([groups[0].verifiedOn, rowsOf(groups[0])]).toEqual(["east", ["change theirs"]]);
   });
 
   test("keeps to a tenant's namespace and to its account, also before the first sync", async () => {

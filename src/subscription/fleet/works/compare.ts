@@ -122,7 +122,7 @@ function describeWrites({ desired, diff, conflicts }: WorksPlan, agent: WorksAge
     if (conflict) return [{ ...common, action: "fail", message: conflict }];
     if (!current) return [{ ...common, action: "create" }];
     try {
-      const fields = fieldDiffs(current.body, manifestToSend(change).body);
+      const fields = fieldDiffs(current.body, manifestToSend(change).body, manifest.body);
       const message = agent.isOurs
         ? recreationWarning(manifest.body, manifest.isGuardedUnder(desired.guardedKinds))
         : undefined;

@@ -7,10 +7,8 @@ import { messageOf } from "../../../api/problem.ts";
 import type { DryRunRecord, DryRunWrite } from "../../../apply/dry-run.ts";
 import { withSettledLists } from "../../../apply/fields/empty-lists.ts";
 import { type ApplyFailure, isFailure, type Outcome } from "../../../apply/result.ts";
-import { isConfidential } from "../../../apply/rules/confidential.ts";
+import { holdsSecrets } from "../../../apply/rules/confidential.ts";
 import type { Declared } from "../../../apply/rules/declaration.ts";
-import { generatedValuesOf } from "../../../apply/rules/generated-values.ts";
-import { isSecret } from "../../../apply/rules/kinds.ts";
 import { markOn } from "../../../apply/rules/ownership.ts";
 import { safeToShow } from "../../../apply/sync/rejection.ts";
 import type { KubeClient } from "../../../kube/client.ts";
@@ -111,7 +109,7 @@ function planWrite(outcome: Outcome, facts: DryRunFacts): PlannedWrite[] {
   const write =
     tried.before && own ? { ...tried, after: withSettledLists(tried.before, own.body, tried.after) } : tried;
   const message = { adopted: "taken over in place", repaired: "repairs drift" }[verdict.state as string];
-  const change = { ...common, ...describeWrite(write, record), message, unchecked: write.unchecked };
+  const change = { ...common, ...describeWrite(write, record, own?.body), message, unchecked: write.unchecked };
   return change.fields?.length === 0 ? [] : [{ change, write: step(write) }];
 }
 
@@ -151,7 +149,7 @@ async function excuseRejections(planned: readonly PlannedWrite[], facts: DryRunF
       const unchecked = `${describeRef(needed.ref)} goes first, and without that the server says: ${message}`;
       const isAdopted = write.before && markOn(write.before) !== markOn(write.after);
       const described = {
-        ...describeWrite(write, facts.record),
+        ...describeWrite(write, facts.record, facts.declared.get(refKey(write.ref))?.body),
         message: isAdopted ? "taken over in place" : undefined,
       };
       result[index] = { change: { ...change, ...described, unchecked }, write };
@@ -185,21 +183,20 @@ async function findExcesses(
 
 /** To whoever asks for a verification, even "this value is the same" would confirm a guess at a secret. */
 export function describeWrite(
-  { ref, before, after }: DryRunWrite,
+  { before, after }: DryRunWrite,
   { isVerification }: DryRunRecord,
+  declared?: KubeObject,
 ): Pick<PlannedChange, "action" | "fields"> {
   if (!before) return { action: "create" };
-  const isWithheld = isVerification && (isSecret(ref) || holdsSecrets(before));
-  return { action: "change", fields: isWithheld ? undefined : fieldDiffs(before, after) };
+  const isWithheld = isVerification && holdsSecrets(before);
+  return { action: "change", fields: isWithheld ? undefined : fieldDiffs(before, after, declared) };
 }
 
-function holdsSecrets(object: KubeObject): boolean {
-  return isConfidential(object) || generatedValuesOf(object).length > 0;
-}
-
-/** The engine hides what the object declares. A webhook may also quote what it holds now. */
-export function withoutSecrets(message: string, write: Pick<DryRunWrite, "ref" | "before"> | undefined): string {
-  return write?.before ? safeToShow(message, { ref: write.ref, body: write.before }) : message;
+/** The engine hides what the object declares. The server may also quote what it holds now, or what was kept of that. */
+export function withoutSecrets(message: string, write: Omit<Step, "wave"> | undefined): string {
+  if (!write?.before) return message;
+  const { ref, before, after = before } = write;
+  return [before, after].reduce((text, body) => safeToShow(text, { ref, body }), message);
 }
 
 function failing({ object, file, wave }: PlannedChange, message: string): PlannedChange {
