@@ -82,7 +82,7 @@ describe("a rollout", () => {
     const { rollout, isProven } = await fleet.settle();
     expect(fleet.revisions()).toEqual({ canary: "v1", east: "v1", west: "v1" });
     expect(isProven).toBe(false);
-    expect(rolloutFailure(rollout, "v2").message).toContain("The clusters are held to v1");
+    expect(rolloutFailure(rollout, "v2").message).toContain("the clusters are held to v1");
   });
 
   test("never rolls back to a revision whose values have changed since, until another has completed", async () => {

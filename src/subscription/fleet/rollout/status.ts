@@ -17,7 +17,7 @@ export function rolloutFailure(decision: RolloutDecision, revision: string, key:
   const remedy = "commit a fix, or try again with: fleetsync sync";
   if (record.phase === "Halted") return { reason: "RolloutHalted", message: `${failure}; ${remedy}` };
   if (record.phase !== "RolledBack") return record.phase === "Progressing" ? stageProblem : undefined;
-  const message = `${failure}. The clusters are held to ${shortRevision(target.revision)}; ${remedy}`;
+  const message = `${failure}; the clusters are held to ${shortRevision(target.revision)}; ${remedy}`;
   return { reason: "RolledBack", message };
 }
 
