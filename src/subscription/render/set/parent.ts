@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { asStored } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { typeMeta } from "../../../api/object.ts";
@@ -5,6 +6,7 @@ import { Problem } from "../../../api/problem.ts";
 import { stringMap } from "../../../api/schema.ts";
 import { type Subscription, subscriptions } from "../../../api/subscription.ts";
 import { type SetRecipe, type SubscriptionSet, setRecipe, subscriptionSets } from "../../../api/subscription-set.ts";
+import { promotionKeys } from "../../promotion/settings.ts";
 import type { RenderSpec } from "../render-spec.ts";
 
 /**
@@ -21,11 +23,13 @@ const inherited: readonly string[] = [
   annotations.serviceAccount,
 ];
 const ofParent = [...inherited, annotations.pruneLimit, annotations.dependsOn, annotations.manualRefreshTime];
+/** If these were ignored on a set, its Subscriptions would take every commit unasked. */
+const ofTemplate = [...promotionKeys, annotations.rolloutApproval];
 
 export function parentOf({ metadata, spec: { channel, ...recipe } }: SubscriptionSet): Subscription {
   const stated = (keys: readonly string[]): Record<string, string> =>
     Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => keys.includes(key)));
-  const value = { ...recipe, inherited: stated(inherited) };
+  const value = { ...recipe, inherited: stated(inherited), misplaced: Object.keys(stated(ofTemplate))[0] };
   return asStored({
     ...typeMeta(subscriptions),
     metadata: {
@@ -43,10 +47,14 @@ export function parentOf({ metadata, spec: { channel, ...recipe } }: Subscriptio
   });
 }
 
-const stored = setRecipe.extend({ inherited: stringMap.optional() });
+const stored = setRecipe.extend({ inherited: stringMap.optional(), misplaced: z.string().optional() });
 
 export function recipeIn({ subscription }: RenderSpec): SetRecipe & { inherited?: Record<string, string> } {
   const parsed = stored.safeParse(subscription?.spec.packageOverrides?.[0]?.packageOverrides?.[0]?.value);
+  if (parsed.data?.misplaced) {
+    const fact = `the annotation ${parsed.data.misplaced} has no effect on a SubscriptionSet`;
+    throw new Problem("InvalidSubscription", `${fact}; move it to spec.template.metadata.annotations`);
+  }
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const field = ["spec", ...(issue?.path ?? [])].join(".");
