@@ -8,6 +8,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { planSubscriptions } from "../../subscription/plan/planner.ts";
 import {
+  checkAsShown,
   chooseRelease,
   describeRelease,
   type Release,
@@ -108,19 +109,11 @@ async function printPlan(cluster: Cluster, key: string, { revision }: Release, f
   print();
 }
 
-/** What was shown may have been withdrawn or replaced while the user read it. */
+/** What was shown may have been withdrawn, replaced or edited while the user read it. */
 async function send(cluster: Cluster, shown: Subscription, release: Release): Promise<Subscription> {
   for (let attempt = 1; ; attempt++) {
     const current = await readWhole(cluster, shown);
-    const stillWaits = ({ revision, stage }: Release): boolean =>
-      release.stage
-        ? stage?.run === release.stage.run && stage.name === release.stage.name
-        : !stage && revision === release.revision;
-    if (!waitingReleases(current).some(stillWaits))
-      throw new Problem(
-        "RevisionMoved",
-        `${describeRelease(release)} no longer waits, so nothing was released; look again`,
-      );
+    checkAsShown(shown, current, release);
     const patch = releasePatch(current, release);
     const metadata = { ...patch.metadata, resourceVersion: current.metadata.resourceVersion };
     try {

@@ -4,6 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { shortRevision } from "../../api/text.ts";
 import { withStageApproved } from "../fleet/rollout/stage-approval.ts";
+import { settingsDigest } from "../settings.ts";
 import { unpinPatch } from "../source/pin.ts";
 
 /** What `fleetsync promote` can release: a revision or, with `stage`, one stage of its rollout. */
@@ -51,6 +52,19 @@ export function chooseRelease(subscription: Subscription, wanted: WantedRelease)
     promotion?.message ??
     (rollout ? `its rollout is ${rollout.phase}` : `see ${annotations.promotion} and ${annotations.rolloutApproval}`);
   throw new Problem("NothingToPromote", `nothing waits for approval in ${key}: ${why}`);
+}
+
+/** Throws a Problem if the release would no longer do what the user was shown. */
+export function checkAsShown(shown: Subscription, current: Subscription, release: Release): void {
+  const refuse = (fact: string): Problem =>
+    new Problem("RevisionMoved", `${fact}, so nothing was released; look again`);
+  const stillWaits = ({ revision, stage, goesBack }: Release): boolean =>
+    release.stage
+      ? stage?.run === release.stage.run && stage.name === release.stage.name
+      : !stage && revision === release.revision && goesBack === release.goesBack;
+  if (!waitingReleases(current).some(stillWaits)) throw refuse(`${describeRelease(release)} no longer waits`);
+  if (settingsDigest(current) !== settingsDigest(shown))
+    throw refuse(`${fullName(current.metadata)} has been edited, promoted or rolled back since it was shown`);
 }
 
 export function describeRelease({ revision, stage }: Release): string {
