@@ -508,7 +508,10 @@ spec:
                       until:
                         type: string
                         format: date-time
-                        description: Until when that is confirmed. It advances only when a soak ends, or the revision does.
+                        description: Until when that is confirmed. It advances only when a soak ends.
+                      content:
+                        description: A digest of the objects that were healthy.
+                        type: string
                       superseded:
                         description: A revision with other objects has taken its place.
                         type: boolean

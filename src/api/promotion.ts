@@ -22,7 +22,8 @@ export const healthyRevisions = z
     z.object({
       revision: z.string(),
       since: time,
-      until: time.describe("Until when that is confirmed. It advances only when a soak ends, or the revision does."),
+      until: time.describe("Until when that is confirmed. It advances only when a soak ends."),
+      content: z.string().optional().describe("A digest of the objects that were healthy."),
       superseded: z.boolean().optional().describe("A revision with other objects has taken its place."),
     }),
   )

@@ -4,6 +4,7 @@ import { Problem } from "../../api/problem.ts";
 import type { HealthyRevision, PromotionStatus } from "../../api/promotion.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { shortRevision } from "../../api/text.ts";
+import { isRolledBackFrom } from "../source/pin.ts";
 import { healthyFor } from "./healthy-revisions.ts";
 import type { Order } from "./order.ts";
 import type { PromotionSettings } from "./settings.ts";
@@ -33,7 +34,8 @@ type Candidates = Pick<PromotionInput, "settings" | "upstream" | "promoted">;
 function newerEntries({ upstream, promoted }: Candidates): HealthyRevision[] {
   const entries = isPaused(upstream) ? [] : (upstream.status?.healthyRevisions ?? []);
   const at = entries.findIndex(({ revision }) => revision === promoted);
-  return at < 0 ? entries : entries.slice(0, at);
+  // The status lags behind a rollback that waits for a time window, or for its hub.
+  return (at < 0 ? entries : entries.slice(0, at)).filter(({ revision }) => !isRolledBackFrom(upstream, revision));
 }
 
 /** The newest of them that has soaked. */
@@ -81,5 +83,7 @@ function whyNothingIsOffered({ settings: { from }, upstream, promoted }: Promoti
   if (isPaused(upstream)) return `${from} is paused`;
   const revision = upstream.status?.attemptedRevision;
   if (!revision) return `${from} has no revision yet`;
+  if (isRolledBackFrom(upstream, revision))
+    return `${from} has been rolled back from ${shortRevision(revision)}; to undo that: fleetsync rollback ${from} --unpin`;
   return revision === promoted ? undefined : `${shortRevision(revision)} is not healthy on every cluster of ${from}`;
 }

@@ -10,8 +10,8 @@ export interface HealthObservation {
   readonly revision: string;
   /** It is applied and healthy on every cluster, and there is at least one. */
   readonly isHealthy: boolean;
-  /** It has the objects of the last healthy revision, which therefore soaks on. */
-  readonly hasSameObjects: boolean;
+  /** A digest of its objects, if they have been worked out. Revisions with the same objects soak together. */
+  readonly content: string | undefined;
   /** The Subscription has gone back to it, so what came since is in doubt. */
   readonly isRollback: boolean;
 }
@@ -25,25 +25,32 @@ export function healthyFor({ since, until }: HealthyRevision): number {
 /** `soaks` are those of the Subscriptions that are promoted from this one. */
 export function nextHealthyRevisions(
   before: readonly HealthyRevision[],
-  { revision, isHealthy, hasSameObjects, isRollback }: HealthObservation,
+  { revision, isHealthy, content, isRollback }: HealthObservation,
   soaks: readonly number[],
   now: number,
 ): HealthyRevision[] {
   const until = new Date(now).toISOString();
-  const isSoaking = before[0]?.revision === revision && !before[0].superseded;
-  if (isSoaking && !isHealthy) return withoutSoaking(before);
+  const fresh = { revision, since: until, until, ...(content && { content }) };
+  const [last] = before;
   const confirm = (entry: HealthyRevision): HealthyRevision =>
     (soakEnds(entry, soaks)[0] ?? Infinity) <= now ? { ...entry, until } : entry;
-  if (isSoaking) return before.map(confirm);
+  if (last?.revision === revision && !last.superseded) {
+    if (!isHealthy) return withoutSoaking(before);
+    // Another path or other values have made other objects of the revision, and those have not soaked.
+    if (content && last.content && content !== last.content) return [fresh, ...withoutSoaking(before)];
+    return before.map(confirm).with(0, { ...fresh, ...confirm(last) });
+  }
 
   const goesBack = isRollback || before.slice(1).some((entry) => entry.revision === revision);
+  const soaksOn = isHealthy && content !== undefined && content === last?.content;
   const earlier = (goesBack ? [] : before)
     .filter((entry) => entry.revision !== revision)
     .map((entry) => {
       if (entry.superseded) return entry;
-      return isHealthy && hasSameObjects ? confirm(entry) : { ...entry, until, superseded: true };
+      // `until` stays, since the hub may have been away, and this revision may be the fix for what it missed.
+      return soaksOn ? confirm(entry) : { ...entry, superseded: true };
     });
-  return isHealthy ? capped([{ revision, since: until, until }, ...earlier], Math.max(0, ...soaks)) : earlier;
+  return isHealthy ? capped([fresh, ...earlier], Math.max(0, ...soaks)) : earlier;
 }
 
 /** What is left when the revision in force is not healthy, or is no longer watched. */

@@ -8,11 +8,10 @@ import { isRolledBack } from "../source/pin.ts";
 import { conditionsOf, type Summary } from "../status/conditions.ts";
 import { nextHealthyRevisions, withoutSoaking } from "./healthy-revisions.ts";
 
-/** A Subscription's `status.healthyRevisions`. `history` has this reconcile's result in it. */
+/** A Subscription's `status.healthyRevisions`. */
 export function healthyRevisionsOf(
   subscription: Subscription,
   { result, lastChange, soaks = [] }: Summary,
-  history: SubscriptionState["history"],
   previous: SubscriptionState | undefined,
   now: number,
 ): HealthyRevision[] | undefined {
@@ -26,13 +25,18 @@ export function healthyRevisionsOf(
   const isWaiting = result.failure?.reason === "Blocked";
   const revision = isWaiting ? before.find(({ superseded }) => !superseded)?.revision : result.revision;
   if (!revision) return listed(withoutSoaking(before));
+  const isFine = isHealthy(isWaiting ? { ...result, failure: undefined } : result, subscription, now);
+  // The digest reads every object's record, so it is worked out again only for a follower's sake.
+  const needsContent = isFine && !isWaiting && (soaks.length > 0 || revision !== before[0]?.revision);
   const observation = {
     revision,
-    isHealthy: isHealthy(isWaiting ? { ...result, failure: undefined } : result, subscription, now),
-    hasSameObjects: history?.[0]?.revision === revision && history[0].content === earlier[0]?.content,
+    isHealthy: isFine,
+    content: needsContent ? result.content?.digest() : undefined,
     isRollback: isRolledBack(subscription) || earlier.slice(1).some((entry) => entry.revision === revision),
   };
-  return listed(nextHealthyRevisions(before, observation, soaks, now));
+  // A commit that changes nothing has the objects of the revisions that were soaking, so they fail with it.
+  const standing = !isFine && hasNoChange ? withoutSoaking(before) : before;
+  return listed(nextHealthyRevisions(standing, observation, soaks, now));
 }
 
 /** After a request for a sync, health is not known until the agents have answered. That is no break in the soak. */

@@ -28,6 +28,26 @@ export function isRolledBack({ metadata }: Pick<Subscription, "metadata">): bool
   return [annotations.pinnedRevision, annotations.pinnedOver].some((key) => metadata.annotations?.[key] !== undefined);
 }
 
+/** Whether a rollback has pinned the Subscription to another revision, which it may have yet to apply. */
+export function isRolledBackFrom(subscription: Subscription, revision: string): boolean {
+  if (!isRolledBack(subscription)) return false;
+  const stated = subscription.metadata.annotations ?? {};
+  const pinned = stated[annotations.pinnedRevision];
+  if (pinned !== undefined) return pinned.trim() !== revision;
+  const [field = "", form] = formOf(revision) ?? [];
+  const pin = statedPin(subscription, field);
+  return form !== undefined && pin !== undefined && pin !== revision.replace(form, "$1");
+}
+
+function formOf(revision: string): [field: string, form: RegExp] | undefined {
+  return Object.entries(pinForms).find(([, form]) => form.test(revision));
+}
+
+function statedPin({ metadata, spec }: Subscription, field: string): string | undefined {
+  const key = pinAnnotations[field];
+  return key ? metadata.annotations?.[key] : spec.packageFilter?.version;
+}
+
 /** The annotation by which a Subscription stays at one revision, whatever is promoted. */
 export function ownPinOf({ metadata }: Subscription): string | undefined {
   const keys = [annotations.pinnedRevision, annotations.pinnedOver, ...Object.values(pinAnnotations)];
@@ -40,13 +60,11 @@ export function pinPatch(subscription: Subscription, revision: string): object {
     const message = "only a commit, an OCI artifact or charts can be pinned; change the source instead";
     throw new Problem("NotPinnable", message);
   }
-  const [field, form] = Object.entries(pinForms).find(([, each]) => each.test(revision)) ?? [];
+  const [field, form] = formOf(revision) ?? [];
   if (!field || !form || isSetByOthers(subscription))
     return { metadata: { annotations: { [annotations.pinnedRevision]: revision } } };
-  const { metadata, spec } = subscription;
-  const stated = metadata.annotations ?? {};
-  const key = pinAnnotations[field];
-  const replaced = `${field} ${(key ? stated[key] : spec.packageFilter?.version) ?? ""}`;
+  const stated = subscription.metadata.annotations ?? {};
+  const replaced = `${field} ${statedPin(subscription, field) ?? ""}`;
   const replacedAnnotation = { [annotations.pinnedOver]: stated[annotations.pinnedOver] ?? replaced };
   return patchOf(field, revision.replace(form, "$1"), replacedAnnotation);
 }

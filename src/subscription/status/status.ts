@@ -57,7 +57,7 @@ export function statusOf(
     objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
     ...(isFleet && fleetFields(summary, previous)),
     promotion: summary.promotion,
-    healthyRevisions: healthyRevisionsOf(subscription, summary, history, previous, now),
+    healthyRevisions: healthyRevisionsOf(subscription, summary, previous, now),
     history,
     heldDeletions: held && heldStatusOf(held, summary.enforcedRevision ?? ""),
     notices: noticesOf(summary),

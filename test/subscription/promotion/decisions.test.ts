@@ -4,9 +4,10 @@ import { candidateOf, decidePromotion } from "../../../src/subscription/promotio
 import { nextHealthyRevisions, nextSoakEnd } from "../../../src/subscription/promotion/healthy-revisions.ts";
 import { orderInSource, orderInTime } from "../../../src/subscription/promotion/order.ts";
 import { refusalOf } from "../../../src/subscription/promotion/refusal.ts";
-import { chooseRelease, releasePatch } from "../../../src/subscription/promotion/release.ts";
+import { checkAsShown, chooseRelease, releasePatch } from "../../../src/subscription/promotion/release.ts";
 import { promotionSettingsOf } from "../../../src/subscription/promotion/settings.ts";
 import { healthyRevisionsOf } from "../../../src/subscription/promotion/status.ts";
+import { parentOf, recipeIn } from "../../../src/subscription/render/set/parent.ts";
 import { pinPatch, unpinPatch } from "../../../src/subscription/source/pin.ts";
 import { judgeStatus } from "../../../src/verdict/subscription.ts";
 import { channel, ocm, subscription } from "../../support/manifests.ts";
@@ -37,14 +38,26 @@ test.each([
   expect(() => promotionSettingsOf(named("shop/prod", settings))).toThrow(message);
 });
 
+test.each(["promote-from", "promote-after", "promotion", "rollout-approval"])("%s on a set is refused", (key) => {
+  const recipeOf = (settings) => {
+    const metadata = { name: "apps", annotations: own(settings) };
+    return recipeIn({ subscription: parentOf({ metadata, spec: { paths: ["*"], template: { spec: {} } } }) });
+  };
+  expect(() => recipeOf({ [key]: "x" })).toThrow(new RegExp(`${key} has no effect.*move it to spec.template`));
+  expect(recipeOf({}).paths).toEqual(["*"]);
+});
+
 describe("the soak clock", () => {
   const soak = 100;
-  /** Each step is a time, a revision, and any of: sick, same (objects), back. */
+  /** Each step is a time, a revision, and any of: sick, same (objects), edited (objects), back. */
   const offered = (steps) => {
     let entries = [];
+    let [content, seen] = [0, undefined];
     for (const [now, revision, ...flags] of steps.map((step) => step.split(" "))) {
       const [isSick, hasSameObjects, isRollback] = ["sick", "same", "back"].map((flag) => flags.includes(flag));
-      const observation = { revision, isHealthy: !isSick, hasSameObjects, isRollback };
+      if (flags.includes("edited") || (revision !== seen && !hasSameObjects)) content++;
+      seen = revision;
+      const observation = { revision, isHealthy: !isSick, content: `c${content}`, isRollback };
       entries = nextHealthyRevisions(entries, observation, [soak], Number(now));
     }
     const upstream = { metadata: {}, status: { healthyRevisions: entries } };
@@ -58,6 +71,9 @@ describe("the soak clock", () => {
     ["a failure after the soak", ["0 a", "100 a", "101 a sick"], undefined],
     ["a bad successor", ["0 a", "100 a", "101 b sick", "900 b sick"], "a"],
     ["a successor that comes too soon", ["0 a", "50 b", "149 b"], undefined],
+    ["a successor that comes while nobody watches", ["0 a", "900 b"], undefined],
+    ["another path", ["0 a", "90 a edited", "189 a"], undefined],
+    ["another path that has soaked", ["0 a", "90 a edited", "190 a"], "a"],
     ["a successor with the same objects", ["0 a", "50 b same", "100 b"], "a"],
     ["a failure of those objects", ["0 a", "50 b same", "100 b", "110 b sick"], undefined],
     ["a rollback", ["0 a", "100 a", "101 b", "201 b", "202 a sick"], undefined],
@@ -122,19 +138,19 @@ describe("the soak clock", () => {
     ["could not look", { problem: cause("SyncFailed") }, false],
   ])("an upstream that %s", (_title, summary, endsSoak) => {
     const previous = { healthyRevisions: [entry("a", 0, 0)] };
-    const entries = healthyRevisionsOf(named("shop/dev"), { ...summary, soaks: [soak] }, [], previous, soak);
+    const entries = healthyRevisionsOf(named("shop/dev"), { ...summary, soaks: [soak] }, previous, soak);
     expect(entries?.[0].until === at(soak)).toBe(endsSoak);
   });
 
   test.each([
     ["the same objects", "a", "Progressing", [entry("a", 0, 0)]],
-    ["the same objects, which have failed", "a", "Failed", [entry("a", 0, soak, true)]],
-    ["other objects", "b", "Progressing", [entry("a", 0, soak, true)]],
+    ["the same objects, which have failed", "a", "Failed", undefined],
+    ["other objects", "b", "Progressing", [entry("a", 0, 0, true)]],
   ])("while agents have yet to report on a commit with %s", (_title, changedIn, health, expected) => {
     const previous = { healthyRevisions: [entry("a", 0, 0)], lastChange: { revision: "a" } };
     const result = { revision: "b", failure: cause("RollingOut"), health: cause(health) };
     const summary = { result, lastChange: { revision: changedIn }, soaks: [soak] };
-    expect(healthyRevisionsOf(named("shop/dev"), summary, [], previous, soak)).toEqual(expected);
+    expect(healthyRevisionsOf(named("shop/dev"), summary, previous, soak)).toEqual(expected);
   });
 });
 
@@ -169,6 +185,23 @@ describe("the decision", () => {
     [{ order: "older", entries: [entry("z", 0, 100, true)] }, { phase: "Waiting" }],
   ])("%j promotes nothing", (input, status) => {
     expect(decide(input)).toEqual({ status: expect.objectContaining(status) });
+  });
+
+  test.each([
+    [commit("a"), commit("b"), {}],
+    [commit("a"), commit("b"), { "promote-from": "lab" }],
+    ["web:1.0.0@aa", "web:11.0.0@bb", {}],
+    [`v1@sha256:${"a".repeat(64)}`, `v2@sha256:${"b".repeat(64)}`, {}],
+  ])("a rollback to %s withdraws %s before it is applied", (good, bad, settings) => {
+    const { metadata, spec = {} } = pinPatch(named("shop/dev", settings), good);
+    const after = (revision) => {
+      const status = { attemptedRevision: revision, healthyRevisions: [entry(revision, 0, 100)] };
+      return decide({ upstream: { metadata, spec, status } });
+    };
+    expect(after(bad)).toEqual({
+      status: expect.objectContaining({ message: expect.stringContaining("rolled back") }),
+    });
+    expect(after(good).promote).toBe(good);
   });
 
   test("the verdict waits for a person only where one is needed", () => {
@@ -278,6 +311,16 @@ describe("commands", () => {
     const ahead = waiting({ promotion: { ...promotion, phase: "Ahead" } });
     expect(() => chooseRelease(ahead, {})).toThrow("nothing waits for approval in shop/prod: why");
     expect(chooseRelease(ahead, { revision: "b" }).goesBack).toBe(true);
+  });
+
+  test("promote releases only what it showed", () => {
+    const shown = waiting({ promotion });
+    const check = (current) => () => checkAsShown(shown, current, chooseRelease(shown, {}));
+    expect(check(waiting({ promotion, rollout }))).not.toThrow();
+    expect(check(waiting({ promotion: { ...promotion, candidate: "ccc" } }))).toThrow("bbb no longer waits");
+    expect(check(waiting({ promotion: { ...promotion, phase: "Ahead" } }))).toThrow("bbb no longer waits");
+    expect(check(waiting({ promotion }, { "pinned-revision": "aaa" }))).toThrow("since it was shown");
+    expect(check({ ...shown, metadata: { ...shown.metadata, generation: 2 } })).toThrow("since it was shown");
   });
 
   test("approvals of stages add up within one rollout only", () => {
