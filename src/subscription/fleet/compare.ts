@@ -1,8 +1,9 @@
 import { cached } from "../../api/collections.ts";
 import type { Delivery, DeliverySettings } from "../../api/delivery.ts";
-import { deliveryProtocol, hasEnded, isEnding, withState } from "../../api/delivery.ts";
+import { deliveryProtocol, hasEnded, isEnding, isStale, withState } from "../../api/delivery.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
+import { upstreamOf } from "../../api/promotion.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { manifestsFor } from "../../apply/hooks/plan.ts";
 import type { DesiredObjects } from "../../apply/works/desired-objects.ts";
@@ -97,13 +98,26 @@ export class ClusterComparer {
     if (problem) return { problem };
     const transport = chooseTransport({ ...input, info, usesWorks: this.#usesWorks });
     const isRead = info !== undefined && claimsDeliveries(cluster);
-    if (transport === "agent" && info) return { comparison: await this.#byAgent(input, info) };
+    if (transport === "agent" && info)
+      return { comparison: await this.#byAgent(input, info), waitsFor: this.#lostPromotion(input) };
     // Works know nothing of the objects that the agent has yet to prune, so it finishes that first.
     if (isRead && sent.delivery && !isEnding(sent.delivery) && !this.#isFinished(input, info))
       return { comparison: withNotice(await this.#byAgent(input, info), moveWaits) };
     if (transport === "works" && this.#settings.drift === "report") return { problem: worksAlwaysRepair };
     const comparison = await this.#byWorks(input, isRead);
     return { comparison, waitsFor: transport === "unknown" ? "its agent has not yet reported to the hub" : undefined };
+  }
+
+  /**
+   * A restore takes the promoted revision back too, and no source can correct that. Sent again, the backup's Delivery
+   * would undo later promotions and prune what they added.
+   */
+  #lostPromotion({ sent: { delivery }, target }: CompareInput): string | undefined {
+    const { key, subscription } = this.#runtime;
+    if (!upstreamOf(subscription) || delivery?.spec.state !== "Active" || !isStale(delivery)) return undefined;
+    if (delivery.spec.digest !== this.#builder.build(target, this.#settings).digest) return undefined;
+    const fact = "it may have a later revision than the restored hub knows, and keeps it until the next promotion";
+    return `${fact}; to send this one instead: fleetsync sync ${key}`;
   }
 
   async #byWorks({ cluster, sent: { works, delivery }, target }: CompareInput, isRead: boolean): Promise<Comparison> {

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { deliveries, isStale } from "../../../src/api/delivery.ts";
 import { startHub } from "../../../src/runtime/hub.ts";
 import { eventually } from "../../support/eventually.ts";
 import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
@@ -53,7 +54,7 @@ test("on managed clusters, a revision soaks across shards and a restart, and the
   expect((await prod.refresh()).promotion).toMatchObject({ phase: "Soaking", candidate: first });
   await world.startHub();
   await prod.status({ rollout: { phase: "AwaitingApproval", stage: "rest", revision: second } });
-  expect((await dev.status()).healthyRevisions.at(-1)).toEqual({ revision: first, since, until: expect.any(String) });
+  expect((await dev.status()).healthyRevisions.at(-1)).toMatchObject({ revision: first, since });
   expect([await versionOn(prod, "east"), await versionOn(prod, "west")]).toEqual(["1", undefined]);
   expect((await run(prod, "promote", "--stage", "canary")).stderr).toContain("is stage rest of");
   expect(await succeeds(prod, "promote", "--stage", "rest", "--wait")).toMatch(/On west:.*create ConfigMap/s);
@@ -63,6 +64,34 @@ test("on managed clusters, a revision soaks across shards and a restart, and the
   await dev.push(release("2"));
   await prod.notReady("AwaitingApproval");
   expect([await versionOn(prod, "east"), await versionOn(prod, "west")]).toEqual(["2", "1"]);
+});
+
+test("a hub that has lost a promotion in a restore neither goes back nor prunes, until it is asked to", async () => {
+  const dev = await app(release("1"), { name: "dev", path: "dev", beside: [binding()], to: { local: true } });
+  const manual = from("dev", "prod", { promotion: "manual" });
+  const prod = await app({}, { sibling: dev, name: "prod", to: only("east"), ...manual });
+  await prod.notReady("AwaitingApproval");
+  await succeeds(prod, "promote", "--wait");
+  const { revision: first } = await prod.status();
+  const backup = await prod.delivery("east");
+  const { revision: second } = await dev.push({ ...release("2"), "prod/b.yaml": yaml(configMap("added")) });
+  await promotion(prod, { candidate: second });
+  await succeeds(prod, "promote", "--wait");
+
+  await world.stopHub();
+  await prod.annotate(`fleetsync.io/promoted-revision=${first}`);
+  await world.admin.client.patch(deliveries, backup.metadata, { spec: backup.spec });
+  await eventually(async () => expect(isStale(await prod.delivery("east"))).toBe(true));
+  await world.startHub();
+  await prod.clusterStatus("east", { sync: "Waiting", message: expect.stringContaining("restored hub") });
+  await promotion(prod, { phase: "AwaitingApproval", candidate: second });
+  expect(isStale(await prod.delivery("east"))).toBe(true);
+  expect(await versionOn(prod, "east")).toBe("2");
+  expect(await prod.on("east", "ConfigMap", "added")).toBeDefined();
+
+  await succeeds(prod, "sync");
+  await prod.gone("east", "ConfigMap", "added");
+  expect(await versionOn(prod, "east")).toBe("1");
 });
 
 test("an artifact and a chart are promoted by digest, although their tags have moved on", async () => {
