@@ -1,57 +1,11 @@
 import { expect, test } from "vitest";
 import { chartRepositoryFiles, serve } from "../../channel/support/servers.ts";
 import { eventually } from "../../support/eventually.ts";
-import { channel, configMap, deployment, ocm, subscription, yaml } from "../../support/manifests.ts";
+import { channel, configMap, ocm, subscription, yaml } from "../../support/manifests.ts";
 import { App, useWorld } from "../../support/world.ts";
-import { from, own, promotion, proven, run, succeeds } from "./support.ts";
+import { from, own, promotion, proven, succeeds } from "./support.ts";
 
 const world = useWorld();
-const release = (image) =>
-  Object.fromEntries(
-    ["dev", "staging", "prod"].map((name) => [
-      `${name}/web.yaml`,
-      yaml(deployment(name, { image: `example/${image}` })),
-    ]),
-  );
-const imageOf = async (app) =>
-  (await app.get("apps/v1 Deployment", app.name))?.spec.template.spec.containers[0].image.split("/")[1];
-
-test("a commit goes down a chain, waits for its approval, and can be rolled back; a bad one stays behind", async () => {
-  const dev = await world.app(release("v1"), { name: "dev", path: "dev" });
-  const [staging, prod] = await Promise.all([
-    dev.sibling("staging", from("dev", "staging")),
-    dev.sibling("prod", from(`${dev.namespace}/staging`, "prod", { promotion: "manual" })),
-  ]);
-  expect(await prod.notReady("AwaitingApproval")).toContain(`fleetsync promote ${dev.namespace}/prod`);
-  expect(await imageOf(prod)).toBeUndefined();
-  await succeeds(prod, "promote", "--wait");
-  const { revision: first } = await prod.status();
-  await proven(prod, first);
-
-  await dev.repository.commit({ "README.md": "notes" }, "Write notes");
-  const second = await dev.repository.commit(release("v2"), "Release v2");
-  await dev.refresh();
-  await promotion(prod, { phase: "AwaitingApproval", revision: first, candidate: second });
-  const { revision: bad } = await dev.push(release("failing"));
-  await dev.condition("Healthy", { reason: "Failed" });
-  await promotion(staging, { phase: "Waiting", revision: second });
-  await Promise.all([staging.refresh(), prod.refresh()]);
-  expect([await imageOf(staging), await imageOf(prod)]).toEqual(["v2", "v1"]);
-  expect((await run(prod, "promote", "--revision", bad)).stderr).toContain(`is ${second.slice(0, 10)}, not ${bad}`);
-
-  const shown = await succeeds(prod, "promote", "--wait");
-  expect(shown).toMatch(/Commits:\n {2}\w{10} Release v2 .*\n {2}\w{10} Write notes .*\n\n/);
-  expect(shown).toMatch(/change Deployment .*\/prod .*example\/v1.*example\/v2/s);
-  await proven(prod, second);
-  await succeeds(prod, "rollback");
-  await prod.ready(first);
-
-  const { revision: third } = await dev.push(release("v3"));
-  await promotion(prod, { candidate: third });
-  expect(await imageOf(prod)).toBe("v1");
-  expect(await succeeds(prod, "promote", "--wait")).toContain("ends the rollback");
-  expect(await imageOf(prod)).toBe("v3");
-});
 
 test("gaining an upstream that lags, and losing it, moves nothing and prunes nothing", async () => {
   const files = (...names) =>

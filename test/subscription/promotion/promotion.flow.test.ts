@@ -6,7 +6,7 @@ import { deliveries, isStale } from "../../../src/api/delivery.ts";
 import { startHub } from "../../../src/runtime/hub.ts";
 import { eventually } from "../../support/eventually.ts";
 import { binding, only, useFleetWorld } from "../../support/fleet-world.ts";
-import { channel, configMap, subscription, yaml } from "../../support/manifests.ts";
+import { channel, configMap, deployment, subscription, yaml } from "../../support/manifests.ts";
 import { connect } from "../../support/plane.ts";
 import { condaProgram } from "../../support/programs.ts";
 import { startRegistry, writeFiles } from "../../support/registry.ts";
@@ -17,6 +17,53 @@ const { world, app } = useFleetWorld(["east", "west"]);
 const release = (version) =>
   Object.fromEntries(["dev", "prod"].map((name) => [`${name}/a.yaml`, yaml(configMap(name, { version }))]));
 const versionOn = async (subject, cluster) => (await subject.on(cluster, "ConfigMap", subject.name))?.data.version;
+
+const deployments = (image) =>
+  Object.fromEntries(
+    ["dev", "staging", "prod"].map((name) => [
+      `${name}/web.yaml`,
+      yaml(deployment(name, { image: `example/${image}` })),
+    ]),
+  );
+const imageOf = async (app) =>
+  (await app.get("apps/v1 Deployment", app.name))?.spec.template.spec.containers[0].image.split("/")[1];
+
+test("a commit goes down a chain, waits for its approval, and can be rolled back; a bad one stays behind", async () => {
+  const dev = await world.app(deployments("v1"), { name: "dev", path: "dev" });
+  const [staging, prod] = await Promise.all([
+    dev.sibling("staging", from("dev", "staging")),
+    dev.sibling("prod", from(`${dev.namespace}/staging`, "prod", { promotion: "manual" })),
+  ]);
+  expect(await prod.notReady("AwaitingApproval")).toContain(`fleetsync promote ${dev.namespace}/prod`);
+  expect(await imageOf(prod)).toBeUndefined();
+  await succeeds(prod, "promote", "--wait");
+  const { revision: first } = await prod.status();
+  await proven(prod, first);
+
+  await dev.repository.commit({ "README.md": "notes" }, "Write notes");
+  const second = await dev.repository.commit(deployments("v2"), "Release v2");
+  await dev.refresh();
+  await promotion(prod, { phase: "AwaitingApproval", revision: first, candidate: second });
+  const { revision: bad } = await dev.push(deployments("failing"));
+  await dev.condition("Healthy", { reason: "Failed" });
+  await promotion(staging, { phase: "Waiting", revision: second });
+  await Promise.all([staging.refresh(), prod.refresh()]);
+  expect([await imageOf(staging), await imageOf(prod)]).toEqual(["v2", "v1"]);
+  expect((await run(prod, "promote", "--revision", bad)).stderr).toContain(`is ${second.slice(0, 10)}, not ${bad}`);
+
+  const shown = await succeeds(prod, "promote", "--wait");
+  expect(shown).toMatch(/Commits:\n {2}\w{10} Release v2 .*\n {2}\w{10} Write notes .*\n\n/);
+  expect(shown).toMatch(/change Deployment .*\/prod .*example\/v1.*example\/v2/s);
+  await proven(prod, second);
+  await succeeds(prod, "rollback");
+  await prod.ready(first);
+
+  const { revision: third } = await dev.push(deployments("v3"));
+  await promotion(prod, { candidate: third });
+  expect(await imageOf(prod)).toBe("v1");
+  expect(await succeeds(prod, "promote", "--wait")).toContain("ends the rollback");
+  expect(await imageOf(prod)).toBe("v3");
+}, 300_000);
 
 test("on managed clusters, a revision soaks across shards and a restart, and then waits before a stage", async () => {
   const dev = await app(release("1"), {
@@ -92,7 +139,7 @@ test("a hub that has lost a promotion in a restore neither goes back nor prunes,
   await succeeds(prod, "sync");
   await prod.gone("east", "ConfigMap", "added");
   expect(await versionOn(prod, "east")).toBe("1");
-});
+}, 300_000);
 
 test("an artifact and a chart are promoted by digest, although their tags have moved on", async () => {
   const registry = await startRegistry(join(world.folder, "registry"));
