@@ -59,7 +59,7 @@ test("help shows a command's examples, and a group's", async () => {
 });
 
 test.each([
-  ["clusters ", ["list", "token", "accept", "help"]],
+  ["clusters ", ["list", "export", "token", "accept", "help"]],
   ["-n doctor doc", ["doctor"]],
   ["__", []],
   ["help clusters t", ["token"]],
