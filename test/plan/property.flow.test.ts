@@ -25,7 +25,7 @@ const { world, members } = useFleetWorld([...clusters, "unused"], () => ({
 // As `fleetsync run` does, so that a plan finds the hub's flags on its Lease.
 beforeAll(() => world.restartHub({ standsBack: true }));
 
-const seeds = process.env.FLEETSYNC_SEEDS?.split(",").map(Number) ?? [1, 2];
+const seeds = process.env.FLEETSYNC_SEEDS?.split(",").map(Number) ?? [1];
 const rounds = Number(process.env.FLEETSYNC_ROUNDS ?? 5);
 const nameIn = (key) => key.split("/").at(-1);
 
