@@ -1,11 +1,8 @@
-import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // The control planes and kubectl are Go programs, which spend a good part of their time collecting garbage.
 process.env.GOGC ??= "400";
-// Several run at once, and with more threads than there are cores each wastes time looking for work.
-process.env.GOMAXPROCS ??= String(Math.ceil(availableParallelism() / 3));
 // No test cuts the power, so etcd need not wait for the disk.
 process.env.ETCD_UNSAFE_NO_FSYNC ??= "true";
 

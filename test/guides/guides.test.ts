@@ -34,9 +34,8 @@ async function stateOfHub() {
 
 beforeAll(async () => {
   // A new user's: no kubeconfig, no Git identity and no other sandbox.
-  const { PATH, GOGC, GOMAXPROCS, ETCD_UNSAFE_NO_FSYNC } = process.env;
-  const tuning = { GOGC, GOMAXPROCS, ETCD_UNSAFE_NO_FSYNC };
-  env = { ...tuning, PATH, HOME: home.path, FLEETSYNC_TOOLS: dirname((await findTools()).etcd) };
+  const { PATH, GOGC } = process.env;
+  env = { PATH, GOGC, HOME: home.path, FLEETSYNC_TOOLS: dirname((await findTools()).etcd) };
   const up = ["sandbox", "up", "--clusters", "3", "--foreground"];
   sandbox = spawn(process.execPath, [executable, ...up], { env, stdio: ["ignore", "pipe", "inherit"] });
   for await (const line of createInterface(sandbox.stdout)) {
