@@ -11,6 +11,7 @@ import type { ObserveRequest } from "../destination.ts";
 import type { Destroyer } from "../destruction.ts";
 import { curatorsIn, destroyersAmong } from "../destruction.ts";
 import type { Peers } from "../ownership/peers.ts";
+import { contentOf } from "../render/content.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { substitutes } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
@@ -146,11 +147,7 @@ export class FleetObserver {
       hooks,
       origin: digestOf([rendered.source, comparer.targets.settings, targets.base]),
       values: targets.objectsRead,
-      content: digestOf([
-        targets.content,
-        comparer.targets.contentOf(hooks),
-        rendered.spec.subscription?.spec.overrides,
-      ]),
+      content: digestOf([targets.content, contentOf(hooks), rendered.spec.subscription?.spec.overrides]),
     };
   }
 

@@ -1,8 +1,6 @@
 import type { ChangeRecord } from "../../api/inventory.ts";
-import { asStored, digestOf } from "../../api/json.ts";
+import { asStored } from "../../api/json.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
-import { withoutGenerated } from "../../apply/rules/generated-values.ts";
-import type { Manifest } from "../../manifest/manifest.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 
 /**
@@ -27,18 +25,4 @@ export function recordChange(inventory: Inventory, rendered: RenderedRevision, c
   const change = nextChange(inventory.checkpoint.change, rendered, content);
   inventory.record({ change });
   return change.commit.revision;
-}
-
-/** A file that has not changed keeps its objects, so a commit costs a hash only of those that it changed. */
-const digests = new WeakMap<object, string>();
-
-function remembered(key: object, digest: () => string): string {
-  const known = digests.get(key) ?? digest();
-  digests.set(key, known);
-  return known;
-}
-
-export function contentOf(manifests: readonly Manifest[]): string {
-  const each = ({ object }: Manifest): string => remembered(object, () => digestOf(withoutGenerated(object)));
-  return remembered(manifests, () => digestOf(manifests.map(each).sort()));
 }

@@ -5,10 +5,10 @@ import { annotations } from "../../../api/keys.ts";
 import { asProblem, Problem } from "../../../api/problem.ts";
 import type { ManagedCluster } from "../../../api/registration/managed-cluster.ts";
 import type { Subscription } from "../../../api/subscription.ts";
-import { withoutGenerated } from "../../../apply/rules/generated-values.ts";
 import { pacer } from "../../../kube/concurrency.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import type { Rights } from "../../ownership/trust.ts";
+import { contentOf } from "../../render/content.ts";
 import type { Rendering } from "../../render/rendering.ts";
 import { substitutes } from "../../settings.ts";
 import type { RenderedRevision } from "../../source/tracker.ts";
@@ -52,7 +52,6 @@ export class TargetBuilder {
   readonly settings: string;
   readonly #substitutes: boolean;
   readonly #prepared = new WeakMap<Rendering, Prepared>();
-  readonly #digests = new WeakMap<Manifest, string>();
   readonly #hasReferences = new WeakMap<Manifest, boolean>();
 
   constructor(subscription: Subscription, { account }: Rights) {
@@ -96,21 +95,15 @@ export class TargetBuilder {
     };
   }
 
-  /** A hash that is equal for two lists of the same objects. */
-  contentOf(manifests: readonly Manifest[]): string {
-    const digestFor = ({ object }: Manifest): string => digestOf(withoutGenerated(object));
-    return digestOf(manifests.map((each) => cached(this.#digests, each, digestFor)).sort());
-  }
-
   #prepare(rendering: Rendering): Prepared {
     return cached(this.#prepared, rendering, ({ manifests }) => {
       const varying = this.#substitutes
         ? manifests.filter((each) => cached(this.#hasReferences, each, hasReferences))
         : [];
       const variables = new Set(varying.flatMap(variablesIn));
-      const content = this.contentOf(manifests);
+      const content = contentOf(manifests);
       const installed = rendering.asInstalled;
-      const asInstalled = installed.length === manifests.length ? content : this.contentOf(installed);
+      const asInstalled = installed.length === manifests.length ? content : contentOf(installed);
       return { varying, variables, content, asInstalled, byValues: new Map(), byCluster: new WeakMap() };
     });
   }
