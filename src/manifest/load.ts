@@ -18,9 +18,12 @@ export function tooLarge(file: string): Loaded {
   return unreadable({ file }, `the file is larger than ${limit}; split it, or list it in .kubernetesignore`);
 }
 
-/** The one way that bytes become objects. Bad content is reported in the result, never thrown. */
-export function loadManifests(bytes: Uint8Array, file: string): Loaded {
-  return finish(loadInSteps(bytes, file));
+/**
+ * The one way that bytes become objects. Bad content is reported in the result, never thrown. `canIgnore` is false for
+ * bytes from outside a Channel, for which .kubernetesignore is no remedy.
+ */
+export function loadManifests(bytes: Uint8Array, file: string, { canIgnore = true } = {}): Loaded {
+  return finish(loadInSteps(bytes, file, canIgnore));
 }
 
 /** The same for a controller: `pace` is awaited between documents, so that a large file cannot delay a lease renewal. */
@@ -36,32 +39,33 @@ export async function loadPaced(
   }
 }
 
-function* loadInSteps(bytes: Uint8Array, file: string): Steps<Loaded> {
+function* loadInSteps(bytes: Uint8Array, file: string, canIgnore = true): Steps<Loaded> {
   if (bytes.length > limits.fileBytes) return tooLarge(file);
   try {
     const text = decodeText(bytes);
     if (!/apiVersion|kind/i.test(text)) {
-      if (isLfsPointer(bytes)) return unreadable({ file }, `${lfsPointerFault}, or list it in .kubernetesignore`);
+      if (isLfsPointer(bytes))
+        return unreadable({ file }, lfsPointerFault + (canIgnore ? ", or list it in .kubernetesignore" : ""));
       // Not parsed, so that other tools' templates and JSON with comments need not be valid YAML.
       const isBlank = !/^(?!---|\.\.\.)[ \t]*[^\s#]/m.test(text);
       return isBlank ? nothingLoaded : { ...nothingLoaded, skipped: [{ origin: { file }, message: notAnObject }] };
     }
     const documents = yield* parseInSteps(text);
-    return { ...collect(documents, file), size: bytes.length + documents.aliasBytes };
+    return { ...collect(documents, file, canIgnore), size: bytes.length + documents.aliasBytes };
   } catch (error) {
     if (error instanceof SyntaxProblem) return unreadable({ file, line: error.line }, error.message);
     throw error;
   }
 }
 
-function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
+function collect(documents: Documents, file: string, canIgnore: boolean): Omit<Loaded, "size"> {
   const manifests: Manifest[] = [];
   const errors: Remark[] = [];
   const skipped: Remark[] = [];
 
   const take = (value: Record<string, unknown>, line: number): void => {
     const origin = { file, line };
-    const fault = faultOf(value);
+    const fault = faultOf(value, canIgnore);
     if (fault) {
       errors.push({ origin, message: fault });
     } else if (Array.isArray(value.items)) {
@@ -88,10 +92,11 @@ function collect(documents: Documents, file: string): Omit<Loaded, "size"> {
 }
 
 /** Why a value is no usable object. Undefined if it is one. */
-export function faultOf(value: Record<string, unknown>): string | undefined {
+export function faultOf(value: Record<string, unknown>, canIgnore = false): string | undefined {
   for (const field of ["apiVersion", "kind"]) {
     if (typeof value[field] !== "string" || !value[field]) {
-      return `${field} is missing or not text; add it, or list the file in .kubernetesignore if it is no manifest`;
+      const orIgnore = canIgnore ? ", or list the file in .kubernetesignore if it is no manifest" : "";
+      return `${field} is missing or not text; add it${orIgnore}`;
     }
   }
   if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/i.test(value.apiVersion as string)) {

@@ -10,7 +10,7 @@ import type { ControlLoop } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { mebibyte } from "../../manifest/limits.ts";
 import { loadManifests } from "../../manifest/load.ts";
-import { describeRemark, type Manifest } from "../../manifest/manifest.ts";
+import { describeOrigin, describeRemark, type Manifest } from "../../manifest/manifest.ts";
 
 export const sourceResources = { ConfigMap: configMaps, Secret: secrets } as const;
 
@@ -37,11 +37,11 @@ export function sourceOf(ref: SourceRef, object: ConfigMap | Secret): ResourceSo
     .map(([key, value]) => ({ key, bytes: Buffer.from(value, ref.kind === "Secret" ? "base64" : "utf8") }));
   const hash = createHash("sha256");
   for (const { bytes } of files) hash.update(bytes);
-  const loaded = files.map(({ key, bytes }) => loadManifests(asList(bytes), key));
-  const errors = loaded
-    .flatMap(({ errors, skipped }) => [...errors, ...skipped])
-    // For display only: the loader's advice about .kubernetesignore does not apply to a ConfigMap or a Secret.
-    .map((remark) => describeRemark(remark).replace(/skipped: |, or list .* \.kubernetesignore.*/, ""));
+  const loaded = files.map(({ key, bytes }) => loadManifests(asList(bytes), key, { canIgnore: false }));
+  const errors = loaded.flatMap(({ errors, skipped }) => [
+    ...errors.map(describeRemark),
+    ...skipped.map(({ origin }) => `${describeOrigin(origin)}: not a Kubernetes object`),
+  ]);
   return {
     state: "read",
     hash: `sha256:${hash.digest("hex")}`,

@@ -49,5 +49,9 @@ test("keys are read and hashed in sorted order, as YAML or as a JSON array", () 
 test.each([
   ["cni", "key: not a Kubernetes object"],
   ["kind: Pod", "key:1: apiVersion is missing or not text; add it"],
+  [
+    "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+    "key: this is a Git LFS pointer, and LFS is not read; commit the file itself",
+  ],
   ["[1]", "key:1: every item of a list must be an object"],
 ])("%j is no manifest", (text, fault) => expect(sourceOf(ref, { data: { key: text } }).fault).toBe(fault));
