@@ -50,7 +50,7 @@ test.each([
   ["cni", "key: not a Kubernetes object"],
   ["kind: Pod", "key:1: apiVersion is missing or not text; add it"],
   [
-    "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+    `version https://lfs.example/spec/v1\noid sha256:${"0".repeat(64)}\nsize 1\n`,
     "key: this is a Git LFS pointer, and LFS is not read; commit the file itself",
   ],
   ["[1]", "key:1: every item of a list must be an object"],
