@@ -185,10 +185,10 @@ test("a secondary Channel stands in for a primary that is down, but never takes 
 });
 
 test("a HelmRepo Channel's chart is installed, upgraded within its range, and kept when nothing matches", async () => {
-  const shelf = chartRepositoryFiles();
+  const chartRepository = chartRepositoryFiles();
   const template = yaml(configMap("web", { version: "{{ .Chart.Version }}", colour: "{{ .Values.colour }}" }));
   const publish = (name, version) =>
-    shelf.publish(
+    chartRepository.publish(
       name,
       version,
       { "values.yaml": "colour: red", "templates/a.yaml": template },
@@ -196,7 +196,7 @@ test("a HelmRepo Channel's chart is installed, upgraded within its range, and ke
     );
   for (const version of ["1.0.0", "2.0.0"]) publish("web", version);
   publish("other", "1.0.0");
-  const { url } = await serve(requiring(basic("ann", "pw"), shelf.handler));
+  const { url } = await serve(requiring(basic("ann", "pw"), chartRepository.handler));
   const following = (version) =>
     subscription("app", "source", {
       path: "ignored",

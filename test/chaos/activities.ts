@@ -13,7 +13,7 @@ import { named, upgradeOf } from "../controllers/upgrade/model.ts";
 import { configMap, deployment, yaml } from "../support/manifests.ts";
 import { clusterDeployment, managedCluster, namespace } from "../support/provisioning.ts";
 import { deliveryKey } from "./bundles.ts";
-import { home, patiently } from "./rig.ts";
+import { despiteFaults, home } from "./rig.ts";
 
 /**
  * An activity is an endless generator. Each turn asks for one thing through Git, tells the audit what that may delete
@@ -47,13 +47,13 @@ function application(name, turn, size) {
   return { name, names, data, files, removed: `configmaps/${home}/${name}-t${turn - 1}-\\d+` };
 }
 
-function delivered(rig, sites, { name, names, data }, revision, more = {}) {
-  return patiently(async () => {
+function delivered(rig, clusters, { name, names, data }, revision, more = {}) {
+  return despiteFaults(async () => {
     const { status } = await rig.hub.admin.client.get(subscriptions, { namespace: home, name });
     const conditions = Object.fromEntries(status.conditions.map(({ type, status }) => [type, status]));
     const expected = { revision, Ready: "True", Healthy: "True", ...more };
     expect({ ...status, ...conditions }, JSON.stringify(status)).toMatchObject(expected);
-    for (const { admin } of sites) {
+    for (const { admin } of clusters) {
       const live = await admin.client.list(configMaps, { namespace: home });
       const current = live.filter((each) => each.data?.turn === data.turn).map(({ metadata }) => metadata.name);
       expect(current.sort()).toEqual(names.toSorted());
@@ -93,7 +93,7 @@ async function* rollout(rig, audit) {
   for (let turn = 1; ; turn++) {
     const app = application("rollout", turn, 3);
     const [before, after] = [`before-rollout-${turn}.`, `after-rollout-${turn}.`];
-    audit.expectGone(rig.sites, app.removed);
+    audit.expectGone(rig.clusters, app.removed);
     audit.expectHooks(before, after);
     const hookFiles = { "app/prehook/a.yaml": hookFile("pre", before), "app/posthook/a.yaml": hookFile("post", after) };
     const revision = await publish({ ...app.files, ...hookFiles });
@@ -107,7 +107,7 @@ async function* rollout(rig, audit) {
       [`${deliveryKey}west/`, revision, isHealthy],
       ["tower.ansible.com/", after],
     );
-    const isDelivered = () => delivered(rig, rig.sites, app, revision, { rollout: { phase: "Complete" } });
+    const isDelivered = () => delivered(rig, rig.clusters, app, revision, { rollout: { phase: "Complete" } });
     await isDelivered();
     yield isDelivered;
   }
@@ -125,7 +125,7 @@ async function* curation(rig, audit) {
     const section = (verb) => ({ prehook: hooks(`before-${verb}-${name}`), posthook: hooks(`after-${verb}-${name}`) });
     const ends = async (verb) => {
       audit.expectHooks(`before-${verb}-${name}`, `after-${verb}-${name}`);
-      const ended = await patiently(async () => {
+      const ended = await despiteFaults(async () => {
         const found = await client.get(clusterCurators, target);
         const expected = { curation: verb, state: expect.stringMatching(/Succeeded|Failed/) };
         expect(runOf(found), JSON.stringify(found.status)).toMatchObject(expected);
@@ -138,16 +138,16 @@ async function* curation(rig, audit) {
     await rig.apply(managedCluster(name, { accepted: false }));
     const available = { type: "ManagedClusterConditionAvailable", status: "True", reason: "Test", message: "" };
     const status = { conditions: [{ ...available, lastTransitionTime: "2026-01-01T00:00:00Z" }] };
-    await patiently(() => client.patch(managedClusters, { name }, { status }, { subresource: "status" }));
+    await despiteFaults(() => client.patch(managedClusters, { name }, { status }, { subresource: "status" }));
     const spec = { desiredCuration: "install", install: section("install"), destroy: section("destroy") };
     const objects = [namespace(name), clusterDeployment(name, { annotations: paused }), curator(name, spec)];
     await publish({ [`app/${name}.yaml`]: yaml(...objects) });
     await ends("install");
-    await patiently(async () => expect((await client.get(clusterDeployments, target)).spec.installed).toBe(true));
+    await despiteFaults(async () => expect((await client.get(clusterDeployments, target)).spec.installed).toBe(true));
     yield;
 
     audit.expectGone([rig.hub], `hive.openshift.io/clusterdeployments/${name}/${name}`);
-    await patiently(async () => {
+    await despiteFaults(async () => {
       // A patch whose answer was lost must not ask for a second curation.
       const found = await client.get(clusterCurators, target);
       if (runOf(found).curation === "destroy") return;
@@ -163,7 +163,7 @@ async function* curation(rig, audit) {
 async function* upgrade(rig, audit) {
   const publish = publisher(rig, "upgrade");
   audit.expectGone(
-    rig.sites,
+    rig.clusters,
     "work.open-cluster-management.io/.*-cluster-upgrade",
     "clusterroles/fleetsync:cluster-upgrade",
   );
@@ -176,8 +176,8 @@ async function* upgrade(rig, audit) {
     };
     audit.expectOrder([`${works}/east/`, version, "Completed"], [`${works}/west/`, version]);
     await publish({ "app/upgrade.yaml": yaml(upgradeOf(spec)) });
-    await patiently(async () => {
-      for (const { admin } of rig.sites) {
+    await despiteFaults(async () => {
+      for (const { admin } of rig.clusters) {
         const { status } = await admin.client.get(clusterVersions, { name: "version" });
         expect(status.history[0]).toMatchObject({ version, state: "Completed" });
       }

@@ -4,7 +4,7 @@ import { bundleKey, bundlesNamedAt, storedBundleKey, unusedBundles } from "./bun
 const tracked = ["v1 ConfigMap", "apps/v1 Deployment", "v1 Namespace", "v1 Secret"];
 const housekeeping = ["events/.*", "masterleases/.*", "leases/kube-system/.*", "certificatesigningrequests/.*"];
 
-/** What must hold whatever the fault, judged from what the witnesses saw. */
+/** What must hold whatever the fault, judged from what the watchers of etcd saw. */
 export class Audit {
   #rig;
   #gone = new Map();
@@ -15,17 +15,17 @@ export class Audit {
 
   constructor(rig) {
     this.#rig = rig;
-    for (const site of rig.sites) {
-      site.witness.permit(...housekeeping, `${bundleKey}.*`, `${storedBundleKey}.*`);
-      this.#gone.set(site, []);
+    for (const cluster of rig.clusters) {
+      cluster.etcdWatcher.permit(...housekeeping, `${bundleKey}.*`, `${storedBundleKey}.*`);
+      this.#gone.set(cluster, []);
     }
   }
 
   /** Keys that match may be deleted from now on, and are orphans if they remain. No other deletion is right. */
-  expectGone(sites, ...patterns) {
-    for (const site of sites) {
-      site.witness.permit(...patterns);
-      this.#gone.get(site).push(...patterns.map((pattern) => new RegExp(`^${pattern}$`)));
+  expectGone(clusters, ...patterns) {
+    for (const cluster of clusters) {
+      cluster.etcdWatcher.permit(...patterns);
+      this.#gone.get(cluster).push(...patterns.map((pattern) => new RegExp(`^${pattern}$`)));
     }
   }
 
@@ -43,31 +43,33 @@ export class Audit {
 
   /** Call it after an audit. Returns what makes the audit forget all that has happened on the hub since. */
   markHub() {
-    const { name, witness } = this.#rig.hub;
-    const [uids, auditedUpTo, revision] = [new Map(this.#uids), this.#auditedUpTo, witness.revision];
+    const { name, etcdWatcher } = this.#rig.hub;
+    const [uids, auditedUpTo, revision] = [new Map(this.#uids), this.#auditedUpTo, etcdWatcher.revision];
     return () => {
-      witness.rewind(revision);
+      etcdWatcher.rewind(revision);
       this.#auditedUpTo = auditedUpTo;
       for (const key of this.#uids.keys()) if (key.startsWith(`${name}:`) && !uids.has(key)) this.#uids.delete(key);
     };
   }
 
-  /** Call it at rest. Clearing up may take `patience` milliseconds more. */
-  async violations(patience) {
+  /** Call it at rest. Clearing up may take `timeout` milliseconds more. */
+  async violations(timeout) {
     let orphans = [];
     await eventually(
       async () => {
         orphans = await this.#orphans();
         if (orphans.length > 0) throw new Error("not yet");
       },
-      patience,
+      timeout,
       250,
     ).catch((error) => orphans.length > 0 || Promise.reject(error));
-    const { sites, programs } = this.#rig;
-    await Promise.all(sites.map(({ witness }) => witness.catchUp()));
+    const { clusters, programs } = this.#rig;
+    await Promise.all(clusters.map(({ etcdWatcher }) => etcdWatcher.catchUp()));
     return [
       ...orphans,
-      ...sites.flatMap(({ name, witness }) => witness.takeWrongDeletions().map((key) => `deleted on ${name}: ${key}`)),
+      ...clusters.flatMap(({ name, etcdWatcher }) =>
+        etcdWatcher.takeWrongDeletions().map((key) => `deleted on ${name}: ${key}`),
+      ),
       ...this.#deliveryViolations(),
       ...(await this.#replacements()),
       ...this.#miscountedHooks(),
@@ -78,11 +80,11 @@ export class Audit {
 
   async #orphans() {
     const orphans = [];
-    for (const [{ name, witness }, patterns] of this.#gone) {
-      const keys = await witness.keys();
+    for (const [{ name, etcdWatcher }, patterns] of this.#gone) {
+      const keys = await etcdWatcher.keys();
       const left = [
         ...keys.filter((key) => patterns.some((pattern) => pattern.test(key))),
-        ...unusedBundles(keys, storedBundleKey, bundlesNamedAt(this.#rig.hub.witness, { cluster: name })),
+        ...unusedBundles(keys, storedBundleKey, bundlesNamedAt(this.#rig.hub.etcdWatcher, { cluster: name })),
       ];
       orphans.push(...left.map((key) => `orphan on ${name}: ${key}`));
     }
@@ -91,12 +93,13 @@ export class Audit {
 
   /** Since the last audit: Bundles that were deleted while a Delivery named them, and works in place of Deliveries. */
   #deliveryViolations() {
-    const { witness } = this.#rig.hub;
+    const { etcdWatcher } = this.#rig.hub;
     const isRecent = ({ revision }) => revision > this.#auditedUpTo;
-    const [deletions, writes] = [witness.deletions.filter(isRecent), witness.writes.filter(isRecent)];
+    const [deletions, writes] = [etcdWatcher.deletions.filter(isRecent), etcdWatcher.writes.filter(isRecent)];
     this.#auditedUpTo = Math.max(this.#auditedUpTo, deletions.at(-1)?.revision ?? 0, writes.at(-1)?.revision ?? 0);
     const wasInUse = ({ key, revision }) =>
-      key.startsWith(bundleKey) && unusedBundles([key], bundleKey, bundlesNamedAt(witness, { revision })).length === 0;
+      key.startsWith(bundleKey) &&
+      unusedBundles([key], bundleKey, bundlesNamedAt(etcdWatcher, { revision })).length === 0;
     const isSubscriptionWork = ({ key, isNew, text }) =>
       isNew && key.includes("/manifestworks/") && JSON.parse(text).metadata.labels?.["fleetsync.io/shipment"];
     return [
@@ -107,7 +110,7 @@ export class Audit {
 
   async #replacements() {
     const replaced = [];
-    for (const { name, admin } of this.#rig.sites) {
+    for (const { name, admin } of this.#rig.clusters) {
       for (const [apiVersion, kind] of tracked.map((type) => type.split(" "))) {
         for (const { metadata } of await admin.client.list(await admin.discovery.find(apiVersion, kind))) {
           // An agent drops its copy of a Bundle with the Delivery, and may fetch it again.
@@ -122,7 +125,7 @@ export class Audit {
   }
 
   #miscountedHooks() {
-    const launched = this.#rig.hub.witness.writes
+    const launched = this.#rig.hub.etcdWatcher.writes
       .filter(({ key, isNew }) => isNew && key.startsWith("tower.ansible.com/"))
       .map(({ text }) => JSON.parse(text).spec.job_template_name);
     return [...new Set([...this.#hooks, ...launched])].flatMap((template) => {
@@ -132,12 +135,12 @@ export class Audit {
   }
 
   #disorders() {
-    const { writes } = this.#rig.hub.witness;
+    const { writes } = this.#rig.hub.etcdWatcher;
     const matches = (text, word) => (typeof word === "string" ? text.includes(word) : word(JSON.parse(text)));
-    const sighting = ([start, ...words]) =>
+    const firstRevisionOf = ([start, ...words]) =>
       writes.find(({ key, text }) => key.startsWith(start) && words.every((word) => matches(text, word)))?.revision;
     return this.#orders.splice(0).flatMap((steps) => {
-      const revisions = steps.map(sighting);
+      const revisions = steps.map(firstRevisionOf);
       const misplaced = steps.filter((_, index) => !(revisions[index] >= (revisions[index - 1] ?? 0)));
       return misplaced.map((step) => `early or missing: ${step.map((word) => word.name ?? word).join(" ")}`);
     });

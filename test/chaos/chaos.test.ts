@@ -9,7 +9,7 @@ import { Audit } from "./audit.ts";
 import { bundleKey, bundlesNamedAt, deliveryKey, storedBundleKey, unusedBundles } from "./bundles.ts";
 import { faults } from "./faults.ts";
 import { trendsOf } from "./growth.ts";
-import { home, patiently, Rig } from "./rig.ts";
+import { despiteFaults, home, Rig } from "./rig.ts";
 
 const shortRun = [
   "leader-killed",
@@ -59,11 +59,11 @@ beforeEach(({ skip, onTestFailed }) => {
 
 test.each(rounds)("%s, seed %s", { timeout: longest }, async (fault, seed) => {
   const random = seeded(`${fault} ${seed}`);
-  const { writes } = rig.hub.witness;
+  const { writes } = rig.hub.etcdWatcher;
   const moment = writes.length + 1 + random() * writesPerRound;
   let isOver = false;
-  const strike = async () => {
-    await patiently(() => expect(writes.length).toBeGreaterThan(moment));
+  const injectFault = async () => {
+    await despiteFaults(() => expect(writes.length).toBeGreaterThan(moment));
     await faults[fault](rig, random);
   };
   // No activity rests before the fault is over, so it finds every one of them under way.
@@ -71,12 +71,12 @@ test.each(rounds)("%s, seed %s", { timeout: longest }, async (fault, seed) => {
     while (!isOver) await activity.next();
   };
   isAtRest = false;
-  await Promise.all([strike().finally(() => (isOver = true)), ...turns.map(keepBusy)]);
+  await Promise.all([injectFault().finally(() => (isOver = true)), ...turns.map(keepBusy)]);
   isAtRest = true;
   expect(await audit.violations(120_000)).toEqual([]);
 });
 
-/** Not among the others, which strike at any moment: a restore also undoes what the activities did by hand. */
+/** Not among the others, which injectFault at any moment: a restore also undoes what the activities did by hand. */
 test("hub-restored", { timeout: longest }, async () => {
   const { hub } = rig;
   const takeTurn = async () =>
@@ -85,13 +85,13 @@ test("hub-restored", { timeout: longest }, async () => {
   expect(await audit.violations(120_000)).toEqual([]);
   const forget = audit.markHub();
   const snapshot = await hub.snapshot();
-  await hub.witness.start();
+  await hub.etcdWatcher.start();
   const results = await takeTurn();
   expect(await audit.violations(120_000)).toEqual([]);
 
   await hub.restore(snapshot);
   forget();
-  await hub.witness.start();
+  await hub.etcdWatcher.start();
   await Promise.all(results.map((isDelivered) => isDelivered()));
   await takeTurn();
   isAtRest = true;
@@ -99,31 +99,31 @@ test("hub-restored", { timeout: longest }, async () => {
 });
 
 test("the hub collects the Bundles that earlier turns have left, and no others", async () => {
-  const { witness } = rig.hub;
-  const unused = async () => unusedBundles(await witness.keys(), bundleKey, bundlesNamedAt(witness));
+  const { etcdWatcher } = rig.hub;
+  const unused = async () => unusedBundles(await etcdWatcher.keys(), bundleKey, bundlesNamedAt(etcdWatcher));
   await eventually(async () => expect(await unused()).toEqual([]), 90_000, 500);
   expect(await audit.violations(120_000)).toEqual([]);
-  const kept = (await witness.keys()).filter((key) => key.startsWith(bundleKey));
-  expect(kept.sort()).toEqual(Array.from(bundlesNamedAt(witness), (name) => bundleKey + name).sort());
+  const kept = (await etcdWatcher.keys()).filter((key) => key.startsWith(bundleKey));
+  expect(kept.sort()).toEqual(Array.from(bundlesNamedAt(etcdWatcher), (name) => bundleKey + name).sort());
 });
 
 test("the audit notices each kind of damage", async () => {
   const { client } = rig.hub.admin;
   const kept = { namespace: home, name: "sync-kept-0" };
   await client.delete(configMaps, kept);
-  await patiently(async () => expect(await client.get(configMaps, kept)).toBeDefined());
+  await despiteFaults(async () => expect(await client.get(configMaps, kept)).toBeDefined());
   await rig.apply(configMap("sync-t0-0", {}, { namespace: home }), {
     apiVersion: "tower.ansible.com/v1alpha1",
     kind: "AnsibleJob",
     metadata: { namespace: home, name: "again" },
     spec: { job_template_name: "before-rollout-1." },
   });
-  const [east] = rig.sites;
+  const [east] = rig.clusters;
   const delivered = { namespace: home, name: "rollout-kept-0" };
   await east.admin.client.delete(configMaps, delivered);
-  const [bundle] = bundlesNamedAt(rig.hub.witness);
+  const [bundle] = bundlesNamedAt(rig.hub.etcdWatcher);
   await client.delete(bundles, { name: bundle });
-  await patiently(async () => {
+  await despiteFaults(async () => {
     expect(await east.admin.client.get(configMaps, delivered)).toBeDefined();
     expect(await client.get(bundles, { name: bundle })).toBeDefined();
   });

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
 import { bundles, deliveries } from "../../src/api/delivery.ts";
 import { bundleKey, bundlesNamedAt, deliveryKey } from "./bundles.ts";
-import { patiently } from "./rig.ts";
+import { despiteFaults } from "./rig.ts";
 
 /** A fault strikes, makes sure that it was felt, and ends. It repairs nothing, beyond restarting what it killed. */
 
@@ -13,7 +13,7 @@ const pick = (random, choices) => choices[Math.floor(random() * choices.length)]
 /** Lasts two to four seconds, and until `hits` says that the fault was met so many times. */
 async function lasting(random, hits, least) {
   await delay(2000 + random() * 2000);
-  await patiently(() => expect(hits(), "the fault was never met").toBeGreaterThanOrEqual(least));
+  await despiteFaults(() => expect(hits(), "the fault was never met").toBeGreaterThanOrEqual(least));
 }
 
 async function killAndRestart(programs) {
@@ -21,22 +21,22 @@ async function killAndRestart(programs) {
   await Promise.all(programs.map((program) => program.start()));
 }
 
-/** Spoils a third of all requests. `meanwhile` runs every half second. */
-async function spoilRequests({ sites }, random, mishapOf, meanwhile = () => {}) {
+/** Fails a third of all requests. `meanwhile` runs every half second. */
+async function failRequests({ clusters }, random, chooseFailure, meanwhile = () => {}) {
   let hits = 0;
-  const mishap = () => {
+  const failure = () => {
     if (random() > 1 / 3) return undefined;
     hits++;
-    return mishapOf();
+    return chooseFailure();
   };
-  for (const { proxy } of sites) proxy.mishap = mishap;
+  for (const { proxy } of clusters) proxy.failure = failure;
   const timer = setInterval(meanwhile, 500);
   await lasting(random, () => hits, 40).finally(() => clearInterval(timer));
-  for (const { proxy } of sites) proxy.mishap = undefined;
+  for (const { proxy } of clusters) proxy.failure = undefined;
 }
 
 /** Passes on the start of each pack, and then calls `end` in place of the rest. */
-async function spoilPacks({ git }, random, end, least) {
+async function interruptPacks({ git }, random, end, least) {
   let hits = 0;
   git.intercept = ({ type }, response) => {
     if (type !== "fetch") return;
@@ -81,8 +81,8 @@ function fetchesFromNow({ git }) {
 }
 
 /** Deletes an object on the hub behind the audit's back. */
-function deleteOnHub({ admin, witness }, resource, keyStart, { namespace, name }) {
-  witness.excuse(keyStart + (namespace ? `${namespace}/${name}` : name));
+function deleteOnHub({ admin, etcdWatcher }, resource, keyStart, { namespace, name }) {
+  etcdWatcher.permitOnce(keyStart + (namespace ? `${namespace}/${name}` : name));
   return admin.client.delete(resource, { namespace, name });
 }
 
@@ -104,7 +104,7 @@ export const faults = {
     await rig.leader(rig.replicas.filter((replica) => replica !== leader));
     await delay(random() * 3000);
     leader.signal("SIGCONT");
-    await patiently(async () => expect(await leader.metric("fleetsync_leader")).toBe(0));
+    await despiteFaults(async () => expect(await leader.metric("fleetsync_leader")).toBe(0));
   },
 
   async "second-hub"(rig, random) {
@@ -115,26 +115,26 @@ export const faults = {
     expect(said("leading")).toBe(0);
   },
 
-  async "delivery-deleted"({ hub, sites }, random) {
+  async "delivery-deleted"({ hub, clusters }, random) {
     const { client } = hub.admin;
-    for (const { name: namespace } of random() < 0.5 ? sites : sites.toReversed()) {
-      const { metadata } = await patiently(async () => {
+    for (const { name: namespace } of random() < 0.5 ? clusters : clusters.toReversed()) {
+      const { metadata } = await despiteFaults(async () => {
         const found = await client.list(deliveries, { namespace });
         expect(found).toHaveLength(1);
         return found[0];
       });
       await deleteOnHub(hub, deliveries, deliveryKey, metadata);
-      await patiently(async () => expect(await client.get(deliveries, metadata), "it stays deleted").toBeDefined());
+      await despiteFaults(async () => expect(await client.get(deliveries, metadata), "it stays deleted").toBeDefined());
     }
   },
 
   /** Deletes every Bundle that is in use, until the hub has had to store one of them again. */
   async "bundle-deleted"({ hub }) {
     const deleted = new Set();
-    await patiently(async () => {
+    await despiteFaults(async () => {
       const stored = await hub.admin.client.list(bundles, { metadataOnly: true });
       if (stored.some(({ metadata }) => deleted.has(metadata.name))) return;
-      const named = bundlesNamedAt(hub.witness);
+      const named = bundlesNamedAt(hub.etcdWatcher);
       for (const { metadata } of stored.filter((each) => named.has(each.metadata.name))) {
         deleted.add(metadata.name);
         await deleteOnHub(hub, bundles, bundleKey, metadata);
@@ -143,41 +143,41 @@ export const faults = {
     });
   },
 
-  "api-restart": ({ sites }) => Promise.all(sites.map((site) => site.restartApiServer())),
+  "api-restart": ({ clusters }) => Promise.all(clusters.map((cluster) => cluster.restartApiServer())),
 
-  async compaction({ sites, hub }) {
+  async compaction({ clusters, hub }) {
     const expiries = hub.proxy.expiries;
-    for (const { proxy } of sites) {
+    for (const { proxy } of clusters) {
       // Writes go on while watches are kept out, so that history moves past them.
-      proxy.mishap = ({ url }) => url.includes("watch=true") && {};
+      proxy.failure = ({ url }) => url.includes("watch=true") && {};
       proxy.drop();
     }
     await delay(1000);
-    await Promise.all(sites.map(({ witness }) => witness.compact()));
-    for (const { proxy } of sites) proxy.mishap = undefined;
-    await patiently(() => expect(hub.proxy.expiries, "no watch expired").toBeGreaterThan(expiries));
+    await Promise.all(clusters.map(({ etcdWatcher }) => etcdWatcher.compact()));
+    for (const { proxy } of clusters) proxy.failure = undefined;
+    await despiteFaults(() => expect(hub.proxy.expiries, "no watch expired").toBeGreaterThan(expiries));
   },
 
   throttling: (rig, random) =>
-    spoilRequests(rig, random, () => ({ code: 429, headers: pick(random, [{}, { "Retry-After": "1" }]) })),
+    failRequests(rig, random, () => ({ code: 429, headers: pick(random, [{}, { "Retry-After": "1" }]) })),
 
   "server-errors": (rig, random) =>
-    spoilRequests(rig, random, () => ({ code: pick(random, [500, 502, 503, 504]), afterActing: random() < 0.5 })),
+    failRequests(rig, random, () => ({ code: pick(random, [500, 502, 503, 504]), afterActing: random() < 0.5 })),
 
   "dropped-connections": (rig, random) =>
-    spoilRequests(
+    failRequests(
       rig,
       random,
       () => ({ afterActing: random() < 0.5 }),
-      () => pick(random, rig.sites).proxy.drop(() => random() < 0.2),
+      () => pick(random, rig.clusters).proxy.drop(() => random() < 0.2),
     ),
 
-  async "stalled-connections"({ sites }) {
-    for (const { proxy } of sites) expect(proxy.stall()).toBeGreaterThan(0);
+  async "stalled-connections"({ clusters }) {
+    for (const { proxy } of clusters) expect(proxy.stall()).toBeGreaterThan(0);
   },
 
   async "git-hangs"(rig, random) {
-    await spoilPacks(rig, random, () => {}, 1);
+    await interruptPacks(rig, random, () => {}, 1);
     let hits = 0;
     rig.git.intercept = () => ++hits;
     await lasting(random, () => hits, 1);
@@ -185,10 +185,10 @@ export const faults = {
   },
 
   "pack-cut": (rig, random) =>
-    spoilPacks(rig, random, (response, finish) => (random() < 0.5 ? response.destroy() : finish()), 4),
+    interruptPacks(rig, random, (response, finish) => (random() < 0.5 ? response.destroy() : finish()), 4),
 
   async "cache-corrupt"(rig, random) {
-    await patiently(() => expect(corrupt(rig, random)).toBeGreaterThan(0));
+    await despiteFaults(() => expect(corrupt(rig, random)).toBeGreaterThan(0));
     await lasting(random, fetchesFromNow(rig), 2);
     // Damage is also met at start-up.
     await Promise.all(rig.replicas.map((replica) => replica.stop("KILL")));
@@ -206,7 +206,7 @@ export const faults = {
     const complaints = () => rig.replicas.flatMap((each) => each.log()).filter(({ msg }) => msg.includes("ENOTDIR"));
     const earlier = complaints().length;
     for (const cache of rig.caches) {
-      await patiently(() => {
+      await despiteFaults(() => {
         remove(cache);
         writeFileSync(cache, "");
       });

@@ -17,9 +17,9 @@ import { startGitHost } from "../support/git-host.ts";
 import { channel, subscription } from "../support/manifests.ts";
 import { connect, startPlane } from "../support/plane.ts";
 import { sandboxImage } from "../support/provisioning.ts";
+import { EtcdWatcher } from "./etcd-watcher.ts";
 import { accept, Program } from "./program.ts";
 import { startUnreliableProxy } from "./unreliable-proxy.ts";
-import { Witness } from "./witness.ts";
 
 export const home = "fleetsync-system";
 
@@ -27,10 +27,10 @@ export const home = "fleetsync-system";
 const apiServerFlags = { "watch-cache-sizes": "configmaps#0,deployments.apps#0,jobs.batch#0" };
 
 /** Its clusters have no API server. */
-const paperCloud = { provide: async () => {}, destroy: async () => {}, find: () => {}, stop: async () => {} };
+const emptyCloud = { provide: async () => {}, destroy: async () => {}, find: () => {}, stop: async () => {} };
 
 /** Waits out any fault. */
-export const patiently = (check) => eventually(check, 360_000, 200);
+export const despiteFaults = (check) => eventually(check, 360_000, 200);
 
 /**
  * Two replicas of the hub, and the clusters `east` and `west` with an agent each. The hub lives on `west`.
@@ -46,13 +46,13 @@ export class Rig {
     this.folder = scratch.path;
     this.git = await startGitHost(join(this.folder, "repos"));
     this.#cleanups.add(scratch.remove, this.git.stop);
-    this.sites = await Promise.all([this.#startSite("east", true), this.#startSite("west", false)]);
-    this.hub = this.sites[1];
+    this.clusters = await Promise.all([this.#startCluster("east", true), this.#startCluster("west", false)]);
+    this.hub = this.clusters[1];
     const { admin, proxy } = this.hub;
 
     const access = loadClusterAccess(proxy);
     const podsByProxy = Object.create(admin, { access: { value: access } });
-    this.#cleanups.add(...(await Promise.all([simulateAnsible(admin), simulateProvisioning(admin, paperCloud)])));
+    this.#cleanups.add(...(await Promise.all([simulateAnsible(admin), simulateProvisioning(admin, emptyCloud)])));
     this.#cleanups.add(runOwnWorkloads(podsByProxy, join(this.folder, "logs", "pods")));
 
     const bootstrap = join(this.folder, "bootstrap");
@@ -62,19 +62,19 @@ export class Rig {
     this.replicas = this.caches.map((cache, index) =>
       this.#program(`hub${index}`, proxy, ...run, "--cache-dir", cache),
     );
-    this.agents = this.sites.map(({ name, proxy }) =>
+    this.agents = this.clusters.map(({ name, proxy }) =>
       this.#program(name, proxy, "agent", "--cluster-name", name, "--bootstrap-kubeconfig", bootstrap),
     );
     this.programs = [...this.replicas, ...this.agents];
     await Promise.all(this.programs.map((program) => program.start()));
-    await Promise.all(this.sites.map((site) => this.#join(site)));
+    await Promise.all(this.clusters.map((cluster) => this.#join(cluster)));
   }
 
   /** Applies objects to the hub, as a user who tries until the API server answers. */
   async apply(...objects) {
     const { client, discovery } = this.hub.admin;
     for (const object of objects) {
-      await patiently(async () =>
+      await despiteFaults(async () =>
         client.apply(await discovery.find(object.apiVersion, object.kind), object, { manager: "user" }),
       );
     }
@@ -98,7 +98,7 @@ export class Rig {
   }
 
   leader(among = this.replicas) {
-    return patiently(async () => {
+    return despiteFaults(async () => {
       for (const replica of among) if ((await replica.metric("fleetsync_leader")) === 1) return replica;
       throw new Error("no replica leads");
     });
@@ -108,13 +108,13 @@ export class Rig {
     cpSync(join(this.folder, "logs"), folder, { recursive: true });
   }
 
-  async #startSite(name, bare) {
+  async #startCluster(name, bare) {
     const plane = await startPlane({ name, bare, apiServerFlags });
     const admin = connect(plane.kubeconfig);
     this.#cleanups.add(plane.stop, () => admin.close());
     const proxy = await startUnreliableProxy({ ...plane, admin });
     this.#cleanups.add(proxy.stop, await simulateOpenShift(admin, { stepInterval: 100, operators: [] }));
-    return { ...plane, name, admin, proxy, witness: new Witness(plane.etcd) };
+    return { ...plane, name, admin, proxy, etcdWatcher: new EtcdWatcher(plane.etcd) };
   }
 
   #program(name, { kubeconfig }, ...args) {
@@ -124,15 +124,15 @@ export class Rig {
     return program;
   }
 
-  async #join({ name, witness }) {
+  async #join({ name, etcdWatcher }) {
     const { admin } = this.hub;
     await accept(admin, name);
     await admin.client.patch(managedClusters, { name }, { metadata: { labels: { site: name } } });
-    await patiently(async () => {
+    await despiteFaults(async () => {
       const cluster = await admin.client.get(managedClusters, { name });
       expect(clusterCondition(cluster, "available")?.status).toBe("True");
     });
-    await witness.start();
-    this.#cleanups.add(witness.stop);
+    await etcdWatcher.start();
+    this.#cleanups.add(etcdWatcher.stop);
   }
 }

@@ -5,7 +5,7 @@ import { listenOnLoopback } from "../../src/sandbox/network.ts";
 import { refuse } from "../support/api-proxy.ts";
 
 /**
- * A TLS proxy before a control plane, through which every client keeps its own identity. `mishap`, when set, chooses
+ * A TLS proxy before a control plane, through which every client keeps its own identity. `failure`, when set, chooses
  * for each request: nothing, or `{ code, headers, afterActing }`. With no code, the connection is dropped.
  */
 export async function startUnreliableProxy({ kubeconfig, server: upstream, admin }) {
@@ -22,9 +22,9 @@ export async function startUnreliableProxy({ kubeconfig, server: upstream, admin
   const server = https.createServer({ ...tls, keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
     const { socket, method } = request;
     if (stalled.has(socket)) return void request.resume();
-    const mishap = proxy.mishap?.(request);
-    const fail = () => (mishap?.code ? refuse(response, mishap.code, "a fault", mishap.headers) : socket.destroy());
-    if (mishap && !mishap.afterActing) return void fail();
+    const failure = proxy.failure?.(request);
+    const fail = () => (failure?.code ? refuse(response, failure.code, "a fault", failure.headers) : socket.destroy());
+    if (failure && !failure.afterActing) return void fail();
 
     const { host: _host, ...stated } = request.headers;
     const { CN: user, O: groups = [] } = (socket.authorized && socket.getPeerCertificate().subject) || {};
@@ -34,7 +34,7 @@ export async function startUnreliableProxy({ kubeconfig, server: upstream, admin
     const breakOff = unlessStalled(() => socket.destroy());
     const forwarded = https.request(upstream + request.url, options, (answer) => {
       answer.on("error", breakOff);
-      if (mishap) return void answer.destroy(void fail());
+      if (failure) return void answer.destroy(void fail());
       const pass = (chunk) => {
         if (chunk.includes('"reason":"Expired"')) proxy.expiries++;
         response.write(chunk);
@@ -52,7 +52,7 @@ export async function startUnreliableProxy({ kubeconfig, server: upstream, admin
     url,
     /** The administrator's, by way of this proxy. */
     kubeconfig: `${kubeconfig}-by-proxy`,
-    mishap: undefined,
+    failure: undefined,
     /** How often the API server has said that a client's place in history is gone. */
     expiries: 0,
     /** Closes the connections that `isChosen` picks. */

@@ -69,8 +69,8 @@ describe.each([
     world.api.reset();
     await rule({ resourceHint: { type: "disk" } });
     await eventually(async () => expect(await world.kubectl("get", "events")).toContain("spec.resourceHint.type"));
-    await world.apply([placement("default", "witness")]);
-    await decides("witness", ["cluster1", "cluster2"]);
+    await world.apply([placement("default", "sentinel")]);
+    await decides("sentinel", ["cluster1", "cluster2"]);
     await decides("rule", ["cluster1"]);
     expect(world.api.writes("placementrules/rule").length).toBeLessThanOrEqual(2);
   });

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { cniBundle, siteOn } from "../controllers/resource-set/support.ts";
+import { cniBundle, namespaceWithCluster } from "../controllers/resource-set/support.ts";
 import { configMap } from "../support/manifests.ts";
 import { useOwnWorld } from "../support/own-plane.ts";
 import { startPlane } from "../support/plane.ts";
@@ -20,17 +20,17 @@ beforeAll(async () => {
 afterAll(() => workload?.stop());
 
 test("a set is delivered on Cluster API's own v1beta1 CRDs, and what they prune is not written again", async () => {
-  const site = await siteOn(world, workload, "v1beta1");
-  const cni = configMap("cni", { "cni.yaml": cniBundle(site.namespace) });
-  await site.apply(cni, site.set("cni", [cni]), site.cluster(), site.kubeconfig());
-  await site.condition("cni", "Applied", "1 Cluster");
-  expect((await site.delivered("daemonset", "cni")).metadata.name).toBe("cni");
-  expect((await site.binding()).spec.bindings).toMatchObject([{ resources: [{ name: "cni", applied: true }] }]);
+  const fixture = await namespaceWithCluster(world, workload, "v1beta1");
+  const cni = configMap("cni", { "cni.yaml": cniBundle(fixture.namespace) });
+  await fixture.apply(cni, fixture.set("cni", [cni]), fixture.cluster(), fixture.kubeconfig());
+  await fixture.condition("cni", "Applied", "1 Cluster");
+  expect((await fixture.delivered("daemonset", "cni")).metadata.name).toBe("cni");
+  expect((await fixture.binding()).spec.bindings).toMatchObject([{ resources: [{ name: "cni", applied: true }] }]);
 
   await world.stopHub();
   world.api.reset();
   await world.startHub();
-  await site.apply(site.set("later", []));
-  await site.condition("later", "Applied", "1 Cluster");
-  expect(world.api.writes(site.namespace).filter(({ path }) => !path.includes("/later"))).toEqual([]);
+  await fixture.apply(fixture.set("later", []));
+  await fixture.condition("later", "Applied", "1 Cluster");
+  expect(world.api.writes(fixture.namespace).filter(({ path }) => !path.includes("/later"))).toEqual([]);
 });

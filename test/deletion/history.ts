@@ -17,7 +17,7 @@ const folders = ["direct", "works", "child", "child-works"];
 const children = folders.slice(2);
 const pick = (items, number) => items[number % items.length];
 
-/** One random history of a fleet, and a witness of every claim that a managed cluster loses during it. */
+/** One random history of a fleet, and a record of every claim that a managed cluster loses during it. */
 export class History {
   /** What was done, for the message of a failure. */
   steps = [];
@@ -111,7 +111,7 @@ export class History {
     await hub.createNamespace();
     for (const name of members) {
       await this.#choose(name, true);
-      await this.#witness(name);
+      await this.#watchClaims(name);
     }
     const files = Object.assign(
       { "app/stays.yaml": yaml(configMap("stays")) },
@@ -156,7 +156,7 @@ export class History {
     });
   }
 
-  async #witness(cluster) {
+  async #watchClaims(cluster) {
     const { watches, discovery } = this.#rig.clusters[cluster].admin;
     const { informer, release } = watches.open(await discovery.find("v1", claimType));
     const stop = informer.listen((before, after) => {

@@ -10,7 +10,7 @@ const duration = 15_000;
 const log = createLogger("silent");
 
 /** The election's arithmetic, on one Lease in memory. test/operate has it on a real API server. */
-function arena() {
+function election() {
   const clock = manualClock();
   const store = { lease: undefined, versions: 0 };
   const write = (lease) => {
@@ -45,7 +45,7 @@ function arena() {
 }
 
 async function pair() {
-  const { clock, store, join } = arena();
+  const { clock, store, join } = election();
   const first = join("first");
   await clock.advance(500);
   const second = join("second", -1e9);
@@ -93,7 +93,7 @@ test("whatever the cuts, delays and deletions, two never lead at once, and one l
     fc.record({ deletes: fc.constant(true) }),
   );
   const property = fc.asyncProperty(fc.array(event, { maxLength: 20, size: "max" }), async (events) => {
-    const { clock, store, join } = arena();
+    const { clock, store, join } = election();
     const replicas = [join("a"), join("b", 1e7), join("c", -1e7)];
     const leaders = () => replicas.filter((replica) => replica.leads()).length;
     const pass = async (seconds) => {

@@ -69,7 +69,7 @@ function happened(before, after) {
 }
 
 /** The same as a plan has it, once all that it holds has been approved. */
-function foretold(plans, before) {
+function predictedBy(plans, before) {
   const found = {};
   const say = (key, what) => {
     found[key] = found[key] && found[key] !== what ? [found[key], what].sort().join(" and ") : what;
@@ -243,7 +243,7 @@ test.each(seeds)(
         error.message = `${context}\n${fullRows(online).join("\n")}\n${error.message}`;
         throw error;
       });
-      expect(foretold(online, before), context).toEqual(happened(before, await stateOf(namespace)));
+      expect(predictedBy(online, before), context).toEqual(happened(before, await stateOf(namespace)));
       expect(
         holders.filter((name) => !approved.has(name) && !remembers.has(name)),
         context,

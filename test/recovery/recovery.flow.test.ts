@@ -171,13 +171,13 @@ test("a hub that has not read the newest commit prunes nothing that another has 
     watchNamespace: ["lagging-*"],
     cacheDir: join(fleet.folder, "second"),
   };
-  const witnesses = lagging.map(({ cluster: { cluster, namespace } }) => {
+  const watchers = lagging.map(({ cluster: { cluster, namespace } }) => {
     const { informer } = cluster.admin.watches.open(configMaps, { namespace });
     const deleted = [];
     informer.listen((_before, after, key) => after || deleted.push(key));
     return { informer, deleted };
   });
-  await Promise.all(witnesses.map(({ informer }) => informer.ready()));
+  await Promise.all(watchers.map(({ informer }) => informer.ready()));
   const second = await startHub(cluster, options);
   await Promise.all(lagging.map(({ cluster }) => waitFor(() => cluster.uid("ConfigMap", "c2"))));
   await second.stop();
@@ -189,5 +189,5 @@ test("a hub that has not read the newest commit prunes nothing that another has 
     await waitFor(async () => expect(await cluster.data("c0")).toEqual({ key: "value" }));
     await app.ready();
   }
-  expect(witnesses.flatMap(({ deleted }) => deleted)).toEqual([]);
+  expect(watchers.flatMap(({ deleted }) => deleted)).toEqual([]);
 }, 240_000);

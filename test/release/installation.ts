@@ -6,8 +6,8 @@ import { expect } from "vitest";
 import { Cleanups } from "../../src/sandbox/cleanups.ts";
 import { scratchFolder } from "../../src/sandbox/process.ts";
 import { bundleKey, deliveryKey, storedBundleKey } from "../chaos/bundles.ts";
+import { EtcdWatcher } from "../chaos/etcd-watcher.ts";
 import { Program } from "../chaos/program.ts";
-import { Witness } from "../chaos/witness.ts";
 import { createSource, NamespaceClient, SubscriptionClient, waitFor } from "../support/black-box.ts";
 import { eventually } from "../support/eventually.ts";
 import { startGitHost } from "../support/git-host.ts";
@@ -70,7 +70,7 @@ export class Installation {
 
   /** Kills the hub, or a cluster's agent, as soon as a write to the hub's etcd from now on satisfies `isTrigger`. */
   async killOnWrite(program, isTrigger) {
-    const { writes } = this.clusters.west.witness;
+    const { writes } = this.clusters.west.etcdWatcher;
     const first = writes.length;
     await eventually(() => expect(writes.slice(first).some(isTrigger), "no such write").toBe(true), 60_000, 5);
     await this.#programs[program].stop("KILL");
@@ -125,9 +125,9 @@ export class Installation {
   /** Everything else that was deleted from either cluster's etcd since the last call, as "CLUSTER KEY". */
   async takeDeletions() {
     const deletions = [];
-    for (const [name, { witness }] of Object.entries(this.clusters)) {
-      await witness.catchUp();
-      deletions.push(...witness.takeWrongDeletions().map((key) => `${name} ${key}`));
+    for (const [name, { etcdWatcher }] of Object.entries(this.clusters)) {
+      await etcdWatcher.catchUp();
+      deletions.push(...etcdWatcher.takeWrongDeletions().map((key) => `${name} ${key}`));
     }
     return deletions.sort();
   }
@@ -143,18 +143,18 @@ export class Installation {
     const plane = await startPlane({ name, bare: true });
     const admin = connect(plane.kubeconfig);
     this.#cleanups.add(plane.stop, () => admin.close());
-    const witness = await new Witness(plane.etcd).start();
-    this.#cleanups.add(witness.stop);
+    const etcdWatcher = await new EtcdWatcher(plane.etcd).start();
+    this.#cleanups.add(etcdWatcher.stop);
     // The API server expires its own lease.
-    witness.permit("masterleases/.*");
+    etcdWatcher.permit("masterleases/.*");
     // What carries the objects comes and goes. `works` and `deliveries` show it.
-    witness.permit(
+    etcdWatcher.permit(
       "work.open-cluster-management.io/.*",
       ...[deliveryKey, bundleKey, storedBundleKey].map((key) => `${key}.*`),
     );
     // So do an agent's records of a Delivery.
-    witness.permit("fleetsync.io/inventories/delivery-.*", "secrets/[^/]+/fleetsync-delivery-.*");
-    this.clusters[name] = { ...plane, admin, witness };
+    etcdWatcher.permit("fleetsync.io/inventories/delivery-.*", "secrets/[^/]+/fleetsync-delivery-.*");
+    this.clusters[name] = { ...plane, admin, etcdWatcher };
   }
 
   async #startProgram(name, cluster, release, args) {

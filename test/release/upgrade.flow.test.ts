@@ -221,7 +221,10 @@ test("new agents take the works' objects in place, although the hub and an agent
   await startSoak(apps["fleet-rollout"], "2");
   await expectChanges({ updated: ["east fleet-rollout/settings", ...works("rollout", ["east"])] });
   const before = await progress();
-  const seenBefore = Object.values(installation.clusters).map(({ witness }) => [witness, witness.writes.length]);
+  const seenBefore = Object.values(installation.clusters).map(({ etcdWatcher }) => [
+    etcdWatcher,
+    etcdWatcher.writes.length,
+  ]);
 
   await replaceAgents("2", async () => {
     const ordersOrphaning = (cluster) => (write) =>
@@ -246,8 +249,8 @@ test("new agents take the works' objects in place, although the hub and an agent
   });
 
   // Nor was the password or the pod template different for a moment.
-  for (const [cluster, { witness }] of Object.entries(installation.clusters)) {
-    const since = witness.writes.slice(new Map(seenBefore).get(witness));
+  for (const [cluster, { etcdWatcher }] of Object.entries(installation.clusters)) {
+    const since = etcdWatcher.writes.slice(new Map(seenBefore).get(etcdWatcher));
     const { password } = changes.last[`${cluster} fleet-chart/login`].content.data;
     const { annotations } = changes.last[`${cluster} fleet-chart/web`].content.spec.template.metadata;
     for (const [key, value] of [

@@ -172,7 +172,7 @@ describe("what is missing", () => {
 describe("pause", () => {
   test("stops changes, repairs and pruning, and unpausing converges", async () => {
     const app = await world.app(configMapFiles(3), { channel: { annotations: { "fleetsync.io/schedule": "1s" } } });
-    const witness = await app.sibling("witness", { path: "witness" });
+    const sentinel = await app.sibling("sentinel", { path: "sentinel" });
     await app.ready();
     await app.pause();
     await app.notReady("Paused");
@@ -182,9 +182,9 @@ describe("pause", () => {
     const changes = {
       "app/c0.yaml": yaml(configMap("c0", { key: "new" })),
       "app/c1.yaml": null,
-      "witness/w.yaml": yaml(configMap("w")),
+      "sentinel/w.yaml": yaml(configMap("w")),
     };
-    await witness.ready(await app.repository.commit(changes));
+    await sentinel.ready(await app.repository.commit(changes));
     await app.refresh();
     expect(world.api.writes("/configmaps/c")).toEqual([]);
 

@@ -105,16 +105,16 @@ describe("archives", () => {
 
 describe("a Helm repository", () => {
   test("gives a folder for each chart, and downloads only those that changed", async () => {
-    const shelf = chartRepositoryFiles();
-    const digest = shelf.publish("web", "1.0.0", { "templates/a.yaml": "1" });
-    shelf.publish("db", "2.0.0", {}, { digest: undefined });
-    const { url, requests } = await serve(shelf.handler);
+    const chartRepository = chartRepositoryFiles();
+    const digest = chartRepository.publish("web", "1.0.0", { "templates/a.yaml": "1" });
+    chartRepository.publish("db", "2.0.0", {}, { digest: undefined });
+    const { url, requests } = await serve(chartRepository.handler);
     const source = await fixtures.source(`${url}/charts/`, { type });
     expect((await source.check()).resolve({})).toBe(`db:2.0.0,web:1.0.0@${digest.slice(0, 16)}`);
     expect(Object.keys(await latest(source))).toEqual(["db/Chart.yaml", "web/Chart.yaml", "web/templates/a.yaml"]);
     expect(requests[1]).toMatchObject({ url: "/charts/index.yaml", headers: { "if-none-match": expect.any(String) } });
 
-    shelf.publish("web", "1.0.0", { "templates/a.yaml": "2" });
+    chartRepository.publish("web", "1.0.0", { "templates/a.yaml": "2" });
     expect((await latest(source))["web/templates/a.yaml"]).toBe("2");
     const downloads = requests.map((request) => request.url).filter((path) => path.endsWith(".tgz"));
     expect(downloads).toEqual(["/charts/db-2.0.0.tgz", "/charts/web-1.0.0.tgz", "/charts/web-1.0.0.tgz"]);
@@ -122,26 +122,29 @@ describe("a Helm repository", () => {
   });
 
   test("a revision opens after a restart: from the cache with no request, else from the server", async () => {
-    const shelf = chartRepositoryFiles();
-    shelf.publish("web", "1.0.0", { a: "old" });
-    const { url, requests } = await serve(shelf.handler);
+    const chartRepository = chartRepositoryFiles();
+    chartRepository.publish("web", "1.0.0", { a: "old" });
+    const { url, requests } = await serve(chartRepository.handler);
     const source = await fixtures.source(url, { type });
     const revision = (await source.check()).resolve({});
     await source.open(revision, nothingInUse);
-    shelf.publish("web", "1.1.0", { a: "new" });
+    chartRepository.publish("web", "1.1.0", { a: "new" });
     const reopen = async () => filesOf(await (await fixtures.source(url, { type })).open(revision, nothingInUse));
     expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 2]);
-    writeFileSync(cachedFiles(source)[0], shelf.archives.get("web-1.1.0.tgz"));
+    writeFileSync(cachedFiles(source)[0], chartRepository.archives.get("web-1.1.0.tgz"));
     expect([(await reopen())["web/a"], requests.length]).toEqual(["old", 4]);
   });
 
   test("credentials and TLS settings apply, and credentials stay with their origin", async () => {
-    const shelf = chartRepositoryFiles();
-    const elsewhere = await serve(shelf.handler);
-    shelf.publish("near", "1.0.0");
-    shelf.publish("far", "1.0.0", {}, { urls: [`${elsewhere.url}/far-1.0.0.tgz`] });
+    const chartRepository = chartRepositoryFiles();
+    const elsewhere = await serve(chartRepository.handler);
+    chartRepository.publish("near", "1.0.0");
+    chartRepository.publish("far", "1.0.0", {}, { urls: [`${elsewhere.url}/far-1.0.0.tgz`] });
     const authority = await createAuthority("test");
-    const { url } = await serve(requiring(basic("ann", "pw"), shelf.handler), await authority.issue("CN=charts"));
+    const { url } = await serve(
+      requiring(basic("ann", "pw"), chartRepository.handler),
+      await authority.issue("CN=charts"),
+    );
     const secret = { user: "ann", password: "pw" };
     for (const settings of [{ caCerts: authority.cert }, { insecureSkipVerify: "true" }])
       expect(Object.keys(await fixtures.read(url, { type, secret, settings }))).toHaveLength(2);
@@ -151,12 +154,13 @@ describe("a Helm repository", () => {
   });
 
   test("the index's query goes with relative URLs alone", async () => {
-    const shelf = chartRepositoryFiles();
-    const handler = (request, response) => shelf.handler({ headers: {}, url: request.url.split("?")[0] }, response);
+    const chartRepository = chartRepositoryFiles();
+    const handler = (request, response) =>
+      chartRepository.handler({ headers: {}, url: request.url.split("?")[0] }, response);
     const [near, far] = [await serve(handler), await serve(handler)];
-    shelf.publish("a", "1.0.0");
-    shelf.publish("b", "1.0.0", {}, { urls: [`${near.url}/b-1.0.0.tgz?own`] });
-    shelf.publish("c", "1.0.0", {}, { urls: [`//127.0.0.1:${far.port}/c-1.0.0.tgz`] });
+    chartRepository.publish("a", "1.0.0");
+    chartRepository.publish("b", "1.0.0", {}, { urls: [`${near.url}/b-1.0.0.tgz?own`] });
+    chartRepository.publish("c", "1.0.0", {}, { urls: [`//127.0.0.1:${far.port}/c-1.0.0.tgz`] });
     await fixtures.read(`${near.url}/charts?sig=s`, { type });
     expect([...near.requests, ...far.requests].map(({ url }) => url)).toEqual([
       "/charts/index.yaml?sig=s",
@@ -174,9 +178,9 @@ describe("a Helm repository", () => {
     [{}, { indexBytes: 10 }, /index.yaml is larger/],
     [{}, { charts: 0 }, /more than 0 charts match/],
   ])("a release listed with %j under limits %j is an error", async (listed, limits, why) => {
-    const shelf = chartRepositoryFiles();
-    shelf.publish("web", "1.0.0", {}, listed);
+    const chartRepository = chartRepositoryFiles();
+    chartRepository.publish("web", "1.0.0", {}, listed);
     lower(helmLimits, limits);
-    await expect(fixtures.read((await serve(shelf.handler)).url, { type })).rejects.toThrow(why);
+    await expect(fixtures.read((await serve(chartRepository.handler)).url, { type })).rejects.toThrow(why);
   });
 });

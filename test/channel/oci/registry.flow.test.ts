@@ -125,10 +125,10 @@ describe("charts", () => {
 
   test("an index may list oci:// URLs, with or without a tag", async () => {
     const recorder = await recordRequestsTo(registry.port);
-    const shelf = chartRepositoryFiles();
-    const { url } = await serve(requiring(basic("index", "pw"), shelf.handler));
+    const chartRepository = chartRepositoryFiles();
+    const { url } = await serve(requiring(basic("index", "pw"), chartRepository.handler));
     const read = (version, listed) => {
-      shelf.publish("web", version, {}, listed);
+      chartRepository.publish("web", version, {}, listed);
       return fixtures.read(url, { ...charts, secret: { user: "index", password: "pw" } }, web({ version }));
     };
     const repository = `oci://${recorder.host}/charts/web`;

@@ -106,27 +106,30 @@ export function tarball(entries) {
 
 /** The static files of a Helm repository, with a handler that serves them. */
 export function chartRepositoryFiles() {
-  const shelf = {
+  const chartRepository = {
     entries: {},
     archives: new Map(),
     publish(name, version, files = {}, listed = {}) {
       const all = { "Chart.yaml": stringify({ apiVersion: "v2", name, version }), ...files };
       const archive = tarball(Object.fromEntries(Object.entries(all).map(([path, text]) => [`${name}/${path}`, text])));
       const digest = createHash("sha256").update(archive).digest("hex");
-      shelf.archives.set(`${name}-${version}.tgz`, archive);
-      const others = (shelf.entries[name] ?? []).filter((release) => release.version !== version);
-      shelf.entries[name] = [...others, { name, version, digest, urls: [`${name}-${version}.tgz`], ...listed }];
+      chartRepository.archives.set(`${name}-${version}.tgz`, archive);
+      const others = (chartRepository.entries[name] ?? []).filter((release) => release.version !== version);
+      chartRepository.entries[name] = [
+        ...others,
+        { name, version, digest, urls: [`${name}-${version}.tgz`], ...listed },
+      ];
       return digest;
     },
     handler(request, response) {
       const name = request.url.split("/").pop();
-      const index = stringify({ apiVersion: "v1", entries: shelf.entries }, { indentSeq: false });
-      const body = name === "index.yaml" ? index : shelf.archives.get(name);
+      const index = stringify({ apiVersion: "v1", entries: chartRepository.entries }, { indentSeq: false });
+      const body = name === "index.yaml" ? index : chartRepository.archives.get(name);
       if (!body) return response.writeHead(404).end();
       const ETag = `"${createHash("sha1").update(body).digest("hex")}"`;
       if (request.headers["if-none-match"] === ETag) return response.writeHead(304).end();
       response.writeHead(200, { ETag }).end(body);
     },
   };
-  return shelf;
+  return chartRepository;
 }

@@ -194,10 +194,10 @@ describe("install by placement", () => {
     await warned("Placement default/typo is misconfigured");
 
     // Another add-on's removal shows that the time for this one's has passed.
-    await world.apply([byPlacements("witness", "silver")]);
-    await isOn("witness", [cluster]);
-    await world.apply([byPlacements("witness")]);
-    await isOn("witness", []);
+    await world.apply([byPlacements("sentinel", "silver")]);
+    await isOn("sentinel", [cluster]);
+    await world.apply([byPlacements("sentinel")]);
+    await isOn("sentinel", []);
     await world.kubectl("label", "mcl", later, "tier=bronze");
     await isOn("scan", [cluster, late, later]);
     expect(world.api.writes("managedclusteraddons/scan").filter(({ method }) => method === "DELETE")).toEqual([]);
@@ -327,8 +327,8 @@ it("writes nothing to add-ons or clusters after a restart", async () => {
   await world.stopHub();
   world.api.reset();
   await world.startHub();
-  const [witness] = await members({ tier: "idle" });
-  await featureIs(witness, "idle", "unreachable");
+  const [sentinel] = await members({ tier: "idle" });
+  await featureIs(sentinel, "idle", "unreachable");
   const writes = [...world.api.writes("addons/"), ...world.api.writes("/managedclusters/")];
-  expect(writes.map(({ path }) => path).filter((path) => !path.includes(witness))).toEqual([]);
+  expect(writes.map(({ path }) => path).filter((path) => !path.includes(sentinel))).toEqual([]);
 });

@@ -9,11 +9,11 @@ import { subscriptions } from "../../../src/api/subscription.ts";
 import { eventually } from "../../support/eventually.ts";
 import { configMap, crd, yaml } from "../../support/manifests.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
-import { addons, cniBundle, siteOn } from "./support.ts";
+import { addons, cniBundle, namespaceWithCluster } from "./support.ts";
 
 // The hub has a control plane of its own, and the shared one is the workload cluster.
 const world = useOwnWorld(() => ({ bare: true }), { controllers: ["resource-set"] });
-const newSite = () => siteOn(world, inject("plane"), "v1beta2");
+const newFixture = () => namespaceWithCluster(world, inject("plane"), "v1beta2");
 
 // The hub is already running, so it must notice these.
 beforeAll(async () => {
@@ -35,140 +35,155 @@ const secretSource = (name, stringData, type = `${addons}/resource-set`) => ({
 });
 const settings = ({ namespace }, name, data) => configMap(name, data, { namespace });
 const sourceOf = (name, ...objects) => configMap(name, { "all.yaml": yaml(...objects) });
-const recordsOf = async (site) => (await site.binding()).spec.bindings.flatMap(({ resources }) => resources);
+const recordsOf = async (fixture) => (await fixture.binding()).spec.bindings.flatMap(({ resources }) => resources);
 
 test("a network plugin reaches the selected cluster once, and outlives its set", async () => {
-  const site = await newSite();
-  const bundle = cniBundle(site.namespace);
+  const fixture = await newFixture();
+  const bundle = cniBundle(fixture.namespace);
   const cni = configMap("cni", { "cni.yaml": bundle });
-  await site.apply(cni, site.set("cni", [cni]), site.cluster(), site.cluster("other", {}));
-  await site.condition("cni", "NotApplied", "Cluster web: waits for the Secret web-kubeconfig");
+  await fixture.apply(cni, fixture.set("cni", [cni]), fixture.cluster(), fixture.cluster("other", {}));
+  await fixture.condition("cni", "NotApplied", "Cluster web: waits for the Secret web-kubeconfig");
 
-  await site.apply(site.kubeconfig());
-  await site.condition("cni", "Applied", "1 Cluster");
-  expect((await site.delivered("daemonset", "cni")).spec.template.spec.containers[0].image).toBe("example/cni:1");
-  expect((await site.delivered(`pools.${site.namespace}.example.com`, "cni")).spec.cidr).toBe("192.168.0.0/16");
-  expect(await world.get("apps/v1 DaemonSet", "cni", site.namespace)).toBeUndefined();
+  await fixture.apply(fixture.kubeconfig());
+  await fixture.condition("cni", "Applied", "1 Cluster");
+  expect((await fixture.delivered("daemonset", "cni")).spec.template.spec.containers[0].image).toBe("example/cni:1");
+  expect((await fixture.delivered(`pools.${fixture.namespace}.example.com`, "cni")).spec.cidr).toBe("192.168.0.0/16");
+  expect(await world.get("apps/v1 DaemonSet", "cni", fixture.namespace)).toBeUndefined();
   const hash = `sha256:${createHash("sha256").update(bundle).digest("hex")}`;
   const record = { kind: "ConfigMap", name: "cni", hash, applied: true, lastAppliedTime: expect.any(String) };
-  expect(await site.binding()).toMatchObject({
+  expect(await fixture.binding()).toMatchObject({
     metadata: { ownerReferences: [{ kind: "ClusterResourceSet", name: "cni" }] },
     spec: { clusterName: "web", bindings: [{ clusterResourceSetName: "cni", resources: [record] }] },
   });
-  expect(await site.binding("other")).toBeUndefined();
+  expect(await fixture.binding("other")).toBeUndefined();
 
   // An edit, a deletion and a restart change nothing. A source that is added still goes, but spares what exists.
-  await site.remote("delete", "daemonset", "cni", "-n", site.namespace);
+  await fixture.remote("delete", "daemonset", "cni", "-n", fixture.namespace);
   await world.restartHub();
-  const late = sourceOf("late", settings(site, "cni", { mtu: "9000" }), settings(site, "late"));
-  await site.apply(
+  const late = sourceOf("late", settings(fixture, "cni", { mtu: "9000" }), settings(fixture, "late"));
+  await fixture.apply(
     configMap("cni", { "cni.yaml": bundle.replace("1440", "1500") }),
     late,
-    site.set("cni", [cni, late]),
+    fixture.set("cni", [cni, late]),
   );
-  await eventually(async () => expect(await recordsOf(site)).toMatchObject([record, { name: "late", applied: true }]));
-  expect((await site.delivered("configmap", "cni")).data).toEqual({ mtu: "1440" });
-  await expect(site.delivered("daemonset", "cni")).rejects.toThrow("NotFound");
+  await eventually(async () =>
+    expect(await recordsOf(fixture)).toMatchObject([record, { name: "late", applied: true }]),
+  );
+  expect((await fixture.delivered("configmap", "cni")).data).toEqual({ mtu: "1440" });
+  await expect(fixture.delivered("daemonset", "cni")).rejects.toThrow("NotFound");
 
-  expect((await world.get("ConfigMap", "cni", site.namespace)).metadata.ownerReferences).toBeUndefined();
-  await site.kubectl("delete", "clusterresourceset", "cni");
-  await eventually(async () => expect(await site.binding()).toBeUndefined());
-  expect((await site.delivered("configmap", "late")).data).toEqual({ key: "value" });
+  expect((await world.get("ConfigMap", "cni", fixture.namespace)).metadata.ownerReferences).toBeUndefined();
+  await fixture.kubectl("delete", "clusterresourceset", "cni");
+  await eventually(async () => expect(await fixture.binding()).toBeUndefined());
+  expect((await fixture.delivered("configmap", "late")).data).toEqual({ key: "value" });
 });
 
 test("Reconcile follows a source, keeps others' fields, and neither deletes nor applies half a file", async () => {
-  const site = await newSite();
+  const fixture = await newFixture();
   const source = (...objects) => secretSource("settings", { "all.json": JSON.stringify(objects) });
-  const first = source(settings(site, "a", { old: "1", kept: "1" }), settings(site, "b"));
-  await site.apply(first, site.set("s", [first], { strategy: "Reconcile" }), site.cluster(), site.kubeconfig());
-  await site.condition("s", "Applied", "1 Cluster");
-  await site.remote("label", "configmap", "a", "-n", site.namespace, "theirs=yes");
+  const first = source(settings(fixture, "a", { old: "1", kept: "1" }), settings(fixture, "b"));
+  await fixture.apply(
+    first,
+    fixture.set("s", [first], { strategy: "Reconcile" }),
+    fixture.cluster(),
+    fixture.kubeconfig(),
+  );
+  await fixture.condition("s", "Applied", "1 Cluster");
+  await fixture.remote("label", "configmap", "a", "-n", fixture.namespace, "theirs=yes");
 
-  await site.apply(secretSource("settings", { "all.json": `${yaml(settings(site, "a", { half: "1" }))}---\nkind: [` }));
-  await site.condition("s", "NotApplied", "Secret settings: all.json:");
-  expect((await site.delivered("configmap", "a")).data).toEqual({ old: "1", kept: "1" });
+  await fixture.apply(
+    secretSource("settings", { "all.json": `${yaml(settings(fixture, "a", { half: "1" }))}---\nkind: [` }),
+  );
+  await fixture.condition("s", "NotApplied", "Secret settings: all.json:");
+  expect((await fixture.delivered("configmap", "a")).data).toEqual({ old: "1", kept: "1" });
 
-  await site.apply(source(settings(site, "a", { kept: "2" })));
-  await site.condition("s", "Applied");
-  const { data, metadata } = await site.delivered("configmap", "a");
+  await fixture.apply(source(settings(fixture, "a", { kept: "2" })));
+  await fixture.condition("s", "Applied");
+  const { data, metadata } = await fixture.delivered("configmap", "a");
   expect([data, metadata.labels.theirs]).toEqual([{ kept: "2" }, "yes"]);
-  expect((await site.delivered("configmap", "b")).data).toEqual({ key: "value" });
+  expect((await fixture.delivered("configmap", "b")).data).toEqual({ key: "value" });
 
   // A new hub finds it all done, and writes nothing here before it has served a later set.
   await world.stopHub();
   world.api.reset();
   await world.startHub();
-  await site.apply(site.set("later", []));
-  await site.condition("later", "Applied", "1 Cluster");
-  expect(world.api.writes(site.namespace).filter(({ path }) => !path.includes("/later"))).toEqual([]);
+  await fixture.apply(fixture.set("later", []));
+  await fixture.condition("later", "Applied", "1 Cluster");
+  expect(world.api.writes(fixture.namespace).filter(({ path }) => !path.includes("/later"))).toEqual([]);
 });
 
 test("one bad object or missing source stops no other, is retried, and shows nothing of a Secret", async () => {
-  const site = await newSite();
-  const group = `${site.namespace}.example.com`;
-  const leaky = configMap("leaky", {}, { namespace: site.namespace, labels: { token: "hunter2 !" } });
-  const bad = secretSource("bad", { "a.yaml": yaml(leaky, settings(site, "good")) });
+  const fixture = await newFixture();
+  const group = `${fixture.namespace}.example.com`;
+  const leaky = configMap("leaky", {}, { namespace: fixture.namespace, labels: { token: "hunter2 !" } });
+  const bad = secretSource("bad", { "a.yaml": yaml(leaky, settings(fixture, "good")) });
   const early = sourceOf("early", {
     apiVersion: `${group}/v1`,
     kind: "Pool",
-    metadata: { name: "p", namespace: site.namespace },
+    metadata: { name: "p", namespace: fixture.namespace },
   });
-  await site.apply(bad, early, site.set("s", [configMap("absent"), bad, early]), site.cluster(), site.kubeconfig());
-  const { message } = await site.condition("s", "NotApplied", "does not serve Pool");
+  await fixture.apply(
+    bad,
+    early,
+    fixture.set("s", [configMap("absent"), bad, early]),
+    fixture.cluster(),
+    fixture.kubeconfig(),
+  );
+  const { message } = await fixture.condition("s", "NotApplied", "does not serve Pool");
   expect(message).toMatch(/ConfigMap absent does not exist; Secret bad: a.yaml:1: ConfigMap \S+leaky: refused/);
   expect(message + world.hubLog()).not.toContain("hunter2");
-  expect((await site.delivered("configmap", "good")).data).toEqual({ key: "value" });
+  expect((await fixture.delivered("configmap", "good")).data).toEqual({ key: "value" });
 
-  await site.apply(sourceOf("crds", crd(group, "Pool")), site.set("crds", [configMap("crds")]));
+  await fixture.apply(sourceOf("crds", crd(group, "Pool")), fixture.set("crds", [configMap("crds")]));
   const outcome = [
     { name: "bad", applied: false },
     { name: "early", applied: true },
     { name: "crds", applied: true },
   ];
-  await eventually(async () => expect(await recordsOf(site)).toMatchObject(outcome));
-  await site.kubectl("delete", "clusterresourceset", "s");
-  await eventually(async () => expect(await recordsOf(site)).toMatchObject([{ name: "crds" }]));
+  await eventually(async () => expect(await recordsOf(fixture)).toMatchObject(outcome));
+  await fixture.kubectl("delete", "clusterresourceset", "s");
+  await eventually(async () => expect(await recordsOf(fixture)).toMatchObject([{ name: "crds" }]));
 });
 
 test("nothing goes out for a Secret of another type, an empty selector, a set of Cluster API's or an unsafe kubeconfig", async () => {
-  const site = await newSite();
-  const plain = sourceOf("plain", settings(site, "plain"));
-  const opaque = secretSource("opaque", { "a.yaml": yaml(settings(site, "opaque")) }, "Opaque");
-  const theirs = site.set("theirs", [plain]);
+  const fixture = await newFixture();
+  const plain = sourceOf("plain", settings(fixture, "plain"));
+  const opaque = secretSource("opaque", { "a.yaml": yaml(settings(fixture, "opaque")) }, "Opaque");
+  const theirs = fixture.set("theirs", [plain]);
   theirs.metadata.finalizers = [addons];
   const marker = join(world.folder, "ran");
   const unsafe = parse(readFileSync(inject("plane").kubeconfig, "utf8"));
   unsafe.users[0].user = { exec: { apiVersion: "client.authentication.k8s.io/v1", command: "touch", args: [marker] } };
-  const allowed = sourceOf("allowed", settings(site, "allowed"));
-  await site.apply(plain, opaque, allowed, theirs, site.cluster(), site.kubeconfig(JSON.stringify(unsafe)));
-  await site.apply(
-    site.set("typed", [plain, opaque]),
-    site.set("all", [plain], { clusterSelector: {} }),
-    site.set("z", [allowed]),
+  const allowed = sourceOf("allowed", settings(fixture, "allowed"));
+  await fixture.apply(plain, opaque, allowed, theirs, fixture.cluster(), fixture.kubeconfig(JSON.stringify(unsafe)));
+  await fixture.apply(
+    fixture.set("typed", [plain, opaque]),
+    fixture.set("all", [plain], { clusterSelector: {} }),
+    fixture.set("z", [allowed]),
   );
-  await site.condition("typed", "WrongSecretType", "Secret opaque must be of type");
-  await site.condition("all", "InvalidSelector", "is empty");
-  await site.condition("z", "NotApplied", "would run a command");
+  await fixture.condition("typed", "WrongSecretType", "Secret opaque must be of type");
+  await fixture.condition("all", "InvalidSelector", "is empty");
+  await fixture.condition("z", "NotApplied", "would run a command");
   expect(existsSync(marker)).toBe(false);
 
-  await site.apply(site.kubeconfig());
-  await site.condition("z", "Applied", "1 Cluster");
-  expect(await site.remote("get", "configmaps", "-n", site.namespace, "-o", "name")).toBe("configmap/allowed");
+  await fixture.apply(fixture.kubeconfig());
+  await fixture.condition("z", "Applied", "1 Cluster");
+  expect(await fixture.remote("get", "configmaps", "-n", fixture.namespace, "-o", "name")).toBe("configmap/allowed");
 });
 
 test("a Cluster made anew under its old name is served anew, and its binding goes with it", async () => {
-  const site = await newSite();
-  const source = sourceOf("cni", settings(site, "cni"));
-  await site.apply(source, site.set("cni", [source]), site.cluster(), site.kubeconfig());
-  await site.condition("cni", "Applied", "1 Cluster");
+  const fixture = await newFixture();
+  const source = sourceOf("cni", settings(fixture, "cni"));
+  await fixture.apply(source, fixture.set("cni", [source]), fixture.cluster(), fixture.kubeconfig());
+  await fixture.condition("cni", "Applied", "1 Cluster");
   await world.stopHub();
-  await site.remote("delete", "configmap", "cni", "-n", site.namespace);
-  await site.kubectl("delete", "cluster", "web");
-  await site.apply(site.cluster());
+  await fixture.remote("delete", "configmap", "cni", "-n", fixture.namespace);
+  await fixture.kubectl("delete", "cluster", "web");
+  await fixture.apply(fixture.cluster());
   await world.startHub();
-  await eventually(() => site.delivered("configmap", "cni"));
+  await eventually(() => fixture.delivered("configmap", "cni"));
 
-  await site.kubectl("delete", "cluster", "web");
-  await eventually(async () => expect(await site.binding()).toBeUndefined());
-  await site.condition("cni", "Applied", "0 Clusters");
+  await fixture.kubectl("delete", "cluster", "web");
+  await eventually(async () => expect(await fixture.binding()).toBeUndefined());
+  await fixture.condition("cni", "Applied", "0 Clusters");
 });

@@ -25,7 +25,7 @@ export function cniBundle(name) {
 }
 
 /** A namespace on the hub, whose Cluster `web` is the control plane `workload`. */
-export async function siteOn(world, workload, version) {
+export async function namespaceWithCluster(world, workload, version) {
   const namespace = await world.namespace();
   const apply = (...objects) => world.apply(objects, "-n", namespace, "--validate=strict");
   const get = (kind, name) => world.get(`${addons}/${version} ${kind}`, name, namespace);

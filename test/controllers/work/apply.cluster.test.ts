@@ -5,7 +5,7 @@ import { eventually } from "../../support/eventually.ts";
 import { configMap, crd, deployment } from "../../support/manifests.ts";
 import { useAgents, workApi } from "./harness.ts";
 
-const { world, site } = useAgents();
+const { world, newCluster } = useAgents();
 const applied = { Applied: { status: "True" } };
 const dataOf = async (at, name = "c") => (await at.get("ConfigMap", name))?.data;
 const edit = (at, data, ...flags) => at.kubectl("patch", "configmap", "c", ...flags, "-p", JSON.stringify({ data }));
@@ -15,7 +15,7 @@ const strategy = (at, type, serverSideApply, name = "c") => ({
 
 describe("the wire format", () => {
   test("of the status, the record and the owner reference is OCM's", async () => {
-    const at = await site();
+    const at = await newCluster();
     expect(await at.send([configMap("c")], { labels: { team: "a" } })).toMatchObject({
       Applied: { status: "True", reason: "AppliedManifestWorkComplete", message: "Apply manifest work complete" },
       Available: { status: "True", reason: "ResourcesAvailable", message: "All resources are available" },
@@ -58,7 +58,7 @@ describe("the wire format", () => {
   });
 
   test("the hub refuses a work that is empty or has a nameless manifest, and the agent one that is too large", async () => {
-    const at = await site();
+    const at = await newCluster();
     await expect(at.send([])).rejects.toThrow("at least one manifest");
     await expect(at.send([configMap(undefined, {}, { generateName: "c-" })])).rejects.toThrow("metadata.name");
     await at.send([configMap("c")]);
@@ -71,7 +71,7 @@ describe("the wire format", () => {
 
 describe("editing a work", () => {
   test("writes what changed and deletes what was dropped; a restart writes nothing", async () => {
-    const at = await site();
+    const at = await newCluster();
     const many = Array.from({ length: 20 }, (_, index) => configMap(`c${index}`));
     await at.send(many);
     world.api.reset();
@@ -83,12 +83,12 @@ describe("editing a work", () => {
     world.api.reset();
     at.hubApi.reset();
     await at.start();
-    await at.send([configMap("witness")], { name: "witness" });
+    await at.send([configMap("sentinel")], { name: "sentinel" });
     expect([...world.api.writes("/c0"), ...at.hubApi.writes("/manifestworks/w/")]).toEqual([]);
   });
 
   test("a manifest that fails, or whose kind is unknown, stops neither the others nor pruning, and keeps its own object", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c"), configMap("dropped")]);
     const unknown = { apiVersion: "example.com/v1", kind: "Nothing", metadata: { name: "n" } };
     expect(
@@ -116,7 +116,7 @@ describe("editing a work", () => {
   });
 
   test("a CRD and its resource apply from one work", async () => {
-    const at = await site();
+    const at = await newCluster();
     const group = `${world.unique()}.example.com`;
     await at.send([{ apiVersion: `${group}/v1`, kind: "Widget", metadata: { name: "w" } }, crd(group, "Widget")]);
     await at.matches({
@@ -130,7 +130,7 @@ describe("editing a work", () => {
 
 describe("update strategies", () => {
   test("Update replaces an existing object's content, keeps its labels, and repairs drift", async () => {
-    const at = await site();
+    const at = await newCluster();
     await world.apply([configMap("c", { old: "yes" }, { namespace: at.namespace, labels: { theirs: "yes" } })]);
     await at.send([configMap("c")]);
     expect(await at.get("ConfigMap", "c")).toMatchObject({ metadata: { labels: { theirs: "yes" } } });
@@ -146,7 +146,7 @@ describe("update strategies", () => {
   });
 
   test("CreateOnly ignores edits on either side, yet owns the object and creates it again", async () => {
-    const at = await site();
+    const at = await newCluster();
     await world.apply([configMap("c", { old: "yes" }, { namespace: at.namespace })]);
     await at.send([configMap("c")], strategy(at, "CreateOnly"));
     await at.send([configMap("c", { key: "second" })], strategy(at, "CreateOnly"));
@@ -158,7 +158,7 @@ describe("update strategies", () => {
   });
 
   test("ReadOnly reports an object as it comes, changes and goes, and never writes it", async () => {
-    const at = await site();
+    const at = await newCluster();
     const feedbackRules = [{ type: "JSONPaths", jsonPaths: [{ name: "key", path: ".data.key" }] }];
     const spec = {
       manifestConfigs: [at.config("configmaps", "c", { updateStrategy: { type: "ReadOnly" }, feedbackRules })],
@@ -179,7 +179,7 @@ describe("update strategies", () => {
   });
 
   test("ServerSideApply reports a conflict with another manager, unless forced", async () => {
-    const at = await site();
+    const at = await newCluster();
     await world.apply(
       [configMap("c", { key: "theirs" }, { namespace: at.namespace })],
       "--server-side",
@@ -194,7 +194,7 @@ describe("update strategies", () => {
   });
 
   test("two works with their own managers each set their own fields of one object", async () => {
-    const at = await site();
+    const at = await newCluster();
     for (const name of ["a", "b"]) {
       const status = await at.send([configMap("c", { [name]: "yes" })], {
         name,
@@ -206,7 +206,7 @@ describe("update strategies", () => {
   });
 
   test("ignoreFields: OnSpokePresent keeps the live value for good, OnSpokeChange until the manifest changes", async () => {
-    const at = await site();
+    const at = await newCluster();
     const ignoreFields = [
       { condition: "OnSpokePresent", jsonPaths: [".data.present"] },
       { condition: "OnSpokeChange", jsonPaths: [".data.change"] },
@@ -218,7 +218,7 @@ describe("update strategies", () => {
       );
     await send("one");
     await edit(at, { present: "live", change: "live" });
-    await at.send([configMap("witness")], { name: "witness" });
+    await at.send([configMap("sentinel")], { name: "sentinel" });
     expect(await dataOf(at)).toEqual({ key: "one", present: "live", change: "live" });
     await send("two");
     expect(await dataOf(at)).toEqual({ key: "two", present: "live", change: "git" });
@@ -234,7 +234,7 @@ describe("update strategies", () => {
 
 describe("feedback and conditions", () => {
   test("well-known and JSONPath values are pushed as they change, and the first matching rule wins", async () => {
-    const at = await site();
+    const at = await newCluster();
     const paths = [
       { name: "seen", path: ".status.observedGeneration" },
       { name: "up", path: '.status.conditions[?(@.type=="Available")].status' },
@@ -281,7 +281,7 @@ describe("feedback and conditions", () => {
   });
 
   test("a Job that is Complete is not run again", async () => {
-    const at = await site();
+    const at = await newCluster();
     const template = { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "example/job:1" }] } };
     const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "j" }, spec: { template } };
     await at.send([job], {
@@ -310,7 +310,7 @@ describe("feedback and conditions", () => {
   });
 
   test("conditions in CEL follow the object, and a broken one names its fault and stops nothing", async () => {
-    const at = await site();
+    const at = await newCluster();
     const rule = (condition, expression, more) => ({
       condition,
       type: "CEL",
@@ -352,7 +352,7 @@ describe("an executor", () => {
   });
 
   test("applies only what it may, cannot escalate or read through feedback, and need not outlast its work", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.kubectl(
       "create",
       "role",
@@ -399,7 +399,7 @@ describe("an executor", () => {
   });
 
   test("can be set or removed only by someone who may execute as it", async () => {
-    const at = await site();
+    const at = await newCluster();
     const grant = async (name, rule) => {
       await world.apply([
         {

@@ -14,12 +14,12 @@ export const workApi = "work.open-cluster-management.io/v1";
 /** The shared control plane plays both hub and managed cluster, each reached through a proxy of its own. */
 export function useAgents() {
   const world = useWorld({ controllers: ["-subscription"] });
-  const sites = [];
+  const clusters = [];
   beforeAll(() => ensure(world.admin, [crdOf(appliedManifestWorks)]));
-  afterEach(() => Promise.all(sites.splice(0).map((site) => site.stop().then(site.hubApi.stop))));
+  afterEach(() => Promise.all(clusters.splice(0).map((cluster) => cluster.stop().then(cluster.hubApi.stop))));
 
   /** One namespace is both the cluster's on the hub and where its objects go. */
-  async function site(options = {}) {
+  async function newCluster(options = {}) {
     const namespace = await world.namespace();
     const hubApi = await startApiProxy(world.kubeconfig, join(world.folder, namespace));
     let stopAgent;
@@ -59,7 +59,7 @@ export function useAgents() {
         resourceIdentifier: { group, resource, namespace, name },
         ...settings,
       }),
-      /** Applies a work, with each manifest in this site's namespace, and waits for the status that answers it. */
+      /** Applies a work, with each manifest in this cluster's namespace, and waits for the status that answers it. */
       async send(objects, { name = "w", labels, ...spec } = {}) {
         const manifests = objects.map((object) => ({ ...object, metadata: { namespace, ...object.metadata } }));
         const work = {
@@ -92,9 +92,9 @@ export function useAgents() {
         }),
       matches: (expected, name = "w") => self.status(name, (view) => expect(view).toMatchObject(expected)),
     };
-    sites.push(self);
+    clusters.push(self);
     await self.start();
     return self;
   }
-  return { world, site };
+  return { world, newCluster };
 }

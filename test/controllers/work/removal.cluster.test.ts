@@ -4,14 +4,14 @@ import { eventually } from "../../support/eventually.ts";
 import { configMap } from "../../support/manifests.ts";
 import { useAgents, workApi } from "./harness.ts";
 
-const { world, site } = useAgents();
+const { world, newCluster } = useAgents();
 const holdersOf = async (at, name) => (await at.get("ConfigMap", name)).metadata.ownerReferences?.length ?? 0;
 const dropFinalizers = (at, ...target) =>
   at.kubectl("patch", ...target, "--type=merge", "-p", '{"metadata":{"finalizers":null}}');
 
 describe("deleting a work", () => {
   test("removes its objects, and waits for one that a finalizer holds", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("plain"), configMap("held", {}, { finalizers: ["example.com/hold"] })]);
     await at.kubectl("delete", "manifestwork", "w", "--wait=false");
     await eventually(async () =>
@@ -29,7 +29,7 @@ describe("deleting a work", () => {
   });
 
   test("leaves an object that another work shares, with that work's values", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c", { key: "first" })], { name: "first" });
     await at.send([configMap("c", { key: "second" })], { name: "second" });
     const { uid } = (await at.get("ConfigMap", "c")).metadata;
@@ -44,7 +44,7 @@ describe("deleting a work", () => {
   });
 
   test("leaves a Namespace in which another work has objects", async () => {
-    const at = await site();
+    const at = await newCluster();
     const name = world.unique();
     await at.send([{ apiVersion: "v1", kind: "Namespace", metadata: { name } }]);
     await at.send([configMap("c", {}, { namespace: name })], { name: "tenant" });
@@ -54,7 +54,7 @@ describe("deleting a work", () => {
   });
 
   test("leaves an object that someone made anew under the same name", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c")]);
     await at.stop();
     await at.kubectl("delete", "configmap", "c");
@@ -68,7 +68,7 @@ describe("deleting a work", () => {
 
 describe("orphaning", () => {
   test("spares the chosen objects, and lifting it restores the clean-up", async () => {
-    const at = await site();
+    const at = await newCluster();
     const objects = [configMap("a"), configMap("b"), configMap("c")];
     const rule = (name) => ({ resource: "configmaps", namespace: at.namespace, name });
     await at.send(objects, { deleteOption: { propagationPolicy: "Orphan" } });
@@ -84,7 +84,7 @@ describe("orphaning", () => {
   });
 
   test("keeps the Namespace that an orphan is in", async () => {
-    const at = await site();
+    const at = await newCluster();
     const name = world.unique();
     const selectivelyOrphans = { orphaningRules: [{ resource: "configmaps", namespace: name, name: "c" }] };
     await at.send(
@@ -96,7 +96,7 @@ describe("orphaning", () => {
   });
 
   test("holds even if the work is deleted before the agent has seen the option", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c")]);
     await at.stop();
     await at.kubectl(
@@ -114,7 +114,7 @@ describe("orphaning", () => {
   });
 
   test("a record deleted by hand is made again, and its objects stay in place", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c")]);
     const [before, { metadata }] = [await at.record(), await at.get("ConfigMap", "c")];
     await world.kubectl("delete", "appliedmanifestwork", before.metadata.name, "--wait=false");
@@ -137,7 +137,7 @@ describe("a work that vanishes", () => {
   }
 
   test("keeps its objects through the grace, and for good if it returns", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c")]);
     const { uid } = (await at.get("ConfigMap", "c")).metadata;
     await vanish(at);
@@ -151,33 +151,33 @@ describe("a work that vanishes", () => {
   });
 
   test("is evicted after the grace, but not by another agent, nor while the hub cannot confirm it", async () => {
-    const at = await site({ evictionGrace: 0 });
+    const at = await newCluster({ evictionGrace: 0 });
     await at.send([configMap("c")]);
     await vanish(at);
     await at.start({ agentId: "another" });
-    await at.send([configMap("witness")], { name: "witness" });
+    await at.send([configMap("sentinel")], { name: "sentinel" });
     expect((await at.record()).status.evictionStartTime).toBeUndefined();
 
     const isConfirmation = ({ query }) => query.has("fieldSelector");
     at.hubApi.intercept = (request, response) => isConfirmation(request) && refuse(response, 503);
     await at.start();
     await eventually(() => expect(at.hubApi.requests.filter(isConfirmation).length).toBeGreaterThan(1));
-    expect(await at.names()).toEqual(["c", "witness"]);
+    expect(await at.names()).toEqual(["c", "sentinel"]);
     at.hubApi.intercept = undefined;
-    await eventually(async () => expect([await at.names(), await at.record()]).toEqual([["witness"], undefined]));
+    await eventually(async () => expect([await at.names(), await at.record()]).toEqual([["sentinel"], undefined]));
   });
 
   test("a cluster's new name evicts nothing of its old one", async () => {
-    const [at, renamed] = [await site(), await site()];
+    const [at, renamed] = [await newCluster(), await newCluster()];
     await at.send([configMap("c")]);
     await Promise.all([at.stop(), renamed.stop()]);
     await at.start({ clusterName: renamed.namespace, evictionGrace: 0 });
-    await renamed.send([configMap("witness")], { name: "witness" });
+    await renamed.send([configMap("sentinel")], { name: "sentinel" });
     expect([(await at.record()).status.evictionStartTime, await at.names()]).toEqual([undefined, ["c"]]);
   });
 
   test("moving to a hub that has the same work keeps its objects", async () => {
-    const at = await site();
+    const at = await newCluster();
     await at.send([configMap("c")]);
     const [old, { metadata }] = [await at.record(), await at.get("ConfigMap", "c")];
     await at.start({ hubKubeconfig: world.kubeconfig });
@@ -191,7 +191,7 @@ describe("a work that vanishes", () => {
 });
 
 test("while the hub is unreachable drift is repaired and nothing is deleted; afterwards the agent catches up", async () => {
-  const at = await site({ evictionGrace: 0 });
+  const at = await newCluster({ evictionGrace: 0 });
   await at.send([configMap("a"), configMap("b")]);
   at.hubApi.intercept = (_request, response) => response.destroy();
   at.hubApi.cutWatches();
@@ -211,7 +211,7 @@ test("while the hub is unreachable drift is repaired and nothing is deleted; aft
 });
 
 test("what OCM's agent applied is taken over from its record, trimmed and pruned", async () => {
-  const at = await site();
+  const at = await newCluster();
   await at.send([configMap("placeholder")]);
   await at.stop();
   const { name, uid } = (await at.record()).metadata;

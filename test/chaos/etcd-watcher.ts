@@ -3,7 +3,7 @@ import http from "node:http";
 import { createInterface } from "node:readline";
 
 const everything = { key: btoa("/registry/"), range_end: btoa("/registry0") };
-const marker = "/registry/witness";
+const marker = "/registry/watcher-marker";
 
 async function call(etcd, verb, body) {
   const response = await fetch(`${etcd}/v3/kv/${verb}`, { method: "POST", body: JSON.stringify(body) });
@@ -15,12 +15,12 @@ async function call(etcd, verb, body) {
  * Sees every write to a cluster by watching etcd itself, so it shares no code with the product and misses nothing
  * while the API server is down. Keys are like `configmaps/NAMESPACE/NAME` and `GROUP/PLURAL/NAMESPACE/NAME`.
  */
-export class Witness {
+export class EtcdWatcher {
   /** `{ key, revision, isNew, text }`, in order. */
   writes = [];
-  /** `{ key, revision }`, in order, but for those that were excused. */
+  /** `{ key, revision }`, in order, but for those that were the test's own. */
   deletions = [];
-  #excused = new Set();
+  #permittedOnce = new Set();
   #wrongDeletions = [];
   #permitted = [];
   #revision = 0;
@@ -54,7 +54,7 @@ export class Witness {
   }
 
   /** The next deletion of this key is the test's own. */
-  excuse = (key) => void this.#excused.add(key);
+  permitOnce = (key) => void this.#permittedOnce.add(key);
 
   /** Resolves once every write so far has been seen, and fails if the watch has broken. */
   async catchUp() {
@@ -93,10 +93,10 @@ export class Witness {
     const key = atob(kv.key).slice("/registry/".length);
     this.#revision = Number(kv.mod_revision);
     if (type === "DELETE") {
-      if (this.#excused.delete(key)) return;
+      if (this.#permittedOnce.delete(key)) return;
       this.deletions.push({ key, revision: this.#revision });
       if (!this.#permitted.some((pattern) => pattern.test(key))) this.#wrongDeletions.push(key);
-    } else if (!/^(leases|events|witness)\b/.test(key)) {
+    } else if (!/^(leases|events|watcher-marker)\b/.test(key)) {
       this.writes.push({ key, revision: this.#revision, isNew: kv.version === "1", text: atob(kv.value) });
     }
   }
