@@ -1,16 +1,17 @@
 import { setMaxListeners } from "node:events";
-import type { IncomingMessage } from "node:http";
+import { finished } from "node:stream/promises";
 import { toJson } from "../api/json.ts";
-import { errorCode, messageOf, Problem } from "../api/problem.ts";
+import { messageOf, Problem } from "../api/problem.ts";
 import { backoffDelay, type Clock, sleep, systemClock } from "./clock.ts";
 import { Semaphore, unlessAborted } from "./concurrency.ts";
-import { KubeconfigCredentials } from "./credentials.ts";
+import { type Authentication, KubeconfigCredentials } from "./credentials.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { ClusterAccess } from "./kubeconfig.ts";
 import type { Metrics } from "./metrics.ts";
 import { proxyOf, type Tunnel, tunnelThrough } from "./proxy.ts";
 import { parseRetryAfter } from "./retry-after.ts";
-import { SocketPool } from "./socket-pool.ts";
+import { type HttpResponse, StaleConnection } from "./transport/exchange.ts";
+import { Transport } from "./transport/transport.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -42,9 +43,12 @@ const apiRequests = {
 const defaultDeadline = 40_000;
 const requestsInFlight = 32;
 const attempts = 8;
+/** Every connection in a pool may have been closed while it was idle. */
+const triesToSend = 2 * requestsInFlight;
+const commonHeaders = { "User-Agent": "fleetsync", Accept: "application/json" };
 const throttledBackoff = { first: 250, longest: 30_000 };
 
-/** Keep-alive HTTP to one API server, with a deadline on every request and retries when throttled. */
+/** HTTP to one API server, with a deadline on every request and retries when throttled. */
 export class Connection {
   readonly server: string;
   readonly #credentials: KubeconfigCredentials;
@@ -57,7 +61,7 @@ export class Connection {
   readonly #closed = sharedController();
   /** Aborts, and is replaced, when the sockets that are open can no longer be trusted. */
   #reconnecting = sharedController();
-  #pool: SocketPool | undefined;
+  #transport: Transport | undefined;
   #tunnel: Tunnel | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
@@ -94,7 +98,7 @@ export class Connection {
     try {
       const response = await this.#withRetries(request, () => this.#open(request, deadline.signal));
       let partial = "";
-      for await (const chunk of response.setEncoding("utf8")) {
+      for await (const chunk of response.body.setEncoding("utf8")) {
         deadline.extend();
         const lines = (chunk as string).split("\n");
         lines[0] = partial + lines[0];
@@ -115,7 +119,7 @@ export class Connection {
 
   close(): void {
     this.#closed.abort();
-    this.#pool?.close();
+    this.#transport?.close();
     this.#credentials.close();
   }
 
@@ -138,13 +142,13 @@ export class Connection {
     }
   }
 
-  async #open(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  async #open(request: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
     const { method } = request;
     const response = await this.#send(request, signal).catch((error: unknown) => {
       if (!request.signal?.aborted) this.#metrics?.count(apiRequests, { method, code: "none" });
       throw error;
     });
-    const status = response.statusCode ?? 0;
+    const { status } = response;
     this.#metrics?.count(apiRequests, { method, code: String(status) });
     if (status < 300) return response;
     const body = await readBody(response).catch(() => undefined);
@@ -153,48 +157,40 @@ export class Connection {
     throw throttled ? new Throttled(status, body, retryAfter) : new ApiError(status, body);
   }
 
-  async #send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    const authentication = await unlessAborted(this.#credentials.current(), signal);
+  async #send(request: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
+    const { method, body } = request;
+    const path = request.path + queryString(request.query);
+    const payload = body === undefined ? undefined : toJson(body);
+    const content = payload && { "Content-Type": "application/json", "Content-Length": Buffer.byteLength(payload) };
     if (this.#proxyUrl) this.#tunnel ??= await tunnelThrough(this.#proxyUrl, this.#closed.signal);
-    signal.throwIfAborted();
-    const payload = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
-    const headers = {
-      "User-Agent": "fleetsync",
-      Accept: "application/json",
-      ...(payload && { "Content-Type": "application/json", "Content-Length": payload.length }),
-      ...authentication.headers,
-      ...request.headers,
-    };
-    // After every wait for a slot, a token or a retry, any of which may outlast the Lease.
-    if (request.method !== "GET" && this.#fence?.() === false) throw new Error("this replica no longer leads");
-    if (!this.#pool?.serves(authentication)) {
-      this.#pool?.retire();
-      this.#pool = new SocketPool(this.server, this.#tunnel, authentication);
+    for (let tries = 0; tries < triesToSend; tries++) {
+      const authentication = await unlessAborted(this.#credentials.current(), signal);
+      signal.throwIfAborted();
+      // After every wait for a slot, a token, a connection or a retry, any of which may outlast the Lease.
+      if (method !== "GET" && this.#fence?.() === false) throw new Error("this replica no longer leads");
+      const transport = this.#transportFor(authentication);
+      const headers = { ...commonHeaders, ...content, ...authentication.headers, ...request.headers };
+      try {
+        const response = transport.send({ method, path, headers, payload, signal });
+        if (response) return await response;
+        await transport.connect(signal);
+      } catch (error) {
+        if (!(error instanceof StaleConnection)) throw error;
+      }
     }
-    const outgoing = this.#pool.request(request.method, request.path + queryString(request.query), headers);
-    return new Promise((resolve, reject) => {
-      signal.addEventListener("abort", () => {
-        outgoing.destroy(signal.reason);
-        // A request that still waits for a proxy's tunnel has no socket, and so does not report its end.
-        reject(signal.reason);
-      });
-      let answered = false;
-      outgoing.on("response", (response) => {
-        answered = true;
-        resolve(response);
-      });
-      outgoing.on("error", (error) => {
-        // A pooled socket that the server had already closed says nothing about the server's health.
-        const wasStale = !answered && outgoing.reusedSocket && errorCode(error) === "ECONNRESET";
-        if (wasStale && request.method !== "POST" && !signal.aborted) resolve(this.#send(request, signal));
-        else reject(error);
-      });
-      outgoing.end(payload);
-    });
+    throw new Error("the server closes each connection before it answers");
+  }
+
+  #transportFor(authentication: Authentication): Transport {
+    if (this.#transport?.serves(authentication)) return this.#transport;
+    this.#transport?.retire();
+    this.#transport = new Transport(this.server, this.#tunnel, authentication);
+    return this.#transport;
   }
 
   #startDeadline(milliseconds: number, ...others: (AbortSignal | undefined)[]): Deadline {
-    const controller = new AbortController();
+    // A watch that is throttled listens to it once for each attempt.
+    const controller = sharedController();
     const reconnecting = this.#reconnecting;
     const stop = (): void => {
       const isReconnecting = others.includes(reconnecting.signal) && reconnecting.signal.aborted;
@@ -225,8 +221,8 @@ export class Connection {
 
   /** When one socket stalls the others usually have too, and each would take a whole deadline to notice. */
   #reconnect(): void {
-    this.#pool?.retire();
-    this.#pool = undefined;
+    this.#transport?.retire();
+    this.#transport = undefined;
     this.#reconnecting.abort(new Error("reconnecting, since another request got no answer"));
     this.#reconnecting = sharedController();
   }
@@ -266,16 +262,14 @@ function queryString(query: ApiRequest["query"]): string {
     : "";
 }
 
-async function readBody(response: IncomingMessage): Promise<unknown> {
+async function readBody({ status, headers, body }: HttpResponse): Promise<unknown> {
   const chunks: Buffer[] = [];
-  await new Promise((resolve, reject) =>
-    response
-      .on("data", (chunk) => chunks.push(chunk))
-      .on("end", resolve)
-      .on("error", reject),
+  await finished(
+    body.on("data", (chunk) => chunks.push(chunk)),
+    { writable: false },
   );
   const text = Buffer.concat(chunks).toString();
-  const isPlainTextError = (response.statusCode ?? 0) >= 300 && !response.headers["content-type"]?.includes("json");
+  const isPlainTextError = status >= 300 && !headers["content-type"]?.includes("json");
   if (isPlainTextError) return text;
   try {
     return JSON.parse(text);
