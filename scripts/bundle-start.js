@@ -7,7 +7,7 @@ import { build } from "rolldown";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const packages = ["commander", "ignore", "semver", "yaml"];
+const packages = ["commander", "ignore", "js-yaml", "semver", "yaml"];
 
 /** The other commands stay as compiled. They share no state with the bundle, which ends once it has called one. */
 function resolveId(specifier, importer, { kind }) {

@@ -1,25 +1,16 @@
 import { isAlias, isMap, isScalar, isSeq, type Node, type Scalar, type YAMLMap } from "yaml";
-import { isRecord } from "../api/object.ts";
-import { inMebibytes, limits } from "./limits.ts";
-import { SyntaxProblem } from "./manifest.ts";
-import { keyText, resolvePlain, type ScalarValue } from "./scalars.ts";
-import { isPlainKey } from "./secret-text.ts";
-
-/** Where a node stands in a Kubernetes object, as far as that changes how its scalars are read. */
-type Place = "object" | "items" | "metadata" | "stringMap" | "text" | "elsewhere";
-
-function placeOf(key: string, parent: Place): Place {
-  if (parent === "stringMap") return "text";
-  if (parent === "metadata" && (key === "labels" || key === "annotations")) return "stringMap";
-  if (parent === "object" && (key === "metadata" || key === "items")) return key;
-  return "elsewhere";
-}
+import { isRecord } from "../../api/object.ts";
+import { inMebibytes, limits } from "../limits.ts";
+import { SyntaxProblem } from "../manifest.ts";
+import { keyText, resolvePlain, type ScalarValue } from "../scalars.ts";
+import { isPlainKey } from "../secret-text.ts";
+import { type Documents, flattened, type Place, placeOf } from "./parsed.ts";
 
 const bytesPerNode = 8;
 
 /** Turns the YAML documents of one file into JSON values. It merges, repeats keys and types scalars as kubectl does. */
 export class ValueReader {
-  readonly warnings: { line: number; message: string; repeatedKey?: string }[] = [];
+  readonly warnings: Documents["warnings"] = [];
   /** The line of each list item that may be an object of its own. */
   readonly itemLines = new WeakMap<object, number>();
   aliasBytes = 0;
@@ -99,7 +90,7 @@ export class ValueReader {
   }
 
   #scalar(node: Scalar, place: Place): ScalarValue {
-    const text = node.source ?? "";
+    const text = flattened(node.source ?? "");
     const tag = node.tag?.replace("tag:yaml.org,2002:", "");
     if (tag === "binary") return Buffer.from(text, "base64").toString();
     const isTyped = tag ? ["int", "float", "bool", "null"].includes(tag) : node.type === "PLAIN";
