@@ -3,7 +3,7 @@ import type { Cancel, Clock } from "../kube/clock.ts";
 import { RefusalBackoff } from "./backoff.ts";
 import type { Meter } from "./metrics.ts";
 import type { Schedule } from "./schedule.ts";
-import type { Catalog, Snapshot, Source } from "./source.ts";
+import type { Catalog, Selector, Snapshot, Source } from "./source.ts";
 
 /** The result of one check. `startedAt` is on the scale of `performance.now()`. */
 export type PollResult = { readonly startedAt: number } & (
@@ -13,6 +13,8 @@ export type PollResult = { readonly startedAt: number } & (
 
 export interface Subscriber {
   readonly schedule: Schedule;
+  /** What it follows. Without it, checks list all that the source has. */
+  readonly selector?: Selector;
   /** The Channel whose webhook triggers a poll for this subscriber. */
   readonly webhookOf?: string;
   /** Called when a poll's result differs from the last that this subscriber saw. */
@@ -34,6 +36,8 @@ export interface Feed {
 }
 
 type Request = "check" | "fetch";
+
+const anyRef: Selector = { ref: "HEAD" };
 
 /** Checks one source on behalf of all its subscribers, so that a poll costs one check however many they are. */
 export class Poller {
@@ -69,11 +73,11 @@ export class Poller {
         const view = this.#views.get(subscriber);
         if (view && view.startedAt >= since) return view;
         this.source.expire?.();
-        const result = await this.#resultSince(since);
+        const result = await this.#resultSince(since, subscriber);
         if (this.#views.has(subscriber)) this.#views.set(subscriber, result);
         return result;
       },
-      peek: (since) => this.#resultSince(since),
+      peek: (since) => this.#resultSince(since, subscriber),
       open: (revision) => this.source.open(revision, () => new Set(this.subscribers.flatMap((each) => each.inUse()))),
       allowLogin: () => {
         for (const backoff of Object.values(this.#backoff)) backoff.allowLogin();
@@ -91,8 +95,11 @@ export class Poller {
     this.#publish(await this.#resultSince(performance.now()), isChosen);
   }
 
-  async #resultSince(since: number): Promise<PollResult> {
-    while (!this.#latest || this.#latest.startedAt < since) {
+  async #resultSince(since: number, subscriber?: Subscriber): Promise<PollResult> {
+    // A check that began before it subscribed may have left out what it follows.
+    const leavesOut = ({ catalog }: PollResult): boolean =>
+      !!subscriber && this.#views.has(subscriber) && catalog?.covers?.(subscriber.selector ?? anyRef) === false;
+    while (!this.#latest || this.#latest.startedAt < since || leavesOut(this.#latest)) {
       this.#checking ??= this.#check();
       await this.#checking;
     }
@@ -102,8 +109,9 @@ export class Poller {
   async #check(): Promise<void> {
     const startedAt = performance.now();
     const before = this.#latest?.catalog?.digest;
+    const selectors = this.subscribers.map(({ selector }) => selector ?? anyRef);
     this.#latest = await this.#backoff.check
-      .run(() => this.#meterCheck(() => this.source.check()))
+      .run(() => this.#meterCheck(() => this.source.check(selectors)))
       .then(
         (catalog): PollResult => ({ startedAt, catalog }),
         (error: unknown): PollResult => ({ startedAt, problem: asProblem(error, "FetchFailed") }),

@@ -2,6 +2,7 @@ import { asProblem, Problem } from "../api/problem.ts";
 import type { LabelSelector } from "../api/schema.ts";
 import type { FileTree } from "../manifest/tree.ts";
 import type { Access, Credentials, Values } from "./access.ts";
+import type { GitCommit } from "./git/commit.ts";
 import type { Meter } from "./metrics.ts";
 
 /** Which charts of a Helm repository. With nothing set it is the newest release of every one. */
@@ -37,6 +38,8 @@ export interface Selector {
 export interface Catalog {
   /** Equal for two catalogs that offer the same. */
   readonly digest: string;
+  /** Present where a check may have listed only a part of what the source has. */
+  covers?(selector: Selector): boolean;
   /** Throws a Problem when nothing matches. */
   resolve(selector: Selector): string;
   /** Present for Git. */
@@ -51,10 +54,8 @@ export interface AnnotatedTag {
 
 /** The files of one revision. */
 export interface Snapshot extends FileTree {
-  /** In seconds since 1970, for a commit. */
-  readonly committedAt?: number;
-  /** The bytes of the commit, with any signature. */
-  readonly commitObject?: Buffer;
+  /** Present for Git. */
+  readonly commit?: GitCommit;
 }
 
 /** Names the revisions that a cache must not drop. */
@@ -62,8 +63,8 @@ export type InUse = () => ReadonlySet<string>;
 
 /** Somewhere that files come from. Failures are thrown as Problems. */
 export interface Source {
-  /** Lists the refs or chart versions, and fetches no content. */
-  check(): Promise<Catalog>;
+  /** Lists the refs or chart versions, and fetches no content. Given selectors, it may list only what they need. */
+  check(selectors?: readonly Selector[]): Promise<Catalog>;
   /** Makes the next check take nothing on trust from earlier ones, as when a user asks for a sync. */
   expire?(): void;
   open(revision: string, inUse: InUse): Promise<Snapshot>;

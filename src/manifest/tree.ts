@@ -13,6 +13,8 @@ export interface FileTree {
   list(folder: TreeEntry): Promise<readonly TreeEntry[]>;
   /** A file's bytes or a symlink's target. Undefined when there are more than `limit` bytes. */
   read(entry: TreeEntry, limit: number): Promise<Uint8Array | undefined>;
+  /** Says that these files are about to be read, so that any which must be fetched come in one request. */
+  prefetch?(files: readonly TreeEntry[]): Promise<void>;
 }
 
 /** An entry, with its path from the root after every symlink has been followed. */

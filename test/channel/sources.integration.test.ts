@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, utimesSync } from "node:fs";
+import { mkdirSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { networkLimits } from "../../src/channel/network/limits.ts";
@@ -69,6 +69,51 @@ test("other subscribers' polls update neither one whose polling is off nor one o
   clock.advance(367 * 86_400_000);
   await eventually(() => expect(yearly.seen).toContain(commit));
   expect(off.seen).toEqual([repository.first]);
+});
+
+test("a poll of named refs lists those alone, and whoever needs more gets more", async () => {
+  const { sources } = start();
+  const repository = await fixtures.repository({ a: "1" });
+  const { first } = repository;
+  const names = Array.from({ length: 2500 }, (_, index) => [`heads/topic-${index}`, `tags/v0.${index}.0`]).flat();
+  writeFileSync(join(repository.path, ".git/packed-refs"), names.map((name) => `${first} refs/${name}\n`).join(""));
+  const route = await fixtures.route(repository.url);
+  const feeds = [];
+  const follow = (selector) => {
+    const feed = sources.subscribe(route, { selector, schedule: never, inUse: () => [], onChange() {} });
+    feeds.push(feed);
+    return async (since = performance.now()) => (await feed.refresh(since)).catalog.resolve(selector);
+  };
+  const bytesOfPoll = async () => {
+    const before = fixtures.git.requests.length;
+    await feeds[0].peek(performance.now());
+    return fixtures.git.requests.slice(before).map(({ bytes }) => bytes);
+  };
+  const [small, whole] = [expect.toSatisfy((bytes) => bytes < 2000), expect.toSatisfy((bytes) => bytes > 300_000)];
+
+  expect(await follow({ branch: "main" })()).toBe(first);
+  for (const selector of [{}, { branch: "refs/heads/topic-2499" }, { tag: "v0.7.0" }])
+    expect(await follow(selector)(0)).toBe(first);
+  expect(await bytesOfPoll()).toEqual([small]);
+
+  const second = await repository.commit({ a: "2" });
+  await repository.git("tag", "-a", "-m", "release", "v1.0.0");
+  expect(await follow({ semver: "*" })(0)).toBe(second);
+  feeds.pop().release();
+
+  await expect(follow({ branch: "absent\n".repeat(10_000) })(0)).rejects.toThrow(/no branch .* one of main, topic-0/s);
+  feeds.pop().release();
+  const awaited = follow({ branch: "awaited" });
+  await expect(awaited()).rejects.toThrow(/no branch "awaited".* one of main, topic-0/);
+  expect(await bytesOfPoll()).toEqual([whole]);
+  await repository.git("branch", "awaited");
+  expect(await awaited()).toBe(second);
+  expect(await bytesOfPoll()).toEqual([small]);
+
+  follow({ commit: second });
+  expect(await bytesOfPoll()).toEqual([whole]);
+  await feeds.at(-1).open(second);
+  expect(await bytesOfPoll()).toEqual([small]);
 });
 
 test("a webhook updates only the subscribers of that Channel", async () => {

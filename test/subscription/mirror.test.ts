@@ -3,7 +3,8 @@ import { checkNotBehind } from "../../src/subscription/source/mirror.ts";
 
 /** A simulated feed that can open the given commits, each with its date. */
 const feedOf = (dates) => ({
-  open: async (revision) => (revision in dates ? { committedAt: dates[revision] } : Promise.reject(new Error("gone"))),
+  open: async (revision) =>
+    revision in dates ? { commit: { committedAt: dates[revision] } } : Promise.reject(new Error("gone")),
 });
 
 function check(inMirror, inPrimary) {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { describeCommit } from "../../src/channel/git/objects.ts";
 import { describeHeld, heldStatusOf } from "../../src/subscription/held.ts";
 import { nextChange } from "../../src/subscription/status/last-change.ts";
 import { judgeCluster } from "../../src/verdict/cluster.ts";
@@ -213,16 +212,6 @@ describe("the last change", () => {
     expect(before.commit).toEqual({ revision: "a" });
     const change = nextChange(before, { revision: "b", commit: parents && { parents } }, "2");
     expect(change.commit).toEqual({ revision: "b", comparedWith: expected });
-  });
-
-  test.each([
-    ["Fix it\n\nBecause.\n", "Fix it"],
-    ["Two\r\nlines\r\n\r\nBody", "Two lines"],
-    ["\u001b[31mred", "[31mred"],
-    ["", undefined],
-  ])("has one clean line of the message %j", (message, subject) => {
-    const headers = "tree 0\nauthor Zo\u00eb B <z@example.com> 1 +0000\ngpgsig -----\n \n abc\n -----";
-    expect(describeCommit(Buffer.from(`${headers}\n\n${message}`))).toEqual({ subject, author: "Zo\u00eb B" });
   });
 });
 

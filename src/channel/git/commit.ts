@@ -1,52 +1,37 @@
-import type { Snapshot } from "../source.ts";
-import { describeCommit } from "./objects.ts";
+import { truncate } from "../../api/text.ts";
+import type { TreeEntry } from "../../manifest/tree.ts";
+import { corrupt } from "./limits.ts";
+import type { GitObject } from "./objects.ts";
 
-export interface GitCommit extends ReturnType<typeof describeCommit> {
+export interface GitCommit {
   readonly id: string;
+  /** With any signature. */
+  readonly bytes: Buffer;
+  readonly root: TreeEntry;
   readonly parents: readonly string[];
   /** In seconds since 1970. */
-  readonly committedAt: number;
+  readonly committedAt?: number;
+  /** The subject and the author's name are each one short line without control characters. */
+  readonly subject?: string;
+  readonly author?: string;
 }
 
-/** The commits from `start` back to `base`, newest first and without `base`. */
-export interface CommitRange {
-  readonly commits: readonly GitCommit[];
-  /** `start` descends from `base`. */
-  readonly reachesBase: boolean;
-  /** There may be more. */
-  readonly isCut: boolean;
+export function parseCommit(id: string, { type, data }: GitObject): GitCommit {
+  const [headers = "", ...paragraphs] = data.toString("utf8", 0, 65_536).split(/\r?\n\r?\n/);
+  const tree = type === "commit" && /^tree ([0-9a-f]{40})(\n|$)/.exec(headers)?.[1];
+  if (!tree) throw corrupt("the revision is not a commit");
+  const seconds = /(?:^|\n)committer [^\n]*> (\d+) [+-]\d+(\n|$)/.exec(headers)?.[1];
+  return {
+    id,
+    bytes: data,
+    root: { name: "", type: "folder", id: tree },
+    parents: headers.match(/(?<=\nparent )[0-9a-f]{40}(?=\n|$)/g) ?? [],
+    committedAt: seconds === undefined ? undefined : Number(seconds),
+    subject: oneLine(paragraphs.find((each) => each.trim())),
+    author: oneLine(/\nauthor ([^<\n]*)</.exec(headers)?.[1]),
+  };
 }
 
-export type OpenRevision = (revision: string) => Promise<Snapshot>;
-
-/** Each may cost a fetch. */
-const longestRange = 20;
-
-/** Undefined for the files of anything but a commit. */
-export async function readCommit(id: string, open: OpenRevision): Promise<GitCommit | undefined> {
-  const { commitObject, committedAt } = await open(id);
-  if (!commitObject || committedAt === undefined) return undefined;
-  return { id, parents: parentsOf(commitObject), committedAt, ...describeCommit(commitObject) };
-}
-
-export function parentsOf(commitObject: Buffer): string[] {
-  const [headers = ""] = commitObject.toString("latin1").split("\n\n", 1);
-  return headers.match(/(?<=^parent )[0-9a-f]{40}$/gm) ?? [];
-}
-
-/** Commits are fetched without their history, so the search ends at any that is dated before `base`. */
-export async function commitsSince(base: GitCommit, start: GitCommit, open: OpenRevision): Promise<CommitRange> {
-  const commits = [start];
-  const seen = new Set([start.id, ...base.parents]);
-  let isCut = false;
-  for (const { parents } of commits) {
-    for (const id of parents.filter((each) => !seen.has(each))) {
-      seen.add(id);
-      if (id === base.id) continue;
-      const parent = commits.length < longestRange ? await readCommit(id, open).catch(() => undefined) : undefined;
-      if (!parent) isCut = true;
-      else if (parent.committedAt >= base.committedAt) commits.push(parent);
-    }
-  }
-  return { commits, reachesBase: seen.has(base.id), isCut };
+function oneLine(text = ""): string | undefined {
+  return truncate(text.replace(/[\p{Cc}\s]+/gu, " ").trim(), 200) || undefined;
 }

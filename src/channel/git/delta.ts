@@ -2,24 +2,33 @@ import { inMebibytes } from "../../manifest/limits.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 
 export function checkObjectSize(size: number): void {
-  if (!(size <= gitLimits.objectBytes)) throw overLimit(`a file is larger than ${inMebibytes(gitLimits.objectBytes)}`);
+  if (!(size <= gitLimits.objectBytes))
+    throw overLimit(`a Git object is larger than ${inMebibytes(gitLimits.objectBytes)}`);
 }
 
-/** Builds an object from its base and a list of instructions, each to copy from the base or to insert new bytes. */
-export function applyDelta(base: Buffer, delta: Buffer): Buffer {
+/** A delta starts with two numbers, of seven bits to the byte. `end` is where its instructions begin. */
+export function deltaHeader(delta: Buffer): { baseSize: number; resultSize: number; end: number } {
   let at = 0;
-  const byte = (): number => {
-    if (at >= delta.length) throw corrupt("a delta is cut short");
-    return delta[at++] as number;
-  };
   const size = (): number => {
     let value = 0;
     for (let scale = 1, more = true; more; scale *= 128) {
-      const next = byte();
+      const next = delta[at++];
+      if (next === undefined) throw corrupt("a delta is cut short");
       value += (next & 0x7f) * scale;
       more = next >= 0x80;
     }
     return value;
+  };
+  return { baseSize: size(), resultSize: size(), end: at };
+}
+
+/** Builds an object from its base and a list of instructions, each to copy from the base or to insert new bytes. */
+export function applyDelta(base: Buffer, delta: Buffer): Buffer {
+  const { baseSize, resultSize, end } = deltaHeader(delta);
+  let at = end;
+  const byte = (): number => {
+    if (at >= delta.length) throw corrupt("a delta is cut short");
+    return delta[at++] as number;
   };
   /** A little-endian number of which only the bytes named in `mask` are present. */
   const sparse = (mask: number): number => {
@@ -28,8 +37,7 @@ export function applyDelta(base: Buffer, delta: Buffer): Buffer {
     return value;
   };
 
-  if (size() !== base.length) throw corrupt("a delta does not fit its base");
-  const resultSize = size();
+  if (baseSize !== base.length) throw corrupt("a delta does not fit its base");
   checkObjectSize(resultSize);
   const result = Buffer.allocUnsafe(resultSize);
   let written = 0;

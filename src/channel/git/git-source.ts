@@ -6,7 +6,7 @@ import type { Address, RemoteAddress } from "../address.ts";
 import { LocalSource } from "../local/local-source.ts";
 import type { Meter } from "../metrics.ts";
 import { type TagReader, Verifier } from "../signature/verifier.ts";
-import type { Catalog, InUse, Snapshot, Source } from "../source.ts";
+import type { Catalog, InUse, Selector, Snapshot, Source } from "../source.ts";
 import { HttpTransport } from "./http-transport.ts";
 import { gitLimits } from "./limits.ts";
 import type { GitRepository } from "./refs.ts";
@@ -29,6 +29,8 @@ interface Submodule {
   readonly commits: Map<string, Set<string>>;
 }
 
+const anyTag: Selector = { semver: "*" };
+
 /** What a Git Channel names: a repository or a folder, and the repositories of its submodules. */
 export class GitSource implements Source {
   readonly #options: GitSourceOptions;
@@ -36,7 +38,10 @@ export class GitSource implements Source {
   readonly #verifier: Verifier | undefined;
   readonly #submodules = new Map<string, Submodule>();
   readonly #listings: ListingCache = new WeakMap();
-  #catalog: Catalog | undefined;
+  /** The last check that listed every tag. */
+  #withTags: Catalog | undefined;
+  /** Once a commit has needed a tag to vouch for it, every check lists the tags, so that a new one is noticed. */
+  #needsTags = false;
   #isClosed = false;
 
   constructor(options: GitSourceOptions) {
@@ -45,15 +50,20 @@ export class GitSource implements Source {
     this.#main =
       address.type === "local" ? new LocalSource(address.path, localRoots) : this.#connect(address, cacheFolder);
     const tags: TagReader = {
-      tagsAt: async (commit) => (this.#catalog ?? (await this.check())).tagsAt?.(commit) ?? [],
+      tagsAt: async (commit) => {
+        this.#needsTags = true;
+        this.#withTags ??= await this.#main.check([anyTag]);
+        return this.#withTags.tagsAt?.(commit) ?? [];
+      },
       read: (id) => this.#main.readTag(id),
     };
     this.#verifier = access.signingKeys && new Verifier(access.signingKeys, tags, `${cacheFolder}-${digestOf("tags")}`);
   }
 
-  async check(): Promise<Catalog> {
-    this.#catalog = await this.#main.check();
-    return this.#catalog;
+  async check(selectors?: readonly Selector[]): Promise<Catalog> {
+    const catalog = await this.#main.check(selectors && this.#needsTags ? [...selectors, anyTag] : selectors);
+    this.#withTags = catalog.covers?.(anyTag) === false ? undefined : catalog;
+    return catalog;
   }
 
   async open(revision: string, inUse: InUse): Promise<Snapshot> {
@@ -67,7 +77,7 @@ export class GitSource implements Source {
       (address, commit) => this.#openSubmodule(revision, address, commit),
       this.#listings,
     );
-    return { ...tree, committedAt: snapshot.committedAt, commitObject: snapshot.commitObject };
+    return { ...tree, commit: snapshot.commit };
   }
 
   watch(onChange: () => void): void {

@@ -1,11 +1,14 @@
 import { Problem } from "../../api/problem.ts";
-import { mebibyte } from "../../manifest/limits.ts";
+import { limits, mebibyte } from "../../manifest/limits.ts";
 
 /** Per fetch, which brings one commit and no history. */
 export const gitLimits = {
   packBytes: 512 * mebibyte,
   unpackedBytes: 2048 * mebibyte,
-  objectBytes: 128 * mebibyte,
+  /** A larger file is passed over, since nothing reads one. The margin is for the bases of deltas. */
+  objectBytes: 2 * limits.fileBytes,
+  /** Where the server has filters, a larger file comes only when it is read. */
+  eagerFileBytes: mebibyte,
   objects: 500_000,
   refListBytes: 32 * mebibyte,
   deltaDepth: 4096,

@@ -6,9 +6,10 @@ import { pipeline } from "node:stream/promises";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
 import { bounded } from "../network/limits.ts";
+import { parseCommit } from "./commit.ts";
 import { CommitTrees } from "./commit-trees.ts";
 import { gitLimits, overLimit } from "./limits.ts";
-import { type GitObject, type ObjectType, treeOfCommit } from "./objects.ts";
+import type { GitObject, ObjectType } from "./objects.ts";
 import { encodePack, PackFile } from "./pack-file.ts";
 import { PackSet } from "./pack-set.ts";
 
@@ -21,7 +22,7 @@ export class ObjectCache {
   readonly #folder: string;
   readonly trees = new CommitTrees((id) => this.read(id));
   #packs = new PackSet();
-  /** Commits and trees of which everything is known to be present. */
+  /** Commits and trees of which every folder is known to be present. */
   #complete = new Set<string>();
   #sequence = 0;
   #isDamaged = false;
@@ -54,6 +55,10 @@ export class ObjectCache {
     }
   }
 
+  has(id: string): boolean {
+    return this.#packs.has(id);
+  }
+
   /** Undefined for an object that is not here. */
   typeOf(id: string): ObjectType | undefined {
     return this.#packs.has(id) ? this.read(id).type : undefined;
@@ -64,7 +69,7 @@ export class ObjectCache {
     return !this.#isDamaged && this.#complete.has(commit);
   }
 
-  /** A commit counts as cached only when every one of its files is. */
+  /** A commit counts as cached when all its folders are. A file that is not is fetched when it is read. */
   async hasCommit(commit: string): Promise<boolean> {
     if (this.#isDamaged) this.close(true);
     if (this.#complete.has(commit)) return true;
@@ -83,9 +88,10 @@ export class ObjectCache {
     return complete;
   }
 
-  async add(pack: AsyncIterable<Buffer>): Promise<void> {
+  /** Returns the commits in the pack. */
+  async add(pack: AsyncIterable<Buffer>): Promise<string[]> {
     const excess = (): Error => overLimit(`the commit's pack is larger than ${inMebibytes(gitLimits.packBytes)}`);
-    await this.#indexPack(await this.#store(bounded(pack, gitLimits.packBytes, excess)), this.#packs);
+    return this.#indexPack(await this.#store(bounded(pack, gitLimits.packBytes, excess)), this.#packs);
   }
 
   /** Once the packs have piled up, replaces them with one that holds just the given commits. */
@@ -109,7 +115,7 @@ export class ObjectCache {
     this.#isDamaged = false;
   }
 
-  /** Adds what a commit reaches to `found`, without entering trees in `known`. False if anything is missing. */
+  /** Adds what a commit reaches to `found`, without entering trees in `known`. False if a folder is missing. */
   async #collectReachable(
     commit: string,
     found: Set<string>,
@@ -117,17 +123,15 @@ export class ObjectCache {
     withFiles: boolean,
   ): Promise<boolean> {
     const pace = pacer();
-    const trees = [treeOfCommit(this.read(commit))];
+    const folders = [parseCommit(commit, this.read(commit)).root];
     found.add(commit);
-    for (let tree = trees.pop(); tree !== undefined; tree = trees.pop()) {
-      if (known.has(tree) || found.has(tree)) continue;
-      if (!this.#packs.has(tree)) return false;
-      found.add(tree);
-      for (const { type, id } of await this.trees.list(tree)) {
-        if (type === "folder") trees.push(id);
-        else if (type === "submodule") continue;
-        else if (!this.#packs.has(id)) return false;
-        else if (withFiles) found.add(id);
+    for (let folder = folders.pop(); folder; folder = folders.pop()) {
+      if (known.has(folder.id) || found.has(folder.id)) continue;
+      if (!this.#packs.has(folder.id)) return false;
+      found.add(folder.id);
+      for (const entry of await this.trees.list(folder)) {
+        if (entry.type === "folder") folders.push(entry);
+        else if (withFiles && entry.type !== "submodule" && this.#packs.has(entry.id)) found.add(entry.id);
       }
       await pace();
     }
@@ -146,10 +150,10 @@ export class ObjectCache {
     }
   }
 
-  async #indexPack(path: string, packs: PackSet): Promise<void> {
+  async #indexPack(path: string, packs: PackSet): Promise<string[]> {
     const pack = new PackFile(path);
     try {
-      await packs.add(pack);
+      return await packs.add(pack);
     } catch (error) {
       pack.close();
       await rm(path, { force: true });

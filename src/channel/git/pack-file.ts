@@ -1,20 +1,25 @@
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { deflateSync, inflateSync } from "node:zlib";
+import { Readable } from "node:stream";
+import { createInflate, deflateSync, inflateSync } from "node:zlib";
 import { errorCode } from "../../api/problem.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { checkObjectSize } from "./delta.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import type { GitObject, ObjectType } from "./objects.ts";
 
-/** One entry of a pack: a whole object, or a delta against an earlier offset or against an object id. */
-export type PackEntry = { readonly data: Buffer; readonly end: number } & (
+/**
+ * One entry of a pack: a whole object, or a delta against an earlier offset or against an object id. Its compressed
+ * data begins at `start`, and unpacks to `size` bytes.
+ */
+export type PackEntry = { readonly size: number; readonly start: number } & (
   | { readonly type: ObjectType }
   | { readonly type: "delta"; readonly base: number | string }
 );
 
 export const packHeaderBytes = 12;
 const checksumBytes = 20;
+const chunkBytes = 1 << 18;
 const types = [undefined, "commit", "tree", "blob", "tag"] as const;
 const offsetDelta = 6;
 const idDelta = 7;
@@ -42,8 +47,8 @@ export class PackFile {
       throw corrupt("it is not a pack");
     const pace = pacer();
     const hash = createHash("sha1");
-    for (let at = 0; at < this.entriesEnd; at += 1 << 20) {
-      hash.update(this.#bytes(at, Math.min(1 << 20, this.entriesEnd - at)));
+    for (const chunk of this.#chunksFrom(0)) {
+      hash.update(chunk);
       await pace();
     }
     if (!hash.digest().equals(this.#bytes(this.entriesEnd, checksumBytes)))
@@ -66,28 +71,23 @@ export class PackFile {
     const code = next() >> 4;
     let size = byte & 0x0f;
     for (let scale = 16; byte >= 0x80; scale *= 128) size += next() * scale;
-    checkObjectSize(size);
 
-    if (code === idDelta) {
-      return { type: "delta", base: head.toString("hex", at, at + 20), ...this.#inflate(offset + at + 20, size) };
-    }
+    if (code === idDelta)
+      return { type: "delta", base: head.toString("hex", at, at + 20), size, start: offset + at + 20 };
     if (code === offsetDelta) {
       let distance = next();
       while (byte >= 0x80) distance = (distance + 1) * 128 + next();
       if (distance === 0 || offset - distance < packHeaderBytes) throw corrupt("a delta's base is outside the pack");
-      return { type: "delta", base: offset - distance, ...this.#inflate(offset + at, size) };
+      return { type: "delta", base: offset - distance, size, start: offset + at };
     }
     const type = types[code];
     if (!type) throw corrupt("a pack entry has an unknown type");
-    return { type, ...this.#inflate(offset + at, size) };
-  }
-
-  close(): void {
-    closeSync(this.#descriptor);
+    return { type, size, start: offset + at };
   }
 
   /** A pack does not say where a stream ends, so this reads as much as is usual and widens the window if need be. */
-  #inflate(start: number, size: number): { data: Buffer; end: number } {
+  inflate({ start, size }: PackEntry): { data: Buffer; end: number } {
+    checkObjectSize(size);
     const options = { info: true, maxOutputLength: size + 1, chunkSize: Math.max(size + 1, 64) };
     for (let window = size + (size >> 3) + 64; ; window *= 4) {
       try {
@@ -98,6 +98,35 @@ export class PackFile {
       }
       throw corrupt("an object cannot be unpacked");
     }
+  }
+
+  /** Where an entry ends, found without holding its data. */
+  async endOf({ start, size }: PackEntry): Promise<number> {
+    const input = Readable.from(this.#chunksFrom(start), { objectMode: false });
+    const output = createInflate({ chunkSize: chunkBytes });
+    input.on("error", (error) => output.destroy(error)).pipe(output);
+    let unpacked = 0;
+    try {
+      for await (const chunk of output) {
+        unpacked += chunk.length;
+        if (unpacked > size) break;
+      }
+    } catch {
+      throw corrupt("an object cannot be unpacked");
+    } finally {
+      input.destroy();
+    }
+    if (unpacked !== size) throw corrupt("an object cannot be unpacked");
+    return start + output.bytesWritten;
+  }
+
+  close(): void {
+    closeSync(this.#descriptor);
+  }
+
+  *#chunksFrom(start: number): Generator<Buffer> {
+    for (let at = start; at < this.entriesEnd; at += chunkBytes)
+      yield this.#bytes(at, Math.min(chunkBytes, this.entriesEnd - at));
   }
 
   #bytes(position: number, length: number): Buffer {

@@ -1,7 +1,7 @@
 import { RecentlyUsed } from "../../api/collections.ts";
 import { pacer } from "../../kube/concurrency.ts";
 import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
-import { applyDelta } from "./delta.ts";
+import { applyDelta, deltaHeader } from "./delta.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { type GitObject, objectId } from "./objects.ts";
 import { type PackFile, packHeaderBytes } from "./pack-file.ts";
@@ -27,12 +27,18 @@ export class PackSet {
     return this.#readAt(this.#locate(id));
   }
 
-  /** Indexes a pack. If it throws, none of the pack's objects has been added. */
-  async add(pack: PackFile): Promise<void> {
+  /**
+   * Indexes a pack, and returns the commits in it. If it throws, none of the pack's objects has been added.
+   *
+   * A file that is too large to hold is passed over, and so is a delta whose base is not here: a server takes us to have
+   * every file of an earlier commit, also those that its filter left out.
+   */
+  async add(pack: PackFile): Promise<string[]> {
     const added: string[] = [];
     try {
-      await this.#index(pack, added);
+      const commits = await this.#index(pack, added);
       this.packs.push(pack);
+      return commits;
     } catch (error) {
       for (const id of added) this.#locations.delete(id);
       while (this.commits.length > 0 && !this.has(this.commits.at(-1) as string)) this.commits.pop();
@@ -45,12 +51,13 @@ export class PackSet {
     for (const pack of this.packs.splice(0)) pack.close();
   }
 
-  async #index(pack: PackFile, added: string[]): Promise<void> {
+  async #index(pack: PackFile, added: string[]): Promise<string[]> {
     const pace = pacer();
     /** Offsets of deltas, by the base that they wait for. */
     const waiting = new Map<number | string, number[]>();
     const resolved = new Set<number>();
     const ready: number[] = [];
+    const commits: string[] = [];
     let unpacked = 0;
 
     const charge = (bytes: number): void => {
@@ -59,9 +66,9 @@ export class PackSet {
         throw overLimit(`the commit unpacks to more than ${inMebibytes(gitLimits.unpackedBytes)}`);
     };
     const register = (offset: number, object: GitObject): void => {
-      charge(object.data.length);
       const id = objectId(object);
       resolved.add(offset);
+      if (object.type === "commit") commits.push(id);
       // The first location stands, which keeps a delta from ever becoming its own base.
       if (!this.has(id)) {
         this.#locations.set(id, { pack, offset });
@@ -77,24 +84,31 @@ export class PackSet {
     let offset = packHeaderBytes;
     for (let left = await pack.verify(); left > 0; left--) {
       const entry = pack.entryAt(offset);
+      charge(entry.size);
+      if (entry.size > gitLimits.objectBytes && (entry.type === "blob" || entry.type === "delta")) {
+        offset = await pack.endOf(entry);
+        continue;
+      }
+      const { data, end } = pack.inflate(entry);
       if (entry.type !== "delta") {
-        register(offset, entry);
-      } else {
-        charge(entry.data.length);
+        register(offset, { type: entry.type, data });
+      } else if (deltaHeader(data).resultSize <= gitLimits.objectBytes) {
         const hasBase = typeof entry.base === "string" ? this.has(entry.base) : resolved.has(entry.base);
         const queue = hasBase ? ready : (waiting.get(entry.base) ?? []);
         queue.push(offset);
         if (!hasBase) waiting.set(entry.base, queue);
       }
       for (let next = ready.pop(); next !== undefined; next = ready.pop()) {
-        register(next, this.#readAt({ pack, offset: next }));
+        const object = this.#readAt({ pack, offset: next });
+        charge(object.data.length);
+        register(next, object);
         await pace();
       }
-      offset = entry.end;
+      offset = end;
       await pace();
     }
     if (offset !== pack.entriesEnd) throw corrupt("the pack's length is wrong");
-    if (waiting.size > 0) throw corrupt("a delta's base is missing");
+    return commits;
   }
 
   #locate(id: string): Location {
@@ -111,7 +125,7 @@ export class PackSet {
     while (!object) {
       const entry = location.pack.entryAt(location.offset);
       if (entry.type !== "delta") {
-        object = { type: entry.type, data: entry.data };
+        object = { type: entry.type, data: location.pack.inflate(entry).data };
         if (chain.length > 0) this.#bases.set(keyOf(location), object);
         break;
       }
@@ -120,9 +134,10 @@ export class PackSet {
         typeof entry.base === "string" ? this.#locate(entry.base) : { pack: location.pack, offset: entry.base };
       object = this.#bases.get(keyOf(location));
     }
-    // Each delta is read again here, so that a long chain is never in memory all at once.
+    // One at a time, so that a long chain is never in memory all at once.
     for (const link of chain.reverse()) {
-      object = { type: object.type, data: applyDelta(object.data, link.pack.entryAt(link.offset).data) };
+      const delta = link.pack.inflate(link.pack.entryAt(link.offset));
+      object = { type: object.type, data: applyDelta(object.data, delta.data) };
       this.#bases.set(keyOf(link), object);
     }
     return object;

@@ -1,16 +1,15 @@
 import { Readable } from "node:stream";
 import { getRemoteInfo2, type HttpClient } from "isomorphic-git";
 import { messageOf, Problem } from "../../api/problem.ts";
-import { inMebibytes } from "../../manifest/limits.ts";
+import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { bounded, readAll } from "../network/limits.ts";
+import { type Dialect, type Fetch, fetchRequest, givesAnyObject } from "./fetch-request.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { decodePackets, delimiter, encodePackets, flush, serverError } from "./packets.ts";
-import { isObjectId, type RefList } from "./refs.ts";
+import { allRefs, isObjectId, type RefList } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
 
-interface Server {
-  readonly version: 1 | 2;
-  readonly capabilities: Record<string, string | true>;
+interface Server extends Dialect {
   /** A version 1 server lists its refs unasked. */
   readonly refs?: RefList;
   /** What to ask such a server for, by the commit or tag that is wanted: an annotated tag goes by its own id. */
@@ -23,8 +22,6 @@ interface ListedRef {
   readonly peeled?: string;
 }
 
-const refPrefixes = ["HEAD", "refs/heads/", "refs/tags/"];
-
 /**
  * Asks an upload-pack server for refs and packs. The fetch is our own, because isomorphic-git's downloads the whole
  * tree for each shallow update and takes a truncated answer for a good one.
@@ -32,16 +29,17 @@ const refPrefixes = ["HEAD", "refs/heads/", "refs/tags/"];
 export class UploadPackClient {
   readonly #transport: GitTransport;
   #server: Server | undefined;
+  #refusesFilter = false;
 
   constructor(transport: GitTransport) {
     this.#transport = transport;
   }
 
-  /** One request, once the server is known. */
-  async listRefs(): Promise<RefList> {
+  /** One request, once the server is known. The list may hold more than the prefixes ask for. */
+  async listRefs(prefixes: readonly string[] = allRefs): Promise<RefList> {
     try {
       if (this.#server?.version !== 2) this.#server = await this.#readAdvertisement();
-      return this.#server.refs ?? (await this.#askForRefs());
+      return this.#server.refs ?? (await this.#askForRefs(prefixes));
     } catch (error) {
       this.#server = undefined; // It may have moved, or been replaced.
       throw error;
@@ -49,19 +47,37 @@ export class UploadPackClient {
   }
 
   /**
-   * Packs to take in turn until one has brought the commit. Usually there is one, which holds the commit's files
-   * less what the commits in `haves` already hold.
+   * Packs to take in turn until one has brought the commit. Usually there is one, which holds the commit's files less
+   * what the commits in `haves` already hold. Where the server has filters, it leaves out the files over `fileBytes`.
    */
-  async *packsFor(commit: string, haves: readonly string[]): AsyncGenerator<AsyncIterable<Buffer>> {
+  async *packsFor(commit: string, haves: readonly string[], fileBytes?: number): AsyncGenerator<AsyncIterable<Buffer>> {
     this.#server ??= await this.#readAdvertisement();
     const server = this.#server;
-    if (server.version === 2) return yield this.#pack(fetchRequest(commit, haves));
-    const want = server.tips.get(commit) ?? ("allow-reachable-sha1-in-want" in server.capabilities && commit);
-    if (want) return yield this.#pack(legacyFetchRequest([want], haves, 1, server));
+    fileBytes ??= givesAnyObject(server) ? gitLimits.eagerFileBytes : limits.fileBytes;
+    const want = server.tips.get(commit) ?? (givesAnyObject(server) && commit);
+    if (want) return yield this.#filteredPack(server, { wants: [want], haves, depth: 1, fileBytes });
     // An older server gives only what its refs name, so the commit must be looked for in their history.
     for (const depth of server.tips.size > 0 ? [50, undefined] : [])
-      yield this.#pack(legacyFetchRequest([...new Set(server.tips.values())], [], depth, server));
+      yield this.#filteredPack(server, { wants: [...new Set(server.tips.values())], haves: [], depth, fileBytes });
     throw missingCommit(commit);
+  }
+
+  /** A pack of just these files. Not every server gives one. */
+  async *packOfFiles(ids: readonly string[]): AsyncGenerator<Buffer> {
+    this.#server ??= await this.#readAdvertisement();
+    if (!givesAnyObject(this.#server)) throw new Error("the server gives files only with their commit");
+    yield* this.#pack(fetchRequest(this.#server, { wants: ids, haves: [] }));
+  }
+
+  async *#filteredPack(server: Server, fetch: Fetch): AsyncGenerator<Buffer> {
+    try {
+      if (!this.#refusesFilter) return yield* this.#pack(fetchRequest(server, fetch));
+    } catch (error) {
+      // A server can offer filters and yet forbid ours.
+      if (!/^the server says: .*filter/i.test(messageOf(error))) throw error;
+      this.#refusesFilter = true;
+    }
+    yield* this.#pack(fetchRequest(server, { ...fetch, fileBytes: undefined }));
   }
 
   async *#pack(request: Buffer): AsyncGenerator<Buffer> {
@@ -86,7 +102,7 @@ export class UploadPackClient {
     if (advertisement.includes("object-format=sha256")) throw new Error("SHA-256 repositories are unsupported");
 
     const info = await parseAdvertisement(advertisement);
-    const wanted = info.refs?.filter(({ ref }) => refPrefixes.some((prefix) => ref.startsWith(prefix)));
+    const wanted = info.refs?.filter(({ ref }) => allRefs.some((prefix) => ref.startsWith(prefix)));
     const refs = wanted && validRefs(wanted);
     const tips = new Map(
       wanted?.flatMap(({ oid, peeled }) => [
@@ -97,9 +113,9 @@ export class UploadPackClient {
     return { version: info.protocolVersion, capabilities: info.capabilities, refs, tips };
   }
 
-  async #askForRefs(): Promise<RefList> {
-    const prefixes = refPrefixes.map((prefix) => `ref-prefix ${prefix}`);
-    const request = encodePackets(["command=ls-refs", delimiter, "peel", ...prefixes, flush]);
+  async #askForRefs(prefixes: readonly string[]): Promise<RefList> {
+    const lines = prefixes.map((prefix) => `ref-prefix ${prefix}`);
+    const request = encodePackets(["command=ls-refs", delimiter, "peel", ...lines, flush]);
     const listed: ListedRef[] = [];
     let isComplete = false;
     for await (const packet of decodePackets(refList(this.#transport.exchange(request)))) {
@@ -109,37 +125,8 @@ export class UploadPackClient {
       listed.push({ ref, oid, peeled: attributes.find((attribute) => attribute.startsWith("peeled:"))?.slice(7) });
     }
     if (!isComplete) throw corrupt("the ref list was cut short");
-    return validRefs(listed);
+    return { ...validRefs(listed), prefixes };
   }
-}
-
-function fetchRequest(want: string, haves: readonly string[]): Buffer {
-  // Oldest first: the server skips the parent of a commit that it has been told of, even of a shallow one.
-  const known = haves.toReversed().flatMap((commit) => [`shallow ${commit}`, `have ${commit}`]);
-  const options = ["thin-pack", "ofs-delta", "no-progress", "deepen 1"];
-  return encodePackets(["command=fetch", delimiter, ...options, `want ${want}`, ...known, "done", flush]);
-}
-
-function legacyFetchRequest(
-  [first, ...others]: readonly string[],
-  haves: readonly string[],
-  depth: number | undefined,
-  { capabilities }: Server,
-): Buffer {
-  const wantedCapabilities = [
-    "multi_ack_detailed",
-    "side-band-64k",
-    "thin-pack",
-    "ofs-delta",
-    "no-progress",
-    "shallow",
-  ];
-  const options = wantedCapabilities.filter((name) => name in capabilities);
-  const wants = [`want ${first} ${options.join(" ")}`, ...others.map((id) => `want ${id}`)];
-  const isShallow = depth !== undefined && "shallow" in capabilities;
-  const bounds = isShallow ? [...haves.map((commit) => `shallow ${commit}`), `deepen ${depth}`] : [];
-  const known = isShallow ? haves.map((commit) => `have ${commit}`) : [];
-  return encodePackets([...wants, ...bounds, flush, ...known, "done"]);
 }
 
 /** Git's protocol has no error codes, so a server says only in these words that it lacks the wanted commit. */

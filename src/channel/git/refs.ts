@@ -12,6 +12,8 @@ export interface RefList {
   readonly refs: Refs;
   /** The ids of annotated tags' own objects, by full ref name. */
   readonly tagObjects: Refs;
+  /** What was asked for, unless the list is sure to be whole. */
+  readonly prefixes?: readonly string[];
 }
 
 /** A source that can give its annotated tags. */
@@ -21,15 +23,42 @@ export interface GitRepository extends Source {
 
 const heads = "refs/heads/";
 const tags = "refs/tags/";
+export const allRefs = ["HEAD", heads, tags];
 
 export function isObjectId(text: string): boolean {
   return /^[0-9a-f]{40}$/.test(text);
 }
 
-export function catalogOf(refs: Refs, tagObjects: Refs = new Map()): Catalog {
+/** The starts of the names of the refs that a selector may resolve to. */
+export function prefixesOf({ commit, tag, semver, branch, ref }: Selector): string[] {
+  // A name that no ref can have might spoil the request, which other Subscriptions share.
+  const one = (prefix: string, name: string): string =>
+    /^[^\p{Cc} ]{1,1000}$/u.test(name) ? refName(prefix, name) : prefix;
+  if (commit) return [];
+  if (tag) return [one(tags, tag)];
+  if (semver) return [tags];
+  if (ref) return allRefs;
+  return [branch ? one(heads, branch) : "HEAD"];
+}
+
+/** The selector follows a branch that is not there, so its error will name those that are. */
+export function lacksBranch(refs: Refs, { commit, tag, semver, branch, ref }: Selector): boolean {
+  return !(commit || tag || semver || ref) && !refs.has(branch ? refName(heads, branch) : "HEAD");
+}
+
+export function catalogOf(refs: Refs, tagObjects: Refs = new Map(), prefixes: readonly string[] = allRefs): Catalog {
+  const covers = (selector: Selector): boolean =>
+    (lacksBranch(refs, selector) ? ["HEAD", heads] : prefixesOf(selector)).every((needed) =>
+      prefixes.some((asked) => needed.startsWith(asked)),
+    );
   return {
     digest: digestOf([...refs, ...tagObjects]),
-    resolve: (selector) => resolveCommit(refs, selector),
+    covers,
+    resolve(selector) {
+      // A part of the tags would give a range the wrong commit.
+      if (!covers(selector)) throw new Problem("FetchFailed", "the refs that it follows have not been listed yet");
+      return resolveCommit(refs, selector);
+    },
     tagsAt: (commit): AnnotatedTag[] =>
       [...tagObjects].flatMap(([ref, id]) => (refs.get(ref) === commit ? [{ name: ref.slice(tags.length), id }] : [])),
   };
@@ -46,8 +75,12 @@ function namesUnder(refs: Refs, prefix: string): string[] {
   return [...refs.keys()].filter((ref) => ref.startsWith(prefix)).map((ref) => ref.slice(prefix.length));
 }
 
+function refName(prefix: string, name: string): string {
+  return name.startsWith(prefix) ? name : prefix + name;
+}
+
 function find(refs: Refs, prefix: string, name: string): string | undefined {
-  return refs.get(name.startsWith(prefix) ? name : prefix + name);
+  return refs.get(refName(prefix, name));
 }
 
 function absent(what: string, remedy: string): never {

@@ -2,12 +2,16 @@ import { rm } from "node:fs/promises";
 import { Problem } from "../../api/problem.ts";
 import { Semaphore } from "../../kube/concurrency.ts";
 import { type Meter, unmetered } from "../metrics.ts";
-import { type Catalog, cannotRead, type InUse, type Snapshot } from "../source.ts";
+import { type Catalog, cannotRead, type InUse, type Selector, type Snapshot } from "../source.ts";
 import { corrupt } from "./limits.ts";
+import { MissingFiles } from "./missing-files.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { isUnknownCommit, missingCommit, UploadPackClient } from "./protocol.ts";
-import { catalogOf, type GitRepository } from "./refs.ts";
+import { allRefs, catalogOf, type GitRepository, lacksBranch, prefixesOf } from "./refs.ts";
 import type { GitTransport } from "./transport.ts";
+
+/** Servers match every ref against every prefix. */
+const mostPrefixes = 1000;
 
 /** A repository on a Git server. It fetches one commit at a time, and of that only what the cache lacks. */
 export class RemoteRepository implements GitRepository {
@@ -18,6 +22,9 @@ export class RemoteRepository implements GitRepository {
   readonly #cache: ObjectCache;
   readonly #lock = new Semaphore(1);
   readonly #fetches = new Map<string, Promise<void>>();
+  readonly #missing: MissingFiles;
+  /** Whether the last check found that a branch which is followed is not there. */
+  #lacksBranch = false;
   #isLoaded = false;
   #isClosed = false;
 
@@ -27,11 +34,15 @@ export class RemoteRepository implements GitRepository {
     this.#server = new UploadPackClient(transport);
     this.#folder = cacheFolder;
     this.#cache = new ObjectCache(cacheFolder);
+    this.#missing = new MissingFiles(this.#server, this.#cache, this.#lock, meterFetch);
   }
 
-  async check(): Promise<Catalog> {
-    const { refs, tagObjects } = await this.#server.listRefs().catch((error: unknown) => this.#fail(error));
-    return catalogOf(refs, tagObjects);
+  async check(selectors?: readonly Selector[]): Promise<Catalog> {
+    const prefixes = selectors && !this.#lacksBranch ? this.#prefixesFor(selectors) : allRefs;
+    const list = await this.#server.listRefs(prefixes).catch((error: unknown) => this.#fail(error));
+    this.#lacksBranch = selectors?.some((selector) => lacksBranch(list.refs, selector)) ?? false;
+    const isWhole = (list.prefixes ?? allRefs) === allRefs;
+    return this.#lacksBranch && !isWhole ? this.check(selectors) : catalogOf(list.refs, list.tagObjects, list.prefixes);
   }
 
   async open(commit: string, inUse: InUse): Promise<Snapshot> {
@@ -42,7 +53,15 @@ export class RemoteRepository implements GitRepository {
       this.#fetches.set(commit, fetch);
       await fetch.catch((error: unknown) => this.#fail(error));
     }
-    return this.#cache.trees.open(commit);
+    const snapshot = await this.#cache.trees.open(commit);
+    return {
+      ...snapshot,
+      prefetch: (files) => this.#missing.prefetch(commit, files).catch((error: unknown) => this.#fail(error)),
+      read: async (file, limit) => {
+        const isHeld = await this.#missing.obtain(commit, file).catch((error: unknown) => this.#fail(error));
+        return isHeld ? snapshot.read(file, limit) : undefined;
+      },
+    };
   }
 
   /** Call it once the tag's commit has been opened, and the fetch brings the tag alone. */
@@ -60,6 +79,14 @@ export class RemoteRepository implements GitRepository {
     this.#transport.close();
     await this.#lock.run(async () => this.#cache.close(false));
     if (discard) await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  #prefixesFor(selectors: readonly Selector[]): readonly string[] {
+    // A commit that has not come yet is asked for again when a ref moves, and it may be pushed to any.
+    if (selectors.some(({ commit }) => commit && !this.#cache.has(commit))) return allRefs;
+    const prefixes = [...new Set(selectors.flatMap(prefixesOf))];
+    // To ask for no prefix is to ask for every ref.
+    return prefixes.length === 0 ? ["HEAD"] : prefixes.length > mostPrefixes ? allRefs : prefixes;
   }
 
   async #fetch(commit: string, inUse: InUse): Promise<void> {

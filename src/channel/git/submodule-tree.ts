@@ -1,3 +1,4 @@
+import { groupBy } from "../../api/collections.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import { mebibyte } from "../../manifest/limits.ts";
 import { childPath, type FileTree, type TreeEntry } from "../../manifest/tree.ts";
@@ -60,6 +61,8 @@ export function withSubmodules(tree: FileTree, address: Address, open: OpenSubmo
     entered.set(path, inside);
     return inside;
   };
+  const treeOf = (file: PositionedEntry): FileTree => (file.position?.module ?? top).tree;
+  const ownEntry = (file: PositionedEntry): TreeEntry => file.position?.entry ?? file;
 
   return {
     root: tree.root,
@@ -67,8 +70,10 @@ export function withSubmodules(tree: FileTree, address: Address, open: OpenSubmo
       const { module, path, entry: own } = await positionOf(folder);
       return withPositions(await module.tree.list(own), path, module === top ? undefined : module, cache);
     },
-    read: (entry: PositionedEntry, limit) =>
-      (entry.position?.module ?? top).tree.read(entry.position?.entry ?? entry, limit),
+    read: (file, limit) => treeOf(file).read(ownEntry(file), limit),
+    async prefetch(files) {
+      for (const [own, group] of groupBy(files, treeOf)) await own.prefetch?.(group.map(ownEntry));
+    },
   };
 }
 

@@ -38,7 +38,8 @@ export class Verifier {
   }
 
   /** Throws a Problem unless the commit is accepted. */
-  async check(commit: string, { commitObject }: Snapshot, inUse: InUse): Promise<void> {
+  async check(commit: string, snapshot: Snapshot, inUse: InUse): Promise<void> {
+    const commitObject = snapshot.commit?.bytes;
     if (!commitObject)
       throw new Problem(
         "VerificationFailed",

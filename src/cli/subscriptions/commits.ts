@@ -6,7 +6,7 @@ import { parseFullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { shortRevision } from "../../api/text.ts";
-import { commitsSince, type OpenRevision, readCommit } from "../../channel/git/commit.ts";
+import { commitsSince, type OpenRevision, readCommit } from "../../channel/git/history.ts";
 import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { channelOf } from "../../subscription/settings.ts";

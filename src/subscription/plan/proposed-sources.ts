@@ -91,8 +91,12 @@ export class ProposedSources {
       references: (onChange) => new References(watches, onChange),
       route,
       subscribe: (to, subscriber) => {
+        const selector = mapsRef && ref ? { ref } : subscriber.selector;
         // Kept to the end of the plan: a source that no one holds drops its cache, which a later pass may be reading.
-        const feed = { ...this.#sources.subscribe(to, { ...subscriber, schedule: never }), release: () => {} };
+        const feed = {
+          ...this.#sources.subscribe(to, { ...subscriber, selector, schedule: never }),
+          release: () => {},
+        };
         return mapsRef && ref ? atRef(feed, ref) : feed;
       },
     };

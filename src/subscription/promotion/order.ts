@@ -1,5 +1,5 @@
 import type { SubscriptionState } from "../../api/subscription.ts";
-import { commitsSince, type OpenRevision, readCommit } from "../../channel/git/commit.ts";
+import { commitsSince, type OpenRevision, readCommit } from "../../channel/git/history.ts";
 import { isObjectId } from "../../channel/git/refs.ts";
 import { Version } from "../../manifest/helm-version.ts";
 

@@ -100,6 +100,7 @@ export class Renderer {
     const walked = await walk(tree, settings.path);
     const { errors, skipped } = walked;
     const units = withoutPatchFiles(walked.units, settings.patches, skipped);
+    await tree.prefetch?.(units.filter(({ type }) => type === "file").map(({ entry }) => entry));
     let manifests: Manifest[] = [];
     const warnings: Remark[] = [];
     const remembered = new Map<string, Remembered>();

@@ -3,8 +3,6 @@ import { toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
 import type { Commit, Subscription } from "../../api/subscription.ts";
-import { parentsOf } from "../../channel/git/commit.ts";
-import { describeCommit } from "../../channel/git/objects.ts";
 import type { Feed, PollResult } from "../../channel/poller.ts";
 import type { Snapshot } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
@@ -308,8 +306,8 @@ export class Tracker {
     const rendering = await renderer.render(snapshot, signal);
     // To those who sync, another RenderedRevision means that there is work to do.
     if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;
-    const { commitObject } = snapshot;
-    const commit = commitObject && { ...describeCommit(commitObject), parents: parentsOf(commitObject) };
+    const read = snapshot.commit;
+    const commit = read && { subject: read.subject, author: read.author, parents: read.parents };
     const rendered = { revision, commit, spec, source, rendering };
     this.#generations.set(rendered, generation);
     return rendered;

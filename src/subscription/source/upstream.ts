@@ -1,4 +1,5 @@
 import type { Channel } from "../../api/channel.ts";
+import { toJson } from "../../api/json.ts";
 import { annotations, isPaused } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
@@ -7,6 +8,7 @@ import type { Feed } from "../../channel/poller.ts";
 import type { References } from "../../channel/references.ts";
 import type { Route } from "../../channel/route.ts";
 import { isOff, never, type Schedule, scheduleOf } from "../../channel/schedule.ts";
+import type { Selector } from "../../channel/source.ts";
 import type { Sources } from "../../channel/sources.ts";
 import { channelOf, secondaryChannelOf } from "../settings.ts";
 import { type SourceSpec, sourceSpecOf } from "./source-spec.ts";
@@ -30,6 +32,7 @@ export interface UpstreamListener {
 export interface ChannelBinding {
   readonly channel: string;
   readonly route: Route;
+  readonly selector?: Selector;
   readonly schedule: Schedule;
   /** A paused Subscription ignores webhooks, nor does one whose own rate is off. */
   readonly isIdle: boolean;
@@ -87,14 +90,14 @@ export class Upstream {
     }
   }
 
-  open(role: Role, { channel, route, schedule, isIdle }: ChannelBinding): Feed {
+  open(role: Role, { channel, route, selector, schedule, isIdle }: ChannelBinding): Feed {
     const webhookOf = isIdle ? undefined : channel;
-    const key = `${route.key} ${schedule.key} ${webhookOf}`;
+    const key = `${route.key} ${schedule.key} ${webhookOf} ${toJson(selector ?? {})}`;
     const current = this.#feeds.get(role);
     if (current?.key === key) return current.feed;
     const { inUse, onChange } = this.#listener;
     // Opened before the old feed is released, so that a source which both share stays open.
-    const feed = this.#options.sources.subscribe(route, { schedule, webhookOf, inUse, onChange });
+    const feed = this.#options.sources.subscribe(route, { selector, schedule, webhookOf, inUse, onChange });
     this.release(role);
     this.#feeds.set(role, { key, feed });
     return feed;
@@ -126,6 +129,7 @@ export class Upstream {
     const source = await sourceSpecOf(subscription, primary.route.type, references);
     const select = (binding: ChannelBinding): ChannelBinding => ({
       ...binding,
+      selector: source.selector,
       route: binding.route.select?.(source.selector) ?? binding.route,
     });
     return { primary: select(primary), secondary: secondary && select(secondary), ...source };

@@ -82,6 +82,12 @@ describe("choosing a tag by range", () => {
     expect(() => catalog.resolve({ semver: "newest" })).toThrow(/git-semver must be a version range/);
   });
 
+  test("a list of some tags does not answer for a range", () => {
+    const partial = catalogOf(new Map([["refs/tags/v1.2.0", "a"]]), new Map(), ["refs/tags/v1.2.0"]);
+    expect(partial.resolve({ tag: "v1.2.0" })).toBe("a");
+    expect(() => partial.resolve({ semver: "*" })).toThrow(/have not been listed/);
+  });
+
   test("a commit beats a tag, a tag a range, and a range a branch", () => {
     const selectors = [
       { commit: "c", tag: "latest" },

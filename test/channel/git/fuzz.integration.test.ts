@@ -4,13 +4,15 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
+import { parseCommit } from "../../../src/channel/git/commit.ts";
 import { applyDelta } from "../../../src/channel/git/delta.ts";
 import { parseGitmodules } from "../../../src/channel/git/gitmodules.ts";
 import { KnownHost } from "../../../src/channel/git/known-hosts.ts";
-import { objectId, parseTree, timeOfCommit, treeOfCommit } from "../../../src/channel/git/objects.ts";
+import { objectId } from "../../../src/channel/git/objects.ts";
 import { PackFile } from "../../../src/channel/git/pack-file.ts";
 import { PackSet } from "../../../src/channel/git/pack-set.ts";
 import { UploadPackClient } from "../../../src/channel/git/protocol.ts";
+import { parseTree } from "../../../src/channel/git/tree.ts";
 import { readAll } from "../../../src/channel/network/limits.ts";
 import { gitEnvironment } from "../../../src/sandbox/repository.ts";
 import { useFixtures } from "../support/fixtures.ts";
@@ -60,7 +62,7 @@ async function survives(original, numRuns, attempt) {
       check = await attempt(damaged(original, edits));
     } catch (error) {
       expect(error.message).toMatch(
-        /^(the Git data is damaged|the server says|a file is larger|the commit has more|it has no commit)/,
+        /^(the Git data is damaged|the server says|a Git object is larger|the commit unpacks|the commit has more|it has no commit)/,
       );
       seen.refused++;
       return;
@@ -156,14 +158,14 @@ test("a damaged delta gives only bytes of its base and its own", () => {
 
 test("a damaged tree names nothing outside itself", () =>
   survives(git(["cat-file", "tree", "HEAD^{tree}"]), 2000, (data) => {
-    const entries = parseTree({ type: "tree", data });
+    const { entries } = parseTree({ type: "tree", data });
     return () => expect(entries.filter(({ name, id }) => /^\.{0,2}$|[/\0]/.test(name) || id.length !== 40)).toEqual([]);
   }));
 
 test("a damaged commit", () =>
   survives(git(["cat-file", "commit", "HEAD"]), 500, (data) => {
-    const commit = { type: "commit", data };
-    const read = `${treeOfCommit(commit)} ${timeOfCommit(commit)}`;
+    const { root, committedAt } = parseCommit(head, { type: "commit", data });
+    const read = `${root.id} ${committedAt}`;
     return () => expect(read).toMatch(/^[0-9a-f]{40} (\d+|undefined)$/);
   }));
 

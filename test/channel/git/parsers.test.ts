@@ -5,12 +5,14 @@ import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { parseCommit } from "../../../src/channel/git/commit.ts";
 import { applyDelta } from "../../../src/channel/git/delta.ts";
 import { gitLimits } from "../../../src/channel/git/limits.ts";
-import { objectId, parseTree } from "../../../src/channel/git/objects.ts";
+import { objectId } from "../../../src/channel/git/objects.ts";
 import { encodePack, PackFile } from "../../../src/channel/git/pack-file.ts";
 import { PackSet } from "../../../src/channel/git/pack-set.ts";
 import { decodePackets, delimiter, encodePackets, flush } from "../../../src/channel/git/packets.ts";
+import { parseTree } from "../../../src/channel/git/tree.ts";
 import { readAll } from "../../../src/channel/network/limits.ts";
 import { gitEnvironment } from "../../../src/sandbox/repository.ts";
 import { lower, useFixtures } from "../support/fixtures.ts";
@@ -79,7 +81,7 @@ describe("deltas", () => {
     ["a copy past the base", bytes(3, 4, 0x90, 4), /malformed/],
     ["more than it announces", bytes(3, 1, 2, "xy"), /malformed/],
     ["the reserved instruction", bytes(3, 1, 0), /malformed/],
-    ["a huge result", bytes(3, varint(2 ** 40)), /larger than 128 MiB/],
+    ["a huge result", bytes(3, varint(2 ** 40)), /larger than 32 MiB/],
     ["an endless size", bytes(3, Buffer.alloc(200, 0x80), 0), /larger than/],
   ])("%s is refused", (_name, delta, why) => expect(() => applyDelta(bytes("abc"), delta)).toThrow(why));
 });
@@ -91,7 +93,7 @@ describe("trees", () => {
   });
 
   test("modes become types, and odd names are kept", () => {
-    const entries = parseTree(tree("100755 a\\b c", "40000 é", "120000 l", "160000 m"));
+    const { entries } = parseTree(tree("100755 a\\b c", "40000 é", "120000 l", "160000 m"));
     expect(entries.map(({ name, type }) => `${name} ${type}`)).toEqual([
       "a\\b c file",
       "é folder",
@@ -104,6 +106,53 @@ describe("trees", () => {
     "%s is refused",
     (...entries) => expect(() => parseTree(tree(...entries))).toThrow(/damaged/),
   );
+
+  test("an earlier version changes nothing in the result, and lends its entries", () => {
+    const outcome = (object, earlier) => {
+      try {
+        return parseTree(object, earlier);
+      } catch (error) {
+        return error.message.split(":")[0];
+      }
+    };
+    // Names that end like an entry's mode try to put an earlier entry's bytes inside a later one.
+    const entry = fc.tuple(fc.constantFrom("100644", "40000"), fc.constantFrom("a", "b", "c", "dd", "e 40000 a", "f"));
+    const texts = (entries) => entries.map((parts) => parts.join(" "));
+    const before = fc.uniqueArray(entry, { selector: ([, name]) => name }).map(texts);
+    const edit = fc.tuple(fc.nat(6), fc.nat(2), fc.array(entry, { maxLength: 2 }).map(texts));
+    const property = fc.property(before, edit, (entries, [at, removed, added]) => {
+      const later = tree(...entries.toSpliced(at, removed, ...added));
+      expect(outcome(later, parseTree(tree(...entries)))).toEqual(outcome(later));
+    });
+    fc.assert(property, { ...seeded, numRuns: 2000 });
+
+    const earlier = parseTree(tree("100644 a", "100644 b", "100644 c"));
+    const { entries } = parseTree(tree("100644 a", "40000 b", "100644 c"), earlier);
+    expect(entries.map((each) => earlier.entries.includes(each))).toEqual([true, false, true]);
+  });
+});
+
+describe("commits", () => {
+  const [tree, parent] = ["1", "2"].map((digit) => digit.repeat(40));
+  const people = "author Zo\u00eb B <z@example.com> 1 +0000\ncommitter C <c@example.com> 7 -0100";
+  const headers = `tree ${tree}\nparent ${parent}\n${people}\ngpgsig -----\n \n abc\n -----`;
+
+  test.each([
+    ["Fix it\n\nBecause.\n", "Fix it"],
+    ["Two\r\nlines\r\n\r\nBody", "Two lines"],
+    ["\u001b[31mred", "[31mred"],
+    [`Quote\n\nparent ${tree}\n`, "Quote"],
+    ["", undefined],
+  ])("the message %j gives one clean line, and no header", (message, subject) => {
+    const commit = parseCommit("id", { type: "commit", data: Buffer.from(`${headers}\n\n${message}`) });
+    expect(commit).toMatchObject({
+      root: { id: tree },
+      parents: [parent],
+      committedAt: 7,
+      subject,
+      author: "Zo\u00eb B",
+    });
+  });
 });
 
 describe("packs", () => {
@@ -169,6 +218,20 @@ describe("packs", () => {
     expect(await unpack(packs, [objectId(blob("abcd"))])).toEqual([blob("abcd")]);
   });
 
+  test("a file that is too large, and a delta with no base or too large a result, are passed over", async () => {
+    lower(gitLimits, { objectBytes: 6 });
+    const entries = [
+      whole("too long"),
+      appending("absent", "x"),
+      whole("abcdef"),
+      appending("abcdef", "g"),
+      whole("z"),
+    ];
+    expect(await unpack([pack(entries)], [objectId(blob("z"))])).toEqual([blob("z")]);
+    for (const text of ["too long", "abcdefg"])
+      await expect(unpack([pack(entries)], [objectId(blob(text))])).rejects.toThrow(/is missing/);
+  });
+
   test("a pack cut at any length is refused, even with a fresh checksum", async () => {
     const content = pack([whole("a"), appending("a", "b")]);
     for (let length = 0; length < content.length; length++) {
@@ -186,13 +249,13 @@ describe("packs", () => {
   });
 
   test.each([
-    ["a missing base", pack([appending("a", "b")]), {}, /base is missing/],
     ["more entries than announced", pack([whole("a"), whole("b")], 1), {}, /length is wrong/],
     ["a wrong size", pack([bytes(0x31, deflateSync("long"))]), {}, /cannot be unpacked/],
     ["a base before the pack", pack([bytes(0x61, 100, deflateSync("x"))]), {}, /outside the pack/],
     ["an unknown type", pack([bytes(0x51, deflateSync("x"))]), {}, /unknown type/],
     ["too many objects", pack([whole("a"), whole("b")]), { objects: 1 }, /more than 1 files/],
-    ["too large an object", pack([whole("abc")]), { objectBytes: 2 }, /a file is larger/],
+    ["too large a folder", pack([bytes(0x23, deflateSync("abc"))]), { objectBytes: 2 }, /object is larger/],
+    ["a large file of a wrong size", pack([bytes(0x33, deflateSync("long"))]), { objectBytes: 2 }, /cannot be unp/],
     ["too much in all", pack([whole("abc"), whole("def")]), { unpackedBytes: 5 }, /unpacks to more/],
   ])("%s is refused", async (_name, content, limits, why) => {
     lower(gitLimits, limits);

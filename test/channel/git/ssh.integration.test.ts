@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -10,7 +10,8 @@ import { Daemon } from "../../../src/sandbox/process.ts";
 import { fleetsync } from "../../support/cli.ts";
 import { eventually } from "../../support/eventually.ts";
 import { configMap, yaml } from "../../support/manifests.ts";
-import { latest, lower, useFixtures } from "../support/fixtures.ts";
+import { cachedFiles, latest, lower, useFixtures } from "../support/fixtures.ts";
+import { largeFiles } from "../support/large-files.ts";
 import { lacksSshd, sshKey, startSshd } from "../support/servers.ts";
 
 const fixtures = useFixtures();
@@ -51,6 +52,23 @@ describe("over OpenSSH", () => {
   });
   beforeEach(({ skip }) => skip(lacksSshd, "needs /usr/sbin/sshd, from the package openssh-server"));
   afterAll(() => sshd?.stop());
+
+  test.each([
+    ["2", true],
+    ["2", false],
+    ["0", true],
+    ["0", false],
+  ])(
+    "with protocol version %s and allowFilter %s, a huge file blocks only its own path",
+    async (version, hasFilters) => {
+      const { repository, huge, renderAt } = await largeFiles(fixtures, { allowFilter: hasFilters });
+      const source = await fixtures.source((version === "2" ? sshd : sshd.old).url(repository.path), options);
+      expect(await renderAt(source, "app")).toEqual(["large-1", "large-2", "small"]);
+      const cached = cachedFiles(source).reduce((sum, pack) => sum + statSync(pack).size, 0);
+      expect(cached < huge.length / 2).toBe(hasFilters);
+      expect(await renderAt(source, "media")).toMatch(/media\/huge.yaml.*larger than/);
+    },
+  );
 
   test.each(["2", "0"])("protocol version %s reads tips, annotated tags and deep commits", async (version) => {
     const server = version === "2" ? sshd : sshd.old;

@@ -87,6 +87,26 @@ describe.each(["pgp", "ssh"])("%s", (format) => {
   });
 });
 
+test("a branch's polls list tags only once a commit has needed one, and then notice a new one", async () => {
+  const repository = await fixtures.repository();
+  const source = await fixtures.source(repository.url, { keys });
+  const check = () => source.check([{ branch: "main" }]);
+  const read = async () => filesOf(await source.open((await check()).resolve({ branch: "main" }), nothingInUse));
+  signers.ssh.trusted.commit(repository, { a: "signed" });
+  expect(await read()).toEqual({ a: "signed" });
+  expect((await check()).covers({ semver: "*" })).toBe(false);
+
+  await repository.commit({ a: "tagged" });
+  signers.ssh.trusted.tag(repository, "v1");
+  expect(await read()).toEqual({ a: "tagged" });
+  await repository.commit({ a: "tagged later" });
+  await refused(read(), /is not signed/);
+  const { digest } = await check();
+  signers.ssh.trusted.tag(repository, "v2");
+  expect((await check()).digest).not.toBe(digest);
+  expect(await read()).toEqual({ a: "tagged later" });
+});
+
 test("a signed tag does not count under another name", async () => {
   const repository = await fixtures.repository({ a: "1" });
   signers.ssh.trusted.tag(repository, "v1.0.0-rc.1");

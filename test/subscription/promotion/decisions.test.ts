@@ -238,8 +238,7 @@ describe("the order of two revisions", () => {
   const commits = { a: [5], b: [5, "a"], c: [5, "1", "b"], d: [9, "c"], e: [2, "d"], 1: [1] };
   const open = async (id) => {
     const [committedAt, ...parents] = commits[id[0]];
-    const headers = parents.map((parent) => `parent ${commit(parent)}\n`).join("");
-    return { committedAt, commitObject: Buffer.from(`tree x\n${headers}\nparent ${commit("d")}\n`) };
+    return { commit: { id, committedAt, parents: parents.map((parent) => commit(parent)) } };
   };
   test.each([
     ["d", "a", "newer"],
