@@ -32,6 +32,9 @@ export function refuseHostedVersion(
   if (!to) return `${version} is not a full version, such as 4.19.11`;
   if (!from) return "the control plane has not finished installing";
   if (to.compare(from) < 0) return `the cluster is at ${from}, and cannot go back to ${to}`;
+  const underWay = semver.parse(hosted.status?.version?.history?.[0]?.version);
+  if (underWay && to.compare(underWay) < 0)
+    return `the cluster is updating to ${underWay}, and cannot go back to ${to}`;
   const minors = minorsBetween(from, to);
   if (minors > 1) return `${to} is more than one minor version after ${from}; upgrade one minor version at a time`;
   if (minors === 0 || isAskedFor(hosted, version)) return undefined;
@@ -83,6 +86,29 @@ export function releaseImageLike(current: string, version: string, offered?: str
   return tagged ? `${repository}:${tagged[1]}${version}${tagged[2]}` : undefined;
 }
 
+/** The image of `version` for a control plane, by its present image and by what it is offered. */
+export function controlPlaneImageOf(hosted: HostedCluster, version: string): string | undefined {
+  const offer = hostedOffer(hosted, version);
+  return releaseImageLike(hosted.spec?.release?.image ?? "", version, "image" in offer ? offer.image : undefined);
+}
+
+/** A pool keeps its own repository and architecture where its image shows them, and else takes its control plane's. */
+export function poolImageOf(
+  { spec }: NodePool,
+  version: string,
+  ofControlPlane: string | undefined,
+): string | undefined {
+  return releaseImageLike(spec?.release?.image ?? "", version, ofControlPlane) ?? ofControlPlane;
+}
+
+/**
+ * A release that is set during a pause would start unwatched when the pause ends. The condition also covers a pause
+ * until a date.
+ */
+export function isHostedPaused({ spec, status }: HostedCluster): boolean {
+  return spec?.pausedUntil === "true" || findCondition(status?.conditions, "ReconciliationActive")?.status === "False";
+}
+
 /** Why HyperShift does not act on the present spec. It keeps trying, so this may pass. */
 export function hostedBlock({ metadata, status }: HostedCluster): string | undefined {
   const progressing = findCondition(status?.conditions, "Progressing");
@@ -113,7 +139,12 @@ export function whyControlPlaneBehind(hosted: HostedCluster, version: string): s
   );
 }
 
-export function whyPoolBehind({ metadata, spec, status }: NodePool, version: string): string | undefined {
+/** Undefined once every one of these pools runs `version`. */
+export function whyPoolsBehind(pools: readonly NodePool[], version: string): string | undefined {
+  return pools.map((pool) => whyPoolBehind(pool, version)).find(Boolean);
+}
+
+function whyPoolBehind({ metadata, spec, status }: NodePool, version: string): string | undefined {
   const pool = `the NodePool ${metadata.name}`;
   const release = findCondition(status?.conditions, "ValidReleaseImage");
   if (status?.version !== version || findCondition(status.conditions, "UpdatingVersion")?.status === "True")

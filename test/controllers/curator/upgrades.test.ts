@@ -42,7 +42,18 @@ describe("a hosted cluster at 4.15.9", () => {
   const pool = (version) => ({ metadata: { name: "p" }, spec: { release: { image } }, status: { version } });
   const offering = { availableUpdates: [{ version: "4.15.10", image: "public@sha256:1" }] };
   const gated = { conditions: [{ type: "ClusterVersionUpgradeable", status: "False" }] };
+  const paused = { conditions: [{ type: "ReconciliationActive", status: "False" }] };
+  const updating = {
+    history: [
+      { state: "Partial", version: "4.15.20" },
+      { state: "Completed", version: "4.15.9" },
+    ],
+  };
   test.each([
+    ["4.15.10", paused, "4.15.9", "paused the HostedCluster is paused"],
+    ["4.15.11", { ...paused, ...offering }, "4.15.9", "notOffered"],
+    ["4.15.10", updating, "4.15.9", "refused the cluster is updating to 4.15.20, and cannot go back to 4.15.10"],
+    ["4.15.21", updating, "4.15.9", "ready mirror/release:4.15.21-x86_64"],
     ["4.15.10", offering, "4.15.9", "ready mirror/release:4.15.10-x86_64"],
     ["4.15.11", offering, "4.15.9", "notOffered"],
     ["4.16.9", {}, "4.15.9", "ready mirror/release:4.16.9-x86_64"],

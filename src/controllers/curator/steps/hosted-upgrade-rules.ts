@@ -5,17 +5,19 @@ import type { UpgradeRequest } from "../../../api/curator/run.ts";
 import type { HostedCluster, NodePool } from "../../../api/provisioning/hypershift.ts";
 import {
   completedVersion,
+  controlPlaneImageOf,
   hostedOffer,
   isAskedFor,
+  isHostedPaused,
+  poolImageOf,
   refuseHostedVersion,
-  releaseImageLike,
   whyControlPlaneBehind,
-  whyPoolBehind,
+  whyPoolsBehind,
 } from "../../../clusterversion/hosted.ts";
 import { consentFor, howToNameImage, notOffered } from "../consent.ts";
 import type { Timeouts } from "../timeouts.ts";
 import { whyHostedNotReady } from "./install.ts";
-import type { StepCheck } from "./step.ts";
+import { type StepCheck, waitingFor } from "./step.ts";
 
 /** Which of a cluster's pools an upgrade concerns. */
 export function chosenPools(asked: UpgradeRequest, pools: readonly NodePool[]): NodePool[] {
@@ -27,8 +29,8 @@ export function chosenPools(asked: UpgradeRequest, pools: readonly NodePool[]): 
 export type HostedPlan =
   /** Without an image, the control plane keeps its release. */
   | { readonly state: "ready"; readonly image?: string }
-  /** `notOffered` may pass once the cluster has looked in a new channel. */
-  | { readonly state: "refused" | "notOffered"; readonly why: string };
+  /** `notOffered` may pass once the cluster has looked in a new channel, and a prehook may end a pause. */
+  | { readonly state: "refused" | "notOffered" | "paused"; readonly why: string };
 
 export function planHostedUpgrade(
   curator: ClusterCurator,
@@ -46,16 +48,14 @@ export function planHostedUpgrade(
   if (!movesControlPlane || isAskedFor(hosted, version)) return { state: "ready" };
 
   const consent = consentFor(curator, version);
-  if (consent.image) return { state: "ready", image: consent.image };
-  const offer = hostedOffer(hosted, version);
-  if ((offer.state === "absent" || offer.state === "conditional") && !consent.allowsNotRecommended)
-    return { state: "notOffered", why: notOffered(version, offer.state === "conditional") };
-  const image = releaseImageLike(
-    hosted.spec?.release?.image ?? "",
-    version,
-    "image" in offer ? offer.image : undefined,
-  );
-  return image ? { state: "ready", image } : { state: "notOffered", why: unknownImage("the HostedCluster", version) };
+  const { state: offer } = hostedOffer(hosted, version);
+  if ((offer === "absent" || offer === "conditional") && !consent.image && !consent.allowsNotRecommended)
+    return { state: "notOffered", why: notOffered(version, offer === "conditional") };
+  const image = consent.image ?? controlPlaneImageOf(hosted, version);
+  if (!image) return { state: "notOffered", why: unknownImage("the HostedCluster", version) };
+  return isHostedPaused(hosted)
+    ? { state: "paused", why: "the HostedCluster is paused; remove its spec.pausedUntil" }
+    : { state: "ready", image };
 }
 
 function unknownImage(owner: string, version: string): string {
@@ -89,21 +89,20 @@ function refusePools(
   const controlPlane = semver.parse(completedVersion(hosted));
   if (!to || !controlPlane || to.compare(controlPlane) > 0)
     return `node pools cannot go to ${desiredUpdate} ahead of their control plane, which is at ${controlPlane ?? "no version yet"}`;
-  const lost = chosen.find((pool) => !poolImage(curator, hosted, pool, desiredUpdate));
-  return lost && unknownImage(`the NodePool ${lost.metadata.name}`, desiredUpdate);
+  const withoutImage = chosen.find((pool) => !poolImage(curator, hosted, pool, desiredUpdate));
+  return withoutImage && unknownImage(`the NodePool ${withoutImage.metadata.name}`, desiredUpdate);
 }
 
-/** A pool keeps its own repository and architecture, where its image shows them. */
+/** An image that the curator names for the version holds for its pools too. */
 export function poolImage(
   curator: ClusterCurator,
   { status }: HostedCluster,
   pool: NodePool,
   version: string,
 ): string | undefined {
-  const current = pool.spec?.release?.image ?? "";
-  if (pool.status?.version === version) return current;
-  const controlPlanes = status?.version?.history?.find((entry) => entry.version === version)?.image;
-  return consentFor(curator, version).image ?? releaseImageLike(current, version, controlPlanes) ?? controlPlanes;
+  if (pool.status?.version === version) return pool.spec?.release?.image;
+  const ofControlPlane = status?.version?.history?.find((entry) => entry.version === version)?.image;
+  return consentFor(curator, version).image ?? poolImageOf(pool, version, ofControlPlane);
 }
 
 /** Why the pools may not be asked yet. */
@@ -123,12 +122,8 @@ export function checkHostedUpgrade(
 ): StepCheck {
   if (!hosted) return { state: "failed", why: "the HostedCluster was deleted" };
   const { desiredUpdate, upgradeType } = asked;
-  const why =
-    whyPoolsWait(asked, hosted) ??
-    chosenPools(asked, pools)
-      .map((pool) => whyPoolBehind(pool, desiredUpdate))
-      .find(Boolean);
-  if (why) return { state: "waiting", why, notice: `Upgrade status - ${why}`, timeout: timeouts.upgrade };
+  const why = whyPoolsWait(asked, hosted) ?? whyPoolsBehind(chosenPools(asked, pools), desiredUpdate);
+  if (why) return waitingFor(why, timeouts.upgrade, "Upgrade status");
   const job = upgradeType === "NodePools" ? "nodepools-upgrade-job" : "upgrade-job";
   return {
     state: "done",

@@ -4,7 +4,7 @@ import { mirrored } from "../../../api/upgrade/mirror.ts";
 import { poolsOf } from "../cluster-objects.ts";
 import { curatorManager } from "../patches.ts";
 import { checkHostedUpgrade, chosenPools, planHostedUpgrade, poolImage, whyPoolsWait } from "./hosted-upgrade-rules.ts";
-import { type Action, done } from "./step.ts";
+import { type Action, done, waitingFor } from "./step.ts";
 
 /** Asks the control plane alone. Its pools follow in `monitorHostedUpgrade`. */
 export const upgradeHosted: Action = async (step) => {
@@ -31,7 +31,7 @@ export const upgradeHosted: Action = async (step) => {
       step.log(`Set ${Object.keys(spec).join(" and ")} of the HostedCluster`);
     }
     if (plan.state === "ready") return done;
-    return { state: "waiting", why: plan.why, notice: `Waiting - ${plan.why}`, timeout: step.timeouts.offer };
+    return waitingFor(plan.why, plan.state === "paused" ? step.timeouts.upgrade : step.timeouts.offer);
   });
 };
 

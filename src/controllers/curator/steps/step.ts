@@ -22,6 +22,11 @@ export type StepCheck =
 
 export const done: StepCheck = { state: "done" };
 
+/** A wait whose cause shows in the step's condition, after `heading`. */
+export function waitingFor(why: string, timeout: Timeout, heading = "Waiting"): StepCheck {
+  return { state: "waiting", why, timeout, notice: `${heading} - ${why}` };
+}
+
 /** What a step works with. A step may be run again from its beginning at any moment. */
 export interface StepContext {
   readonly client: KubeClient;

@@ -7,13 +7,15 @@ import { mirrored } from "../../../api/upgrade/mirror.ts";
 import type { OpenShiftFacts } from "../../../api/upgrade/openshift-facts.ts";
 import { block, eusEndOf, nextHop, type UpgradeGoal } from "../../../clusterversion/hops.ts";
 import {
+  controlPlaneImageOf,
   hostedBlock,
   hostedOffer,
   isAskedFor,
+  isHostedPaused,
+  poolImageOf,
   refuseHostedVersion,
-  releaseImageLike,
   whyControlPlaneBehind,
-  whyPoolBehind,
+  whyPoolsBehind,
 } from "../../../clusterversion/hosted.ts";
 import { hostedFactsOf } from "../../../clusterversion/installations.ts";
 import { parseRelease } from "../../../subscription/image-sets/release.ts";
@@ -39,10 +41,7 @@ export function hostedDriver(
   const current = hosted.spec?.release?.image ?? "";
   const imageOf = (version: string): string | undefined => {
     if (isAskedFor(hosted, version)) return current;
-    const offer = hostedOffer(hosted, version);
-    const image =
-      (version === goal.version && goal.image) ||
-      releaseImageLike(current, version, "image" in offer ? offer.image : undefined);
+    const image = (version === goal.version && goal.image) || controlPlaneImageOf(hosted, version);
     return image && mirrored(image, mirror);
   };
   const sourceEdits = (channel: string | undefined): ObjectEdit[] =>
@@ -52,10 +51,6 @@ export function hostedDriver(
     });
   const poolsUpTo = (version: string): NodePool[] =>
     pools.filter(({ spec, status }) => !laterThan(version, status?.version, taggedVersionOf(spec?.release?.image)));
-  const whyPoolsBehind = (version: string): string | undefined =>
-    poolsUpTo(version)
-      .map((pool) => whyPoolBehind(pool, version))
-      .find(Boolean);
 
   return {
     version: facts.version,
@@ -73,10 +68,7 @@ export function hostedDriver(
         return poolsUpTo(version).some(({ status }) => status?.version !== version)
           ? { action: "update", version }
           : alreadyThere(version, goal.version, facts.verified);
-      // The condition also shows a pause until a date, at which a release given now would start unwatched.
-      const active = findCondition(hosted.status?.conditions, "ReconciliationActive");
-      if (hosted.spec?.pausedUntil === "true" || active?.status === "False")
-        return block("consent", "its HostedCluster is paused");
+      if (isHostedPaused(hosted)) return block("consent", "its HostedCluster is paused");
       if (hop.action === "switch")
         return {
           action: "prepare",
@@ -138,7 +130,7 @@ export function hostedDriver(
         };
       }
       const poolsWait = pausedUntil !== undefined && semver.minor(hop) < pausedUntil;
-      const why = poolsWait ? undefined : whyPoolsBehind(hop);
+      const why = poolsWait ? undefined : whyPoolsBehind(poolsUpTo(hop), hop);
       const edits = why ? poolsUpTo(hop).flatMap((pool) => poolEdit(pool, hop, current, mirror)) : [];
       return {
         progress: {
@@ -168,11 +160,11 @@ function isDisconnected(hosted: HostedCluster, goal: UpgradeGoal): boolean {
   return hasNoService && hostedOffer(hosted, goal.version).state === "unknown";
 }
 
-/** A pool keeps its own repository and architecture, where its tag shows them. */
 function poolEdit(pool: NodePool, version: string, ofControlPlane: string, mirror: string | undefined): ObjectEdit[] {
-  const own = pool.spec?.release?.image ?? "";
-  const image = mirrored(releaseImageLike(own, version, ofControlPlane) ?? ofControlPlane, mirror);
-  return pool.status?.version === version || image === own ? [] : [{ object: pool, spec: { release: { image } } }];
+  const wanted = poolImageOf(pool, version, ofControlPlane);
+  const image = wanted && mirrored(wanted, mirror);
+  const isAsked = pool.status?.version === version || image === pool.spec?.release?.image;
+  return image && !isAsked ? [{ object: pool, spec: { release: { image } } }] : [];
 }
 
 function editOf(object: HostedCluster, spec: object): ObjectEdit[] {
