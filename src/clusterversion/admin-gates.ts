@@ -1,4 +1,9 @@
 import semver from "semver";
+import { configMaps } from "../api/builtin.ts";
+import { workManager } from "../api/keys.ts";
+import { type KubeObject, typeMeta } from "../api/object.ts";
+import type { ManifestConfig } from "../api/work/manifest-work.ts";
+import { identify } from "./works.ts";
 
 /** OpenShift holds a new minor version back until each key of the first ConfigMap is "true" in the second. */
 export const adminGates = { namespace: "openshift-config-managed", name: "admin-gates" } as const;
@@ -31,4 +36,22 @@ export function openGates(
   acknowledgements: Readonly<Record<string, string>> = {},
 ): string[] {
   return Object.keys(gates).filter((gate) => gateApplies(gate, version) && acknowledgements[gate] !== "true");
+}
+
+export const adminAcksIdentifier = identify(configMaps, adminAcks.name, adminAcks.namespace);
+
+/**
+ * What a work needs to acknowledge gates. Server-side apply removes the keys that a manager stops sending, so each hop
+ * must have a `hopId` of its own.
+ */
+export function acknowledgementOf(
+  gates: readonly string[],
+  hopId: string,
+): { manifest: KubeObject; config: ManifestConfig } {
+  const data = Object.fromEntries(gates.map((gate) => [gate, "true"]));
+  const serverSideApply = { force: true, fieldManager: `${workManager}-ack-${hopId}` };
+  return {
+    manifest: { ...typeMeta(configMaps), metadata: adminAcks, data },
+    config: { resourceIdentifier: adminAcksIdentifier, updateStrategy: { type: "ServerSideApply", serverSideApply } },
+  };
 }

@@ -106,16 +106,21 @@ function stepTowards(from: SemVer, to: SemVer, { availableUpdates, channel }: Op
   return leadsOn ? stable.find(({ minor }) => minor === from.minor) : undefined;
 }
 
-function parseChannel(channel = ""): { name: string; major: string; minor: number } | undefined {
-  const [, name, major = "", minor] = /^(.+)-(\d+)\.(\d+)$/.exec(channel) ?? [];
-  return name ? { name, major, minor: Number(minor) } : undefined;
+function parseChannel(channel = ""): { name: string; major: number; minor: number } | undefined {
+  const [, name, major, minor] = /^(.+)-(\d+)\.(\d+)$/.exec(channel) ?? [];
+  return name ? { name, major: Number(major), minor: Number(minor) } : undefined;
 }
 
-/** The channel that offers a minor version on the way to the goal. Only even ones have an EUS channel. */
+/** The channel that offers a minor version on the way to the goal. */
 export function channelFor({ version, channel }: UpgradeGoal, minor: number): string | undefined {
   const parsed = parseChannel(channel);
   if (!parsed || minor >= semver.minor(version)) return channel || undefined;
-  return `${parsed.name}-${parsed.major}.${parsed.name === "eus" ? minor + (minor % 2) : minor}`;
+  return channelName(parsed.name, parsed.major, minor);
+}
+
+/** The channel of this kind, such as `stable`, that has a minor version. Only even ones have an EUS channel. */
+export function channelName(kind: string, major: number, minor: number): string {
+  return `${kind}-${major}.${kind === "eus" ? minor + (minor % 2) : minor}`;
 }
 
 /** The minor version up to which workers stay behind, if this hop begins an update from one EUS version to the next. */

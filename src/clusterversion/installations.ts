@@ -1,7 +1,7 @@
 import { groupBy } from "../api/collections.ts";
 import { findCondition } from "../api/conditions.ts";
 import { type ClusterInfo, clusterInfos, deliveryClaim } from "../api/delivery.ts";
-import type { KubeObject } from "../api/object.ts";
+import { fullName, type KubeObject } from "../api/object.ts";
 import { type HostedCluster, hostedClusters, type NodePool, nodePools } from "../api/provisioning/hypershift.ts";
 import { importAnnotations } from "../api/provisioning/import.ts";
 import { clusterLabels } from "../api/registration/keys.ts";
@@ -52,7 +52,7 @@ export async function readInstallationObjects(list: ListServed): Promise<Install
 export function indexInstallations(objects: InstallationObjects): (cluster: ManagedCluster) => Installation {
   const infos = new Map(objects.infos.map((info) => [info.metadata.namespace, info]));
   const hostedByName = groupBy(objects.hosted, ({ metadata }) => metadata.name);
-  const pools = groupBy(objects.nodePools, ({ metadata, spec }) => `${metadata.namespace}/${spec?.clusterName}`);
+  const pools = poolsByCluster(objects.nodePools);
   const topologies = groupBy(objects.topologies.filter(hasTopology), ({ metadata }) => metadata.name);
   return (cluster) => {
     const { name } = cluster.metadata;
@@ -64,10 +64,15 @@ export function indexInstallations(objects: InstallationObjects): (cluster: Mana
       // An agent that has been replaced by OCM's leaves its ClusterInfo behind, but not its claim.
       facts: claimsOf(cluster)[deliveryClaim] ? infos.get(name)?.spec.openshift : undefined,
       hosted,
-      pools: (hosted && pools.get(`${hosted.metadata.namespace}/${hosted.metadata.name}`)) ?? [],
+      pools: (hosted && pools.get(fullName(hosted.metadata))) ?? [],
       topology: topologies.get(name)?.find((each) => isTied(cluster, each)),
     };
   };
+}
+
+/** By the full name of each HostedCluster. */
+export function poolsByCluster(pools: readonly NodePool[]): Map<string, NodePool[]> {
+  return groupBy(pools, ({ metadata, spec }) => `${metadata.namespace}/${spec?.clusterName}`);
 }
 
 /** Anyone with a namespace can make an object of a cluster's name, so the name alone ties nothing. */

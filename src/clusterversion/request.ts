@@ -1,4 +1,5 @@
 import { conditionPath } from "../api/conditions.ts";
+import { workManager } from "../api/keys.ts";
 import { type KubeObject, typeMeta } from "../api/object.ts";
 import { type ClusterVersion, clusterVersionName, clusterVersions } from "../api/upgrade/cluster-version.ts";
 import type { ManifestConfig, ManifestWork, WorkSpec } from "../api/work/manifest-work.ts";
@@ -19,7 +20,7 @@ export interface VersionRequest {
 
 export const reportedConditions = ["Progressing", "Invalid", "ReleaseAccepted", "Failing", "Upgradeable"] as const;
 
-const identifier = identify(clusterVersions, clusterVersionName);
+export const clusterVersionIdentifier = identify(clusterVersions, clusterVersionName);
 const subject = { apiGroups: [clusterVersions.group], resources: [clusterVersions.plural] };
 const reading = { ...subject, verbs: ["get", "list", "watch"] };
 const writing = { ...subject, resourceNames: [clusterVersionName], verbs: ["patch"] };
@@ -39,7 +40,7 @@ export function versionWork(cluster: string, request: VersionRequest): ManifestW
     ...(version && { desiredUpdate: { version, image, force, ...(architecture === "" && { architecture }) } }),
   };
   // Server-side apply removes the fields that a manager stops sending, so each set of fields has a manager of its own.
-  const fieldManager = ["work-agent", ...Object.keys(spec)].join("-");
+  const fieldManager = [workManager, ...Object.keys(spec)].join("-");
   const role = agentRole("fleetsync:cluster-upgrade", [reading, writing]);
   const strategy = { type: "ServerSideApply", serverSideApply: { force: true, fieldManager } } as const;
   return upgradeWork(cluster, versionWorkName(cluster), "platform", workSpec(role, { spec }, strategy, request));
@@ -82,9 +83,12 @@ function workSpec(
   return {
     workload: { manifests: [role, manifest] },
     manifestConfigs: [
-      { resourceIdentifier: identifier, updateStrategy, feedbackRules: [feedbackRule(paths(request))] },
+      { resourceIdentifier: clusterVersionIdentifier, updateStrategy, feedbackRules: [feedbackRule(paths(request))] },
     ],
-    deleteOption: { propagationPolicy: "SelectivelyOrphan", selectivelyOrphans: { orphaningRules: [identifier] } },
+    deleteOption: {
+      propagationPolicy: "SelectivelyOrphan",
+      selectivelyOrphans: { orphaningRules: [clusterVersionIdentifier] },
+    },
   };
 }
 

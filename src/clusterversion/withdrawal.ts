@@ -8,10 +8,6 @@ import { isAnswered, refusalOf, upgradeWork } from "./works.ts";
 /** On a version work that takes a request back: the version that was asked for. */
 const withdrawnAnnotation = "fleetsync.io/withdrawn-version";
 
-export function isWithdrawal(work: ManifestWork | undefined): boolean {
-  return work?.metadata.annotations?.[withdrawnAnnotation] !== undefined;
-}
-
 /**
  * A cluster acts on `spec.desiredUpdate` whenever it becomes able to, so a request that it has not accepted must not
  * outlive its run. Given the live version work of a run that has ended, this returns the work to declare in its place.

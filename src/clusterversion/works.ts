@@ -1,6 +1,6 @@
 import { clusterRoles } from "../api/builtin.ts";
 import { findCondition } from "../api/conditions.ts";
-import { type KubeObject, type Resource, typeMeta } from "../api/object.ts";
+import { fullName, type KubeObject, type Resource, typeMeta } from "../api/object.ts";
 import {
   type ManifestStatus,
   type ManifestWork,
@@ -73,6 +73,11 @@ export function refusalOf(manifest: ManifestStatus | undefined): string | undefi
 /** The owner of a work, such as `ClusterCurator east/east`. */
 export function holderOf(work: ManifestWork): string {
   return describeHolder(markOn(work));
+}
+
+/** What `holderOf` gives for the works of this upgrade or curator. */
+export function holderName({ kind, metadata }: KubeObject): string {
+  return `${kind} ${fullName(metadata)}`;
 }
 
 function describeHolder(mark: string | undefined): string {

@@ -5,10 +5,11 @@ import { Problem } from "../../api/problem.ts";
 import { clusterDeployments } from "../../api/provisioning/hive.ts";
 import { hostedClusters } from "../../api/provisioning/hypershift.ts";
 import { importAnnotations } from "../../api/provisioning/import.ts";
+import { claimsOf } from "../../api/registration/managed-cluster.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
-import { type ClusterObjects, claimOf, hasOwnNamespace } from "./cluster-objects.ts";
+import { type ClusterObjects, hasOwnNamespace } from "./cluster-objects.ts";
 import { type AuthorizedSecrets, detaches, readsProvider } from "./rbac.ts";
 import { refuseHostedDestroy } from "./steps/destroy.ts";
 import { installConfigName } from "./steps/hook-variables.ts";
@@ -50,6 +51,6 @@ async function refuseDetachment(
     sameName?.find((each) => each.metadata.namespace !== namespace) ??
     (await client.get(clusterDeployments, { namespace: name, name }));
   if (other) return refuse(`may belong to the ${other.kind} ${fullName(other.metadata)}`);
-  const [ours, theirs] = [hosted?.spec?.clusterID, claimOf(managed, openShiftClaims.id)];
+  const [ours, theirs] = [hosted?.spec?.clusterID, claimsOf(managed)[openShiftClaims.id]];
   return ours && theirs && ours !== theirs ? refuse("has another cluster ID") : undefined;
 }

@@ -42,10 +42,6 @@ export function poolsOf(pools: readonly NodePool[], cluster: string): NodePool[]
   return pools.filter(({ spec }) => spec?.clusterName === cluster);
 }
 
-export function claimOf(managed: ManagedCluster | undefined, name: string): string | undefined {
-  return managed?.status?.clusterClaims?.find((claim) => claim.name === name)?.value;
-}
-
 export function hasCondition(
   { status }: { status?: { conditions?: Array<{ type: string; status: string }> } },
   type: string,

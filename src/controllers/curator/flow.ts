@@ -3,9 +3,10 @@ import { type ClusterCurator, type Curation, curationSpecOf } from "../../api/cu
 import { type ClusterType, runOf, type UpgradeRequest } from "../../api/curator/run.ts";
 import type { StepName } from "../../api/curator/steps.ts";
 import { fullName } from "../../api/object.ts";
+import { claimsOf } from "../../api/registration/managed-cluster.ts";
 import { openShiftClaims } from "../../api/upgrade/cluster-version.ts";
 import { completedVersion } from "../../clusterversion/hosted.ts";
-import { type ClusterObjects, claimOf, hasOwnNamespace, typeOf } from "./cluster-objects.ts";
+import { type ClusterObjects, hasOwnNamespace, typeOf } from "./cluster-objects.ts";
 import { type Flow, readOverrideJob } from "./override-job.ts";
 import type { CurationRequest } from "./request.ts";
 import { chosenPools } from "./steps/hosted-upgrade-rules.ts";
@@ -89,7 +90,7 @@ function isReverted(curator: ClusterCurator, { deployment, hosted }: ClusterObje
 }
 
 function versionOf(type: ClusterType | undefined, { hosted, managed }: ClusterObjects): string | undefined {
-  return type === "hosted" && hosted ? completedVersion(hosted) : claimOf(managed, openShiftClaims.version);
+  return type === "hosted" && hosted ? completedVersion(hosted) : managed && claimsOf(managed)[openShiftClaims.version];
 }
 
 function refuseUpgrade(asked: UpgradeRequest, isHosted: boolean, current: string | undefined): string | undefined {

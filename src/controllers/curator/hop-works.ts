@@ -8,7 +8,7 @@ import { withValueAt } from "../../api/field-path.ts";
 import { typeMeta } from "../../api/object.ts";
 import { mirrored } from "../../api/upgrade/mirror.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
-import { adminAcks, gateApplies, publishedGates } from "../../clusterversion/admin-gates.ts";
+import { acknowledgementOf, adminAcks, gateApplies, publishedGates } from "../../clusterversion/admin-gates.ts";
 import { type ReportedVersion, reportedVersionIn } from "../../clusterversion/feedback.ts";
 import {
   probeWork,
@@ -19,7 +19,6 @@ import {
 } from "../../clusterversion/request.ts";
 import { identify, isAnswered, upgradeWork } from "../../clusterversion/works.ts";
 import { hasCondition } from "./cluster-objects.ts";
-
 import {
   acknowledgementName,
   type Hop,
@@ -100,20 +99,13 @@ function gatesOf(
 
 function acknowledgementWork(hop: Hop, gates: readonly string[]): ManifestWork | undefined {
   if (gates.length === 0) return undefined;
-  const metadata = { ...adminAcks };
-  const resourceIdentifier = identify(configMaps, metadata.name, metadata.namespace);
-  // A manager for each hop, so that a later one does not take an earlier one's keys away.
-  const serverSideApply = { force: true, fieldManager: `work-agent-ack-${hop.runId}-${hop.kind}` };
+  const { manifest, config } = acknowledgementOf(gates, `${hop.runId}-${hop.kind}`);
+  const { namespace: name } = adminAcks;
   return upgradeWork(hop.cluster, acknowledgementName(hop), "platform", {
-    workload: {
-      manifests: [
-        { ...typeMeta(namespaces), metadata: { name: metadata.namespace } },
-        { ...typeMeta(configMaps), metadata, data: Object.fromEntries(gates.map((gate) => [gate, "true"])) },
-      ],
-    },
+    workload: { manifests: [{ ...typeMeta(namespaces), metadata: { name } }, manifest] },
     manifestConfigs: [
-      { resourceIdentifier: identify(namespaces, metadata.namespace), updateStrategy: { type: "CreateOnly" } },
-      { resourceIdentifier, updateStrategy: { type: "ServerSideApply", serverSideApply } },
+      { resourceIdentifier: identify(namespaces, name), updateStrategy: { type: "CreateOnly" } },
+      config,
     ],
     deleteOption: { propagationPolicy: "Orphan" },
   });

@@ -8,6 +8,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { hasOwnNamespace } from "./cluster-objects.ts";
 import { type PodWithStatus, pods } from "./job.ts";
+import { type Obstacle, refuse } from "./preconditions.ts";
 
 export interface NamespaceContents {
   /** Clusters of any provisioner, and curators. */
@@ -36,12 +37,8 @@ export async function listNamespaceContents(
 const reserved = new RegExp(`^(default|${systemNamespace}|(kube|openshift|open-cluster-management)(-.*)?)$`);
 
 /** Why the curator's namespace may not be deleted, or not yet. */
-export function removalBlocker(
-  { metadata }: ClusterCurator,
-  contents: NamespaceContents,
-): { verdict: "wait" | "refuse"; why: string } | undefined {
+export function removalBlocker({ metadata }: ClusterCurator, contents: NamespaceContents): Obstacle | undefined {
   const { name, namespace = "", uid } = metadata;
-  const refuse = (why: string) => ({ verdict: "refuse", why }) as const;
   if (!hasOwnNamespace(metadata)) return refuse(`the namespace ${namespace} is not ${name}'s alone, so it is kept`);
   if (reserved.test(namespace)) return refuse(`the namespace ${namespace} belongs to the system, so it is kept`);
 

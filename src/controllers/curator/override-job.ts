@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { jobCondition } from "../../api/curator/keys.ts";
+import { currentHookCondition, jobCondition } from "../../api/curator/keys.ts";
 import { type CurationStep, conditionTypeOf, isStepName, stepNames } from "../../api/curator/steps.ts";
 import { Problem } from "../../api/problem.ts";
 import { anyObject, stringMap } from "../../api/schema.ts";
@@ -90,7 +90,7 @@ export function readOverrideJob(declared: unknown, field: string, cluster: strin
     .map(toStep)
     .filter(({ action }) => action !== "done");
   if (steps.length === 0) throw invalid(`${field} has no steps; list them in spec.template.spec.initContainers`);
-  const types = ["done", jobCondition, "current-ansiblejob", ...steps.map(({ name }) => conditionTypeOf(name))];
+  const types = ["done", jobCondition, currentHookCondition, ...steps.map(({ name }) => conditionTypeOf(name))];
   const taken = types.find((type, index) => types.indexOf(type) < index);
   if (taken) throw invalid(`${field}: the name ${taken} is taken; rename that container`);
 

@@ -49,7 +49,7 @@ export function findObstacle(
   return importsClusters && has("monitor-import") ? findImportObstacle(found) : undefined;
 }
 
-function refuse(why: string): Obstacle {
+export function refuse(why: string): Obstacle {
   return { verdict: "refuse", why };
 }
 

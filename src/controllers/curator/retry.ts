@@ -66,7 +66,7 @@ export async function retryPatch(
   return { ...nextJobPatch(resumed, steps, now), droppedConditions };
 }
 
-/** The record of a run whose retry was refused. Counting the attempt makes the annotation lapse. */
+/** The record of a run whose retry was refused. The retry annotation names an attempt, so counting one more uses it up. */
 export function spentRetry(failed: Run, { operation }: Run): Run {
   return { ...failed, operation, job: failed.job && { ...failed.job, attempt: failed.job.attempt + 1 } };
 }

@@ -11,7 +11,7 @@ import { longestOf, timeoutsOf } from "./timeouts.ts";
 
 /** For a Job to be created, for its pod to be scheduled and its image pulled, and between two steps. */
 export const startGrace = 10 * 60_000;
-export const mostAttempts = 6;
+const mostAttempts = 6;
 
 export type NextAction =
   | { readonly action: "watch"; readonly until: number }

@@ -31,11 +31,11 @@ function timeout(minutes: number | undefined, fallback: number, setting: string)
 export function timeoutsOf(curator: ClusterCurator, curation: Curation): Timeouts {
   const annotated = (key: string, fallback: number): Timeout =>
     timeout(Number(curator.metadata.annotations?.[key]), fallback, `the annotation ${key}`);
-  const curationSpec = curation === "scale" || curation === "install" ? curation : "destroy";
+  const section = curation === "scale" || curation === "install" ? curation : "destroy";
   const jobMonitor = timeout(
-    curationSpecOf(curator, curationSpec).jobMonitorTimeout,
+    curationSpecOf(curator, section).jobMonitorTimeout,
     defaultMinutes.jobMonitor,
-    `spec.${curationSpec}.jobMonitorTimeout`,
+    `spec.${section}.jobMonitorTimeout`,
   );
   const upgrade = timeout(curator.spec?.upgrade?.monitorTimeout, defaultMinutes.upgrade, "spec.upgrade.monitorTimeout");
   return {

@@ -75,18 +75,15 @@ function finishEarlierUpdate(target: UpgradeTarget, context: UpgradeContext): Up
   const request = requestIn(work);
   const version = request.version ?? target.timer?.hop;
   if (!version) return undefined;
-  const progress = request.version
-    ? versionProgressOf(request, work)
-    : context.driverOf(target.name, version)?.follow(version, undefined).progress;
+  // The driver is asked for a hosted cluster, whose pools are part of its update and may still have to be edited.
+  const { progress, orders } = request.version
+    ? { progress: versionProgressOf(request, work), orders: ordersIn(work) }
+    : (context.driverOf(target.name, version)?.follow(version, undefined) ?? {});
   const timer = target.timer ?? { for: "earlier", since: isoTime(context.now) };
   const isRefused = progress?.state === "Initialized" && progress.isFailing;
   if (!progress || progress.state === "Completed" || isRefused || isOverdue({ ...target, timer }, context))
     return undefined;
   const message = truncate(`finishing the earlier update to ${version}: ${progress.message}`, longestMessage);
-  // A hosted control plane's pools are part of its update, and still have to be asked.
-  const orders = request.version
-    ? ordersIn(work)
-    : context.driverOf(target.name, version)?.follow(version, undefined).orders;
   return { ...target, timer, orders, platform: { ...progress, message } };
 }
 

@@ -12,8 +12,9 @@ import { readConfigMap, readFacts } from "../../clusterversion/facts.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { ServedObjects } from "../../kube/served-objects.ts";
+import { manager } from "./store.ts";
 
-const options = { manager: "fleetsync-upgrade" };
+const options = { manager };
 const tasks = ["claims", "pools"];
 
 /**

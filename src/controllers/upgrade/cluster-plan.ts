@@ -7,7 +7,7 @@ import type { PlatformDriver } from "./platform/driver.ts";
 import { previewOf } from "./preview.ts";
 import type { ProbeAnswer } from "./probes.ts";
 import { isUnreachable } from "./selection.ts";
-import { explain } from "./status.ts";
+import { messageFor } from "./status.ts";
 import { failedPhase, isBlocked, type UpgradeTarget } from "./target.ts";
 import type { ClusterWindow } from "./windows.ts";
 
@@ -45,9 +45,7 @@ export function clusterPlanOf(
   } = decision;
   const target = targets.find((each) => each.name === name) as UpgradeTarget;
   const driver = context.driverOf(name);
-  const blocked = isBlocked(target)
-    ? (target.platform.isBlocked ? target.platform : target.operators).message
-    : undefined;
+  const blocked = isBlocked(target) ? messageFor(target) : undefined;
   const { from, warnings } =
     goal && driver && !driver.isUnreported
       ? {
@@ -67,7 +65,7 @@ export function clusterPlanOf(
     window: describeWindow(context.windowOf(name)),
     warnings: [
       blocked && `blocked: ${blocked}`,
-      failedPhase(target) && `failed: ${explain([target]).slice(name.length + 2)}`,
+      failedPhase(target) && `failed: ${messageFor(target)}`,
       ...warnings,
       other && `it is also wanted by ${other}`,
     ].filter((warning): warning is string => Boolean(warning)),

@@ -9,7 +9,7 @@ import { ComputedObjects } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import { isFailure } from "../../apply/result.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
-import { exclusivePolicy, upgradingWorks } from "../../clusterversion/works.ts";
+import { exclusivePolicy, holderName, upgradingWorks } from "../../clusterversion/works.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { earliest, LoopController } from "../../kube/control-loop.ts";
@@ -23,7 +23,6 @@ import { eventsOf } from "./events.ts";
 import type { ObjectEdit } from "./platform/driver.ts";
 import { ordersIn, type Writes, withWithdrawals } from "./platform/work.ts";
 import { isIdle } from "./record.ts";
-import { holderName } from "./run.ts";
 import { isLeaving, isUnreachable } from "./selection.ts";
 import { settingsOf, type UpgradeSettings } from "./settings.ts";
 import { readSurroundings, type Surroundings } from "./snapshot.ts";
@@ -31,7 +30,7 @@ import { refusedStatus, statusOf, type UpgradeStatus } from "./status.ts";
 import { manager, UpgradeStore } from "./store.ts";
 import { runningPhase } from "./target.ts";
 
-const retryUnreadableAfter = 10_000;
+const retryAfterRefusal = 10_000;
 
 /** Runs ManagedClustersUpgrades. A cluster's start is stored before its work is made, so no restart exceeds a limit. */
 export class UpgradeController extends LoopController {
@@ -90,7 +89,7 @@ export class UpgradeController extends LoopController {
       if (!(error instanceof Problem) && !hasStatus(error, 403)) throw error;
       // An invalid spec, or a kind that may not be read, changes nothing: the works stay as they are.
       await this.#report(key, upgrade, refusedStatus(upgrade, messageOf(error), clock.now()));
-      return hasStatus(error, 403) ? clock.now() + retryUnreadableAfter : undefined;
+      return hasStatus(error, 403) ? clock.now() + retryAfterRefusal : undefined;
     }
 
     const snapshot = {
@@ -132,7 +131,7 @@ export class UpgradeController extends LoopController {
     }
     if (!isDeepStrictEqual(undelivered, this.#undelivered.get(key) ?? new Map())) this.loop.add(key);
     this.#undelivered.set(key, undelivered);
-    return earliest(result.retryAt, refused.size > 0 ? this.cluster.clock.now() + retryUnreadableAfter : undefined);
+    return earliest(result.retryAt, refused.size > 0 ? this.cluster.clock.now() + retryAfterRefusal : undefined);
   }
 
   /** Returns the refusals, by cluster. Each edit is conditional, so that none is made on a stale decision. */

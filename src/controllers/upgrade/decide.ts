@@ -1,9 +1,10 @@
 import semver from "semver";
 import { hasEnded, type ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-upgrade.ts";
+import { holderName } from "../../clusterversion/works.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Stream } from "./annotations.ts";
 import { isRetryAsked, storedRecordOf } from "./record.ts";
-import { decideRun, holderName, type RunDecision } from "./run.ts";
+import { decideRun, type RunDecision } from "./run.ts";
 import type { UpgradeSnapshot } from "./snapshot.ts";
 import { describeStream, goalFor, releasesOf } from "./stream.ts";
 import { failedPhase, runningPhase, targetsIn, type UpgradeTarget } from "./target.ts";

@@ -5,7 +5,7 @@ import type { ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import { indexInstallations } from "../../clusterversion/installations.ts";
 import { versionWorkName } from "../../clusterversion/request.ts";
-import { holderOf } from "../../clusterversion/works.ts";
+import { holderName, holderOf } from "../../clusterversion/works.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Stage } from "../../rollout/next-step.ts";
 import { advance, begin, settledAt, worksFor } from "./advance.ts";
@@ -55,10 +55,6 @@ export interface RunDecision extends TargetList, Writes {
 }
 
 const workNames = { platform: versionWorkName, operators: operatorsWorkName };
-
-export function holderName({ kind, metadata }: ManagedClustersUpgrade): string {
-  return `${kind} ${fullName(metadata)}`;
-}
 
 /** It depends only on stored state, so a restart changes nothing. With `streamHold`, no further cluster starts. */
 export function decideRun(snapshot: UpgradeSnapshot, streamHold?: string): RunDecision {

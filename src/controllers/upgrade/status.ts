@@ -221,11 +221,12 @@ function tally(targets: readonly UpgradeTarget[], settings: UpgradeSettings): st
     .join(", ");
 }
 
-export function explain(targets: readonly UpgradeTarget[]): string {
-  return firstFew(
-    targets.map(
-      (target) =>
-        `${target.name}: ${target[failedPhase(target) ?? runningPhase(target) ?? (target.operators.isBlocked ? "operators" : "platform")].message}`,
-    ),
-  );
+/** The message of the phase that a cluster has failed in, is in, or is blocked at. */
+export function messageFor(target: UpgradeTarget): string | undefined {
+  const phase = failedPhase(target) ?? runningPhase(target) ?? (target.operators.isBlocked ? "operators" : "platform");
+  return target[phase].message;
+}
+
+function explain(targets: readonly UpgradeTarget[]): string {
+  return firstFew(targets.map((target) => `${target.name}: ${messageFor(target)}`));
 }

@@ -4,7 +4,7 @@ import { timestamp } from "../../api/conditions.ts";
 import { imageSetLabels } from "../../api/image-set-keys.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { markOn } from "../../apply/rules/ownership.ts";
-import type { UpgradeGoal } from "../../clusterversion/hops.ts";
+import { channelName, type UpgradeGoal } from "../../clusterversion/hops.ts";
 import { releaseOf } from "../../subscription/image-sets/release.ts";
 import type { Stream } from "./annotations.ts";
 
@@ -42,8 +42,7 @@ export function releasesOf(
 
 /** Clusters are asked for the version alone, so each finds the image for its architecture, if it is offered one. */
 export function goalFor({ channel }: Stream, version: string): UpgradeGoal {
-  const [major, minor] = [semver.major(version), semver.minor(version)];
-  return { version, channel: `${channel}-${major}.${channel === "eus" ? minor + (minor % 2) : minor}` };
+  return { version, channel: channelName(channel, semver.major(version), semver.minor(version)) };
 }
 
 export function describeStream(stream: Stream, { due, upcoming }: StreamReleases, release: string | undefined): string {

@@ -13,6 +13,7 @@ import {
   type InstallationObjects,
   indexInstallations,
   knownVersionOf,
+  poolsByCluster,
 } from "../../clusterversion/installations.ts";
 import { releaseOf } from "../../subscription/image-sets/release.ts";
 import { byName, isUnreachable } from "./selection.ts";
@@ -55,17 +56,15 @@ export function versionRowsOf(objects: FleetObjects): ClusterVersionRow[] {
     const newest = newestFor(channel);
     const paused = facts.workerPools?.filter(({ pausedBy }) => pausedBy).map((pool) => pool.name) ?? [];
     return {
-      ...{
-        name,
-        type,
-        version,
-        channel,
-        architecture,
-        offered: availableUpdates,
-        upgradeable: !notUpgradeable,
-        adminGates,
-        newest,
-      },
+      name,
+      type,
+      version,
+      channel,
+      architecture,
+      offered: availableUpdates,
+      upgradeable: !notUpgradeable,
+      adminGates,
+      newest,
       isBehind: isOlder(version, newest),
       notes: present([
         updatingTo && `updating to ${updatingTo}`,
@@ -108,7 +107,7 @@ export function versionRowsOf(objects: FleetObjects): ClusterVersionRow[] {
     const notes = present(["its agent reports only the version", unreachable]);
     return [{ name, type: "OpenShift", version, adminGates: [], newest, isBehind: isOlder(version, newest), notes }];
   });
-  const pools = groupBy(objects.nodePools, ({ metadata, spec }) => `${metadata.namespace}/${spec?.clusterName}`);
+  const pools = poolsByCluster(objects.nodePools);
   for (const hosted of objects.hosted.filter((each) => !registered.has(each)))
     rows.push(hostedRow(fullName(hosted.metadata), hosted, pools.get(fullName(hosted.metadata)) ?? []));
   for (const cluster of objects.topologies.filter((each) => hasTopology(each) && !registered.has(each)))

@@ -5,7 +5,6 @@ import { summarizeUpgrade } from "../../../src/api/upgrade/managed-clusters-upgr
 import { adminAcks, openGates, publishedGates } from "../../../src/clusterversion/admin-gates.ts";
 import { factsOf } from "../../../src/clusterversion/facts.ts";
 import { noInstallationObjects } from "../../../src/clusterversion/installations.ts";
-import { isWithdrawal } from "../../../src/clusterversion/withdrawal.ts";
 import { poolPatch } from "../../../src/controllers/upgrade/agent.ts";
 import { decide } from "../../../src/controllers/upgrade/decide.ts";
 import { writeListing } from "../../../src/controllers/upgrade/operators/listing.ts";
@@ -223,6 +222,7 @@ export class Model {
     return Object.fromEntries(this.entries.map((entry) => [entry.name, state(entry)]));
   }
   get busy() {
+    const isWithdrawal = ({ metadata }) => metadata.annotations?.["fleetsync.io/withdrawn-version"];
     return new Set(this.#own().flatMap((work) => (isWithdrawal(work) ? [] : [work.metadata.namespace])));
   }
   entry = (name) => this.entries.find((entry) => entry.name === name);

@@ -3,10 +3,11 @@ import { secrets } from "../../../api/builtin.ts";
 import { isRecord } from "../../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../../api/provisioning/hive.ts";
 import { hostedClusters, nodePools } from "../../../api/provisioning/hypershift.ts";
-import { type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
+import { claimsOf, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { openShiftClaims } from "../../../api/upgrade/cluster-version.ts";
+import { clusterIdOf } from "../../../clusterversion/installations.ts";
 import { decodeText } from "../../../manifest/decode.ts";
-import { claimOf, poolsOf } from "../cluster-objects.ts";
+import { poolsOf } from "../cluster-objects.ts";
 import { listMachinePools } from "./scale.ts";
 import { type StepContext, stepFailure } from "./step.ts";
 
@@ -91,14 +92,15 @@ export function withoutCredentials(value: unknown): unknown {
 
 function clusterInfo(managed: ManagedCluster): Record<string, unknown> {
   const { metadata, spec, status } = managed;
-  const version = claimOf(managed, openShiftClaims.version);
+  const claims = claimsOf(managed);
+  const version = claims[openShiftClaims.version];
   return {
     clusterName: metadata.name,
     apiServer: spec?.managedClusterClientConfigs?.[0]?.url,
-    kubeVendor: metadata.labels?.vendor ?? claimOf(managed, "product.open-cluster-management.io"),
-    cloudVendor: metadata.labels?.cloud ?? claimOf(managed, "platform.open-cluster-management.io"),
+    kubeVendor: metadata.labels?.vendor ?? claims["product.open-cluster-management.io"],
+    cloudVendor: metadata.labels?.cloud ?? claims["platform.open-cluster-management.io"],
     kubeVersion: status?.version?.kubernetes,
-    clusterID: metadata.labels?.clusterID ?? claimOf(managed, openShiftClaims.id),
+    clusterID: clusterIdOf(managed),
     distributionInfo: version && { version },
   };
 }

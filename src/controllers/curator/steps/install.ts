@@ -10,7 +10,7 @@ import { hostedBlock } from "../../../clusterversion/hosted.ts";
 import { hasCondition, poolsOf } from "../cluster-objects.ts";
 import { curatorManager } from "../patches.ts";
 import type { Timeouts } from "../timeouts.ts";
-import { type Action, byType, done, type StepCheck, type StepContext } from "./step.ts";
+import { type Action, byType, done, type StepCheck, type StepContext, waitingFor } from "./step.ts";
 
 const timedOut = "Timed out waiting for job";
 
@@ -79,12 +79,7 @@ export function checkHostedInstall(hosted: HostedCluster | undefined, timeouts: 
 }
 
 export function checkImport(managed: ManagedCluster | undefined, name: string, timeouts: Timeouts): StepCheck {
-  const wait = (why: string): StepCheck => ({
-    state: "waiting",
-    why,
-    notice: `Waiting - ${why}`,
-    timeout: timeouts.jobMonitor,
-  });
+  const wait = (why: string): StepCheck => waitingFor(why, timeouts.jobMonitor);
   if (!managed) return wait(`there is no ManagedCluster ${name}`);
   const isDenied =
     hasCondition(managed, "HubDeniedManagedCluster") ||

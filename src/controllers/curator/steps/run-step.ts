@@ -24,15 +24,15 @@ export interface StepRequest extends Pick<StepParameters, "target" | "log" | "re
 }
 
 /** Runs one step and records how it went on the curator. Throws if it failed. */
-export async function runStep(cluster: Cluster, order: StepRequest): Promise<void> {
-  const { action, target, job, log, container = action, signal = new AbortController().signal } = order;
+export async function runStep(cluster: Cluster, request: StepRequest): Promise<void> {
+  const { action, target, job, log, container = action, signal = new AbortController().signal } = request;
   const { client, clock } = cluster;
   const withRetries = <T>(deadline: number, work: () => Promise<T>): Promise<T> =>
     retrying(cluster, { deadline, log, signal }, work);
 
   const found = await withRetries(clock.now() + startGrace, () => client.get(clusterCurators, target));
   const curator: ClusterCurator = found ?? { ...typeMeta(clusterCurators), metadata: target };
-  const run = runFor(curator, job);
+  const run = runOfJob(curator, job);
   const type = conditionTypeOf(container);
   const runId = run?.id ?? randomBytes(6).toString("hex");
   const executing = `Executing init container ${container}`;
@@ -44,7 +44,7 @@ export async function runStep(cluster: Cluster, order: StepRequest): Promise<voi
     run,
     log,
     signal,
-    releaseMirror: order.releaseMirror,
+    releaseMirror: request.releaseMirror,
   });
 
   // A user's own containers report nothing, but this one would not have started had they failed.
@@ -72,7 +72,7 @@ export async function runStep(cluster: Cluster, order: StepRequest): Promise<voi
   }
 }
 
-function runFor(curator: ClusterCurator, job: string | undefined): Run | undefined {
+function runOfJob(curator: ClusterCurator, job: string | undefined): Run | undefined {
   const run = runOf(curator);
   const holder = run?.state === "Running" ? run.job?.name : undefined;
   const name = `ClusterCurator ${fullName(curator.metadata)}`;
@@ -96,12 +96,12 @@ async function retrying<T>(
     try {
       return await work();
     } catch (error) {
-      const passes =
+      const isTransient =
         error instanceof ConnectionError ||
         (error instanceof ApiError && error.status >= 500) ||
         hasStatus(error, 409, 429) ||
         (hasStatus(error, 403) && failures <= forbiddenRetries);
-      if (!passes || clock.now() >= deadline) throw error;
+      if (!isTransient || clock.now() >= deadline) throw error;
       log(`Trying again: ${messageOf(error)}`);
       await sleep(clock, backoffDelay(backoff, failures), signal);
       signal.throwIfAborted();

@@ -4,7 +4,7 @@ import { firstFew } from "../../../api/text.ts";
 import { ignoreNotFound } from "../../../kube/errors.ts";
 import { poolsOf } from "../cluster-objects.ts";
 import type { Timeout } from "../timeouts.ts";
-import { byType, done, type StepCheck, type StepContext } from "./step.ts";
+import { byType, done, type StepCheck, type StepContext, waitingFor } from "./step.ts";
 
 export interface PoolSize {
   readonly name: string;
@@ -37,12 +37,7 @@ export function nodePoolSize({ metadata, spec, status }: NodePool): PoolSize {
 }
 
 export function checkScale(pools: readonly PoolSize[], timeout: Timeout): StepCheck {
-  const wait = (why: string): StepCheck => ({
-    state: "waiting",
-    why,
-    notice: `Scaling - ${why}`,
-    timeout,
-  });
+  const wait = (why: string): StepCheck => waitingFor(why, timeout, "Scaling");
   if (pools.length === 0) return wait("the cluster has no pools");
   const short = pools.flatMap(({ name, least, most, present, ready }) => {
     if (present > most) return [`${name} has ${present} replicas, and should have ${most}`];

@@ -1,11 +1,10 @@
 import type { ClusterCurator } from "../../../api/curator/cluster-curator.ts";
 import { runOf } from "../../../api/curator/run.ts";
-import { fullName } from "../../../api/object.ts";
 import { type ManifestWork, manifestWorks } from "../../../api/work/manifest-work.ts";
 import { reportedVersionIn } from "../../../clusterversion/feedback.ts";
 import { versionProgressOf } from "../../../clusterversion/progress.ts";
 import { requestIn, versionWorkName } from "../../../clusterversion/request.ts";
-import { holderOf, isAnswered, refusalOf } from "../../../clusterversion/works.ts";
+import { holderName, holderOf, isAnswered, refusalOf } from "../../../clusterversion/works.ts";
 import {
   acknowledgementName,
   type Hop,
@@ -16,8 +15,8 @@ import {
   probeName,
   stageOf,
 } from "../hops.ts";
-import type { Timeout, Timeouts } from "../timeouts.ts";
-import { type Action, done, type StepCheck, type StepContext, stepFailure } from "./step.ts";
+import type { Timeouts } from "../timeouts.ts";
+import { type Action, done, type StepCheck, type StepContext, stepFailure, waitingFor } from "./step.ts";
 
 interface Works {
   readonly probe: ManifestWork | undefined;
@@ -33,40 +32,28 @@ export function checkHopRequested(
   timeouts: Timeouts,
 ): StepCheck {
   if (stageOf(hop, version) === "version") return done;
-  const shortTimeout = timeouts.offer;
-  const wait = (why: string, timeout: Timeout): StepCheck => ({
-    state: "waiting",
-    why,
-    timeout,
-    notice: `Waiting - ${why}`,
-  });
   const reportedVersion = reportedVersionIn(probe);
   if (!reportedVersion)
-    return wait(
+    return waitingFor(
       isAnswered(probe) ? "the cluster reports no ClusterVersion" : "the cluster's agent has not answered",
-      shortTimeout,
+      timeouts.offer,
     );
 
   const holder = version && !version.metadata.deletionTimestamp && holderOf(version);
-  if (holder && holder !== `${curator.kind} ${fullName(curator.metadata)}`)
-    return wait(`the cluster is being upgraded by ${holder}`, timeouts.upgrade);
+  if (holder && holder !== holderName(curator))
+    return waitingFor(`the cluster is being upgraded by ${holder}`, timeouts.upgrade);
   const refusal = acknowledgement?.status?.resourceStatus?.manifests?.map(refusalOf).find(Boolean);
-  if (refusal) return wait(`the admin gates could not be acknowledged: ${refusal}`, shortTimeout);
+  if (refusal) return waitingFor(`the admin gates could not be acknowledged: ${refusal}`, timeouts.offer);
   const plan = planHop(curator, hop, reportedVersion, version);
   if (plan.stage === "refused") return { state: "failed", why: plan.why };
-  if (plan.stage === "held") return wait(plan.why, timeouts.upgrade);
+  if (plan.stage === "held") return waitingFor(plan.why, timeouts.upgrade);
   return plan.stage === "channel"
-    ? wait(`the channel does not offer ${hop.wanted.version}`, shortTimeout)
-    : wait("the hub has not sent the request", timeouts.upgrade);
+    ? waitingFor(`the channel does not offer ${hop.wanted.version}`, timeouts.offer)
+    : waitingFor("the hub has not sent the request", timeouts.upgrade);
 }
 
 export function checkHop(hop: Hop, work: ManifestWork | undefined, timeouts: Timeouts): StepCheck {
-  const wait = (why: string): StepCheck => ({
-    state: "waiting",
-    why,
-    timeout: timeouts.upgrade,
-    notice: `Upgrade status - ${why}`,
-  });
+  const wait = (why: string): StepCheck => waitingFor(why, timeouts.upgrade, "Upgrade status");
   if (!work || stageOf(hop, work) !== "version") return wait("the hub has not sent the request");
   const { state, message } = versionProgressOf(requestIn(work), work);
   if (state !== "Completed") return wait(message);

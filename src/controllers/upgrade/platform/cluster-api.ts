@@ -1,7 +1,6 @@
 import semver, { SemVer } from "semver";
-import { valueAt } from "../../../api/field-path.ts";
 import type { KubeObject } from "../../../api/object.ts";
-import { topologyAnnotations, withLeadingV } from "../../../api/topology/keys.ts";
+import { isPausedInClusterApi, withLeadingV } from "../../../api/topology/keys.ts";
 import {
   controlPlaneVersionOf,
   declaredVersionOf,
@@ -41,11 +40,7 @@ export function clusterApiDriver(goal: UpgradeGoal, cluster: KubeObject, parts: 
         return unfinished
           ? { action: "update", version: goal.version, isUnderWay: true }
           : alreadyThere(declared, declared);
-      if (
-        valueAt(cluster, ["spec", "paused"]) === true ||
-        cluster.metadata.annotations?.[topologyAnnotations.paused] !== undefined
-      )
-        return block("consent", "its Cluster is paused");
+      if (isPausedInClusterApi(cluster)) return block("consent", "its Cluster is paused");
       if (failing ?? unfinished)
         return block("health", failing ?? `it has not finished its last change: ${unfinished}`);
       const { classVersions } = parts;

@@ -5,17 +5,15 @@ import { fullName, typeMeta } from "../../../api/object.ts";
 import type { HostedCluster } from "../../../api/provisioning/hypershift.ts";
 import { poolPauseRequest } from "../../../api/upgrade/machine-config-pool.ts";
 import type { ManifestConfig, ManifestWork } from "../../../api/work/manifest-work.ts";
-import { adminAcks } from "../../../clusterversion/admin-gates.ts";
+import { acknowledgementOf, adminAcksIdentifier } from "../../../clusterversion/admin-gates.ts";
 import { imageToRestore } from "../../../clusterversion/hosted.ts";
-import { requestIn, versionWork, versionWorkName } from "../../../clusterversion/request.ts";
+import { clusterVersionIdentifier, requestIn, versionWork, versionWorkName } from "../../../clusterversion/request.ts";
 import { withdrawalOf } from "../../../clusterversion/withdrawal.ts";
-import { agentRole, identify, upgradeWork } from "../../../clusterversion/works.ts";
+import { agentRole, upgradeWork } from "../../../clusterversion/works.ts";
 import type { ObjectEdit, PlatformOrders } from "./driver.ts";
 
 /** On the work of a hosted cluster: its HostedCluster and the image that it was given, separated by a space. */
 const hostedRequest = "fleetsync.io/hosted-request";
-
-const acknowledgements = identify(configMaps, adminAcks.name, adminAcks.namespace);
 
 /** The one work of a cluster's platform. Its name is also the lock on the cluster, so it exists even with nothing to carry. */
 export function platformWork(
@@ -33,23 +31,12 @@ export function platformWork(
   const configs: ManifestConfig[] = [...manifestConfigs];
   if (pausesPools) manifests.push({ ...typeMeta(configMaps), metadata: poolPauseRequest });
   if (gates.length > 0) {
-    manifests.push({
-      ...typeMeta(configMaps),
-      metadata: adminAcks,
-      data: Object.fromEntries(gates.map((gate) => [gate, "true"])),
-    });
-    // A manager for each set of keys, so that a later hop does not take an earlier one's away.
-    const serverSideApply = { force: true, fieldManager: `work-agent-ack-${digestOf(gates).slice(0, 8)}` };
-    configs.push({
-      resourceIdentifier: acknowledgements,
-      updateStrategy: { type: "ServerSideApply", serverSideApply },
-    });
+    const { manifest, config } = acknowledgementOf(gates, digestOf(gates).slice(0, 8));
+    manifests.push(manifest);
+    configs.push(config);
   }
   // A rule must still be there when its manifest leaves the work, or OCM's agent deletes the object.
-  const orphaningRules = [
-    ...(versionWork(cluster, {}).spec?.deleteOption?.selectivelyOrphans?.orphaningRules ?? []),
-    acknowledgements,
-  ];
+  const orphaningRules = [clusterVersionIdentifier, adminAcksIdentifier];
   const work: ManifestWork = {
     ...base,
     spec: {
