@@ -38,3 +38,11 @@ export function formatFieldPath(path: FieldPath): string {
 export function jsonPointerOf(path: FieldPath): string {
   return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 }
+
+/** The keys of a JSON Pointer, which starts with a slash. */
+export function parseJsonPointer(pointer: string): FieldPath {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+}

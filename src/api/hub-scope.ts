@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { matchesGlob } from "./glob.ts";
+import { parseStored } from "./json.ts";
 import type { KubeObject } from "./object.ts";
 import { shardOf } from "./shard.ts";
 
@@ -22,11 +24,7 @@ export type HubFlags = z.infer<typeof hubFlags>;
 
 /** Undefined for the Lease of an earlier release. */
 export function flagsOf(lease: KubeObject): HubFlags | undefined {
-  try {
-    return hubFlags.parse(JSON.parse(lease.metadata.annotations?.[flagsAnnotation] ?? ""));
-  } catch {
-    return undefined;
-  }
+  return parseStored(hubFlags, lease.metadata.annotations?.[flagsAnnotation]);
 }
 
 const statedScope = z.object({ controllers: z.array(z.string()), namespaces: z.array(z.string()) });
@@ -40,12 +38,8 @@ export interface HubScope {
 
 /** An earlier release states no scope, and is taken to work on everything in its shard. */
 export function scopeOf(lease: KubeObject): HubScope {
-  const shard = shardOf(lease);
-  try {
-    return { ...statedScope.parse(JSON.parse(lease.metadata.annotations?.[scopeAnnotation] ?? "")), shard };
-  } catch {
-    return { namespaces: ["*"], shard };
-  }
+  const stated = parseStored(statedScope, lease.metadata.annotations?.[scopeAnnotation]);
+  return { ...(stated ?? { namespaces: ["*"] }), shard: shardOf(lease) };
 }
 
 /** Whether a controller keeps to `--watch-namespace`. The others work on the whole cluster. */
@@ -74,15 +68,12 @@ export function overlaps(a: HubScope, b: HubScope): boolean {
 
 /** In a pattern, `*` matches anything. */
 export function globMatcher(patterns: readonly string[]): (name: string) => boolean {
-  const expression = new RegExp(
-    `^(${patterns.map((pattern) => pattern.replace(/[^\w*-]/g, "\\$&").replaceAll("*", ".*")).join("|")})$`,
-  );
-  return (name) => expression.test(name);
+  return (name) => patterns.some((pattern) => matchesGlob(pattern, name));
 }
 
 function mayMatchSame(a: string, b: string): boolean {
-  if (!a.includes("*")) return globMatcher([b])(a);
-  if (!b.includes("*")) return globMatcher([a])(b);
+  if (!a.includes("*")) return matchesGlob(b, a);
+  if (!b.includes("*")) return matchesGlob(a, b);
   // Whatever lies between their stars fits into the other's, so only the ends can disagree.
   const endsOf = (pattern: string): [string, string] => [pattern.replace(/\*.*/, ""), pattern.replace(/.*\*/, "")];
   const [[startA, endA], [startB, endB]] = [endsOf(a), endsOf(b)];

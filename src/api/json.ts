@@ -26,3 +26,12 @@ export function digestOf(value: unknown): string {
 export function asStored<T>(value: T): T {
   return JSON.parse(JSON.stringify(value));
 }
+
+/** JSON that we stored, as in an annotation. Undefined if it is absent, damaged, or of another format. */
+export function parseStored<T>(schema: { parse(value: unknown): T }, text: string | undefined): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}

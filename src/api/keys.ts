@@ -154,3 +154,12 @@ export function listIn(value: string | undefined): string[] {
     .map((item) => item.trim())
     .filter(Boolean);
 }
+
+/** Whether an object's owner has opened it to another namespace. */
+export function allowsNamespace(
+  object: { metadata: { annotations?: Record<string, string> } } | undefined,
+  namespace: string,
+): boolean {
+  const allowed = listIn(object?.metadata.annotations?.[annotations.allowedNamespaces]);
+  return allowed.includes(namespace) || allowed.includes("*");
+}

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Channel } from "../api/channel.ts";
 import { digestOf } from "../api/json.ts";
-import { annotations, listIn } from "../api/keys.ts";
+import { allowsNamespace, annotations } from "../api/keys.ts";
 import { fullName } from "../api/object.ts";
 import { Problem } from "../api/problem.ts";
 import { type Access, connectionSettingsIn, type Values } from "./access.ts";
@@ -83,8 +83,7 @@ export function checkOpenTo(
   { hasCredentials }: Pick<Location, "hasCredentials">,
 ): void {
   if (metadata.namespace === namespace || !(spec.secretRef?.name || hasCredentials)) return;
-  const allowed = listIn(metadata.annotations?.[annotations.allowedNamespaces]);
-  if (allowed.includes(namespace) || allowed.includes("*")) return;
+  if (allowsNamespace({ metadata }, namespace)) return;
   throw new Problem(
     "ChannelForbidden",
     `Channel ${fullName(metadata)} has credentials; its owner must list "${namespace}" in its annotation ${annotations.allowedNamespaces}`,

@@ -4,12 +4,10 @@ import { type Condition, findCondition } from "../api/conditions.ts";
 import { valueAt } from "../api/field-path.ts";
 import { fullName, isRecord, type KubeObject, splitApiVersion } from "../api/object.ts";
 import { classRefOf } from "../api/topology/cluster.ts";
-import { clusterApiGroup, topologyLabels } from "../api/topology/keys.ts";
+import { clusterApiGroup, clusterClasses, topologyLabels } from "../api/topology/keys.ts";
 import type { ListServed } from "../kube/served-objects.ts";
 
 /** How a Cluster API cluster is upgraded: by `spec.topology.version`, which its topology controller carries out. */
-
-export const clusterClasses = { group: clusterApiGroup, kind: "ClusterClass" };
 
 export interface TopologyParts {
   readonly controlPlane: KubeObject | undefined;

@@ -7,7 +7,7 @@ import { importAnnotations } from "../api/provisioning/import.ts";
 import { clusterLabels } from "../api/registration/keys.ts";
 import { claimsOf, type ManagedCluster } from "../api/registration/managed-cluster.ts";
 import { hasTopology } from "../api/topology/cluster.ts";
-import { clusterApiGroup } from "../api/topology/keys.ts";
+import { clusterApiClusters } from "../api/topology/keys.ts";
 import { openShiftClaims } from "../api/upgrade/cluster-version.ts";
 import type { OpenShiftFacts } from "../api/upgrade/openshift-facts.ts";
 import type { ListServed } from "../kube/served-objects.ts";
@@ -31,8 +31,6 @@ export interface Installation {
   /** Its Cluster API Cluster, if that has a topology. */
   readonly topology: KubeObject | undefined;
 }
-
-export const clusterApiClusters = { group: clusterApiGroup, kind: "Cluster" };
 
 /** A thousand clusters' lists of kinds would be most of the cache. */
 export function withoutKinds(info: ClusterInfo): ClusterInfo {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseStored } from "../json.ts";
 import { type ClusterCurator, curations } from "./cluster-curator.ts";
 import { curatorAnnotations } from "./keys.ts";
 import { stepNames } from "./steps.ts";
@@ -47,12 +48,8 @@ export type UpgradeRequest = z.infer<typeof upgradeRequest>;
 export type ClusterType = NonNullable<Run["clusterType"]>;
 
 export function runOf({ metadata }: ClusterCurator): Run | undefined {
-  try {
-    const recorded = run.parse(JSON.parse(metadata.annotations?.[curatorAnnotations.run] ?? ""));
-    return recorded.uid === metadata.uid ? recorded : undefined;
-  } catch {
-    return undefined;
-  }
+  const recorded = parseStored(run, metadata.annotations?.[curatorAnnotations.run]);
+  return recorded?.uid === metadata.uid ? recorded : undefined;
 }
 
 export function upgradeRequestOf({ spec }: ClusterCurator): UpgradeRequest {

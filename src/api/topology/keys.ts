@@ -4,6 +4,10 @@ import { type KubeObject, type OwnerReference, splitApiVersion } from "../object
 /** The names that Cluster API gives to things. Its CRDs come with it, and fleetsync installs none. */
 
 export const clusterApiGroup = "cluster.x-k8s.io";
+
+/** Without a version, since that depends on what the hub serves. */
+export const clusterApiClusters = { group: clusterApiGroup, kind: "Cluster" };
+export const clusterClasses = { group: clusterApiGroup, kind: "ClusterClass" };
 const core = `${clusterApiGroup}/`;
 const topology = `topology.${clusterApiGroup}/`;
 

@@ -1,5 +1,5 @@
 import { valueAt } from "../../api/field-path.ts";
-import { labels } from "../../api/keys.ts";
+import { labels, workManager } from "../../api/keys.ts";
 import type { KubeObject, ManagedFieldsEntry, Resource } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { absorbEntries, entriesOf, fieldsAppliedBy, reassign } from "../fields/managed-fields.ts";
@@ -105,5 +105,5 @@ export function setHeld(
   const references = held ? [...others, referenceTo(holder)] : others;
   const marks = watched ? { labels: { [labels.managed]: "true" } } : {};
   const patch = { metadata: { resourceVersion, ownerReferences: references.length > 0 ? references : null, ...marks } };
-  return client.patch<KubeObject>(resource, object.metadata, patch, { manager: "work-agent" });
+  return client.patch<KubeObject>(resource, object.metadata, patch, { manager: workManager });
 }

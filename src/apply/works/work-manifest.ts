@@ -6,7 +6,7 @@ import { isProtected } from "../live/live-object.ts";
 import { deletesItself } from "../rules/convergence.ts";
 import { guardsItself, isGuarded, isGuardedKind } from "../rules/deletion-order.ts";
 import { withoutGenerated } from "../rules/generated-values.ts";
-import { waveOf } from "../rules/waves.ts";
+import { beforeAllWaves, waveOf } from "../rules/waves.ts";
 import { fieldManagerPath, keepGeneratedPath } from "./fallbacks.ts";
 import type { RemoteKind } from "./remote-kind.ts";
 
@@ -41,7 +41,7 @@ export class WorkManifest {
     this.digest = body.metadata.annotations?.[annotations.digest] ?? "";
     this.bytes = Buffer.byteLength(toJson(body));
     this.isImplied = this.digest === implied;
-    this.wave = this.isImplied ? Number.MIN_SAFE_INTEGER : (waveOf(body) ?? 0);
+    this.wave = this.isImplied ? beforeAllWaves : (waveOf(body) ?? 0);
     this.isOrphaned = this.isImplied || isProtected(body) || valueAt(body, protectedContainerPath) !== undefined;
   }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { releaseRecord } from "../../api/inventory.ts";
+import { parseStored } from "../../api/json.ts";
 import { annotations, fieldManager } from "../../api/keys.ts";
 import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
@@ -105,7 +106,7 @@ export function readWork(
   rules = HealthRules.none,
 ): Work {
   const { name, namespace = "", uid = "", resourceVersion = "", generation, ...metadata } = work.metadata;
-  const stated = parseAnnotation(metadata.annotations?.[annotations.shipment]);
+  const stated = parseStored(workAnnotation, metadata.annotations?.[annotations.shipment]);
   const unreadable: Work = {
     cluster: namespace,
     name,
@@ -157,7 +158,7 @@ export function readWork(
 
 /** Undefined for a work that no Subscription wrote. */
 export function versionOf({ metadata }: ManifestWork): WorkVersion | undefined {
-  const stated = parseAnnotation(metadata.annotations?.[annotations.shipment]);
+  const stated = parseStored(workAnnotation, metadata.annotations?.[annotations.shipment]);
   return stated && versionIn(stated);
 }
 
@@ -193,14 +194,6 @@ function hasOtherWriter({ metadata }: ManifestWork): boolean {
   return (metadata.managedFields ?? []).some(
     ({ manager, fieldsV1 }) => manager !== fieldManager && valueAt(fieldsV1, ["f:spec", "f:workload", "f:manifests"]),
   );
-}
-
-function parseAnnotation(text: string | undefined): WorkAnnotation | undefined {
-  try {
-    return workAnnotation.parse(JSON.parse(text ?? ""));
-  } catch {
-    return undefined;
-  }
 }
 
 function readManifests(

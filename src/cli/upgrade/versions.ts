@@ -2,7 +2,7 @@ import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-
 import { toJson } from "../../api/json.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { firstFew, truncate } from "../../api/text.ts";
-import { clusterClasses } from "../../clusterversion/cluster-api.ts";
+import { clusterClasses } from "../../api/topology/keys.ts";
 import { readInstallationObjects } from "../../clusterversion/installations.ts";
 import { type ClusterVersionRow, notesOf, versionRowsOf } from "../../controllers/upgrade/versions.ts";
 import { toYaml } from "../../manifest/print.ts";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { type ConditionUpdate, findCondition } from "../../api/conditions.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { type ManagedClusterAddOn, managedClusterAddOns } from "../../api/placement/managed-cluster-add-on.ts";
 import { foreignReason } from "../../api/reasons.ts";
-import { clusterConditions, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import { clusterCondition, type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
@@ -13,7 +13,7 @@ import { featureLabelChanges } from "./feature-labels.ts";
 
 /** The condition for every add-on of a cluster whose agent has stopped reporting. Undefined while the agent reports. */
 function unknownAvailabilityOf(cluster: ManagedCluster): ConditionUpdate | undefined {
-  const available = findCondition(cluster.status?.conditions, clusterConditions.available);
+  const available = clusterCondition(cluster, "available");
   if (available?.status !== "Unknown") return undefined;
   return { type: "Available", status: "Unknown", reason: foreignReason(available.reason), message: available.message };
 }

@@ -4,6 +4,7 @@ import type { KubeObject, Resource } from "../../api/object.ts";
 import { clusterDeployments } from "../../api/provisioning/hive.ts";
 import { hostedClusters } from "../../api/provisioning/hypershift.ts";
 import { type ManagedCluster, managedClusters } from "../../api/registration/managed-cluster.ts";
+import { clusterApiClusters } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import { hasOwnNamespace } from "./cluster-objects.ts";
@@ -21,7 +22,7 @@ export async function listNamespaceContents(
   { client, discovery }: Cluster,
   namespace: string,
 ): Promise<NamespaceContents> {
-  const clusterApi = await discovery.findAnyVersion("cluster.x-k8s.io", "Cluster");
+  const clusterApi = await discovery.findAnyVersion(clusterApiClusters.group, clusterApiClusters.kind);
   const more = clusterApi ? [clusterApi] : [];
   const listed = [clusterDeployments, hostedClusters, clusterCurators, ...more].map(async (resource: Resource) => {
     const items = await client.list<KubeObject>(resource, { namespace, metadataOnly: true }).catch(ignoreNotFound);

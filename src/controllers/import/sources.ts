@@ -2,6 +2,7 @@ import { annotations } from "../../api/keys.ts";
 import { type KubeObject, type ObjectRef, refKey, refOf } from "../../api/object.ts";
 import { type ClusterDeployment, clusterDeployments } from "../../api/provisioning/hive.ts";
 import { type HostedCluster, hostedClusters } from "../../api/provisioning/hypershift.ts";
+import { clusterApiClusters } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ControlLoop } from "../../kube/control-loop.ts";
 import { Informer } from "../../kube/informer.ts";
@@ -31,8 +32,7 @@ const sourceKinds: SourceKind[] = [
   },
   { ...hostedClusters, secretOf: ({ status }: HostedCluster) => status?.kubeconfig?.name },
   {
-    group: "cluster.x-k8s.io",
-    kind: "Cluster",
+    ...clusterApiClusters,
     metadataOnly: true,
     secretOf: ({ metadata }) => `${metadata.name}-kubeconfig`,
   },

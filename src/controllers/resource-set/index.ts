@@ -2,19 +2,13 @@ import { type CustomResourceDefinition, customResourceDefinitions } from "../../
 import { crdName } from "../../api/kind.ts";
 import type { Resource } from "../../api/object.ts";
 import { resourceSetBindings, resourceSets } from "../../api/resource-set/kinds.ts";
-import { clusterApiGroup } from "../../api/topology/keys.ts";
+import { clusterApiClusters } from "../../api/topology/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { ResourceSetController } from "./sets.ts";
 
-const clusters: Resource = {
-  group: clusterApiGroup,
-  version: "v1beta2",
-  kind: "Cluster",
-  plural: "clusters",
-  namespaced: true,
-};
+const clusters: Resource = { ...clusterApiClusters, version: "v1beta2", plural: "clusters", namespaced: true };
 const needed = [clusters, resourceSets, resourceSetBindings].map(crdName);
 const newestFirst = ["v1beta2", "v1beta1"];
 

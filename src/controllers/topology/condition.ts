@@ -9,7 +9,7 @@ import type { TopologyDecision } from "./decision/decide.ts";
 import { workerVersionPath } from "./decision/references.ts";
 import { versionAt, whyUpgradeUnfinished } from "./decision/upgrade.ts";
 
-export const conditionType = "TopologyReconciled";
+const conditionType = "TopologyReconciled";
 
 const subjects = {
   controlPlane: "ControlPlane",

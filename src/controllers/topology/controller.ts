@@ -1,28 +1,28 @@
 import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
-import { type Condition, type ConditionUpdate, findCondition } from "../../api/conditions.ts";
-import { valueAt } from "../../api/field-path.ts";
+import type { ConditionUpdate } from "../../api/conditions.ts";
 import { describeRef, fullName, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { firstFew } from "../../api/text.ts";
 import { capiVersionOf, hasTopology, readTopology } from "../../api/topology/cluster.ts";
-import { isPausedInClusterApi, withGeneration } from "../../api/topology/keys.ts";
+import { clusterApiClusters, isPausedInClusterApi, withGeneration } from "../../api/topology/keys.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { SyncResult } from "../../apply/result.ts";
+import { topologyConditionOf } from "../../clusterversion/cluster-api.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { admitsClasses, evidenceOfClusterApi, validatingWebhooks } from "./cluster-api-detection.ts";
-import { conditionType, notReconciled, reconciledCondition } from "./condition.ts";
+import { notReconciled, reconciledCondition } from "./condition.ts";
 import { EditDebouncer } from "./debounce.ts";
 import { ClassCache } from "./decision/class-rules.ts";
 import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
 import { refuseExternalPatches } from "./decision/external-patches.ts";
 import { completeCluster, deliver } from "./delivery.ts";
-import { clusterType, observe } from "./sources/observe.ts";
+import { observe } from "./sources/observe.ts";
 import { permittedObjects, providerGroupOf } from "./sources/permitted-objects.ts";
 import { type KindWatch, WatchedObjects } from "./sources/watched-objects.ts";
 
@@ -43,7 +43,7 @@ export class TopologyController extends LoopController {
   constructor(cluster: Cluster, pipeline: Pipeline) {
     super(cluster, "topology");
     const wake = (key: string): void => this.loop.add(key);
-    this.#objects = new ComputedObjects(cluster, pipeline, clusterType.kind, wake);
+    this.#objects = new ComputedObjects(cluster, pipeline, clusterApiClusters.kind, wake);
     this.#watched = new WatchedObjects(cluster, wake, () => wake(everyCluster));
     this.#webhooks = this.loop.watch(validatingWebhooks, (before, after) =>
       admitsClasses(before) === admitsClasses(after) ? [] : [everyCluster],
@@ -67,7 +67,7 @@ export class TopologyController extends LoopController {
   }
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const clusters = await this.#watched.watch(clusterType);
+    const clusters = await this.#watched.watch(clusterApiClusters);
     if (key === everyCluster) {
       for (const { metadata } of clusters?.cache.items() ?? []) this.loop.add(fullName(metadata));
       return undefined;
@@ -156,7 +156,7 @@ export class TopologyController extends LoopController {
   }
 
   async #report(clusters: KindWatch, declared: KubeObject, condition: ConditionUpdate): Promise<void> {
-    const before = findCondition(valueAt(declared, ["status", "conditions"]) as Condition[] | undefined, conditionType);
+    const before = topologyConditionOf(declared);
     // A v1beta1 condition has no such field, and one that the server drops would be written for ever.
     const observedGeneration = capiVersionOf(declared) === "v1beta2" ? declared.metadata.generation : undefined;
     const message = observedGeneration ? condition.message : withGeneration(condition.message, declared);

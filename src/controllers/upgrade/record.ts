@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { digestOf } from "../../api/json.ts";
+import { digestOf, parseStored } from "../../api/json.ts";
 import {
   hasEnded,
   isStream,
@@ -54,7 +54,7 @@ export const awaitingOthers = "conflict";
 
 /** One that is unreadable, or copied from another object, counts as absent. */
 export function storedRecordOf({ metadata }: ManagedClustersUpgrade): UpgradeRecord | undefined {
-  const parsed = parse(metadata.annotations?.[upgradeAnnotations.record]);
+  const parsed = parseStored(record, metadata.annotations?.[upgradeAnnotations.record]);
   return parsed?.uid === (metadata.uid ?? "") ? parsed : undefined;
 }
 
@@ -92,12 +92,4 @@ export function isRetryAsked(upgrade: ManagedClustersUpgrade): boolean {
 /** Nothing but an edit or a retry gives this upgrade more to do. */
 export function isIdle(upgrade: ManagedClustersUpgrade): boolean {
   return hasEnded(upgrade) && !isStream(upgrade) && !isRetryAsked(upgrade) && !storedRecordOf(upgrade)?.restart;
-}
-
-function parse(text = "{}"): UpgradeRecord | undefined {
-  try {
-    return record.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }

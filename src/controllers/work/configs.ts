@@ -1,3 +1,5 @@
+import { matchesGlob } from "../../api/glob.ts";
+import { workManager } from "../../api/keys.ts";
 import type { ObjectRef, Resource } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManifestConfig, ResourceIdentifier, WorkSpec } from "../../api/work/manifest-work.ts";
@@ -7,8 +9,6 @@ import { compileIgnoreFields } from "./ignore-fields.ts";
 /** Which of a work's settings apply to which of its manifests. */
 
 export type ManifestSettings = Pick<ManifestConfig, "updateStrategy" | "feedbackRules" | "conditionRules">;
-
-const defaultManager = "work-agent";
 
 /** For each setting, the first matching entry that states it wins. */
 export function settingsFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): ManifestSettings {
@@ -37,11 +37,11 @@ export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource):
   if (type === "ReadOnly") throw new Problem("ReadOnly", "it is read-only");
   const held = !isOrphaned(spec, ref, resource);
   if (type !== "ServerSideApply")
-    return { mode: type === "CreateOnly" ? "createOnly" : "replace", manager: defaultManager, force: true, held };
+    return { mode: type === "CreateOnly" ? "createOnly" : "replace", manager: workManager, force: true, held };
   const { fieldManager, force = false, ignoreFields } = serverSideApply ?? {};
   return {
     mode: "apply",
-    manager: fieldManager || defaultManager,
+    manager: fieldManager || workManager,
     force,
     held,
     leftToOthers: compileIgnoreFields(ignoreFields),
@@ -60,17 +60,4 @@ function identifies(
     matches(namespace, ref.namespace) &&
     matches(name, ref.name)
   );
-}
-
-/** Without a regular expression, which many stars would make slow. */
-export function matchesGlob(pattern: string, text: string): boolean {
-  const [first = "", ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return pattern === text;
-  let at = text.startsWith(first) ? first.length : -1;
-  for (const part of rest) {
-    const found = at < 0 ? -1 : text.indexOf(part, at);
-    at = found < 0 ? -1 : found + part.length;
-  }
-  return at >= 0 && text.length - at >= last.length && text.endsWith(last);
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../../api/problem.ts";
 import type { Selection } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Informer } from "../../kube/informer.ts";
-import type { ManifestObservation } from "./status.ts";
+import { fetchFailed, type ManifestObservation } from "./status.ts";
 import type { WorkItem } from "./workload.ts";
 
 /** Watches the objects that one work's rules read, so that feedback is pushed when it changes. */
@@ -49,11 +49,7 @@ export class FeedbackWatcher {
     try {
       await watch.informer.ready();
     } catch (error) {
-      return {
-        exists: undefined,
-        reason: "FetchingResourceFailed",
-        message: `Failed to fetch resource: ${messageOf(error)}`,
-      };
+      return fetchFailed(messageOf(error));
     }
     const object = watch.informer.get(ref);
     // The pipeline has seen an applied object, even if this watch has yet to.

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
 import type { InventoryEntry } from "../../api/inventory.ts";
-import { digestOf } from "../../api/json.ts";
+import { digestOf, parseStored } from "../../api/json.ts";
 import { groupKind, refKey } from "../../api/object.ts";
 import {
   type AppliedManifestWork,
@@ -13,10 +14,16 @@ import { type WorkVersion, workVersion } from "../../apply/works/work-version.ts
 import type { Cluster } from "../../kube/cluster.ts";
 import { writeStatus } from "../../kube/status.ts";
 
-/** By a hash of the identity: the digest, the hash of our fields, and the number of holders. */
-type Digests = Record<string, [digest: string, fields: string, holders: number]>;
-
 const digestsFormat = 1;
+
+/** The annotation's two parts are read apart, so that damaged digests do not lose the version. */
+const storedVersion = z.object({ version: workVersion });
+const storedDigests = z.object({
+  format: z.literal(digestsFormat),
+  /** By a hash of the identity: the digest, the hash of our fields, and the number of holders. */
+  objects: z.record(z.string(), z.tuple([z.string(), z.string(), z.number()])),
+});
+
 /** Annotations are limited to 256 KiB. An object without a stored digest costs one needless write after a restart. */
 const mostDigests = 3000;
 
@@ -42,12 +49,12 @@ export class AppliedWorkInventory extends MemoryInventory {
       resources: appliedWork.status?.appliedResources ?? [],
       digests: appliedWork.metadata.annotations?.[workAnnotations.inventory],
     };
-    this.#version = parseVersion(this.#saved.digests);
+    this.#version = parseStored(storedVersion, this.#saved.digests)?.version;
   }
 
   static async load(cluster: Cluster, appliedWork: AppliedManifestWork): Promise<AppliedWorkInventory> {
     const inventory = new AppliedWorkInventory(cluster, appliedWork);
-    const digests = parseDigests(inventory.#saved.digests);
+    const digests = parseStored(storedDigests, inventory.#saved.digests)?.objects ?? {};
     for (const { group = "", version, resource: plural, namespace = "", name, uid } of inventory.#saved.resources) {
       const resource = await cluster.discovery.findByPlural(group, plural, version);
       if (!resource) continue; // Its objects went with its CRD.
@@ -123,23 +130,5 @@ export class AppliedWorkInventory extends MemoryInventory {
     return objects.length > 0 || this.#version
       ? JSON.stringify({ format: digestsFormat, objects: Object.fromEntries(objects), version: this.#version })
       : undefined;
-  }
-}
-
-function parseVersion(text: string | undefined): WorkVersion | undefined {
-  try {
-    return workVersion.parse(JSON.parse(text ?? "").version);
-  } catch {
-    return undefined;
-  }
-}
-
-function parseDigests(text: string | undefined): Digests {
-  try {
-    const { format, objects } = JSON.parse(text ?? "{}");
-    const isSound = format === digestsFormat && Object.values(objects).every(Array.isArray);
-    return isSound ? objects : {};
-  } catch {
-    return {};
   }
 }

@@ -1,3 +1,4 @@
+import { parseJsonPointer } from "../../api/field-path.ts";
 import { isRecord } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 
@@ -83,10 +84,7 @@ function compileSearch(text: string): (root: unknown, meter: Meter) => Match[] {
 export function compileJsonPointer(text: string): JsonPath {
   if (!text.startsWith("/"))
     throw new Problem("InvalidJsonPath", `the pointer "${text.slice(0, 200)}" must start with a slash`);
-  const keys = text
-    .slice(1)
-    .split("/")
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const keys = parseJsonPointer(text);
   const step =
     (key: string) =>
     (match: Match): Match[] =>

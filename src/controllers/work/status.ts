@@ -28,6 +28,10 @@ export type ManifestObservation =
       readonly message: string;
     };
 
+export function fetchFailed(why: string): ManifestObservation {
+  return { exists: undefined, reason: "FetchingResourceFailed", message: `Failed to fetch resource: ${why}` };
+}
+
 export interface ManifestReport {
   readonly item: WorkItem;
   readonly failure: ApplyFailure | undefined;

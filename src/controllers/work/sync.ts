@@ -16,8 +16,7 @@ import { ExecutorAccount } from "./executor.ts";
 import { FeedbackWatcher } from "./feedback-watcher.ts";
 import type { AppliedWorkInventory } from "./inventory.ts";
 import { policyOf } from "./policy.ts";
-import type { WorkOutcome } from "./status.ts";
-import { completedIn, type ManifestObservation, type ManifestReport } from "./status.ts";
+import { completedIn, fetchFailed, type ManifestObservation, type ManifestReport, type WorkOutcome } from "./status.ts";
 import { isReadOnly, itemsOf, manifestsOf, type WorkItem } from "./workload.ts";
 
 /** The result of the last sync of one generation of a work. */
@@ -118,7 +117,7 @@ export class WorkSync {
       const hasRules = item.settings.feedbackRules || item.settings.conditionRules;
       if (isApplied && !hasRules) reports.push({ item, failure, observed: { exists: true } });
       else if (failure && ++failures > mostFailuresWatched)
-        reports.push({ item, failure, observed: unknown("too many manifests have failed") });
+        reports.push({ item, failure, observed: fetchFailed("too many manifests have failed") });
       else
         reports.push({ ...(await this.#observe(item, failure, isApplied, executor)), hasCompleted: isComplete(item) });
     }
@@ -145,7 +144,7 @@ export class WorkSync {
       if (item.resource) await executor.require(["get"], item.ref, item.resource);
     } catch (error) {
       const { reason, message } = asProblem(error, "Forbidden");
-      return { item, failure: failure ?? failed(reason, message), observed: unknown(messageOf(error)) };
+      return { item, failure: failure ?? failed(reason, message), observed: fetchFailed(messageOf(error)) };
     }
     const observed = await this.#watcher.observe(item, isApplied);
     return {
@@ -161,8 +160,4 @@ export class WorkSync {
     if (!runsOnce || !resource || !observed.exists || observed.object) return false;
     return (await this.#spoke.client.get(resource, ref)) === undefined;
   }
-}
-
-function unknown(why: string): ManifestObservation {
-  return { exists: undefined, reason: "FetchingResourceFailed", message: `Failed to fetch resource: ${why}` };
 }

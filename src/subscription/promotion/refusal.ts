@@ -1,5 +1,5 @@
 import type { Channel } from "../../api/channel.ts";
-import { annotations, listIn } from "../../api/keys.ts";
+import { allowsNamespace, annotations } from "../../api/keys.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { upstreamOf } from "../../api/promotion.ts";
@@ -44,8 +44,8 @@ export function refusalOf(input: RefusalInput): Problem | undefined {
 }
 
 export function isOpenTo({ metadata }: Subscription, from: string, upstream: Subscription | undefined): boolean {
-  const allowed = listIn(upstream?.metadata.annotations?.[annotations.allowedNamespaces]);
-  return [parseFullName(from).namespace, ...allowed].some((each) => each === metadata.namespace || each === "*");
+  const { namespace = "" } = metadata;
+  return parseFullName(from).namespace === namespace || allowsNamespace(upstream, namespace);
 }
 
 function forbidden({ subscription, from, account }: RefusalInput): Problem {

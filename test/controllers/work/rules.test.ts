@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { matchesGlob } from "../../../src/api/glob.ts";
 import { Problem } from "../../../src/api/problem.ts";
-import { matchesGlob } from "../../../src/controllers/work/configs.ts";
 import { feedbackOf } from "../../../src/controllers/work/feedback.ts";
 import { compileIgnoreFields } from "../../../src/controllers/work/ignore-fields.ts";
 import { compileJsonPath } from "../../../src/controllers/work/json-path.ts";

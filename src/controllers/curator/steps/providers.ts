@@ -1,6 +1,6 @@
 import { type Secret, secrets } from "../../../api/builtin.ts";
 import { type ClusterCurator, defaultTowerSecret } from "../../../api/curator/cluster-curator.ts";
-import { annotations, listIn } from "../../../api/keys.ts";
+import { allowsNamespace, annotations } from "../../../api/keys.ts";
 import { fullName, type Named, parseFullName, typeMeta } from "../../../api/object.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { curatorManager } from "../patches.ts";
@@ -29,8 +29,7 @@ export async function readProviderSecret(client: KubeClient, { metadata, spec }:
     throw stepFailure("spec.providerCredentialPath must name a Secret, as namespace/name");
   const where = parseFullName(path, namespace);
   const secret = await client.get(secrets, where);
-  const allowed = [where.namespace, ...listIn(secret?.metadata.annotations?.[annotations.allowedNamespaces])];
-  if (secret && (allowed.includes(namespace) || allowed.includes("*"))) return secret;
+  if (secret && (where.namespace === namespace || allowsNamespace(secret, namespace))) return secret;
   // One message for both, so that it tells nothing about another namespace.
   throw stepFailure(
     where.namespace === namespace

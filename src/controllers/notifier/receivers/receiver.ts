@@ -1,4 +1,4 @@
-import { globMatcher } from "../../../api/hub-scope.ts";
+import { matchesGlob } from "../../../api/glob.ts";
 import { isGitHost, type Notifier } from "../../../api/notifier.ts";
 import { fullName } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
@@ -59,7 +59,7 @@ export function receiverOf(
 function checkHost({ host, hostname, port }: URL, allowed: readonly string[] | undefined): void {
   const matches = (pattern: string): boolean => {
     const [names = "", ports = ""] = pattern.toLowerCase().split(/:(?=[\d*]+$)/);
-    return globMatcher([names])(hostname) && globMatcher([ports])(port);
+    return matchesGlob(names, hostname) && matchesGlob(ports, port);
   };
   if (!allowed || allowed.some(matches)) return;
   const message = `a tenant's Notifier may not reach ${host}; ask an administrator to add it to the hub's --notifier-host`;

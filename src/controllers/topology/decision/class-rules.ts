@@ -1,3 +1,4 @@
+import { parseJsonPointer } from "../../../api/field-path.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
 import { workerLists } from "../../../api/topology/cluster.ts";
@@ -12,7 +13,6 @@ import { isTemplateType } from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
 import { checkTemplate } from "../template/index.ts";
 import { discoversVariables } from "./external-patches.ts";
-import { segmentsOf } from "./json-patch.ts";
 import { repeated } from "./maps.ts";
 import { nameFrom } from "./names.ts";
 import { selects } from "./patches.ts";
@@ -112,7 +112,7 @@ function selectorErrors(selector: PatchSelector, { templates }: ClusterClass): s
 
 function operationErrors({ op, path, value, valueFrom = {} }: PatchOperation, clusterClass: ClusterClass): string[] {
   if (!path.startsWith("/spec")) return ["the path must start with /spec"];
-  if (segmentsOf(path).some((segment) => /^\d+$/.test(segment) && (op !== "add" || segment !== "0"))) {
+  if (parseJsonPointer(path).some((segment) => /^\d+$/.test(segment) && (op !== "add" || segment !== "0"))) {
     return ["a list can only be added to, at 0 or -"];
   }
   if (op === "remove") return [];

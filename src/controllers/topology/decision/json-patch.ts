@@ -1,17 +1,11 @@
+import { parseJsonPointer } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import type { PatchOperation } from "../../../api/topology/cluster-class.ts";
 
-export function segmentsOf(pointer: string): string[] {
-  return pointer
-    .split("/")
-    .slice(1)
-    .map((segment) => segment.replaceAll("~1", "/").replaceAll("~0", "~"));
-}
-
 /** A copy of `document` after one JSON Patch operation. Throws a Problem if the path leads nowhere. */
 export function patched(document: unknown, op: PatchOperation["op"], pointer: string, value: unknown): unknown {
-  const segments = segmentsOf(pointer);
+  const segments = parseJsonPointer(pointer);
   const visit = (node: unknown, depth: number): unknown => {
     const key = segments[depth] as string;
     const isLast = depth === segments.length - 1;

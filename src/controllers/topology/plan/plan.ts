@@ -14,7 +14,14 @@ import { Problem } from "../../../api/problem.ts";
 import { subscriptions } from "../../../api/subscription.ts";
 import { classRefOf, hasTopology } from "../../../api/topology/cluster.ts";
 import { readClusterClass } from "../../../api/topology/cluster-class.ts";
-import { isClusterApi, isTemplateType, isTopologyOwned, topologyAnnotations } from "../../../api/topology/keys.ts";
+import {
+  clusterApiClusters,
+  clusterClasses,
+  isClusterApi,
+  isTemplateType,
+  isTopologyOwned,
+  topologyAnnotations,
+} from "../../../api/topology/keys.ts";
 import { invalidObject } from "../../../api/topology/parse.ts";
 import { mergePatched } from "../../../apply/fields/diff.ts";
 import { withHandOffs } from "../../../apply/rules/hand-off.ts";
@@ -26,7 +33,7 @@ import { decideTopology, type TopologyDecision } from "../decision/decide.ts";
 import { templateRefOf } from "../decision/references.ts";
 import { skipsVersionChecks, versionAt, whyUpgradeUnfinished } from "../decision/upgrade.ts";
 import { ListedObjects, type PlanSource } from "../sources/listed-objects.ts";
-import { classType, clusterType, observe } from "../sources/observe.ts";
+import { observe } from "../sources/observe.ts";
 import { effectOf, type TopologyEffect } from "./effect.ts";
 
 export interface PlanRequest {
@@ -63,9 +70,11 @@ export async function planTopologies(live: PlanSource, request: PlanRequest): Pr
   const keys = new Set(touched.map(refKey));
   const namespaces = [...new Set(touched.map(({ namespace }) => namespace))];
   const hasTemplates = touched.some(({ kind }) => kind.endsWith("Template"));
-  const users = hasTemplates ? (await after.all(classType, namespaces)).filter((object) => usesAny(object, keys)) : [];
+  const users = hasTemplates
+    ? (await after.all(clusterClasses, namespaces)).filter((object) => usesAny(object, keys))
+    : [];
   const classes = new Set(
-    [...touched, ...users.map(refOf)].filter((ref) => groupKind(ref) === groupKind(classType)).map(fullName),
+    [...touched, ...users.map(refOf)].filter((ref) => groupKind(ref) === groupKind(clusterClasses)).map(fullName),
   );
 
   const isReached = (cluster: KubeObject): boolean => {
@@ -76,7 +85,7 @@ export async function planTopologies(live: PlanSource, request: PlanRequest): Pr
   };
   const candidates =
     classes.size > 0
-      ? await after.all(clusterType, namespaces)
+      ? await after.all(clusterApiClusters, namespaces)
       : changed.filter((object) => isClusterApi(object, "Cluster"));
   const clusters = candidates
     .filter((cluster) => isReached(cluster) && !cluster.metadata.deletionTimestamp)

@@ -1,7 +1,7 @@
 import { groupKind, type KubeObject } from "../../../api/object.ts";
 import { readTopology } from "../../../api/topology/cluster.ts";
 import type { TemplateUse } from "../../../api/topology/cluster-class.ts";
-import { clusterApiGroup } from "../../../api/topology/keys.ts";
+import { clusterApiGroup, clusterClasses } from "../../../api/topology/keys.ts";
 import { ClassCache } from "../decision/class-rules.ts";
 import { shimRefOf } from "../decision/current.ts";
 import type { ObservedTopology } from "../decision/decide.ts";
@@ -29,9 +29,6 @@ export interface ObjectSource {
   byCluster(type: KindChoice, namespace: string, clusterName: string): Promise<KubeObject[]>;
 }
 
-export const clusterType: KindChoice = { group: clusterApiGroup, kind: "Cluster" };
-export const classType: KindChoice = { group: clusterApiGroup, kind: "ClusterClass" };
-
 const machineKinds = ["MachineDeployment", "MachinePool", "MachineHealthCheck", "MachineSet", "Machine"];
 
 /** Reads all that the decision about one Cluster needs. Throws a Problem if it or its class is malformed. */
@@ -42,7 +39,7 @@ export async function observe(
 ): Promise<ObservedTopology> {
   const topology = readTopology(cluster);
   const { namespace, name, capiVersion } = topology;
-  const classObject = await source.get({ ...classType, version: capiVersion, ...topology.classRef });
+  const classObject = await source.get({ ...clusterClasses, version: capiVersion, ...topology.classRef });
   if (!classObject) return { cluster, clusterClass: undefined, objects: [] };
   const clusterClass = classes.validate(classObject);
   const { templates, infrastructure, controlPlane } = clusterClass;

@@ -1,10 +1,10 @@
-import { annotations, listIn } from "../../../api/keys.ts";
+import { allowsNamespace, annotations } from "../../../api/keys.ts";
 import { fullName, groupKind, type KubeObject, refKey } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import type { Topology } from "../../../api/topology/cluster.ts";
-import { clusterApiGroup } from "../../../api/topology/keys.ts";
+import { clusterApiGroup, clusterClasses } from "../../../api/topology/keys.ts";
 import { shimRefOf } from "../decision/current.ts";
-import { classType, type KindChoice, type ObjectSource } from "./observe.ts";
+import type { KindChoice, ObjectSource } from "./observe.ts";
 
 /** The controller reads and writes with its own rights, which a Cluster's author must not be able to borrow. */
 
@@ -28,9 +28,8 @@ export function permittedObjects(source: ObjectSource, topology: Topology, crds:
     async get(ref) {
       if (refKey(ref) !== refKey(shimRefOf(topology))) checkKind(ref);
       const object = await source.get(ref);
-      if (groupKind(ref) !== groupKind(classType) || ref.namespace === topology.namespace) return object;
-      const allowed = listIn(object?.metadata.annotations?.[annotations.allowedNamespaces]);
-      if (allowed.includes(topology.namespace) || allowed.includes("*")) return object;
+      if (groupKind(ref) !== groupKind(clusterClasses) || ref.namespace === topology.namespace) return object;
+      if (allowsNamespace(object, topology.namespace)) return object;
       // One message for both, so that it tells nothing about another namespace.
       throw new Problem(
         "ClassNotFound",
