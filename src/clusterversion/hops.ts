@@ -14,7 +14,7 @@ export interface UpgradeGoal {
   readonly image?: string | undefined;
 }
 
-export interface Block {
+export interface UpgradeBlock {
   readonly action: "block";
   /** `consent` needs a person. `offers` may only be lagging behind a change. `health` is the cluster's own trouble. */
   readonly cause: "consent" | "offers" | "health";
@@ -23,7 +23,7 @@ export interface Block {
 
 export type NextHop =
   | { readonly action: "none" }
-  | Block
+  | UpgradeBlock
   /** The cluster shows what a channel offers only once it follows it. */
   | { readonly action: "switch"; readonly channel: string | undefined }
   /** `gates` are to be acknowledged first. */
@@ -32,7 +32,7 @@ export type NextHop =
 /** Listed among the acknowledgements, these let a cluster go that would otherwise be blocked. */
 export const waivers = { failing: "Failing", multiArchitecture: "MultiArchitecture" } as const;
 
-export function block(cause: Block["cause"], why: string): Block {
+export function block(cause: UpgradeBlock["cause"], why: string): UpgradeBlock {
   return { action: "block", cause, why };
 }
 
@@ -74,7 +74,11 @@ export function nextHop(goal: UpgradeGoal, facts: OpenShiftFacts, acknowledged: 
   return block("offers", `${wanted} offered to ${from} in ${facts.channel ?? "any channel"}`);
 }
 
-function objectionOf(facts: OpenShiftFacts, isMinor: boolean, acknowledged: readonly string[]): Block | undefined {
+function objectionOf(
+  facts: OpenShiftFacts,
+  isMinor: boolean,
+  acknowledged: readonly string[],
+): UpgradeBlock | undefined {
   if (facts.failing !== undefined && !acknowledged.includes(waivers.failing))
     return block("health", `it is failing: ${facts.failing}`);
   if (!isMinor) return undefined;

@@ -9,8 +9,7 @@ import { decideRemoval, holderFacts, inDeletionOrder } from "../rules/removal.ts
 import { listContents } from "../sync/containers.ts";
 import { deleteObject } from "../sync/delete.ts";
 import { awaitDeletion } from "../sync/lingering.ts";
-import type { Pass } from "../sync/pass.ts";
-import { attemptRemovals } from "../sync/pass.ts";
+import { attemptRemovals, type Pass } from "../sync/pass.ts";
 import type { Sharing } from "./sharing.ts";
 import { setHeld } from "./write.ts";
 

@@ -1,7 +1,6 @@
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import type { KubeObject, ObjectRef, Resource } from "../../api/object.ts";
-import { refKey } from "../../api/object.ts";
+import { type KubeObject, type ObjectRef, type Resource, refKey } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ServedResource } from "../../kube/discovery.ts";
 import type { Manifest } from "../../manifest/manifest.ts";

@@ -30,7 +30,10 @@ export function reasonToKeepInWorks(works: readonly Work[], diff: WorkDiff, key:
   return reasonToKeepConfig(newestProgress(works)?.formerUsers?.[key], findIn(diff));
 }
 
-/** What waits piles up while a workload fails to roll out. Left uncounted, its deletion would look like everything. */
+/**
+ * The number of objects against which the size of a deletion is judged. Old ConfigMaps and Secrets pile up while a
+ * workload fails to roll out, and unless they are counted, deleting them would look like deleting everything.
+ */
 export function sizeWithKeptConfig(works: readonly Work[]): number | undefined {
   const progress = newestProgress(works);
   return progress && progress.size + Object.keys(progress.formerUsers ?? {}).length;

@@ -5,8 +5,16 @@ import { truncate } from "../../api/text.ts";
 import type { FeedbackValue, ManifestWork } from "../../api/work/manifest-work.ts";
 import { type CustomRule, HealthRules } from "../rules/custom-health.ts";
 import { followsCustomRule, healthOf, ignoresHealth, isOwnSubscription } from "../rules/health.ts";
-import type { Health, StatusField } from "../rules/health-checks.ts";
-import { anyCondition, healthy, progressing, standardConditions, unknown, unobserved } from "../rules/health-checks.ts";
+import {
+  anyCondition,
+  type Health,
+  healthy,
+  progressing,
+  type StatusField,
+  standardConditions,
+  unknown,
+  unobserved,
+} from "../rules/health-checks.ts";
 import { rulesFor } from "../rules/kinds.ts";
 import { markOn } from "../rules/ownership.ts";
 import { digestPath, type WorkManifest } from "./work-manifest.ts";

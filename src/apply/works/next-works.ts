@@ -1,11 +1,9 @@
 import { beforeAllWaves, findStepBlockers, findWaveBlocker } from "../rules/waves.ts";
 import type { DesiredObjects } from "./desired-objects.ts";
-import type { Orphaning } from "./orphaning.ts";
-import { hasWrongRules } from "./orphaning.ts";
+import { hasWrongRules, type Orphaning } from "./orphaning.ts";
 import { overflowOf, pack, type WorkContents } from "./packing.ts";
 import { isApplied, statusIn, type Work } from "./work.ts";
-import type { ManifestChange, WorkDiff } from "./work-diff.ts";
-import { manifestToSend } from "./work-diff.ts";
+import { type ManifestChange, manifestToSend, type WorkDiff } from "./work-diff.ts";
 import type { WorkManifest } from "./work-manifest.ts";
 
 /** What the next write to a cluster's works may do. */

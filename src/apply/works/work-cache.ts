@@ -172,7 +172,7 @@ export class WorkCache {
     this.#informer.stop();
   }
 
-  /** Generated values are no work of the digest, and may differ from cluster to cluster. */
+  /** Generated values are no part of the digest, and may differ from cluster to cluster. */
   #intern(manifest: WorkManifest): WorkManifest {
     if (generatedValuesOf(manifest.body).length > 0) return manifest;
     const key = `${manifest.key} ${manifest.digest} ${manifest.bytes}`;

@@ -7,8 +7,7 @@ import { ignoredPaths } from "../rules/hand-off.ts";
 import { isCrd } from "../rules/kinds.ts";
 import { fieldManagerOf, keepsGenerated } from "./fallbacks.ts";
 import { feedbackPathsFor, uidFeedback } from "./feedback.ts";
-import type { Orphaning } from "./orphaning.ts";
-import { needsRule } from "./orphaning.ts";
+import { needsRule, type Orphaning } from "./orphaning.ts";
 import type { WorkExecutor } from "./work.ts";
 import type { WorkManifest } from "./work-manifest.ts";
 

@@ -129,7 +129,7 @@ export function readWork(
     const isSameSpec =
       earlier?.uid === uid && earlier.generation === generation && earlier.progress?.at === stated.stamp.at;
     const manifests = isSameSpec ? earlier.manifests : readManifests(work, stated, intern);
-    // Neither sign is enough alone: a restored backup has another writer, and the server may tidy what we sent.
+    // Both are needed: a restored backup has another writer too, and the checksum changes if the server tidies a body.
     const isEdited = hasOtherWriter(work) && WorkManifest.checksum([...manifests.values()]) !== stated.seal;
     const { index, stamp: progress } = stated;
     const oneOfEachKind = new Map(Array.from(manifests.values(), (each) => [groupKind(each.ref), each]));

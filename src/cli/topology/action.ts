@@ -42,10 +42,10 @@ export async function planCommand(flags: Flags): Promise<void> {
   }
 
   const { withCluster } = await import("../connect.ts");
-  const { ServedObjects } = await import("../../controllers/topology/sources/served-objects.ts");
+  const { FetchedObjects } = await import("../../controllers/topology/sources/fetched-objects.ts");
   try {
     await withCluster({ ...flags, context }, (cluster, namespace) =>
-      plan(new ServedObjects(cluster), input, stated ?? namespace, flags),
+      plan(new FetchedObjects(cluster), input, stated ?? namespace, flags),
     );
   } catch (error) {
     const isUnusable =

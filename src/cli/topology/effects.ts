@@ -34,9 +34,9 @@ export async function topologyEffects(
   };
   if (request.changed.length + request.removed.length === 0) return [];
   const { planTopologies } = await import("../../controllers/topology/plan/plan.ts");
-  const { ServedObjects } = await import("../../controllers/topology/sources/served-objects.ts");
+  const { FetchedObjects } = await import("../../controllers/topology/sources/fetched-objects.ts");
   try {
-    const { effects } = await planTopologies(new ServedObjects(cluster), request);
+    const { effects } = await planTopologies(new FetchedObjects(cluster), request);
     return effects.filter(({ changes, replacements, problem }) => problem || changes.length + replacements.length > 0);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

@@ -14,7 +14,7 @@ import { type ProbeAnswer, probeClusters } from "../../controllers/upgrade/probe
 import { isIdle } from "../../controllers/upgrade/record.ts";
 import { isUnreachable } from "../../controllers/upgrade/selection.ts";
 import { settingsOf, type UpgradeSettings } from "../../controllers/upgrade/settings.ts";
-import { readSurroundings } from "../../controllers/upgrade/snapshot.ts";
+import { readRelatedObjects } from "../../controllers/upgrade/snapshot.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { toYaml } from "../../manifest/print.ts";
@@ -88,7 +88,7 @@ async function planOf(
   ]);
   const unread: string[] = [];
   const decision = decide({
-    ...(await readSurroundings(
+    ...(await readRelatedObjects(
       listAllowed(cluster, (message) => unread.push(message)),
       upgrade,
       settings,

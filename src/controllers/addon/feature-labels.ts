@@ -8,7 +8,7 @@ const values = { True: "available", False: "unhealthy", Unknown: "unreachable" }
 const longestName = 63 - "addon-".length;
 
 /** Undefined for an add-on that is to have no label. */
-export function featureOf(addOn: ManagedClusterAddOn | undefined): string | undefined {
+function featureOf(addOn: ManagedClusterAddOn | undefined): string | undefined {
   if (!addOn || addOn.metadata.deletionTimestamp || addOn.metadata.name.length > longestName) return undefined;
   return values[findCondition(addOn.status?.conditions, "Available")?.status ?? "Unknown"];
 }

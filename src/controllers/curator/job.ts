@@ -1,8 +1,7 @@
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { stepSummaries } from "../../api/curator/steps.ts";
-import type { ObjectMeta } from "../../api/object.ts";
-import { controllerReference, type KubeObject, type ResourceOf, typeMeta } from "../../api/object.ts";
+import { controllerReference, type KubeObject, type ObjectMeta, type ResourceOf, typeMeta } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Flow, FlowStep } from "./override-job.ts";
 import { accountOf } from "./rbac.ts";

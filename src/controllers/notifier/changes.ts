@@ -21,20 +21,20 @@ export type Topic = { readonly event: NotifierEvent } & (
   | { readonly is: "over"; readonly announce?: Change }
 );
 
-export interface Observation {
+export interface ObservedTopics {
   /** A topic that is not among these stays as it is on record. */
   readonly topics: readonly Topic[];
   /** When to look again even if the object does not change. */
   readonly changesAt?: number | undefined;
 }
 
-export interface Decision extends Pick<Observation, "changesAt"> {
+export interface SubjectDecision extends Pick<ObservedTopics, "changesAt"> {
   /** Undefined when there is nothing to remember. */
   readonly state: SubjectState | undefined;
   readonly changes: readonly Change[];
 }
 
-export function decideEvents(before: SubjectState | undefined, { topics, changesAt }: Observation): Decision {
+export function decideEvents(before: SubjectState | undefined, { topics, changesAt }: ObservedTopics): SubjectDecision {
   const states: Record<string, TopicState> = { ...before?.topics };
   const changes: Change[] = [];
   for (const topic of topics) {
@@ -57,7 +57,7 @@ export function decideEvents(before: SubjectState | undefined, { topics, changes
 const failures: readonly NotifierEvent[] = ["Failed", "Degraded", "Unreachable", "DeletionsHeld", "ClusterFailed"];
 
 /** Those who wait for an object to recover must learn that it never will. */
-export function decideRemoval(before: SubjectState | undefined): Decision {
+export function decideRemoval(before: SubjectState | undefined): SubjectDecision {
   const removed: Change = { event: "Removed", reason: "NotFound", message: "it was in trouble, and no longer exists" };
   const changes = failures.some((event) => before?.topics?.[event]) ? [removed] : [];
   return { state: undefined, changes: [...changes, ...closeCommit(before?.commit, "the Subscription was deleted")] };
@@ -75,7 +75,7 @@ export function decideCommit(
   before: SubjectState | undefined,
   seen: (Explanation & { commit: CommitStatus }) | undefined,
   repeats: boolean,
-): Decision {
+): SubjectDecision {
   const known = before?.commit;
   const unchanged = { state: known && { commit: known }, changes: [] };
   if (!seen) return unchanged;

@@ -4,10 +4,10 @@ import type { Notification, Notifier, NotifierScope, Subject, SubjectState } fro
 import type { KubeObject } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { channelOf } from "../../subscription/settings.ts";
-import { chooseChanges, type Decision, decideCommit, decideEvents, decideRemoval } from "./changes.ts";
+import { chooseChanges, decideCommit, decideEvents, decideRemoval, type SubjectDecision } from "./changes.ts";
 import { commitStatusOf } from "./commit-status.ts";
 import { enqueue, withinLimits } from "./outbox.ts";
-import type { Chunk } from "./record.ts";
+import type { RecordChunk } from "./record.ts";
 import { matcherOf, parseSubjectKey, subjectOf } from "./scope.ts";
 import { observe } from "./topics.ts";
 
@@ -33,7 +33,7 @@ export interface NotifierInput {
 }
 
 export interface ChunkDecision {
-  readonly chunk: Chunk;
+  readonly chunk: RecordChunk;
   /** How many notifications were given up. */
   readonly dropped: number;
   /** By key, when to look at a subject again even if it does not change. */
@@ -43,11 +43,11 @@ export interface ChunkDecision {
 }
 
 /** A chunk of the record after a look at the subjects with these keys. Pure. */
-export function decideChunk(chunk: Chunk, keys: readonly string[], input: NotifierInput): ChunkDecision {
+export function decideChunk(chunk: RecordChunk, keys: readonly string[], input: NotifierInput): ChunkDecision {
   const { notifier, scope, recordedScope, objects, isDue, now } = input;
   const matcher = matcherOf(scope);
   const recorded = recordedScope?.commitStatuses === scope.commitStatuses ? matcherOf(recordedScope) : undefined;
-  // An event that was added to the Notifier may be about something that has long been so.
+  // An event that was just added to the Notifier is only recorded this time, since it may describe an old state.
   const sent = scope.events.filter((event) => recordedScope?.events.includes(event));
 
   const subjects = { ...chunk.subjects };
@@ -57,7 +57,7 @@ export function decideChunk(chunk: Chunk, keys: readonly string[], input: Notifi
   for (const key of keys) {
     const subject = parseSubjectKey(key);
     const object = objects.find(subject);
-    let decision: Decision = { state: undefined, changes: [] };
+    let decision: SubjectDecision = { state: undefined, changes: [] };
     try {
       if (object && matcher.selects(object)) decision = decideSubject(object, subjects[key], input);
       else if (!object && matcher.covers(subject)) decision = decideRemoval(subjects[key]);
@@ -85,13 +85,13 @@ export function decideChunk(chunk: Chunk, keys: readonly string[], input: Notifi
 }
 
 /** Whether there is a request for a test that chunk 0 does not have as served. */
-export function asksForTest({ metadata, spec }: Notifier, first: Chunk): boolean {
+export function asksForTest({ metadata, spec }: Notifier, first: RecordChunk): boolean {
   const test = metadata.annotations?.[annotations.sendTest];
   return test !== undefined && test !== first.test && !spec.suspend;
 }
 
 /** Chunk 0 once the whole scope has been looked at, with a test message if one is asked for. Pure. */
-export function decideFirstChunk(chunk: Chunk, { notifier, scope, now }: NotifierInput): Chunk {
+export function decideFirstChunk(chunk: RecordChunk, { notifier, scope, now }: NotifierInput): RecordChunk {
   const { uid = "", annotations: stated } = notifier.metadata;
   const test = stated?.[annotations.sendTest];
   const isAsked = asksForTest(notifier, chunk) && !scope.commitStatuses;
@@ -104,7 +104,7 @@ function decideSubject(
   stored: KubeObject,
   before: SubjectState | undefined,
   { scope, objects, repeatsStatuses, now }: NotifierInput,
-): Decision {
+): SubjectDecision {
   const object = stored.kind === subscriptions.kind ? objects.withStatus(stored as Subscription) : stored;
   if (!object) return { state: before, changes: [] };
   if (!scope.commitStatuses) return decideEvents(before, observe(object, scope.events, now));

@@ -12,7 +12,7 @@ import { typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { KubeClient } from "../../kube/client.ts";
 
-export type Chunk = NotifierRecord["spec"];
+export type RecordChunk = NotifierRecord["spec"];
 
 /** Part of the format. One change rewrites one chunk, so a write carries this fraction of the record. */
 const chunkCount = 64;
@@ -44,16 +44,16 @@ export class RecordStore {
     return new RecordStore(client, metadata, stored);
   }
 
-  chunk(index: number): Chunk {
+  chunk(index: number): RecordChunk {
     return this.#stored.get(index)?.spec ?? { format: notifierRecordFormat, chunk: index, subjects: {}, pending: [] };
   }
 
-  chunks(): Chunk[] {
+  chunks(): RecordChunk[] {
     return Array.from(this.#stored.values(), ({ spec }) => spec);
   }
 
   /** Sends no request if nothing has changed. After a failure the store is out of date, and must be opened again. */
-  async save(chunk: Chunk): Promise<void> {
+  async save(chunk: RecordChunk): Promise<void> {
     const spec = asStored(chunk);
     if (isDeepStrictEqual(spec, this.chunk(spec.chunk))) return;
     const { namespace, name, uid = "" } = this.#owner;

@@ -21,7 +21,7 @@ export function notifierScopeOf({ metadata, spec }: Notifier, isTrusted: boolean
   const isHeard = (kind: string): boolean =>
     commitStatuses ? kind === subscriptions.kind : isTrusted || kind !== managedClusters.kind;
   const { selector } = spec;
-  // One message about a cluster says what one for each of its Subscriptions would, to those who are sure to get it.
+  // A Notifier that gets every ClusterFailed has no need of an Unreachable from each Subscription on that cluster.
   const hearsEveryCluster = namespaces.includes("*") && !selector;
   const events = spec.events ?? notifierEvents.filter((event) => !(hearsEveryCluster && event === "Unreachable"));
   return { kinds: kinds.filter(isHeard), namespaces, events, commitStatuses, ...(selector && { selector }) };

@@ -7,7 +7,7 @@ import type { ReceiverRequest } from "./receivers/request.ts";
 
 const minute = 60_000;
 
-export const sendLimits = {
+const sendLimits = {
   backoff: { first: 1000, longest: 5 * minute },
   longestRetryAfter: 60 * minute,
   /** Attempts at a request whose content the receiver refuses. */

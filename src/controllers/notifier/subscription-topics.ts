@@ -5,7 +5,7 @@ import type { Subscription, SubscriptionState } from "../../api/subscription.ts"
 import { count, otherCommits, shortRevision, truncate } from "../../api/text.ts";
 import { judgeSubscription } from "../../verdict/subscription.ts";
 import type { Verdict } from "../../verdict/verdict.ts";
-import type { Explanation, Observation, Topic } from "./changes.ts";
+import type { Explanation, ObservedTopics, Topic } from "./changes.ts";
 
 /** A new Placement takes a moment to choose its clusters. */
 const noClustersGrace = 60_000;
@@ -20,7 +20,7 @@ export function observeSubscription(
   subscription: Subscription,
   events: readonly NotifierEvent[],
   now: number,
-): Observation {
+): ObservedTopics {
   const { metadata, status = {} } = subscription;
   const verdict = judgeDelivery(subscription, now);
   const { state, reason, message } = verdict;
@@ -31,7 +31,7 @@ export function observeSubscription(
   const isApplied = findCondition(status.conditions, "Ready")?.status === "True";
   const explanation = explain(verdict, status);
   const announce = { event: "Recovered", ...explanation } as const;
-  /** Only health ends trouble. Short of that, trouble that returns is news if all had been applied in between. */
+  /** Only a healthy verdict ends a topic. If it returns before that, it is news with a new key, or if all had applied. */
   const trouble = (event: NotifierEvent, key: string | false | undefined, why = explanation): Topic => {
     if (typeof key === "string") return { event, is: "active", key, keyDrifts: true, explanation: why };
     if (state === "healthy") return { event, is: "over", announce };
@@ -62,7 +62,7 @@ export function observeSubscription(
   ];
   const topics = [
     trouble("Failed", state === "failed" && change),
-    // Or else a Notifier would hear of recoveries from trouble that it had not asked about.
+    // Topics that the Notifier did not ask for end silently, or it would be told of their recovery.
     ...optional.map((topic): Topic => (events.includes(topic.event) ? topic : { event: topic.event, is: "over" })),
     ...approvalTopics(status),
     ...completionTopics(status, isApplied, isHalted),

@@ -9,11 +9,11 @@ import type { ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-
 import { judgeCluster } from "../../verdict/cluster.ts";
 import { judgeCuration, judgeUpgrade } from "../../verdict/operations.ts";
 import type { Verdict } from "../../verdict/verdict.ts";
-import type { Observation, Topic } from "./changes.ts";
+import type { ObservedTopics, Topic } from "./changes.ts";
 import { observeSubscription } from "./subscription-topics.ts";
 
 /** What an object's verdict means for each event of its kind. Pure. */
-export function observe(object: KubeObject, events: readonly NotifierEvent[], now: number): Observation {
+export function observe(object: KubeObject, events: readonly NotifierEvent[], now: number): ObservedTopics {
   if (object.kind === subscriptions.kind) return observeSubscription(object as Subscription, events, now);
   if (object.kind === managedClusters.kind) return observeCluster(object as ManagedCluster, now);
   if (object.kind === clusterCurators.kind) return observeCuration(object as ClusterCurator);
@@ -24,7 +24,7 @@ function active(event: NotifierEvent, key: string, { reason, message }: Verdict)
   return { event, is: "active", key, explanation: { reason, message } };
 }
 
-function observeCluster(cluster: ManagedCluster, now: number): Observation {
+function observeCluster(cluster: ManagedCluster, now: number): ObservedTopics {
   const verdict = judgeCluster(cluster, now);
   const { state, reason, changesAt } = verdict;
   const event = "ClusterFailed";
@@ -38,7 +38,7 @@ function observeCluster(cluster: ManagedCluster, now: number): Observation {
 }
 
 /** A result is known by the time of its condition, so the result of a retry is news, and an edit that starts nothing is not. */
-function observeUpgrade(upgrade: ManagedClustersUpgrade): Observation {
+function observeUpgrade(upgrade: ManagedClustersUpgrade): ObservedTopics {
   const verdict = judgeUpgrade(upgrade);
   const { state, reason } = verdict;
   const since = (type: string): string => findCondition(upgrade.status?.conditions, type)?.lastTransitionTime ?? "";
@@ -52,7 +52,7 @@ function observeUpgrade(upgrade: ManagedClustersUpgrade): Observation {
   return { topics: [...over, active("UpgradeSucceeded", since("Complete"), verdict)] };
 }
 
-function observeCuration(curator: ClusterCurator): Observation {
+function observeCuration(curator: ClusterCurator): ObservedTopics {
   const verdict = judgeCuration(curator);
   const { curation = "curation", job, since } = progressOf(curator);
   const key = `${job} ${since}`;

@@ -4,11 +4,11 @@ import { clusterApiFinalizer, sourceSecretType } from "../../api/resource-set/ke
 import type { ResourceSet, SourceRecord, SourceRef } from "../../api/resource-set/kinds.ts";
 import { compileSelector, type Matcher } from "../../api/selector.ts";
 import { isPausedInClusterApi } from "../../api/topology/keys.ts";
-import { type Content, describeSource, type ResourceSource } from "./sources.ts";
+import { describeSource, type ResourceSource, type SourceContent } from "./sources.ts";
 
 /** The pure decisions: which sets go to which Clusters, and which of their sources are due. */
 
-export function isServedByClusterApi({ metadata }: ResourceSet): boolean {
+function isServedByClusterApi({ metadata }: ResourceSet): boolean {
   return metadata.finalizers?.includes(clusterApiFinalizer) ?? false;
 }
 
@@ -60,7 +60,7 @@ export function refusalOf(listed: readonly ListedSource[]): string | undefined {
 export type SourceAction =
   | { readonly action: "keep" }
   | { readonly action: "report"; readonly message: string }
-  | { readonly action: "apply"; readonly content: Content };
+  | { readonly action: "apply"; readonly content: SourceContent };
 
 export function decide(
   set: ResourceSet,

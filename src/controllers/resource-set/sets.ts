@@ -9,8 +9,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
+import { ResourceSetApplier, type ResourceSetKinds, relevantFieldsOf } from "./applier.ts";
 import { isActive, isSameSource, type ListedSource, refusalOf, selectorOf, selects } from "./decide.ts";
-import { DeliveryController, type ResourceSetKinds, relevantFieldsOf } from "./delivery.ts";
 import { sourceResources } from "./sources.ts";
 
 const appliedCondition = (reason: Reason, message: string): ConditionUpdate => ({
@@ -20,16 +20,16 @@ const appliedCondition = (reason: Reason, message: string): ConditionUpdate => (
   message: truncate(message, 2000),
 });
 
-/** Runs the deliveries, and sums them up in each set's condition. Keys are sets. */
+/** Runs the applier, and sums its results up in each set's condition. Keys are sets. */
 export class ResourceSetController extends LoopController {
   readonly #kinds: ResourceSetKinds;
   readonly #sets: Informer<ResourceSet>;
-  readonly #delivery: DeliveryController;
+  readonly #applier: ResourceSetApplier;
 
   constructor(hub: Cluster, kinds: ResourceSetKinds) {
     super(hub, "resource-set");
     this.#kinds = kinds;
-    this.#delivery = new DeliveryController(hub, kinds, (key) => this.loop.add(key));
+    this.#applier = new ResourceSetApplier(hub, kinds, (key) => this.loop.add(key));
     this.#sets = this.loop.watchPrimary(kinds.sets);
     const keysOf = (key: string, concerns: (set: ResourceSet) => unknown = () => true): string[] => {
       const { namespace } = parseFullName(key);
@@ -47,17 +47,17 @@ export class ResourceSetController extends LoopController {
   }
 
   override async start(): Promise<void> {
-    await Promise.all([super.start(), this.#delivery.start()]);
+    await Promise.all([super.start(), this.#applier.start()]);
   }
 
   override async stop(): Promise<void> {
-    await Promise.all([super.stop(), this.#delivery.stop()]);
+    await Promise.all([super.stop(), this.#applier.stop()]);
   }
 
   protected async reconcile(key: string): Promise<undefined> {
     const set = this.#sets.get(key);
     if (!set || !isActive(set)) return;
-    const listed = await this.#delivery.list(set);
+    const listed = await this.#applier.list(set);
     const found = this.#conditionOf(set, listed);
     const { sets } = this.#kinds;
     const { generation } = set.metadata;
@@ -79,10 +79,10 @@ export class ResourceSetController extends LoopController {
     if (refusal) return appliedCondition("WrongSecretType", refusal);
 
     const isTarget = (cluster: KubeObject): boolean => selects(set, cluster) && !isPausedInClusterApi(cluster);
-    const results = this.#delivery.clusters
+    const results = this.#applier.clusters
       .items()
       .filter(isTarget)
-      .map((cluster) => ({ name: cluster.metadata.name, errors: this.#delivery.errorsOf(set, cluster) }));
+      .map((cluster) => ({ name: cluster.metadata.name, errors: this.#applier.errorsOf(set, cluster) }));
     const failed = results.flatMap(({ name, errors }) =>
       errors?.length ? [`Cluster ${name}: ${firstFew([...new Set(errors)])}`] : [],
     );

@@ -14,7 +14,7 @@ import { describeOrigin, describeRemark, type Manifest } from "../../manifest/ma
 
 export const sourceResources = { ConfigMap: configMaps, Secret: secrets } as const;
 
-export interface Content {
+export interface SourceContent {
   readonly state: "read";
   /** Cluster API's own hash, so that either controller can go on from the other's binding. */
   readonly hash: string;
@@ -24,7 +24,7 @@ export interface Content {
   readonly size: number;
 }
 
-export type ResourceSource = Content | { readonly state: "missing" } | { readonly state: "wrongType" };
+export type ResourceSource = SourceContent | { readonly state: "missing" } | { readonly state: "wrongType" };
 
 export function describeSource({ kind, name }: SourceRef): string {
   return `${kind} ${name}`;

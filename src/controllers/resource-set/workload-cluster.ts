@@ -101,7 +101,7 @@ export class WorkloadCluster {
   }
 }
 
-/** Bundles often repeat an object, such as their Namespace. The last one wins. */
+/** Manifests that were joined into one source often repeat an object, such as their Namespace. The last one wins. */
 function withoutRepeats(manifests: readonly Manifest[]): Manifest[] {
   return [...new Map(manifests.map((manifest) => [refKey(refOf(manifest.object)), manifest])).values()];
 }

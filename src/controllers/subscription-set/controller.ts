@@ -74,7 +74,10 @@ export class SubscriptionSetController extends LoopController {
     await client.delete(subscriptions, parent.metadata, { uid });
   }
 
-  /** What may go with a set: all that was approved when it was pruned, or else nothing. Null is a user's own order. */
+  /**
+   * The approval to pass on to the parent: what was approved when the set was pruned, or else empty, so that nothing
+   * goes. Null if a user deleted the set itself, which needs no approval.
+   */
   async #approvedWith({ metadata }: SubscriptionSet): Promise<string | null> {
     const { client } = this.cluster;
     const approved = metadata.annotations?.[annotations.approvedCascade];
@@ -87,7 +90,10 @@ export class SubscriptionSetController extends LoopController {
   }
 }
 
-/** The garbage collector soon drops the finalizer, but only after disowning the parent. One that we disown is unmarked. */
+/**
+ * Whether the set was deleted with `--cascade=orphan`. The garbage collector soon drops that finalizer, but only after it
+ * has disowned the parent. `#remove` disowns a parent too, and is told apart by removing the annotation as well.
+ */
 function isOrphaned(set: SubscriptionSet, { metadata }: Subscription): boolean {
   const isDisowned = !metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid);
   const isMarked = metadata.annotations?.[annotations.approvedCascade] !== undefined;

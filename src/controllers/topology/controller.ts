@@ -15,16 +15,16 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
+import { applyDecision, completeCluster } from "./apply.ts";
 import { admitsClasses, evidenceOfClusterApi, validatingWebhooks } from "./cluster-api-detection.ts";
 import { notReconciled, reconciledCondition } from "./condition.ts";
 import { EditDebouncer } from "./debounce.ts";
 import { ClassCache } from "./decision/class-rules.ts";
 import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
 import { refuseExternalPatches } from "./decision/external-patches.ts";
-import { completeCluster, deliver } from "./delivery.ts";
+import { CachedObjects, type KindWatch } from "./sources/cached-objects.ts";
 import { observe } from "./sources/observe.ts";
 import { permittedObjects, providerGroupOf } from "./sources/permitted-objects.ts";
-import { type KindWatch, WatchedObjects } from "./sources/watched-objects.ts";
 
 /** A key that names no Cluster. Reconciling it discovers the kind and queues every Cluster. */
 const everyCluster = "*";
@@ -33,7 +33,7 @@ const failed = "TopologyReconcileFailed";
 /** Keeps the objects of each Cluster that has a topology, where Cluster API's own controller does not. */
 export class TopologyController extends LoopController {
   readonly #objects: ComputedObjects;
-  readonly #watched: WatchedObjects;
+  readonly #cache: CachedObjects;
   readonly #webhooks: Informer<KubeObject & { webhooks?: { name: string }[] }>;
   readonly #crds: Informer<CustomResourceDefinition>;
   readonly #classes = new ClassCache();
@@ -44,7 +44,7 @@ export class TopologyController extends LoopController {
     super(cluster, "topology");
     const wake = (key: string): void => this.loop.add(key);
     this.#objects = new ComputedObjects(cluster, pipeline, clusterApiClusters.kind, wake);
-    this.#watched = new WatchedObjects(cluster, wake, () => wake(everyCluster));
+    this.#cache = new CachedObjects(cluster, wake, () => wake(everyCluster));
     this.#webhooks = this.loop.watch(validatingWebhooks, (before, after) =>
       admitsClasses(before) === admitsClasses(after) ? [] : [everyCluster],
     );
@@ -56,18 +56,18 @@ export class TopologyController extends LoopController {
   }
 
   protected override started(): Promise<void> {
-    this.#watched.start();
+    this.#cache.start();
     this.loop.add(everyCluster);
     return this.#objects.wakeRecorded();
   }
 
   override stop(): Promise<void> {
-    this.#watched.stop();
+    this.#cache.stop();
     return super.stop();
   }
 
   protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
-    const clusters = await this.#watched.watch(clusterApiClusters);
+    const clusters = await this.#cache.watch(clusterApiClusters);
     if (key === everyCluster) {
       for (const { metadata } of clusters?.cache.items() ?? []) this.loop.add(fullName(metadata));
       return undefined;
@@ -76,7 +76,7 @@ export class TopologyController extends LoopController {
     if (!clusters || !declared) {
       this.#leftToClusterApi.delete(key);
       this.#debouncer.forget(key);
-      this.#watched.forget(key);
+      this.#cache.forget(key);
       return this.#objects.forget(key);
     }
     if (!hasTopology(declared) || declared.metadata.deletionTimestamp) return void this.#objects.release(key);
@@ -85,7 +85,7 @@ export class TopologyController extends LoopController {
     if (!decision) return void this.#objects.release(key);
     const quietAt = this.#debouncer.until(key, decision, this.cluster.clock.now());
     if (quietAt) return quietAt;
-    const { result, isComplete } = await deliver(this.cluster, this.#objects, decision, signal);
+    const { result, isComplete } = await applyDecision(this.cluster, this.#objects, decision, signal);
     this.#recordEvents(declared, result);
     const stored = isComplete ? await completeCluster(this.cluster, clusters, declared, decision, result) : declared;
     const unowned = decision.deleted.filter((object) => !this.#objects.owns(key, object));
@@ -110,7 +110,7 @@ export class TopologyController extends LoopController {
     )
       return undefined;
     try {
-      const source = permittedObjects(this.#watched.readBy(key), readTopology(declared), () => this.#crds.items());
+      const source = permittedObjects(this.#cache.readBy(key), readTopology(declared), () => this.#crds.items());
       const observed = await observe(source, declared, this.#classes);
       if (this.#defersToClusterApi(declared, evidenceOfClusterApi(observed.objects, observed.clusterClass?.object)))
         return undefined;

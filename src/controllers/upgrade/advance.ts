@@ -9,11 +9,11 @@ import { followPlatform } from "./platform/follow.ts";
 import { ordersIn, platformWork } from "./platform/work.ts";
 import { isUnreachable } from "./selection.ts";
 import type { OperatorChoice, UpgradeSettings } from "./settings.ts";
-import { nextPhase, notStarted, type Phase, runningPhase, type UpgradeTarget } from "./target.ts";
+import { nextPhase, notStarted, runningPhase, type TargetPhase, type UpgradeTarget } from "./target.ts";
 
 /** How one cluster moves through its phases. */
 
-export function begin(target: UpgradeTarget, phase: Phase, context: UpgradeContext): UpgradeTarget {
+export function begin(target: UpgradeTarget, phase: TargetPhase, context: UpgradeContext): UpgradeTarget {
   const timer = { for: context.record[phase].digest, since: isoTime(context.now) };
   const begun = { ...target, timer, [phase]: { state: "Initialized", message: "waiting for the cluster's agent" } };
   return phase === "platform" ? followPlatform(begun, context) : begun;

@@ -55,8 +55,8 @@ const longestValue = 4096;
 export function annotatedSettingsOf(stated: Annotations): AnnotatedSettings {
   const unknown = Object.keys(stated).find((key) => key.startsWith(prefix) && !known.includes(key));
   if (unknown) throw new Problem("InvalidSpec", `the annotation ${unknown} is not one of ${known.join(", ")}`);
-  const lonely = companions.find(([key, needed]) => key in stated && !(needed in stated));
-  if (lonely) throw new Problem("InvalidSpec", `the annotation ${lonely[0]} needs ${lonely[1]} beside it`);
+  const unpaired = companions.find(([key, needed]) => key in stated && !(needed in stated));
+  if (unpaired) throw new Problem("InvalidSpec", `the annotation ${unpaired[0]} needs ${unpaired[1]} beside it`);
 
   const read = <T>(
     key: string,

@@ -6,7 +6,7 @@ import type { PlatformDriver } from "./platform/driver.ts";
 import type { UpgradeRecord } from "./record.ts";
 import { isUnreachable } from "./selection.ts";
 import type { UpgradeSettings } from "./settings.ts";
-import { deadlineOf, type Phase, type PhaseStatus, type UpgradeTarget } from "./target.ts";
+import { deadlineOf, type PhaseStatus, type TargetPhase, type UpgradeTarget } from "./target.ts";
 import type { ClusterWindow } from "./windows.ts";
 
 /** What one decision knows, and the steps that both phases of a cluster share. */
@@ -16,9 +16,9 @@ export interface UpgradeContext {
   readonly record: UpgradeRecord;
   readonly fleet: ReadonlyMap<string, ManagedCluster>;
   /** This upgrade's work, unless it is being deleted. */
-  workOf(cluster: string, phase: Phase): ManifestWork | undefined;
+  workOf(cluster: string, phase: TargetPhase): ManifestWork | undefined;
   /** Someone else has the work that this phase needs. */
-  isTaken(cluster: string, phase: Phase): boolean;
+  isTaken(cluster: string, phase: TargetPhase): boolean;
   /** Undefined for a cluster that has left the hub, and where no version is asked for. `version` replaces the goal. */
   driverOf(cluster: string, version?: string): PlatformDriver | undefined;
   windowOf(cluster: string): ClusterWindow;
@@ -33,13 +33,13 @@ export function isoTime(time: number): string {
   return new Date(time).toISOString();
 }
 
-export function end(target: UpgradeTarget, phase: Phase, status: PhaseStatus): UpgradeTarget {
+export function end(target: UpgradeTarget, phase: TargetPhase, status: PhaseStatus): UpgradeTarget {
   return { ...target, timer: undefined, orders: undefined, [phase]: status };
 }
 
 export function recordProgress(
   target: UpgradeTarget,
-  phase: Phase,
+  phase: TargetPhase,
   progress: PhaseStatus,
   context: UpgradeContext,
 ): UpgradeTarget {

@@ -25,7 +25,7 @@ import { ordersIn, type Writes, withWithdrawals } from "./platform/work.ts";
 import { isIdle } from "./record.ts";
 import { isLeaving, isUnreachable } from "./selection.ts";
 import { settingsOf, type UpgradeSettings } from "./settings.ts";
-import { readSurroundings, type Surroundings } from "./snapshot.ts";
+import { type RelatedObjects, readRelatedObjects } from "./snapshot.ts";
 import { refusedStatus, statusOf, type UpgradeStatus } from "./status.ts";
 import { manager, UpgradeStore } from "./store.ts";
 import { runningPhase } from "./target.ts";
@@ -81,10 +81,10 @@ export class UpgradeController extends LoopController {
     if (!upgrade || upgrade.metadata.deletionTimestamp || isIdle(upgrade)) return this.#cleanUp(key, signal);
     const { clock } = this.cluster;
     let settings: UpgradeSettings;
-    let surroundings: Surroundings;
+    let related: RelatedObjects;
     try {
       settings = settingsOf(upgrade);
-      surroundings = await readSurroundings(this.#served.list, upgrade, settings);
+      related = await readRelatedObjects(this.#served.list, upgrade, settings);
     } catch (error) {
       if (!(error instanceof Problem) && !hasStatus(error, 403)) throw error;
       // An invalid spec, or a kind that may not be read, changes nothing: the works stay as they are.
@@ -93,7 +93,7 @@ export class UpgradeController extends LoopController {
     }
 
     const snapshot = {
-      ...surroundings,
+      ...related,
       upgrade,
       settings,
       clusters: this.#clusters.items(),

@@ -4,14 +4,14 @@ import type { ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-
 import { end, isOverdue, type UpgradeContext } from "./context.ts";
 import { awaitingOthers } from "./record.ts";
 import { isUnreachable } from "./selection.ts";
-import { nextPhase, type Phase, type UpgradeTarget } from "./target.ts";
+import { nextPhase, type TargetPhase, type UpgradeTarget } from "./target.ts";
 
 /** A whole fleet may be blocked for one reason, and its status must still fit in one object. */
 const longestReason = 300;
 
 /** Where a cluster that has not started stands: done already, blocked, held by `holder`, outside its window, or due. */
 export function wait(target: UpgradeTarget, holder: string | undefined, context: UpgradeContext): UpgradeTarget {
-  const phase = nextPhase(target, context.settings) as Phase;
+  const phase = nextPhase(target, context.settings) as TargetPhase;
   const cluster = context.fleet.get(target.name);
   if (!cluster) return end(target, phase, { state: "Failed", message: "the cluster was removed from the hub" });
 

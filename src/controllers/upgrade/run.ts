@@ -16,7 +16,7 @@ import type { PlatformDriver } from "./platform/driver.ts";
 import { type Writes, withWithdrawals } from "./platform/work.ts";
 import { failDowngrade, wait } from "./queue.ts";
 import { awaitingOthers, recordOf, type Timer, type UpgradeRecord } from "./record.ts";
-import { failedInSoak, type Schedule, scheduleOf, successTimes } from "./schedule.ts";
+import { failedInSoak, scheduleOf, successTimes, type UpgradeSchedule } from "./schedule.ts";
 import { isLeaving, isUnreachable } from "./selection.ts";
 import type { UpgradeSettings } from "./settings.ts";
 import type { UpgradeSnapshot } from "./snapshot.ts";
@@ -25,9 +25,9 @@ import {
   deadlineOf,
   failedPhase,
   nextPhase,
-  type Phase,
   phases,
   runningPhase,
+  type TargetPhase,
   targetStateOf,
   targetsIn,
   type UpgradeTarget,
@@ -45,7 +45,7 @@ export interface RunDecision extends TargetList, Writes {
   readonly held: ReadonlyMap<string, string>;
   /** Their clusters are in the order in which they start. */
   readonly stages: readonly Stage[];
-  readonly schedule: Schedule;
+  readonly schedule: UpgradeSchedule;
   /** Why no cluster starts for the moment. */
   readonly hold: string | undefined;
   /** Only blocked clusters are left, and the run goes on if one is freed. */
@@ -93,7 +93,7 @@ export function decideRun(snapshot: UpgradeSnapshot, streamHold?: string): RunDe
     // The wait for a cluster that another owner holds is timed only once the cluster is due to start.
     const timer = target.timer ?? { for: awaitingOthers, since: isoTime(now) };
     if (held.has(name)) targets.set(name, { ...target, timer: due.has(name) ? timer : undefined });
-    else if (due.has(name)) targets.set(name, begin(target, nextPhase(target, settings) as Phase, context));
+    else if (due.has(name)) targets.set(name, begin(target, nextPhase(target, settings) as TargetPhase, context));
   }
 
   const result = [...targets.values()];
@@ -149,11 +149,11 @@ function contextOf(snapshot: UpgradeSnapshot): {
 } {
   const { upgrade, settings, clusters, works, claims, undelivered, topologyParts, mirror, now } = snapshot;
   const byName = new Map(works.map((work) => [fullName(work.metadata), work]));
-  const find = (cluster: string, phase: Phase): ManifestWork | undefined =>
+  const find = (cluster: string, phase: TargetPhase): ManifestWork | undefined =>
     byName.get(`${cluster}/${workNames[phase](cluster)}`);
   const otherHolderOf = (work: ManifestWork | undefined): string | undefined =>
     work && holderOf(work) !== holderName(upgrade) ? holderOf(work) : undefined;
-  const workOf = (cluster: string, phase: Phase): ManifestWork | undefined => {
+  const workOf = (cluster: string, phase: TargetPhase): ManifestWork | undefined => {
     const work = find(cluster, phase);
     return otherHolderOf(work) || work?.metadata.deletionTimestamp ? undefined : work;
   };

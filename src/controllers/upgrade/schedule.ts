@@ -48,12 +48,12 @@ export function successTimes(
   return { ...record.succeededAt, ...Object.fromEntries(fresh.map(({ name }) => [name, isoTime(now)])) };
 }
 
-export interface Schedule extends Step {
+export interface UpgradeSchedule extends Step {
   /** Nothing runs or waits for a time, and whatever is left is blocked or behind a stage that is. */
   readonly isStuck: boolean;
 }
 
-export function scheduleOf(stages: readonly Stage[], targets: Targets, context: UpgradeContext): Schedule {
+export function scheduleOf(stages: readonly Stage[], targets: Targets, context: UpgradeContext): UpgradeSchedule {
   const { settings, record, fleet, now } = context;
   const stageOf = new Map(stages.flatMap((stage) => stage.clusters.map((cluster) => [cluster, stage] as const)));
   const soaking = soakingStages(stages, targets, context);

@@ -20,7 +20,7 @@ import type { UpgradeSettings } from "./settings.ts";
 import type { InheritedWindow } from "./windows.ts";
 
 /** What an upgrade needs of the kinds that a hub may lack. */
-export interface Surroundings {
+export interface RelatedObjects {
   readonly installations: InstallationObjects;
   readonly topologyParts: ReadonlyMap<string, TopologyParts>;
   readonly imageSets: readonly ClusterImageSet[];
@@ -28,7 +28,7 @@ export interface Surroundings {
   readonly inheritedWindow: InheritedWindow | undefined;
 }
 
-export interface UpgradeSnapshot extends Surroundings {
+export interface UpgradeSnapshot extends RelatedObjects {
   readonly upgrade: ManagedClustersUpgrade;
   readonly settings: UpgradeSettings;
   readonly clusters: readonly ManagedCluster[];
@@ -43,11 +43,11 @@ export interface UpgradeSnapshot extends Surroundings {
 }
 
 /** Reads only the kinds that this upgrade's settings call for. */
-export async function readSurroundings(
+export async function readRelatedObjects(
   list: ListServed,
   upgrade: ManagedClustersUpgrade,
   settings: UpgradeSettings,
-): Promise<Surroundings> {
+): Promise<RelatedObjects> {
   const { platform, stream } = settings;
   const { namespace } = upgrade.metadata;
   const [installations, imageSets, placement, inheritedWindow] = await Promise.all([

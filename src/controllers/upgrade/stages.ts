@@ -10,7 +10,7 @@ export const canaryStage = "canary";
 const mainStage = "main";
 
 /** What the upgrade's Placement has decided. */
-export interface Placed {
+export interface PlacedClusters {
   readonly clusters: ReadonlySet<string>;
   readonly refusal: string | undefined;
   /** Why no cluster may start for the moment. */
@@ -19,7 +19,7 @@ export interface Placed {
   groupsWith(absent: readonly ManagedCluster[]): readonly { name: string; clusters: readonly string[] }[];
 }
 
-export function placedBy(decided: Decided): Placed {
+export function placedBy(decided: Decided): PlacedClusters {
   const { chosen, isComplete, groupsWith = () => [] } = placementChoice(decided, () => true);
   const [first] = decided.placement?.spec.decisionStrategy?.groupStrategy?.decisionGroups ?? [];
   // A scheduler drops unreachable clusters, and the run must not go ahead without its canaries for that.
@@ -35,7 +35,7 @@ export function placedBy(decided: Decided): Placed {
 export function stagesOf(
   targets: readonly UpgradeTarget[],
   { maxFailures }: UpgradeSettings,
-  groups: ReturnType<Placed["groupsWith"]>,
+  groups: ReturnType<PlacedClusters["groupsWith"]>,
   rankOf: (cluster: string) => number,
 ): Stage[] {
   const others = new Set(targets.flatMap(({ name, isCanary }) => (isCanary ? [] : [name])));

@@ -5,7 +5,7 @@ import type { ManagedClustersUpgrade } from "../../api/upgrade/managed-clusters-
 import { clusterIdOf } from "../../clusterversion/installations.ts";
 import type { UpgradeRecord } from "./record.ts";
 import type { UpgradeSettings } from "./settings.ts";
-import { notStarted, type Phase, phases, runningPhase, targetsIn, type UpgradeTarget } from "./target.ts";
+import { notStarted, phases, runningPhase, type TargetPhase, targetsIn, type UpgradeTarget } from "./target.ts";
 
 export interface TargetList {
   /** Each cluster once, canaries first. */
@@ -87,7 +87,7 @@ export function isEditedSinceStatus(upgrade: ManagedClustersUpgrade): boolean {
 }
 
 /** An edit retries what failed, and undoes the results of a phase whose goal it changed. An update under way goes on. */
-function afterEdit(target: UpgradeTarget, outdated: readonly Phase[]): UpgradeTarget {
+function afterEdit(target: UpgradeTarget, outdated: readonly TargetPhase[]): UpgradeTarget {
   const { platform, operators } = target;
   const keepsPlatform =
     runningPhase(target) === "platform" || (platform.state === "Completed" && !outdated.includes("platform"));

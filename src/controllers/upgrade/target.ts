@@ -9,7 +9,7 @@ import type { Timer } from "./record.ts";
 import type { UpgradeSettings } from "./settings.ts";
 
 export const phases = ["platform", "operators"] as const;
-export type Phase = (typeof phases)[number];
+export type TargetPhase = (typeof phases)[number];
 
 export interface PhaseStatus {
   readonly state: UpgradeState;
@@ -21,7 +21,7 @@ export interface PhaseStatus {
 }
 
 /** One cluster of an upgrade, with its progress. */
-export interface UpgradeTarget extends Readonly<Record<Phase, PhaseStatus>> {
+export interface UpgradeTarget extends Readonly<Record<TargetPhase, PhaseStatus>> {
   readonly name: string;
   readonly clusterID: string;
   readonly isCanary: boolean;
@@ -35,7 +35,7 @@ export interface UpgradeTarget extends Readonly<Record<Phase, PhaseStatus>> {
 export const notStarted: PhaseStatus = { state: "NotStart" };
 
 /** A cluster with a running phase counts against `maxConcurrency`. */
-export function runningPhase(target: UpgradeTarget): Phase | undefined {
+export function runningPhase(target: UpgradeTarget): TargetPhase | undefined {
   return phases.find((phase) => ["Initialized", "Partial"].includes(target[phase].state));
 }
 
@@ -43,12 +43,12 @@ export function isBlocked(target: UpgradeTarget): boolean {
   return phases.some((phase) => target[phase].isBlocked);
 }
 
-export function failedPhase(target: UpgradeTarget): Phase | undefined {
+export function failedPhase(target: UpgradeTarget): TargetPhase | undefined {
   return phases.find((phase) => target[phase].state === "Failed");
 }
 
 /** The first phase that is asked for and not complete. */
-export function nextPhase(target: UpgradeTarget, settings: UpgradeSettings): Phase | undefined {
+export function nextPhase(target: UpgradeTarget, settings: UpgradeSettings): TargetPhase | undefined {
   return phases.find((phase) => settings[phase] && target[phase].state !== "Completed");
 }
 

@@ -30,7 +30,7 @@ export function isOrphaned({ deleteOption }: WorkSpec, ref: ObjectRef, resource:
 }
 
 /** Throws a Problem for a setting that the agent cannot honour, so that it is never silently ignored. */
-export function handlingFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): UpdateStrategy {
+export function updateStrategyFor(spec: WorkSpec, ref: ObjectRef, resource: Resource): UpdateStrategy {
   const settings = settingsFor(spec, ref, resource);
   const { type, serverSideApply } = settings.updateStrategy ?? {};
   // Only when the kind appeared in the middle of a sync; the next one leaves the manifest out.

@@ -3,7 +3,7 @@ import { isRecord, type KubeObject } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import type { ManifestConfig } from "../../api/work/manifest-work.ts";
 import type { UpdateStrategy } from "../../apply/shared/sharing.ts";
-import { compileJsonPath, compileJsonPointer, type JsonPath, type Location } from "./json-path.ts";
+import { compileJsonPath, compileJsonPointer, type JsonLocation, type JsonPath } from "./json-path.ts";
 
 type Rules = NonNullable<NonNullable<NonNullable<ManifestConfig["updateStrategy"]>["serverSideApply"]>["ignoreFields"]>;
 
@@ -53,7 +53,7 @@ function keepLive(body: KubeObject, live: KubeObject, path: JsonPath): KubeObjec
 }
 
 /** The live value at a declared location. List items are matched by name where they have one, as the live list may have grown. */
-function liveValueAt(declared: unknown, live: unknown, [key, ...rest]: Location): unknown {
+function liveValueAt(declared: unknown, live: unknown, [key, ...rest]: JsonLocation): unknown {
   if (key === undefined || typeof live !== "object" || live === null) return key === undefined ? live : undefined;
   const child = (declared as Record<string | number, unknown>)[key];
   const isNamedItem = Array.isArray(live) && isRecord(child) && child.name !== undefined;
@@ -64,7 +64,7 @@ function liveValueAt(declared: unknown, live: unknown, [key, ...rest]: Location)
   return liveValueAt(child, isNamedItem && !liveChild ? child : liveChild, rest);
 }
 
-function replaceAt(root: unknown, [key, ...rest]: Location, value: unknown): unknown {
+function replaceAt(root: unknown, [key, ...rest]: JsonLocation, value: unknown): unknown {
   if (key === undefined) return value;
   const child = replaceAt((root as Record<string | number, unknown>)[key], rest, value);
   if (Array.isArray(root))

@@ -4,10 +4,10 @@ import { Problem } from "../../api/problem.ts";
 
 /** kubectl's JSONPath, without templates: fields, `*`, `..`, indexes, slices, unions and `[?(…)]` filters. */
 
-export type Location = readonly (string | number)[];
+export type JsonLocation = readonly (string | number)[];
 
 export interface Match {
-  readonly location: Location;
+  readonly location: JsonLocation;
   readonly value: unknown;
 }
 

@@ -6,7 +6,7 @@ import type { Policy } from "../../apply/policy.ts";
 import { markOf } from "../../apply/rules/ownership.ts";
 import { holderKind } from "../../apply/shared/holders.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { handlingFor, isOrphaned } from "./configs.ts";
+import { isOrphaned, updateStrategyFor } from "./configs.ts";
 import type { ExecutorAccount } from "./executor.ts";
 import { isReadOnly, type WorkItem } from "./workload.ts";
 
@@ -23,7 +23,7 @@ export interface WorkPolicyInput {
   readonly items: readonly WorkItem[];
   readonly deleteClient: KubeClient;
   readonly executor?: ExecutorAccount;
-  /** That the work lacks an object is no order to delete it, as after a restore of the hub. */
+  /** Objects that the work no longer lists are released and not deleted, as after a restore of the hub. */
   readonly releasesUnlisted?: boolean;
 }
 
@@ -51,7 +51,7 @@ export function policyOf(input: WorkPolicyInput): Policy {
     sharing: {
       holder: { name, uid },
       deleteClient,
-      strategyOf: (ref, resource) => ({ ...handlingFor(spec, ref, resource), runsOnce: listing(ref)?.runsOnce }),
+      strategyOf: (ref, resource) => ({ ...updateStrategyFor(spec, ref, resource), runsOnce: listing(ref)?.runsOnce }),
       authorize: async ({ ref, resource, strategy }) =>
         executor?.require(strategy?.held ? [...writeVerbs, "delete"] : writeVerbs, ref, resource),
       deletionPolicyOf(ref, resource) {

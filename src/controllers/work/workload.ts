@@ -20,7 +20,7 @@ export interface WorkItem {
   readonly runsOnce?: boolean;
 }
 
-export const largestWorkBytes = 512_000;
+const largestWorkBytes = 512_000;
 
 /** Throws a Problem for a work that no hub should have admitted. Such a work applies nothing and prunes nothing. */
 export function manifestsOf(spec: WorkSpec): Manifest[] {
@@ -70,8 +70,8 @@ export async function itemsOf(
     const meta = { ordinal, ...ref, version: splitApiVersion(apiVersion).version, resource: resource?.plural ?? "" };
     const settings = resource ? settingsFor(spec, ref, resource) : {};
     const body = manifest.object;
-    const isSubscriptions = body.metadata.annotations?.[annotations.digest] !== undefined;
-    const runsOnce = isSubscriptions && settings.conditionRules !== undefined && deletesItself({ ref, body });
+    const isFromSubscription = body.metadata.annotations?.[annotations.digest] !== undefined;
+    const runsOnce = isFromSubscription && settings.conditionRules !== undefined && deletesItself({ ref, body });
     items.push({ manifest, ref, resource, meta, settings, runsOnce });
   }
   return items;

@@ -11,9 +11,9 @@ import { curatorManager } from "../patches.ts";
 import { gatherVariables } from "./hook-variables.ts";
 import { type Action, type StepCheck, type StepContext, stepFailure } from "./step.ts";
 
-type Phase = "prehook" | "posthook";
+type HookList = "prehook" | "posthook";
 
-export function runHooks(phase: Phase): Action {
+export function runHooks(phase: HookList): Action {
   return async (step) => {
     const hooks = curationSpecOf(step.curator, step.curation)[phase] ?? [];
     for (const [index, hook] of hooks.entries()) {
@@ -27,7 +27,7 @@ export function runHooks(phase: Phase): Action {
   };
 }
 
-async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name: string): Promise<void> {
+async function runHook(step: StepContext, phase: HookList, hook: CuratorHook, name: string): Promise<void> {
   const where = { namespace: step.target.namespace, name };
   const recorded = findCondition(step.curator.status?.conditions, name);
   if (recorded?.status === "True") return step.log(`"${hook.name}" has already succeeded, as AnsibleJob ${name}`);
@@ -60,7 +60,7 @@ async function runHook(step: StepContext, phase: Phase, hook: CuratorHook, name:
   await step.until(`Timed out waiting for a ${phase}`, check, launchedAt ? Date.parse(launchedAt) : undefined);
 }
 
-async function launch(step: StepContext, phase: Phase, hook: CuratorHook, name: string): Promise<void> {
+async function launch(step: StepContext, phase: HookList, hook: CuratorHook, name: string): Promise<void> {
   const { client, curator, target } = step;
   const template =
     hook.type === "Workflow"

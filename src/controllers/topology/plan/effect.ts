@@ -44,7 +44,7 @@ export interface TopologyEffect {
   readonly problem?: string;
 }
 
-/** `stated` is the Cluster to compare with, and `earlier` what was desired before the change. */
+/** `declared` is the Cluster to compare with, and `earlier` what was desired before the change. */
 export function effectOf(
   decision: TopologyDecision,
   declared: KubeObject,

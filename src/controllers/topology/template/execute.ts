@@ -104,20 +104,19 @@ class Execution {
     const [item, key] = pipeline.variables.map((name) => this.#variable(name)).reverse();
     if (key && typeof value === "bigint") throw new Fault("a range over a number has one variable");
     let empty = true;
-    for (const versionStep of this.#turns(value)) {
+    for (const [position, element] of this.#iterations(value)) {
       this.#budget.spend(1);
       empty = false;
-      if (key) key.value = versionStep[0];
-      if (item) item.value = versionStep[1];
-      if (this.#block(body, versionStep[1]) === "break") break;
+      if (key) key.value = position;
+      if (item) item.value = element;
+      if (this.#block(body, element) === "break") break;
     }
     return empty ? this.#block(otherwise, dot) : undefined;
   }
 
-  *#turns(value: Value): Iterable<[Value, Value]> {
+  *#iterations(value: Value): Iterable<[Value, Value]> {
     if (Array.isArray(value)) for (const [index, item] of value.entries()) yield [BigInt(index), item];
-    else if (typeof value === "bigint")
-      for (let versionStep = 0n; versionStep < value; versionStep++) yield [versionStep, versionStep];
+    else if (typeof value === "bigint") for (let index = 0n; index < value; index++) yield [index, index];
     else if (value instanceof Map) {
       weigh([...value.keys()], this.#budget);
       yield* sortedEntries(value);

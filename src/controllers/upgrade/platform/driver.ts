@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../../api/object.ts";
 import type { OpenShiftFacts } from "../../../api/upgrade/openshift-facts.ts";
-import type { Block } from "../../../clusterversion/hops.ts";
+import type { UpgradeBlock } from "../../../clusterversion/hops.ts";
 import type { VersionProgress } from "../../../clusterversion/progress.ts";
 import type { VersionRequest } from "../../../clusterversion/request.ts";
 
@@ -24,7 +24,7 @@ export interface PlatformOrders {
 
 export type PlatformStep =
   | { readonly action: "none"; readonly message: string; readonly verified?: boolean | undefined }
-  | Block
+  | UpgradeBlock
   /** Something must be in place before `next`, if that is known yet, is asked for. */
   | {
       readonly action: "prepare";

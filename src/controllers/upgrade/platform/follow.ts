@@ -1,6 +1,6 @@
 import semver from "semver";
 import { reportedVersionIn } from "../../../clusterversion/feedback.ts";
-import type { Block } from "../../../clusterversion/hops.ts";
+import type { UpgradeBlock } from "../../../clusterversion/hops.ts";
 import { withdrawalOf } from "../../../clusterversion/withdrawal.ts";
 import { end, isoTime, recordProgress, type UpgradeContext } from "../context.ts";
 import type { Timer } from "../record.ts";
@@ -93,13 +93,13 @@ function awaitWindow(target: Running, context: UpgradeContext): UpgradeTarget {
 }
 
 /** Trouble after a hop is this upgrade's failure. Any other block frees the slot, and the preflight then reports it. */
-function blocked(target: Running, { cause, why }: Block, context: UpgradeContext): UpgradeTarget {
-  const patience = {
+function blocked(target: Running, { cause, why }: UpgradeBlock, context: UpgradeContext): UpgradeTarget {
+  const grace = {
     consent: 0,
     offers: Math.min(longestRefresh, context.settings.timeouts.platform / 2),
     health: Infinity,
   }[cause];
-  const freeAt = Date.parse(target.timer.since) + patience;
+  const freeAt = Date.parse(target.timer.since) + grace;
   if (context.now >= freeAt) return end(target, "platform", notStarted);
   const orders = { pausesPools: target.timer.pausedUntil !== undefined };
   const wakeAt = Number.isFinite(freeAt) ? freeAt : undefined;

@@ -5,7 +5,14 @@ import type { OpenShiftFacts } from "../../../api/upgrade/openshift-facts.ts";
 import type { ManifestWork } from "../../../api/work/manifest-work.ts";
 import { architectureOf } from "../../../clusterversion/facts.ts";
 import { reportedVersionIn } from "../../../clusterversion/feedback.ts";
-import { type Block, block, eusEndOf, nextHop, type UpgradeGoal, waivers } from "../../../clusterversion/hops.ts";
+import {
+  block,
+  eusEndOf,
+  nextHop,
+  type UpgradeBlock,
+  type UpgradeGoal,
+  waivers,
+} from "../../../clusterversion/hops.ts";
 import { versionProgressOf } from "../../../clusterversion/progress.ts";
 import { requestIn, type VersionRequest, withoutLeftovers } from "../../../clusterversion/request.ts";
 import { alreadyThere, type PlatformDriver, type PlatformStep } from "./driver.ts";
@@ -122,7 +129,7 @@ export function refuseArchitecture(
   { image }: UpgradeGoal,
   { architecture }: OpenShiftFacts,
   acknowledged: readonly string[],
-): Block | undefined {
+): UpgradeBlock | undefined {
   const stated = architectureOf({ image });
   if (!stated || !architecture || stated === architecture) return undefined;
   const mismatch = `it is ${architecture}, and spec.clusterVersion.image is ${stated}`;

@@ -1,7 +1,7 @@
 import { hex, show, sprint, sprintf } from "../format.ts";
 import { Fault } from "../limits.ts";
 import { compareText, isNil, isTrue, typeName, type Value } from "../values.ts";
-import { accept, define, type Functions, shallow, type TemplateFunction } from "./define.ts";
+import { accept, define, shallow, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
 /** The functions of text/template itself. Sprig replaces `slice` with one for lists. */
 
@@ -45,7 +45,7 @@ function escaper(special: RegExp, replace: (character: string) => string): Templ
 
 const entities: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "&": "&amp;", "\0": "\ufffd" };
 
-export const builtinFunctions: Functions = {
+export const builtinFunctions: TemplateFunctions = {
   and: shallow(firstThatIs(false)),
   or: shallow(firstThatIs(true)),
   not: shallow(define(["any"], (value) => !isTrue(value))),

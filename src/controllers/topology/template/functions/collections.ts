@@ -2,7 +2,7 @@ import { Version } from "../../../../manifest/helm-version.ts";
 import { show } from "../format.ts";
 import { type Budget, checkDepth, Fault } from "../limits.ts";
 import { type Dict, deepEqual, isNil, isTrue, sortedEntries, typeName, type Value, weigh } from "../values.ts";
-import { accept, define, type Functions, shallow, type TemplateFunction } from "./define.ts";
+import { accept, define, shallow, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 import { toInt } from "./numbers.ts";
 
 const dicts = (values: readonly Value[], firstPosition: number): Dict[] =>
@@ -49,7 +49,7 @@ function kindOf(value: Value): string {
 const list = shallow(define(["rest"], (items) => items));
 const append = define(["list", "any"], (items, item) => [...items, item]);
 
-export const collectionFunctions: Functions = {
+export const collectionFunctions: TemplateFunctions = {
   default: shallow(define(["any", "rest"], (fallback, [given]) => (isTrue(given) ? given : fallback))),
   empty: shallow(define(["any"], (value) => !isTrue(value))),
   coalesce: shallow(define(["rest"], (values) => values.find(isTrue))),

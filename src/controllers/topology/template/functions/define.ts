@@ -28,7 +28,7 @@ export interface TemplateFunction {
   readonly shallow?: boolean;
 }
 
-export type Functions = Readonly<Record<string, TemplateFunction>>;
+export type TemplateFunctions = Readonly<Record<string, TemplateFunction>>;
 
 /** The work of `run` must be linear in its arguments, or be paid for through a "budget" parameter. */
 export function define<const Parameters extends readonly Parameter[]>(

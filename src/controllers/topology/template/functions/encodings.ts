@@ -3,7 +3,7 @@ import { Version } from "../../../../manifest/helm-version.ts";
 import { hex } from "../format.ts";
 import { checkLength, Fault } from "../limits.ts";
 import { fromJson, isNil, sortedEntries, type Value } from "../values.ts";
-import { define, type Functions, type TemplateFunction } from "./define.ts";
+import { define, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
 /** Go's encoding/json: sorted keys, and by default no character that means something in HTML. */
 function toJson(value: Value, indent: string, margin = ""): string {
@@ -46,7 +46,7 @@ function digest(algorithm: string): TemplateFunction {
   });
 }
 
-export const encodingFunctions: Functions = {
+export const encodingFunctions: TemplateFunctions = {
   toJson: encoder("", /[<>&\u2028\u2029]/g),
   toPrettyJson: encoder("  ", /[<>&\u2028\u2029]/g),
   toRawJson: encoder("", /[\u2028\u2029]/g),

@@ -2,7 +2,7 @@ import { show } from "../format.ts";
 import { type Budget, Fault } from "../limits.ts";
 import { parseFloat64, parseInteger } from "../literals.ts";
 import type { Value } from "../values.ts";
-import { accept, define, type Functions, type TemplateFunction } from "./define.ts";
+import { accept, define, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
 /** Sprig reads whatever is no number as zero. */
 export function toInt(value: Value): bigint {
@@ -76,7 +76,7 @@ function sequence(start: number, stop: number, step: number, budget: Budget): bi
 const sum = foldDecimals((a, b, places) => [a + b, places]);
 const largest = foldInts((a, b) => (a - b > 0n ? a : b));
 
-export const numberFunctions: Functions = {
+export const numberFunctions: TemplateFunctions = {
   int: define(["any"], toInt),
   int64: define(["any"], toInt),
   float64: define(["any"], toFloat),

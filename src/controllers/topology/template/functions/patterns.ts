@@ -1,7 +1,7 @@
 import type { Matcher, RE2JS } from "re2js";
 import { type Budget, checkLength } from "../limits.ts";
 import { compilePattern } from "../regexp.ts";
-import { define, type Functions, type TemplateFunction } from "./define.ts";
+import { define, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
 /** Paid for whether or not it is cached, so that the outcome never depends on earlier templates. */
 function compile(source: string, text: string, budget: Budget): RE2JS {
@@ -53,7 +53,7 @@ function replacer(fill: (replacement: string, matcher: Matcher) => string): Temp
   });
 }
 
-export const patternFunctions: Functions = {
+export const patternFunctions: TemplateFunctions = {
   regexMatch: define(["string", "string", "budget"], (source, text, budget) =>
     compile(source, text, budget).test(text),
   ),

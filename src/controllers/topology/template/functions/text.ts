@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { quote, show } from "../format.ts";
 import { type Budget, checkLength, Fault } from "../limits.ts";
 import { compareText, isNil, type Value } from "../values.ts";
-import { define, type Functions, type TemplateFunction } from "./define.ts";
+import { define, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
 const present = (values: readonly Value[]): string[] => values.filter((value) => !isNil(value)).map(show);
 const toStrings = (value: Value): string[] => present(Array.isArray(value) ? value : [value]);
@@ -74,7 +74,7 @@ function clean(path: string): string {
   return posix.normalize(path).replace(/(?<=.)\/$/s, "");
 }
 
-export const textFunctions: Functions = {
+export const textFunctions: TemplateFunctions = {
   toString: define(["any"], show),
   toStrings: define(["any"], toStrings),
   quote: define(["rest"], (values) =>

@@ -1,8 +1,8 @@
 import { compileConstraint, Version, VersionSyntaxError } from "../../../../manifest/helm-version.ts";
 import { Fault } from "../limits.ts";
-import { define, type Functions, type TemplateFunction } from "./define.ts";
+import { define, type TemplateFunction, type TemplateFunctions } from "./define.ts";
 
-export const versionFunctions: Functions = {
+export const versionFunctions: TemplateFunctions = {
   semver: define(["string", "budget"], (text, budget) => {
     budget.spend(10);
     return orFault(() => new Version(text));

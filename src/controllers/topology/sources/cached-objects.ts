@@ -20,7 +20,7 @@ export interface KindWatch {
 const discoveryLag = 1000;
 
 /** Watches whichever kinds the classes turn out to name, and wakes a Cluster when something that it read changes. */
-export class WatchedObjects {
+export class CachedObjects {
   readonly #cluster: Cluster;
   readonly #wake: (key: string) => void;
   readonly #resources = new Map<string, { group: string; found: Promise<ServedResource | undefined> }>();

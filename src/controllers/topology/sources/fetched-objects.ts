@@ -10,7 +10,7 @@ import type { PlanSource } from "./listed-objects.ts";
 import type { KindChoice } from "./observe.ts";
 
 /** Reads from the API server, each thing once. */
-export class ServedObjects implements PlanSource {
+export class FetchedObjects implements PlanSource {
   readonly #cluster: Cluster;
   readonly #answers = new Map<string, Promise<unknown>>();
 

@@ -11,7 +11,7 @@ import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { BindingDraft } from "./binding.ts";
 import { decide, isActive, isSameSource, type ListedSource, refusalOf, selects, sourceRefsOf } from "./decide.ts";
-import { type Content, describeSource, ResourceSources } from "./sources.ts";
+import { describeSource, ResourceSources, type SourceContent } from "./sources.ts";
 import { WorkloadCluster } from "./workload-cluster.ts";
 
 /** Each at the version that the hub serves. */
@@ -24,7 +24,7 @@ export interface ResourceSetKinds {
 interface PendingApply {
   readonly set: ResourceSet;
   readonly ref: SourceRef;
-  readonly content: Content;
+  readonly content: SourceContent;
 }
 
 interface Attempt {
@@ -32,7 +32,7 @@ interface Attempt {
   readonly digest: string;
   readonly failures: number;
   readonly retryAt: number;
-  /** For each job, why it is not done. */
+  /** For each pending source, why it is not applied. */
   readonly errors: readonly (string | undefined)[];
 }
 
@@ -41,7 +41,7 @@ const retryBackoff = { first: 1000, longest: 60_000 };
 const generationKeyOf = ({ metadata }: ResourceSet): string => `${metadata.uid} ${metadata.generation}`;
 
 /** Applies each Cluster's pending resources, and keeps its binding. Keys are Clusters. */
-export class DeliveryController extends LoopController {
+export class ResourceSetApplier extends LoopController {
   readonly sets: Informer<ResourceSet>;
   readonly clusters: Informer<KubeObject>;
   readonly sources: ResourceSources;
@@ -106,7 +106,7 @@ export class DeliveryController extends LoopController {
 
     const sets = this.#setsIn(namespace).filter((set) => isActive(set) && selects(set, cluster));
     const results = new Map<string, string[]>();
-    const jobs: PendingApply[] = [];
+    const pending: PendingApply[] = [];
     for (const set of sets) {
       const listed = await this.list(set);
       if (refusalOf(listed)) continue;
@@ -115,12 +115,13 @@ export class DeliveryController extends LoopController {
         generationKeyOf(set),
         steps.flatMap((step) => (step.action === "report" ? [step.message] : [])),
       );
-      for (const step of steps) if (step.action === "apply") jobs.push({ set, ref: step.ref, content: step.content });
+      for (const step of steps)
+        if (step.action === "apply") pending.push({ set, ref: step.ref, content: step.content });
     }
-    const attempt = await this.#attempt(cluster, jobs, draft, signal);
+    const attempt = await this.#attempt(cluster, pending, draft, signal);
     await this.#save(stored, draft);
 
-    for (const [index, { set }] of jobs.entries()) {
+    for (const [index, { set }] of pending.entries()) {
       const fault = attempt?.errors[index];
       if (fault) results.get(generationKeyOf(set))?.push(fault);
     }
@@ -129,10 +130,10 @@ export class DeliveryController extends LoopController {
     return attempt?.retryAt;
   }
 
-  /** Undefined when every job is done. The same jobs are not tried again before their time. */
+  /** Undefined when everything is applied. The same sources are not tried again before their time. */
   async #attempt(
     cluster: KubeObject,
-    jobs: PendingApply[],
+    pending: PendingApply[],
     draft: BindingDraft,
     signal: AbortSignal,
   ): Promise<Attempt | undefined> {
@@ -140,16 +141,16 @@ export class DeliveryController extends LoopController {
     const { namespace = "", name, uid } = cluster.metadata;
     const key = fullName(cluster.metadata);
     const kubeconfig = this.sources.metadataOf(namespace, { kind: "Secret", name: kubeconfigSecretName(name) });
-    const pending = jobs.map(({ set, ref, content }) => [set.metadata.uid, ref, content.hash]);
-    const digest = digestOf([uid, kubeconfig?.resourceVersion, pending]);
+    const inputs = pending.map(({ set, ref, content }) => [set.metadata.uid, ref, content.hash]);
+    const digest = digestOf([uid, kubeconfig?.resourceVersion, inputs]);
     const last = this.#failed.get(key);
     if (last?.digest === digest && last.retryAt > clock.now()) return last;
 
     this.#failed.delete(key);
-    if (jobs.length === 0) return undefined;
+    if (pending.length === 0) return undefined;
     const errors = kubeconfig
-      ? await this.#deliver(cluster, jobs, draft, signal)
-      : jobs.map(() => `waits for the Secret ${kubeconfigSecretName(name)}`);
+      ? await this.#apply(cluster, pending, draft, signal)
+      : pending.map(() => `waits for the Secret ${kubeconfigSecretName(name)}`);
     if (!errors.some(Boolean)) return undefined;
     const failures = last?.digest === digest ? last.failures + 1 : 1;
     const attempt = { digest, failures, errors, retryAt: clock.now() + backoffDelay(retryBackoff, failures) };
@@ -157,20 +158,20 @@ export class DeliveryController extends LoopController {
     return attempt;
   }
 
-  async #deliver(
+  async #apply(
     cluster: KubeObject,
-    jobs: PendingApply[],
+    pending: PendingApply[],
     draft: BindingDraft,
     signal: AbortSignal,
   ): Promise<Attempt["errors"]> {
     const workload = await WorkloadCluster.connect(this.cluster, cluster, signal).catch(messageOf);
     if (typeof workload === "string") {
       signal.throwIfAborted();
-      return jobs.map(() => workload);
+      return pending.map(() => workload);
     }
     try {
       const errors: (string | undefined)[] = [];
-      for (const { set, ref, content } of jobs) {
+      for (const { set, ref, content } of pending) {
         const fault = await workload.apply(set, ref, content.manifests, signal).catch(messageOf);
         signal.throwIfAborted();
         const when = !fault && { lastAppliedTime: timestamp(this.cluster.clock.now()) };

@@ -8,12 +8,12 @@ import { isFailure, type SyncResult } from "../../apply/result.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { decideTopology, type TopologyDecision } from "./decision/decide.ts";
 import { refPaths } from "./decision/references.ts";
+import type { KindWatch } from "./sources/cached-objects.ts";
+import { FetchedObjects } from "./sources/fetched-objects.ts";
 import { observe } from "./sources/observe.ts";
-import { ServedObjects } from "./sources/served-objects.ts";
-import type { KindWatch } from "./sources/watched-objects.ts";
 
 /** Carries a decision out, in an order in which nothing ever refers to what is not there. */
-export async function deliver(
+export async function applyDecision(
   cluster: Cluster,
   objects: ComputedObjects,
   decision: TopologyDecision,
@@ -58,7 +58,7 @@ async function findKept(
 ): Promise<Map<string, string>> {
   let kept = refs.filter((ref) => isNeeded(decision, ref));
   if (kept.length < refs.length) {
-    const source = new ServedObjects(cluster);
+    const source = new FetchedObjects(cluster);
     const stored = await source.get({ ...refOf(decision.cluster), version: decision.topology.capiVersion });
     const fresh = stored && decideTopology(await observe(source, stored));
     kept = refs.filter((ref) => !fresh || isNeeded(decision, ref) || isNeeded(fresh, ref));
