@@ -116,7 +116,7 @@ function parseChannel(channel = ""): { name: string; major: number; minor: numbe
 }
 
 /** The channel that offers a minor version on the way to the goal. */
-export function channelFor({ version, channel }: UpgradeGoal, minor: number): string | undefined {
+function channelFor({ version, channel }: UpgradeGoal, minor: number): string | undefined {
   const parsed = parseChannel(channel);
   if (!parsed || minor >= semver.minor(version)) return channel || undefined;
   return channelName(parsed.name, parsed.major, minor);

@@ -30,7 +30,7 @@ export const metadataPath: FieldPath = ["metadata"];
 const isHolder = ({ kind, apiVersion }: OwnerReference): boolean =>
   kind === holderKind && apiVersion === holderApiVersion;
 
-export function holdersOf({ metadata }: KubeObject): Holder[] {
+function holdersOf({ metadata }: KubeObject): Holder[] {
   return (metadata.ownerReferences ?? []).filter(isHolder).map(({ name, uid }) => ({ name, uid }));
 }
 

@@ -15,7 +15,7 @@ export function notImported(reason: Reason, message: string): ConditionUpdate {
   return { type: importCondition, status: "False", reason, message: truncate(message, 2000) };
 }
 
-export function imported(source: ImportSource): ConditionUpdate {
+function imported(source: ImportSource): ConditionUpdate {
   const message = `The agent was installed through ${describeRef(source)}, and has joined.`;
   return { type: importCondition, status: "True", reason: "Imported", message };
 }

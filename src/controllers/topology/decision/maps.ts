@@ -18,7 +18,7 @@ export function mergeMetadata(...layers: ReadonlyArray<Metadata | undefined>): M
 }
 
 /** A label or annotation that says who applied an object, and would be untrue of a copy. */
-export function isBookkeeping(key: string): boolean {
+function isBookkeeping(key: string): boolean {
   return /^(fleetsync\.io\/|apps\.open-cluster-management\.io\/|kubectl\.kubernetes\.io\/last-applied-)/.test(key);
 }
 
