@@ -5,7 +5,15 @@ import { annotations, labels } from "../../api/keys.ts";
 import { isRecord, type KubeObject, refOf } from "../../api/object.ts";
 import { changedFields } from "../../apply/fields/diff.ts";
 import { confidentialPathsOf, hideFields } from "../../apply/rules/confidential.ts";
-import { around, generatedValuesOf, type Path, textAt, write } from "../../apply/rules/generated-values.ts";
+import {
+  around,
+  type GeneratedValue,
+  generatedValuesOf,
+  type Path,
+  read,
+  textAt,
+  write,
+} from "../../apply/rules/generated-values.ts";
 import { isSecret } from "../../apply/rules/kinds.ts";
 import type { FieldDiff } from "./plan.ts";
 
@@ -30,7 +38,7 @@ const bookkeeping = [
  * Give `declared` if `after` has kept the generated values of `before`.
  */
 export function fieldDiffs(before: KubeObject, after: KubeObject, declared = after): FieldDiff[] {
-  const paths = [...[before, after].flatMap(confidentialPathsOf), ...shiftedPaths(after, declared)];
+  const paths = [...[before, after].flatMap(confidentialPathsOf), ...pathsToHideWhole(before, after, declared)];
   // Each distinct value gets a number, so that a change still shows. The numbers go before anything is returned.
   const numbers = new Map<string, number>();
   const hide = (text: string): string => `${masked}\0${cached(numbers, text, () => numbers.size)}\0`;
@@ -41,11 +49,23 @@ export function fieldDiffs(before: KubeObject, after: KubeObject, declared = aft
     .map((diff) => (numbers.size > 0 ? (withoutNumbers(diff) as FieldDiff) : diff));
 }
 
-/** A kept password may be longer than the rendered one. The mark then covers only part of it, so the field is hidden. */
-function shiftedPaths(after: KubeObject, declared: KubeObject): Path[] {
-  return generatedValuesOf(after)
+/**
+ * A mark describes the render, and a kept password may be longer than the rendered one, so the mark may cover only part
+ * of it. The text around a password is shown only where both sides mark it alike and `after` bears the mark out.
+ */
+function pathsToHideWhole(before: KubeObject, after: KubeObject, declared: KubeObject): Path[] {
+  const markedLengths = (object: KubeObject, path: Path): unknown =>
+    markAt(object, path)?.spans?.map(([start, end]) => end - start) ?? markAt(object, path) !== undefined;
+  const isMarkedAlike = (path: Path): boolean =>
+    read(before, path) === undefined || isDeepStrictEqual(markedLengths(before, path), markedLengths(after, path));
+  return [before, after]
+    .flatMap(generatedValuesOf)
     .map(({ path }) => path)
-    .filter((path) => hiddenText(after, path) !== hiddenText(declared, path));
+    .filter((path) => !isMarkedAlike(path) || hiddenText(after, path) !== hiddenText(declared, path));
+}
+
+function markAt(object: KubeObject, path: Path): GeneratedValue | undefined {
+  return generatedValuesOf(object).find((value) => isDeepStrictEqual(value.path, path));
 }
 
 function withoutNumbers(value: unknown): unknown {
@@ -65,7 +85,7 @@ function presentable(object: KubeObject): KubeObject {
 
 /** The text around a generated value may change, and that much is shown. */
 function hiddenText(object: KubeObject, path: Path): string {
-  const spans = generatedValuesOf(object).find((value) => isDeepStrictEqual(value.path, path))?.spans;
+  const spans = markAt(object, path)?.spans;
   return spans ? around(textAt(object, path) ?? "", spans).join(masked) : masked;
 }
 
