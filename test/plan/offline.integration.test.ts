@@ -113,6 +113,29 @@ test("it says which Subscriptions depend on the branch that the change is taken 
   expect(await noteOf({ against: "target", base: "main" })).toBeUndefined();
 });
 
+test("it warns when the change is behind --against, or may be", async () => {
+  const repository = await repositoryWith(web);
+  await repository.git("branch", "old");
+  await repository.commit({ "web/new.yaml": yaml(configMap("new")) });
+  await repository.git("switch", "--quiet", "old");
+  await repository.commit({ "README.md": "words" });
+  const options = { dir: repository.path, against: "main", hubPath: ["hub"], controllers: otherControllers };
+  const behind = await planOffline(options);
+  expect(rows(behind.plans)).toEqual(onBoth("web * delete new"));
+  expect(behind.notes[0]).toMatch(/^the working copy is behind main, .* deleted or undone.*; merge or rebase/);
+  expect((await planOffline({ ...options, ref: "old" })).notes[0]).toMatch(/^old is behind main/);
+
+  const shallow = join(scratch.path, "shallow");
+  await repository.git("clone", "--quiet", "--depth=1", "--no-single-branch", `file://${repository.path}`, shallow);
+  await repository.git("-C", shallow, "remote", "set-url", "origin", "https://git.invalid/platform.git");
+  expect((await planOffline({ ...options, dir: shallow })).notes[0]).toMatch(/too shallow .* behind main/);
+
+  await repository.git("merge", "--quiet", "main");
+  await repository.commit({ "README.md": "more words" });
+  const merged = await planOffline(options);
+  expect([rows(merged.plans), merged.notes.filter((note) => note.includes("behind"))]).toEqual([[], []]);
+});
+
 test("a snapshot in the working copy may not be a link that leads out of it", async () => {
   const { path: dir } = await repositoryWith(web);
   const outside = snapshotFile({ clusters: [] });

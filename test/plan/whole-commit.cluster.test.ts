@@ -49,6 +49,13 @@ test("a plan of one Subscription follows its parent, and may be of one that the 
   expect(rows(await planFor("app"))).toHaveLength(4);
   await expect(planFor("other")).rejects.toThrow(/no Subscription/);
 
+  const workingNotes = async () => (await planFor("app"))[0].notes.filter((note) => note.includes("behind"));
+  expect(await workingNotes()).toEqual([]);
+  await repository.git("switch", "--quiet", "--create", "amended");
+  await repository.git("commit", "--quiet", "--amend", "--message", "Another history");
+  expect(await workingNotes()).toEqual([expect.stringContaining(`is behind ${revision.slice(0, 10)}`)]);
+  await repository.git("switch", "--quiet", "main");
+
   // At a given revision it keeps the path that its parent has since changed.
   await app.pause();
   await repository.commit({});

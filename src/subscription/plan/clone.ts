@@ -1,8 +1,12 @@
 import fs from "node:fs";
 import { join, resolve } from "node:path";
-import { expandOid, expandRef, readCommit, resolveRef } from "isomorphic-git";
+import { expandOid, expandRef, isDescendent, readCommit, resolveRef } from "isomorphic-git";
+import { cached } from "../../api/collections.ts";
 import { LocalRepository } from "../../channel/local/local-repository.ts";
 import type { Selector, Snapshot } from "../../channel/source.ts";
+
+/** How many commits are searched for an ancestor. */
+const maxAncestors = 5000;
 
 /** The commits that a working copy has, which can be read with no credentials. */
 export class Clone {
@@ -10,6 +14,7 @@ export class Clone {
   /** Where HEAD is. In a linked worktree, that is apart from the rest. */
   readonly #ownFolder: string;
   readonly #repository: LocalRepository;
+  readonly #ancestry = new Map<string, Promise<boolean | undefined>>();
 
   private constructor(ownFolder: string) {
     const gitdir = resolve(ownFolder, textOf(join(ownFolder, "commondir")) ?? ".");
@@ -41,6 +46,17 @@ export class Clone {
     for (const step of steps.match(/~\d*|\^/g) ?? [])
       for (let left = Number(step.slice(1) || 1); commit && left > 0; left--) commit = await this.#read(commit.parent);
     return commit && { commit: commit.id, branch: found?.branch };
+  }
+
+  /** Whether `ancestor` is `revision` or in its history. Undefined if that history is too shallow or too long to tell. */
+  async contains(revision: string, ancestor: string): Promise<boolean | undefined> {
+    const oid = (await this.find(revision))?.commit;
+    if (!oid) return undefined;
+    if (oid === ancestor) return true;
+    const found = await cached(this.#ancestry, `${oid} ${ancestor}`, () =>
+      isDescendent({ ...this.#git, oid, ancestor, depth: maxAncestors }).catch(() => undefined),
+    );
+    return found || (fs.existsSync(join(this.gitFolder, "shallow")) ? undefined : found);
   }
 
   /** The commit that a Subscription would read, as far as this clone knows. */

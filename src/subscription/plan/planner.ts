@@ -15,6 +15,7 @@ import { clusterEnvironment } from "../render/environment.ts";
 import { channelOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
 import { Verifier } from "../verification/verifier.ts";
+import { withBehindNote } from "./behind.ts";
 import { Clone } from "./clone.ts";
 import { Commit, type CommitOptions } from "./commit.ts";
 import { type FindFlags, readHubFlags } from "./hub-flags.ts";
@@ -86,6 +87,9 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
     const asked = isNew ? [named] : shown.map(keyOf);
     const plans = await planCommit(commit, { ...options, asked, isAlone: revision !== undefined });
     if (isNew && plans.length === 0) throw noSuchSubscription(named);
+    const { clone } = proposal;
+    for (const [index, plan] of plans.entries())
+      if (clone && commit.sources.followers.has(plan.subscription)) plans[index] = await withBehindNote(plan, clone);
     return withKnownFailures(plans, all, options);
   };
   return withSources(cluster, options, (real) => {

@@ -7,6 +7,7 @@ import { resolvePath } from "../../../manifest/tree.ts";
 import { newPrivateKey, publicKeyOf } from "../../fleet/bundle/encryption.ts";
 import type { RenderEnvironment } from "../../render/environment.ts";
 import { renderSpecOf } from "../../render/render-spec.ts";
+import { behindNotes } from "../behind.ts";
 import { Clone } from "../clone.ts";
 import { withSources } from "../planner.ts";
 import { type Files, repositoryIn, repositoryOfFolder, workingFilesIn } from "../proposal.ts";
@@ -58,7 +59,11 @@ export async function planOffline(options: OfflineOptions): Promise<OfflinePlan>
     const repository = await repositoryAmong(all, options, proposed);
     const base = options.base ?? earlier.branch;
     const input = { options, snapshot, hub, environment, clone, repository, base, earlier, proposed, before, after };
-    return await withSources(hub.cluster, options, (sources) => new OfflinePlanner({ ...input, sources }).plan());
+    const { plans, notes } = await withSources(hub.cluster, options, (sources) =>
+      new OfflinePlanner({ ...input, sources }).plan(),
+    );
+    const isUpToDate = await clone.contains(ref ?? "HEAD", earlier.revision);
+    return { plans, notes: [...behindNotes(isUpToDate, ref ?? "the working copy", against), ...notes] };
   } finally {
     await hub.cluster.close();
   }
