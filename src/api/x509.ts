@@ -1,7 +1,7 @@
 import "reflect-metadata";
 import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from "node:crypto";
 import * as x509 from "@peculiar/x509";
-import type { Subject } from "./registration/identity.ts";
+import type { CertificateSubject } from "./registration/identity.ts";
 
 /** A certificate and its private key, in PEM. */
 export interface KeyPair {
@@ -10,7 +10,7 @@ export interface KeyPair {
 }
 
 export interface CertificateFacts {
-  readonly subject: Subject;
+  readonly subject: CertificateSubject;
   readonly notBefore: number;
   readonly notAfter: number;
 }
@@ -18,7 +18,10 @@ export interface CertificateFacts {
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 
 /** A new key, and a request to certify it, both in PEM. */
-export async function createRequest(subject: Subject, dnsName?: string): Promise<{ request: string; key: string }> {
+export async function createRequest(
+  subject: CertificateSubject,
+  dnsName?: string,
+): Promise<{ request: string; key: string }> {
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
   const attributes = { O: subject.groups, OU: subject.units ?? [], CN: [subject.user] };
   const name = Object.entries(attributes).flatMap(([type, values]) =>
@@ -35,7 +38,7 @@ export async function createRequest(subject: Subject, dnsName?: string): Promise
 }
 
 /** Undefined unless the text is exactly one request with one common name: the signer must read what we read. */
-export function requestedSubject(pem: string): Subject | undefined {
+export function requestedSubject(pem: string): CertificateSubject | undefined {
   const body = /^-----BEGIN CERTIFICATE REQUEST-----([\sA-Za-z\d+/=]+)-----END CERTIFICATE REQUEST-----$/.exec(
     pem.trim(),
   );
@@ -61,7 +64,7 @@ export function inspectKeyPair({ cert, key }: KeyPair): CertificateFacts | undef
   }
 }
 
-function subjectOf(name: x509.Name): Subject | undefined {
+function subjectOf(name: x509.Name): CertificateSubject | undefined {
   const [user, ...others] = name.getField("CN");
   return user && others.length === 0 ? { user, groups: name.getField("O"), units: name.getField("OU") } : undefined;
 }

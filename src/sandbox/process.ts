@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 // The kernel closes our end of the pipe however we die, even by kill -9, and the shell then ends the program.
-const leash = `
+const supervisor = `
 exec 3<&0
 "$@" </dev/null 3<&- &
 program=$!
@@ -29,7 +29,7 @@ export class Daemon {
   constructor(command: string, args: readonly string[], logFile: string, env: NodeJS.ProcessEnv = process.env) {
     const log = openSync(logFile, "a");
     // Detached, so that Ctrl-C reaches only us and things stop in order.
-    this.#shell = spawn("sh", ["-c", leash, "sh", command, ...args], {
+    this.#shell = spawn("sh", ["-c", supervisor, "sh", command, ...args], {
       stdio: ["pipe", log, log],
       detached: true,
       env,

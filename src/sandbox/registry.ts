@@ -21,23 +21,23 @@ export interface Registration {
 }
 
 /** Records this sandbox as the running one, unless another already is. */
-export async function announce(folder: string, directions: string, snapshots: Snapshots): Promise<Registration> {
+export async function registerRunning(folder: string, directions: string, snapshots: Snapshots): Promise<Registration> {
   if (await findRunning()) return { stopRequested: new Promise(() => {}), close: () => {} };
   const socket = join(folder, "control");
-  const callers: Socket[] = [];
+  const connections: Socket[] = [];
   const server = createServer();
   const stopRequested = new Promise<void>((resolve) => {
     const answer = async (request: string): Promise<void> => snapshots.serve(JSON.parse(request));
-    server.on("connection", (caller) => {
-      callers.push(caller.on("error", () => {}));
-      createInterface(caller)
+    server.on("connection", (connection) => {
+      connections.push(connection.on("error", () => {}));
+      createInterface(connection)
         .on("error", () => {})
         .once("line", (request) => {
           if (request === "stop") resolve();
           else
             void answer(request)
               .then(() => done, messageOf)
-              .then((outcome) => caller.end(outcome));
+              .then((outcome) => connection.end(outcome));
         });
     });
   });
@@ -49,40 +49,40 @@ export async function announce(folder: string, directions: string, snapshots: Sn
     close() {
       rmSync(recordFile(), { force: true });
       server.close();
-      for (const caller of callers) caller.destroy();
+      for (const connection of connections) connection.destroy();
     },
   };
 }
 
 /** How to use the running sandbox, if there is one. */
 export async function findRunning(): Promise<string | undefined> {
-  const running = await call();
-  running?.line.destroy();
+  const running = await connectToRunning();
+  running?.connection.destroy();
   return running?.directions;
 }
 
 /** Resolves once it has stopped. False if none was running. */
 export async function stopRunning(): Promise<boolean> {
-  const running = await call();
-  running?.line.write("stop\n");
-  if (running) await once(running.line.resume(), "close");
+  const running = await connectToRunning();
+  running?.connection.write("stop\n");
+  if (running) await once(running.connection.resume(), "close");
   return running !== undefined;
 }
 
 export async function askRunning(request: SnapshotRequest): Promise<void> {
-  const running = await call();
+  const running = await connectToRunning();
   if (!running) throw new Problem("SandboxFailed", "no sandbox is running; start one: fleetsync sandbox up");
-  running.line.write(`${JSON.stringify(request)}\n`);
-  const outcome = await text(running.line);
+  running.connection.write(`${JSON.stringify(request)}\n`);
+  const outcome = await text(running.connection);
   if (outcome !== done) throw new Problem("SandboxFailed", outcome || "the sandbox has stopped");
 }
 
-async function call(): Promise<{ line: Socket; directions: string } | undefined> {
+async function connectToRunning(): Promise<{ connection: Socket; directions: string } | undefined> {
   try {
     const { socket, directions } = JSON.parse(readFileSync(recordFile(), "utf8"));
-    const line = connect(socket);
-    await once(line, "connect");
-    return { line, directions };
+    const connection = connect(socket);
+    await once(connection, "connect");
+    return { connection, directions };
   } catch {
     return undefined;
   }

@@ -71,12 +71,12 @@ function judgeLease({ lease, seenAt, isRenewal }: SeenLease, now: number): Verdi
   const shard = shardOf(lease);
   const name = shard === undefined ? "the hub" : `shard ${shard}`;
   // Long enough for two renewals, or for a standby to take over.
-  const patience = (leaseDurationSeconds * 1000) / 3;
+  const grace = (leaseDurationSeconds * 1000) / 3;
   const stated = Date.parse(renewTime) || 0;
   const renewedAt = isRenewal ? seenAt : Math.min(stated, seenAt);
-  const expiresAt = renewedAt + leaseDurationSeconds * 1000 + patience;
+  const expiresAt = renewedAt + leaseDurationSeconds * 1000 + grace;
   // A time in the future shows that the clocks differ, and so says nothing.
-  const isCredible = isRenewal || stated <= seenAt + patience;
+  const isCredible = isRenewal || stated <= seenAt + grace;
   if (holder && isCredible && now < expiresAt)
     return { state: "healthy", reason: "Running", message: `${holder} leads ${name}`, changesAt: expiresAt };
 
@@ -86,7 +86,7 @@ function judgeLease({ lease, seenAt, isRenewal }: SeenLease, now: number): Verdi
     ? { reason: "HubSilent", message: `${name} has been silent since ${since}; ${stale}`, since }
     : { reason: "HubStopped", message: `${name} stopped at ${since}; ${stale}`, since };
   // Only a wait on the reader's own clock tells silence from a clock that is wrong.
-  const changesAt = seenAt + patience;
+  const changesAt = seenAt + grace;
   return now < changesAt ? { ...silence, state: "unknown", changesAt } : { ...silence, state: "failed" };
 }
 

@@ -12,5 +12,3 @@ export const looseConditions = z.array(
     lastTransitionTime: time.optional(),
   }),
 );
-
-export type LooseCondition = z.infer<typeof looseConditions>[number];

@@ -2,7 +2,7 @@ import { systemNamespace } from "../keys.ts";
 
 /** Who a cluster's agent is on the hub. */
 
-export interface Subject {
+export interface CertificateSubject {
   readonly user: string;
   readonly groups: readonly string[];
   readonly units?: readonly string[];
@@ -16,11 +16,11 @@ export function clusterGroup(clusterName: string): string {
   return `${prefix}:${clusterName}`;
 }
 
-export function agentSubject(clusterName: string, agentId: string): Subject {
+export function agentSubject(clusterName: string, agentId: string): CertificateSubject {
   return { user: `${clusterGroup(clusterName)}:${agentId}`, groups: [clusterGroup(clusterName), allClustersGroup] };
 }
 
-export function defaultAddOnSubject(clusterName: string, addOn: string): Subject {
+export function defaultAddOnSubject(clusterName: string, addOn: string): CertificateSubject {
   const group = `${prefix}:cluster:${clusterName}:addon:${addOn}`;
   return { user: `${group}:agent:${addOn}`, groups: [group] };
 }

@@ -12,7 +12,7 @@ export const clusterConditions = {
   deleting: "Deleting",
 } as const;
 
-export const defaultLeaseSeconds = 60;
+const defaultLeaseSeconds = 60;
 
 const dnsLabel = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const labelKey = `^(${dnsLabel}(\\.${dnsLabel})*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$`;

@@ -1,6 +1,6 @@
 import { isRecord } from "../object.ts";
 
-/** Whether `live` is `stated` with nothing but defaults added: more keys in its maps, at any depth. */
+/** Whether `live` is `declared` with nothing but defaults added: more keys in its maps, at any depth. */
 export function covers(live: unknown, declared: unknown): boolean {
   if (Array.isArray(declared)) {
     return (

@@ -12,7 +12,7 @@ import type { Pass } from "../sync/pass.ts";
 import { hookOf, withoutSuffix } from "./hook.ts";
 import { firstRecord, idOf, type Release, tasksOf } from "./release.ts";
 
-/** Finds out how a cluster stands with a release that the inventory has no record of. */
+/** Finds out whether a cluster already has a release that the inventory has no record of. */
 
 export interface ReleaseContext extends Pick<Pass, "cluster" | "policy" | "inventory" | "requested"> {
   /** Leaves out the manifests that have no place in this cluster. */
@@ -39,22 +39,22 @@ export async function findRelease(context: ReleaseContext, release: Release): Pr
 
 /** True only if the release has objects that would show it, and the cluster has none of them. */
 export async function isAbsent(context: ReleaseContext, release: Release): Promise<boolean> {
-  const witnesses = (await context.declare(ordinaryOf(release))).filter(isWitness);
-  return witnesses.length > 0 && !(await firstLive(context, witnesses));
+  const evidence = (await context.declare(ordinaryOf(release))).filter(showsInstallation);
+  return evidence.length > 0 && !(await firstLive(context, evidence));
 }
 
 function ordinaryOf({ members }: Release): Manifest[] {
   return members.filter(({ origin: { chart } }) => !chart?.hook && !chart?.isEarly && chart?.only !== "upgrade");
 }
 
-/** What outlasts a release says nothing of it. */
-function isWitness({ ref, body }: Declared): boolean {
+/** An object that outlasts its release, such as a claim, does not show that the release is installed. */
+function showsInstallation({ ref, body }: Declared): boolean {
   return !isProtected(body) && !rulesFor(ref).guarded;
 }
 
-async function firstLive(context: ReleaseContext, witnesses: readonly Declared[]): Promise<KubeObject | undefined> {
-  for (const witness of witnesses) {
-    const live = await read(context, witness);
+async function firstLive(context: ReleaseContext, evidence: readonly Declared[]): Promise<KubeObject | undefined> {
+  for (const declared of evidence) {
+    const live = await readLive(context, declared);
     if (live && !live.metadata.deletionTimestamp && !isProtected(live)) return live;
   }
   return undefined;
@@ -74,7 +74,7 @@ async function inheritedRecord(context: ReleaseContext, release: Release): Promi
 
   const forUpgrade = release.members.filter(({ origin }) => origin.chart?.only === "upgrade");
   for (const declared of await context.declare(forUpgrade)) {
-    if (!(await read(context, declared))?.metadata.annotations?.[annotations.forUpgrade]) continue;
+    if (!(await readLive(context, declared))?.metadata.annotations?.[annotations.forUpgrade]) continue;
     const passed = release.members.filter((each) => hookOf(each)?.upgrade.length === 0).map(idOf);
     return { ...record, passed, isUpgrade: true };
   }
@@ -83,11 +83,11 @@ async function inheritedRecord(context: ReleaseContext, release: Release): Promi
 
 /** Helm's record alone is not enough, since it stays behind when a Subscription deletes the release's objects. */
 async function isInstalled(context: ReleaseContext, release: Release, declared: readonly Declared[]): Promise<boolean> {
-  const witnesses = declared.filter(isWitness);
-  const live = await firstLive(context, witnesses);
+  const evidence = declared.filter(showsInstallation);
+  const live = await firstLive(context, evidence);
   // Another Subscription is handing it over, or the inventory was lost.
   if (live && markOn(live)) return true;
-  return (live !== undefined || witnesses.length === 0) && hasHelmRecord(context, release);
+  return (live !== undefined || evidence.length === 0) && hasHelmRecord(context, release);
 }
 
 /** As `helm upgrade --install` decides: by the newest revision. Only the labels of its Secrets are read. */
@@ -104,7 +104,7 @@ async function hasHelmRecord({ cluster, policy }: ReleaseContext, { chart }: Rel
 }
 
 /** An object that the owner may not read is one that it cannot apply either, which is reported then. */
-export function read({ policy }: ReleaseContext, { resource, ref }: Declared): Promise<KubeObject | undefined> {
+export function readLive({ policy }: ReleaseContext, { resource, ref }: Declared): Promise<KubeObject | undefined> {
   return policy.client.get<KubeObject>(resource, ref).catch((error: unknown) => {
     if (hasStatus(error, 403)) return undefined;
     throw error;

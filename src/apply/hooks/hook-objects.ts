@@ -12,7 +12,7 @@ import { ignoresHealth } from "../rules/health.ts";
 import { isHook } from "../rules/health-checks.ts";
 import { decideRemoval, soleOwnerFacts } from "../rules/removal.ts";
 import { deleteObject, logDeletion } from "../sync/delete.ts";
-import { type ReleaseContext, read } from "./find-release.ts";
+import { type ReleaseContext, readLive } from "./find-release.ts";
 import { ttlPath } from "./hook.ts";
 
 /** The writes that end a hook's life. None touches an object that pruning would spare, or hold for approval. */
@@ -40,7 +40,7 @@ export async function findDeletable(context: ReleaseContext, key: string): Promi
 /** A finished hook of the declared name that no one owns. Undefined if the owner could not adopt and then prune it. */
 export async function findLeftover(context: ReleaseContext, declared: Declared): Promise<HookObject | undefined> {
   const { policy } = context;
-  const object = await read(context, declared);
+  const object = await readLive(context, declared);
   if (!object || !isHook(object) || object.metadata.ownerReferences?.length) return undefined;
   const live = summarize(object, false);
   const entry = pendingEntry(declared);

@@ -9,12 +9,12 @@ import { waveOf } from "../rules/waves.ts";
 
 export const ttlPath = ["spec", "ttlSecondsAfterFinished"];
 
-export type Phase = "pre" | "sync" | "post";
+export type HookPhase = "pre" | "sync" | "post";
 
 export interface Hook {
   /** When it runs, in each of the two events. A hook that has no place in a sync has neither. */
-  readonly install: readonly Phase[];
-  readonly upgrade: readonly Phase[];
+  readonly install: readonly HookPhase[];
+  readonly upgrade: readonly HookPhase[];
   /** It is deleted once every hook has succeeded. */
   readonly isTransient: boolean;
   /** The author has given it a `fleetsync.io/wave`, which takes the place of its phase and weight. */
@@ -23,7 +23,7 @@ export interface Hook {
   readonly ttl: unknown;
 }
 
-const argoPhases = new Map<string, Phase>([
+const argoPhases = new Map<string, HookPhase>([
   ["PreSync", "pre"],
   ["Sync", "sync"],
   ["PostSync", "post"],
@@ -38,7 +38,7 @@ export function hookOf({ object, origin: { chart } }: Manifest): Hook | undefine
     if (!chart.hook) return undefined;
     const { events, isTransient, wave } = chart.hook;
     const ttl = valueAt(object, ttlPath) ?? chart.hook.ttl;
-    const phasesOf = (event: string): Phase[] =>
+    const phasesOf = (event: string): HookPhase[] =>
       (["pre", "post"] as const).filter((phase) => events.includes(`${phase}-${event}`));
     const statesWave = waveOf(object) !== wave;
     return { install: phasesOf("install"), upgrade: phasesOf("upgrade"), isTransient, statesWave, ttl };

@@ -6,7 +6,7 @@ import { annotations } from "../../api/keys.ts";
 import { syncWaveOf } from "../../manifest/argo-cd.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
 import { beforeAllWaves, type Turn, waveOf } from "../rules/waves.ts";
-import { type Hook, hookOf, isTask, type Phase, ttlPath, withoutSuffix, withSuffix } from "./hook.ts";
+import { type Hook, type HookPhase, hookOf, isTask, ttlPath, withoutSuffix, withSuffix } from "./hook.ts";
 import { firstRecord, hasPassed, idOf, isUpgraded, type Release, type ReleaseRecords, releasesIn } from "./release.ts";
 
 /** What one cluster gets of an owner's manifests, given how far it is with each release. Every destination asks here. */
@@ -17,7 +17,7 @@ export interface HookRun {
   readonly release: string;
   readonly manifest: Manifest;
   readonly hook: Hook;
-  readonly phase: Phase | undefined;
+  readonly phase: HookPhase | undefined;
   /** It runs once: a Job, a Pod, or an object that is created anew for each run. */
   readonly runsOnce: boolean;
   /** `idle` is a hook of another event. Only one that is `due` is applied. The others are left where they are. */
@@ -103,7 +103,7 @@ function runsOf(member: Manifest, hook: Hook, release: Release, record: ReleaseR
   });
 }
 
-function phasesOf(hook: Hook, record: ReleaseRecord, isRendered: boolean, runsOnce: boolean): readonly Phase[] {
+function phasesOf(hook: Hook, record: ReleaseRecord, isRendered: boolean, runsOnce: boolean): readonly HookPhase[] {
   const { install, upgrade } = hook;
   if (!isRendered) return [];
   if (record.event === "install") return install;

@@ -11,8 +11,6 @@ import { timePattern } from "./time-pattern.ts";
  * what they are. They are no part of a declaration's hash, and once the object exists its own are kept.
  */
 
-export const generatedAnnotation = annotations.generated;
-
 export interface GeneratedValue {
   path: Path;
   /** The generated segments of a text. Without them, the whole value is generated. */
@@ -25,7 +23,7 @@ export type Span = [start: number, end: number];
 
 export const pemBlock = /-----BEGIN [A-Z ]+-----[^-]*-----END [A-Z ]+-----/;
 
-const markPath = ["metadata", "annotations", generatedAnnotation];
+const markPath = ["metadata", "annotations", annotations.generated];
 
 export function markGenerated(object: KubeObject, values: readonly GeneratedValue[]): KubeObject {
   return values.length > 0 ? withValueAt(object, markPath, JSON.stringify(values)) : object;

@@ -34,7 +34,7 @@ export function retryCommand(name: string, flags: ClusterFlags): Promise<void> {
 }
 
 /** Throws unless the curator's latest curation has failed, and nothing else has been asked of it since. */
-export function failedRunOf(curator: ClusterCurator): Run {
+function failedRunOf(curator: ClusterCurator): Run {
   const refuse = (why: string): Problem => new Problem("Refused", `${fullName(curator.metadata)} ${why}`);
   const { state } = progressOf(curator);
   if (state !== "Failed") throw refuse(`has no failed curation to retry; its state is ${state}`);

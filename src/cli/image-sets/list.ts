@@ -6,7 +6,7 @@ import {
   architectureNamed,
   architectureNames,
   byVersion,
-  type Release,
+  type ImageSetRelease,
   releaseOf,
 } from "../../subscription/image-sets/release.ts";
 import { withCluster } from "../connect.ts";
@@ -24,7 +24,7 @@ interface Flags extends ClusterFlags {
 
 interface Listed {
   readonly set: ClusterImageSet;
-  readonly release: Release | undefined;
+  readonly release: ImageSetRelease | undefined;
 }
 
 export function architectureFlag(text: string): string {

@@ -24,7 +24,7 @@ export async function heldLeases(client: KubeClient, namespace?: string): Promis
   return all.filter(({ spec }) => spec?.holderIdentity);
 }
 
-export function argumentsOf(deployment: KubeObject): string[] {
+function argumentsOf(deployment: KubeObject): string[] {
   const containers = valueAt(deployment, ["spec", "template", "spec", "containers"]) as { args?: string[] }[];
   return containers[0]?.args ?? [];
 }

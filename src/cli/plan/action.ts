@@ -9,11 +9,11 @@ import { type PlannerOptions, planSubscriptions } from "../../subscription/plan/
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { topologyEffects } from "../topology/effects.ts";
-import { type OutputFormat, printReport } from "./output.ts";
+import { type PlanFormat, printReport } from "./output.ts";
 import { untriedNotes } from "./summary.ts";
 
 interface Flags extends ClusterFlags, Omit<PlannerOptions, "subscription" | "namespace"> {
-  output?: OutputFormat;
+  output?: PlanFormat;
   offline?: boolean;
   against?: string;
   hubPath?: string[];

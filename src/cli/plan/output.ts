@@ -9,7 +9,7 @@ import { markdownOf } from "./markdown.ts";
 import { hasDetails, headlineOf, summaryLines, totalsOf } from "./summary.ts";
 import { headingOf, linesOf, type PlanLine, type Section } from "./text.ts";
 
-export type OutputFormat = "json" | "yaml" | "markdown";
+export type PlanFormat = "json" | "yaml" | "markdown";
 
 export interface Report {
   readonly plans: readonly Plan[];
@@ -19,7 +19,7 @@ export interface Report {
 }
 
 /** Returns the exit status: 0 for no change, 1 for changes, 2 for errors. */
-export function printReport(report: Report, format: OutputFormat | undefined): number {
+export function printReport(report: Report, format: PlanFormat | undefined): number {
   const { plans, topology = [], notes } = report;
   const data = { plans, topology: topology.map(withoutObjects), notes };
   if (format === "json") process.stdout.write(`${toJson(data, 2)}\n`);

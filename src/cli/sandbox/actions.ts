@@ -7,7 +7,7 @@ import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
 import { type Fleetsync, playFleetTour } from "../../sandbox/fleet-tour.ts";
-import { announce, askRunning, findRunning, stopRunning } from "../../sandbox/registry.ts";
+import { askRunning, findRunning, registerRunning, stopRunning } from "../../sandbox/registry.ts";
 import { playTour } from "../../sandbox/tour.ts";
 import { startDashboard } from "../../ui/dashboard.ts";
 import { interrupted, print, warn, withProgress } from "../terminal.ts";
@@ -71,7 +71,7 @@ async function serveUntilStopped(hub: LocalHub, ending: string): Promise<void> {
   const cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
   const dashboard = await startDashboard(cluster, { kubeconfig });
   const usage = usageText(hub, dashboard.url);
-  const registration = await announce(hub.folder, usage, hub.snapshots);
+  const registration = await registerRunning(hub.folder, usage, hub.snapshots);
   const stopping = Promise.race([interrupted(), registration.stopRequested]);
   print(`\n${usage}\n\n${ending}`);
   process.send?.("up");

@@ -19,14 +19,19 @@ import type { HubWatch } from "./hub-watch.ts";
 import { clusterTable, describe, hubLine, overview, verdictTable } from "./status-text.ts";
 
 /** What `fleetsync status` has read. */
-export interface StatusView {
+export interface StatusOutput {
   readonly text: string;
   /** Of everything that the text is about, but for the hub. */
   readonly verdicts: readonly Verdict[];
   readonly hub: Verdict;
 }
 
-export async function viewOne(cluster: Cluster, hubs: HubWatch, name: string, namespace: string): Promise<StatusView> {
+export async function viewOne(
+  cluster: Cluster,
+  hubs: HubWatch,
+  name: string,
+  namespace: string,
+): Promise<StatusOutput> {
   const { client, clock } = cluster;
   const stored = await findSubscription(cluster, name, namespace);
   const details = await client.get(subscriptionStatuses, stored.metadata);
@@ -44,7 +49,7 @@ export async function viewAll(
   hubs: HubWatch,
   namespace: string | undefined,
   showsEveryCluster = false,
-): Promise<StatusView> {
+): Promise<StatusOutput> {
   const { client, clock } = cluster;
   const list = async <T extends KubeObject>(resource: ResourceOf<T>, metadataOnly = false): Promise<T[]> =>
     (await client.list(resource, { namespace, metadataOnly }).catch(ignoreUnreadable)) ?? [];

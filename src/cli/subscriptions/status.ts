@@ -11,7 +11,7 @@ import type { ClusterFlags, OutputFormat } from "../options.ts";
 import { printObject, printObjects } from "../output.ts";
 import { interrupted, print, warn } from "../terminal.ts";
 import { HubWatch } from "./hub-watch.ts";
-import { type StatusView, viewAll, viewOne } from "./status-view.ts";
+import { type StatusOutput, viewAll, viewOne } from "./status-view.ts";
 
 interface Flags extends ClusterFlags {
   allNamespaces?: boolean;
@@ -39,7 +39,7 @@ export function statusCommand(name: string | undefined, flags: Flags): Promise<v
   return withCluster(flags, async (cluster, namespace) => {
     const scope = flags.allNamespaces ? undefined : flags.namespace;
     const hubs = new HubWatch(cluster);
-    const view = (): Promise<StatusView> =>
+    const view = (): Promise<StatusOutput> =>
       name ? viewOne(cluster, hubs, name, namespace) : viewAll(cluster, hubs, scope, flags.clusters);
     if (flags.watch) return follow(cluster, async () => (await view()).text);
     if (flags.output) {
@@ -58,7 +58,7 @@ export function statusCommand(name: string | undefined, flags: Flags): Promise<v
 }
 
 /** A hub that cannot be seen does not count, or a tenant could never get 0. */
-function exitCodeOf({ verdicts, hub }: StatusView): number {
+function exitCodeOf({ verdicts, hub }: StatusOutput): number {
   const all = isSilent(hub) ? [...verdicts, { state: "failed" } as const] : verdicts;
   return exitCodes[all.toSorted(worstFirst)[0]?.state ?? "healthy"];
 }

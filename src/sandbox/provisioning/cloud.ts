@@ -14,7 +14,7 @@ export interface ProvisionRequest {
 /** Where simulated installers get their clusters. */
 export interface Cloud {
   /** An administrator's kubeconfig, if the cluster has an API server. Asking again gives the same cluster. */
-  provide(order: ProvisionRequest): Promise<string | undefined>;
+  provide(request: ProvisionRequest): Promise<string | undefined>;
   destroy(id: string): Promise<void>;
   /** Hibernates a cluster, or resumes it. */
   setRunning(id: string, isRunning: boolean): Promise<void>;
@@ -39,9 +39,9 @@ export class LocalCloud implements Cloud {
     this.#folder = folder;
   }
 
-  async provide(order: ProvisionRequest): Promise<string> {
+  async provide(request: ProvisionRequest): Promise<string> {
     // One at a time: an API server takes every core it can get while it starts.
-    const starting = this.#lastStart.then(() => this.#running.get(order.id) ?? this.#start(order));
+    const starting = this.#lastStart.then(() => this.#running.get(request.id) ?? this.#start(request));
     this.#lastStart = starting.catch(() => {});
     return readFileSync((await starting).kubeconfig, "utf8");
   }

@@ -9,7 +9,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { writeStatus } from "../../kube/status.ts";
 import type { SharedWatch } from "../../kube/watches.ts";
 import { type PodContext, runContainer } from "./container.ts";
-import { type Container, type Pod, pods, type Workload } from "./workloads.ts";
+import { type Container, type JobOrDeployment, type Pod, pods } from "./workloads.ts";
 
 export interface RunningPod {
   /** Undefined while it runs. */
@@ -36,7 +36,7 @@ export class PodRunner {
     this.#watch = cluster.watches.open(pods, { labelSelector: runnerLabel, metadataOnly: true });
   }
 
-  async start(owner: Workload, onEnd: () => void): Promise<RunningPod> {
+  async start(owner: JobOrDeployment, onEnd: () => void): Promise<RunningPod> {
     const cluster = this.#cluster;
     const wanted = podOf(owner);
     const { namespace = "", name } = wanted.metadata;
@@ -81,7 +81,7 @@ export class PodRunner {
   }
 }
 
-function podOf({ apiVersion, kind, metadata, spec: { template } }: Workload): Pod {
+function podOf({ apiVersion, kind, metadata, spec: { template } }: JobOrDeployment): Pod {
   return {
     ...typeMeta(pods),
     metadata: {

@@ -6,7 +6,7 @@ import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { PodRunner, type RunningPod } from "./pods.ts";
-import { deployments, isRunLocally, jobs, type Workload } from "./workloads.ts";
+import { deployments, isRunLocally, type JobOrDeployment, jobs } from "./workloads.ts";
 
 interface Run {
   /** The pod is replaced when this changes. */
@@ -32,9 +32,9 @@ export function runOwnWorkloads(cluster: Cluster, folder: string): () => Promise
 abstract class WorkloadRunner extends LoopController {
   protected readonly runs = new Map<string, Run>();
   readonly #pods: PodRunner;
-  readonly #kind: { resource: ResourceOf<Workload>; cache: Informer<Workload> };
+  readonly #kind: { resource: ResourceOf<JobOrDeployment>; cache: Informer<JobOrDeployment> };
 
-  constructor(cluster: Cluster, pods: PodRunner, resource: ResourceOf<Workload>) {
+  constructor(cluster: Cluster, pods: PodRunner, resource: ResourceOf<JobOrDeployment>) {
     super(cluster, `${resource.plural}-runner`);
     this.#pods = pods;
     this.#kind = { resource, cache: this.loop.watchPrimary(resource) };
@@ -45,8 +45,8 @@ abstract class WorkloadRunner extends LoopController {
     await Promise.all([...this.runs.keys()].map((key) => this.remove(key)));
   }
 
-  protected abstract purposeOf(workload: Workload): string;
-  protected abstract advance(key: string, workload: Workload): Promise<number | undefined>;
+  protected abstract purposeOf(workload: JobOrDeployment): string;
+  protected abstract advance(key: string, workload: JobOrDeployment): Promise<number | undefined>;
 
   protected async reconcile(key: string): Promise<number | undefined> {
     const workload = this.#kind.cache.get(key);
@@ -55,7 +55,7 @@ abstract class WorkloadRunner extends LoopController {
     return isWanted ? this.advance(key, workload) : undefined;
   }
 
-  protected async launch(key: string, workload: Workload): Promise<void> {
+  protected async launch(key: string, workload: JobOrDeployment): Promise<void> {
     const pod = await this.#pods.start(workload, () => this.loop.add(key));
     this.runs.set(key, { purpose: this.purposeOf(workload), pod, startedAt: this.cluster.clock.now() });
   }
@@ -66,7 +66,7 @@ abstract class WorkloadRunner extends LoopController {
   }
 
   protected async report(
-    workload: Workload,
+    workload: JobOrDeployment,
     fields: Record<string, unknown>,
     conditions?: ConditionUpdate[],
   ): Promise<undefined> {
@@ -75,11 +75,11 @@ abstract class WorkloadRunner extends LoopController {
 }
 
 class JobRunner extends WorkloadRunner {
-  protected purposeOf({ metadata, spec }: Workload): string {
+  protected purposeOf({ metadata, spec }: JobOrDeployment): string {
     return `${metadata.uid} ${spec.suspend}`;
   }
 
-  protected async advance(key: string, job: Workload): Promise<number | undefined> {
+  protected async advance(key: string, job: JobOrDeployment): Promise<number | undefined> {
     const { backoffLimit = 6, activeDeadlineSeconds = Number.POSITIVE_INFINITY, suspend } = job.spec;
     if (job.status?.conditions?.some(({ type }) => type === "Complete" || type === "Failed")) return undefined;
     if (suspend) return job.status?.active ? this.report(job, { active: 0 }) : undefined;
@@ -121,11 +121,11 @@ class JobRunner extends WorkloadRunner {
 
 /** One pod stands for any number of replicas, and is ready while it runs. */
 class DeploymentRunner extends WorkloadRunner {
-  protected purposeOf({ metadata, spec }: Workload): string {
+  protected purposeOf({ metadata, spec }: JobOrDeployment): string {
     return JSON.stringify([metadata.uid, spec.template, spec.replicas === 0]);
   }
 
-  protected async advance(key: string, deployment: Workload): Promise<number | undefined> {
+  protected async advance(key: string, deployment: JobOrDeployment): Promise<number | undefined> {
     const { replicas = 1 } = deployment.spec;
     const run = this.runs.get(key);
     const restartAt = run && run.pod.succeeded !== undefined ? run.startedAt + restartInterval : undefined;

@@ -27,7 +27,7 @@ export interface Pod extends KubeObject {
   spec: PodSpec;
 }
 
-export interface Workload extends KubeObject {
+export interface JobOrDeployment extends KubeObject {
   spec: {
     template: { metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> }; spec: PodSpec };
     replicas?: number;
@@ -41,8 +41,8 @@ export interface Workload extends KubeObject {
 const namespaced = { version: "v1", namespaced: true };
 
 export const pods: ResourceOf<Pod> = { ...namespaced, group: "", kind: "Pod", plural: "pods" };
-export const jobs: ResourceOf<Workload> = { ...namespaced, group: "batch", kind: "Job", plural: "jobs" };
-export const deployments: ResourceOf<Workload> = {
+export const jobs: ResourceOf<JobOrDeployment> = { ...namespaced, group: "batch", kind: "Job", plural: "jobs" };
+export const deployments: ResourceOf<JobOrDeployment> = {
   ...namespaced,
   group: "apps",
   kind: "Deployment",
@@ -52,7 +52,7 @@ export const deployments: ResourceOf<Workload> = {
 /** In the sandbox, this image stands for the fleetsync that is running. */
 export const sandboxImage = "fleetsync:sandbox";
 
-export function containersOf({ initContainers = [], containers }: PodSpec): Container[] {
+function containersOf({ initContainers = [], containers }: PodSpec): Container[] {
   return [...initContainers, ...containers];
 }
 

@@ -4,7 +4,7 @@ import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts"
 import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound, missingRightIn } from "../../kube/errors.ts";
-import type { Verifier } from "../verification/verifier.ts";
+import type { VerificationClient } from "../verification/verifier.ts";
 import { BundleStore } from "./agent/bundle-store.ts";
 import { DeliveryCache } from "./agent/delivery-cache.ts";
 import type { Sent } from "./cluster-state.ts";
@@ -12,7 +12,7 @@ import { nothingSent } from "./cluster-state.ts";
 import { FleetView } from "./placement/view.ts";
 
 export interface FleetPlanOptions {
-  readonly verifier?: Verifier;
+  readonly verifier?: VerificationClient;
 }
 
 /** The watches on managed clusters, works and Deliveries that all Subscriptions share. A hub with no such Subscription never makes one. */

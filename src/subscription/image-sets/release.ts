@@ -4,7 +4,7 @@ import { imageSetKind, imageSetLabels } from "../../api/image-set-keys.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
 
 /** Which OpenShift release a ClusterImageSet stands for. */
-export interface Release {
+export interface ImageSetRelease {
   readonly version: SemVer;
   readonly architecture: string | undefined;
 }
@@ -33,7 +33,7 @@ export function isImageSet({ group, kind }: ObjectRef): boolean {
 }
 
 /** The image's tag decides. An image named by digest has none, which leaves the label, the name and the file. */
-export function releaseOf(set: KubeObject, file = ""): Release | undefined {
+export function releaseOf(set: KubeObject, file = ""): ImageSetRelease | undefined {
   const image = valueAt(set, ["spec", "releaseImage"]);
   const texts = [
     typeof image === "string" ? /:([^:/]+)$/.exec(image.replace(/@.*/, "").slice(-200))?.[1] : undefined,
@@ -46,13 +46,16 @@ export function releaseOf(set: KubeObject, file = ""): Release | undefined {
 }
 
 /** Reads `4.18.3-x86_64`, `img4.18.3-x86-64` or `4.19.0-rc.1-multi`. */
-export function parseRelease(text: string): Release | undefined {
+export function parseRelease(text: string): ImageSetRelease | undefined {
   const suffix = architectureSuffix.exec(text);
   const version = semver.parse(text.slice(0, suffix?.index).replace(/^\D*/, ""));
   return version ? { version, architecture: architectures.get(suffix?.[1] ?? "") } : undefined;
 }
 
 /** Sets with no version go last. The sort is stable, so equal versions stay in the server's order, by name. */
-export function byVersion({ release: a }: { release?: Release }, { release: b }: { release?: Release }): number {
+export function byVersion(
+  { release: a }: { release?: ImageSetRelease },
+  { release: b }: { release?: ImageSetRelease },
+): number {
   return a && b ? a.version.compare(b.version) : Number(!a) - Number(!b);
 }

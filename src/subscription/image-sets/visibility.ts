@@ -1,5 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
-import type { Release } from "./release.ts";
+import type { ImageSetRelease } from "./release.ts";
 
 /** The folders that hold a channel, and the channel that each stands for. */
 const channelFolders = new Map([
@@ -35,7 +35,7 @@ export function shownIn(channel: string | undefined): number {
 }
 
 /** Of one channel's releases, the newest of each minor: never a pre-release, and only `multi` where a minor has it. */
-export function newestPerMinor(releases: readonly Release[], shown: number): Release[] {
+export function newestPerMinor(releases: readonly ImageSetRelease[], shown: number): ImageSetRelease[] {
   const finished = releases.filter(({ version }) => version.prerelease.length === 0);
   return [...groupBy(finished, ({ version }) => `${version.major}.${version.minor}`).values()].flatMap((minor) => {
     const multi = minor.filter(({ architecture }) => architecture === "multi");

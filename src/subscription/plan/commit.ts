@@ -37,7 +37,7 @@ export interface CommitOptions extends FleetPlanOptions {
 }
 
 /** What a Subscription would write to the hub's own cluster. Undefined if it would stay as it is. */
-export type Step = (runtime: SubscriptionRuntime) => Promise<LocalWrites | undefined>;
+export type PreviewWrites = (runtime: SubscriptionRuntime) => Promise<LocalWrites | undefined>;
 
 /** Each pass follows at least one more level of parents. */
 const maxPasses = 12;
@@ -46,7 +46,7 @@ const maxPasses = 12;
  * Stands in for the controller. It builds the same runtimes, and whenever one of them would write to the hub, gives
  * the others the Subscriptions, Channels, values and clusters that they would then find.
  */
-export class Commit {
+export class ProposedCommit {
   readonly context: Context;
   readonly runtimes = new Map<string, SubscriptionRuntime>();
   readonly #options: CommitOptions;
@@ -78,8 +78,12 @@ export class Commit {
   }
 
   /** Does some work with the hub's Subscriptions, of which none has been read yet. */
-  static async on<T>(cluster: Cluster, options: CommitOptions, work: (commit: Commit) => Promise<T>): Promise<T> {
-    const commit = new Commit(cluster, options);
+  static async on<T>(
+    cluster: Cluster,
+    options: CommitOptions,
+    work: (commit: ProposedCommit) => Promise<T>,
+  ): Promise<T> {
+    const commit = new ProposedCommit(cluster, options);
     try {
       await commit.#list();
       return await work(commit);
@@ -135,7 +139,7 @@ export class Commit {
    * Takes each Subscription that delivers to the hub through `step`, parents first, until none changes another's inputs.
    * Returns those that never stop doing so.
    */
-  async follow(step: Step): Promise<string[]> {
+  async follow(step: PreviewWrites): Promise<string[]> {
     let moving: string[] = [];
     for (let pass = 0; pass < maxPasses && (pass === 0 || moving.length > 0); pass++) {
       moving = [];

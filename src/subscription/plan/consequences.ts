@@ -71,7 +71,7 @@ export function withoutDeleted(plans: readonly Plan[]): Plan[] {
 }
 
 /** Each preview sees the clusters as they are, so two that create one object both succeed. In a sync one would fail. */
-export function withRivals(plans: readonly Plan[], waiting: ReadonlySet<string>): Plan[] {
+export function withCreationConflicts(plans: readonly Plan[], waiting: ReadonlySet<string>): Plan[] {
   const active = plans.filter(({ subscription }) => !waiting.has(subscription));
   const creations = active.flatMap(({ subscription, groups }) =>
     groups.flatMap(({ clusters, changes }) =>
@@ -81,19 +81,19 @@ export function withRivals(plans: readonly Plan[], waiting: ReadonlySet<string>)
         .map((change) => ({ subscription, clusters, change })),
     ),
   );
-  const rivals = new Map<PlannedChange, string>();
+  const otherCreators = new Map<PlannedChange, string>();
   for (const same of groupBy(creations, ({ change }) => refKey(change.object)).values()) {
     for (const { subscription, clusters, change } of same.length > 1 ? same : []) {
-      const rival = same.find(
+      const creator = same.find(
         (other) => other.subscription !== subscription && other.clusters.some((name) => clusters.includes(name)),
       );
-      if (rival) rivals.set(change, rival.subscription);
+      if (creator) otherCreators.set(change, creator.subscription);
     }
   }
   const mark = (change: PlannedChange): PlannedChange => {
-    const rival = rivals.get(change);
-    const message = `Subscription ${rival} would create it too, and whichever syncs second fails; remove it from one`;
-    return rival ? { ...change, action: "fail", message } : change;
+    const creator = otherCreators.get(change);
+    const message = `Subscription ${creator} would create it too, and whichever syncs second fails; remove it from one`;
+    return creator ? { ...change, action: "fail", message } : change;
   };
   return plans.map((plan) => ({
     ...plan,

@@ -5,8 +5,8 @@ import { FleetObserver } from "../fleet/observe.ts";
 import { promotionNotes } from "../promotion/preview.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import { destinationOf } from "../settings.ts";
-import type { Commit } from "./commit.ts";
-import { subscriptionsDeletedBy, withoutDeleted, withRivals } from "./consequences.ts";
+import type { ProposedCommit } from "./commit.ts";
+import { subscriptionsDeletedBy, withCreationConflicts, withoutDeleted } from "./consequences.ts";
 import { isInputOf } from "./influence.ts";
 import type { LocalWrites, Plan } from "./plan.ts";
 import { type Planned, planOne, withOthersWrites } from "./plan-one.ts";
@@ -26,7 +26,7 @@ export interface CommitRequest {
 const unsettled = "it and the Subscriptions that it declares would change each other's settings without end";
 
 /** Plans Subscriptions that have been read, each with the settings and the clusters that the whole commit leaves it. */
-export async function planCommit(commit: Commit, request: CommitRequest): Promise<Plan[]> {
+export async function planCommit(commit: ProposedCommit, request: CommitRequest): Promise<Plan[]> {
   const { asked, isAlone } = request;
   const planned = new Map<SubscriptionRuntime, Planned>();
   const step = async (runtime: SubscriptionRuntime): Promise<LocalWrites | undefined> => {
@@ -69,7 +69,7 @@ export async function planCommit(commit: Commit, request: CommitRequest): Promis
     const promotion = stated && !isAlone ? promotionNotes(stated) : [];
     plans.push({ ...plan, error, notes: [...promotion, ...writerNotes(key, commit.writersOf(key)), ...plan.notes] });
   }
-  return withRivals(withoutDeleted([...(request.others?.() ?? []), ...plans]), waiting);
+  return withCreationConflicts(withoutDeleted([...(request.others?.() ?? []), ...plans]), waiting);
 }
 
 /**
@@ -83,7 +83,7 @@ function onceApproved({ plan, writes }: Planned): LocalWrites | undefined {
 }
 
 /** Whether one that was not asked about reads the proposal, and declares something that others go by. */
-function mayChangeOthers(commit: Commit, { key, tracker, subscription }: SubscriptionRuntime): boolean {
+function mayChangeOthers(commit: ProposedCommit, { key, tracker, subscription }: SubscriptionRuntime): boolean {
   if (!commit.sources.followers.has(key)) return false;
   const all = [...commit.subscriptions.values()];
   return (tracker.attempt?.rendered?.rendering.manifests ?? []).some(({ object }) => {
@@ -95,7 +95,7 @@ function mayChangeOthers(commit: Commit, { key, tracker, subscription }: Subscri
 }
 
 /** Until a Subscription has been rendered for a cluster, the others must take it to declare everything there. */
-async function renderForClusters({ runtimes, context }: Commit): Promise<void> {
+async function renderForClusters({ runtimes, context }: ProposedCommit): Promise<void> {
   for (const runtime of runtimes.size > 1 ? runtimes.values() : []) {
     const { rendered } = runtime.tracker.attempt ?? {};
     if (destinationOf(runtime.subscription) !== "fleet" || !rendered?.rendering.variesByCluster) continue;
@@ -107,7 +107,7 @@ async function renderForClusters({ runtimes, context }: Commit): Promise<void> {
 }
 
 /** Those that were asked about, then those that they change, and so on. */
-function withChangedOnes(commit: Commit, asked: readonly string[]): Set<string> {
+function withChangedOnes(commit: ProposedCommit, asked: readonly string[]): Set<string> {
   const writers = Array.from(commit.runtimes.keys(), (key) => [key, commit.writersOf(key)] as const);
   const found = new Set(asked);
   for (const writer of found) for (const [key, own] of writers) if (own.includes(writer)) found.add(key);

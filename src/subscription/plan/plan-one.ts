@@ -15,7 +15,7 @@ import { inventoryOwner, type SubscriptionRuntime } from "../runtime.ts";
 import { gateOf } from "../schedule/gate.ts";
 import { dependenciesOf, noPlacement, syncSettingsOf } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
-import type { Commit } from "./commit.ts";
+import type { ProposedCommit } from "./commit.ts";
 import { withDestruction } from "./consequences.ts";
 import { hasChanges, type LocalWrites, type Plan } from "./plan.ts";
 import { type Supplier, suppliersIn } from "./suppliers.ts";
@@ -29,7 +29,7 @@ export interface Planned {
 
 /** Asks one Subscription's destinations for a preview of what it has read. */
 export async function planOne(
-  commit: Commit,
+  commit: ProposedCommit,
   runtime: SubscriptionRuntime,
   suppliersOn?: DeliveryRequest["suppliersOn"],
 ): Promise<Planned> {
@@ -116,7 +116,7 @@ function gateNotes(subscription: Subscription, now: number): string[] {
   return [`none of this happens yet: ${gate.state === "closed" ? gate.message : gate.problem.message}`];
 }
 
-function dependencyNotes(commit: Commit, subscription: Subscription): string[] {
+function dependencyNotes(commit: ProposedCommit, subscription: Subscription): string[] {
   return dependenciesOf(subscription).map((key) => {
     const dependency = commit.subscriptions.get(key);
     const isFailing = findCondition(dependency?.status?.conditions, "Ready")?.status === "False";
@@ -127,7 +127,7 @@ function dependencyNotes(commit: Commit, subscription: Subscription): string[] {
 
 /** Plans a Subscription again if it fails on a cluster where others write what it may have been missing. */
 export async function withOthersWrites(
-  commit: Commit,
+  commit: ProposedCommit,
   runtime: SubscriptionRuntime,
   all: ReadonlyMap<SubscriptionRuntime, Planned>,
 ): Promise<Planned> {

@@ -14,10 +14,10 @@ import { asIfPromoted, atRevision } from "../promotion/preview.ts";
 import { clusterEnvironment } from "../render/environment.ts";
 import { channelOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
-import { Verifier } from "../verification/verifier.ts";
+import { VerificationClient } from "../verification/verifier.ts";
 import { withBehindNote } from "./behind.ts";
 import { Clone } from "./clone.ts";
-import { Commit, type CommitOptions } from "./commit.ts";
+import { type CommitOptions, ProposedCommit } from "./commit.ts";
 import { type FindFlags, readHubFlags } from "./hub-flags.ts";
 import { withKnownFailures } from "./known-failures.ts";
 import type { Plan } from "./plan.ts";
@@ -72,7 +72,7 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
     (isOnBranch(selector, base) && (base !== undefined || !stored.has(keyOf(subscription))));
   const proposal = { ref, files: dir ? workingFilesIn(dir) : undefined, clone: dir ? Clone.at(dir) : undefined };
 
-  const work = async (commit: Commit): Promise<Plan[]> => {
+  const work = async (commit: ProposedCommit): Promise<Plan[]> => {
     // An object may be moving to or from any Subscription of the same repository.
     const keys = new Set(planned.map(keyOf));
     await commit.read(all.filter((each) => keys.has(keyOf(each)) || related.has(repositoryOf(each))).map(keyOf));
@@ -94,8 +94,12 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
   };
   return withSources(cluster, options, (real) => {
     const sources = new ProposedSources(hub, real, { ...proposal, repositories, follows });
-    const verifier = options.verify ? new Verifier(cluster, options.verifyTimeout) : undefined;
-    return Commit.on(cluster, { hub, sources, prepare, verifier, settingsFor: settingsOn(cluster, options) }, work);
+    const verifier = options.verify ? new VerificationClient(cluster, options.verifyTimeout) : undefined;
+    return ProposedCommit.on(
+      cluster,
+      { hub, sources, prepare, verifier, settingsFor: settingsOn(cluster, options) },
+      work,
+    );
   });
 }
 

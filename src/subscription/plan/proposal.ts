@@ -16,12 +16,12 @@ export interface Proposal {
 }
 
 /** A revision that is read from this machine. */
-export interface Files {
+export interface LocalRevision {
   readonly revision: string;
   readonly tree: FileTree;
 }
 
-export function workingFilesIn(dir: string): Files {
+export function workingFilesIn(dir: string): LocalRevision {
   return { revision: "working files", tree: new FolderTree(realpathSync(dir)) };
 }
 

@@ -16,7 +16,7 @@ import { channelOf } from "../settings.ts";
 import { sourceSpecOf } from "../source/source-spec.ts";
 import type { UpstreamOptions } from "../source/upstream.ts";
 import type { Clone } from "./clone.ts";
-import { type Files, repositoryIn } from "./proposal.ts";
+import { type LocalRevision, repositoryIn } from "./proposal.ts";
 import { listIn, type ProposedHub } from "./proposed-hub.ts";
 
 export interface ProposedSourcesOptions {
@@ -26,7 +26,7 @@ export interface ProposedSourcesOptions {
   follows(subscription: Subscription, selector: Selector): boolean;
   /** The proposal: a ref for the Channel to find, or files. */
   readonly ref?: string;
-  readonly files?: Files;
+  readonly files?: LocalRevision;
   /** A clone of the repository, for those who are pinned to another commit. */
   readonly clone?: Clone;
   /** No Channel's credentials can be had, so the clone stands for its branches too. */
@@ -149,7 +149,7 @@ function atRef(feed: Feed, ref: string): Feed {
   };
 }
 
-function routeToFiles(repository: string, { revision, tree }: Files, clone: Clone | undefined): Route {
+function routeToFiles(repository: string, { revision, tree }: LocalRevision, clone: Clone | undefined): Route {
   const elsewhere = new Problem("RevisionNotFound", "only the working files are read");
   return {
     type: "Git",

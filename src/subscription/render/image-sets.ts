@@ -8,7 +8,7 @@ import { Problem } from "../../api/problem.ts";
 import { mirrored } from "../../api/upgrade/mirror.ts";
 import { compileRange } from "../../channel/version-range.ts";
 import type { Loaded, Manifest, Remark } from "../../manifest/manifest.ts";
-import { isImageSet, type Release, releaseOf } from "../image-sets/release.ts";
+import { type ImageSetRelease, isImageSet, releaseOf } from "../image-sets/release.ts";
 import { channelOfFile, newestPerMinor, shownIn } from "../image-sets/visibility.ts";
 import type { RenderSpec } from "./render-spec.ts";
 
@@ -16,7 +16,7 @@ interface ImageSet {
   readonly manifest: Manifest;
   /** The same, with the mirror's image. */
   readonly mirroredManifest: Manifest;
-  readonly release: Release | undefined;
+  readonly release: ImageSetRelease | undefined;
   readonly channel: string | undefined;
   /** What it last became. The same Manifest comes out while its labels stay the same, since identity keys caches. */
   labelled?: Manifest;

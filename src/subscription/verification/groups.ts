@@ -8,10 +8,10 @@ import type { DeliveryRequest, Preview } from "../destination.ts";
 import type { AgentInfo } from "../fleet/agent/cluster-infos.ts";
 import type { ClusterState } from "../fleet/cluster-state.ts";
 import { type ClusterGroup, identityOf, type PlannedChange } from "../plan/plan.ts";
-import type { Verifier } from "./verifier.ts";
+import type { VerificationClient } from "./verifier.ts";
 
 export interface GroupsInput extends Pick<DeliveryRequest, "suppliersOn"> {
-  readonly verifier: Verifier;
+  readonly verifier: VerificationClient;
   readonly subscription: string;
   readonly clusters: readonly ClusterState[];
   readonly limit: PruneLimit | undefined;
@@ -73,7 +73,7 @@ async function verifyGroup(
 }
 
 /** One group if the agent found what was predicted. Otherwise its cluster stands apart, as the rest may not share that. */
-export function withResult(group: ClusterGroup, cluster: string, found: readonly PlannedChange[]): ClusterGroup[] {
+function withResult(group: ClusterGroup, cluster: string, found: readonly PlannedChange[]): ClusterGroup[] {
   // The agent withholds the fields of objects that hold secrets.
   const predicted = new Map(group.changes.map((change) => [refKey(change.object), change.fields]));
   const changes = found.map((change) =>

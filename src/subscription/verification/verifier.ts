@@ -23,7 +23,7 @@ export interface VerificationTarget {
 const polling = { first: 50, longest: 500 };
 
 /** The plan's side of Verifications: it asks, waits for the answer, and deletes the request. */
-export class Verifier {
+export class VerificationClient {
   readonly #hub: Cluster;
   readonly #timeout: number;
   /** The clusters that have timed out once, so that a plan of many Subscriptions does not wait for each. */

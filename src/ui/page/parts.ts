@@ -162,7 +162,7 @@ function unbroken(text = "", style?: string): Child {
   return text.split(/( )/).map((piece) => (piece.trim() ? h("span", { class: style }, piece) : piece));
 }
 
-export function announce(text: string): void {
+function announce(text: string): void {
   document.getElementById("announcer")?.replaceChildren(text);
 }
 

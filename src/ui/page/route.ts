@@ -1,5 +1,5 @@
 /** What the address says: `#/SCREEN/SUBJECT?filter=WORDS&only=trouble`. */
-export interface Route {
+export interface PageRoute {
   readonly screen: string;
   /** The Subscription or cluster whose page this is. */
   readonly subject: string;
@@ -9,7 +9,7 @@ export interface Route {
 
 const screensWithPages = new Set(["subscriptions", "clusters"]);
 
-export function parseRoute(hash: string): Route {
+export function parseRoute(hash: string): PageRoute {
   // Chat programs encode a link's slashes, and sometimes all of it.
   const address = /^#%2f/i.test(hash) ? decoded(hash) : hash;
   const [, path = "", query] = /^#?([^?]*)\??(.*)$/s.exec(address) ?? [];
@@ -25,7 +25,7 @@ export function parseRoute(hash: string): Route {
   };
 }
 
-export function hrefOf({ screen = "", subject, filter, isTroubleOnly }: Partial<Route>): string {
+export function hrefOf({ screen = "", subject, filter, isTroubleOnly }: Partial<PageRoute>): string {
   const path = [screen, ...(subject?.split("/") ?? [])].filter(Boolean).map(encodeURIComponent).join("/");
   const query = String(new URLSearchParams({ ...(filter && { filter }), ...(isTroubleOnly && { only: "trouble" }) }));
   return `#/${path}${query && `?${query.replaceAll("%2F", "/")}`}`;

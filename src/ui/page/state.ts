@@ -1,6 +1,6 @@
 import type { DashboardSnapshot, Details } from "../model.ts";
 import { filtered, type SearchTexts } from "./filter.ts";
-import type { Route } from "./route.ts";
+import type { PageRoute } from "./route.ts";
 
 /** What the user has chosen on the present screen. */
 export interface Choices {
@@ -20,7 +20,7 @@ export interface PageState {
   isDisconnected: boolean;
   /** Of the last few Subscriptions that were opened, so that Back finds a page as long as it was. */
   readonly details: Map<string, { readonly value?: Details; readonly error?: string }>;
-  page: Pick<Route, "screen" | "subject">;
+  page: Pick<PageRoute, "screen" | "subject">;
   choices: Choices;
 }
 

@@ -9,9 +9,9 @@ import type { Verdict } from "../../verdict/verdict.ts";
 import type { Alert, ClusterView, Remedy } from "../model.ts";
 import type { ViewContext } from "./hub.ts";
 import type { Suggest } from "./remedies.ts";
-import { alertOf, judged, type Labels, merged } from "./verdicts.ts";
+import { alertOf, judged, merged, type ReasonLabels } from "./verdicts.ts";
 
-const labels: Labels = {
+const labels: ReasonLabels = {
   WaitingForAcceptance: "Waiting to be accepted",
   WaitingForCertificate: "Asking for a certificate",
   ClusterDenied: "Denied",

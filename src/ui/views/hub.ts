@@ -4,7 +4,7 @@ import { type Verdict, worstOf } from "../../verdict/verdict.ts";
 import type { Alert, HubView } from "../model.ts";
 import type { Observed } from "../observer.ts";
 import type { Suggest } from "./remedies.ts";
-import { alertOf, judged, type Labels } from "./verdicts.ts";
+import { alertOf, judged, type ReasonLabels } from "./verdicts.ts";
 
 /** What every view is made with. */
 export interface ViewContext {
@@ -25,7 +25,7 @@ export function contextOf({ leases }: Observed, now: number, suggest: Suggest): 
   return { now, suggest, hubFor };
 }
 
-const labels: Labels = {
+const labels: ReasonLabels = {
   Running: "Live",
   HubSilent: "Hub silent",
   HubStopped: "Hub stopped",

@@ -23,14 +23,14 @@ import {
 } from "../model.ts";
 import type { ViewContext } from "./hub.ts";
 import type { Suggest } from "./remedies.ts";
-import { alertOf, judged, type Labels } from "./verdicts.ts";
+import { alertOf, judged, type ReasonLabels } from "./verdicts.ts";
 
 interface ShownOperation {
   readonly view: Operation;
   readonly alerts: readonly Alert[];
 }
 
-const labels: Labels = {
+const labels: ReasonLabels = {
   NotObserved: "Not seen",
   Upgrading: "In progress",
   UpgradeComplete: "Complete",
@@ -39,7 +39,7 @@ const labels: Labels = {
   UpgradeRefused: "Refused",
   CurationFailed: "Failed",
 };
-const clusterLabels: Labels = { ...labels, Upgrading: "Upgrading", UpgradeComplete: "Upgraded" };
+const clusterLabels: ReasonLabels = { ...labels, Upgrading: "Upgrading", UpgradeComplete: "Upgraded" };
 
 const stepTones: Record<StepProgress["state"], Tone> = {
   Failed: "bad",

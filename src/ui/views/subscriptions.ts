@@ -15,7 +15,7 @@ import type { Alert, Remedy } from "../model.ts";
 import type { ViewContext } from "./hub.ts";
 import { approvalAlerts } from "./promotions.ts";
 import type { Suggest } from "./remedies.ts";
-import { alertOf, judged, type Labels } from "./verdicts.ts";
+import { alertOf, judged, type ReasonLabels } from "./verdicts.ts";
 
 /** Restores the status fields that OCM's own CRD drops. The copies are annotations, which no schema has checked. */
 export function withStatusCopies(stored: Subscription, details: SubscriptionStatus | undefined): Subscription {
@@ -29,7 +29,7 @@ export function withStatusCopies(stored: Subscription, details: SubscriptionStat
   }
 }
 
-export const subscriptionLabels: Labels = {
+export const subscriptionLabels: ReasonLabels = {
   Applied: "Healthy",
   Blocked: "Window closed",
   ClustersUnreachable: "Unreachable",

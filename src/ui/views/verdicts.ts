@@ -23,16 +23,16 @@ const urgencies: Record<VerdictState, Alert["urgency"] | undefined> = {
   healthy: undefined,
 };
 
-export type Labels = Partial<Record<Reason, string>>;
+export type ReasonLabels = Partial<Record<Reason, string>>;
 
-const everywhere: Labels = { HubSilent: "Unknown", HubStopped: "Unknown", NoStatus: "Health unknown" };
+const everywhere: ReasonLabels = { HubSilent: "Unknown", HubStopped: "Unknown", NoStatus: "Health unknown" };
 
 /** `RolloutHalted` reads "Rollout halted". */
 export function inWords(reason: string): string {
   return reason.replace(/(?<=[a-z])[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
 }
 
-export function judged({ state, reason }: Pick<Verdict, "state" | "reason">, labels: Labels = {}): Judged {
+export function judged({ state, reason }: Pick<Verdict, "state" | "reason">, labels: ReasonLabels = {}): Judged {
   const table = [labels, everywhere].find((each) => Object.hasOwn(each, reason));
   return { verdict: state, tone: toneOf[state], label: table?.[reason as Reason] ?? inWords(reason) };
 }

@@ -1,7 +1,7 @@
 import { type SigningRequest, signingRequests } from "../../../api/builtin.ts";
 import { digestOf } from "../../../api/json.ts";
 import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
-import type { Subject } from "../../../api/registration/identity.ts";
+import type { CertificateSubject } from "../../../api/registration/identity.ts";
 import { requestSelector } from "../../../api/registration/join-request.ts";
 import { clusterLabels } from "../../../api/registration/keys.ts";
 import { type CertificateFacts, createRequest, inspectKeyPair, type KeyPair } from "../../../api/x509.ts";
@@ -13,7 +13,7 @@ import type { SharedWatch } from "../../../kube/watches.ts";
 export interface CertificateSpec {
   readonly clusterName: string;
   readonly addOn?: string;
-  readonly subject: Subject;
+  readonly subject: CertificateSubject;
   readonly signerName: string;
   readonly expirationSeconds?: number;
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Secret, secrets } from "../../../api/builtin.ts";
 import { type ConditionUpdate, timestamp } from "../../../api/conditions.ts";
 import { type ObjectMeta, typeMeta } from "../../../api/object.ts";
-import type { Subject } from "../../../api/registration/identity.ts";
+import type { CertificateSubject } from "../../../api/registration/identity.ts";
 import { clusterConditions } from "../../../api/registration/managed-cluster.ts";
 import { type CertificateFacts, inspectKeyPair, type KeyPair } from "../../../api/x509.ts";
 import { parseClusterAccess } from "../../../kube/kubeconfig.ts";
@@ -49,10 +49,14 @@ export function certificateSecret(
  */
 export function renewalTime(
   { subject, notBefore, notAfter }: CertificateFacts,
-  wanted: Subject,
+  wanted: CertificateSubject,
   jitter: number,
 ): number {
-  const parts = ({ user, groups, units = [] }: Subject): unknown[] => [user, new Set(groups), new Set(units)];
+  const parts = ({ user, groups, units = [] }: CertificateSubject): unknown[] => [
+    user,
+    new Set(groups),
+    new Set(units),
+  ];
   if (!isDeepStrictEqual(parts(subject), parts(wanted))) return 0;
   return notAfter - (notAfter - notBefore) * (0.2 + 0.05 * jitter);
 }

@@ -12,14 +12,14 @@ import { quotesMalformedObject } from "../../../kube/errors.ts";
  */
 
 /** One object's creation, change or deletion. */
-export interface Step {
+export interface ObjectStep {
   readonly ref: ObjectRef;
   readonly wave: number;
   readonly before?: KubeObject;
   readonly after?: KubeObject;
 }
 
-export interface Rejection extends Step {
+export interface Rejection extends ObjectStep {
   readonly message: string;
   /** The kind of the parameters of the admission policy that the message names, if it has any. */
   readonly parameterKind?: string;
@@ -32,7 +32,7 @@ const byLimitRange = /(usage|ratio) per (Container|Pod|PersistentVolumeClaim)|fa
 const absence = /not found|does not exist|doesn't exist|no such|missing/i;
 
 /** The step without which the server may have rejected this one. Later waves do not count, as they wait for it. */
-export function findPrerequisite(rejection: Rejection, steps: readonly Step[]): Step | undefined {
+export function findPrerequisite(rejection: Rejection, steps: readonly ObjectStep[]): ObjectStep | undefined {
   const { ref, wave } = rejection;
   // The server starts with the object's own name, which others often share.
   const message = rejection.message.replace(/^\S+ "[^"]*" is forbidden: /, "");
@@ -46,7 +46,7 @@ export function findPrerequisite(rejection: Rejection, steps: readonly Step[]): 
   const references = new Set(textsIn({ ...(rejection.after ?? rejection.before), metadata: undefined }));
   const isAdmission = byAdmission.test(message);
 
-  const isNamed = (other: Step): boolean => {
+  const isNamed = (other: ObjectStep): boolean => {
     const { kind, name, namespace } = other.ref;
     if (namespace && ref.namespace && namespace !== ref.namespace && !words.has(namespace)) return false;
     const noun = kind === "ResourceQuota" ? "quota" : kind.toLowerCase();
@@ -56,7 +56,7 @@ export function findPrerequisite(rejection: Rejection, steps: readonly Step[]): 
     if (words.has(name) && (!isOwnName || (hasKind && kind !== ref.kind && absence.test(message)))) return true;
     return !other.before && references.has(name) && absence.test(message);
   };
-  const explains = (other: Step): boolean => {
+  const explains = (other: ObjectStep): boolean => {
     const { group, kind, namespace } = other.ref;
     if (redefinesKind(other, ref)) return true;
     if (groupKind(ref) === "Service" && isAlreadyAllocated(message)) return freesAllocation(other, rejection);
@@ -71,14 +71,14 @@ export function findPrerequisite(rejection: Rejection, steps: readonly Step[]): 
 }
 
 /** The steps that change the rules for other objects. */
-export function ruleChanges(steps: readonly Step[]): Step[] {
+export function ruleChanges(steps: readonly ObjectStep[]): ObjectStep[] {
   return steps.filter(
     ({ ref }) => isCrd(ref) || isNamespace(ref) || ref.group === admissionGroup || groupKind(ref) === "LimitRange",
   );
 }
 
 /** The step after which the server may reject an object that it has just accepted. */
-export function findNewRule({ ref, wave }: Step, rules: readonly Step[]): Step | undefined {
+export function findNewRule({ ref, wave }: ObjectStep, rules: readonly ObjectStep[]): ObjectStep | undefined {
   const isPod = groupKind(ref) === "Pod";
   const isLimited = isPod || groupKind(ref) === "PersistentVolumeClaim";
   return rules.find((rule) => {
@@ -90,22 +90,22 @@ export function findNewRule({ ref, wave }: Step, rules: readonly Step[]): Step |
   });
 }
 
-function redefinesKind({ ref, before, after }: Step, object: ObjectRef): boolean {
+function redefinesKind({ ref, before, after }: ObjectStep, object: ObjectRef): boolean {
   return isCrd(ref) && definesKind(after, object) && !isDeepStrictEqual(before?.spec, after?.spec);
 }
 
-function relabelsNamespace({ ref, before, after }: Step, object: ObjectRef): boolean {
+function relabelsNamespace({ ref, before, after }: ObjectStep, object: ObjectRef): boolean {
   const isOwn = isNamespace(ref) && ref.name === object.namespace;
   return isOwn && !isDeepStrictEqual(before?.metadata.labels, after?.metadata.labels);
 }
 
-function freesAllocation({ ref, before, after }: Step, rejection: Rejection): boolean {
+function freesAllocation({ ref, before, after }: ObjectStep, rejection: Rejection): boolean {
   if (groupKind(ref) !== "Service" || !before || !after || !rejection.after) return false;
   const [kept, wanted] = [allocationsOf(after), allocationsOf(rejection.after)];
   return allocationsOf(before).some((each) => wanted.includes(each) && !kept.includes(each));
 }
 
-function webhookNames({ before }: Step): string[] {
+function webhookNames({ before }: ObjectStep): string[] {
   return [before?.webhooks ?? []].flat().map((webhook) => String(valueAt(webhook, ["name"])));
 }
 

@@ -4,7 +4,7 @@ import type { PruneResult } from "../../../apply/result.ts";
 import { inDeletionOrder } from "../../../apply/rules/removal.ts";
 import { describeCascade } from "../../held.ts";
 import { identityOf, type PlannedChange } from "../../plan/plan.ts";
-import { findPrerequisite, type Step } from "./prerequisites.ts";
+import { findPrerequisite, type ObjectStep } from "./prerequisites.ts";
 import { type DryRunFacts, describeWrite, parameterKindFor, withoutSecrets } from "./writes.ts";
 
 export interface PlannedRemovals {
@@ -16,7 +16,7 @@ export interface PlannedRemovals {
 /** What the prune would do after `steps`. `doubts` has what could not be found out about a deletion, by `refKey`. */
 export async function planRemovals(
   { deleted, held, kept, failed, candidates = [] }: PruneResult,
-  steps: readonly Step[],
+  steps: readonly ObjectStep[],
   doubts: ReadonlyMap<string, string>,
   { record, entries, reader }: DryRunFacts,
 ): Promise<PlannedRemovals> {

@@ -17,7 +17,7 @@ import { describeOrigin } from "../../../manifest/manifest.ts";
 import { fieldDiffs } from "../../plan/field-diffs.ts";
 import { identityOf, type PlannedChange } from "../../plan/plan.ts";
 import type { Supplier } from "../../plan/suppliers.ts";
-import { findNewRule, findPrerequisite, ruleChanges, type Step } from "./prerequisites.ts";
+import { findNewRule, findPrerequisite, type ObjectStep, ruleChanges } from "./prerequisites.ts";
 import { type Excess, findAllocationClashes, findQuotaExcesses, growthOf } from "./quotas.ts";
 
 /** What a dry run has found, and what is needed to read it. Maps are by `refKey`. */
@@ -39,7 +39,7 @@ export interface DryRunFacts {
 /** One declared object's part in a plan. */
 export interface PlannedWrite {
   readonly change: PlannedChange;
-  readonly write?: DryRunWrite & Step;
+  readonly write?: DryRunWrite & ObjectStep;
 }
 
 const admissionPolicies: Resource = {
@@ -67,7 +67,7 @@ export async function planWrites(outcomes: readonly Outcome[], facts: DryRunFact
 }
 
 /** The writes that would be stored. */
-export function stepsOf(planned: readonly PlannedWrite[]): (DryRunWrite & Step)[] {
+export function stepsOf(planned: readonly PlannedWrite[]): (DryRunWrite & ObjectStep)[] {
   return planned.flatMap(({ change, write }) => (write && change.action !== "fail" ? [write] : []));
 }
 
@@ -84,7 +84,7 @@ function planWrite(outcome: Outcome, facts: DryRunFacts): PlannedWrite[] {
   const key = refKey(ref);
   const own = declared.get(key);
   const common = { object: identityOf(ref), file: describeOrigin(origin), wave: own?.wave || undefined };
-  const step = (write: DryRunWrite): DryRunWrite & Step => ({ ...write, wave: own?.wave ?? 0 });
+  const step = (write: DryRunWrite): DryRunWrite & ObjectStep => ({ ...write, wave: own?.wave ?? 0 });
 
   const unread = record.unread.get(key);
   if (own && unread) {
@@ -139,7 +139,7 @@ async function excuseRejections(planned: readonly PlannedWrite[], facts: DryRunF
       parameterKinds.set(change, await parameterKindFor(change.message ?? "", facts.reader));
 
   const others = (facts.suppliers ?? []).map((each) => ({ ...each, wave: Number.NEGATIVE_INFINITY }));
-  for (let steps: Step[] = [...stepsOf(planned), ...others]; steps.length > 0; ) {
+  for (let steps: ObjectStep[] = [...stepsOf(planned), ...others]; steps.length > 0; ) {
     const excused: PlannedWrite[] = [];
     for (const [index, { change, write }] of result.entries()) {
       if (!write || change.action !== "fail") continue;
@@ -193,7 +193,7 @@ export function describeWrite(
 }
 
 /** The engine hides what the object declares. The server may also quote what it holds now, or what was kept of that. */
-export function withoutSecrets(message: string, write: Omit<Step, "wave"> | undefined): string {
+export function withoutSecrets(message: string, write: Omit<ObjectStep, "wave"> | undefined): string {
   if (!write?.before) return message;
   const { ref, before, after = before } = write;
   return [before, after].reduce((text, body) => safeToShow(text, { ref, body }), message);

@@ -21,7 +21,7 @@ import type { RenderEnvironment } from "../../render/environment.ts";
 import { Renderer } from "../../render/renderer.ts";
 import { fieldDiffs } from "../field-diffs.ts";
 import type { PlannedChange } from "../plan.ts";
-import type { Files } from "../proposal.ts";
+import type { LocalRevision } from "../proposal.ts";
 import { configuresHub, holdsValues } from "../proposed-hub.ts";
 
 /** The objects under `--hub-path` that Subscriptions go by, by `refKey`. */
@@ -29,7 +29,7 @@ export type HubFiles = ReadonlyMap<string, Manifest>;
 
 /** Throws a Problem for a file that cannot be read, since leaving it out would read as a deletion. */
 export async function readHubFiles(
-  { tree }: Files,
+  { tree }: LocalRevision,
   paths: readonly string[],
   namespace: string | undefined,
   environment: RenderEnvironment,

@@ -16,7 +16,7 @@ import { apiVersionsOf, type Capabilities, type ServedKind } from "../../render/
 import { isOfKind, type OtherControllers } from "../proposed-hub.ts";
 import { schemaFault } from "./hub-files.ts";
 import { MemoryApi, noAccess } from "./memory-api.ts";
-import type { ClusterFacts, Kinds, Snapshot } from "./snapshot.ts";
+import type { ClusterFacts, FleetSnapshot, Kinds } from "./snapshot.ts";
 
 /** How a hook looks when it has run, so that its release counts as installed. */
 const finished: Record<string, unknown> = {
@@ -28,13 +28,13 @@ const finished: Record<string, unknown> = {
 export class OfflineHub {
   readonly api = new MemoryApi((object, isStored) => this.#complete(object, isStored));
   readonly cluster: Cluster;
-  readonly #snapshot: Snapshot | undefined;
+  readonly #snapshot: FleetSnapshot | undefined;
   readonly #controllers: OtherControllers;
   readonly #publicKey: string;
   readonly #facts: Map<string, ClusterFacts>;
 
   /** Bundles are encrypted for `publicKey` as ever, although no one will read them with it. */
-  constructor(snapshot: Snapshot | undefined, controllers: OtherControllers, publicKey: string) {
+  constructor(snapshot: FleetSnapshot | undefined, controllers: OtherControllers, publicKey: string) {
     this.cluster = new Cluster(
       noAccess,
       createLogger("silent"),

@@ -13,18 +13,18 @@ import type { RenderEnvironment } from "../../render/environment.ts";
 import type { SubscriptionRuntime } from "../../runtime.ts";
 import { destinationOf, statedDelivery } from "../../settings.ts";
 import type { Clone } from "../clone.ts";
-import { Commit, type CommitOptions } from "../commit.ts";
+import { type CommitOptions, ProposedCommit } from "../commit.ts";
 import { type LocalWrites, type Plan, type PlannedChange, thisCluster } from "../plan.ts";
 import { planCommit } from "../plan-commit.ts";
 import type { PlannerOptions } from "../planner.ts";
-import { type Files, repositoryIn } from "../proposal.ts";
+import { type LocalRevision, repositoryIn } from "../proposal.ts";
 import { type OtherControllers, ProposedHub } from "../proposed-hub.ts";
 import { ProposedSources } from "../proposed-sources.ts";
 import { isOnBranch } from "../scope.ts";
 import { assumeSynced } from "./baseline.ts";
 import { deletionByHand, type HubFiles, writesByHand } from "./hub-files.ts";
 import type { OfflineHub } from "./offline-hub.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { FleetSnapshot } from "./snapshot.ts";
 import { branchNotes, unknownsOf, withoutCheckMarks, withoutOldFailures } from "./unknowns.ts";
 
 export interface OfflineOptions extends Omit<PlannerOptions, "onLocalWrites"> {
@@ -49,7 +49,7 @@ export const byHand = "the hub's files";
 
 interface Input {
   readonly options: OfflineOptions;
-  readonly snapshot: Snapshot | undefined;
+  readonly snapshot: FleetSnapshot | undefined;
   readonly hub: OfflineHub;
   readonly environment: RenderEnvironment;
   readonly sources: Sources;
@@ -57,8 +57,8 @@ interface Input {
   /** The Channels' name for the working copy's repository, if any reads it. */
   readonly repository: string | undefined;
   readonly base: string | undefined;
-  readonly earlier: Files;
-  readonly proposed: Files;
+  readonly earlier: LocalRevision;
+  readonly proposed: LocalRevision;
   readonly before: HubFiles;
   readonly after: HubFiles;
 }
@@ -92,7 +92,7 @@ export class OfflinePlanner {
     const { hub, earlier, before } = this.#input;
     const options = this.#commitOptions(earlier, true);
     const isWanted: CommitOptions["isWanted"] = (_subscription, channel) => !keys && this.#isOurs(channel);
-    return Commit.on(hub.cluster, { ...options, isWanted }, async (commit) => {
+    return ProposedCommit.on(hub.cluster, { ...options, isWanted }, async (commit) => {
       if (keys) await commit.read(keys);
       else {
         const changed = Array.from(before.values(), ({ object }) => hub.api.get(refOf(object)) as KubeObject);
@@ -119,7 +119,7 @@ export class OfflinePlanner {
     const { hub, proposed, earlier, options, snapshot, repository, base } = this.#input;
     this.#branches.clear();
     const commitOptions = this.#commitOptions(proposed, false);
-    return Commit.on(hub.cluster, commitOptions, async (commit) => {
+    return ProposedCommit.on(hub.cluster, commitOptions, async (commit) => {
       const stored = new Set(commit.subscriptions.keys());
       const ours = [...commit.subscriptions].filter(([, each]) => this.#isOurs(commit.channelOf(each)));
       await commit.read(ours.map(([key]) => key));
@@ -147,7 +147,7 @@ export class OfflinePlanner {
   }
 
   /** Takes in the changes to those of the hub's files that no Subscription applies, and returns them. */
-  async #assumeByHand(commit: Commit): Promise<PlannedChange[]> {
+  async #assumeByHand(commit: ProposedCommit): Promise<PlannedChange[]> {
     const { hub } = this.#input;
     const isByHand = ([, { object }]: [string, Manifest]): boolean => {
       const ref = refOf(object);
@@ -173,7 +173,7 @@ export class OfflinePlanner {
   async #compared(plans: Plan[]): Promise<Plan[]> {
     const { hub, earlier, options } = this.#input;
     return withoutOldFailures(plans, options, (keys) =>
-      Commit.on(hub.cluster, this.#commitOptions(earlier, false), async (commit) => {
+      ProposedCommit.on(hub.cluster, this.#commitOptions(earlier, false), async (commit) => {
         const known = keys.filter((key) => commit.subscriptions.has(key));
         const peers = [...this.#synced].filter((key) => commit.subscriptions.has(key));
         await commit.read(new Set([...known, ...peers]));
@@ -186,7 +186,7 @@ export class OfflinePlanner {
     return !channel || repositoryIn(channel) === this.#input.repository;
   }
 
-  #commitOptions(files: Files, isApplied: boolean): CommitOptions {
+  #commitOptions(files: LocalRevision, isApplied: boolean): CommitOptions {
     const { hub: offline, options, snapshot, environment, sources, clone, repository, base } = this.#input;
     const withDefaults: OtherControllers["withDefaults"] = (cluster) =>
       cluster.metadata.uid ? cluster : offline.completeCluster(cluster);
@@ -218,7 +218,7 @@ export class OfflinePlanner {
   }
 }
 
-function isDeclaredOnHub({ runtimes }: Commit, ref: ObjectRef): boolean {
+function isDeclaredOnHub({ runtimes }: ProposedCommit, ref: ObjectRef): boolean {
   return [...runtimes.values()].some(
     ({ subscription, tracker, rights }) =>
       destinationOf(subscription) === "local" &&

@@ -10,7 +10,7 @@ import { renderSpecOf } from "../../render/render-spec.ts";
 import { behindNotes } from "../behind.ts";
 import { Clone } from "../clone.ts";
 import { withSources } from "../planner.ts";
-import { type Files, repositoryIn, repositoryOfFolder, workingFilesIn } from "../proposal.ts";
+import { type LocalRevision, repositoryIn, repositoryOfFolder, workingFilesIn } from "../proposal.ts";
 import { isOfKind } from "../proposed-hub.ts";
 import { readHubFiles } from "./hub-files.ts";
 import { OfflineHub } from "./offline-hub.ts";
@@ -69,7 +69,7 @@ export async function planOffline(options: OfflineOptions): Promise<OfflinePlan>
   }
 }
 
-async function isIn({ tree }: Files, path: string): Promise<boolean> {
+async function isIn({ tree }: LocalRevision, path: string): Promise<boolean> {
   return !("failure" in (await resolvePath(tree, path)));
 }
 
@@ -77,7 +77,7 @@ async function isIn({ tree }: Files, path: string): Promise<boolean> {
 async function repositoryAmong(
   objects: readonly KubeObject[],
   { dir, hubPath }: OfflineOptions,
-  files: Files,
+  files: LocalRevision,
 ): Promise<string | undefined> {
   const found = objects.filter((each) => isOfKind(refOf(each), channels)) as Channel[];
   if (found.length === 0)
@@ -97,7 +97,7 @@ async function repositoryAmong(
   return repository;
 }
 
-async function filesAt(clone: Clone, flag: string, revision: string): Promise<Files & { branch?: string }> {
+async function filesAt(clone: Clone, flag: string, revision: string): Promise<LocalRevision & { branch?: string }> {
   const found = await clone.find(revision);
   if (found) return { revision: found.commit, tree: await clone.open(found.commit), branch: found.branch };
   const remedy = "fetch it first, or give a branch, tag or commit that it has";

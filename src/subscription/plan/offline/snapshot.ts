@@ -57,12 +57,12 @@ const schema = z.strictObject({
   kinds: z.record(z.string(), z.record(z.string(), z.object({ namespaced: kindNames, cluster: kindNames }))).optional(),
 });
 
-export type Snapshot = z.infer<typeof schema>;
+export type FleetSnapshot = z.infer<typeof schema>;
 export type ClusterFacts = z.infer<typeof clusterFacts>;
 export type Kinds = ClusterInfo["spec"]["kinds"];
 
 /** It names each field that it takes, so no annotation, address, certificate or key gets in. */
-export async function takeSnapshot(hub: Cluster): Promise<Snapshot> {
+export async function takeSnapshot(hub: Cluster): Promise<FleetSnapshot> {
   const list = listIn(hub);
   const [clusters, infos, sets, bindings, own, findFlags] = await Promise.all([
     hub.client.list(managedClusters),
@@ -122,7 +122,7 @@ export async function takeSnapshot(hub: Cluster): Promise<Snapshot> {
 }
 
 /** `dir` is the working copy, whose links are not to be trusted. */
-export function readSnapshot(file: string, dir: string): Snapshot {
+export function readSnapshot(file: string, dir: string): FleetSnapshot {
   const fail = (place: string, fault: string): Problem =>
     new Problem("InvalidFlag", `--clusters ${file}${place}: ${fault}; write it with: fleetsync clusters export`);
   let documents: { value: unknown }[];

@@ -6,19 +6,19 @@ import { placementRules } from "../../../api/placement/placement-rule.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import { firstFew } from "../../../api/text.ts";
 import { annotation, destinationOf, statedDelivery } from "../../settings.ts";
-import type { Commit } from "../commit.ts";
+import type { ProposedCommit } from "../commit.ts";
 import { hasErrors, type Plan } from "../plan.ts";
 import type { PlannerOptions } from "../planner.ts";
 import { listIn, type ProposedHub } from "../proposed-hub.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { FleetSnapshot } from "./snapshot.ts";
 
 /** What a plan with no cluster must say of itself. */
 
 interface Facts {
-  readonly commit: Commit;
+  readonly commit: ProposedCommit;
   readonly hub: ProposedHub;
   readonly plans: readonly Plan[];
-  readonly snapshot: Snapshot | undefined;
+  readonly snapshot: FleetSnapshot | undefined;
   readonly options: PlannerOptions & { readonly against: string };
   readonly repository: string | undefined;
 }
