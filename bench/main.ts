@@ -5,6 +5,7 @@ import { scratchFolder } from "../src/sandbox/process.ts";
 import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
 import { benchDelivery } from "./delivery.ts";
 import { benchFleet } from "./fleet.ts";
+import { benchLargeManifests } from "./large-manifests.ts";
 import { benchMany } from "./many.ts";
 import { markdown, type Row, rounds } from "./report.ts";
 import { Rig } from "./rig.ts";
@@ -18,6 +19,7 @@ const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
   sync: benchSync,
   many: benchMany,
   fleet: (rig) => benchFleet(rig, 1000),
+  "large-manifests": benchLargeManifests,
   storage: benchStorage,
   delivery: benchDelivery,
   work: benchWork,
