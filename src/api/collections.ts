@@ -76,3 +76,21 @@ export function cached<Key, Value>(
   cache.set(key, value);
   return value;
 }
+
+/** What turns one list into another, by identity and whatever the order. It is fast where the two are much alike. */
+export function differenceOf<T>(before: readonly T[], after: readonly T[]): { removed: T[]; added: T[] } {
+  // An item that is as far from the start in both lists, or as far from the end, needs no lookup.
+  let start = 0;
+  while (start < before.length && start < after.length && before[start] === after[start]) start++;
+  const surplus = new Map<T, number>();
+  const count = (item: T, step: number): unknown => surplus.set(item, (surplus.get(item) ?? 0) + step);
+  for (let [old, now] = [before.length - 1, after.length - 1]; old >= start || now >= start; old--, now--) {
+    if (old >= start && now >= start && before[old] === after[now]) continue;
+    if (old >= start) count(before[old] as T, -1);
+    if (now >= start) count(after[now] as T, 1);
+  }
+  const [removed, added]: [T[], T[]] = [[], []];
+  for (const [item, times] of surplus)
+    for (let left = Math.abs(times); left > 0; left--) (times < 0 ? removed : added).push(item);
+  return { removed, added };
+}

@@ -13,6 +13,11 @@ export function isManifestFile(name: string): boolean {
   return /\.(ya?ml|json)$/i.test(name);
 }
 
+/** A lower bound of `Loaded.size`, found without parsing. */
+export function leastSizeOf(bytes: Uint8Array): number {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).includes("apiVersion") ? bytes.length : 0;
+}
+
 export function tooLarge(file: string): Loaded {
   const limit = inMebibytes(limits.fileBytes);
   return unreadable({ file }, `the file is larger than ${limit}; split it, or list it in .kubernetesignore`);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../api/collections.ts";
 import { type ObjectRef, refKey, refOf, splitApiVersion } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
@@ -47,6 +48,16 @@ export class Rendering {
       warnings: remarks("warnings"),
       skipped: remarks("skipped"),
     });
+  }
+
+  /** It has the very same Manifests, and says the same of them. */
+  isSameAs(other: Rendering): boolean {
+    const rest = (each: Rendering): unknown[] => [each.errors, each.warnings, each.skipped, each.#facts];
+    return (
+      this.manifests.length === other.manifests.length &&
+      this.manifests.every((manifest, index) => manifest === other.manifests[index]) &&
+      isDeepStrictEqual(rest(this), rest(other))
+    );
   }
 
   /** A chart asked about the cluster, so the same revision and spec may render differently later. */

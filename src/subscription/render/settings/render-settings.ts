@@ -64,10 +64,11 @@ export function inNamespace<T extends Loaded>(loaded: T, namespace: string | und
 }
 
 /** Other clusters' patch files are known only by their names, so each is added to `skipped` for the user to see. */
-export function withoutPatchFiles(units: readonly Unit[], patches: Patches | undefined, skipped: Remark[]): Unit[] {
+export function withoutPatchFiles(units: Unit[], patches: Patches | undefined, skipped: Remark[]): Unit[] {
+  if (!patches) return units;
   return units.filter(({ type, path }) => {
-    if (patches?.files.has(path)) return false;
-    if (type !== "file" || !patches?.isForOthers(path)) return true;
+    if (patches.files.has(path)) return false;
+    if (type !== "file" || !patches.isForOthers(path)) return true;
     skipped.push({ origin: { file: path }, message: `skipped: ${annotations.patches} names this for other clusters` });
     return false;
   });
