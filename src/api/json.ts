@@ -11,10 +11,17 @@ export function toJson(value: unknown, indent?: number): string {
   }
 }
 
-/** For a program that reads JSON as YAML, which refuses some characters and takes others for line breaks. */
+/** Go's YAML parser refuses these characters unless they are escaped, or takes them for line breaks. */
+export const unsafeInYaml = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+/** For text in which such characters stand only between double quotes. */
+export function escapeUnsafeInYaml(text: string): string {
+  return text.replace(unsafeInYaml, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** For a program that reads JSON as YAML. */
 export function toYamlSafeJson(value: unknown): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return escapeUnsafeInYaml(toJson(value));
 }
 
 /** A short hash for telling whether a value has changed. */

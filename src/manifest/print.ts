@@ -1,8 +1,6 @@
 import { Document, visit } from "yaml";
+import { escapeUnsafeInYaml, unsafeInYaml } from "../api/json.ts";
 import { resolvePlain } from "./scalars.ts";
-
-/** kubectl refuses these unless they are escaped, or takes them for line breaks. */
-const unprintable = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** YAML that kubectl, and our own loader, read back to the same value. */
 export function toYaml(value: unknown): string {
@@ -12,14 +10,12 @@ export function toYaml(value: unknown): string {
       if (typeof node.value === "string" && needsQuotes(node.value)) node.type = "QUOTE_DOUBLE";
     },
   });
-  return document
-    .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
-    .replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return escapeUnsafeInYaml(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
 }
 
 function needsQuotes(text: string): boolean {
   // kubectl and the yaml package disagree about the indent of a block that starts with white space.
-  return text === "<<" || resolvePlain(text) !== text || /^\s/.test(text) || text.search(unprintable) >= 0;
+  return text === "<<" || resolvePlain(text) !== text || /^\s/.test(text) || text.search(unsafeInYaml) >= 0;
 }
 
 export function toYamlStream(values: readonly unknown[]): string {

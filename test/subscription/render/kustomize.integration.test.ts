@@ -294,3 +294,11 @@ test("with the flag, an address cannot stand for a folder that was gathered as d
     "both an address and a path",
   );
 });
+
+test("a file that is no text and holds SOPS's marker is read as it is", async () => {
+  const bytes = Buffer.from("\xff ENC[AES256_GCM,", "latin1");
+  const [{ binaryData }] = await objects(
+    app({ configMapGenerator: [{ name: "g", files: ["a"] }] }, { "app/a": bytes }),
+  );
+  expect(binaryData).toEqual({ a: bytes.toString("base64") });
+});

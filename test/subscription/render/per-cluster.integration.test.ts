@@ -280,7 +280,7 @@ describe("patches", () => {
       deployment("web", { metadata: { labels: { tier: "front" } }, container: { env: [{ name: "A", value: "on" }] } }),
       deployment("worker"),
       configMap("dropped"),
-      configMap("kept", { text: "yes", octal: "010", lines: "a\n---\nb\n" }),
+      configMap("kept", { text: "yes", octal: "010", lines: "a\n---\nb\n", separator: "a \u2028 b" }),
     ];
     const patches = [
       { patch: yaml({ ...named("web"), ...container({ env: [{ name: "B", value: "2" }] }) }) },

@@ -128,6 +128,10 @@ function environmentOf({ workspace: { home }, online, env }: Invocation): NodeJS
   };
 }
 
+export function loadKustomizeOutput(output: string, file: string): Promise<Loaded> {
+  return loadOutput(output.split(/^---\n/m).map((text) => ({ text, file })));
+}
+
 /**
  * Reads what a program printed. Origins have no line, since lines of the output are in no file. `known` holds the
  * documents of its earlier runs, by file and text.

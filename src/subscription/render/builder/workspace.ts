@@ -5,7 +5,7 @@ import { errorCode, messageOf, Problem } from "../../../api/problem.ts";
 import { BuildError } from "./error.ts";
 
 /** File contents by path. A program sees these and nothing else of the repository, and never a symlink. */
-export type Files = Map<string, Buffer>;
+export type BuildFiles = Map<string, Buffer>;
 
 export interface Workspace {
   /** The program's home, and its place for temporary files. */
@@ -15,7 +15,7 @@ export interface Workspace {
 }
 
 /** Writes the files to a private folder, which is removed when `work` ends. */
-export async function inWorkspace<T>(files: Files, work: (workspace: Workspace) => Promise<T>): Promise<T> {
+export async function inWorkspace<T>(files: BuildFiles, work: (workspace: Workspace) => Promise<T>): Promise<T> {
   const home = await realpath(await mkdtemp(join(tmpdir(), "fleetsync-build-")).catch(throwDiskError));
   try {
     const root = join(home, "source");

@@ -8,7 +8,7 @@ import { BuildError, ignoreBuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
 import { type Exit, loadOutput, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
-import { type Files, inWorkspace } from "../builder/workspace.ts";
+import { type BuildFiles, inWorkspace } from "../builder/workspace.ts";
 import { patchBuild } from "../kustomize/patch.ts";
 import type { Transformed } from "../transform.ts";
 import type { Capabilities } from "./capabilities.ts";
@@ -56,7 +56,7 @@ export async function buildChart(folder: string, inputs: Inputs, context: BuildC
 interface PreparedChart {
   readonly chart: string;
   readonly folder: string;
-  readonly chartFiles: Files;
+  readonly chartFiles: BuildFiles;
   readonly layers: readonly ValuesLayer[];
   readonly known: Capabilities | undefined;
   readonly collector: ChartCollector;
@@ -78,7 +78,7 @@ async function renderChart(
   const decoys = valuesFiles("decoy", secretKey ? withDecoys(layers) : []);
   const inChart = [...chartFiles].map(([name, bytes]) => [`chart/${name}`, bytes] as const);
   const { outputs, decoy } = await inWorkspace(new Map([...inChart, ...values, ...decoys]), async (workspace) => {
-    const run = (files: Files): Promise<Exit> =>
+    const run = (files: BuildFiles): Promise<Exit> =>
       runProgram({ program: "helm", args: argumentsFor(release, known, files), workspace, file, signal });
     if (known?.unreadable)
       await checkUnreadableApis(file, known, collector.kindsNamed, (assumed) =>
@@ -107,14 +107,14 @@ async function renderChart(
   return { ...result, manifests, warnings: [...collector.warnings, ...result.warnings] };
 }
 
-function valuesFiles(prefix: string, layers: readonly ValuesLayer[]): Files {
+function valuesFiles(prefix: string, layers: readonly ValuesLayer[]): BuildFiles {
   return new Map(layers.map(({ values }, index) => [`${prefix}-${index}.json`, Buffer.from(toYamlSafeJson(values))]));
 }
 
 function argumentsFor(
   { name, namespace = "default", event }: ChartRelease,
   capabilities: Capabilities | undefined,
-  values: Files,
+  values: BuildFiles,
 ): string[] {
   const { kubeVersion, apiVersions = [] } = capabilities ?? {};
   return [
@@ -165,7 +165,7 @@ function explain(
   stderr: string,
   folder: string,
   layers: readonly ValuesLayer[],
-  files: Files,
+  files: BuildFiles,
   secrets: SecretText,
 ): BuildError {
   const defaults = parseMap(files.get("values.yaml") ?? Buffer.alloc(0), childPath(folder, "values.yaml"));

@@ -1,8 +1,7 @@
 import { groupBy } from "../../../api/collections.ts";
 import type { ClusterInfo } from "../../../api/delivery.ts";
 import { asStored } from "../../../api/json.ts";
-import type { Resource } from "../../../api/object.ts";
-import { apiVersionOf } from "../../../api/object.ts";
+import { apiVersionOf, type Resource } from "../../../api/object.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 

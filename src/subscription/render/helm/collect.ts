@@ -5,7 +5,7 @@ import type { Remark } from "../../../manifest/manifest.ts";
 import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import { isEncrypted } from "../sops/marker.ts";
 import { linkFaults } from "../walk.ts";
 import { packagedFiles, packChart } from "./archive.ts";
@@ -31,16 +31,16 @@ export class ChartCollector {
   }
 
   /** The chart's files, by their paths from its folder. */
-  async chart(folder: string): Promise<Files> {
+  async chart(folder: string): Promise<BuildFiles> {
     return this.#checked(await this.#withDependencies(folder, 0), folder, 0);
   }
 
   /** Likewise for a chart that came as an archive, which holds its dependencies. */
-  packaged(files: Files, name: string): Promise<Files> {
+  packaged(files: BuildFiles, name: string): Promise<BuildFiles> {
     return this.#checked(files, name, 0);
   }
 
-  async #withDependencies(folder: string, depth: number): Promise<Files> {
+  async #withDependencies(folder: string, depth: number): Promise<BuildFiles> {
     const files = await this.#readFolder(folder);
     if (!files.has("Chart.yaml"))
       throw new BuildError(folder, "this is used as a chart and has no Chart.yaml; add one");
@@ -72,7 +72,7 @@ export class ChartCollector {
     return packChart(await this.#withDependencies(target.path, depth + 1));
   }
 
-  async #subchartNames(files: Files, folder: string): Promise<Set<unknown>> {
+  async #subchartNames(files: BuildFiles, folder: string): Promise<Set<unknown>> {
     const names = new Set<unknown>();
     for (const [name, bytes] of files) {
       const file = childPath(folder, name);
@@ -84,8 +84,8 @@ export class ChartCollector {
     return names;
   }
 
-  async #readFolder(folder: string): Promise<Files> {
-    const files: Files = new Map();
+  async #readFolder(folder: string): Promise<BuildFiles> {
+    const files: BuildFiles = new Map();
     const isIgnored = await this.#helmIgnore(folder);
     const visit = async (current: ResolvedEntry, relative: string, parents: readonly string[]): Promise<void> => {
       if (current.entry.type === "submodule")
@@ -139,8 +139,8 @@ export class ChartCollector {
   }
 
   /** Looks into every file, those in archives too, and leaves out schemas that would send Helm elsewhere. */
-  async #checked(files: Files, folder: string, depth: number): Promise<Files> {
-    const checked: Files = new Map();
+  async #checked(files: BuildFiles, folder: string, depth: number): Promise<BuildFiles> {
+    const checked: BuildFiles = new Map();
     for (const [name, bytes] of files) {
       const file = childPath(folder, name);
       if (/^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/.test(name)) {

@@ -6,7 +6,7 @@ import { BuildError } from "../builder/error.ts";
 import { parseMap } from "../builder/inputs.ts";
 import { runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
-import { type Files, inWorkspace } from "../builder/workspace.ts";
+import { type BuildFiles, inWorkspace } from "../builder/workspace.ts";
 
 export interface Dependency {
   readonly name: string;
@@ -17,7 +17,7 @@ export interface Dependency {
   readonly file: string;
 }
 
-export function dependenciesOf(files: Files, pathOf: (name: string) => string): Dependency[] {
+export function dependenciesOf(files: BuildFiles, pathOf: (name: string) => string): Dependency[] {
   const listedIn = (...names: string[]): Dependency[] =>
     names.flatMap((source) => {
       const file = pathOf(source);

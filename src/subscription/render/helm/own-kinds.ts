@@ -1,13 +1,13 @@
 import { valueAt } from "../../../api/field-path.ts";
 import { isRecord } from "../../../api/object.ts";
-import { loadManifests } from "../../../manifest/load.ts";
-import type { Files } from "../builder/workspace.ts";
+import { isManifestFile, loadManifests } from "../../../manifest/load.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import type { Capabilities } from "./capabilities.ts";
 
 /** `helm install` creates the CRDs in crds/ before it renders, so templates count on seeing their kinds. */
-export function withOwnKinds(capabilities: Capabilities, chart: Files): Capabilities {
+export function withOwnKinds(capabilities: Capabilities, chart: BuildFiles): Capabilities {
   const own = [...chart]
-    .filter(([name]) => /^crds\/.*\.(ya?ml|json)$/i.test(name))
+    .filter(([name]) => name.startsWith("crds/") && isManifestFile(name))
     .flatMap(([name, bytes]) => loadManifests(bytes, name).manifests)
     .flatMap(({ object }) => (object.kind === "CustomResourceDefinition" ? servedBy(object.spec) : []));
   return { ...capabilities, apiVersions: [...new Set([...capabilities.apiVersions, ...own])].sort() };

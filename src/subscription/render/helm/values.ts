@@ -5,7 +5,7 @@ import { isRecord } from "../../../api/object.ts";
 import { childPath } from "../../../manifest/tree.ts";
 import { BuildError } from "../builder/error.ts";
 import { type Inputs, parseMaps } from "../builder/inputs.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import type { RenderSpec } from "../render-spec.ts";
 import { type ClusterFiller, opening } from "../settings/cluster-references.ts";
 import { statedIn } from "../settings/render-settings.ts";
@@ -47,11 +47,11 @@ export async function valuesLayersOf(
 
 /** The chart's files, with references filled in among its defaults and those of its unpacked subcharts. */
 export function withFilledDefaults(
-  files: Files,
+  files: BuildFiles,
   folder: string,
   layers: readonly ValuesLayer[],
   cluster: ClusterFiller,
-): Files {
+): BuildFiles {
   const result = new Map(files);
   for (const [name, bytes] of files) {
     if (!/^(charts\/[^/]+\/)*values\.yaml$/.test(name) || !bytes.includes(opening)) continue;

@@ -7,7 +7,7 @@ import type { Loaded } from "../../../manifest/manifest.ts";
 import type { SecretText } from "../../../manifest/secret-text.ts";
 import { BuildError, ignoreBuildError } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMap } from "../builder/inputs.ts";
-import { type Exit, loadOutput, requireProgram, runProgram } from "../builder/program.ts";
+import { type Exit, loadKustomizeOutput, requireProgram, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
 import { inWorkspace, type Workspace } from "../builder/workspace.ts";
 import { markDifferences } from "../helm/generated.ts";
@@ -53,8 +53,7 @@ export async function buildKustomization(folder: string, inputs: Inputs, context
 
   const decrypted = new DecryptedInputs(inputs.decrypted, collector.files);
   const finish = async (output: string): Promise<Transformed> => {
-    const documents = decrypted.rename(output).split(/^---\n/m);
-    const loaded = await loadOutput(documents.map((text) => ({ text, file })));
+    const loaded = await loadKustomizeOutput(decrypted.rename(output), file);
     const manifests = release ? translateHooks(loaded.manifests, release, () => false) : loaded.manifests;
     const placed = inNamespace(transform.apply({ ...loaded, manifests }), context.settings.targetNamespace);
     return patchBuild(placed, inputs, context);

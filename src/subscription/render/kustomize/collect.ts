@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { toJson } from "../../../api/json.ts";
+import { toYamlSafeJson } from "../../../api/json.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { loadManifests } from "../../../manifest/load.ts";
 import type { Remark } from "../../../manifest/manifest.ts";
@@ -7,7 +7,7 @@ import { leavesOf } from "../../../manifest/secret-text.ts";
 import { childPath, type ResolvedEntry } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type Inputs, parseMap } from "../builder/inputs.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import { kustomizationNames } from "../walk.ts";
 import type { HelmCharts } from "./helm-charts.ts";
 import {
@@ -42,7 +42,7 @@ const maxPluginDepth = 20;
  * were checked, so kustomize cannot read one in a way that we did not.
  */
 export class KustomizationCollector {
-  readonly files: Files = new Map();
+  readonly files: BuildFiles = new Map();
   /** The files that should hold objects. */
   readonly resources = new Set<string>();
   readonly warnings: Remark[] = [];
@@ -84,7 +84,10 @@ export class KustomizationCollector {
       throw new BuildError(file, `"${key}" is no field of a kustomization; correct or remove it`);
     }
     const withCharts = await this.#charts.add(kustomization, folder, file);
-    this.files.set(file, Buffer.from(toJson(await this.#follow(withCharts, kustomizationShape, "", { folder, file }))));
+    this.files.set(
+      file,
+      Buffer.from(toYamlSafeJson(await this.#follow(withCharts, kustomizationShape, "", { folder, file }))),
+    );
     return file;
   }
 
@@ -173,7 +176,7 @@ export class KustomizationCollector {
           referrer.file,
           `${field}: ${config.kind} is a plugin, and plugins are not run; commit its output`,
         );
-      inline.push(toJson(await this.#follow(config, shape, field, referrer)));
+      inline.push(toYamlSafeJson(await this.#follow(config, shape, field, referrer)));
     }
     return inline;
   }

@@ -1,5 +1,5 @@
 import type { Manifest } from "../../../manifest/manifest.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import type { DecryptedFile } from "../sops/decrypt.ts";
 import { markDecrypted, withKeyedSuffixes } from "../sops/decrypted-values.ts";
 
@@ -8,7 +8,7 @@ export class DecryptedInputs {
   readonly #decrypted: readonly DecryptedFile[];
   readonly #files: readonly Buffer[];
 
-  constructor(decrypted: ReadonlyMap<string, DecryptedFile>, files: Files) {
+  constructor(decrypted: ReadonlyMap<string, DecryptedFile>, files: BuildFiles) {
     this.#decrypted = [...decrypted.values()];
     this.#files = [...files.values()];
   }

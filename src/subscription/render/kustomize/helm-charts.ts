@@ -1,10 +1,10 @@
-import { digestOf, toJson } from "../../../api/json.ts";
+import { digestOf, toJson, toYamlSafeJson } from "../../../api/json.ts";
 import { isRecord } from "../../../api/object.ts";
 import type { ChartOrigin } from "../../../manifest/manifest.ts";
 import { childPath } from "../../../manifest/tree.ts";
 import { BuildError, remoteRemedy } from "../builder/error.ts";
 import { type BuildContext, type Inputs, parseMaps } from "../builder/inputs.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 import { packagedFiles } from "../helm/archive.ts";
 import { ChartCollector } from "../helm/collect.ts";
 import { pullDependency } from "../helm/dependencies.ts";
@@ -51,10 +51,10 @@ export class HelmCharts {
   /** Present once a values file has been decrypted. */
   secretKey: string | undefined;
   /** The copies of those files, with other values in place of theirs. */
-  readonly decoys: Files = new Map();
+  readonly decoys: BuildFiles = new Map();
   readonly #inputs: Inputs;
   readonly #context: BuildContext;
-  readonly #files: Files = new Map();
+  readonly #files: BuildFiles = new Map();
   #count = 0;
 
   constructor(inputs: Inputs, context: BuildContext) {
@@ -83,7 +83,7 @@ export class HelmCharts {
   }
 
   /** Adds the copies to a build's other files, none of which may pass for a part of a chart. */
-  beside(others: Files): Files {
+  beside(others: BuildFiles): BuildFiles {
     const clash = [...others.keys()].find((path) => path.split("/").includes(chartHome));
     if (clash) throw new BuildError(clash, `the name ${chartHome} is reserved; rename the folder`);
     return new Map([...others, ...this.#files]);
@@ -142,7 +142,7 @@ export class HelmCharts {
   }
 
   /** As with kustomize, a copy in the chart home wins over the repository. */
-  async #chart({ name, repo, version = "" }: Fields, { folder, file, home, fail }: Place): Promise<Files> {
+  async #chart({ name, repo, version = "" }: Fields, { folder, file, home, fail }: Place): Promise<BuildFiles> {
     const path = childPath(folder, `${home}/${repo && version ? `${name}-${version}/` : ""}${name}`);
     const found = home.startsWith("/") ? undefined : await this.#inputs.find(path);
     if (found && "entry" in found)
@@ -163,7 +163,7 @@ interface Place {
 }
 
 function fileOf(documents: readonly unknown[]): Buffer {
-  return Buffer.from(documents.map((each) => toJson(each)).join("\n---\n"));
+  return Buffer.from(documents.map(toYamlSafeJson).join("\n---\n"));
 }
 
 /** Kustomize reads keys in any case. */

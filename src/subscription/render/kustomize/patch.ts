@@ -1,14 +1,14 @@
-import { toJson } from "../../../api/json.ts";
+import { toYamlSafeJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
 import { type KubeObject, refKey, refOf } from "../../../api/object.ts";
 import type { Loaded, Manifest } from "../../../manifest/manifest.ts";
 import { leavesOf, SecretText } from "../../../manifest/secret-text.ts";
 import { BuildError } from "../builder/error.ts";
 import type { BuildContext, Inputs } from "../builder/inputs.ts";
-import { loadOutput, runProgram } from "../builder/program.ts";
+import { loadKustomizeOutput, runProgram } from "../builder/program.ts";
 import { redactError } from "../builder/redact.ts";
 import { inWorkspace } from "../builder/workspace.ts";
-import type { Patch } from "../settings/patches.ts";
+import type { StatedPatch } from "../settings/patches.ts";
 
 /** Carried through kustomize, to find each object's origin again whatever a patch renames. */
 const indexField = "fleetsyncIndex";
@@ -32,7 +32,7 @@ export async function patchBuild<T extends Loaded>(loaded: T, inputs: Inputs, co
 /** Only the objects that a patch may concern go through kustomize. Throws a BuildError if it refuses. */
 export async function patchManifests(
   manifests: readonly Manifest[],
-  patches: readonly Patch[],
+  patches: readonly StatedPatch[],
   signal: AbortSignal | undefined,
 ): Promise<Patched> {
   const chosen = manifests.filter(({ object }) => patches.some(({ mayMatch }) => mayMatch(object)));
@@ -52,17 +52,17 @@ export async function patchManifests(
 
 async function kustomize(
   objects: readonly KubeObject[],
-  patches: readonly Patch[],
+  patches: readonly StatedPatch[],
   signal: AbortSignal | undefined,
 ): Promise<KubeObject[]> {
   const file = annotations.patches;
   const kustomization = {
     resources: ["objects.yaml"],
-    patches: patches.map(({ body, target, options }) => ({ patch: toJson(body), target, options })),
+    patches: patches.map(({ body, target, options }) => ({ patch: toYamlSafeJson(body), target, options })),
   };
-  const documents = objects.map((object, index) => `---\n${toJson({ ...object, [indexField]: index })}\n`);
+  const documents = objects.map((object, index) => `---\n${toYamlSafeJson({ ...object, [indexField]: index })}\n`);
   const files = new Map([
-    ["kustomization.yaml", Buffer.from(toJson(kustomization))],
+    ["kustomization.yaml", Buffer.from(toYamlSafeJson(kustomization))],
     ["objects.yaml", Buffer.from(documents.join(""))],
   ]);
   const exit = await inWorkspace(files, (workspace) =>
@@ -78,7 +78,7 @@ async function kustomize(
     secrets.add(values.filter((value) => !names.has(value)));
     throw new BuildError(file, `kustomize failed: ${redactError(exit.stderr, secrets)}`);
   }
-  const { manifests, errors } = await loadOutput(exit.output.split(/^---\n/m).map((text) => ({ text, file })));
+  const { manifests, errors } = await loadKustomizeOutput(exit.output, file);
   if (errors[0]) throw new BuildError(file, errors[0].message);
   return manifests.map(({ object }) => object);
 }

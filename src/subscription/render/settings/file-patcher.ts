@@ -1,11 +1,11 @@
 import { annotations } from "../../../api/keys.ts";
 import type { Loaded, Manifest, Remark } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
-import type { Patch, Patches } from "./patches.ts";
+import type { Patches, StatedPatch } from "./patches.ts";
 
 /** Patches the objects of plain files, all in one run of kustomize, and each only once. A build patches its own. */
 export class FilePatcher {
-  readonly #patches: readonly Patch[];
+  readonly #patches: readonly StatedPatch[];
   readonly #known = new WeakMap<Manifest, { after: readonly Manifest[]; used: readonly number[] }>();
 
   constructor({ list }: Patches) {
@@ -49,7 +49,7 @@ export class FilePatcher {
   }
 }
 
-function idleRemark({ source, isRequired }: Patch): Remark {
+function idleRemark({ source, isRequired }: StatedPatch): Remark {
   const remedy = isRequired ? "correct its apiVersion, kind and name" : "correct its target";
   const message = `this patch matches no object; ${remedy}, or take it out of ${annotations.patches}`;
   return { origin: { file: source }, message };

@@ -15,7 +15,7 @@ import { aroundReferences, type ClusterFiller } from "./cluster-references.ts";
 
 /** Reads the annotation `patches`: entries as in a kustomization's field of that name, or just the names of files. */
 
-export interface Patch {
+export interface StatedPatch {
   /** Where it is stated, for messages. */
   readonly source: string;
   /** A strategic merge patch, or a list of JSON patch operations. */
@@ -29,7 +29,7 @@ export interface Patch {
 }
 
 export interface Patches {
-  readonly list: readonly Patch[];
+  readonly list: readonly StatedPatch[];
   /** The files that hold patches, which are no manifests even if they lie among them. */
   readonly files: ReadonlySet<string>;
   /** Whether other values of a cluster would make this one of those files. */
@@ -52,7 +52,7 @@ export async function readPatches(
 ): Promise<Patches> {
   const entries = /^[-[#]/.test(stated) ? documentsIn(stated, annotations.patches)[0]?.value : listIn(stated);
   if (!Array.isArray(entries)) throw fault(annotations.patches, "this must be a YAML list, or names of files");
-  const list: Patch[] = [];
+  const list: StatedPatch[] = [];
   const files = new Set<string>();
   const patterns: RE2JS[] = [];
   for (const [index, item] of entries.entries()) {
@@ -110,7 +110,7 @@ function documentsIn(content: string | Uint8Array, file: string): Documents["val
   }
 }
 
-function patchOf(source: string, body: unknown, stated: unknown, options: unknown): Patch {
+function patchOf(source: string, body: unknown, stated: unknown, options: unknown): StatedPatch {
   if (!isRecord(body) && !Array.isArray(body))
     throw fault(source, "a patch must be part of an object, or a list of JSON patch operations");
   const target = stated ? checkedTarget(stated, source) : targetNamedBy(body, source);

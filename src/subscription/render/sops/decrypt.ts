@@ -1,5 +1,6 @@
 import { annotations } from "../../../api/keys.ts";
 import { decodeText } from "../../../manifest/decode.ts";
+import { SyntaxProblem } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
 import { runProgram } from "../builder/program.ts";
 import { inWorkspace } from "../builder/workspace.ts";
@@ -34,8 +35,8 @@ export async function decrypt(
   keys: KeySource,
   signal: AbortSignal | undefined,
 ): Promise<DecryptedFile | undefined> {
-  const text = decodeText(bytes);
-  const encrypted = isForOperator(text) ? undefined : encryptedFileOf(text, file);
+  const text = textOf(bytes);
+  const encrypted = text === undefined || isForOperator(text) ? undefined : encryptedFileOf(text, file);
   if (!encrypted) return undefined;
   const { name } = keys;
   if (!name) {
@@ -66,4 +67,14 @@ export async function decrypt(
     ? "this file was changed after it was encrypted"
     : `sops cannot read this file (status ${exit.status})`;
   throw new BuildError(file, `${fault}; restore it, and make changes with sops edit`);
+}
+
+/** sops writes only text, so other bytes are for whoever reads the file to judge. */
+function textOf(bytes: Uint8Array): string | undefined {
+  try {
+    return decodeText(bytes);
+  } catch (error) {
+    if (error instanceof SyntaxProblem) return undefined;
+    throw error;
+  }
 }

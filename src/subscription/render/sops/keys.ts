@@ -1,9 +1,9 @@
 import { annotations } from "../../../api/keys.ts";
 import { BuildError } from "../builder/error.ts";
-import type { Files } from "../builder/workspace.ts";
+import type { BuildFiles } from "../builder/workspace.ts";
 
 /** The keys of a Secret, in the files in which sops looks for them. */
-export async function keyFilesOf(secret: string, data: Readonly<Record<string, string>>): Promise<Files> {
+export async function keyFilesOf(secret: string, data: Readonly<Record<string, string>>): Promise<BuildFiles> {
   const fail = (message: string): BuildError =>
     new BuildError(annotations.sopsSecret, `the Secret "${secret}" ${message}`);
   const age: string[] = [];

@@ -1,4 +1,4 @@
-import { digestOf } from "../../../api/json.ts";
+import { digestOf, toJson } from "../../../api/json.ts";
 import { isRecord } from "../../../api/object.ts";
 import { parseDocuments } from "../../../manifest/documents.ts";
 import { toYamlStream } from "../../../manifest/print.ts";
@@ -17,14 +17,12 @@ export function withStandIns({ format, text }: EncryptedFile, path: string): str
     return hidesIdentity(content) ? wholeDocument(content, path, index) : replaced(content);
   });
   if (format === "binary") return String((documents[0] as { data: unknown }).data);
-  return format === "json" ? JSON.stringify(documents[0]) : toYamlStream(documents);
+  return format === "json" ? toJson(documents[0]) : toYamlStream(documents);
 }
 
 /** It is valid base64 too, as a Secret's data must be. */
 function standIn(ciphertext: string): string {
-  return `encrypted${digestOf(ciphertext)
-    .replace(/[^a-z0-9]/gi, "0")
-    .slice(0, 11)}`;
+  return `encrypted${digestOf(ciphertext).slice(0, 11)}`;
 }
 
 function replaced(value: unknown): unknown {
@@ -46,5 +44,5 @@ function hidesIdentity({ apiVersion, kind, metadata }: Record<string, unknown>):
 function wholeDocument(content: Record<string, unknown>, path: string, index: number): unknown {
   const words = path.toLowerCase().match(/[a-z0-9]+/g) ?? [];
   const name = ["encrypted", words.join("-").slice(-200), ...(index > 0 ? [index + 1] : [])].join("-");
-  return { apiVersion: "v1", kind: "Secret", metadata: { name }, data: { content: standIn(JSON.stringify(content)) } };
+  return { apiVersion: "v1", kind: "Secret", metadata: { name }, data: { content: standIn(toJson(content)) } };
 }
