@@ -5,7 +5,7 @@ import type { Cluster } from "./cluster.ts";
 import { unlessAborted } from "./concurrency.ts";
 import { hasStatus } from "./errors.ts";
 import type { Informer, Listener } from "./informer.ts";
-import { type Reconcile, WorkQueue } from "./work-queue.ts";
+import { type GiveWay, type Reconcile, WorkQueue } from "./work-queue.ts";
 
 /** Maps a watch event to the keys to reconcile. It is not called before the loop starts. */
 export type KeysOf<T> = (before: T | undefined, after: T | undefined, key: string) => Iterable<string>;
@@ -50,8 +50,8 @@ export class ControlLoop {
       backoff,
       clock,
       log: log.child({ controller: name }),
-      reconcile: (key, signal) =>
-        reconcile(key, signal).catch((error: unknown) => {
+      reconcile: (key, signal, giveWay) =>
+        reconcile(key, signal, giveWay).catch((error: unknown) => {
           // A stale cache is routine. The watch event that it lacked usually arrives before this timer fires.
           if (conflictRetry !== "backoff" && hasStatus(error, 409)) return clock.now() + conflictRetry;
           throw error;
@@ -135,7 +135,7 @@ export abstract class LoopController {
 
   constructor(cluster: Cluster, name: string, options?: LoopOptions) {
     this.cluster = cluster;
-    this.loop = new ControlLoop(cluster, name, (key, signal) => this.reconcile(key, signal), options);
+    this.loop = new ControlLoop(cluster, name, (...run) => this.reconcile(...run), options);
   }
 
   async start(): Promise<void> {
@@ -149,7 +149,7 @@ export abstract class LoopController {
   protected started?(): Promise<void>;
 
   /** May return the time at which to run again. */
-  protected abstract reconcile(key: string, signal: AbortSignal): Promise<number | undefined>;
+  protected abstract reconcile(key: string, signal: AbortSignal, giveWay: GiveWay): Promise<number | undefined>;
 }
 
 /** The soonest of some times at which to run again. */

@@ -7,12 +7,13 @@ import { messageOf } from "../api/problem.ts";
 import { truncate } from "../api/text.ts";
 import type { KubeClient } from "./client.ts";
 import type { Clock } from "./clock.ts";
+import { hasStatus } from "./errors.ts";
 import type { Logger } from "./log.ts";
 
 export type EventType = "Normal" | "Warning";
 
 const rememberedEvents = 4096;
-const backlogLimit = 1000;
+const backlogLimit = 10_000;
 
 /** Records Events in the background, one at a time. A repeat raises the first one's count. */
 export class EventRecorder {
@@ -61,10 +62,20 @@ export class EventRecorder {
   async #send(): Promise<void> {
     for (const [id, event] of this.#backlog) {
       this.#backlog.delete(id);
-      await this.#client
-        .apply(events, event, { metadataOnly: true })
-        .catch((error: unknown) => this.#log.debug({ error: messageOf(error) }, "event not recorded"));
+      await this.#store(event).catch((error: unknown) =>
+        this.#log.debug({ error: messageOf(error) }, "event not recorded"),
+      );
     }
     this.#sending = undefined;
+  }
+
+  /** A create costs the server less than an apply. An Event that seems new may have been recorded before a restart. */
+  async #store(event: KubeObject): Promise<unknown> {
+    const options = { metadataOnly: true };
+    if (event.count !== 1) return this.#client.apply(events, event, options);
+    return this.#client.create(events, event, options).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      return this.#client.apply(events, event, options);
+    });
   }
 }

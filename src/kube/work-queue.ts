@@ -4,7 +4,15 @@ import type { Logger } from "./log.ts";
 import { type Metrics, secondsBuckets } from "./metrics.ts";
 
 /** Brings one key up to date. It may return the time at which to run again; a throw is retried with backoff. */
-export type Reconcile = (key: string, signal: AbortSignal) => Promise<number | undefined>;
+export type Reconcile = (key: string, signal: AbortSignal, giveWay: GiveWay) => Promise<number | undefined>;
+
+/**
+ * Lends a run's worker to the keys that are waiting, for a run whose rest is less urgent. It resolves when no key waits,
+ * when its own key's turn comes again, or after `longestGiveWay`. It rejects if the queue stops first.
+ */
+export type GiveWay = () => Promise<void>;
+
+export const longestGiveWay = 30_000;
 
 export interface WorkQueueOptions {
   reconcile: Reconcile;
@@ -37,6 +45,8 @@ export class WorkQueue {
   readonly #options: WorkQueueOptions;
   readonly #waiting = new Set<string>();
   readonly #running = new Map<string, { abort: AbortController; done: Promise<void>; again: boolean }>();
+  /** The runs that have given way, oldest first. They hold no worker. */
+  readonly #suspended = new Map<string, { until: number; resume(): void; reject(reason: unknown): void }>();
   readonly #timers = new Map<string, Cancel>();
   readonly #failures = new Map<string, number>();
   readonly #name: string;
@@ -48,8 +58,8 @@ export class WorkQueue {
     this.#options = options;
     this.#name = queue;
     this.#stopMeasuring = metrics?.gauge(depth, () => [
-      [{ queue, state: "waiting" }, this.#waiting.size],
-      [{ queue, state: "running" }, this.#running.size],
+      [{ queue, state: "waiting" }, this.#waiting.size + this.#suspended.size],
+      [{ queue, state: "running" }, this.#busy],
       [{ queue, state: "retrying" }, this.#failures.size],
     ]);
   }
@@ -57,10 +67,8 @@ export class WorkQueue {
   add(key: string): void {
     if (this.#stopped) return;
     const run = this.#running.get(key);
-    if (run) {
-      run.again = true;
-      return;
-    }
+    if (run) run.again = true;
+    if (run && !this.#suspended.has(key)) return;
     this.#waiting.add(key);
     // Deferred, so that a burst of events in one tick starts one run.
     queueMicrotask(() => this.#fill());
@@ -79,21 +87,52 @@ export class WorkQueue {
     this.#waiting.clear();
     for (const cancel of this.#timers.values()) cancel();
     for (const { abort } of this.#running.values()) abort.abort();
+    for (const { reject } of this.#suspended.values()) reject(new Error("the queue has stopped"));
+    this.#suspended.clear();
     await Promise.all(Array.from(this.#running.values(), ({ done }) => done));
   }
 
+  get #busy(): number {
+    return this.#running.size - this.#suspended.size;
+  }
+
   #fill(): void {
-    for (const key of this.#waiting) {
-      if (this.#running.size >= this.#options.concurrency) return;
+    while (this.#busy < this.#options.concurrency) {
+      const key = this.#nextKey();
+      if (key === undefined) return;
+      const suspended = this.#suspended.get(key);
       this.#waiting.delete(key);
-      this.#timers.get(key)?.();
-      this.#timers.delete(key);
-      const abort = new AbortController();
-      const done = Promise.resolve()
-        .then(() => this.#attempt(key, abort.signal))
-        .then((nextRunAt) => this.#finish(key, nextRunAt));
-      this.#running.set(key, { abort, done, again: false });
+      this.#suspended.delete(key);
+      if (suspended) suspended.resume();
+      else this.#start(key);
     }
+  }
+
+  #nextKey(): string | undefined {
+    const [waiting] = this.#waiting;
+    const [oldest] = this.#suspended;
+    if (!oldest) return waiting;
+    const [key, { until }] = oldest;
+    return until <= this.#options.clock.now() ? key : (waiting ?? key);
+  }
+
+  #start(key: string): void {
+    this.#timers.get(key)?.();
+    this.#timers.delete(key);
+    const abort = new AbortController();
+    const done = Promise.resolve()
+      .then(() => this.#attempt(key, abort.signal))
+      .then((nextRunAt) => this.#finish(key, nextRunAt));
+    this.#running.set(key, { abort, done, again: false });
+  }
+
+  async #giveWay(key: string): Promise<void> {
+    if (this.#waiting.size === 0) return;
+    await new Promise<void>((resume, reject) => {
+      this.#suspended.set(key, { until: this.#options.clock.now() + longestGiveWay, resume, reject });
+      if (this.#running.get(key)?.again) this.#waiting.add(key);
+      this.#fill();
+    });
   }
 
   async #attempt(key: string, signal: AbortSignal): Promise<number | undefined> {
@@ -101,7 +140,7 @@ export class WorkQueue {
     const startedAt = performance.now();
     let result = "success";
     try {
-      const nextRunAt = await reconcile(key, signal);
+      const nextRunAt = await reconcile(key, signal, () => this.#giveWay(key));
       this.#failures.delete(key);
       return nextRunAt;
     } catch (error) {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createLogger } from "../../src/kube/log.ts";
-import { WorkQueue } from "../../src/kube/work-queue.ts";
+import { longestGiveWay, WorkQueue } from "../../src/kube/work-queue.ts";
 import { manualClock } from "../support/manual-clock.ts";
 
 function queueOf(reconcile, concurrency = 2) {
@@ -77,4 +77,45 @@ test("whatever the adds, concurrency is bounded, no key overlaps itself, and no 
     }),
     { seed: 1, numRuns: 100 },
   );
+});
+
+/** One worker. Each run syncs for `syncTime`, gives way, and then reports. */
+function reportingQueue(syncTime) {
+  const steps = [];
+  const clock = manualClock();
+  const reconcile = async (key, _signal, giveWay) => {
+    steps.push(`sync ${key}`);
+    await taking(clock, syncTime);
+    await giveWay();
+    steps.push(`report ${key}`);
+    await taking(clock, 1);
+  };
+  const queue = new WorkQueue({ concurrency: 1, clock, log: createLogger("silent"), reconcile });
+  for (const key of "abcd") queue.add(key);
+  return { steps, clock, queue };
+}
+
+test.each([
+  ["goes on when no key waits", 10, "sync a,sync b,sync c,sync d,report d,report a,report b,report c"],
+  ["is not starved", longestGiveWay / 2, "sync a,sync b,sync c,report a,sync d,report d,report b,report c"],
+])("a run that gives way %s", async (_name, syncTime, expected) => {
+  const { steps, clock } = reportingQueue(syncTime);
+  await clock.advance(syncTime * 5);
+  expect(steps.join()).toBe(expected);
+});
+
+test("a run that has given way ends before its key runs again, and ahead of the others that have", async () => {
+  const { steps, clock, queue } = reportingQueue(10);
+  await clock.advance(25);
+  queue.add("b");
+  await clock.advance(100);
+  expect(steps.slice(4, 6)).toEqual(["report b", "sync b"]);
+  expect(steps).toHaveLength(10);
+});
+
+test("stopping does not wait for the runs that have given way", async () => {
+  const { steps, clock, queue } = reportingQueue(10);
+  await clock.advance(25);
+  await Promise.all([queue.stop(), clock.advance(100)]);
+  expect(steps.join()).toBe("sync a,sync b,sync c,report c");
 });
