@@ -346,6 +346,9 @@ spec:
                 revision:
                   type: string
                   description: The last revision whose objects were all applied.
+                sameObjectsAs:
+                  type: string
+                  description: "Present while the inventory names an earlier revision of the same objects: a hash of that record."
                 attemptedRevision:
                   type: string
                   description: The newest revision that was read, whether or not it could be applied.

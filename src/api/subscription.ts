@@ -93,6 +93,9 @@ const status = z
     observedRefresh: z.string().describe("The value of manual-refresh-time that this status answers."),
     windowOpensAt: time.describe("When the time window next opens, while it is closed."),
     revision: z.string().describe("The last revision whose objects were all applied."),
+    sameObjectsAs: z
+      .string()
+      .describe("Present while the inventory names an earlier revision of the same objects: a hash of that record."),
     attemptedRevision: z.string().describe("The newest revision that was read, whether or not it could be applied."),
     lastChange: commit.describe("The revision that last changed the objects. Later ones that changed none leave it."),
     objects: z.int().describe("How many objects the enforced revision declares."),

@@ -11,6 +11,7 @@ import type { Cluster } from "../kube/cluster.ts";
 import type { KeysOf } from "../kube/control-loop.ts";
 import { LoopController } from "../kube/control-loop.ts";
 import type { Informer } from "../kube/informer.ts";
+import type { GiveWay } from "../kube/work-queue.ts";
 import { LazyFleet } from "./context.ts";
 import { HealthRuleSource } from "./health-rules.ts";
 import { recordStep } from "./ocm/metrics.ts";
@@ -18,6 +19,7 @@ import type { Claims } from "./ownership/claims.ts";
 import { OtherShards } from "./ownership/other-shards.ts";
 import { Peers } from "./ownership/peers.ts";
 import type { TrustOptions } from "./ownership/trust.ts";
+import { Waiters } from "./ownership/waiters.ts";
 import { Upstreams } from "./promotion/upstreams.ts";
 import type { ReconcileContext } from "./reconcile.ts";
 import { Reconciler } from "./reconcile.ts";
@@ -49,6 +51,7 @@ export class SubscriptionController extends LoopController {
   #details: Informer<SubscriptionStatus> | undefined;
   readonly #healthRules: HealthRuleSource | undefined;
   readonly #reconcilers = new Map<string, Reconciler>();
+  readonly #waiters = new Waiters((key) => this.loop.add(key));
   readonly #claims = new Map<string, Claims>();
   /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
   readonly #deleted = new Map<string, Subscription>();
@@ -67,8 +70,8 @@ export class SubscriptionController extends LoopController {
       subscriptions: this.#subscriptions,
       channels: channelCache,
       isInOtherShard: options.isInOtherShard,
-      newRuntime: (each) => this.#newRuntime(each, { onAttempt: () => this.#wakeWaiters(fullName(each.metadata)) }),
-      isAnyoneWaiting: () => [...this.#reconcilers.values()].some(({ waitsOnOthers }) => waitsOnOthers),
+      newRuntime: (each) => this.#newRuntime(each, { onAttempt: () => this.#waiters.changed(fullName(each.metadata)) }),
+      isAnyoneWaiting: () => !this.#waiters.isEmpty,
       assume: (fresh) => this.#context.assume(fresh),
     });
     this.#context = {
@@ -81,11 +84,12 @@ export class SubscriptionController extends LoopController {
       ),
       fleet: new LazyFleet(cluster, (key) => {
         loop.add(key);
-        this.#wakeWaiters(key);
+        this.#waiters.changed(key);
       }),
       findChannel: (name) => channelCache.get(name),
       wake: (key) => loop.add(key),
-      wakeWaiters: (key) => this.#wakeWaiters(key),
+      waiters: this.#waiters,
+      lacksDetails: (key) => this.#details !== undefined && !this.#details.unlisted && !this.#details.get(key),
       assume: (stored) => {
         this.#subscriptions.assume(stored);
         for (const key of this.#observe(fullName(stored.metadata))) loop.add(key);
@@ -102,20 +106,21 @@ export class SubscriptionController extends LoopController {
     const statusChanged: KeysOf<SubscriptionStatus> = (_before, after, key) => {
       // On OCM's own CRD it carries the healthy revisions.
       if (after) return this.#context.upstreams.followersOf(key);
-      this.#reconcilers.get(key)?.reporter.forgetDetails();
+      this.#reconcilers.get(key)?.reporter.details.forget();
       return [key];
     };
     this.#details = this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
     this.loop.onStop(this.cluster.onKindsChanged(() => this.#kindsChanged()));
   }
 
-  protected async reconcile(key: string, signal: AbortSignal): Promise<number | undefined> {
+  protected async reconcile(key: string, signal: AbortSignal, giveWay: GiveWay): Promise<number | undefined> {
     const rules = (await this.#healthRules?.read()) ?? HealthRules.none;
     this.#context.pipeline.useHealthRules(rules);
     this.#context.fleet.useHealthRules(rules);
     const reconciler = this.#reconcilers.get(key);
-    if (reconciler) return reconciler.reconcile(signal);
+    if (reconciler) return reconciler.reconcile(signal, giveWay);
 
+    this.#waiters.remove(key);
     this.cluster.metrics.forget(identityOf({ metadata: parseFullName(key) }));
     const deleted = this.#deleted.get(key);
     if (!deleted) return undefined;
@@ -138,7 +143,10 @@ export class SubscriptionController extends LoopController {
     this.#otherShards.observe(key);
     const known = this.#reconcilers.get(key)?.runtime.subscription;
     if (known && known.metadata.uid !== served?.metadata.uid) this.#drop(key, known, current);
-    if (!served) return this.#waitersOn(key);
+    if (!served) {
+      this.#waiters.changed(key);
+      return [];
+    }
 
     const before = this.#reconcilers.get(key)?.runtime.subscription;
     const reconciler = this.#reconcilers.get(key) ?? this.#add(key, served);
@@ -148,7 +156,8 @@ export class SubscriptionController extends LoopController {
     if (!before || isEdited) {
       if (!served.metadata.deletionTimestamp) runtime.reload();
       this.loop.preempt(key);
-      return this.#waitersOn(key);
+      this.#waiters.changed(key);
+      return [];
     }
     if (approvalIn(before) !== approvalIn(served) || (hasFinalizer(before) && !hasFinalizer(served))) return [key];
     void reporter
@@ -168,7 +177,7 @@ export class SubscriptionController extends LoopController {
         if (rendered && rendered !== announced) this.loop.preempt(key);
         else this.loop.add(key);
         announced = rendered;
-        this.#wakeWaiters(key);
+        this.#waiters.changed(key);
       },
     });
     const reconciler = new Reconciler(this.#context, runtime);
@@ -206,7 +215,7 @@ export class SubscriptionController extends LoopController {
     }
   }
 
-  /** Its own Subscriptions are reconciled once they have read it again. Promoted ones may now differ from their upstreams. */
+  /** Its own Subscriptions are reconciled once they have read it again. Those promoted from them may now have another source. */
   #channelChanged(before: Channel | undefined, after: Channel | undefined, name: string): string[] {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return [];
     const served = Array.from(this.#reconcilers.values(), ({ runtime }) => runtime);
@@ -214,17 +223,6 @@ export class SubscriptionController extends LoopController {
       const { subscription } = runtime;
       if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) runtime.reload();
     }
-    return this.#context.upstreams.followers;
-  }
-
-  /** The Subscriptions whose conflict, handover or dependency a change of `cause` could end. */
-  #waitersOn(cause: string): string[] {
-    const keys: string[] = [];
-    for (const [key, { waitsOnOthers }] of this.#reconcilers) if (waitsOnOthers && key !== cause) keys.push(key);
-    return keys;
-  }
-
-  #wakeWaiters(cause: string): void {
-    for (const key of this.#waitersOn(cause)) this.loop.add(key);
+    return this.#context.upstreams.followersOfChannel(name);
   }
 }

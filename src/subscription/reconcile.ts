@@ -2,22 +2,23 @@ import { finalizers } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { subscriptionStatuses } from "../api/subscription-status.ts";
-import { shortRevision } from "../api/text.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
-import type { Inventory } from "../apply/inventory/inventory.ts";
 import { earliest } from "../kube/control-loop.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { setFinalizer } from "../kube/finalizers.ts";
+import type { GiveWay } from "../kube/work-queue.ts";
+import { isHealthyWhereReachable } from "../verdict/subscription.ts";
 import { ApprovalKeeper } from "./approval-keeper.ts";
+import { type ChosenRevision, chooseRevision } from "./choose-revision.ts";
 import type { DeliveryResult } from "./destination.ts";
 import { mergeResults } from "./destination.ts";
 import { Destinations } from "./destinations.ts";
 import { rolloutSettingsOf } from "./fleet/rollout/settings.ts";
-import type { HeldDeletions } from "./held.ts";
 import { importMarkedObjects } from "./ocm/import-inventory.ts";
 import { recordReconcile } from "./ocm/metrics.ts";
 import { namespaceOf } from "./ownership/claims.ts";
 import { trustRecordOf } from "./ownership/trust.ts";
+import type { Waiters } from "./ownership/waiters.ts";
 import { nextSoakEnd } from "./promotion/healthy-revisions.ts";
 import { Promoter, type PromotionContext, withPromotion } from "./promotion/promoter.ts";
 import type { Propagation } from "./removal.ts";
@@ -26,16 +27,15 @@ import type { SubscriptionRuntime } from "./runtime.ts";
 import { inventoryOwner } from "./runtime.ts";
 import type { ClosedGate } from "./schedule/gate.ts";
 import { gateOf, pollsOnOpening } from "./schedule/gate.ts";
-import type { DestinationName } from "./settings.ts";
 import { channelOf, noPlacement, type SyncSettings, syncSettingsOf } from "./settings.ts";
-import type { ReadResult, RenderedRevision } from "./source/tracker.ts";
-import type { Summary } from "./status/conditions.ts";
-import { dependsOnOthers } from "./status/conditions.ts";
-import { Reporter } from "./status/reporter.ts";
+import type { ReadResult } from "./source/tracker.ts";
+import { conditionsOf, dependsOnOthers, type Summary } from "./status/conditions.ts";
+import { recordWrites } from "./status/events.ts";
+import { type ReportContext, Reporter } from "./status/reporter.ts";
+import { advanceIfUnchanged, advanceToStatus, sameObjectsAs } from "./unchanged-revision.ts";
 
-export interface ReconcileContext extends PromotionContext {
-  /** Wakes the Subscriptions that wait for this one. */
-  wakeWaiters(key: string): void;
+export interface ReconcileContext extends PromotionContext, ReportContext {
+  readonly waiters: Waiters;
 }
 
 /** Reconciles one Subscription: gate, revision, deliver, report. */
@@ -46,7 +46,7 @@ export class Reconciler {
   readonly #context: ReconcileContext;
   readonly #approvals: ApprovalKeeper;
   readonly #promoter: Promoter;
-  #waitsOnOthers = false;
+  #isStopped = false;
   #wasClosed = false;
   #hasCheckedForOcm = false;
   #propagation: Propagation | undefined;
@@ -57,24 +57,18 @@ export class Reconciler {
     this.destinations = new Destinations(context, runtime);
     this.#approvals = new ApprovalKeeper(context, runtime, context.assume);
     this.#promoter = new Promoter(context, runtime);
-    this.reporter = new Reporter(context.cluster, context.assume);
-  }
-
-  /** Its last result depends on another Subscription: a conflict, a handover or a dependency. */
-  get waitsOnOthers(): boolean {
-    return this.#waitsOnOthers;
+    this.reporter = new Reporter(context);
   }
 
   /** Returns the time at which to run again. */
-  async reconcile(signal: AbortSignal): Promise<number | undefined> {
-    const { subscription, tracker } = this.runtime;
+  async reconcile(signal: AbortSignal, giveWay: GiveWay): Promise<number | undefined> {
+    const { key, subscription, tracker } = this.runtime;
     const run = { subscription, attempt: tracker.attempt, startedAt: performance.now() };
-    // Set for the length of the run, so that news which arrives during it is not missed.
-    this.#waitsOnOthers = true;
+    const setWaiting = this.#context.waiters.begin(key);
     const work = subscription.metadata.deletionTimestamp ? this.#remove(signal) : this.#sync(signal);
     const summary = await work.catch((error: unknown) => this.#reportError(run, error, signal));
-    this.#waitsOnOthers = summary !== undefined && dependsOnOthers(summary);
-    return summary && this.#report(run, summary);
+    setWaiting(summary !== undefined && dependsOnOthers(summary));
+    return summary && this.#report(run, summary, giveWay);
   }
 
   /** Undefined means that there is nothing to report until the source has been read. */
@@ -89,7 +83,12 @@ export class Reconciler {
       : this.#observe(set, gate, signal));
     const attemptedRevision = this.runtime.tracker.attempt?.revision;
     const { revision: appliedRevision, change } = set.inventory.checkpoint;
-    const known = { appliedRevision, attemptedRevision, lastChange: change?.commit };
+    const known = {
+      appliedRevision,
+      sameObjectsAs: sameObjectsAs(set.inventory),
+      attemptedRevision,
+      lastChange: change?.commit,
+    };
     return summary && withPromotion({ ...known, nextRunAt: gate.until, gateNotices, ...summary }, promotion);
   }
 
@@ -140,55 +139,22 @@ export class Reconciler {
     return { problem, result, enforcedRevision: result?.revision, attemptedRevision: revision, blocked };
   }
 
-  // Revision
-
-  /**
-   * The revision to apply, and why it is not the newest if it is not. Unreadable is never empty: the last good revision
-   * stays enforced while the newest cannot be read, looks damaged, or waits for a dependency.
-   */
-  async #chooseRevision(name: DestinationName, attempt: ReadResult, inventory: Inventory): Promise<ChosenRevision> {
-    const { runtime } = this;
-    const { peers, wake } = this.#context;
-    const { rendered: newest } = attempt;
-    let { problem } = attempt;
-    let held: HeldDeletions | undefined;
-    const destination = await this.destinations.get(name);
-    if (!problem && newest && newest !== runtime.enforced) {
-      problem = await destination.check(newest, inventory);
-      if (newest.source !== inventory.checkpoint.source) problem ??= peers.dependencyProblem(runtime);
-    }
-    if (!problem && newest) {
-      held = await this.#approvals.holdDestruction(newest, inventory, destination);
-      if (held) problem = new Problem("DeletionsHeld", `nothing of ${shortRevision(newest.revision)} is applied yet`);
-      else if (newest !== runtime.enforced) runtime.enforce(newest);
-    }
-
-    const { enforced } = runtime;
-    // One that was rendered for the other destination has that one's overrides.
-    if (enforced && (enforced.spec.cluster === undefined) === (name === "local")) {
-      // Labels and values can make the revision in force destroy clusters too.
-      const isHeld = problem && (await this.#approvals.holdDestruction(enforced, inventory, destination));
-      return { rendered: isHeld ? undefined : enforced, problem, held };
-    }
-    // Not awaited, since it may have to fetch.
-    void runtime.restoreEnforced(inventory.checkpoint.source).then((isRestored) => isRestored && wake(runtime.key));
-    return { problem, held };
-  }
-
   // Deliver
 
   async #deliver(set: AppliedSet, signal: AbortSignal): Promise<Summary | undefined> {
-    const { subscription, tracker } = this.runtime;
+    const { runtime, destinations } = this;
+    const { subscription, tracker } = runtime;
     const { inventory } = set;
     const settings = readSettings(subscription);
     if (settings instanceof Problem) return { problem: settings };
     const { destination: name } = settings;
     const { attempt } = tracker;
-    if (name && !tracker.isOutdated && this.runtime.mayLagBehind(inventory)) this.runtime.reload();
+    if (name && !tracker.isOutdated && runtime.mayLagBehind(inventory)) runtime.reload();
     if (name && (tracker.isOutdated || !attempt)) return undefined;
 
+    const context = { ...this.#context, runtime, destinations, approvals: this.#approvals };
     const { rendered, problem, held }: ChosenRevision =
-      name && attempt ? await this.#chooseRevision(name, attempt, inventory) : {};
+      name && attempt ? await chooseRevision(context, name, attempt, inventory) : {};
     const revision = rendered?.revision ?? inventory.checkpoint.revision ?? "none";
     const order = await this.#approvals.orderFor(revision);
     const request = { set, settings, mayPrune: !problem, order, signal };
@@ -196,12 +162,13 @@ export class Reconciler {
     if (name && rendered) {
       await this.#setFinalizer(true);
       inventory.record({
-        trust: trustRecordOf(this.runtime.trust, namespaceOf(this.runtime)),
-        releaseMirror: this.runtime.releaseMirror,
+        trust: trustRecordOf(runtime.trust, namespaceOf(runtime)),
+        releaseMirror: runtime.releaseMirror,
       });
-      result = await (await this.destinations.get(name)).apply(request, rendered);
+      if (name === "local") advanceIfUnchanged(inventory, subscription, rendered);
+      result = await (await destinations.get(name)).apply(request, rendered);
     }
-    for (const former of await this.destinations.inUse(inventory, name)) {
+    for (const former of await destinations.inUse(inventory, name)) {
       const withdrawn = await former.withdraw(request);
       result = result && withdrawn ? mergeResults(result, withdrawn) : (result ?? withdrawn);
     }
@@ -240,14 +207,33 @@ export class Reconciler {
 
   // Report
 
-  async #report({ subscription, attempt, startedAt }: Run, summary: Summary): Promise<number | undefined> {
-    recordReconcile(this.#context.cluster.metrics, subscription, summary, startedAt);
-    const now = this.#context.cluster.clock.now();
-    const soaks = this.#context.upstreams.soaksOn(this.runtime.key);
-    const { isReady, isHealthy } = await this.reporter.report(subscription, { ...summary, soaks });
-    if (this.runtime.setReady(isReady ? attempt : undefined, isHealthy)) this.#context.wakeWaiters(this.runtime.key);
+  async #report(
+    { subscription, attempt, startedAt }: Run,
+    summary: Summary,
+    giveWay: GiveWay,
+  ): Promise<number | undefined> {
+    const { cluster, upstreams, waiters } = this.#context;
+    const { key } = this.runtime;
+    const { result } = summary;
+    recordReconcile(cluster.metrics, subscription, summary, startedAt);
+    if (result?.objects) recordWrites(cluster, subscription, result.objects);
+    const conditions = conditionsOf(summary, subscription.metadata);
+    const isReady = conditions[0]?.status === "True";
+    if (this.runtime.setReady(isReady ? attempt : undefined, isHealthyWhereReachable(conditions))) waiters.changed(key);
+
+    // Other Subscriptions' objects go before good news, unless a promotion or a next step waits for it.
+    const soaks = upstreams.soaksOn(key);
+    const isGoodNews = isReady && result?.health?.reason !== "Failed";
+    if (isGoodNews && soaks.length === 0 && result?.wakeAt === undefined) {
+      await giveWay();
+      // A report would now give the SubscriptionStatus back the owner that `--cascade=orphan` takes from it.
+      if (this.#isStopped || this.runtime.subscription.metadata.deletionTimestamp) return undefined;
+    }
+
+    const now = cluster.clock.now();
+    await this.reporter.report(subscription, { ...summary, soaks });
     const soakEnd = nextSoakEnd(this.reporter.status?.healthyRevisions ?? [], soaks, now);
-    return earliest(summary.nextRunAt, summary.result?.wakeAt, soakEnd);
+    return earliest(summary.nextRunAt, result?.wakeAt, soakEnd);
   }
 
   /** Throws the error again, so that the queue retries. */
@@ -260,6 +246,7 @@ export class Reconciler {
     await this.reporter.report(subscription, {
       problem: asProblem(error, "SyncFailed"),
       appliedRevision: subscription.status?.revision,
+      sameObjectsAs: subscription.status?.sameObjectsAs,
       promotion: this.reporter.status?.promotion,
       attemptedRevision: attempt?.revision,
     });
@@ -273,6 +260,7 @@ export class Reconciler {
   }
 
   stop(): void {
+    this.#isStopped = true;
     this.runtime.tracker.stop();
     this.destinations.stop();
   }
@@ -283,10 +271,11 @@ export class Reconciler {
     const { key, subscription } = this.runtime;
     const set = await pipeline.open(inventoryOwner(subscription), () => wake(key));
     if (!set.inventory.isStored && !this.#hasCheckedForOcm) {
-      const packages = (await this.reporter.readDetails(subscription))?.statuses?.packages ?? [];
+      const packages = (await this.reporter.details.read(subscription))?.statuses?.packages ?? [];
       await importMarkedObjects(packages, set.inventory, this.destinations.local.policy("repair"), cluster.discovery);
     }
     this.#hasCheckedForOcm = true;
+    advanceToStatus(set.inventory, subscription);
     return set;
   }
 
@@ -296,13 +285,6 @@ export class Reconciler {
     const stored = await setFinalizer(cluster.client, subscriptions, subscription, finalizers.prune, present);
     if (present && stored !== subscription) assume(stored);
   }
-}
-
-interface ChosenRevision {
-  readonly rendered?: RenderedRevision;
-  readonly problem?: Problem;
-  /** The clusters that the newest revision would destroy, if it waits for that reason. */
-  readonly held?: HeldDeletions;
 }
 
 /** What a reconcile started from. */

@@ -5,8 +5,14 @@ import { useWorld } from "../support/world.ts";
 
 const world = useWorld();
 
+/** Each as its method and its path from the resource on. */
+const requests = () =>
+  world.api
+    .matching("")
+    .map(({ method, path }) => `${method} ${path.replace(/^.*?\/v1\w*\/(namespaces\/.*?\/)?/, "")}`);
+
 describe("cost follows the change", () => {
-  test("one changed file is one object request, a commit elsewhere none, and an idle poll no request at all", async () => {
+  test("one changed file is one object request, a commit elsewhere only the status, and an idle poll nothing", async () => {
     const app = await world.app(configMapFiles(300), { channel: { annotations: { "fleetsync.io/schedule": "1s" } } });
     await app.ready();
     expect(world.api.matching(`/${app.namespace}/configmaps`)).toHaveLength(300);
@@ -14,19 +20,54 @@ describe("cost follows the change", () => {
     expect((await app.details()).statuses.packages).toHaveLength(300);
 
     world.api.reset();
-    await app.ready(await app.repository.commit({ "app/c7.yaml": yaml(configMap("c7", { key: "new" })) }));
-    const last = await app.repository.commit({ "docs/notes.md": "unrelated" });
-    await app.ready(last);
+    const changed = await app.repository.commit({ "app/c7.yaml": yaml(configMap("c7", { key: "new" })) });
+    await app.ready(changed);
     expect(world.api.matching("/configmaps").map(({ method, path }) => [method, path.split("/").at(-1)])).toEqual([
       ["PATCH", "c7"],
     ]);
 
-    await eventually(async () => expect(await app.kubectl("get", "events")).toContain(last.slice(0, 10)));
+    await eventually(async () => expect(await app.kubectl("get", "events")).toContain(changed.slice(0, 10)));
     world.api.reset();
+    await app.ready(await app.repository.commit({ "docs/notes.md": "unrelated" }));
     const polls = () => world.git.seen(app.repository.name, "refs").length;
     const before = polls();
     await eventually(() => expect(polls()).toBeGreaterThan(before + 1));
-    expect(world.api.matching("")).toEqual([]);
+    expect(requests()).toEqual(["PATCH subscriptions/app/status"]);
+  });
+
+  test("a first sync reads only its inventory, and makes six writes beside its objects", async () => {
+    world.api.reset();
+    const app = await world.app(configMapFiles(1));
+    await app.ready();
+    await eventually(() => expect(requests()).toContain("POST events"));
+    const own = requests().filter((each) => /subscription|inventories|events/.test(each));
+    expect(own.map((each) => each.replace(/(inventories)\/.*/, "$1")).sort()).toEqual([
+      "GET inventories",
+      "PATCH subscriptions/app",
+      "PATCH subscriptions/app/status",
+      "POST events",
+      "POST inventories",
+      "POST subscriptionstatuses",
+      "PUT inventories",
+    ]);
+  });
+
+  test("a commit elsewhere is still the revision in force after a restart without Git", async () => {
+    const app = await world.app(configMapFiles(2));
+    await app.ready();
+    const unrelated = await app.repository.commit({ "docs/notes.md": "unrelated" });
+    await app.annotate("example.com/edited=true");
+    expect(await app.status({ revision: unrelated })).toHaveProperty("sameObjectsAs");
+
+    await world.stopHub();
+    await app.kubectl("delete", "configmap", "c1");
+    world.git.intercept = (_seen, response) => response.writeHead(503).end();
+    await world.startHub();
+    await app.notReady("FetchFailed");
+    expect(await app.status()).toMatchObject({ revision: unrelated });
+    await eventually(async () => expect(await app.names()).toEqual(["c0", "c1"]));
+    await eventually(async () => expect(await app.status()).not.toHaveProperty("sameObjectsAs"));
+    expect(await app.status()).toMatchObject({ revision: unrelated });
   });
 
   test("a restart writes nothing that is unchanged, and repairs what drifted meanwhile", async () => {

@@ -8,7 +8,7 @@ import {
   inventoryFormat,
 } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
-import { refKey, typeMeta } from "../../api/object.ts";
+import { refKey, typeMeta, untrackedFields } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
@@ -39,6 +39,7 @@ export class Inventory implements InventoryStore {
   readonly #chunks: Chunk[] = [];
   readonly #chunkOf = new Map<string, Chunk>();
   #checkpoint: Checkpoint = {};
+  #savedCheckpoint: Checkpoint = {};
   #hasUnsavedAdditions = false;
   /** Someone else has written a chunk since we read it. The holder must load the inventory again. */
   outdated = false;
@@ -52,6 +53,7 @@ export class Inventory implements InventoryStore {
     const inventory = new Inventory(client, owner);
     const head = await inventory.#read(0);
     inventory.#checkpoint = head?.spec.checkpoint ?? {};
+    inventory.#savedCheckpoint = inventory.#checkpoint;
     const rest = Array.from({ length: (head?.spec.chunks ?? 1) - 1 }, (_, index) => inventory.#read(index + 1));
     for (const stored of [head, ...(await Promise.all(rest))]) {
       const chunk = inventory.#addChunk(stored?.metadata.resourceVersion);
@@ -79,6 +81,11 @@ export class Inventory implements InventoryStore {
 
   get checkpoint(): Checkpoint {
     return this.#checkpoint;
+  }
+
+  /** It differs from `checkpoint` only by `recordLazily`. Undefined while other changes wait for a save. */
+  get savedCheckpoint(): Checkpoint | undefined {
+    return this.#head.dirty ? undefined : this.#savedCheckpoint;
   }
 
   get(key: string): InventoryEntry | undefined {
@@ -112,6 +119,11 @@ export class Inventory implements InventoryStore {
     const checkpoint = withoutUndefined({ ...this.#checkpoint, ...changes });
     this.#head.dirty ||= !isDeepStrictEqual(checkpoint, this.#checkpoint);
     this.#checkpoint = checkpoint;
+  }
+
+  /** For changes that are not worth a write of their own. They are stored when the head next is. */
+  recordLazily(changes: Checkpoint): void {
+    this.#checkpoint = { ...this.#checkpoint, ...changes };
   }
 
   /** Writes the chunks that changed. Before a new chunk goes the head, so that it always counts every chunk there is. */
@@ -168,8 +180,7 @@ export class Inventory implements InventoryStore {
     const head = index === 0 ? { chunks: this.#chunks.length, checkpoint: this.#checkpoint } : {};
     const object: InventoryChunk = {
       ...typeMeta(inventories),
-      // One empty entry tells the server not to track who wrote which field, which it is slow at for long lists.
-      metadata: { name: this.#name(index), resourceVersion, managedFields: [{}] },
+      metadata: { name: this.#name(index), resourceVersion, ...untrackedFields },
       spec: {
         format: inventoryFormat,
         owner: this.#owner,
@@ -184,6 +195,7 @@ export class Inventory implements InventoryStore {
         : await this.#client.create(inventories, object, { metadataOnly: true });
       chunk.resourceVersion = stored.metadata.resourceVersion;
       chunk.dirty = false;
+      this.#savedCheckpoint = head.checkpoint ?? this.#savedCheckpoint;
     } catch (error) {
       this.outdated ||= hasStatus(error, 404, 409);
       // A chunk that outlived its head is counted by no one, and would block this name for ever.

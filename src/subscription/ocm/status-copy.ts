@@ -55,12 +55,11 @@ export function withWholeStatus(subscription: Subscription, details: Subscriptio
   return isCurrent ? { ...subscription, status: { ...status, ...copy } } : subscription;
 }
 
-/** OCM's own Subscription CRD drops `status.heldDeletions`, so the SubscriptionStatus carries a copy as an annotation. */
-
 type Held = SubscriptionState["heldDeletions"];
 
 const objectsInCopy = 200;
 
+/** The copy of `status.heldDeletions`, which has an annotation of its own. */
 export function heldDeletionsMark(held: Held): Record<string, string> | undefined {
   return held && { [annotations.heldDeletions]: JSON.stringify(capped(held, objectsInCopy)) };
 }

@@ -14,6 +14,7 @@ import { Renderer } from "../render/renderer.ts";
 import type { Rendering } from "../render/rendering.ts";
 import { checkNotBehind } from "./mirror.ts";
 import { revisionAt, type SourcePosition } from "./position.ts";
+import { RenderOrder } from "./render-order.ts";
 import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOptions } from "./upstream.ts";
 import { WatchedObjects } from "./watched-objects.ts";
 
@@ -38,6 +39,11 @@ export interface ReadResult {
 /** The key `recipe` is stored and hashed, so it cannot be renamed. */
 function sourceOf(revision: string, spec: RenderSpec): string {
   return toJson({ revision, recipe: spec });
+}
+
+/** The same spec at another revision. */
+export function sourceAt(source: string, revision: string): string {
+  return sourceOf(revision, (JSON.parse(source) as { recipe: RenderSpec }).recipe);
 }
 
 export function revisionInSource(source: string | undefined): string | undefined {
@@ -74,6 +80,7 @@ export class Tracker {
   /** The generation of `objects` that each was rendered with. */
   readonly #generations = new WeakMap<RenderedRevision, number>();
   readonly #upstream: Upstream;
+  readonly #order = new RenderOrder();
   #subscription!: Subscription;
   /** The revision that is being fetched or rendered. */
   #reading: string | undefined;
@@ -236,9 +243,9 @@ export class Tracker {
   }
 
   async #load(signal: AbortSignal): Promise<ReadResult> {
-    const resolved = await this.#upstream.resolve(this.#subscription, signal).catch((error: unknown) => {
-      return asProblem(error, "FetchFailed");
-    });
+    const resolved =
+      (!this.isOutdated && this.#upstream.resolved) ||
+      (await this.#upstream.resolve(this.#subscription, signal).catch((error) => asProblem(error, "FetchFailed")));
     if (resolved instanceof Problem) return { problem: resolved };
     if (resolved.promotion === "awaited") {
       // Others may ask what it will declare.
@@ -303,6 +310,7 @@ export class Tracker {
       this.#renderer = { spec: toJson(spec), renderer: this.rendererFor(spec) };
     const { renderer } = this.#renderer;
     const snapshot = await feed.open(revision);
+    if (signal) await this.#order.turnFor(snapshot, spec.path);
     const rendering = await renderer.render(snapshot, signal);
     // To those who sync, another RenderedRevision means that there is work to do.
     if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;

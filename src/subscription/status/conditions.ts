@@ -17,6 +17,7 @@ export interface Summary {
   readonly enforcedRevision?: string;
   /** The last revision whose objects all applied. */
   readonly appliedRevision?: string;
+  readonly sameObjectsAs?: string;
   readonly attemptedRevision?: string;
   readonly lastChange?: Commit;
   /** Present while the time window keeps anything from being written. A window that cannot be read has no message. */

@@ -52,6 +52,7 @@ export function statusOf(
     observedGeneration: generation,
     observedRefresh: stated?.[annotations.manualRefreshTime],
     revision: summary.appliedRevision,
+    sameObjectsAs: summary.sameObjectsAs,
     attemptedRevision: summary.attemptedRevision,
     lastChange: summary.lastChange ?? previous?.lastChange,
     objects: fleet?.declared?.length ?? objects?.outcomes.length ?? previous?.objects,
