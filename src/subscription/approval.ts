@@ -60,7 +60,7 @@ function namesFor({ metadata }: Subscription, revision: string): string[] | unde
 }
 
 /** An approval names one revision, in full or by seven or more of a commit's first digits. */
-export function approves(subscription: Subscription, revision: string): boolean {
+function approves(subscription: Subscription, revision: string): boolean {
   const stated = subscription.metadata.annotations ?? {};
   const approved = stated[annotations.approvePrune]?.trim() ?? "";
   const settings = stated[annotations.approvedSettings];

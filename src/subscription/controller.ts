@@ -30,7 +30,7 @@ import { approvalIn, channelOf, secondaryChannelOf, settingsDigest } from "./set
 import type { RenderedRevision, TrackerOptions } from "./source/tracker.ts";
 import { identityOf } from "./status/metrics.ts";
 
-export interface SubscriptionOptions {
+export interface SubscriptionControllerOptions {
   readonly trust: TrustOptions;
   readonly environment: RenderEnvironment;
   /** The ConfigMap of health rules, as `namespace/name`, or `none`. */
@@ -43,7 +43,7 @@ export interface SubscriptionOptions {
 
 /** Turns watch events and new revisions into reconciles of Subscriptions. `reconcile.ts` has what each one does. */
 export class SubscriptionController extends LoopController {
-  readonly #options: SubscriptionOptions;
+  readonly #options: SubscriptionControllerOptions;
   readonly #sources: Sources;
   readonly #context: ReconcileContext;
   readonly #subscriptions: Informer<Subscription>;
@@ -56,7 +56,7 @@ export class SubscriptionController extends LoopController {
   /** Subscriptions that were deleted without our finalizer. Their objects stay, and their inventories go. */
   readonly #deleted = new Map<string, Subscription>();
 
-  constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionOptions) {
+  constructor(cluster: Cluster, pipeline: Pipeline, sources: Sources, options: SubscriptionControllerOptions) {
     super(cluster, "subscription", { concurrency: 16, conflictRetry: "backoff" });
     const { loop } = this;
     this.#options = options;

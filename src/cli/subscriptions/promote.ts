@@ -11,8 +11,8 @@ import {
   checkAsShown,
   chooseRelease,
   describeRelease,
-  type Release,
   releasePatch,
+  type WaitingRelease,
   type WantedRelease,
   waitingReleases,
 } from "../../subscription/promotion/release.ts";
@@ -63,7 +63,7 @@ export function promoteCommand(name: string, flags: Flags): Promise<void> {
   });
 }
 
-function printHeading(subscription: Subscription, release: Release): void {
+function printHeading(subscription: Subscription, release: WaitingRelease): void {
   const { metadata, status = {} } = subscription;
   const has = status.revision ? shortRevision(status.revision) : "no revision";
   const origin = release.stage ? "" : ` from ${status.promotion?.from}`;
@@ -79,7 +79,7 @@ function printHeading(subscription: Subscription, release: Release): void {
 async function printCommits(
   cluster: Cluster,
   subscription: Subscription,
-  release: Release,
+  release: WaitingRelease,
   flags: Flags,
 ): Promise<void> {
   const [has, gets] = [subscription.status?.revision, release.revision];
@@ -92,7 +92,7 @@ async function printCommits(
   for (const line of lines) print(`  ${line}`);
 }
 
-async function printPlan(cluster: Cluster, key: string, { revision }: Release, flags: Flags): Promise<void> {
+async function printPlan(cluster: Cluster, key: string, { revision }: WaitingRelease, flags: Flags): Promise<void> {
   const { localRoot, allowRemoteBases } = flags;
   print();
   try {
@@ -110,7 +110,7 @@ async function printPlan(cluster: Cluster, key: string, { revision }: Release, f
 }
 
 /** What was shown may have been withdrawn, replaced or edited while the user read it. */
-async function send(cluster: Cluster, shown: Subscription, release: Release): Promise<Subscription> {
+async function send(cluster: Cluster, shown: Subscription, release: WaitingRelease): Promise<Subscription> {
   for (let attempt = 1; ; attempt++) {
     const current = await readWhole(cluster, shown);
     checkAsShown(shown, current, release);
@@ -125,7 +125,7 @@ async function send(cluster: Cluster, shown: Subscription, release: Release): Pr
 }
 
 /** An annotation raises no generation, so the status answers once it no longer shows the same wait. */
-function untilReleased({ revision, stage }: Release): WaitCondition {
+function untilReleased({ revision, stage }: WaitingRelease): WaitCondition {
   return (current) => {
     const { promotion, rollout, conditions } = current.status ?? {};
     const isAnswered = stage

@@ -6,7 +6,7 @@ import type { Subscription } from "../../api/subscription.ts";
 import { shortRevision } from "../../api/text.ts";
 import { isRolledBackFrom } from "../source/pin.ts";
 import { healthyFor } from "./healthy-revisions.ts";
-import type { Order } from "./order.ts";
+import type { RevisionOrder } from "./order.ts";
 import type { PromotionSettings } from "./settings.ts";
 
 export interface PromotionInput {
@@ -17,7 +17,7 @@ export interface PromotionInput {
   readonly upstream: Subscription;
   readonly promoted: string | undefined;
   /** How the candidate compares with `promoted`, or why that is not known yet. */
-  readonly order: Order | Problem;
+  readonly order: RevisionOrder | Problem;
   /** What keeps a revision from being promoted. `fleetsync promote` may still release one unless it `isFirm`. */
   readonly hold: { readonly why: string; readonly isFirm: boolean } | undefined;
 }

@@ -5,16 +5,16 @@ import { Version } from "../../manifest/helm-version.ts";
 
 /** Whether a candidate comes after the revision that a Subscription has. Only one that does is promoted unasked. */
 
-export type Order = "newer" | "older" | "unknown";
+export type RevisionOrder = "newer" | "older" | "unknown";
 
 /** By the source alone. It throws if a candidate commit cannot be read. */
-export function orderInSource(candidate: string, current: string, open: OpenRevision): Promise<Order> {
+export function orderInSource(candidate: string, current: string, open: OpenRevision): Promise<RevisionOrder> {
   const areCommits = isObjectId(candidate) && isObjectId(current);
   return areCommits ? orderOfCommits(candidate, current, open) : Promise.resolve(orderOfVersions(candidate, current));
 }
 
 /** By date, and by descent where the dates tie, as they are in whole seconds. */
-async function orderOfCommits(candidate: string, current: string, open: OpenRevision): Promise<Order> {
+async function orderOfCommits(candidate: string, current: string, open: OpenRevision): Promise<RevisionOrder> {
   const start = await readCommit(candidate, open);
   const base = await readCommit(current, open).catch(() => undefined);
   if (!start || !base) return "unknown";
@@ -23,7 +23,7 @@ async function orderOfCommits(candidate: string, current: string, open: OpenRevi
     : "older";
 }
 
-function orderOfVersions(candidate: string, current: string): Order {
+function orderOfVersions(candidate: string, current: string): RevisionOrder {
   const digest = /sha256:\w+$/.exec(candidate)?.[0];
   if (digest && current.endsWith(digest)) return "newer";
   const before = versionsIn(current);
@@ -52,7 +52,7 @@ export function orderInTime(
   current: string,
   own: SubscriptionState,
   upstream: SubscriptionState,
-): Order {
+): RevisionOrder {
   const indexIn = (entries: readonly { revision: string }[] = [], revision: string): number =>
     entries.findIndex((entry) => entry.revision === revision);
   if (indexIn(own.history, candidate) > indexIn(own.history, current) && indexIn(own.history, current) >= 0)

@@ -18,7 +18,7 @@ import { isPinnable, ownPinOf } from "../source/pin.ts";
 import { revisionInSource } from "../source/tracker.ts";
 import type { Summary } from "../status/conditions.ts";
 import { candidateOf, decidePromotion, type PromotionInput } from "./decide.ts";
-import { type Order, orderInSource, orderInTime } from "./order.ts";
+import { orderInSource, orderInTime, type RevisionOrder } from "./order.ts";
 import { isOpenTo, refusalOf } from "./refusal.ts";
 import { type PromotionSettings, validPromotionSettings } from "./settings.ts";
 import type { Upstreams } from "./upstreams.ts";
@@ -46,7 +46,7 @@ const comparisonTimeout = 2000;
 export class Promoter {
   readonly #context: PromotionContext;
   readonly #runtime: SubscriptionRuntime;
-  #comparison: { pair: string; result: Order | Problem; expiresAt?: number } | undefined;
+  #comparison: { pair: string; result: RevisionOrder | Problem; expiresAt?: number } | undefined;
   #review: { question: string; isAllowed: boolean; expiresAt: number } | undefined;
 
   constructor(context: PromotionContext, runtime: SubscriptionRuntime) {
@@ -121,7 +121,7 @@ export class Promoter {
     settings: PromotionSettings,
     upstream: Subscription,
     promoted: string | undefined,
-  ): Promise<Order | Problem> {
+  ): Promise<RevisionOrder | Problem> {
     const candidate = candidateOf({ settings, upstream, promoted })?.revision;
     if (!candidate || !promoted) return "newer";
     const order = await this.#compare(candidate, promoted);
@@ -131,13 +131,13 @@ export class Promoter {
   }
 
   /** It may have to fetch, so a slow one goes on apart from the sync. */
-  async #compare(candidate: string, promoted: string): Promise<Order | Problem> {
+  async #compare(candidate: string, promoted: string): Promise<RevisionOrder | Problem> {
     const { cluster, wake } = this.#context;
     const { key, tracker } = this.#runtime;
     const pair = `${candidate} ${promoted}`;
     const known = this.#comparison;
     if (known?.pair === pair && cluster.clock.now() < (known.expiresAt ?? Infinity)) return known.result;
-    const comparison: { pair: string; result: Order | Problem; expiresAt?: number } = {
+    const comparison: { pair: string; result: RevisionOrder | Problem; expiresAt?: number } = {
       pair,
       result: known?.pair === pair ? known.result : new Problem("AwaitingPromotion", "it is being fetched"),
     };

@@ -8,7 +8,7 @@ import { settingsDigest } from "../settings.ts";
 import { unpinPatch } from "../source/pin.ts";
 
 /** What `fleetsync promote` can release: a revision or, with `stage`, one stage of its rollout. */
-export interface Release {
+export interface WaitingRelease {
   readonly revision: string;
   readonly stage?: { readonly name: string; readonly run: string };
   /** It is older than what the Subscription has, or may be. */
@@ -22,8 +22,8 @@ export interface WantedRelease {
 }
 
 /** A rollout that is under way comes before the next revision. */
-export function waitingReleases({ status: { rollout, promotion } = {} }: Subscription): Release[] {
-  const releases: Release[] = [];
+export function waitingReleases({ status: { rollout, promotion } = {} }: Subscription): WaitingRelease[] {
+  const releases: WaitingRelease[] = [];
   if (rollout?.phase === "AwaitingApproval" && rollout.stage && rollout.run)
     releases.push({ revision: rollout.revision, stage: { name: rollout.stage, run: rollout.run } });
   if (promotion?.candidate && (promotion.phase === "AwaitingApproval" || promotion.phase === "Ahead"))
@@ -32,7 +32,7 @@ export function waitingReleases({ status: { rollout, promotion } = {} }: Subscri
 }
 
 /** Throws a Problem unless something waits that is what the user named. To go back, the revision must be named. */
-export function chooseRelease(subscription: Subscription, wanted: WantedRelease): Release {
+export function chooseRelease(subscription: Subscription, wanted: WantedRelease): WaitingRelease {
   const key = fullName(subscription.metadata);
   const waiting = waitingReleases(subscription).filter(({ goesBack }) => !goesBack || wanted.revision);
   const chosen = waiting.find(
@@ -55,10 +55,10 @@ export function chooseRelease(subscription: Subscription, wanted: WantedRelease)
 }
 
 /** Throws a Problem if the release would no longer do what the user was shown. */
-export function checkAsShown(shown: Subscription, current: Subscription, release: Release): void {
+export function checkAsShown(shown: Subscription, current: Subscription, release: WaitingRelease): void {
   const refuse = (fact: string): Problem =>
     new Problem("RevisionMoved", `${fact}, so nothing was released; look again`);
-  const stillWaits = ({ revision, stage, goesBack }: Release): boolean =>
+  const stillWaits = ({ revision, stage, goesBack }: WaitingRelease): boolean =>
     release.stage
       ? stage?.run === release.stage.run && stage.name === release.stage.name
       : !stage && revision === release.revision && goesBack === release.goesBack;
@@ -67,12 +67,12 @@ export function checkAsShown(shown: Subscription, current: Subscription, release
     throw refuse(`${fullName(current.metadata)} has been edited, promoted or rolled back since it was shown`);
 }
 
-export function describeRelease({ revision, stage }: Release): string {
+export function describeRelease({ revision, stage }: WaitingRelease): string {
   return `${stage ? `stage ${stage.name} of ` : ""}${shortRevision(revision)}`;
 }
 
 /** A merge patch. A new revision ends a rollback, which would otherwise keep it from being applied. */
-export function releasePatch(subscription: Subscription, { revision, stage }: Release): { metadata: object } {
+export function releasePatch(subscription: Subscription, { revision, stage }: WaitingRelease): { metadata: object } {
   if (stage) return { metadata: { annotations: withStageApproved(subscription, stage.run, stage.name) } };
   return unpinPatch(subscription, { [annotations.promotedRevision]: revision });
 }

@@ -16,7 +16,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
 import type { ClusterStatus, FleetStatus } from "../destination.ts";
 
-export const reportCaps = { resources: 2000, messages: 100, annotationBytes: 200_000 };
+const reportCaps = { resources: 2000, messages: 100, annotationBytes: 200_000 };
 
 type Result = "deployed" | "failed" | "propagationFailed";
 
