@@ -25,6 +25,17 @@ export interface LightAgents {
   declare(): Promise<void>;
   /** Whether every cluster is available and untainted, and every Delivery answered. */
   isSettled(): boolean;
+  /** Resolves once these clusters, by index, have each answered a Subscription's Delivery of a wanted revision. */
+  untilAnswered(
+    subscription: string,
+    clusters: readonly number[],
+    isWanted: (revision: string) => boolean,
+    timeoutSeconds: number,
+  ): Promise<void>;
+  /** How many writes of a Delivery's spec have arrived. */
+  received(): number;
+  /** For a person who is waiting. */
+  progress(): string;
   /** How often the hub has found a cluster's lease expired. */
   lapses(): number;
   stop(): Promise<void>;
@@ -34,9 +45,13 @@ export interface LightAgents {
  * Plays what agents write to the hub: joining, leases, a ClusterInfo with a key of their own, and the status of
  * Deliveries. They share one client, fetch no Bundle and apply nothing.
  */
-export function startLightAgents(hub: Cluster, count: number): LightAgents {
+export function startLightAgents(
+  hub: Cluster,
+  count: number,
+  labelsOf: (index: number) => Record<string, string> = () => ({}),
+): LightAgents {
   const { client, clock, log, watches } = hub;
-  const names = Array.from({ length: count }, (_, index) => `cluster${index}`);
+  const nameOf = (index: number): string => `cluster${index}`;
   const [clusters, sent] = [watches.open(managedClusters), watches.open(deliveries)];
   let described: Promise<ClusterInfo["spec"]> | undefined;
   const holding = (types: string[]): ReturnType<typeof toConditions> =>
@@ -47,7 +62,10 @@ export function startLightAgents(hub: Cluster, count: number): LightAgents {
       clock.now(),
     );
   const status = { subresource: "status", metadataOnly: true };
-  let lapses = 0;
+  let [lapses, received] = [0, 0];
+  // Kept up by events: looking through a large fleet at every poll would take CPU from what is measured.
+  const joined = new Set<string>();
+  const unanswered = new Set<string>();
 
   const clusterClaims = [{ name: deliveryClaim, value: String(deliveryProtocol) }];
   const published = new Set<string>();
@@ -80,30 +98,50 @@ export function startLightAgents(hub: Cluster, count: number): LightAgents {
     const health = { reason: "Healthy", message: "simulated" };
     await client.patch(deliveries, delivery.metadata, { status: { sequence, digest, health } }, status);
   };
-  const [renewing, answering] = [renew, answer].map(
-    (reconcile) => new WorkQueue({ reconcile, concurrency: 4, clock, log }),
-  ) as [WorkQueue, WorkQueue];
+  // Real agents do not wait for one another, so a busy API server must not make these miss their renewals.
+  const renewing = new WorkQueue({ reconcile: renew, concurrency: 16, clock, log });
+  const answering = new WorkQueue({ reconcile: answer, concurrency: 4, clock, log });
   clusters.informer.listen((before, after, name) => {
     const [was, is] = [before, after].map((each) => each && clusterCondition(each, "available")?.status);
     if (was === "True" && is !== "True") lapses++;
     if (is !== "True") renewing.add(name);
+    if (is === "True" && !after?.spec?.taints?.length) joined.add(name);
+    else joined.delete(name);
   });
-  sent.informer.listen((_before, _after, key) => answering.add(key));
+  sent.informer.listen((before, after, key) => {
+    if (after && after.spec.sequence !== before?.spec.sequence) received++;
+    if (!after || isAnswered(after)) return void unanswered.delete(key);
+    unanswered.add(key);
+    answering.add(key);
+  });
 
   return {
     declare: () =>
-      forEachConcurrently(names, 8, async (name) => {
+      forEachConcurrently([...Array(count).keys()], 8, async (index) => {
         await client.create(managedClusters, {
           ...typeMeta(managedClusters),
-          metadata: { name },
+          metadata: { name: nameOf(index), labels: labelsOf(index) },
           spec: { hubAcceptsClient: true },
         });
       }),
-    isSettled: () =>
-      clusters.informer
-        .items()
-        .filter((each) => clusterCondition(each, "available")?.status === "True" && !each.spec?.taints?.length)
-        .length === count && sent.informer.items().every(isAnswered),
+    isSettled: () => joined.size === count && unanswered.size === 0,
+    untilAnswered(subscription, indexes, isWanted, timeoutSeconds) {
+      const waiting = new Set(indexes.map(nameOf));
+      return new Promise((resolve, reject) => {
+        const cancel = clock.after(timeoutSeconds * 1000, () =>
+          reject(new Error(`${waiting.size} clusters have not answered ${subscription}`)),
+        );
+        const stopListening = sent.informer.listen((_before, after) => {
+          if (after?.spec.subscription !== subscription || !isAnswered(after) || !isWanted(after.spec.revision)) return;
+          if (!waiting.delete(after.metadata.namespace ?? "") || waiting.size > 0) return;
+          cancel();
+          stopListening();
+          resolve();
+        });
+      });
+    },
+    received: () => received,
+    progress: () => `${joined.size} joined, ${received} Deliveries received, ${unanswered.size} to answer`,
     lapses: () => lapses,
     async stop() {
       await Promise.all([renewing.stop(), answering.stop()]);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { withProgress } from "../src/cli/terminal.ts";
 import { scratchFolder } from "../src/sandbox/process.ts";
 import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
+import { benchDay, benchSmallDay } from "./day.ts";
 import { benchDelivery } from "./delivery.ts";
 import { benchFleet } from "./fleet.ts";
 import { benchLargeManifests } from "./large-manifests.ts";
@@ -23,11 +24,16 @@ const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
   storage: benchStorage,
   delivery: benchDelivery,
   work: benchWork,
+  day: benchDay,
+  "small-day": benchSmallDay,
   "large-fleet": (rig) => benchFleet(rig, 3500),
 };
 
+const onlyByName = ["small-day", "large-fleet"];
 const chosen =
-  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks).filter((name) => name !== "large-fleet");
+  process.argv.length > 2
+    ? process.argv.slice(2)
+    : Object.keys(benchmarks).filter((name) => !onlyByName.includes(name));
 const load = loadavg()[0]?.toFixed(1);
 const tools = await ensureTools(withProgress);
 const scratch = scratchFolder();

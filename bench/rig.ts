@@ -10,7 +10,7 @@ import { Cluster } from "../src/kube/cluster.ts";
 import { forEachConcurrently } from "../src/kube/concurrency.ts";
 import { loadClusterAccess } from "../src/kube/kubeconfig.ts";
 import { createLogger } from "../src/kube/log.ts";
-import { startControlPlane } from "../src/sandbox/control-plane.ts";
+import { type ControlPlane, startControlPlane } from "../src/sandbox/control-plane.ts";
 import { type Kubectl, kubectlFor } from "../src/sandbox/kubectl.ts";
 import { Daemon } from "../src/sandbox/process.ts";
 import type { Tools } from "../src/sandbox/tools.ts";
@@ -43,12 +43,22 @@ export interface Running {
   /** Where it listens, if it does. */
   readonly url: string | undefined;
   peakMebibytes(): number;
+  /** So far, with that of the programs that it has run. */
+  cpuSeconds(): number;
   stop(): Promise<unknown>;
+}
+
+/** Fields 14 to 17 are the user and system time of a process and of its children, in hundredths of a second. */
+function cpuSecondsOf(pid: string): number {
+  const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 17);
+  return ticks.reduce((sum, each) => sum + Number(each), 0) / 100;
 }
 
 /** One real control plane, and the instruments that the benchmarks share. */
 export class Rig {
   readonly kubeconfig: string;
+  /** The URL of its etcd. */
+  readonly etcd: string;
   readonly cluster: Cluster;
   readonly kubectl: Kubectl;
   readonly folder: string;
@@ -56,7 +66,8 @@ export class Rig {
   #counter = 0;
   #bareAgent: https.Agent | undefined;
 
-  private constructor(tools: Tools, folder: string, kubeconfig: string, stopPlane: () => Promise<void>) {
+  private constructor(tools: Tools, folder: string, { kubeconfig, etcd, stop: stopPlane }: ControlPlane) {
+    this.etcd = etcd;
     this.folder = folder;
     this.kubeconfig = kubeconfig;
     this.cluster = new Cluster(loadClusterAccess({ kubeconfig }), createLogger("silent"));
@@ -68,8 +79,7 @@ export class Rig {
   }
 
   static async start(tools: Tools, folder: string): Promise<Rig> {
-    const { kubeconfig, stop } = await startControlPlane(tools, folder);
-    return new Rig(tools, folder, kubeconfig, stop);
+    return new Rig(tools, folder, await startControlPlane(tools, folder));
   }
 
   async namespace(): Promise<string> {
@@ -102,6 +112,7 @@ export class Rig {
     return {
       url: /"listening":"(.*?)"/.exec(log())?.[1],
       peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024,
+      cpuSeconds: () => cpuSecondsOf(pid),
       stop: () => daemon.stop("TERM"),
     };
   }
