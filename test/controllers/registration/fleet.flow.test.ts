@@ -17,6 +17,7 @@ import {
   secrets,
   signingRequests,
 } from "../../../src/api/builtin.ts";
+import { clusterInfos } from "../../../src/api/delivery.ts";
 import { inventories } from "../../../src/api/inventory.ts";
 import { typeMeta } from "../../../src/api/object.ts";
 import { managedClusterAddOns } from "../../../src/api/placement/managed-cluster-add-on.ts";
@@ -246,7 +247,10 @@ describe("joining", () => {
 
   test("a deleted cluster asks to join again when its agent restarts", async () => {
     const member = await fleet.join("returning");
+    const info = () => client.get(clusterInfos, { namespace: "returning", name: "returning" });
+    await matches(info, { spec: { protocol: 1 } });
     await fleet.kubectl("delete", "mcl", "returning");
+    expect(await info()).toBeUndefined();
     await says(member, "has not accepted");
     expect(await fleet.cluster("returning")).toBeUndefined();
 

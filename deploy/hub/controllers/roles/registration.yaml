@@ -48,7 +48,7 @@ rules:
     verbs: [get, list, watch, patch, update]
   - apiGroups: [fleetsync.io]
     resources: [clusterinfos]
-    verbs: [get, list, watch, create, update]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [fleetsync.io]
     resources: [bundles]
     verbs: [get]

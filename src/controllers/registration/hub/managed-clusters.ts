@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { clusterRoles, namespaces, roleBindings } from "../../../api/builtin.ts";
 import type { ConditionUpdate } from "../../../api/conditions.ts";
+import { clusterInfos } from "../../../api/delivery.ts";
 import { labels } from "../../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
@@ -183,7 +184,7 @@ export class ManagedClusterController extends LoopController {
       const waited = clock.now() - Date.parse(deletionTimestamp);
       return clock.now() + Math.min(Math.max(waited / 10, 250), pollInterval);
     }
-    await this.#rbac.forget(name);
+    await this.#deleteRecords(name);
     const metadata = { resourceVersion: reported.metadata.resourceVersion, finalizers: others };
     await client.patch(managedClusters, { name }, { metadata }, { manager: hubFieldManager }).catch(ignoreNotFound);
     return undefined;
@@ -191,9 +192,16 @@ export class ManagedClusterController extends LoopController {
 
   async #forget(name: string, signal: AbortSignal): Promise<number | undefined> {
     const result = await this.#rbac.set(name, "none", signal);
-    if (result.errors.length === 0) await this.#rbac.forget(name);
+    if (result.errors.length === 0) await this.#deleteRecords(name);
     this.#taints.delete(name);
     return this.#logged(name, result);
+  }
+
+  /** Call once the agent has no rights left, or it would publish its ClusterInfo again. */
+  async #deleteRecords(name: string): Promise<void> {
+    // A later cluster of this name must not get Deliveries that are encrypted for this one's key.
+    await this.cluster.client.delete(clusterInfos, { namespace: name, name });
+    await this.#rbac.forget(name);
   }
 
   async #report(cluster: ManagedCluster, condition: ConditionUpdate): Promise<ManagedCluster> {
