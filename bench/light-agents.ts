@@ -87,7 +87,8 @@ export function startLightAgents(
     await publishInfo(name);
     const own = holding([clusterConditions.accepted, clusterConditions.joined, clusterConditions.available]);
     const conditions = [clusterCondition(cluster, "accepted"), ...own.slice(1)];
-    await client.patch(managedClusters, { name }, { status: { conditions, clusterClaims } }, status);
+    const patch = { status: { conditions, clusterClaims } };
+    clusters.informer.assume(await client.patch(managedClusters, { name }, patch, { subresource: "status" }));
     return clock.now() + renewalInterval * Math.random();
   };
   const isAnswered = ({ spec, status }: Delivery): boolean => status?.sequence === spec.sequence;
