@@ -2,11 +2,9 @@ import type { DeletionOrder } from "../../api/deletion-order.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
-import { firstFew } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { earliest } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
 import type {
   ClusterStatus,
@@ -21,20 +19,18 @@ import type { Destroyer } from "../destruction.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
-import { gateSpecOf } from "../schedule/gate.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { recordChange } from "../status/last-change.ts";
 import { type FleetDiff, removableIn } from "./cluster-state.ts";
 import { statusOfCluster, undeliveredStatuses } from "./cluster-status.ts";
 import { ClusterWriter } from "./cluster-writer.ts";
-import type { FleetDecision, ObservedFleet } from "./decide.ts";
+import type { ObservedFleet } from "./decide.ts";
 import { decideFleet } from "./decide.ts";
-import { DepartureTimer, forgottenAt } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
 import { completePreview, describeDecision } from "./preview.ts";
-import { backlogOf, driftIn, placementFailure, summarizeDeletions, summarizeFleet } from "./result.ts";
+import { backlogOf, driftIn, earliestAfter, placementFailure, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
 import { continues } from "./rollout/record.ts";
@@ -44,7 +40,6 @@ import { RolloutHooks } from "./rollout-hooks.ts";
 import { saveRecord } from "./save-record.ts";
 import { sendGate } from "./send-gate.ts";
 import { findDamage } from "./targets/damage.ts";
-import { describeHandovers } from "./withdraw.ts";
 import { Withdrawer } from "./withdrawer.ts";
 
 /** Delivers to managed clusters, in Deliveries or ManifestWorks. Each reconcile is four steps: observe, decide, save, write. */
@@ -56,7 +51,6 @@ export class FleetDestination implements Destination {
   readonly #writer: ClusterWriter;
   readonly #withdrawer: Withdrawer;
   readonly #hooks: RolloutHooks;
-  readonly #departureTimer = new DepartureTimer();
   /** Since when nothing has kept this process from writing. */
   #activeSince: number | undefined;
   #lastGood: RenderedRevision | undefined;
@@ -67,7 +61,7 @@ export class FleetDestination implements Destination {
     this.#fleet = fleet;
     this.#observer = new FleetObserver(cluster, fleet, peers, runtime);
     this.#writer = new ClusterWriter(cluster.clock);
-    this.#withdrawer = new Withdrawer(cluster, fleet, runtime, this.#observer, this.#writer);
+    this.#withdrawer = new Withdrawer(cluster, fleet, peers, runtime, this.#writer);
     this.#hooks = new RolloutHooks(cluster, runtime, () => wake(runtime.key));
   }
 
@@ -102,7 +96,7 @@ export class FleetDestination implements Destination {
       decision.isProven && !prehook
         ? await this.#hooks.runPosthooks(rollout, this.#writer.errors, observed, inventory)
         : undefined;
-    const departed = await this.#deleteDeparted(request, observed, decision);
+    const departed = await this.#withdrawer.withdrawDeparted(request, observed, decision);
 
     const { revision } = rendered;
     const rendering = this.#runtime.variants.merged(rendered);
@@ -122,7 +116,7 @@ export class FleetDestination implements Destination {
       remarks: rendering.remarks.filter((remark) => !isHookFolder(remark)),
       content: decision.isProven ? { digest: () => newest.content, isProven: true } : undefined,
       usedApproval: decision.usedApproval,
-      wakeAt: this.#nextWake(
+      wakeAt: earliestAfter(
         observed.now,
         rolloutWakeAt(rollout, observed.now),
         ...rollout.target.clusters.map(({ diff }) => diff?.changesAt),
@@ -135,7 +129,7 @@ export class FleetDestination implements Destination {
     const observed = await this.#observe(request, undefined);
     const decision = decideFleet(observed);
     await saveRecord(inventory, decision.record);
-    const departed = await this.#deleteDeparted(request, observed, decision);
+    const departed = await this.#withdrawer.withdrawDeparted(request, observed, decision);
     return { ...departed, fleet: { clusters: this.#undelivered(observed), hooks: decision.record?.hooks } };
   }
 
@@ -191,32 +185,8 @@ export class FleetDestination implements Destination {
     return { ...summarizeFleet(fleet, revision, backlog), notices, drifted: driftIn(newest.clusters) };
   }
 
-  async remove(
-    _set: AppliedSet,
-    order: DeletionOrder | undefined,
-    signal: AbortSignal,
-  ): Promise<DeliveryResult | undefined> {
-    const sent = await this.#fleet.sentBy(this.#runtime.key);
-    const now = this.#cluster.clock.now();
-    const { handedOver, deletions } = await this.#observer.losses([...sent.keys()], sent);
-    const handovers = describeHandovers(handedOver);
-    // An agent can be told which objects to leave, whereas works must stay until the next owner has its objects.
-    const due = [...sent].flatMap(([name, { works }]) => (works.length > 0 && handovers.has(name) ? [] : [name]));
-    // A deleted Subscription could never open its gate again.
-    const withdrawn = new Set(await this.#withdrawer.withdraw(due, { sent, deletions, order, gate: {} }, signal));
-    signal.throwIfAborted();
-    if (withdrawn.size === sent.size) return undefined;
-
-    const { errors } = this.#writer;
-    const whyLeft = (cluster: string): string =>
-      errors.get(cluster)?.message ??
-      handovers.get(cluster) ??
-      "its agent has not confirmed what must stay and what may go";
-    const left = [...sent.keys()]
-      .filter((cluster) => !withdrawn.has(cluster))
-      .map((name) => `${name}: ${whyLeft(name)}`);
-    const message = `some clusters' objects cannot be deleted yet: ${firstFew(left)}`;
-    return { failure: { reason: "PruneFailed", message }, notices: [], wakeAt: now + 2000 };
+  remove(_set: AppliedSet, order: DeletionOrder | undefined, signal: AbortSignal): Promise<DeliveryResult | undefined> {
+    return this.#withdrawer.withdrawAll(order, signal);
   }
 
   sendGate(signal: AbortSignal): Promise<string[]> {
@@ -233,7 +203,7 @@ export class FleetDestination implements Destination {
 
   stop(): void {
     this.#hooks.stop();
-    this.#fleet.forget(this.#runtime.key);
+    this.#fleet.wakes.forget(this.#runtime.key);
   }
 
   /** A preview leaves out the last good revision, so that it shows the revision that was asked about. */
@@ -254,12 +224,12 @@ export class FleetDestination implements Destination {
       !isPreview && isRolledBack
         ? await this.#observer.diff(await this.#restoreLastGood(record), clusters, request)
         : undefined;
-    const { leaving } = clusters.selection;
-    const losses = await this.#observer.losses(mayPrune ? leaving : [], clusters.sent);
+    const leaving = await this.#withdrawer.observeLeaving(clusters, mayPrune);
     const now = this.#cluster.clock.now();
     this.#activeSince ??= now;
     return {
       ...clusters,
+      ...leaving,
       record,
       newest,
       lastGood,
@@ -268,10 +238,6 @@ export class FleetDestination implements Destination {
       mayPrune,
       isPreview,
       order,
-      leavingObjects: losses.objects,
-      leavingDeletions: losses.deletions,
-      handovers: describeHandovers(losses.handedOver),
-      leavingSince: this.#departureTimer.since(leaving, now),
       writeErrors: this.#writer.errors,
       activeSince: this.#activeSince,
       now,
@@ -284,48 +250,7 @@ export class FleetDestination implements Destination {
     throw new Problem("FetchFailed", "the rollout failed, and the last good revision cannot be read to roll back to");
   }
 
-  /** Withdraws from the clusters that are due to leave. The result is about every deletion of this reconcile. */
-  async #deleteDeparted(
-    { set: { inventory }, signal }: DeliveryRequest,
-    observed: ObservedFleet,
-    decision: FleetDecision,
-  ): Promise<DeliveryResult> {
-    const { selection, sent, now } = observed;
-    const { due, held, approved, wakeAt } = decision.departures;
-    const orders = { sent, deletions: observed.leavingDeletions, order: observed.order };
-    const deleted = await this.#withdrawer.withdraw(
-      due,
-      { ...orders, gate: gateSpecOf(this.#runtime.subscription) },
-      signal,
-    );
-    await this.#withdrawer.protect([...held.keys()], sent, signal);
-    if (deleted.length > 0)
-      this.#cluster.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
-    // The approval stays on the Subscription until every cluster that it covers has left.
-    const needsApproval = approved.some((name) => !deleted.includes(name));
-    const usedApproval = approved.length > 0 && !needsApproval;
-    if (usedApproval && deleted.length === selection.leaving.length)
-      await saveRecord(inventory, { ...inventory.checkpoint.fleet, departed: undefined });
-    const departed = inventory.checkpoint.fleet?.departed;
-    return {
-      ...summarizeDeletions(observed, decision),
-      usedApproval,
-      needsApproval,
-      wakeAt: this.#nextWake(
-        now,
-        wakeAt,
-        selection.wakeAt,
-        departed && forgottenAt(departed),
-        this.#writer.nextRetry(),
-      ),
-    };
-  }
-
   #undelivered({ selection, sent }: ObservedClusters): ClusterStatus[] {
     return undeliveredStatuses(selection, sent, namespaceOf(this.#runtime));
-  }
-
-  #nextWake(now: number, ...times: (number | undefined)[]): number | undefined {
-    return earliest(...times.filter((time) => time !== undefined && time > now));
   }
 }

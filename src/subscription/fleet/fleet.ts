@@ -1,7 +1,6 @@
 import { messageOf, Problem } from "../../api/problem.ts";
 import type { HealthRules } from "../../apply/rules/custom-health.ts";
 import { WorkCache, type WorksByCluster } from "../../apply/works/work-cache.ts";
-import type { Cancel } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ignoreNotFound, missingRightIn } from "../../kube/errors.ts";
 import type { VerificationClient } from "../verification/verifier.ts";
@@ -10,6 +9,7 @@ import { DeliveryCache } from "./agent/delivery-cache.ts";
 import type { Sent } from "./cluster-state.ts";
 import { nothingSent } from "./cluster-state.ts";
 import { FleetView } from "./placement/view.ts";
+import { WakeScheduler } from "./wake-scheduler.ts";
 
 export interface FleetPlanOptions {
   readonly verifier?: VerificationClient;
@@ -21,26 +21,23 @@ export class Fleet {
   readonly works: WorkCache;
   readonly deliveries: DeliveryCache;
   readonly bundles: BundleStore;
+  readonly wakes: WakeScheduler;
   /** Present for a plan, which writes nothing and so may go on without seeing the works. */
   readonly plan: FleetPlanOptions | undefined;
   /** Why a plan does not see the works. They then look absent. */
   worksHidden: string | undefined;
-  readonly #hub: Cluster;
-  readonly #onChange: (key: string) => void;
-  /** How many clusters each interested Subscription has. */
-  readonly #sizes = new Map<string, number>();
-  readonly #timers = new Map<string, Cancel>();
 
   constructor(hub: Cluster, onChange: (key: string) => void, healthRules: HealthRules, plan?: FleetPlanOptions) {
     this.plan = plan;
-    this.#hub = hub;
-    this.#onChange = onChange;
-    this.works = new WorkCache(hub, (owner) => this.#wakeSoon(owner), healthRules);
-    this.view = new FleetView(hub, (namespace) => this.#wakeAll(namespace));
-    this.deliveries = new DeliveryCache(hub, (owner) =>
-      owner === undefined ? this.#wakeAll() : this.#wakeSoon(owner),
-    );
-    this.bundles = new BundleStore(hub, (owner) => this.#wakeSoon(owner));
+    const wakes = new WakeScheduler(hub.clock, onChange);
+    this.wakes = wakes;
+    this.works = new WorkCache(hub, (owner) => wakes.wakeSoon(owner), healthRules);
+    this.view = new FleetView(hub, (change) => wakes.fleetChanged(change));
+    this.deliveries = new DeliveryCache(hub, {
+      onDelivery: (delivery, exists) => wakes.deliveryChanged(delivery, exists),
+      onInfo: (name) => wakes.infoChanged(name),
+    });
+    this.bundles = new BundleStore(hub, (owner) => wakes.wakeSoon(owner));
   }
 
   get healthRules(): HealthRules {
@@ -49,7 +46,7 @@ export class Fleet {
 
   /** By cluster. It also asks that the owner be woken when any of this, the clusters or its placement change. */
   async sentBy(owner: string): Promise<Map<string, Sent>> {
-    this.#sizes.set(owner, this.#sizes.get(owner) ?? 0);
+    this.wakes.follow(owner);
     const listing = <T>(kinds: string, list: Promise<T>): Promise<T> =>
       list.catch((error: unknown) => {
         throw new Problem("ListFailed", `cannot list ${kinds}: ${messageOf(error)}`, { cause: error });
@@ -60,7 +57,7 @@ export class Fleet {
       listing("deliveries and clusterinfos", this.deliveries.of(owner)),
     ]);
     const clusters = new Set([...works.keys(), ...deliveries.keys()]);
-    this.#sizes.set(owner, clusters.size);
+    this.wakes.follow(owner, clusters);
     return new Map(
       Array.from(clusters, (name) => [
         name,
@@ -69,12 +66,8 @@ export class Fleet {
     );
   }
 
-  forget(owner: string): void {
-    this.#sizes.delete(owner);
-  }
-
   stop(): void {
-    for (const cancel of this.#timers.values()) cancel();
+    this.wakes.stop();
     this.view.stop();
     this.works.stop();
     this.deliveries.stop();
@@ -87,20 +80,5 @@ export class Fleet {
       if (!this.worksHidden) throw error;
       return new Map();
     });
-  }
-
-  #wakeAll(namespace?: string): void {
-    for (const key of this.#sizes.keys()) if (!namespace || key.startsWith(`${namespace}/`)) this.#wakeSoon(key);
-  }
-
-  /** A reconcile looks at every cluster, so the more there are, the longer it waits to batch their reports. */
-  #wakeSoon(key: string): void {
-    const size = this.#sizes.get(key);
-    if (size === undefined || this.#timers.has(key)) return;
-    const wake = (): void => {
-      this.#timers.delete(key);
-      this.#onChange(key);
-    };
-    this.#timers.set(key, this.#hub.clock.after(Math.min(10 + size / 2, 2000), wake));
   }
 }

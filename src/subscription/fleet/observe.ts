@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
-import type { ObjectRef } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { clusterStateOf } from "../../api/registration/state.ts";
@@ -16,15 +15,12 @@ import type { SubscriptionRuntime } from "../runtime.ts";
 import { substitutes } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { RenderTarget } from "../source/variants.ts";
-import { planDeliveryPrune, readReport } from "./agent/compare.ts";
-import type { ClusterState, FleetDiff, Sent, SentObject } from "./cluster-state.ts";
+import type { ClusterState, FleetDiff, Sent } from "./cluster-state.ts";
 import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-state.ts";
 import type { ClusterComparison } from "./compare.ts";
 import { ClusterComparer } from "./compare.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Hook, readHooks } from "./hooks/jobs.ts";
-import type { Losses, LossSources } from "./losses.ts";
-import { findLosses, objectsIn } from "./losses.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { type ClusterSelection, isUnreachable, select } from "./placement/selection.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
@@ -66,8 +62,13 @@ export class FleetObserver {
   }
 
   async clusters(): Promise<ObservedClusters> {
-    const sent = await this.#fleet.sentBy(this.#runtime.key);
-    const seen = await this.#fleet.view.read(this.#runtime.subscription, this.#runtime.rights.trusted);
+    const { key } = this.#runtime;
+    const { view, wakes } = this.#fleet;
+    const sent = await this.#fleet.sentBy(key);
+    // The last choice may be out of date, and must not hide a change that comes during the read.
+    wakes.narrowTo(key, undefined);
+    const seen = await view.read(this.#runtime.subscription, this.#runtime.rights.trusted);
+    wakes.narrowTo(key, seen.choice);
     const served = [...sent].flatMap(([name, each]) => (isServed(each) ? [name] : []));
     const selection = select({ ...seen, served, seenChosen: this.#seenChosen, now: this.#hub.clock.now() });
     return { selection, sent };
@@ -151,37 +152,6 @@ export class FleetObserver {
     };
   }
 
-  losses(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<Losses> {
-    return findLosses(this.#lossSources, names, sent);
-  }
-
-  /**
-   * The objects that a withdrawal must leave on each cluster. An agent withdraws its whole inventory, which the hub
-   * knows only from a full report on the present content. Without one, all that others declare there is left.
-   */
-  async keptOn(names: readonly string[], sent: ReadonlyMap<string, Sent>): Promise<(cluster: string) => ObjectRef[]> {
-    const known = new Map<string, SentObject[]>();
-    const unknown = new Set<string>();
-    for (const name of names) {
-      const { works, delivery } = sent.get(name) ?? nothingSent;
-      if (!delivery) continue;
-      known.set(name, await objectsIn(this.#lossSources, { works, delivery }));
-      const report = delivery.spec.state === "Active" ? readReport(delivery) : undefined;
-      if (!report || report.status.failure || !(await this.#fleet.bundles.read(delivery))) unknown.add(name);
-    }
-    const othersOn = await this.#others.ask(
-      new Map([...known].map(([name, removed]) => [name, { added: [], removed }])),
-    );
-    const declaredOn = await this.#others.declaredOn([...unknown]);
-    return (name) => [
-      ...Array.from(
-        planDeliveryPrune(known.get(name) ?? [], othersOn(name), undefined).handedOver.keys(),
-        ({ ref }) => ref,
-      ),
-      ...(unknown.has(name) ? declaredOn(name) : []),
-    ];
-  }
-
   /** Call when the hub's kinds have changed. Returns whether some had been guessed at, and may be known now. */
   forgetKinds(): boolean {
     const hasGuessed = this.#comparer?.works.hasGuessed ?? false;
@@ -208,9 +178,5 @@ export class FleetObserver {
       problem,
       diff: comparison?.finish(othersOn(cluster.metadata.name), limit),
     }));
-  }
-
-  get #lossSources(): LossSources {
-    return { fleet: this.#fleet, others: this.#others, guardedKinds: this.#runtime.rights.spec.guardedKinds };
   }
 }

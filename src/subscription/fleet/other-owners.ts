@@ -167,6 +167,8 @@ export class OtherOwners {
 
   /** Read afresh, since the peer may not have been reconciled since a cluster's labels changed. */
   async #clustersOf({ subscription, rights }: Claims, whenUnknown: boolean): Promise<PeerChoice> {
+    // Our result now rests on a placement other than our own.
+    this.#fleet.wakes.narrowTo(this.#self.key, undefined);
     const seen = await this.#fleet.view.read(subscription, rights.trusted).catch(() => undefined);
     if (!seen) return { chooses: () => whenUnknown, clusters: new Map() };
     const { clusters, choice, isAllowed } = seen;

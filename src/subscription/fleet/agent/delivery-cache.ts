@@ -1,6 +1,7 @@
 import { cached, RecentlyUsed, WeakValues } from "../../../api/collections.ts";
 import type { ClusterInfo, Delivery, DeliverySpec } from "../../../api/delivery.ts";
 import { clusterInfos, deliveries, deliveryNameOf } from "../../../api/delivery.ts";
+import { parseFullName } from "../../../api/object.ts";
 import { writeDelivery } from "../../../apply/deliveries.ts";
 import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
@@ -9,6 +10,11 @@ import { Informer } from "../../../kube/informer.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import type { AgentInfo, ServedKinds } from "./cluster-infos.ts";
 import { readClusterInfo } from "./cluster-infos.ts";
+
+interface DeliveryListeners {
+  onDelivery(delivery: Delivery, exists: boolean): void;
+  onInfo(cluster: string): void;
+}
 
 /** The hub's Deliveries and ClusterInfos. */
 export class DeliveryCache {
@@ -20,14 +26,13 @@ export class DeliveryCache {
   readonly #names = new RecentlyUsed<string, string>(1000, () => 1);
   readonly #stopListening: Cancel;
 
-  /** `onChange` is given the Subscription that a change concerns, or undefined for all. */
-  constructor(hub: Cluster, onChange: (owner: string | undefined) => void) {
+  constructor(hub: Cluster, { onDelivery, onInfo }: DeliveryListeners) {
     const { client, clock, log } = hub;
     this.#hub = hub;
     this.#deliveries = hub.watches.open(deliveries);
     this.#stopListening = this.#deliveries.informer.listen((before, after) => {
       this.#index((after ?? before) as Delivery, after !== undefined);
-      onChange((after ?? before)?.spec.subscription);
+      onDelivery((after ?? before) as Delivery, after !== undefined);
     });
     for (const delivery of this.#deliveries.informer.items()) this.#index(delivery, true);
 
@@ -37,7 +42,7 @@ export class DeliveryCache {
     // OpenShift's facts change all through an upgrade, and concern no Subscription.
     const relevant = (info?: AgentInfo): string =>
       [info?.protocol, info?.kubeVersion, info?.kinds?.digest, info?.recipient].join();
-    this.#infos.listen((before, after) => relevant(before) !== relevant(after) && onChange(undefined));
+    this.#infos.listen((before, after, key) => relevant(before) !== relevant(after) && onInfo(parseFullName(key).name));
   }
 
   /** One Subscription's Deliveries, by cluster. Throws while they cannot be listed. Without their CRD, there are none. */

@@ -85,6 +85,7 @@ export async function updateDelivery(
   };
   const says = ({ prune, order, takeOver }: DeliverySpec): string => `${prune} ${order?.names} ${takeOver}`;
   if (isSame && !update.isStarting && says(spec) === says(delivery.spec)) return;
+  if (!update.cluster.isUnreachable) fleet.wakes.awaitReport(owner, name, sequence);
   await fleet.deliveries.write(name, delivery, spec);
 }
 

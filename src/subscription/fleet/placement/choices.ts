@@ -17,14 +17,18 @@ import type { Choice, DecisionGroup } from "./selection.ts";
 /** What each way of placing a Subscription chooses. */
 
 export function directChoice({ spec: { placement = {} } }: Subscription, clusters: readonly ManagedCluster[]): Choice {
-  const found = clusters.filter(compileChoice(placement, "spec.placement"));
+  const matches = compileChoice(placement, "spec.placement");
+  const found = clusters.filter(matches);
   const labelled = new Set(found.map(labelledName));
   const taken = new Set(clusters.map(({ metadata }) => metadata.name));
-  const missing = (placement.clusters ?? []).filter(({ name }) => !labelled.has(name) && !taken.has(name));
+  const named = new Set(placement.clusters?.map(({ name }) => name));
+  const missing = [...named].filter((name) => !labelled.has(name) && !taken.has(name));
   return {
-    chosen: new Set([...found.map(({ metadata }) => metadata.name), ...missing.map(({ name }) => name)]),
-    isExplicit: Boolean(placement.clusters?.length),
+    chosen: new Set([...found.map(({ metadata }) => metadata.name), ...missing]),
+    isExplicit: named.size > 0,
     isComplete: true,
+    // A name is also missing, or not, by whether a cluster has it as its own.
+    matches: (cluster) => matches(cluster) || named.has(cluster.metadata.name),
   };
 }
 

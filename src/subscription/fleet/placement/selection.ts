@@ -16,6 +16,10 @@ export interface Choice {
   readonly isComplete: boolean;
   /** The reason for that, if it needs a person. */
   readonly fault?: string;
+  /** Present where the Subscription itself names or selects the clusters. */
+  readonly matches?: ClusterTest;
+  /** The full name of the Placement or PlacementRule that decides. */
+  readonly placement?: string;
   /** Present where a scheduler decides, which also drops clusters that are only unreachable. */
   readonly scheduling?: {
     /** Whether a cluster fits, taints and conditions aside. */

@@ -13,18 +13,18 @@ import type { Subscription } from "../../../api/subscription.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { destinationOf } from "../../settings.ts";
+import type { FleetChange } from "../wake-scheduler.ts";
 import { directChoice, placementChoice, ruleChoice } from "./choices.ts";
 import type { Choice, SelectionInput } from "./selection.ts";
 
 /** The clusters and what chooses among them. Each kind is watched from when a Subscription first needs it. */
 export class FleetView {
   readonly #hub: Cluster;
-  readonly #onChange: (namespace: string | undefined) => void;
+  readonly #onChange: (change: FleetChange) => void;
   readonly #informers = new Map<string, Informer<KubeObject>>();
   readonly #releases: (() => void)[] = [];
 
-  /** `onChange` is given the namespace that a change concerns, or undefined for all. */
-  constructor(hub: Cluster, onChange: (namespace: string | undefined) => void) {
+  constructor(hub: Cluster, onChange: (change: FleetChange) => void) {
     this.#hub = hub;
     this.#onChange = onChange;
   }
@@ -68,14 +68,15 @@ export class FleetView {
     const pages = await this.#watch(placementDecisions);
     if (kind === placementRules.kind) {
       const rule = (await this.#watch(placementRules)).get(key);
-      return ruleChoice(key, rule, new DecisionIndex(pages, decisionLabels.placementRule).of(key));
+      return {
+        ...ruleChoice(key, rule, new DecisionIndex(pages, decisionLabels.placementRule).of(key)),
+        placement: key,
+      };
     }
     const placement = (await this.#watch(placements)).get(key);
     const decisions = new DecisionIndex(pages, decisionLabels.placement).of(key);
-    return placementChoice(
-      { key, placement, decisions },
-      await this.#inBoundSets(namespace, placement?.spec.clusterSets),
-    );
+    const isInSets = await this.#inBoundSets(namespace, placement?.spec.clusterSets);
+    return { ...placementChoice({ key, placement, decisions }, isInSets), placement: key };
   }
 
   async #inBoundSets(namespace: string, only: readonly string[] = []): Promise<ClusterTest> {
@@ -100,14 +101,39 @@ export class FleetView {
 
   #open(resource: ResourceOf<KubeObject>): Informer<KubeObject> {
     const { informer, release } = this.#hub.watches.open(resource);
-    const stopListening = informer.listen((before, after) => {
-      const isCluster = resource.kind === managedClusters.kind;
-      if (isCluster && before && after && relevantDigest(before) === relevantDigest(after)) return;
-      this.#onChange((after ?? before)?.metadata.namespace);
+    const stopListening = informer.listen((before, after, key) => {
+      for (const change of changesOf(resource.kind, before, after, key)) this.#onChange(change);
     });
     this.#informers.set(resource.kind, informer);
     this.#releases.push(stopListening, release);
     return informer;
+  }
+}
+
+function changesOf(
+  kind: string,
+  before: KubeObject | undefined,
+  after: KubeObject | undefined,
+  key: string,
+): FleetChange[] {
+  const { namespace } = ((after ?? before) as KubeObject).metadata;
+  switch (kind) {
+    case managedClusters.kind: {
+      const [was, is] = [before, after] as (ManagedCluster | undefined)[];
+      const isSame = was && is && relevantDigest(was) === relevantDigest(is);
+      return isSame ? [] : [{ type: "cluster", name: key, before: was, after: is }];
+    }
+    case placements.kind:
+    case placementRules.kind:
+      return [{ type: "placement", key }];
+    case placementDecisions.kind:
+      return [before, after]
+        .flatMap((page) =>
+          [decisionLabels.placement, decisionLabels.placementRule].map((label) => page?.metadata.labels?.[label]),
+        )
+        .flatMap((name) => (name ? [{ type: "placement", key: fullName({ namespace, name }) }] : []));
+    default:
+      return [{ type: "sets", namespace }];
   }
 }
 
