@@ -40,6 +40,10 @@ export const clusterInfos = defineKind({
           .describe("The kinds that the cluster serves, by apiVersion and scope."),
         unreadable: z.array(z.string()).optional().describe("The apiVersions that are registered and do not answer."),
         verifies: z.boolean().optional().describe("The agent answers Verifications."),
+        readsSessionKeys: z
+          .boolean()
+          .optional()
+          .describe("The agent reads keys that are encrypted with a session key."),
         openshift: openShiftFacts.optional(),
       }),
     })
@@ -65,7 +69,7 @@ export const bundles = defineKind({
 
 const sealedChunks = z.object({
   bundles: z.array(z.string()),
-  keys: z.string().describe("The Bundles' keys, as a JSON Web Encryption for this cluster's agent."),
+  keys: z.string().describe("The Bundles' keys, encrypted for this cluster's agent."),
 });
 
 const packedObjects = z.string().describe("A list of objects' identities, as gzipped JSON in base64.");
@@ -100,7 +104,7 @@ const spec = z.object({
   revision: z.string(),
   digest: z.string().describe("A keyed hash of the objects, the values and the settings."),
   since: z.int().describe("The sequence at which the digest or the state last changed."),
-  recipient: z.string().describe("A hash of the public key that the keys are encrypted for."),
+  recipient: z.string().describe("A hash of the public key that the keys are encrypted for, and of how."),
   objects: sealedChunks.describe("What other clusters may get too."),
   generated: sealedChunks
     .extend({ digest: z.string().describe("A keyed hash of the objects without those values.") })

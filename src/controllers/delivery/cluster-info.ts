@@ -134,6 +134,7 @@ export async function describeCluster(spoke: Cluster, publicKey: string): Promis
   return {
     protocol: deliveryProtocol,
     verifies: true,
+    readsSessionKeys: true,
     publicKey,
     kubeVersion,
     kinds: byApiVersion(kinds),

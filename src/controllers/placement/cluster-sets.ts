@@ -10,7 +10,7 @@ import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
 import { scheduleInterval } from "./scheduling.ts";
 
-export function emptyCondition(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
+function emptyCondition(set: ManagedClusterSet, clusters: readonly ManagedCluster[]): ConditionUpdate {
   const type = "ClusterSetEmpty";
   const { name } = set.metadata;
   try {

@@ -178,11 +178,11 @@ export class ClusterComparer {
     );
   }
 
-  #deliveryInput({ sent, target }: CompareInput, { recipient }: AgentInfo): DeliveryInput {
+  #deliveryInput({ sent, target }: CompareInput, { reads }: AgentInfo): DeliveryInput {
     const { delivery } = sent;
     const desired = this.#builder.build(target, this.#settings);
     const isSent =
-      delivery !== undefined && saysDesired(delivery, desired, recipient, (name) => this.#fleet.bundles.has(name));
+      delivery !== undefined && saysDesired(delivery, desired, reads, (name) => this.#fleet.bundles.has(name));
     const isActive = isSent && delivery.spec.state === "Active";
     const report = isActive
       ? cached(this.#reports, delivery, () => ({ report: readReport(delivery) })).report

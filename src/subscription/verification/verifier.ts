@@ -8,7 +8,6 @@ import { type Verification, verifications } from "../../api/verification.ts";
 import { backoffDelay, sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { AgentInfo } from "../fleet/agent/cluster-infos.ts";
-import { wrapKeys } from "../fleet/bundle/encryption.ts";
 import { openResult, sealRequest, type VerificationRequest, type VerificationResult } from "./messages.ts";
 
 /** One Subscription on one cluster. */
@@ -46,7 +45,7 @@ export class VerificationClient {
     const key = randomBytes(32).toString("base64url");
     const spec = {
       subscription: target.subscription,
-      key: await wrapKeys([key], await target.info.publicKey()),
+      key: await (await target.info.keyWrapper())([key]),
       request: await sealRequest(request, key),
     };
     const metadata = { namespace: target.cluster, name: `plan-${randomBytes(8).toString("hex")}`, managedFields: [{}] };

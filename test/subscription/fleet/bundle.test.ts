@@ -1,8 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
+import { compactDecrypt } from "jose";
 import { describe, expect, test } from "vitest";
 import { deliveryNameOf } from "../../../src/api/delivery.ts";
+import { digestOf } from "../../../src/api/json.ts";
+import { readClusterInfo } from "../../../src/subscription/fleet/agent/cluster-infos.ts";
 import { bundlesOf, openChunk, openRedacted, readChunk, redact } from "../../../src/subscription/fleet/bundle/chunk.ts";
 import { Chunker } from "../../../src/subscription/fleet/bundle/chunker.ts";
 import {
@@ -101,6 +104,36 @@ test("keys that are encrypted for one agent are of no use to another", async () 
   const wrapped = await wrapKeys(keys, await importKey(publicKeyOf(east)));
   expect(await unwrapKeys(wrapped, await importKey(east))).toEqual(keys);
   await expect(unwrapKeys(wrapped, await importKey(west))).rejects.toThrow("decryption");
+});
+
+describe("session keys", () => {
+  const infoOf = (privateKey, readsSessionKeys) =>
+    readClusterInfo({ spec: { publicKey: publicKeyOf(privateKey), readsSessionKeys } }, new Map());
+  const [first, second] = cut([sized("a", 200), sized("b", 200)]).map(({ key }) => key);
+
+  test("one key agreement serves every Delivery of a cluster, and no other cluster", async () => {
+    const [east, west] = await Promise.all([newPrivateKey(), newPrivateKey()]);
+    const [info, other] = [infoOf(east, true), infoOf(west, true)];
+    const one = await (await info.keyWrapper())([first]);
+    const two = await (await info.keyWrapper())([second, first]);
+    expect(one.split(" ")[0]).toBe(two.split(" ")[0]);
+    expect(await unwrapKeys(one, await importKey(east))).toEqual([first]);
+    expect(await unwrapKeys(two, await importKey(east))).toEqual([second, first]);
+
+    const [westSession] = (await (await other.keyWrapper())([first])).split(" ");
+    for (const wrapped of [one, `${westSession} ${one.split(" ")[1]}`])
+      await expect(unwrapKeys(wrapped, await importKey(west))).rejects.toThrow("decryption");
+  });
+
+  test("an agent that does not read them gets one JSON Web Encryption, and no Delivery that has one", async () => {
+    const key = await newPrivateKey();
+    const [older, newer] = [infoOf(key, undefined), infoOf(key, true)];
+    const { plaintext } = await compactDecrypt(await (await older.keyWrapper())([first]), await importKey(key));
+    expect(Buffer.from(plaintext).toString("base64url")).toBe(first);
+    expect(older.recipient).toBe(digestOf(publicKeyOf(key)));
+    expect(older.reads).not.toContain(newer.recipient);
+    expect(newer.reads).toContain(older.recipient);
+  });
 });
 
 describe("a list of objects", () => {

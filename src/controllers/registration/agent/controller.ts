@@ -24,7 +24,7 @@ import {
   storedCertificate,
 } from "./stored-certificate.ts";
 
-export const hubSecretName = "hub-kubeconfig-secret";
+const hubSecretName = "hub-kubeconfig-secret";
 
 /** A check reads one file and makes no request. */
 const checkInterval = 10_000;

@@ -4,8 +4,8 @@ import type { ClusterInfo } from "../../../api/delivery.ts";
 import { digestOf } from "../../../api/json.ts";
 import { apiVersionOf, splitApiVersion } from "../../../api/object.ts";
 import { apiVersionsOf } from "../../render/helm/capabilities.ts";
-import type { ImportedKey } from "../bundle/encryption.ts";
-import { importKey } from "../bundle/encryption.ts";
+import type { KeyWrapper } from "../bundle/encryption.ts";
+import { importKey, sessionKeyWrapper, wrapKeys } from "../bundle/encryption.ts";
 
 /** A cluster's kinds. Clusters that serve the same share one of these. */
 export interface ServedKinds {
@@ -24,9 +24,12 @@ export interface AgentInfo {
   readonly kubeVersion: string | undefined;
   /** Absent where they are not known, as in a plan with no cluster. */
   readonly kinds: ServedKinds | undefined;
-  /** A hash of the public key. */
+  /** A hash of the public key, and of how `keyWrapper` encrypts for it. */
   readonly recipient: string;
-  publicKey(): Promise<ImportedKey>;
+  /** The recipients whose keys the agent can read. An upgrade of the agent adds one, and so rewrites no Delivery. */
+  readonly reads: readonly string[];
+  /** Throws if the public key is none. */
+  keyWrapper(): Promise<KeyWrapper>;
 }
 
 /** These names go on Helm's command line, and come from a cluster that the hub does not trust. */
@@ -39,27 +42,31 @@ export function kubeVersionIn(text: string | undefined): string | undefined {
   return /^v?\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(text ?? "")?.[0];
 }
 
-export function recipientOf(publicKey: string): string {
-  return digestOf(publicKey);
-}
-
 /** `known` holds the sets of kinds that other clusters have reported. */
 export function readClusterInfo({ spec }: ClusterInfo, known: WeakValues<string, ServedKinds>): AgentInfo {
   const digest = digestOf(spec?.unreadable ? [spec.kinds, spec.unreadable] : (spec?.kinds ?? {}));
-  const publicKey = spec?.publicKey ?? "";
+  const { publicKey = "", readsSessionKeys } = spec ?? {};
+  const direct = digestOf(publicKey);
+  const recipient = readsSessionKeys ? digestOf([publicKey, "session key"]) : direct;
   return {
     protocol: spec?.protocol ?? 0,
     verifies: spec?.verifies,
     kubeVersion: kubeVersionIn(spec?.kubeVersion),
     kinds: spec?.kinds && (known.get(digest) ?? cached(known, digest, () => readKinds(spec, digest))),
-    recipient: recipientOf(publicKey),
-    publicKey: importedOnce(publicKey),
+    recipient,
+    reads: [recipient, direct],
+    keyWrapper: keyWrapperOf(publicKey, readsSessionKeys),
   };
 }
 
-function importedOnce(text: string): () => Promise<ImportedKey> {
-  let key: Promise<ImportedKey> | undefined;
-  return () => (key ??= importKey(text));
+/** Made on first use, and only once. */
+function keyWrapperOf(publicKey: string, readsSessionKeys: boolean | undefined): () => Promise<KeyWrapper> {
+  let wrapper: Promise<KeyWrapper> | undefined;
+  const make = async (): Promise<KeyWrapper> => {
+    const key = await importKey(publicKey);
+    return readsSessionKeys ? sessionKeyWrapper(key) : (keys) => wrapKeys(keys, key);
+  };
+  return () => (wrapper ??= make());
 }
 
 function readKinds(spec: ClusterInfo["spec"] | undefined, digest: string): ServedKinds {

@@ -59,14 +59,14 @@ const failureKinds: Partial<Record<Reason, "waiting" | "retried" | "refused">> =
 export function saysDesired(
   delivery: Delivery,
   desired: DesiredDelivery,
-  recipient: string,
+  recipients: readonly string[],
   hasChunk: (name: string) => boolean,
 ): boolean {
   const { spec } = delivery;
   const { chunks, digest, settings, values, generated } = desired;
   return (
     spec.digest === digest &&
-    spec.recipient === recipient &&
+    recipients.includes(spec.recipient) &&
     !isStale(delivery) &&
     // The digest alone would hide an edit by hand.
     spec.objects.bundles.join() === chunks.map(({ name }) => name).join() &&

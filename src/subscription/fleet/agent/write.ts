@@ -12,7 +12,6 @@ import type { Manifest } from "../../../manifest/manifest.ts";
 import { describeApproval } from "../../approval.ts";
 import type { GateSpec } from "../../schedule/gate.ts";
 import type { Chunk } from "../bundle/chunk.ts";
-import { wrapKeys } from "../bundle/encryption.ts";
 import { packObjects, unpackObjects } from "../bundle/object-list.ts";
 import type { ClusterUpdate, Sent, SentObject } from "../cluster-state.ts";
 import { removableIn, startOf } from "../cluster-state.ts";
@@ -123,18 +122,18 @@ async function storeContent(
   delivery: Delivery | undefined,
   signal: AbortSignal,
 ): Promise<Pick<DeliverySpec, "objects" | "generated">> {
-  const publicKey = await info.publicKey().catch(() => {
+  const wrapKeys = await info.keyWrapper().catch(() => {
     throw new Problem("PropagationFailed", "its ClusterInfo holds no valid public key; restart its agent");
   });
   const seal = async (list: readonly Chunk[]): Promise<SealedChunks> => {
     await fleet.bundles.store(list, owner, builder.salt);
     const keys = list.map(({ key }) => key);
-    return { bundles: list.map(({ name }) => name), keys: await wrapKeys(keys, publicKey) };
+    return { bundles: list.map(({ name }) => name), keys: await wrapKeys(keys) };
   };
   const objects = await seal(chunks);
   if (!generated) return { objects };
 
-  const last = delivery?.spec.recipient === info.recipient ? delivery.spec.generated : undefined;
+  const last = delivery && info.reads.includes(delivery.spec.recipient) ? delivery.spec.generated : undefined;
   if (last?.digest === generated.digest && last.bundles.every((name) => fleet.bundles.has(name)))
     return { objects, generated: last };
   const keyOf = ({ object, origin }: Manifest): string => `${refKey(refOf(object))} ${origin.chart?.only}`;

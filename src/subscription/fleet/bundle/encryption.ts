@@ -1,4 +1,4 @@
-import { createHmac } from "node:crypto";
+import { createHmac, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { CompactEncrypt, compactDecrypt, exportJWK, generateKeyPair, importJWK } from "jose";
@@ -44,14 +44,33 @@ export async function importKey(key: string): Promise<ImportedKey> {
 }
 
 /** Encrypts chunks' keys so that only one agent can read them. */
+export type KeyWrapper = (keys: readonly string[]) => Promise<string>;
+
 export function wrapKeys(keys: readonly string[], publicKey: ImportedKey): Promise<string> {
-  const bytes = Buffer.concat(keys.map((key) => Buffer.from(key, "base64url")));
-  return new CompactEncrypt(bytes).setProtectedHeader({ alg: agreement, enc }).encrypt(publicKey);
+  return new CompactEncrypt(bytesOf(keys)).setProtectedHeader({ alg: agreement, enc }).encrypt(publicKey);
 }
 
+/**
+ * A key agreement costs ten times as much as the rest of a wrap, so this makes only one, for a random session key. Each
+ * result is that key as `wrapKeys` gives it, a space, and the chunks' keys encrypted with it.
+ */
+export async function sessionKeyWrapper(publicKey: ImportedKey): Promise<KeyWrapper> {
+  const sessionKey = randomBytes(32);
+  const wrapped = await wrapKeys([sessionKey.toString("base64url")], publicKey);
+  return async (keys) =>
+    `${wrapped} ${await new CompactEncrypt(bytesOf(keys)).setProtectedHeader({ alg: "dir", enc }).encrypt(sessionKey)}`;
+}
+
+/** Reads what either kind of wrapper gave. */
 export async function unwrapKeys(wrapped: string, privateKey: ImportedKey): Promise<string[]> {
-  const bytes = Buffer.from((await compactDecrypt(wrapped, privateKey)).plaintext);
+  const [forAgent = "", bySessionKey] = wrapped.split(" ");
+  const { plaintext } = await compactDecrypt(forAgent, privateKey);
+  const bytes = Buffer.from(bySessionKey ? (await compactDecrypt(bySessionKey, plaintext)).plaintext : plaintext);
   return Array.from({ length: bytes.length / 32 }, (_, index) =>
     bytes.toString("base64url", index * 32, index * 32 + 32),
   );
+}
+
+function bytesOf(keys: readonly string[]): Buffer {
+  return Buffer.concat(keys.map((key) => Buffer.from(key, "base64url")));
 }

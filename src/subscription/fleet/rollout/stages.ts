@@ -5,7 +5,7 @@ import type { Stage } from "../../../rollout/next-step.ts";
 import type { ClusterSelection } from "../placement/selection.ts";
 import { amountOf, type RolloutSettings } from "./settings.ts";
 
-export const canaryStage = "canary";
+const canaryStage = "canary";
 
 export interface RolloutStage extends Stage {
   readonly needsApproval?: boolean;
