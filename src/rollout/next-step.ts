@@ -23,7 +23,7 @@ export interface Pace {
   readonly soak: number;
 }
 
-export interface Step {
+export interface RolloutStep {
   readonly phase: "progressing" | "soaking" | "halted" | "complete";
   /** The first stage that has not passed; undefined once all have. */
   readonly stage: Stage | undefined;
@@ -41,12 +41,12 @@ export function nextStep(
   progressOf: (cluster: string) => Progress,
   pace: Pace,
   now: number,
-): Step {
+): RolloutStep {
   const tallies = stages.map((stage) => tally(stage, progressOf, now));
   const running = tallies.flatMap((each) => each.running);
   const failed = tallies.flatMap((each) => each.failed);
   const deadline = Math.min(...tallies.map((each) => each.nextDeadline));
-  const step = (phase: Step["phase"], stage?: Stage, start: string[] = [], soakEnd = Infinity): Step => {
+  const step = (phase: RolloutStep["phase"], stage?: Stage, start: string[] = [], soakEnd = Infinity): RolloutStep => {
     const wakeAt = Math.min(deadline, soakEnd);
     return { phase, stage, start, failed, running, wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined };
   };

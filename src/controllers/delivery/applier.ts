@@ -18,7 +18,7 @@ import { isSubscriptionMark } from "../../apply/rules/ownership.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import type { Preview } from "../../subscription/destination.ts";
-import type { ListedObject } from "../../subscription/fleet/bundle/object-list.ts";
+import type { ObjectListEntry } from "../../subscription/fleet/bundle/object-list.ts";
 import { packDeletions, packObjects, unpackObjects } from "../../subscription/fleet/bundle/object-list.ts";
 import { exemptSetsInUse } from "../../subscription/image-sets/hiding.ts";
 import { ClosedWindowObserver } from "../../subscription/local/closed-window.ts";
@@ -81,7 +81,7 @@ export class DeliveryApplier {
       const granted = isCurrent ? unpackObjects(spec.takeOver) : [];
       this.#grants = { sequence: spec.sequence, owners: new Map(granted.map((each) => [refKey(each), each.note])) };
     }
-    const conflicts: ListedObject[] = [];
+    const conflicts: ObjectListEntry[] = [];
     const policy = this.#policy(spec, conflicts);
     const permitted = new Set(isCurrent ? unpackObjects(spec.prune).map(refKey) : []);
     const prune = { ...this.#pruneOptions(policy, spec, []), isPermitted: (key: string) => permitted.has(key) };
@@ -121,7 +121,7 @@ export class DeliveryApplier {
     client: DryRunClient,
     signal: AbortSignal,
   ): Promise<Preview> {
-    const conflicts: ListedObject[] = [];
+    const conflicts: ObjectListEntry[] = [];
     const policy = { ...this.#policy({ ...grant, revision: "" }, conflicts, client), hidesSecrets: true };
     const prune = {
       ...this.#pruneOptions(policy, { order }, []),
@@ -195,7 +195,7 @@ export class DeliveryApplier {
       labels,
       revision,
     }: Pick<DeliverySpec, "subscription" | "settings" | "labels" | "revision">,
-    conflicts: ListedObject[],
+    conflicts: ObjectListEntry[],
     client = this.#options.spoke.client,
   ): Policy {
     const input: PolicyInput = {

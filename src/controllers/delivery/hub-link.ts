@@ -9,7 +9,7 @@ import type { Informer } from "../../kube/informer.ts";
 import { writeStatus } from "../../kube/status.ts";
 import type { PublisherOptions } from "./cluster-info.ts";
 import { ClusterInfoPublisher } from "./cluster-info.ts";
-import type { HubView } from "./receiver.ts";
+import type { DeliveryOnHub } from "./receiver.ts";
 import { VerificationAgent, type VerificationOptions } from "./verification.ts";
 
 export interface HubLinkOptions extends PublisherOptions, VerificationOptions {
@@ -52,7 +52,7 @@ export class HubLink extends LoopController {
   }
 
   /** Undefined while the hub's Deliveries are not known. */
-  viewOf(subscription: string): HubView | undefined {
+  viewOf(subscription: string): DeliveryOnHub | undefined {
     return this.#isListed ? { client: this.cluster.client, spec: this.#get(subscription)?.spec } : undefined;
   }
 

@@ -19,7 +19,7 @@ import { ContentLoader } from "./content.ts";
 import type { DeliveryStore, StoredDelivery } from "./store.ts";
 
 /** What the agent knows of the hub's side of one Delivery. */
-export interface HubView {
+export interface DeliveryOnHub {
   readonly client: KubeClient;
   /** Undefined means that the hub has listed its Deliveries, and lacks this one. */
   readonly spec: DeliverySpec | undefined;
@@ -81,7 +81,7 @@ export class DeliveryReceiver {
   }
 
   /** `hub` is absent while the hub has not been heard from. Returns the time at which to run again. */
-  async reconcile(hub: HubView | undefined, signal: AbortSignal): Promise<number | undefined> {
+  async reconcile(hub: DeliveryOnHub | undefined, signal: AbortSignal): Promise<number | undefined> {
     const { clock, client } = this.#options.spoke;
     if (this.#restores !== client.restores.count) {
       // This cluster has been restored, and with it our copies of the Bundles.

@@ -1,4 +1,4 @@
-import { nextStep, type Progress, type Stage, type Step } from "../../rollout/next-step.ts";
+import { nextStep, type Progress, type RolloutStep, type Stage } from "../../rollout/next-step.ts";
 import { end, isoTime, type UpgradeContext } from "./context.ts";
 import { isUnreachable } from "./selection.ts";
 import { canaryStage } from "./stages.ts";
@@ -48,7 +48,7 @@ export function successTimes(
   return { ...record.succeededAt, ...Object.fromEntries(fresh.map(({ name }) => [name, isoTime(now)])) };
 }
 
-export interface UpgradeSchedule extends Step {
+export interface UpgradeSchedule extends RolloutStep {
   /** Nothing runs or waits for a time, and whatever is left is blocked or behind a stage that is. */
   readonly isStuck: boolean;
 }

@@ -13,7 +13,7 @@ import type { Manifest } from "../../manifest/manifest.ts";
 import type { Cause } from "../destination.ts";
 import type { PlannedChange } from "../plan/plan.ts";
 import type { Supplier } from "../plan/suppliers.ts";
-import type { Hook } from "./hooks/jobs.ts";
+import type { AnsibleHook } from "./hooks/jobs.ts";
 
 /** What a Subscription has on the hub for one cluster. While a cluster moves from one to the other, it has both. */
 export interface Sent {
@@ -135,7 +135,7 @@ export interface FleetDiff {
   readonly revision: string;
   readonly source: string;
   readonly clusters: readonly ClusterState[];
-  readonly hooks: readonly Hook[];
+  readonly hooks: readonly AnsibleHook[];
   /** A hash of the revision and its settings. */
   readonly origin: string;
   /** A hash of each ConfigMap and Secret that rendering read. */

@@ -20,7 +20,7 @@ import { healthOfSent, isServed, nothingSent, progressOfSent } from "./cluster-s
 import type { ClusterComparison } from "./compare.ts";
 import { ClusterComparer } from "./compare.ts";
 import type { Fleet } from "./fleet.ts";
-import { type Hook, readHooks } from "./hooks/jobs.ts";
+import { type AnsibleHook, readHooks } from "./hooks/jobs.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { type ClusterSelection, isUnreachable, select } from "./placement/selection.ts";
 import { rolloutSettingsOf } from "./rollout/settings.ts";
@@ -40,7 +40,7 @@ export class FleetObserver {
   readonly #fleet: Fleet;
   readonly #others: OtherOwners;
   readonly #runtime: SubscriptionRuntime;
-  readonly #hooks = new WeakMap<RenderedRevision, Hook[]>();
+  readonly #hooks = new WeakMap<RenderedRevision, AnsibleHook[]>();
   readonly #seenChosen = new Map<string, string | undefined>();
   #salt = randomBytes(32).toString("base64url");
   #comparer: ClusterComparer | undefined;
@@ -102,7 +102,7 @@ export class FleetObserver {
   }
 
   /** Throws a Problem if they cannot be read. */
-  async hooks(rendered: RenderedRevision, signal?: AbortSignal): Promise<Hook[]> {
+  async hooks(rendered: RenderedRevision, signal?: AbortSignal): Promise<AnsibleHook[]> {
     const hooks = this.#hooks.get(rendered) ?? (await readHooks(this.#runtime.tracker, rendered, signal));
     this.#hooks.set(rendered, hooks);
     return hooks;

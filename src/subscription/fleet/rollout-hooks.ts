@@ -5,8 +5,8 @@ import type { SubscriptionRuntime } from "../runtime.ts";
 import type { WriteErrors } from "./cluster-state.ts";
 import { withWriteErrors } from "./cluster-state.ts";
 import type { ObservedFleet } from "./decide.ts";
-import type { Hook } from "./hooks/jobs.ts";
-import { HookRunner } from "./hooks/runner.ts";
+import type { AnsibleHook } from "./hooks/jobs.ts";
+import { AnsibleHookRunner } from "./hooks/runner.ts";
 import { chosenClusters } from "./placement/selection.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { areAllDone, isFullyApplied } from "./rollout/decide-rollout.ts";
@@ -15,11 +15,11 @@ import { saveRecord } from "./save-record.ts";
 /** Runs a Subscription's hooks at their points in a rollout, and keeps their record in its inventory. */
 export class RolloutHooks {
   readonly #runtime: SubscriptionRuntime;
-  readonly #runner: HookRunner;
+  readonly #runner: AnsibleHookRunner;
 
   constructor(cluster: Cluster, runtime: SubscriptionRuntime, wake: () => void) {
     this.#runtime = runtime;
-    this.#runner = new HookRunner(cluster, wake);
+    this.#runner = new AnsibleHookRunner(cluster, wake);
   }
 
   /** Returns why the rollout must wait, if it must. */
@@ -48,7 +48,11 @@ export class RolloutHooks {
     this.#runner.stop();
   }
 
-  #run(type: Hook["type"], { newest, selection }: ObservedFleet, inventory: Inventory): Promise<Cause | undefined> {
+  #run(
+    type: AnsibleHook["type"],
+    { newest, selection }: ObservedFleet,
+    inventory: Inventory,
+  ): Promise<Cause | undefined> {
     const { subscription, rights } = this.#runtime;
     return this.#runner.run(type, {
       subscription,

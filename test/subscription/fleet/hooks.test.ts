@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { ApiError } from "../../../src/kube/errors.ts";
-import { HookRunner } from "../../../src/subscription/fleet/hooks/runner.ts";
+import { AnsibleHookRunner } from "../../../src/subscription/fleet/hooks/runner.ts";
 import { manualClock } from "../../support/manual-clock.ts";
 
 test("a hook is not launched while its record cannot be stored, since a successor would launch it again", async () => {
   const launched = [];
   const informer = { ready: async () => {}, listen: () => () => {}, get: () => undefined, assume: (job) => job };
   const apply = async (_resource, job) => launched.push(job.metadata.name) && job;
-  const runner = new HookRunner(
+  const runner = new AnsibleHookRunner(
     { watches: { open: () => ({ informer }) }, client: { apply }, clock: manualClock() },
     () => {},
   );

@@ -8,7 +8,7 @@ import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
 import type { PrunePlan } from "../../../apply/rules/removal.ts";
 import { planPrune } from "../../../apply/rules/removal.ts";
 import type { Cause } from "../../destination.ts";
-import type { ListedObject } from "../bundle/object-list.ts";
+import type { ObjectListEntry } from "../bundle/object-list.ts";
 import { packObjects, unpackDeletions, unpackObjects } from "../bundle/object-list.ts";
 import type { ClusterDiff, ClusterUpdate, Comparison, OtherClaims, Sent, SentObject } from "../cluster-state.ts";
 import { healthOfSent } from "../cluster-state.ts";
@@ -23,14 +23,14 @@ export interface DeliveryPlan {
   /** The deletions that the agent was allowed and has yet to finish. */
   readonly deleting: readonly SentObject[];
   /** The objects that it may take, each with its owner as the note. */
-  readonly takeOver: readonly ListedObject[];
+  readonly takeOver: readonly ObjectListEntry[];
 }
 
 /** A report in a form that the hub can rely on, whatever the agent wrote. */
 interface Report {
   readonly status: DeliveryStatus;
   readonly undeclared: readonly SentObject[];
-  readonly conflicts: readonly ListedObject[];
+  readonly conflicts: readonly ObjectListEntry[];
 }
 
 /** What an agent's failure means for a rollout. Any other reason is shown as ApplyFailed. */

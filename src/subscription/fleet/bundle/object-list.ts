@@ -8,7 +8,7 @@ import { limits, mebibyte } from "../../../manifest/limits.ts";
 
 /** Lists of objects in a Delivery. They are compressed, so that even the longest fits and none has to be cut short. */
 
-export interface ListedObject extends ObjectRef {
+export interface ObjectListEntry extends ObjectRef {
   /** What the list says about the object, such as its owner. */
   readonly note: string;
 }
@@ -25,7 +25,7 @@ export function packObjects(objects: readonly (ObjectRef & { note?: string })[])
 }
 
 /** Throws if the text is no such list, or is too large. It may come from an agent, which the hub does not trust. */
-export function unpackObjects(packed: string | undefined): ListedObject[] {
+export function unpackObjects(packed: string | undefined): ObjectListEntry[] {
   if (!packed) return [];
   const json = gunzipSync(Buffer.from(packed, "base64"), { maxOutputLength: 16 * mebibyte }).toString();
   return rows
@@ -37,7 +37,7 @@ const guardedNote = "guarded";
 
 /** An agent's list of what it would delete. An object in `cascades` has its container's identity in its note. */
 export function packDeletions(deletions: readonly Deletion[]): { objects: string; cascades?: string } | undefined {
-  const rowOf = ({ ref, isGuarded }: Deletion, container = ""): ListedObject => ({
+  const rowOf = ({ ref, isGuarded }: Deletion, container = ""): ObjectListEntry => ({
     ...ref,
     note: `${container}${isGuarded ? guardedNote : ""}`,
   });
@@ -48,7 +48,7 @@ export function packDeletions(deletions: readonly Deletion[]): { objects: string
 
 /** Throws as `unpackObjects` does. */
 export function unpackDeletions(packed: { objects: string; cascades?: string } | undefined): Deletion[] {
-  const deletionOf = ({ note, ...ref }: ListedObject): Deletion => ({ ref, isGuarded: note.endsWith(guardedNote) });
+  const deletionOf = ({ note, ...ref }: ObjectListEntry): Deletion => ({ ref, isGuarded: note.endsWith(guardedNote) });
   const contents = groupBy(unpackObjects(packed?.cascades), ({ note }) => note.slice(0, note.lastIndexOf(" ") + 1));
   return unpackObjects(packed?.objects).map((row) => ({
     ...deletionOf(row),

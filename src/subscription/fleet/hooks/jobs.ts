@@ -11,14 +11,18 @@ import { commonFolderOf } from "../../render/settings/render-settings.ts";
 import type { RenderedRevision, Tracker } from "../../source/tracker.ts";
 import { hookMinutes, hookTimeoutKey } from "./deadline.ts";
 
-export interface Hook extends Manifest {
+export interface AnsibleHook extends Manifest {
   readonly type: "prehook" | "posthook";
 }
 
 /** The prehooks and then the posthooks, each in order of file. Throws a Problem if any cannot be read. */
-export async function readHooks(tracker: Tracker, rendered: RenderedRevision, signal?: AbortSignal): Promise<Hook[]> {
+export async function readHooks(
+  tracker: Tracker,
+  rendered: RenderedRevision,
+  signal?: AbortSignal,
+): Promise<AnsibleHook[]> {
   const tree = await tracker.open(rendered.revision);
-  const hooks: Hook[] = [];
+  const hooks: AnsibleHook[] = [];
   for (const type of ["prehook", "posthook"] as const) {
     const path = childPath(commonFolderOf(rendered.spec.path), type);
     const found = await resolvePath(tree, path);
@@ -40,14 +44,14 @@ export async function readHooks(tracker: Tracker, rendered: RenderedRevision, si
 }
 
 /** The operator makes a Job of the same name, which may have 63 characters. */
-export function jobNameOf({ object: { metadata } }: Hook, suffix: string): string {
+export function jobNameOf({ object: { metadata } }: AnsibleHook, suffix: string): string {
   const room = 62 - suffix.length;
   const { name } = metadata;
   return `${name.length > room ? `${name.slice(0, room - 6)}-${digestOf(name).slice(0, 5)}` : name}-${suffix}`;
 }
 
 export function jobOf(
-  hook: Hook,
+  hook: AnsibleHook,
   { metadata, spec }: Subscription,
   suffix: string,
   clusters: readonly string[],

@@ -9,11 +9,11 @@ import { ConnectionError, hasStatus } from "../../../kube/errors.ts";
 import type { SharedWatch } from "../../../kube/watches.ts";
 import { describeOrigin } from "../../../manifest/manifest.ts";
 import { hookDeadline, hookTimeoutKey } from "./deadline.ts";
-import { type Hook, jobNameOf, jobOf } from "./jobs.ts";
-import type { HookRunKey } from "./progress.ts";
+import { type AnsibleHook, jobNameOf, jobOf } from "./jobs.ts";
+import type { AnsibleHookRunKey } from "./progress.ts";
 import { isRecordOf } from "./progress.ts";
 
-export interface HookRun extends HookRunKey {
+export interface AnsibleHookRun extends AnsibleHookRunKey {
   readonly subscription: Subscription;
   readonly account: string | undefined;
   readonly revision: string;
@@ -25,7 +25,7 @@ export interface HookRun extends HookRunKey {
 const jobsRemembered = 10;
 
 /** Runs a Subscription's AnsibleJobs one after another. Progress is stored before each step, so none runs twice. */
-export class HookRunner {
+export class AnsibleHookRunner {
   readonly #hub: Cluster;
   readonly #wake: () => void;
   #watch: SharedWatch<AnsibleJob> | undefined;
@@ -38,13 +38,13 @@ export class HookRunner {
   }
 
   /** Undefined once every hook of this type has succeeded. Otherwise what is being waited for, or what failed. */
-  async run(type: Hook["type"], run: HookRun): Promise<Problem | undefined> {
+  async run(type: AnsibleHook["type"], run: AnsibleHookRun): Promise<Problem | undefined> {
     const end = run.hooks.findLastIndex((hook) => hook.type === type) + 1;
     const title = type === "prehook" ? "Prehook" : "Posthook";
     if (run.hooks.length === 0 || run.clusters.length === 0) return undefined;
     try {
       for (let record = await this.#current(run); record.finished < end; ) {
-        const hook = run.hooks[record.finished] as Hook;
+        const hook = run.hooks[record.finished] as AnsibleHook;
         const job = await this.#ensure(hook, record, run);
         const outcome = this.#outcomeOf(job);
         if (outcome.state === "running")
@@ -87,7 +87,7 @@ export class HookRunner {
     return outcome;
   }
 
-  async #current(run: HookRun): Promise<HookRecord> {
+  async #current(run: AnsibleHookRun): Promise<HookRecord> {
     const record = run.record();
     if (record && isRecordOf(record, run)) return record;
 
@@ -105,7 +105,7 @@ export class HookRunner {
     return fresh;
   }
 
-  async #ensure(hook: Hook, record: HookRecord, run: HookRun): Promise<AnsibleJob> {
+  async #ensure(hook: AnsibleHook, record: HookRecord, run: AnsibleHookRun): Promise<AnsibleJob> {
     const job = jobOf(hook, run.subscription, record.suffix, run.clusters);
     const { name, namespace = "" } = job.metadata;
     const jobs = await this.#jobs(namespace);

@@ -1,7 +1,7 @@
 import type { RolloutRecord } from "../../../api/inventory.ts";
 import { Problem } from "../../../api/problem.ts";
 import { firstFew, truncate } from "../../../api/text.ts";
-import type { Stage, Step } from "../../../rollout/next-step.ts";
+import type { RolloutStep, Stage } from "../../../rollout/next-step.ts";
 import type { ClusterStatus } from "../../destination.ts";
 import type { ClusterState, ClusterUpdate, FleetDiff, WriteErrors } from "../cluster-state.ts";
 import { isDone, needsUpdate, removableIn, withWriteErrors } from "../cluster-state.ts";
@@ -31,7 +31,7 @@ export interface RolloutDecision extends Pick<RolloutInput, "record" | "settings
   readonly stages: readonly Stage[];
   readonly stageProblem: Problem | undefined;
   /** Present while a staged rollout is progressing. */
-  readonly step: Step | undefined;
+  readonly step: RolloutStep | undefined;
   /** The stage that the rollout has reached, and that only a person can start. */
   readonly awaitsApproval: Stage | undefined;
   /** The clusters whose turn has come. */
@@ -109,7 +109,7 @@ export function areAllDone(clusters: readonly ClusterState[]): boolean {
   return clusters.every((each) => isDone(each) || each.isUnreachable || each.waitsFor || !each.diff || each.problem);
 }
 
-function halt({ record, settings, canRollBack, target }: RolloutInput, { stage, failed }: Step): RolloutRecord {
+function halt({ record, settings, canRollBack, target }: RolloutInput, { stage, failed }: RolloutStep): RolloutRecord {
   const explain = (cluster: ClusterState): string => {
     const { message } = statusOfCluster(cluster, { revision: target.revision, stage: stage?.name, isDue: true });
     return `${cluster.name}: ${cluster.isUnreachable ? "it stopped answering" : (message ?? "it did not finish in time")}`;

@@ -1,5 +1,5 @@
 import type { RolloutRecord } from "../../../api/inventory.ts";
-import { nextStep, type Progress, type Stage, type Step } from "../../../rollout/next-step.ts";
+import { nextStep, type Progress, type RolloutStep, type Stage } from "../../../rollout/next-step.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import { isDone, needsUpdate } from "../cluster-state.ts";
 import { amountOf, type RolloutSettings } from "./settings.ts";
@@ -43,7 +43,7 @@ export function stepOf(
   rollout: StagedRollout,
   stages: readonly RolloutStage[],
   clusters: readonly ClusterState[],
-): { step: Step; healthySince: RolloutRecord["healthySince"]; awaitsApproval: Stage | undefined } {
+): { step: RolloutStep; healthySince: RolloutRecord["healthySince"]; awaitsApproval: Stage | undefined } {
   const { record, settings, now } = rollout;
   const stageOf = stagesByCluster(stages);
   const progress = new Map(
