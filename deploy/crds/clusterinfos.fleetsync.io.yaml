@@ -70,6 +70,9 @@ spec:
                 verifies:
                   description: The agent answers Verifications.
                   type: boolean
+                readsSessionKeys:
+                  description: The agent reads keys that are encrypted with a session key.
+                  type: boolean
                 openshift:
                   type: object
                   properties:

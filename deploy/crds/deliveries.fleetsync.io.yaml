@@ -76,7 +76,7 @@ spec:
                   description: The sequence at which the digest or the state last changed.
                 recipient:
                   type: string
-                  description: A hash of the public key that the keys are encrypted for.
+                  description: A hash of the public key that the keys are encrypted for, and of how.
                 objects:
                   type: object
                   properties:
@@ -86,7 +86,7 @@ spec:
                         type: string
                     keys:
                       type: string
-                      description: The Bundles' keys, as a JSON Web Encryption for this cluster's agent.
+                      description: The Bundles' keys, encrypted for this cluster's agent.
                   required:
                     - bundles
                     - keys
@@ -101,7 +101,7 @@ spec:
                         type: string
                     keys:
                       type: string
-                      description: The Bundles' keys, as a JSON Web Encryption for this cluster's agent.
+                      description: The Bundles' keys, encrypted for this cluster's agent.
                     digest:
                       type: string
                       description: A keyed hash of the objects without those values.
