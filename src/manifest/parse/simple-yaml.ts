@@ -14,8 +14,8 @@ import { limits } from "../limits.ts";
 import { keyText, resolvePlain, type ScalarValue } from "../scalars.ts";
 import { type Documents, flattened, lineCounter, type Place, placeOf, type Steps } from "./parsed.ts";
 
-/** Directives, end markers, explicit keys, and the white space about which the parsers disagree. */
-const unusual = /^(?:%|\.\.\.|--- +[^\s#])|^[ -]*(?:\t|[?:]\s)|[\r\ufeff]/m;
+/** Directives, end markers, content after a start marker, and characters that `decodeText` would have removed. */
+const unusual = /^(?:%|\.\.\.|---[ \t]+[^\s#]|---\t)|[\r\ufeff]/m;
 
 const lineStartBefore = /(?<=\n *["']?)/y;
 
@@ -33,8 +33,7 @@ export function* parseSimpleYaml(text: string): Steps<Documents | undefined> {
   let start = 0;
   try {
     for (const source of text.split(/(?<=\n)(?=---(?:[ \n]|$))/)) {
-      // The parser cannot be stopped at the limit on tokens, so it gets no more than that many characters.
-      if (source.length > limits.documentTokens) return undefined;
+      if (mayPassLimit(source)) return undefined;
       const document = new EventReader(source, (offset) => lineAt(start + offset), itemLines).document();
       if (document) values.push(document);
       start += source.length;
@@ -45,6 +44,15 @@ export function* parseSimpleYaml(text: string): Steps<Documents | undefined> {
     throw error;
   }
   return { values, warnings: [], aliasBytes: 0, lineOf: (item) => itemLines.get(item) };
+}
+
+/** The parser cannot be stopped at the limit on tokens. It makes about two events for each mark of punctuation. */
+function mayPassLimit(document: string): boolean {
+  const most = limits.documentTokens / 2;
+  const punctuation = /[,[{]|[-?:]\s/g;
+  let marks = 0;
+  if (document.length > most) while (marks <= most && punctuation.test(document)) marks++;
+  return marks > most;
 }
 
 /** Turns one document's events into its value. */
