@@ -14,7 +14,7 @@ test.each(seeds)(
     const samples = fc.sample(texts, { seed, numRuns: 2000 }).filter((text) => !misreadByYaml.test(text));
     const taken = samples.map((text) => ({ text, ...parseBothWays(text) })).filter(({ fast }) => fast);
     expect(taken.filter(({ fast, full }) => fast !== full)).toEqual([]);
-    expect(taken.length).toBeGreaterThan(samples.length / 4);
+    expect(taken.length).toBeGreaterThan(samples.length / 8);
   },
   180_000,
 );
@@ -22,6 +22,7 @@ test.each(seeds)(
 test.each([
   ["maps, lists and comments", "# c\na:\n  b: [1, yes]\n  c:\n  - 'd' # e\n"],
   ["block scalars", "a: |\n  b\n    c\nd: >-\n  e\n  f\n"],
+  ["lines of text that look like syntax", "a: |\n  \tb\n  ? c\nd: 'e\n  : f'\n"],
   ["documents, some empty", "---\n---\na: 1\n--- # c\n\nb: 2\n---"],
   ["a List", "items:\n- a: 1\n\n- {b: 2}\n- items:\n  - c: 3\n"],
   ["unquoted labels", "metadata:\n  labels: {a: 1.10, b: }\n"],
@@ -43,6 +44,8 @@ test.each([
   ["a tag", "a: !!str 1"],
   ["a merge", "<<: {a: 1}"],
   ["a key that follows a list's item on its line", 'a:\n- "x" b: c'],
+  ["an explicit key that follows a list's item on its line", 'a:\n- "x"?\n  b\n'],
+  ["spaces that end a kept block", "a: |+\n\n "],
   ["deep JSON", `${'{"a":'.repeat(300)}1${"}".repeat(300)}`],
 ])("the full parser is left %s", (_title, text) => {
   expect(parseBothWays(text)).toBeUndefined();

@@ -15,9 +15,12 @@ import { keyText, resolvePlain, type ScalarValue } from "../scalars.ts";
 import { type Documents, flattened, lineCounter, type Place, placeOf, type Steps } from "./parsed.ts";
 
 /** Directives, end markers, content after a start marker, and characters that `decodeText` would have removed. */
-const unusual = /^(?:%|\.\.\.|---[ \t]+[^\s#]|---\t)|[\r\ufeff]/m;
+const unusual = /^(?:%|\.\.\.|--- +[^\s#]|--- *\t)|[\r\ufeff]/m;
+/** The parsers disagree about a tab before a comment or on a blank line, and about spaces that end the text. */
+const unusualBlank = /\n *\t[ \t]*(?:[\n#]|$)|\n +$/;
 
 const lineStartBefore = /(?<=\n *["']?)/y;
+const colonAfter = /["']? *:/y;
 
 class NotSimple extends Error {}
 
@@ -26,7 +29,7 @@ class NotSimple extends Error {}
  * text: with an anchor, a tag, a merge, a repeated key or a mistake.
  */
 export function* parseSimpleYaml(text: string): Steps<Documents | undefined> {
-  if (unusual.test(text)) return undefined;
+  if (unusual.test(text) || unusualBlank.test(text)) return undefined;
   const values: Documents["values"] = [];
   const itemLines = new WeakMap<object, number>();
   const lineAt = lineCounter(text);
@@ -111,14 +114,21 @@ class EventReader {
 
   #key(mustStartLine: boolean): string {
     const event = this.#next();
-    if (event.type !== EVENT_ID.SCALAR || event.valueEnd - event.valueStart > 1000) throw new NotSimple();
+    // `fast` marks a scalar that is on one line, with no escapes.
+    if (event.type !== EVENT_ID.SCALAR || !event.fast || event.valueEnd - event.valueStart > 1000)
+      throw new NotSimple();
     // The parser takes the `b` of `- "a" b: c` for a key of the map around the list.
-    lineStartBefore.lastIndex = event.valueStart;
-    if (mustStartLine && !lineStartBefore.test(this.#source)) throw new NotSimple();
+    if (mustStartLine && !this.#startsLine(event)) throw new NotSimple();
     const text = getScalarValue(this.#source, event);
     const value = event.style === SCALAR_STYLE.PLAIN ? typed(text) : text;
     if (value === null) throw new NotSimple();
     return keyText(text, value);
+  }
+
+  #startsLine(key: ScalarEvent): boolean {
+    lineStartBefore.lastIndex = key.valueStart;
+    colonAfter.lastIndex = key.valueEnd;
+    return lineStartBefore.test(this.#source) && colonAfter.test(this.#source);
   }
 
   #scalar(event: ScalarEvent, place: Place): ScalarValue {
