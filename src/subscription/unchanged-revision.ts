@@ -4,7 +4,7 @@ import type { Subscription } from "../api/subscription.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
 import { hasLostFields } from "./ocm/status-copy.ts";
 import { contentOf } from "./render/content.ts";
-import { type RenderedRevision, revisionInSource, sourceAt } from "./source/tracker.ts";
+import { type RenderedRevision, revisionInSource, sourceAt } from "./source/rendered-revision.ts";
 
 /**
  * A commit that changes none of a Subscription's objects costs one write, of its status. The inventory moves to the

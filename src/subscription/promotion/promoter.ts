@@ -15,7 +15,7 @@ import type { SubscriptionRuntime } from "../runtime.ts";
 import type { Gate } from "../schedule/gate.ts";
 import { annotation } from "../settings.ts";
 import { isPinnable, ownPinOf } from "../source/pin.ts";
-import { revisionInSource } from "../source/tracker.ts";
+import { revisionInSource } from "../source/rendered-revision.ts";
 import type { Summary } from "../status/conditions.ts";
 import { candidateOf, decidePromotion, type PromotionInput } from "./decide.ts";
 import { orderInSource, orderInTime, type RevisionOrder } from "./order.ts";

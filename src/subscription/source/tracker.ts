@@ -1,54 +1,22 @@
-import { isDeepStrictEqual } from "node:util";
 import { toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import { asProblem, messageOf, Problem } from "../../api/problem.ts";
-import type { Commit, Subscription } from "../../api/subscription.ts";
-import type { Feed, PollResult } from "../../channel/poller.ts";
+import { asProblem, Problem } from "../../api/problem.ts";
+import type { Subscription } from "../../api/subscription.ts";
 import type { Snapshot } from "../../channel/source.ts";
 import { backoffDelay, type Cancel, type Clock } from "../../kube/clock.ts";
 import { unlessAborted } from "../../kube/concurrency.ts";
 import type { Rights } from "../ownership/trust.ts";
 import type { RenderEnvironment } from "../render/environment.ts";
 import type { RenderSpec } from "../render/render-spec.ts";
-import { Renderer } from "../render/renderer.ts";
-import type { Rendering } from "../render/rendering.ts";
-import { checkNotBehind } from "./mirror.ts";
+import type { Renderer } from "../render/renderer.ts";
 import { revisionAt, type SourcePosition } from "./position.ts";
-import { RenderOrder } from "./render-order.ts";
-import { type ChannelBinding, type ResolvedSource, Upstream, type UpstreamOptions } from "./upstream.ts";
+import { type RenderedRevision, sourceOf } from "./rendered-revision.ts";
+import { RevisionRenderer } from "./revision-renderer.ts";
+import { type ReadResult, SourceReader } from "./source-reader.ts";
+import { Upstream, type UpstreamOptions } from "./upstream.ts";
 import { WatchedObjects } from "./watched-objects.ts";
 
-/** One revision, rendered. */
-export interface RenderedRevision {
-  readonly revision: string;
-  /** Present for a commit that was just read. */
-  readonly commit?: Pick<Commit, "subject" | "author"> & { readonly parents: readonly string[] };
-  readonly spec: RenderSpec;
-  readonly rendering: Rendering;
-  /** The revision and the spec as JSON. The inventory stores it, to render the same again after a restart. */
-  readonly source: string;
-}
-
-/** The result of reading a Subscription's source. With a problem, `rendered` is only the part that could be read. */
-export interface ReadResult {
-  readonly revision?: string;
-  readonly rendered?: RenderedRevision;
-  readonly problem?: Problem;
-}
-
-/** The key `recipe` is stored and hashed, so it cannot be renamed. */
-function sourceOf(revision: string, spec: RenderSpec): string {
-  return toJson({ revision, recipe: spec });
-}
-
-/** The same spec at another revision. */
-export function sourceAt(source: string, revision: string): string {
-  return sourceOf(revision, (JSON.parse(source) as { recipe: RenderSpec }).recipe);
-}
-
-export function revisionInSource(source: string | undefined): string | undefined {
-  return source && (JSON.parse(source) as { revision: string }).revision;
-}
+export type { ReadResult, RenderedRevision };
 
 function syncRequestOf(subscription: Subscription | undefined): string | undefined {
   return subscription?.metadata.annotations?.[annotations.manualRefreshTime];
@@ -70,25 +38,21 @@ export interface TrackerOptions extends UpstreamOptions {
 
 const retryBackoff = { first: 1000, longest: 180_000 };
 
-/** Keeps one Subscription's newest revision fetched and rendered. It works apart from syncing, so slow Git holds up no sync. */
+/**
+ * Decides when one Subscription's source is read, and holds the newest result. It works apart from syncing, so slow Git
+ * holds up no sync.
+ */
 export class Tracker {
   attempt: ReadResult | undefined;
   /** The Subscription or its Channel has changed since `attempt`, which therefore must not be acted on. */
   isOutdated = true;
   readonly objects: WatchedObjects;
   readonly #options: TrackerOptions;
-  /** The generation of `objects` that each was rendered with. */
-  readonly #generations = new WeakMap<RenderedRevision, number>();
   readonly #upstream: Upstream;
-  readonly #order = new RenderOrder();
+  readonly #renderer: RevisionRenderer;
+  readonly #reader: SourceReader;
   #subscription!: Subscription;
-  /** The revision that is being fetched or rendered. */
-  #reading: string | undefined;
-  #isOnSecondary = false;
-  #renderer: { spec: string; renderer: Renderer } | undefined;
-  #lastPoll: PollResult | undefined;
   #peeked: RenderedRevision | undefined;
-  #freshSince = 0;
   #loading: Promise<void> | undefined;
   #isDue = false;
   #abort = new AbortController();
@@ -106,9 +70,15 @@ export class Tracker {
     });
     this.#upstream = new Upstream(options, {
       inUse: () =>
-        [this.#appliedRevision(), this.attempt?.revision, this.#reading].filter((each) => each !== undefined),
+        [this.#appliedRevision(), this.attempt?.revision, this.#reader.revision].filter((each) => each !== undefined),
       onChange: () => this.#reload(),
       onOutdated: () => this.follow(this.#subscription),
+    });
+    const held = (): (RenderedRevision | undefined)[] => [this.attempt?.rendered, this.#peeked];
+    this.#renderer = new RevisionRenderer(options.environment, this.objects, held);
+    this.#reader = new SourceReader(this.#upstream, this.#renderer, {
+      appliedRevision: () => this.#appliedRevision(),
+      onFallback: (message) => options.onFallback?.(message),
     });
   }
 
@@ -118,7 +88,7 @@ export class Tracker {
 
   get position(): SourcePosition | undefined {
     const { resolved } = this.#upstream;
-    const checkedAt = this.#lastPoll?.startedAt ?? 0;
+    const { checkedAt } = this.#reader;
     const revision = this.attempt?.revision;
     return (
       resolved && { repository: resolved.primary.route.repository, selector: resolved.selector, revision, checkedAt }
@@ -130,7 +100,7 @@ export class Tracker {
     if (syncRequestOf(subscription) !== syncRequestOf(this.#subscription))
       for (const feed of this.#upstream.feeds) feed.allowLogin();
     this.#subscription = subscription;
-    this.#freshSince = performance.now();
+    this.#reader.freshSince = performance.now();
     this.#failures = 0;
     this.isOutdated = true;
     this.objects.renew();
@@ -163,7 +133,7 @@ export class Tracker {
     const isNew = resolved.promotion === "awaited";
     try {
       const revision = await revisionAt(position, resolved, feed);
-      this.#peeked = revision ? await this.#render(feed, revision, resolved.spec) : undefined;
+      this.#peeked = revision ? await this.#renderer.render(feed, revision, resolved.spec) : undefined;
       return isNew && this.#peeked?.rendering.problem ? undefined : this.#peeked;
     } catch {
       // Its own status says what is wrong. Even a folder that is gone may have been renamed, with a file moved in.
@@ -180,17 +150,8 @@ export class Tracker {
   }
 
   /** Renders an earlier revision again from its `source`. Undefined if that cannot be done at present. */
-  async restore(source: string): Promise<RenderedRevision | undefined> {
-    for (const feed of this.#upstream.feeds) {
-      try {
-        const { revision, recipe: spec } = JSON.parse(source) as { revision: string; recipe: RenderSpec };
-        const rendering = await this.rendererFor(spec).render(await feed.open(revision));
-        if (!rendering.problem) return { revision, spec, rendering, source };
-      } catch {
-        // The other Channel may have it.
-      }
-    }
-    return undefined;
+  restore(source: string): Promise<RenderedRevision | undefined> {
+    return this.#renderer.restore(this.#upstream.feeds, source);
   }
 
   /** The files of a revision that this tracker has read. */
@@ -201,7 +162,7 @@ export class Tracker {
   }
 
   rendererFor(spec: RenderSpec): Renderer {
-    return new Renderer(spec, { ...this.#options.environment, namespace: this.objects });
+    return this.#renderer.rendererFor(spec);
   }
 
   stop(): void {
@@ -246,79 +207,7 @@ export class Tracker {
     const resolved =
       (!this.isOutdated && this.#upstream.resolved) ||
       (await this.#upstream.resolve(this.#subscription, signal).catch((error) => asProblem(error, "FetchFailed")));
-    if (resolved instanceof Problem) return { problem: resolved };
-    if (resolved.promotion === "awaited") {
-      // Others may ask what it will declare.
-      this.#upstream.open("primary", resolved.primary);
-      return { problem: new Problem("AwaitingPromotion", "nothing has been promoted yet") };
-    }
-    const attempt = await this.#read("primary", resolved.primary, resolved, signal);
-    signal.throwIfAborted();
-    // A primary that answers is believed, even when it says that the branch or the path is gone.
-    if (!resolved.secondary || attempt.problem?.reason !== "FetchFailed") {
-      this.#upstream.release("secondary");
-      this.#isOnSecondary = false;
-      return attempt;
-    }
-
-    const fallback = await this.#read("secondary", resolved.secondary, resolved, signal);
-    const failure = `${attempt.problem.message}. Secondary Channel ${resolved.secondary.channel}`;
-    if (!fallback.rendered)
-      return { ...attempt, problem: new Problem("FetchFailed", `${failure}: ${messageOf(fallback.problem)}`) };
-    if (!this.#isOnSecondary) this.#options.onFallback?.(`${failure} is read instead`);
-    this.#isOnSecondary = true;
-    return fallback;
-  }
-
-  async #read(
-    role: "primary" | "secondary",
-    binding: ChannelBinding,
-    resolved: ResolvedSource,
-    signal: AbortSignal,
-  ): Promise<ReadResult> {
-    const { selector, spec } = resolved;
-    let revision: string | undefined;
-    try {
-      signal.throwIfAborted();
-      const feed = this.#upstream.open(role, binding);
-      const poll = await feed.refresh(this.#freshSince);
-      signal.throwIfAborted();
-      this.#lastPoll = poll;
-      if (poll.problem) throw poll.problem;
-      revision = selector.revision ?? poll.catalog.resolve(selector);
-      this.#reading = revision;
-      // A rendering that is already known may date from before the Channel asked for these signatures.
-      if (binding.route.verifies) await feed.open(revision);
-      const applied = this.#appliedRevision();
-      if (role === "secondary" && applied && !selector.commit && !selector.tag)
-        await checkNotBehind(feed, revision, this.#upstream.feeds, applied);
-      const rendered = await this.#render(feed, revision, spec, signal);
-      return { revision, rendered, problem: rendered.rendering.problem };
-    } catch (error) {
-      return { revision, problem: asProblem(error, "FetchFailed") };
-    }
-  }
-
-  async #render(feed: Feed, revision: string, spec: RenderSpec, signal?: AbortSignal): Promise<RenderedRevision> {
-    const source = sourceOf(revision, spec);
-    const { generation } = this.objects;
-    const known = [this.attempt?.rendered, this.#peeked].find(
-      (rendered) => rendered?.source === source && this.#generations.get(rendered) === generation,
-    );
-    if (known && !known.rendering.dependsOnCluster) return known;
-    if (this.#renderer?.spec !== toJson(spec))
-      this.#renderer = { spec: toJson(spec), renderer: this.rendererFor(spec) };
-    const { renderer } = this.#renderer;
-    const snapshot = await feed.open(revision);
-    if (signal) await this.#order.turnFor(snapshot, spec.path);
-    const rendering = await renderer.render(snapshot, signal);
-    // To those who sync, another RenderedRevision means that there is work to do.
-    if (known && isDeepStrictEqual({ ...known.rendering }, { ...rendering })) return known;
-    const read = snapshot.commit;
-    const commit = read && { subject: read.subject, author: read.author, parents: read.parents };
-    const rendered = { revision, commit, spec, source, rendering };
-    this.#generations.set(rendered, generation);
-    return rendered;
+    return resolved instanceof Problem ? { problem: resolved } : this.#reader.read(resolved, signal);
   }
 
   /** Only a failure to read may pass by itself. Anything else waits for a commit or an edit. */
@@ -329,7 +218,7 @@ export class Tracker {
     if (this.#failures === 0) return;
     const failedAt = performance.now();
     this.#cancelRetry = this.#options.clock.after(backoffDelay(retryBackoff, this.#failures), () => {
-      this.#freshSince = failedAt;
+      this.#reader.freshSince = failedAt;
       this.#reload();
     });
   }

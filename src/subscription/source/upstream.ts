@@ -43,7 +43,7 @@ export interface ResolvedSource extends SourceSpec {
   readonly secondary?: ChannelBinding;
 }
 
-type Role = "primary" | "secondary";
+export type Role = "primary" | "secondary";
 
 /** One Subscription's open feeds, and the watches on what its Channels refer to. */
 export class Upstream {
