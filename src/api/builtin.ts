@@ -61,6 +61,8 @@ export const horizontalPodAutoscalers: ResourceOf<KubeObject> = resource(
   "HorizontalPodAutoscaler",
   true,
 );
+export const pods: ResourceOf<KubeObject> = resource("", "Pod", true);
+export const deployments: ResourceOf<KubeObject> = resource("apps", "Deployment", true);
 export const resourceQuotas: ResourceOf<ResourceQuota> = resource("", "ResourceQuota", true);
 export const apiServices: ResourceOf<KubeObject & { spec?: { service?: object | null } }> = resource(
   "apiregistration.k8s.io",

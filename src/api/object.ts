@@ -90,6 +90,10 @@ export function groupKind({ group, kind }: { group: string; kind: string }): str
   return group ? `${kind}.${group}` : kind;
 }
 
+export function isOfKind(ref: Pick<ObjectRef, "group" | "kind">, kind: Pick<ObjectRef, "group" | "kind">): boolean {
+  return ref.kind === kind.kind && ref.group === kind.group;
+}
+
 /** Whether the text has the form that `groupKind` gives. A plural, such as `deployments.apps`, has not. */
 export function isKindName(text: string): boolean {
   return /^[A-Z][A-Za-z0-9]*(\.[a-z0-9-]+)*$/.test(text);

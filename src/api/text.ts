@@ -26,6 +26,17 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
+/** `3f2a9c1d07 Raise the limit (Ann)`, or as much of that as is known. */
+export function formatCommit(commit: {
+  revision: string;
+  subject?: string;
+  author?: string;
+  comparedWith?: string;
+}): string {
+  const { revision, subject, author } = commit;
+  return [shortRevision(revision), subject, author && `(${author})`].filter(Boolean).join(" ") + otherCommits(commit);
+}
+
 /** What must follow the name of the commit that changed some objects, if it may have been another. */
 export function otherCommits({ comparedWith }: { readonly comparedWith?: string }): string {
   return comparedWith ? `, or another commit between it and ${shortRevision(comparedWith)}` : "";

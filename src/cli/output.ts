@@ -10,6 +10,7 @@ export function printObjects(items: readonly KubeObject[], format: OutputFormat 
   );
 }
 
-export function printObject(object: KubeObject, format: OutputFormat): void {
+/** One object, or any other data for a program. */
+export function printObject(object: object, format: OutputFormat): void {
   process.stdout.write(format === "json" ? `${toJson(object, 2)}\n` : toYaml(object));
 }

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { annotations } from "../api/keys.ts";
-import { groupKind, isRecord, type KubeObject, type Resource, refOf } from "../api/object.ts";
+import { isOfKind, isRecord, type KubeObject, type Resource, refOf } from "../api/object.ts";
 import { messageOf, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
 import { type SubscriptionSet, subscriptionSets } from "../api/subscription-set.ts";
@@ -83,7 +83,7 @@ async function readObjects(files: readonly string[]): Promise<Manifest[]> {
 }
 
 function onlySubscriptionIn(manifests: readonly Manifest[]): KubeObject {
-  const is = (kind: Resource, { object }: Manifest): boolean => groupKind(refOf(object)) === groupKind(kind);
+  const is = (kind: Resource, { object }: Manifest): boolean => isOfKind(refOf(object), kind);
   const found = manifests.filter((each) => is(subscriptions, each) || is(subscriptionSets, each));
   const [only] = found;
   if (!only || found.length > 1) {

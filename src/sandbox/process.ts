@@ -4,6 +4,10 @@ import { rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** The `fleetsync` command of this installation. */
+export const executable = fileURLToPath(new URL("../../bin/fleetsync.js", import.meta.url));
 
 // The kernel closes our end of the pipe however we die, even by kill -9, and the shell then ends the program.
 const supervisor = `

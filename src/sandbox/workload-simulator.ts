@@ -6,6 +6,7 @@ import { ControlLoop } from "../kube/control-loop.ts";
 import { ignoreNotFound } from "../kube/errors.ts";
 import type { Informer } from "../kube/informer.ts";
 import { writeStatus } from "../kube/status.ts";
+import { manager } from "./field-manager.ts";
 import { outcomeOf, type SimulatedOutcome } from "./outcome.ts";
 import { isRunLocally } from "./runner/workloads.ts";
 
@@ -104,8 +105,7 @@ export function simulateWorkloads(cluster: Cluster): () => Promise<void> {
       const { generation } = object.metadata;
       if (generation && valueAt(object, ["status", "observedGeneration"]) === generation) return;
       const next = status(object, workloadOutcome(object), timestamp(clock.now()));
-      if (next)
-        await writeStatus(client, { resource, manager: "sandbox-simulator" }, object, next).catch(ignoreNotFound);
+      if (next) await writeStatus(client, { resource, manager }, object, next).catch(ignoreNotFound);
     };
     const loop = new ControlLoop(cluster, `simulated-${resource.plural}`, reconcile, { conflictRetry: "backoff" });
     const cache: Informer<KubeObject> = loop.watchPrimary(resource);

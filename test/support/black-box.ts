@@ -1,10 +1,12 @@
 /** Drives fleetsync through the Kubernetes API and Git alone, for tests that must outlast any change to its insides. */
+
 import { join } from "node:path";
 import { expect } from "vitest";
 import { kubectlFor } from "../../src/sandbox/kubectl.ts";
 import { Repository } from "../../src/sandbox/repository.ts";
 import { eventually } from "./eventually.ts";
 import { channel, ocm, subscription, yaml } from "./manifests.ts";
+import { resourceOf } from "./plane.ts";
 
 /** Polls more slowly than `eventually`, since several tests wait at once. */
 export const waitFor = (check) => eventually(check, 60_000, 150);
@@ -54,12 +56,7 @@ export class NamespaceClient {
 
   #target = (name) => ({ namespace: this.namespace, name });
 
-  async #resource(type) {
-    const [kind, apiVersion = "v1"] = type.split(" ").reverse();
-    const resource = await this.cluster.admin.discovery.find(apiVersion, kind);
-    if (!resource) throw new Error(`${type} is not served`);
-    return resource;
-  }
+  #resource = (type) => resourceOf(this.cluster.admin, type);
 }
 
 /** Serves the files as a repository that is named after the namespace of `hub`, and creates the Channel `source`. */

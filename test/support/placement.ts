@@ -1,22 +1,16 @@
-import { afterAll, expect } from "vitest";
+import { expect } from "vitest";
 import { typeMeta } from "../../src/api/object.ts";
 import { managedClusterSetBindings, managedClusterSets } from "../../src/api/placement/cluster-set.ts";
 import { placements } from "../../src/api/placement/placement.ts";
 import { managedClusters } from "../../src/api/registration/managed-cluster.ts";
 import { eventually } from "./eventually.ts";
-import { startPlane } from "./plane.ts";
-import { useWorld } from "./world.ts";
+import { useOwnWorld } from "./own-plane.ts";
 
 export const setLabel = "cluster.open-cluster-management.io/clusterset";
 
 /** A world on a control plane of its own, since these controllers serve every namespace. */
 export function useOwnHub(controllers, planeOptions = () => ({})) {
-  const own = {};
-  afterAll(() => own.plane?.stop());
-  return useWorld({ controllers }, async () => {
-    own.plane = await startPlane(planeOptions());
-    return own.plane;
-  });
+  return useOwnWorld(planeOptions, { controllers });
 }
 
 export const managedCluster = (name, labels = {}, { status, metadata, ...spec } = {}) => ({

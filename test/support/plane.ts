@@ -67,3 +67,11 @@ export async function startPlane({ crds = [], bare = false, name = "test", apiSe
     },
   };
 }
+
+/** `type` is a kind, after its API version unless that is v1: "ConfigMap", "apps/v1 Deployment". */
+export async function resourceOf({ discovery }, type) {
+  const [kind, apiVersion = "v1"] = type.split(" ").reverse();
+  const resource = await discovery.find(apiVersion, kind);
+  if (!resource) throw new Error(`${type} is not served`);
+  return resource;
+}

@@ -13,7 +13,7 @@ import { executable, fleetsync } from "./cli.ts";
 import { eventually } from "./eventually.ts";
 import { startGitHost } from "./git-host.ts";
 import { channel, ocm, subscription, yaml } from "./manifests.ts";
-import { connect } from "./plane.ts";
+import { connect, resourceOf } from "./plane.ts";
 
 /**
  * One test file's corner of the shared control plane: namespaces with a prefix of their own, a Git server, and a hub
@@ -143,20 +143,12 @@ class World {
     return fleetsync(args, { env: { KUBECONFIG: this.kubeconfig } });
   }
 
-  /** `type` is a kind, with its API version unless that is v1: "ConfigMap", "apps/v1 Deployment". */
-  async #resource(type) {
-    const [kind, apiVersion = "v1"] = type.split(" ").reverse();
-    const resource = await this.admin.discovery.find(apiVersion, kind);
-    if (!resource) throw new Error(`${type} is not served`);
-    return resource;
-  }
-
   async get(type, name, namespace) {
-    return this.admin.client.get(await this.#resource(type), { namespace, name });
+    return this.admin.client.get(await resourceOf(this.admin, type), { namespace, name });
   }
 
   async list(type, selection) {
-    return this.admin.client.list(await this.#resource(type), selection);
+    return this.admin.client.list(await resourceOf(this.admin, type), selection);
   }
 
   /** Ends a test's faults and its Subscriptions, so that the next test's request counts are its own. */

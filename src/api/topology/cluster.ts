@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { droppedFields } from "../dropped-fields.ts";
 import { valueAt } from "../field-path.ts";
 import type { KubeObject } from "../object.ts";
 import { withLeadingV } from "./keys.ts";
-import { droppedFields, invalidObject, parseSpec } from "./parse.ts";
+import { invalidObject, parseSpec } from "./parse.ts";
 import { type MachineSettings, type Metadata, settingsOf, settingsSchema } from "./settings.ts";
 
 export type CapiVersion = "v1beta1" | "v1beta2";

@@ -22,17 +22,6 @@ export function parseSpec<Schema extends z.ZodType>(schema: Schema, object: Kube
   throw invalidObject(object, errors);
 }
 
-/** The fields of `stated` that parsing left out. */
-export function droppedFields(declared: unknown, parsed: unknown, field: string): string[] {
-  if (Array.isArray(declared) && Array.isArray(parsed))
-    return declared.flatMap((item, index) => droppedFields(item, parsed[index], `${field}[${index}]`));
-  if (!isRecord(declared) || !isRecord(parsed)) return [];
-  return Object.entries(declared).flatMap(([key, member]) => {
-    if (Object.hasOwn(parsed, key)) return droppedFields(member, parsed[key], `${field}.${key}`);
-    return (member ?? null) === null ? [] : [`${field}.${key}`];
-  });
-}
-
 /** As the API server drops them. Values and schemas are the user's own, where a null may be meant. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);

@@ -1,12 +1,7 @@
 import { z } from "zod";
 import { conditionPath } from "../conditions.ts";
-import { ageColumn, defineKind, type ObjectOf } from "../kind.ts";
+import { ageColumn, defineKind, listKeyedBy, type ObjectOf } from "../kind.ts";
 import { anyObject, conditions } from "../schema.ts";
-
-const keyedBy = (key: string): Record<string, unknown> => ({
-  "x-kubernetes-list-type": "map",
-  "x-kubernetes-list-map-keys": [key],
-});
 
 const resourceIdentifier = z.object({
   group: z.string().optional(),
@@ -37,7 +32,7 @@ const updateStrategy = z.object({
         .string()
         .regex(/^work-agent/)
         .meta({ default: "work-agent" }),
-      ignoreFields: z.array(ignoreFields).meta(keyedBy("condition")),
+      ignoreFields: listKeyedBy(ignoreFields, "condition"),
     })
     .partial()
     .optional(),
@@ -45,10 +40,10 @@ const updateStrategy = z.object({
 
 const feedbackRule = z.object({
   type: z.enum(["WellKnownStatus", "JSONPaths"]),
-  jsonPaths: z
-    .array(z.object({ name: z.string(), path: z.string(), version: z.string().optional() }))
-    .meta(keyedBy("name"))
-    .optional(),
+  jsonPaths: listKeyedBy(
+    z.object({ name: z.string(), path: z.string(), version: z.string().optional() }),
+    "name",
+  ).optional(),
 });
 
 const conditionRule = z.object({
@@ -68,7 +63,7 @@ const manifestConfig = z.object({
     .meta({ default: "Poll" })
     .optional()
     .describe("Accepted and ignored: feedback is always pushed on change."),
-  conditionRules: z.array(conditionRule).meta(keyedBy("condition")).optional(),
+  conditionRules: listKeyedBy(conditionRule, "condition").optional(),
 });
 
 const spec = z
@@ -116,7 +111,7 @@ const manifestStatus = z.object({
     name: z.string().optional(),
   }),
   conditions,
-  statusFeedback: z.object({ values: z.array(feedbackValue).meta(keyedBy("name")).optional() }).optional(),
+  statusFeedback: z.object({ values: listKeyedBy(feedbackValue, "name").optional() }).optional(),
 });
 
 const status = z

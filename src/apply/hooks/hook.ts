@@ -1,6 +1,5 @@
 import { valueAt } from "../../api/field-path.ts";
 import { annotations, listIn } from "../../api/keys.ts";
-import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 import { argoAnnotations, argoHookTypesOf } from "../../manifest/argo-cd.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { waveOf } from "../rules/waves.ts";
@@ -54,11 +53,6 @@ export function hookOf({ object, origin: { chart } }: Manifest): Hook | undefine
     statesWave: annotations.wave in stated,
     ttl: valueAt(object, ttlPath),
   };
-}
-
-/** These run once and cannot be changed. They are the only hooks that Helm waits for. */
-export function isTask(object: KubeObject): boolean {
-  return ["Job.batch", "Pod"].includes(groupKind(refOf(object)));
 }
 
 /** A Job's name must fit into a label. */

@@ -5,8 +5,9 @@ import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { syncWaveOf } from "../../manifest/argo-cd.ts";
 import type { Manifest, Origin } from "../../manifest/manifest.ts";
+import { isTask } from "../rules/kinds.ts";
 import { beforeAllWaves, type Turn, waveOf } from "../rules/waves.ts";
-import { type Hook, type HookPhase, hookOf, isTask, ttlPath, withoutSuffix, withSuffix } from "./hook.ts";
+import { type Hook, type HookPhase, hookOf, ttlPath, withoutSuffix, withSuffix } from "./hook.ts";
 import { firstRecord, hasPassed, idOf, isUpgraded, type Release, type ReleaseRecords, releasesIn } from "./release.ts";
 
 /** What one cluster gets of an owner's manifests, given how far it is with each release. Every destination asks here. */

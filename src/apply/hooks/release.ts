@@ -6,7 +6,8 @@ import { type KubeObject, refKey, refOf } from "../../api/object.ts";
 import { argoHookTypesOf, syncWaveOf } from "../../manifest/argo-cd.ts";
 import type { ChartOrigin, Manifest } from "../../manifest/manifest.ts";
 import { withoutGenerated } from "../rules/generated-values.ts";
-import { hookOf, isTask } from "./hook.ts";
+import { isTask } from "../rules/kinds.ts";
+import { hookOf } from "./hook.ts";
 
 /** Which objects form a release, and whether a cluster is to install or to upgrade it. */
 

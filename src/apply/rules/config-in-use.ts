@@ -1,3 +1,4 @@
+import { cached } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { groupKind, isRecord, type KubeObject, type ObjectRef, refKey } from "../../api/object.ts";
 import type { Health } from "./health-checks.ts";
@@ -46,9 +47,7 @@ export function configUsedBy(ref: ObjectRef, body: KubeObject): string[] {
     const [kind = "", name = ""] = reference.split("/");
     return refKey({ group: "", kind, namespace: ref.namespace, name });
   };
-  const keys = usedByBody.get(body) ?? [...new Set(referencesIn(pod, ""))].map(keyOf);
-  usedByBody.set(body, keys);
-  return keys;
+  return cached(usedByBody, body, () => [...new Set(referencesIn(pod, ""))].map(keyOf));
 }
 
 /** Those of the workloads that have used an object whose old Pods may still need it. */

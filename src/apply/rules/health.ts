@@ -2,11 +2,11 @@ import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { annotations } from "../../api/keys.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
-import { fullName, groupKind, refOf } from "../../api/object.ts";
+import { fullName, refOf } from "../../api/object.ts";
 import type { CustomRule } from "./custom-health.ts";
 import type { Health } from "./health-checks.ts";
 import { healthy, isHook, StatusView, standardConditions, unobserved } from "./health-checks.ts";
-import { isSubscription, rulesFor } from "./kinds.ts";
+import { isSubscription, isTask, rulesFor } from "./kinds.ts";
 
 /** The health of an object, from its own status. `expectsConditions` says that the kind's schema has `status.conditions`. */
 export function healthOf(object: KubeObject, expectsConditions: boolean, custom?: CustomRule): Health {
@@ -31,9 +31,9 @@ export function expectsConditions(crd: KubeObject, version: string): boolean {
   return valueAt(status, ["properties", "conditions"]) !== undefined;
 }
 
-/** When a hook has finished is not a matter of opinion. */
+/** A user's rule does not decide when a hook's Job or Pod has finished. */
 export function followsCustomRule(object: KubeObject): boolean {
-  return !isHook(object) || !["Job.batch", "Pod"].includes(groupKind(refOf(object)));
+  return !isHook(object) || !isTask(object);
 }
 
 export function ignoresHealth({ metadata }: KubeObject): boolean {

@@ -2,7 +2,7 @@ import { curatorAnnotations } from "../../api/curator/keys.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { valueAt } from "../../api/field-path.ts";
 import type { ObjectRef } from "../../api/object.ts";
-import { groupKind } from "../../api/object.ts";
+import { groupKind, type KubeObject, refOf } from "../../api/object.ts";
 
 import * as clusterHealth from "./cluster-health.ts";
 import * as health from "./health-checks.ts";
@@ -152,6 +152,11 @@ export function isNamespace(kind: GroupKind): boolean {
 /** Deleting a Namespace, OpenShift's Project or a CRD deletes every object in it. */
 export function isContainer(kind: GroupKind): boolean {
   return isNamespace(kind) || isCrd(kind) || groupKind(kind) === "Project.project.openshift.io";
+}
+
+/** These run once and cannot be changed. They are the only hooks that Helm waits for. */
+export function isTask(object: KubeObject): boolean {
+  return ["Job.batch", "Pod"].includes(groupKind(refOf(object)));
 }
 
 export function isSecret(kind: GroupKind): boolean {

@@ -1,3 +1,4 @@
+import { pods } from "../../api/builtin.ts";
 import type { KubeObject, Resource } from "../../api/object.ts";
 import type { Health } from "./health-checks.ts";
 import { failed, healthy, StatusView } from "./health-checks.ts";
@@ -25,7 +26,7 @@ interface Relation {
 
 export const relations: Record<RelatedKind, Relation> = {
   Pod: {
-    resource: { group: "", version: "v1", kind: "Pod", plural: "pods", namespaced: true },
+    resource: pods,
     // Finished Jobs can leave thousands.
     fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
     delay: 10_000,

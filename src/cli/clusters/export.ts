@@ -1,10 +1,9 @@
-import { toJson } from "../../api/json.ts";
-import { toYaml } from "../../manifest/print.ts";
 import { takeSnapshot } from "../../subscription/plan/offline/snapshot.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { printObject } from "../output.ts";
 
 export async function exportCommand(flags: ClusterFlags & { output?: OutputFormat }): Promise<void> {
   const snapshot = await withCluster(flags, takeSnapshot);
-  process.stdout.write(flags.output === "json" ? `${toJson(snapshot, 2)}\n` : toYaml(snapshot));
+  printObject(snapshot, flags.output ?? "yaml");
 }

@@ -1,11 +1,10 @@
-import { toJson } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
 import { count } from "../../api/text.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import { toYaml } from "../../manifest/print.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { printObject } from "../output.ts";
 import { type Colour, print, printInColour } from "../terminal.ts";
 import { checkAgents } from "./agents.ts";
 import { checkChannels } from "./channels.ts";
@@ -42,7 +41,7 @@ export async function doctorCommand(flags: ClusterFlags & { output?: OutputForma
       for (const diagnosis of found) all.push({ check: name, ...diagnosis });
       if (!flags.output) show(name, found);
     }
-    if (flags.output) process.stdout.write(flags.output === "json" ? `${toJson(all, 2)}\n` : toYaml(all));
+    if (flags.output) printObject(all, flags.output);
     const problems = all.filter(({ state }) => state === "problem").length;
     if (problems > 0) throw new Problem("Unhealthy", `${count(problems, "problem")} found`);
   });

@@ -1,3 +1,4 @@
+import { deployments } from "../../api/builtin.ts";
 import { groupBy } from "../../api/collections.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { overlaps, scopeOf } from "../../api/hub-scope.ts";
@@ -6,7 +7,7 @@ import { shardLabel, shardOf } from "../../api/shard.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { firstFew } from "../../api/text.ts";
 import { controllerScope, isSilent, judgeHub, type SeenLease, subscriptionScope } from "../../verdict/hub.ts";
-import { appLabel, deployments, hubApp, runsController } from "../install/deployments.ts";
+import { appLabel, hubApp, runsController } from "../install/deployments.ts";
 import { HubWatch } from "../subscriptions/hub-watch.ts";
 import { type Check, type Diagnosis, ok, okIfEmpty, problem, warning } from "./diagnosis.ts";
 

@@ -1,4 +1,4 @@
-import { accessReviews } from "../../api/builtin.ts";
+import { accessReviews, deployments } from "../../api/builtin.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { systemNamespace } from "../../api/keys.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
@@ -6,7 +6,7 @@ import { firstFew } from "../../api/text.ts";
 import { type ResourceAttributes, reviewOwnAccess } from "../../kube/access.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { appLabel, deployments, hubApp, runsController } from "../install/deployments.ts";
+import { appLabel, hubApp, runsController } from "../install/deployments.ts";
 import { hubRoles } from "../install/manifests.ts";
 import { type Check, type Diagnosis, ok, problem, warning } from "./diagnosis.ts";
 

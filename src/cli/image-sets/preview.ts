@@ -1,20 +1,20 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { channels } from "../../api/channel.ts";
 import { parseFullName } from "../../api/object.ts";
 import { asProblem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
-import { Sources } from "../../channel/sources.ts";
+import type { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { withSources } from "../../subscription/plan/temporary-sources.ts";
 import { clusterEnvironment } from "../../subscription/render/environment.ts";
 import { channelOf } from "../../subscription/settings.ts";
 import { type ReadResult, Tracker } from "../../subscription/source/tracker.ts";
 
 /** Reads and renders a Subscription's source from this machine, with the user's own rights to its Channel. */
-export async function preview(cluster: Cluster, subscription: Subscription): Promise<ReadResult> {
-  const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-preview-"));
-  const sources = new Sources(cluster, { cacheDir, localRoots: [] });
+export function preview(cluster: Cluster, subscription: Subscription): Promise<ReadResult> {
+  return withSources(cluster, {}, (sources) => readWith(sources, cluster, subscription));
+}
+
+async function readWith(sources: Sources, cluster: Cluster, subscription: Subscription): Promise<ReadResult> {
   let tracker: Tracker | undefined;
   try {
     const name = channelOf(subscription);
@@ -34,8 +34,6 @@ export async function preview(cluster: Cluster, subscription: Subscription): Pro
   } catch (error) {
     return { problem: asProblem(error, "FetchFailed") };
   } finally {
-    await sources.stop();
     tracker?.stop();
-    await rm(cacheDir, { recursive: true, force: true });
   }
 }

@@ -11,7 +11,7 @@ import { hide } from "../../subscription/image-sets/hiding.ts";
 import { isImageSet } from "../../subscription/image-sets/release.ts";
 import { leftBehind, planSwitch, type SwitchPlan } from "../../subscription/image-sets/switch-plan.ts";
 import { renderSpecOf } from "../../subscription/render/render-spec.ts";
-import { gateOf } from "../../subscription/schedule/gate.ts";
+import { gateOf, whyClosed } from "../../subscription/schedule/gate.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import {
@@ -57,7 +57,7 @@ export function switchCommand(channel: string, flags: Flags): Promise<void> {
 function checkWindow({ clock }: Cluster, target: Subscription): void {
   const gate = gateOf({ ...target, metadata: { name: target.metadata.name } }, clock.now());
   if (gate.state === "open") return;
-  const why = gate.state === "closed" ? gate.message : gate.problem.message;
+  const why = whyClosed(gate);
   throw new Problem("Blocked", `${nameOf(target)} may not write now, so nothing was changed: ${why}`);
 }
 

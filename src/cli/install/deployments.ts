@@ -1,18 +1,10 @@
 import { valueAt } from "../../api/field-path.ts";
-import type { KubeObject, ResourceOf } from "../../api/object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { shardLabel } from "../../api/shard.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type ElectionLease, electionLeases } from "../../kube/leader-election.ts";
 
 /** The Deployments and Leases by which a running hub or agent is found. */
-
-export const deployments: ResourceOf<KubeObject> = {
-  group: "apps",
-  version: "v1",
-  kind: "Deployment",
-  plural: "deployments",
-  namespaced: true,
-};
 
 export const appLabel = "app.kubernetes.io/name";
 export const hubApp = "fleetsync";

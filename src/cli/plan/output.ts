@@ -1,7 +1,6 @@
-import { toJson } from "../../api/json.ts";
 import type { TopologyEffect } from "../../controllers/topology/plan/effect.ts";
-import { toYaml } from "../../manifest/print.ts";
 import { hasChanges, hasErrors, type Plan } from "../../subscription/plan/plan.ts";
+import { printObject } from "../output.ts";
 import { print, printInColour } from "../terminal.ts";
 import { withoutObjects } from "../topology/effects.ts";
 import { effectLines } from "../topology/text.ts";
@@ -22,8 +21,7 @@ export interface Report {
 export function printReport(report: Report, format: PlanFormat | undefined): number {
   const { plans, topology = [], notes } = report;
   const data = { plans, topology: topology.map(withoutObjects), notes };
-  if (format === "json") process.stdout.write(`${toJson(data, 2)}\n`);
-  else if (format === "yaml") process.stdout.write(toYaml(data));
+  if (format === "json" || format === "yaml") printObject(data, format);
   else if (format === "markdown") print(markdownOf(headlineOf(plans), summaryLines(plans, notes), sectionsOf(report)));
   else printText(headlineOf(plans), summaryLines(plans, notes), sectionsOf(report));
   return plans.some(hasErrors) || topology.some(({ problem }) => problem) ? 2 : Number(plans.some(hasChanges));
@@ -48,7 +46,7 @@ function printText(headline: string, summary: readonly PlanLine[], sections: rea
   if (sections.length > 0) print(`\n${headline}`);
 }
 
-function printSection({ heading, lines }: Section): void {
+export function printSection({ heading, lines }: Section): void {
   print(heading);
   for (const { text, colour } of lines) {
     if (colour) printInColour(colour, `  ${text}`);

@@ -1,19 +1,17 @@
 import { execFile, fork } from "node:child_process";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Problem } from "../../api/problem.ts";
 import { shellWord } from "../../api/text.ts";
 import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
 import { type Fleetsync, playFleetTour } from "../../sandbox/fleet-tour.ts";
+import { executable } from "../../sandbox/process.ts";
 import { askRunning, findRunning, registerRunning, stopRunning } from "../../sandbox/registry.ts";
 import { playTour } from "../../sandbox/tour.ts";
 import { startDashboard } from "../../ui/dashboard.ts";
 import { interrupted, print, warn, withProgress } from "../terminal.ts";
 import { type LocalHub, startLocalHub } from "./local-hub.ts";
-
-const executable = fileURLToPath(new URL("../../../bin/fleetsync.js", import.meta.url));
 
 export async function upCommand({ foreground, clusters }: { foreground?: boolean; clusters?: number }): Promise<void> {
   const running = await findRunning();

@@ -1,14 +1,11 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { channels } from "../../api/channel.ts";
 import { parseFullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
-import { shortRevision } from "../../api/text.ts";
+import { formatCommit, shortRevision } from "../../api/text.ts";
 import { commitsSince, type OpenRevision, readCommit } from "../../channel/git/history.ts";
-import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { withSources } from "../../subscription/plan/temporary-sources.ts";
 import { channelOf } from "../../subscription/settings.ts";
 
 export interface Range {
@@ -22,24 +19,19 @@ export async function listCommits(
   cluster: Cluster,
   subscription: Subscription,
   range: Range,
-  localRoots: readonly string[] = [],
+  localRoot?: readonly string[],
 ): Promise<string[]> {
   const name = channelOf(subscription);
   const channel = await cluster.client.get(channels, parseFullName(name));
   if (!channel) throw new Problem("ChannelNotFound", `there is no Channel ${name}`);
-  const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-promote-"));
-  const sources = new Sources(cluster, { cacheDir, localRoots });
-  try {
+  return withSources(cluster, { localRoot }, async (sources) => {
     const references = sources.references(() => {});
     const route = await sources.route(channel, "", true, references).finally(() => references.release());
     const source = route.connect();
     const opened = new Set<string>();
     const open: OpenRevision = (id) => source.open(id, () => opened.add(id));
-    return await linesOf(range, open).finally(() => source.close(true));
-  } finally {
-    await sources.stop();
-    await rm(cacheDir, { recursive: true, force: true });
-  }
+    return linesOf(range, open).finally(() => source.close(true));
+  });
 }
 
 async function linesOf({ from, to }: Range, open: OpenRevision): Promise<string[]> {
@@ -47,9 +39,7 @@ async function linesOf({ from, to }: Range, open: OpenRevision): Promise<string[
   if (!start) return [];
   const base = from ? await readCommit(from, open).catch(() => undefined) : undefined;
   const { commits, isCut } = base ? await commitsSince(base, start, open) : { commits: [start], isCut: Boolean(from) };
-  const lines = commits.map(
-    ({ id, subject = "", author }) => `${shortRevision(id)} ${subject} (${author ?? "no author"})`,
-  );
+  const lines = commits.map(({ id, subject, author }) => formatCommit({ revision: id, subject, author }));
   return isCut
     ? [...lines, `and perhaps more; see: git log ${shortRevision(from ?? "")}..${shortRevision(to)}`]
     : lines;

@@ -16,14 +16,15 @@ import {
   type WantedRelease,
   waitingReleases,
 } from "../../subscription/promotion/release.ts";
-import { gateOf } from "../../subscription/schedule/gate.ts";
+import { gateOf, whyClosed } from "../../subscription/schedule/gate.ts";
 import { isRolledBack } from "../../subscription/source/pin.ts";
 import { findSubscription, withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
+import { printSection } from "../plan/output.ts";
 import { headingOf, linesOf } from "../plan/text.ts";
-import { confirm, print, printInColour } from "../terminal.ts";
+import { confirm, print } from "../terminal.ts";
 import { listCommits } from "./commits.ts";
-import { readWhole, untilSynced, type WaitCondition, waitFor } from "./requests.ts";
+import { readWhole, unanswered, untilSynced, type WaitCondition, waitFor } from "./requests.ts";
 
 interface Flags extends ClusterFlags, WantedRelease {
   dryRun?: boolean;
@@ -56,8 +57,7 @@ export function promoteCommand(name: string, flags: Flags): Promise<void> {
     const stored = await send(cluster, subscription, release);
     print(`Released ${describeRelease(release)} to ${key}.`);
     const gate = gateOf(stored, cluster.clock.now());
-    if (gate.state !== "open")
-      print(`It is not applied yet: ${gate.state === "closed" ? gate.message : gate.problem.message}`);
+    if (gate.state !== "open") print(`It is not applied yet: ${whyClosed(gate)}`);
     if (flags.wait)
       print(`${key}: ${await waitFor(cluster, stored, untilReleased(release), cluster.clock.now() + flags.timeout)}`);
   });
@@ -96,13 +96,8 @@ async function printPlan(cluster: Cluster, key: string, { revision }: WaitingRel
   const { localRoot, allowRemoteBases } = flags;
   print();
   try {
-    for (const plan of await planSubscriptions(cluster, { subscription: key, revision, localRoot, allowRemoteBases })) {
-      print(headingOf(plan));
-      for (const { text, colour } of linesOf(plan)) {
-        if (colour) printInColour(colour, `  ${text}`);
-        else print(`  ${text}`);
-      }
-    }
+    for (const plan of await planSubscriptions(cluster, { subscription: key, revision, localRoot, allowRemoteBases }))
+      printSection({ heading: headingOf(plan), lines: linesOf(plan) });
   } catch (error) {
     print(`It cannot be planned: ${messageOf(error)}`);
   }
@@ -131,7 +126,7 @@ function untilReleased({ revision, stage }: WaitingRelease): WaitCondition {
     const isAnswered = stage
       ? rollout?.run !== stage.run || rollout.stage !== stage.name
       : promotion?.candidate !== revision;
-    if (!isAnswered) return { waiting: "no answer has come; check that fleetsync is running" };
+    if (!isAnswered) return unanswered;
     const ready = findCondition(conditions, "Ready");
     return ready?.reason === "AwaitingApproval" ? { done: ready.message } : untilSynced(current);
   };

@@ -57,7 +57,7 @@ function hasState({ status }: Subscription, state: "Active" | "Blocked" | "Pause
   return status?.message === state;
 }
 
-const unanswered = { waiting: "no answer has come; check that fleetsync is running" };
+export const unanswered = { waiting: "no answer has come; check that fleetsync is running" };
 
 export const untilPaused: WaitCondition = (current) => {
   if (!isPaused(current)) throw new Problem("Resumed", "someone has resumed it");

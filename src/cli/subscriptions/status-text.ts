@@ -1,9 +1,9 @@
 import { groupBy } from "../../api/collections.ts";
 import { fullName } from "../../api/object.ts";
-import type { Commit, Subscription, SubscriptionState } from "../../api/subscription.ts";
+import type { Subscription, SubscriptionState } from "../../api/subscription.ts";
 import { type ReportedCluster, syncStates } from "../../api/subscription-report.ts";
 import type { PackageStatus } from "../../api/subscription-status.ts";
-import { count, firstFew, otherCommits, shortRevision, truncate } from "../../api/text.ts";
+import { count, firstFew, formatCommit, shortRevision, truncate } from "../../api/text.ts";
 import { isRolledBack } from "../../subscription/source/pin.ts";
 import { stateOf } from "../../subscription/status/display.ts";
 import { failingCondition } from "../../verdict/subscription.ts";
@@ -86,7 +86,7 @@ export function describe(
     ...(status.attemptedRevision && status.attemptedRevision !== status.revision
       ? [["Attempted:", status.attemptedRevision]]
       : []),
-    ...(status.lastChange ? [["Last change:", describeCommit(status.lastChange)]] : []),
+    ...(status.lastChange ? [["Last change:", formatCommit(status.lastChange)]] : []),
     ...(!isRolledBack(subscription)
       ? []
       : [["Pinned:", `by a rollback; to undo that: fleetsync rollback ${fullName(metadata)} --unpin`]]),
@@ -120,11 +120,6 @@ export function describe(
   ]
     .filter(Boolean)
     .join("\n\n");
-}
-
-function describeCommit(commit: Commit): string {
-  const { revision, subject, author } = commit;
-  return [shortRevision(revision), subject, author && `(${author})`].filter(Boolean).join(" ") + otherCommits(commit);
 }
 
 function section(title: string, lines: readonly string[] = []): string | false {

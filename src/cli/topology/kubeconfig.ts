@@ -1,6 +1,7 @@
 import { secrets } from "../../api/builtin.ts";
 import { fullName, parseFullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { kubeconfigSecretName } from "../../api/resource-set/keys.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags } from "../options.ts";
 import { print } from "../terminal.ts";
@@ -11,7 +12,7 @@ export function kubeconfigCommand(
 ): Promise<void> {
   return withCluster({ ...flags, context: flags.kubeconfigContext ?? flags.context }, async ({ client }, fallback) => {
     const { namespace, name } = parseFullName(cluster, fallback);
-    const where = { namespace, name: `${name}-kubeconfig` };
+    const where = { namespace, name: kubeconfigSecretName(name) };
     const secret = await client.get(secrets, where);
     if (!secret)
       throw new Problem(

@@ -1,4 +1,4 @@
-import { namespaces, secrets } from "../../api/builtin.ts";
+import { secrets } from "../../api/builtin.ts";
 import { deliveries } from "../../api/delivery.ts";
 import { inventories } from "../../api/inventory.ts";
 import { labels } from "../../api/keys.ts";
@@ -12,12 +12,13 @@ import { workAnnotations, workFinalizers } from "../../api/work/keys.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { ignoreNotFound } from "../../kube/errors.ts";
-import { agentApp, deployments } from "../install/deployments.ts";
+import { agentApp } from "../install/deployments.ts";
 import { deployedObjects } from "../install/manifests.ts";
 import {
   deleteAll,
   deleteCrd,
   deleteEach,
+  deleteInstalled,
   hasOurCrd,
   inventorySteps,
   listAll,
@@ -36,12 +37,6 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
   };
   const stored = await client.list(secrets, { namespace, labelSelector: labels.agentStore, metadataOnly: true });
   const storeTitle = `Delete ${count(stored.length, "Secret")} with the agent's key, Deliveries and Bundles`;
-  const declared = deployedObjects("agent")
-    .filter(({ kind }) => kind !== namespaces.kind && kind !== deployments.kind)
-    .map((object) => ({
-      ...object,
-      metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
-    }));
   const stopping = await stopDeployments(cluster, namespace, agentApp);
   // In a namespace that shows no sign of our agent, a Secret of this name is OCM's.
   const credentials = { ...typeMeta(secrets), metadata: { namespace, name: "hub-kubeconfig-secret" } };
@@ -50,7 +45,8 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
     ...(length > 0 ? [release] : []),
     ...deleteAll(cluster, secrets, stored, storeTitle),
     ...(withCrds ? await crdSteps(cluster) : []),
-    ...(await deleteEach(cluster, stopping.length > 0 ? [credentials, ...declared] : declared)),
+    ...(await deleteEach(cluster, stopping.length > 0 ? [credentials] : [])),
+    ...(await deleteInstalled(cluster, deployedObjects("agent"), namespace)),
   ];
 }
 

@@ -1,4 +1,4 @@
-import { configMaps, namespaces, roleBindings, secrets } from "../../api/builtin.ts";
+import { configMaps, roleBindings, secrets } from "../../api/builtin.ts";
 import { bundles, clusterInfos, deliveries } from "../../api/delivery.ts";
 import { inventories } from "../../api/inventory.ts";
 import { labels } from "../../api/keys.ts";
@@ -20,11 +20,12 @@ import { relayName } from "../../channel/webhook/relay.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { electionLeases } from "../../kube/leader-election.ts";
-import { deployments, heldLeases, hubApp } from "../install/deployments.ts";
+import { heldLeases, hubApp } from "../install/deployments.ts";
 import { deployedObjects, hubRoles, installation, isAdmissionRule } from "../install/manifests.ts";
 import {
   deleteCrd,
   deleteEach,
+  deleteInstalled,
   hasOurCrd,
   inventorySteps,
   listAll,
@@ -54,13 +55,9 @@ export async function hubSteps(cluster: Cluster, namespace: string, withCrds: bo
   const crds = withCrds ? await crdSteps(cluster) : [];
   // The admission policies restrict agents and users, so they stay as long as any CRD does.
   const keepsPolicies = !withCrds || crds.some(({ run }) => !run);
-  const declared = [...installation(false), ...hubRoles(), ...deployedObjects("hub/controllers")]
-    .filter((object) => !isCrd(refOf(object)) && ![namespaces.kind, deployments.kind].includes(object.kind))
-    .filter((object) => !(keepsPolicies && isAdmissionRule(object)) && !isSharedWithOcm(object))
-    .map((object) => ({
-      ...object,
-      metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
-    }));
+  const declared = [...installation(false), ...hubRoles(), ...deployedObjects("hub/controllers")].filter(
+    (object) => !isCrd(refOf(object)) && !(keepsPolicies && isAdmissionRule(object)) && !isSharedWithOcm(object),
+  );
   const leases = await client.list(electionLeases, { labelSelector: shardLabel });
   const relay = { ...typeMeta(configMaps), metadata: { namespace, name: relayName } };
   const isHeld = (await heldLeases(client)).length > 0;
@@ -69,7 +66,8 @@ export async function hubSteps(cluster: Cluster, namespace: string, withCrds: bo
     ...(isHeld ? [{ title: "Wait until no hub holds a Lease", run: () => untilLeaderless(cluster) }] : []),
     ...(await finalizerSteps(cluster)),
     ...crds,
-    ...(await deleteEach(cluster, [...leases, relay, ...declared])),
+    ...(await deleteEach(cluster, [...leases, relay])),
+    ...(await deleteInstalled(cluster, declared, namespace)),
   ];
 }
 

@@ -1,4 +1,10 @@
-import { type CustomResourceDefinition, customResourceDefinitions } from "../../api/builtin.ts";
+import {
+  type CustomResourceDefinition,
+  customResourceDefinitions,
+  deployments,
+  namespaces,
+  pods,
+} from "../../api/builtin.ts";
 import { deliveries } from "../../api/delivery.ts";
 import { inventories } from "../../api/inventory.ts";
 import { crdName, isOurCrd } from "../../api/kind.ts";
@@ -10,7 +16,7 @@ import { sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import { hasStatus, ignoreNotFound } from "../../kube/errors.ts";
-import { appLabel, deployments } from "../install/deployments.ts";
+import { appLabel } from "../install/deployments.ts";
 
 /** What uninstalling a hub and an agent have in common. */
 
@@ -20,7 +26,6 @@ export interface UninstallStep {
   run?(): Promise<void>;
 }
 
-const pods: Resource = { group: "", version: "v1", kind: "Pod", plural: "pods", namespaced: true };
 const waitTimeout = 120_000;
 
 export async function until({ clock }: Cluster, what: string, isDone: () => Promise<boolean>): Promise<void> {
@@ -137,4 +142,19 @@ export async function removeFrom<Field extends "finalizers" | "ownerReferences">
       if (!hasStatus(error, 404, 409) || conflicts === 10) throw error;
     }
   }
+}
+
+/** Deletes what the installation's manifests made in `namespace`, but for that namespace and the Deployments. */
+export function deleteInstalled(
+  cluster: Cluster,
+  manifests: readonly KubeObject[],
+  namespace: string,
+): Promise<UninstallStep[]> {
+  const objects = manifests
+    .filter(({ kind }) => kind !== namespaces.kind && kind !== deployments.kind)
+    .map((object) => ({
+      ...object,
+      metadata: { ...object.metadata, namespace: object.metadata.namespace && namespace },
+    }));
+  return deleteEach(cluster, objects);
 }

@@ -1,7 +1,8 @@
 import { readFile, stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { droppedFields } from "../../api/dropped-fields.ts";
 import { formatFieldPath } from "../../api/field-path.ts";
-import { isRecord, parseFullName } from "../../api/object.ts";
+import { parseFullName } from "../../api/object.ts";
 import { messageOf, Problem } from "../../api/problem.ts";
 import { type ManagedClustersUpgrade, managedClustersUpgrades } from "../../api/upgrade/managed-clusters-upgrade.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -53,24 +54,14 @@ async function load(file: string): Promise<ReturnType<typeof loadManifests>> {
 }
 
 function parseUpgrade({ object, origin }: Manifest, namespace: string): ManagedClustersUpgrade {
-  const refuse = (path: readonly PropertyKey[], why: string): Problem =>
-    new Problem("InvalidManifest", describeRemark({ origin, message: `${formatFieldPath(path.map(String))}: ${why}` }));
+  const refuse = (field: string, why: string): Problem =>
+    new Problem("InvalidManifest", describeRemark({ origin, message: `${field}: ${why}` }));
   const { data, error } = managedClustersUpgrades.schema.safeParse({ spec: object.spec });
-  if (error?.issues[0]) throw refuse(error.issues[0].path, error.issues[0].message);
+  if (error?.issues[0]) throw refuse(formatFieldPath(error.issues[0].path.map(String)), error.issues[0].message);
   // A mistyped `canaryClusters` must not pass for an upgrade without canaries.
-  const unknown = unknownField({ spec: object.spec }, data);
+  const [unknown] = droppedFields({ spec: object.spec }, data);
   if (unknown) throw refuse(unknown, "there is no such field");
   const { name, labels, annotations } = object.metadata;
   const metadata = { name, namespace: object.metadata.namespace ?? namespace, labels, annotations };
   return { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: data?.spec };
-}
-
-function unknownField(given: unknown, known: unknown): string[] | undefined {
-  if (!isRecord(given) && !Array.isArray(given)) return undefined;
-  for (const [key, value] of Object.entries(given)) {
-    const kept = (known as Record<string, unknown>)[key];
-    const below = kept === undefined && value !== undefined ? [] : unknownField(value, kept);
-    if (below) return [key, ...below];
-  }
-  return undefined;
 }

@@ -1,5 +1,4 @@
 import { formatDuration } from "../../api/duration.ts";
-import { toJson } from "../../api/json.ts";
 import { isPaused } from "../../api/keys.ts";
 import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
@@ -17,10 +16,10 @@ import { settingsOf, type UpgradeSettings } from "../../controllers/upgrade/sett
 import { readRelatedObjects } from "../../controllers/upgrade/snapshot.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import { toYaml } from "../../manifest/print.ts";
 import { amountOf } from "../../subscription/fleet/rollout/settings.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { printObject } from "../output.ts";
 import { interrupted, print, table } from "../terminal.ts";
 import { findUpgrade, listAllowed, readUpgrades } from "./input.ts";
 
@@ -57,7 +56,7 @@ export async function planCommand(name: string | undefined, flags: Flags): Promi
     const plans: UpgradePlan[] = [];
     for (const upgrade of upgrades) plans.push(await planOf(cluster, upgrade, flags, stop.signal));
 
-    if (flags.output) process.stdout.write(flags.output === "json" ? `${toJson({ plans }, 2)}\n` : toYaml({ plans }));
+    if (flags.output) printObject({ plans }, flags.output);
     else print(plans.map(describe).join("\n\n"));
     const warnings = plans.flatMap((plan) => [...plan.warnings, ...plan.clusters.flatMap((each) => each.warnings)]);
     if (flags.strict && warnings.length > 0) throw new Problem("PlanHasWarnings", count(warnings.length, "warning"));

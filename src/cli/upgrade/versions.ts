@@ -1,13 +1,12 @@
 import { type ClusterImageSet, clusterImageSets } from "../../api/cluster-image-set.ts";
-import { toJson } from "../../api/json.ts";
 import { managedClusters } from "../../api/registration/managed-cluster.ts";
 import { firstFew, truncate } from "../../api/text.ts";
 import { clusterClasses } from "../../api/topology/keys.ts";
 import { readInstallationObjects } from "../../clusterversion/installations.ts";
 import { type ClusterVersionRow, notesOf, versionRowsOf } from "../../controllers/upgrade/versions.ts";
-import { toYaml } from "../../manifest/print.ts";
 import { withCluster } from "../connect.ts";
 import type { ClusterFlags, OutputFormat } from "../options.ts";
+import { printObject } from "../output.ts";
 import { print, table, warn } from "../terminal.ts";
 import { listAllowed } from "./input.ts";
 
@@ -30,8 +29,7 @@ export async function versionsCommand(flags: Flags): Promise<void> {
     const uncompared = all.filter(({ newest }) => !newest).map(({ name }) => name);
     if (flags.behind && uncompared.length > 0)
       warn(`No release is known to compare with ${firstFew(uncompared, 3, ", ")}.`);
-    if (flags.output)
-      process.stdout.write(flags.output === "json" ? `${toJson({ clusters: rows }, 2)}\n` : toYaml({ clusters: rows }));
+    if (flags.output) printObject({ clusters: rows }, flags.output);
     else if (rows.length > 0) print(table([header, ...rows.map(cellsOf)]));
     else warn(all.length > 0 ? "No cluster is known to be behind." : "No OpenShift or Cluster API clusters found.");
   });

@@ -9,7 +9,7 @@ import { annotations } from "../../api/keys.ts";
 import { parseFullName } from "../../api/object.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { gateAt } from "../../subscription/schedule/gate.ts";
+import { gateAt, whyClosed } from "../../subscription/schedule/gate.ts";
 import { isAskingStep } from "./hop-works.ts";
 import type { CuratorPatch } from "./patches.ts";
 
@@ -32,7 +32,7 @@ export async function holdForWindow(
   const gate = gateAt({ timewindow: subscription?.spec.timewindow }, clock.now());
   if (gate.state === "open") return undefined;
 
-  const why = gate.state === "closed" ? gate.message : gate.problem.message;
+  const why = whyClosed(gate);
   const message = `${formatJobMessage(undefined, run.curation)} Waiting - in Subscription ${host}, ${why}`;
   const isHeld = curator.spec.curatorJob === undefined;
   return {

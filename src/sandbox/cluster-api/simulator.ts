@@ -2,17 +2,18 @@ import { readFileSync } from "node:fs";
 import { secrets } from "../../api/builtin.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { type KubeObject, type OwnerReference, type ResourceOf, typeMeta } from "../../api/object.ts";
+import { kubeconfigSecretName } from "../../api/resource-set/keys.ts";
 import { clusterSecretType, topologyLabels } from "../../api/topology/keys.ts";
 import { referenceAt, refPaths } from "../../controllers/topology/decision/references.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { ControlLoop } from "../../kube/control-loop.ts";
 import { updateStatus } from "../../kube/status.ts";
 import type { SandboxCluster } from "../cluster.ts";
+import { manager } from "../field-manager.ts";
 import { clusters, controlPlanes, machineDeployments, machinePools } from "./kinds.ts";
 
 type Status = Record<string, unknown>;
 
-const manager = "sandbox-simulator";
 const phase = "Simulated";
 
 /**
@@ -77,7 +78,7 @@ async function provision(
   const member = members.find((each) => each.name === name);
   if (member) {
     const metadata = {
-      name: `${name}-kubeconfig`,
+      name: kubeconfigSecretName(name),
       namespace,
       labels: { [topologyLabels.clusterName]: name },
       ownerReferences: [owner],

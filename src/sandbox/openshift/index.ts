@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import semver from "semver";
-import { crdOf } from "../../api/kind.ts";
 import { typeMeta } from "../../api/object.ts";
 import { clusterVersionName, clusterVersions } from "../../api/upgrade/cluster-version.ts";
 import { machineConfigPools } from "../../api/upgrade/machine-config-pool.ts";
 import { clusterServiceVersions, installPlans, operatorSubscriptions } from "../../api/upgrade/olm.ts";
-import { ensure } from "../../apply/ensure.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { asSimulator } from "../field-manager.ts";
+import { installStandIns } from "../stand-in-kinds.ts";
 import { installOperator, OlmSimulator } from "./olm-simulator.ts";
 import { PoolSimulator } from "./pool-simulator.ts";
 import { firstVersion } from "./releases.ts";
-import { asSimulator, simulatedLabel } from "./simulation.ts";
+import { simulatedLabel } from "./simulation.ts";
 import { VersionSimulator } from "./version-simulator.ts";
 
 export interface OpenShiftOptions {
@@ -35,7 +35,7 @@ export async function simulateOpenShift(
 ): Promise<() => Promise<void>> {
   const { client } = cluster;
   const kinds = [clusterVersions, machineConfigPools, operatorSubscriptions, installPlans, clusterServiceVersions];
-  await ensure(cluster, kinds.map(crdOf), () => true);
+  await installStandIns(cluster, kinds);
   const object =
     (await client.get(clusterVersions, { name: clusterVersionName })) ??
     (await client.create(

@@ -7,8 +7,9 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { writeStatus } from "../../kube/status.ts";
+import { asSimulator } from "../field-manager.ts";
 import { type Namespace, nextOlmWrites, serviceVersionOf, versionsOf, type Write } from "./olm-steps.ts";
-import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
+import { Pacer, simulatedLabel } from "./simulation.ts";
 
 const kinds = { subscriptions: operatorSubscriptions, plans: installPlans, serviceVersions: clusterServiceVersions };
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { digestOf } from "../../api/json.ts";
+import { asStored, digestOf } from "../../api/json.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
 import {
   type ClusterServiceVersion,
@@ -80,7 +80,7 @@ function reportOnSubscriptions(namespace: Namespace, now: string): Write[] {
       };
     const state = currentCSV && (isPending ? "UpgradePending" : "AtLatestKnown");
     const conditions = isPending ? [{ type, status: "True", reason: phase ?? "ReferencedInstallPlanNotFound" }] : [];
-    const status = JSON.parse(JSON.stringify({ ...before, ...reference, installedCSV, currentCSV, state, conditions }));
+    const status = asStored({ ...before, ...reference, installedCSV, currentCSV, state, conditions });
     if (isDeepStrictEqual(status, before)) return [];
     return [{ verb: "status", object: { ...subscription, status: { ...status, lastUpdated: now } } }];
   });

@@ -5,7 +5,8 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { writeStatus } from "../../kube/status.ts";
-import { asSimulator, Pacer, simulatedLabel } from "./simulation.ts";
+import { asSimulator } from "../field-manager.ts";
+import { Pacer, simulatedLabel } from "./simulation.ts";
 
 const machineCount = 3;
 

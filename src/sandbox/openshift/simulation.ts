@@ -2,7 +2,6 @@ import type { KubeObject } from "../../api/object.ts";
 import { fateAnnotation } from "../outcome.ts";
 
 export const simulatedLabel = { "sandbox.fleetsync.io/simulated": "true" };
-export const asSimulator = { manager: "sandbox-simulator" };
 
 /** How a ClusterVersion or an operator's Subscription is to go wrong. Removing the annotation lets the cluster recover. */
 export function requestedFailureOf({ metadata }: KubeObject): string | undefined {

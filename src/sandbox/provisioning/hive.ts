@@ -12,9 +12,10 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { LoopController } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
+import { manager } from "../field-manager.ts";
 import { outcomeOf } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
-import { Installer, manager, simulated } from "./installer.ts";
+import { Installer, simulated } from "./installer.ts";
 import { versionOfImage, versionOfSet } from "./release.ts";
 
 /** Simulates Hive for ClusterDeployments. */

@@ -8,10 +8,9 @@ import { LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { type StatusUpdate, updateStatus } from "../../kube/status.ts";
+import { manager } from "../field-manager.ts";
 import { outcomeOf } from "../outcome.ts";
 import type { Cloud } from "./cloud.ts";
-
-export const manager = "sandbox-simulator";
 
 export function simulated(type: string, holds: boolean, reason: string, message = reason): ConditionUpdate {
   return { type, status: holds ? "True" : "False", reason: foreignReason(reason), message: `${message} (simulated)` };

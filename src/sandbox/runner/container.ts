@@ -1,6 +1,5 @@
 import { appendFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { configMaps, secrets } from "../../api/builtin.ts";
 import { valueAt } from "../../api/field-path.ts";
 import { messageOf } from "../../api/problem.ts";
@@ -8,7 +7,7 @@ import { type Cancel, sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { remoteAccess } from "../../kube/remote-cluster.ts";
 import { outcomeOf } from "../outcome.ts";
-import { Daemon } from "../process.ts";
+import { Daemon, executable } from "../process.ts";
 import { type ContainerCommand, containerCommandOf } from "./command.ts";
 import { type Container, type Pod, sandboxImage } from "./workloads.ts";
 
@@ -22,7 +21,6 @@ export interface PodContext {
   readonly signal: AbortSignal;
 }
 
-const executable = fileURLToPath(new URL("../../../bin/fleetsync.js", import.meta.url));
 const gracePeriod = 2000;
 const killed = 137;
 const cannotStart = 128;

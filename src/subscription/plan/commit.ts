@@ -1,7 +1,7 @@
 import { type Channel, channels } from "../../api/channel.ts";
 import { timestamp } from "../../api/conditions.ts";
 import type { Checkpoint } from "../../api/inventory.ts";
-import { fullName } from "../../api/object.ts";
+import { fullName, isOfKind } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { DryRunClient } from "../../apply/dry-run.ts";
 import { Inventory } from "../../apply/inventory/inventory.ts";
@@ -18,7 +18,7 @@ import { advanceToStatus } from "../unchanged-revision.ts";
 import { clustersDigest, isInputOf } from "./influence.ts";
 import { isHiddenFromPlan } from "./known-failures.ts";
 import type { LocalWrites } from "./plan.ts";
-import { choosesClusters, configuresHub, isOfKind, type ProposedHub } from "./proposed-hub.ts";
+import { choosesClusters, configuresHub, type ProposedHub } from "./proposed-hub.ts";
 import type { ProposedSources } from "./proposed-sources.ts";
 
 export interface CommitOptions extends FleetPlanOptions {

@@ -1,5 +1,5 @@
 import { groupBy } from "../../api/collections.ts";
-import { fullName, groupKind, refKey } from "../../api/object.ts";
+import { fullName, isOfKind, refKey } from "../../api/object.ts";
 import { isNamespace, isSubscription } from "../../apply/rules/kinds.ts";
 import type { Preview } from "../destination.ts";
 import type { Destroyer } from "../destruction.ts";
@@ -19,7 +19,7 @@ export function withDestruction(
     curators.find(
       ({ ref, cluster = thisCluster }) =>
         clusters.includes(cluster) &&
-        groupKind(ref) === groupKind(object) &&
+        isOfKind(ref, object) &&
         ref.name === object.name &&
         (ref.namespace || object.namespace) === object.namespace,
     );

@@ -1,13 +1,13 @@
 import { channels } from "../../api/channel.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
-import { fullName, type ObjectRef } from "../../api/object.ts";
+import { fullName, isOfKind, type ObjectRef } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import { claimsOf } from "../../api/registration/managed-cluster.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import type { FleetView } from "../fleet/placement/view.ts";
 import { annotation, channelOf, secondaryChannelOf } from "../settings.ts";
-import { holdsValues, isOfKind } from "./proposed-hub.ts";
+import { holdsValues } from "./proposed-hub.ts";
 
 /** Which of the hub's objects bear on a Subscription. This is told without reading its source. */
 

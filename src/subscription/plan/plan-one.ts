@@ -12,7 +12,7 @@ import { reviewDestruction } from "../destruction-review.ts";
 import { rolloutSettingsOf } from "../fleet/rollout/settings.ts";
 import { isHookFolder } from "../render/walk.ts";
 import { inventoryOwner, type SubscriptionRuntime } from "../runtime.ts";
-import { gateOf } from "../schedule/gate.ts";
+import { gateOf, whyClosed } from "../schedule/gate.ts";
 import { dependenciesOf, noPlacement, syncSettingsOf } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import type { ProposedCommit } from "./commit.ts";
@@ -113,7 +113,7 @@ async function preview(
 function gateNotes(subscription: Subscription, now: number): string[] {
   const gate = gateOf(subscription, now);
   if (gate.state === "open") return [];
-  return [`none of this happens yet: ${gate.state === "closed" ? gate.message : gate.problem.message}`];
+  return [`none of this happens yet: ${whyClosed(gate)}`];
 }
 
 function dependencyNotes(commit: ProposedCommit, subscription: Subscription): string[] {

@@ -1,13 +1,9 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { channels } from "../../api/channel.ts";
 import { toJson } from "../../api/json.ts";
 import { fullName } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { References } from "../../channel/references.ts";
 import type { Selector } from "../../channel/source.ts";
-import { Sources } from "../../channel/sources.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import { type TrustFlags, trustIn, trustOf } from "../ownership/trust.ts";
 import { asIfPromoted, atRevision } from "../promotion/preview.ts";
@@ -26,6 +22,7 @@ import { repositoryIn, workingFilesIn } from "./proposal.ts";
 import { type OtherControllers, ProposedHub } from "./proposed-hub.ts";
 import { ProposedSources } from "./proposed-sources.ts";
 import { isOnBranch, noSuchSubscription, type Scope, subscriptionsIn } from "./scope.ts";
+import { withSources } from "./temporary-sources.ts";
 
 /** The trust flags are the hub's own unless they are given. */
 export interface PlannerOptions extends Scope, TrustFlags, Pick<CommitRequest, "onLocalWrites"> {
@@ -101,22 +98,6 @@ export async function planSubscriptions(cluster: Cluster, options: PlannerOption
       work,
     );
   });
-}
-
-/** Sources with a cache that lasts as long as `work`. */
-export async function withSources<T>(
-  cluster: Cluster,
-  { localRoot: localRoots = [] }: Pick<PlannerOptions, "localRoot">,
-  work: (sources: Sources) => Promise<T>,
-): Promise<T> {
-  const cacheDir = await mkdtemp(join(tmpdir(), "fleetsync-plan-"));
-  const sources = new Sources(cluster, { cacheDir, localRoots });
-  try {
-    return await work(sources);
-  } finally {
-    await sources.stop();
-    await rm(cacheDir, { recursive: true, force: true });
-  }
 }
 
 /** A Subscription that has synced has the hub's flags in its inventory. For any other, the hub's Lease has them. */

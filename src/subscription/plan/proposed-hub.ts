@@ -6,6 +6,7 @@ import { digestOf, toJson } from "../../api/json.ts";
 import {
   fullName,
   groupKind,
+  isOfKind,
   type KubeObject,
   type ObjectRef,
   type Resource,
@@ -54,7 +55,6 @@ export const choosesClusters = kindTest(placementKinds);
 /** The kinds that say what Subscriptions there are, what they read and where they deliver. */
 export const configuresHub = kindTest([subscriptions, subscriptionSets, channels, ...placementKinds]);
 export const holdsValues = kindTest([configMaps, secrets]);
-export const isOfKind = (ref: ObjectRef, resource: Resource): boolean => groupKind(ref) === groupKind(resource);
 const isFollowed = (kind: Pick<ObjectRef, "group" | "kind">): boolean => configuresHub(kind) || holdsValues(kind);
 
 export interface HubChange {

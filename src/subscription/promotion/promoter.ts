@@ -13,6 +13,7 @@ import type { Context } from "../context.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { Gate } from "../schedule/gate.ts";
+import { whyClosed } from "../schedule/gate.ts";
 import { annotation } from "../settings.ts";
 import { isPinnable, ownPinOf } from "../source/pin.ts";
 import { revisionInSource } from "../source/rendered-revision.ts";
@@ -186,5 +187,5 @@ function holdOf(key: string, subscription: Subscription, gate: Gate): PromotionI
     };
   if (pin) return { why: `the annotation ${pin} pins this Subscription; remove it`, isFirm: true };
   if (gate.state === "open") return undefined;
-  return { why: gate.state === "closed" ? gate.message : gate.problem.message, isFirm: false };
+  return { why: whyClosed(gate), isFirm: false };
 }

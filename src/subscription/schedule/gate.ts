@@ -16,6 +16,10 @@ export type Gate =
 
 export type ClosedGate = Exclude<Gate, { state: "open" }>;
 
+export function whyClosed(gate: ClosedGate): string {
+  return gate.state === "closed" ? gate.message : gate.problem.message;
+}
+
 /** What decides the gate. An agent gets this, and so keeps to a time window with no word from the hub. */
 export type GateSpec = DeliverySpec["gate"];
 

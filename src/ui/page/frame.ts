@@ -2,7 +2,7 @@ import type { DashboardSnapshot, Tone, UnreadableKind } from "../model.ts";
 import { isPressing } from "./alerts.ts";
 import { type Child, h } from "./dom.ts";
 import { isOutOfTouch } from "./missing.ts";
-import { badge, icon, number } from "./parts.ts";
+import { badge, icon, tally } from "./parts.ts";
 import { state, update } from "./state.ts";
 
 export interface Tab {
@@ -17,7 +17,7 @@ export function topBar(tabs: readonly Tab[], current: Tab, snapshot: DashboardSn
       "a",
       { href: `#/${tab.path}`, "aria-current": tab === current ? "page" : undefined },
       tab.title,
-      !tab.path && pressing > 0 && h("span", { class: "tally" }, number(pressing)),
+      !tab.path && pressing > 0 && tally(pressing),
     );
   const { context, namespace } = snapshot?.origin ?? {};
   const skip = (): void => document.querySelector("h1")?.focus();

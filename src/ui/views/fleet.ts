@@ -1,4 +1,4 @@
-import { groupBy } from "../../api/collections.ts";
+import { cached, groupBy } from "../../api/collections.ts";
 import { fullName } from "../../api/object.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import {
@@ -89,15 +89,13 @@ export type ReportCache = WeakMap<SubscriptionReport, ParsedGroup[]>;
 
 function groupsIn(report: SubscriptionReport | undefined, parsed: ReportCache): ParsedGroup[] {
   if (!report) return [];
-  const groups =
-    parsed.get(report) ??
+  return cached(parsed, report, () =>
     Array.from(
       groupBy(clustersInReport(report), ({ name: _name, ...clusterGroup }) => JSON.stringify(clusterGroup)),
       ([json, group]) => {
         const clusterGroup: Reported = JSON.parse(json);
         return { ...clusterGroup, names: group.map(({ name }) => name) };
       },
-    );
-  parsed.set(report, groups);
-  return groups;
+    ),
+  );
 }

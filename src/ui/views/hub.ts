@@ -1,3 +1,4 @@
+import { cached } from "../../api/collections.ts";
 import type { HubScope } from "../../api/hub-scope.ts";
 import { controllerScope, isSilent, judgeHub, subscriptionScope } from "../../verdict/hub.ts";
 import { type Verdict, worstOf } from "../../verdict/verdict.ts";
@@ -16,12 +17,8 @@ export interface ViewContext {
 
 export function contextOf({ leases }: Observed, now: number, suggest: Suggest): ViewContext {
   const known = new Map<string, Verdict>();
-  const hubFor = (scope: HubScope): Verdict => {
-    const key = JSON.stringify(scope);
-    const verdict = known.get(key) ?? judgeHub(leases, now, [scope]);
-    known.set(key, verdict);
-    return verdict;
-  };
+  const hubFor = (scope: HubScope): Verdict =>
+    cached(known, JSON.stringify(scope), () => judgeHub(leases, now, [scope]));
   return { now, suggest, hubFor };
 }
 

@@ -1,6 +1,6 @@
 import type { InventoryEntry } from "../../../api/inventory.ts";
 import type { KubeObject, ObjectRef } from "../../../api/object.ts";
-import { groupKind, refKey, typeMeta } from "../../../api/object.ts";
+import { isOfKind, refKey, typeMeta } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
 import type { DryRunRecord } from "../../../apply/dry-run.ts";
 import type { KindView } from "../../../apply/live/live-cache.ts";
@@ -30,7 +30,7 @@ export async function viewFromInventory(
   missingRight(error);
   const keep = (object: KubeObject): LiveObject => summarize(object, false);
   const found = new Map<string, LiveObject>();
-  const ofKind = [...entries].filter((entry) => groupKind(entry) === groupKind(resource));
+  const ofKind = [...entries].filter((entry) => isOfKind(entry, resource));
   await forEachConcurrently(ofKind, writeConcurrency, async (entry) => {
     const { namespace, name, uid, fields = "" } = entry;
     const object = await policy.client.get<KubeObject>(resource, entry);

@@ -1,13 +1,6 @@
+import { droppedFields } from "../../../api/dropped-fields.ts";
 import { installedKinds } from "../../../api/kinds.ts";
-import {
-  describeRef,
-  groupKind,
-  isRecord,
-  type KubeObject,
-  type ObjectRef,
-  refKey,
-  refOf,
-} from "../../../api/object.ts";
+import { describeRef, isOfKind, type KubeObject, type ObjectRef, refKey, refOf } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import { withoutNulls } from "../../../apply/fields/merge.ts";
 import { foldStringData } from "../../../apply/rules/declaration.ts";
@@ -65,7 +58,7 @@ function placed({ object, origin }: Manifest, defaultNamespace: string | undefin
 /** What the hub's CRD would refuse in one of the kinds that configure it. */
 export function schemaFault(object: KubeObject): string | undefined {
   const ref = refOf(object);
-  const definition = configuresHub(ref) ? installedKinds.find((each) => groupKind(each) === groupKind(ref)) : undefined;
+  const definition = configuresHub(ref) ? installedKinds.find((each) => isOfKind(each, ref)) : undefined;
   if (!definition) return undefined;
   const { apiVersion: _version, kind: _kind, metadata: _metadata, status: _status, ...stated } = withoutNulls(object);
   const { data, error } = definition.schema.safeParse(stated);
@@ -73,17 +66,7 @@ export function schemaFault(object: KubeObject): string | undefined {
   if (issue) return `${issue.path.join(".")} is invalid (${issue.message})`;
   // An apply refuses these. Ignored, a misspelt `matchLabels` would be planned as choosing every cluster.
   const [unknown] = droppedFields(stated, data);
-  return unknown && `${unknown.join(".")} is an unknown field; correct or remove it`;
-}
-
-/** The paths that parsing left out, which are those that the schema does not have. */
-function droppedFields(stated: unknown, parsed: unknown, path: readonly string[] = []): (readonly string[])[] {
-  if (stated === undefined || stated === parsed) return [];
-  if (parsed === undefined) return [path];
-  if (!isRecord(stated) && !Array.isArray(stated)) return [];
-  return Object.entries(stated).flatMap(([key, value]) =>
-    droppedFields(value, (parsed as Record<string, unknown>)[key], [...path, key]),
-  );
+  return unknown && `${unknown} is an unknown field; correct or remove it`;
 }
 
 /** What someone would create or change by applying `after` where `before` was applied. */

@@ -7,14 +7,14 @@ import {
   apiVersionOf,
   fullName,
   groupKind,
-  isRecord,
   type KubeObject,
   type ObjectRef,
   type Resource,
   refOf,
   splitApiVersion,
 } from "../../../api/object.ts";
-import { fieldsDeclaredIn, withoutNulls } from "../../../apply/fields/merge.ts";
+import { mergePatched } from "../../../apply/fields/diff.ts";
+import { fieldsDeclaredIn } from "../../../apply/fields/merge.ts";
 import { type ApiRequest, Connection } from "../../../kube/connection.ts";
 import { ApiError } from "../../../kube/errors.ts";
 import type { ClusterAccess } from "../../../kube/kubeconfig.ts";
@@ -109,7 +109,11 @@ export class MemoryApi extends Connection {
     const expected = sent.metadata?.resourceVersion;
     if (current && (method === "POST" || (expected && expected !== current.metadata.resourceVersion)))
       throw new ApiError(409, { message: `${plural} "${key}" is not as it was read` });
-    if (method === "PATCH" && !isApply) return this.#write(collection, patched(current, body) as KubeObject, isStored);
+    if (method === "PATCH" && !isApply) {
+      // The engine sends a JSON patch only to tidy what a server has kept, and here there is no such thing.
+      const patched = mergePatched(current, Array.isArray(body) ? {} : body);
+      return this.#write(collection, patched as KubeObject, isStored);
+    }
     const entry = { manager: String(query.fieldManager), operation: "Apply", apiVersion: sent.apiVersion };
     const managedFields = isApply ? [{ ...entry, fieldsV1: fieldsDeclaredIn(sent) }] : undefined;
     return this.#write(collection, { ...sent, metadata: { ...sent.metadata, namespace, managedFields } }, isStored);
@@ -146,14 +150,4 @@ export class MemoryApi extends Connection {
 /** It only has to be the same for every request. */
 function pluralOf(kind: Pick<ObjectRef, "group" | "kind">): string {
   return plurals.get(groupKind(kind)) ?? `${kind.kind.toLowerCase()}s`;
-}
-
-/** A merge patch. The engine sends a JSON patch only to tidy what a server has kept, and here there is no such thing. */
-function patched(current: unknown, patch: unknown, isTop = true): unknown {
-  if (!isRecord(patch)) return isTop ? current : withoutNulls(patch);
-  const before = isRecord(current) ? current : {};
-  const changed = Object.entries(patch).flatMap(([key, value]) =>
-    value === undefined ? [] : [[key, value === null ? undefined : patched(before[key], value, false)]],
-  );
-  return { ...before, ...Object.fromEntries(changed) };
 }

@@ -2,7 +2,15 @@ import { configMaps, customResourceDefinitions, namespaces, secrets } from "../.
 import { clusterInfos, deliveryClaim, deliveryProtocol } from "../../../api/delivery.ts";
 import { valueAt } from "../../../api/field-path.ts";
 import { installedKinds } from "../../../api/kinds.ts";
-import { apiVersionOf, groupKind, type KubeObject, refOf, splitApiVersion, typeMeta } from "../../../api/object.ts";
+import {
+  apiVersionOf,
+  groupKind,
+  isOfKind,
+  type KubeObject,
+  refOf,
+  splitApiVersion,
+  typeMeta,
+} from "../../../api/object.ts";
 import { managedClusterSetBindings, managedClusterSets } from "../../../api/placement/cluster-set.ts";
 import { clusterGroup } from "../../../api/placement/fragments.ts";
 import { clusterConditions, type ManagedCluster, managedClusters } from "../../../api/registration/managed-cluster.ts";
@@ -13,7 +21,7 @@ import { Cluster } from "../../../kube/cluster.ts";
 import { ApiError } from "../../../kube/errors.ts";
 import { createLogger } from "../../../kube/log.ts";
 import { apiVersionsOf, type Capabilities, type ServedKind } from "../../render/helm/capabilities.ts";
-import { isOfKind, type OtherControllers } from "../proposed-hub.ts";
+import type { OtherControllers } from "../proposed-hub.ts";
 import { schemaFault } from "./hub-files.ts";
 import { MemoryApi, noAccess } from "./memory-api.ts";
 import type { ClusterFacts, FleetSnapshot, Kinds } from "./snapshot.ts";

@@ -1,5 +1,5 @@
 import { type Channel, channels } from "../../../api/channel.ts";
-import { describeRef, type KubeObject, refOf } from "../../../api/object.ts";
+import { describeRef, isOfKind, type KubeObject, refOf } from "../../../api/object.ts";
 import { asProblem, Problem } from "../../../api/problem.ts";
 import { type Subscription, subscriptions } from "../../../api/subscription.ts";
 import { typeOf } from "../../../channel/route.ts";
@@ -9,9 +9,8 @@ import type { RenderEnvironment } from "../../render/environment.ts";
 import { renderSpecOf } from "../../render/render-spec.ts";
 import { behindNotes } from "../behind.ts";
 import { Clone } from "../clone.ts";
-import { withSources } from "../planner.ts";
 import { type LocalRevision, repositoryIn, repositoryOfFolder, workingFilesIn } from "../proposal.ts";
-import { isOfKind } from "../proposed-hub.ts";
+import { withSources } from "../temporary-sources.ts";
 import { readHubFiles } from "./hub-files.ts";
 import { OfflineHub } from "./offline-hub.ts";
 import { byHand, type OfflineOptions, type OfflinePlan, OfflinePlanner } from "./offline-planner.ts";

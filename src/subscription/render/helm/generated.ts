@@ -3,7 +3,6 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
 import { isRecord, type KubeObject, refOf } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
-import { isTask } from "../../../apply/hooks/hook.ts";
 import { foldStringData } from "../../../apply/rules/declaration.ts";
 import {
   around,
@@ -15,7 +14,7 @@ import {
   withoutGenerated,
   write,
 } from "../../../apply/rules/generated-values.ts";
-import { isSecret } from "../../../apply/rules/kinds.ts";
+import { isSecret, isTask } from "../../../apply/rules/kinds.ts";
 import type { Manifest } from "../../../manifest/manifest.ts";
 import { BuildError } from "../builder/error.ts";
 import { stableChecksum } from "./checksum.ts";

@@ -3,8 +3,9 @@ import { valueAt, withValueAt } from "../../../api/field-path.ts";
 import { digestOf } from "../../../api/json.ts";
 import { annotations, helmHookAnnotation, listIn } from "../../../api/keys.ts";
 import { type KubeObject, refKey, refOf } from "../../../api/object.ts";
-import { isTask, ttlPath, withSuffix } from "../../../apply/hooks/hook.ts";
+import { ttlPath, withSuffix } from "../../../apply/hooks/hook.ts";
 import { essenceOf } from "../../../apply/hooks/release.ts";
+import { isTask } from "../../../apply/rules/kinds.ts";
 import { waveOf } from "../../../apply/rules/waves.ts";
 import type { ChartOrigin, Manifest, Remark } from "../../../manifest/manifest.ts";
 

@@ -1,0 +1,3 @@
+/** The field manager of every simulator. */
+export const manager = "sandbox-simulator";
+export const asSimulator = { manager };
