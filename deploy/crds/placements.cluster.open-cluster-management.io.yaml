@@ -102,7 +102,7 @@ spec:
                                     - key
                                     - operator
                           celSelector:
-                            description: "Not evaluated: a placement that has expressions is reported as misconfigured."
+                            description: A cluster matches if every expression is true. A malformed one makes the placement misconfigured.
                             type: object
                             properties:
                               celExpressions:

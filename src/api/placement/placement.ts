@@ -21,7 +21,7 @@ const predicate = z.object({
       celSelector: z
         .object({ celExpressions: z.array(z.string()).optional() })
         .optional()
-        .describe("Not evaluated: a placement that has expressions is reported as misconfigured."),
+        .describe("A cluster matches if every expression is true. A malformed one makes the placement misconfigured."),
     })
     .optional(),
 });
