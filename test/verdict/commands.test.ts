@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { diagnoseAgent } from "../../src/cli/doctor/agents.ts";
 import { diagnoseHub } from "../../src/cli/doctor/hub.ts";
+import { checkSets } from "../../src/cli/doctor/sets.ts";
 import { describe, overview } from "../../src/cli/upgrade/status.ts";
 
 const now = Date.parse("2030-01-01T12:00:00Z");
@@ -76,4 +77,15 @@ test("upgrade status shows a silent hub", () => {
   const hub = { state: "failed", reason: "HubSilent", message: "it is silent" };
   expect(overview([upgrade(false)], hub)).toMatch(/unknown \(HubSilent\) +it is silent/);
   expect(describe(upgrade(true), hub)).toMatch(/Verdict: +failed .*\nHub: +it is silent/);
+});
+
+test.each([
+  ["Paused", "warning"],
+  ["DeletionsHeld", "warning"],
+  ["DependencyNotReady", "warning"],
+  ["RenderFailed", "problem"],
+])("doctor takes a SubscriptionSet that is not Ready for %s as a %s", async (reason, state) => {
+  const status = { observedGeneration: 1, conditions: [{ type: "Ready", status: "False", reason, message: "" }] };
+  const set = { metadata: { namespace: "team", name: "apps", generation: 1 }, status };
+  expect(await checkSets({ client: { list: async () => [set] } })).toMatchObject([{ state }]);
 });

@@ -2,6 +2,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { fullName } from "../../api/object.ts";
 import { subscriptionSets } from "../../api/subscription-set.ts";
 import { count } from "../../api/text.ts";
+import { stateOfReason } from "../../verdict/readiness.ts";
 import { type Check, okIfEmpty, problem, warning } from "./diagnosis.ts";
 
 export const checkSets: Check = async ({ client }) => {
@@ -12,8 +13,8 @@ export const checkSets: Check = async ({ client }) => {
       return warning(`no controller has answered SubscriptionSet ${name}`, "include subscription-set in --controllers");
     const ready = findCondition(status?.conditions, "Ready");
     if (ready?.status !== "False") return [];
-    const waits = ["Blocked", "DeletionsHeld", "Paused"].includes(ready.reason);
-    return (waits ? warning : problem)(`SubscriptionSet ${name}: ${ready.message}`, `see fleetsync status ${name}`);
+    const report = stateOfReason(ready.reason) === "failed" ? problem : warning;
+    return report(`SubscriptionSet ${name}: ${ready.message}`, `see fleetsync status ${name}`);
   });
   return okIfEmpty(found, `${count(sets.length, "SubscriptionSet")} served`);
 };
