@@ -32,7 +32,10 @@ export function lazily<Arguments extends unknown[]>(
 ): (...args: unknown[]) => Promise<void> {
   return async (...args) => {
     const command = args.at(-1) as Command;
-    await (await load())(...([...args.slice(0, -2), command.optsWithGlobals()] as Arguments));
+    const flags = command.optsWithGlobals();
+    // As with kubectl, an empty namespace is none. To the client it would mean every namespace.
+    if (flags.namespace === "") delete flags.namespace;
+    await (await load())(...([...args.slice(0, -2), flags] as Arguments));
   };
 }
 
@@ -54,6 +57,12 @@ export function wholeNumberUpTo(max: number): (text: string) => number {
       throw new InvalidArgumentError(`Give a whole number from 0 to ${max}.`);
     return Number(text);
   };
+}
+
+/** For a flag that guards an action. An empty value is most likely an unset variable, and would match anything. */
+export function notEmpty(text: string): string {
+  if (text === "") throw new InvalidArgumentError("It is empty. Give a value, or leave the flag out.");
+  return text;
 }
 
 export function httpsUrl(text: string): string {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { durationOfAtLeast, httpsUrl, lazily, outputOption } from "../options.ts";
+import { durationOfAtLeast, httpsUrl, lazily, notEmpty, outputOption } from "../options.ts";
 
 export function addClusterCommands(program: Command): void {
   const clusters = program.command("clusters").description("the clusters of this hub");
@@ -24,7 +24,7 @@ export function addClusterCommands(program: Command): void {
     .command("accept")
     .description("show who is asking to join, approve the request and accept the cluster")
     .argument("<cluster>", "the cluster's name")
-    .option("--request <name>", "the signing request to approve, where several are pending")
+    .option("--request <name>", "the signing request to approve, where several are pending", notEmpty)
     .option("--wait <duration>", "wait this long for the agent to ask", durationOfAtLeast())
     .option("--dry-run", "show who is asking and change nothing")
     .option("-y, --yes", "do not ask first on a terminal")

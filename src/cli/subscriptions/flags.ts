@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { lazily, listOption, outputOption, timeoutOption } from "../options.ts";
+import { lazily, listOption, notEmpty, outputOption, timeoutOption } from "../options.ts";
 
 export function addSubscriptionCommands(program: Command): void {
   program
@@ -21,7 +21,7 @@ export function addSubscriptionCommands(program: Command): void {
     .command("approve")
     .description("show a Subscription's held deletions and release them, for that revision only")
     .argument("<subscription>", "a name, or namespace/name")
-    .option("--revision <revision>", "fail unless this is the revision that is held")
+    .option("--revision <revision>", "fail unless this is the revision that is held", notEmpty)
     .option("--dry-run", "show what is held and release nothing")
     .option("-y, --yes", "do not ask first on a terminal")
     .action(lazily(async () => (await import("./approve.ts")).approveCommand));
