@@ -1,9 +1,10 @@
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
   for (const item of items) {
-    const group = groups.get(keyOf(item));
+    const key = keyOf(item);
+    const group = groups.get(key);
     if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
+    else groups.set(key, [item]);
   }
   return groups;
 }
@@ -72,7 +73,9 @@ export function cached<Key, Value>(
   key: Key,
   compute: (key: Key) => Value,
 ): Value {
-  const value = cache.get(key) ?? compute(key);
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  const value = compute(key);
   cache.set(key, value);
   return value;
 }

@@ -30,6 +30,8 @@ export interface SyncRequest {
   readonly prune?: PruneOptions;
   /** Stored with the inventory: `source` at once, the rest when every object has applied. */
   readonly checkpoint?: Pick<Checkpoint, "revision" | "source">;
+  /** Called after the writes and before the inventory's last save, for a record that would delay them to work out. */
+  beforeSave?(): void;
   /** A value that differs from the last one means that a user asks for a sync. */
   readonly refresh?: string;
   /**
@@ -147,6 +149,7 @@ export class AppliedSet<Store extends InventoryStore = Inventory> {
       related.releaseUnused();
       return { outcomes, pruned, retryAt: this.#retries.takeNextRetry(this.#cluster.clock.now()) };
     } finally {
+      request.beforeSave?.();
       await inventory.save();
     }
   }

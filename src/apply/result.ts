@@ -10,7 +10,7 @@ import type { Health } from "./rules/health-checks.ts";
 export type WriteState = "created" | "configured" | "adopted" | "repaired" | "recreated";
 
 /** What became of one declared object. */
-export type Verdict =
+export type ObjectVerdict =
   | {
       readonly state: WriteState | "unchanged";
       readonly health: Health;
@@ -35,7 +35,7 @@ export interface Outcome {
   readonly ref: ObjectRef;
   readonly apiVersion: string;
   readonly origin: Origin;
-  readonly verdict: Verdict;
+  readonly verdict: ObjectVerdict;
   readonly appliedAt?: string;
 }
 
@@ -82,7 +82,7 @@ export interface SyncResult {
   readonly retryAt?: number;
 }
 
-export function isFailure(verdict: Verdict): verdict is ApplyFailure {
+export function isFailure(verdict: ObjectVerdict): verdict is ApplyFailure {
   return verdict.state === "waiting" || verdict.state === "failed";
 }
 

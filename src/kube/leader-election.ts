@@ -27,7 +27,7 @@ export interface LeaderTerm {
 }
 
 /** Those who may be doing the same work, under this Lease or another. */
-export interface Rivals {
+export interface OtherCandidates {
   /** Why not to lead, if there is a reason. `held` is the Lease while it is ours. */
   whyStandBack(identity: string, held: ElectionLease | undefined): Promise<string | undefined>;
   /** Asked of the Lease as it is first read. If so, its holder is not waited for. */
@@ -40,7 +40,7 @@ export interface ElectionOptions {
   readonly clock: Clock;
   readonly log: Logger;
   readonly lease: Pick<KubeObject["metadata"], "name" | "labels" | "annotations"> & { readonly namespace: string };
-  readonly rivals?: Rivals;
+  readonly others?: OtherCandidates;
   readonly identity: string;
   /** Milliseconds for which the others wait after the last renewal that they saw. */
   readonly duration: number;
@@ -55,12 +55,12 @@ const retryPeriodFraction = 2 / 15;
 export class LeaderElection {
   /** Why the last attempt to read or write the Lease failed, if it did. */
   lastError: string | undefined = "the Lease has not been read yet";
-  /** Why it leaves the work to a rival, if it does. */
+  /** Why it leaves the work to another candidate, if it does. */
   standsBack: string | undefined;
   readonly #options: ElectionOptions;
   readonly #running: Promise<void>;
   #observed: { lease: ElectionLease | undefined; at: number } | undefined;
-  /** The longest that the last holder we saw may go on leading, from `#seen.at`. */
+  /** The longest that the last holder we saw may go on leading, from `#observed.at`. */
   #othersLeadFor = 0;
   #term: { until: number; end: AbortController; cancelExpiry?: Cancel } | undefined;
   #pause = new AbortController();
@@ -119,11 +119,11 @@ export class LeaderElection {
   }
 
   async #tryAcquireOrRenew(): Promise<void> {
-    const { client, clock, identity, rivals, lease: target } = this.#options;
+    const { client, clock, identity, others, lease: target } = this.#options;
     const lease = await client.get(electionLeases, target);
     this.#observe(lease);
     if (lease && this.holder !== identity) this.#stepDown("another replica holds the Lease");
-    if (rivals) this.standsBack = await rivals.whyStandBack(identity, this.holder === identity ? lease : undefined);
+    if (others) this.standsBack = await others.whyStandBack(identity, this.holder === identity ? lease : undefined);
     if (this.standsBack) {
       this.#stepDown("another hub does the same work");
       return this.#release();
@@ -143,9 +143,9 @@ export class LeaderElection {
   }
 
   #observe(lease: ElectionLease | undefined): void {
-    const { clock, duration, identity, rivals } = this.#options;
+    const { clock, duration, identity, others } = this.#options;
     if (this.#observed && this.#observed.lease?.metadata.resourceVersion === lease?.metadata.resourceVersion) return;
-    const isAbandoned = !this.#observed && lease && rivals?.seemsAbandoned(lease);
+    const isAbandoned = !this.#observed && lease && others?.seemsAbandoned(lease);
     this.#observed = { lease, at: clock.now() };
     // A deleted Lease frees nothing: its holder may not know yet.
     if (!lease) return;

@@ -25,7 +25,7 @@ export class Leadership<Work extends Runnable> {
 
   constructor(
     cluster: Cluster,
-    { lease, duration, rivals }: Pick<ElectionOptions, "lease" | "duration" | "rivals">,
+    { lease, duration, others }: Pick<ElectionOptions, "lease" | "duration" | "others">,
     start: (fenced: Cluster) => Work,
   ) {
     const { access, log, metrics, watches } = cluster;
@@ -39,7 +39,7 @@ export class Leadership<Work extends Runnable> {
       log,
       lease,
       duration,
-      rivals,
+      others,
       identity: newIdentity(),
       onElected: (term) => this.#serialize(() => this.#begin(term)),
     });

@@ -16,7 +16,7 @@ export type Sample<Label extends string = string> = readonly [labels: Labels<Lab
 
 /** Beyond this many combinations of labels, a metric adds the rest up under `overflowLabel`. */
 export const seriesLimit = 1000;
-export const overflowLabel = "_other";
+const overflowLabel = "_other";
 
 export const secondsBuckets: readonly number[] = [0.01, 0.05, 0.25, 1, 5, 15, 60, 300];
 

@@ -28,9 +28,9 @@ export function whileLeading(cluster: Cluster, options: LeaseOptions, run: Run):
 /** For any other hub: runs while no other does the same work. Hubs with the same flags compete for one Lease. */
 export function whileAlone(cluster: Cluster, options: LeaseOptions, run: Run): Service {
   const election = electionFor(`fleetsync-hub-${digestOf(options.scope).slice(0, 10)}`, options);
-  const rivals: OtherHubs = new OtherHubs(cluster, options.scope, () => leadership.election.wake());
-  const leadership = new Leadership(cluster, { ...election, rivals }, run);
-  return { ...serviceOf(leadership), stop: () => leadership.stop().finally(() => rivals.stop()) };
+  const others: OtherHubs = new OtherHubs(cluster, options.scope, () => leadership.election.wake());
+  const leadership = new Leadership(cluster, { ...election, others }, run);
+  return { ...serviceOf(leadership), stop: () => leadership.stop().finally(() => others.stop()) };
 }
 
 function electionFor(name: string, options: LeaseOptions): Pick<ElectionOptions, "lease" | "duration"> {

@@ -4,7 +4,7 @@ import { leaseNameOf, shardLabel, shardOf } from "../api/shard.ts";
 import { monotonicClock } from "../kube/clock.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import { hasEnded } from "../kube/holder-identity.ts";
-import { type ElectionLease, electionLeases, type Rivals } from "../kube/leader-election.ts";
+import { type ElectionLease, electionLeases, type OtherCandidates } from "../kube/leader-election.ts";
 import type { SharedWatch } from "../kube/watches.ts";
 
 const selection = { labelSelector: shardLabel };
@@ -15,7 +15,7 @@ const abandonedAfter = 5 * 60_000;
  * The hubs that one without `--leader-elect` stands back for: any with a share of its work that was elected, or that
  * was there first. Each is found by its Lease, in whichever namespace.
  */
-export class OtherHubs implements Rivals {
+export class OtherHubs implements OtherCandidates {
   readonly #cluster: Cluster;
   readonly #scope: HubScope;
   readonly #leases: SharedWatch<ElectionLease>;

@@ -5,7 +5,7 @@ import { type ApiError, hasStatus } from "../../kube/errors.ts";
 import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
-import { type ApplyFailure, type Verdict, waiting } from "../result.ts";
+import { type ApplyFailure, type ObjectVerdict, waiting } from "../result.ts";
 import { healthy } from "../rules/health-checks.ts";
 import { markOn } from "../rules/ownership.ts";
 import { decideSharedConvergence } from "../rules/shared-convergence.ts";
@@ -25,7 +25,7 @@ export async function convergeShared(
   declared: SharedDeclared,
   view: KindView,
   recentFailure: () => ApplyFailure | undefined,
-): Promise<Verdict> {
+): Promise<ObjectVerdict> {
   const { policy, inventory, retries, cluster } = pass;
   const { key, ref, resource, digest, strategy } = declared;
   const { holder } = sharing;

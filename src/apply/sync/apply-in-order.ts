@@ -2,7 +2,7 @@ import { groupBy } from "../../api/collections.ts";
 import { describeRef } from "../../api/object.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
 import type { Origin } from "../../manifest/manifest.ts";
-import { type ApplyFailure, isFailure, type Outcome, type Verdict, waiting } from "../result.ts";
+import { type ApplyFailure, isFailure, type ObjectVerdict, type Outcome, waiting } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { definesKind, isCrd, stages } from "../rules/kinds.ts";
 import { findStepBlockers, findWaveBlocker, type Turn, type WaveMember } from "../rules/waves.ts";
@@ -14,7 +14,7 @@ import { withRelatedHealth } from "./related-health.ts";
 /** How long the server may take to serve a CRD's kind before that counts as a failure. */
 const crdTimeout = 30_000;
 
-export interface Order {
+export interface ApplyOrder {
   readonly turns: ReadonlyMap<Origin, Turn>;
   /** The releases of which no change may be applied, by key. */
   readonly holds: ReadonlyMap<string, ApplyFailure>;
@@ -29,10 +29,10 @@ export interface Order {
 export async function applyInOrder(
   pass: Pass,
   { declared, unplaced }: Located,
-  { turns, holds, skipsWaves }: Order,
+  { turns, holds, skipsWaves }: ApplyOrder,
 ): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
-  const crds = [...declared.values()].filter(({ ref }) => isCrd(ref));
+  const crds = unplaced.length > 0 ? [...declared.values()].filter(({ ref }) => isCrd(ref)) : [];
   const waves = groupBy(declared.values(), ({ origin, wave }) => turns.get(origin)?.wave ?? wave);
   const unplacedWaves = groupBy(unplaced, ({ manifest, wave }) => turns.get(manifest.origin)?.wave ?? wave);
   const stepOf = (origin: Origin): number => turns.get(origin)?.step ?? 0;
@@ -79,7 +79,7 @@ async function applyStage(
   gateFor: (origin: Origin) => ApplyFailure | undefined,
   outcomes: Outcome[],
 ): Promise<void> {
-  const verdicts = new Map<Declared, Verdict>();
+  const verdicts = new Map<Declared, ObjectVerdict>();
   const isChange = (object: Declared): boolean => pass.inventory.get(object.key)?.digest !== object.digest;
   const byNeed = groupBy(objects, isChange);
   const applyOne = async (object: Declared): Promise<void> => {
@@ -96,7 +96,7 @@ async function applyStage(
   pass.signal.throwIfAborted();
   for (const object of objects) {
     const { ref, key, origin, body } = object;
-    const verdict = verdicts.get(object) as Verdict;
+    const verdict = verdicts.get(object) as ObjectVerdict;
     outcomes.push({ ref, apiVersion: body.apiVersion, origin, verdict, appliedAt: pass.inventory.get(key)?.appliedAt });
   }
 }

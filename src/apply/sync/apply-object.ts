@@ -22,9 +22,10 @@ export async function applyObject(
   seen: Observation,
   options: WriteOptions,
 ): Promise<KubeObject> {
-  const record = options.dryRun || client.isDryRun ? undefined : seen.live?.emptyLists;
+  const replaced = options.dryRun || client.isDryRun ? undefined : seen.live;
+  const record = replaced?.emptyLists;
   const recorded = withEmptyListRecord(body);
-  const mayLoseList = recorded !== body && seen.live !== undefined && !options.dryRun && !client.isDryRun;
+  const mayLoseList = recorded !== body && replaced !== undefined;
   const metadataOnly = options.metadataOnly && !record && !mayLoseList;
   let stored = await send(client, resource, recorded, seen, { ...options, metadataOnly });
   if (mayLoseList && lacksEmptyList(body, stored)) {

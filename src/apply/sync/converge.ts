@@ -1,7 +1,7 @@
 import { messageOf } from "../../api/problem.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import type { KindView } from "../live/live-cache.ts";
-import { type ApplyFailure, failed, isFailure, type Verdict } from "../result.ts";
+import { type ApplyFailure, failed, isFailure, type ObjectVerdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { healthy } from "../rules/health-checks.ts";
 import { asksForRecreation } from "../rules/recreation.ts";
@@ -17,7 +17,7 @@ import { Convergence } from "./sole-owner.ts";
  * Brings one object in line with its declaration. It decides from the cache and makes each write conditional on
  * what it saw, so a stale cache costs a second read and never a wrong write. Only a lost connection throws.
  */
-export async function converge(pass: Pass, declared: Declared): Promise<Verdict> {
+export async function converge(pass: Pass, declared: Declared): Promise<ObjectVerdict> {
   const { retries, cluster } = pass;
   const { key, resource } = declared;
   let view: KindView;
@@ -47,7 +47,7 @@ export async function converge(pass: Pass, declared: Declared): Promise<Verdict>
   }
 }
 
-function attempt(pass: Pass, declared: Declared, view: KindView): Promise<Verdict> {
+function attempt(pass: Pass, declared: Declared, view: KindView): Promise<ObjectVerdict> {
   const { retries, cluster, policy } = pass;
   const recentFailure = (): ApplyFailure | undefined => {
     const failure = retries.recentFailure(declared.key, attemptOf(declared, view), cluster.clock.now());
@@ -58,7 +58,7 @@ function attempt(pass: Pass, declared: Declared, view: KindView): Promise<Verdic
     : new Convergence(pass, declared, view, recentFailure).run();
 }
 
-async function createAgain(pass: Pass, declared: Declared, view: KindView, fields: string): Promise<Verdict> {
+async function createAgain(pass: Pass, declared: Declared, view: KindView, fields: string): Promise<ObjectVerdict> {
   const message = `deleted and created again, as ${fields} cannot be changed`;
   // A preview has deleted nothing, and the deletion's own check has tried the new object.
   if (pass.policy.client.isDryRun) return { state: "recreated", health: healthy, message };

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { firstFew } from "../../api/text.ts";
 import { contestedFields } from "../fields/contested.ts";
 import type { LiveObject } from "../live/live-object.ts";
-import { failed, type Verdict } from "../result.ts";
+import { failed, type ObjectVerdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import type { Pass } from "./pass.ts";
 
@@ -19,7 +19,7 @@ export async function explainFight(
   { key, ref, resource, digest }: Declared,
   live: LiveObject | undefined,
   applier: Applier,
-): Promise<Verdict> {
+): Promise<ObjectVerdict> {
   if (!live) return failed("FieldConflict", "something keeps deleting it, so repairs are slowed; stop it");
   const state = `fight ${digest} ${live.resourceVersion}`;
   const known = driftChecks.get(key);

@@ -1,3 +1,4 @@
+import { cached } from "../../api/collections.ts";
 import { describeRef, type ObjectRef, refOf } from "../../api/object.ts";
 import { asProblem, messageOf } from "../../api/problem.ts";
 import { firstFew } from "../../api/text.ts";
@@ -37,9 +38,9 @@ export async function locate(
   discovery: Discovery,
   cache: DeclarationCache,
 ): Promise<Located> {
-  const kinds = new Map<string, ServedResource | ApplyFailure>();
+  const kindOf = await findKinds(discovery, manifests);
   const declared = new Map<string, Declared>();
-  const sources = new Map<string, Manifest[]>();
+  const repeats = new Map<string, Manifest[]>();
   const unplaced: Unplaced[] = [];
   const refuse = (manifest: Manifest, failure: ApplyFailure): void => {
     const wave = policy.sharing ? 0 : (waveOf(manifest.object) ?? 0);
@@ -47,21 +48,19 @@ export async function locate(
   };
 
   for (const manifest of manifests) {
-    const { apiVersion, kind } = manifest.object;
-    const resource = kinds.get(`${apiVersion}/${kind}`) ?? (await findKind(discovery, apiVersion, kind));
-    kinds.set(`${apiVersion}/${kind}`, resource);
+    const resource = kindOf(manifest);
     const result = "state" in resource ? resource : place(manifest, resource, policy, cache);
     if ("state" in result) refuse(manifest, result);
-    else if (sources.has(result.key)) sources.get(result.key)?.push(manifest);
-    else {
-      sources.set(result.key, [manifest]);
-      declared.set(result.key, result);
-    }
+    else if (declared.has(result.key)) cached(repeats, result.key, () => []).push(manifest);
+    else declared.set(result.key, result);
   }
+  if (repeats.size === 0) return { declared, unplaced };
 
-  for (const [key, duplicates] of sources) {
-    if (duplicates.length === 1) continue;
-    const object = describeRef((declared.get(key) as Declared).ref);
+  const sources = new Map(manifests.map((manifest) => [cache.get(manifest), manifest]));
+  for (const [key, others] of repeats) {
+    const first = declared.get(key) as Declared;
+    const duplicates = [sources.get(first) as Manifest, ...others];
+    const object = describeRef(first.ref);
     const places = firstFew(
       duplicates.map(({ origin }) => describeOrigin(origin)),
       3,
@@ -76,6 +75,20 @@ export async function locate(
 
 export function notServed(apiVersion: string, kind: string): string {
   return `the cluster does not serve ${kind} in ${apiVersion}; install its CRD, or correct apiVersion and kind`;
+}
+
+/** Looks up each kind once, and gives the answer for any of these manifests. */
+async function findKinds(
+  discovery: Discovery,
+  manifests: readonly Manifest[],
+): Promise<(manifest: Manifest) => ServedResource | ApplyFailure> {
+  const versions = new Map<string, Map<string, ServedResource | ApplyFailure>>();
+  for (const { object } of manifests) {
+    const { apiVersion, kind } = object;
+    const kinds = cached(versions, apiVersion, () => new Map());
+    if (!kinds.has(kind)) kinds.set(kind, await findKind(discovery, apiVersion, kind));
+  }
+  return ({ object }) => versions.get(object.apiVersion)?.get(object.kind) as ServedResource | ApplyFailure;
 }
 
 async function findKind(

@@ -9,7 +9,7 @@ import type { KindView } from "../live/live-cache.ts";
 import type { RelatedView } from "../live/related-cache.ts";
 import type { Policy } from "../policy.ts";
 import type { PruneResult } from "../result.ts";
-import { failed, type Verdict } from "../result.ts";
+import { failed, type ObjectVerdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import type { RelatedKind } from "../rules/related-health.ts";
 import type { Retries } from "./retries.ts";
@@ -29,7 +29,7 @@ export interface Pass {
   readonly requested: boolean;
   readonly signal: AbortSignal;
   /** The results of dry runs, each valid while the object and its declaration stay as they were. */
-  readonly driftChecks: Map<string, { state: string; verdict: Verdict }>;
+  readonly driftChecks: Map<string, { state: string; verdict: ObjectVerdict }>;
   view(resource: ServedResource): Promise<KindView>;
   /** What the objects that a health depends on say, by the name that it knows them by. Throws if they cannot be listed. */
   related(kind: RelatedKind, namespace: string): Promise<RelatedView>;

@@ -1,6 +1,6 @@
 import { messageOf } from "../../api/problem.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
-import { isFailure, type Verdict } from "../result.ts";
+import { isFailure, type ObjectVerdict } from "../result.ts";
 import type { Declared } from "../rules/declaration.ts";
 import { isOwnSubscription } from "../rules/health.ts";
 import { healthy, unknown } from "../rules/health-checks.ts";
@@ -8,7 +8,11 @@ import { relations } from "../rules/related-health.ts";
 import type { Pass } from "./pass.ts";
 
 /** The verdict, with the health that a related object shows in place of the object's own. The owner itself has none. */
-export async function withRelatedHealth(pass: Pass, declared: Declared, verdict: Verdict): Promise<Verdict> {
+export async function withRelatedHealth(
+  pass: Pass,
+  declared: Declared,
+  verdict: ObjectVerdict,
+): Promise<ObjectVerdict> {
   const { key, ref } = declared;
   const { policy, inventory, retries, cluster } = pass;
   if (isFailure(verdict)) return verdict;

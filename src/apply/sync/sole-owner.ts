@@ -9,7 +9,7 @@ import { changedFields } from "../fields/diff.ts";
 import { pendingEntry } from "../inventory/store.ts";
 import type { KindView } from "../live/live-cache.ts";
 import type { LiveObject } from "../live/live-object.ts";
-import { type ApplyFailure, failed, isFailure, type Verdict, type WriteState, waiting } from "../result.ts";
+import { type ApplyFailure, failed, isFailure, type ObjectVerdict, type WriteState, waiting } from "../result.ts";
 import type { ConvergenceStep } from "../rules/convergence.ts";
 import { decideConvergence, deletesItself, digestWithoutLabels } from "../rules/convergence.ts";
 import type { Declared } from "../rules/declaration.ts";
@@ -47,7 +47,7 @@ export class Convergence {
     this.#seen = { live: isHidden ? undefined : cached };
   }
 
-  async run(): Promise<Verdict> {
+  async run(): Promise<ObjectVerdict> {
     const { policy, inventory, requested } = this.#pass;
     const declared = this.#declared;
     for (let conflicts = 0; ; ) {
@@ -74,7 +74,7 @@ export class Convergence {
   }
 
   /** Undefined means that the step needs the object to be read from the server first. */
-  async #perform(step: ConvergenceStep, entry: InventoryEntry | undefined): Promise<Verdict | undefined> {
+  async #perform(step: ConvergenceStep, entry: InventoryEntry | undefined): Promise<ObjectVerdict | undefined> {
     const live = this.#seen.live as LiveObject;
     switch (step) {
       case "keep":
@@ -100,14 +100,14 @@ export class Convergence {
     }
   }
 
-  #keep(entry: InventoryEntry, { health }: LiveObject): Verdict {
+  #keep(entry: InventoryEntry, { health }: LiveObject): ObjectVerdict {
     const { file } = this.#declared.origin;
     const failure = health.state === "Failed" && deletesItself(this.#declared) ? health.message : undefined;
     if (entry.file !== file || entry.failure !== failure) this.#pass.inventory.set({ ...entry, file, failure });
     return { state: "unchanged", health };
   }
 
-  async #repair(): Promise<Verdict | undefined> {
+  async #repair(): Promise<ObjectVerdict | undefined> {
     const { retries, cluster } = this.#pass;
     const { key } = this.#declared;
     if (!retries.mayRepair(key, cluster.clock.now())) {
@@ -122,7 +122,7 @@ export class Convergence {
     return verdict;
   }
 
-  async #takeOver(live: LiveObject): Promise<Verdict | undefined> {
+  async #takeOver(live: LiveObject): Promise<ObjectVerdict | undefined> {
     const { policy, inventory, retries, cluster } = this.#pass;
     this.#pass.follow(this.#declared.key);
     const claimed = await policy.refuseTakeover(this.#declared, live);
@@ -148,7 +148,7 @@ export class Convergence {
     );
   }
 
-  #share({ uid, health }: LiveObject): Verdict {
+  #share({ uid, health }: LiveObject): ObjectVerdict {
     const { inventory } = this.#pass;
     const entry = { ...pendingEntry(this.#declared), uid, digest: this.#declared.digest };
     const known = inventory.get(this.#declared.key);
@@ -157,7 +157,7 @@ export class Convergence {
   }
 
   /** A dry run tells real drift from a field that merely changed hands, and names the fields. */
-  async #reportChanged(live: LiveObject): Promise<Verdict | undefined> {
+  async #reportChanged(live: LiveObject): Promise<ObjectVerdict | undefined> {
     const { driftChecks } = this.#pass;
     const { key, digest } = this.#declared;
     const state = `${digest} ${live.resourceVersion}`;
@@ -172,12 +172,13 @@ export class Convergence {
     const fields = changedFields(this.#seen.object, wanted).map(({ path }) => formatFieldPath(path));
     const message = `${firstFew(fields, 5, ", ")} changed${live.lastEditor ? `, last by "${live.lastEditor}"` : ""}`;
     const { health } = live;
-    const verdict: Verdict = fields.length > 0 ? { state: "drifted", health, message } : { state: "unchanged", health };
+    const verdict: ObjectVerdict =
+      fields.length > 0 ? { state: "drifted", health, message } : { state: "unchanged", health };
     driftChecks.set(key, { state, verdict });
     return verdict;
   }
 
-  async #write(state: WriteState): Promise<Verdict | undefined> {
+  async #write(state: WriteState): Promise<ObjectVerdict | undefined> {
     const { inventory, retries, driftChecks, cluster } = this.#pass;
     const declared = this.#declared;
     const { live, object } = this.#seen;
@@ -209,13 +210,13 @@ export class Convergence {
   }
 }
 
-const missing: Verdict = {
+const missing: ObjectVerdict = {
   state: "drifted",
   health: { state: "Failed", message: "it is missing" },
   message: `it was deleted; to create it again, change the annotation ${annotations.manualRefreshTime}`,
 };
 
-function finished(failure: string | undefined): Verdict {
+function finished(failure: string | undefined): ObjectVerdict {
   const health = failure ? ({ state: "Failed", message: failure } as const) : healthy;
   return { state: "unchanged", health, message: "it has run and deleted itself" };
 }

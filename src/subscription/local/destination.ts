@@ -63,7 +63,6 @@ export class LocalDestination implements Destination {
     const { revision, source, rendering } = rendered;
     const context = { subscription: this.#runtime.key, cluster: thisCluster, revision };
     const policy = { ...this.policy(settings.drift), context };
-    recordChange(set.inventory, rendered, contentOf(rendering.manifests));
     const synced = await set.sync(
       {
         manifests: rendering.manifests,
@@ -72,6 +71,7 @@ export class LocalDestination implements Destination {
           ? unlessRewritten(set.inventory, this.#pruneOptions(policy, request, revision))
           : undefined,
         checkpoint: { revision, source },
+        beforeSave: () => recordChange(set.inventory, rendered, contentOf(rendering.manifests)),
         refresh: this.#runtime.subscription.metadata.annotations?.[annotations.manualRefreshTime],
       },
       signal,
