@@ -6,6 +6,7 @@ import { ensureTools, type Tools } from "../src/sandbox/tools.ts";
 import { benchDay, benchSmallDay } from "./day.ts";
 import { benchDelivery } from "./delivery.ts";
 import { benchFleet } from "./fleet.ts";
+import { benchKinds } from "./kinds.ts";
 import { benchLargeManifests } from "./large-manifests.ts";
 import { benchMany } from "./many.ts";
 import { markdown, type Row, rounds } from "./report.ts";
@@ -18,6 +19,7 @@ import { benchWork } from "./work.ts";
 const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
   "start-up": benchStartUp,
   sync: benchSync,
+  kinds: benchKinds,
   many: benchMany,
   fleet: (rig) => benchFleet(rig, 1000),
   "large-manifests": benchLargeManifests,

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import https from "node:https";
 import { join } from "node:path";
@@ -45,6 +45,7 @@ export interface Running {
   peakMebibytes(): number;
   /** So far, with that of the programs that it has run. */
   cpuSeconds(): number;
+  openSockets(): number;
   stop(): Promise<unknown>;
 }
 
@@ -52,6 +53,15 @@ export interface Running {
 function cpuSecondsOf(pid: string): number {
   const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 17);
   return ticks.reduce((sum, each) => sum + Number(each), 0) / 100;
+}
+
+/** The processes that `start` starts inherit these variables. */
+export async function withVariables<T>(variables: Record<string, string>, start: () => Promise<T>): Promise<T> {
+  const before = process.env;
+  process.env = { ...before, ...variables };
+  return start().finally(() => {
+    process.env = before;
+  });
 }
 
 /** One real control plane, and the instruments that the benchmarks share. */
@@ -113,6 +123,9 @@ export class Rig {
       url: /"listening":"(.*?)"/.exec(log())?.[1],
       peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024,
       cpuSeconds: () => cpuSecondsOf(pid),
+      openSockets: () =>
+        readdirSync(`/proc/${pid}/fd`).filter((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`).startsWith("socket:"))
+          .length,
       stop: () => daemon.stop("TERM"),
     };
   }

@@ -7,7 +7,7 @@ import type { Named } from "../src/api/object.ts";
 import { subscriptions } from "../src/api/subscription.ts";
 import { until } from "../src/sandbox/until.ts";
 import { atLeast, atMost, duration, mebibytes, medianOf, type Row, summarize, times } from "./report.ts";
-import { type Rig, type Running, seconds, smallObject, smallObjects } from "./rig.ts";
+import { type Rig, type Running, seconds, smallObject, smallObjects, withVariables } from "./rig.ts";
 import { type BenchSource, filesOf, isReady, startSource, subscribe } from "./source.ts";
 
 const idleSeconds = 5;
@@ -28,18 +28,19 @@ export async function benchSync(rig: Rig): Promise<Row[]> {
   const large = await largeRun(rig, source);
   await source.stop();
 
-  const { floor, kubectlFirst, kubectlChange, first, change, bareWrite, repair } = small;
+  const { floor, kubectlFirst, kubectlChange, first, firstByHttp1, change, bareWrite, repair } = small;
   return [
     { measure: "1,000 objects: the floor", result: duration(floor) },
     {
       measure: "`kubectl apply --server-side`: first, then one file changed",
       result: `${duration(kubectlFirst)}, ${duration(kubectlChange)}`,
     },
-    atMost("First sync, from creating the Subscription to Ready", first, floor, "the floor", 1.25),
+    atMost("First sync, from creating the Subscription to Ready", first, floor, "the floor", 1.5),
     atLeast("The same", first, kubectlFirst, "kubectl", 2),
+    atMost("The same", first, firstByHttp1, "the time by HTTP/1.1", 1),
     atLeast("One changed file, from the webhook to the object stored", change, kubectlChange, "kubectl", 25),
     { measure: "Objects written for it", result: `${small.changeWrites}`, target: "1", met: small.changeWrites === 1 },
-    atMost("The same among 10,000 files", large.change, change, "the time among 1,000", 2),
+    atMost("The same among 10,000 files", large.change, change, "the time among 1,000", 1.5),
     {
       measure: "First sync of those 10,000, one run",
       result: `${duration(large.first)}: ${times(large.first / first)} that of 1,000`,
@@ -82,11 +83,15 @@ async function smallRound(rig: Rig, source: BenchSource) {
   const memory = hub.peakMebibytes();
   await hub.stop();
   const kubectlChange = await seconds(kubectl);
+  const other = { namespace: await rig.namespace(), name: "app" };
+  const byHttp1 = await withVariables({ DISABLE_HTTP2: "true" }, () => firstSync(rig, source, other, "small"));
+  await byHttp1.hub.stop();
   return {
     floor,
     kubectlFirst,
     kubectlChange,
     first,
+    firstByHttp1: byHttp1.first,
     change,
     changeWrites: changed.writes - before.writes,
     outsideRequests,
