@@ -62,7 +62,7 @@ async function round(hub: Rig, spoke: Rig): Promise<Record<"floor" | "stored" | 
   };
   const at = { accepted: 0, stored: 0 };
   await hub.secondsUntil(manifestWorks, metadata, isApplied, async () => {
-    // Objects are written in order, 16 at a time, so the last one listed is stored within one request of the end.
+    // Objects are written in order, 32 at a time, so the last one listed is stored within one request of the end.
     await spoke.secondsUntil(
       configMaps,
       { namespace, name: `c${size - 1}` },

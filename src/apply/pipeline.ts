@@ -113,7 +113,9 @@ export class Pipeline {
     const marks = this.#followers.get(key) ?? new Set<string>();
     this.#followers.delete(key);
     if (mattersToOwner(before, after)) {
-      for (const mark of [before?.owner, after?.owner]) if (mark) marks.add(mark);
+      // The sync that wrote an object has had its health from the answer, so another would find nothing new.
+      const writer = after?.hasSoleOwner && !after.shared && this.#live.isWritten(after) ? after.owner : undefined;
+      for (const mark of [before?.owner, after?.owner]) if (mark && mark !== writer) marks.add(mark);
     }
     for (const mark of marks) this.#sets.get(mark)?.wake();
   }

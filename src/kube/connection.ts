@@ -41,7 +41,7 @@ const apiRequests = {
 
 /** Longer than the server's own 34 s timeout for a write, so that a hung webhook fails one object and not the sync. */
 const defaultDeadline = 40_000;
-const requestsInFlight = 32;
+const requestsInFlight = 64;
 const attempts = 8;
 /** Every connection in a pool may have been closed while it was idle. */
 const triesToSend = 2 * requestsInFlight;

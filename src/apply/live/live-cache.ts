@@ -32,6 +32,7 @@ export class LiveCache {
   readonly #onLost: (users: ReadonlySet<object>) => void;
   readonly #listener: LiveListener;
   readonly #watches = new Map<string, KindWatch>();
+  readonly #written = new WeakSet<LiveObject>();
   #healthRules = HealthRules.none;
 
   /** `onLost` is told of the users whose kind can no longer be watched. */
@@ -58,6 +59,11 @@ export class LiveCache {
       if (rules !== this.#healthRules) return this.view(resource, user);
       throw error;
     }
+  }
+
+  /** Whether this state of an object came as the answer to a write, so that the writer has seen it. */
+  isWritten(live: LiveObject): boolean {
+    return this.#written.has(live);
   }
 
   /** No content is kept, so a kind whose rule has changed is listed again when its users next sync. */
@@ -108,7 +114,11 @@ export class LiveCache {
     informer.listen((before, after, key) => {
       this.#listener({ group: resource.group, kind: resource.kind, ...parseFullName(key) }, before, after);
     });
-    const assume = (object: KubeObject): LiveObject => informer.assume(object);
+    const assume = (object: KubeObject): LiveObject => {
+      const live = informer.assume(object);
+      this.#written.add(live);
+      return live;
+    };
     return { informer, view: { metadataOnly, get: (ref) => informer.get(ref), summarize: keep, assume } };
   }
 

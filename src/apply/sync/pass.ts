@@ -15,7 +15,7 @@ import type { RelatedKind } from "../rules/related-health.ts";
 import type { Retries } from "./retries.ts";
 
 /** How many objects of one stage are written at a time. */
-export const writeConcurrency = 16;
+export const writeConcurrency = 32;
 
 /** What the steps of one sync share. */
 export interface Pass {
