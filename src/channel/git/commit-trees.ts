@@ -1,7 +1,7 @@
-import { RecentlyUsed } from "../../api/collections.ts";
+import { cached, RecentlyUsed } from "../../api/collections.ts";
 import type { TreeEntry } from "../../manifest/tree.ts";
 import type { Snapshot } from "../source.ts";
-import { parseCommit } from "./commit.ts";
+import { type GitCommit, parseCommit } from "./commit.ts";
 import type { GitObject } from "./objects.ts";
 import { type ParsedTree, parseTree } from "./tree.ts";
 
@@ -17,14 +17,15 @@ export class CommitTrees {
   readonly #folders = new RecentlyUsed<string, readonly TreeEntry[]>(cachedEntries, (entries) => entries.length + 1);
   /** The last version of each large folder, by its name. */
   readonly #earlier = new RecentlyUsed<string, ParsedTree>(cachedEntries, ({ entries }) => entries.length);
-  readonly #opened = new Set<string>();
+  readonly #opened = new Map<string, GitCommit>();
+  readonly #reading = new Map<string, Promise<GitObject>>();
 
   constructor(read: (id: string) => GitObject | Promise<GitObject>) {
     this.#read = read;
   }
 
   async list({ id, name }: TreeEntry): Promise<readonly TreeEntry[]> {
-    const object = this.#folders.get(id) ? undefined : await this.#read(id);
+    const object = this.#folders.get(id) ? undefined : await this.#readOnce(id);
     // Looked up again, since others who asked at the same moment may have parsed it by now.
     const entries = this.#folders.get(id) ?? this.#parse(name, object as GitObject);
     this.#folders.set(id, entries);
@@ -32,8 +33,9 @@ export class CommitTrees {
   }
 
   async open(id: string): Promise<Snapshot> {
-    const commit = parseCommit(id, await this.#read(id));
-    if (this.#opened.add(id).size > commitsBetweenClearings) {
+    const object = this.#opened.has(id) ? undefined : await this.#readOnce(id);
+    const commit = cached(this.#opened, id, () => parseCommit(id, object as GitObject));
+    if (this.#opened.size > commitsBetweenClearings) {
       this.#opened.clear();
       this.#folders.clear();
     }
@@ -46,6 +48,12 @@ export class CommitTrees {
         return data.length > limit ? undefined : data;
       },
     };
+  }
+
+  /** Every Subscription that a commit wakes asks for it, and for its root, at the same moment. */
+  #readOnce(id: string): Promise<GitObject> {
+    const read = async (): Promise<GitObject> => this.#read(id);
+    return cached(this.#reading, id, () => read().finally(() => this.#reading.delete(id)));
   }
 
   #parse(name: string, object: GitObject): readonly TreeEntry[] {
