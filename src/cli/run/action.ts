@@ -5,6 +5,7 @@ import { subscriptions } from "../../api/subscription.ts";
 import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
+import { limitHeapGrowth } from "../../runtime/heap.ts";
 import { startHub } from "../../runtime/hub.ts";
 import type { HubOptions } from "../../runtime/wiring.ts";
 import { defaultTrust } from "../../subscription/ownership/trust.ts";
@@ -30,6 +31,7 @@ export async function runCommand(flags: ClusterFlags & HubOptions & { logLevel: 
   }
   if (flags.healthRules !== undefined && !/^(none|[a-z0-9-]+\/[a-z0-9.-]+)$/.test(flags.healthRules))
     throw new Problem("InvalidFlag", "--health-rules takes a ConfigMap as NAMESPACE/NAME, or none");
+  limitHeapGrowth();
   const access = loadClusterAccess(flags);
   const log = createLogger(flags.logLevel);
   const cluster = new Cluster(access, log);
