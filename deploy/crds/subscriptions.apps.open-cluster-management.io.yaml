@@ -577,6 +577,7 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+              x-kubernetes-map-type: atomic
           required:
             - spec
           description: Keeps a cluster equal to the manifests in one part of a Channel. This definition comes from fleetsync.

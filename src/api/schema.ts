@@ -6,7 +6,7 @@ export const time = z.string().meta({ format: "date-time" });
 export const stringMap = z.record(z.string(), z.string());
 export const anyObject = z.record(z.string(), z.unknown());
 
-const atomic = { "x-kubernetes-map-type": "atomic" };
+export const atomic = { "x-kubernetes-map-type": "atomic" };
 
 export const objectReference = z
   .object({

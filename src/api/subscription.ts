@@ -2,7 +2,16 @@ import { z } from "zod";
 import { conditionPath } from "./conditions.ts";
 import { ageColumn, defineKind, type ObjectOf } from "./kind.ts";
 import { healthyRevisions, promotionStatus } from "./promotion.ts";
-import { anyObject, conditions, labelSelector, localReference, objectReference, stringMap, time } from "./schema.ts";
+import {
+  anyObject,
+  atomic,
+  conditions,
+  labelSelector,
+  localReference,
+  objectReference,
+  stringMap,
+  time,
+} from "./schema.ts";
 
 export const kindRules = z.array(z.object({ apiVersion: z.string(), kinds: z.array(z.string()) }).partial());
 
@@ -140,7 +149,9 @@ const status = z
     notices: z.array(z.string()).describe("Skipped files, warnings and objects left in place. The list is capped."),
     conditions,
   })
-  .partial();
+  .partial()
+  // It is only ever replaced whole. Otherwise `managedFields` would name each field of each listed object.
+  .meta(atomic);
 
 export const subscriptions = defineKind({
   group: "apps.open-cluster-management.io",
