@@ -150,9 +150,9 @@ export class SubscriptionController extends LoopController {
 
     const before = this.#reconcilers.get(key)?.runtime.subscription;
     const reconciler = this.#reconcilers.get(key) ?? this.#add(key, served);
-    const { runtime, reporter } = reconciler;
+    const { runtime, reporter, remover } = reconciler;
     const isEdited = runtime.update(served);
-    reconciler.noteDeletion(before);
+    remover.observe(before);
     if (!before || isEdited) {
       if (!served.metadata.deletionTimestamp) runtime.reload();
       this.loop.preempt(key);

@@ -1,7 +1,6 @@
 import { finalizers } from "../api/keys.ts";
 import { asProblem, Problem } from "../api/problem.ts";
 import { type Subscription, subscriptions } from "../api/subscription.ts";
-import { subscriptionStatuses } from "../api/subscription-status.ts";
 import type { AppliedSet } from "../apply/applied-set.ts";
 import { earliest } from "../kube/control-loop.ts";
 import { hasStatus } from "../kube/errors.ts";
@@ -21,8 +20,8 @@ import { trustRecordOf } from "./ownership/trust.ts";
 import type { Waiters } from "./ownership/waiters.ts";
 import { nextSoakEnd } from "./promotion/healthy-revisions.ts";
 import { Promoter, type PromotionContext, withPromotion } from "./promotion/promoter.ts";
-import type { Propagation } from "./removal.ts";
-import { hasFinalizer, leavesObjects, orderOfRemoval, propagationOf } from "./removal.ts";
+import { hasFinalizer } from "./removal.ts";
+import { Remover } from "./remover.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
 import { inventoryOwner } from "./runtime.ts";
 import type { ClosedGate } from "./schedule/gate.ts";
@@ -43,13 +42,13 @@ export class Reconciler {
   readonly runtime: SubscriptionRuntime;
   readonly destinations: Destinations;
   readonly reporter: Reporter;
+  readonly remover: Remover;
   readonly #context: ReconcileContext;
   readonly #approvals: ApprovalKeeper;
   readonly #promoter: Promoter;
   #isStopped = false;
   #wasClosed = false;
   #hasCheckedForOcm = false;
-  #propagation: Propagation | undefined;
 
   constructor(context: ReconcileContext, runtime: SubscriptionRuntime) {
     this.#context = context;
@@ -58,6 +57,7 @@ export class Reconciler {
     this.#approvals = new ApprovalKeeper(context, runtime, context.assume);
     this.#promoter = new Promoter(context, runtime);
     this.reporter = new Reporter(context);
+    this.remover = new Remover(context.cluster, runtime, this.destinations);
   }
 
   /** Returns the time at which to run again. */
@@ -124,7 +124,7 @@ export class Reconciler {
   async #observe(set: AppliedSet, gate: ClosedGate, signal: AbortSignal): Promise<Summary | undefined> {
     const { subscription, tracker } = this.runtime;
     this.destinations.suspend();
-    if (set.inventory.size > 0 || set.inventory.checkpoint.fleet) await this.#setFinalizer(true);
+    if (set.inventory.size > 0 || set.inventory.checkpoint.fleet) await this.#addFinalizer();
     if (gate.state !== "closed") return { problem: gate.problem, blocked: gate.state === "invalid" ? {} : undefined };
 
     this.#wasClosed = true;
@@ -160,7 +160,7 @@ export class Reconciler {
     const request = { set, settings, mayPrune: !problem, order, signal };
     let result: DeliveryResult | undefined;
     if (name && rendered) {
-      await this.#setFinalizer(true);
+      await this.#addFinalizer();
       inventory.record({
         trust: trustRecordOf(runtime.trust, namespaceOf(runtime)),
         releaseMirror: runtime.releaseMirror,
@@ -185,24 +185,8 @@ export class Reconciler {
     return { problem: name ? problem : noPlacement, result, enforcedRevision: revision, attemptedRevision };
   }
 
-  /** Deletes what a deleted Subscription owns, and lets it go. There is a summary only if something is left. */
   async #remove(signal: AbortSignal): Promise<Summary | undefined> {
-    const { client } = this.#context.cluster;
-    const { subscription } = this.runtime;
-    if (!hasFinalizer(subscription)) return undefined;
-    const set = await this.#openSet();
-    const { inventory } = set;
-    if (!(await leavesObjects(client, subscription, this.#propagation))) {
-      const order = await orderOfRemoval(this.#context.cluster, subscription);
-      for (const destination of (await this.destinations.inUse(inventory)).reverse()) {
-        const result = await destination.remove(set, order, signal);
-        if (result) return { result, appliedRevision: inventory.checkpoint.revision };
-      }
-    }
-    await inventory.discard();
-    await this.#setFinalizer(false);
-    await client.delete(subscriptionStatuses, subscription.metadata);
-    return undefined;
+    return hasFinalizer(this.runtime.subscription) ? this.remover.remove(await this.#openSet(), signal) : undefined;
   }
 
   // Report
@@ -253,12 +237,6 @@ export class Reconciler {
     throw error;
   }
 
-  /** Call on every change of the Subscription, with its state before. */
-  noteDeletion(before: Subscription | undefined): void {
-    if (this.#propagation !== "orphan")
-      this.#propagation = propagationOf(before, this.runtime.subscription) ?? this.#propagation;
-  }
-
   stop(): void {
     this.#isStopped = true;
     this.runtime.tracker.stop();
@@ -279,11 +257,11 @@ export class Reconciler {
     return set;
   }
 
-  async #setFinalizer(present: boolean): Promise<void> {
+  async #addFinalizer(): Promise<void> {
     const { cluster, assume } = this.#context;
     const { subscription } = this.runtime;
-    const stored = await setFinalizer(cluster.client, subscriptions, subscription, finalizers.prune, present);
-    if (present && stored !== subscription) assume(stored);
+    const stored = await setFinalizer(cluster.client, subscriptions, subscription, finalizers.prune, true);
+    if (stored !== subscription) assume(stored);
   }
 }
 
