@@ -33,6 +33,7 @@ export class SubscriptionRuntime implements Claims {
   readonly trust: TrustOptions;
   readonly releaseMirror: string | undefined;
   #subscription: Subscription;
+  #settingsDigest: string;
   #rights: Rights;
   #enforced: RenderedRevision | undefined;
   #previous: RenderedRevision | undefined;
@@ -46,6 +47,7 @@ export class SubscriptionRuntime implements Claims {
     this.trust = trust;
     this.releaseMirror = options.environment.releaseMirror;
     this.#subscription = subscription;
+    this.#settingsDigest = settingsDigest(subscription);
     this.#rights = Rights.of(subscription, trust);
     this.tracker = new Tracker({
       ...options,
@@ -71,7 +73,9 @@ export class SubscriptionRuntime implements Claims {
 
   /** Takes in a newer copy of the Subscription. Returns whether a user changed its settings. */
   update(subscription: Subscription): boolean {
-    const isEdited = settingsDigest(this.#subscription) !== settingsDigest(subscription);
+    const digest = settingsDigest(subscription);
+    const isEdited = digest !== this.#settingsDigest;
+    this.#settingsDigest = digest;
     this.#subscription = subscription;
     if (isEdited) this.#rights = Rights.of(subscription, this.trust);
     return isEdited;
@@ -153,6 +157,13 @@ export class SubscriptionRuntime implements Claims {
       Boolean(awaitsVariants && !this.#enforced) ||
       this.#declaredIn(attempt.rendered, awaitsVariants ? this.#enforced : undefined)(ref, cluster)
     );
+  }
+
+  isKnownToLack(position: SourcePosition | undefined, refs: readonly ObjectRef[]): boolean {
+    const rendered = this.tracker.renderedAt(position);
+    if (!rendered || (rendered.spec.cluster && rendered.rendering.variesByCluster)) return false;
+    const renderings = [rendered.rendering, ...this.variants.known(rendered)];
+    return !refs.some((ref) => renderings.some((each) => each.named(ref).length > 0));
   }
 
   async declaredAt(

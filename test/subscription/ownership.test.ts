@@ -22,6 +22,7 @@ function claims(
     isHealthy,
     previous,
     mayDeclare: () => declares,
+    isKnownToLack: () => false,
     declaredAt: async () => ({ declares: () => declares, isUnreadable }),
     declaredBefore: async () => () => declaredBefore,
   };

@@ -59,3 +59,19 @@ test("rendering again does nothing where no chart asks about the cluster", async
   expect((await renderAgain()).rendered.rendering.manifests).toHaveLength(1);
   expect(feed.refresh).toHaveBeenCalledOnce();
 });
+
+test("it answers without reading only when it has read as far as the one who asks", async () => {
+  const { tracker, follow } = await tracking({ "app/a.yaml": manifest("a") });
+  const { position, attempt } = tracker;
+  const later = { ...position, checkedAt: position.checkedAt + 1 };
+  expect(tracker.renderedAt(position)).toBe(attempt.rendered);
+  expect(tracker.renderedAt(later)).toBeUndefined();
+  expect(tracker.renderedAt({ ...later, repository: "another" })).toBe(attempt.rendered);
+
+  const following = follow();
+  expect(tracker.renderedAt(position)).toBeUndefined();
+  await following;
+
+  const broken = await tracking({ "app/a.yaml": "kind: [" });
+  expect(broken.tracker.renderedAt(broken.tracker.position)).toBeUndefined();
+});

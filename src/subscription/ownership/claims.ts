@@ -25,6 +25,8 @@ export interface Claims {
   catchUp(): Promise<void>;
   /** Whether it declares an object now, for that managed cluster if one is named. While it cannot tell, it is taken to. */
   mayDeclare(ref: ObjectRef, cluster?: string): boolean;
+  /** True only if `declaredAt` would be readable and have none of the objects. It reads nothing, and so may not know. */
+  isKnownToLack(position: SourcePosition | undefined, refs: readonly ObjectRef[]): boolean;
   /**
    * What it will declare once it has read as far as `position`, on any of `clusters` if it delivers to those.
    * `isUnreadable` says that there may be more. `identities` lists all that `declares` may be true for.

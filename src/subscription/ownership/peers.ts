@@ -87,11 +87,13 @@ export class Peers {
     // The deletion of a Subscription must not wait for a peer that may never act.
     const isDeleted = owner.subscription.metadata.deletionTimestamp !== undefined;
     const others = (await this.#otherShards?.around(owner)) ?? [];
-    const peers = [...this.#served.values(), ...others].filter(
-      (peer) => peer !== owner && deliversTo(destination, peer) && !(isDeleted && isPaused(peer.subscription)),
-    );
+    const { position } = owner;
+    const peers = [...this.#served.values(), ...others]
+      .filter((peer) => peer !== owner && deliversTo(destination, peer) && !(isDeleted && isPaused(peer.subscription)))
+      // One commit may have a thousand Subscriptions each ask about all the others.
+      .filter((peer) => objects === "unknown" || !peer.isKnownToLack(position, objects));
     const ask = async (peer: Claims): Promise<NextOwner> => {
-      const { declares, identities, isUnreadable } = await peer.declaredAt(owner.position, await clustersOf(peer));
+      const { declares, identities, isUnreadable } = await peer.declaredAt(position, await clustersOf(peer));
       const refs = objects === "unknown" ? identities() : objects;
       // The broken files of another namespace's tenant hold nothing up.
       // Nor does a Subscription that is itself to be pruned, as when its folder has gone.

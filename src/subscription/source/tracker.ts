@@ -121,6 +121,15 @@ export class Tracker {
     await this.#loading;
   }
 
+  /** What it renders as far as `position`, if that is its newest revision and is known without reading anything. */
+  renderedAt(position: SourcePosition | undefined): RenderedRevision | undefined {
+    const { resolved, repository } = this.#upstream;
+    const { rendered, problem } = this.attempt ?? {};
+    if (this.isLoading || this.isOutdated || problem || resolved?.secondary || resolved?.promotion) return undefined;
+    const isBehind = position && position.repository === repository && this.#reader.checkedAt < position.checkedAt;
+    return isBehind || rendered?.rendering.dependsOnCluster ? undefined : rendered;
+  }
+
   /**
    * What this Subscription will render once it has read as far as `position`, if that is in its repository. Its own
    * position does not move, so a pause or a schedule is respected. `unknown` means that it cannot be rendered there.
