@@ -22,7 +22,7 @@ export class LazyFleet {
   #fleet: Fleet | undefined;
   #healthRules = HealthRules.none;
 
-  /** `onChange` is given the Subscription whose works, clusters or placement have changed. */
+  /** `onChange` is given the Subscription whose Deliveries, works, clusters or placement have changed. */
   constructor(cluster: Cluster, onChange: (key: string) => void, plan?: FleetPlanOptions) {
     this.#plan = plan;
     this.#cluster = cluster;

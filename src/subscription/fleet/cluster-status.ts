@@ -52,10 +52,11 @@ export function undeliveredStatuses(
   namespace: string,
 ): ClusterStatus[] {
   const { leaving, refused, unknown } = selection;
+  const isRefused = new Set(refused);
   const unbound = `it is in no cluster set that is bound to "${namespace}"; create a ManagedClusterSetBinding there`;
   return [
     ...leaving
-      .filter((name) => !refused.includes(name))
+      .filter((name) => !isRefused.has(name))
       .map((name): ClusterStatus => ({ name, sync: "Leaving", health: healthOfSent(sent.get(name) ?? nothingSent) })),
     ...refused.map(
       (name): ClusterStatus => ({

@@ -13,11 +13,11 @@ type DepartureRecord = Pick<FleetRecord, "served" | "departed">;
 
 export interface DepartureInput {
   readonly record: DepartureRecord;
-  /** The clusters that have works and are no longer chosen. */
+  /** The clusters that have been sent objects and are no longer chosen. */
   readonly leaving: readonly string[];
   /** Since when exactly these have been leaving. */
   readonly leavingSince: number;
-  /** The clusters that have works and are chosen. Absent while the placement's decisions are incomplete. */
+  /** The clusters that have been sent objects and are chosen. Absent while the placement's decisions are incomplete. */
   readonly staying: ReadonlySet<string> | undefined;
   /** The leaving clusters where another Subscription is about to take an object, each with the reason. */
   readonly handovers: ReadonlyMap<string, string>;
@@ -31,7 +31,7 @@ export interface DepartureInput {
 
 export interface DepartureDecision {
   readonly record: DepartureRecord;
-  /** The clusters whose works are deleted now. */
+  /** The clusters whose objects are withdrawn now. */
   readonly due: readonly string[];
   /** The clusters that would be due, but for a handover. */
   readonly handovers: ReadonlyMap<string, string>;
@@ -42,7 +42,7 @@ export interface DepartureDecision {
   readonly wakeAt?: number;
 }
 
-/** Which of the clusters that are no longer chosen lose their works now. */
+/** Which of the clusters that are no longer chosen lose their objects now. */
 export function decideDepartures(input: DepartureInput): DepartureDecision {
   const { leaving, handovers, now } = input;
   const record = recount(input);
@@ -63,17 +63,17 @@ export function decideDepartures(input: DepartureInput): DepartureDecision {
     else held.set(name, why);
   }
   const dueAt = input.leavingSince + departureDelay;
-  const ready = input.awaitsPrehooks ? [] : [...approved, ...(now < dueAt ? [] : free)];
+  const ready = new Set(input.awaitsPrehooks ? [] : [...approved, ...(now < dueAt ? [] : free)]);
   const decision = {
     record,
-    due: ready.filter((name) => !handovers.has(name)),
-    handovers: new Map([...handovers].filter(([name]) => ready.includes(name))),
+    due: [...ready].filter((name) => !handovers.has(name)),
+    handovers: new Map([...handovers].filter(([name]) => ready.has(name))),
     held,
     approved,
-    wakeAt: ready.length < approved.length + free.length ? dueAt : undefined,
+    wakeAt: ready.size < approved.length + free.length ? dueAt : undefined,
   };
   if (decision.due.length === 0 || approved.length === leaving.length) return decision;
-  // Saved before the works are deleted, so that after a restart the next departures still count together with these.
+  // Saved before anything is withdrawn, so that after a restart the next departures still count together with these.
   const clusters = [...new Set([...(record.departed?.clusters ?? []), ...decision.due])];
   return { ...decision, record: { ...record, departed: { clusters, at: now } } };
 }

@@ -72,8 +72,9 @@ export class Withdrawer {
     await this.#protect([...held.keys()], sent, signal);
     if (deleted.length > 0)
       this.#hub.events.record(this.#runtime.subscription, "Normal", "ClustersLeft", firstFew(deleted, 10, ", "));
+    const hasLeft = new Set(deleted);
     // The approval stays on the Subscription until every cluster that it covers has left.
-    const needsApproval = approved.some((name) => !deleted.includes(name));
+    const needsApproval = approved.some((name) => !hasLeft.has(name));
     const usedApproval = approved.length > 0 && !needsApproval;
     if (usedApproval && deleted.length === selection.leaving.length)
       await saveRecord(inventory, { ...inventory.checkpoint.fleet, departed: undefined });

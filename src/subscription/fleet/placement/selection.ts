@@ -34,9 +34,9 @@ export interface Choice {
 export interface ClusterSelection {
   /** In order of name. */
   readonly selected: readonly ManagedCluster[];
-  /** Not chosen, yet not known to be unwanted. Their works stay as they are. */
+  /** Not chosen, yet not known to be unwanted. Their objects stay as they are. */
   readonly kept: readonly ManagedCluster[];
-  /** They have works, and are no longer wanted. */
+  /** They have been sent objects, and are no longer wanted. */
   readonly leaving: readonly string[];
   /** Chosen, but in no set that is bound to the namespace. */
   readonly refused: readonly string[];
@@ -54,7 +54,7 @@ export interface SelectionInput {
   readonly choice: Choice;
   /** Whether the Subscription's namespace may use a cluster. */
   readonly isAllowed: ClusterTest;
-  /** The clusters that have works. */
+  /** The clusters that have been sent objects. */
   readonly served: Iterable<string>;
   /** For each cluster that was seen chosen while available, since when it had been available. This is updated. */
   readonly seenChosen: Map<string, string | undefined>;
@@ -73,7 +73,7 @@ export function isUnreachable(cluster: ManagedCluster): boolean {
 const availableSince = (cluster: ManagedCluster): string | undefined =>
   clusterCondition(cluster, "available")?.lastTransitionTime;
 
-/** A cluster that is gone or going is left out altogether: registration removes its works. */
+/** A cluster that is gone or going is left out altogether: registration withdraws its objects. */
 export function select(input: SelectionInput): ClusterSelection {
   const { clusters, choice, isAllowed, served, seenChosen, now } = input;
   const present = (name: string): ManagedCluster[] => {
@@ -87,7 +87,7 @@ export function select(input: SelectionInput): ClusterSelection {
   for (const cluster of selected)
     if (!isUnreachable(cluster)) seenChosen.set(cluster.metadata.name, availableSince(cluster));
 
-  // Even before it has works, an unreachable canary must hold its place in the stages.
+  // Even before it has been sent anything, an unreachable canary must hold its place in the stages.
   const expected = [...clusters.values()].filter(
     (each) => choice.scheduling?.takesAll && isUnreachable(each) && choice.scheduling.fits(each) && isAllowed(each),
   );

@@ -114,7 +114,8 @@ function halt({ record, settings, canRollBack, target }: RolloutInput, { stage, 
     const { message } = statusOfCluster(cluster, { revision: target.revision, stage: stage?.name, isDue: true });
     return `${cluster.name}: ${cluster.isUnreachable ? "it stopped answering" : (message ?? "it did not finish in time")}`;
   };
-  const clusters = target.clusters.filter(({ name }) => failed.includes(name) && stage?.clusters.includes(name));
+  const [inStage, hasFailed] = [new Set(stage?.clusters), new Set(failed)];
+  const clusters = target.clusters.filter(({ name }) => inStage.has(name) && hasFailed.has(name));
   const cause = truncate(`failed in stage ${stage?.name}: ${firstFew(clusters.map(explain))}`, 1200);
   if (!settings?.rollsBack || !canRollBack) return { ...record, phase: "Halted", cause, failedStage: stage?.name };
   // What was approved for the revision says nothing of what going back would delete.
