@@ -48,8 +48,19 @@ export function agentTransportOf(cluster: ManagedCluster): Transport | undefined
   return claimsDeliveries(cluster) ? "Delivery" : clusterCondition(cluster, "joined") && "Works";
 }
 
+/** Every Subscription asks for each of its clusters, several times for each commit. */
+const renderTargets = new WeakMap<ManagedCluster, { info: AgentInfo | undefined; target: RenderTarget }>();
+
 /** What a render is told of a cluster. */
 export function renderTargetOf(cluster: ManagedCluster, info: AgentInfo | undefined): RenderTarget {
+  const known = renderTargets.get(cluster);
+  if (known && known.info === info) return known.target;
+  const target = newRenderTarget(cluster, info);
+  renderTargets.set(cluster, { info, target });
+  return target;
+}
+
+function newRenderTarget(cluster: ManagedCluster, info: AgentInfo | undefined): RenderTarget {
   const { metadata, status } = cluster;
   const values = { name: metadata.name, labels: metadata.labels ?? {}, claims: claimsOf(cluster) };
   if (info && claimsDeliveries(cluster)) return { ...values, kubeVersion: info.kubeVersion, kinds: info.kinds };

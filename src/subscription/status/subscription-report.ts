@@ -150,7 +150,9 @@ export class ReportWriter {
     const options = { metadataOnly: true };
     const patched =
       exists && (await this.#client.patch(subscriptionReports, report.metadata, report, options).catch(ignoreNotFound));
-    if (!patched) await this.#client.create(subscriptionReports, report, options).catch(ignoreNotFound);
+    // One empty entry tells the server not to track who wrote which field, for which it would walk every result.
+    const untracked = { ...report, metadata: { ...report.metadata, managedFields: [{}] } };
+    if (!patched) await this.#client.create(subscriptionReports, untracked, options).catch(ignoreNotFound);
   }
 }
 

@@ -21,8 +21,8 @@ export class DeliveryCache {
   readonly #hub: Cluster;
   readonly #deliveries: SharedWatch<Delivery>;
   readonly #infos: Informer<ClusterInfo, AgentInfo>;
-  readonly #byOwner = new Map<string, Set<string>>();
-  readonly #byCluster = new Map<string, Set<string>>();
+  readonly #byOwner = new Map<string, Map<string, Delivery>>();
+  readonly #byCluster = new Map<string, Map<string, Delivery>>();
   readonly #names = new RecentlyUsed<string, string>(1000, () => 1);
   readonly #stopListening: Cancel;
 
@@ -31,10 +31,10 @@ export class DeliveryCache {
     this.#hub = hub;
     this.#deliveries = hub.watches.open(deliveries);
     this.#stopListening = this.#deliveries.informer.listen((before, after) => {
-      this.#index((after ?? before) as Delivery, after !== undefined);
+      for (const each of [before, after]) if (each) this.#index(each);
       onDelivery((after ?? before) as Delivery, after !== undefined);
     });
-    for (const delivery of this.#deliveries.informer.items()) this.#index(delivery, true);
+    for (const delivery of this.#deliveries.informer.items()) this.#index(delivery);
 
     const kinds = new WeakValues<string, ServedKinds>();
     const keep = (info: ClusterInfo): AgentInfo => readClusterInfo(info, kinds);
@@ -48,14 +48,13 @@ export class DeliveryCache {
   /** One Subscription's Deliveries, by cluster. Throws while they cannot be listed. Without their CRD, there are none. */
   async of(owner: string): Promise<Map<string, Delivery>> {
     await Promise.all([this.#deliveries.informer, this.#infos].map((each) => each.ready().catch(ignoreNotFound)));
-    const clusters = [...(this.#byOwner.get(owner) ?? [])];
-    return new Map(clusters.flatMap((cluster) => this.#get(owner, cluster).map((each) => [cluster, each])));
+    return new Map(this.#byOwner.get(owner));
   }
 
   /** Other Subscriptions' Deliveries for the same cluster. */
   othersOn(cluster: string, owner: string): Delivery[] {
-    return [...(this.#byCluster.get(cluster) ?? [])].flatMap((other) =>
-      other === owner ? [] : this.#get(other, cluster),
+    return [...(this.#byCluster.get(cluster) ?? [])].flatMap(([other, delivery]) =>
+      other === owner ? [] : [delivery],
     );
   }
 
@@ -67,7 +66,7 @@ export class DeliveryCache {
   async write(cluster: string, current: Delivery | undefined, spec: DeliverySpec): Promise<void> {
     const stored = await writeDelivery(this.#hub.client, cluster, current, spec);
     this.#deliveries.informer.assume(stored);
-    this.#index(stored, true);
+    this.#index(stored);
   }
 
   stop(): void {
@@ -76,28 +75,21 @@ export class DeliveryCache {
     this.#infos.stop();
   }
 
-  #get(owner: string, cluster: string): Delivery[] {
-    const delivery = this.#deliveries.informer.get({ namespace: cluster, name: this.#nameOf(owner) });
-    return delivery?.spec.subscription === owner ? [delivery] : [];
-  }
-
-  #nameOf(owner: string): string {
-    return cached(this.#names, owner, deliveryNameOf);
-  }
-
-  #index(
-    { metadata: { namespace: cluster = "", name }, spec: { subscription: owner } }: Delivery,
-    exists: boolean,
-  ): void {
+  /** Brings the indexes in line with the watch cache, for the owner and the cluster of this Delivery. */
+  #index({ metadata: { namespace: cluster = "" }, spec: { subscription: owner } }: Delivery): void {
     // A copy under another name is not the Delivery that the hub and the agent go by.
-    if (name !== this.#nameOf(owner)) return;
-    for (const [index, key, value] of [
+    const found = this.#deliveries.informer.get({
+      namespace: cluster,
+      name: cached(this.#names, owner, deliveryNameOf),
+    });
+    for (const [index, key, inner] of [
       [this.#byOwner, owner, cluster],
       [this.#byCluster, cluster, owner],
     ] as const) {
-      const values = cached(index, key, () => new Set<string>());
-      if (exists) values.add(value);
-      else if (values.delete(value) && values.size === 0) index.delete(key);
+      const entries = cached(index, key, () => new Map<string, Delivery>());
+      if (found?.spec.subscription === owner) entries.set(inner, found);
+      else entries.delete(inner);
+      if (entries.size === 0) index.delete(key);
     }
   }
 }

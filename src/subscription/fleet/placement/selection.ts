@@ -91,14 +91,15 @@ export function select(input: SelectionInput): ClusterSelection {
   const expected = [...clusters.values()].filter(
     (each) => choice.scheduling?.takesAll && isUnreachable(each) && choice.scheduling.fits(each) && isAllowed(each),
   );
-  const others = [...new Set([...served, ...expected.map(({ metadata }) => metadata.name)])]
+  const nameOf = ({ metadata }: ManagedCluster): string => metadata.name;
+  const isSelected = new Set(selected.map(nameOf));
+  const others = [...new Set([...served, ...expected.map(nameOf)])]
+    .filter((name) => !isSelected.has(name))
     .sort()
-    .flatMap(present)
-    .filter((cluster) => !choice.chosen.has(cluster.metadata.name) || !isAllowed(cluster));
+    .flatMap(present);
   const ends = new Map(others.map((cluster) => [cluster, keptUntil(cluster, input)]));
   const kept = others.filter((cluster) => (ends.get(cluster) ?? 0) > now);
   const wakeAt = Math.min(...[...ends.values()].filter((end) => end > now));
-  const nameOf = ({ metadata }: ManagedCluster): string => metadata.name;
   return {
     selected,
     kept,
