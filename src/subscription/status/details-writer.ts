@@ -1,7 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
-import { fullName, typeMeta, untrackedFields } from "../../api/object.ts";
+import { fullName, typeMeta } from "../../api/object.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
 import type { Outcome } from "../../apply/result.ts";
@@ -70,12 +70,7 @@ export class DetailsWriter {
     const { client } = this.#context.cluster;
     const { metadata, statuses } = details;
     const options = { metadataOnly: true };
-    if (!exists)
-      return client.create(
-        subscriptionStatuses,
-        { ...details, metadata: { ...metadata, ...untrackedFields } },
-        options,
-      );
+    if (!exists) return client.create(subscriptionStatuses, details, options);
     const patch = {
       metadata: { ...metadata, annotations: { [annotations.heldDeletions]: null, ...metadata.annotations } },
       statuses: {
