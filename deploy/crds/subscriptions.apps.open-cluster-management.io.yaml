@@ -348,7 +348,7 @@ spec:
                   description: The last revision whose objects were all applied.
                 sameObjectsAs:
                   type: string
-                  description: "Present while the inventory names an earlier revision of the same objects: a hash of that record."
+                  description: The revision that the inventory names, if that is an earlier one with the same objects.
                 attemptedRevision:
                   type: string
                   description: The newest revision that was read, whether or not it could be applied.

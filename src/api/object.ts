@@ -133,6 +133,3 @@ export function controllerReference({ apiVersion, kind, metadata }: KubeObject):
   const reference = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
   return Object.assign(reference, { controller: true, blockOwnerDeletion: true });
 }
-
-/** Metadata that tells the server not to track who wrote which field, which it is slow at for long lists. */
-export const untrackedFields: Pick<KubeObject["metadata"], "managedFields"> = { managedFields: [{}] };

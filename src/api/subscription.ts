@@ -104,7 +104,7 @@ const status = z
     revision: z.string().describe("The last revision whose objects were all applied."),
     sameObjectsAs: z
       .string()
-      .describe("Present while the inventory names an earlier revision of the same objects: a hash of that record."),
+      .describe("The revision that the inventory names, if that is an earlier one with the same objects."),
     attemptedRevision: z.string().describe("The newest revision that was read, whether or not it could be applied."),
     lastChange: commit.describe("The revision that last changed the objects. Later ones that changed none leave it."),
     objects: z.int().describe("How many objects the enforced revision declares."),

@@ -8,6 +8,7 @@ import type { HeldDeletions } from "./held.ts";
 import type { SubscriptionRuntime } from "./runtime.ts";
 import type { DestinationName } from "./settings.ts";
 import type { ReadResult, RenderedRevision } from "./source/tracker.ts";
+import { advanceIfReported, restoreLastGood } from "./unchanged-revision.ts";
 
 export interface ChosenRevision {
   readonly rendered?: RenderedRevision;
@@ -37,6 +38,7 @@ export async function chooseRevision(
   let held: HeldDeletions | undefined;
   const destination = await destinations.get(name);
   if (!problem && newest && newest !== runtime.enforced) {
+    advanceIfReported(inventory, runtime, newest);
     problem = await destination.check(newest, inventory);
     if (newest.source !== inventory.checkpoint.source) problem ??= peers.dependencyProblem(runtime);
   }
@@ -54,6 +56,7 @@ export async function chooseRevision(
     return { rendered: isHeld ? undefined : enforced, problem, held };
   }
   // Not awaited, since it may have to fetch.
-  void runtime.restoreEnforced(inventory.checkpoint.source).then((isRestored) => isRestored && wake(runtime.key));
+  const restored = runtime.restoreEnforced(() => restoreLastGood(inventory.checkpoint, runtime));
+  void restored.then((isRestored) => isRestored && wake(runtime.key));
   return { problem, held };
 }

@@ -31,7 +31,7 @@ import type { ReadResult } from "./source/tracker.ts";
 import { conditionsOf, dependsOnOthers, type Summary } from "./status/conditions.ts";
 import { recordWrites } from "./status/events.ts";
 import { type ReportContext, Reporter } from "./status/reporter.ts";
-import { advanceIfUnchanged, advanceToStatus, sameObjectsAs } from "./unchanged-revision.ts";
+import { advanceIfUnchanged, appliedRevisionOf } from "./unchanged-revision.ts";
 
 export interface ReconcileContext extends PromotionContext, ReportContext {
   readonly waiters: Waiters;
@@ -82,13 +82,9 @@ export class Reconciler {
       ? this.#untilClosed(gate.until, signal, (open) => this.#deliver(set, open))
       : this.#observe(set, gate, signal));
     const attemptedRevision = this.runtime.tracker.attempt?.revision;
-    const { revision: appliedRevision, change } = set.inventory.checkpoint;
-    const known = {
-      appliedRevision,
-      sameObjectsAs: sameObjectsAs(set.inventory),
-      attemptedRevision,
-      lastChange: change?.commit,
-    };
+    const { revision: appliedRevision, sameObjectsAs } = appliedRevisionOf(set.inventory, this.runtime);
+    const lastChange = set.inventory.checkpoint.change?.commit;
+    const known = { appliedRevision, sameObjectsAs, attemptedRevision, lastChange };
     return summary && withPromotion({ ...known, nextRunAt: gate.until, gateNotices, ...summary }, promotion);
   }
 
@@ -165,7 +161,7 @@ export class Reconciler {
         trust: trustRecordOf(runtime.trust, namespaceOf(runtime)),
         releaseMirror: runtime.releaseMirror,
       });
-      if (name === "local") advanceIfUnchanged(inventory, subscription, rendered);
+      if (name === "local") advanceIfUnchanged(inventory, runtime);
       result = await (await destinations.get(name)).apply(request, rendered);
     }
     for (const former of await destinations.inUse(inventory, name)) {
@@ -253,7 +249,6 @@ export class Reconciler {
       await importMarkedObjects(packages, set.inventory, this.destinations.local.policy("repair"), cluster.discovery);
     }
     this.#hasCheckedForOcm = true;
-    advanceToStatus(set.inventory, subscription);
     return set;
   }
 

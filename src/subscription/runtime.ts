@@ -101,13 +101,18 @@ export class SubscriptionRuntime implements Claims {
     this.#enforced = rendered;
   }
 
-  /** After a restart, only the inventory knows the last good revision. Resolves to whether it could be rendered again. */
-  async restoreEnforced(source: string | undefined): Promise<boolean> {
+  /** The enforced revision may differ from the one before it. This costs no hash. */
+  get hasOtherObjects(): boolean {
+    return this.#previous !== undefined && this.#previous.rendering !== this.#enforced?.rendering;
+  }
+
+  /** After a restart the last good revision has to be rendered again. Resolves to whether `restore` could do that. */
+  async restoreEnforced(restore: () => Promise<RenderedRevision | undefined>): Promise<boolean> {
     const { attempt } = this.tracker;
     // Once for each read of the source, since it may need a fetch.
-    if (!source || this.#restoredAfter === attempt) return false;
+    if (this.#restoredAfter === attempt) return false;
     this.#restoredAfter = attempt;
-    const rendered = await this.tracker.restore(source);
+    const rendered = await restore();
     this.#enforced ??= rendered;
     return rendered !== undefined;
   }

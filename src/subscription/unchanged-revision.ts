@@ -1,40 +1,66 @@
 import type { Checkpoint } from "../api/inventory.ts";
-import { digestOf } from "../api/json.ts";
-import type { Subscription } from "../api/subscription.ts";
+import type { SubscriptionState } from "../api/subscription.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
 import { hasLostFields } from "./ocm/status-copy.ts";
 import { contentOf } from "./render/content.ts";
+import type { SubscriptionRuntime } from "./runtime.ts";
 import { type RenderedRevision, revisionInSource, sourceAt } from "./source/rendered-revision.ts";
 
 /**
- * A commit that changes none of a Subscription's objects costs one write, of its status. The inventory moves to the
- * new revision in memory alone, and `status.sameObjectsAs` lets whoever loads the inventory do the same.
+ * A commit that changes none of a Subscription's objects costs one write, of its status. The inventory moves to the new
+ * revision in memory alone, and `status.sameObjectsAs` names the one that is stored. Others may be able to write a
+ * status, so its revision is acted on only once it has been rendered and found to have the inventory's objects.
  */
 
-/** Call before a revision is applied to the hub's own cluster. */
-export function advanceIfUnchanged(inventory: Inventory, { status }: Subscription, rendered: RenderedRevision): void {
+type Runtime = Pick<SubscriptionRuntime, "subscription" | "enforced" | "hasOtherObjects" | "tracker">;
+
+/** Call before the enforced revision is applied to the hub's own cluster. */
+export function advanceIfUnchanged(inventory: Inventory, { subscription, enforced, hasOtherObjects }: Runtime): void {
+  if (enforced && !hasOtherObjects && !hasLostFields(subscription.status)) advance(inventory, enforced);
+}
+
+/** Call with each revision that is read. The status' own was accepted before this inventory was loaded. */
+export function advanceIfReported(inventory: Inventory, runtime: Runtime, rendered: RenderedRevision): void {
+  if (rendered.revision === reportedAhead(inventory.checkpoint, runtime)) advance(inventory, rendered);
+}
+
+/** The last revision whose objects all applied, as a status gives it. */
+export function appliedRevisionOf(
+  { checkpoint, savedCheckpoint: saved }: Inventory,
+  runtime: Runtime,
+): Pick<SubscriptionState, "revision" | "sameObjectsAs"> {
+  const revision = reportedAhead(checkpoint, runtime) ?? checkpoint.revision;
+  return { revision, sameObjectsAs: saved?.revision === revision ? undefined : saved?.revision };
+}
+
+/** Renders the last good revision again. The status' is tried first, as the cache may have dropped the earlier one. */
+export async function restoreLastGood(checkpoint: Checkpoint, runtime: Runtime): Promise<RenderedRevision | undefined> {
+  const { source } = checkpoint;
+  if (!source) return undefined;
+  const reported = isFullyApplied(checkpoint) && reportedAhead(checkpoint, runtime);
+  const later = reported && (await runtime.tracker.restore(sourceAt(source, reported)));
+  return later && hasSameObjects(checkpoint, later) ? later : runtime.tracker.restore(source);
+}
+
+/** The revision that the status says has the objects of the checkpoint's. */
+function reportedAhead({ revision }: Checkpoint, { subscription: { status }, enforced }: Runtime): string | undefined {
+  const isAhead = revision !== undefined && status?.sameObjectsAs === revision && enforced?.revision !== revision;
+  return isAhead ? status?.revision : undefined;
+}
+
+function advance(inventory: Inventory, rendered: RenderedRevision): void {
   const { checkpoint } = inventory;
-  if (checkpoint.revision === rendered.revision || hasLostFields(status)) return;
-  const next = checkpointAt(checkpoint, rendered.revision);
-  if (next?.source === rendered.source && next.change?.content === contentOf(rendered.rendering.manifests))
-    inventory.recordLazily(next);
+  const { revision, source } = rendered;
+  if (checkpoint.change && checkpoint.revision !== revision && hasSameObjects(checkpoint, rendered))
+    inventory.recordLazily({ revision, source, change: { ...checkpoint.change, comparedAt: revision } });
 }
 
-/** The value of `status.sameObjectsAs`. */
-export function sameObjectsAs({ checkpoint, savedCheckpoint: saved }: Inventory): string | undefined {
-  return saved?.source && saved.source !== checkpoint.source ? digestOf(saved.source) : undefined;
+function hasSameObjects(checkpoint: Checkpoint, { revision, source, rendering }: RenderedRevision): boolean {
+  if (!checkpoint.source || !isFullyApplied(checkpoint)) return false;
+  const hasSameSpec = sourceAt(checkpoint.source, revision) === source;
+  return hasSameSpec && checkpoint.change?.content === contentOf(rendering.manifests);
 }
 
-/** Call on an inventory that has been loaded. */
-export function advanceToStatus(inventory: Inventory, { status }: Subscription): void {
-  const { checkpoint } = inventory;
-  if (!status?.sameObjectsAs || !status.revision || status.sameObjectsAs !== digestOf(checkpoint.source ?? "")) return;
-  const next = checkpointAt(checkpoint, status.revision);
-  if (next) inventory.recordLazily(next);
-}
-
-/** What changes with a revision of the same objects. Undefined unless the checkpoint's own revision was fully applied. */
-function checkpointAt({ source, change, revision: applied }: Checkpoint, revision: string): Checkpoint | undefined {
-  if (!source || !change || revisionInSource(source) !== applied) return undefined;
-  return { revision, source: sourceAt(source, revision), change: { ...change, comparedAt: revision } };
+function isFullyApplied({ source, revision }: Checkpoint): boolean {
+  return revisionInSource(source) === revision;
 }

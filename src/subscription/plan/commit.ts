@@ -14,7 +14,6 @@ import { FleetView } from "../fleet/placement/view.ts";
 import { Peers } from "../ownership/peers.ts";
 import { inventoryOwner, type RuntimeOptions, SubscriptionRuntime } from "../runtime.ts";
 import { channelOf, destinationOf } from "../settings.ts";
-import { advanceToStatus } from "../unchanged-revision.ts";
 import { clustersDigest, isInputOf } from "./influence.ts";
 import { isHiddenFromPlan } from "./known-failures.ts";
 import type { LocalWrites } from "./plan.ts";
@@ -133,9 +132,7 @@ export class ProposedCommit {
     const unused = this.#inventories.get(key);
     this.#inventories.delete(key);
     const client = new DryRunClient(this.context.cluster.client.connection);
-    const inventory = unused ?? (await Inventory.load(client, inventoryOwner(subscription)));
-    advanceToStatus(inventory, subscription);
-    return inventory;
+    return unused ?? Inventory.load(client, inventoryOwner(subscription));
   }
 
   /**

@@ -15,6 +15,7 @@ import { inventoryOwner, type SubscriptionRuntime } from "../runtime.ts";
 import { gateOf, whyClosed } from "../schedule/gate.ts";
 import { dependenciesOf, noPlacement, syncSettingsOf } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
+import { advanceIfReported, appliedRevisionOf } from "../unchanged-revision.ts";
 import type { ProposedCommit } from "./commit.ts";
 import { withDestruction } from "./consequences.ts";
 import { hasChanges, type LocalWrites, type Plan } from "./plan.ts";
@@ -37,12 +38,13 @@ export async function planOne(
   const { context } = commit;
   const inventory = await commit.inventoryOf(runtime);
   const { rendered, problem, revision } = tracker.attempt ?? {};
-  const heading = { subscription: key, from: inventory.checkpoint.revision, to: revision };
+  const heading = { subscription: key, from: appliedRevisionOf(inventory, runtime).revision, to: revision };
   const gate = gateNotes(subscription, context.cluster.clock.now());
   if (problem?.reason === "AwaitingPromotion")
     return { plan: { ...heading, groups: [], notes: [problem.message] }, waits: true };
   try {
     if (problem || !rendered) throw problem;
+    advanceIfReported(inventory, runtime, rendered);
     const isNews = rendered.source !== inventory.checkpoint.source;
     const dependency = isNews ? context.peers.dependencyProblem(runtime) : undefined;
     if (dependency?.reason === "DependencyCycle") throw dependency;
