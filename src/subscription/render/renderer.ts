@@ -166,7 +166,7 @@ function gather(results: readonly UnitResult[], { errors, skipped }: Walk, { clu
     builds: [],
     isPartial: false,
   };
-  for (const { type, loaded, inputs } of results) {
+  for (const { type, loaded, inputs, hasOnlyObjects } of results) {
     if (inputs) all.builds.push(inputs);
     // A chart may insist on an API or a version. It is judged when it is rendered for each cluster.
     if (inputs?.needsCluster || (cluster === anyCluster && inputs?.capabilities && loaded.errors.length > 0)) {
@@ -174,6 +174,7 @@ function gather(results: readonly UnitResult[], { errors, skipped }: Walk, { clu
       continue;
     }
     for (const manifest of loaded.manifests) all.manifests.push(manifest);
+    if (hasOnlyObjects) continue;
     for (const error of loaded.errors) all.errors.push(error);
     for (const warning of loaded.warnings) all.warnings.push(warning);
     for (const remark of loaded.skipped) all.skipped.push(remark);

@@ -14,6 +14,8 @@ export interface UnitResult {
   readonly loaded: Transformed;
   readonly fileId?: string;
   readonly inputs?: InputRecord;
+  /** It is a plain file with no remark, and no override names its objects. Most are. */
+  readonly hasOnlyObjects?: boolean;
 }
 
 /** Files beyond this are read twice, once to be measured and once to be parsed, so that they are never all in memory. */
@@ -88,7 +90,9 @@ export async function loadUnit(unit: Unit, context: BuildContext, content?: Uint
   if (type !== "file" || (bytes && mayBeEncrypted(bytes)))
     return { type, ...(await (await import("./builder/build.ts")).build(unit, context)), fileId: entry.id };
   const loaded = context.transform.apply(bytes ? await loadPaced(bytes, path, pacer()) : tooLarge(path));
-  return { type, loaded: inNamespace(loaded, context.settings.targetNamespace), fileId: entry.id };
+  const { errors, warnings, skipped, packages = [] } = loaded;
+  const hasOnlyObjects = errors.length + warnings.length + skipped.length + packages.length === 0;
+  return { type, loaded: inNamespace(loaded, context.settings.targetNamespace), fileId: entry.id, hasOnlyObjects };
 }
 
 function checkTotals({ path }: Unit, objects: number, size: number): void {
