@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { toJson } from "../../src/api/json.ts";
 import { decodeText } from "../../src/manifest/decode.ts";
 import { parseDocuments } from "../../src/manifest/documents.ts";
 import { isManifestFile } from "../../src/manifest/load.ts";
@@ -16,7 +17,7 @@ test("the fast parsers take nearly all public manifests, also as JSON, and read 
       left.push(file);
       continue;
     }
-    const documents = parseDocuments(text).values.map(({ value }) => JSON.stringify(value, undefined, 1));
+    const documents = parseDocuments(text).values.map(({ value }) => toJson(value, 1));
     const json = parseBothWays(documents.join("\n"));
     expect([yaml.fast === yaml.full, json.fast === json.full], file).toEqual([true, true]);
   }
