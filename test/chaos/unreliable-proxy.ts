@@ -24,7 +24,7 @@ export async function startUnreliableProxy({ kubeconfig, server: upstream, admin
   const server = createSecureServer({ ...tls, allowHTTP1: true }, (request, response) => {
     const { method } = request;
     const socket = sockets.get(request.socket.remotePort);
-    if (!socket) return;
+    if (!socket || socket.destroyed) return;
     if (stalled.has(socket)) return void request.resume();
     const failure = proxy.failure?.(request);
     const fail = () => (failure?.code ? refuse(response, failure.code, "a fault", failure.headers) : socket.destroy());
