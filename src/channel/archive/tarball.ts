@@ -14,7 +14,7 @@ export interface TarballRules {
   readonly refuse: Refuse;
 }
 
-export function isGzip(bytes: Buffer): boolean {
+function isGzip(bytes: Buffer): boolean {
   return bytes[0] === 0x1f && bytes[1] === 0x8b;
 }
 

@@ -2,10 +2,11 @@ import { unescape as percentDecode } from "node:querystring";
 import { digestOf } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
-import { forEachConcurrently, Semaphore } from "../../kube/concurrency.ts";
+import { forEachConcurrently } from "../../kube/concurrency.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import { FileCache } from "../archive/file-cache.ts";
-import { folderOfFiles, type PackedFile, sha256, treeOf, type Unpacked } from "../archive/memory-tree.ts";
+import { folderOfFiles, type PackedFile, sha256, type Unpacked } from "../archive/memory-tree.ts";
+import { RevisionCache } from "../archive/revision-cache.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { tooLarge } from "../network/limits.ts";
 import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
@@ -39,8 +40,7 @@ export class BucketSource implements Source {
   readonly #client: S3Client;
   readonly #cache: FileCache;
   readonly #meterFetch: Meter;
-  readonly #lock = new Semaphore(1);
-  readonly #opened = new Map<string, Unpacked>();
+  readonly #revisions: RevisionCache;
   #latest: ListedObject[] | undefined;
 
   constructor(address: BucketAddress, prefix: string, { access, cacheFolder, meterFetch }: SourceSettings) {
@@ -49,6 +49,12 @@ export class BucketSource implements Source {
     this.#client = new S3Client(address, access);
     this.#cache = new FileCache(cacheFolder);
     this.#meterFetch = meterFetch ?? unmetered;
+    this.#revisions = new RevisionCache({
+      files: this.#cache,
+      load: (revision) => this.#load(revision).catch((error: unknown) => this.#fail(error)),
+      namesOf: (revision) => this.#cachedNames(revision),
+      keepsUnpacked: true,
+    });
   }
 
   async check(): Promise<Catalog> {
@@ -58,14 +64,7 @@ export class BucketSource implements Source {
   }
 
   open(revision: string, inUse: InUse): Promise<FileTree> {
-    return this.#lock.run(async () => {
-      const known = this.#opened.get(revision);
-      if (known) return treeOf(known);
-      const root = await this.#load(revision).catch((error: unknown) => this.#fail(error));
-      this.#opened.set(revision, root);
-      await this.#trim(new Set([revision, ...inUse()]));
-      return treeOf(root);
-    });
+    return this.#revisions.open(revision, inUse);
   }
 
   cacheFolders(): string[] {
@@ -74,7 +73,7 @@ export class BucketSource implements Source {
 
   async close(discard: boolean): Promise<void> {
     this.#client.close();
-    await this.#lock.run(async () => discard && this.#cache.discard());
+    await this.#revisions.close(discard);
   }
 
   async #list(prefix: string): Promise<ListedObject[]> {
@@ -115,14 +114,9 @@ export class BucketSource implements Source {
     return bytes && sha256(bytes).startsWith(hash) ? JSON.parse(bytes.toString()) : undefined;
   }
 
-  async #trim(revisions: ReadonlySet<string>): Promise<void> {
-    for (const revision of this.#opened.keys()) if (!revisions.has(revision)) this.#opened.delete(revision);
-    const hashes = [...revisions].flatMap((revision) => parseRevision(revision)?.hash ?? []);
-    const listings = await Promise.all(hashes.map((hash) => this.#cachedListing(hash)));
-    await this.#cache.keepOnly([
-      ...hashes.map(listingFile),
-      ...listings.flatMap((listing = []) => listing.map(digestOf)),
-    ]);
+  async #cachedNames(revision: string): Promise<string[]> {
+    const hash = parseRevision(revision)?.hash;
+    return hash ? [listingFile(hash), ...((await this.#cachedListing(hash)) ?? []).map(digestOf)] : [];
   }
 
   #fail(error: unknown): never {

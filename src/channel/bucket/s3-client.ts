@@ -60,7 +60,7 @@ export class S3Client {
   }
 
   async #get(url: string): Promise<IncomingMessage> {
-    const response = await this.#client.send(new URL(url), { "User-Agent": "fleetsync", ...(await this.#sign(url)) });
+    const response = await this.#client.send(new URL(url), await this.#sign(url));
     if (response.statusCode === 200) return response;
     const failure = failureOf(response);
     const region = String(response.headers["x-amz-bucket-region"] ?? "");

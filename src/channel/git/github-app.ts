@@ -9,8 +9,6 @@ import { readJson } from "../network/read.ts";
 /** A token lasts an hour. It is renewed early, so that it outlasts the longest fetch. */
 const tokenUsedFor = 45 * 60_000;
 
-const apiHeaders = { "User-Agent": "fleetsync", Accept: "application/vnd.github+json" };
-
 /** Undefined for a Secret that has none of an App's keys, which are named as in Flux. No message quotes a value. */
 export function gitHubAppIn(secret: Values, address: Address): GitHubApp | undefined {
   const [id, installation, baseUrl] = ["ID", "InstallationID", "BaseURL"].map((key) =>
@@ -81,7 +79,7 @@ export class GitHubAppLogin {
 
   async #createToken(): Promise<string> {
     const { api, repository } = this.#app;
-    const headers = { ...apiHeaders, Authorization: `Bearer ${await this.#signedClaim()}` };
+    const headers = { Accept: "application/vnd.github+json", Authorization: `Bearer ${await this.#signedClaim()}` };
     const lookUp = async (): Promise<string> => {
       const { response } = await this.#client.get(new URL(`${api}/repos/${repository}/installation`), headers);
       return fieldOf(await readJson(response), "id");

@@ -1,13 +1,13 @@
 import { RecentlyUsed } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
-import { Semaphore } from "../../kube/concurrency.ts";
 import { limits, mebibyte } from "../../manifest/limits.ts";
 import type { FileTree } from "../../manifest/tree.ts";
 import type { Access } from "../access.ts";
 import { describeAddress } from "../address.ts";
 import { FileCache } from "../archive/file-cache.ts";
-import { folderOf, sha256, treeOf, type Unpacked } from "../archive/memory-tree.ts";
+import { folderOf, sha256, type Unpacked } from "../archive/memory-tree.ts";
+import { RevisionCache } from "../archive/revision-cache.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { HttpClient } from "../network/http-client.ts";
 import { tooLarge } from "../network/limits.ts";
@@ -25,8 +25,6 @@ interface FetchedIndex {
   readonly etag: string | undefined;
 }
 
-const headers = { "User-Agent": "fleetsync" };
-
 /** A Helm repository. A revision names the chosen charts, and its files are one folder for each. */
 export class ChartRepository implements Source {
   readonly #name: string;
@@ -35,7 +33,7 @@ export class ChartRepository implements Source {
   readonly #access: Access;
   readonly #cache: FileCache;
   readonly #meterFetch: Meter;
-  readonly #lock = new Semaphore(1);
+  readonly #revisions: RevisionCache;
   readonly #unpacked = new RecentlyUsed<string, Unpacked>(16 * mebibyte, ({ size }) => size + 1024);
   #fetched: FetchedIndex | undefined;
 
@@ -46,6 +44,13 @@ export class ChartRepository implements Source {
     this.#client = new HttpClient(url, access);
     this.#access = access;
     this.#cache = new FileCache(cacheFolder);
+    this.#revisions = new RevisionCache({
+      files: this.#cache,
+      load: (revision) => this.#loadCharts(revision),
+      namesOf: async (revision) => pinsIn(revision).map(({ pin }) => fileNameOf(pin)),
+      // One repository serves many Subscriptions, so its charts share the budget of `#unpacked` instead.
+      keepsUnpacked: false,
+    });
   }
 
   async check(): Promise<Catalog> {
@@ -56,17 +61,7 @@ export class ChartRepository implements Source {
   }
 
   open(revision: string, inUse: InUse): Promise<FileTree> {
-    return this.#lock.run(async () => {
-      const charts: Unpacked[] = [];
-      for (const { pin, name, digest } of pinsIn(revision)) {
-        const chart = this.#unpacked.get(pin) ?? (await this.#load(pin, name, digest));
-        this.#unpacked.set(pin, chart);
-        charts.push(chart);
-        if (folderOf("", charts).size > limits.totalBytes) throw tooLarge("the sum of the charts", limits.totalBytes);
-      }
-      await this.#cache.keepOnly([revision, ...inUse()].flatMap(pinsIn).map(({ pin }) => fileNameOf(pin)));
-      return treeOf(folderOf("", charts));
-    });
+    return this.#revisions.open(revision, inUse);
   }
 
   cacheFolders(): string[] {
@@ -75,13 +70,12 @@ export class ChartRepository implements Source {
 
   async close(discard: boolean): Promise<void> {
     this.#client.close();
-    await this.#lock.run(async () => discard && this.#cache.discard());
+    await this.#revisions.close(discard);
   }
 
   async #list(): Promise<FetchedIndex> {
     const known = this.#fetched;
-    const condition = known?.etag && { "If-None-Match": known.etag };
-    const { response } = await this.#client.get(this.#indexUrl, { ...headers, ...condition });
+    const { response } = await this.#client.get(this.#indexUrl, known?.etag ? { "If-None-Match": known.etag } : {});
     if (known && response.statusCode === 304) {
       response.resume();
       return known;
@@ -91,6 +85,17 @@ export class ChartRepository implements Source {
     const index = digest === known?.digest ? known.index : new ChartIndex(new TextDecoder().decode(bytes));
     this.#fetched = { index, digest, etag: response.headers.etag };
     return this.#fetched;
+  }
+
+  async #loadCharts(revision: string): Promise<Unpacked> {
+    const charts: Unpacked[] = [];
+    for (const { pin, name, digest } of pinsIn(revision)) {
+      const chart = this.#unpacked.get(pin) ?? (await this.#load(pin, name, digest));
+      this.#unpacked.set(pin, chart);
+      charts.push(chart);
+      if (folderOf("", charts).size > limits.totalBytes) throw tooLarge("the sum of the charts", limits.totalBytes);
+    }
+    return folderOf("", charts);
   }
 
   async #load(pin: string, name: string, digest: string): Promise<Unpacked> {
@@ -122,7 +127,7 @@ export class ChartRepository implements Source {
   async #fetchArchive({ urls, version }: ChartVersion): Promise<{ archive: Buffer; manifestDigest?: string }> {
     const [url] = urls.flatMap((text) => archiveUrl(text, this.#indexUrl) ?? []);
     if (url) {
-      const { response } = await this.#client.get(url, headers);
+      const { response } = await this.#client.get(url);
       return { archive: await readBody(response, "its archive", helmLimits.archiveBytes) };
     }
     const [address] = urls.flatMap((text) => ociAddressIn(text) ?? []);

@@ -98,7 +98,7 @@ export class HttpClient {
     const isUpgrade = url.protocol === "https:" && !url.port && !source.port && url.hostname === source.hostname;
     const isSourceOrigin = url.origin === source.origin || isUpgrade;
     const authorization = isSourceOrigin && (own ?? this.#access.credentials.authorization ?? authorizationIn(source));
-    const headers = { ...given, ...(authorization && { Authorization: authorization }) };
+    const headers = { "User-Agent": "fleetsync", ...given, ...(authorization && { Authorization: authorization }) };
     const proxy = proxyFor(url);
     const target = endpointOf(url);
 

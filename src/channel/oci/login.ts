@@ -70,7 +70,7 @@ export class RegistryLogin {
     if (!this.#tokenService) return;
     const { url, client } = this.#tokenService;
     try {
-      const answer = await readJson((await client.get(url, { "User-Agent": "fleetsync" })).response);
+      const answer = await readJson((await client.get(url)).response);
       const { token, access_token, expires_in } = isRecord(answer) ? answer : {};
       if (!token && !access_token) throw new Error("it gave no token");
       this.#header = `Bearer ${token || access_token}`;

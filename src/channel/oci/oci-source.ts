@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
-import { Semaphore } from "../../kube/concurrency.ts";
 import { childPath, type FileTree } from "../../manifest/tree.ts";
 import type { Access } from "../access.ts";
 import { FileCache } from "../archive/file-cache.ts";
-import { treeOf, type Unpacked } from "../archive/memory-tree.ts";
+import type { Unpacked } from "../archive/memory-tree.ts";
+import { RevisionCache } from "../archive/revision-cache.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
 import { isDigest, type OciAddress, versionOfTag } from "./address.ts";
@@ -30,8 +30,7 @@ export class OciSource implements Source {
   readonly #access: Access;
   readonly #cache: FileCache;
   readonly #meterFetch: Meter;
-  readonly #lock = new Semaphore(1);
-  readonly #unpacked = new Map<string, Unpacked>();
+  readonly #revisions: RevisionCache;
   #chosen: { tags: string; revision: string; at: number } | undefined;
 
   constructor(address: OciAddress, target: OciTarget, { access, cacheFolder, meterFetch }: SourceSettings) {
@@ -41,13 +40,19 @@ export class OciSource implements Source {
     this.#target = target;
     this.#cache = new FileCache(cacheFolder);
     this.#meterFetch = meterFetch ?? unmetered;
+    this.#revisions = new RevisionCache({
+      files: this.#cache,
+      load: (revision) => this.#load(revision).catch((error: unknown) => this.#fail(error)),
+      namesOf: (revision) => this.#cachedNames(hashIn(revision)),
+      keepsUnpacked: true,
+    });
   }
 
   async check(): Promise<Catalog> {
     const { reference } = this.#target;
-    const revision = await (reference ? this.#lookUp(reference) : this.#choose()).catch((error: unknown) => {
-      throw cannotRead(this.#registry.name, error);
-    });
+    const revision = await (reference ? this.#lookUp(reference) : this.#choose()).catch((error: unknown) =>
+      this.#fail(error),
+    );
     return { digest: revision, resolve: () => revision };
   }
 
@@ -55,20 +60,10 @@ export class OciSource implements Source {
     this.#chosen = undefined;
   }
 
-  open(revision: string, inUse: InUse): Promise<FileTree> {
-    return this.#lock.run(async () => {
-      if (!isDigest(revision.slice(revision.lastIndexOf("@") + 1)))
-        throw new Problem("RevisionNotFound", `${revision} is no revision of ${this.#registry.name}`);
-      const hash = hashIn(revision);
-      const known = this.#unpacked.get(hash);
-      if (known) return treeOf(known);
-      const root = await this.#load(revision).catch((error: unknown) => {
-        throw cannotRead(this.#registry.name, error);
-      });
-      this.#unpacked.set(hash, root);
-      await this.#trim(new Set([revision, ...inUse()].map(hashIn)));
-      return treeOf(root);
-    });
+  async open(revision: string, inUse: InUse): Promise<FileTree> {
+    if (!isDigest(revision.slice(revision.lastIndexOf("@") + 1)))
+      throw new Problem("RevisionNotFound", `${revision} is no revision of ${this.#registry.name}`);
+    return this.#revisions.open(revision, inUse);
   }
 
   cacheFolders(): string[] {
@@ -77,7 +72,7 @@ export class OciSource implements Source {
 
   async close(discard: boolean): Promise<void> {
     this.#registry.close();
-    await this.#lock.run(async () => discard && this.#cache.discard());
+    await this.#revisions.close(discard);
   }
 
   async #choose(): Promise<string> {
@@ -126,17 +121,16 @@ export class OciSource implements Source {
     return bytes;
   }
 
-  async #trim(manifests: ReadonlySet<string>): Promise<void> {
-    for (const hash of this.#unpacked.keys()) if (!manifests.has(hash)) this.#unpacked.delete(hash);
-    const kept = [...manifests];
-    for (const hash of manifests) {
-      // One that is absent or unusable has no layers to keep.
-      const layers = await this.#cache
-        .readIntact(hash)
-        .then((bytes) => (bytes ? parseManifest(bytes).layers : []))
-        .catch(() => []);
-      kept.push(...layers.map(({ digest }) => hashIn(digest)));
-    }
-    await this.#cache.keepOnly(kept);
+  async #cachedNames(manifest: string): Promise<string[]> {
+    // One that is absent or unusable has no layers to keep.
+    const layers = await this.#cache
+      .readIntact(manifest)
+      .then((bytes) => (bytes ? parseManifest(bytes).layers : []))
+      .catch(() => []);
+    return [manifest, ...layers.map(({ digest }) => hashIn(digest))];
+  }
+
+  #fail(error: unknown): never {
+    throw cannotRead(this.#registry.name, error);
   }
 }

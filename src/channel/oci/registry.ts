@@ -92,8 +92,7 @@ export class Registry {
   async #request(target: URL, method: "GET" | "HEAD" = "GET", mayLogIn = true): Promise<IncomingMessage> {
     const Authorization = await this.#login.header();
     const Accept = [...manifestTypes, "application/json", "*/*"].join(", ");
-    const headers = { "User-Agent": "fleetsync", Accept, Authorization };
-    const { url, response } = await this.#client.get(target, headers, method).catch(explainPlainHttp);
+    const { url, response } = await this.#client.get(target, { Accept, Authorization }, method).catch(explainPlainHttp);
     // The storage that a registry redirects to has no say in where credentials go.
     if (response.statusCode !== 401 || url.origin !== this.#base.origin || !mayLogIn) return response;
     response.resume();

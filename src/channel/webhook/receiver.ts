@@ -14,7 +14,7 @@ import { typeOf } from "../route.ts";
 import { readDelivery, type WebhookDelivery } from "./delivery.ts";
 import { Throttle } from "./throttle.ts";
 
-export const webhookLimits = {
+const webhookLimits = {
   bodyBytes: 5 * mebibyte,
   /** Of all the requests that are being read at once. */
   bufferedBytes: 32 * mebibyte,
