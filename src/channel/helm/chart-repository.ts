@@ -1,3 +1,4 @@
+import { createHash, type Hash } from "node:crypto";
 import { RecentlyUsed } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
@@ -11,9 +12,9 @@ import { RevisionCache } from "../archive/revision-cache.ts";
 import { type Meter, unmetered } from "../metrics.ts";
 import { HttpClient } from "../network/http-client.ts";
 import { tooLarge } from "../network/limits.ts";
-import { readBody } from "../network/read.ts";
+import { boundedBody, readBody } from "../network/read.ts";
 import { ociAddressIn } from "../oci/address.ts";
-import { type Catalog, cannotRead, type InUse, type Source, type SourceSettings } from "../source.ts";
+import { type Catalog, cannotRead, type InUse, type Selector, type Source, type SourceSettings } from "../source.ts";
 import { unpackChart } from "./archive.ts";
 import { ChartIndex, type ChartVersion } from "./chart-index.ts";
 import { chooseVersions, pinOf, pinsIn, revisionOf } from "./choose.ts";
@@ -53,11 +54,14 @@ export class ChartRepository implements Source {
     });
   }
 
-  async check(): Promise<Catalog> {
+  async check(selectors: readonly Selector[] = []): Promise<Catalog> {
     const { index, digest } = await this.#list().catch((error: unknown) => {
       throw cannotRead(this.#name, error);
     });
-    return { digest, resolve: ({ charts = {} }) => revisionOf(chooseVersions(index, charts)) };
+    // A filter without a name searches every chart, which is too much to parse in one go when it is resolved.
+    const covers = ({ revision, charts }: Selector): boolean => Boolean(revision || charts?.name) || index.isAllRead;
+    if (!selectors.every(covers)) await index.readAll();
+    return { digest, covers, resolve: ({ charts = {} }) => revisionOf(chooseVersions(index, charts)) };
   }
 
   open(revision: string, inUse: InUse): Promise<FileTree> {
@@ -80,9 +84,11 @@ export class ChartRepository implements Source {
       response.resume();
       return known;
     }
-    const bytes = await readBody(response, "index.yaml", helmLimits.indexBytes);
-    const digest = sha256(bytes);
-    const index = digest === known?.digest ? known.index : new ChartIndex(new TextDecoder().decode(bytes));
+    const hash = createHash("sha256");
+    const read = await ChartIndex.of(hashing(hash, boundedBody(response, "index.yaml", helmLimits.indexBytes)));
+    const digest = hash.digest("hex");
+    // The known one has parsed its charts already.
+    const index = digest === known?.digest ? known.index : read;
     this.#fetched = { index, digest, etag: response.headers.etag };
     return this.#fetched;
   }
@@ -143,6 +149,13 @@ function archiveUrl(text: string, indexUrl: URL): URL | undefined {
   if (url?.protocol !== "https:" && url?.protocol !== "http:") return undefined;
   if (!URL.canParse(text) && url.origin === indexUrl.origin && indexUrl.search) url.search = indexUrl.search;
   return url;
+}
+
+async function* hashing(hash: Hash, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    hash.update(chunk);
+    yield chunk;
+  }
 }
 
 function fileNameOf(pin: string): string {

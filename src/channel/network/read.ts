@@ -3,9 +3,18 @@ import { mebibyte } from "../../manifest/limits.ts";
 import { bodyOf } from "./http-client.ts";
 import { bounded, readAll, tooLarge } from "./limits.ts";
 
-/** The whole body of a successful answer. `what` names it if it is too large. */
+/** The body of a successful answer. `what` names it if it is too large. */
+export function boundedBody(
+  response: IncomingMessage,
+  what: string,
+  limit: number,
+  success?: number,
+): AsyncIterable<Buffer> {
+  return bounded(bodyOf(response, success), limit, () => tooLarge(what, limit));
+}
+
 export function readBody(response: IncomingMessage, what: string, limit: number, success?: number): Promise<Buffer> {
-  return readAll(bounded(bodyOf(response, success), limit, () => tooLarge(what, limit)));
+  return readAll(boundedBody(response, what, limit, success));
 }
 
 /** A small answer of an API. */

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { gunzipSync, gzipSync } from "node:zlib";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { unpackChart } from "../../../src/channel/helm/archive.ts";
@@ -31,8 +32,8 @@ describe("choosing charts", () => {
     stringify({ entries }, { collectionStyle: "flow", defaultStringType: "QUOTE_DOUBLE" }),
     JSON.stringify({ entries }),
   ];
-  const choose = (filter, text = layouts[0]) =>
-    chooseVersions(new ChartIndex(text), filter).map(({ name, version }) => `${name} ${version}`);
+  const choose = async (filter, text = layouts[0]) =>
+    chooseVersions(await ChartIndex.of([Buffer.from(text)]), filter).map(({ name, version }) => `${name} ${version}`);
 
   test.each([
     [{}, ["db v3.1.0", "web 1.10.0"]],
@@ -41,8 +42,8 @@ describe("choosing charts", () => {
     [{ version: "3.x" }, ["db v3.1.0"]],
     [{ digest: `sha256:${"B".repeat(64)}` }, ["web 2.0.0-rc.1"]],
     [{ keywords: { matchLabels: { edge: "true" } } }, ["web 1.9.0"]],
-  ])("%j gives %j in every layout", (filter, expected) => {
-    for (const text of layouts) expect(choose(filter, text)).toEqual(expected);
+  ])("%j gives %j in every layout", async (filter, expected) => {
+    for (const text of layouts) expect(await choose(filter, text)).toEqual(expected);
   });
 
   test.each([
@@ -50,16 +51,77 @@ describe("choosing charts", () => {
     [{ name: "web", version: "4.x" }, /no version of web matches.* 2.0.0-rc.1, 1.10.0, 1.9.0/],
     [{ digest: "c" }, /no chart matches/],
     [{ version: "newest" }, /spec.packageFilter.version must be a version range/],
-  ])("%j is an error", (filter, why) => expect(() => choose(filter)).toThrow(why));
+  ])("%j is an error", (filter, why) => expect(choose(filter)).rejects.toThrow(why));
 
   test.each([
     ["<html>", /no entries/],
     ["entries: {}", /has no charts/],
     ["entries:\n  web:\n  - [", /not valid YAML/],
-  ])("the index %j is an error", (text, why) => expect(() => choose({}, text)).toThrow(why));
+  ])("the index %j is an error", (text, why) => expect(choose({}, text)).rejects.toThrow(why));
 
-  test("a version stays text, and another chart's part is not parsed", () => {
-    expect(choose({ name: "web" }, "entries:\n  db:\n  - [\n  web:\n  - version: 1.10\n")).toEqual(["web 1.10"]);
+  test("a version stays text, and another chart's part is not parsed", async () => {
+    expect(await choose({ name: "web" }, "entries:\n  db:\n  - [\n  web:\n  - version: 1.10\n")).toEqual(["web 1.10"]);
+  });
+
+  test.each([
+    ["an alias of another chart's part", "entries:\n  db:\n  - version: &v 1.0.0\n  web:\n  - version: *v\n"],
+    ["an alias of an unused field", "entries:\n  web:\n  - appVersion: &v 1.0.0\n    version: *v\n"],
+    ["a tag", "entries:\n  web:\n  - keywords: [!!binary /w==]\n    version: 1.0.0\n"],
+    ["a list over several lines", "entries:\n  web:\n  - sources: [\n      a\n    ]\n    version: 1.0.0\n"],
+    ["a quoted field", 'entries:\n  web:\n  - home: a\n    "version": 1.0.0\n'],
+    ["comments and blank lines", "entries:\n\n# a\n  web:\n\n # b\n  - version: 1.0.0\n# c\ngenerated: now"],
+    ["a BOM and no final newline", "\ufeffentries:\n  web:\n  - version: 1.0.0"],
+    ["a quoted name", 'entries:\n  db: []\n  "web":\n  - version: 1.0.0\n'],
+    ["another key that ends alike", "old-entries:\n  web:\n  - version: 2.0.0\nentries:\n  web:\n  - version: 1.0.0\n"],
+  ])("an index with %s is read", async (_name, text) => {
+    expect(await choose({ name: "web" }, text)).toEqual(["web 1.0.0"]);
+  });
+
+  test("in any chunks and layout, an index gives what a parse of the whole gives", async () => {
+    const text = fc.constantFrom(
+      "1.0.0",
+      "a™",
+      "",
+      "x\n- version: 9\nversion: 8\n",
+      "# a\n\nentries:\n",
+      "long ".repeat(30),
+    );
+    const fields = ["annotations", "description", "keywords", "sources", "urls", "version"];
+    const value = fc.oneof(text, fc.array(text, { maxLength: 2 }), fc.record({ version: text }));
+    const versions = fc.array(fc.dictionary(fc.constantFrom(...fields), value), { maxLength: 3 });
+    const charts = fc.dictionary(fc.constantFrom("db", "web"), versions, { minKeys: 1 });
+    const layout = fc.record({ indent: fc.constantFrom(2, 4), indentSeq: fc.boolean() });
+    const listed = async (chunks) => {
+      const index = await ChartIndex.of(chunks);
+      return index.names.map((name) => index.versions(name).filter(({ version, urls }) => version || urls.length > 0));
+    };
+    const property = fc.asyncProperty(charts, layout, fc.integer({ min: 1, max: 50 }), async (entries, style, size) => {
+      const bytes = Buffer.from(stringify({ entries, generated: "now" }, { ...style, aliasDuplicateObjects: false }));
+      const chunks = Array.from({ length: bytes.length / size + 1 }, (_, at) =>
+        bytes.subarray(at * size, (at + 1) * size),
+      );
+      expect(await listed(chunks)).toEqual(await listed([Buffer.from(JSON.stringify({ entries }))]));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  test("only the fields that are used count against the limit of a parse, unless the index cannot be divided", async () => {
+    lower(helmLimits, { parsedBytes: 100 });
+    const text = `entries:\n  web:\n  - description: ${"x".repeat(200)}\n    version: &v 1.0.0\n`;
+    expect(await choose({}, text)).toEqual(["web 1.0.0"]);
+    await expect(choose({}, `${text}  - version: *v\n`)).rejects.toThrow(/one part of index.yaml is larger/);
+  });
+
+  test("a check parses every chart only for a filter that names none, and a damaged one fails that alone", async () => {
+    const { url } = await serve((_request, response) =>
+      response.end("entries:\n  db:\n  - [\n  web:\n  - version: 1\n"),
+    );
+    const source = await fixtures.source(url, { type: "HelmRepo" });
+    const [named, any] = [{ charts: { name: "web" } }, { charts: {} }];
+    expect((await source.check([named])).covers(any)).toBe(false);
+    const catalog = await source.check([named, any]);
+    expect([catalog.covers(any), catalog.resolve(named)]).toEqual([true, "web:1"]);
+    expect(() => catalog.resolve(any)).toThrow(/not valid YAML/);
   });
 });
 
