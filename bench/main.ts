@@ -11,6 +11,7 @@ import { benchLargeManifests } from "./large-manifests.ts";
 import { benchMany } from "./many.ts";
 import { markdown, type Row, rounds } from "./report.ts";
 import { Rig } from "./rig.ts";
+import { benchSources } from "./sources.ts";
 import { benchStartUp } from "./start-up.ts";
 import { benchStorage } from "./storage.ts";
 import { benchSync } from "./sync.ts";
@@ -21,6 +22,7 @@ const benchmarks: Record<string, (rig: Rig, tools: Tools) => Promise<Row[]>> = {
   sync: benchSync,
   kinds: benchKinds,
   many: benchMany,
+  sources: benchSources,
   fleet: (rig) => benchFleet(rig, 1000),
   "large-manifests": benchLargeManifests,
   storage: benchStorage,

@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { channels } from "../src/api/channel.ts";
 import { annotations } from "../src/api/keys.ts";
@@ -13,6 +14,8 @@ export interface BenchSource {
   readonly repository: Repository;
   readonly url: string;
   readonly requests: { checks: number; fetches: number };
+  /** All that the server has received and sent, with headers. */
+  bytes(): number;
   /** Creates the Channel `app`. */
   offer(namespace: string): Promise<unknown>;
   /** Tells a hub of a push, as GitHub would. */
@@ -24,7 +27,9 @@ export async function startSource(rig: Rig, files: Record<string, string>): Prom
   const root = join(rig.folder, "repos");
   const backend = gitHttpBackend(root);
   const requests = { checks: 0, fetches: 0 };
+  const sockets = new Set<Socket>();
   const git = await startGitServer(root, (request, response) => {
+    sockets.add(request.socket);
     request.once("data", (chunk: Buffer) => requests[chunk.includes("command=ls-refs") ? "checks" : "fetches"]++);
     backend(request, response);
   });
@@ -36,6 +41,7 @@ export async function startSource(rig: Rig, files: Record<string, string>): Prom
     repository,
     url,
     requests,
+    bytes: () => [...sockets].reduce((sum, { bytesRead, bytesWritten }) => sum + bytesRead + bytesWritten, 0),
     offer: (namespace) =>
       rig.cluster.client.create(channels, {
         ...typeMeta(channels),
@@ -58,13 +64,13 @@ export function filesOf(folder: string, objects: readonly KubeObject[]): Record<
 
 export function subscribe(
   rig: Rig,
-  metadata: Named,
+  metadata: Named & { annotations?: Record<string, string> },
   path: string,
   placement: Subscription["spec"]["placement"] = { local: true },
 ): Promise<unknown> {
   return rig.cluster.client.create(subscriptions, {
     ...typeMeta(subscriptions),
-    metadata: { ...metadata, annotations: { [annotations.gitPath]: path } },
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [annotations.gitPath]: path } },
     spec: { channel: "app", placement },
   });
 }
