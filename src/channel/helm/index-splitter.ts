@@ -4,6 +4,9 @@ import { flattened } from "../../manifest/parse/parsed.ts";
 /** Of a version's fields, only these are read. They are about a fifth of a public index. */
 const usedFields = new Set(["version", "digest", "keywords", "urls"]);
 
+/** On the first line, it may follow a byte order mark. */
+const heading = /^(\xef\xbb\xbf)?entries:\s*$/;
+
 interface Chart {
   readonly name: string;
   readonly lines: string[];
@@ -18,7 +21,6 @@ interface Chart {
  * by indentation, so it gives up on any layout but the block style that Helm writes.
  */
 export class IndexSplitter {
-  readonly #decoder = new TextDecoder();
   readonly #parts = new Map<string, Buffer>();
   #state: "before" | "entries" | "after" | "gaveUp" = "before";
   #unfinishedLine = "";
@@ -34,7 +36,9 @@ export class IndexSplitter {
     // JSON may be one line.
     if (this.#unfinishedLine.length > mebibyte) this.#state = "gaveUp";
     if (this.#state === "gaveUp" || this.#state === "after") return;
-    const lines = (this.#unfinishedLine + this.#decoder.decode(chunk, { stream: true })).split("\n");
+    // Latin-1 keeps every byte, in half the memory. The parts are decoded when they are parsed.
+    const lines = chunk.toString("latin1").split("\n");
+    lines[0] = this.#unfinishedLine + lines[0];
     this.#unfinishedLine = lines.pop() ?? "";
     for (const line of lines) this.#take(line);
   }
@@ -47,7 +51,7 @@ export class IndexSplitter {
   }
 
   #take(line: string): void {
-    if (this.#state === "before" && line.trimEnd() === "entries:") this.#state = "entries";
+    if (this.#state === "before" && heading.test(line)) this.#state = "entries";
     else if (this.#state === "entries") this.#takeEntryLine(line);
   }
 
@@ -75,7 +79,8 @@ export class IndexSplitter {
   }
 
   #endChart(): void {
-    if (this.#chart) this.#parts.set(flattened(this.#chart.name), Buffer.from(`${this.#chart.lines.join("\n")}\n`));
+    if (this.#chart)
+      this.#parts.set(flattened(this.#chart.name), Buffer.from(`${this.#chart.lines.join("\n")}\n`, "latin1"));
     this.#chart = undefined;
   }
 }
