@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { writeConcurrency } from "../../src/apply/sync/pass.ts";
 import { startHub } from "../../src/runtime/hub.ts";
 import { eventually } from "../support/eventually.ts";
 import { configMap, configMapFiles, ocm, yaml } from "../support/manifests.ts";
@@ -107,14 +108,14 @@ test("the closing stops a sync that is under way, and the next window finishes i
     method === "PATCH" && path.includes("/configmaps/") && new Promise((release) => held.push(release));
   await app.repository.commit(configMapFiles(60));
   await app.annotate(`${ocm}/manual-refresh-time=now`);
-  await eventually(() => expect(held).toHaveLength(16));
+  await eventually(() => expect(held).toHaveLength(writeConcurrency));
   world.api.intercept = undefined;
   close();
   await new Promise((resolve) => clock.after(0, resolve));
   for (const release of held) release(false);
 
   await app.status({ message: "Blocked" });
-  expect(await app.names()).toHaveLength(17);
+  expect(await app.names()).toHaveLength(writeConcurrency + 1);
   reopen();
   await app.ready();
   expect(await app.names()).toHaveLength(60);

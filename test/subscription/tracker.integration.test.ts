@@ -21,7 +21,7 @@ async function tracking(files) {
   const tracker = new Tracker({
     sources: {
       references: () => ({ release() {} }),
-      route: async () => ({ type: "Git", key: "source" }),
+      route: async () => ({ type: "Git", key: "source", repository: "source" }),
       subscribe: () => feed,
     },
     findChannel: () => channel("source", path),
