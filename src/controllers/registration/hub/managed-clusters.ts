@@ -18,7 +18,7 @@ import { manifestWorks } from "../../../api/work/manifest-work.ts";
 import type { Pipeline } from "../../../apply/pipeline.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
 import { type KeysOf, LoopController } from "../../../kube/control-loop.ts";
-import { ApiError, ignoreNotFound } from "../../../kube/errors.ts";
+import { ApiError, hasStatus, ignoreNotFound } from "../../../kube/errors.ts";
 import type { Informer } from "../../../kube/informer.ts";
 import { conflictRetry, reportStatus } from "../status.ts";
 import { cleanUp, remaining } from "./cleanup.ts";
@@ -200,7 +200,14 @@ export class ManagedClusterController extends LoopController {
   /** Call once the agent has no rights left, or it would publish its ClusterInfo again. */
   async #deleteRecords(name: string): Promise<void> {
     // A later cluster of this name must not get Deliveries that are encrypted for this one's key.
-    await this.cluster.client.delete(clusterInfos, { namespace: name, name });
+    await this.cluster.client.delete(clusterInfos, { namespace: name, name }).catch((error: unknown) => {
+      // A role that was written for an earlier release lacks this right, and must not hold up the deletion.
+      if (!hasStatus(error, 403)) throw error;
+      this.cluster.log.warn(
+        { cluster: name, error: messageOf(error) },
+        "a deleted cluster's ClusterInfo is left behind",
+      );
+    });
     await this.#rbac.forget(name);
   }
 
