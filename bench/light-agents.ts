@@ -8,7 +8,7 @@ import {
   deliveryClaim,
   deliveryProtocol,
 } from "../src/api/delivery.ts";
-import { typeMeta } from "../src/api/object.ts";
+import { typeMeta, untrackedFields } from "../src/api/object.ts";
 import { foreignReason } from "../src/api/reasons.ts";
 import { clusterLeaseName } from "../src/api/registration/keys.ts";
 import { clusterCondition, clusterConditions, managedClusters } from "../src/api/registration/managed-cluster.ts";
@@ -74,7 +74,7 @@ export function startLightAgents(
     if (published.has(name)) return;
     described ??= describeCluster(hub, "");
     const spec = { ...(await described), publicKey: publicKeyOf(await newPrivateKey()) };
-    const metadata = { namespace: name, name, managedFields: [{}] };
+    const metadata = { namespace: name, name, ...untrackedFields };
     await client.create(clusterInfos, { ...typeMeta(clusterInfos), metadata, spec }, { metadataOnly: true });
     published.add(name);
   };

@@ -133,3 +133,6 @@ export function controllerReference({ apiVersion, kind, metadata }: KubeObject):
   const reference = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
   return Object.assign(reference, { controller: true, blockOwnerDeletion: true });
 }
+
+/** Metadata that tells the server not to track who wrote which field. That is slow for long lists, and doubles small objects. */
+export const untrackedFields: Pick<KubeObject["metadata"], "managedFields"> = { managedFields: [{}] };

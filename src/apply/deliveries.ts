@@ -1,7 +1,7 @@
 import type { Delivery, DeliverySpec } from "../api/delivery.ts";
 import { deliveries, deliveryNameOf } from "../api/delivery.ts";
 import { hostingLabelOf, labels } from "../api/keys.ts";
-import { parseFullName, typeMeta } from "../api/object.ts";
+import { parseFullName, typeMeta, untrackedFields } from "../api/object.ts";
 import type { JsonPatch, KubeClient } from "../kube/client.ts";
 import { ApiError, hasStatus } from "../kube/errors.ts";
 
@@ -17,8 +17,7 @@ export async function writeDelivery(
       namespace: cluster,
       name: deliveryNameOf(spec.subscription),
       labels: { [labels.hostingSubscription]: hostingLabelOf(parseFullName(spec.subscription)) },
-      // One empty entry tells the server not to track who wrote which field, which would double the object's size.
-      managedFields: [{}],
+      ...untrackedFields,
     };
     return client.create(deliveries, { ...typeMeta(deliveries), metadata, spec });
   }

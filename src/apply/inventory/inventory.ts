@@ -8,7 +8,7 @@ import {
   inventoryFormat,
 } from "../../api/inventory.ts";
 import { digestOf } from "../../api/json.ts";
-import { refKey, typeMeta } from "../../api/object.ts";
+import { refKey, typeMeta, untrackedFields } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
@@ -180,8 +180,7 @@ export class Inventory implements InventoryStore {
     const head = index === 0 ? { chunks: this.#chunks.length, checkpoint: this.#checkpoint } : {};
     const object: InventoryChunk = {
       ...typeMeta(inventories),
-      // One empty entry tells the server not to track who wrote which field, which it is slow at for long lists.
-      metadata: { name: this.#name(index), resourceVersion, managedFields: [{}] },
+      metadata: { name: this.#name(index), resourceVersion, ...untrackedFields },
       spec: {
         format: inventoryFormat,
         owner: this.#owner,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ClusterInfo } from "../../api/delivery.ts";
 import { clusterInfos, deliveryProtocol } from "../../api/delivery.ts";
-import { typeMeta } from "../../api/object.ts";
+import { typeMeta, untrackedFields } from "../../api/object.ts";
 import { messageOf } from "../../api/problem.ts";
 import type { OpenShiftFacts } from "../../api/upgrade/openshift-facts.ts";
 import { readFacts } from "../../clusterversion/facts.ts";
@@ -114,7 +114,7 @@ export class ClusterInfoPublisher extends LoopController {
         const { resourceVersion } = current?.metadata ?? {};
         const info = {
           ...typeMeta(clusterInfos),
-          metadata: { ...metadata, resourceVersion, managedFields: [{}] },
+          metadata: { ...metadata, resourceVersion, ...untrackedFields },
           spec,
         };
         this.#infos.assume(

@@ -1,7 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { digestOf } from "../../api/json.ts";
 import { annotations, hostingLabelOf, labels } from "../../api/keys.ts";
-import { typeMeta } from "../../api/object.ts";
+import { typeMeta, untrackedFields } from "../../api/object.ts";
 import type { SubscriptionState } from "../../api/subscription.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import {
@@ -150,8 +150,7 @@ export class ReportWriter {
     const options = { metadataOnly: true };
     const patched =
       exists && (await this.#client.patch(subscriptionReports, report.metadata, report, options).catch(ignoreNotFound));
-    // One empty entry tells the server not to track who wrote which field, for which it would walk every result.
-    const untracked = { ...report, metadata: { ...report.metadata, managedFields: [{}] } };
+    const untracked = { ...report, metadata: { ...report.metadata, ...untrackedFields } };
     if (!patched) await this.#client.create(subscriptionReports, untracked, options).catch(ignoreNotFound);
   }
 }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DeliverySettings } from "../../api/delivery.ts";
 import { formatDuration } from "../../api/duration.ts";
 import { asStored } from "../../api/json.ts";
-import { typeMeta } from "../../api/object.ts";
+import { typeMeta, untrackedFields } from "../../api/object.ts";
 import { type Verification, verifications } from "../../api/verification.ts";
 import { backoffDelay, sleep } from "../../kube/clock.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -48,7 +48,7 @@ export class VerificationClient {
       key: await (await target.info.keyWrapper())([key]),
       request: await sealRequest(request, key),
     };
-    const metadata = { namespace: target.cluster, name: `plan-${randomBytes(8).toString("hex")}`, managedFields: [{}] };
+    const metadata = { namespace: target.cluster, name: `plan-${randomBytes(8).toString("hex")}`, ...untrackedFields };
     await client.create(verifications, { ...typeMeta(verifications), metadata, spec }, { metadataOnly: true });
     try {
       return await openResult(await this.#awaitResult(metadata, target.settings), key);

@@ -3,7 +3,7 @@ import type { Bundle, Delivery } from "../../../api/delivery.ts";
 import { bundleNamesIn, bundles } from "../../../api/delivery.ts";
 import { toJson } from "../../../api/json.ts";
 import { annotations } from "../../../api/keys.ts";
-import { parseFullName } from "../../../api/object.ts";
+import { parseFullName, untrackedFields } from "../../../api/object.ts";
 import { Inventory } from "../../../apply/inventory/inventory.ts";
 import type { Cancel } from "../../../kube/clock.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
@@ -83,7 +83,7 @@ export class BundleStore {
     // Parts that are left of an earlier attempt were encrypted with other random numbers, and would not fit.
     for (const { metadata } of parts) if (parts.length > 1) await client.delete(bundles, metadata);
     for (const part of parts.toReversed()) {
-      const bundle = { ...part, metadata: { ...part.metadata, managedFields: [{}] } };
+      const bundle = { ...part, metadata: { ...part.metadata, ...untrackedFields } };
       const stored = await client.create(bundles, bundle, { metadataOnly: true });
       this.#watch.informer.assume(stored);
     }
