@@ -97,3 +97,7 @@ export function differenceOf<T>(before: readonly T[], after: readonly T[]): { re
     for (let left = Math.abs(times); left > 0; left--) (times < 0 ? removed : added).push(item);
   return { removed, added };
 }
+
+export function withoutUndefined<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
+}

@@ -5,7 +5,7 @@ import { conditions, stringMap } from "./schema.ts";
 import { subscriptions } from "./subscription.ts";
 
 /** What decides a set's Subscriptions, beside the files. */
-export const setRecipe = z.object({
+export const setSettings = z.object({
   paths: z
     .array(z.string().min(1).max(256))
     .min(1)
@@ -38,7 +38,7 @@ export const subscriptionSets = defineKind({
   ],
   schema: z
     .object({
-      spec: z.object({ channel: z.string().describe("The Channel to read, as namespace/name."), ...setRecipe.shape }),
+      spec: z.object({ channel: z.string().describe("The Channel to read, as namespace/name."), ...setSettings.shape }),
       status: z
         .object({
           observedGeneration: z.int(),
@@ -53,4 +53,4 @@ export const subscriptionSets = defineKind({
 });
 
 export type SubscriptionSet = ObjectOf<typeof subscriptionSets>;
-export type SetRecipe = z.infer<typeof setRecipe>;
+export type SetSettings = z.infer<typeof setSettings>;

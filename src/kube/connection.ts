@@ -10,8 +10,8 @@ import type { ClusterAccess } from "./kubeconfig.ts";
 import type { Metrics } from "./metrics.ts";
 import { proxyOf, type Tunnel, tunnelThrough } from "./proxy.ts";
 import { parseRetryAfter } from "./retry-after.ts";
+import { ConnectionPool } from "./transport/connection-pool.ts";
 import { type HttpResponse, StaleConnection } from "./transport/exchange.ts";
-import { Transport } from "./transport/transport.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -61,7 +61,7 @@ export class Connection {
   readonly #closed = sharedController();
   /** Aborts, and is replaced, when the sockets that are open can no longer be trusted. */
   #reconnecting = sharedController();
-  #transport: Transport | undefined;
+  #pool: ConnectionPool | undefined;
   #tunnel: Tunnel | undefined;
 
   constructor(access: ClusterAccess, options: ConnectionOptions = {}) {
@@ -119,7 +119,7 @@ export class Connection {
 
   close(): void {
     this.#closed.abort();
-    this.#transport?.close();
+    this.#pool?.close();
     this.#credentials.close();
   }
 
@@ -168,12 +168,12 @@ export class Connection {
       signal.throwIfAborted();
       // After every wait for a slot, a token, a connection or a retry, any of which may outlast the Lease.
       if (method !== "GET" && this.#fence?.() === false) throw new Error("this replica no longer leads");
-      const transport = this.#transportFor(authentication);
+      const pool = this.#poolFor(authentication);
       const headers = { ...commonHeaders, ...content, ...authentication.headers, ...request.headers };
       try {
-        const response = transport.send({ method, path, headers, payload, signal });
+        const response = pool.send({ method, path, headers, payload, signal });
         if (response) return await response;
-        await transport.connect(signal);
+        await pool.connect(signal);
       } catch (error) {
         if (!(error instanceof StaleConnection)) throw error;
       }
@@ -181,11 +181,11 @@ export class Connection {
     throw new Error("the server closes each connection before it answers");
   }
 
-  #transportFor(authentication: Authentication): Transport {
-    if (this.#transport?.serves(authentication)) return this.#transport;
-    this.#transport?.retire();
-    this.#transport = new Transport(this.server, this.#tunnel, authentication);
-    return this.#transport;
+  #poolFor(authentication: Authentication): ConnectionPool {
+    if (this.#pool?.serves(authentication)) return this.#pool;
+    this.#pool?.retire();
+    this.#pool = new ConnectionPool(this.server, this.#tunnel, authentication);
+    return this.#pool;
   }
 
   #startDeadline(milliseconds: number, ...others: (AbortSignal | undefined)[]): Deadline {
@@ -221,8 +221,8 @@ export class Connection {
 
   /** When one socket stalls the others usually have too, and each would take a whole deadline to notice. */
   #reconnect(): void {
-    this.#transport?.retire();
-    this.#transport = undefined;
+    this.#pool?.retire();
+    this.#pool = undefined;
     this.#reconnecting.abort(new Error("reconnecting, since another request got no answer"));
     this.#reconnecting = sharedController();
   }

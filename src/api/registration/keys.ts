@@ -35,6 +35,9 @@ export const clusterTaints = {
 
 export const defaultClusterSet = "default";
 export const agentNamespace = "open-cluster-management-agent";
+
+/** The Secret in which an agent keeps its credentials for the hub. */
+export const hubSecretName = "hub-kubeconfig-secret";
 export const agentAnnotationPrefix = `agent.${ocm}`;
 export const clusterLeaseName = "managed-cluster-lease";
 export const bootstrapAccount = "agent-registration-bootstrap";

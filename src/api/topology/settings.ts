@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { withoutUndefined } from "../collections.ts";
 import { goDurationPattern, goDurationSeconds } from "../duration.ts";
 import { anyObject, stringMap } from "../schema.ts";
 
@@ -146,8 +147,4 @@ function healthCheckOf({
     remediationTemplate: remediation?.templateRef ?? older.remediationTemplate,
   });
   return Object.keys(check).length > 0 ? check : undefined;
-}
-
-function withoutUndefined<T extends object>(record: T): T {
-  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
 }

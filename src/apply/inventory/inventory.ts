@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { withoutUndefined } from "../../api/collections.ts";
 import {
   type Checkpoint,
   type InventoryChunk,
@@ -215,8 +216,4 @@ export class Inventory implements InventoryStore {
       .replace(/[^a-z0-9]/g, "-");
     return `${readable.slice(0, 120)}-${digestOf([kind, namespace, name]).slice(0, 12)}-${index}`;
   }
-}
-
-function withoutUndefined<T extends object>(record: T): T {
-  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
 }

@@ -5,6 +5,7 @@ import { labels } from "../../api/keys.ts";
 import { agentKinds } from "../../api/kinds.ts";
 import { type KubeObject, typeMeta } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
+import { hubSecretName } from "../../api/registration/keys.ts";
 import { subscriptions } from "../../api/subscription.ts";
 import { count } from "../../api/text.ts";
 import { type AppliedManifestWork, appliedManifestWorks } from "../../api/work/applied-manifest-work.ts";
@@ -39,7 +40,7 @@ export async function agentSteps(cluster: Cluster, namespace: string, withCrds: 
   const storeTitle = `Delete ${count(stored.length, "Secret")} with the agent's key, Deliveries and Bundles`;
   const stopping = await stopDeployments(cluster, namespace, agentApp);
   // In a namespace that shows no sign of our agent, a Secret of this name is OCM's.
-  const credentials = { ...typeMeta(secrets), metadata: { namespace, name: "hub-kubeconfig-secret" } };
+  const credentials = { ...typeMeta(secrets), metadata: { namespace, name: hubSecretName } };
   return [
     ...stopping,
     ...(length > 0 ? [release] : []),

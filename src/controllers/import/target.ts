@@ -3,7 +3,7 @@ import { type Secret, secrets } from "../../api/builtin.ts";
 import type { InventoryOwner } from "../../api/inventory.ts";
 import { describeRef, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
-import { agentNamespace } from "../../api/registration/keys.ts";
+import { agentNamespace, hubSecretName } from "../../api/registration/keys.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import { describeFailures } from "../../apply/computed-objects.ts";
 import { ensure } from "../../apply/ensure.ts";
@@ -24,7 +24,7 @@ export interface AgentState {
   readonly hasCertificate: boolean;
 }
 
-const agentSecret = { namespace: agentNamespace, name: "hub-kubeconfig-secret" };
+const agentSecret = { namespace: agentNamespace, name: hubSecretName };
 
 function ownerOf(name: string): InventoryOwner {
   return { kind: "Agent", namespace: "", name };

@@ -7,7 +7,7 @@ import { refusalOf } from "../../../src/subscription/promotion/refusal.ts";
 import { checkAsShown, chooseRelease, releasePatch } from "../../../src/subscription/promotion/release.ts";
 import { promotionSettingsOf } from "../../../src/subscription/promotion/settings.ts";
 import { healthyRevisionsOf } from "../../../src/subscription/promotion/status.ts";
-import { parentOf, recipeIn } from "../../../src/subscription/render/set/parent.ts";
+import { parentOf, setSettingsIn } from "../../../src/subscription/render/set/parent.ts";
 import { pinPatch, unpinPatch } from "../../../src/subscription/source/pin.ts";
 import { judgeStatus } from "../../../src/verdict/subscription.ts";
 import { channel, ocm, subscription } from "../../support/manifests.ts";
@@ -39,12 +39,12 @@ test.each([
 });
 
 test.each(["promote-from", "promote-after", "promotion", "rollout-approval"])("%s on a set is refused", (key) => {
-  const recipeOf = (settings) => {
+  const settingsOf = (settings) => {
     const metadata = { name: "apps", annotations: own(settings) };
-    return recipeIn({ subscription: parentOf({ metadata, spec: { paths: ["*"], template: { spec: {} } } }) });
+    return setSettingsIn({ subscription: parentOf({ metadata, spec: { paths: ["*"], template: { spec: {} } } }) });
   };
-  expect(() => recipeOf({ [key]: "x" })).toThrow(new RegExp(`${key} has no effect.*move it to spec.template`));
-  expect(recipeOf({}).paths).toEqual(["*"]);
+  expect(() => settingsOf({ [key]: "x" })).toThrow(new RegExp(`${key} has no effect.*move it to spec.template`));
+  expect(settingsOf({}).paths).toEqual(["*"]);
 });
 
 describe("the soak clock", () => {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { clientSigner, type Secret, secrets } from "../../../api/builtin.ts";
 import { messageOf, Problem } from "../../../api/problem.ts";
 import { agentSubject } from "../../../api/registration/identity.ts";
+import { hubSecretName } from "../../../api/registration/keys.ts";
 import { managedClusters } from "../../../api/registration/managed-cluster.ts";
 import type { KeyPair } from "../../../api/x509.ts";
 import type { Cluster } from "../../../kube/cluster.ts";
@@ -23,8 +24,6 @@ import {
   secretText,
   storedCertificate,
 } from "./stored-certificate.ts";
-
-const hubSecretName = "hub-kubeconfig-secret";
 
 /** A check reads one file and makes no request. */
 const checkInterval = 10_000;

@@ -13,7 +13,7 @@ import type { RenderSpec } from "../render-spec.ts";
 import { isEncrypted } from "../sops/marker.ts";
 import { linkFaults } from "../walk.ts";
 import { findMatches } from "./matches.ts";
-import { recipeIn } from "./parent.ts";
+import { setSettingsIn } from "./parent.ts";
 
 const opening = "${match.";
 const reference = /(\$?)\$\{match\.([^{}\n]{0,1024})(\}?)/g;
@@ -22,7 +22,7 @@ const valuesBytes = 1024 * 1024;
 
 /** The Subscriptions of a set at one revision. */
 export async function expandSet(spec: RenderSpec, tree: FileTree): Promise<Loaded> {
-  const { paths, valuesFile, template, inherited } = recipeIn(spec);
+  const { paths, valuesFile, template, inherited } = setSettingsIn(spec);
   const { name: setName = "", namespace, spec: parent } = spec.subscription ?? {};
   const readsValues = toJson(template).includes(`${opening}values.`);
   const manifests: Manifest[] = [];

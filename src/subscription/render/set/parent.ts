@@ -5,7 +5,12 @@ import { typeMeta } from "../../../api/object.ts";
 import { Problem } from "../../../api/problem.ts";
 import { stringMap } from "../../../api/schema.ts";
 import { type Subscription, subscriptions } from "../../../api/subscription.ts";
-import { type SetRecipe, type SubscriptionSet, setRecipe, subscriptionSets } from "../../../api/subscription-set.ts";
+import {
+  type SetSettings,
+  type SubscriptionSet,
+  setSettings,
+  subscriptionSets,
+} from "../../../api/subscription-set.ts";
 import { promotionKeys } from "../../promotion/settings.ts";
 import type { RenderSpec } from "../render-spec.ts";
 
@@ -26,10 +31,10 @@ const ofParent = [...inherited, annotations.pruneLimit, annotations.dependsOn, a
 /** If these were ignored on a set, its Subscriptions would take every commit unasked. */
 const ofTemplate = [...promotionKeys, annotations.rolloutApproval];
 
-export function parentOf({ metadata, spec: { channel, ...recipe } }: SubscriptionSet): Subscription {
+export function parentOf({ metadata, spec: { channel, ...settings } }: SubscriptionSet): Subscription {
   const stated = (keys: readonly string[]): Record<string, string> =>
     Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => keys.includes(key)));
-  const value = { ...recipe, inherited: stated(inherited), misplaced: Object.keys(stated(ofTemplate))[0] };
+  const value = { ...settings, inherited: stated(inherited), misplaced: Object.keys(stated(ofTemplate))[0] };
   return asStored({
     ...typeMeta(subscriptions),
     metadata: {
@@ -47,9 +52,9 @@ export function parentOf({ metadata, spec: { channel, ...recipe } }: Subscriptio
   });
 }
 
-const stored = setRecipe.extend({ inherited: stringMap.optional(), misplaced: z.string().optional() });
+const stored = setSettings.extend({ inherited: stringMap.optional(), misplaced: z.string().optional() });
 
-export function recipeIn({ subscription }: RenderSpec): SetRecipe & { inherited?: Record<string, string> } {
+export function setSettingsIn({ subscription }: RenderSpec): SetSettings & { inherited?: Record<string, string> } {
   const parsed = stored.safeParse(subscription?.spec.packageOverrides?.[0]?.packageOverrides?.[0]?.value);
   if (parsed.data?.misplaced) {
     const fact = `the annotation ${parsed.data.misplaced} has no effect on a SubscriptionSet`;

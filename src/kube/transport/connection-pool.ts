@@ -10,7 +10,7 @@ import { Http2Connection } from "./http2-connection.ts";
 import { SocketPool } from "./socket-pool.ts";
 
 /** The connections to one server under one TLS identity: HTTP/2 where the server offers it, and otherwise HTTP/1.1. */
-export class Transport {
+export class ConnectionPool {
   readonly #identity: Authentication;
   readonly #endpoint: Endpoint;
   readonly #pathPrefix: string;
