@@ -46,6 +46,7 @@ const attempts = 8;
 /** Every connection in a pool may have been closed while it was idle. */
 const triesToSend = 2 * requestsInFlight;
 const commonHeaders = { "User-Agent": "fleetsync", Accept: "application/json" };
+const cutShort = "the answer was cut short";
 const throttledBackoff = { first: 250, longest: 30_000 };
 
 /** HTTP to one API server, with a deadline on every request and retries when throttled. */
@@ -84,6 +85,8 @@ export class Connection {
         try {
           return (await readBody(await this.#open(request, deadline.signal))) as T;
         } catch (error) {
+          // A probe gives up before our deadline, and so would try the same dead connection every time.
+          if (request.signal?.reason?.name === "TimeoutError") this.#retirePool();
           throw this.#asConnectionError(error, deadline.signal);
         } finally {
           deadline.clear();
@@ -105,6 +108,7 @@ export class Connection {
         partial = lines.pop() as string;
         yield* lines;
       }
+      if (response.wasCut?.()) throw new Error(cutShort);
     } catch (error) {
       throw this.#asConnectionError(error, deadline.signal);
     } finally {
@@ -188,6 +192,11 @@ export class Connection {
     return this.#pool;
   }
 
+  #retirePool(): void {
+    this.#pool?.retire();
+    this.#pool = undefined;
+  }
+
   #startDeadline(milliseconds: number, ...others: (AbortSignal | undefined)[]): Deadline {
     // A watch that is throttled listens to it once for each attempt.
     const controller = sharedController();
@@ -221,8 +230,7 @@ export class Connection {
 
   /** When one socket stalls the others usually have too, and each would take a whole deadline to notice. */
   #reconnect(): void {
-    this.#pool?.retire();
-    this.#pool = undefined;
+    this.#retirePool();
     this.#reconnecting.abort(new Error("reconnecting, since another request got no answer"));
     this.#reconnecting = sharedController();
   }
@@ -262,7 +270,7 @@ function queryString(query: ApiRequest["query"]): string {
     : "";
 }
 
-async function readBody({ status, headers, body }: HttpResponse): Promise<unknown> {
+async function readBody({ status, headers, body, wasCut }: HttpResponse): Promise<unknown> {
   const chunks: Buffer[] = [];
   await finished(
     body.on("data", (chunk) => chunks.push(chunk)),
@@ -274,6 +282,6 @@ async function readBody({ status, headers, body }: HttpResponse): Promise<unknow
   try {
     return JSON.parse(text);
   } catch {
-    throw new Error("the answer is not JSON");
+    throw new Error(wasCut?.() ? cutShort : "the answer is not JSON");
   }
 }

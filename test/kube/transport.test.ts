@@ -122,6 +122,35 @@ test("a request with no answer ends the watches, and its socket is replaced", as
   await eventually(() => expect(sockets.map(({ closed }) => closed)).toEqual([true, false]));
 });
 
+test("a watch that loses its connection fails, and one that the server ends does not", async () => {
+  const { connection, sockets } = await overHttp2((stream) => stream.end("last\n", stream.respond()));
+  const ended = connection.lines(get, 200_000);
+  expect([await ended.next(), await ended.next()]).toEqual([{ value: "last", done: false }, { done: true }]);
+  const watch = await openWatch(connection);
+  sockets[0].destroy();
+  await expect(watch.next()).rejects.toMatchObject({ name: "ConnectionError" });
+});
+
+test.each([
+  ["timed out", "a new socket", "TimeoutError", 2],
+  ["lost interest", "the same socket", "AbortError", 1],
+])("after a caller has %s, the next request takes %s", async (_what, _which, name, count) => {
+  const { connection, sockets, streams } = await overHttp2((stream, number) => number > 1 && answer(stream));
+  const caller = new AbortController();
+  const failure = connection.json({ ...get, signal: caller.signal });
+  await eventually(() => expect(streams).toHaveLength(1));
+  caller.abort(new DOMException("", name));
+  await expect(failure).rejects.toThrow("cancelled");
+  expect(await connection.json(get)).toEqual({});
+  expect(sockets).toHaveLength(count);
+});
+
+test("an answer may carry hundreds of warnings", async () => {
+  const warning = Array.from({ length: 300 }, (_, index) => `299 - "${index}"`);
+  const { connection } = await overHttp2((stream) => stream.end("{}", stream.respond({ warning })));
+  expect(await connection.json(post)).toEqual({});
+});
+
 test("a handshake that stalls is given up", async () => {
   const { connection, clock, sockets } = await connectTo(createServer((socket) => socket.resume()));
   const failure = connection.json(get).catch((error) => error.message);

@@ -20,6 +20,8 @@ export interface HttpResponse {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   readonly body: Readable;
+  /** To be asked once the body has ended. Over HTTP/2, one that loses its connection ends without an error. */
+  wasCut?(): boolean;
 }
 
 /** The request met a connection that was closing. That says nothing of the server's health, so it may go again. */

@@ -8,6 +8,7 @@ const mebibyte = 2 ** 20;
 export class Http2Connection {
   /** Settles once the server has said how many requests it takes at a time. */
   readonly ready: Promise<void>;
+  readonly #authority: string;
   readonly #socket: TLSSocket;
   readonly #session: ClientHttp2Session;
   #streams = 0;
@@ -15,6 +16,8 @@ export class Http2Connection {
   #isRetired = false;
 
   constructor(url: URL, socket: TLSSocket) {
+    // Node's own would add the default port, and leave an IPv6 address without its brackets.
+    this.#authority = url.host;
     this.#socket = socket;
     this.#session = connect(url.origin, {
       createConnection: () => socket,
@@ -22,6 +25,8 @@ export class Http2Connection {
       settings: { enablePush: false, initialWindowSize: 4 * mebibyte },
       // In MiB. Past its default of 10, Node would fail the writes that wait to be sent.
       maxSessionMemory: 1024,
+      // Each warning is a header. Past its default of 128, Node would fail a write that the server has made.
+      maxHeaderListPairs: 2000,
     });
     this.#session.once("connect", () => this.#session.destroyed || this.#session.setLocalWindowSize(256 * mebibyte));
     this.#session.on("goaway", () => this.retire());
@@ -44,7 +49,8 @@ export class Http2Connection {
   send(request: HttpRequest): Promise<HttpResponse> {
     const { method, path, headers, payload, signal } = request;
     const isReused = this.#hasAnswered;
-    const stream = this.#session.request({ ":method": method, ":path": path, ...headers }, { endStream: !payload });
+    const target = { ":method": method, ":authority": this.#authority, ":path": path };
+    const stream = this.#session.request({ ...target, ...headers }, { endStream: !payload });
     if (payload) stream.end(payload);
     if (this.#streams++ === 0) this.#socket.ref();
     return new Promise((resolve, reject) => {
@@ -58,7 +64,8 @@ export class Http2Connection {
       });
       stream.on("response", (received) => {
         this.#hasAnswered = isAnswered = true;
-        resolve({ status: received[":status"] ?? 0, headers: received, body: stream });
+        const wasCut = (): boolean => Boolean(stream.rstCode);
+        resolve({ status: received[":status"] ?? 0, headers: received, body: stream, wasCut });
       });
       stream.on("error", (error) => {
         failure = error;
