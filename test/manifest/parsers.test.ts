@@ -46,6 +46,7 @@ test.each([
   ["a key that follows a list's item on its line", 'a:\n- "x" b: c'],
   ["an explicit key that follows a list's item on its line", 'a:\n- "x"?\n  b\n'],
   ["spaces that end a kept block", "a: |+\n\n "],
+  ["an indented start marker", "# c\n ---\na: 1\n"],
   ["deep JSON", `${'{"a":'.repeat(300)}1${"}".repeat(300)}`],
 ])("the full parser is left %s", (_title, text) => {
   expect(parseBothWays(text)).toBeUndefined();

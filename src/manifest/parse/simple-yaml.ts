@@ -76,8 +76,10 @@ class EventReader {
 
   /** Undefined if it is empty. */
   document(): Documents["values"][number] | undefined {
-    const root = this.#events[this.#at];
-    if (!root) return undefined;
+    const [opening, root] = this.#events;
+    if (!opening || !root) return undefined;
+    // The parser takes an indented `---` for a start marker.
+    if ("explicitStart" in opening && opening.explicitStart && !this.#source.startsWith("---")) throw new NotSimple();
     const line = "start" in root ? this.#lineAt(root.start) : undefined;
     const value = this.#value("object");
     if (value === null) return undefined;
