@@ -5,5 +5,5 @@ import { setFlagsFromString } from "node:v8";
  * minute would set a process's size. Node accepts this flag neither in NODE_OPTIONS nor, portably, after `#!`.
  */
 export function limitHeapGrowth(): void {
-  setFlagsFromString("--heap-growing-percent=40");
+  setFlagsFromString("--heap-growing-percent=20");
 }

@@ -94,7 +94,8 @@ export class Reporter {
     const sent = { ...status, lastUpdateTime: timestamp(this.#cluster.clock.now()) };
     const target = { resource: subscriptions, anyVersion: true, replace: true };
     const stored = await writeStatus(this.#cluster.client, target, subscription, sent).catch(ignoreNotFound);
-    this.#last = { sent, stored: stored?.status };
+    // One copy serves as both, which counts with thousands of Subscriptions.
+    this.#last = { sent, stored: isDeepStrictEqual(stored?.status, sent) ? sent : stored?.status };
     this.#wasOverwritten = false;
     if (stored) this.#assume(stored);
   }
