@@ -59,14 +59,15 @@ export class IndexSplitter {
     const indent = line.search(/\S/);
     if (indent >= 0 && line[indent] !== "#") {
       this.#chartIndent ??= indent;
-      if (indent === 0) this.#state = "after";
+      // Anything but the next key, such as a merge conflict's marker, must not pass for the end of the charts.
+      if (indent === 0) this.#state = /^(\w+:|\.\.\.\s*$)/.test(line) ? "after" : "gaveUp";
       else if (indent <= this.#chartIndent && !(this.#chart && line[indent] === "-")) this.#startChart(line, indent);
       else if (this.#chart) followFields(this.#chart, line, indent);
     }
     if (this.#state !== "entries" || !this.#chart) return;
     const { lines, versionIndent, isInUnusedField } = this.#chart;
     // An alias may refer to what is in another part, or in none.
-    if (!isInUnusedField && /(:|^ *-) \*\w+\r?$/.test(line)) this.#state = "gaveUp";
+    if (!isInUnusedField && /([:[,]|^ *-) *\*[^\s*]/.test(line)) this.#state = "gaveUp";
     if (!isInUnusedField) lines.push(line);
     else if (indent === versionIndent && line[indent] === "-") lines.push(line.slice(0, indent + 1));
   }

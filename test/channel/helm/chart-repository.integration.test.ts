@@ -55,6 +55,7 @@ describe("choosing charts", () => {
 
   test.each([
     ["<html>", /no entries/],
+    ["entries:\n  web:\n  - version: 1.0.0\n<<<<<<< HEAD\n  - version: 2.0.0\n=======\n", /not valid YAML/],
     ["entries: {}", /has no charts/],
     ["entries:\n  web:\n  - [", /not valid YAML/],
   ])("the index %j is an error", (text, why) => expect(choose({}, text)).rejects.toThrow(why));
@@ -65,7 +66,7 @@ describe("choosing charts", () => {
 
   test.each([
     ["an alias of another chart's part", "entries:\n  db:\n  - version: &v 1.0.0\n  web:\n  - version: *v\n"],
-    ["an alias of an unused field", "entries:\n  web:\n  - appVersion: &v 1.0.0\n    version: *v\n"],
+    ["an alias of an unused field", "entries:\n  web:\n  - appVersion: &a-b 1.0.0\n    version: *a-b # c\n"],
     ["a tag", "entries:\n  web:\n  - keywords: [!!binary /w==]\n    version: 1.0.0\n"],
     ["a list over several lines", "entries:\n  web:\n  - sources: [\n      a\n    ]\n    version: 1.0.0\n"],
     ["a quoted field", 'entries:\n  web:\n  - home: a\n    "version": 1.0.0\n'],
