@@ -102,7 +102,7 @@ export class Convergence {
 
   #keep(entry: InventoryEntry, { health }: LiveObject): ObjectVerdict {
     const { file } = this.#declared.origin;
-    const failure = health.state === "Failed" && deletesItself(this.#declared) ? health.message : undefined;
+    const failure = failureToRemember(this.#declared, health);
     if (entry.file !== file || entry.failure !== failure) this.#pass.inventory.set({ ...entry, file, failure });
     return { state: "unchanged", health };
   }
@@ -194,6 +194,7 @@ export class Convergence {
       fields,
       digest: declared.digest,
       essence: digestWithoutLabels(declared),
+      failure: failureToRemember(declared, health),
       appliedAt: timestamp(cluster.clock.now()),
     });
     retries.succeed(declared.key);
@@ -215,6 +216,11 @@ const missing: ObjectVerdict = {
   health: { state: "Failed", message: "it is missing" },
   message: `it was deleted; to create it again, change the annotation ${annotations.manualRefreshTime}`,
 };
+
+/** Once a Job has deleted itself, only the inventory knows that it failed. */
+function failureToRemember(declared: Declared, health: LiveObject["health"]): string | undefined {
+  return health.state === "Failed" && deletesItself(declared) ? health.message : undefined;
+}
 
 function finished(failure: string | undefined): ObjectVerdict {
   const health = failure ? ({ state: "Failed", message: failure } as const) : healthy;
