@@ -18,17 +18,20 @@ test("a failed Job that deletes itself right after we edit it stays failed", asy
   };
   const health = { state: "Failed", message: "BackoffLimitExceeded" };
   const live = { uid: "1", owner: "us", appliedByUs: true, health };
+  let exists = true;
+  const client = { get: async () => (exists ? body : undefined), apply: async () => body };
   const pass = {
-    policy: { owner: "us", drift: "repair", client: { get: async () => body, apply: async () => body } },
+    policy: { owner: "us", drift: "repair", client },
     inventory: new MemoryInventory(),
     retries: { succeed() {} },
     driftChecks: new Map(),
     cluster: { clock: manualClock() },
   };
-  const converge = (cached) => {
-    const view = { get: () => cached, summarize: () => live, assume: () => live };
+  const converge = () => {
+    const view = { get: () => (exists ? live : undefined), summarize: () => live, assume: () => live };
     return new Convergence(pass, declared, view, () => undefined).run();
   };
-  expect(await converge(live)).toEqual({ state: "configured", health });
-  expect(await converge(undefined)).toMatchObject({ state: "unchanged", health });
+  expect(await converge()).toEqual({ state: "configured", health });
+  exists = false;
+  expect(await converge()).toEqual({ state: "unchanged", health, message: "it has run and deleted itself" });
 });
