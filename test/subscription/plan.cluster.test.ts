@@ -88,6 +88,32 @@ describe("plan", () => {
     ]);
   });
 
+  test("promises no approval for a destruction that the hub lets through, after another Subscription's", async () => {
+    const curator = (name, desiredCuration) => ({
+      [`${name}/curator.yaml`]: yaml({
+        apiVersion: "cluster.open-cluster-management.io/v1beta1",
+        kind: "ClusterCurator",
+        metadata: { name },
+        spec: { install: {}, desiredCuration },
+      }),
+    });
+    const app = await world.app({ ...curator("app"), ...curator("other") }, { trusted: true });
+    const other = await app.sibling("other", { path: "other" });
+    await Promise.all([app.ready(), other.ready()]);
+    const first = await app.repository.commit(curator("other", "destroy"));
+    expect(await other.refresh()).toMatchObject({ revision: first });
+    expect(await app.status({ revision: first })).toHaveProperty("sameObjectsAs");
+
+    await app.repository.git("switch", "--create", "next");
+    const second = await app.repository.commit(curator("app", "destroy"));
+    await app.repository.git("switch", "main");
+    const { stdout } = await run(app, "plan", "--ref", "next");
+    expect(stdout).toContain("Plan: 1 to destroy.");
+    expect(stdout).not.toContain("until it is approved");
+    await app.repository.git("merge", "next");
+    expect(await app.refresh()).toMatchObject({ revision: second });
+  });
+
   test("notes a Subscription that was already failing, unless it is named or the change concerns it", async () => {
     const app = await world.app({
       ...configMapFiles(1),

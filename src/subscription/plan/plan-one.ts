@@ -105,7 +105,9 @@ async function preview(
   };
   const former = await destinations.inUse(inventory, settings.destination);
   const sources = { runtime, peers: context.peers, destination: chosen };
-  const { added, heldUnder } = await reviewDestruction(sources, rendered, inventory.checkpoint);
+  // The hub has passed the commits that changed none of the objects, although the stored inventory has not.
+  const checkpoint = { ...inventory.checkpoint, revision: appliedRevisionOf(inventory, runtime).revision };
+  const { added, heldUnder } = await reviewDestruction(sources, rendered, checkpoint);
   const held = heldUnder(request.order);
   const applied = withDestruction(await chosen.preview(request, rendered), added, held);
   const withdrawn = await Promise.all(former.map((each) => each.preview(request, undefined)));
