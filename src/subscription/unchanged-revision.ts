@@ -1,3 +1,4 @@
+import { findCondition } from "../api/conditions.ts";
 import type { Checkpoint } from "../api/inventory.ts";
 import type { SubscriptionState } from "../api/subscription.ts";
 import type { Inventory } from "../apply/inventory/inventory.ts";
@@ -16,7 +17,10 @@ type Runtime = Pick<SubscriptionRuntime, "subscription" | "enforced" | "hasOther
 
 /** Call before the enforced revision is applied to the hub's own cluster. */
 export function advanceIfUnchanged(inventory: Inventory, { subscription, enforced, hasOtherObjects }: Runtime): void {
-  if (enforced && !hasOtherObjects && !hasLostFields(subscription.status)) advance(inventory, enforced);
+  const { status } = subscription;
+  // Objects that fail at present must not make the new revision count as applied.
+  const isReady = findCondition(status?.conditions, "Ready")?.status === "True";
+  if (enforced && isReady && !hasOtherObjects && !hasLostFields(status)) advance(inventory, enforced);
 }
 
 /** Call with each revision that is read. The status' own was accepted before this inventory was loaded. */

@@ -1,7 +1,12 @@
 import { expect, test } from "vitest";
 import { contentOf } from "../../src/subscription/render/content.ts";
 import { parseSource, sourceOf } from "../../src/subscription/source/rendered-revision.ts";
-import { advanceIfReported, appliedRevisionOf, restoreLastGood } from "../../src/subscription/unchanged-revision.ts";
+import {
+  advanceIfReported,
+  advanceIfUnchanged,
+  appliedRevisionOf,
+  restoreLastGood,
+} from "../../src/subscription/unchanged-revision.ts";
 import { configMap } from "../support/manifests.ts";
 
 const values = { stored: "same", later: "same", changed: "other" };
@@ -44,4 +49,15 @@ test("the status keeps its revision over a restart, until the Subscription retur
   const { inventory, runtime } = restarted(status);
   expect(appliedRevisionOf(inventory, runtime)).toEqual(status);
   expect(appliedRevisionOf(inventory, { ...runtime, enforced: rendered("stored") })).toEqual({ revision: "stored" });
+});
+
+test.each([
+  ["True", "later", "later"],
+  ["True", "changed", "stored"],
+  ["False", "later", "stored"],
+])("with Ready %s, the revision %s leaves %s as the applied one before any write", (ready, revision, expected) => {
+  const status = { observedGeneration: 1, revision: "stored", conditions: [{ type: "Ready", status: ready }] };
+  const { inventory, runtime } = restarted(status);
+  advanceIfUnchanged(inventory, { ...runtime, enforced: rendered(revision) });
+  expect(inventory.checkpoint.revision).toBe(expected);
 });
