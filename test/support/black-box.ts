@@ -8,8 +8,8 @@ import { eventually } from "./eventually.ts";
 import { channel, ocm, subscription, yaml } from "./manifests.ts";
 import { resourceOf } from "./plane.ts";
 
-/** Polls more slowly than `eventually`, since several tests wait at once. */
-export const waitFor = (check) => eventually(check, 60_000, 150);
+/** Polls more slowly than `eventually`, and for longer, since several tests wait at once, and their builds queue. */
+export const waitFor = (check) => eventually(check, 120_000, 150);
 
 /** One namespace of one cluster. A `type` is a kind, after its API version unless that is v1: "apps/v1 Deployment". */
 export class NamespaceClient {
