@@ -9,6 +9,8 @@ import type { Logger } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { Watches } from "./watches.ts";
 
+const discoveryLag = 3000;
+
 /** Everything that the controllers of one process share about one cluster. */
 export class Cluster {
   readonly access: ClusterAccess;
@@ -58,6 +60,24 @@ export class Cluster {
     return () => {
       stopListening();
       release();
+    };
+  }
+
+  /** Discovery lags a CRD's last event. This tells of each changed group again, once discovery has caught up. */
+  onKindsSettled(listener: (group: string) => void): Cancel {
+    const timers = new Map<string, Cancel>();
+    const stopListening = this.onKindsChanged((group) => {
+      const settled = (): void => {
+        timers.delete(group);
+        this.discovery.forget(group);
+        listener(group);
+      };
+      timers.get(group)?.();
+      timers.set(group, this.clock.after(discoveryLag, settled));
+    });
+    return () => {
+      stopListening();
+      for (const cancel of timers.values()) cancel();
     };
   }
 

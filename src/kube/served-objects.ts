@@ -1,7 +1,7 @@
 import { cached } from "../api/collections.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Selection } from "./client.ts";
-import { type Cancel, sleep } from "./clock.ts";
+import type { Cancel } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { Informer } from "./informer.ts";
 
@@ -17,9 +17,6 @@ export interface OptionalKind<T> {
 /** A kind that is not served has no objects. One that cannot be read throws. */
 export type ListServed = <T extends KubeObject>(kind: OptionalKind<T>, selection?: Selection) => Promise<T[]>;
 
-/** Discovery lags a CRD's event by less than this. */
-const discoveryLag = 3000;
-
 /** Reads once, for a command. */
 export function listServed({ client, discovery }: Cluster): ListServed {
   return async <T extends KubeObject>({ group, kind, version }: OptionalKind<T>, selection?: Selection) => {
@@ -34,7 +31,7 @@ export class ServedObjects {
   readonly #onChange: () => void;
   readonly #groups = new Map<string, Map<string, Promise<Informer<KubeObject> | undefined>>>();
   readonly #stop = new AbortController();
-  #stopFollowingKinds: Cancel | undefined;
+  #stopFollowingKinds: Cancel[] | undefined;
 
   constructor(cluster: Cluster, onChange: () => void) {
     this.#cluster = cluster;
@@ -43,7 +40,7 @@ export class ServedObjects {
 
   readonly list: ListServed = async <T extends KubeObject>(kind: OptionalKind<T>, selection: Selection = {}) => {
     this.#stop.signal.throwIfAborted();
-    this.#stopFollowingKinds ??= this.#cluster.onKindsChanged((group) => void this.#lookAgain(group));
+    this.#stopFollowingKinds ??= this.#followKinds();
     const watches = cached(this.#groups, kind.group, () => new Map());
     const key = JSON.stringify([kind.kind, selection]);
     const informer = await cached(watches, key, () =>
@@ -58,7 +55,7 @@ export class ServedObjects {
 
   stop(): void {
     this.#stop.abort();
-    this.#stopFollowingKinds?.();
+    for (const stop of this.#stopFollowingKinds ?? []) stop();
     for (const group of this.#groups.keys()) this.#close(group);
   }
 
@@ -75,13 +72,13 @@ export class ServedObjects {
     return informer;
   }
 
-  async #lookAgain(group: string): Promise<void> {
-    for (const delay of this.#groups.has(group) ? [0, discoveryLag] : []) {
-      await sleep(this.#cluster.clock, delay, this.#stop.signal);
-      if (this.#stop.signal.aborted) return;
+  #followKinds(): Cancel[] {
+    const lookAgain = (group: string): void => {
+      if (!this.#groups.has(group)) return;
       this.#close(group);
       this.#onChange();
-    }
+    };
+    return [this.#cluster.onKindsChanged(lookAgain), this.#cluster.onKindsSettled(lookAgain)];
   }
 
   #close(group: string): void {

@@ -51,7 +51,8 @@ export class ImportSources {
     this.#hub = hub;
     this.#wake = wake;
     this.#loop = new ControlLoop(hub, "import-kinds", (group) => this.#follow(group), { concurrency: 1 });
-    this.#loop.onStop(hub.onKindsChanged((group) => this.#loop.add(group)));
+    const lookAgain = (group: string): void => this.#loop.add(group);
+    this.#loop.onStop(hub.onKindsChanged(lookAgain), hub.onKindsSettled(lookAgain));
   }
 
   /** Throws while a kind is unreadable, since the one object that counts might be of that kind. */
