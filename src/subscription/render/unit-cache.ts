@@ -29,8 +29,10 @@ export class UnitCache {
   /** One result for each unit. Those of other units are forgotten. */
   async load(units: readonly Unit[], context: BuildContext): Promise<UnitResult[]> {
     const last = this.#last;
-    // Most units of a large folder are the very same as last time, in the same place, and need no lookup.
-    const known = units.map((unit, index) => (unit === last.units[index] ? last.results[index] : this.#knownFor(unit)));
+    // Most files of a large folder are the very same as last time, in the same place, and need no lookup.
+    const known = units.map((unit, index) =>
+      unit === last.units[index] && unit.type === "file" ? last.results[index] : this.#knownFor(unit),
+    );
     const unread = units.filter((unit, index) => !known[index] && unit.type === "file");
     const contents = await measure(unread, context);
 
