@@ -119,14 +119,11 @@ describe("a rollout", () => {
     expect(history.map(({ revision }) => revision).slice(0, 2)).toEqual([fixed.revision, good.revision]);
     expect((await subject.fleetsync("status", "app")).stdout).toMatch(/north +[0-9a-f]{10} +Synced +Healthy +rest/);
 
-    await fleet().kubectl(
-      "patch",
-      "managedcluster",
-      "north",
-      "--type=merge",
-      "-p",
-      '{"spec":{"leaseDurationSeconds":1}}',
-    );
+    const setLeaseDuration = (leaseDurationSeconds) => {
+      const patch = JSON.stringify({ spec: { leaseDurationSeconds } });
+      return fleet().kubectl("patch", "managedcluster", "north", "--type=merge", "-p", patch);
+    };
+    await setLeaseDuration(1);
     await members.north.stop();
     await fleet().condition("north", "available", { status: "Unknown" });
     await eventually(async () =>
@@ -136,14 +133,7 @@ describe("a rollout", () => {
     await subject.status({ revision: late.revision, clusters: { synced: 2, unreachable: 1, leaving: 0 } });
     await late.matches((cluster) => cluster !== "north");
     const { metadata } = await subject.on("north", "apps/v1 Deployment", "web");
-    await fleet().kubectl(
-      "patch",
-      "managedcluster",
-      "north",
-      "--type=merge",
-      "-p",
-      '{"spec":{"leaseDurationSeconds":60}}',
-    );
+    await setLeaseDuration(60);
     await members.north.start();
     await subject.status({ clusters: { healthy: 3 } });
     await late.matches();
