@@ -30,7 +30,7 @@ const measures = {
   teamInAll: ["The same: a team's app, in every environment", duration],
   platformInOne: ["The same: a platform app, in staging", duration],
   platformInAll: ["The same: a platform app on every cluster, development first", duration],
-  teamMeanwhile: ["The same: a team's app in staging, while that is under way", duration],
+  teamMeanwhile: ["The same: a team's app in staging, committed once that has reached its first cluster", duration],
   firstCpu: ["Hub's CPU for the first delivery", duration],
   commitsCpu: [`Hub's CPU for all ${rounds * 6} commits`, duration],
   restCpu: [`Hub's CPU for ${restSeconds} s at rest, while leases are renewed`, duration],
@@ -48,6 +48,8 @@ interface Day extends Record<Measure, number> {
   /** The Deliveries whose objects the commits changed, and how many the hub wrote. */
   readonly changed: number;
   readonly sent: number;
+  /** The rounds in which a platform rollout was unfinished when the hub was told of the team's commit. */
+  readonly overlaps: number;
   readonly bundles: number;
   readonly etcdFile: number;
   readonly lapses: number;
@@ -83,6 +85,12 @@ function rowsOf(days: readonly [Day] | readonly [Day, Day]): Row[] {
       result: each((day) => `${count(day.clusters)} clusters and ${count(day.deliveries)} Deliveries`),
     },
     ...growth,
+    {
+      measure: "Rounds in which the team's commit was announced before the platform app had reached its last cluster",
+      result: each((day) => `${day.overlaps} of ${rounds}`),
+      target: "all",
+      met: days.every((day) => day.overlaps === rounds),
+    },
     {
       measure: "Deliveries written for the commits",
       result: each((day) => `${count(day.sent)} for ${count(day.changed)} changes`),
@@ -165,6 +173,7 @@ async function runDay(rig: Rig, clusters: number): Promise<Day> {
       written: after.written - before.written,
       reports: after.reports - before.reports,
       changed: committer.changed,
+      overlaps: committer.overlaps,
       sent: after.sent - before.sent,
       bundles: bundleCount,
       lapses: agents.lapses(),
@@ -214,11 +223,20 @@ function subscribe(rig: Rig, namespace: string, { name, form, team }: App): Prom
   });
 }
 
+interface Commit {
+  readonly announcedAt: number;
+  /** Resolves once the first of the clusters that it changes has answered. For a platform app, that is a canary. */
+  readonly begun: Promise<void>;
+  /** The seconds from the webhook until the last of them has. */
+  readonly arrival: Promise<number>;
+}
+
 /** Commits changes of one app each, and times them. */
 class Committer {
   readonly revisions: string[] = [];
   /** How many Deliveries the commits have changed. */
   changed = 0;
+  overlaps = 0;
   readonly #source: BenchSource;
   readonly #hub: Running;
   readonly #agents: LightAgents;
@@ -239,25 +257,35 @@ class Committer {
     const round = this.#round++;
     const platform = apps.filter(({ team }) => !team)[round % 3] as App;
     const [one, other, third] = apps.filter(({ team }) => team).slice(round * 7) as [App, App, App];
-    const timed = async (app: App, env?: Environment): Promise<number> => (await this.#commit(app, env)).arrival;
+    const timed = async (app: App, env?: Environment): Promise<number> => {
+      await setTimeout(pause);
+      return (await this.#commit(app, env)).arrival;
+    };
     await timed(one, "dev");
     const teamInOne = await timed(one, "prod");
     const teamInAll = await timed(other);
     const platformInOne = await timed(platform, "staging");
-    const { arrival } = await this.#commit(platform, undefined);
-    const [platformInAll, teamMeanwhile] = await Promise.all([arrival, timed(third, "staging")]);
+    await setTimeout(pause);
+    const rollout = await this.#commit(platform, undefined);
+    await rollout.begun;
+    const meanwhile = await this.#commit(third, "staging");
+    const [platformInAll, teamMeanwhile] = await Promise.all([rollout.arrival, meanwhile.arrival]);
+    if (meanwhile.announcedAt < rollout.announcedAt + platformInAll * 1000) this.overlaps++;
     return { teamInOne, teamInAll, platformInOne, platformInAll, teamMeanwhile };
   }
 
-  /** `arrival` gives the seconds from the webhook until the last cluster that the commit changes has answered. */
-  async #commit(app: App, env: Environment | undefined): Promise<{ arrival: Promise<number> }> {
-    await setTimeout(pause);
+  async #commit(app: App, env: Environment | undefined): Promise<Commit> {
     const position = this.revisions.length;
     this.revisions.push(await this.#source.repository.commit(changeOf(app, env, position + 1)));
     const due = clustersOf(app, env, this.#clusters);
     this.changed += due.length;
     const hasCommit = (revision: string): boolean => this.revisions.includes(revision, position);
-    const answered = this.#agents.untilAnswered(`${this.#namespace}/${app.name}`, due, hasCommit, timeoutSeconds);
-    return { arrival: seconds(() => Promise.all([answered, this.#source.announce(this.#hub)])) };
+    const answered = (clusters: readonly number[]): Promise<void> =>
+      this.#agents.untilAnswered(`${this.#namespace}/${app.name}`, clusters, hasCommit, timeoutSeconds);
+    return {
+      announcedAt: performance.now(),
+      begun: answered(due.slice(0, 1)),
+      arrival: seconds(() => Promise.all([answered(due), this.#source.announce(this.#hub)])),
+    };
   }
 }
