@@ -110,7 +110,8 @@ export class SubscriptionController extends LoopController {
       return [key];
     };
     this.#details = this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
-    this.loop.onStop(this.cluster.onKindsChanged(() => this.#kindsChanged()));
+    const kindsChanged = (): void => this.#kindsChanged();
+    this.loop.onStop(this.cluster.onKindsChanged(kindsChanged), this.cluster.onKindsSettled(kindsChanged));
   }
 
   protected async reconcile(key: string, signal: AbortSignal, giveWay: GiveWay): Promise<number | undefined> {
