@@ -1,4 +1,4 @@
-import { mebibyte } from "../src/manifest/limits.ts";
+import { mebibyte } from "../src/api/quantity.ts";
 
 /** What etcd says of its own size. Each function takes its URL. */
 

@@ -1,6 +1,6 @@
 import { configMaps } from "../src/api/builtin.ts";
+import { mebibyte } from "../src/api/quantity.ts";
 import { type Subscription, subscriptions } from "../src/api/subscription.ts";
-import { mebibyte } from "../src/manifest/limits.ts";
 import { duration, mebibytes, type Row, summarize } from "./report.ts";
 import { type Rig, smallObject } from "./rig.ts";
 import { type BenchSource, filesOf, isReady, startSource, subscribe } from "./source.ts";

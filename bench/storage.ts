@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { bundles, clusterInfos, deliveries } from "../src/api/delivery.ts";
 import type { KubeObject } from "../src/api/object.ts";
+import { mebibyte } from "../src/api/quantity.ts";
 import { type Subscription, subscriptions } from "../src/api/subscription.ts";
-import { mebibyte } from "../src/manifest/limits.ts";
 import { until } from "../src/sandbox/until.ts";
 import { startLightAgents } from "./light-agents.ts";
 import { mebibytes, type Row } from "./report.ts";

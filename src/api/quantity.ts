@@ -1,3 +1,5 @@
+export const mebibyte = 1024 * 1024;
+
 const exponents: Record<string, number> = { n: -9, u: -6, m: -3, "": 0, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 const syntax = /^([-+]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([-+]?\d{1,3})|([numkMGTPE]?))$/;
 

@@ -1,4 +1,4 @@
-export const mebibyte = 1024 * 1024;
+import { mebibyte } from "../api/quantity.ts";
 
 /** Far above real use. They exist so that a mistake is refused in seconds instead of exhausting memory. */
 export const limits = {

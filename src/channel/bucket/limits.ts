@@ -1,4 +1,5 @@
-import { limits, mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
+import { limits } from "../../manifest/limits.ts";
 
 /** Per folder that a Subscription follows. */
 export const bucketLimits = {

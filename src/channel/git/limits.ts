@@ -1,5 +1,6 @@
 import { Problem } from "../../api/problem.ts";
-import { limits, mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
+import { limits } from "../../manifest/limits.ts";
 
 /** Per fetch, which brings one commit and no history. */
 export const gitLimits = {

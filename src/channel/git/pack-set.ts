@@ -1,6 +1,7 @@
 import { RecentlyUsed } from "../../api/collections.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { pacer } from "../../kube/concurrency.ts";
-import { inMebibytes, mebibyte } from "../../manifest/limits.ts";
+import { inMebibytes } from "../../manifest/limits.ts";
 import { applyDelta, deltaHeader } from "./delta.ts";
 import { corrupt, gitLimits, overLimit } from "./limits.ts";
 import { type GitObject, objectId } from "./objects.ts";

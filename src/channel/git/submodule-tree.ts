@@ -1,6 +1,6 @@
 import { groupBy } from "../../api/collections.ts";
 import { asProblem, messageOf, Problem } from "../../api/problem.ts";
-import { mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { childPath, type FileTree, type TreeEntry } from "../../manifest/tree.ts";
 import type { Address, RemoteAddress } from "../address.ts";
 import { parseGitmodules, submoduleAddress } from "./gitmodules.ts";

@@ -1,4 +1,4 @@
-import { mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { flattened } from "../../manifest/parse/parsed.ts";
 
 /** Of a version's fields, only these are read. They are about a fifth of a public index. */

@@ -1,4 +1,4 @@
-import { mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
 
 export const helmLimits = {
   indexBytes: 64 * mebibyte,

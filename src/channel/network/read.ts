@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { mebibyte } from "../../manifest/limits.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { bodyOf } from "./http-client.ts";
 import { bounded, readAll, tooLarge } from "./limits.ts";
 

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import { type ConfigMap, configMaps, type Secret, secrets } from "../../api/builtin.ts";
 import { RecentlyUsed } from "../../api/collections.ts";
 import { fullName, type KubeObject, parseFullName } from "../../api/object.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { sourceSecretType } from "../../api/resource-set/keys.ts";
 import type { SourceRef } from "../../api/resource-set/kinds.ts";
 import { firstFew } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ControlLoop } from "../../kube/control-loop.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { mebibyte } from "../../manifest/limits.ts";
 import { loadManifests } from "../../manifest/load.ts";
 import { describeOrigin, describeRemark, type Manifest } from "../../manifest/manifest.ts";
 

@@ -1,8 +1,7 @@
 import { type ClientHttp2Session, connect, constants } from "node:http2";
 import type { TLSSocket } from "node:tls";
+import { mebibyte } from "../../api/quantity.ts";
 import { type HttpRequest, type HttpResponse, mayRepeat, StaleConnection } from "./exchange.ts";
-
-const mebibyte = 2 ** 20;
 
 /** One HTTP/2 connection, which carries many requests and watches at once. */
 export class Http2Connection {

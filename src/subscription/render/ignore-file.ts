@@ -1,7 +1,7 @@
 import ignore from "ignore";
 import { digestOf } from "../../api/json.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { decodeText } from "../../manifest/decode.ts";
-import { mebibyte } from "../../manifest/limits.ts";
 import { SyntaxProblem } from "../../manifest/manifest.ts";
 import { childPath, type FileTree, resolvePath } from "../../manifest/tree.ts";
 

@@ -1,6 +1,7 @@
 import { Problem } from "../../api/problem.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { pacer } from "../../kube/concurrency.ts";
-import { inMebibytes, limits, mebibyte } from "../../manifest/limits.ts";
+import { inMebibytes, limits } from "../../manifest/limits.ts";
 import { leastSizeOf, loadPaced, tooLarge } from "../../manifest/load.ts";
 import type { BuildContext, InputRecord } from "./builder/inputs.ts";
 import { inNamespace } from "./settings/render-settings.ts";

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { toJson } from "../../api/json.ts";
 import { isRecord, type KubeObject } from "../../api/object.ts";
+import { mebibyte } from "../../api/quantity.ts";
 import { verificationLimits } from "../../api/verification.ts";
-import { limits, mebibyte } from "../../manifest/limits.ts";
+import { limits } from "../../manifest/limits.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { parse, serialize } from "../fleet/bundle/chunk.ts";
 import { decrypt, encrypt } from "../fleet/bundle/encryption.ts";

@@ -3,8 +3,9 @@ import { z } from "zod";
 import { groupBy } from "../../../api/collections.ts";
 import type { ObjectRef } from "../../../api/object.ts";
 import { describeRef } from "../../../api/object.ts";
+import { mebibyte } from "../../../api/quantity.ts";
 import type { Deletion } from "../../../apply/rules/deletion-order.ts";
-import { limits, mebibyte } from "../../../manifest/limits.ts";
+import { limits } from "../../../manifest/limits.ts";
 
 /** Lists of objects in a Delivery. They are compressed, so that even the longest fits and none has to be cut short. */
 
