@@ -3,9 +3,9 @@ import { writeConcurrency } from "../../apply/sync/pass.ts";
 import type { Clock } from "../../kube/clock.ts";
 import { backoffDelay } from "../../kube/clock.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
-import { earliest } from "../../kube/control-loop.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import type { ClusterUpdate, WriteErrors } from "./cluster-state.ts";
+import { earliestAfter } from "./result.ts";
 
 interface FailedWrite {
   /** Absent for a conflict, which is not worth reporting. */
@@ -29,11 +29,13 @@ export class ClusterWriter {
     return new Map([...this.#failed].flatMap(([name, { problem }]) => (problem ? [[name, problem]] : [])));
   }
 
-  /** Forgets the failures that are too old to matter, and says when the first of the rest may be retried. */
-  nextRetry(): number | undefined {
-    const now = this.#clock.now();
-    for (const [name, { retryAt }] of this.#failed) if (retryAt + backoff.longest < now) this.#failed.delete(name);
-    return earliest(...Array.from(this.#failed.values(), ({ retryAt }) => retryAt).filter((time) => time > now));
+  /**
+   * When the first failed write may be retried. That time may have passed, if it came during the reconcile that began at
+   * `startedAt`. Also forgets the failures that are too old to matter.
+   */
+  nextRetry(startedAt: number): number | undefined {
+    for (const [name, { retryAt }] of this.#failed) if (retryAt + backoff.longest < startedAt) this.#failed.delete(name);
+    return earliestAfter(startedAt, ...Array.from(this.#failed.values(), ({ retryAt }) => retryAt));
   }
 
   /** Takes each cluster one step further. */

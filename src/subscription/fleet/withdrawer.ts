@@ -83,7 +83,7 @@ export class Withdrawer {
       ...summarizeDeletions(observed, decision),
       usedApproval,
       needsApproval,
-      wakeAt: earliestAfter(now, wakeAt, selection.wakeAt, departed && forgottenAt(departed), this.#writer.nextRetry()),
+      wakeAt: earliestAfter(now, wakeAt, selection.wakeAt, departed && forgottenAt(departed), this.#writer.nextRetry(now)),
     };
   }
 
