@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { typeMeta } from "../../src/api/object.ts";
 import { subscriptions } from "../../src/api/subscription.ts";
 import { updateStatus, writeStatus } from "../../src/kube/status.ts";
@@ -8,8 +8,12 @@ const world = useWorld();
 const resource = subscriptions;
 const ready = { type: "Ready", status: "False", reason: "Paused", message: "paused" };
 
-async function create(namespace) {
-  const metadata = { name: "status", namespace: namespace ?? (await world.namespace()) };
+/** Not one of the world's, whose hub would write statuses too. */
+const namespace = `unserved-${world.prefix}`;
+beforeAll(() => world.kubectl("create", "namespace", namespace));
+
+function create(name = world.unique()) {
+  const metadata = { name, namespace };
   return world.admin.client.create(resource, { ...typeMeta(resource), metadata, spec: { channel: "none/none" } });
 }
 
@@ -49,7 +53,7 @@ test("a replacement never lands on another object of the same name", async () =>
   const { client } = world.admin;
   const deleted = await create();
   await client.delete(resource, deleted.metadata);
-  await create(deleted.metadata.namespace);
+  await create(deleted.metadata.name);
   const target = { resource, replace: true, anyVersion: true };
   await expect(writeStatus(client, target, deleted, { reason: "new" })).rejects.toMatchObject({ status: 422 });
 });
