@@ -34,7 +34,8 @@ export class ClusterWriter {
    * `startedAt`. Also forgets the failures that are too old to matter.
    */
   nextRetry(startedAt: number): number | undefined {
-    for (const [name, { retryAt }] of this.#failed) if (retryAt + backoff.longest < startedAt) this.#failed.delete(name);
+    for (const [name, { retryAt }] of this.#failed)
+      if (retryAt + backoff.longest < startedAt) this.#failed.delete(name);
     return earliestAfter(startedAt, ...Array.from(this.#failed.values(), ({ retryAt }) => retryAt));
   }
 

@@ -83,7 +83,13 @@ export class Withdrawer {
       ...summarizeDeletions(observed, decision),
       usedApproval,
       needsApproval,
-      wakeAt: earliestAfter(now, wakeAt, selection.wakeAt, departed && forgottenAt(departed), this.#writer.nextRetry(now)),
+      wakeAt: earliestAfter(
+        now,
+        wakeAt,
+        selection.wakeAt,
+        departed && forgottenAt(departed),
+        this.#writer.nextRetry(now),
+      ),
     };
   }
 
