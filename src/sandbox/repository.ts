@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -7,6 +7,15 @@ import { errorCode, Problem } from "../api/problem.ts";
 
 /** File contents by path. Null removes the file or folder. */
 export type Changes = Record<string, string | Buffer | null>;
+
+const settings = `[user]
+  name = fleetsync sandbox
+  email = sandbox@fleetsync.invalid
+[gc]
+  auto = 0
+[maintenance]
+  auto = false
+`;
 
 /** Keeps the user's own Git settings, such as signing and hooks, out of the sandbox. */
 export function gitEnvironment(): NodeJS.ProcessEnv {
@@ -30,9 +39,7 @@ export class Repository {
     const repository = new Repository(path);
     mkdirSync(path, { recursive: true });
     await repository.git("init", "--quiet", `--initial-branch=${options.branch ?? "main"}`);
-    await repository.git("config", "user.name", "fleetsync sandbox");
-    await repository.git("config", "user.email", "sandbox@fleetsync.invalid");
-    await repository.git("config", "gc.auto", "0");
+    appendFileSync(join(path, ".git", "config"), settings);
     if (options.from) {
       cpSync(options.from, path, { recursive: true });
       await promisify(execFile)("chmod", ["-R", "u+w", path]);

@@ -2,6 +2,8 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, inject } from "vitest";
+import { namespaces } from "../../src/api/builtin.ts";
+import { typeMeta } from "../../src/api/object.ts";
 import { subscriptions } from "../../src/api/subscription.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { startHub } from "../../src/runtime/hub.ts";
@@ -18,7 +20,8 @@ import { connect, resourceOf } from "./plane.ts";
 /**
  * One test file's corner of the shared control plane: namespaces with a prefix of their own, a Git server, and a hub
  * that serves only those namespaces and talks to the API server through a recording proxy.
- * Tests write with kubectl, as a user would. They read with a client, because they poll.
+ * Tests apply manifests with kubectl, as a user would. Each run of it costs a fifth of a second, so a client makes
+ * namespaces, edits metadata and polls.
  */
 export function useWorld(hubOptions = {}, getPlane = () => inject("plane")) {
   const world = new World(hubOptions);
@@ -103,7 +106,7 @@ class World {
 
   async namespace({ trusted = false } = {}) {
     const name = trusted ? this.#trusted[this.#trustedInUse++] : this.unique("n");
-    await this.kubectl("create", "namespace", name);
+    await this.admin.client.create(namespaces, { ...typeMeta(namespaces), metadata: { name } });
     this.#namespaces.push(name);
     return name;
   }
@@ -195,8 +198,18 @@ export class App {
     (await this.world.list(type, { namespace: this.namespace })).map(({ metadata }) => metadata.name).sort();
   subscription = () => this.get(`${ocm}/v1 Subscription`, this.name);
   details = () => this.get(`${ocm}/v1alpha1 SubscriptionStatus`, this.name);
-  annotate = (...pairs) => this.kubectl("annotate", "--overwrite", "appsub", this.name, ...pairs);
-  pause = (paused = true) => this.kubectl("label", "--overwrite", "appsub", this.name, `subscription-pause=${paused}`);
+  pause = (paused = true) => this.#edit({ labels: { "subscription-pause": String(paused) } }, "kubectl-label");
+
+  /** As in `kubectl annotate`, `key=value` sets one and `key-` removes it. */
+  annotate(...pairs) {
+    const entries = pairs.map((pair) => (pair.includes("=") ? pair.split(/=(.*)/s, 2) : [pair.slice(0, -1), null]));
+    return this.#edit({ annotations: Object.fromEntries(entries) }, "kubectl-annotate");
+  }
+
+  #edit(metadata, manager) {
+    const { namespace, name } = this;
+    return this.world.admin.client.patch(subscriptions, { namespace, name }, { metadata }, { manager });
+  }
 
   /** Another Subscription to the same Channel. */
   async sibling(name, options) {
