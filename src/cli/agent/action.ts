@@ -5,6 +5,7 @@ import { Cluster } from "../../kube/cluster.ts";
 import { loadClusterAccess } from "../../kube/kubeconfig.ts";
 import { createLogger } from "../../kube/log.ts";
 import { type AgentOptions, defaultFeatureGates, startAgent } from "../../runtime/agent.ts";
+import { limitHeapGrowth } from "../../runtime/heap.ts";
 import type { ClusterFlags } from "../options.ts";
 import { interrupted } from "../terminal.ts";
 
@@ -26,6 +27,7 @@ export async function agentCommand(flags: Flags): Promise<void> {
   }
   const featureGates = Object.fromEntries((flags.featureGates ?? []).map(parseFeatureGate));
   const annotations = flags.clusterAnnotation && Object.fromEntries(flags.clusterAnnotation.map(parseAnnotation));
+  limitHeapGrowth();
   const access = loadClusterAccess(flags);
   const spoke = new Cluster(access, createLogger(flags.logLevel));
   try {
