@@ -174,7 +174,7 @@ export class DeliveryReceiver {
       this.#content = new ContentLoader(this.#store);
       // The hub may have changed its mind since.
       if (!isCurrent) return {};
-      if (spec.state === "Released") return this.#applier.release();
+      if (spec.state === "Released") return this.#release(spec);
       if (gate.state !== "open") return { wakeAt: gate.until };
       if (spec.adopt) await this.#applier.adopt(spec, []);
       return this.#applier.withdraw(spec, signal);
@@ -195,6 +195,14 @@ export class DeliveryReceiver {
     if (!last) this.status = undefined;
     const observed = gate.state === "closed" && last && (await this.#applier.observe(spec, manifests, signal));
     return { status: observed ? { ...last, ...observed } : undefined, wakeAt: gate.until };
+  }
+
+  /** A release discards the inventory, so after that only the last report says which charts are installed. */
+  async #release({ sequence }: DeliverySpec): Promise<Applied> {
+    const last = this.status;
+    if (last?.isDone && last.sequence === sequence) return {};
+    const { status } = await this.#applier.release();
+    return { status: { ...status, charts: status?.charts ?? last?.charts } };
   }
 
   /** A Delivery that vanishes is no order. Its objects and its inventory stay, and nothing is written to them. */
