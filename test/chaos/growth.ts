@@ -1,4 +1,4 @@
-const mebibyte = 1 << 20;
+import { mebibyte } from "../../src/api/quantity.ts";
 
 /** What each measure may gain and still count as flat, and how it is printed. */
 const measures = {
