@@ -10,7 +10,7 @@ beforeAll(async () => {
 }, 1_200_000);
 
 /** A Tracker on a simulated feed of one revision, for a simulated cluster. */
-async function tracking(files) {
+async function tracking(files, options) {
   const { path } = folderOf(files);
   const cluster = { apiVersions: [] };
   const feed = {
@@ -29,6 +29,7 @@ async function tracking(files) {
     environment: { allowRemoteBases: false, capabilities: async () => ({ ...cluster }) },
     enforcedRevision: () => undefined,
     onAttempt() {},
+    ...options,
   });
   onTestFinished(() => tracker.stop());
   const after = async (act) => {
@@ -41,9 +42,11 @@ async function tracking(files) {
   return { tracker, cluster, feed, follow, renderAgain: () => after(() => tracker.renderAgain()) };
 }
 
+const guard = '{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no widgets" }}{{ end }}\n';
+const needsWidgets = chart({ a: guard + manifest("a") });
+
 test.each(["follow", "renderAgain"])("%s shows a chart the cluster's new kinds", async (action) => {
-  const guard = '{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no widgets" }}{{ end }}\n';
-  const shop = await tracking(chart({ a: guard + manifest("a") }));
+  const shop = await tracking(needsWidgets);
   expect(shop.tracker.attempt.problem.message).toContain("no widgets");
 
   shop.cluster.apiVersions = ["example.com/v1"];
@@ -58,6 +61,34 @@ test("rendering again does nothing where no chart asks about the cluster", async
   const { feed, renderAgain } = await tracking({ "app/a.yaml": manifest("a") });
   expect((await renderAgain()).rendered.rendering.manifests).toHaveLength(1);
   expect(feed.refresh).toHaveBeenCalledOnce();
+});
+
+test("kinds that change during a read cost no second one where no chart asks about the cluster", async () => {
+  const onPull = vi.fn();
+  const { tracker, follow } = await tracking({ "app/a.yaml": manifest("a") }, { onPull });
+  onPull.mockClear();
+  const following = follow();
+  tracker.renderAgain();
+  await following;
+  expect(onPull).toHaveBeenCalledOnce();
+});
+
+test("a chart sees kinds that came after it asked, while it was being rendered", async () => {
+  const apiVersions = [];
+  let whenAsked;
+  const capabilities = async () => {
+    const answer = { apiVersions: [...apiVersions] };
+    whenAsked?.();
+    return answer;
+  };
+  const environment = { allowRemoteBases: false, capabilities };
+  const { tracker, follow } = await tracking(needsWidgets, { environment });
+  whenAsked = () => {
+    whenAsked = undefined;
+    apiVersions.push("example.com/v1");
+    tracker.renderAgain();
+  };
+  expect((await follow()).problem).toBeUndefined();
 });
 
 test("it answers without reading only when it has read as far as the one who asks", async () => {

@@ -55,6 +55,8 @@ export class Tracker {
   #peeked: RenderedRevision | undefined;
   #loading: Promise<void> | undefined;
   #isDue = false;
+  /** The cluster's kinds have changed since the newest read began. */
+  #hasNewKinds = false;
   #abort = new AbortController();
   #failures = 0;
   #cancelRetry: Cancel | undefined;
@@ -111,10 +113,9 @@ export class Tracker {
 
   /** Renders the same revision for the cluster as it is now. It checks no ref, and is free unless a chart asks about the cluster. */
   renderAgain(): void {
-    if (this.#abort.signal.aborted) return;
-    const rendering = this.attempt?.rendered?.rendering;
-    // A render that is under way may have asked already.
-    if (this.isLoading || rendering?.dependsOnCluster) this.#reload();
+    this.#hasNewKinds = true;
+    // A read that is under way decides at its end, when it is known whether a chart asked.
+    if (!this.isLoading && !this.#abort.signal.aborted && this.#isRenderedForOldKinds) this.#reload();
   }
 
   async settled(): Promise<void> {
@@ -182,6 +183,10 @@ export class Tracker {
     this.objects.stop();
   }
 
+  get #isRenderedForOldKinds(): boolean {
+    return this.#hasNewKinds && this.attempt?.rendered?.rendering.dependsOnCluster === true;
+  }
+
   /** Just after a restart only the status knows it. */
   #appliedRevision(): string | undefined {
     return this.#options.enforcedRevision() ?? this.#subscription.status?.revision;
@@ -196,6 +201,7 @@ export class Tracker {
   async #loadWhileDue(): Promise<void> {
     while (this.#isDue) {
       this.#isDue = false;
+      this.#hasNewKinds = false;
       const { signal } = this.#abort;
       const startedAt = performance.now();
       const attempt = await unlessAborted(this.#load(signal), signal).catch(() => undefined);
@@ -206,6 +212,7 @@ export class Tracker {
       this.attempt = attempt;
       this.isOutdated = false;
       this.#scheduleRetry(attempt.problem);
+      if (this.#isRenderedForOldKinds) this.#reload();
       if (this.#isDue) this.#options.onAttempt();
     }
     this.#loading = undefined;
