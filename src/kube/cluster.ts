@@ -63,8 +63,8 @@ export class Cluster {
     };
   }
 
-  /** Discovery lags a CRD's last event. This tells of each changed group again, once discovery has caught up. */
-  onKindsSettled(listener: (group: string) => void): Cancel {
+  /** Discovery lags a CRD's last event. This tells of each changed group at once, and again when it has caught up. */
+  onDiscoveryChanged(listener: (group: string) => void): Cancel {
     const timers = new Map<string, Cancel>();
     const stopListening = this.onKindsChanged((group) => {
       const settled = (): void => {
@@ -74,6 +74,7 @@ export class Cluster {
       };
       timers.get(group)?.();
       timers.set(group, this.clock.after(discoveryLag, settled));
+      listener(group);
     });
     return () => {
       stopListening();

@@ -31,7 +31,7 @@ export class ServedObjects {
   readonly #onChange: () => void;
   readonly #groups = new Map<string, Map<string, Promise<Informer<KubeObject> | undefined>>>();
   readonly #stop = new AbortController();
-  #stopFollowingKinds: Cancel[] | undefined;
+  #stopFollowingKinds: Cancel | undefined;
 
   constructor(cluster: Cluster, onChange: () => void) {
     this.#cluster = cluster;
@@ -55,7 +55,7 @@ export class ServedObjects {
 
   stop(): void {
     this.#stop.abort();
-    for (const stop of this.#stopFollowingKinds ?? []) stop();
+    this.#stopFollowingKinds?.();
     for (const group of this.#groups.keys()) this.#close(group);
   }
 
@@ -72,13 +72,12 @@ export class ServedObjects {
     return informer;
   }
 
-  #followKinds(): Cancel[] {
-    const lookAgain = (group: string): void => {
+  #followKinds(): Cancel {
+    return this.#cluster.onDiscoveryChanged((group) => {
       if (!this.#groups.has(group)) return;
       this.#close(group);
       this.#onChange();
-    };
-    return [this.#cluster.onKindsChanged(lookAgain), this.#cluster.onKindsSettled(lookAgain)];
+    });
   }
 
   #close(group: string): void {

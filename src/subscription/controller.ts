@@ -110,8 +110,7 @@ export class SubscriptionController extends LoopController {
       return [key];
     };
     this.#details = this.loop.watch(subscriptionStatuses, statusChanged, { metadataOnly: true, optional: true });
-    const kindsChanged = (): void => this.#kindsChanged();
-    this.loop.onStop(this.cluster.onKindsChanged(kindsChanged), this.cluster.onKindsSettled(kindsChanged));
+    this.loop.onStop(this.cluster.onDiscoveryChanged(() => this.#kindsChanged()));
   }
 
   protected async reconcile(key: string, signal: AbortSignal, giveWay: GiveWay): Promise<number | undefined> {

@@ -14,7 +14,7 @@ test("a group whose discovery lagged its CRD's last event is read again, once", 
     return () => {};
   };
   const found = [];
-  const stop = cluster.onKindsSettled((group) => found.push(cluster.discovery.find(`${group}/v1`, "Thing")));
+  const stop = cluster.onDiscoveryChanged((group) => found.push(cluster.discovery.find(`${group}/v1`, "Thing")));
 
   announce("example.com");
   await clock.advance(2000);
@@ -22,7 +22,7 @@ test("a group whose discovery lagged its CRD's last event is read again, once", 
   expect(await cluster.discovery.find("example.com/v1", "Thing")).toBeUndefined();
   resources.push({ name: "things", kind: "Thing" });
   await clock.advance(3000);
-  expect(await Promise.all(found)).toMatchObject([{ plural: "things" }]);
+  expect(await Promise.all(found)).toMatchObject([undefined, undefined, { plural: "things" }]);
 
   announce("example.com");
   stop();

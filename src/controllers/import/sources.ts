@@ -51,8 +51,7 @@ export class ImportSources {
     this.#hub = hub;
     this.#wake = wake;
     this.#loop = new ControlLoop(hub, "import-kinds", (group) => this.#follow(group), { concurrency: 1 });
-    const lookAgain = (group: string): void => this.#loop.add(group);
-    this.#loop.onStop(hub.onKindsChanged(lookAgain), hub.onKindsSettled(lookAgain));
+    this.#loop.onStop(hub.onDiscoveryChanged((group) => this.#loop.add(group)));
   }
 
   /** Throws while a kind is unreadable, since the one object that counts might be of that kind. */
