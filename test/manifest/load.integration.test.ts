@@ -79,6 +79,7 @@ test.each([
     '// private\n{"apiVersion": "v1", "kind": "Secret"}',
     "a.yaml:1: invalid YAML: neither YAML nor JSON has // comments",
   ],
+  ['{\n  "apiVersion": "v1",\n  "kind": "Secret"\n  "data": "private"\n}', "a.yaml:4: invalid JSON: check the commas"],
   [Buffer.from(`${head}a: private\xe9`, "latin1"), "a.yaml:5: this is not UTF-8"],
 ])("%j is an error that quotes no value", (content, message) => {
   expect(errorOf(content)).toContain(message);
