@@ -157,3 +157,8 @@ export function earliest(...times: Array<number | undefined>): number | undefine
   const soonest = Math.min(...times.map((time) => time ?? Infinity));
   return soonest === Infinity ? undefined : soonest;
 }
+
+/** When to reconcile again. A time that has passed was dealt with by this reconcile. */
+export function earliestAfter(now: number, ...times: (number | undefined)[]): number | undefined {
+  return earliest(...times.filter((time) => time !== undefined && time > now));
+}

@@ -3,9 +3,9 @@ import { writeConcurrency } from "../../apply/sync/pass.ts";
 import type { Clock } from "../../kube/clock.ts";
 import { backoffDelay } from "../../kube/clock.ts";
 import { forEachConcurrently } from "../../kube/concurrency.ts";
+import { earliestAfter } from "../../kube/control-loop.ts";
 import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import type { ClusterUpdate, WriteErrors } from "./cluster-state.ts";
-import { earliestAfter } from "./result.ts";
 
 interface FailedWrite {
   /** Absent for a conflict, which is not worth reporting. */

@@ -5,6 +5,7 @@ import { Problem } from "../../api/problem.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { earliestAfter } from "../../kube/control-loop.ts";
 import type { Context } from "../context.ts";
 import type {
   ClusterStatus,
@@ -19,6 +20,7 @@ import type { Destroyer } from "../destruction.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
+import { substitutes } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { recordChange } from "../status/last-change.ts";
 import { type FleetDiff, removableIn } from "./cluster-state.ts";
@@ -30,7 +32,7 @@ import type { Fleet } from "./fleet.ts";
 import type { ObservedClusters } from "./observe.ts";
 import { FleetObserver } from "./observe.ts";
 import { completePreview, describeDecision } from "./preview.ts";
-import { backlogOf, driftIn, earliestAfter, placementFailure, summarizeFleet } from "./result.ts";
+import { backlogOf, driftIn, placementFailure, summarizeFleet } from "./result.ts";
 import type { RolloutDecision } from "./rollout/decide-rollout.ts";
 import { clusterStatuses, isFullyApplied, rolloutWakeAt } from "./rollout/decide-rollout.ts";
 import { continues } from "./rollout/record.ts";
@@ -159,12 +161,16 @@ export class FleetDestination implements Destination {
       if (error instanceof Problem && error.reason !== "FetchFailed") return error;
       throw error;
     }
-    const { enforced, tracker, variants } = this.#runtime;
+    const { key, subscription, enforced, tracker, variants } = this.#runtime;
     const { source } = inventory.checkpoint;
-    const before = async (): Promise<RenderedRevision | undefined> =>
-      enforced ?? (source ? tracker.restore(source) : undefined);
-    const targets = rendered.rendering.isPartial ? await this.#observer.renderTargets() : [];
-    return findDamage(variants, rendered, before, targets);
+    return findDamage(rendered, {
+      variants,
+      bundles: this.#fleet.bundles,
+      substitutes: substitutes(subscription),
+      lastGood: async () => enforced ?? (source ? tracker.restore(source) : undefined),
+      targets: () => this.#observer.renderTargets(),
+      sent: () => this.#fleet.sentBy(key),
+    });
   }
 
   async observe(request: ObserveRequest, rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {

@@ -5,7 +5,6 @@ import { count, firstFew, shortRevision } from "../../api/text.ts";
 import type { Deletion } from "../../apply/rules/deletion-order.ts";
 import { nameOfCluster, pruneName } from "../../apply/rules/deletion-order.ts";
 import { findWorst } from "../../apply/rules/health.ts";
-import { earliest } from "../../kube/control-loop.ts";
 import type { Cause, ClusterStatus, DeliveryResult, FleetStatus } from "../destination.ts";
 import { describeHeld } from "../held.ts";
 import { countClusters } from "../status/subscription-report.ts";
@@ -57,11 +56,6 @@ export function summarizeDeletions(
     waitsOnOthers:
       notices.length > 0 || leaving.length > 0 || diffs.some(({ hasConflicts, prune }) => hasConflicts || prune.hold),
   };
-}
-
-/** When to reconcile again. A time that has passed was dealt with by this reconcile. */
-export function earliestAfter(now: number, ...times: (number | undefined)[]): number | undefined {
-  return earliest(...times.filter((time) => time !== undefined && time > now));
 }
 
 function failureIn({ clusters, rollout }: FleetStatus, revision: string): Cause | undefined {

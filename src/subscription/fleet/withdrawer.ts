@@ -2,6 +2,7 @@ import type { DeletionOrder } from "../../api/deletion-order.ts";
 import { firstFew } from "../../api/text.ts";
 import { orderForCluster } from "../../apply/rules/deletion-order.ts";
 import type { Cluster } from "../../kube/cluster.ts";
+import { earliestAfter } from "../../kube/control-loop.ts";
 import type { DeliveryRequest, DeliveryResult } from "../destination.ts";
 import type { Peers } from "../ownership/peers.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
@@ -16,7 +17,7 @@ import { findKept, findLosses, type Losses, type LossSources } from "./losses.ts
 import type { ObservedClusters } from "./observe.ts";
 import { OtherOwners } from "./other-owners.ts";
 import { isUnreachable } from "./placement/selection.ts";
-import { earliestAfter, summarizeDeletions } from "./result.ts";
+import { summarizeDeletions } from "./result.ts";
 import { saveRecord } from "./save-record.ts";
 import { describeHandovers, withdrawFrom } from "./withdraw.ts";
 import { correctRules } from "./works/write.ts";

@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references for fleetsync to fill in.
 import { randomBytes } from "node:crypto";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { secrets } from "../../../src/api/builtin.ts";
 import { bundleNamesIn, bundles, deliveries } from "../../../src/api/delivery.ts";
@@ -181,6 +182,50 @@ test.each(["auto", "works"])(
     expect(await uids(subject, "c")).toEqual(before);
   },
 );
+
+test("a damaged file deletes nothing after a restart at which the last good revision is gone", async () => {
+  const files = {
+    "app/c.yaml": yaml(configMap("c"), configMap("d")),
+    "app/own.yaml": yaml(configMap("of-${cluster.name}")),
+    "app/notes.yaml": "no: object",
+  };
+  const repository = await world.repository(files);
+  const subscribe = async (delivery) => {
+    const annotations = { "fleetsync.io/substitute": "true", "fleetsync.io/delivery": delivery };
+    const sibling = { repository, namespace: await world.namespace({ trusted: true }) };
+    return onEast({}, { sibling, annotations });
+  };
+  const subjects = [await subscribe("auto"), await subscribe("works")];
+  await Promise.all(subjects.map((subject) => subject.ready()));
+  const allUids = () => Promise.all(subjects.map((subject) => uids(subject, "c", "d", "of-east")));
+  const before = await allUids();
+  const forcePush = async (changes) => {
+    await world.stopHub();
+    await repository.commit(changes);
+    await repository.git("reset", "--soft", "HEAD~");
+    await repository.git("commit", "--quiet", "--amend", "--no-edit");
+    await repository.git("reflog", "expire", "--expire=now", "--all");
+    await repository.git("gc", "--quiet", "--prune=now");
+    await world.startHub({ cacheDir: join(world.folder, world.unique("cache")) });
+    return repository.git("rev-parse", "HEAD");
+  };
+
+  // A suspect file stands in nobody's way while nothing is lost.
+  const revision = await forcePush({ "app/e.yaml": yaml(configMap("e")) });
+  await Promise.all(subjects.map((subject) => subject.ready(revision)));
+
+  await forcePush({ "app/c.yaml": files["app/c.yaml"].replace(/\n---\n/, "\n") });
+  const [byDelivery, byWorks] = await Promise.all(subjects.map((subject) => subject.notReady("RenderFailed")));
+  expect(byDelivery).toMatch(/app\/c\.yaml:\d+: this file declared ConfigMap \S*c, and now lacks it/);
+  expect(byWorks).toMatch(/app\/c\.yaml:\d+: this file looks damaged.* ConfigMap \S+\/c, which is gone/);
+  expect(await allUids()).toEqual(before);
+
+  await repository.commit({ "app/c.yaml": yaml(configMap("d")), "app/.kubernetesignore": "notes.yaml" });
+  for (const subject of subjects) {
+    await subject.refresh();
+    await subject.gone("east", "ConfigMap", "c");
+  }
+});
 
 describe("a withdrawal", () => {
   test("leaves an object that moved to another Subscription while the agent was away", async () => {
