@@ -47,6 +47,7 @@ export class SubscriptionController extends LoopController {
   readonly #sources: Sources;
   readonly #context: ReconcileContext;
   readonly #subscriptions: Informer<Subscription>;
+  readonly #channels: Informer<Channel>;
   readonly #otherShards: OtherShards;
   #details: Informer<SubscriptionStatus> | undefined;
   readonly #healthRules: HealthRuleSource | undefined;
@@ -62,13 +63,13 @@ export class SubscriptionController extends LoopController {
     this.#options = options;
     this.#sources = sources;
     this.#subscriptions = loop.watch(subscriptions, (_before, _after, key) => this.#observe(key), { replay: true });
-    const channelCache = loop.watch(channels, (before, after, name) => this.#channelChanged(before, after, name));
+    this.#channels = loop.watch(channels, (before, after, name) => this.#channelChanged(before, after, name));
     const { healthRules = defaultHealthRules } = options;
     if (healthRules !== noHealthRules)
       this.#healthRules = new HealthRuleSource(cluster, loop, healthRules, () => [...this.#reconcilers.keys()]);
     this.#otherShards = new OtherShards(cluster, {
       subscriptions: this.#subscriptions,
-      channels: channelCache,
+      channels: this.#channels,
       isInOtherShard: options.isInOtherShard,
       newRuntime: (each) => this.#newRuntime(each, { onAttempt: () => this.#waiters.changed(fullName(each.metadata)) }),
       isAnyoneWaiting: () => !this.#waiters.isEmpty,
@@ -86,7 +87,7 @@ export class SubscriptionController extends LoopController {
         loop.add(key);
         this.#waiters.changed(key);
       }),
-      findChannel: (name) => channelCache.get(name),
+      findChannel: (name) => this.#channels.get(name),
       wake: (key) => loop.add(key),
       waiters: this.#waiters,
       lacksDetails: (key) => this.#details !== undefined && !this.#details.unlisted && !this.#details.get(key),
@@ -204,7 +205,18 @@ export class SubscriptionController extends LoopController {
     const { trust, environment } = this.#options;
     const { findChannel, cluster } = this.#context;
     const options = { sources: this.#sources, clock: cluster.clock, trust, environment, findChannel };
-    return new SubscriptionRuntime(subscription, { ...options, ...listeners });
+    return new SubscriptionRuntime(subscription, {
+      ...options,
+      ...listeners,
+      readChannel: (name) => this.#readChannel(name),
+    });
+  }
+
+  /** A Channel that is applied with its Subscription may reach the watch later, which must raise no alarm. */
+  async #readChannel(name: string): Promise<Channel | undefined> {
+    const fresh = await this.cluster.client.get(channels, parseFullName(name)).catch(() => undefined);
+    if (fresh) this.#channels.assume(fresh);
+    return this.#channels.get(name);
   }
 
   /** A chart may ask which kinds there are, and delivery to managed clusters goes by the hub's. */
@@ -220,8 +232,9 @@ export class SubscriptionController extends LoopController {
     if (before && after && settingsDigest(before) === settingsDigest(after)) return [];
     const served = Array.from(this.#reconcilers.values(), ({ runtime }) => runtime);
     for (const runtime of [...served, ...this.#otherShards.runtimes]) {
-      const { subscription } = runtime;
-      if ([channelOf(subscription), secondaryChannelOf(subscription)].includes(name)) runtime.reload();
+      const { subscription, tracker } = runtime;
+      const isOwn = [channelOf(subscription), secondaryChannelOf(subscription)].includes(name);
+      if (isOwn && !(after && !before && tracker.hasRead(after))) runtime.reload();
     }
     return this.#context.upstreams.followersOfChannel(name);
   }

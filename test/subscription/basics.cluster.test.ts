@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { refuse } from "../support/api-proxy.ts";
 import { eventually } from "../support/eventually.ts";
 import { channel, configMap, configMapFiles, deployment, ocm, subscription, yaml } from "../support/manifests.ts";
 import { App, useWorld } from "../support/world.ts";
@@ -158,6 +159,23 @@ describe("what is missing", () => {
     expect(await app.notReady("ChannelNotFound")).toContain(`${app.namespace}/later`);
     await app.apply(channel("later", app.repository.url, { type: "github" }));
     await app.ready();
+  });
+
+  test("a Channel that the watch has yet to show raises no warning, and is read once", async () => {
+    world.api.intercept = ({ path }, response) => path.endsWith("/channels") && refuse(response, 500);
+    world.api.cutWatches();
+    const app = await world.app(configMapFiles(1));
+    await eventually(async () => expect(await app.kubectl("get", "events")).toContain("Applied"));
+    expect(await app.kubectl("get", "events")).not.toContain("Warning");
+
+    // Only the watch can tell this one of its Channel, so it shows when the watch is back.
+    const other = new App(world, app.namespace, "other", await world.repository({ "b.yaml": yaml(configMap("b")) }));
+    await other.apply(subscription("other", "later"));
+    await other.notReady("ChannelNotFound");
+    await other.apply(channel("later", other.repository.url));
+    world.api.intercept = undefined;
+    await other.ready();
+    expect(world.git.seen(app.repository.name, "refs")).toHaveLength(1);
   });
 
   test.each([

@@ -1,3 +1,4 @@
+import type { Channel } from "../../api/channel.ts";
 import { toJson } from "../../api/json.ts";
 import { annotations } from "../../api/keys.ts";
 import { asProblem, Problem } from "../../api/problem.ts";
@@ -116,6 +117,11 @@ export class Tracker {
     this.#hasNewKinds = true;
     // A read that is under way decides at its end, when it is known whether a chart asked.
     if (!this.isLoading && !this.#abort.signal.aborted && this.#isRenderedForOldKinds) this.#reload();
+  }
+
+  /** Whether it already goes by this very version of the Channel. */
+  hasRead(channel: Channel): boolean {
+    return this.#upstream.hasRead(channel);
   }
 
   async settled(): Promise<void> {

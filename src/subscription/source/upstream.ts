@@ -1,6 +1,7 @@
 import type { Channel } from "../../api/channel.ts";
 import { toJson } from "../../api/json.ts";
 import { annotations, isPaused } from "../../api/keys.ts";
+import { fullName } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import type { Subscription } from "../../api/subscription.ts";
 import { addressIn, repositoryOf } from "../../channel/address.ts";
@@ -16,6 +17,8 @@ import { type SourceSpec, sourceSpecOf } from "./source-spec.ts";
 export interface UpstreamOptions {
   readonly sources: Pick<Sources, "references" | "route" | "subscribe">;
   findChannel(name: string): Channel | undefined;
+  /** Asks the API server for one that `findChannel` does not know. */
+  readChannel?(name: string): Promise<Channel | undefined>;
   isTrusted(subscription: Subscription): boolean;
 }
 
@@ -54,6 +57,8 @@ export class Upstream {
   readonly #options: UpstreamOptions;
   readonly #listener: UpstreamListener;
   readonly #feeds = new Map<Role, { key: string; feed: Feed }>();
+  /** The version of each Channel that was last resolved. */
+  readonly #channelVersions = new Map<string, string | undefined>();
   #references: References | undefined;
 
   constructor(options: UpstreamOptions, listener: UpstreamListener) {
@@ -88,6 +93,10 @@ export class Upstream {
         this.repository = resolved?.primary.route.repository ?? this.repository;
       }
     }
+  }
+
+  hasRead({ metadata }: Channel): boolean {
+    return this.#channelVersions.get(fullName(metadata)) === metadata.resourceVersion;
   }
 
   open(role: Role, { channel, route, selector, schedule, isIdle }: ChannelBinding): Feed {
@@ -141,9 +150,10 @@ export class Upstream {
     name: string,
     references: References,
   ): Promise<ChannelBinding> {
-    const { sources, findChannel, isTrusted } = this.#options;
+    const { sources, findChannel, readChannel, isTrusted } = this.#options;
     const { metadata } = subscription;
-    const channel = findChannel(name);
+    const channel = findChannel(name) ?? (await readChannel?.(name));
+    this.#channelVersions.set(name, channel?.metadata.resourceVersion);
     if (!channel)
       throw new Problem("ChannelNotFound", `there is no Channel ${name}; create it, or correct spec.${field}`);
     const route = await sources.route(channel, metadata.namespace ?? "", isTrusted(subscription), references);
