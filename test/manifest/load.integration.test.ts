@@ -80,6 +80,9 @@ test.each([
     "a.yaml:1: invalid YAML: neither YAML nor JSON has // comments",
   ],
   ['{\n  "apiVersion": "v1",\n  "kind": "Secret"\n  "data": "private"\n}', "a.yaml:4: invalid JSON: check the commas"],
+  ['[{"kind": "Secret" "data": "private"}]', "a.yaml:1: invalid JSON: check the commas"],
+  ['{"kind": "C:\\private"}', "a.yaml:1: invalid JSON: unknown escape sequence"],
+  ['{"kind": "Secret"}\n---\nkind:\n\tprivate: 1', "a.yaml:4: invalid YAML"],
   [Buffer.from(`${head}a: private\xe9`, "latin1"), "a.yaml:5: this is not UTF-8"],
 ])("%j is an error that quotes no value", (content, message) => {
   expect(errorOf(content)).toContain(message);

@@ -39,7 +39,8 @@ function* parseParts(parts: readonly { text: string; line: number }[]): Steps<Do
       if (error) {
         const offset = Math.min(error.pos[0], part.text.trimEnd().length);
         const lineText = part.text.slice(part.text.lastIndexOf("\n", offset) + 1).split("\n", 1)[0] ?? "";
-        throw new Malformed(explain(error, lineText, startsAsJson.test(part.text)), lineAt(offset));
+        const isJson = startsAsJson.test(part.text.slice(document.contents?.range[0]));
+        throw new Malformed(explain(error, lineText, isJson), lineAt(offset));
       }
       const value = document.contents && reader.document(document.contents);
       const line = lineAt(document.contents?.range[0] ?? 0);
@@ -104,12 +105,13 @@ const pasteArtifacts: [RegExp, string][] = [
   [/^\s*\/\//, "neither YAML nor JSON has // comments; remove it"],
 ];
 
-const startsAsJson = /^\s*\{\s*"/;
+const startsAsJson = /^[\s[]*\{\s*"/;
 
 function explain({ code, message }: YAMLError, lineText: string, isJson: boolean): string {
   const artifact = pasteArtifacts.find(([pattern]) => pattern.test(lineText));
   if (artifact) return `invalid ${isJson ? "JSON" : "YAML"}: ${artifact[1]}`;
   // The parser's causes are in YAML's terms.
+  if (isJson && code === "BAD_DQ_ESCAPE") return "invalid JSON: unknown escape sequence; double the backslash";
   if (isJson) return "invalid JSON: check the commas, quotes and brackets on this line and the one before it";
   // What follows a colon in the parser's messages is a piece of the file.
   const cause = causesWithoutQuotes[code] ?? message.split(": ")[0];
