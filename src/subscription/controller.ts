@@ -208,15 +208,14 @@ export class SubscriptionController extends LoopController {
     return new SubscriptionRuntime(subscription, {
       ...options,
       ...listeners,
-      readChannel: (name) => this.#readChannel(name),
+      fetchChannel: (name) => this.#fetchChannel(name),
     });
   }
 
   /** A Channel that is applied with its Subscription may reach the watch later, which must raise no alarm. */
-  async #readChannel(name: string): Promise<Channel | undefined> {
+  async #fetchChannel(name: string): Promise<void> {
     const fresh = await this.cluster.client.get(channels, parseFullName(name)).catch(() => undefined);
     if (fresh) this.#channels.assume(fresh);
-    return this.#channels.get(name);
   }
 
   /** A chart may ask which kinds there are, and delivery to managed clusters goes by the hub's. */

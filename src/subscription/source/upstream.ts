@@ -17,8 +17,8 @@ import { type SourceSpec, sourceSpecOf } from "./source-spec.ts";
 export interface UpstreamOptions {
   readonly sources: Pick<Sources, "references" | "route" | "subscribe">;
   findChannel(name: string): Channel | undefined;
-  /** Asks the API server for one that `findChannel` does not know. */
-  readChannel?(name: string): Promise<Channel | undefined>;
+  /** Asks the API server for one that `findChannel` does not know, so that it then does. */
+  fetchChannel?(name: string): Promise<void>;
   isTrusted(subscription: Subscription): boolean;
 }
 
@@ -58,7 +58,7 @@ export class Upstream {
   readonly #listener: UpstreamListener;
   readonly #feeds = new Map<Role, { key: string; feed: Feed }>();
   /** The version of each Channel that was last resolved. */
-  readonly #channelVersions = new Map<string, string | undefined>();
+  #channelVersions = new Map<string, string | undefined>();
   #references: References | undefined;
 
   constructor(options: UpstreamOptions, listener: UpstreamListener) {
@@ -73,10 +73,15 @@ export class Upstream {
 
   /** Works out what to read and from where. Once the signal has aborted it changes nothing. */
   async resolve(subscription: Subscription, signal: AbortSignal): Promise<ResolvedSource> {
+    const { findChannel, fetchChannel } = this.#options;
+    const names = [channelOf(subscription), secondaryChannelOf(subscription) || []].flat();
+    for (const name of names) if (!findChannel(name)) await fetchChannel?.(name);
+    signal.throwIfAborted();
+    const versions = new Map(names.map((name) => [name, findChannel(name)?.metadata.resourceVersion]));
     const references = this.#options.sources.references(() => this.#listener.onOutdated());
     let resolved: ResolvedSource | undefined;
     try {
-      const address = addressIn(this.#options.findChannel(channelOf(subscription))?.spec.pathname ?? "");
+      const address = addressIn(findChannel(channelOf(subscription))?.spec.pathname ?? "");
       if (address) this.repository = repositoryOf(address);
       resolved = await this.#resolve(subscription, references);
       signal.throwIfAborted();
@@ -89,6 +94,7 @@ export class Upstream {
         if (resolved) this.#references?.release();
         else this.close();
         this.#references = references;
+        this.#channelVersions = versions;
         this.resolved = resolved;
         this.repository = resolved?.primary.route.repository ?? this.repository;
       }
@@ -150,10 +156,9 @@ export class Upstream {
     name: string,
     references: References,
   ): Promise<ChannelBinding> {
-    const { sources, findChannel, readChannel, isTrusted } = this.#options;
+    const { sources, findChannel, isTrusted } = this.#options;
     const { metadata } = subscription;
-    const channel = findChannel(name) ?? (await readChannel?.(name));
-    this.#channelVersions.set(name, channel?.metadata.resourceVersion);
+    const channel = findChannel(name);
     if (!channel)
       throw new Problem("ChannelNotFound", `there is no Channel ${name}; create it, or correct spec.${field}`);
     const route = await sources.route(channel, metadata.namespace ?? "", isTrusted(subscription), references);
