@@ -241,6 +241,9 @@ spec:
                           required:
                             - clusters
                             - at
+                        uncheckedFiles:
+                          description: Files that looked damaged when no earlier revision could be read. While set, deletions wait.
+                          type: string
                         hooks:
                           type: object
                           properties:

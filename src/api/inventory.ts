@@ -59,6 +59,10 @@ const fleet = z.object({
     .object({ clusters: z.array(z.string()), at: z.int() })
     .optional()
     .describe("Those that lost their works lately, and when the last did."),
+  uncheckedFiles: z
+    .string()
+    .optional()
+    .describe("Files that looked damaged when no earlier revision could be read. While set, deletions wait."),
   hooks: hooks.optional(),
   salt: z.string().optional().describe("A random key for the hashes from which Bundles get their names and keys."),
 });

@@ -6,7 +6,7 @@ import { isLfsPointer, lfsPointerFault } from "./lfs.ts";
 import { inMebibytes, limits } from "./limits.ts";
 import { type Loaded, type Manifest, nothingLoaded, type Remark, SyntaxProblem, unreadable } from "./manifest.ts";
 
-const notAnObject = "skipped: not a Kubernetes object";
+export const notAnObject = "skipped: not a Kubernetes object";
 const remarksPerFile = 100;
 
 export function isManifestFile(name: string): boolean {

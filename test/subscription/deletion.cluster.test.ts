@@ -68,6 +68,16 @@ describe("unreadable is never empty", () => {
     ],
   };
 
+  test("a lost separator between objects of one name in two namespaces deletes neither", async () => {
+    const places = [await world.namespace(), await world.namespace()];
+    const copies = places.map((place) => configMap("c", {}, { namespace: place }));
+    const app = await world.app({ "app/c.yaml": yaml(...copies) }, { trusted: true });
+    await app.ready();
+    await app.push({ "app/c.yaml": copies.map((each) => yaml(each)).join("") });
+    expect(await app.notReady("RenderFailed")).toContain(`declared ConfigMap ${places[0]}/c, and now lacks it`);
+    expect(await world.get("ConfigMap", "c", places[0])).toBeDefined();
+  });
+
   test.each(Object.keys(faults))(
     "%s deletes nothing, is named, and leaves the last good revision enforced",
     async (name) => {

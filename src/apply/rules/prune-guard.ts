@@ -8,12 +8,15 @@ import { rulesFor } from "./kinds.ts";
 
 export type PruneLimit = { readonly objects: number } | { readonly percent: number };
 
+/** With `holdAll`, every deletion waits, for that reason. */
+export type GuardLimit = PruneLimit | { readonly holdAll: string };
+
 /** What the size of a deletion is measured against. */
 export interface PruneGuard {
   /** How many objects there were before this revision. What the revision adds must not dilute what it removes. */
   readonly sizeBefore: number;
   readonly declared: number;
-  readonly limit: PruneLimit | undefined;
+  readonly limit: GuardLimit | undefined;
 }
 
 const alwaysFewEnough = 10;
@@ -31,6 +34,7 @@ export function reasonToHold(
   { sizeBefore, declared, limit }: PruneGuard,
 ): string | undefined {
   if (deletions.length === 0) return undefined;
+  if (limit && "holdAll" in limit) return limit.holdAll;
   const guarded = deletions.find(isGuarded);
   if (guarded) return describeGuarded(guarded);
 

@@ -4,7 +4,7 @@ import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import type { Problem } from "../../api/problem.ts";
 import type { Deletion } from "../../apply/rules/deletion-order.ts";
 import type { Health } from "../../apply/rules/health-checks.ts";
-import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
+import type { GuardLimit } from "../../apply/rules/prune-guard.ts";
 import type { PrunePlan, RemovalFacts } from "../../apply/rules/removal.ts";
 import type { Work } from "../../apply/works/work.ts";
 import { healthOfWorks, newestProgress } from "../../apply/works/work.ts";
@@ -127,7 +127,7 @@ export interface OwnershipQuestion {
 
 /** The first half of a comparison. It is finished once the other Subscriptions have been asked, for all clusters at once. */
 export interface Comparison extends OwnershipQuestion {
-  finish(others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff;
+  finish(others: OtherClaims, limit: GuardLimit | undefined): ClusterDiff;
 }
 
 /** How one revision differs from what the clusters have. */

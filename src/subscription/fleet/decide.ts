@@ -73,11 +73,20 @@ export function decideFleet(observed: ObservedFleet): FleetDecision {
   if (!delivery)
     return { record: selection.leaving.length > 0 ? { ...record, ...departures.record } : undefined, departures };
   const good = delivery.isProven ? newest.source : record.good;
+  const uncheckedFiles = losesNothing(newest, sent) ? undefined : record.uncheckedFiles;
   return {
     ...delivery,
-    record: { ...record, ...departures.record, rollout: delivery.rollout.record, good },
+    record: { ...record, ...departures.record, rollout: delivery.rollout.record, good, uncheckedFiles },
     departures,
   };
+}
+
+/** Whether every cluster that has objects is known to have none that the revision lacks. */
+function losesNothing({ clusters }: FleetDiff, sent: ObservedFleet["sent"]): boolean {
+  const settled = clusters.filter(
+    ({ name, diff }) => sent.has(name) && diff?.knowsRemovals && !diff.prune.hold && diff.prune.handedOver.size === 0,
+  );
+  return settled.length === sent.size;
 }
 
 /** Values have no history. Going back would send every cluster the old revision with the new, untried values. */

@@ -2,6 +2,7 @@ import type { DeletionOrder } from "../../api/deletion-order.ts";
 import type { FleetRecord } from "../../api/inventory.ts";
 import { annotations } from "../../api/keys.ts";
 import { Problem } from "../../api/problem.ts";
+import { firstFew } from "../../api/text.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
 import type { Inventory } from "../../apply/inventory/inventory.ts";
 import type { Cluster } from "../../kube/cluster.ts";
@@ -20,7 +21,6 @@ import type { Destroyer } from "../destruction.ts";
 import { namespaceOf } from "../ownership/claims.ts";
 import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
-import { substitutes } from "../settings.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { recordChange } from "../status/last-change.ts";
 import { type FleetDiff, removableIn } from "./cluster-state.ts";
@@ -56,6 +56,8 @@ export class FleetDestination implements Destination {
   /** Since when nothing has kept this process from writing. */
   #activeSince: number | undefined;
   #lastGood: RenderedRevision | undefined;
+  /** What `check` could not rule out, until the record has it. */
+  #uncheckedFiles: string | undefined;
 
   constructor({ cluster, peers, wake }: Context, runtime: SubscriptionRuntime, fleet: Fleet) {
     this.#cluster = cluster;
@@ -83,6 +85,7 @@ export class FleetDestination implements Destination {
     if (isFullyApplied(rollout, observed.writeErrors)) inventory.record({ revision: rendered.revision });
     // Before anything is sent, so that after a restart it can be matched to its rollout.
     await saveRecord(inventory, decision.record);
+    this.#uncheckedFiles = undefined;
 
     const isRolledBack = rollout.record.phase === "RolledBack";
     const prehook = isRolledBack ? undefined : await this.#hooks.runPrehooks(observed, inventory);
@@ -161,16 +164,14 @@ export class FleetDestination implements Destination {
       if (error instanceof Problem && error.reason !== "FetchFailed") return error;
       throw error;
     }
-    const { key, subscription, enforced, tracker, variants } = this.#runtime;
+    const { enforced, tracker, variants } = this.#runtime;
     const { source } = inventory.checkpoint;
-    return findDamage(rendered, {
-      variants,
-      bundles: this.#fleet.bundles,
-      substitutes: substitutes(subscription),
-      lastGood: async () => enforced ?? (source ? tracker.restore(source) : undefined),
-      targets: () => this.#observer.renderTargets(),
-      sent: () => this.#fleet.sentBy(key),
-    });
+    const before = async (): Promise<RenderedRevision | undefined> =>
+      enforced ?? (source ? tracker.restore(source) : undefined);
+    const targets = rendered.rendering.isPartial ? await this.#observer.renderTargets() : [];
+    const { problem, unchecked } = await findDamage(variants, rendered, before, targets);
+    if (unchecked.length > 0) this.#uncheckedFiles = firstFew(unchecked, 3, ", ");
+    return problem;
   }
 
   async observe(request: ObserveRequest, rendered: RenderedRevision | undefined): Promise<DeliveryResult | undefined> {
@@ -222,6 +223,8 @@ export class FleetDestination implements Destination {
     const { subscription } = this.#runtime;
     const refresh = subscription.metadata.annotations?.[annotations.manualRefreshTime];
     const clusters = await this.#observer.clusters();
+    const uncheckedFiles = clusters.sent.size > 0 && this.#uncheckedFiles;
+    if (uncheckedFiles) set.inventory.record({ fleet: { ...set.inventory.checkpoint.fleet, uncheckedFiles } });
     const record = this.#observer.withSalt(set.inventory.checkpoint.fleet ?? {}, clusters);
     const newest = rendered && (await this.#observer.diff(rendered, clusters, request, isPreview));
     const isRolledBack =

@@ -4,7 +4,7 @@ import { digestOf } from "../../api/json.ts";
 import { Problem } from "../../api/problem.ts";
 import type { ManagedCluster } from "../../api/registration/managed-cluster.ts";
 import { clusterStateOf } from "../../api/registration/state.ts";
-import type { PruneLimit } from "../../apply/rules/prune-guard.ts";
+import type { GuardLimit } from "../../apply/rules/prune-guard.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ObserveRequest } from "../destination.ts";
 import type { Destroyer } from "../destruction.ts";
@@ -116,7 +116,7 @@ export class FleetObserver {
     predicts = false,
   ): Promise<FleetDiff> {
     const { subscription, rights, variants } = this.#runtime;
-    const { rollout } = this.withSalt(set.inventory.checkpoint.fleet ?? {}, observed);
+    const { rollout, uncheckedFiles } = this.withSalt(set.inventory.checkpoint.fleet ?? {}, observed);
     // Rights are made anew with every edit of the Subscription.
     if (this.#comparer?.rights !== rights)
       this.#comparer = new ClusterComparer(this.#hub, this.#fleet, this.#runtime, settings, this.#salt);
@@ -141,10 +141,13 @@ export class FleetObserver {
           : await comparer.compare({ cluster, sent, rendered, target, stagedRollout, predicts });
       compared.push({ ...found, cluster, sent });
     }
+    const limit = uncheckedFiles
+      ? { holdAll: `${uncheckedFiles} looked damaged, and no earlier revision could be read to check` }
+      : settings.pruneLimit;
     return {
       revision: rendered.revision,
       source: rendered.source,
-      clusters: await this.#finish(compared, new Set(kept), settings.pruneLimit),
+      clusters: await this.#finish(compared, new Set(kept), limit),
       hooks,
       origin: digestOf([rendered.source, comparer.targets.settings, targets.base]),
       values: targets.objectsRead,
@@ -162,7 +165,7 @@ export class FleetObserver {
   async #finish(
     compared: readonly (ClusterComparison & { cluster: ManagedCluster; sent: Sent })[],
     kept: ReadonlySet<ManagedCluster>,
-    limit: PruneLimit | undefined,
+    limit: GuardLimit | undefined,
   ): Promise<ClusterState[]> {
     const othersOn = await this.#others.ask(
       new Map(compared.flatMap(({ cluster, comparison }) => (comparison ? [[cluster.metadata.name, comparison]] : []))),

@@ -24,7 +24,8 @@ import { reasonsToLeave } from "../ownership/peers.ts";
 import { thisCluster } from "../plan/plan.ts";
 import { isNamespaceTerminating } from "../removal.ts";
 import { contentOf } from "../render/content.ts";
-import { findDamagedFile, hasSuspects } from "../render/damaged-files.ts";
+import { findDamagedFile, suspectsIn } from "../render/damaged-files.ts";
+import { isHookFolder } from "../render/walk.ts";
 import type { SubscriptionRuntime } from "../runtime.ts";
 import type { RenderedRevision } from "../source/tracker.ts";
 import { recordChange } from "../status/last-change.ts";
@@ -46,7 +47,7 @@ export class LocalDestination implements Destination {
   }
 
   async check({ rendering }: RenderedRevision, inventory: Inventory): Promise<Problem | undefined> {
-    if (!hasSuspects(rendering)) return undefined;
+    if (suspectsIn(rendering).every(isHookFolder)) return undefined;
     return findDamagedFile(
       rendering,
       Array.from(inventory.entries(), ([, entry]) => entry),

@@ -1,24 +1,26 @@
-import { describeRef, type ObjectRef } from "../../api/object.ts";
+import { groupBy } from "../../api/collections.ts";
+import { describeRef, type ObjectRef, refOf } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { hookOf, withoutSuffix } from "../../apply/hooks/hook.ts";
+import { notAnObject } from "../../manifest/load.ts";
 import { describeOrigin, type Remark } from "../../manifest/manifest.ts";
 import type { Rendering } from "./rendering.ts";
-import { isHookFolder } from "./walk.ts";
 
 /** What was read although it looks like a mistake: content that is no object, a repeated key, a missing name. */
-export function suspectsIn({ skipped, warnings }: Rendering): Remark[] {
+export function suspectsIn({ skipped, warnings }: Pick<Rendering, "skipped" | "warnings">): Remark[] {
   return [...warnings.filter(({ origin }) => origin.line !== undefined), ...skipped];
 }
 
-/** A folder of Ansible hooks is skipped on purpose. */
-export function hasSuspects(rendering: Rendering): boolean {
-  return !suspectsIn(rendering).every(isHookFolder);
+/** The suspects' files, less those that are skipped on purpose, such as other clusters' patches. */
+export function malformedFilesIn(rendering: Rendering): string[] {
+  const skipped = rendering.skipped.filter(({ message }) => message === notAnObject);
+  return suspectsIn({ ...rendering, skipped }).map(({ origin }) => origin.file);
 }
 
 /** A file that has lost an object and has something suspect in it was damaged rather than edited, as by a lost `---`. */
 export function findDamagedFile(
   rendering: Rendering,
-  declared: Iterable<ObjectRef & { file?: string }>,
+  declared: readonly (ObjectRef & { file?: string })[],
 ): Problem | undefined {
   const suspects = new Map(
     suspectsIn(rendering)
@@ -26,9 +28,12 @@ export function findDamagedFile(
       .map((remark) => [remark.origin.file, remark]),
   );
   if (suspects.size === 0) return undefined;
+  const byName = groupBy(declared, ({ name }) => name);
   for (const entry of declared) {
     const suspect = entry.file !== undefined && suspects.get(entry.file);
-    if (!suspect || declares(rendering, entry)) continue;
+    if (!suspect || !isLost(entry, byName.get(entry.name) ?? [], rendering)) continue;
+    // Each run of a hook has a suffix of its own.
+    if (rendering.named({ ...entry, name: withoutSuffix(entry.name) }).some(hookOf)) continue;
     return new Problem(
       "RenderFailed",
       `${describeOrigin(suspect.origin)}: this file declared ${describeRef(entry)}, and now lacks it and looks damaged ` +
@@ -38,20 +43,10 @@ export function findDamagedFile(
   return undefined;
 }
 
-/** For objects whose files are not known: any suspect file may have declared one. Without `objects`, not even they are. */
-export function findPossibleDamage(rendering: Rendering, objects?: readonly ObjectRef[]): Problem | undefined {
-  const suspect = suspectsIn(rendering).find((remark) => !isHookFolder(remark));
-  const lost = objects?.find((ref) => !declares(rendering, ref));
-  if (!suspect || (objects && !lost)) return undefined;
-  return new Problem(
-    "RenderFailed",
-    `${describeOrigin(suspect.origin)}: this file looks damaged (${suspect.message}), and the last good revision cannot ` +
-      `be read to tell whether it declared ${lost ? `${describeRef(lost)}, which is gone` : "objects that are gone"}; ` +
-      "correct the file, or list it in .kubernetesignore",
-  );
-}
-
-function declares(rendering: Rendering, ref: ObjectRef): boolean {
-  // Each run of a hook has a suffix of its own.
-  return rendering.named(ref).length > 0 || rendering.named({ ...ref, name: withoutSuffix(ref.name) }).some(hookOf);
+/** A stated namespace need not be the one that an object gets, so objects of one kind and name are also counted. */
+function isLost(entry: ObjectRef, sameName: readonly ObjectRef[], rendering: Rendering): boolean {
+  const namespacesOf = (refs: readonly ObjectRef[]): Set<string> => new Set(refs.map(({ namespace }) => namespace));
+  const before = namespacesOf(sameName.filter(({ group, kind }) => group === entry.group && kind === entry.kind));
+  const now = namespacesOf(rendering.named(entry).map(({ object }) => refOf(object)));
+  return now.size < before.size && !now.has(entry.namespace);
 }

@@ -183,48 +183,45 @@ test.each(["auto", "works"])(
   },
 );
 
-test("a damaged file deletes nothing after a restart at which the last good revision is gone", async () => {
-  const files = {
-    "app/c.yaml": yaml(configMap("c"), configMap("d")),
-    "app/own.yaml": yaml(configMap("of-${cluster.name}")),
+test("after a restart at which the last good revision is gone, a damaged file's deletions wait for approval", async () => {
+  const both = yaml(configMap("c"), configMap("d"));
+  const repository = await world.repository({
+    "app/c.yaml": both,
+    "app/e.yaml": yaml(configMap("e")),
     "app/notes.yaml": "no: object",
-  };
-  const repository = await world.repository(files);
+  });
   const subscribe = async (delivery) => {
-    const annotations = { "fleetsync.io/substitute": "true", "fleetsync.io/delivery": delivery };
     const sibling = { repository, namespace: await world.namespace({ trusted: true }) };
-    return onEast({}, { sibling, annotations });
+    return onEast({}, { sibling, annotations: { "fleetsync.io/delivery": delivery } });
   };
   const subjects = [await subscribe("auto"), await subscribe("works")];
-  await Promise.all(subjects.map((subject) => subject.ready()));
-  const allUids = () => Promise.all(subjects.map((subject) => uids(subject, "c", "d", "of-east")));
-  const before = await allUids();
-  const forcePush = async (changes) => {
-    await world.stopHub();
-    await repository.commit(changes);
-    await repository.git("reset", "--soft", "HEAD~");
-    await repository.git("commit", "--quiet", "--amend", "--no-edit");
-    await repository.git("reflog", "expire", "--expire=now", "--all");
-    await repository.git("gc", "--quiet", "--prune=now");
-    await world.startHub({ cacheDir: join(world.folder, world.unique("cache")) });
-    return repository.git("rev-parse", "HEAD");
-  };
+  const forEach = (act) => Promise.all(subjects.map(act));
+  await forEach((subject) => subject.ready());
+  const before = await forEach((subject) => uids(subject, "c"));
 
-  // A suspect file stands in nobody's way while nothing is lost.
-  const revision = await forcePush({ "app/e.yaml": yaml(configMap("e")) });
-  await Promise.all(subjects.map((subject) => subject.ready(revision)));
+  await world.stopHub();
+  await repository.commit({ "app/c.yaml": both.replace(/\n---\n/, "\n") });
+  await repository.git("reset", "--soft", "HEAD~");
+  await repository.git("commit", "--quiet", "--amend", "--no-edit");
+  await repository.git("reflog", "expire", "--expire=now", "--all");
+  await repository.git("gc", "--quiet", "--prune=now");
+  await world.startHub({ cacheDir: join(world.folder, world.unique("cache")) });
+  const isHeld = async (subject) =>
+    expect(await subject.notReady("DeletionsHeld")).toMatch(/app\/c\.yaml.* looked damaged/);
+  await forEach(isHeld);
 
-  await forcePush({ "app/c.yaml": files["app/c.yaml"].replace(/\n---\n/, "\n") });
-  const [byDelivery, byWorks] = await Promise.all(subjects.map((subject) => subject.notReady("RenderFailed")));
-  expect(byDelivery).toMatch(/app\/c\.yaml:\d+: this file declared ConfigMap \S*c, and now lacks it/);
-  expect(byWorks).toMatch(/app\/c\.yaml:\d+: this file looks damaged.* ConfigMap \S+\/c, which is gone/);
-  expect(await allUids()).toEqual(before);
+  // By now the damaged revision is the one that a restart restores.
+  await world.restartHub();
+  await forEach((subject) => subject.refresh());
+  await forEach(isHeld);
+  expect(await forEach((subject) => uids(subject, "c"))).toEqual(before);
 
-  await repository.commit({ "app/c.yaml": yaml(configMap("d")), "app/.kubernetesignore": "notes.yaml" });
-  for (const subject of subjects) {
-    await subject.refresh();
-    await subject.gone("east", "ConfigMap", "c");
-  }
+  await forEach((subject) => subject.fleetsync("approve", "app"));
+  await forEach((subject) => subject.gone("east", "ConfigMap", "c"));
+  await forEach((subject) => subject.ready());
+  await repository.commit({ "app/e.yaml": null });
+  await forEach((subject) => subject.refresh());
+  await forEach((subject) => subject.gone("east", "ConfigMap", "e"));
 });
 
 describe("a withdrawal", () => {

@@ -4,7 +4,7 @@ import { bundleNamesIn, currentStatus, isStale } from "../../../api/delivery.ts"
 import { refKey } from "../../../api/object.ts";
 import type { Reason } from "../../../api/reasons.ts";
 import { covers } from "../../../apply/rules/deletion-order.ts";
-import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import type { GuardLimit } from "../../../apply/rules/prune-guard.ts";
 import type { PrunePlan } from "../../../apply/rules/removal.ts";
 import { planPrune } from "../../../apply/rules/removal.ts";
 import type { Cause } from "../../destination.ts";
@@ -117,7 +117,7 @@ export function compareDelivery(
   const removed = undeclared.filter((object) => !isAllowed(object));
   const deleting = undeclared.filter(isAllowed);
 
-  const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
+  const finish = (others: OtherClaims, limit: GuardLimit | undefined): ClusterDiff => {
     const takeOver = conflicts.filter((conflict) => !others.keeps(conflict.note, conflict));
     const guard = { sizeBefore: status?.undeclared?.sizeBefore ?? 0, declared: status?.objects ?? 0, limit };
     const { kind, cause } = classify(status?.failure);

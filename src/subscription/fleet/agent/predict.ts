@@ -5,7 +5,7 @@ import { isProtected } from "../../../apply/live/live-object.ts";
 import { bodyOf } from "../../../apply/rules/declaration.ts";
 import { guardsItself, isGuardedKind } from "../../../apply/rules/deletion-order.ts";
 import { isCrd } from "../../../apply/rules/kinds.ts";
-import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import type { GuardLimit } from "../../../apply/rules/prune-guard.ts";
 import { recreationWarning } from "../../../apply/rules/recreation.ts";
 import { scopeByCrd, usualScope } from "../../../apply/rules/scopes.ts";
 import { refuseSecretKeys } from "../../../apply/rules/secret-keys.ts";
@@ -117,7 +117,7 @@ export function withPrediction(
   const added = [...desired.objects.values()].filter(({ key }) => !before.has(key));
   const removed = [...before.values()].filter(({ key }) => !desired.objects.has(key));
 
-  const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
+  const finish = (others: OtherClaims, limit: GuardLimit | undefined): ClusterDiff => {
     const describe = (object: PlacedObject): PlannedChange[] => {
       const { key, ref, manifest } = object;
       const common = { object: ref, file: describeOrigin(manifest.origin), wave: waveOf(manifest.object) || undefined };

@@ -1,7 +1,7 @@
 import { describeRef } from "../../../api/object.ts";
 import { messageOf } from "../../../api/problem.ts";
 import { describeOutcome } from "../../../apply/result.ts";
-import type { PruneLimit } from "../../../apply/rules/prune-guard.ts";
+import type { GuardLimit } from "../../../apply/rules/prune-guard.ts";
 import { recreationWarning } from "../../../apply/rules/recreation.ts";
 import { planPrune, type RemovalFacts } from "../../../apply/rules/removal.ts";
 import { reasonToKeepInWorks, sizeWithKeptConfig } from "../../../apply/works/config-users.ts";
@@ -46,7 +46,7 @@ export function compareWorks(
     change.desired.isImplied || change.current?.isImplied === false ? [] : [change.desired],
   );
   const removed = diff.undeclared.map((manifest) => sentObjectOf(manifest, desired.guardedKinds));
-  const finish = (others: OtherClaims, limit: PruneLimit | undefined): ClusterDiff => {
+  const finish = (others: OtherClaims, limit: GuardLimit | undefined): ClusterDiff => {
     const conflicts = new Map<string, string>();
     const unclaimed: string[] = [];
     for (const manifest of added) {
