@@ -86,6 +86,10 @@ export function isFailure(verdict: ObjectVerdict): verdict is ApplyFailure {
   return verdict.state === "waiting" || verdict.state === "failed";
 }
 
+export function isWritten(verdict: ObjectVerdict | undefined): boolean {
+  return verdict !== undefined && !isFailure(verdict) && verdict.state !== "unchanged" && verdict.state !== "drifted";
+}
+
 export function describeOutcome({ origin, ref }: Pick<Outcome, "origin" | "ref">, message: string): string {
   return `${describeOrigin(origin)}: ${describeRef(ref)}: ${message}`;
 }

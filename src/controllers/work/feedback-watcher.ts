@@ -7,6 +7,12 @@ import type { Informer } from "../../kube/informer.ts";
 import { fetchFailed, type ManifestObservation } from "./status.ts";
 import type { WorkItem } from "./workload.ts";
 
+/** What the sync that has just ended did with a manifest. */
+export interface ApplyFacts {
+  readonly isApplied: boolean;
+  readonly wasWritten: boolean;
+}
+
 /** Watches the objects that one work's rules read, so that feedback is pushed when it changes. */
 export class FeedbackWatcher {
   readonly #spoke: Cluster;
@@ -20,7 +26,7 @@ export class FeedbackWatcher {
   }
 
   /** Objects that we applied bear our label, and share a watch per kind and namespace. Any other is watched by name. */
-  async observe({ ref, resource }: WorkItem, isApplied: boolean): Promise<ManifestObservation> {
+  async observe({ ref, resource }: WorkItem, { isApplied, wasWritten }: ApplyFacts): Promise<ManifestObservation> {
     if (!resource || (resource.namespaced && !ref.namespace)) {
       return { exists: undefined, reason: "IncompleteResourceMeta", message: "Resource meta is incomplete" };
     }
@@ -48,6 +54,9 @@ export class FeedbackWatcher {
     this.#inUse.add(key);
     try {
       await watch.informer.ready();
+      // The copy may be from before our write, and the hub would take it for the answer to that write.
+      const fresh = wasWritten && watch.informer.get(ref) && (await this.#spoke.client.get(resource, ref));
+      if (fresh) watch.informer.assume(fresh);
     } catch (error) {
       return fetchFailed(messageOf(error));
     }

@@ -5,7 +5,7 @@ import { firstFew } from "../../api/text.ts";
 import type { AppliedManifestWork } from "../../api/work/applied-manifest-work.ts";
 import type { ManifestWork } from "../../api/work/manifest-work.ts";
 import type { AppliedSet } from "../../apply/applied-set.ts";
-import { type ApplyFailure, describeLingering, failed, isFailure } from "../../apply/result.ts";
+import { type ApplyFailure, describeLingering, failed, isFailure, isWritten } from "../../apply/result.ts";
 import { withoutFallbacks } from "../../apply/works/fallbacks.ts";
 import { versionOf } from "../../apply/works/work.ts";
 import { orderOf } from "../../apply/works/work-version.ts";
@@ -13,7 +13,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { earliest } from "../../kube/control-loop.ts";
 import type { Manifest } from "../../manifest/manifest.ts";
 import { ExecutorAccount } from "./executor.ts";
-import { FeedbackWatcher } from "./feedback-watcher.ts";
+import { type ApplyFacts, FeedbackWatcher } from "./feedback-watcher.ts";
 import type { AppliedWorkInventory } from "./inventory.ts";
 import { policyOf } from "./policy.ts";
 import { completedIn, fetchFailed, type ManifestObservation, type ManifestReport, type WorkOutcome } from "./status.ts";
@@ -114,12 +114,12 @@ export class WorkSync {
       const verdict = verdicts.get(item.manifest.origin);
       const failure = verdict && isFailure(verdict) ? verdict : undefined;
       const isApplied = verdict !== undefined && !failure;
+      const facts = { isApplied, wasWritten: isWritten(verdict) };
       const hasRules = item.settings.feedbackRules || item.settings.conditionRules;
       if (isApplied && !hasRules) reports.push({ item, failure, observed: { exists: true } });
       else if (failure && ++failures > mostFailuresWatched)
         reports.push({ item, failure, observed: fetchFailed("too many manifests have failed") });
-      else
-        reports.push({ ...(await this.#observe(item, failure, isApplied, executor)), hasCompleted: isComplete(item) });
+      else reports.push({ ...(await this.#observe(item, failure, facts, executor)), hasCompleted: isComplete(item) });
     }
     const undeleted = (pruned?.failed ?? []).map(({ ref, message }) => `cannot delete ${describeRef(ref)}: ${message}`);
     const needsRecheck =
@@ -137,7 +137,7 @@ export class WorkSync {
   async #observe(
     item: WorkItem,
     failure: ApplyFailure | undefined,
-    isApplied: boolean,
+    facts: ApplyFacts,
     executor: ExecutorAccount,
   ): Promise<ManifestReport> {
     try {
@@ -146,12 +146,12 @@ export class WorkSync {
       const { reason, message } = asProblem(error, "Forbidden");
       return { item, failure: failure ?? failed(reason, message), observed: fetchFailed(messageOf(error)) };
     }
-    const observed = await this.#watcher.observe(item, isApplied);
+    const observed = await this.#watcher.observe(item, facts);
     return {
       item,
       failure,
       observed:
-        isApplied && (await this.#hasDeletedItself(item, observed)) ? { exists: false, hasRun: true } : observed,
+        facts.isApplied && (await this.#hasDeletedItself(item, observed)) ? { exists: false, hasRun: true } : observed,
     };
   }
 

@@ -233,6 +233,16 @@ describe("update strategies", () => {
 });
 
 describe("feedback and conditions", () => {
+  test("the answer to an edit is never from before the write, however far the watch lags", async () => {
+    world.api.intercept = ({ path, isWatch }) => isWatch && path.endsWith("/configmaps");
+    const at = await newCluster();
+    const feedbackRules = [{ type: "JSONPaths", jsonPaths: [{ name: "value", path: ".data.value" }] }];
+    const manifestConfigs = [at.config("configmaps", "c", { feedbackRules })];
+    await at.send([configMap("c", { value: "old" })], { manifestConfigs });
+    const { manifests } = await at.send([configMap("c", { value: "new" })], { manifestConfigs });
+    expect(manifests[0].feedback.value).toMatchObject({ string: "new" });
+  });
+
   test("well-known and JSONPath values are pushed as they change, and the first matching rule wins", async () => {
     const at = await newCluster();
     const paths = [
