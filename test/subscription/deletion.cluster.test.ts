@@ -48,7 +48,15 @@ describe("unreadable is never empty", () => {
       /no branch "main".*other/,
       (app) => app.repository.git("branch", "-m", "other"),
     ],
-    "a deleted Channel": ["ChannelNotFound", /no Channel/, (app) => app.kubectl("delete", "channel", "source")],
+    "a deleted Channel": [
+      "ChannelNotFound",
+      /no Channel/,
+      async (app) => {
+        await app.kubectl("delete", "channel", "source");
+        // The request for a sync comes by another watch, which could be the faster.
+        await app.notReady("ChannelNotFound");
+      },
+    ],
     "a Git outage": [
       "FetchFailed",
       /HTTP 503/,
