@@ -7,7 +7,7 @@ import { type SubscriptionSet, subscriptionSets } from "../../api/subscription-s
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { LoopController } from "../../kube/control-loop.ts";
+import { type KeysOf, LoopController } from "../../kube/control-loop.ts";
 import { setFinalizer } from "../../kube/finalizers.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { updateStatus } from "../../kube/status.ts";
@@ -19,12 +19,19 @@ export class SubscriptionSetController extends LoopController {
   readonly #sets: Informer<SubscriptionSet>;
   readonly #parents: ComputedObjects;
   readonly #isWatched: (namespace: string) => boolean;
+  /** The UIDs of the sets that were seen with the finalizer `orphan`, which the garbage collector soon drops. */
+  readonly #orphaned = new Set<string | undefined>();
 
   constructor(cluster: Cluster, pipeline: Pipeline, isWatched: (namespace: string) => boolean) {
     super(cluster, "subscription-set");
     const { loop } = this;
     this.#isWatched = isWatched;
-    this.#sets = loop.watchPrimary(subscriptionSets);
+    const setChanged: KeysOf<SubscriptionSet> = (before, after, key) => {
+      if (before?.metadata.uid !== after?.metadata.uid) this.#orphaned.delete(before?.metadata.uid);
+      if (after?.metadata.finalizers?.includes("orphan")) this.#orphaned.add(after.metadata.uid);
+      return [key];
+    };
+    this.#sets = loop.watch(subscriptionSets, setChanged, { replay: true });
     loop.watch(subscriptions, (_before, _after, key) => (this.#sets.get(key) ? [key] : []));
     this.#parents = new ComputedObjects(cluster, pipeline, subscriptionSets.kind, (key) => loop.add(key));
   }
@@ -39,6 +46,9 @@ export class SubscriptionSetController extends LoopController {
     const cached = this.#sets.get(key);
     if (!cached) return this.#parents.forget(key);
     if (cached.metadata.deletionTimestamp) return this.#remove(cached);
+    // While the watch lags, a sync would give the parent back the owner that `--cascade=orphan` has taken from it.
+    const fresh = await client.get(subscriptionSets, cached.metadata);
+    if (!fresh || fresh.metadata.deletionTimestamp) return;
 
     const set = await setFinalizer(client, subscriptionSets, cached, finalizers.prune, true);
     // Any other Subscription of this name would lose its objects if it became the parent.
@@ -57,7 +67,11 @@ export class SubscriptionSetController extends LoopController {
     const { client } = this.cluster;
     await this.#parents.forget(fullName(set.metadata));
     const parent = await client.get(subscriptions, set.metadata);
-    if (!parent || !isParent(parent) || isOrphaned(set, parent)) {
+    const wasOrphaned = this.#orphaned.has(set.metadata.uid);
+    if (!parent || !isParent(parent) || wasOrphaned || isDisowned(parent, set)) {
+      // A sync that was under way may have given it back its owner.
+      if (parent && wasOrphaned && isOwned(parent, set))
+        await client.patch(subscriptions, parent.metadata, { metadata: { ownerReferences: null } });
       await setFinalizer(client, subscriptionSets, set, finalizers.prune, false);
       return;
     }
@@ -91,13 +105,15 @@ export class SubscriptionSetController extends LoopController {
 }
 
 /**
- * Whether the set was deleted with `--cascade=orphan`. The garbage collector soon drops that finalizer, but only after it
- * has disowned the parent. `#remove` disowns a parent too, and is told apart by removing the annotation as well.
+ * Whether the garbage collector has disowned the parent, which is all that `--cascade=orphan` leaves to see after a
+ * restart. `#remove` disowns a parent too, and is told apart by removing the annotation as well.
  */
-function isOrphaned(set: SubscriptionSet, { metadata }: Subscription): boolean {
-  const isDisowned = !metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid);
-  const isMarked = metadata.annotations?.[annotations.approvedCascade] !== undefined;
-  return Boolean(set.metadata.finalizers?.includes("orphan")) || (isDisowned && isMarked);
+function isDisowned(parent: Subscription, set: SubscriptionSet): boolean {
+  return !isOwned(parent, set) && parent.metadata.annotations?.[annotations.approvedCascade] !== undefined;
+}
+
+function isOwned({ metadata }: Subscription, set: SubscriptionSet): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid) ?? false;
 }
 
 function isParent(subscription: Subscription | undefined): boolean {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { refuse } from "../../support/api-proxy.ts";
 import { eventually } from "../../support/eventually.ts";
 import { channel, configMap, ocm, subscription, yaml } from "../../support/manifests.ts";
 import { App, useWorld } from "../../support/world.ts";
@@ -85,6 +86,36 @@ test("only a user's deletion of the set, or an approval that lists them, removes
   const { stdout } = await world.fleetsync("approve", `${all.namespace}/bootstrap`, "--yes");
   expect(stdout).toMatch(new RegExp(`Subscription ${all.namespace}/a\\b`));
   await all.has("bootstrap");
+});
+
+test.each(["is late", "lists again"])("--cascade=orphan deletes nothing when the watch of sets %s", async (fault) => {
+  const all = await start(folder("a"));
+  await all.setSays("Healthy", { status: "True" });
+  const before = await all.get(setType, "all");
+  const owners = async () => (await all.subscription()).metadata.ownerReferences ?? [];
+  const isLate = fault === "is late";
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  world.api.intercept = ({ method, path, isWatch }, response) => {
+    if (!isLate) return path.endsWith("/subscriptionsets") && refuse(response, 500);
+    if (isWatch && path.endsWith("/subscriptionsets")) return released;
+    // As if the read had been answered just before the deletion.
+    const isRead = method === "GET" && path.endsWith("/subscriptionsets/all");
+    return isRead && response.writeHead(200, { "Content-Type": "application/json" }).end(JSON.stringify(before));
+  };
+  world.api.cutWatches();
+  await all.kubectl("delete", "subscriptionset", "all", "--cascade=orphan", "--wait=false");
+  await eventually(async () => expect((await all.get(setType, "all")).metadata.finalizers).not.toContain("orphan"));
+  await all.refresh();
+  await eventually(async () => expect(await owners()).toHaveLength(isLate ? 1 : 0));
+
+  world.api.intercept = undefined;
+  release(false);
+  await eventually(async () => expect(await all.get(setType, "all")).toBeUndefined());
+  await all.has("a", "all");
+  expect([await owners(), await all.names()]).toEqual([[], ["a"]]);
 });
 
 test("a set takes no other Subscription of its name, and lends no rights", async () => {
