@@ -94,6 +94,7 @@ test("with polling off the window still gates, and a sync asked for meanwhile is
   close();
   await app.status({ message: "Blocked" });
   await app.kubectl("delete", "configmap", "c0");
+  await app.condition("Drifted", { status: "True" });
   await app.refresh();
   expect(await app.names()).toEqual([]);
   reopen();
