@@ -341,6 +341,21 @@ describe("deleting a Subscription", () => {
     expect(await app.names()).toEqual(["c0"]);
   });
 
+  test("leaves everything with --cascade=orphan when a commit is reported before the watch tells of that", async () => {
+    // The garbage collector disowns nothing until it has discovered our kinds. This deletion waits for that.
+    await (await world.app(configMapFiles(1))).kubectl("delete", "appsub", "app", "--cascade=orphan");
+    const app = await world.app(configMapFiles(1), { channel: { annotations: { "fleetsync.io/schedule": "1s" } } });
+    await app.ready();
+    world.api.intercept = ({ path }, response) => path.endsWith("/subscriptions") && refuse(response, 500);
+    world.api.cutWatches();
+    await app.kubectl("delete", "appsub", "app", "--cascade=orphan", "--wait=false");
+    await eventually(async () => expect((await app.subscription()).metadata.finalizers).not.toContain("orphan"));
+    expect((await app.details()).metadata.ownerReferences).toBeUndefined();
+    await app.repository.commit(configMapFiles(2));
+    await eventually(async () => expect(await app.subscription()).toBeUndefined());
+    expect(await app.names()).toEqual(["c0", "c1"]);
+  });
+
   test("leaves everything with --cascade=orphan, or when the finalizer is taken off by hand", async () => {
     const [orphaned, forced] = [await world.app(configMapFiles(1)), await world.app(configMapFiles(1))];
     await Promise.all([orphaned.ready(), forced.ready()]);

@@ -85,6 +85,9 @@ export class TopologyController extends LoopController {
     if (!decision) return void this.#objects.release(key);
     const quietAt = this.#debouncer.until(key, decision, this.cluster.clock.now());
     if (quietAt) return quietAt;
+    // While the watch lags, a sync would give the objects back the owner that `--cascade=orphan` has taken from them.
+    const fresh = await this.cluster.client.get(clusters.resource, declared.metadata);
+    if (!fresh || fresh.metadata.deletionTimestamp) return undefined;
     const { result, isComplete } = await applyDecision(this.cluster, this.#objects, decision, signal);
     this.#recordEvents(declared, result);
     const stored = isComplete ? await completeCluster(this.cluster, clusters, declared, decision, result) : declared;

@@ -22,6 +22,8 @@ export class DetailsWriter {
   /** Empty when there is known to be none. */
   #digest: string | undefined;
   #copyDigest: string | undefined;
+  /** It has had this Subscription as its owner. If it has none by now, that is the record of `--cascade=orphan`. */
+  #wasOwned = false;
 
   constructor(context: DetailsContext) {
     this.#context = context;
@@ -34,6 +36,7 @@ export class DetailsWriter {
       ? undefined
       : await cluster.client.get(subscriptionStatuses, metadata);
     this.#digest = details ? digestOfDetails(details) : "";
+    this.#wasOwned ||= details !== undefined && details.metadata.ownerReferences?.[0]?.uid === metadata.uid;
     return details;
   }
 
@@ -41,6 +44,7 @@ export class DetailsWriter {
   forget(): void {
     this.#digest = undefined;
     this.#copyDigest = undefined;
+    this.#wasOwned = false;
   }
 
   async write(subscription: Subscription, outcomes: readonly Outcome[], status: SubscriptionState): Promise<void> {
@@ -55,6 +59,7 @@ export class DetailsWriter {
       return this.#store(details, !exists);
     });
     this.#digest = digest;
+    this.#wasOwned = true;
   }
 
   /** For OCM's own CRD, which drops the status fields that are ours. */
@@ -71,8 +76,13 @@ export class DetailsWriter {
     const { metadata, statuses } = details;
     const options = { metadataOnly: true };
     if (!exists) return client.create(subscriptionStatuses, details, options);
+    const ownerReferences = this.#wasOwned ? undefined : metadata.ownerReferences;
     const patch = {
-      metadata: { ...metadata, annotations: { [annotations.heldDeletions]: null, ...metadata.annotations } },
+      metadata: {
+        ...metadata,
+        ownerReferences,
+        annotations: { [annotations.heldDeletions]: null, ...metadata.annotations },
+      },
       statuses: {
         ...statuses,
         subscription: { ...statuses?.subscription, message: statuses?.subscription?.message ?? null },

@@ -27,6 +27,8 @@ export class Reporter {
   /** What we sent and what the server kept. They differ on OCM's own CRD, which drops the fields that it lacks. */
   #last: { sent: SubscriptionState; stored: SubscriptionState | undefined } | undefined;
   #wasOverwritten = false;
+  /** The answer to a status write can show this before the watch does. */
+  #isDeleting = false;
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor(context: ReportContext) {
@@ -67,7 +69,7 @@ export class Reporter {
     } else {
       this.#last ??= { sent: previous as SubscriptionState, stored: subscription.status };
     }
-    if (hasLostFields(this.#last?.stored)) await this.details.writeCopy(subscription, status);
+    if (hasLostFields(this.#last?.stored) && !this.#isDeleting) await this.details.writeCopy(subscription, status);
     if (detailsError) throw detailsError;
   }
 
@@ -97,6 +99,7 @@ export class Reporter {
     // One copy serves as both, which counts with thousands of Subscriptions.
     this.#last = { sent, stored: isDeepStrictEqual(stored?.status, sent) ? sent : stored?.status };
     this.#wasOverwritten = false;
+    this.#isDeleting = stored?.metadata.deletionTimestamp !== undefined;
     if (stored) this.#assume(stored);
   }
 }

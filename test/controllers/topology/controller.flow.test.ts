@@ -6,6 +6,7 @@ import { effectLines } from "../../../src/cli/topology/text.ts";
 import { clusterApiStandIns } from "../../../src/sandbox/cluster-api/kinds.ts";
 import { simulateClusterApi } from "../../../src/sandbox/cluster-api/simulator.ts";
 import { installStandIns } from "../../../src/sandbox/stand-in-kinds.ts";
+import { refuse } from "../../support/api-proxy.ts";
 import { channel, crd, subscription, yaml } from "../../support/manifests.ts";
 import { useOwnWorld } from "../../support/own-plane.ts";
 import { App } from "../../support/world.ts";
@@ -301,6 +302,23 @@ describe.concurrent("the topology controller", () => {
     expect(await at.names()).toEqual(["MachineDeployment handed-over"]);
     expect((await at.cluster()).status).toBeUndefined();
   });
+});
+
+test("a Cluster deleted with --cascade=orphan keeps its objects while the watch of Clusters lags", async () => {
+  const orphan = (at) => at.kubectl("delete", "cluster", "cluster2", "--cascade=orphan");
+  // The garbage collector disowns nothing until it has discovered the kinds. This deletion waits for that.
+  await orphan(await started());
+  const at = await started();
+  await eventually(async () => expect(await at.kubectl("get", "secrets", "-o", "name")).toBe(""));
+  const before = await at.names();
+  world.api.intercept = ({ path }, response) => path.endsWith("/clusters") && refuse(response, 500);
+  world.api.cutWatches();
+  await orphan(at);
+  world.api.reset();
+  await at.kubectl("annotate", "machinedeployments", "--all", "example.com/edited=true");
+  await eventually(() => expect(world.api.matching(at.namespace)).not.toEqual([]));
+  expect(world.api.writes(at.namespace)).toEqual([]);
+  expect(await at.names()).toEqual(before);
 });
 
 test("after a restart it writes nothing to settled Clusters, and it stops once Cluster API admits classes", async () => {
