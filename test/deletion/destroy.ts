@@ -22,7 +22,11 @@ export async function destroy(rig, namespace, { cluster, ...options }) {
     ),
   });
   const target = rig.on(cluster, namespace);
-  if (cluster !== "hub") await target.create(crd(api, "ClusterCurator", { versions: ["v1beta1"] }));
+  if (cluster !== "hub") {
+    await target.create(crd(api, "ClusterCurator", { versions: ["v1beta1"] }));
+    // Long before the last step uses it, so that the hub has seen it by then.
+    await rig.label(cluster, { [namespace]: "destroy" });
+  }
   const destroying = () => destroyingIn(target);
   const app = await subscribe(rig, namespace, curators(), options);
   await app.sync(curators("s1"));
@@ -40,7 +44,6 @@ export async function destroy(rig, namespace, { cluster, ...options }) {
   if (cluster === "hub") return;
 
   // Only this cluster's rendering says so, and only once its label is filled in.
-  await rig.label(cluster, { [namespace]: "destroy" });
   const clusterOverrides = [{ path: "spec.desiredCuration", value: `\${cluster.labels.${namespace}}` }];
   await app.patch({
     metadata: { annotations: { "fleetsync.io/substitute": "true" } },
