@@ -3,7 +3,7 @@ import { mebibyte } from "../../src/api/quantity.ts";
 /** What each measure may gain and still count as flat, and how it is printed. */
 const measures = {
   rss: { slack: 12 * mebibyte, unit: mebibyte, name: "RSS, MiB" },
-  heap: { slack: 1.5 * mebibyte, unit: mebibyte, name: "heap, MiB" },
+  heap: { slack: 0.5 * mebibyte, unit: mebibyte, name: "heap, MiB" },
   sockets: { slack: 4, unit: 1, name: "sockets" },
   files: { slack: 16, unit: 1, name: "other descriptors" },
   cache: { slack: 64 * 1024, unit: 1024, name: "cache, KiB" },

@@ -25,6 +25,15 @@ const sampleEvery = 10_000;
 const objects = 50;
 const namespace = "fleetsync-system";
 const folders = ["local", "fleet"];
+const nodeFlags = [
+  // V8 goes on compiling for longer than the run lasts, and that code would hide a small leak in the heap.
+  "--no-opt",
+  "--no-sparkplug",
+  "--no-lazy-feedback-allocation",
+  "--expose-gc",
+  "--import",
+  fileURLToPath(new URL("collect-on-signal.js", import.meta.url)),
+];
 
 /** Each commit adds an object, removes the oldest, and changes a Deployment. No name is ever used again. */
 const changesFor = (number) =>
@@ -67,8 +76,7 @@ test("memory, sockets and disk stay flat under steady commits", { timeout: durat
   const git = await startGitServer(join(folder, "repos"));
   const [cache, bootstrap] = [join(folder, "cache"), join(folder, "bootstrap")];
   writeFileSync(bootstrap, (await bootstrapKubeconfig(admin, endpointOf(admin.access))).text);
-  const collecting = ["--expose-gc", "--import", fileURLToPath(new URL("collect-on-signal.js", import.meta.url))];
-  const program = (name, ...args) => new Program(name, folder, [...args, "--kubeconfig", plane.kubeconfig], collecting);
+  const program = (name, ...args) => new Program(name, folder, [...args, "--kubeconfig", plane.kubeconfig], nodeFlags);
   const hub = program("hub", "run", "--leader-elect", "--cache-dir", cache);
   const agent = program("agent", "agent", "--cluster-name", "east", "--bootstrap-kubeconfig", bootstrap);
   cleanups.add(remove, plane.stop, () => admin.close(), git.stop, hub.stop, agent.stop);
