@@ -136,3 +136,7 @@ export function controllerReference({ apiVersion, kind, metadata }: KubeObject):
 
 /** Metadata that tells the server not to track who wrote which field. That is slow for long lists, and doubles small objects. */
 export const untrackedFields: Pick<KubeObject["metadata"], "managedFields"> = { managedFields: [{}] };
+
+export function isOwnedBy(object: Pick<KubeObject, "metadata"> | undefined, ownerUid: string | undefined): boolean {
+  return object?.metadata.ownerReferences?.some(({ uid }) => uid === ownerUid) ?? false;
+}

@@ -1,5 +1,5 @@
 import { persistentVolumeClaims } from "../../api/builtin.ts";
-import { describeRef, type KubeObject, refOf } from "../../api/object.ts";
+import { describeRef, isOwnedBy, type KubeObject, refOf } from "../../api/object.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { withoutNulls } from "../fields/merge.ts";
 import type { KindView } from "../live/live-cache.ts";
@@ -60,7 +60,7 @@ async function refuseForClaims({ cluster }: Pass, { metadata }: KubeObject): Pro
     namespace: metadata.namespace,
     metadataOnly: true,
   });
-  const owned = claims.find((claim) => claim.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid));
+  const owned = claims.find((claim) => isOwnedBy(claim, metadata.uid));
   return owned && `that would delete ${describeRef({ ...refOf(owned), group: "", kind: persistentVolumeClaims.kind })}`;
 }
 

@@ -5,7 +5,7 @@ import { jobCondition } from "../../api/curator/keys.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { type Run, runOf } from "../../api/curator/run.ts";
 import { conditionTypeOf } from "../../api/curator/steps.ts";
-import { fullName, type KubeObject } from "../../api/object.ts";
+import { fullName, isOwnedBy, type KubeObject } from "../../api/object.ts";
 import { Problem } from "../../api/problem.ts";
 import { manifestWorks } from "../../api/work/manifest-work.ts";
 import type { Pipeline } from "../../apply/pipeline.ts";
@@ -122,7 +122,7 @@ export class CuratorController extends LoopController {
     const where = { namespace: curator.metadata.namespace, name: run.job?.name ?? "" };
     const named = run.job && (this.#jobs.get(where) ?? (await client.get(jobs, where)));
     // The run annotation can be edited to name any Job, and the hub deletes the Jobs that it replaces.
-    const job = named?.metadata.ownerReferences?.some(({ uid }) => uid === curator.metadata.uid) ? named : undefined;
+    const job = isOwnedBy(named, curator.metadata.uid) ? named : undefined;
     const next = supervise(curator, run, job, clock.now());
     const hold = next.action === "fail" ? undefined : await holdForWindow(this.cluster, curator, run);
     if (hold) {

@@ -1,7 +1,14 @@
 import type { ClusterCurator } from "../../api/curator/cluster-curator.ts";
 import { unfinished } from "../../api/curator/progress.ts";
 import { stepSummaries } from "../../api/curator/steps.ts";
-import { controllerReference, type KubeObject, type ObjectMeta, type ResourceOf, typeMeta } from "../../api/object.ts";
+import {
+  controllerReference,
+  isOwnedBy,
+  type KubeObject,
+  type ObjectMeta,
+  type ResourceOf,
+  typeMeta,
+} from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Flow, FlowStep } from "./override-job.ts";
 import { accountOf } from "./rbac.ts";
@@ -108,7 +115,7 @@ export const pods: ResourceOf<PodWithStatus> = {
 /** Why a Job's pod is failing, if it has a pod. Container output is left out, since it may hold secrets. */
 export async function findPodFailure(client: KubeClient, job: ObjectMeta): Promise<string | undefined> {
   const all = await client.list(pods, { namespace: job.namespace });
-  const pod = all.find(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === job.uid));
+  const pod = all.find((each) => isOwnedBy(each, job.uid));
   for (const { name, state } of pod?.status?.initContainerStatuses ?? []) {
     const { waiting, terminated } = state ?? {};
     if (terminated?.exitCode) return `${name} exited with ${terminated.exitCode} (${terminated.reason ?? "Error"})`;

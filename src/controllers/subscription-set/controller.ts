@@ -1,7 +1,7 @@
 import { customResourceDefinitions, namespaces } from "../../api/builtin.ts";
 import { annotations, finalizers } from "../../api/keys.ts";
 import { crdName } from "../../api/kind.ts";
-import { fullName, parseFullName, typeMeta } from "../../api/object.ts";
+import { fullName, isOwnedBy, parseFullName, typeMeta } from "../../api/object.ts";
 import { type Subscription, subscriptions } from "../../api/subscription.ts";
 import { type SubscriptionSet, subscriptionSets } from "../../api/subscription-set.ts";
 import { ComputedObjects, describeFailures } from "../../apply/computed-objects.ts";
@@ -70,7 +70,7 @@ export class SubscriptionSetController extends LoopController {
     const wasOrphaned = this.#orphaned.has(set.metadata.uid);
     if (!parent || !isParent(parent) || wasOrphaned || isDisowned(parent, set)) {
       // A sync that was under way may have given it back its owner.
-      if (parent && wasOrphaned && isOwned(parent, set))
+      if (parent && wasOrphaned && isOwnedBy(parent, set.metadata.uid))
         await client.patch(subscriptions, parent.metadata, { metadata: { ownerReferences: null } });
       await setFinalizer(client, subscriptionSets, set, finalizers.prune, false);
       return;
@@ -109,11 +109,9 @@ export class SubscriptionSetController extends LoopController {
  * restart. `#remove` disowns a parent too, and is told apart by removing the annotation as well.
  */
 function isDisowned(parent: Subscription, set: SubscriptionSet): boolean {
-  return !isOwned(parent, set) && parent.metadata.annotations?.[annotations.approvedCascade] !== undefined;
-}
-
-function isOwned({ metadata }: Subscription, set: SubscriptionSet): boolean {
-  return metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid) ?? false;
+  return (
+    !isOwnedBy(parent, set.metadata.uid) && parent.metadata.annotations?.[annotations.approvedCascade] !== undefined
+  );
 }
 
 function isParent(subscription: Subscription | undefined): boolean {

@@ -1,5 +1,5 @@
 import { annotations } from "../../api/keys.ts";
-import { type KubeObject, typeMeta } from "../../api/object.ts";
+import { isOwnedBy, type KubeObject, typeMeta } from "../../api/object.ts";
 import { type Subscription, type SubscriptionState, subscriptions } from "../../api/subscription.ts";
 import { type SubscriptionStatus, subscriptionStatuses } from "../../api/subscription-status.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -37,9 +37,7 @@ export function copyIn(
 ): SubscriptionState | undefined {
   const text = details?.metadata.annotations?.[annotation];
   try {
-    return text && details?.metadata.ownerReferences?.some(({ uid }) => uid === ownerUid)
-      ? JSON.parse(text)
-      : undefined;
+    return text && isOwnedBy(details, ownerUid) ? JSON.parse(text) : undefined;
   } catch {
     return undefined;
   }
