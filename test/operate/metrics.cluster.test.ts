@@ -23,6 +23,8 @@ test("the metrics follow a Subscription through a sync, drift, a held deletion, 
   });
 
   await app.kubectl("patch", "configmap", "c0", "-p", '{"data":{"key":"edited"}}');
+  // A request for a sync would interrupt the reconcile that repairs it, before that has counted its write.
+  await shows({ [writes("repaired")]: 1 });
   await app.refresh();
   await shows({ [writes("created")]: 3, [writes("repaired")]: 1, [fetches]: 1 });
 
